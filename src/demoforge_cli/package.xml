@@ -1,0 +1,16 @@
+<?xml version="1.0"?>
+<package format="3">
+  <name>demoforge_cli</name>
+  <version>0.1.0</version>
+  <description>The demoforge command.</description>
+  <maintainer email="maintainers@demoforge.invalid">The demoforge project</maintainer>
+  <license>Apache-2.0</license>
+
+  <exec_depend>demoforge_core</exec_depend>
+
+  <test_depend>python3-pytest</test_depend>
+
+  <export>
+    <build_type>ament_python</build_type>
+  </export>
+</package>

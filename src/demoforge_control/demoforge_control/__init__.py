@@ -1,0 +1,1 @@
+"""Controllers that turn a leader's motion into joint commands."""

@@ -1,0 +1,1 @@
+"""Poses, errors, the config loader, robot and task descriptions and stream types."""

@@ -1,0 +1,5 @@
+"""What a task's YAML file says: objects, layouts, cameras, a success rule and a script."""
+
+from demoforge_core.task.description import TaskDescription, load_task
+
+__all__ = ["TaskDescription", "load_task"]

@@ -1,0 +1,1 @@
+"""Takes, datasets and their checks."""

@@ -1,0 +1,1 @@
+"""Input devices and their emulators."""

@@ -1,0 +1,1 @@
+"""Bags, and the takes that are made from them."""

@@ -1,0 +1,1 @@
+"""MuJoCo models and kinematics from a robot description."""

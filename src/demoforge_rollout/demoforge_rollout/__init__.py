@@ -1,0 +1,1 @@
+"""The scripted operator, and the whole loop in one process."""

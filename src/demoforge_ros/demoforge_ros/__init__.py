@@ -1,0 +1,1 @@
+"""What every demoforge node shares, and a runner for the launch files."""

@@ -1,0 +1,1 @@
+"""The MuJoCo follower: scenes, layouts, servo, replay and videos."""
