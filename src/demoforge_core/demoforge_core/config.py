@@ -1,0 +1,101 @@
+"""Typed configs: the base model, and loading one by built-in name or by path."""
+
+import reprlib
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    PlainSerializer,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+
+from demoforge_core.errors import ConfigError, UnknownNameError
+from demoforge_core.share import find_config
+from demoforge_core.yaml_file import read_yaml
+
+_MAX_NAME = 64
+_MAX_REPORTED = 5
+
+M = TypeVar("M", bound=BaseModel)
+
+
+class Config(BaseModel):
+    """A frozen model that refuses unknown keys and non-finite numbers.
+
+    The docstring under a field is its description, which nodes show for their parameters.
+    """
+
+    model_config = ConfigDict(
+        frozen=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        use_attribute_docstrings=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, data: Any) -> Any:
+        keys = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in data if isinstance(data, dict) else ():
+            if key not in keys:
+                raise UnknownNameError("key", key, keys)
+        return data
+
+
+def config_folder(info: ValidationInfo) -> Path:
+    """Inside a validator, the folder of the file being loaded."""
+    return info.context if isinstance(info.context, Path) else Path()
+
+
+def _check_name(name: str) -> str:
+    if not (name.isascii() and name.isidentifier() and name[0] != "_" and len(name) <= _MAX_NAME):
+        raise ValueError(
+            f"{reprlib.repr(name)} cannot name a topic or a file. "
+            f"Use up to {_MAX_NAME} letters, digits and underscores, starting with a letter."
+        )
+    return name
+
+
+Name = Annotated[str, AfterValidator(_check_name)]
+"""A name that is safe in topics, column names and paths."""
+
+Vector = tuple[float, float, float]
+
+ConfigPath = Annotated[
+    Path,
+    AfterValidator(lambda path, info: config_folder(info) / path.expanduser()),
+    PlainSerializer(lambda path: path.name, return_type=str),
+]
+"""A path relative to its config. It is stored by name alone: datasets hold no machine's paths."""
+
+
+def load_config(model: type[M], kind: str, name: str | Path, folder: Path = Path()) -> M:
+    """Load the built-in config `name` of a kind such as "robot", or the file at that path."""
+    path = find_config(kind, name, folder)
+    return parse(model, read_yaml(path), str(path), path.absolute().parent)
+
+
+def parse(model: type[M], data: object, source: str, folder: Path = Path()) -> M:
+    """Validate `data`. An error names `source`, the key and the value."""
+    try:
+        return model.model_validate(data, context=folder)
+    except ValidationError as error:
+        problems = [_describe(source, detail) for detail in error.errors()[:_MAX_REPORTED]]
+        raise ConfigError("\n".join(problems)) from None
+
+
+def _describe(source: str, detail: Any) -> str:
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in detail["loc"])
+    if detail["type"] == "value_error":
+        problem = str(detail["ctx"]["error"])
+    elif detail["type"] == "missing":
+        problem = "is missing."
+    else:
+        expected = "should be keys with values" if detail["type"] == "model_type" else detail["msg"]
+        problem = f"{expected.removeprefix('Input ')}; got {reprlib.repr(detail['input'])}."
+    return f"{source}, {key.lstrip('.')}: {problem}" if key else f"{source}: {problem}"

@@ -1,0 +1,31 @@
+"""Errors that a user can mend. Commands and nodes print them without a traceback."""
+
+from collections.abc import Iterable, Mapping
+from typing import TypeVar
+
+T = TypeVar("T")
+
+
+class DemoforgeError(Exception):
+    """A refusal whose message names the file, the value and the fix."""
+
+
+class ConfigError(DemoforgeError):
+    """A config cannot be read, or says something impossible."""
+
+
+class UnknownNameError(DemoforgeError, ValueError):
+    """A name is not among the valid ones. As a ValueError, config validators may raise it."""
+
+    def __init__(self, kind: str, name: object, valid: Iterable[str]) -> None:
+        self.name = name
+        self.valid = list(valid)
+        choices = ", ".join(self.valid) or "none"
+        super().__init__(f"no {kind} {name!r}. {kind.capitalize()}s: {choices}.")
+
+
+def lookup(kind: str, name: str, table: Mapping[str, T]) -> T:
+    """`table[name]`, or an error that lists the names there are."""
+    if name not in table:
+        raise UnknownNameError(kind, name, table)
+    return table[name]

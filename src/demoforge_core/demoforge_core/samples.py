@@ -1,0 +1,99 @@
+"""Single readings, as they pass between leader, controller and follower.
+
+A stamp is the time of the source sample, in Unix nanoseconds.
+"""
+
+from dataclasses import dataclass
+from enum import IntEnum
+
+from demoforge_core.poses import Array
+
+NS = 1_000_000_000
+"""Nanoseconds in a second."""
+
+
+@dataclass(frozen=True, slots=True)
+class JointSample:
+    """An arm's joints and gripper: measured, commanded, or read from a leader."""
+
+    stamp_ns: int
+    position: Array
+    gripper: float
+    velocity: Array | None = None
+    effort: Array | None = None
+
+
+@dataclass(frozen=True, slots=True)
+class VectorSample:
+    """A flat pose (x, y, z, qx, qy, qz, qw) or a wrench (force, then torque)."""
+
+    stamp_ns: int
+    values: Array
+
+
+class Mode(IntEnum):
+    """What a controller is doing. The numbers are the reference rig's `eef_state_code`."""
+
+    DISENGAGED = 0
+    ENGAGED = 2
+    HOLD = 3
+    """Holding the arm, and ready to engage."""
+    REJECTED = 5
+    """Engaged, but a limit refused this tick's step."""
+
+    @property
+    def engaged(self) -> bool:
+        return self in (Mode.ENGAGED, Mode.REJECTED)
+
+
+class Request(IntEnum):
+    NONE = 0
+    ENGAGE = 1
+    DISENGAGE = 2
+    RECLUTCH = 3
+
+
+@dataclass(frozen=True, slots=True)
+class ControlSample:
+    """One controller tick: how it went, and everything that it consumed."""
+
+    stamp_ns: int
+    tick: int
+    mode: Mode
+    pos_scale: float
+    sigma_min: float
+    gamma: float
+    ls_scale: float
+    filtered: Array
+    """The leader's joints after the filter."""
+    leader_stamp_ns: int
+    follower_stamp_ns: int
+    leader_age_s: float
+    follower_age_s: float
+    request: Request
+    deadman_held: bool
+    next_pos_scale: float
+
+
+@dataclass(frozen=True, slots=True)
+class SimState:
+    """Everything needed to draw the simulation, or to go on stepping it bit for bit."""
+
+    stamp_ns: int
+    tick: int
+    time: float
+    resets: int
+    success: bool
+    qpos: Array
+    qvel: Array
+    ctrl: Array
+    integration: Array
+    """The rest of MuJoCo's state: activations, the solver's warm start and mocap poses."""
+    servo: Array
+    """The servos' own state, arm after arm."""
+    servo_inputs: Array
+    """Targets taken since the last state, flat: tick, arm number, duration in ticks, targets."""
+    object_poses: Array
+    """A flat pose for each object, in name order."""
+    wrench_tare: Array
+    """What is being subtracted from each arm's wrench."""

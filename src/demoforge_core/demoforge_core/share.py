@@ -1,0 +1,35 @@
+"""Finds the installed launch files and configs, under colcon or from the wheel."""
+
+import os
+import site
+import sys
+from pathlib import Path
+
+from demoforge_core.errors import ConfigError, DemoforgeError, UnknownNameError
+
+
+def install_prefixes() -> list[Path]:
+    """Where packages may be installed: sourced workspaces first, then this Python's own."""
+    sourced = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
+    return [Path(prefix) for prefix in (*sourced, sys.prefix, site.getuserbase()) if prefix]
+
+
+def share_folder(package: str = "demoforge_bringup") -> Path:
+    for prefix in install_prefixes():
+        if (folder := prefix / "share" / package).is_dir():
+            return folder
+    raise DemoforgeError(f"{package} is not installed. In a checkout: source install/setup.bash")
+
+
+def find_config(kind: str, name: str | Path, folder: Path = Path()) -> Path:
+    """A bare name is a built-in config. Anything with a dot or a slash is a path from `folder`."""
+    if isinstance(name, Path) or "/" in name or "." in name:
+        path = folder / Path(name).expanduser()
+        if not path.is_file():
+            raise ConfigError(f"{path}: no such {kind} file.")
+        return path
+    files = sorted((share_folder() / "config" / f"{kind}s").glob("*.yaml"))
+    built_in = {file.stem: file for file in files}
+    if name not in built_in:
+        raise UnknownNameError(kind, name, built_in)
+    return built_in[name]

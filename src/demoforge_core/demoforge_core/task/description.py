@@ -1,0 +1,82 @@
+"""A whole task, with its names checked against each other."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, ValidationInfo, field_validator, model_validator
+
+from demoforge_core.config import Config, Name, config_folder, load_config
+from demoforge_core.errors import UnknownNameError, lookup
+from demoforge_core.robot import RobotDescription, load_robot
+from demoforge_core.task.cameras import Camera
+from demoforge_core.task.conditions import Condition, World
+from demoforge_core.task.objects import Floor, ObjectDescription, Placement, PlacementRules
+from demoforge_core.task.script import ScriptStep
+
+_REFERENCES = {"object": "object", "container": "object", "holding": "object", "arm": "arm"}
+
+
+class TaskDescription(Config):
+    name: Name
+    instruction: str
+    robot: RobotDescription
+    """In a file, a built-in robot's name or a path."""
+    floor: Floor = Floor()
+    objects: dict[Name, ObjectDescription] = Field(min_length=1)
+    layouts: dict[Name, dict[str, Placement]] = Field(min_length=1)
+    """The first is the default."""
+    placement: PlacementRules = PlacementRules()
+    cameras: dict[Name, Camera] = {}
+    success: tuple[Condition, ...] = Field(min_length=1)
+    """All must hold."""
+    operator: dict[str, tuple[ScriptStep, ...]] = {}
+    """A script for each arm."""
+
+    @field_validator("robot", mode="before")
+    @classmethod
+    def _load_robot(cls, robot: Any, info: ValidationInfo) -> Any:
+        return load_robot(robot, config_folder(info)) if isinstance(robot, str) else robot
+
+    @model_validator(mode="after")
+    def _refers_to_what_exists(self) -> Self:
+        known = {"object": list(self.objects), "arm": list(self.robot.arms)}
+        for key, kind, name in self._references():
+            if name not in known[kind]:
+                raise ValueError(f"{key}: {UnknownNameError(kind, name, known[kind])}")
+        for layout, placements in self.layouts.items():
+            if missing := [name for name in self.objects if name not in placements]:
+                raise ValueError(f"layouts.{layout} does not place {', '.join(missing)}.")
+        return self
+
+    def _references(self) -> Iterator[tuple[str, str, str]]:
+        """The key, kind and value of every use of an object's or an arm's name."""
+        users: dict[str, Config] = {f"cameras.{n}": camera for n, camera in self.cameras.items()}
+        users |= {f"success[{i}]": condition for i, condition in enumerate(self.success)}
+        for arm, steps in self.operator.items():
+            yield "operator", "arm", arm
+            users |= {f"operator.{arm}[{i}]": step for i, step in enumerate(steps)}
+        for layout, placements in self.layouts.items():
+            yield from ((f"layouts.{layout}", "object", name) for name in placements)
+        for key, user in users.items():
+            for field, kind in _REFERENCES.items():
+                if (name := getattr(user, field, None)) is not None:
+                    yield f"{key}.{field}", kind, name
+
+    @property
+    def object_names(self) -> list[str]:
+        """In the order in which their poses are stored."""
+        return sorted(self.objects)
+
+    def choose_layout(self, name: str = "") -> str:
+        """`name` if the task has that layout. With no name, the default."""
+        if name:
+            lookup("layout", name, self.layouts)
+        return name or next(iter(self.layouts))
+
+    def succeeded(self, world: World) -> bool:
+        return all(condition.holds(world) for condition in self.success)
+
+
+def load_task(name: str | Path) -> TaskDescription:
+    return load_config(TaskDescription, "task", name)

@@ -1,0 +1,99 @@
+"""Reads YAML as people save it.
+
+Scalars stay text, and the model that receives them decides what they are. So `1e-3` is a number
+where a number is wanted, and `007` or `no` stays as typed where a name is wanted.
+"""
+
+import codecs
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from demoforge_core.errors import ConfigError
+
+MAX_BYTES = 256 * 1024
+MAX_DEPTH = 32
+MAX_VALUES = 100_000
+
+_KEPT_TAGS = ("tag:yaml.org,2002:null", "tag:yaml.org,2002:merge")
+
+
+class _Loader(yaml.SafeLoader):
+    yaml_implicit_resolvers = {
+        first: [resolver for resolver in resolvers if resolver[0] in _KEPT_TAGS]
+        for first, resolvers in yaml.SafeLoader.yaml_implicit_resolvers.items()
+    }
+
+
+def read_yaml(path: Path) -> Any:
+    """The file's one document, as dicts, lists, strings and None."""
+    text = _read_text(path)
+    try:
+        _check_size(text)
+        loader = _Loader(text)
+        root = loader.get_single_node()
+        if root is None:
+            raise ConfigError(f"{path}: the file is empty.")
+        _check_keys(root)
+        return loader.construct_document(root)
+    except yaml.MarkedYAMLError as error:
+        line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
+        problem = ", ".join(filter(None, [error.context, error.problem]))
+        hint = " Indent with spaces, not tabs." if r"'\t'" in problem else ""
+        raise ConfigError(f"{path}{line}: {problem}.{hint}") from None
+    except (yaml.YAMLError, ValueError) as error:
+        raise ConfigError(f"{path}: {str(error).splitlines()[0]}.") from None
+
+
+def _read_text(path: Path) -> str:
+    try:
+        with path.open("rb") as file:
+            raw = file.read(MAX_BYTES + 1)
+    except OSError as error:
+        raise ConfigError(f"{path}: {error.strerror}.") from None
+    if len(raw) > MAX_BYTES:
+        raise ConfigError(f"{path}: larger than the limit of {MAX_BYTES // 1024} kB.")
+    utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    try:
+        return raw.decode("utf-16" if utf16 else "utf-8-sig")
+    except UnicodeDecodeError as error:
+        line = raw.count(b"\n", 0, error.start) + 1
+        raise ConfigError(f"{path}, line {line}: not UTF-8. Save the file as UTF-8.") from None
+
+
+def _refuse(problem: str, mark: Any) -> yaml.MarkedYAMLError:
+    return yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
+
+
+def _check_size(text: str) -> None:
+    """Bound the nesting before the composer, which recurses, sees it."""
+    depth = 0
+    for event in yaml.parse(text, _Loader):
+        depth += isinstance(event, yaml.CollectionStartEvent)
+        depth -= isinstance(event, yaml.CollectionEndEvent)
+        if depth > MAX_DEPTH:
+            raise _refuse(f"nested deeper than the limit of {MAX_DEPTH}", event.start_mark)
+
+
+def _check_keys(root: yaml.Node) -> None:
+    """Refuse duplicate keys, and aliases that expand past the limits."""
+    pending, visited = [(root, 0)], 0
+    while pending:
+        node, depth = pending.pop()
+        visited += 1
+        if visited > MAX_VALUES or depth > MAX_DEPTH:
+            limits = f"{MAX_VALUES} values or {MAX_DEPTH} levels"
+            raise _refuse(f"expands past the limit of {limits}", node.start_mark)
+        if isinstance(node, yaml.SequenceNode):
+            pending += [(item, depth + 1) for item in node.value]
+        elif isinstance(node, yaml.MappingNode):
+            lines: dict[str, int] = {}
+            for key, value in node.value:
+                if not isinstance(key, yaml.ScalarNode):
+                    raise _refuse("a key must be plain text", key.start_mark)
+                if key.value in lines:
+                    problem = f"duplicate key {key.value!r}, first on line {lines[key.value]}"
+                    raise _refuse(problem, key.start_mark)
+                lines[key.value] = key.start_mark.line + 1
+                pending.append((value, depth + 1))
