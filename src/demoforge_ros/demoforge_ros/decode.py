@@ -1,0 +1,134 @@
+"""Messages to samples. It takes rclpy's messages and those read from a bag, and needs no ROS."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.robot import GRIPPER
+from demoforge_core.samples import (
+    NS,
+    ControlSample,
+    JointSample,
+    Mode,
+    Request,
+    SimState,
+    VectorSample,
+)
+
+CONTROL_FIELDS = (
+    "tick",
+    "mode",
+    "pos_scale",
+    "sigma_min",
+    "gamma",
+    "ls_scale",
+    # A float64 cannot hold a stamp in nanoseconds, but it holds each half exactly.
+    "leader_sec",
+    "leader_nanosec",
+    "follower_sec",
+    "follower_nanosec",
+    "leader_age_s",
+    "follower_age_s",
+    "request",
+    "deadman_held",
+    "next_pos_scale",
+)
+"""The names in a `control_state` message. The filtered leader joints follow them."""
+
+SIM_ARRAYS = (
+    "qpos",
+    "qvel",
+    "ctrl",
+    "integration",
+    "servo",
+    "servo_inputs",
+    "object_poses",
+    "wrench_tare",
+)
+SIM_BLOCKS = ("tick_time_resets_success", *SIM_ARRAYS)
+"""A `sim/state` message has one point for each of these, and lists them as its joint names."""
+
+
+class BadMessageError(DemoforgeError):
+    """A message that must not be acted on."""
+
+
+def stamp_ns(message: Any) -> int:
+    stamp = message.header.stamp
+    return int(stamp.sec * NS + stamp.nanosec)
+
+
+def joints(message: Any, names: Sequence[str]) -> JointSample:
+    """Match `names` and the gripper by name, in any order. Without names, order counts."""
+    wanted = [*names, GRIPPER]
+    given = list(message.name) or wanted
+    if len(message.position) != len(given):
+        raise BadMessageError(f"it has {len(message.position)} positions for {len(given)} joints")
+    order = None
+    if given != wanted:
+        if missing := [name for name in wanted if name not in given]:
+            raise BadMessageError(f"it lacks the joints {', '.join(missing)}")
+        order = [given.index(name) for name in wanted]
+
+    def column(field: str) -> Any:
+        values = getattr(message, field)
+        if len(values) != len(given):
+            return None
+        if not all(map(math.isfinite, values)):
+            bad = next(i for i, value in enumerate(values) if not math.isfinite(value))
+            raise BadMessageError(f"the {field} of {given[bad]} is {values[bad]}, not finite")
+        return np.array(values) if order is None else np.array(values)[order]
+
+    position, velocity, effort = column("position"), column("velocity"), column("effort")
+    return JointSample(
+        stamp_ns(message),
+        position[:-1],
+        float(position[-1]),
+        None if velocity is None else velocity[:-1],
+        None if effort is None else effort[:-1],
+    )
+
+
+def pose(message: Any) -> VectorSample:
+    p, q = message.pose.position, message.pose.orientation
+    return VectorSample(stamp_ns(message), np.array([p.x, p.y, p.z, q.x, q.y, q.z, q.w]))
+
+
+def wrench(message: Any) -> VectorSample:
+    f, t = message.wrench.force, message.wrench.torque
+    return VectorSample(stamp_ns(message), np.array([f.x, f.y, f.z, t.x, t.y, t.z]))
+
+
+def control(message: Any) -> ControlSample:
+    value = dict(zip(message.name, message.position, strict=False))
+    if missing := [name for name in CONTROL_FIELDS if name not in value]:
+        raise BadMessageError(f"it lacks {', '.join(missing)}")
+    return ControlSample(
+        stamp_ns=stamp_ns(message),
+        tick=int(value["tick"]),
+        mode=Mode(int(value["mode"])),
+        pos_scale=value["pos_scale"],
+        sigma_min=value["sigma_min"],
+        gamma=value["gamma"],
+        ls_scale=value["ls_scale"],
+        filtered=np.array(message.position[len(CONTROL_FIELDS) :]),
+        leader_stamp_ns=int(value["leader_sec"]) * NS + int(value["leader_nanosec"]),
+        follower_stamp_ns=int(value["follower_sec"]) * NS + int(value["follower_nanosec"]),
+        leader_age_s=value["leader_age_s"],
+        follower_age_s=value["follower_age_s"],
+        request=Request(int(value["request"])),
+        deadman_held=bool(value["deadman_held"]),
+        next_pos_scale=value["next_pos_scale"],
+    )
+
+
+def sim_state(message: Any) -> SimState:
+    blocks = dict(zip(message.joint_names, message.points, strict=False))
+    if missing := [name for name in SIM_BLOCKS if name not in blocks]:
+        raise BadMessageError(f"it lacks {', '.join(missing)}")
+    tick, time, resets, success = blocks[SIM_BLOCKS[0]].positions
+    arrays = {name: np.array(blocks[name].positions, dtype=float) for name in SIM_ARRAYS}
+    return SimState(stamp_ns(message), int(tick), time, int(resets), bool(success), **arrays)

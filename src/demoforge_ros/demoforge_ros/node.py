@@ -1,0 +1,138 @@
+"""The base of every node: topics from the table, services that can refuse, and diagnostics."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
+
+from diagnostic_msgs.msg import DiagnosticArray, DiagnosticStatus, KeyValue
+from rclpy.clock import Clock, ClockType
+from rclpy.node import Node
+from std_srvs.srv import SetBool, Trigger
+
+from demoforge_core.documents import Document
+from demoforge_core.errors import DemoforgeError
+from demoforge_ros import encode, topics
+from demoforge_ros.qos import message_class, qos_profile
+from demoforge_ros.topics import Topic
+
+D = TypeVar("D", bound=Document)
+
+_REFUSAL_SHOWN_S = 3.0
+
+
+@dataclass(frozen=True)
+class Health:
+    """What a node reports once a second. A change of message is also logged."""
+
+    message: str
+    level: bytes = DiagnosticStatus.OK
+    values: dict[str, object] = field(default_factory=dict)
+
+    @classmethod
+    def waiting(cls, peer: str, what: str) -> "Health":
+        return cls.warning(f"waiting for {peer} ({what})")
+
+    @classmethod
+    def warning(cls, message: str, **values: object) -> "Health":
+        return cls(message, DiagnosticStatus.WARN, values)
+
+    @classmethod
+    def error(cls, message: str, **values: object) -> "Health":
+        return cls(message, DiagnosticStatus.ERROR, values)
+
+
+class RigNode(Node):  # type: ignore[misc]
+    """A subclass implements `health`, and `close` if it holds anything. `spin.run` runs it."""
+
+    def __init__(self, name: str) -> None:
+        super().__init__(name)
+        self.exit_status: int | None = None
+        """Set it to end the process."""
+        self._steady = Clock(clock_type=ClockType.STEADY_TIME)
+        self._diagnostics = self.publisher(topics.DIAGNOSTICS)
+        self._logged = ""
+        self._refusal = ""
+        self._refusal_until = 0.0
+        self._refused = 0
+        self.every(1.0, self.report)
+
+    def health(self) -> Health:
+        raise NotImplementedError
+
+    def close(self, hurried: Callable[[], bool]) -> None:
+        """Finish, while ROS is still up. `hurried()` turns true at a second signal."""
+
+    def now_ns(self) -> int:
+        return int(self.get_clock().now().nanoseconds)
+
+    def every(self, period_s: float, callback: Callable[[], None]) -> None:
+        """A timer that neither simulated time nor a change of the system clock affects."""
+        self.create_timer(period_s, callback, clock=self._steady)
+
+    def publisher(self, topic: Topic) -> Any:
+        return self.create_publisher(message_class(topic), topic.name, qos_profile(topic))
+
+    def subscribe(self, topic: Topic, callback: Callable[[Any], None], raw: bool = False) -> Any:
+        """A message for which `callback` raises a DemoforgeError is reported and dropped."""
+
+        def receive(message: Any) -> None:
+            try:
+                callback(message)
+            except DemoforgeError as error:
+                self._refuse(f"ignoring a message on {topic.name}: {error}")
+
+        kind, qos = message_class(topic), qos_profile(topic)
+        return self.create_subscription(kind, topic.name, receive, qos, raw=raw)
+
+    def subscribe_document(self, topic: Topic, kind: type[D], callback: Callable[[D], None]) -> Any:
+        return self.subscribe(topic, lambda text: callback(kind.from_json(text.data, "its JSON")))
+
+    def serve(self, name: str, action: Callable[[], str]) -> None:
+        """A Trigger service that replies with what `action` returns, or with its refusal."""
+        self.create_service(Trigger, name, lambda _, reply: _answer(reply, action))
+
+    def serve_bool(self, name: str, action: Callable[[bool], str]) -> None:
+        self.create_service(
+            SetBool, name, lambda request, reply: _answer(reply, lambda: action(request.data))
+        )
+
+    def report(self) -> None:
+        """Publish the node's health now."""
+        health = self.health()
+        if health.message != self._logged:
+            self._logged = health.message
+            # rclpy ties a severity to each line of code that logs.
+            if health.level == DiagnosticStatus.ERROR:
+                self.get_logger().error(health.message)
+            else:
+                self.get_logger().info(health.message)
+        values = health.values | {"messages_ignored": self._refused}
+        if time.monotonic() < self._refusal_until:
+            health = Health.error(self._refusal)
+        status = DiagnosticStatus(
+            level=health.level,
+            name=self.get_fully_qualified_name().lstrip("/"),
+            message=health.message,
+            hardware_id="demoforge",
+            values=[KeyValue(key=key, value=str(value)) for key, value in values.items()],
+        )
+        message = DiagnosticArray(status=[status])
+        message.header.stamp = encode.time(self.now_ns())
+        message.header.frame_id = topics.WORLD_FRAME
+        self._diagnostics.publish(message)
+
+    def _refuse(self, reason: str) -> None:
+        self._refused += 1
+        now = time.monotonic()
+        if now >= self._refusal_until:
+            self._refusal, self._refusal_until = reason, now + _REFUSAL_SHOWN_S
+            self.get_logger().error(reason)
+
+
+def _answer(reply: Any, action: Callable[[], str]) -> Any:
+    try:
+        reply.message, reply.success = action(), True
+    except DemoforgeError as error:
+        reply.message, reply.success = str(error), False
+    return reply

@@ -1,0 +1,90 @@
+"""The names and types of every topic and service. This module needs no ROS."""
+
+from dataclasses import dataclass, replace
+from enum import Enum, auto
+
+
+class Delivery(Enum):
+    STREAM = auto()
+    """Reliable, with a queue that rides out a stall."""
+    NEWEST = auto()
+    """Reliable, but a new sample replaces one that has not been read."""
+    LATCHED = auto()
+    """Late subscribers get the last message."""
+    HISTORY = auto()
+    """Late subscribers get the recent messages."""
+
+
+@dataclass(frozen=True)
+class Topic:
+    name: str
+    """Relative to the node's namespace. `{}` stands for an arm or a camera."""
+    type: str
+    delivery: Delivery = Delivery.STREAM
+
+    def of(self, owner: str) -> "Topic":
+        return replace(self, name=self.name.format(owner))
+
+    def newest(self) -> "Topic":
+        return replace(self, delivery=Delivery.NEWEST)
+
+    @property
+    def latched(self) -> bool:
+        return self.delivery in (Delivery.LATCHED, Delivery.HISTORY)
+
+
+_JOINTS = "sensor_msgs/msg/JointState"
+_POSE = "geometry_msgs/msg/PoseStamped"
+_JSON = "std_msgs/msg/String"
+
+LEADER = Topic("{}/leader/joint_states", _JOINTS)
+LEADER_INFO = Topic("{}/leader/info", _JSON, Delivery.LATCHED)
+DEADMAN = Topic("{}/deadman", "std_msgs/msg/Bool", Delivery.NEWEST)
+COMMAND = Topic("{}/command", _JOINTS)
+TARGET_POSE = Topic("{}/target_pose", _POSE)
+CONTROL_STATE = Topic("{}/control_state", _JOINTS)
+CONTROL_SNAPSHOT = Topic("{}/control_snapshot", _JSON)
+JOINT_STATES = Topic("{}/joint_states", _JOINTS)
+TCP_POSE = Topic("{}/tcp_pose", _POSE)
+WRENCH = Topic("{}/wrench", "geometry_msgs/msg/WrenchStamped")
+
+PREVIEW = Topic("cameras/{}/preview/compressed", "sensor_msgs/msg/CompressedImage", Delivery.NEWEST)
+SIM_STATE = Topic("sim/state", "trajectory_msgs/msg/JointTrajectory")
+SIM_SCENE = Topic("sim/scene", _JSON, Delivery.LATCHED)
+TAKE_EVENTS = Topic("take/events", _JSON, Delivery.HISTORY)
+SCRIPT = Topic("take/script", _JSON, Delivery.LATCHED)
+DATASET = Topic("take/dataset", "std_msgs/msg/String", Delivery.LATCHED)
+"""The open dataset's absolute path, which is why it is never recorded."""
+DIAGNOSTICS = Topic("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
+CLOCK = Topic("/clock", "rosgraph_msgs/msg/Clock", Delivery.NEWEST)
+TF = Topic("/tf", "tf2_msgs/msg/TFMessage")
+
+RECORDED_FOR_AN_ARM = (
+    LEADER,
+    LEADER_INFO,
+    COMMAND,
+    TARGET_POSE,
+    CONTROL_STATE,
+    CONTROL_SNAPSHOT,
+    JOINT_STATES,
+    TCP_POSE,
+    WRENCH,
+)
+RECORDED_ONCE = (SIM_STATE, SIM_SCENE, TAKE_EVENTS, SCRIPT)
+
+# Services. All are std_srvs/Trigger but STOP, a SetBool whose value is the verdict "keep".
+ENGAGE = "{}/engage"
+DISENGAGE = "{}/disengage"
+RECLUTCH = "{}/reclutch"
+RESET = "sim/reset"
+START = "recorder/start"
+STOP = "recorder/stop"
+DISCARD = "recorder/discard"
+UNDO_DISCARD = "recorder/undo_discard"
+REJECT_PREVIOUS = "recorder/reject_previous"
+
+WORLD_FRAME = "world"
+BASE_FRAME = "{}/base"
+FLANGE_FRAME = "{}/flange"
+TCP_FRAME = "{}/tcp"
+LEADER_FRAME = "{}/leader"
