@@ -1,0 +1,86 @@
+"""Where a dataset's bags are. A bag's place is its state, and a rename changes it at once."""
+
+import os
+from contextlib import suppress
+from pathlib import Path
+
+from demoforge_core.documents import take_index
+
+
+class BagFolders:
+    """`bags/open/<take>` becomes `bags/<take>` or `bags/discarded/<take>`.
+
+    Each list is in the order of take numbers, and is safe to ask for while a recorder runs.
+    """
+
+    def __init__(self, dataset: Path) -> None:
+        self.dataset = dataset
+        self._bags = dataset / "bags"
+        self._open = self._bags / "open"
+        self._discarded = self._bags / "discarded"
+
+    def finished(self) -> list[Path]:
+        return [bag for bag in _folders(self._bags) if bag not in (self._open, self._discarded)]
+
+    def open(self) -> list[Path]:
+        """Bags that are being written, or whose recorder died."""
+        return _folders(self._open)
+
+    def discarded(self) -> list[Path]:
+        return _folders(self._discarded)
+
+    def last_index(self) -> int:
+        """The highest number of any take or bag, or 0."""
+        takes = _folders(self.dataset / "takes")
+        folders = [*self.open(), *self.discarded(), *self.finished(), *takes]
+        return max((take_index(folder.name) for folder in folders), default=0)
+
+    def prepare(self, take: str) -> Path:
+        """The path of a new bag. Its parent exists and it does not, as rosbag2 requires."""
+        self._open.mkdir(parents=True, exist_ok=True)
+        return self._open / take
+
+    def finish(self, take: str) -> None:
+        _move(self._open / take, self._bags)
+
+    def discard(self, take: str) -> None:
+        _move(self._open / take, self._discarded)
+
+    def restore(self, take: str) -> None:
+        _move(self._discarded / take, self._bags)
+
+    def abandon(self, take: str) -> None:
+        """After a failure. Whatever was written stays in `open`; empty folders go."""
+        _remove_if_empty(self._open / take)
+        _remove_if_empty(self._open)
+
+
+def _folders(parent: Path) -> list[Path]:
+    try:
+        found = [path for path in parent.iterdir() if path.is_dir() and path.name[0] != "."]
+    except (FileNotFoundError, NotADirectoryError):
+        return []
+    return sorted(found, key=lambda path: (take_index(path.name), path.name))
+
+
+def _move(bag: Path, parent: Path) -> None:
+    for path in (*bag.iterdir(), bag):
+        _sync(path)
+    parent.mkdir(exist_ok=True)
+    bag.rename(parent / bag.name)
+    _sync(parent)
+    _sync(parent.parent)
+    _remove_if_empty(bag.parent)
+
+
+def _sync(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def _remove_if_empty(folder: Path) -> None:
+    with suppress(OSError):
+        folder.rmdir()
