@@ -1,6 +1,9 @@
 """A node's ROS parameters, declared from a config model and checked by it."""
 
+import sys
 from collections.abc import Collection
+from itertools import pairwise
+from pathlib import Path
 from typing import Any, Generic, TypeVar
 
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
@@ -8,8 +11,11 @@ from rclpy.node import Node
 
 from demoforge_core.config import Config, parse
 from demoforge_core.errors import ConfigError, UnknownNameError
+from demoforge_core.yaml_file import read_yaml
 
 C = TypeVar("C", bound=Config)
+
+_PLAIN = (bool, int, float, str)
 
 
 class Parameters(Generic[C]):
@@ -18,18 +24,22 @@ class Parameters(Generic[C]):
     def __init__(self, node: Node, defaults: C, live: Collection[str] = ()) -> None:
         self._source = f"{node.get_name()} parameters"
         self.value = defaults
-        given = {}
-        for name, default in defaults.model_dump().items():
-            if isinstance(default, bool | int | float | str):
-                descriptor = ParameterDescriptor(
-                    description=type(defaults).model_fields[name].description or "",
-                    read_only=name not in live,
-                    # The model converts, so that 1 serves for 1.0.
-                    dynamic_typing=True,
-                )
-                given[name] = node.declare_parameter(name, default, descriptor).value
-        self._names = set(given)
+        plain = {n: v for n, v in defaults.model_dump().items() if isinstance(v, _PLAIN)}
+        self._names = set(plain)
+        given = {n: p.value for n, p in node._parameter_overrides.items() if n in plain}
+        for name, value in given.items():
+            if isinstance(plain[name], str) and not isinstance(value, str):
+                given[name] = _as_typed(name, node.get_fully_qualified_name()) or value
         self.value = self._with(given)
+        checked = self.value.model_dump()
+        for name in plain:
+            descriptor = ParameterDescriptor(
+                description=type(defaults).model_fields[name].description or "",
+                read_only=name not in live,
+                # The model converts, so that 1 serves for 1.0.
+                dynamic_typing=True,
+            )
+            node.declare_parameter(name, checked[name], descriptor, ignore_override=True)
         node.add_on_set_parameters_callback(self._on_set)
 
     def _with(self, changes: dict[str, Any]) -> C:
@@ -41,6 +51,23 @@ class Parameters(Generic[C]):
         except ConfigError as error:
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)
+
+
+def _as_typed(name: str, node_name: str) -> Any:
+    """The parameter's text on this process's command line or in its parameter files, if any.
+
+    ROS reads a bare `008` as 8.0, `Y` as true and `Nan` as a number, and `ros2 launch` leaves
+    them bare even with `type: str`.
+    """
+    text = None
+    for option, value in pairwise(sys.argv):
+        if option in ("-p", "--param") and value.startswith(f"{name}:="):
+            text = value.partition(":=")[2]
+        elif option == "--params-file":
+            for nodes, section in read_yaml(Path(value)).items():
+                if nodes.lstrip("/") in ("**", node_name.lstrip("/")):
+                    text = section.get("ros__parameters", {}).get(name, text)
+    return text
 
 
 def refuse_undeclared(node: Node) -> None:

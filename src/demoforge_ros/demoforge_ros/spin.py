@@ -23,6 +23,8 @@ class _Signals:
     def __init__(self) -> None:
         self._times: list[float] = []
         for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+            if number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN:
+                continue  # as under nohup
             signal.signal(number, lambda *_: self._times.append(time.monotonic()))
 
     def received(self) -> bool:
@@ -53,7 +55,7 @@ def run(make_node: Callable[[], RigNode]) -> NoReturn:
     finally:
         rclpy.try_shutdown()
     # Python restores the default handlers while it exits, and an echo would then kill it.
-    for number in (signal.SIGINT, signal.SIGTERM):
+    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
         signal.signal(number, signal.SIG_IGN)
     sys.exit(status)
 

@@ -1,0 +1,58 @@
+"""Expands `$(var ...)`, `$(env ...)` and `$(find-pkg-share ...)`."""
+
+import os
+import re
+from collections.abc import Iterator, Mapping
+
+from demoforge_core.errors import ConfigError, lookup
+from demoforge_core.share import share_folder
+from demoforge_ros.launch.file import UnsupportedError
+
+_FORMS = "$(var NAME), $(env NAME [DEFAULT]), $(find-pkg-share PACKAGE)"
+
+
+def expand(text: str, values: Mapping[str, str], source: str) -> str:
+    """What a substitution gives is never expanded again, so a user's text stays as typed."""
+    tokens = iter(re.split(r"(\$\(|[) ])", text))
+    try:
+        if "\\" in text:
+            raise _FormError("a backslash")
+        return "".join(_substitute(tokens, values) if token == "$(" else token for token in tokens)
+    except _FormError as error:
+        problem = f"{source}: cannot expand {error} in {text!r}. Substitutions: {_FORMS}."
+        raise UnsupportedError(problem) from None
+
+
+class _FormError(Exception):
+    pass
+
+
+def _substitute(tokens: Iterator[str], values: Mapping[str, str]) -> str:
+    words = [""]
+    for token in tokens:
+        if token == ")":
+            return _evaluate(words, values)
+        if token == " ":
+            words.append("")
+        elif token == "$(":
+            words[-1] += _substitute(tokens, values)
+        elif "'" in token or '"' in token:
+            raise _FormError(f"quotes inside $({words[0]} ...)")
+        else:
+            words[-1] += token
+    raise _FormError("an unclosed $(")
+
+
+def _evaluate(words: list[str], values: Mapping[str, str]) -> str:
+    match words:
+        case ["var", name]:
+            return lookup("argument", name, values)
+        case ["env", name, default]:
+            return os.environ.get(name, default)
+        case ["env", name]:
+            if name not in os.environ:
+                raise ConfigError(f"the launch file needs the environment variable {name}. Set it.")
+            return os.environ[name]
+        case ["find-pkg-share", package]:
+            return str(share_folder(package))
+    raise _FormError(f"$({' '.join(words)})")
