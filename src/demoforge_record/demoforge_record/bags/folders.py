@@ -1,10 +1,13 @@
 """Where a dataset's bags are. A bag's place is its state, and a rename changes it at once."""
 
 import os
+import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 from demoforge_core.documents import take_index
+
+_TRIAL_BYTES = 1024 * 1024
 
 
 class BagFolders:
@@ -34,6 +37,12 @@ class BagFolders:
         takes = _folders(self.dataset / "takes")
         folders = [*self.open(), *self.discarded(), *self.finished(), *takes]
         return max((take_index(folder.name) for folder in folders), default=0)
+
+    def check_writable(self) -> None:
+        """Raise the OSError that a new bag would meet. It leaves nothing behind."""
+        nearest = next(path for path in (self._open, *self._open.parents) if path.exists())
+        with tempfile.TemporaryFile(dir=nearest) as trial:
+            trial.write(bytes(_TRIAL_BYTES))
 
     def prepare(self, take: str) -> Path:
         """The path of a new bag. Its parent exists and it does not, as rosbag2 requires."""

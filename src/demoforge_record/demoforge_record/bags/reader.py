@@ -13,7 +13,7 @@ import yaml
 from mcap.exceptions import EndOfFile, McapError
 from mcap.reader import NonSeekingReader, SeekingReader
 from mcap.records import Channel, Schema
-from mcap_ros2._vendor.rosidl_adapter.parser import InvalidSpecification
+from mcap_ros2._vendor.rosidl_adapter.parser import InvalidSpecification, InvalidValue
 from mcap_ros2.decoder import DecoderFactory
 from zstandard import ZstdError
 
@@ -25,6 +25,7 @@ METADATA = "metadata.yaml"
 _DAMAGE = (
     McapError,
     InvalidSpecification,
+    InvalidValue,
     ZstdError,
     struct.error,
     LookupError,

@@ -1,0 +1,110 @@
+"""The recorder's disk work, done in order on one thread so that no callback waits for it."""
+
+from collections import deque
+from collections.abc import Callable
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Any, TypeVar
+
+from demoforge_record.bags.folders import BagFolders
+from demoforge_record.bags.writers import BagWriter, RawMessage
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True)
+class _Job:
+    future: Future[Any]
+    failed: Callable[[OSError], None]
+    done: Callable[[Any], None] | None
+    messages: int
+
+
+class DiskQueue:
+    """Outcomes come back through `poll`, so the caller's state needs no lock."""
+
+    def __init__(self) -> None:
+        self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="disk")
+        self._jobs: deque[_Job] = deque()
+
+    @property
+    def depth(self) -> int:
+        """Messages that are still to be written."""
+        return sum(job.messages for job in self._jobs if not job.future.done())
+
+    def submit(
+        self,
+        work: Callable[[], T],
+        failed: Callable[[OSError], None],
+        done: Callable[[T], None] | None = None,
+        messages: int = 0,
+    ) -> None:
+        self._jobs.append(_Job(self._thread.submit(work), failed, done, messages))
+
+    def poll(self, wait: bool = False) -> None:
+        """Report the jobs that have ended, or wait for all. A bug in one is raised here."""
+        while self._jobs and (wait or self._jobs[0].future.done()):
+            job = self._jobs.popleft()
+            try:
+                result = job.future.result()
+            except OSError as error:
+                job.failed(error)
+            else:
+                if job.done:
+                    job.done(result)
+
+
+class QueuedBag:
+    """One take's bag. Each method returns at once. After a failure the rest is skipped."""
+
+    def __init__(
+        self,
+        take: str,
+        folders: BagFolders,
+        writer: type[BagWriter],
+        disk: DiskQueue,
+        failed: Callable[["QueuedBag", OSError], None],
+    ) -> None:
+        self.take = take
+        self.folders = folders
+        self._disk = disk
+        self._failed = failed
+        # Only the disk's thread touches these two.
+        self._writer: BagWriter | None = None
+        self._broken = False
+
+        def create() -> None:
+            self._writer = writer(folders.prepare(take))
+
+        self._submit(create)
+
+    def write(self, messages: list[RawMessage]) -> None:
+        if messages:
+            self._submit(lambda: self._opened().write(messages), len(messages))
+
+    def flush(self) -> None:
+        self._submit(lambda: self._opened().flush())
+
+    def close(self, discard: bool) -> None:
+        move = self.folders.discard if discard else self.folders.finish
+        self._submit(lambda: self._opened().close())
+        self._submit(lambda: move(self.take))
+
+    def _opened(self) -> BagWriter:
+        assert self._writer is not None
+        return self._writer
+
+    def _submit(self, work: Callable[[], None], messages: int = 0) -> None:
+        def attempt() -> None:
+            if self._broken:
+                return
+            try:
+                work()
+            except OSError:
+                self._broken = True
+                if self._writer:
+                    self._writer.abandon()
+                self.folders.abandon(self.take)
+                raise
+
+        self._disk.submit(attempt, lambda error: self._failed(self, error), messages=messages)

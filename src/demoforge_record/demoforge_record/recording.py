@@ -1,0 +1,176 @@
+"""Starts and ends takes, and gives each take's bag its messages."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from demoforge_core.documents import TakeEvent, Verdict
+from demoforge_core.errors import DemoforgeError
+from demoforge_record.bags.writers import BagTopic, BagWriter
+from demoforge_record.destination import Destination, describe_fault
+from demoforge_record.disk import DiskQueue, QueuedBag
+from demoforge_record.ledger import Ledger
+from demoforge_record.traffic import TICKS_A_SECOND, Traffic
+
+# Time for the messages that were stamped before the stop, and are still on their way.
+_POST_ROLL_TICKS = TICKS_A_SECOND // 4
+
+
+@dataclass
+class _Take:
+    bag: QueuedBag
+    ledger: Ledger
+    ticks: int = 0
+    ends_at: int | None = None
+    """The tick at which the post-roll ends, once the take has."""
+
+
+class Recording:
+    """Call everything from one thread, and `tick` TICKS_A_SECOND times a second.
+
+    `announce` publishes an event and returns it serialised. A bag holds two events: the start of
+    its own take, and the stop or discard.
+    """
+
+    def __init__(
+        self,
+        traffic: Traffic,
+        writer: type[BagWriter],
+        events: BagTopic,
+        announce: Callable[[TakeEvent], bytes],
+        clock_ns: Callable[[], int],
+    ) -> None:
+        self.disk = DiskQueue()
+        self.destination: Destination | None = None
+        self.lost = ""
+        """Why the last take has no bag, if it has none."""
+        self._traffic = traffic
+        self._writer = writer
+        self._events = events
+        self._announce = announce
+        self._clock_ns = clock_ns
+        self._open: list[_Take] = []
+
+    @property
+    def take(self) -> str:
+        """The name of the take in progress, or nothing."""
+        return self._open[-1].bag.take if self._open and self._open[-1].ends_at is None else ""
+
+    @property
+    def busy(self) -> bool:
+        """Whether a take or a post-roll is running."""
+        return bool(self._open)
+
+    def use_dataset(self, dataset: Path) -> None:
+        """A take in progress stays in the dataset that it began in."""
+        if not self.destination or self.destination.folders.dataset != dataset:
+            self.destination = Destination(dataset, self.disk)
+
+    def tick(self) -> None:
+        self._distribute()
+        self._traffic.tick()
+        for take in self._open.copy():
+            if take.ticks == take.ends_at:
+                self._close(take)
+            elif take.ticks % TICKS_A_SECOND == 0:
+                take.bag.flush()
+            take.ticks += 1
+        if self.destination:
+            self.destination.tick()
+        self.disk.poll()
+
+    def start(self, operator: str = "", instruction: str = "", notes: str = "") -> str:
+        if self.take:
+            raise DemoforgeError(f"already recording {self.take}. Stop or discard it first.")
+        if self.destination and self.destination.fault:
+            raise DemoforgeError(self.destination.fault)
+        ledger, now_ns = self._ledger(), self._clock_ns()
+        name = ledger.name_next(now_ns)
+        self._distribute()
+        bag = QueuedBag(name, ledger.folders, self._writer, self.disk, self._bag_failed)
+        bag.write(self._traffic.pre_roll())
+        self._open.append(_Take(bag, ledger))
+        self.lost = ""
+        self._record(bag, "start", now_ns, operator=operator, instruction=instruction, notes=notes)
+        return name
+
+    def stop(self, verdict: Verdict, problems: tuple[str, ...] = ()) -> str:
+        take = self._end("stop", verdict=verdict, problems=problems)
+        take.ledger.finish(take.bag.take, verdict)
+        return take.bag.take
+
+    def discard(self) -> str:
+        take = self._end("discard")
+        take.ledger.discarded.append(take.bag.take)
+        return take.bag.take
+
+    def undo_discard(self) -> str:
+        ledger = self._ledger()
+        name = ledger.restore()
+
+        def failed(error: OSError) -> None:
+            self._lose(name, describe_fault(f"{name} was not restored", ledger.folders, error))
+
+        # A bag in its post-roll is still to be moved, and then goes where the ledger says.
+        if all(take.bag.take != name for take in self._open):
+            self.disk.submit(lambda: ledger.folders.restore(name), failed)
+        self._publish("restore", name, self._clock_ns(), verdict="keep")
+        return name
+
+    def reject_previous(self) -> str:
+        name = self._ledger().reject()
+        self._publish("reject", name, self._clock_ns(), verdict="reject")
+        return name
+
+    def finish(self) -> None:
+        """Cut every post-roll short, and wait for the disk. End the take first."""
+        self._distribute()
+        for take in self._open.copy():
+            self._close(take)
+        self.disk.poll(wait=True)
+
+    def _ledger(self) -> Ledger:
+        if not (self.destination and self.destination.ledger):
+            raise DemoforgeError("the recorder has no dataset yet.")
+        return self.destination.ledger
+
+    def _distribute(self) -> None:
+        messages = self._traffic.collect()
+        for take in self._open:
+            take.bag.write(messages)
+
+    def _end(self, event: str, **details: Any) -> _Take:
+        self.disk.poll()
+        if not self.take:
+            raise DemoforgeError(self.lost or "no take is being recorded.")
+        self._distribute()
+        take = self._open[-1]
+        take.ends_at = take.ticks + _POST_ROLL_TICKS
+        self._record(take.bag, event, self._clock_ns(), **details)
+        return take
+
+    def _close(self, take: _Take) -> None:
+        self._open.remove(take)
+        take.bag.close(discard=take.bag.take in take.ledger.discarded)
+
+    def _record(self, bag: QueuedBag, event: str, now_ns: int, **details: Any) -> None:
+        bag.write([(self._events, now_ns, self._publish(event, bag.take, now_ns, **details))])
+
+    def _publish(self, event: Any, take: str, now_ns: int, **details: Any) -> bytes:
+        return self._announce(TakeEvent(event=event, take=take, stamp_ns=now_ns, **details))
+
+    def _bag_failed(self, bag: QueuedBag, error: OSError) -> None:
+        if bag.take == self.take:
+            # Not the error's own text: it may name a path, and others record this topic.
+            problems = ("disk error: the bag could not be written",)
+            self._publish("stop", bag.take, self._clock_ns(), verdict="reject", problems=problems)
+        self._open = [take for take in self._open if take.bag is not bag]
+        self._lose(bag.take, describe_fault(f"{bag.take} was not saved", bag.folders, error))
+
+    def _lose(self, take: str, fault: str) -> None:
+        self.lost = fault
+        if self.destination:
+            self.destination.fail(fault)
+            if self.destination.ledger:
+                self.destination.ledger.forget(take)

@@ -1,0 +1,257 @@
+import errno
+import itertools
+import threading
+import tracemalloc
+
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+from rclpy.serialization import serialize_message
+from std_msgs.msg import String
+
+from demoforge_core.documents import TakeEvent, take_index
+from demoforge_core.errors import DemoforgeError
+from demoforge_record.bags.folders import BagFolders
+from demoforge_record.bags.reader import read_bag
+from demoforge_record.bags.writers import BagTopic
+from demoforge_record.bags.writers.mcap_writer import McapWriter
+from demoforge_record.recording import Recording
+from demoforge_record.traffic import TICKS_A_SECOND, Traffic
+
+NUMBERS = BagTopic("/numbers", "std_msgs/msg/String")
+SCENE = BagTopic("/scene", "std_msgs/msg/String", latched=True)
+EVENTS = BagTopic("/events", "std_msgs/msg/String", latched=True)
+
+
+class Rig:
+    """A recording on a clock of its own, with one numbered message a tick."""
+
+    def __init__(self, dataset, writer=McapWriter):
+        self.folders = BagFolders(dataset)
+        self.events = []
+        self.sent = 0
+        self.traffic = Traffic(self.now_ns)
+        self.recording = Recording(self.traffic, writer, EVENTS, self.announce, self.now_ns)
+        self.recording.use_dataset(dataset)
+        self.settle()
+
+    def now_ns(self):
+        return 1_800_000_000 * 10**9 + self.sent * 10**9 // TICKS_A_SECOND
+
+    def announce(self, event):
+        self.events.append(event)
+        return serialize_message(String(data=event.model_dump_json()))
+
+    def send(self, topic, text):
+        self.traffic.receiver(topic)(serialize_message(String(data=text)))
+
+    def run(self, seconds, settle=True):
+        for _ in range(round(seconds * TICKS_A_SECOND)):
+            self.send(NUMBERS, str(self.sent))
+            self.sent += 1
+            self.recording.tick()
+        if settle:
+            self.settle()
+
+    def settle(self):
+        self.recording.disk.poll(wait=True)
+
+    def take(self, verdict="keep"):
+        self.recording.start()
+        return self.recording.stop(verdict)
+
+    def finished(self):
+        return [bag.name for bag in self.folders.finished()]
+
+
+def texts(bag, topic):
+    return [found.message.data for found in read_bag(bag, {topic.name})]
+
+
+def numbers(bag):
+    return [int(text) for text in texts(bag, NUMBERS)]
+
+
+def events(bag):
+    return [(e.event, e.take) for e in (TakeEvent.from_json(t, "") for t in texts(bag, EVENTS))]
+
+
+@pytest.fixture
+def rig(tmp_path):
+    return Rig(tmp_path)
+
+
+def test_a_bag_holds_a_pre_roll_the_take_and_a_post_roll(rig):
+    rig.run(5)
+    rig.recording.start()
+    rig.run(2)
+    rig.recording.stop("keep")
+    rig.settle()
+    assert rig.finished() == []
+    rig.run(2)
+    (bag,) = rig.folders.finished()
+    assert numbers(bag) == list(range(4 * TICKS_A_SECOND, int(7.3 * TICKS_A_SECOND)))
+
+
+def test_a_bag_holds_the_scene_in_force_before_each_change(rig):
+    for scene, seconds in (("stale", 2), ("before", 60), ("in the pre-roll", 0.5)):
+        rig.send(SCENE, scene)
+        rig.run(seconds)
+    rig.recording.start()
+    rig.send(SCENE, "in the take")
+    rig.recording.stop("keep")
+    rig.run(1)
+    (bag,) = rig.folders.finished()
+    assert texts(bag, SCENE) == ["before", "in the pre-roll", "in the take"]
+    times = [found.received_ns for found in read_bag(bag)]
+    assert times == sorted(times)
+    assert times[-1] - times[0] < 2e9
+
+
+def test_a_discard_can_be_undone_after_a_restart(rig, tmp_path):
+    rig.recording.start()
+    name = rig.recording.discard()
+    rig.run(1)
+    again = Rig(tmp_path)
+    assert again.recording.undo_discard() == name
+    assert take_index(again.take()) == 2
+    again.run(1)
+    assert again.finished()[0] == name
+    with pytest.raises(DemoforgeError, match="no discarded take"):
+        again.recording.undo_discard()
+
+
+def test_a_second_reject_does_not_walk_back_through_good_takes(rig):
+    with pytest.raises(DemoforgeError, match="no take has been kept"):
+        rig.recording.reject_previous()
+    rig.take()
+    second = rig.take()
+    assert rig.recording.reject_previous() == second
+    with pytest.raises(DemoforgeError, match=f"{second} is already rejected"):
+        rig.recording.reject_previous()
+    assert [event.take for event in rig.events if event.event == "reject"] == [second]
+    rig.recording.finish()
+
+
+def test_a_take_stays_in_the_dataset_that_it_began_in(tmp_path):
+    rig = Rig(tmp_path / "first")
+    first = rig.recording.start()
+    rig.recording.use_dataset(tmp_path / "second")
+    rig.recording.stop("keep")
+    rig.run(1)
+    second = rig.take()
+    rig.recording.finish()
+    assert rig.finished() == [first]
+    assert BagFolders(tmp_path / "second").finished() == [tmp_path / "second/bags" / second]
+
+
+@settings(max_examples=40)
+@given(st.lists(st.sampled_from(["start", "stop", "discard", "undo", 0.05, 0.5]), max_size=20))
+def test_any_order_of_keys_leaves_whole_bags_in_the_right_places(tmp_path_factory, keys):
+    rig = Rig(tmp_path_factory.mktemp("dataset"))
+    recording, sent_at = rig.recording, {}
+    actions = {
+        "start": recording.start,
+        "stop": lambda: recording.stop("keep"),
+        "discard": recording.discard,
+        "undo": recording.undo_discard,
+    }
+    for key in [*keys, "stop"]:
+        try:
+            name = actions[key]() if key in actions else rig.run(key, settle=False)
+        except DemoforgeError:
+            continue
+        sent_at.setdefault(name, []).append(rig.sent)
+    recording.finish()
+    last = {event.take: event.event for event in rig.events}
+    assert rig.folders.open() == []
+    assert rig.finished() == [take for take, event in last.items() if event != "discard"]
+    assert len(rig.folders.discarded()) == list(last.values()).count("discard")
+    for bag in rig.folders.finished() + rig.folders.discarded():
+        own = [(event.event, event.take) for event in rig.events if event.take == bag.name]
+        assert events(bag) == own[:2]
+        assert all(b == a + 1 for a, b in itertools.pairwise(numbers(bag)))
+        assert set(range(*sent_at[bag.name][:2])) <= set(numbers(bag))
+
+
+def test_a_stalled_disk_holds_up_no_call_and_loses_nothing(tmp_path):
+    moving = threading.Event()
+
+    class Stalling(McapWriter):
+        def flush(self):
+            moving.wait(60)
+            super().flush()
+
+    rig = Rig(tmp_path, Stalling)
+    rig.recording.start()
+    rig.run(3, settle=False)
+    rig.recording.stop("keep")
+    assert rig.recording.disk.depth >= 3 * TICKS_A_SECOND
+    moving.set()
+    rig.recording.finish()
+    assert rig.recording.disk.depth == 0
+    assert numbers(rig.folders.finished()[0]) == list(range(rig.sent))
+
+
+@pytest.mark.parametrize("step", ["write", "flush", "close"])
+def test_a_full_disk_loses_one_take_and_says_so(tmp_path, monkeypatch, step):
+    def full(*_):
+        raise OSError(errno.ENOSPC, "No space left on device")
+
+    rig = Rig(tmp_path)
+    with monkeypatch.context() as patch:
+        patch.setattr(McapWriter, step, full)
+        name = rig.recording.start()
+        rig.run(1)
+        if step == "close":
+            rig.recording.stop("keep")
+            rig.run(1)
+    assert [event.event for event in rig.events] == ["start", "stop"]
+    for call in (rig.recording.discard, rig.recording.start):
+        with pytest.raises(DemoforgeError, match=f"{name} was not saved.*No space left"):
+            call()
+    assert [bag.name for bag in rig.folders.open()] == [name]
+    rig.run(4)
+    following = rig.take()
+    rig.recording.finish()
+    assert rig.finished() == [following]
+
+
+def test_an_unwritable_dataset_is_refused_until_it_is_mended(tmp_path):
+    (tmp_path / "bags").touch()
+    rig = Rig(tmp_path)
+    rig.run(4)
+    with pytest.raises(DemoforgeError, match="Not a directory"):
+        rig.recording.start()
+    (tmp_path / "bags").unlink()
+    rig.run(4)
+    rig.take()
+    rig.recording.finish()
+
+
+def test_a_topic_stops_flowing_after_a_second_of_silence(rig):
+    assert not rig.traffic.has_delivered(SCENE)
+    rig.send(SCENE, "once")
+    rig.run(0.5)
+    assert rig.traffic.is_flowing(SCENE)
+    rig.run(1)
+    assert rig.traffic.has_delivered(SCENE)
+    assert not rig.traffic.is_flowing(SCENE)
+
+
+def test_memory_does_not_grow_with_the_messages_of_a_take(rig):
+    def held_after(seconds):
+        for _ in range(seconds):
+            rig.send(SCENE, "x" * 100_000)
+            rig.run(1)
+        return tracemalloc.get_traced_memory()[0]
+
+    rig.recording.start()
+    tracemalloc.start()
+    try:
+        early, late = held_after(5), held_after(40)
+    finally:
+        tracemalloc.stop()
+    rig.recording.stop("keep")
+    rig.recording.finish()
+    assert late - early < 400_000
