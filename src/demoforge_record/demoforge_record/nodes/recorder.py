@@ -67,8 +67,8 @@ class _Input:
 class Recorder(RigNode):
     def __init__(self) -> None:
         super().__init__("recorder")
-        self._parameters = Parameters(self, RecorderConfig(), ("operator", "instruction", "notes"))
-        config = self._parameters.value
+        self._config = Parameters(self, RecorderConfig(), ("operator", "instruction", "notes"))
+        config = self._config.value
         self._task = load_task(config.task)
         writer = find_writer(config.writer)
         self._closing = False
@@ -172,7 +172,7 @@ class Recorder(RigNode):
     def _start(self) -> str:
         if not self._recording.take and (obstacle := self._obstacle()):
             raise DemoforgeError(obstacle.message)
-        config = self._parameters.value
+        config = self._config.value
         instruction = config.instruction or self._task.instruction
         return self._recording.start(config.operator, instruction, config.notes)
 

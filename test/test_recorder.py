@@ -1,0 +1,188 @@
+"""The recorder as a process, fed numbered messages over DDS."""
+
+import importlib.util
+import itertools
+import signal
+
+import pytest
+from rcl_interfaces.srv import SetParameters
+from rclpy.parameter import Parameter
+from std_msgs.msg import String
+
+from demoforge_core.documents import TakeEvent, take_index
+from demoforge_core.task import load_task
+from demoforge_record.bags.folders import BagFolders
+from demoforge_record.bags.reader import read_bag
+from demoforge_record.bags.writers import WRITERS
+from demoforge_ros import topics
+from demoforge_ros.qos import message_class
+
+JOINT_STATES, COMMAND = topics.JOINT_STATES.of("arm"), topics.COMMAND.of("arm")
+
+
+class Stream:
+    """Publishes numbered messages whenever the graph waits."""
+
+    def __init__(self, graph, topic):
+        self.sent = 0
+        self._graph, self._topic = graph, topic
+        self._publisher = graph.publisher(topic)
+        self.timer = graph.probe.create_timer(0.004, self._send)
+
+    def _send(self):
+        self._publisher.publish(message_class(self._topic)(position=[float(self.sent)]))
+        self.sent += 1
+
+    def send(self, count):
+        goal = self.sent + count
+        self._graph.until(lambda: self.sent >= goal)
+
+    def assert_in(self, bag, first, end):
+        name = f"{self._graph.namespace}/{self._topic.name}"
+        numbers = [int(found.message.position[0]) for found in read_bag(bag, {name})]
+        assert all(b == a + 1 for a, b in itertools.pairwise(numbers))
+        assert numbers[0] < first < end <= numbers[-1] + 1
+
+
+def wait_for(graph, health):
+    graph.until(lambda: health in graph.health("recorder"), f"the recorder to say {health}")
+
+
+def succeed(graph, service, value=None):
+    reply = graph.call(service, value)
+    assert reply.success, reply.message
+    return reply.message
+
+
+def refusal(graph, service, value=None):
+    reply = graph.call(service, value)
+    assert not reply.success, reply.message
+    return reply.message
+
+
+def texts(graph, bag, topic):
+    return [found.message.data for found in read_bag(bag, {f"{graph.namespace}/{topic.name}"})]
+
+
+def parsed(events):
+    return [TakeEvent.from_json(text, "an event") for text in events]
+
+
+def ready_recorder(graph, dataset, **parameters):
+    process = graph.start("recorder", out=dataset, **parameters)
+    streams = Stream(graph, JOINT_STATES), Stream(graph, COMMAND)
+    wait_for(graph, "ready")
+    return process, streams
+
+
+@pytest.mark.parametrize("writer", WRITERS)
+def test_takes_back_to_back_miss_no_message(graph, tmp_path, writer):
+    if writer == "rosbag2" and not importlib.util.find_spec("rosbag2_py"):
+        pytest.skip("rosbag2_py is not installed")
+    folders = BagFolders(tmp_path / "dataset")
+    (folders.dataset / "takes/take_06_20261225_101512").mkdir(parents=True)
+    scene = graph.publisher(topics.SIM_SCENE)
+    scene.publish(String(data="the scene"))
+    published = graph.listen(topics.TAKE_EVENTS)
+    process, streams = ready_recorder(graph, folders.dataset, writer=writer, operator="Ada")
+    takes = []
+    for keep in (True, False):
+        name = succeed(graph, topics.START)
+        first = [stream.sent for stream in streams]
+        wait_for(graph, f"recording {name}")
+        assert name in refusal(graph, topics.START)
+        changes = {"operator": "Grace", "instruction": "Again", "notes": "dim light"}
+        parameters = [Parameter(k, value=v).to_parameter_msg() for k, v in changes.items()]
+        request = SetParameters.Request(parameters=parameters)
+        graph.request("recorder/set_parameters", SetParameters, request)
+        streams[0].send(200)
+        takes.append((name, first, [stream.sent for stream in streams]))
+        succeed(graph, topics.STOP, keep)
+    graph.until(lambda: len(folders.finished()) == 2 and len(published) == 4, "two bags")
+
+    events = parsed(message.data for message in published)
+    for bag, (name, first, end) in zip(folders.finished(), takes, strict=True):
+        assert bag.name == name
+        for stream, *span in zip(streams, first, end, strict=True):
+            stream.assert_in(bag, *span)
+        assert texts(graph, bag, topics.SIM_SCENE) == ["the scene"]
+        own = [event for event in events if event.take == name]
+        assert parsed(texts(graph, bag, topics.TAKE_EVENTS)) == own
+    assert [take_index(name) for name, *_ in takes] == [7, 8]
+    assert [(e.operator, e.instruction, e.notes) for e in events[::2]] == [
+        ("Ada", load_task("carrot_in_pot").instruction, ""),
+        ("Grace", "Again", "dim light"),
+    ]
+    assert [event.verdict for event in events[1::2]] == ["keep", "reject"]
+    assert process.stop() == 0
+    assert sorted((folders.dataset / "bags").iterdir()) == folders.finished()
+
+
+def test_a_start_is_refused_in_the_name_of_the_peer_that_is_missing(graph, tmp_path):
+    def is_refused_for(peer):
+        wait_for(graph, peer)
+        assert peer in refusal(graph, topics.START)
+
+    info = graph.publisher(topics.LEADER_INFO.of("arm"))
+    graph.publisher(topics.CONTROL_SNAPSHOT.of("arm"))
+    graph.start("recorder")
+    is_refused_for("metadata_writer (take/dataset)")
+    graph.publisher(topics.DATASET).publish(String(data=str(tmp_path)))
+    is_refused_for("(arm/joint_states)")
+    Stream(graph, JOINT_STATES)
+    is_refused_for("controller (arm/command)")
+    command = Stream(graph, COMMAND)
+    is_refused_for("leader (arm/leader/info)")
+    info.publish(String(data="{}"))
+    wait_for(graph, "ready")
+    command.timer.cancel()
+    is_refused_for("controller (arm/command)")
+
+
+def test_a_take_is_discarded_restored_and_rejected(graph, tmp_path):
+    folders = BagFolders(tmp_path)
+    published = graph.listen(topics.TAKE_EVENTS)
+    ready_recorder(graph, tmp_path)
+    for service in (topics.DISCARD, topics.UNDO_DISCARD, topics.REJECT_PREVIOUS):
+        refusal(graph, service)
+    assert "no take" in refusal(graph, topics.STOP, True)
+    name = succeed(graph, topics.START)
+    succeed(graph, topics.DISCARD)
+    graph.until(folders.discarded, "a discarded bag")
+    assert folders.finished() == []
+    assert name in succeed(graph, topics.UNDO_DISCARD)
+    assert name in succeed(graph, topics.REJECT_PREVIOUS)
+    assert "already rejected" in refusal(graph, topics.REJECT_PREVIOUS)
+    graph.until(lambda: folders.finished() and len(published) == 4, "the bag and its events")
+    events = [(event.event, event.take) for event in parsed(m.data for m in published)]
+    assert events == [(event, name) for event in ("start", "discard", "restore", "reject")]
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_during_a_take_keeps_it(graph, tmp_path, number):
+    process, (joints, _) = ready_recorder(graph, tmp_path)
+    succeed(graph, topics.START)
+    first = joints.sent
+    joints.send(100)
+    assert process.stop(number) == 0
+    assert "Traceback" not in process.output
+    (bag,) = BagFolders(tmp_path).finished()
+    joints.assert_in(bag, first, joints.sent)
+    _, stop = parsed(texts(graph, bag, topics.TAKE_EVENTS))
+    assert (stop.event, stop.verdict) == ("stop", "keep")
+    assert stop.problems[0].startswith("interrupted: ")
+
+
+def test_a_disk_error_ends_the_take_and_is_reported(graph, tmp_path):
+    ready_recorder(graph, tmp_path)
+    (tmp_path / "bags").touch()
+    name = succeed(graph, topics.START)
+    wait_for(graph, f"{name} was not saved")
+    assert "Not a directory" in refusal(graph, topics.STOP, True)
+    assert "Not a directory" in refusal(graph, topics.START)
+
+
+def test_an_unknown_writer_is_refused_at_start_up(graph):
+    process = graph.start("recorder", writer="sqlite")
+    assert process.wait() == 1
+    assert "Error: no writer 'sqlite'. Writers: mcap, rosbag2." in process.output
