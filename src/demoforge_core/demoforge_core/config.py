@@ -15,7 +15,7 @@ from pydantic import (
 )
 
 from demoforge_core.errors import ConfigError, UnknownNameError
-from demoforge_core.share import find_config
+from demoforge_core.share import expand_home, find_config
 from demoforge_core.yaml_file import read_yaml
 
 _MAX_NAME = 64
@@ -68,7 +68,7 @@ Vector = tuple[float, float, float]
 
 ConfigPath = Annotated[
     Path,
-    AfterValidator(lambda path, info: config_folder(info) / path.expanduser()),
+    AfterValidator(lambda path, info: config_folder(info) / expand_home(path)),
     PlainSerializer(lambda path: path.name, return_type=str),
 ]
 """A path relative to its config. It is stored by name alone: datasets hold no machine's paths."""
@@ -95,6 +95,8 @@ def _describe(source: str, detail: Any) -> str:
         problem = str(detail["ctx"]["error"])
     elif detail["type"] == "missing":
         problem = "is missing."
+    elif detail["input"] is None and key:
+        problem = "has no value."
     else:
         expected = "should be keys with values" if detail["type"] == "model_type" else detail["msg"]
         problem = f"{expected.removeprefix('Input ')}; got {reprlib.repr(detail['input'])}."

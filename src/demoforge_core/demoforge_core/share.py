@@ -21,11 +21,16 @@ def share_folder(package: str = "demoforge_bringup") -> Path:
     raise DemoforgeError(f"{package} is not installed. In a checkout: source install/setup.bash")
 
 
+def expand_home(path: str | Path) -> Path:
+    """As in a shell, `~name` stays as it is if there is no such user. pathlib would raise."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
+
+
 def find_config(kind: str, name: str | Path, folder: Path = Path()) -> Path:
     """A bare name is a built-in config. Anything with a dot or a slash is a path from `folder`."""
     if isinstance(name, Path) or "/" in name or "." in name:
-        path = folder / Path(name).expanduser()
-        if not path.is_file():
+        path = folder / expand_home(name)
+        if not os.path.isfile(path):  # noqa: PTH113 (pathlib raises for a name that is too long)
             raise ConfigError(f"{path}: no such {kind} file.")
         return path
     files = sorted((share_folder() / "config" / f"{kind}s").glob("*.yaml"))

@@ -9,6 +9,8 @@ from pathlib import Path
 from typing import Any
 
 import yaml
+from yaml.parser import ParserError
+from yaml.scanner import ScannerError
 
 from demoforge_core.errors import ConfigError
 
@@ -16,6 +18,7 @@ MAX_BYTES = 256 * 1024
 MAX_DEPTH = 32
 MAX_VALUES = 100_000
 
+_NO_BREAK_SPACE = "\N{NO-BREAK SPACE}"
 _KEPT_TAGS = ("tag:yaml.org,2002:null", "tag:yaml.org,2002:merge")
 
 
@@ -30,7 +33,7 @@ def read_yaml(path: Path) -> Any:
     """The file's one document, as dicts, lists, strings and None."""
     text = _read_text(path)
     try:
-        _check_size(text)
+        _check_events(text)
         loader = _Loader(text)
         root = loader.get_single_node()
         if root is None:
@@ -40,10 +43,21 @@ def read_yaml(path: Path) -> Any:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = ", ".join(filter(None, [error.context, error.problem]))
-        hint = " Indent with spaces, not tabs." if r"'\t'" in problem else ""
-        raise ConfigError(f"{path}{line}: {problem}.{hint}") from None
-    except (yaml.YAMLError, ValueError) as error:
+        raise ConfigError(f"{path}{line}: {problem}.{_hint(error, text)}") from None
+    except (yaml.YAMLError, ValueError, OverflowError) as error:
         raise ConfigError(f"{path}: {str(error).splitlines()[0]}.") from None
+
+
+def _hint(error: yaml.MarkedYAMLError, text: str) -> str:
+    """What a syntax error may owe to text pasted from a web page or a chat."""
+    if r"'\t'" in str(error.problem):
+        return " Indent with spaces, not tabs."
+    if text.lstrip().startswith("```"):
+        return " Remove the ``` lines around the text."
+    if isinstance(error, ScannerError | ParserError) and _NO_BREAK_SPACE in text:
+        line = text.count("\n", 0, text.index(_NO_BREAK_SPACE)) + 1
+        return f" Line {line} has a no-break space. Replace it with a plain one."
+    return ""
 
 
 def _read_text(path: Path) -> str:
@@ -66,14 +80,17 @@ def _refuse(problem: str, mark: Any) -> yaml.MarkedYAMLError:
     return yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
 
 
-def _check_size(text: str) -> None:
-    """Bound the nesting before the composer, which recurses, sees it."""
+def _check_events(text: str) -> None:
+    """Refuse tags, and bound the nesting before the composer, which recurses, sees it."""
     depth = 0
     for event in yaml.parse(text, _Loader):
         depth += isinstance(event, yaml.CollectionStartEvent)
         depth -= isinstance(event, yaml.CollectionEndEvent)
         if depth > MAX_DEPTH:
             raise _refuse(f"nested deeper than the limit of {MAX_DEPTH}", event.start_mark)
+        if (tag := getattr(event, "tag", None)) not in (None, "tag:yaml.org,2002:str"):
+            problem = f"the tag {tag!r} is not supported. Remove it, or quote the value"
+            raise _refuse(problem, event.start_mark)
 
 
 def _check_keys(root: yaml.Node) -> None:
