@@ -26,10 +26,10 @@ class Parameters(Generic[C]):
         self.value = defaults
         plain = {n: v for n, v in defaults.model_dump().items() if isinstance(v, _PLAIN)}
         self._names = set(plain)
+        self._texts = {name for name, value in plain.items() if isinstance(value, str)}
         given = {n: p.value for n, p in node._parameter_overrides.items() if n in plain}
-        for name, value in given.items():
-            if isinstance(plain[name], str) and not isinstance(value, str):
-                given[name] = _as_typed(name, node.get_fully_qualified_name()) or value
+        for name in self._mistaken_texts(given):
+            given[name] = _as_typed(name, node) or given[name]
         self.value = self._with(given)
         checked = self.value.model_dump()
         for name in plain:
@@ -42,7 +42,16 @@ class Parameters(Generic[C]):
             node.declare_parameter(name, checked[name], descriptor, ignore_override=True)
         node.add_on_set_parameters_callback(self._on_set)
 
+    def _mistaken_texts(self, values: dict[str, Any]) -> list[str]:
+        return [n for n, value in values.items() if n in self._texts and not isinstance(value, str)]
+
     def _with(self, changes: dict[str, Any]) -> C:
+        # 007 has become 7 on its way here, and converting it back would store the wrong text.
+        for name in self._mistaken_texts(changes):
+            raise ConfigError(
+                f"{self._source}, {name}: should be text; got {changes[name]!r}. "
+                "Quote it for YAML as well as for the shell, as in \"'007'\"."
+            )
         return parse(type(self.value), dict(self.value) | changes, self._source)
 
     def _on_set(self, parameters: list[Any]) -> SetParametersResult:
@@ -53,19 +62,20 @@ class Parameters(Generic[C]):
         return SetParametersResult(successful=True)
 
 
-def _as_typed(name: str, node_name: str) -> Any:
+def _as_typed(name: str, node: Node) -> Any:
     """The parameter's text on this process's command line or in its parameter files, if any.
 
     ROS reads a bare `008` as 8.0, `Y` as true and `Nan` as a number, and `ros2 launch` leaves
     them bare even with `type: str`.
     """
     text = None
+    sections = ("**", node.get_fully_qualified_name().lstrip("/"))
     for option, value in pairwise(sys.argv):
         if option in ("-p", "--param") and value.startswith(f"{name}:="):
             text = value.partition(":=")[2]
         elif option == "--params-file":
             for nodes, section in read_yaml(Path(value)).items():
-                if nodes.lstrip("/") in ("**", node_name.lstrip("/")):
+                if nodes.lstrip("/") in sections:
                     text = section.get("ros__parameters", {}).get(name, text)
     return text
 

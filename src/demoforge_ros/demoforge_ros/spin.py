@@ -14,6 +14,7 @@ from rclpy.signals import SignalHandlerOptions
 from demoforge_core.errors import DemoforgeError
 from demoforge_ros.node import RigNode
 from demoforge_ros.parameters import refuse_undeclared
+from demoforge_ros.signals import stop_signals
 
 # One Ctrl-C reaches a node twice: from the terminal, and from whatever launched it.
 _ECHO_S = 1.0
@@ -22,9 +23,7 @@ _ECHO_S = 1.0
 class _Signals:
     def __init__(self) -> None:
         self._times: list[float] = []
-        for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
-            if number == signal.SIGHUP and signal.getsignal(number) == signal.SIG_IGN:
-                continue  # as under nohup
+        for number in stop_signals():
             signal.signal(number, lambda *_: self._times.append(time.monotonic()))
 
     def received(self) -> bool:
@@ -45,9 +44,8 @@ def make_executor() -> Any:
 
 def run(make_node: Callable[[], RigNode]) -> NoReturn:
     signals = _Signals()
-    # rclpy's own handlers would shut ROS down before a node could finish its work.
-    rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
     try:
+        _start_ros()
         status = _spin(make_node(), signals)
     except DemoforgeError as error:
         print(f"Error: {error}", file=sys.stderr)
@@ -55,9 +53,19 @@ def run(make_node: Callable[[], RigNode]) -> NoReturn:
     finally:
         rclpy.try_shutdown()
     # Python restores the default handlers while it exits, and an echo would then kill it.
-    for number in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+    for number in stop_signals():
         signal.signal(number, signal.SIG_IGN)
     sys.exit(status)
+
+
+def _start_ros() -> None:
+    try:
+        # rclpy's own handlers would shut ROS down before a node could finish its work.
+        rclpy.init(signal_handler_options=SignalHandlerOptions.NO)
+    except RuntimeError as error:
+        # What follows the reason is a place in rcl's source.
+        reason = str(error).partition(", at /")[0]
+        raise DemoforgeError(f"ROS refused its arguments or environment: {reason}.") from None
 
 
 def _spin(node: RigNode, signals: _Signals) -> int:

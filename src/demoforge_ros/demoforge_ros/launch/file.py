@@ -7,7 +7,7 @@ from pydantic import Field, NonNegativeFloat, model_validator
 
 from demoforge_core.config import Config, parse
 from demoforge_core.errors import ConfigError, UnknownNameError
-from demoforge_core.share import share_folder
+from demoforge_core.share import find_config, share_folder
 from demoforge_core.yaml_file import read_yaml
 
 DEFAULT_TIMEOUT_S = 5.0
@@ -52,7 +52,7 @@ class Node(Config):
     pkg: str
     exec: str
     output: Literal["screen"] = "screen"
-    on_exit: Literal["shutdown"] | None = None
+    on_exit: Literal["shutdown"]
     sigterm_timeout: NonNegativeFloat = DEFAULT_TIMEOUT_S
     sigkill_timeout: NonNegativeFloat = DEFAULT_TIMEOUT_S
     param: tuple[Parameter, ...] = ()
@@ -80,11 +80,8 @@ class _LaunchFile(Config):
 
 def find_launch_file(name: str) -> Path:
     """A path, or a built-in file's name with or without its suffix."""
-    path = Path(name).expanduser()
-    if "/" in name or (path.suffix and path.is_file()):
-        if not path.is_file():
-            raise ConfigError(f"{path}: no such launch file.")
-        return path
+    if "/" in name or ("." in name and Path(name).is_file()):
+        return find_config("launch", name)
     files = sorted((share_folder() / "launch").glob(f"*{_SUFFIX}"))
     built_in = {file.name.removesuffix(_SUFFIX): file for file in files}
     if name.removesuffix(_SUFFIX) not in built_in:

@@ -19,8 +19,6 @@ class PlannedNode:
     package: str
     executable: str
     parameters: dict[str, Value]
-    required: bool
-    """Its exit ends the launch."""
     sigterm_timeout_s: float
     sigkill_timeout_s: float
 
@@ -65,7 +63,6 @@ class Plan:
             expand(node.pkg, values, source),
             expand(node.exec, values, source),
             {p.name: _convert(p.value, p.type, values, source) for p in node.param},
-            node.on_exit == "shutdown",
             node.sigterm_timeout,
             node.sigkill_timeout,
         )

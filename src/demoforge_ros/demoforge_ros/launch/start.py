@@ -16,23 +16,24 @@ from demoforge_ros.launch.file import UnsupportedError, find_launch_file
 from demoforge_ros.launch.plan import Plan, PlannedNode
 from demoforge_ros.launch.supervisor import Command, Supervisor
 
-# A user's own values win.
-_ENVIRONMENT = {
+_DEFAULT_ENVIRONMENT = {
     "ROS_AUTOMATIC_DISCOVERY_RANGE": "LOCALHOST",
     "RCUTILS_CONSOLE_OUTPUT_FORMAT": "{severity}: {message}",
     "PYTHONUNBUFFERED": "1",
 }
 
 
-def launch(name_or_path: str, arguments: Sequence[str] = ()) -> int:
-    """Run a launch file, with arguments such as "seed:=3", until no process of it is left.
+def launch(name: str, arguments: Sequence[str] = ()) -> int:
+    """Run a launch file, built in or a path, with arguments such as "seed:=3", to its end.
 
     Returns 1 if a node failed, and otherwise 0, also after Ctrl-C. Bad input is refused before
     anything starts. It handles signals meanwhile, so call it from the main thread.
     """
-    path = find_launch_file(name_or_path)
+    path = find_launch_file(name)
     ros2 = shutil.which("ros2")
-    supervisor = Supervisor(_ENVIRONMENT | dict(os.environ))
+    # ROS takes an empty value for none, and would then search the whole subnet.
+    unset = {key: value for key, value in _DEFAULT_ENVIRONMENT.items() if not os.getenv(key)}
+    supervisor = Supervisor(os.environ | unset)
     try:
         plan = Plan(path, arguments)
     except UnsupportedError:
@@ -47,7 +48,7 @@ def launch(name_or_path: str, arguments: Sequence[str] = ()) -> int:
     executables = [_find_executable(node) for node in plan.nodes]
     # `ros2 launch` looks only in lib/<package>/, so it cannot start a wheel's nodes.
     if ros2 and not any(executable.parent.name == "bin" for executable in executables):
-        given = (f"{name}:={value}" for name, value in plan.given.items())
+        given = (f"{key}:={value}" for key, value in plan.given.items())
         return supervisor.run([_ros2_command(ros2, path, given)])
     with tempfile.TemporaryDirectory(prefix="demoforge-launch-") as folder:
         commands = [
@@ -57,12 +58,12 @@ def launch(name_or_path: str, arguments: Sequence[str] = ()) -> int:
         return supervisor.run(commands)
 
 
-def describe_arguments(name_or_path: str) -> str:
+def describe_arguments(name: str) -> str:
     """Every argument with its default and description, ready to print."""
     lines = []
-    for name, argument in Plan(find_launch_file(name_or_path)).arguments.items():
+    for argument in Plan(find_launch_file(name)).arguments.values():
         choices = f" One of: {', '.join(argument.choices)}." if argument.choices else ""
-        lines += [f"{name}:={argument.default}", f"    {argument.description}{choices}"]
+        lines += [f"{argument.name}:={argument.default}", f"    {argument.description}{choices}"]
     return "\n".join(lines) or "No arguments."
 
 
@@ -76,8 +77,8 @@ def _find_executable(node: PlannedNode) -> Path:
     for prefix in install_prefixes():
         if (prefix / "share/ament_index/resource_index/packages" / node.package).is_file():
             for folder in (prefix / "lib" / node.package, prefix / "bin"):
-                if (folder / node.executable).is_file():
-                    return folder / node.executable
+                if found := shutil.which(folder / node.executable):
+                    return Path(found)
     raise DemoforgeError(
         f"no executable {node.executable!r} is installed for the package {node.package!r}. "
         "In a checkout: make setup && source install/setup.bash"
@@ -99,6 +100,4 @@ def _node_command(node: PlannedNode, executable: Path, parameter_file: Path) -> 
         content = {"/**": {"ros__parameters": node.parameters}}
         parameter_file.write_text(yaml.dump(content, Dumper=_QuotingDumper))
         words += ["--params-file", str(parameter_file)]
-    return Command(
-        node.executable, words, node.required, node.sigterm_timeout_s, node.sigkill_timeout_s
-    )
+    return Command(node.executable, words, node.sigterm_timeout_s, node.sigkill_timeout_s)

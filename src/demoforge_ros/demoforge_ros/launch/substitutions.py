@@ -4,11 +4,11 @@ import os
 import re
 from collections.abc import Iterator, Mapping
 
-from demoforge_core.errors import ConfigError, lookup
+from demoforge_core.errors import lookup
 from demoforge_core.share import share_folder
 from demoforge_ros.launch.file import UnsupportedError
 
-_FORMS = "$(var NAME), $(env NAME [DEFAULT]), $(find-pkg-share PACKAGE)"
+_FORMS = "$(var NAME), $(env NAME DEFAULT), $(find-pkg-share PACKAGE)"
 
 
 def expand(text: str, values: Mapping[str, str], source: str) -> str:
@@ -49,10 +49,6 @@ def _evaluate(words: list[str], values: Mapping[str, str]) -> str:
             return lookup("argument", name, values)
         case ["env", name, default]:
             return os.environ.get(name, default)
-        case ["env", name]:
-            if name not in os.environ:
-                raise ConfigError(f"the launch file needs the environment variable {name}. Set it.")
-            return os.environ[name]
         case ["find-pkg-share", package]:
             return str(share_folder(package))
     raise _FormError(f"$({' '.join(words)})")

@@ -1,20 +1,21 @@
-"""Runs processes together, and stops them as `ros2 launch` does: SIGINT, SIGTERM, then SIGKILL."""
+"""Runs processes until one exits, then stops the rest as `ros2 launch` does."""
 
 import math
-import os
 import re
 import signal
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
-from selectors import EVENT_READ, DefaultSelector
+from functools import partial
 from subprocess import Popen
 from typing import IO, cast
 
 from demoforge_ros.launch.console import Console
 from demoforge_ros.launch.file import DEFAULT_TIMEOUT_S
+from demoforge_ros.launch.pipes import Pipes
 from demoforge_ros.launch.processes import Orphan, adopting_orphans, spawn
+from demoforge_ros.signals import stop_signals
 
 _POLL_S = 0.1
 # `ros2 launch` exits with 0 whatever became of its nodes. This line is all that tells.
@@ -25,10 +26,10 @@ _DIED = re.compile(r"\[ERROR\] \[[^]]+\]: process has died \[pid \d+, exit code 
 class Command:
     name: str
     words: Sequence[str] = ()
-    required: bool = True
-    """Its exit stops the others."""
     sigterm_timeout_s: float = DEFAULT_TIMEOUT_S
+    """From SIGINT to SIGTERM."""
     sigkill_timeout_s: float = DEFAULT_TIMEOUT_S
+    """From SIGTERM to SIGKILL."""
     is_launcher: bool = False
     """It is `ros2 launch`, which labels its nodes' lines itself."""
 
@@ -37,7 +38,6 @@ class Command:
 class _Child:
     command: Command
     process: "Popen[bytes] | Orphan"
-    unfinished_line: bytes = b""
     last_signal: signal.Signals | None = None
     deadline: float = math.inf
 
@@ -50,21 +50,21 @@ class Supervisor:
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._environment = environment
         self._console = Console()
-        self._pipes = DefaultSelector()
+        self._pipes = Pipes()
         self._children: list[_Child] = []
         self._stopping = False
         self._failed = False
         self._orphan_timeout_s = DEFAULT_TIMEOUT_S
         self._excused = {0, -signal.SIGINT}
+        """A node that is still importing dies of the signal that stops the launch."""
 
     def run(self, commands: Sequence[Command]) -> int:
         """Returns when no process is left: 1 if any failed, otherwise 0."""
-        with self._pipes, self._handling_signals(), adopting_orphans() as orphans:
+        with self._handling_signals(), adopting_orphans() as orphans:
             for command in commands:
                 if not self._stopping:
                     self._start(command)
             self._wait()
-            self._stopping = True
             while left := orphans():
                 timeout_s = self._orphan_timeout_s
                 self._children = [
@@ -72,17 +72,14 @@ class Supervisor:
                     for orphan in left
                 ]
                 self._wait()
-            while self._relay(0):
+            while self._pipes.read(0):
                 pass
             self._console.flush()
         return int(self._failed)
 
     @contextmanager
     def _handling_signals(self) -> Iterator[None]:
-        numbers = [signal.SIGINT, signal.SIGTERM]
-        if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # as under nohup
-            numbers.append(signal.SIGHUP)
-        earlier = {number: signal.signal(number, self._on_signal) for number in numbers}
+        earlier = {number: signal.signal(number, self._on_signal) for number in stop_signals()}
         try:
             yield
         finally:
@@ -95,7 +92,7 @@ class Supervisor:
         self._excused.add(-number)
         for child in self._children:
             if child.last_signal is None:
-                child.send(signal.SIGINT, child.command.sigterm_timeout_s)
+                self._press(child)
             else:
                 child.process.send_signal(signal.SIGINT)
 
@@ -107,19 +104,20 @@ class Supervisor:
             self._failed = self._stopping = True
             return
         self._children.append(_Child(command, process))
-        self._pipes.register(cast(IO[bytes], process.stdout), EVENT_READ, self._children[-1])
+        self._pipes.follow(cast(IO[bytes], process.stdout), partial(self._show, command))
 
     def _wait(self) -> None:
         while self._children:
+            self._pipes.read(_POLL_S)
             self._stopping |= self._console.closed
             for child in list(self._children):
                 if (status := child.process.poll()) is not None:
                     self._children.remove(child)
-                    self._relay(0)
-                    self._on_exit(child, status)
+                    self._pipes.read(0)
+                    if not isinstance(child.process, Orphan):
+                        self._on_exit(child.command, status)
                 elif self._stopping:
                     self._press(child)
-            self._relay(_POLL_S if self._children else 0)
 
     def _press(self, child: _Child) -> None:
         name = child.command.name
@@ -134,37 +132,18 @@ class Supervisor:
             child.send(signal.SIGKILL, math.inf)
             self._say(f"{name} did not stop at SIGTERM. Sending SIGKILL.")
 
-    def _on_exit(self, child: _Child, status: int) -> None:
-        if isinstance(child.process, Orphan):
-            return
-        command = child.command
+    def _on_exit(self, command: Command, status: int) -> None:
         if command.is_launcher and status:
-            # It may have left its nodes behind, and they get the time that it would have given.
+            # It may have left its nodes behind, and they may have work to finish.
             self._orphan_timeout_s = math.inf
-        ends_launch = command.required and not self._stopping and bool(self._children)
-        consequence = " Stopping the others." if ends_launch else ""
+        consequence = " Stopping the others." if self._children and not self._stopping else ""
         if status and not (self._stopping and status in self._excused):
             self._failed = True
             cause = f"exit status {status}" if status > 0 else signal.strsignal(-status)
             self._say(f"{command.name} failed ({cause}).{consequence}")
-        elif ends_launch:
+        elif consequence:
             self._say(f"{command.name} has finished.{consequence}")
-        self._stopping |= command.required
-
-    def _relay(self, timeout_s: float) -> bool:
-        """Print the lines that have arrived. False if nothing had."""
-        ready = self._pipes.select(timeout_s)
-        for key, _ in ready:
-            child: _Child = key.data
-            data = os.read(key.fd, 1 << 16)
-            *lines, child.unfinished_line = (child.unfinished_line + data).split(b"\n")
-            if not data:
-                lines += filter(None, [child.unfinished_line])
-                self._pipes.unregister(key.fd)
-                cast(IO[bytes], key.fileobj).close()
-            for line in lines:
-                self._show(child.command, line.decode(errors="replace").rstrip("\r"))
-        return bool(ready)
+        self._stopping = True
 
     def _show(self, command: Command, line: str) -> None:
         if not command.is_launcher:

@@ -1,0 +1,9 @@
+"""The signals that ask a node or a launch to stop."""
+
+import signal
+
+
+def stop_signals() -> list[signal.Signals]:
+    """A hang-up is among them unless it is being ignored, as under nohup."""
+    hang_up = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]
+    return [signal.SIGINT, signal.SIGTERM, *hang_up]
