@@ -6,7 +6,8 @@ from setuptools import setup
 shared = [
     (f"share/demoforge_bringup/{file.parent}", [str(file)])
     for folder in ("launch", "config")
-    for file in sorted(Path(folder).rglob("*.*"))
+    for file in sorted(Path(folder).rglob("*"))
+    if file.is_file()
 ]
 
 setup(
