@@ -1,0 +1,100 @@
+"""gello_leader as a process, reading an emulated GELLO."""
+
+import itertools
+import math
+import signal
+
+import numpy as np
+import pytest
+import yaml
+
+from demoforge_core.documents import LeaderDocument
+from demoforge_core.task import load_task
+from demoforge_leader.calibration import load_calibration
+from demoforge_leader.emulator import EmulatedGello
+from demoforge_ros import decode, encode, topics
+from demoforge_ros.qos import message_class
+
+NAMES = load_task("carrot_in_pot").robot.arms["arm"].joints
+CALIBRATION = load_calibration("gello_ur")
+POSE = np.array([0.3, -1.4, 1.7, -2.2, -1.5, -0.3])
+TICK = math.tau / 4096
+
+
+def wait_for(graph, health):
+    graph.until(lambda: health in graph.health("gello_leader"), f"the leader to say {health}")
+
+
+def wait_for_pose(graph, messages, joints):
+    def reached():
+        return messages and np.allclose(messages[-1].position[:-1], joints, atol=TICK)
+
+    graph.until(reached, f"the leader to publish {joints}")
+    return decode.joints(messages[-1], NAMES)
+
+
+def test_it_publishes_only_what_it_reads_and_outlasts_every_fault(graph, tmp_path):
+    port = tmp_path / "gello"
+    messages = graph.listen(topics.LEADER.of("arm"))
+    process = graph.start("gello_leader", port=port)
+    wait_for(graph, f"{port}: no such port")
+    assert not messages
+
+    with EmulatedGello(CALIBRATION, POSE, port) as gello:
+        wait_for_pose(graph, messages, POSE)
+        gello.move(POSE + 0.2, 1)
+        assert wait_for_pose(graph, messages, POSE + 0.2).gripper == 1
+        assert any(min(message.velocity[:-1]) > 0 for message in messages)
+        assert messages[-1].header.frame_id == "arm/leader"
+
+        gello.silent = {3}
+        wait_for(graph, "servo 3 is silent")
+        published = len(messages)
+        gello.requests.clear()
+        graph.until(lambda: len(gello.requests) > 4, "more attempts")
+        assert len(messages) == published
+        gello.move(POSE + 0.4, 0)
+        gello.silent = set()
+        wait_for_pose(graph, messages, POSE + 0.4)
+
+    wait_for(graph, "no such port")
+    with EmulatedGello(CALIBRATION, POSE, port):
+        wait_for_pose(graph, messages, POSE)
+
+    infos = graph.listen(topics.LEADER_INFO.of("arm"))
+    info = LeaderDocument.from_json(graph.until(lambda: infos)[0].data, "the leader's info")
+    assert info.calibration_sha256 == CALIBRATION.sha256()
+    assert all(a < b for a, b in itertools.pairwise(map(decode.stamp_ns, messages)))
+    assert process.stop(signal.SIGTERM) == 0
+    assert "servo 3 is silent" in process.output
+    assert "Traceback" not in process.output
+
+
+def test_it_waits_for_simulated_time_and_stamps_with_it(graph):
+    messages = graph.listen(topics.LEADER.of("arm"))
+    with EmulatedGello(CALIBRATION, POSE) as gello:
+        process = graph.start("gello_leader", port=gello.port, use_sim_time=True)
+        wait_for(graph, "waiting for simulated time")
+        assert not messages
+        clock = graph.publisher(topics.CLOCK)
+        now = message_class(topics.CLOCK)(clock=encode.time(5_000_000_007))
+        graph.probe.create_timer(0.02, lambda: clock.publish(now))
+        assert wait_for_pose(graph, messages, POSE).stamp_ns == 5_000_000_007
+        assert process.stop() == 0
+
+
+@pytest.mark.parametrize(
+    ("parameters", "message"),
+    [
+        ({"config": "short.yaml"}, "short.yaml: 1 joint_ids, but ur7e's arm has 6 joints"),
+        ({"rate_hz": 0}, "rate_hz: should be greater than or equal to 1"),
+    ],
+)
+def test_a_wrong_setting_ends_it_with_one_message(graph, tmp_path, parameters, message):
+    one_joint = {"joint_ids": [1], "joint_offsets": [0], "joint_signs": [1], "start_joints": [0]}
+    values = CALIBRATION.model_dump(mode="json") | one_joint
+    (tmp_path / "short.yaml").write_text(yaml.safe_dump(values))
+    process = graph.start("gello_leader", port=tmp_path / "gello", **parameters)
+    assert process.wait() == 1
+    assert message in process.output
+    assert "Traceback" not in process.output

@@ -1,0 +1,182 @@
+"""teleop_keys on a real pseudo-terminal, with the real controller and recorder."""
+
+import os
+import shlex
+import signal
+import termios
+import tty
+from contextlib import suppress
+
+import numpy as np
+import pytest
+import yaml
+from std_srvs.srv import Trigger
+
+from demoforge_core.documents import TakeEvent
+from demoforge_core.samples import JointSample
+from demoforge_core.task import load_task
+from demoforge_leader.calibration import load_calibration
+from demoforge_leader.emulator import EmulatedGello
+from demoforge_leader.keys.keymap import ACTIONS, load_keymap
+from demoforge_ros import encode, topics
+from graph import find_executable
+
+ARM = load_task("carrot_in_pot").robot.arms["arm"]
+
+
+class Screen:
+    """A terminal that controls a process, but is neither its stdin nor its stdout."""
+
+    def __init__(self, graph):
+        self._graph = graph
+        self.keyboard, self.device = os.openpty()
+        os.set_blocking(self.keyboard, False)
+        self._unread = b""
+
+    def run(self, *command):
+        name = os.ttyname(self.device)
+        # The first terminal that a new session opens becomes its controlling one.
+        return self._graph.run(*command, preexec_fn=lambda: os.open(name, os.O_RDWR))
+
+    def node(self, keymap):
+        remap = f"__ns:={self._graph.namespace}"
+        return [
+            find_executable("teleop_keys"),
+            "--ros-args",
+            "-r",
+            remap,
+            "-p",
+            f"keymap:={keymap}",
+        ]
+
+    @property
+    def mode(self):
+        return termios.tcgetattr(self.device)
+
+    @property
+    def reads_single_keys(self):
+        return not self.mode[tty.LFLAG] & termios.ICANON
+
+    def press(self, keys, expected):
+        """Type, wait for `expected` to be shown, and return the rest of its line."""
+        os.write(self.keyboard, keys.encode())
+
+        def shown():
+            with suppress(BlockingIOError):
+                self._unread += os.read(self.keyboard, 4096)
+            return b"\n" in self._unread.partition(expected.encode())[2]
+
+        self._graph.until(shown, f"the terminal to show {expected!r}")
+        line, _, self._unread = self._unread.partition(expected.encode())[2].partition(b"\n")
+        return line.decode().strip()
+
+
+@pytest.fixture
+def screen(graph):
+    opened = Screen(graph)
+    yield opened
+    for process in graph.processes:
+        process.stop()
+    os.close(opened.keyboard)
+    os.close(opened.device)
+
+
+def wait_for(graph, node, health):
+    graph.until(lambda: health in graph.health(node), f"{node} to say {health}")
+
+
+def hold_arm_at_home(graph):
+    """The follower, and the one service of the simulator's that a key calls."""
+    publisher = graph.publisher(topics.JOINT_STATES.of("arm"))
+
+    def publish():
+        sample = JointSample(graph.probe.get_clock().now().nanoseconds, np.array(ARM.home), 0.0)
+        publisher.publish(encode.joints(sample, ARM.joints, "arm/base"))
+
+    def reset(_, reply):
+        reply.success, reply.message = True, "layout 2"
+        return reply
+
+    graph.probe.create_timer(0.02, publish)
+    graph.probe.create_service(Trigger, topics.RESET, reset)
+
+
+def test_a_whole_session_runs_from_the_keyboard(graph, screen, tmp_path):
+    keymap = tmp_path / "unguarded.yaml"
+    keymap.write_text(yaml.safe_dump({"keys": load_keymap("keyboard").keys, "repeat_guard_s": 0}))
+    found_mode = screen.mode
+    process = screen.run(*screen.node(keymap))
+    screen.press("", "show these keys")
+    assert "recorder is not running" in screen.press("s", "start failed:")
+    assert "the controller is not running" in screen.press(" ", "engage arm failed:")
+
+    graph.start("recorder", out=tmp_path / "dataset")
+    graph.start("eef_delta_controller")
+    events = graph.listen(topics.TAKE_EVENTS)
+    hold_arm_at_home(graph)
+    wait_for(graph, "teleop_keys", "reading keys")
+    assert screen.press(" ", "engage arm refused:").startswith("leader_stale:")
+    assert screen.press("r", "reset:") == "layout 2"
+
+    with EmulatedGello(load_calibration("gello_ur"), ARM.home) as gello:
+        graph.start("gello_leader", port=gello.port)
+        wait_for(graph, "eef_delta_controller", "holding")
+        graph.until(lambda: screen.press(" ", "engage arm") == ": engaged", "the gates to open")
+        assert screen.press("l", "reclutch arm:") == "anchored again"
+        assert screen.press(" ", "disengage arm:") == "disengaged"
+
+        wait_for(graph, "recorder", "ready")
+        assert screen.press("o007\r", "operator:") == 'set to "007"'
+        screen.press("n당근: nox\x7f\r", "notes:")
+        assert screen.press("idrop it\x1b", "instruction:") == "unchanged"
+        first = screen.press("\r", "start:")
+        assert screen.press("\r", "keep:") == f"kept {first}"
+        assert screen.press("p", "reject_previous:") == f"rejected {first}"
+        assert screen.press("k", "keep refused:") == "no take is being recorded."
+        second = screen.press("s", "start:")
+        assert screen.press("d", "discard:") == f"discarded {second}"
+        assert screen.press("u", "undo_discard:") == f"restored {second}"
+        third = screen.press("s", "start:")
+        assert screen.press("x", "reject:") == f"rejected {third}"
+
+    graph.until(lambda: len(events) == 8, "every take event")
+    start = TakeEvent.from_json(events[0].data, "the first event")
+    assert (start.operator, start.notes) == ("007", "당근: no")
+    os.write(screen.keyboard, b"\x03")
+    assert process.wait() == 0
+    assert screen.mode == found_mode
+
+
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])
+def test_a_held_pedal_acts_once_and_a_signal_restores_the_terminal(screen, number):
+    found_mode = screen.mode
+    process = screen.run(*screen.node("pedal"))
+    screen.press("", "show these keys")
+    assert screen.reads_single_keys
+    screen.press("b" * 30 + "c", "start failed:")
+    assert "reset failed: sim_bridge is not running" in screen.press("", "\r")
+    assert process.stop(number) == 0
+    assert screen.mode == found_mode
+
+
+def test_in_the_background_it_leaves_the_terminal_alone_until_fg(graph, screen):
+    node = shlex.join(map(str, screen.node("keyboard")))
+    shell = screen.run("bash", "-c", f"exec <>/dev/tty 2>&0; set -m; {node} & read; fg")
+    try:
+        wait_for(graph, "teleop_keys", "running in the background")
+        assert not screen.reads_single_keys
+    finally:
+        screen.press("\n", "show these keys")
+        os.write(screen.keyboard, b"\x03")
+    assert shell.wait() == 0
+
+
+def test_without_a_terminal_it_says_so_and_stays_up(graph):
+    process = graph.start("teleop_keys")
+    wait_for(graph, "teleop_keys", "no terminal, so no keys are read")
+    assert process.stop() == 0
+    assert "no terminal" in process.output
+
+
+def test_the_keyboard_has_a_key_for_every_action():
+    assert set(load_keymap("keyboard").keys.values()) == set(ACTIONS)
