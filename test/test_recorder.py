@@ -2,7 +2,9 @@
 
 import importlib.util
 import itertools
+import resource
 import signal
+from contextlib import suppress
 
 import pytest
 from rcl_interfaces.srv import SetParameters
@@ -12,7 +14,7 @@ from std_msgs.msg import String
 from demoforge_core.documents import TakeEvent, take_index
 from demoforge_core.task import load_task
 from demoforge_record.bags.folders import BagFolders
-from demoforge_record.bags.reader import read_bag
+from demoforge_record.bags.reader import BagError, read_bag
 from demoforge_record.bags.writers import WRITERS
 from demoforge_ros import topics
 from demoforge_ros.qos import message_class
@@ -62,6 +64,13 @@ def refusal(graph, service, value=None):
 
 def texts(graph, bag, topic):
     return [found.message.data for found in read_bag(bag, {f"{graph.namespace}/{topic.name}"})]
+
+
+def salvage(graph, bag):
+    """The numbers that can be read from a bag that has no end."""
+    with suppress(BagError):
+        for found in read_bag(bag, {f"{graph.namespace}/{JOINT_STATES.name}"}):
+            yield int(found.message.position[0])
 
 
 def parsed(events):
@@ -139,6 +148,23 @@ def test_a_start_is_refused_in_the_name_of_the_peer_that_is_missing(graph, tmp_p
     is_refused_for("controller (arm/command)")
 
 
+def test_a_latched_message_is_left_out_once_its_publisher_has_gone(graph, tmp_path):
+    folders = BagFolders(tmp_path)
+    script = graph.publisher(topics.SCRIPT)
+    script.publish(String(data="a script"))
+    ready_recorder(graph, tmp_path)
+
+    def scripts_in_a_take():
+        bag = tmp_path / "bags" / succeed(graph, topics.START)
+        succeed(graph, topics.STOP, True)
+        graph.until(lambda: bag in folders.finished(), "the bag")
+        return texts(graph, bag, topics.SCRIPT)
+
+    assert scripts_in_a_take() == ["a script"]
+    graph.probe.destroy_publisher(script)
+    graph.until(lambda: not scripts_in_a_take(), "a take without the script")
+
+
 def test_a_take_is_discarded_restored_and_rejected(graph, tmp_path):
     folders = BagFolders(tmp_path)
     published = graph.listen(topics.TAKE_EVENTS)
@@ -173,13 +199,21 @@ def test_a_signal_during_a_take_keeps_it(graph, tmp_path, number):
     assert stop.problems[0].startswith("interrupted: ")
 
 
-def test_a_disk_error_ends_the_take_and_is_reported(graph, tmp_path):
-    ready_recorder(graph, tmp_path)
-    (tmp_path / "bags").touch()
+def test_a_disk_that_fills_ends_the_take_and_keeps_what_was_written(graph, tmp_path):
+    process, (joints, _) = ready_recorder(graph, tmp_path)
     name = succeed(graph, topics.START)
-    wait_for(graph, f"{name} was not saved")
-    assert "Not a directory" in refusal(graph, topics.STOP, True)
-    assert "Not a directory" in refusal(graph, topics.START)
+    first, bag = joints.sent, tmp_path / "bags/open" / name
+    joints.send(50)
+    end = joints.sent
+    graph.until(lambda: max(salvage(graph, bag), default=0) >= end, "the messages to be flushed")
+    # The kernel now refuses to let a file grow, as it does on a full disk.
+    (size,) = (file.stat().st_size + 100 for file in bag.iterdir())
+    resource.prlimit(process.popen.pid, resource.RLIMIT_FSIZE, (size, size))
+    wait_for(graph, f"{name} was not finished")
+    assert "File too large" in refusal(graph, topics.STOP, True)
+    assert "stays in bags/open" in refusal(graph, topics.START)
+    assert set(range(first, end)) <= set(salvage(graph, bag))
+    assert "Traceback" not in process.output
 
 
 def test_an_unknown_writer_is_refused_at_start_up(graph):

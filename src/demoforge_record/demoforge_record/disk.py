@@ -63,10 +63,10 @@ class QueuedBag:
         folders: BagFolders,
         writer: type[BagWriter],
         disk: DiskQueue,
-        failed: Callable[["QueuedBag", OSError], None],
+        failed: Callable[[OSError], None],
     ) -> None:
         self.take = take
-        self.folders = folders
+        self._folders = folders
         self._disk = disk
         self._failed = failed
         # Only the disk's thread touches these two.
@@ -86,7 +86,7 @@ class QueuedBag:
         self._submit(lambda: self._opened().flush())
 
     def close(self, discard: bool) -> None:
-        move = self.folders.discard if discard else self.folders.finish
+        move = self._folders.discard if discard else self._folders.finish
         self._submit(lambda: self._opened().close())
         self._submit(lambda: move(self.take))
 
@@ -104,7 +104,7 @@ class QueuedBag:
                 self._broken = True
                 if self._writer:
                     self._writer.abandon()
-                self.folders.abandon(self.take)
+                self._folders.abandon(self.take)
                 raise
 
-        self._disk.submit(attempt, lambda error: self._failed(self, error), messages=messages)
+        self._disk.submit(attempt, self._failed, messages=messages)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -30,7 +31,7 @@ class Recording:
     """Call everything from one thread, and `tick` TICKS_A_SECOND times a second.
 
     `announce` publishes an event and returns it serialised. A bag holds two events: the start of
-    its own take, and the stop or discard.
+    its own take, and the stop or discard. `on_fault` is called when the disk has failed a take.
     """
 
     def __init__(
@@ -39,18 +40,20 @@ class Recording:
         writer: type[BagWriter],
         events: BagTopic,
         announce: Callable[[TakeEvent], bytes],
+        on_fault: Callable[[], None],
         clock_ns: Callable[[], int],
     ) -> None:
         self.disk = DiskQueue()
         self.destination: Destination | None = None
-        self.lost = ""
-        """Why the last take has no bag, if it has none."""
         self._traffic = traffic
         self._writer = writer
         self._events = events
         self._announce = announce
+        self._on_fault = on_fault
         self._clock_ns = clock_ns
         self._open: list[_Take] = []
+        self._cut_off = ""
+        """Why the take that the operator may still be performing has ended."""
 
     @property
     def take(self) -> str:
@@ -88,21 +91,22 @@ class Recording:
         ledger, now_ns = self._ledger(), self._clock_ns()
         name = ledger.name_next(now_ns)
         self._distribute()
-        bag = QueuedBag(name, ledger.folders, self._writer, self.disk, self._bag_failed)
+        failed = partial(self._bag_failed, name, ledger)
+        bag = QueuedBag(name, ledger.folders, self._writer, self.disk, failed)
         bag.write(self._traffic.pre_roll())
         self._open.append(_Take(bag, ledger))
-        self.lost = ""
+        self._cut_off = ""
         self._record(bag, "start", now_ns, operator=operator, instruction=instruction, notes=notes)
         return name
 
     def stop(self, verdict: Verdict, problems: tuple[str, ...] = ()) -> str:
         take = self._end("stop", verdict=verdict, problems=problems)
-        take.ledger.finish(take.bag.take, verdict)
+        take.ledger.stop(take.bag.take, verdict)
         return take.bag.take
 
     def discard(self) -> str:
         take = self._end("discard")
-        take.ledger.discarded.append(take.bag.take)
+        take.ledger.discard(take.bag.take)
         return take.bag.take
 
     def undo_discard(self) -> str:
@@ -110,7 +114,8 @@ class Recording:
         name = ledger.restore()
 
         def failed(error: OSError) -> None:
-            self._lose(name, describe_fault(f"{name} was not restored", ledger.folders, error))
+            ledger.discard(name)
+            self._fail(describe_fault(f"{name} was not restored", ledger.folders, error))
 
         # A bag in its post-roll is still to be moved, and then goes where the ledger says.
         if all(take.bag.take != name for take in self._open):
@@ -143,7 +148,7 @@ class Recording:
     def _end(self, event: str, **details: Any) -> _Take:
         self.disk.poll()
         if not self.take:
-            raise DemoforgeError(self.lost or "no take is being recorded.")
+            raise DemoforgeError(self._cut_off or "no take is being recorded.")
         self._distribute()
         take = self._open[-1]
         take.ends_at = take.ticks + _POST_ROLL_TICKS
@@ -160,17 +165,19 @@ class Recording:
     def _publish(self, event: Any, take: str, now_ns: int, **details: Any) -> bytes:
         return self._announce(TakeEvent(event=event, take=take, stamp_ns=now_ns, **details))
 
-    def _bag_failed(self, bag: QueuedBag, error: OSError) -> None:
-        if bag.take == self.take:
+    def _bag_failed(self, name: str, ledger: Ledger, error: OSError) -> None:
+        fault = describe_fault(f"{name} was not finished", ledger.folders, error)
+        fault += " Whatever was written stays in bags/open."
+        if name == self.take:
+            self._cut_off = fault
             # Not the error's own text: it may name a path, and others record this topic.
             problems = ("disk error: the bag could not be written",)
-            self._publish("stop", bag.take, self._clock_ns(), verdict="reject", problems=problems)
-        self._open = [take for take in self._open if take.bag is not bag]
-        self._lose(bag.take, describe_fault(f"{bag.take} was not saved", bag.folders, error))
+            self._publish("stop", name, self._clock_ns(), verdict="reject", problems=problems)
+        self._open = [take for take in self._open if take.bag.take != name]
+        ledger.forget(name)
+        self._fail(fault)
 
-    def _lose(self, take: str, fault: str) -> None:
-        self.lost = fault
+    def _fail(self, fault: str) -> None:
         if self.destination:
             self.destination.fail(fault)
-            if self.destination.ledger:
-                self.destination.ledger.forget(take)
+        self._on_fault()

@@ -50,6 +50,9 @@ class Traffic:
         begin_ns = recent[0][1] if recent else self._clock_ns()
         return [(topic, begin_ns, data) for topic, _, data in self._latched.values()] + recent
 
+    def unlatch(self, topic: BagTopic) -> None:
+        self._latched.pop(topic.name, None)
+
     def has_delivered(self, topic: BagTopic) -> bool:
         return topic.name in self._heard
 

@@ -29,9 +29,12 @@ class Rig:
     def __init__(self, dataset, writer=McapWriter):
         self.folders = BagFolders(dataset)
         self.events = []
+        self.faults = []
         self.sent = 0
         self.traffic = Traffic(self.now_ns)
-        self.recording = Recording(self.traffic, writer, EVENTS, self.announce, self.now_ns)
+        self.recording = Recording(
+            self.traffic, writer, EVENTS, self.announce, self.on_fault, self.now_ns
+        )
         self.recording.use_dataset(dataset)
         self.settle()
 
@@ -41,6 +44,9 @@ class Rig:
     def announce(self, event):
         self.events.append(event)
         return serialize_message(String(data=event.model_dump_json()))
+
+    def on_fault(self):
+        self.faults.append(self.recording.destination.fault)
 
     def send(self, topic, text):
         self.traffic.receiver(topic)(serialize_message(String(data=text)))
@@ -122,7 +128,7 @@ def test_a_discard_can_be_undone_after_a_restart(rig, tmp_path):
 
 
 def test_a_second_reject_does_not_walk_back_through_good_takes(rig):
-    with pytest.raises(DemoforgeError, match="no take has been kept"):
+    with pytest.raises(DemoforgeError, match="no previous take"):
         rig.recording.reject_previous()
     rig.take()
     second = rig.take()
@@ -131,6 +137,30 @@ def test_a_second_reject_does_not_walk_back_through_good_takes(rig):
         rig.recording.reject_previous()
     assert [event.take for event in rig.events if event.event == "reject"] == [second]
     rig.recording.finish()
+
+
+@pytest.mark.parametrize("fate", ["rejected", "discarded"])
+def test_a_reject_does_not_skip_a_bad_take_to_reach_a_good_one(rig, fate):
+    rig.take()
+    rig.recording.start()
+    bad = rig.recording.stop("reject") if fate == "rejected" else rig.recording.discard()
+    with pytest.raises(DemoforgeError, match=f"{bad} is already {fate}"):
+        rig.recording.reject_previous()
+    rig.recording.finish()
+
+
+def test_an_undo_that_fails_can_be_tried_again(rig, tmp_path):
+    rig.recording.start()
+    name = rig.recording.discard()
+    rig.run(1)
+    (tmp_path / "bags" / name).touch()
+    rig.recording.undo_discard()
+    rig.settle()
+    assert rig.faults[0].startswith(f"{name} was not restored")
+    (tmp_path / "bags" / name).unlink()
+    rig.recording.undo_discard()
+    rig.settle()
+    assert rig.finished() == [name]
 
 
 def test_a_take_stays_in_the_dataset_that_it_began_in(tmp_path):
@@ -194,7 +224,9 @@ def test_a_stalled_disk_holds_up_no_call_and_loses_nothing(tmp_path):
 
 
 @pytest.mark.parametrize("step", ["write", "flush", "close"])
-def test_a_full_disk_loses_one_take_and_says_so(tmp_path, monkeypatch, step):
+def test_a_full_disk_ends_the_take_and_the_next_starts_when_there_is_room(
+    tmp_path, monkeypatch, step
+):
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
@@ -207,9 +239,11 @@ def test_a_full_disk_loses_one_take_and_says_so(tmp_path, monkeypatch, step):
             rig.recording.stop("keep")
             rig.run(1)
     assert [event.event for event in rig.events] == ["start", "stop"]
-    for call in (rig.recording.discard, rig.recording.start):
-        with pytest.raises(DemoforgeError, match=f"{name} was not saved.*No space left"):
-            call()
+    with pytest.raises(DemoforgeError, match=f"{name} was not finished.*No space left") as refusal:
+        rig.recording.start()
+    assert rig.faults == [str(refusal.value)]
+    with pytest.raises(DemoforgeError, match="no previous take"):
+        rig.recording.reject_previous()
     assert [bag.name for bag in rig.folders.open()] == [name]
     rig.run(4)
     following = rig.take()
@@ -225,8 +259,9 @@ def test_an_unwritable_dataset_is_refused_until_it_is_mended(tmp_path):
         rig.recording.start()
     (tmp_path / "bags").unlink()
     rig.run(4)
-    rig.take()
+    name = rig.take()
     rig.recording.finish()
+    assert rig.finished() == [name]
 
 
 def test_a_topic_stops_flowing_after_a_second_of_silence(rig):

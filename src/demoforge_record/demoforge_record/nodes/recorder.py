@@ -60,6 +60,7 @@ class _Input:
 
     topic: Topic
     stored: BagTopic
+    subscription: Any
     peer: str
     essential: bool
 
@@ -72,14 +73,15 @@ class Recorder(RigNode):
         self._task = load_task(config.task)
         writer = find_writer(config.writer)
         self._closing = False
-        self._logged_loss = ""
 
         # It is read for every message, and the node's clock is many times dearer.
         simulated = self.get_parameter("use_sim_time").value
         self._traffic = Traffic(self.now_ns if simulated else time.time_ns)
         self._events = self.publisher(topics.TAKE_EVENTS)
         events = self._stored(topics.TAKE_EVENTS)
-        self._recording = Recording(self._traffic, writer, events, self._announce, self.now_ns)
+        self._recording = Recording(
+            self._traffic, writer, events, self._announce, self._on_fault, self.now_ns
+        )
         self._inputs: list[_Input] = []
         for arm in self._task.robot.arms:
             for kind in topics.RECORDED_FOR_AN_ARM:
@@ -94,7 +96,7 @@ class Recorder(RigNode):
             self._recording.use_dataset(Path(config.out).expanduser().absolute())
         else:
             self.subscribe(topics.DATASET, self._on_dataset)
-        self.every(1 / TICKS_A_SECOND, self._tick)
+        self.every(1 / TICKS_A_SECOND, self._recording.tick)
 
         recording = self._recording
         self.serve(topics.START, lambda: self._reported(self._start()))
@@ -105,16 +107,13 @@ class Recorder(RigNode):
 
     def health(self) -> Health:
         recording = self._recording
-        ledger = recording.destination and recording.destination.ledger
-        values: dict[str, object] = {
-            "takes": len(ledger.finished) if ledger else 0,
-            "queue_depth": recording.disk.depth,
-        }
-        if recording.lost:
-            values["lost"] = recording.lost
-        if recording.take:
-            return Health(f"recording {recording.take}", values=values)
-        return replace(self._obstacle() or Health("ready"), values=values)
+        if not recording.take:
+            health = self._obstacle() or Health("ready")
+        elif recording.destination and recording.destination.fault:
+            health = Health.error(f"recording {recording.take}; {recording.destination.fault}")
+        else:
+            health = Health(f"recording {recording.take}")
+        return replace(health, values={"queue_depth": recording.disk.depth})
 
     def close(self, hurried: Callable[[], bool]) -> None:
         self._closing = True
@@ -126,9 +125,6 @@ class Recorder(RigNode):
                 self.executor.spin_once(timeout_sec=0.1)
         finally:
             self._recording.finish()
-        if self._recording.lost != self._logged_loss and self._recording.lost:
-            self.get_logger().error(self._recording.lost)
-            self.exit_status = 1
 
     def _stored(self, topic: Topic) -> BagTopic:
         # A missing definition is refused now rather than in the first take.
@@ -141,20 +137,22 @@ class Recorder(RigNode):
         stored = self._stored(topic)
         # With a queue of one, a latched message could replace another that has not been read.
         queued = replace(topic, delivery=Delivery.HISTORY) if topic.latched else topic
-        self.subscribe(queued, self._traffic.receiver(stored), raw=True)
+        subscription = self.subscribe(queued, self._traffic.receiver(stored), raw=True)
         # A snapshot is sent only in answer to a start.
         if kind != topics.CONTROL_SNAPSHOT:
-            self._inputs.append(_Input(topic, stored, _PEERS[kind], kind in _ESSENTIAL))
+            self._inputs.append(
+                _Input(topic, stored, subscription, _PEERS[kind], kind in _ESSENTIAL)
+            )
 
     def _obstacle(self) -> Health | None:
         """Why the next take cannot start."""
         destination = self._recording.destination
-        if self._closing:
-            return Health.warning("shutting down")
         if destination is None:
             return Health.waiting("metadata_writer", topics.DATASET.name)
         if destination.fault:
             return Health.error(destination.fault)
+        if self._closing:
+            return Health.warning("shutting down")
         if destination.ledger is None:
             return Health.waiting("the disk", str(destination.folders.dataset))
         for source in self._inputs:
@@ -172,6 +170,10 @@ class Recorder(RigNode):
     def _start(self) -> str:
         if not self._recording.take and (obstacle := self._obstacle()):
             raise DemoforgeError(obstacle.message)
+        # A latched message goes with its publisher, or a person's take would be labelled scripted.
+        for source in self._inputs:
+            if not source.subscription.get_publisher_count():
+                self._traffic.unlatch(source.stored)
         config = self._config.value
         instruction = config.instruction or self._task.instruction
         return self._recording.start(config.operator, instruction, config.notes)
@@ -186,11 +188,10 @@ class Recorder(RigNode):
         self.report()
         return reply
 
-    def _tick(self) -> None:
-        self._recording.tick()
-        if self._recording.lost != self._logged_loss:
-            self._logged_loss = self._recording.lost
-            self.report()
+    def _on_fault(self) -> None:
+        self.report()
+        if self._closing:
+            self.exit_status = 1
 
     def _announce(self, event: TakeEvent) -> bytes:
         data: bytes = serialize_message(encode.document(event))
