@@ -48,14 +48,19 @@ class GelloLeader(RigNode):
         self._joints = self.publisher(topics.LEADER.of(arm))
         info = LeaderDocument(device="gello", calibration_sha256=calibration.sha256())
         self.publisher(topics.LEADER_INFO.of(arm)).publish(encode.document(info))
-        self._fault = ""
+        self._fault = self._last_fault = ""
         self._readings = 0
         self._failures = 0
         self._tick()
         self.every(1 / config.rate_hz, self._tick)
 
     def health(self) -> Health:
-        values: dict[str, object] = {"readings": self._readings, "failed_reads": self._failures}
+        values: dict[str, object] = {
+            "readings": self._readings,
+            "failed_reads": self._failures,
+            # A loose cable's faults come and go between two reports.
+            "last_fault": self._last_fault,
+        }
         if self._fault:
             return Health.error(self._fault, **values)
         if not self.now_ns():
@@ -69,7 +74,7 @@ class GelloLeader(RigNode):
         try:
             sample = self._gello.read()
         except LeaderError as error:
-            self._fault = str(error)
+            self._fault = self._last_fault = str(error)
             self._failures += 1
             return
         self._fault = ""
