@@ -45,6 +45,8 @@ if name != "importing":
     signal.signal(signal.SIGTERM, on_signal)
 if name == "careless":
     subprocess.Popen(["sleep", "600"])
+if name == "typist":
+    parameters["typed"] = open("/dev/tty").readline()
 report = {"parameters": parameters, "range": os.getenv("ROS_AUTOMATIC_DISCOVERY_RANGE")}
 Path(f"{name}.part").write_text(json.dumps(report))
 os.rename(f"{name}.part", f"{name}.json")
@@ -92,9 +94,9 @@ class Bench:
         path.write_text(yaml.safe_dump({"launch": list(actions)}))
         return str(path)
 
-    def start(self, name, *arguments):
+    def start(self, name, *arguments, **options):
         command = [sys.executable, "-c", LAUNCH, name, *arguments]
-        self.process = Process(command, self.folder / "launch.log", cwd=self.folder)
+        self.process = Process(command, self.folder / "launch.log", cwd=self.folder, **options)
         return self.process
 
     def run(self, *nodes):
@@ -264,6 +266,30 @@ def test_a_signal_to_the_launch_alone_stops_every_process(bench, name):
     assert launched.wait() == 0
     assert "careless got SIGINT" in launched.output
     assert not bench.survivors()
+
+
+@on_both_runners
+def test_a_node_reads_the_terminal_and_ctrl_c_there_leaves_no_process(bench):
+    keyboard, terminal = os.openpty()
+    file = bench.write(bench.node("typist"), bench.node("careless"))
+    # The first terminal that a new session opens becomes its own.
+    launched = bench.start(file, preexec_fn=lambda: os.open(os.ttyname(terminal), os.O_RDWR))
+    os.write(keyboard, b"e\n")
+    assert bench.report("typist")["parameters"] == {"typed": "e\n"}
+    bench.report("careless")
+    os.write(keyboard, b"\x03")
+    assert launched.wait() == 0
+    assert not bench.survivors()
+    os.close(keyboard)
+    os.close(terminal)
+
+
+@pytest.mark.usefixtures("with_ros2")
+def test_one_ctrl_c_reaches_ros2_launch_once(bench):
+    hung = bench.node("stubborn", sigterm_timeout=2.0, sigkill_timeout=0.1)
+    launched = bench.run(hung)
+    launched.stop()
+    assert launched.output.count("user interrupted") == 1
 
 
 @on_both_runners

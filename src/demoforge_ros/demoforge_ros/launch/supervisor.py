@@ -20,6 +20,10 @@ from demoforge_ros.signals import stop_signals
 _POLL_S = 0.1
 # `ros2 launch` exits with 0 whatever became of its nodes. This line is all that tells.
 _DIED = re.compile(r"\[ERROR\] \[[^]]+\]: process has died \[pid \d+, exit code (-?\d+),")
+# A second SIGINT that finds `ros2 launch` busy with the first can hang it for good. So it gets
+# ours only if it has not, within this time, reported one of its own from the terminal.
+_REPORT_S = 1.0
+_INTERRUPTED = "[WARNING] [launch]: user interrupted with ctrl-c"
 
 
 @dataclass(frozen=True)
@@ -39,7 +43,8 @@ class _Child:
     command: Command
     process: "Popen[bytes] | Orphan"
     last_signal: signal.Signals | None = None
-    deadline: float = math.inf
+    deadline: float = 0.0
+    """Once the launch is stopping, when it gets its next signal."""
 
     def send(self, number: signal.Signals, timeout_s: float) -> None:
         self.last_signal, self.deadline = number, time.monotonic() + timeout_s
@@ -91,7 +96,9 @@ class Supervisor:
         self._stopping = True
         self._excused.add(-number)
         for child in self._children:
-            if child.last_signal is None:
+            if child.command.is_launcher:
+                child.deadline = child.deadline or time.monotonic() + _REPORT_S
+            elif child.last_signal is None:
                 self._press(child)
             else:
                 child.process.send_signal(signal.SIGINT)
@@ -103,8 +110,9 @@ class Supervisor:
             self._say(f"cannot start {command.words[0]}: {error.strerror}.")
             self._failed = self._stopping = True
             return
-        self._children.append(_Child(command, process))
-        self._pipes.follow(cast(IO[bytes], process.stdout), partial(self._show, command))
+        child = _Child(command, process)
+        self._children.append(child)
+        self._pipes.follow(cast(IO[bytes], process.stdout), partial(self._show, child))
 
     def _wait(self) -> None:
         while self._children:
@@ -121,10 +129,10 @@ class Supervisor:
 
     def _press(self, child: _Child) -> None:
         name = child.command.name
+        if time.monotonic() < child.deadline:
+            return
         if child.last_signal is None:
             child.send(signal.SIGINT, child.command.sigterm_timeout_s)
-        elif time.monotonic() < child.deadline:
-            return
         elif child.last_signal == signal.SIGINT:
             child.send(signal.SIGTERM, child.command.sigkill_timeout_s)
             self._say(f"{name} did not stop at SIGINT. Sending SIGTERM.")
@@ -145,9 +153,14 @@ class Supervisor:
             self._say(f"{command.name} has finished.{consequence}")
         self._stopping = True
 
-    def _show(self, command: Command, line: str) -> None:
-        if not command.is_launcher:
-            line = f"[{command.name}] {line}"
+    def _show(self, child: _Child, line: str) -> None:
+        if not child.command.is_launcher:
+            line = f"[{child.command.name}] {line}"
+        elif line.startswith(_INTERRUPTED):
+            child.deadline = math.inf
+        elif line.endswith("will report returncode 255"):
+            # asyncio lost the status of a node that `ros2 launch` signalled just as it exited.
+            self._excused.add(255)
         elif died := _DIED.match(line):
             self._failed |= int(died[1]) not in self._excused
         self._console.write(line)
