@@ -1,7 +1,9 @@
 """One set of tests for every writer, and upstream's own tools on what they write."""
 
 import importlib.util
+import random
 import re
+import resource
 import shutil
 import subprocess
 import sys
@@ -114,6 +116,25 @@ def test_an_existing_folder_is_not_overwritten(writer, bag):
     assert len(list(read_bag(bag))) == COUNT + 1
 
 
+def test_a_bag_that_did_not_fit_never_passes_for_complete(writer, tmp_path):
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    bag = writer(tmp_path / "bag")
+    noise = serialize_message(String(data=random.Random(0).randbytes(10**6).hex()))
+
+    def fill():
+        # The kernel refuses to let a file grow past this, as it does on a full disk.
+        resource.setrlimit(resource.RLIMIT_FSIZE, (500_000, limits[1]))
+        try:
+            bag.write([(BagTopic("/noise", "std_msgs/msg/String"), START_NS, noise)])
+            bag.close()
+        finally:
+            resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+
+    with pytest.raises(OSError, match=r"too large|cut off"):
+        fill()
+    bag.abandon()
+
+
 def test_flushed_messages_are_on_disk_before_the_bag_is_closed(tmp_path):
     bag = find_writer("mcap")(tmp_path / "bag")
     bag.write(messages())
@@ -147,8 +168,9 @@ def test_ros2_bag_info_counts_every_topic(bag):
 @needs_ros2
 def test_ros2_bag_play_sends_every_message_and_latches_the_scene(writer, graph, tmp_path):
     content = list(messages(graph.namespace))
-    # A last message an hour later keeps the player, and so its latched scene, alive.
-    content.append((content[-1][0], START_NS + 3600 * 10**9, content[-1][2]))
+    # These keep the player, and so its latched scene, alive. It heeds a signal only between two.
+    pulse = BagTopic(f"{graph.namespace}/pulse", "std_msgs/msg/String")
+    content += [(pulse, START_NS + n * 10**8, serialize_message(String())) for n in range(3, 2000)]
     bag = write(writer, tmp_path / "bag", content)
     joints = graph.listen(topics.JOINT_STATES.of("arm"))
     name = f"__ns:={graph.namespace}"
