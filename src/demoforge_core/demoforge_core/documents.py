@@ -1,10 +1,12 @@
 """Versioned JSON that travels on latched topics, so that a bag explains itself."""
 
+import builtins
+import hashlib
 import json
 from datetime import datetime
 from typing import Any, Literal, Self
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, Field
 
 from demoforge_core.config import parse
 from demoforge_core.errors import DemoforgeError
@@ -22,11 +24,14 @@ class Document(BaseModel):
 
     @classmethod
     def from_json(cls, text: str | bytes, source: str) -> Self:
-        try:
-            data = json.loads(text)
-        except (ValueError, RecursionError) as error:
-            raise DemoforgeError(f"{source}: not valid JSON ({error}).") from None
-        return parse(cls, data, source)
+        return parse(cls, load_json(text, source), source)
+
+
+def load_json(text: str | bytes, source: str) -> Any:
+    try:
+        return json.loads(text)
+    except (ValueError, RecursionError) as error:
+        raise DemoforgeError(f"{source}: not valid JSON ({error}).") from None
 
 
 class TakeEvent(Document):
@@ -43,14 +48,19 @@ class TakeEvent(Document):
 
 
 class Asset(BaseModel):
-    sha256: str
+    sha256: str = Field(pattern="^[0-9a-f]{64}$")
+    """Also the name of its file in a dataset."""
     bytes: int
+
+    @classmethod
+    def of(cls, content: builtins.bytes) -> Self:
+        return cls(sha256=hashlib.sha256(content).hexdigest(), bytes=len(content))
 
 
 class SceneDocument(Document):
     """The simulated world since the last reset."""
 
-    stamp_ns: int
+    stamp_ns: int = 0
     xml: str
     assets: dict[str, Asset]
     """By the file names that the XML uses."""
@@ -59,10 +69,13 @@ class SceneDocument(Document):
     servo: str
     mujoco_version: str
     timestep: float
-    resets: int
+    resets: int = 0
     layout: str
     layout_seed: int
     layout_attempt: int
+
+    def xml_sha256(self) -> str:
+        return hashlib.sha256(self.xml.encode()).hexdigest()
 
 
 class LeaderDocument(Document):

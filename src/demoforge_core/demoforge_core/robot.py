@@ -54,6 +54,9 @@ class ArmDescription(Config):
 
     @model_validator(mode="after")
     def _has_a_value_for_each_joint(self) -> Self:
+        names = (*self.joints, GRIPPER)
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"the joint name {twice[0]!r} is already taken.")
         for key, values in (("home", self.home), ("ik_weights", self.ik_weights)):
             if values is not None and len(values) != len(self.joints):
                 raise ValueError(f"{key} has {len(values)} values for {len(self.joints)} joints.")

@@ -3,9 +3,9 @@
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, PositiveFloat
+from pydantic import Field, PositiveFloat, model_validator
 
 from demoforge_core.config import Config
 from demoforge_core.poses import Array, unflatten
@@ -31,6 +31,12 @@ class Inside(Config):
     container: str
     radius: PositiveFloat
     heights: tuple[float, float]
+
+    @model_validator(mode="after")
+    def _has_room(self) -> Self:
+        if self.heights[0] >= self.heights[1]:
+            raise ValueError("'heights' is the lowest and then the highest.")
+        return self
 
     def holds(self, world: World) -> bool:
         container = unflatten(world.poses[self.container])
