@@ -1,0 +1,48 @@
+"""An arm's geometry as plain numbers, which a bag can carry."""
+
+import math
+
+import mujoco
+
+from demoforge_core.config import Config, Vector
+from demoforge_core.errors import ConfigError
+from demoforge_core.poses import flatten, make_pose
+from demoforge_core.robot import ArmDescription
+from demoforge_robot.model import TCP_SITE, arm_spec, compile_spec
+
+# Stands for no limit, since JSON has no infinity.
+_ENDLESS = 1000 * math.tau
+
+
+class Chain(Config):
+    """Revolute joints from base to tool. Everything is in the base frame, at zero angles."""
+
+    joints: tuple[str, ...]
+    axes: tuple[Vector, ...]
+    origins: tuple[Vector, ...]
+    tool: tuple[float, ...]
+    """The tool's flat pose."""
+    limits: tuple[tuple[float, float], ...]
+    weights: tuple[float, ...]
+
+
+def measure_chain(arm: ArmDescription) -> Chain:
+    spec = arm_spec(arm)
+    spec.compiler.discardvisual = True
+    model = compile_spec(spec)
+    joints = [model.joint(name) for name in arm.joints]
+    data = mujoco.MjData(model)
+    for joint in joints:
+        if joint.type[0] != mujoco.mjtJoint.mjJNT_HINGE:
+            raise ConfigError(f"{joint.name} is not a hinge, as an arm's joints must be.")
+        data.qpos[joint.qposadr] = 0
+    mujoco.mj_kinematics(model, data)
+    tool = data.site(TCP_SITE)
+    return Chain(
+        joints=arm.joints,
+        axes=tuple(data.xaxis[joint.id].tolist() for joint in joints),
+        origins=tuple(data.xanchor[joint.id].tolist() for joint in joints),
+        tool=tuple(flatten(make_pose(tool.xpos, tool.xmat.reshape(3, 3))).tolist()),
+        limits=tuple(j.range.tolist() if j.limited[0] else (-_ENDLESS, _ENDLESS) for j in joints),
+        weights=arm.ik_weights or (1.0,) * len(joints),
+    )
