@@ -1,0 +1,71 @@
+"""What a controller's YAML file says. Each plain value is also a ROS parameter."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+
+from demoforge_control.keep_out import KeepOut
+from demoforge_core.config import Config, Vector, load_config
+
+
+class GuardConfig(Config):
+    """What holds for any controller."""
+
+    rate_hz: float = Field(default=250.0, ge=10, le=1000)
+    """Ticks a second."""
+    max_step_rad: PositiveFloat = 0.0025
+    """The most that any joint's command changes in one tick."""
+    soft_start_s: NonNegativeFloat = 0.7
+    """After a seed, the step budget climbs from 15% to all of it in this time."""
+    joint_margin_rad: NonNegativeFloat = 0.05
+    """How far the command stays from each joint's limits."""
+    stale_s: PositiveFloat = 0.5
+    """A leader, follower or deadman that is silent for this long has failed."""
+    max_following_error_rad: PositiveFloat = 0.35
+    """An arm this far from its command is blocked or was moved, and the controller lets go."""
+    deadman: bool = False
+    """Whether <arm>/deadman must keep saying true for the arm to move."""
+    gripper_mode: Literal["continuous", "latched"] = "continuous"
+    """continuous follows the trigger. latched closes above 0.7 and opens below 0.3."""
+    gripper_deadband: float = Field(default=0.02, ge=0, lt=0.5)
+    """A continuous gripper ignores changes of the trigger that are smaller than this."""
+    keep_out: tuple[KeepOut, ...] = ()
+
+    @property
+    def period_s(self) -> float:
+        return 1 / self.rate_hz
+
+
+class EefDeltaConfig(GuardConfig):
+    pos_scale: float = Field(default=1.0, ge=0.05, le=2)
+    """Follower distance for each unit of leader distance. A change waits for the next anchor."""
+    align_rpy: Vector = (0.0, 0.0, 0.0)
+    v_max: PositiveFloat = 0.16
+    """The tool's top speed in m/s."""
+    w_max: PositiveFloat = 1.0
+    """The tool's top turning speed in rad/s."""
+    max_excursion_m: PositiveFloat = 0.5
+    """How far the tool may go from its anchor."""
+    sigma_slow: PositiveFloat = 0.10
+    """Below this least singular value the arm slows down, and refuses to engage."""
+    sigma_crawl: NonNegativeFloat = 0.03
+    """At this least singular value the arm is down to 5% of its speed."""
+    max_rejection_s: PositiveFloat = 2.0
+    """This long without one accepted step disengages."""
+    filter_min_cutoff_hz: PositiveFloat = 1.0
+    """The One-Euro filter's cutoff at rest. Lower is steadier."""
+    filter_beta: NonNegativeFloat = 2.0
+    """Hertz that the cutoff gains for each rad/s. Higher lags less."""
+    filter_speed_cutoff_hz: PositiveFloat = 1.0
+    """The cutoff for the filter's estimate of speed."""
+
+    @model_validator(mode="after")
+    def _slows_before_it_crawls(self) -> Self:
+        if self.sigma_crawl >= self.sigma_slow:
+            raise ValueError("sigma_crawl must be less than sigma_slow.")
+        return self
+
+
+def load_controller_config(name: str | Path = "eef_delta") -> EefDeltaConfig:
+    return load_config(EefDeltaConfig, "controller", name)

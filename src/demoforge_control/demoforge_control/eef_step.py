@@ -1,0 +1,100 @@
+"""One tick's move of the tool toward a target, within every limit."""
+
+import math
+from dataclasses import dataclass
+
+from demoforge_control.config import EefDeltaConfig
+from demoforge_control.guard import largest
+from demoforge_control.keep_out import is_inside
+from demoforge_core.poses import Array, Pose, make_pose, rotation_matrix, rotation_vector
+from demoforge_robot.analytic_ik import AnalyticIk
+from demoforge_robot.kinematics import Kinematics, Posture
+
+# A far target is pulled this near, so that its distance does not starve the turn, nor the reverse.
+_LEASH_M = 0.05
+_LEASH_RAD = 0.3
+_ARRIVED = 1e-9
+_MIN_GAMMA = 0.05
+_MIN_NO_IK_SCALE = 0.02
+_BUDGET_AIM = 0.9
+_MAX_SOLVES = 12
+
+
+@dataclass(frozen=True, slots=True)
+class Step:
+    posture: Posture
+    """Where to go. After a rejection, where the command already is."""
+    gamma: float = 1.0
+    """The share of the top speed that the nearness of a singularity leaves."""
+    ls_scale: float = 1.0
+    """The share of the move that the line search kept."""
+    rejection: str = ""
+
+
+class EefStepper:
+    def __init__(self, kinematics: Kinematics, ik: AnalyticIk, config: EefDeltaConfig) -> None:
+        self._kinematics = kinematics
+        self._ik = ik
+        self._config = config
+        margin = config.joint_margin_rad
+        self._limits = [(low + margin, high - margin) for low, high in kinematics.chain.limits]
+
+    def step(self, now: Posture, target: Pose, anchor: Pose, budget_rad: float) -> Step:
+        config = self._config
+        shift = target[:3, 3] - now.tool[:3, 3]
+        turn = rotation_vector(target[:3, :3].dot(now.tool[:3, :3].T))
+        distance, angle = math.hypot(*shift.tolist()), math.hypot(*turn.tolist())
+        slowed = (now.sigma_min - config.sigma_crawl) / (config.sigma_slow - config.sigma_crawl)
+        gamma = min(max(slowed, _MIN_GAMMA), 1.0)
+        if distance < _ARRIVED and angle < _ARRIVED:
+            return Step(now, gamma)
+        if distance > _LEASH_M:
+            shift, distance = shift * (_LEASH_M / distance), _LEASH_M
+        if angle > _LEASH_RAD:
+            turn, angle = turn * (_LEASH_RAD / angle), _LEASH_RAD
+        ticks_away = max(distance / config.v_max, angle / config.w_max) * config.rate_hz
+
+        # A move away from a singularity runs at full speed, so the arm can always back out.
+        step = self._search(now, shift, turn, ticks_away, 1.0, budget_rad)
+        if gamma < 1 and step.posture.sigma_min <= now.sigma_min:
+            step = self._search(now, shift, turn, ticks_away, gamma, budget_rad)
+        if rejection := step.rejection or self._forbidden(now, step.posture, anchor):
+            return Step(now, step.gamma, 0.0, rejection)
+        return step
+
+    def _search(
+        self, now: Posture, shift: Array, turn: Array, ticks: float, gamma: float, budget: float
+    ) -> Step:
+        """Shrink the move until it has an IK solution that is within the budget."""
+        scale = 1.0
+        for _ in range(_MAX_SOLVES):
+            share = scale * min(gamma / ticks, 1.0)
+            rotation = rotation_matrix(turn * share).dot(now.tool[:3, :3])
+            tool = make_pose(now.tool[:3, 3] + shift * share, rotation)
+            needed = None
+            for joints in self._ik.solutions(tool, now.joints):
+                if (size := largest(joints - now.joints)) > budget:
+                    needed = size
+                    break
+                if (posture := self._kinematics.posture(joints)).branch == now.branch:
+                    return Step(posture, gamma, scale)
+            if needed is not None:
+                scale *= _BUDGET_AIM * budget / needed
+            elif scale > _MIN_NO_IK_SCALE:
+                scale = max(scale / 2, _MIN_NO_IK_SCALE)
+            else:
+                return Step(now, gamma, 0.0, "no_ik: the target is out of reach")
+        return Step(now, gamma, 0.0, "step_cap: no small step on this branch leads there")
+
+    def _forbidden(self, now: Posture, new: Posture, anchor: Pose) -> str:
+        """An arm that is beyond a joint's margin may still move back."""
+        moves = zip(now.joints.tolist(), new.joints.tolist(), self._limits, strict=True)
+        for index, (before, after, (low, high)) in enumerate(moves):
+            if after < min(low, before) or after > max(high, before):
+                return f"joint_limit: {self._kinematics.chain.joints[index]} is at its limit"
+        position = new.tool[:3, 3].tolist()
+        if is_inside(self._config.keep_out, position):
+            return "keepout: the tool would enter a keep-out shape"
+        if math.dist(position, anchor[:3, 3].tolist()) > self._config.max_excursion_m:
+            return "excursion: the tool is as far from its anchor as it may go; reclutch to go on"
+        return ""

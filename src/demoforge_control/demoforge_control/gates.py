@@ -1,0 +1,51 @@
+"""What must hold before the follower is tied to the leader. A refusal is `name: explanation`."""
+
+from demoforge_control.config import EefDeltaConfig
+from demoforge_control.guard import largest
+from demoforge_control.keep_out import is_inside
+from demoforge_control.leader_track import LeaderTrack
+from demoforge_robot.analytic_ik import AnalyticIk
+from demoforge_robot.kinematics import Posture
+
+CHAINS_DISAGREE = "chains_disagree"
+
+_MAX_LEADER_SPEED = 0.10
+_MAX_DISAGREEMENT_RAD = 0.02
+_MAX_FILTER_AGE_S = 0.05
+_MAX_FILTER_GAP_RAD = 0.005
+_SELF_TEST_RAD = 1e-6
+
+
+def leader_moving(leader: LeaderTrack) -> str:
+    speed = leader.speed()
+    if speed is None:
+        return "leader_moving: too few samples yet to tell that the leader is still"
+    if speed > _MAX_LEADER_SPEED:
+        return f"leader_moving: a joint is turning at {speed:.2f} rad/s; hold the leader still"
+    return ""
+
+
+def chains_disagree(following_error_rad: float) -> str:
+    if following_error_rad > _MAX_DISAGREEMENT_RAD:
+        gap = f"the arm is {following_error_rad:.3f} rad from its command"
+        return f"{CHAINS_DISAGREE}: {gap}, which now moves to the arm; engage again"
+    return ""
+
+
+def filter_not_ready(leader: LeaderTrack, age_s: float) -> str:
+    if age_s > _MAX_FILTER_AGE_S:
+        return f"filter_not_running: the last tick was {age_s * 1000:.0f} ms ago"
+    if (gap := largest(leader.filter.output - leader.filter.sample)) > _MAX_FILTER_GAP_RAD:
+        return f"filter_not_settled: it is {gap:.3f} rad behind; hold the leader still"
+    return ""
+
+
+def bad_anchor(posture: Posture, ik: AnalyticIk, config: EefDeltaConfig) -> str:
+    solved = next(ik.solutions(posture.tool, posture.joints), None)
+    if solved is None or largest(solved - posture.joints) > _SELF_TEST_RAD:
+        return "kinematics_selftest: IK does not find the arm's own joints; move or reset the arm"
+    if posture.sigma_min <= config.sigma_slow:
+        return f"singular_anchor: sigma_min is {posture.sigma_min:.3f}; move or reset the arm"
+    if is_inside(config.keep_out, posture.tool[:3, 3].tolist()):
+        return "keepout: the tool is inside a keep-out shape; move or reset the arm"
+    return ""
