@@ -1,0 +1,66 @@
+"""The simulator's share of a take."""
+
+import numpy as np
+
+from demoforge_core.documents import SceneDocument
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.streams import ServoStream, StateStream, VectorStream, frame_times
+from demoforge_data.capture.samples import Capture
+from demoforge_data.capture.timeline import Rows
+from demoforge_data.take import SimRecord
+from demoforge_data.video import FPS
+
+
+def cut_sim(capture: Capture, states: Rows) -> SimRecord:
+    scene = _scene_at_start(capture, states)
+    state = StateStream(
+        states.t, *(states[name] for name in ("time", "tick", "qpos", "qvel", "ctrl"))
+    )
+    shown = states.rows(np.unique(state.nearest(frame_times(state.t[-1], FPS))))
+    poses = shown["object_poses"].reshape(len(shown), -1, 7)
+    names = sorted(scene.task["objects"])
+    objects = {name: VectorStream(shown.t, poses[:, i]) for i, name in enumerate(names)}
+    return SimRecord(scene, state, objects, states["integration"][0], states["servo"][0])
+
+
+def cut_servo_inputs(capture: Capture, number: int, states: Rows) -> ServoStream | None:
+    """Those that lead from the first state to the last."""
+    width = len(list(capture.arms.values())[number].joint_names) + 4
+    inputs = np.array(capture.servo_inputs[number]).reshape(-1, width)
+    run = states.rows(states["resets"] == states["resets"][0])
+    ticks = inputs[:, 1]
+    wanted = (
+        (inputs[:, 0] == run["resets"][0]) & (ticks >= run["tick"][0]) & (ticks < run["tick"][-1])
+    )
+    if not wanted.any():
+        return None
+    _, tick, duration, *targets, gripper = inputs[wanted].T
+    t = np.interp(tick, run["tick"], run.t)
+    return ServoStream(t, tick, duration, np.stack(targets, axis=1), gripper)
+
+
+def sim_problems(states: Rows, timestep: float) -> list[str]:
+    problems = []
+    same_run = np.diff(states["resets"]) == 0
+    if not same_run.all():
+        at_s = states.t[1:][~same_run][0]
+        problems.append(f"the simulation was reset at {at_s:.2f} s")
+    # MuJoCo answers a step that blows up by starting again from time zero.
+    if (unstable := same_run & (np.diff(states["time"]) <= 0)).any():
+        problems.append(f"the physics became unstable at {states.t[1:][unstable][0]:.2f} s")
+    ticks = np.diff(states["tick"])
+    if same_run.any() and (lost := same_run & (ticks > 1.5 * np.median(ticks[same_run]))).any():
+        problems.append(f"simulation states are missing after {states.t[:-1][lost][0]:.2f} s")
+    stalls = np.where(same_run, np.diff(states.t) - ticks * timestep, 0)
+    problems += [
+        f"the simulation stalled for {stalls[row]:.2f} s at {states.t[row]:.2f} s"
+        for row in np.flatnonzero(stalls > timestep)
+    ]
+    return problems
+
+
+def _scene_at_start(capture: Capture, states: Rows) -> SceneDocument:
+    for scene in reversed(capture.scenes):
+        if scene.resets == states["resets"][0]:
+            return scene
+    raise DemoforgeError("it has simulator states, but not the scene that they belong to")

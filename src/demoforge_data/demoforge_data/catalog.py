@@ -1,0 +1,68 @@
+"""Where datasets go by default, and how a command's DATASET argument finds one."""
+
+import math
+from datetime import datetime
+from pathlib import Path
+
+from demoforge_core.errors import DemoforgeError
+from demoforge_data.dataset import Dataset
+from demoforge_data.metadata import METADATA
+
+BASE = Path("datasets")
+_LATEST = ("latest", "last", "newest")
+
+
+def new_path(name: str, base: Path = BASE) -> Path:
+    path = first = base / f"{name}-{datetime.now():%Y%m%d-%H%M%S}"
+    number = 1
+    while path.exists():
+        number += 1
+        path = first.with_name(f"{first.name}-{number}")
+    return path
+
+
+def list_datasets(base: Path = BASE) -> list[Dataset]:
+    """Newest first. Those whose metadata cannot be read come last."""
+    datasets = [Dataset(file.parent) for file in base.glob(f"[!.]*/{METADATA}")]
+    return sorted(datasets, key=lambda d: (_created_s(d), d.path.name), reverse=True)
+
+
+def find_dataset(query: str, base: Path = BASE) -> Dataset:
+    """`query` is a path, `latest`, or a unique name or prefix under `base`."""
+    path = Path(query).expanduser()
+    if query and path.is_dir():
+        return Dataset(path)
+    datasets = list_datasets(base)
+    if query in _LATEST:
+        matches = datasets[:1]
+    else:
+        exact = [d for d in datasets if d.path.name == query]
+        matches = exact or [d for d in datasets if query and d.path.name.startswith(query)]
+    if len(matches) == 1:
+        return matches[0]
+    names = ", ".join(dataset.path.name for dataset in (matches or datasets)[:10])
+    hint = (
+        f"{'It could be' if matches else 'There are'}: {names}." if names else f"{base}/ has none."
+    )
+    raise DemoforgeError(f"No dataset matching '{query}'. {hint}")
+
+
+def _created_s(dataset: Dataset) -> float:
+    try:
+        return dataset.metadata().created.timestamp()
+    except DemoforgeError:
+        return -math.inf
+
+
+def find_take(query: str, base: Path = BASE) -> Path:
+    """`query` is a take's folder, `latest`, or a unique name or prefix in the latest dataset."""
+    path = Path(query).expanduser()
+    if query and path.exists():
+        return path if path.is_dir() else path.parent
+    takes = [d.take_folder(name) for d in list_datasets(base)[:1] for name in d.take_names()]
+    matches = takes[-1:] if query in _LATEST else [t for t in takes if t.name.startswith(query)]
+    if len(matches) == 1:
+        return matches[0]
+    names = ", ".join(take.name for take in (matches or takes)[:10])
+    hint = f"The latest dataset has: {names}." if names else "Give the path of a take's folder."
+    raise DemoforgeError(f"No take matching '{query}'. {hint}")

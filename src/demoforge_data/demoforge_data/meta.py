@@ -1,0 +1,98 @@
+"""What a take says about itself. It is stored as JSON, under the reference rig's keys."""
+
+from datetime import datetime
+from typing import Any, Literal, TypeVar
+
+from pydantic import BaseModel, ConfigDict
+
+from demoforge_core.config import parse
+from demoforge_core.documents import Verdict, load_json
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.samples import Mode
+
+FORMAT_VERSION = 1
+
+Source = Literal["teleop", "scripted"]
+R = TypeVar("R", bound=BaseModel)
+
+
+class Record(BaseModel):
+    """Unknown keys are ignored, so a later release may add some without a new version."""
+
+    model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
+
+
+class ArmMeta(Record):
+    joint_names: tuple[str, ...]
+    leader: str = ""
+    leader_calibration_sha256: str = ""
+    controller: dict[str, Any] = {}
+    """The controller's config."""
+
+
+class CameraMeta(Record):
+    width: int
+    height: int
+    fx: float
+    fy: float
+    cx: float
+    cy: float
+    pose_at_start: tuple[float, ...]
+    """Flat, in the world frame. The camera looks along its -z, with +y up."""
+
+
+class Event(Record):
+    t_rel_s: float
+    arm: str
+    event: str
+
+
+class TakeMeta(Record):
+    format_version: int = FORMAT_VERSION
+    demoforge_version: str = ""
+    take_name: str
+    take_index: int = 0
+    started_at: datetime
+    stopped_at: datetime
+    duration_s: float
+    source: Source = "teleop"
+    script_seed: int | None = None
+    task: str = ""
+    robot: str = ""
+    operator: str = ""
+    instruction: str = ""
+    notes: str = ""
+    verdict: Verdict = "keep"
+    """The operator's. `task_success_at_stop` is the task's own rule."""
+    task_success_at_stop: bool | None = None
+    problems: tuple[str, ...] = ()
+    events: tuple[Event, ...] = ()
+    arms: dict[str, ArmMeta] = {}
+    control_mode: str = ""
+    gripper_mode: str = ""
+    pos_scale: float | None = None
+    eef_state_codes: dict[str, int] = {mode.name: mode.value for mode in Mode}
+    simulated: bool = False
+    mujoco_version: str = ""
+    scene_sha: str = ""
+    layout_seed: int | None = None
+    object_names: tuple[str, ...] = ()
+    sample_rate_hz: float | None = None
+    camera_fps: float | None = None
+    cameras: dict[str, CameraMeta] = {}
+    record_depth: bool = False
+    message_counts: dict[str, int] = {}
+    """The samples that went into the take, by stream, its pre-roll included."""
+    recorder_counts: dict[str, int] = {}
+    """The rows of each group on disk."""
+
+
+def parse_versioned(model: type[R], text: str | bytes, source: str) -> R:
+    data = load_json(text, source)
+    version = data.get("format_version") if isinstance(data, dict) else None
+    if isinstance(version, int) and version > FORMAT_VERSION:
+        raise DemoforgeError(
+            f"{source}: format_version {version} is newer than {FORMAT_VERSION}, "
+            "which is all that this demoforge reads. Upgrade demoforge."
+        )
+    return parse(model, data, source)

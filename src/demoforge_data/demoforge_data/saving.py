@@ -1,0 +1,24 @@
+"""Puts a take on the disk, whole or not at all."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+from demoforge_core.errors import DemoforgeError
+from demoforge_data.dataset import Dataset
+from demoforge_data.durable import staged
+from demoforge_data.take import VECTORS, Take
+from demoforge_data.vectors import write_vectors
+
+Film = Callable[[Take, Path], Take]
+"""Writes a take's videos into a folder, and returns the take with its cameras."""
+
+
+def save_take(dataset: Dataset, take: Take, film: Film | None = None) -> Path:
+    """Call it as the dataset's owner, or on its behalf."""
+    folder = dataset.take_folder(take.meta.take_name)
+    if folder.exists():
+        raise DemoforgeError(f"{folder} exists, and a take is never overwritten.")
+    with staged(folder) as partial:
+        partial.mkdir()
+        write_vectors(partial / VECTORS, film(take, partial) if film else take)
+    return folder

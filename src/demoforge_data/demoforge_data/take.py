@@ -1,0 +1,56 @@
+"""One demonstration, in memory."""
+
+from dataclasses import dataclass, field
+
+from demoforge_core.documents import SceneDocument
+from demoforge_core.poses import Array
+from demoforge_core.streams import (
+    ControlStream,
+    FrameStream,
+    GripperStream,
+    JointStream,
+    ServoStream,
+    StateStream,
+    VectorStream,
+)
+from demoforge_data.meta import TakeMeta
+
+VECTORS = "vectors.h5"
+VIDEO = "{}.mp4"
+
+
+@dataclass(frozen=True)
+class ArmStreams:
+    """A stream that was not recorded is None."""
+
+    joints: JointStream | None = None
+    command: JointStream | None = None
+    gripper: GripperStream | None = None
+    tcp: VectorStream | None = None
+    """In the arm's base frame, like `target`."""
+    target: VectorStream | None = None
+    wrench: VectorStream | None = None
+    """In the flange's frame."""
+    leader: JointStream | None = None
+    leader_filtered: JointStream | None = None
+    control: ControlStream | None = None
+    servo_inputs: ServoStream | None = None
+
+
+@dataclass(frozen=True)
+class SimRecord:
+    scene: SceneDocument
+    state: StateStream
+    objects: dict[str, VectorStream]
+    """Flat poses in the world frame, all at the same times."""
+    initial_integration: Array | None = None
+    """With `initial_servo` and the first row of `state`, all that stepping again needs."""
+    initial_servo: Array | None = None
+
+
+@dataclass(frozen=True)
+class Take:
+    meta: TakeMeta
+    arms: dict[str, ArmStreams]
+    sim: SimRecord | None = None
+    cameras: dict[str, FrameStream] = field(default_factory=dict)
