@@ -1,0 +1,40 @@
+"""Publishes /tf, where tf2_msgs is installed."""
+
+from demoforge_core.poses import flatten
+from demoforge_core.samples import SimState, VectorSample
+from demoforge_ros import encode, topics
+from demoforge_ros.node import RigNode
+from demoforge_ros.qos import message_class
+from demoforge_sim.simulation import Simulation
+
+
+class FramePublisher:
+    """Making one raises ImportError without tf2_msgs, which the ROS wheels lack."""
+
+    def __init__(self, node: RigNode, simulation: Simulation) -> None:
+        self._message = message_class(topics.TF)
+        self._publisher = node.publisher(topics.TF)
+        self._simulation = simulation
+
+    def publish(self, state: SimState) -> None:
+        if not self._publisher.get_subscription_count():
+            return
+        simulation, world = self._simulation, topics.WORLD_FRAME
+        poses = state.object_poses.reshape(-1, 7)
+        frames = [(world, n, p) for n, p in zip(simulation.task.object_names, poses, strict=True)]
+        for name, arm in simulation.arms.items():
+            base = topics.BASE_FRAME.format(name)
+            frames += [
+                (world, base, flatten(arm.base)),
+                (base, topics.FLANGE_FRAME.format(name), flatten(arm.flange())),
+                (base, topics.TCP_FRAME.format(name), flatten(arm.tcp())),
+            ]
+        for name, camera in simulation.task.cameras.items():
+            parent = topics.FLANGE_FRAME.format(camera.arm) if camera.arm else world
+            # ROS's optical frames look along +z with +y down.
+            frames.append((parent, name, flatten(camera.pose() * (1, -1, -1, 1))))
+        transforms = [
+            encode.transform(VectorSample(state.stamp_ns, pose), parent, child)
+            for parent, child, pose in frames
+        ]
+        self._publisher.publish(self._message(transforms=transforms))

@@ -1,0 +1,176 @@
+"""Runs a task's simulation in real time, as if it were the robot."""
+
+import math
+import secrets
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from functools import partial
+from typing import Any
+
+from pydantic import Field
+
+from demoforge_core.config import Config
+from demoforge_core.documents import TakeEvent
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.task import load_task
+from demoforge_ros import decode, encode, topics
+from demoforge_ros.node import Health, RigNode
+from demoforge_ros.parameters import Parameters
+from demoforge_ros.qos import message_class
+from demoforge_ros.spin import run
+from demoforge_sim import onlookers
+from demoforge_sim.nodes.frames import FramePublisher
+from demoforge_sim.realtime import RealTime
+from demoforge_sim.scene import TIMESTEP_S, build_scene
+from demoforge_sim.servo import ServoKind
+from demoforge_sim.simulation import TICKS_A_STATE, Simulation
+from demoforge_sim.window import check_display
+
+_VIEWER_HZ = 60
+_TICKS_A_TF = 4 * TICKS_A_STATE
+_COMMAND_SILENCE_S = 1.0
+
+
+class SimBridgeConfig(Config):
+    task: str = "carrot_in_pot"
+    """A built-in task or a path."""
+    layout: str = ""
+    """One of the task's layouts. If empty, its first."""
+    seed: int = Field(default=-1, ge=-1, lt=2**63)
+    """Seeds the layouts, with the number of the reset. -1 picks a seed at random."""
+    servo: ServoKind = "feed_forward"
+    """feed_forward, or reference for the reference rig's servo, which lags by 0.2 s."""
+    viewer: bool = False
+    """Whether to open MuJoCo's window."""
+    preview_hz: float = Field(default=5.0, ge=0, le=60)
+    """The rate of each camera's JPEG preview, while it has a subscriber. 0 turns them off."""
+
+
+class SimBridge(RigNode):
+    def __init__(self) -> None:
+        super().__init__("sim_bridge")
+        config = Parameters(self, SimBridgeConfig()).value
+        task = load_task(config.task)
+        if config.viewer:
+            check_display()
+        self._layout = task.choose_layout(config.layout)
+        self._seed = secrets.randbelow(2**31) if config.seed < 0 else config.seed
+        self._attempt = 0
+        self._take = ""
+        self._success = False
+        self._commanded_s = dict.fromkeys(task.robot.arms, -math.inf)
+        self._simulation = simulation = Simulation(task, build_scene(task), config.servo)
+        scene = simulation.reset(self._layout, self._seed, self._attempt)
+
+        self._state = self.publisher(topics.SIM_STATE)
+        self._scene = self.publisher(topics.SIM_SCENE)
+        readings = (topics.JOINT_STATES, topics.TCP_POSE, topics.WRENCH)
+        self._arms = {arm: [self.publisher(t.of(arm)) for t in readings] for arm in simulation.arms}
+        self._previews = {name: self.publisher(topics.PREVIEW.of(name)) for name in task.cameras}
+        simulated = self.get_parameter("use_sim_time").value
+        self._clock_topic = self.publisher(topics.CLOCK) if simulated else None
+        self._frames = None
+        with suppress(ImportError):
+            self._frames = FramePublisher(self, simulation)
+        for arm in simulation.arms:
+            self.subscribe(topics.COMMAND.of(arm).newest(), partial(self._on_command, arm))
+        self._events = self.subscribe_document(topics.TAKE_EVENTS, TakeEvent, self._on_take_event)
+        self.serve(topics.RESET, self._reset)
+
+        self._onlookers = []
+        if config.viewer:
+            self._onlookers.append(
+                onlookers.Onlooker(onlookers.window(simulation.model), _VIEWER_HZ)
+            )
+        if config.preview_hz:
+            canvas = onlookers.previews(simulation.model, self._watched_cameras, self._send_preview)
+            self._onlookers.append(onlookers.Onlooker(canvas, config.preview_hz))
+
+        self._time = RealTime(simulation, time.monotonic_ns(), time.time_ns())
+        self._scene.publish(
+            encode.document(scene.model_copy(update={"stamp_ns": simulation.stamp_ns}))
+        )
+        self.every(TICKS_A_STATE * TIMESTEP_S, self._catch_up)
+
+    def health(self) -> Health:
+        values: dict[str, object] = {
+            "seed": self._seed,
+            "attempt": self._attempt,
+            "success": self._success,
+            "stalls": self._time.stalls,
+        }
+        for arm, commanded_s in self._commanded_s.items():
+            topic = topics.COMMAND.of(arm).name
+            if time.monotonic() - commanded_s > _COMMAND_SILENCE_S:
+                return Health.waiting("the controller", topic)
+            if self._time.awaits_command(arm):
+                return Health.warning(f"holding until a message on {topic} is near the arm's pose")
+        if failure := next((each.failure for each in self._onlookers if each.failure), ""):
+            return Health.warning(f"no live picture: {failure}", **values)
+        return Health("task done" if self._success else "simulating", values=values)
+
+    def close(self, hurried: Callable[[], bool]) -> None:
+        for onlooker in self._onlookers:
+            onlooker.close()
+
+    def _catch_up(self) -> None:
+        for _ in self._time.catch_up(time.monotonic_ns()):
+            self._publish()
+
+    def _publish(self) -> None:
+        state, readings = self._simulation.observe()
+        if self._clock_topic:
+            self._clock_topic.publish(
+                message_class(topics.CLOCK)(clock=encode.time(state.stamp_ns))
+            )
+        for arm, (joints, tcp, wrench) in self._arms.items():
+            base, flange = topics.BASE_FRAME.format(arm), topics.FLANGE_FRAME.format(arm)
+            names = self._simulation.arms[arm].description.joints
+            joints.publish(encode.joints(readings[arm].joints, names, base))
+            tcp.publish(encode.pose(readings[arm].tcp, base))
+            wrench.publish(encode.wrench(readings[arm].wrench, flange))
+        self._state.publish(encode.sim_state(state))
+        if self._frames and state.tick % _TICKS_A_TF == 0:
+            self._frames.publish(state)
+        self._success = state.success
+        for onlooker in self._onlookers:
+            onlooker.state = state
+
+    def _on_command(self, arm: str, message: Any) -> None:
+        command = decode.joints(message, self._simulation.arms[arm].description.joints)
+        self._commanded_s[arm] = time.monotonic()
+        self._catch_up()
+        self._time.command(arm, command)
+
+    def _on_take_event(self, event: TakeEvent) -> None:
+        if event.event == "start":
+            self._take = event.take
+            self._simulation.zero_wrenches()
+        elif event.take == self._take:
+            self._take = ""
+
+    def _reset(self) -> str:
+        # A recorder that died cannot end its take.
+        if self._take and self.count_publishers(self._events.topic_name):
+            raise DemoforgeError(f"{self._take} is being recorded. Stop or discard it first.")
+        simulation = self._simulation
+        # On a state's tick, so that the stamps stay on their grid.
+        if ticks := -simulation.tick % TICKS_A_STATE:
+            simulation.step(ticks)
+            self._publish()
+        scene = simulation.reset(self._layout, self._seed, self._attempt + 1)
+        self._attempt += 1
+        self._time.note_reset()
+        self._scene.publish(encode.document(scene))
+        return f"layout {self._layout}, seed {self._seed}, attempt {self._attempt}"
+
+    def _watched_cameras(self) -> list[str]:
+        return [name for name, topic in self._previews.items() if topic.get_subscription_count()]
+
+    def _send_preview(self, camera: str, stamp_ns: int, jpeg: bytes) -> None:
+        self._previews[camera].publish(encode.jpeg(jpeg, stamp_ns, camera))
+
+
+def main() -> None:
+    run(SimBridge)

@@ -1,0 +1,75 @@
+"""Live pictures of the simulation, each drawn on its own thread so that physics never waits."""
+
+import io
+import os
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, ExitStack, contextmanager
+from typing import Any
+
+from PIL import Image
+
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.samples import SimState
+from demoforge_data.video import Size
+from demoforge_sim.renderer import Renderer
+from demoforge_sim.window import open_window
+
+Draw = Callable[[SimState], object]
+
+_PREVIEW_SIZE = Size(640, 360)
+_JPEG_QUALITY = 80
+_NICENESS = 10
+
+
+class Onlooker:
+    """Draws the newest state at up to `rate_hz`. It skips whatever it has no time for."""
+
+    def __init__(self, canvas: AbstractContextManager[Draw], rate_hz: float) -> None:
+        self.state: SimState | None = None
+        self.failure = ""
+        self._closing = threading.Event()
+        self._thread = threading.Thread(target=self._run, args=(canvas, 1 / rate_hz), daemon=True)
+        self._thread.start()
+
+    def close(self) -> None:
+        self._closing.set()
+        self._thread.join()
+
+    def _run(self, canvas: AbstractContextManager[Draw], period_s: float) -> None:
+        thread = threading.get_native_id()
+        os.setpriority(os.PRIO_PROCESS, thread, max(_NICENESS, os.getpriority(os.PRIO_PROCESS, 0)))
+        try:
+            with canvas as draw:
+                while not self._closing.wait(period_s - time.monotonic() % period_s):
+                    if self.state:
+                        draw(self.state)
+        except DemoforgeError as error:
+            self.failure = str(error)
+
+
+@contextmanager
+def window(model: Any) -> Iterator[Draw]:
+    with open_window(model) as show:
+        yield lambda state: show(state.qpos)
+
+
+@contextmanager
+def previews(
+    model: Any, wanted: Callable[[], list[str]], send: Callable[[str, int, bytes], None]
+) -> Iterator[Draw]:
+    """Sends the name, stamp and JPEG of each wanted camera. GL is loaded when one first is."""
+    renderer: Renderer | None = None
+
+    def draw(state: SimState) -> None:
+        nonlocal renderer
+        for camera in wanted():
+            renderer = renderer or stack.enter_context(Renderer(model, _PREVIEW_SIZE))
+            renderer.pose(state.qpos)
+            jpeg = io.BytesIO()
+            Image.fromarray(renderer.render(camera)).save(jpeg, "JPEG", quality=_JPEG_QUALITY)
+            send(camera, state.stamp_ns, jpeg.getvalue())
+
+    with ExitStack() as stack:
+        yield draw

@@ -1,0 +1,105 @@
+"""Draws a scene's cameras off screen, with no display and no GPU."""
+
+import math
+import os
+from typing import Any, Self
+
+import mujoco
+import numpy as np
+
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.poses import Array, flatten, make_pose
+from demoforge_data.meta import CameraMeta
+from demoforge_data.video import Image, Size
+
+_INSTALL = "sudo apt-get install libegl1 libegl-mesa0 libgl1-mesa-dri libgl1"
+_MAX_GEOMS = 5000
+
+
+class NoGlError(DemoforgeError):
+    """This machine cannot render."""
+
+
+def check_gl() -> None:
+    _make_context(Size(16, 16)).free()
+
+
+class Renderer:
+    """Use it on the thread that made it."""
+
+    def __init__(self, model: Any, size: Size) -> None:
+        self._size = size
+        self._model = model
+        self._data = mujoco.MjData(model)
+        self._gl = _make_context(size)
+        # In software, multisampling, shadows and reflections cost ten times the picture itself.
+        model.vis.global_.offwidth, model.vis.global_.offheight = size
+        model.vis.quality.offsamples = model.vis.quality.shadowsize = 0
+        self._scene = mujoco.MjvScene(model, _MAX_GEOMS)
+        self._scene.flags[mujoco.mjtRndFlag.mjRND_SHADOW] = 0
+        self._scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = 0
+        self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
+        mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
+        self._options = mujoco.MjvOption()
+        self._options.sitegroup = 0
+        self._camera = mujoco.MjvCamera()
+        self._camera.type = mujoco.mjtCamera.mjCAMERA_FIXED
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._gl.make_current()
+        self._context.free()
+        self._gl.free()
+
+    def pose(self, qpos: Array) -> None:
+        place(self._model, self._data, qpos)
+
+    def render(self, camera: str) -> Image:
+        self._camera.fixedcamid = self._model.camera(camera).id
+        self._gl.make_current()
+        everything = mujoco.mjtCatBit.mjCAT_ALL
+        mujoco.mjv_updateScene(
+            self._model, self._data, self._options, None, self._camera, everything, self._scene
+        )
+        viewport = mujoco.MjrRect(0, 0, *self._size)
+        image = np.empty((self._size.height, self._size.width, 3), np.uint8)
+        mujoco.mjr_render(viewport, self._scene, self._context)
+        mujoco.mjr_readPixels(image, None, viewport, self._context)
+        return np.ascontiguousarray(image[::-1])
+
+    def describe(self, camera: str) -> CameraMeta:
+        """The intrinsics, and the camera's present pose."""
+        width, height = self._size
+        focal = height / 2 / math.tan(math.radians(self._model.camera(camera).fovy[0]) / 2)
+        view = self._data.camera(camera)
+        pose = tuple(flatten(make_pose(view.xpos, view.xmat.reshape(3, 3))).tolist())
+        centre = {"cx": width / 2, "cy": height / 2}
+        return CameraMeta(
+            width=width, height=height, fx=focal, fy=focal, pose_at_start=pose, **centre
+        )
+
+
+def place(model: Any, data: Any, qpos: Array) -> None:
+    """Compute as much as a picture needs."""
+    data.qpos = qpos
+    mujoco.mj_kinematics(model, data)
+    mujoco.mj_comPos(model, data)
+    mujoco.mj_camlight(model, data)
+
+
+def _make_context(size: Size) -> Any:
+    """EGL, unless MUJOCO_GL chose something else before MuJoCo was imported."""
+    try:
+        if os.environ.get("MUJOCO_GL"):
+            context = mujoco.GLContext(*size)
+        else:
+            from mujoco import egl
+
+            context = egl.GLContext(*size)
+        context.make_current()
+    # PyOpenGL reports a missing library as an AttributeError.
+    except (ImportError, AttributeError, OSError, RuntimeError, mujoco.FatalError) as error:
+        raise NoGlError(f"no OpenGL to render with ({error}). Install it: {_INSTALL}") from None
+    return context

@@ -1,0 +1,121 @@
+"""Rebuilds a take's scene from the dataset alone, and plays the take in it."""
+
+import time
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import mujoco
+import numpy as np
+from PIL import Image
+
+from demoforge_core.config import parse
+from demoforge_core.errors import DemoforgeError, lookup
+from demoforge_core.poses import Array
+from demoforge_core.streams import VectorStream, frame_times
+from demoforge_core.task import TaskDescription
+from demoforge_data.assets import AssetStore
+from demoforge_data.durable import staged
+from demoforge_data.take import Take
+from demoforge_data.video import FPS, Size
+from demoforge_sim.objects import body_name
+from demoforge_sim.renderer import Renderer
+from demoforge_sim.scene import Scene
+from demoforge_sim.simulation import Simulation
+from demoforge_sim.window import open_window
+
+_DEFAULT_SIZE = Size(1280, 720)
+
+
+@dataclass(frozen=True)
+class PoseErrors:
+    """The largest distances, in metres, between what was recorded and what the states give."""
+
+    objects: float
+    tcp: float
+
+
+class Replay:
+    def __init__(self, take: Take, assets: AssetStore) -> None:
+        if take.sim is None:
+            raise DemoforgeError(f"{take.meta.take_name} has no simulator state to replay.")
+        self._take, self._record = take, take.sim
+        self.scene = Scene.stored(take.sim.scene, assets)
+        task = parse(TaskDescription, take.sim.scene.task, f"{take.meta.take_name}'s task")
+        self.cameras = list(task.cameras)
+        # Either servo would do, since each stored input says how long its ramp is.
+        self._simulation = Simulation(task, self.scene)
+        if (nq := take.sim.state.qpos.shape[1]) != self.scene.model.nq:
+            raise DemoforgeError(f"the take has {nq} qpos columns for {self.scene.model.nq}.")
+
+    def pose_errors(self) -> PoseErrors:
+        simulation, state = self._simulation, self._record.state
+        objects = {name: np.empty((len(state), 3)) for name in self._record.objects}
+        tcps = {name: np.empty((len(state), 3)) for name in simulation.arms}
+        for row, qpos in enumerate(state.qpos):
+            simulation.data.qpos = qpos
+            mujoco.mj_kinematics(simulation.model, simulation.data)
+            for name, positions in objects.items():
+                positions[row] = simulation.data.body(body_name(name)).xpos
+            for name, positions in tcps.items():
+                positions[row] = simulation.arms[name].tcp()[:3, 3]
+
+        def largest(replayed: dict[str, Array], recorded: Mapping[str, VectorStream]) -> float:
+            gaps = [replayed[n][state.nearest(s.t)] - s.values[:, :3] for n, s in recorded.items()]
+            return float(np.linalg.norm(np.concatenate(gaps), axis=1).max()) if gaps else 0.0
+
+        recorded_tcps = {name: arm.tcp for name, arm in self._take.arms.items() if arm.tcp}
+        return PoseErrors(largest(objects, self._record.objects), largest(tcps, recorded_tcps))
+
+    def physics_error(self) -> float:
+        """Step from the first state with the stored servo inputs. The largest gap in any qpos.
+
+        It is zero with the MuJoCo version and the kind of processor that recorded the take.
+        """
+        simulation, record, state = self._simulation, self._record, self._record.state
+        if record.initial_integration is None or record.initial_servo is None:
+            raise DemoforgeError("the take does not store the simulator's whole initial state.")
+        first = (state.qpos[0], state.qvel[0], state.ctrl[0])
+        simulation.restore(*first, record.initial_integration, record.initial_servo)
+        simulation.tick = int(state.tick[0])
+        # A reset starts the ticks again, and nothing says how to step through it.
+        rows = 1 + int(np.logical_and.accumulate(np.diff(state.tick) > 0).sum())
+        agenda = [(int(tick), "", row) for row, tick in enumerate(state.tick[:rows])]
+        inputs = {n: a.servo_inputs for n, a in self._take.arms.items() if a.servo_inputs}
+        for name, stream in inputs.items():
+            agenda += [(int(tick), name, row) for row, tick in enumerate(stream.tick)]
+        stepped = np.empty_like(state.qpos[:rows])
+        for tick, name, row in sorted(agenda):
+            simulation.step(tick - simulation.tick)
+            if name:
+                target = inputs[name]
+                ramp_ticks = int(target.duration_ticks[row])
+                simulation.arms[name].aim(target.position[row], target.gripper[row], ramp_ticks)
+            else:
+                stepped[row] = simulation.data.qpos
+        return float(abs(stepped - state.qpos[:rows]).max())
+
+    def frames(self, every: int = 1) -> range:
+        """Frame numbers, as in the take's videos."""
+        return range(0, len(frame_times(self._record.state.t[-1], FPS)), every)
+
+    def render(self, cameras: Sequence[str], frames: range, folder: Path) -> Iterator[Path]:
+        """Writes `<camera>_<frame>.png`, at the size of the take's videos."""
+        state, stored = self._record.state, next(iter(self._take.meta.cameras.values()), None)
+        size = Size.parse(f"{stored.width}x{stored.height}") if stored else _DEFAULT_SIZE
+        for camera in cameras:
+            lookup("camera", camera, self._simulation.task.cameras)
+        with Renderer(self.scene.model, size) as renderer:
+            for frame in frames:
+                renderer.pose(state.qpos[state.nearest(frame / FPS)])
+                for camera in cameras:
+                    with staged(path := folder / f"{camera}_{frame:06d}.png") as partial:
+                        Image.fromarray(renderer.render(camera)).save(partial, "PNG")
+                    yield path
+
+    def show(self) -> None:
+        """In real time, over and over, until the window is closed."""
+        state, began = self._record.state, time.monotonic()
+        with open_window(self.scene.model) as show:
+            while show(state.qpos[state.latest((time.monotonic() - began) % state.t[-1])]):
+                time.sleep(1 / (2 * FPS))
