@@ -1,0 +1,130 @@
+"""Owns a dataset: builds a take from each finished bag, and keeps metadata.json true."""
+
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from demoforge_core.config import Config
+from demoforge_core.documents import TakeEvent
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.task import load_task
+from demoforge_data.catalog import new_path
+from demoforge_data.durable import remove
+from demoforge_data.metadata import Status
+from demoforge_data.owner import DatasetOwner
+from demoforge_data.video import Size
+from demoforge_record.take_builder import TakeBuilder
+from demoforge_ros import topics
+from demoforge_ros.node import Health, RigNode
+from demoforge_ros.parameters import Parameters, refuse_undeclared
+from demoforge_ros.qos import message_class
+from demoforge_ros.spin import run
+from demoforge_sim.renderer import NoGlError, check_gl
+from demoforge_sim.scene import scene_files
+
+_POLL_S = 0.2
+# The recorder gets the same Ctrl-C, and needs a moment to close its bag.
+_OPEN_BAG_PATIENCE_S = 15.0
+
+
+class MetadataWriterConfig(Config):
+    task: str = "carrot_in_pot"
+    """A built-in task or a path."""
+    out: str = ""
+    """The dataset's folder: new, or one to go on with. If empty, a new one under ./datasets."""
+    video: bool = True
+    """Whether to render each take's videos."""
+    video_size: str = "1280x720"
+    """The videos' width and height in pixels."""
+
+
+class MetadataWriter(RigNode):
+    def __init__(self) -> None:
+        super().__init__("metadata_writer")
+        config = Parameters(self, MetadataWriterConfig()).value
+        # Before the dataset is made, so that a typing mistake leaves no folder behind.
+        refuse_undeclared(self)
+        task, size = load_task(config.task), Size.parse(config.video_size)
+        files = scene_files(task)
+        self._named_by_user = bool(config.out)
+        self._path = (
+            Path(config.out).expanduser() if config.out else new_path(task.name)
+        ).absolute()
+        self._owner = DatasetOwner(self._path, task.name, "teleop")
+        self._owner.dataset.assets.add(files.values())
+        self._builder = TakeBuilder(self._owner, size if config.video and self._has_gl() else None)
+        self._abandoned = set(self._builder.folders.open())
+        self._fault = ""
+
+        self._events = self.subscribe_document(topics.TAKE_EVENTS, TakeEvent, self._on_take_event)
+        self._dataset = self.publisher(topics.DATASET)
+        self._dataset.publish(message_class(topics.DATASET)(data=str(self._path)))
+        self.get_logger().info(f"dataset: {self._path}")
+        self.every(_POLL_S, self._poll)
+
+    def health(self) -> Health:
+        pending, failures = self._builder.pending(), self._builder.failures
+        values: dict[str, object] = {
+            "takes": len(self._owner.dataset.take_names()),
+            "pending": len(pending),
+        }
+        if self._fault:
+            return Health.error(self._fault, **values)
+        if pending:
+            return Health(f"building {pending[0].name}", values=values)
+        if failures:
+            return Health.error(f"no take could be built from {', '.join(failures)}", **values)
+        if not self.count_publishers(self._events.topic_name):
+            return Health.waiting("recorder", topics.TAKE_EVENTS.name)
+        return Health("up to date", values=values)
+
+    def close(self, hurried: Callable[[], bool]) -> None:
+        builder, deadline = self._builder, time.monotonic() + _OPEN_BAG_PATIENCE_S
+        announced = False
+        # In this order, a bag that the recorder moves meanwhile is seen by one or the other.
+        while (self._open_bags() and time.monotonic() < deadline) or builder.pending():
+            if not announced and (count := len(builder.pending())):
+                announced = True
+                self.get_logger().info(f"finishing {count} take(s); Ctrl-C again skips the videos")
+            if hurried():
+                builder.hurry()
+            self.executor.spin_once(timeout_sec=_POLL_S)
+        status: Status = "interrupted" if builder.folders.open() else "complete"
+        self._owner.close("failed" if builder.failures else status)
+        self.exit_status = 1 if builder.failures else self.exit_status
+        if self._named_by_user or builder.folders.last_index():
+            self.get_logger().info(
+                f"{len(self._owner.dataset.take_names())} take(s) in {self._path}"
+            )
+        else:
+            remove(self._path)
+
+    def _has_gl(self) -> bool:
+        try:
+            check_gl()
+        except NoGlError as error:
+            self.get_logger().warning(f"going on without video: {error}")
+            return False
+        return True
+
+    def _open_bags(self) -> set[Path]:
+        return set(self._builder.folders.open()) - self._abandoned
+
+    def _poll(self) -> None:
+        try:
+            for news in self._builder.poll():
+                self._fault = ""
+                self.get_logger().info(news)
+        except DemoforgeError as error:
+            self._fault = str(error)
+
+    def _on_take_event(self, event: TakeEvent) -> None:
+        # The topic's history may tell of takes in an earlier dataset.
+        folders = self._builder.folders
+        known = (bag.name for bag in (*folders.open(), *folders.discarded(), *folders.finished()))
+        if event.event == "reject" and event.take in known:
+            self._owner.judge(event.take, "reject")
+
+
+def main() -> None:
+    run(MetadataWriter)
