@@ -1,0 +1,159 @@
+"""Stands in for a person: moves an emulated GELLO, and presses the keys."""
+
+import time
+from collections.abc import Callable, Generator, Iterator
+from dataclasses import asdict, replace
+from functools import partial
+from typing import Any
+
+from pydantic import Field
+from rclpy.serialization import deserialize_message
+from std_srvs.srv import SetBool, Trigger
+
+from demoforge_core.config import Config
+from demoforge_core.documents import ScriptDocument
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.samples import SimState
+from demoforge_core.task import load_task
+from demoforge_leader.calibration import load_calibration
+from demoforge_leader.emulator import EmulatedGello
+from demoforge_robot.chain import measure_chain
+from demoforge_rollout.operator import ScriptedOperator
+from demoforge_rollout.tally import Tally
+from demoforge_ros import decode, encode, topics
+from demoforge_ros.node import Health, RigNode
+from demoforge_ros.parameters import Parameters
+from demoforge_ros.qos import message_class
+from demoforge_ros.spin import run
+from demoforge_ros.topics import Topic
+
+# Well above the 30 Hz at which the leader is read, so that its samples see smooth motion.
+_RATE_HZ = 100
+_RETRY_S = 0.1
+_REPLY_PATIENCE_S = 10.0
+
+_PEERS = {
+    topics.RESET: "sim_bridge",
+    topics.ENGAGE: "the controller",
+    topics.DISENGAGE: "the controller",
+    topics.START: "recorder",
+    topics.STOP: "recorder",
+    topics.DISCARD: "recorder",
+}
+
+
+class ScriptedOperatorConfig(Config):
+    task: str = "carrot_in_pot"
+    """A built-in task or a path. It must have an operator script."""
+    config: str = "gello_ur"
+    """The calibration of the emulated leader: a built-in one or a path."""
+    port: str = ""
+    """Where to put a symlink to the emulated leader. If empty, the log names its port."""
+    takes: int = Field(default=3, ge=1)
+    """It exits after this many successes. Failed attempts are discarded."""
+    seed: int = Field(default=0, ge=0, lt=2**63)
+    """Seeds its pace, aim and tremor."""
+
+
+class ScriptedOperatorNode(RigNode):
+    """Its routine is a generator, which the timer resumes."""
+
+    def __init__(self) -> None:
+        super().__init__("scripted_operator")
+        self._config = config = Parameters(self, ScriptedOperatorConfig()).value
+        task = load_task(config.task)
+        self._arm = arm = task.robot.choose_arm()
+        self._operator = ScriptedOperator(task, arm, measure_chain(task.robot.arms[arm]))
+        calibration = load_calibration(config.config)
+        self._gello = EmulatedGello(calibration, self._operator.joints, config.port or None)
+        self.get_logger().info(f"an emulated GELLO is on {self._gello.port}")
+        self._tally = Tally()
+        self._doing = Health("starting")
+        # Raw, because most samples are replaced before they are looked at.
+        self._newest: dict[Topic, bytes] = {}
+        for topic in (topics.SIM_STATE, topics.TCP_POSE.of(arm)):
+            self.subscribe(topic.newest(), partial(self._newest.__setitem__, topic), raw=True)
+        self._services_by_name = {
+            name: self.create_client(SetBool if name == topics.STOP else Trigger, name.format(arm))
+            for name in _PEERS
+        }
+        self._script = self.publisher(topics.SCRIPT)
+        self._script.publish(encode.document(ScriptDocument(seed=config.seed)))
+        self._routine = self._demonstrate()
+        self.every(1 / _RATE_HZ, lambda: next(self._routine, None))
+
+    def health(self) -> Health:
+        return replace(self._doing, values=asdict(self._tally))
+
+    def close(self, hurried: Callable[[], bool]) -> None:
+        self._gello.close()
+
+    def _demonstrate(self) -> Iterator[None]:
+        self._doing = Health.waiting("sim_bridge", topics.SIM_STATE.name)
+        while len(self._newest) < 2:
+            yield
+        while self._tally.successes < self._config.takes:
+            if self._tally.attempts:
+                yield from self._press(topics.RESET)
+            success = yield from self._attempt()
+            yield from self._press(topics.STOP if success else topics.DISCARD)
+            yield from self._press(topics.DISENGAGE)
+            self._tally = self._tally.after(success)
+        self.exit_status = 0
+
+    def _attempt(self) -> Generator[None, None, bool]:
+        operator = self._operator
+        operator.begin(self._config.seed, self._tally.attempts)
+        self._gello.move(operator.joints, operator.trigger)
+        # Long enough for the leader's return to be read, so that the gates see it.
+        yield from _pause(0.3)
+        yield from self._press(topics.ENGAGE)
+        # Otherwise a take could start before the recorder had heard that it is scripted.
+        self._doing = Health.waiting("recorder", topics.SCRIPT.name)
+        while not self._script.get_subscription_count():
+            yield
+        take = yield from self._press(topics.START)
+        self._doing = Health(f"demonstrating {take}")
+        tcp = topics.TCP_POSE.of(self._arm)
+        while operator.act(state := self._state(), decode.pose(self._message(tcp)).values):
+            self._gello.move(operator.joints, operator.trigger)
+            yield
+        self.get_logger().info(f"{take} {'succeeded' if state.success else 'failed'}")
+        return state.success
+
+    def _press(self, service: str) -> Generator[None, None, str]:
+        """Call a service until it agrees, as a person would press a key again."""
+        client, peer = self._services_by_name[service], _PEERS[service]
+        request = SetBool.Request(data=True) if service == topics.STOP else Trigger.Request()
+        while True:
+            while not client.service_is_ready():
+                self._doing = Health.waiting(peer, client.srv_name)
+                yield from _pause(_RETRY_S)
+            future, deadline = client.call_async(request), time.monotonic() + _REPLY_PATIENCE_S
+            while not future.done() and time.monotonic() < deadline:
+                yield
+            if not future.done():
+                raise DemoforgeError(f"{peer} did not answer {client.srv_name}.")
+            reply = future.result()
+            if reply.success or reply.message.startswith("already_engaged"):
+                return str(reply.message)
+            if service in (topics.STOP, topics.DISCARD):
+                raise DemoforgeError(f"{peer} refused {client.srv_name}: {reply.message}")
+            self._doing = Health.waiting(peer, reply.message.partition(":")[0])
+            yield from _pause(_RETRY_S)
+
+    def _state(self) -> SimState:
+        return decode.sim_state(self._message(topics.SIM_STATE))
+
+    def _message(self, topic: Topic) -> Any:
+        return deserialize_message(self._newest[topic], message_class(topic))
+
+
+def _pause(seconds: float) -> Iterator[None]:
+    deadline = time.monotonic() + seconds
+    while time.monotonic() < deadline:
+        yield
+
+
+def main() -> None:
+    run(ScriptedOperatorNode)

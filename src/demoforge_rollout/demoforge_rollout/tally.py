@@ -1,0 +1,21 @@
+"""Counts attempts, and gives up on a script that does not do its task."""
+
+from dataclasses import dataclass
+
+from demoforge_core.errors import DemoforgeError
+
+
+@dataclass(frozen=True)
+class Tally:
+    attempts: int = 0
+    successes: int = 0
+
+    def after(self, success: bool) -> "Tally":
+        """Raises once it is plain that the script does not do the task."""
+        tally = Tally(self.attempts + 1, self.successes + success)
+        if tally.attempts >= 10 + 5 * tally.successes:
+            raise DemoforgeError(
+                f"only {tally.successes} of {tally.attempts} attempts succeeded. "
+                "Check the task's operator script against its layout and its success rule."
+            )
+        return tally
