@@ -1,0 +1,3 @@
+from demoforge_cli.main import main
+
+main()

@@ -1,0 +1,78 @@
+"""`demoforge dataset collect`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from demoforge_cli.options import Force, Json, NoVideo, Out, Takes
+from demoforge_cli.output import print_json, progress_bar, remark
+
+if TYPE_CHECKING:
+    from demoforge_rollout.tally import Tally
+
+
+def collect(
+    task: Annotated[str, typer.Argument(help="A built-in task, such as carrot_in_pot, or a path.")],
+    takes: Takes,
+    layout: Annotated[str, typer.Option(metavar="L", help="By default, the task's first.")] = "",
+    seed: Annotated[
+        int, typer.Option(min=0, max=2**63 - 1, metavar="S", help="Seeds layouts and motion.")
+    ] = 0,
+    out: Out = None,
+    force: Force = False,
+    no_video: NoVideo = False,
+    video_size: Annotated[str, typer.Option(metavar="WxH", help="In pixels.")] = "1280x720",
+    json: Json = False,
+) -> None:
+    """Record scripted takes in one process, faster than real time."""
+    size = None if no_video else video_size
+    out, tally = run_collection(task, takes, out, force, size, layout, seed)
+    if json:
+        print_json({"path": out, "attempts": tally.attempts, "successes": tally.successes})
+    else:
+        print(f"{tally.successes} scripted take(s) from {tally.attempts} attempt(s) are in {out}")
+
+
+def run_collection(
+    task_name: str,
+    takes: int,
+    out: Path | None,
+    force: bool,
+    video_size: str | None,
+    layout: str = "",
+    seed: int = 0,
+) -> tuple[Path, "Tally"]:
+    from demoforge_core.task import load_task
+    from demoforge_data.catalog import new_path
+    from demoforge_data.owner import clear_destination
+    from demoforge_data.video import Size
+    from demoforge_rollout.collecting import collect
+    from demoforge_rollout.rig import ScriptedRig
+    from demoforge_sim.renderer import NoGlError, check_gl
+
+    task = load_task(task_name)
+    layout = task.choose_layout(layout)
+    size = None if video_size is None else Size.parse(video_size)
+    try:
+        if size:
+            check_gl()
+    except NoGlError as error:
+        remark(f"Going on without video: {error}")
+        size = None
+    # Everything that can be refused has been, before --force removes anything.
+    rig = ScriptedRig(task)
+    rig.simulation.reset(layout, seed, 0)
+    out = out or new_path(task.name)
+    clear_destination(out, force)
+    try:
+        with progress_bar() as bar:
+            line = bar.add_task(task.name, total=takes)
+
+            def show(tally: "Tally") -> None:
+                bar.update(line, completed=tally.successes)
+
+            return out, collect(rig, out, takes, layout, seed, size, show)
+    except KeyboardInterrupt:
+        remark(f"Interrupted. The finished takes are in {out}")
+        raise

@@ -1,0 +1,67 @@
+"""`demoforge demo`."""
+
+import importlib.util
+import os
+from pathlib import Path
+
+import typer
+
+from demoforge_cli.commands.collect import run_collection
+from demoforge_cli.commands.survey import print_takes
+from demoforge_cli.commands.validate import print_validation
+from demoforge_cli.options import Force, NoVideo, Out, Takes
+from demoforge_cli.output import remark
+from demoforge_core.errors import DemoforgeError
+
+_TASK = "carrot_in_pot"
+_VIDEO_SIZE = "640x360"
+
+
+def demo(
+    takes: Takes = 3, out: Out = None, no_video: NoVideo = False, force: Force = False
+) -> None:
+    """Record scripted takes of carrot_in_pot, with no hardware, and validate them."""
+    from demoforge_data.catalog import new_path
+    from demoforge_data.checks import validate
+    from demoforge_data.dataset import Dataset
+
+    out = out or new_path(_TASK)
+    if importlib.util.find_spec("rclpy"):
+        _record_live(takes, out, no_video, force)
+    else:
+        remark(
+            "ROS 2 is not installed, so the demo runs in one process and writes no bags. "
+            "For the live graph: pip install 'demoforge[ros]'"
+        )
+        run_collection(_TASK, takes, out, force, None if no_video else _VIDEO_SIZE)
+
+    dataset = Dataset(out)
+    summaries = dataset.metadata().takes
+    print()
+    print_takes(summaries)
+    validation = validate(dataset)
+    print_validation(validation)
+    print(f"The takes are in {(out / 'takes').absolute()}")
+    if (successes := sum(bool(take.success) for take in summaries)) < takes:
+        raise DemoforgeError(f"the demo ended with {successes} of {takes} successful takes.")
+    raise typer.Exit(not validation.valid)
+
+
+def _record_live(takes: int, out: Path, no_video: bool, force: bool) -> None:
+    from demoforge_data.owner import clear_destination
+    from demoforge_ros.launch import launch
+
+    clear_destination(out, force)
+    os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+    # Out of the default domain, where a rig with the same topics may be running.
+    domain = os.environ.setdefault("ROS_DOMAIN_ID", str(1 + os.getpid() % 100))
+    remark(f"A script drives an emulated GELLO over ROS 2, on this machine, in domain {domain}.")
+    arguments = {
+        "task": _TASK,
+        "takes": takes,
+        "out": out.absolute(),
+        "video": str(not no_video).lower(),
+        "video_size": _VIDEO_SIZE,
+    }
+    if launch("demo", [f"{name}:={value}" for name, value in arguments.items()]):
+        raise DemoforgeError("a node failed. Its message is above.")

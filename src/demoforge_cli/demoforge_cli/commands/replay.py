@@ -1,0 +1,104 @@
+"""`demoforge take replay`."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from demoforge_cli.options import Json
+from demoforge_cli.output import plain, print_json, progress_bar
+from demoforge_core.errors import DemoforgeError
+
+if TYPE_CHECKING:
+    from demoforge_data.take import Take
+    from demoforge_sim.replay import Replay
+
+_TOLERANCE_MM = 0.001
+_TOLERANCE_RAD = 1e-6
+
+
+def replay(
+    take: Annotated[
+        str, typer.Argument(help="A take's folder, 'latest', or a name in the latest dataset.")
+    ],
+    cameras: Annotated[
+        list[str] | None, typer.Argument(metavar="[CAM]...", help="For --render. By default, all.")
+    ] = None,
+    check: Annotated[
+        bool, typer.Option("--check", help="Compare the replay with the record. The default.")
+    ] = False,
+    viewer: Annotated[bool, typer.Option("--viewer", help="Play it in MuJoCo's window.")] = False,
+    render: Annotated[bool, typer.Option("--render", help="Write frames as PNG files.")] = False,
+    every: Annotated[int, typer.Option(min=1, metavar="N", help="Render every Nth frame.")] = 1,
+    out: Annotated[Path | None, typer.Option(metavar="DIR", help="For the frames.")] = None,
+    force: Annotated[bool, typer.Option("--force", help="Write into a full --out.")] = False,
+    json: Json = False,
+) -> None:
+    """Rebuild a take's scene from its dataset, and check, show or render the take in it."""
+    if check + viewer + render > 1:
+        raise typer.BadParameter("give one of --check, --viewer and --render.")
+    if (cameras or out) and not render:
+        raise typer.BadParameter("cameras and --out go with --render.")
+    from demoforge_data.catalog import find_take
+    from demoforge_data.dataset import Dataset
+    from demoforge_data.take import VECTORS
+    from demoforge_data.vectors import read_vectors
+    from demoforge_record.bags.folders import BagFolders
+    from demoforge_sim.replay import Replay
+
+    folder = find_take(take).resolve()
+    dataset, recorded = Dataset.holding(folder), read_vectors(folder / VECTORS)
+    player = Replay(recorded, dataset.assets)
+    if viewer:
+        player.show()
+    elif render:
+        _render(
+            player, cameras or player.cameras, every, out or Path(f"{folder.name}-frames"), force
+        )
+    else:
+        bags = [bag for bag in BagFolders(dataset.path).finished() if bag.name == folder.name]
+        _check(player, recorded, next(iter(bags), None), json)
+
+
+def _render(player: "Replay", cameras: list[str], every: int, out: Path, force: bool) -> None:
+    if out.exists() and not force and (not out.is_dir() or any(out.iterdir())):
+        raise DemoforgeError(f"{out} exists. Name a new folder, or write into it with --force.")
+    frames = player.frames(every)
+    with progress_bar() as bar:
+        images = player.render(cameras, frames, out)
+        written = list(bar.track(images, len(frames) * len(cameras), description="rendering"))
+    print(f"{len(written)} image(s) are in {plain(out)}")
+
+
+def _check(player: "Replay", take: "Take", bag: Path | None, json: bool) -> None:
+    from demoforge_record.controller_check import command_error
+
+    poses, model = player.pose_errors(), player.scene.model
+    object_mm, tcp_mm, physics = poses.objects * 1000, poses.tcp * 1000, player.physics_error()
+    controlled = [arm for arm, meta in take.meta.arms.items() if meta.controller]
+    command = (
+        max(command_error(bag, take, arm) for arm in controlled) if bag and controlled else None
+    )
+    # Not the physics, which differ between versions of MuJoCo and kinds of processor.
+    passed = object_mm <= _TOLERANCE_MM >= tcp_mm and (command or 0) <= _TOLERANCE_RAD
+    if json:
+        errors = {
+            "object_error_mm": object_mm,
+            "tcp_error_mm": tcp_mm,
+            "command_error_rad": command,
+        }
+        print_json(
+            {"take": take.meta.take_name, "passed": passed, **errors, "physics_error": physics}
+        )
+    else:
+        sizes = f"nq {model.nq} nv {model.nv} nu {model.nu} | assets {len(player.scene.files)}"
+        print(f"{plain(take.meta.take_name)}: {sizes}")
+        print(f"object pose reconstruction error: max {object_mm:.2f} mm")
+        print(f"tool pose reconstruction error: max {tcp_mm:.2f} mm")
+        print(f"physics stepped again from the servo inputs: qpos differs by at most {physics:.3g}")
+        if command is not None:
+            print(
+                f"controller run again from the bag: command differs by at most {command:.3g} rad"
+            )
+    if not passed:
+        raise DemoforgeError("the replay does not match the record.")

@@ -1,0 +1,62 @@
+"""The `demoforge` command."""
+
+import signal
+import sys
+from typing import Annotated
+
+import typer
+
+from demoforge_cli.commands import collect, demo, launch, replay, survey, validate
+from demoforge_core import __version__
+from demoforge_core.errors import DemoforgeError
+
+
+def _group(description: str) -> typer.Typer:
+    return typer.Typer(
+        help=description,
+        no_args_is_help=True,
+        add_completion=False,
+        pretty_exceptions_enable=False,
+        rich_markup_mode=None,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+
+
+app = _group("Record, check and multiply robot demonstrations.")
+app.command()(demo.demo)
+app.command()(launch.launch)
+
+_take = _group("Work with one take.")
+_take.command()(replay.replay)
+app.add_typer(_take, name="take")
+
+_dataset = _group("Make, list and check datasets.")
+_dataset.command()(collect.collect)
+_dataset.command("list")(survey.list_)
+_dataset.command()(survey.inspect)
+_dataset.command()(validate.validate)
+app.add_typer(_dataset, name="dataset")
+
+
+def _print_version(asked: bool) -> None:
+    if asked:
+        print(f"demoforge {__version__}")
+        raise typer.Exit
+
+
+@app.callback()
+def _options(
+    _: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version and exit.")
+    ] = False,
+) -> None:
+    pass
+
+
+def main() -> None:
+    # So that work which is cleaned up after Ctrl-C is also cleaned up after `kill`.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    try:
+        app(prog_name="demoforge")
+    except DemoforgeError as error:
+        sys.exit(f"Error: {error}")
