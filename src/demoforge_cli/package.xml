@@ -6,7 +6,15 @@
   <maintainer email="maintainers@demoforge.invalid">The demoforge project</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>demoforge_bringup</exec_depend>
   <exec_depend>demoforge_core</exec_depend>
+  <exec_depend>demoforge_data</exec_depend>
+  <exec_depend>demoforge_record</exec_depend>
+  <exec_depend>demoforge_rollout</exec_depend>
+  <exec_depend>demoforge_ros</exec_depend>
+  <exec_depend>demoforge_sim</exec_depend>
+  <exec_depend>python3-rich</exec_depend>
+  <exec_depend>python3-typer</exec_depend>
 
   <test_depend>python3-pytest</test_depend>
 

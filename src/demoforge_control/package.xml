@@ -9,6 +9,8 @@
   <exec_depend>demoforge_core</exec_depend>
   <exec_depend>demoforge_robot</exec_depend>
   <exec_depend>demoforge_ros</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
 
   <test_depend>python3-pytest</test_depend>
 

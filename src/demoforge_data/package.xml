@@ -7,6 +7,9 @@
   <license>Apache-2.0</license>
 
   <exec_depend>demoforge_core</exec_depend>
+  <exec_depend>python3-h5py</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
 
   <test_depend>python3-pytest</test_depend>
 

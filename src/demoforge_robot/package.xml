@@ -7,8 +7,8 @@
   <license>Apache-2.0</license>
 
   <exec_depend>demoforge_core</exec_depend>
+  <exec_depend>python3-mujoco-pip</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
-  <exec_depend>python3-pydantic</exec_depend>
 
   <test_depend>python3-pytest</test_depend>
 
