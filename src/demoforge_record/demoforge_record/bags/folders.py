@@ -1,11 +1,11 @@
 """Where a dataset's bags are. A bag's place is its state, and a rename changes it at once."""
 
-import os
 import tempfile
 from contextlib import suppress
 from pathlib import Path
 
 from demoforge_core.documents import take_index
+from demoforge_data.durable import sync
 
 _TRIAL_BYTES = 1024 * 1024
 
@@ -74,20 +74,12 @@ def _folders(parent: Path) -> list[Path]:
 
 def _move(bag: Path, parent: Path) -> None:
     for path in (*bag.iterdir(), bag):
-        _sync(path)
+        sync(path)
     parent.mkdir(exist_ok=True)
     bag.rename(parent / bag.name)
-    _sync(parent)
-    _sync(parent.parent)
+    sync(parent)
+    sync(parent.parent)
     _remove_if_empty(bag.parent)
-
-
-def _sync(path: Path) -> None:
-    descriptor = os.open(path, os.O_RDONLY)
-    try:
-        os.fsync(descriptor)
-    finally:
-        os.close(descriptor)
 
 
 def _remove_if_empty(folder: Path) -> None:
