@@ -7,7 +7,8 @@ export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 
 .PHONY: setup demo test lint bench lock clean
 
-setup: $(VENV)/.synced  ## The venv, the GL libraries and a colcon build
+setup:  ## The venv, the GL libraries and a colcon build
+	@scripts/make-venv $(PYTHON) $(VENV)
 	@scripts/install-gl
 	$(VENV)/bin/colcon build --symlink-install --base-paths src
 
@@ -29,11 +30,3 @@ lock:  ## Pin again, after a change to the dependencies in pyproject.toml
 
 clean:
 	rm -rf $(VENV) build install log dist
-
-$(VENV)/.synced: requirements.lock
-	@$(PYTHON) -c 'import sys; sys.exit(not (3, 11) <= sys.version_info[:2] <= (3, 13))' \
-		|| { echo "demoforge needs Python 3.11 to 3.13. Name one: make PYTHON=python3.12"; exit 1; }
-	test -x $(VENV)/bin/pip || $(PYTHON) -m venv $(VENV)
-	$(VENV)/bin/pip install --quiet --constraint requirements.lock uv
-	$(VENV)/bin/uv pip install --quiet --python $(VENV) --requirement requirements.lock
-	touch $@
