@@ -93,14 +93,14 @@ def test_takes_back_to_back_miss_no_message(graph, tmp_path, writer):
     scene = graph.publisher(topics.SIM_SCENE)
     scene.publish(String(data="the scene"))
     published = graph.listen(topics.TAKE_EVENTS)
-    process, streams = ready_recorder(graph, folders.dataset, writer=writer, operator="Ada")
+    process, streams = ready_recorder(graph, folders.dataset, writer=writer, operator="first shift")
     takes = []
     for keep in (True, False):
         name = succeed(graph, topics.START)
         first = [stream.sent for stream in streams]
         wait_for(graph, f"recording {name}")
         assert name in refusal(graph, topics.START)
-        changes = {"operator": "Grace", "instruction": "Again", "notes": "dim light"}
+        changes = {"operator": "second shift", "instruction": "Again", "notes": "dim light"}
         parameters = [Parameter(k, value=v).to_parameter_msg() for k, v in changes.items()]
         request = SetParameters.Request(parameters=parameters)
         graph.request("recorder/set_parameters", SetParameters, request)
@@ -119,8 +119,8 @@ def test_takes_back_to_back_miss_no_message(graph, tmp_path, writer):
         assert parsed(texts(graph, bag, topics.TAKE_EVENTS)) == own
     assert [take_index(name) for name, *_ in takes] == [7, 8]
     assert [(e.operator, e.instruction, e.notes) for e in events[::2]] == [
-        ("Ada", load_task("carrot_in_pot").instruction, ""),
-        ("Grace", "Again", "dim light"),
+        ("first shift", load_task("carrot_in_pot").instruction, ""),
+        ("second shift", "Again", "dim light"),
     ]
     assert [event.verdict for event in events[1::2]] == ["keep", "reject"]
     assert process.stop() == 0

@@ -15,9 +15,7 @@ from demoforge_sim.scene import Scene
 
 
 def build_take(dataset: Dataset, bag: Path, video_size: Size | None, problem: str = "") -> Path:
-    take = next((take for take in RigBag(bag).takes() if take.meta.take_name == bag.name), None)
-    if take is None:
-        raise DemoforgeError(f"{bag}: holds no start and end of a take named {bag.name}.")
+    take = RigBag(bag).take(bag.name)
     if problem:
         problems = (*take.meta.problems, problem)
         take = replace(take, meta=take.meta.model_copy(update={"problems": problems}))

@@ -1,7 +1,7 @@
 """A bag of the rig's topics, as samples and as takes."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Mapping
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -39,17 +39,18 @@ class RigBag:
             raise BagError(f"{folder}: {len(spaces)} topics end in {ending}, and one must.")
         self._namespace = f"{spaces[0]}/"
 
-    def takes(self) -> Iterator[Take]:
-        """One for each start that has an end. A discard is one too, since it can be undone."""
+    def take(self, name: str) -> Take:
+        """A discard ends a take as a stop does, since it can be undone."""
         events: list[TakeEvent] = []
         capture = self._capture(events.append)
-        starts = {event.take: event for event in events if event.event == "start"}
-        for end in events:
-            if end.event in ("stop", "discard") and (start := starts.pop(end.take, None)):
-                try:
-                    yield cut_take(capture, start, end)
-                except DemoforgeError as error:
-                    raise BagError(f"{self.folder}: no take can be built, as {error}.") from None
+        found = {event.event: event for event in events if event.take == name}
+        start, end = found.get("start"), found.get("stop") or found.get("discard")
+        if not (start and end):
+            raise BagError(f"{self.folder}: holds no start and end of a take named {name}.")
+        try:
+            return cut_take(capture, start, end)
+        except DemoforgeError as error:
+            raise BagError(f"{self.folder}: {name} cannot be built, as {error}.") from None
 
     def play(self, handlers: Handlers) -> Counter[str]:
         """Hand each message to its topic's handler. Counts those refused, by topic and cause."""
