@@ -1,5 +1,14 @@
-import pytest
+import shutil
 
+import pytest
+import yaml
+from typer.testing import CliRunner
+
+from demoforge_cli.main import app
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.share import find_config
+from demoforge_data.dataset import Dataset
+from demoforge_sim.renderer import NoGlError, check_gl
 from graph import Graph
 
 
@@ -7,3 +16,55 @@ from graph import Graph
 def graph(tmp_path):
     with Graph(tmp_path) as running:
         yield running
+
+
+@pytest.fixture(scope="session")
+def gl():
+    try:
+        check_gl()
+    except NoGlError:
+        pytest.skip("no OpenGL to render with")
+
+
+@pytest.fixture(scope="session")
+def short_task(tmp_path_factory):
+    """The carrot scene with a two-second job: reach down, and close and open the gripper."""
+    carrot = find_config("task", "carrot_in_pot")
+    task = yaml.safe_load(carrot.read_text())
+    task["name"], task["instruction"] = "pinch", "Pinch the air"
+    task["floor"]["texture"] = str(carrot.parent / task["floor"]["texture"])
+    task["success"] = [{"test": "gripper_open", "arm": "arm"}]
+    task["operator"]["arm"] = [{"offset": [0.02, 0.04, -0.05], "gripper": 1}, {"gripper": 0}]
+    path = tmp_path_factory.mktemp("task") / "pinch.yaml"
+    path.write_text(yaml.safe_dump(task))
+    return path
+
+
+@pytest.fixture(scope="session")
+def cli():
+    """Runs a command in this process. A refusal's message is in `stderr`, as `main` puts it."""
+
+    def run(*words):
+        result = CliRunner().invoke(app, [str(word) for word in words])
+        if isinstance(result.exception, DemoforgeError):
+            result.stderr_bytes += f"Error: {result.exception}\n".encode()
+        elif not isinstance(result.exception, SystemExit | None):
+            raise result.exception
+        return result
+
+    return run
+
+
+@pytest.fixture(scope="session")
+def collected(tmp_path_factory, gl, cli, short_task):
+    """Two short takes with small videos. Never change it: `dataset` is a copy."""
+    out = tmp_path_factory.mktemp("collected") / "pinches"
+    options = ["--takes", 2, "--seed", 0, "--video-size", "160x90", "--out", out]
+    result = cli("dataset", "collect", short_task, *options)
+    assert result.exit_code == 0, result.stderr
+    return Dataset(out)
+
+
+@pytest.fixture
+def dataset(collected, tmp_path):
+    return Dataset(shutil.copytree(collected.path, tmp_path / "datasets" / "pinches"))

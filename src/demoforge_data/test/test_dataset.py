@@ -1,0 +1,89 @@
+import pytest
+
+from demoforge_core.errors import DemoforgeError
+from demoforge_data.catalog import find_dataset, new_path
+from demoforge_data.dataset import Dataset
+from demoforge_data.owner import DatasetOwner
+from demoforge_data.saving import save_take
+from demoforge_data.video import Size
+
+
+@pytest.fixture
+def take(make_capture, cut):
+    return cut(make_capture(arm=6))
+
+
+def own(path, task="wave"):
+    return DatasetOwner(path, task, "teleop")
+
+
+def test_a_take_whose_writing_fails_leaves_nothing(tmp_path, take):
+    def full_disk(_, folder):
+        (folder / "cam1.mp4").write_bytes(b"half")
+        raise OSError(28, "No space left on device")
+
+    with pytest.raises(DemoforgeError, match="No space left"), own(tmp_path) as owner:
+        save_take(owner.dataset, take, full_disk)
+    assert not list((tmp_path / "takes").iterdir())
+    assert Dataset(tmp_path).metadata().status == "failed"
+
+
+def test_a_take_is_never_overwritten(tmp_path, take):
+    save_take(Dataset(tmp_path), take)
+    with pytest.raises(DemoforgeError, match="never overwritten"):
+        save_take(Dataset(tmp_path), take)
+
+
+def test_a_verdict_changes_without_touching_the_take(tmp_path, take):
+    with own(tmp_path) as owner:
+        file = save_take(owner.dataset, take) / "vectors.h5"
+        recorded = file.read_bytes()
+        owner.note("take_01_x")
+        owner.judge("take_01_x", "reject")
+        assert owner.dataset.metadata().takes[0].verdict == "reject"
+    assert Dataset(tmp_path).read("take_01_x").meta.verdict == "reject"
+    assert file.read_bytes() == recorded
+
+
+def test_the_next_owner_lists_what_is_on_the_disk_and_clears_what_was_unfinished(tmp_path, take):
+    own(tmp_path).close("interrupted")
+    save_take(Dataset(tmp_path), take)
+    (tmp_path / "takes" / ".take_02_x.77.partial").mkdir()
+    with own(tmp_path) as owner:
+        assert [summary.name for summary in owner.dataset.metadata().takes] == ["take_01_x"]
+        assert owner.next_index() == 2
+    assert len(list((tmp_path / "takes").iterdir())) == 1
+
+
+def test_an_owner_refuses_another_tasks_dataset_and_a_folder_of_other_things(tmp_path):
+    own(tmp_path / "data").close("complete")
+    with pytest.raises(DemoforgeError, match="holds wave, not stack"):
+        own(tmp_path / "data", "stack")
+    with pytest.raises(DemoforgeError, match="neither empty nor a dataset"):
+        own(tmp_path)
+
+
+@pytest.mark.parametrize("name", ["../up", "/etc", "", ".hidden"])
+def test_a_takes_name_cannot_lead_elsewhere(tmp_path, name):
+    with pytest.raises(DemoforgeError, match="cannot name a take"):
+        Dataset(tmp_path).annotation_file(name)
+
+
+def test_a_dataset_is_found_by_name_prefix_or_age(tmp_path):
+    for name in ("wave", "wave-2", "zoom"):
+        own(tmp_path / name).close("complete")
+    found = [find_dataset(query, tmp_path).path.name for query in ("wave", "wave-", "z", "latest")]
+    assert found == ["wave", "wave-2", "zoom", "zoom"]
+    with pytest.raises(DemoforgeError, match="It could be: wave-2, wave"):
+        find_dataset("wa", tmp_path)
+
+
+def test_a_default_path_is_never_one_that_exists(tmp_path):
+    new_path("wave", tmp_path).mkdir()
+    assert not new_path("wave", tmp_path).exists()
+
+
+@pytest.mark.parametrize("text", ["1280", "641x360", "0x0", "99999x8", "wide"])
+def test_a_bad_video_size_is_refused(text):
+    with pytest.raises(DemoforgeError, match="not a video size"):
+        Size.parse(text)
