@@ -1,0 +1,23 @@
+"""python -m bench [NAME ...]. Run it on a machine that is otherwise idle."""
+
+import argparse
+import importlib
+import os
+import sys
+from pathlib import Path
+
+NAMES = ("tracking", "operator", "step", "latency", "video", "live")
+
+parser = argparse.ArgumentParser(prog="python -m bench")
+parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(NAMES)}; default all")
+names = parser.parse_args().names or NAMES
+if unknown := set(names) - set(NAMES):
+    parser.error(f"no benchmark {unknown.pop()!r}. Benchmarks: {', '.join(NAMES)}.")
+
+# For the tests' way of starting and probing nodes.
+sys.path.append(str(Path(__file__).parent.parent / "test"))
+os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
+os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 80)
+for name in names:
+    for what, figure in importlib.import_module(f"bench.{name}").measure():
+        print(f"| {name} | {what} | {figure} |", flush=True)
