@@ -16,7 +16,8 @@ from demoforge_data.video import Size
 from demoforge_sim.renderer import Renderer
 from demoforge_sim.window import open_window
 
-Draw = Callable[[SimState], object]
+Draw = Callable[[SimState], bool]
+"""Returns false once no one can look any more."""
 
 _PREVIEW_SIZE = Size(640, 360)
 _JPEG_QUALITY = 80
@@ -29,6 +30,7 @@ class Onlooker:
     def __init__(self, canvas: AbstractContextManager[Draw], rate_hz: float) -> None:
         self.state: SimState | None = None
         self.failure = ""
+        self.dismissed = False
         self._closing = threading.Event()
         self._thread = threading.Thread(target=self._run, args=(canvas, 1 / rate_hz), daemon=True)
         self._thread.start()
@@ -43,8 +45,9 @@ class Onlooker:
         try:
             with canvas as draw:
                 while not self._closing.wait(period_s - time.monotonic() % period_s):
-                    if self.state:
-                        draw(self.state)
+                    if self.state and not draw(self.state):
+                        self.dismissed = True
+                        return
         except DemoforgeError as error:
             self.failure = str(error)
 
@@ -62,7 +65,7 @@ def previews(
     """Sends the name, stamp and JPEG of each wanted camera. GL is loaded when one first is."""
     renderer: Renderer | None = None
 
-    def draw(state: SimState) -> None:
+    def draw(state: SimState) -> bool:
         nonlocal renderer
         for camera in wanted():
             renderer = renderer or stack.enter_context(Renderer(model, _PREVIEW_SIZE))
@@ -70,6 +73,7 @@ def previews(
             jpeg = io.BytesIO()
             Image.fromarray(renderer.render(camera)).save(jpeg, "JPEG", quality=_JPEG_QUALITY)
             send(camera, state.stamp_ns, jpeg.getvalue())
+        return True
 
     with ExitStack() as stack:
         yield draw

@@ -11,20 +11,23 @@ _NEAR_RAD = 0.05
 
 
 class RealTime:
-    """Times are monotonic nanoseconds. Stamps are the Unix start time plus simulated time."""
+    """Stamps are the Unix start time plus simulated time.
 
-    def __init__(self, simulation: Simulation, now_ns: int, unix_ns: int) -> None:
+    It follows the Unix clock and not a monotonic one. Takes are cut by other nodes' Unix stamps,
+    which a monotonic clock would trail for good once the machine had slept.
+    """
+
+    def __init__(self, simulation: Simulation, now_ns: int) -> None:
         self.stalls = 0
         self._simulation = simulation
-        self._to_unix_ns = unix_ns - now_ns
         self._unconfirmed = set(simulation.arms)
-        simulation.epoch_ns = unix_ns - simulation.tick * simulation.tick_ns
+        simulation.epoch_ns = now_ns - simulation.tick * simulation.tick_ns
 
     def catch_up(self, now_ns: int) -> Iterator[None]:
         """Step until now, pausing at each instant at which a state is due."""
         simulation = self._simulation
-        behind_ns = now_ns + self._to_unix_ns - simulation.stamp_ns
-        if behind_ns > MAX_CATCH_UP_S * NS:
+        behind_ns = now_ns - simulation.stamp_ns
+        if abs(behind_ns) > MAX_CATCH_UP_S * NS:
             # By whole states, so that the stamps stay on their grid.
             simulation.epoch_ns += behind_ns - behind_ns % (TICKS_A_STATE * simulation.tick_ns)
             behind_ns %= TICKS_A_STATE * simulation.tick_ns

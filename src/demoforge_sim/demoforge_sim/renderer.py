@@ -2,6 +2,7 @@
 
 import math
 import os
+import warnings
 from typing import Any, Self
 
 import mujoco
@@ -12,7 +13,7 @@ from demoforge_core.poses import Array, flatten, make_pose
 from demoforge_data.meta import CameraMeta
 from demoforge_data.video import Image, Size
 
-_INSTALL = "sudo apt-get install libegl1 libegl-mesa0 libgl1-mesa-dri libgl1"
+INSTALL_GL = "sudo apt-get install libegl1 libegl-mesa0 libgl1-mesa-dri libgl1"
 _MAX_GEOMS = 5000
 
 
@@ -21,7 +22,8 @@ class NoGlError(DemoforgeError):
 
 
 def check_gl() -> None:
-    _make_context(Size(16, 16)).free()
+    with Renderer(mujoco.MjModel.from_xml_string("<mujoco/>"), Size(16, 16)):
+        pass
 
 
 class Renderer:
@@ -31,14 +33,13 @@ class Renderer:
         self._size = size
         self._model = model
         self._data = mujoco.MjData(model)
-        self._gl = _make_context(size)
         # In software, multisampling, shadows and reflections cost ten times the picture itself.
         model.vis.global_.offwidth, model.vis.global_.offheight = size
         model.vis.quality.offsamples = model.vis.quality.shadowsize = 0
         self._scene = mujoco.MjvScene(model, _MAX_GEOMS)
         self._scene.flags[mujoco.mjtRndFlag.mjRND_SHADOW] = 0
         self._scene.flags[mujoco.mjtRndFlag.mjRND_REFLECTION] = 0
-        self._context = mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
+        self._gl, self._context = _make_contexts(model, size)
         mujoco.mjr_setBuffer(mujoco.mjtFramebuffer.mjFB_OFFSCREEN, self._context)
         self._options = mujoco.MjvOption()
         self._options.sitegroup = 0
@@ -89,17 +90,21 @@ def place(model: Any, data: Any, qpos: Array) -> None:
     mujoco.mj_camlight(model, data)
 
 
-def _make_context(size: Size) -> Any:
-    """EGL, unless MUJOCO_GL chose something else before MuJoCo was imported."""
+def _make_contexts(model: Any, size: Size) -> tuple[Any, Any]:
+    """OpenGL's and MuJoCo's. EGL, unless MUJOCO_GL chose otherwise before MuJoCo was imported."""
+    backend = os.environ.get("MUJOCO_GL")
     try:
-        if os.environ.get("MUJOCO_GL"):
-            context = mujoco.GLContext(*size)
-        else:
-            from mujoco import egl
+        # GLFW only warns that it has no display. MuJoCo's context is the first thing to fail.
+        with warnings.catch_warnings(action="ignore"):
+            if backend:
+                gl = mujoco.GLContext(*size)
+            else:
+                from mujoco import egl
 
-            context = egl.GLContext(*size)
-        context.make_current()
+                gl = egl.GLContext(*size)
+            gl.make_current()
+        return gl, mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
     # PyOpenGL reports a missing library as an AttributeError.
     except (ImportError, AttributeError, OSError, RuntimeError, mujoco.FatalError) as error:
-        raise NoGlError(f"no OpenGL to render with ({error}). Install it: {_INSTALL}") from None
-    return context
+        fix = f"Unset MUJOCO_GL={backend}, or install it" if backend else "Install it"
+        raise NoGlError(f"no OpenGL to render with ({error}). {fix}: {INSTALL_GL}") from None

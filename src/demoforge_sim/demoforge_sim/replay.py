@@ -45,8 +45,12 @@ class Replay:
         self.cameras = list(task.cameras)
         # Either servo would do, since each stored input says how long its ramp is.
         self._simulation = Simulation(task, self.scene)
-        if (nq := take.sim.state.qpos.shape[1]) != self.scene.model.nq:
-            raise DemoforgeError(f"the take has {nq} qpos columns for {self.scene.model.nq}.")
+        for name in ("qpos", "qvel", "ctrl"):
+            stored = getattr(take.sim.state, name).shape[1]
+            if stored != (needed := len(getattr(self._simulation.data, name))):
+                raise DemoforgeError(
+                    f"{take.meta.take_name} has {stored} {name} columns, and its scene {needed}."
+                )
 
     def pose_errors(self) -> PoseErrors:
         simulation, state = self._simulation, self._record.state

@@ -60,6 +60,7 @@ class Simulation:
     def reset(self, layout: str, seed: int, attempt: int) -> SceneDocument:
         """Send the arms home and drop the objects. The stamps go on from where they are."""
         task, data = self.task, self.data
+        layout = task.choose_layout(layout)
         places = draw_layout(task, layout, np.random.default_rng([seed, attempt]))
         mujoco.mj_resetData(self.model, data)
         for (name, (x, y, yaw)), index in zip(places.items(), self._poses, strict=True):

@@ -3,6 +3,7 @@
 import copy
 import os
 import threading
+import warnings
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from typing import Any
@@ -11,27 +12,37 @@ import mujoco
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.poses import Array
-from demoforge_sim.renderer import place
+from demoforge_sim.renderer import INSTALL_GL, place
 
 _CLOSE_S = 10.0
+_NO_DISPLAY = "Run it on a desktop, or leave the viewer off."
 
 
 def check_display() -> None:
     """MuJoCo would end the whole process if it could not open its window."""
+    display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
+    if not display:
+        raise DemoforgeError(f"the viewer needs a display, and DISPLAY is not set. {_NO_DISPLAY}")
     import glfw
 
-    if not (os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")):
-        raise DemoforgeError("the viewer needs a display, and DISPLAY is not set.")
-    if not glfw.init():
-        raise DemoforgeError(f"the viewer cannot open the display {os.environ.get('DISPLAY')}.")
+    # GLFW also reports each failure as a warning.
+    with warnings.catch_warnings(action="ignore"):
+        if not glfw.init():
+            raise DemoforgeError(f"the viewer cannot open the display {display}. {_NO_DISPLAY}")
+        glfw.window_hint(glfw.VISIBLE, False)
+        trial = glfw.create_window(1, 1, "", None, None)
+        glfw.default_window_hints()
+    if not trial:
+        raise DemoforgeError(f"the display {display} offers no OpenGL. Install it: {INSTALL_GL}")
+    glfw.destroy_window(trial)
 
 
 @contextmanager
 def open_window(model: Any) -> Iterator[Callable[[Array], bool]]:
     """Gives a function that shows a qpos, and returns false once the window has been closed."""
+    check_display()
     from mujoco import viewer
 
-    check_display()
     # The window's controls edit the model, which must not change the physics.
     model = copy.copy(model)
     data = mujoco.MjData(model)

@@ -5,6 +5,7 @@ import secrets
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -42,7 +43,7 @@ class SimBridgeConfig(Config):
     servo: ServoKind = "feed_forward"
     """feed_forward, or reference for the reference rig's servo, which lags by 0.2 s."""
     viewer: bool = False
-    """Whether to open MuJoCo's window."""
+    """Whether to open MuJoCo's window. Closing it ends the node."""
     preview_hz: float = Field(default=5.0, ge=0, le=60)
     """The rate of each camera's JPEG preview, while it has a subscriber. 0 turns them off."""
 
@@ -87,7 +88,7 @@ class SimBridge(RigNode):
             canvas = onlookers.previews(simulation.model, self._watched_cameras, self._send_preview)
             self._onlookers.append(onlookers.Onlooker(canvas, config.preview_hz))
 
-        self._time = RealTime(simulation, time.monotonic_ns(), time.time_ns())
+        self._time = RealTime(simulation, time.time_ns())
         self._scene.publish(
             encode.document(scene.model_copy(update={"stamp_ns": simulation.stamp_ns}))
         )
@@ -100,6 +101,13 @@ class SimBridge(RigNode):
             "success": self._success,
             "stalls": self._time.stalls,
         }
+        return replace(self._condition(), values=values)
+
+    def close(self, hurried: Callable[[], bool]) -> None:
+        for onlooker in self._onlookers:
+            onlooker.close()
+
+    def _condition(self) -> Health:
         for arm, commanded_s in self._commanded_s.items():
             topic = topics.COMMAND.of(arm).name
             if time.monotonic() - commanded_s > _COMMAND_SILENCE_S:
@@ -107,15 +115,11 @@ class SimBridge(RigNode):
             if self._time.awaits_command(arm):
                 return Health.warning(f"holding until a message on {topic} is near the arm's pose")
         if failure := next((each.failure for each in self._onlookers if each.failure), ""):
-            return Health.warning(f"no live picture: {failure}", **values)
-        return Health("task done" if self._success else "simulating", values=values)
-
-    def close(self, hurried: Callable[[], bool]) -> None:
-        for onlooker in self._onlookers:
-            onlooker.close()
+            return Health.warning(f"no live picture: {failure}")
+        return Health("task done" if self._success else "simulating")
 
     def _catch_up(self) -> None:
-        for _ in self._time.catch_up(time.monotonic_ns()):
+        for _ in self._time.catch_up(time.time_ns()):
             self._publish()
 
     def _publish(self) -> None:
@@ -136,6 +140,8 @@ class SimBridge(RigNode):
         self._success = state.success
         for onlooker in self._onlookers:
             onlooker.state = state
+            if onlooker.dismissed:
+                self.exit_status = 0
 
     def _on_command(self, arm: str, message: Any) -> None:
         command = decode.joints(message, self._simulation.arms[arm].description.joints)
@@ -152,15 +158,18 @@ class SimBridge(RigNode):
 
     def _reset(self) -> str:
         # A recorder that died cannot end its take.
-        if self._take and self.count_publishers(self._events.topic_name):
+        if self._take and self._events.get_publisher_count():
             raise DemoforgeError(f"{self._take} is being recorded. Stop or discard it first.")
+        # Otherwise the new layout could get a stamp from before the stop of the last take.
+        self._catch_up()
         simulation = self._simulation
         # On a state's tick, so that the stamps stay on their grid.
         if ticks := -simulation.tick % TICKS_A_STATE:
             simulation.step(ticks)
             self._publish()
-        scene = simulation.reset(self._layout, self._seed, self._attempt + 1)
+        # Counted first, so that a draw which does not fit is not the next one's too.
         self._attempt += 1
+        scene = simulation.reset(self._layout, self._seed, self._attempt)
         self._time.note_reset()
         self._scene.publish(encode.document(scene))
         return f"layout {self._layout}, seed {self._seed}, attempt {self._attempt}"
