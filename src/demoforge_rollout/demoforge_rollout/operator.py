@@ -19,10 +19,12 @@ from demoforge_core.poses import (
 from demoforge_core.samples import SimState
 from demoforge_core.task import TaskDescription
 from demoforge_core.task.script import ScriptStep
+from demoforge_leader.calibration import load_calibration
 from demoforge_robot.analytic_ik import AnalyticIk
-from demoforge_robot.chain import Chain
+from demoforge_robot.chain import measure_chain
 from demoforge_robot.kinematics import Kinematics
 from demoforge_rollout.hand import Hand, ease
+from demoforge_sim.scene import TIMESTEP_S
 
 _SQUEEZE_S = 0.4
 _ARRIVED_M = 0.005
@@ -43,14 +45,26 @@ class Sight:
 class ScriptedOperator:
     """Its leader starts at the follower's home, and it expects a position scale of one."""
 
-    def __init__(self, task: TaskDescription, arm: str, chain: Chain) -> None:
+    def __init__(self, task: TaskDescription, leader: str = "gello_ur") -> None:
+        (arm, description), *others = task.robot.arms.items()
+        if others:
+            raise ConfigError(
+                f"{task.name}: the scripted operator drives one arm, "
+                f"and {task.robot.name} has {len(task.robot.arms)}."
+            )
         if not task.operator.get(arm):
-            raise ConfigError(f"{task.name} has no operator script for {arm}.")
-        description = task.robot.arms[arm]
+            raise ConfigError(f"{task.name} has no operator script. Add steps as operator.{arm}.")
+        self.arm, self.chain = arm, measure_chain(description)
+        self.calibration = load_calibration(leader)
+        if (servos := len(self.calibration.joint_ids)) != len(description.joints):
+            raise ConfigError(
+                f"{leader}: {servos} joint_ids cannot lead {len(description.joints)} joints. "
+                f"Use a leader that was built for {task.robot.name}."
+            )
         base = make_pose(description.base_position, rotation_from_rpy(yaw=description.base_yaw))
         self._from_world = invert(base)
         self._script, self._objects = task.operator[arm], task.object_names
-        self._kinematics, self._ik = Kinematics(chain), AnalyticIk(chain)
+        self._kinematics, self._ik = Kinematics(self.chain), AnalyticIk(self.chain)
         self._home = np.array(description.home)
         self.begin(0, 0)
 
@@ -62,16 +76,20 @@ class ScriptedOperator:
         self._began: float | None = None
         self._actions = self._perform()
 
+    def is_home(self, tcp: Array) -> bool:
+        """Whether the tool is where a script starts."""
+        return math.dist(tcp[:3], self._kinematics.forward(self._home)[:3, 3]) < _ARRIVED_M
+
     def act(self, state: SimState, tcp: Array) -> bool:
         """Move `joints` and `trigger` on to the state's time. False once the script is over."""
         poses = (self._from_world @ unflatten(flat) for flat in state.object_poses.reshape(-1, 7))
-        self._sight = Sight(
-            state.time, unflatten(tcp), dict(zip(self._objects, poses, strict=True))
-        )
-        self._began = state.time if self._began is None else self._began
+        # MuJoCo's own time starts again whenever the physics blows up.
+        now = state.tick * TIMESTEP_S
+        self._sight = Sight(now, unflatten(tcp), dict(zip(self._objects, poses, strict=True)))
+        self._began = now if self._began is None else self._began
         if not next(self._actions, False):
             return False
-        shaken = self._pose[:3, 3] + self._hand.tremor(state.time - self._began)
+        shaken = self._pose[:3, 3] + self._hand.tremor(now - self._began)
         solutions = self._ik.solutions(make_pose(shaken, self._pose[:3, :3]), self.joints)
         self.joints = next(solutions, self.joints)
         return True

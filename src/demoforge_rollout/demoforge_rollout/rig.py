@@ -11,8 +11,6 @@ from demoforge_core.samples import NS, JointSample, Request, VectorSample
 from demoforge_core.task import TaskDescription
 from demoforge_data.capture import ArmCapture, Capture, cut_take
 from demoforge_data.take import Take
-from demoforge_leader.calibration import load_calibration
-from demoforge_robot.chain import measure_chain
 from demoforge_rollout.operator import ScriptedOperator
 from demoforge_sim.scene import build_scene
 from demoforge_sim.servo import ServoKind
@@ -26,11 +24,10 @@ class ScriptedRig:
     """The rates are the live graph's, and the leader's angles are rounded to a GELLO's ticks."""
 
     def __init__(self, task: TaskDescription, servo: ServoKind = "feed_forward") -> None:
-        self._arm = task.robot.choose_arm()
-        self._chain = measure_chain(task.robot.arms[self._arm])
-        self._operator = ScriptedOperator(task, self._arm, self._chain)
+        self._operator = operator = ScriptedOperator(task)
+        self._arm, self._chain = operator.arm, operator.chain
+        self._calibration = operator.calibration
         self._config = load_controller_config()
-        self._calibration = load_calibration("gello_ur")
         self.simulation = Simulation(task, build_scene(task), servo)
 
     def attempt(self, layout: str, seed: int, attempt: int, index: int = 1) -> Take:

@@ -1,5 +1,6 @@
 """Stands in for a person: moves an emulated GELLO, and presses the keys."""
 
+import math
 import time
 from collections.abc import Callable, Generator, Iterator
 from dataclasses import asdict, replace
@@ -13,11 +14,10 @@ from std_srvs.srv import SetBool, Trigger
 from demoforge_core.config import Config
 from demoforge_core.documents import ScriptDocument
 from demoforge_core.errors import DemoforgeError
+from demoforge_core.poses import Array
 from demoforge_core.samples import SimState
 from demoforge_core.task import load_task
-from demoforge_leader.calibration import load_calibration
 from demoforge_leader.emulator import EmulatedGello
-from demoforge_robot.chain import measure_chain
 from demoforge_rollout.operator import ScriptedOperator
 from demoforge_rollout.tally import Tally
 from demoforge_ros import decode, encode, topics
@@ -31,6 +31,7 @@ from demoforge_ros.topics import Topic
 _RATE_HZ = 100
 _RETRY_S = 0.1
 _REPLY_PATIENCE_S = 10.0
+_SILENCE_S = 1.0
 
 _PEERS = {
     topics.RESET: "sim_bridge",
@@ -61,18 +62,17 @@ class ScriptedOperatorNode(RigNode):
     def __init__(self) -> None:
         super().__init__("scripted_operator")
         self._config = config = Parameters(self, ScriptedOperatorConfig()).value
-        task = load_task(config.task)
-        self._arm = arm = task.robot.choose_arm()
-        self._operator = ScriptedOperator(task, arm, measure_chain(task.robot.arms[arm]))
-        calibration = load_calibration(config.config)
-        self._gello = EmulatedGello(calibration, self._operator.joints, config.port or None)
+        self._operator = operator = ScriptedOperator(load_task(config.task), config.config)
+        arm = operator.arm
+        self._gello = EmulatedGello(operator.calibration, operator.joints, config.port or None)
         self.get_logger().info(f"an emulated GELLO is on {self._gello.port}")
         self._tally = Tally()
         self._doing = Health("starting")
         # Raw, because most samples are replaced before they are looked at.
         self._newest: dict[Topic, bytes] = {}
-        for topic in (topics.SIM_STATE, topics.TCP_POSE.of(arm)):
-            self.subscribe(topic.newest(), partial(self._newest.__setitem__, topic), raw=True)
+        self._heard_s = dict.fromkeys((topics.SIM_STATE, topics.TCP_POSE.of(arm)), -math.inf)
+        for topic in self._heard_s:
+            self.subscribe(topic.newest(), partial(self._hear, topic), raw=True)
         self._services_by_name = {
             name: self.create_client(SetBool if name == topics.STOP else Trigger, name.format(arm))
             for name in _PEERS
@@ -83,17 +83,23 @@ class ScriptedOperatorNode(RigNode):
         self.every(1 / _RATE_HZ, lambda: next(self._routine, None))
 
     def health(self) -> Health:
-        return replace(self._doing, values=asdict(self._tally))
+        silent = [t for t, at_s in self._heard_s.items() if time.monotonic() - at_s > _SILENCE_S]
+        health = Health.waiting("sim_bridge", silent[0].name) if silent else self._doing
+        return replace(health, values=asdict(self._tally))
 
     def close(self, hurried: Callable[[], bool]) -> None:
         self._gello.close()
 
+    def _hear(self, topic: Topic, message: bytes) -> None:
+        self._newest[topic], self._heard_s[topic] = message, time.monotonic()
+
     def _demonstrate(self) -> Iterator[None]:
-        self._doing = Health.waiting("sim_bridge", topics.SIM_STATE.name)
-        while len(self._newest) < 2:
+        while len(self._newest) < len(self._heard_s):
             yield
         while self._tally.successes < self._config.takes:
-            if self._tally.attempts:
+            # A simulation that was running before this node may be as its last user left it.
+            used = self._state().success or not self._operator.is_home(self._tcp())
+            if self._tally.attempts or used:
                 yield from self._press(topics.RESET)
             success = yield from self._attempt()
             yield from self._press(topics.STOP if success else topics.DISCARD)
@@ -114,8 +120,7 @@ class ScriptedOperatorNode(RigNode):
             yield
         take = yield from self._press(topics.START)
         self._doing = Health(f"demonstrating {take}")
-        tcp = topics.TCP_POSE.of(self._arm)
-        while operator.act(state := self._state(), decode.pose(self._message(tcp)).values):
+        while operator.act(state := self._state(), self._tcp()):
             self._gello.move(operator.joints, operator.trigger)
             yield
         self.get_logger().info(f"{take} {'succeeded' if state.success else 'failed'}")
@@ -144,6 +149,9 @@ class ScriptedOperatorNode(RigNode):
 
     def _state(self) -> SimState:
         return decode.sim_state(self._message(topics.SIM_STATE))
+
+    def _tcp(self) -> Array:
+        return decode.pose(self._message(topics.TCP_POSE.of(self._operator.arm))).values
 
     def _message(self, topic: Topic) -> Any:
         return deserialize_message(self._newest[topic], message_class(topic))
