@@ -45,6 +45,8 @@ class Sight:
 class ScriptedOperator:
     """Its leader starts at the follower's home, and it expects a position scale of one."""
 
+    _sight: Sight
+
     def __init__(self, task: TaskDescription, leader: str = "gello_ur") -> None:
         (arm, description), *others = task.robot.arms.items()
         if others:
@@ -81,10 +83,15 @@ class ScriptedOperator:
         return math.dist(tcp[:3], self._kinematics.forward(self._home)[:3, 3]) < _ARRIVED_M
 
     def act(self, state: SimState, tcp: Array) -> bool:
-        """Move `joints` and `trigger` on to the state's time. False once the script is over."""
+        """Move `joints` and `trigger` on to the state's time. False once the script is over.
+
+        A reset, or a restart of the simulator, ends the script where it is.
+        """
         poses = (self._from_world @ unflatten(flat) for flat in state.object_poses.reshape(-1, 7))
         # MuJoCo's own time starts again whenever the physics blows up.
         now = state.tick * TIMESTEP_S
+        if self._began is not None and now < self._sight.time:
+            return False
         self._sight = Sight(now, unflatten(tcp), dict(zip(self._objects, poses, strict=True)))
         self._began = now if self._began is None else self._began
         if not next(self._actions, False):

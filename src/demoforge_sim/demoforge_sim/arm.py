@@ -39,6 +39,11 @@ class SimArm:
         finger = model.joint(gripper + description.gripper.joint)
         self._grip_actuator, self._grip_range = actuator.id, actuator.ctrlrange.tolist()
         self._finger, self._finger_range = int(finger.qposadr[0]), finger.range.tolist()
+        for part, (opened, closed) in ((actuator, self._grip_range), (finger, self._finger_range)):
+            if opened == closed:
+                raise ConfigError(
+                    f"{part.name} has no range. Give it one in its MJCF, from open to closed."
+                )
 
         start = int(model.sensor(f"{name}/force").adr[0])
         self._raw_wrench = data.sensordata[start : start + 6]

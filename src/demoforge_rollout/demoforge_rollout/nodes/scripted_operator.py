@@ -12,7 +12,7 @@ from rclpy.serialization import deserialize_message
 from std_srvs.srv import SetBool, Trigger
 
 from demoforge_core.config import Config
-from demoforge_core.documents import ScriptDocument
+from demoforge_core.documents import SceneDocument, ScriptDocument
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.poses import Array
 from demoforge_core.samples import SimState
@@ -62,17 +62,20 @@ class ScriptedOperatorNode(RigNode):
     def __init__(self) -> None:
         super().__init__("scripted_operator")
         self._config = config = Parameters(self, ScriptedOperatorConfig()).value
-        self._operator = operator = ScriptedOperator(load_task(config.task), config.config)
+        self._task = load_task(config.task)
+        self._operator = operator = ScriptedOperator(self._task, config.config)
         arm = operator.arm
         self._gello = EmulatedGello(operator.calibration, operator.joints, config.port or None)
         self.get_logger().info(f"an emulated GELLO is on {self._gello.port}")
         self._tally = Tally()
-        self._doing = Health("starting")
+        self._doing = Health.waiting("sim_bridge", topics.SIM_SCENE.name)
         # Raw, because most samples are replaced before they are looked at.
         self._newest: dict[Topic, bytes] = {}
         self._heard_s = dict.fromkeys((topics.SIM_STATE, topics.TCP_POSE.of(arm)), -math.inf)
         for topic in self._heard_s:
             self.subscribe(topic.newest(), partial(self._hear, topic), raw=True)
+        self._scene: SceneDocument | None = None
+        self.subscribe_document(topics.SIM_SCENE, SceneDocument, self._on_scene)
         self._services_by_name = {
             name: self.create_client(SetBool if name == topics.STOP else Trigger, name.format(arm))
             for name in _PEERS
@@ -80,7 +83,7 @@ class ScriptedOperatorNode(RigNode):
         self._script = self.publisher(topics.SCRIPT)
         self._script.publish(encode.document(ScriptDocument(seed=config.seed)))
         self._routine = self._demonstrate()
-        self.every(1 / _RATE_HZ, lambda: next(self._routine, None))
+        self.every(1 / _RATE_HZ, self._resume)
 
     def health(self) -> Health:
         silent = [t for t, at_s in self._heard_s.items() if time.monotonic() - at_s > _SILENCE_S]
@@ -92,6 +95,21 @@ class ScriptedOperatorNode(RigNode):
 
     def _hear(self, topic: Topic, message: bytes) -> None:
         self._newest[topic], self._heard_s[topic] = message, time.monotonic()
+
+    def _on_scene(self, scene: SceneDocument) -> None:
+        self._scene = scene
+
+    def _resume(self) -> None:
+        if not self._scene:
+            return
+        # States give the objects' poses without their names.
+        theirs = sorted(self._scene.task["objects"])
+        if theirs != self._task.object_names:
+            raise DemoforgeError(
+                f"{self._config.task} has {', '.join(self._task.object_names)}, but sim_bridge "
+                f"simulates {', '.join(theirs)}. Give both nodes the same task."
+            )
+        next(self._routine, None)
 
     def _demonstrate(self) -> Iterator[None]:
         while len(self._newest) < len(self._heard_s):

@@ -3,9 +3,8 @@
 import math
 import secrets
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import replace
 from functools import partial
 from typing import Any
 
@@ -101,22 +100,22 @@ class SimBridge(RigNode):
             "success": self._success,
             "stalls": self._time.stalls,
         }
-        return replace(self._condition(), values=values)
+        if warnings := "; ".join(self._warnings()):
+            return Health.warning(warnings, **values)
+        return Health("task done" if self._success else "simulating", values=values)
 
     def close(self, hurried: Callable[[], bool]) -> None:
         for onlooker in self._onlookers:
             onlooker.close()
 
-    def _condition(self) -> Health:
+    def _warnings(self) -> Iterator[str]:
         for arm, commanded_s in self._commanded_s.items():
             topic = topics.COMMAND.of(arm).name
             if time.monotonic() - commanded_s > _COMMAND_SILENCE_S:
-                return Health.waiting("the controller", topic)
-            if self._time.awaits_command(arm):
-                return Health.warning(f"holding until a message on {topic} is near the arm's pose")
-        if failure := next((each.failure for each in self._onlookers if each.failure), ""):
-            return Health.warning(f"no live picture: {failure}")
-        return Health("task done" if self._success else "simulating")
+                yield Health.waiting("the controller", topic).message
+            elif self._time.awaits_command(arm):
+                yield f"holding until a message on {topic} is near the arm's pose"
+        yield from (f"no live picture: {each.failure}" for each in self._onlookers if each.failure)
 
     def _catch_up(self) -> None:
         for _ in self._time.catch_up(time.time_ns()):

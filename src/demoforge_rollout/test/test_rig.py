@@ -1,0 +1,118 @@
+"""The scripted operator, controller and simulation in one process."""
+
+from dataclasses import replace
+
+import numpy as np
+import pytest
+import yaml
+
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.task import load_task
+from demoforge_core.task.script import ScriptStep
+from demoforge_leader.calibration import load_calibration
+from demoforge_rollout.operator import ScriptedOperator
+from demoforge_rollout.rig import ScriptedRig
+from demoforge_rollout.tally import Tally
+
+TASK = load_task("carrot_in_pot")
+
+
+@pytest.fixture(scope="module")
+def rig():
+    return ScriptedRig(TASK)
+
+
+@pytest.fixture(scope="module")
+def takes(rig):
+    return [rig.attempt("narrow", seed, 0) for seed in (0, 1)]
+
+
+def scripted(*steps):
+    return TASK.model_copy(update={"operator": {"arm": tuple(ScriptStep(**s) for s in steps)}})
+
+
+def test_it_lifts_the_carrot_into_the_pot(takes):
+    for take in takes:
+        carrot, pot = (take.sim.objects[name].values[:, :3] for name in ("carrot", "pot"))
+        assert carrot[:, 2].max() > 0.15
+        assert np.linalg.norm(carrot[-1, :2] - pot[-1, :2]) < 0.09
+        meta = take.meta
+        assert (meta.task_success_at_stop, meta.verdict, meta.problems) == (True, "keep", ())
+
+
+def test_its_takes_are_labelled_scripted(takes):
+    meta = takes[1].meta
+    assert (meta.source, meta.script_seed, meta.layout_seed, meta.operator) == (
+        "scripted",
+        1,
+        1,
+        "",
+    )
+    assert meta.arms["arm"].leader == "emulated gello"
+
+
+def test_a_seed_repeats_bit_for_bit_whatever_ran_before(rig, takes):
+    again = rig.attempt("narrow", 0, 0)
+    assert np.array_equal(again.sim.state.qpos, takes[0].sim.state.qpos)
+    assert np.array_equal(again.arms["arm"].command.position, takes[0].arms["arm"].command.position)
+
+
+def test_seeds_differ_in_layout_and_length(takes):
+    first, second = (take.sim.objects["carrot"].values[0, :2] for take in takes)
+    assert np.linalg.norm(first - second) > 0.01
+    assert abs(takes[0].meta.duration_s - takes[1].meta.duration_s) > 0.1
+
+
+def test_in_one_layout_each_seed_and_attempt_has_its_own_pace_and_tremor(rig):
+    rig.simulation.reset("narrow", 0, 0)
+    state, arms = rig.simulation.observe()
+    operator, paths = ScriptedOperator(scripted({"pause_s": 3})), []
+    for seed, attempt in ((0, 0), (0, 1), (1, 0)):
+        operator.begin(seed, attempt)
+        paths.append(path := [])
+        while operator.act(replace(state, tick=16 * len(path)), arms["arm"].tcp.values):
+            path.append(operator.joints)
+        assert 1e-4 < np.ptp(path[-20:], axis=0).max() < 0.02
+    assert len({len(path) for path in paths}) == 3
+
+
+def test_a_simulator_that_starts_again_ends_the_script_with_the_leader_still(rig):
+    rig.simulation.reset("narrow", 0, 0)
+    state, arms = rig.simulation.observe()
+    operator, tcp = ScriptedOperator(TASK), arms["arm"].tcp.values
+    assert operator.act(replace(state, tick=5000), tcp)
+    joints = operator.joints
+    assert not operator.act(state, tcp)
+    assert np.array_equal(operator.joints, joints)
+
+
+def test_a_script_that_reaches_too_far_ends_as_a_rejected_take():
+    meta = ScriptedRig(scripted({"offset": [3, 0, 0], "speed": 5})).attempt("narrow", 0, 0).meta
+    assert (meta.task_success_at_stop, meta.verdict) == (False, "reject")
+
+
+def test_it_gives_up_only_on_a_script_that_keeps_failing():
+    tally = Tally()
+    for attempt in range(100):
+        tally = tally.after(attempt % 4 == 3)
+    assert tally == Tally(100, 25)
+    with pytest.raises(DemoforgeError, match="only 0 of 10 attempts succeeded"):
+        Tally(9, 0).after(False)
+
+
+def test_what_it_cannot_drive_is_refused_by_name(tmp_path):
+    with pytest.raises(DemoforgeError, match=r"Add steps as operator\.arm"):
+        ScriptedOperator(scripted())
+
+    arms = dict.fromkeys(("left", "right"), TASK.robot.arms["arm"])
+    robot = TASK.robot.model_copy(update={"arms": arms})
+    with pytest.raises(DemoforgeError, match="drives one arm, and ur7e has 2"):
+        ScriptedOperator(TASK.model_copy(update={"robot": robot}))
+
+    one_joint = {"joint_ids": [1], "joint_offsets": [0], "joint_signs": [1], "start_joints": [0]}
+    leader = tmp_path / "short.yaml"
+    leader.write_text(
+        yaml.safe_dump(load_calibration("gello_ur").model_dump(mode="json") | one_joint)
+    )
+    with pytest.raises(DemoforgeError, match=r"short\.yaml: 1 joint_ids cannot lead 6 joints"):
+        ScriptedOperator(TASK, str(leader))

@@ -1,0 +1,31 @@
+import pytest
+
+from demoforge_core.task import load_task
+from demoforge_sim.renderer import NoGlError, check_gl
+from demoforge_sim.scene import build_scene
+from demoforge_sim.simulation import Simulation
+
+
+@pytest.fixture(scope="session")
+def task():
+    return load_task("carrot_in_pot")
+
+
+@pytest.fixture(scope="session")
+def scene(task):
+    return build_scene(task)
+
+
+@pytest.fixture
+def simulation(task, scene):
+    simulation = Simulation(task, scene)
+    simulation.reset("narrow", 0, 0)
+    return simulation
+
+
+@pytest.fixture(scope="session")
+def gl():
+    try:
+        check_gl()
+    except NoGlError:
+        pytest.skip("no OpenGL to render with")
