@@ -1,6 +1,8 @@
 """An arm's geometry as plain numbers, which a bag can carry."""
 
 import math
+from itertools import pairwise
+from typing import Any
 
 import mujoco
 
@@ -9,6 +11,7 @@ from demoforge_core.errors import ConfigError
 from demoforge_core.poses import flatten, make_pose
 from demoforge_core.robot import ArmDescription
 from demoforge_robot.model import TCP_SITE, arm_spec, compile_spec
+from demoforge_robot.sources import model_path
 
 # Stands for no limit, since JSON has no infinity.
 _ENDLESS = 1000 * math.tau
@@ -31,10 +34,9 @@ def measure_chain(arm: ArmDescription) -> Chain:
     spec.compiler.discardvisual = True
     model = compile_spec(spec)
     joints = [model.joint(name) for name in arm.joints]
+    _check_joints(model, arm)
     data = mujoco.MjData(model)
     for joint in joints:
-        if joint.type[0] != mujoco.mjtJoint.mjJNT_HINGE:
-            raise ConfigError(f"{joint.name} is not a hinge, as an arm's joints must be.")
         data.qpos[joint.qposadr] = 0
     mujoco.mj_kinematics(model, data)
     tool = data.site(TCP_SITE)
@@ -46,3 +48,29 @@ def measure_chain(arm: ArmDescription) -> Chain:
         limits=tuple(j.range.tolist() if j.limited[0] else (-_ENDLESS, _ENDLESS) for j in joints),
         weights=arm.ik_weights or (1.0,) * len(joints),
     )
+
+
+def _check_joints(model: Any, arm: ArmDescription) -> None:
+    """Kinematics strings the joints together as listed, whatever the model's own tree is."""
+    carriers, body = [], model.site_bodyid[model.site(TCP_SITE).id]
+    while body:
+        carriers.append(body)
+        body = model.body_parentid[body]
+    joints = [model.joint(name) for name in arm.joints]
+    for joint in joints:
+        if joint.type[0] != mujoco.mjtJoint.mjJNT_HINGE:
+            raise ConfigError(
+                f"{model_path(arm.model)}: {joint.name} is not a hinge, as an arm's joints must be."
+            )
+        if joint.bodyid[0] not in carriers:
+            raise ConfigError(
+                f"{model_path(arm.model)}: {joint.name} does not move {arm.flange_site}. "
+                "List only the joints between the base and the flange."
+            )
+    # MuJoCo numbers joints outward from the base.
+    for first, second in pairwise(joints):
+        if first.id > second.id:
+            raise ConfigError(
+                f"{model_path(arm.model)}: {second.name} comes before {first.name}. "
+                "List the joints from the base to the flange."
+            )

@@ -9,9 +9,9 @@ from typing import Any
 
 import mujoco
 
-from demoforge_core.errors import ConfigError, lookup
-from demoforge_core.robot import ArmDescription, RobotDescription
-from demoforge_robot.sources import load_spec
+from demoforge_core.errors import ConfigError, UnknownNameError, lookup
+from demoforge_core.robot import ArmDescription, ModelSource, RobotDescription
+from demoforge_robot.sources import load_spec, model_path
 
 BASE_SITE = "base_frame"
 TCP_SITE = "tcp_frame"
@@ -25,16 +25,16 @@ def arm_spec(arm: ArmDescription) -> Any:
     """The arm alone, corrected as its description says, with sites at its base and its tool."""
     spec = load_spec(arm.model)
     for name, position in arm.body_positions.items():
-        named("body", name, spec.bodies).pos = position
+        _named(arm.model, "link", name, spec.bodies).pos = position
     for name, position in arm.site_positions.items():
-        named("site", name, spec.sites).pos = position
+        _named(arm.model, "site", name, spec.sites).pos = position
     for name in arm.joints:
-        named("joint", name, spec.joints)
+        _named(arm.model, "joint", name, spec.joints)
     # Whatever belongs to the model's own demonstration scene.
     for element in (*spec.keys, *spec.lights):
         spec.delete(element)
     spec.worldbody.add_site(name=BASE_SITE, group=_HIDDEN_GROUP)
-    flange = named("site", arm.flange_site, spec.sites)
+    flange = _named(arm.model, "site", arm.flange_site, spec.sites)
     frame = flange.parent.add_frame(pos=flange.pos, quat=_quaternion(spec, flange))
     flange.parent.add_site(name=TCP_SITE, pos=arm.tool, group=_HIDDEN_GROUP).set_frame(frame)
     return spec
@@ -48,8 +48,8 @@ def attach_robot(scene: Any, robot: RobotDescription) -> None:
         for body in spec.bodies[1:]:
             body.gravcomp = 1.0
         gripper = load_spec(arm.gripper.model)
-        named("actuator", arm.gripper.actuator, gripper.actuators)
-        named("joint", arm.gripper.joint, gripper.joints)
+        _named(arm.gripper.model, "actuator", arm.gripper.actuator, gripper.actuators)
+        _named(arm.gripper.model, "joint", arm.gripper.joint, gripper.joints)
         # A force sensor measures between its site's body and that body's parent.
         flange = spec.site(arm.flange_site)
         mount = flange.parent.add_body(name=FLANGE_SITE, pos=flange.pos)
@@ -70,8 +70,11 @@ def compile_spec(spec: Any) -> Any:
         raise ConfigError(f"MuJoCo cannot compile {spec.modelname}: {problem}") from None
 
 
-def named(kind: str, name: str, elements: Iterable[Any]) -> Any:
-    return lookup(kind, name, {element.name: element for element in elements if element.name})
+def _named(source: ModelSource, kind: str, name: str, elements: Iterable[Any]) -> Any:
+    try:
+        return lookup(kind, name, {element.name: element for element in elements if element.name})
+    except UnknownNameError as error:
+        raise ConfigError(f"{model_path(source)}: {error}") from None
 
 
 def _quaternion(spec: Any, site: Any) -> Any:
