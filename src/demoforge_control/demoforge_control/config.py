@@ -1,9 +1,10 @@
 """What a controller's YAML file says. Each plain value is also a ROS parameter."""
 
+import math
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, model_validator
 
 from demoforge_control.keep_out import KeepOut
 from demoforge_core.config import Config, Vector, load_config
@@ -14,7 +15,8 @@ class GuardConfig(Config):
 
     rate_hz: float = Field(default=250.0, ge=10, le=1000)
     """Ticks a second."""
-    max_step_rad: PositiveFloat = 0.0025
+    # Larger steps could land on another IK branch.
+    max_step_rad: float = Field(default=0.0025, gt=0, le=0.25)
     """The most that any joint's command changes in one tick."""
     soft_start_s: NonNegativeFloat = 0.7
     """After a seed, the step budget climbs from 15% to all of it in this time."""
@@ -41,6 +43,7 @@ class EefDeltaConfig(GuardConfig):
     pos_scale: float = Field(default=1.0, ge=0.05, le=2)
     """Follower distance for each unit of leader distance. A change waits for the next anchor."""
     align_rpy: Vector = (0.0, 0.0, 0.0)
+    """Turns directions in the leader's base frame into the follower's."""
     v_max: PositiveFloat = 0.16
     """The tool's top speed in m/s."""
     w_max: PositiveFloat = 1.0
@@ -60,10 +63,23 @@ class EefDeltaConfig(GuardConfig):
     filter_speed_cutoff_hz: PositiveFloat = 1.0
     """The cutoff for the filter's estimate of speed."""
 
+    @field_validator("align_rpy")
+    @classmethod
+    def _is_in_radians(cls, angles: Vector) -> Vector:
+        if abs(angle := max(angles, key=abs)) > math.tau:
+            raise ValueError(
+                f"{angle:g} is more than a turn. "
+                f"Use radians: {angle:g} degrees is {math.radians(angle):.4f}."
+            )
+        return angles
+
     @model_validator(mode="after")
     def _slows_before_it_crawls(self) -> Self:
         if self.sigma_crawl >= self.sigma_slow:
-            raise ValueError("sigma_crawl must be less than sigma_slow.")
+            raise ValueError(
+                f"sigma_crawl ({self.sigma_crawl}) must be less than "
+                f"sigma_slow ({self.sigma_slow})."
+            )
         return self
 
 

@@ -4,7 +4,7 @@ import math
 from dataclasses import dataclass
 
 import numpy as np
-from pydantic import TypeAdapter
+from pydantic import TypeAdapter, ValidationError
 
 from demoforge_control import gates
 from demoforge_control.anchor import Anchor
@@ -16,6 +16,7 @@ from demoforge_control.keep_out import push_out
 from demoforge_control.leader_track import LeaderTrack
 from demoforge_core.config import parse
 from demoforge_core.documents import ControllerDocument
+from demoforge_core.errors import DemoforgeError
 from demoforge_core.poses import Pose, rotation_from_rpy
 from demoforge_core.samples import ControlSample, JointSample, Mode, Request
 from demoforge_robot.analytic_ik import AnalyticIk
@@ -74,7 +75,7 @@ class EefDeltaController:
     def __init__(self, chain: Chain, config: EefDeltaConfig) -> None:
         self.config = config
         self.note = ""
-        """Why it last let go by itself, or why the last step was rejected."""
+        """Why it last let go by itself, refused a sample or rejected a step. Engaging clears it."""
         self._kinematics = Kinematics(chain)
         self._ik = AnalyticIk(chain)
         self._stepper = EefStepper(self._kinematics, self._ik, config)
@@ -87,7 +88,12 @@ class EefDeltaController:
     def restore(cls, snapshot: ControllerDocument) -> "EefDeltaController":
         chain = parse(Chain, snapshot.chain, "the controller's snapshot")
         controller = cls(chain, parse(EefDeltaConfig, snapshot.config, "the controller's snapshot"))
-        controller._state = _STATE.validate_python(snapshot.state)
+        try:
+            controller._state = _STATE.validate_python(snapshot.state)
+        except ValidationError as error:
+            first = error.errors()[0]
+            key = ".".join(map(str, ("state", *first["loc"])))
+            raise DemoforgeError(f"the controller's snapshot, {key}: {first['msg']}.") from None
         return controller
 
     def snapshot(self) -> ControllerDocument:
@@ -108,7 +114,7 @@ class EefDeltaController:
         if not engaging and not state.anchor:
             return "not_engaged: engage first"
         if state.leader is None:
-            return f"leader_stale: no leader sample in the last {self.config.stale_s} s"
+            return f"leader_stale: no usable leader sample in the last {self.config.stale_s} s"
         if state.guard is None:
             return "no_command_baseline: the follower has not reported its joints"
         if self.config.deadman and not state.deadman_held:
@@ -156,9 +162,12 @@ class EefDeltaController:
         state, sample = self._state, inputs.follower
         if sample:
             state.follower_stamp_ns = sample.stamp_ns
-        if inputs.follower_age_s > self.config.stale_s or (sample and not self._usable(sample)):
+        if inputs.follower_age_s > self.config.stale_s:
             self._disengage("follower_stale: the arm stopped reporting its joints")
             state.guard = None
+        elif sample and (fault := self._fault(sample)):
+            self.note = f"bad_input: the follower sent {fault}"
+            state.anchor = state.guard = None
         elif sample and (state.guard is None or state.guard.jumped(sample)):
             self._disengage("follower_moved: the arm was reset or moved")
             state.guard = Guard.seed(sample)
@@ -175,9 +184,9 @@ class EefDeltaController:
         if inputs.leader_age_s > config.stale_s:
             self._disengage(f"leader_stale: the leader was silent for {config.stale_s} s")
             state.leader = None
-        elif sample and not self._usable(sample):
-            self._disengage("bad_input: the leader sent something other than joint angles")
-            state.leader = None
+        elif sample and (fault := self._fault(sample)):
+            self.note = f"bad_input: the leader sent {fault}"
+            state.anchor = state.leader = None
         elif sample and state.leader:
             state.leader.observe(sample, config)
         elif sample:
@@ -237,10 +246,11 @@ class EefDeltaController:
             self._cached = self._kinematics.posture(guard.command)
         return self._cached
 
-    def _usable(self, sample: JointSample) -> bool:
-        angles = sample.position.tolist()
-        return (
-            len(angles) == len(self._kinematics.chain.joints)
-            and all(abs(angle) < _MAX_ANGLE_RAD for angle in angles)
-            and math.isfinite(sample.gripper)
-        )
+    def _fault(self, sample: JointSample) -> str:
+        angles, names = sample.position.tolist(), self._kinematics.chain.joints
+        if len(angles) != len(names):
+            return f"{len(angles)} angles for {len(names)} joints"
+        for name, angle in zip(names, angles, strict=True):
+            if not abs(angle) < _MAX_ANGLE_RAD:
+                return f"{angle:g} for {name}"
+        return "" if math.isfinite(sample.gripper) else f"{sample.gripper} for the gripper"

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from demoforge_control.config import EefDeltaConfig
 from demoforge_control.guard import largest
-from demoforge_control.keep_out import is_inside
+from demoforge_control.keep_out import is_inside, push_out
 from demoforge_core.poses import Array, Pose, make_pose, rotation_matrix, rotation_vector
 from demoforge_robot.analytic_ik import AnalyticIk
 from demoforge_robot.kinematics import Kinematics, Posture
@@ -66,11 +66,17 @@ class EefStepper:
         self, now: Posture, shift: Array, turn: Array, ticks: float, gamma: float, budget: float
     ) -> Step:
         """Shrink the move until it has an IK solution that is within the budget."""
-        scale = 1.0
+        config, start, scale = self._config, now.tool[:3, 3], 1.0
         for _ in range(_MAX_SOLVES):
             share = scale * min(gamma / ticks, 1.0)
-            rotation = rotation_matrix(turn * share).dot(now.tool[:3, :3])
-            tool = make_pose(now.tool[:3, 3] + shift * share, rotation)
+            # The straight way to a target outside every shape may still lead through one.
+            straight = (start + shift * share).tolist()
+            position = push_out(config.keep_out, straight)
+            reach_m = gamma * config.v_max * config.period_s
+            if position != straight and math.dist(position, start.tolist()) > reach_m:
+                scale /= 2
+                continue
+            tool = make_pose(position, rotation_matrix(turn * share).dot(now.tool[:3, :3]))
             needed = None
             for joints in self._ik.solutions(tool, now.joints):
                 if (size := largest(joints - now.joints)) > budget:

@@ -74,12 +74,13 @@ class EefDeltaControllerNode(RigNode):
 
     def health(self) -> Health:
         now_s, stale_s, note = time.monotonic(), self._tuning.value.stale_s, self._controller.note
-        if self._follower.age_s(now_s) > stale_s:
-            topic = topics.JOINT_STATES.of(self._arm).name
-            return Health.waiting("sim_bridge or the arm's driver", topic)
-        if self._leader.age_s(now_s) > stale_s:
-            waiting = Health.waiting("the leader", topics.LEADER.of(self._arm).name)
-            return Health.error(f"{waiting.message}; {note}") if note else waiting
+        for inbox, peer, topic in (
+            (self._follower, "sim_bridge or the arm's driver", topics.JOINT_STATES),
+            (self._leader, "the leader", topics.LEADER),
+        ):
+            if inbox.age_s(now_s) > stale_s:
+                waiting = Health.waiting(peer, topic.of(self._arm).name)
+                return Health.error(f"{waiting.message}; {note}") if note else waiting
         state = "engaged" if self._mode.engaged else "holding"
         return Health.warning(f"{state}; {note}") if note else Health(state)
 
@@ -124,7 +125,9 @@ class EefDeltaControllerNode(RigNode):
             self._command.publish(encode.joints(outputs.command, self._joints, self._frame))
             target = VectorSample(inputs.stamp_ns, flatten(outputs.target))
             self._target.publish(encode.pose(target, self._frame))
-        self._state.publish(encode.control(outputs.report, self._joints, self._frame))
+        # A JointState has a position for each name, and with no leader nothing is filtered.
+        filtered = self._joints if outputs.report.filtered.size else ()
+        self._state.publish(encode.control(outputs.report, filtered, self._frame))
         if now_s - self._snapshot_s >= _SNAPSHOT_EVERY_S:
             self._snapshot_s = now_s
             self._snapshots.append(self._controller.snapshot())

@@ -1,0 +1,127 @@
+"""A controller between a leader that a test moves and an arm that follows perfectly."""
+
+import numpy as np
+import pytest
+
+from demoforge_control.config import EefDeltaConfig
+from demoforge_control.eef_delta import EefDeltaController, Inputs
+from demoforge_core.poses import make_pose, rotation_matrix
+from demoforge_core.robot import load_robot
+from demoforge_core.samples import NS, JointSample, Request
+from demoforge_robot.analytic_ik import AnalyticIk
+from demoforge_robot.chain import measure_chain
+from demoforge_robot.kinematics import Kinematics
+
+ARM = load_robot("ur7e").arms["arm"]
+CHAIN = measure_chain(ARM)
+TICKS_A_LEADER_SAMPLE = 8
+
+
+class Bench:
+    """Set `leader` or `arm` to None to silence it, and `blocked` to stop the arm following."""
+
+    home = np.array(ARM.home)
+    kinematics, ik = Kinematics(CHAIN), AnalyticIk(CHAIN)
+
+    def __init__(self, arm=home, leader=home, **settings):
+        self.config = EefDeltaConfig(**settings)
+        self.controller = EefDeltaController(CHAIN, self.config)
+        self.leader, self.arm = (None if q is None else np.array(q, float) for q in (leader, arm))
+        self.trigger = self.fingers = 0.0
+        self.pos_scale, self.deadman_held, self.blocked = self.config.pos_scale, False, False
+        self.inputs, self.outputs = [], []
+        self._leader_age_s = self._follower_age_s = np.inf
+
+    @classmethod
+    def engaged(cls, *poses, **settings):
+        bench = cls(*poses, **settings)
+        bench.deadman_held = True
+        bench.run(0.2)
+        assert bench.ask(Request.ENGAGE) == ""
+        return bench
+
+    def tick(self, request=Request.NONE, leader=None):
+        """`leader` is a sample to send whether or not one is due."""
+        count, period_s, follower = len(self.inputs), self.config.period_s, None
+        stamp_ns = 1_800_000_000 * NS + round(count * period_s * NS)
+        if not leader and self.leader is not None and count % TICKS_A_LEADER_SAMPLE == 0:
+            leader = JointSample(stamp_ns, self.leader, self.trigger)
+        if self.arm is not None and count % 2 == 0:
+            follower = JointSample(stamp_ns, self.arm, self.fingers)
+        self._leader_age_s = 0.0 if leader else self._leader_age_s + period_s
+        self._follower_age_s = 0.0 if follower else self._follower_age_s + period_s
+        ages = (self._leader_age_s, self._follower_age_s)
+        self.inputs.append(
+            Inputs(stamp_ns, self.pos_scale, leader, follower, *ages, request, self.deadman_held)
+        )
+        self.outputs.append(self.controller.step(self.inputs[-1]))
+        if self.report.mode.engaged and self.arm is not None and not self.blocked:
+            self.arm = self.command.position
+
+    def run(self, seconds):
+        for _ in range(round(seconds * self.config.rate_hz)):
+            self.tick()
+
+    def until(self, condition, seconds=20):
+        for _ in range(round(seconds * self.config.rate_hz)):
+            self.tick()
+            if condition():
+                return
+        raise AssertionError(f"gave up in mode {self.report.mode.name}; {self.controller.note}")
+
+    def ask(self, request):
+        """Make a request, and return the name of its refusal."""
+        refusal = self.controller.refusal(request)
+        self.tick(request)
+        return refusal.partition(":")[0]
+
+    def move_leader(self, shift=(0, 0, 0), turn=(0, 0, 0)):
+        """Move the leader's tool at once, along and about the base's axes."""
+        tool = self.kinematics.forward(self.leader)
+        rotation = rotation_matrix(np.array(turn, float)) @ tool[:3, :3]
+        self.leader = next(self.ik.solutions(make_pose(tool[:3, 3] + shift, rotation), self.leader))
+
+    def settle(self):
+        """Run until the tool is within about a micrometre of where it will stop."""
+        self.run(0.1)
+        self.until(lambda: abs(np.diff(self.commands(-2), axis=0)).max() < 2e-8)
+
+    def commands(self, start=0):
+        return np.array([out.command.position for out in self.outputs[start:] if out.command])
+
+    def tools(self, start=0):
+        return np.array([self.kinematics.forward(joints) for joints in self.commands(start)])
+
+    def speeds(self, start=0):
+        """The commanded tool's, in m/s and in rad/s, from each tick to the next."""
+        tools, rate_hz = self.tools(start), self.config.rate_hz
+        shifts = np.linalg.norm(np.diff(tools[:, :3, 3], axis=0), axis=1)
+        chords = np.linalg.norm(np.diff(tools[:, :3, :3], axis=0), axis=(1, 2))
+        return shifts * rate_hz, 2 * np.arcsin(chords / np.sqrt(8)) * rate_hz
+
+    @property
+    def report(self):
+        return self.outputs[-1].report
+
+    @property
+    def command(self):
+        return self.outputs[-1].command
+
+    @property
+    def tool(self):
+        return self.kinematics.forward(self.command.position)
+
+    @property
+    def cause(self):
+        return self.controller.note.partition(":")[0]
+
+
+@pytest.fixture(scope="session", name="bench_type")
+def _bench_type():
+    return Bench
+
+
+@pytest.fixture
+def bench():
+    """Engaged at home, with the default settings."""
+    return Bench.engaged()
