@@ -157,6 +157,8 @@ def test_reaching_too_far_slows_the_arm_which_then_backs_out_at_full_speed(bench
     gammas = np.clip((sigmas - 0.03) / (0.10 - 0.03), 0.05, 1)
     assert [report.gamma for report in reports[1:]] == pytest.approx(gammas)
     assert gammas[-1] == 0.05
+    # With no solution for the whole step, it took the part that had one.
+    assert reports[-2].ls_scale in (1 / 2, 1 / 4, 1 / 8, 1 / 16, 1 / 32, 0.02)
     assert (bench.speeds()[0] <= 0.16 * gammas * ROUNDING).all()
 
     bench.leader = bench.home
