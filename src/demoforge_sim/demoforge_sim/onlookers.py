@@ -13,7 +13,7 @@ from PIL import Image
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.samples import SimState
 from demoforge_data.video import Size
-from demoforge_sim.renderer import Renderer
+from demoforge_sim.renderer import NoGlError, Renderer
 from demoforge_sim.window import open_window
 
 Draw = Callable[[SimState], bool]
@@ -25,31 +25,37 @@ _NICENESS = 10
 
 
 class Onlooker:
-    """Draws the newest state at up to `rate_hz`. It skips whatever it has no time for."""
+    """Draws the newest state at up to `rate_hz`. It skips whatever it has no time for.
+
+    Making one waits until its canvas is open. Loading GL holds Python's lock for so long that a
+    controller would take a running simulation for dead.
+    """
 
     def __init__(self, canvas: AbstractContextManager[Draw], rate_hz: float) -> None:
         self.state: SimState | None = None
         self.failure = ""
         self.dismissed = False
-        self._closing = threading.Event()
+        self._opened, self._closing = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, args=(canvas, 1 / rate_hz), daemon=True)
         self._thread.start()
+        self._opened.wait()
 
     def close(self) -> None:
         self._closing.set()
         self._thread.join()
 
     def _run(self, canvas: AbstractContextManager[Draw], period_s: float) -> None:
-        thread = threading.get_native_id()
-        os.setpriority(os.PRIO_PROCESS, thread, max(_NICENESS, os.getpriority(os.PRIO_PROCESS, 0)))
         try:
             with canvas as draw:
+                self._opened.set()
                 while not self._closing.wait(period_s - time.monotonic() % period_s):
                     if self.state and not draw(self.state):
                         self.dismissed = True
                         return
         except DemoforgeError as error:
             self.failure = str(error)
+        finally:
+            self._opened.set()
 
 
 @contextmanager
@@ -62,13 +68,16 @@ def window(model: Any) -> Iterator[Draw]:
 def previews(
     model: Any, wanted: Callable[[], list[str]], send: Callable[[str, int, bytes], None]
 ) -> Iterator[Draw]:
-    """Sends the name, stamp and JPEG of each wanted camera. GL is loaded when one first is."""
-    renderer: Renderer | None = None
+    """Sends the name, stamp and JPEG of each wanted camera, at low priority."""
+    thread = threading.get_native_id()
+    os.setpriority(os.PRIO_PROCESS, thread, max(_NICENESS, os.getpriority(os.PRIO_PROCESS, 0)))
+    renderer: Renderer | NoGlError
 
     def draw(state: SimState) -> bool:
-        nonlocal renderer
         for camera in wanted():
-            renderer = renderer or stack.enter_context(Renderer(model, _PREVIEW_SIZE))
+            # A machine without GL is no fault until someone wants a picture.
+            if isinstance(renderer, NoGlError):
+                raise renderer
             renderer.pose(state.qpos)
             jpeg = io.BytesIO()
             Image.fromarray(renderer.render(camera)).save(jpeg, "JPEG", quality=_JPEG_QUALITY)
@@ -76,4 +85,8 @@ def previews(
         return True
 
     with ExitStack() as stack:
+        try:
+            renderer = stack.enter_context(Renderer(model, _PREVIEW_SIZE))
+        except NoGlError as error:
+            renderer = error
         yield draw

@@ -49,6 +49,8 @@ def open_window(model: Any) -> Iterator[Callable[[Array], bool]]:
     before = set(threading.enumerate())
     handle = viewer.launch_passive(model, data, show_left_ui=False, show_right_ui=False)
     threads = [t for t in threading.enumerate() if t not in before]
+    with handle.lock():
+        mujoco.mjv_defaultFreeCamera(model, handle.cam)
 
     def show(qpos: Array) -> bool:
         if handle.is_running():

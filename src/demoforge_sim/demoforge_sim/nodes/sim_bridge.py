@@ -83,7 +83,7 @@ class SimBridge(RigNode):
             self._onlookers.append(
                 onlookers.Onlooker(onlookers.window(simulation.model), _VIEWER_HZ)
             )
-        if config.preview_hz:
+        if config.preview_hz and task.cameras:
             canvas = onlookers.previews(simulation.model, self._watched_cameras, self._send_preview)
             self._onlookers.append(onlookers.Onlooker(canvas, config.preview_hz))
 
