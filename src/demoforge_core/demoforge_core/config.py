@@ -1,5 +1,6 @@
 """Typed configs: the base model, and loading one by built-in name or by path."""
 
+import re
 import reprlib
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
@@ -59,6 +60,12 @@ def _check_name(name: str) -> str:
             f"Use up to {_MAX_NAME} letters, digits and underscores, starting with a letter."
         )
     return name
+
+
+def as_name(text: str) -> str:
+    """A `Name` that resembles any text."""
+    name = re.sub(r"[^A-Za-z0-9_]+", "_", text).strip("_")
+    return (name if name[:1].isalpha() else f"x{name}")[:_MAX_NAME]
 
 
 Name = Annotated[str, AfterValidator(_check_name)]

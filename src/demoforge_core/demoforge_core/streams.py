@@ -20,12 +20,17 @@ class Stream:
     def rows(self, index: Any) -> Self:
         """The rows that a slice, a mask or an array of row numbers selects."""
         arrays = {field.name: getattr(self, field.name) for field in fields(self)}
-        return replace(self, **{name: a[index] for name, a in arrays.items() if a is not None})
+        selected = {name: a[index] for name, a in arrays.items() if isinstance(a, np.ndarray)}
+        return replace(self, **selected)
 
     def latest(self, times: ArrayLike) -> NDArray[np.intp]:
         """For each time, the last row that is not after it. Before the first row, the first."""
         # Grids of different rates meet only to within rounding.
         return np.maximum(np.searchsorted(self.t, np.add(times, 1e-9), side="right") - 1, 0)
+
+    def following(self, times: ArrayLike) -> NDArray[np.intp]:
+        """For each time, the first row that is not before it. After the last row, the last."""
+        return np.minimum(np.searchsorted(self.t, np.subtract(times, 1e-9)), len(self) - 1)
 
     def nearest(self, times: ArrayLike) -> NDArray[np.intp]:
         return np.asarray(np.searchsorted((self.t[1:] + self.t[:-1]) / 2, times))
@@ -54,10 +59,18 @@ class VectorStream(Stream):
 
 @dataclass(frozen=True)
 class GripperStream(Stream):
-    command: Array
-    position: Array
+    command: Array | None = None
+    position: Array | None = None
     trigger: Array | None = None
     """The leader's."""
+
+
+@dataclass(frozen=True)
+class Channel(Stream):
+    """Any other signal, with a name for each column."""
+
+    values: Array
+    names: tuple[str, ...]
 
 
 @dataclass(frozen=True)

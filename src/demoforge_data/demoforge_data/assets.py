@@ -5,21 +5,23 @@ from pathlib import Path
 
 from demoforge_core.documents import Asset
 from demoforge_core.errors import DemoforgeError
+from demoforge_data.confinement import confined
 from demoforge_data.durable import write_whole
 
 
 class AssetStore:
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
+    def __init__(self, dataset: Path) -> None:
+        self._dataset = dataset
+        self.folder = dataset / "assets"
 
     def add(self, files: Iterable[bytes]) -> None:
         for content in files:
-            path = self.folder / Asset.of(content).sha256
+            path = self._path(Asset.of(content))
             if not path.is_file():
                 write_whole(path, content)
 
     def read(self, name: str, asset: Asset) -> bytes:
-        path = self.folder / asset.sha256
+        path = self._path(asset)
         try:
             content = path.read_bytes()
         except OSError as error:
@@ -32,3 +34,6 @@ class AssetStore:
 
     def read_all(self, manifest: Mapping[str, Asset]) -> dict[str, bytes]:
         return {name: self.read(name, asset) for name, asset in manifest.items()}
+
+    def _path(self, asset: Asset) -> Path:
+        return confined(self._dataset, self.folder.name, asset.sha256)

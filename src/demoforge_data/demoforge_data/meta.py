@@ -12,7 +12,7 @@ from demoforge_core.samples import Mode
 
 FORMAT_VERSION = 1
 
-Source = Literal["teleop", "scripted"]
+Origin = Literal["teleop", "scripted", "imported"]
 R = TypeVar("R", bound=BaseModel)
 
 
@@ -55,7 +55,9 @@ class TakeMeta(Record):
     started_at: datetime
     stopped_at: datetime
     duration_s: float
-    source: Source = "teleop"
+    source: Origin = "teleop"
+    imported_from: str = ""
+    """The format, and the name that the demonstration had there."""
     script_seed: int | None = None
     task: str = ""
     robot: str = ""

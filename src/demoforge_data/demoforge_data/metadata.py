@@ -1,9 +1,11 @@
 """A dataset's `metadata.json`."""
 
 from datetime import datetime
+from pathlib import Path
 from typing import Literal, Self
 
 from demoforge_core.documents import Verdict
+from demoforge_data.durable import write_whole
 from demoforge_data.meta import FORMAT_VERSION, Record, TakeMeta
 
 METADATA = "metadata.json"
@@ -37,3 +39,6 @@ class Metadata(Record):
     task: str
     takes: tuple[TakeSummary, ...] = ()
     provenance: dict[str, str | int] = {}
+
+    def write(self, dataset: Path) -> None:
+        write_whole(dataset / METADATA, self.model_dump_json(indent=2).encode() + b"\n")

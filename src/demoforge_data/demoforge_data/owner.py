@@ -3,6 +3,8 @@
 import fcntl
 import os
 import time
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from pathlib import Path
 from types import TracebackType
@@ -11,37 +13,42 @@ from typing import Self
 from demoforge_core import __version__
 from demoforge_core.documents import Verdict, take_index
 from demoforge_core.errors import DemoforgeError
-from demoforge_data.annotations import Annotation
 from demoforge_data.dataset import Dataset
-from demoforge_data.durable import PARTIAL, remove, write_whole
-from demoforge_data.metadata import METADATA, Metadata, Status
+from demoforge_data.durable import PARTIAL, remove
+from demoforge_data.metadata import METADATA, Metadata, Status, TakeSummary
 
 # A reader holds the lock for an instant, to see whether anyone else does.
 _LOCK_TRIES = 20
 _LOCK_PAUSE_S = 0.01
+_LISTING_SHARE = 0.02
 
 
 class DatasetOwner:
     """Creates the dataset, or goes on with one of the same task, and keeps its metadata true."""
 
-    def __init__(self, path: Path, task: str, kind: str, **provenance: str | int) -> None:
+    def __init__(
+        self,
+        path: Path,
+        task: str,
+        kind: str,
+        status: Status = "recording",
+        **provenance: str | int,
+    ) -> None:
         self.dataset = Dataset(path)
-        self._lock = _lock(path)
-        try:
-            self._metadata = self._existing(task) or Metadata(
+        with ExitStack() as stack:
+            stack.enter_context(locked(path))
+            self._metadata = self._existing(path, task) or Metadata(
                 name=path.resolve().name,
                 created=datetime.now().astimezone().replace(microsecond=0),
                 kind=kind,
-                status="recording",
+                status=status,
                 task=task,
                 provenance={"demoforge_version": __version__, **provenance},
             )
             self.remove_leftovers()
-            self._summaries = {n: self.dataset.summary(n) for n in self.dataset.take_names()}
-            self._write("recording")
-        except BaseException:
-            os.close(self._lock)
-            raise
+            self._summaries: dict[str, TakeSummary] = {}
+            self._write(status)
+            self._lock = stack.pop_all()
 
     def __enter__(self) -> Self:
         return self
@@ -60,28 +67,31 @@ class DatasetOwner:
         self._summaries[take] = self.dataset.summary(take)
         self._write(self._metadata.status)
 
+    def note_in_bulk(self, summary: TakeSummary) -> None:
+        """As `note`, but the list, which grows, is rewritten less often as it does."""
+        self._summaries[summary.name] = summary
+        if time.monotonic() >= self._next_listing_s:
+            self._write(self._metadata.status)
+
     def judge(self, take: str, verdict: Verdict) -> None:
         """Overrule a take's verdict, even before the take has been built from its bag."""
-        file = self.dataset.annotation_file(take)
-        annotation = Annotation.read(file).model_copy(update={"verdict": verdict})
-        write_whole(file, annotation.model_dump_json(indent=2).encode() + b"\n")
+        annotation = self.dataset.annotation(take).model_copy(update={"verdict": verdict})
+        annotation.write(self.dataset.annotation_file(take))
         if take in self._summaries:
             self.note(take)
 
     def remove_leftovers(self) -> None:
         """Whatever a writer that was killed had not finished."""
-        for pattern in (f".*{PARTIAL}", f"*/.*{PARTIAL}"):
-            for leftover in self.dataset.path.glob(pattern):
+        path = self.dataset.path
+        for folder in (path, *(entry for entry in path.iterdir() if not entry.is_symlink())):
+            for leftover in folder.glob(f".*{PARTIAL}"):
                 remove(leftover)
 
     def close(self, status: Status) -> None:
-        try:
+        with self._lock:
             self._write(status)
-        finally:
-            os.close(self._lock)
 
-    def _existing(self, task: str) -> Metadata | None:
-        path = self.dataset.path
+    def _existing(self, path: Path, task: str) -> Metadata | None:
         if not (path / METADATA).exists():
             # A recorder that was started first may have made bags/ already.
             if any(entry.name != "bags" for entry in path.iterdir()):
@@ -93,11 +103,21 @@ class DatasetOwner:
         return metadata
 
     def _write(self, status: Status) -> None:
-        names = self.dataset.take_names()
-        takes = tuple(self._summaries.get(name) or self.dataset.summary(name) for name in names)
+        began_s, dataset = time.monotonic(), self.dataset
+        known = self._summaries
+        self._summaries = {n: known.get(n) or dataset.summary(n) for n in dataset.take_names()}
+        takes = tuple(self._summaries.values())
         self._metadata = self._metadata.model_copy(update={"status": status, "takes": takes})
-        text = self._metadata.model_dump_json(indent=2) + "\n"
-        write_whole(self.dataset.path / METADATA, text.encode())
+        self._metadata.write(dataset.path)
+        self._next_listing_s = began_s + (time.monotonic() - began_s) / _LISTING_SHARE
+
+
+def relist(dataset: Dataset, names: Iterable[str]) -> None:
+    """Bring `metadata.json` up to date with these takes' annotations. Hold the lock."""
+    if dataset.has_metadata():
+        metadata, changed = dataset.whole().metadata(), set(names)
+        takes = (dataset.summary(t.name) if t.name in changed else t for t in metadata.takes)
+        metadata.model_copy(update={"takes": tuple(takes)}).write(dataset.path)
 
 
 def clear_destination(path: Path, force: bool) -> None:
@@ -107,29 +127,43 @@ def clear_destination(path: Path, force: bool) -> None:
     if not force:
         raise DemoforgeError(f"{path} exists. Name a new folder, or replace it with --force.")
     try:
+        (path / METADATA).stat()
         Dataset(path).metadata()
-    except DemoforgeError:
+    except (DemoforgeError, OSError):
         raise DemoforgeError(f"{path} is not a dataset, so even --force leaves it.") from None
-    lock = _lock(path)
-    try:
+    with locked(path):
         for entry in path.iterdir():
             remove(entry)
-    finally:
-        os.close(lock)
 
 
-def _lock(path: Path) -> int:
+def refuse_overlap(out: Path, *sources: Path) -> None:
+    """With --force, an output at or above a source would remove it."""
+    for source in sources:
+        if source.resolve().is_relative_to(out.resolve()):
+            raise DemoforgeError(f"--out {out} would replace the source {source}. Name a new one.")
+
+
+@contextmanager
+def locked(path: Path) -> Iterator[None]:
     try:
         path.mkdir(parents=True, exist_ok=True)
         descriptor = os.open(path, os.O_RDONLY)
     except OSError as error:
         raise DemoforgeError(f"{path}: cannot be a dataset's folder ({error.strerror}).") from None
-    for _ in range(_LOCK_TRIES):
-        try:
-            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-        except BlockingIOError:
-            time.sleep(_LOCK_PAUSE_S)
-        else:
-            return descriptor
-    os.close(descriptor)
-    raise DemoforgeError(f"{path} is being written by another process. Stop that one first.")
+    try:
+        if not any(_try_lock(descriptor) for _ in range(_LOCK_TRIES)):
+            raise DemoforgeError(
+                f"{path} is being written by another process. Stop that one first."
+            )
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _try_lock(descriptor: int) -> bool:
+    try:
+        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+    except BlockingIOError:
+        time.sleep(_LOCK_PAUSE_S)
+        return False
+    return True

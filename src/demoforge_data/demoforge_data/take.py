@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from demoforge_core.documents import SceneDocument
 from demoforge_core.poses import Array
 from demoforge_core.streams import (
+    Channel,
     ControlStream,
     FrameStream,
     GripperStream,
@@ -16,6 +17,7 @@ from demoforge_core.streams import (
 from demoforge_data.meta import TakeMeta
 
 VECTORS = "vectors.h5"
+DEPTH = "depth.h5"
 VIDEO = "{}.mp4"
 
 
@@ -41,8 +43,6 @@ class ArmStreams:
 class SimRecord:
     scene: SceneDocument
     state: StateStream
-    objects: dict[str, VectorStream]
-    """Flat poses in the world frame, all at the same times."""
     initial_integration: Array | None = None
     """With `initial_servo` and the first row of `state`, all that stepping again needs."""
     initial_servo: Array | None = None
@@ -54,3 +54,7 @@ class Take:
     arms: dict[str, ArmStreams]
     sim: SimRecord | None = None
     cameras: dict[str, FrameStream] = field(default_factory=dict)
+    objects: dict[str, VectorStream] = field(default_factory=dict)
+    """Flat poses in the world frame, all at the same times."""
+    channels: dict[str, Channel] = field(default_factory=dict)
+    """Their names, and their columns', must be safe in paths: see `as_name`."""

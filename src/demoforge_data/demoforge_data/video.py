@@ -47,7 +47,8 @@ class FrameSink(Protocol):
 
 
 @contextmanager
-def video_writer(path: Path, size: Size, fps: int = FPS) -> Iterator[FrameSink]:
+def video_writer(path: Path, size: Size, fps: int | Fraction = FPS) -> Iterator[FrameSink]:
+    """The sides must be even."""
     with av.open(str(path.absolute()), "w", format="mp4") as container:
         # Without B-frames, packets are in display order and can be copied into another file.
         options = {"preset": "veryfast", "crf": "21", "bf": "0", "g": str(KEYFRAME_INTERVAL)}
@@ -58,7 +59,7 @@ def video_writer(path: Path, size: Size, fps: int = FPS) -> Iterator[FrameSink]:
         def write(image: Image) -> None:
             nonlocal count
             frame = av.VideoFrame.from_ndarray(image, format="rgb24")
-            frame.pts, frame.time_base = count, Fraction(1, fps)
+            frame.pts, frame.time_base = count, 1 / Fraction(fps)
             container.mux(stream.encode(frame))
             count += 1
 

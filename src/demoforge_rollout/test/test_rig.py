@@ -33,7 +33,7 @@ def scripted(*steps):
 
 def test_it_lifts_the_carrot_into_the_pot(takes):
     for take in takes:
-        carrot, pot = (take.sim.objects[name].values[:, :3] for name in ("carrot", "pot"))
+        carrot, pot = (take.objects[name].values[:, :3] for name in ("carrot", "pot"))
         assert carrot[:, 2].max() > 0.15
         assert np.linalg.norm(carrot[-1, :2] - pot[-1, :2]) < 0.09
         meta = take.meta
@@ -58,7 +58,7 @@ def test_a_seed_repeats_bit_for_bit_whatever_ran_before(rig, takes):
 
 
 def test_seeds_differ_in_layout_and_length(takes):
-    first, second = (take.sim.objects["carrot"].values[0, :2] for take in takes)
+    first, second = (take.objects["carrot"].values[0, :2] for take in takes)
     assert np.linalg.norm(first - second) > 0.01
     assert abs(takes[0].meta.duration_s - takes[1].meta.duration_s) > 0.1
 

@@ -54,7 +54,7 @@ class Replay:
 
     def pose_errors(self) -> PoseErrors:
         simulation, state = self._simulation, self._record.state
-        objects = {name: np.empty((len(state), 3)) for name in self._record.objects}
+        objects = {name: np.empty((len(state), 3)) for name in self._take.objects}
         tcps = {name: np.empty((len(state), 3)) for name in simulation.arms}
         for row, qpos in enumerate(state.qpos):
             simulation.data.qpos = qpos
@@ -69,7 +69,7 @@ class Replay:
             return float(np.linalg.norm(np.concatenate(gaps), axis=1).max()) if gaps else 0.0
 
         recorded_tcps = {name: arm.tcp for name, arm in self._take.arms.items() if arm.tcp}
-        return PoseErrors(largest(objects, self._record.objects), largest(tcps, recorded_tcps))
+        return PoseErrors(largest(objects, self._take.objects), largest(tcps, recorded_tcps))
 
     def physics_error(self) -> float:
         """Step from the first state with the stored servo inputs. The largest gap in any qpos.

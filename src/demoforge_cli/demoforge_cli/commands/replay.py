@@ -47,7 +47,7 @@ def replay(
     from demoforge_sim.replay import Replay
 
     folder = find_take(take).resolve()
-    dataset, recorded = Dataset.holding(folder), read_vectors(folder / VECTORS)
+    dataset, recorded = Dataset(folder), read_vectors(folder / VECTORS)
     player = Replay(recorded, dataset.assets)
     if viewer:
         player.show()

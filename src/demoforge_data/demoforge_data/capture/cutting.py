@@ -10,7 +10,7 @@ from demoforge_core.documents import TakeEvent, local_time, take_index
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.capture.arm import cut_arm
 from demoforge_data.capture.samples import ArmCapture, Capture, Series
-from demoforge_data.capture.simulation import cut_servo_inputs, cut_sim, sim_problems
+from demoforge_data.capture.simulation import cut_objects, cut_servo_inputs, cut_sim, sim_problems
 from demoforge_data.capture.timeline import Timeline
 from demoforge_data.meta import ArmMeta, Event, TakeMeta
 from demoforge_data.take import ArmStreams, Take
@@ -21,6 +21,7 @@ def cut_take(capture: Capture, start: TakeEvent, stop: TakeEvent) -> Take:
     timeline = _timeline(capture, start.stamp_ns, stop.stamp_ns)
     states = timeline.within(capture.states) or None
     sim = cut_sim(capture, states) if states else None
+    objects = cut_objects(sim.scene, states) if states and sim else {}
     problems = [*stop.problems, *capture.problems]
     arms = {}
     for number, (name, arm) in enumerate(capture.arms.items()):
@@ -42,7 +43,7 @@ def cut_take(capture: Capture, start: TakeEvent, stop: TakeEvent) -> Take:
             "mujoco_version": sim.scene.mujoco_version,
             "scene_sha": sim.scene.xml_sha256(),
             "layout_seed": sim.scene.layout_seed,
-            "object_names": tuple(sim.objects),
+            "object_names": tuple(objects),
             "task_success_at_stop": bool(states["success"][-1]),
         }
     meta = TakeMeta(
@@ -64,7 +65,7 @@ def cut_take(capture: Capture, start: TakeEvent, stop: TakeEvent) -> Take:
         message_counts=_message_counts(capture),
         **details,
     )
-    return Take(meta, arms, sim)
+    return Take(meta, arms, sim, objects=objects)
 
 
 def _timeline(capture: Capture, start_ns: int, stop_ns: int) -> Timeline:

@@ -16,11 +16,15 @@ def cut_sim(capture: Capture, states: Rows) -> SimRecord:
     state = StateStream(
         states.t, *(states[name] for name in ("time", "tick", "qpos", "qvel", "ctrl"))
     )
-    shown = states.rows(np.unique(state.nearest(frame_times(state.t[-1], FPS))))
+    return SimRecord(scene, state, states["integration"][0], states["servo"][0])
+
+
+def cut_objects(scene: SceneDocument, states: Rows) -> dict[str, VectorStream]:
+    """At the states that the videos show."""
+    shown = states.rows(np.unique(states.nearest(frame_times(states.t[-1], FPS))))
     poses = shown["object_poses"].reshape(len(shown), -1, 7)
     names = sorted(scene.task["objects"])
-    objects = {name: VectorStream(shown.t, poses[:, i]) for i, name in enumerate(names)}
-    return SimRecord(scene, state, objects, states["integration"][0], states["servo"][0])
+    return {name: VectorStream(shown.t, poses[:, i]) for i, name in enumerate(names)}
 
 
 def cut_servo_inputs(capture: Capture, number: int, states: Rows) -> ServoStream | None:

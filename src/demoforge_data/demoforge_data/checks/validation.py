@@ -10,7 +10,6 @@ from demoforge_data.checks.findings import Issue, Subject, Validation
 from demoforge_data.dataset import Dataset
 from demoforge_data.metadata import IN_PROGRESS, METADATA
 from demoforge_data.take import VECTORS
-from demoforge_data.vectors.reader import TakeError, opened, read_tables, to_take
 
 CHECKS: tuple[Callable[[Subject], Iterator[Issue]], ...] = (
     files.stray_files,
@@ -31,11 +30,10 @@ def validate(dataset: Dataset) -> Validation:
     for name in names:
         folder = dataset.take_folder(name)
         try:
-            with opened(folder / VECTORS) as file:
-                tables = read_tables(file)
-                subject = Subject(folder, to_take(file, tables), tables)
-        except TakeError as error:
-            issues.append(Issue(error.problem, VECTORS, take=name, check="unreadable"))
+            stored = dataset.stored(name)
+            subject = Subject(folder, stored.take(), stored.tables)
+        except DemoforgeError as error:
+            issues.append(Issue(str(error), VECTORS, take=name, check="unreadable"))
             continue
         for check in CHECKS:
             issues += [replace(issue, take=name, check=check.__name__) for issue in check(subject)]

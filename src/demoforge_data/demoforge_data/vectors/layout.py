@@ -22,8 +22,10 @@ from demoforge_core.streams import (
 
 S = TypeVar("S", bound=Stream)
 Columns: TypeAlias = dict[str, Array]
+Tables: TypeAlias = dict[str, Columns]
 
 TIME = "t_rel_s"
+STAMP = "stamp_s"
 POSE = ("x", "y", "z", "qx", "qy", "qz", "qw")
 WRENCH = ("fx", "fy", "fz", "tx", "ty", "tz")
 
@@ -34,6 +36,8 @@ FRAME_CAPTURE = "sim_frame_capture"
 SYNCHRONIZED = "synchronized"
 FRAMES = "_frames"
 """Follows a camera's name."""
+CHANNELS = "channels/"
+"""Precedes a channel's name."""
 
 
 @dataclass(frozen=True)
@@ -92,24 +96,24 @@ class Group(Generic[S]):
         return self._stream(**arrays)  # type: ignore[arg-type]
 
 
-_Q, _QD, _STAMP = Numbered("q"), Numbered("qd"), "stamp_s"
+_Q, _QD = Numbered("q"), Numbered("qd")
 
 ARM_GROUPS: dict[str, Group] = {  # type: ignore[type-arg]
-    "leader": Group("gello_joint_states", JointStream, position=_Q, velocity=_QD, stamp=_STAMP),
+    "leader": Group("gello_joint_states", JointStream, position=_Q, velocity=_QD, stamp=STAMP),
     "joints": Group(
         "ur_joint_states",
         JointStream,
         position=_Q,
         velocity=_QD,
         effort=Numbered("eff"),
-        stamp=_STAMP,
+        stamp=STAMP,
     ),
     "command": Group("command", JointStream, position=Numbered("cmd")),
     "gripper": Group(
         "gripper", GripperStream, trigger="gello_grip", command="grip_cmd", position="grip_pos"
     ),
-    "wrench": Group("wrench", VectorStream, values=WRENCH, stamp=_STAMP),
-    "tcp": Group("tcp_pose", VectorStream, values=POSE, stamp=_STAMP),
+    "wrench": Group("wrench", VectorStream, values=WRENCH, stamp=STAMP),
+    "tcp": Group("tcp_pose", VectorStream, values=POSE, stamp=STAMP),
     "target": Group("target_pose", VectorStream, values=POSE),
     "control": Group(
         "sim_control",
@@ -148,7 +152,7 @@ STATE = Group(
 
 
 def frames_group(camera: str) -> Group[FrameStream]:
-    return Group(camera + FRAMES, FrameStream, index="frame_idx", stamp=_STAMP)
+    return Group(camera + FRAMES, FrameStream, index="frame_idx", stamp=STAMP)
 
 
 def object_group(name: str) -> Group[VectorStream]:

@@ -4,10 +4,15 @@ import json
 from collections.abc import Mapping
 from typing import Any
 
+import h5py
+import numpy as np
+
 from demoforge_core.config import parse
 from demoforge_core.documents import SceneDocument, load_json
-from demoforge_core.poses import unflatten, yaw_of
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.poses import Array, unflatten, yaw_of
 from demoforge_core.streams import VectorStream
+from demoforge_data.confinement import open_array
 
 
 def write_scene(group: Any, scene: SceneDocument, objects: Mapping[str, VectorStream]) -> None:
@@ -33,18 +38,24 @@ def write_scene(group: Any, scene: SceneDocument, objects: Mapping[str, VectorSt
     )
 
 
-def read_scene(group: Any) -> SceneDocument:
+def read_scene(group: Any) -> tuple[SceneDocument, dict[str, Array]]:
+    """The scene, and each object's position in its layout. The defaults are for the rig's takes."""
     attributes = group.attrs
-    layout = load_json(attributes["layout"], "its layout")
+    layout = load_json(attributes.get("layout", "{}"), "its layout") or {}
     content = {
-        "xml": group["xml"].asstr()[()],
-        "assets": load_json(attributes["assets_manifest"], "its assets_manifest"),
-        "task": load_json(attributes["config"], "its config"),
-        "servo": attributes["servo"],
+        "xml": h5py.Dataset(open_array(group, "xml")).asstr()[()],
+        "assets": load_json(attributes.get("assets_manifest", "{}"), "its assets_manifest"),
+        "task": load_json(attributes.get("config", "{}"), "its config") or {},
+        "servo": attributes.get("servo", "reference"),
         "mujoco_version": attributes["mujoco_version"],
         "timestep": attributes["timestep"],
-        "layout": layout["_name"],
-        "layout_seed": attributes["layout_seed"],
-        "layout_attempt": layout["_attempt"],
+        "layout": layout.get("_name", ""),
+        # The rig stores a seed of 0 as -1.
+        "layout_seed": max(attributes.get("layout_seed", 0), 0),
+        "layout_attempt": layout.get("_attempt", 0),
     }
-    return parse(SceneDocument, content, group.name)
+    scene = parse(SceneDocument, content, group.name)
+    if attributes.get("xml_sha256") not in (None, "", scene.xml_sha256()):
+        raise DemoforgeError("its scene's XML was altered: it does not have the stored hash.")
+    places = {name: place for name, place in layout.items() if isinstance(place, dict)}
+    return scene, {name: np.array(place["pos"], float) for name, place in places.items()}

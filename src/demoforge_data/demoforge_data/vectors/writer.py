@@ -8,17 +8,19 @@ import numpy as np
 
 from demoforge_data.take import Take
 from demoforge_data.vectors import derived, layout
-from demoforge_data.vectors.layout import Columns
+from demoforge_data.vectors.layout import Tables
 from demoforge_data.vectors.scene import write_scene
+from demoforge_data.vectors.stored import Stored
 
 _CTRL_NOTE = "Each actuator's own units. An arm's include the servo's feed-forward."
 
 
 def write_vectors(path: Path, take: Take) -> None:
-    tables = _tables(take)
+    stored = Stored.of(take)
+    tables = stored.tables | _derived(take)
     counts = {name: len(columns[layout.TIME]) for name, columns in tables.items()}
     with h5py.File(path, "x") as file:
-        meta = take.meta.model_copy(update={"recorder_counts": counts})
+        meta = stored.meta.model_copy(update={"recorder_counts": counts})
         file.attrs[layout.META] = meta.model_dump_json()
         for name, columns in tables.items():
             group = file.create_group(name)
@@ -26,7 +28,7 @@ def write_vectors(path: Path, take: Take) -> None:
             for column, values in columns.items():
                 group.create_dataset(column, data=np.ascontiguousarray(values, dtype=np.float64))
         if sim := take.sim:
-            write_scene(file.create_group(layout.SCENE), sim.scene, sim.objects)
+            write_scene(file.create_group(layout.SCENE), sim.scene, take.objects)
             state, attributes = sim.state, file[layout.STATE.name].attrs
             attributes.update(nq=state.qpos.shape[1], nv=state.qvel.shape[1])
             attributes.update(nu=state.ctrl.shape[1], ctrl_note=_CTRL_NOTE)
@@ -35,22 +37,12 @@ def write_vectors(path: Path, take: Take) -> None:
                 attributes["initial_servo"] = sim.initial_servo
 
 
-def _tables(take: Take) -> dict[str, Columns]:
-    tables: dict[str, Columns] = {}
+def _derived(take: Take) -> Tables:
+    tables: Tables = {}
     start_s = take.meta.started_at.timestamp()
     for name, arm in take.arms.items():
         folder = layout.arm_folder(name, len(take.arms))
         tables[folder + layout.SYNCHRONIZED] = derived.synchronized(arm, take.cameras, start_s)
-        for field, group in layout.ARM_GROUPS.items():
-            if stream := getattr(arm, field):
-                tables[folder + group.name] = group.to_columns(stream)
-    for name, frames in take.cameras.items():
-        tables[name + layout.FRAMES] = layout.frames_group(name).to_columns(frames)
-    if take.sim:
-        tables[layout.STATE.name] = layout.STATE.to_columns(take.sim.state)
-        tables[layout.OBJECTS] = {}
-        for name, poses in take.sim.objects.items():
-            tables[layout.OBJECTS] |= layout.object_group(name).to_columns(poses)
-        if take.cameras:
-            tables[layout.FRAME_CAPTURE] = derived.frame_capture(take.cameras, take.sim.state)
+    if take.sim and take.cameras:
+        tables[layout.FRAME_CAPTURE] = derived.frame_capture(take.cameras, take.sim.state)
     return {name: columns for name, columns in tables.items() if columns}

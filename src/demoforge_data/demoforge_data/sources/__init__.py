@@ -1,0 +1,1 @@
+"""Demonstrations in other tools' formats, read as takes."""

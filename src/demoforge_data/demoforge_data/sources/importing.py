@@ -1,0 +1,51 @@
+"""Copies a source's demonstrations into a new dataset."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field, replace
+from functools import partial
+from pathlib import Path
+
+from demoforge_core.errors import DemoforgeError
+from demoforge_data.owner import DatasetOwner
+from demoforge_data.saving import save_take
+from demoforge_data.sources.base import Source
+from demoforge_data.take import Take
+
+_OUR_NAME = re.compile(r"take_\d+_\d{8}_\d{6}")
+
+
+@dataclass(frozen=True)
+class Imported:
+    takes: list[str] = field(default_factory=list)
+    unreadable: dict[str, str] = field(default_factory=dict)
+    """Why, by the name that each has in the source."""
+
+
+def import_takes(
+    source: Source, out: Path, task: str, advance: Callable[[], None] = lambda: None
+) -> Imported:
+    """One demonstration that cannot be read does not stop the rest."""
+    result = Imported()
+    with DatasetOwner(out, task, "imported", "generating", format=source.format) as owner:
+        for name in source.take_names():
+            try:
+                take = _named(source.read(name), f"{source.format}: {name}", owner.next_index())
+                owner.dataset.assets.add(source.assets(take))
+                folder = save_take(owner.dataset, take, partial(source.film, name))
+            except DemoforgeError as error:
+                result.unreadable[name] = str(error)
+            else:
+                owner.note_in_bulk(owner.dataset.summary(folder.name))
+                result.takes.append(folder.name)
+            advance()
+    return result
+
+
+def _named(take: Take, origin: str, index: int) -> Take:
+    meta = take.meta
+    update: dict[str, object] = {"imported_from": origin}
+    if not _OUR_NAME.fullmatch(meta.take_name):
+        name = f"take_{index:02d}_{meta.started_at:%Y%m%d_%H%M%S}"
+        update |= {"take_name": name, "take_index": index}
+    return replace(take, meta=meta.model_copy(update=update))
