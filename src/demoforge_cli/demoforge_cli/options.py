@@ -1,9 +1,14 @@
 """Arguments and options that several commands share."""
 
+from datetime import datetime
+from enum import StrEnum
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+if TYPE_CHECKING:
+    from demoforge_data.selection import Selection
 
 DatasetArgument = Annotated[
     str,
@@ -19,3 +24,58 @@ Out = Annotated[
 ]
 Force = Annotated[bool, typer.Option("--force", help="Replace what is at --out.")]
 NoVideo = Annotated[bool, typer.Option("--no-video", help="Store the signals only.")]
+ThresholdsOption = Annotated[
+    Path | None, typer.Option("--thresholds", metavar="YAML", help="Limits for the checks.")
+]
+
+
+class _Verdict(StrEnum):
+    keep = "keep"
+    reject = "reject"
+
+
+_DATE = ["%Y-%m-%d"]
+
+TakeFilter = Annotated[
+    list[str] | None,
+    typer.Option("--take", metavar="T", help="Only this name, number or range (3-7). Repeatable."),
+]
+OperatorFilter = Annotated[
+    list[str] | None,
+    typer.Option("--operator", metavar="NAME", help="Only this operator's takes. Repeatable."),
+]
+InstructionFilter = Annotated[
+    list[str] | None,
+    typer.Option("--instruction", metavar="TEXT", help="Only this instruction. Repeatable."),
+]
+Since = Annotated[
+    datetime | None,
+    typer.Option("--since", formats=_DATE, metavar="YYYY-MM-DD", help="Only from this day on."),
+]
+Until = Annotated[
+    datetime | None,
+    typer.Option("--until", formats=_DATE, metavar="YYYY-MM-DD", help="Only up to this day's end."),
+]
+VerdictFilter = Annotated[
+    _Verdict | None, typer.Option("--verdict", help="Only takes with this verdict.")
+]
+
+
+def selection(
+    takes: TakeFilter = None,
+    operators: OperatorFilter = None,
+    instructions: InstructionFilter = None,
+    since: Since = None,
+    until: Until = None,
+    verdict: VerdictFilter = None,
+) -> "Selection":
+    from demoforge_data.selection import Selection
+
+    return Selection(
+        tuple(takes or ()),
+        tuple(operators or ()),
+        tuple(instructions or ()),
+        since.date() if since else None,
+        until.date() if until else None,
+        verdict.value if verdict else None,
+    )

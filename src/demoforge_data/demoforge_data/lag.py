@@ -6,8 +6,10 @@ import numpy as np
 
 from demoforge_core.poses import Array
 
-_MAX_S = 1.5
-_STEPS_S = (0.05, 0.01, 0.001)
+_STEP_S = 0.01
+_REACH = 150
+"""In steps, either way."""
+_MAX_SPAN_S = 3600
 
 
 @dataclass(frozen=True)
@@ -25,10 +27,30 @@ def best_lag(t: Array, leading: Array, trailing_t: Array, trailing: Array) -> La
         delayed = [np.interp(trailing_t - shift, t, column) for column in leading.T]
         return float(np.sqrt(np.mean(np.square(trailing.T - delayed))))
 
-    best, reach = 0.0, _MAX_S
-    for step in _STEPS_S:
-        count = round(reach / step)
-        # Nearest first, so that a signal at rest has no lag.
-        shifts = best + step * np.array(sorted(range(-count, count + 1), key=abs))
-        best, reach = float(min(shifts, key=residual)), step
-    return Lag(round(best, 3), residual(best), residual(0.0))
+    costs = _costs(t, leading, trailing_t, trailing)
+    shifts = np.arange(_REACH, -_REACH - 1, -1)
+    # The nearest of equals, so that a signal at rest has no lag.
+    best = int(np.argmin(costs + 1e-12 * np.abs(shifts)))
+    steps = float(shifts[best])
+    if 0 < best < 2 * _REACH:
+        before, at, after = costs[best - 1 : best + 2]
+        if (curvature := before - 2 * at + after) > 1e-12:
+            steps -= (before - after) / (2 * curvature)
+    seconds = round(float(steps) * _STEP_S, 3) + 0.0
+    return Lag(seconds, residual(seconds), residual(0.0))
+
+
+def _costs(t: Array, leading: Array, trailing_t: Array, trailing: Array) -> Array:
+    """The squared difference at every shift at once, less a constant. The longest delay is first."""
+    count = (
+        int(np.clip(np.nan_to_num(trailing_t[-1] - trailing_t[0]), 0, _MAX_SPAN_S) / _STEP_S) + 1
+    )
+    wide = trailing_t[0] + _STEP_S * np.arange(-_REACH, count + _REACH)
+    power, products = np.zeros(len(wide)), np.zeros(2 * _REACH + 1)
+    for first, second in zip(leading.T, trailing.T, strict=True):
+        ahead = np.interp(wide, t, first) - second[0]
+        behind = np.interp(wide[_REACH:-_REACH], trailing_t, second) - second[0]
+        power += ahead**2
+        products += np.correlate(ahead, behind)
+    total = np.concatenate([[0], np.cumsum(power)])
+    return np.asarray(total[count:] - total[:-count] - 2 * products)

@@ -1,6 +1,7 @@
 """Finds what is wrong with a dataset. It needs neither ROS nor a display."""
 
 from demoforge_data.checks.findings import Issue, Validation
-from demoforge_data.checks.validation import validate
+from demoforge_data.checks.thresholds import Thresholds, load_thresholds
+from demoforge_data.checks.validation import validate, validate_source
 
-__all__ = ["Issue", "Validation", "validate"]
+__all__ = ["Issue", "Thresholds", "Validation", "load_thresholds", "validate", "validate_source"]

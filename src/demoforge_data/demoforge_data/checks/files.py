@@ -1,30 +1,53 @@
-"""Checks of the files in a take's folder."""
+"""Checks of the files that a take consists of."""
 
 from collections.abc import Iterator
 
+import numpy as np
+
 from demoforge_core.errors import DemoforgeError
-from demoforge_data.checks.findings import Issue, Subject
-from demoforge_data.take import VECTORS, VIDEO
+from demoforge_data.checks.findings import Issue, Subject, time_at
+from demoforge_data.checks.timing import mean_rate
+from demoforge_data.confinement import open_hdf5
+from demoforge_data.dataset import Dataset
+from demoforge_data.take import DEPTH, VECTORS, VIDEO
+from demoforge_data.vectors.layout import FRAMES, TIME, frames_group
 from demoforge_data.video import probe
 
 
-def stray_files(subject: Subject) -> Iterator[Issue]:
-    expected = {VECTORS, *map(VIDEO.format, subject.take.cameras)}
-    for path in sorted(subject.folder.iterdir()):
-        if path.name not in expected:
-            yield Issue("this file does not belong to the take", path.name)
-
-
-def video_frames(subject: Subject) -> Iterator[Issue]:
-    for camera, frames in subject.take.cameras.items():
-        path = subject.folder / VIDEO.format(camera)
-        if not path.is_file():
-            yield Issue("the file is missing", path.name)
-            continue
+def folder_contents(dataset: Dataset, name: str, subject: Subject) -> Iterator[Issue]:
+    cameras = subject.recorded.even().cameras()
+    present = {path.name for path in dataset.take_folder(name).iterdir()}
+    for file in sorted(present - {VECTORS, DEPTH, *map(VIDEO.format, cameras)}):
+        yield Issue("this file does not belong to the take", file, check="stray_files")
+    if DEPTH in present or subject.recorded.meta.record_depth:
         try:
-            video = probe(path)
+            with open_hdf5(dataset.take_file(name, DEPTH)):
+                pass
         except DemoforgeError as error:
-            yield Issue(str(error).removeprefix(f"{path}: "), path.name)
-            continue
-        if video.frames != len(frames):
-            yield Issue(f"it has {video.frames} frames but its table has {len(frames)}", path.name)
+            yield unreadable(error, DEPTH)
+
+
+def video(dataset: Dataset, name: str, subject: Subject, camera: str) -> Iterator[Issue]:
+    file, columns = VIDEO.format(camera), subject.recorded.even().tables[camera + FRAMES]
+    try:
+        if not (path := dataset.video(name, camera)).is_file():
+            raise DemoforgeError("the file is missing.")
+        info, frames = probe(path), frames_group(camera).to_stream(columns)
+    except DemoforgeError as error:
+        yield unreadable(error, file)
+        return
+    if info.frames != len(frames):
+        message = f"it has {info.frames} frames but its table has {len(frames)}"
+        yield Issue(message, file, time_at(columns, info.frames), check="video_frames")
+    elif len(rows := np.flatnonzero(frames.index != np.arange(len(frames)))):
+        message = f"row {rows[0]} of its table names frame {frames.index[rows[0]]:g}"
+        yield Issue(message, file, time_at(columns, rows[0]), check="video_frames")
+    rate = mean_rate(columns[TIME])
+    if rate and abs(info.fps / rate - 1) > subject.limits.rate_tolerance:
+        message = f"it plays at {info.fps:.4g} Hz but its frames came at {rate:.1f} Hz"
+        yield Issue(subject.quirk(message), file, time_at(columns, 0), check="video_rate")
+
+
+def unreadable(error: DemoforgeError, file: str) -> Issue:
+    """The issue names the file, so its message need not."""
+    return Issue(str(error).rpartition(f"{file}: ")[2], file, check="unreadable")

@@ -2,17 +2,42 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Self
 
+import numpy as np
+
+from demoforge_data.annotations import Marks
+from demoforge_data.checks.thresholds import Thresholds
 from demoforge_data.take import Take
-from demoforge_data.vectors.layout import Columns
+from demoforge_data.vectors import Stored, layout
+from demoforge_data.vectors.layout import TIME, Columns, Tables
+
+_DERIVED = (layout.SYNCHRONIZED, layout.FRAME_CAPTURE)
 
 
 @dataclass(frozen=True)
 class Subject:
-    folder: Path
+    recorded: Stored
+    """Its files are judged as they are, and its signals as its annotation leaves them."""
+    tables: Tables
+    """Annotated, and without the groups that only repeat others."""
     take: Take
-    tables: dict[str, Columns]
-    """Every group as it is stored."""
+    window: tuple[float, float]
+    limits: Thresholds
+
+    @classmethod
+    def of(cls, recorded: Stored, marks: Marks, limits: Thresholds) -> Self:
+        marked = marks.apply(recorded).even()
+        tables = {name: t for name, t in marked.tables.items() if not name.endswith(_DERIVED)}
+        return cls(recorded, tables, marked.take(), marks.window(recorded.meta.duration_s), limits)
+
+    def group(self, arm: str, stream: str) -> str:
+        """The name on disk of one of an arm's streams."""
+        return layout.arm_folder(arm, len(self.take.arms)) + layout.ARM_GROUPS[stream].name
+
+    def quirk(self, message: str) -> str:
+        """For a fault that the reference rig's recorder is known for."""
+        return f"{message}; `dataset import` mends this" if self.recorded.from_rig else message
 
 
 @dataclass(frozen=True)
@@ -24,6 +49,8 @@ class Issue:
     """Since the take's start."""
     take: str = ""
     check: str = ""
+    warning: bool = False
+    """An oddity, which does not make a dataset invalid."""
 
     def __str__(self) -> str:
         when = "" if self.time_s is None else f"at {self.time_s:.3f} s"
@@ -35,10 +62,22 @@ class Issue:
 class Validation:
     path: Path
     counts: dict[str, int]
-    issues: list[Issue]
-    warnings: list[Issue]
-    """Oddities, which do not make a dataset invalid."""
+    findings: list[Issue]
+
+    @property
+    def issues(self) -> list[Issue]:
+        return [finding for finding in self.findings if not finding.warning]
+
+    @property
+    def warnings(self) -> list[Issue]:
+        return [finding for finding in self.findings if finding.warning]
 
     @property
     def valid(self) -> bool:
         return not self.issues
+
+
+def time_at(columns: Columns, row: int) -> float | None:
+    t = columns.get(TIME, np.zeros(0))
+    time_s = float(t[min(row, len(t) - 1)]) if len(t) else np.nan
+    return time_s if np.isfinite(time_s) else None

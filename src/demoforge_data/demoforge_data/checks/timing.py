@@ -4,32 +4,86 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from demoforge_data.checks.findings import Issue, Subject
-from demoforge_data.checks.values import time_at
-from demoforge_data.vectors.layout import ARM_GROUPS, FRAME_CAPTURE, TIME
+from demoforge_core.poses import Array
+from demoforge_data.checks.findings import Issue, Subject, time_at
+from demoforge_data.vectors import layout
+from demoforge_data.vectors.layout import ARM_GROUPS, TIME, Columns
 
-_MAX_GAP_PERIODS = 1.9
-_MAX_LEADER_GAP_S = 0.5
-# Their rows come when something happens, not at a rate.
-_IRREGULAR = (FRAME_CAPTURE, ARM_GROUPS["servo_inputs"].name)
+LEADER = ARM_GROUPS["leader"].name
+_JITTER_S = 0.15
+_MIN_ROWS_FOR_A_RATE = 10
 
 
 def time_backwards(subject: Subject) -> Iterator[Issue]:
     for name, columns in subject.tables.items():
-        steps = np.diff(columns.get(TIME, ()))
+        steps = np.diff(columns[TIME])
         if len(back := np.flatnonzero(steps < 0)):
             message = f"time runs backwards by {-steps[back[0]] * 1000:.1f} ms"
             yield Issue(message, name, time_at(columns, back[0]))
 
 
 def gaps(subject: Subject) -> Iterator[Issue]:
-    for name, columns in subject.tables.items():
-        steps = np.diff(columns.get(TIME, ()))
-        if name.endswith(_IRREGULAR) or not len(steps):
+    start_s, end_s = subject.window
+    for name, columns in _periodic(subject).items():
+        t = columns[TIME][np.isfinite(columns[TIME])]
+        if len(t) < 2:
             continue
-        is_leader = name.endswith(ARM_GROUPS["leader"].name)
-        limit = _MAX_LEADER_GAP_S if is_leader else _MAX_GAP_PERIODS * np.median(steps)
+        steps = np.diff(t)
+        limit = _gap_limit(subject, name, steps)
         if count := np.count_nonzero(steps > limit):
-            worst = int(np.nanargmax(steps))
-            message = f"{count} gap(s), the longest of {steps[worst] * 1000:.0f} ms"
-            yield Issue(message, name, time_at(columns, worst))
+            message = f"{count} gap(s), the longest of {steps.max() * 1000:.0f} ms"
+            yield Issue(message, name, float(t[steps.argmax()]))
+        slack = max(limit, subject.limits.max_missing_end_s)
+        if t[0] - start_s > slack:
+            yield Issue(f"it begins {t[0] - start_s:.2f} s after the take", name, start_s)
+        if end_s - t[-1] > slack:
+            yield Issue(f"it ends {end_s - t[-1]:.2f} s before the take", name, float(t[-1]))
+
+
+def wrong_rate(subject: Subject) -> Iterator[Issue]:
+    measured, limits = rates(subject), subject.limits
+    for name, expected in (_declared_rates(subject) | limits.rates_hz).items():
+        if name in measured and abs(measured[name] / expected - 1) > limits.rate_tolerance:
+            message = f"its rate is {measured[name]:.1f} Hz, not {expected:g} Hz"
+            yield Issue(message, name, time_at(subject.tables[name], 0))
+
+
+def rates(subject: Subject) -> dict[str, float]:
+    found = {name: mean_rate(columns[TIME]) for name, columns in _periodic(subject).items()}
+    return {name: rate for name, rate in found.items() if rate}
+
+
+def mean_rate(t: Array) -> float | None:
+    enough = len(t) >= _MIN_ROWS_FOR_A_RATE and 0 < t[-1] - t[0] < np.inf
+    return float((len(t) - 1) / (t[-1] - t[0])) if enough else None
+
+
+def _periodic(subject: Subject) -> dict[str, Columns]:
+    """The rest have a row when something happens."""
+    return {
+        name: columns
+        for name, columns in subject.tables.items()
+        if not (name.startswith(layout.CHANNELS) or name.endswith(ARM_GROUPS["servo_inputs"].name))
+    }
+
+
+def _gap_limit(subject: Subject, name: str, steps: Array) -> float:
+    if name.endswith(LEADER):
+        return subject.limits.max_leader_gap_s
+    if subject.limits.max_gap_s:
+        return subject.limits.max_gap_s
+    period = float(np.partition(steps, len(steps) // 2)[len(steps) // 2])
+    on_a_grid = period > 0 and np.mean(np.abs(steps - period) < 1e-6) > 0.75
+    return 1.9 * period if on_a_grid else max(_JITTER_S, 3 * period)
+
+
+def _declared_rates(subject: Subject) -> dict[str, float]:
+    meta, declared = subject.take.meta, {}
+    if meta.sample_rate_hz:
+        # A real arm's driver may publish each of them at a rate of its own.
+        together = ("command", "tcp", "wrench") if meta.simulated and not meta.imported_from else ()
+        groups = (subject.group(arm, s) for arm in subject.take.arms for s in ("joints", *together))
+        declared |= dict.fromkeys(groups, meta.sample_rate_hz)
+    if meta.camera_fps:
+        declared |= {camera + layout.FRAMES: meta.camera_fps for camera in subject.take.cameras}
+    return declared

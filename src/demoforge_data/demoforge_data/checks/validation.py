@@ -1,67 +1,151 @@
-"""Runs every check over a dataset."""
+"""Runs every check over a dataset, or over another tool's where it lies."""
 
-from collections.abc import Callable, Iterator
+from collections import Counter
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from pathlib import Path
 
-from demoforge_core.documents import Asset
+import numpy as np
+
 from demoforge_core.errors import DemoforgeError
-from demoforge_data.checks import files, timing, values
+from demoforge_data.annotations import Marks
+from demoforge_data.checks import clocks, files, listing, oddities, peers, timing, values
 from demoforge_data.checks.findings import Issue, Subject, Validation
+from demoforge_data.checks.pictures import glimpse_file, glimpse_images, pictures
+from demoforge_data.checks.thresholds import Thresholds
 from demoforge_data.dataset import Dataset
-from demoforge_data.metadata import IN_PROGRESS, METADATA
-from demoforge_data.take import VECTORS
+from demoforge_data.sources.base import Source
+from demoforge_data.take import VECTORS, VIDEO
+from demoforge_data.vectors import Stored
 
-CHECKS: tuple[Callable[[Subject], Iterator[Issue]], ...] = (
-    files.stray_files,
-    files.video_frames,
+_CHECKS: tuple[Callable[[Subject], Iterator[Issue]], ...] = (
+    values.empty,
     values.declared_counts,
     values.unequal_columns,
     values.non_finite,
+    values.quaternions,
+    values.stale_layout,
     timing.time_backwards,
     timing.gaps,
+    timing.wrong_rate,
+    clocks.mixed_clocks,
+    clocks.stamped_late,
+    oddities.problems,
+    oddities.idle_start,
 )
+_DEFAULTS = Thresholds()
 
 
-def validate(dataset: Dataset) -> Validation:
-    names = dataset.take_names()
-    issues, warnings = list(_metadata(dataset, names)), []
-    assets: dict[str, tuple[str, Asset]] = {}
-    videos = 0
-    for name in names:
-        folder = dataset.take_folder(name)
+def validate(
+    dataset: Dataset,
+    names: Sequence[str] | None = None,
+    thresholds: Thresholds = _DEFAULTS,
+    decode: bool = True,
+    advance: Callable[[], None] = lambda: None,
+) -> Validation:
+    """Given `names`, what is wrong with the other takes is left out."""
+    tally, assets, ours = _Tally(thresholds), listing.AssetAudit(dataset), False
+    for name in dataset.take_names() if names is None else names:
         try:
-            stored = dataset.stored(name)
-            subject = Subject(folder, stored.take(), stored.tables)
+            subject = Subject.of(dataset.stored(name), dataset.annotation(name), thresholds)
         except DemoforgeError as error:
-            issues.append(Issue(str(error), VECTORS, take=name, check="unreadable"))
-            continue
-        for check in CHECKS:
-            issues += [replace(issue, take=name, check=check.__name__) for issue in check(subject)]
-        take = subject.take
-        warnings += [Issue(text, take=name, check="problems") for text in take.meta.problems]
-        videos += len(take.cameras)
-        for file_name, asset in take.sim.scene.assets.items() if take.sim else ():
-            assets.setdefault(file_name, (name, asset))
-    for file_name, (name, asset) in assets.items():
+            tally.add(name, [files.unreadable(error, VECTORS)], _is_kept(dataset, name))
+        else:
+            ours |= not subject.recorded.from_rig
+            found = [*assets.check(subject), *_folder(dataset, name, subject, decode)]
+            tally.examine(name, subject, found)
+        advance()
+    overall = listing.metadata(dataset, ours)
+    if names is not None:
+        others = set(dataset.take_names()) - set(names)
+        overall = (issue for issue in overall if issue.take not in others)
+    return tally.close(dataset.path, overall, assets=len(assets))
+
+
+def validate_source(
+    source: Source,
+    thresholds: Thresholds = _DEFAULTS,
+    decode: bool = True,
+    advance: Callable[[], None] = lambda: None,
+) -> Validation:
+    tally = _Tally(thresholds)
+    for name in source.take_names():
         try:
-            dataset.assets.read(file_name, asset)
+            subject = Subject.of(Stored.of(source.read(name)), Marks(), thresholds)
         except DemoforgeError as error:
-            issues.append(Issue(str(error), "assets", take=name, check="assets"))
-    counts = {"takes": len(names), "videos": videos, "assets": len(assets)}
-    return Validation(dataset.path, counts, issues, warnings)
+            tally.add(name, [Issue(str(error), check="unreadable")], kept=True)
+        else:
+            tally.examine(name, subject, _images(source, name, subject) if decode else ())
+        advance()
+    overall = [Issue(text, check="metadata") for text in source.issues()]
+    overall += [Issue(text, check="metadata", warning=True) for text in source.warnings()]
+    return tally.close(source.path, overall)
 
 
-def _metadata(dataset: Dataset, names: list[str]) -> Iterator[Issue]:
+class _Tally:
+    def __init__(self, limits: Thresholds) -> None:
+        self._limits = limits
+        self._findings: list[Issue] = []
+        self._profiles: list[peers.Profile] = []
+        self._counts = Counter(takes=0, rejected=0, videos=0)
+
+    def examine(self, name: str, subject: Subject, found: Iterable[Issue]) -> None:
+        kept = subject.take.meta.verdict == "keep"
+        # Damaged numbers are reported by name, not as NumPy's warnings about them.
+        with np.errstate(all="ignore"):
+            own = [replace(i, check=check.__name__) for check in _CHECKS for i in check(subject)]
+            self.add(name, [*found, *own], kept)
+            if kept:
+                self._profiles.append(peers.Profile.of(name, subject))
+        self._counts["videos"] += len(subject.take.cameras)
+
+    def add(self, name: str, found: Iterable[Issue], kept: bool) -> None:
+        """A rejected take's issues are only warnings, and its oddities are of no interest."""
+        self._counts.update(takes=1, rejected=not kept)
+        for issue in found:
+            if kept:
+                self._findings.append(replace(issue, take=name))
+            elif not issue.warning:
+                message = f"{issue.message} (the take is rejected)"
+                self._findings.append(replace(issue, take=name, message=message, warning=True))
+
+    def close(self, path: Path, overall: Iterable[Issue], **counts: int) -> Validation:
+        found = [*overall, *self._findings, *peers.compare(self._profiles, self._limits)]
+        heeded = [issue for issue in found if issue.check not in self._limits.ignore]
+        return Validation(path, dict(self._counts) | counts, heeded)
+
+
+def _is_kept(dataset: Dataset, name: str) -> bool:
+    """For a take that cannot be read, and so cannot say."""
     try:
-        metadata = dataset.metadata()
-    except DemoforgeError as error:
-        yield Issue(str(error), check="metadata")
-        return
-    declared = {take.name for take in metadata.takes}
-    for name in sorted(declared - set(names)):
-        yield Issue(f"{METADATA} lists it, but it is not in takes/", take=name, check="metadata")
-    # An owner lists a take a moment after it appears.
-    for name in () if metadata.status in IN_PROGRESS else sorted(set(names) - declared):
-        yield Issue(
-            f"it is in takes/, but {METADATA} does not list it", take=name, check="metadata"
-        )
+        if verdict := dataset.annotation(name).verdict:
+            return verdict == "keep"
+        return all(t.verdict == "keep" for t in dataset.metadata().takes if t.name == name)
+    except DemoforgeError:
+        return True
+
+
+def _folder(dataset: Dataset, name: str, subject: Subject, decode: bool) -> Iterator[Issue]:
+    yield from files.folder_contents(dataset, name, subject)
+    for camera in subject.recorded.even().cameras():
+        found = list(files.video(dataset, name, subject, camera))
+        yield from found
+        frames, file = subject.take.cameras.get(camera), VIDEO.format(camera)
+        if decode and frames and not any(issue.check == "unreadable" for issue in found):
+            try:
+                yield from pictures(
+                    subject, frames, glimpse_file(dataset.video(name, camera)), file
+                )
+            except DemoforgeError as error:
+                yield files.unreadable(error, file)
+
+
+def _images(source: Source, name: str, subject: Subject) -> Iterator[Issue]:
+    for camera, frames in subject.take.cameras.items():
+        numbered = replace(frames, index=np.arange(len(frames), dtype=float))
+        try:
+            yield from pictures(
+                subject, numbered, glimpse_images(source.frames(name, camera)), camera
+            )
+        except DemoforgeError as error:
+            yield Issue(str(error), camera, check="unreadable")

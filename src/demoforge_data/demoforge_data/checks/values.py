@@ -4,41 +4,65 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from demoforge_data.checks.findings import Issue, Subject
-from demoforge_data.vectors.layout import TIME, Columns
+from demoforge_data.checks.findings import Issue, Subject, time_at
+from demoforge_data.vectors.layout import POSE, SCENE, TIME
+
+
+def empty(subject: Subject) -> Iterator[Issue]:
+    if not any(len(columns[TIME]) > 1 for columns in subject.tables.values()):
+        yield Issue("no stream has more than one row")
+
+
+def declared_counts(subject: Subject) -> Iterator[Issue]:
+    tables = subject.recorded.tables
+    for name, declared in subject.recorded.meta.recorder_counts.items():
+        columns = tables.get(name, {})
+        if (rows := len(columns.get(TIME, ()))) != declared:
+            message = f"sim_meta declares {declared} rows but there are {rows}"
+            yield Issue(message, name, time_at(columns, declared))
 
 
 def unequal_columns(subject: Subject) -> Iterator[Issue]:
-    for name, columns in subject.tables.items():
-        lengths = {column: len(values) for column, values in columns.items()}
-        if len(set(lengths.values())) > 1:
-            short, long = (
-                min(lengths, key=lengths.__getitem__),
-                max(lengths, key=lengths.__getitem__),
-            )
-            message = f"{short} has {lengths[short]} rows and {long} has {lengths[long]}"
-            yield Issue(message, name, time_at(columns, lengths[short]))
+    for name, columns in subject.recorded.tables.items():
+        lengths = sorted((len(values), column) for column, values in columns.items())
+        if lengths and lengths[0][0] != lengths[-1][0]:
+            (fewest, short), (most, long) = lengths[0], lengths[-1]
+            message = subject.quirk(f"{short} has {fewest} rows and {long} has {most}")
+            yield Issue(message, name, time_at(columns, fewest))
 
 
 def non_finite(subject: Subject) -> Iterator[Issue]:
-    for name, columns in subject.tables.items():
+    start_s, end_s = subject.window
+    repeated = subject.recorded.even().tables
+    for name, columns in (repeated | subject.tables).items():
         # One pass over the whole table, since nearly every table is sound.
-        if not columns or np.isfinite(np.concatenate(list(columns.values()))).all():
+        if np.isfinite(np.concatenate(list(columns.values()))).all():
             continue
+        t = columns[TIME]
+        trimmed_off = False if name in subject.tables else (t < start_s) | (t > end_s)
         for column, values in columns.items():
-            if len(bad := np.flatnonzero(~np.isfinite(values))):
+            if len(bad := np.flatnonzero(~(np.isfinite(values) | trimmed_off))):
                 message = f"{len(bad)} value(s) are not finite, the first being {values[bad[0]]}"
                 yield Issue(message, f"{name}/{column}", time_at(columns, bad[0]))
 
 
-def declared_counts(subject: Subject) -> Iterator[Issue]:
-    for name, declared in subject.take.meta.recorder_counts.items():
-        rows = len(subject.tables.get(name, {}).get(TIME, ()))
-        if rows != declared:
-            yield Issue(f"sim_meta declares {declared} rows but there are {rows}", name)
+def quaternions(subject: Subject) -> Iterator[Issue]:
+    for name, columns in subject.tables.items():
+        for prefix in (column.removesuffix("qw") for column in columns if column.endswith("qw")):
+            parts = [columns[prefix + part] for part in POSE[3:] if prefix + part in columns]
+            lengths = np.sqrt(np.sum(np.square(parts), axis=0))
+            bad = np.flatnonzero(np.abs(lengths - 1) > subject.limits.quaternion_tolerance)
+            if len(parts) == 4 and len(bad):
+                message = f"{len(bad)} quaternion(s) are not of length 1: {lengths[bad[0]]:.4g}"
+                yield Issue(message, f"{name}/{prefix}qw", time_at(columns, bad[0]))
 
 
-def time_at(columns: Columns, row: int) -> float | None:
-    t = columns.get(TIME, np.zeros(0))
-    time_s = float(t[min(row, len(t) - 1)]) if len(t) else np.nan
-    return time_s if np.isfinite(time_s) else None
+def stale_layout(subject: Subject) -> Iterator[Issue]:
+    """Height is left out: the rig's layouts are from before the objects were dropped."""
+    first = subject.recorded.take().objects if subject.window[0] else subject.take.objects
+    for name, position in subject.recorded.placed.items():
+        if name in first:
+            distance = np.linalg.norm(first[name].values[0, :2] - position[:2])
+            if distance > subject.limits.layout_tolerance_m:
+                message = f"its layout puts {name} {distance * 1000:.0f} mm from where it began"
+                yield Issue(subject.quirk(message), SCENE, 0.0)

@@ -1,0 +1,69 @@
+"""Checks of a dataset's own files: its metadata and its assets."""
+
+from collections.abc import Iterator
+
+from demoforge_core.documents import Asset
+from demoforge_core.errors import DemoforgeError
+from demoforge_data.checks.findings import Issue, Subject
+from demoforge_data.dataset import Dataset
+from demoforge_data.metadata import IN_PROGRESS, METADATA
+
+
+def metadata(dataset: Dataset, ours: bool) -> Iterator[Issue]:
+    """The reference rig writes no metadata, so only takes of ours can lack it."""
+    for name in dataset.strays():
+        yield Issue("this file is not a take", f"takes/{name}", check="stray_files")
+    names = set(dataset.take_names())
+    if not dataset.has_metadata() and names:
+        if ours:
+            yield Issue("the file is missing.", METADATA, check="metadata")
+        return
+    try:
+        stated = dataset.metadata()
+    except DemoforgeError as error:
+        yield Issue(str(error), check="metadata")
+        return
+    listed = {take.name: take for take in stated.takes}
+    for name in sorted(set(listed) - names):
+        message = f"{METADATA} lists it, but it is not in takes/"
+        yield Issue(message, take=name, check="metadata", warning=listed[name].verdict != "keep")
+    # An owner lists a take a moment after it appears.
+    for name in () if stated.status in IN_PROGRESS else sorted(names - set(listed)):
+        yield Issue(
+            f"it is in takes/, but {METADATA} does not list it", take=name, check="metadata"
+        )
+    if stated.status != "complete":
+        yield Issue(f"its status is {stated.status}", METADATA, check="metadata", warning=True)
+    if not names:
+        yield Issue("the dataset has no takes", check="metadata")
+
+
+class AssetAudit:
+    """Reads each asset once, and reports a bad one for the first kept take that needs it."""
+
+    def __init__(self, dataset: Dataset) -> None:
+        self._store = dataset.assets
+        self._faults: dict[str, str] = {}
+        self._reported: set[tuple[str, str]] = set()
+
+    def __len__(self) -> int:
+        return len(self._faults)
+
+    def check(self, subject: Subject) -> Iterator[Issue]:
+        scene, verdict = subject.recorded.scene, subject.take.meta.verdict
+        # The rig keeps none beside its takes.
+        if not scene or subject.recorded.from_rig:
+            return
+        for name, asset in scene.assets.items():
+            if (fault := self._fault(name, asset)) and (fault, verdict) not in self._reported:
+                self._reported.add((fault, verdict))
+                yield Issue(fault, "assets", check="assets")
+
+    def _fault(self, name: str, asset: Asset) -> str:
+        if asset.sha256 not in self._faults:
+            try:
+                self._store.read(name, asset)
+                self._faults[asset.sha256] = ""
+            except DemoforgeError as error:
+                self._faults[asset.sha256] = str(error)
+        return self._faults[asset.sha256]

@@ -1,0 +1,23 @@
+"""What is worth a look in a take, without making it invalid."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from demoforge_data.checks.findings import Issue, Subject
+from demoforge_data.motion import whereabouts
+
+
+def problems(subject: Subject) -> Iterator[Issue]:
+    """Those that the recorder noted."""
+    for text in subject.take.meta.problems:
+        yield Issue(text, warning=True)
+
+
+def idle_start(subject: Subject) -> Iterator[Issue]:
+    start_s, limits, firsts = subject.window[0], subject.limits, []
+    for t, values in filter(None, map(whereabouts, subject.take.arms.values())):
+        away = np.abs(values - values[0]).max(axis=1) > limits.min_motion
+        firsts.append(float(t[away.argmax() if away.any() else -1]))
+    if firsts and (idle_s := min(firsts) - start_s) > limits.max_idle_start_s:
+        yield Issue(f"nothing moves for the first {idle_s:.1f} s", time_s=start_s, warning=True)

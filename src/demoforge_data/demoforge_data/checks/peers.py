@@ -1,0 +1,103 @@
+"""Checks that compare a take with the others."""
+
+import hashlib
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from statistics import median, median_low
+from typing import Self
+
+import numpy as np
+
+from demoforge_data.checks.findings import Issue, Subject
+from demoforge_data.checks.thresholds import Thresholds
+from demoforge_data.checks.timing import LEADER, rates
+from demoforge_data.motion import closing_rows
+from demoforge_data.vectors import layout
+
+_QUORUM = 3
+
+
+@dataclass(frozen=True, slots=True)
+class Profile:
+    """The little that is kept of each take while the rest are read."""
+
+    name: str
+    kind: tuple[str, ...]
+    """Takes are alike only if they were made the same way."""
+    digest: bytes
+    duration_s: float
+    rates: dict[str, float]
+    closing_times: dict[str, list[float]]
+
+    @classmethod
+    def of(cls, name: str, subject: Subject) -> Self:
+        meta, arms = subject.take.meta, subject.take.arms
+        closing_times = {
+            subject.group(arm, "gripper"): gripper.t[closing_rows(gripper.command)].tolist()
+            for arm, streams in arms.items()
+            if (gripper := streams.gripper) and gripper.command is not None
+        }
+        kind = (meta.source, meta.imported_from.partition(":")[0], meta.instruction)
+        steady = {group: hz for group, hz in rates(subject).items() if not group.endswith(LEADER)}
+        return cls(name, kind, _digest(subject), meta.duration_s, steady, closing_times)
+
+
+def compare(profiles: Sequence[Profile], limits: Thresholds) -> Iterator[Issue]:
+    yield from _duplicates(profiles)
+    kinds = defaultdict(list)
+    for profile in profiles:
+        kinds[profile.kind].append(profile)
+    for alike in kinds.values():
+        yield from _regrasps(alike)
+        if len(alike) >= _QUORUM:
+            yield from _odd_rates(alike, limits)
+            yield from _long_takes(alike, limits)
+
+
+def _digest(subject: Subject) -> bytes:
+    """Of what moved, whatever its name and times."""
+    streams = ("joints", "command", "tcp")
+    moving = {layout.OBJECTS, *(subject.group(a, s) for a in subject.take.arms for s in streams)}
+    digest = hashlib.sha256()
+    for name in sorted(moving & set(subject.tables) or subject.tables):
+        for column, values in subject.tables[name].items():
+            if column not in (layout.TIME, layout.STAMP):
+                digest.update(np.ascontiguousarray(values).data)
+    return digest.digest()
+
+
+def _duplicates(profiles: Sequence[Profile]) -> Iterator[Issue]:
+    first: dict[bytes, str] = {}
+    for take in profiles:
+        if (original := first.setdefault(take.digest, take.name)) != take.name:
+            yield Issue(f"its motion is a copy of {original}", take=take.name, check="duplicates")
+
+
+def _odd_rates(alike: Sequence[Profile], limits: Thresholds) -> Iterator[Issue]:
+    for group in dict.fromkeys(group for take in alike for group in take.rates):
+        measured = {take.name: take.rates[group] for take in alike if group in take.rates}
+        usual = median(measured.values())
+        for name, rate in measured.items():
+            if len(measured) >= _QUORUM and abs(rate / usual - 1) > limits.rate_spread:
+                message = f"its rate is {rate:.1f} Hz, and the other takes' {usual:.1f} Hz"
+                yield Issue(message, group, 0.0, name, "wrong_rate")
+
+
+def _long_takes(alike: Sequence[Profile], limits: Thresholds) -> Iterator[Issue]:
+    usual = median(take.duration_s for take in alike)
+    for take in alike:
+        if take.duration_s > limits.long_take_ratio * usual:
+            message = f"it lasts {take.duration_s:.1f} s, and the median take {usual:.1f} s"
+            yield Issue(message, take=take.name, check="long_take", warning=True)
+
+
+def _regrasps(alike: Sequence[Profile]) -> Iterator[Issue]:
+    """A task may need several grasps, so the usual take sets the number."""
+    for group in dict.fromkeys(group for take in alike for group in take.closing_times):
+        closings = {take.name: take.closing_times.get(group, []) for take in alike}
+        usual = max(median_low(map(len, closings.values())), 1) if len(alike) >= _QUORUM else 1
+        for name, times in closings.items():
+            if len(times) > usual:
+                message = f"a re-grasp: the gripper closes {len(times)} times, not {usual}"
+                yield Issue(message, group, times[usual], name, "regrasps", warning=True)

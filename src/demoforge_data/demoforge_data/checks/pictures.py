@@ -1,0 +1,79 @@
+"""Checks of what a video shows, from a few small pictures a second."""
+
+from collections.abc import Iterable, Iterator
+from itertools import groupby, islice
+from pathlib import Path
+from typing import Any, TypeAlias
+
+import av
+import numpy as np
+from numpy.typing import NDArray
+
+from demoforge_core.streams import FrameStream
+from demoforge_data.checks.findings import Issue, Subject
+from demoforge_data.motion import whereabouts
+from demoforge_data.video import KEYFRAME_INTERVAL, Image, opened
+
+Glimpse: TypeAlias = tuple[int, NDArray[np.int16]]
+"""A frame's number, and its brightness on a coarse grid."""
+
+# What encoding the same picture twice can change.
+_CODEC_NOISE = 3
+
+
+def glimpse_file(path: Path) -> Iterator[Glimpse]:
+    """Only keyframes are decoded, where they are close enough together."""
+    with opened(path) as (container, stream):
+        keys = [packet.is_keyframe for packet in container.demux(stream) if packet.size]
+        container.seek(0)
+        step = KEYFRAME_INTERVAL
+        if np.diff(np.flatnonzero([*keys, True])).max(initial=0) <= 1.5 * step:
+            stream.codec_context.skip_frame, step = "NONKEY", 1
+        for frame in islice(container.decode(stream), 0, None, step):
+            seconds = (frame.pts - (stream.start_time or 0)) * stream.time_base
+            yield round(seconds * stream.average_rate), _coarse(frame)
+
+
+def glimpse_images(images: Iterable[Image]) -> Iterator[Glimpse]:
+    for number, image in enumerate(images):
+        if number % KEYFRAME_INTERVAL == 0:
+            yield number, _coarse(av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "rgb24"))
+
+
+def pictures(
+    subject: Subject, frames: FrameStream, glimpses: Iterable[Glimpse], stream: str
+) -> Iterator[Issue]:
+    limits, times = subject.limits, dict(zip(frames.index, frames.t, strict=True))
+    seen: list[tuple[float, bool, float]] = []
+    held, held_since_s = None, 0.0
+    for number, picture in glimpses:
+        if (time_s := times.get(number)) is not None:
+            if held is None or np.abs(picture - held).max() > _CODEC_NOISE:
+                held, held_since_s = picture, float(time_s)
+            seen.append((float(time_s), bool(picture.max() <= limits.black_level), held_since_s))
+
+    for black, group in groupby(seen, key=lambda each: (each[1], each[1] or each[2])):
+        run = [time_s for time_s, _, _ in group]
+        start_s, length_s, whole = run[0], run[-1] - run[0], len(run) == len(seen)
+        if black[0]:
+            if length_s >= limits.max_black_s or whole:
+                yield Issue(
+                    f"it is black for {length_s:.1f} s", stream, start_s, check="black_video"
+                )
+        elif length_s >= limits.max_frozen_s and _moved(subject, start_s, run[-1]):
+            message = f"it is frozen for {length_s:.1f} s while the arm moves"
+            # An arm may well begin out of sight.
+            unseen = start_s == seen[0][0] and not whole
+            yield Issue(message, stream, start_s, check="frozen_video", warning=unseen)
+
+
+def _coarse(frame: Any) -> NDArray[np.int16]:
+    small = frame.reformat(64, 48, "gray", interpolation="AREA")
+    return np.asarray(small.to_ndarray(), np.int16)
+
+
+def _moved(subject: Subject, start_s: float, end_s: float) -> bool:
+    """Every arm, since a wrist camera sees nothing of the other's motion."""
+    tracks = filter(None, map(whereabouts, subject.take.arms.values()))
+    spans = (values[(t >= start_s) & (t <= end_s)] for t, values in tracks)
+    return all(len(s) and np.ptp(s, axis=0).max() > subject.limits.min_motion for s in spans)
