@@ -1,25 +1,43 @@
 """`demoforge dataset validate`."""
 
 from dataclasses import asdict
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from demoforge_cli.options import DatasetArgument, Json
-from demoforge_cli.output import plain, print_json
+from demoforge_cli.options import DatasetArgument, Json, ThresholdsOption
+from demoforge_cli.output import plain, print_json, progress_bar
 
 if TYPE_CHECKING:
     from demoforge_data.checks import Validation
 
 
-def validate(dataset: DatasetArgument = "latest", json: Json = False) -> None:
-    """Check a dataset's files and numbers. Any issue exits 1."""
+def validate(
+    dataset: DatasetArgument = "latest",
+    thresholds: ThresholdsOption = None,
+    no_decode: Annotated[
+        bool, typer.Option("--no-decode", help="Do not look for black or frozen video.")
+    ] = False,
+    json: Json = False,
+) -> None:
+    """Check a dataset's files, numbers, clocks and pictures. Any issue exits 1."""
+    from demoforge_cli.opening import open_any
     from demoforge_data import checks
-    from demoforge_data.catalog import find_dataset
+    from demoforge_data.dataset import Dataset
 
-    validation = checks.validate(find_dataset(dataset))
+    limits, found = checks.load_thresholds(thresholds), open_any(dataset)
+    with progress_bar() as bar:
+        line = bar.add_task("validate", total=len(found.take_names()))
+
+        def advance() -> None:
+            bar.advance(line)
+
+        if isinstance(found, Dataset):
+            validation = checks.validate(found, None, limits, not no_decode, advance)
+        else:
+            validation = checks.validate_source(found, limits, not no_decode, advance)
     if json:
-        print_json({"path": validation.path, "valid": validation.valid} | asdict(validation))
+        print_json(_document(validation))
     else:
         print_validation(validation)
     raise typer.Exit(not validation.valid)
@@ -34,5 +52,18 @@ def print_validation(validation: "Validation") -> None:
             print(f"{len(found)} {title}:")
             print("\n".join(f"  {plain(issue)}" for issue in found))
     if validation.valid:
-        counts = ", ".join(f"{count} {name}" for name, count in validation.counts.items())
+        counts = ", ".join(f"{n} {name}" for name, n in validation.counts.items() if n)
         print(f"{plain(validation.path)} is valid: {counts}.")
+    elif faulty := len({issue.take for issue in validation.issues} - {""}):
+        print(f"{faulty} take(s) have issues; {validation.counts['takes']} were checked.")
+
+
+def _document(validation: "Validation") -> dict[str, object]:
+    return {
+        "path": validation.path,
+        "valid": validation.valid,
+        "counts": validation.counts,
+        "issues": [str(issue) for issue in validation.issues],
+        "warnings": [str(warning) for warning in validation.warnings],
+        "findings": [asdict(finding) for finding in validation.findings],
+    }
