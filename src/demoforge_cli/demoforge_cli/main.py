@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from demoforge_cli.commands import collect, demo, launch, replay, survey, validate
+from demoforge_cli.commands import collect, demo, launch, mark, merge, replay, survey, validate
 from demoforge_core import __version__
 from demoforge_core.errors import DemoforgeError
 
@@ -35,6 +35,8 @@ _dataset.command()(collect.collect)
 _dataset.command("list")(survey.list_)
 _dataset.command()(survey.inspect)
 _dataset.command()(validate.validate)
+_dataset.command()(mark.mark)
+_dataset.command()(merge.merge)
 app.add_typer(_dataset, name="dataset")
 
 

@@ -58,6 +58,8 @@ class TakeMeta(Record):
     source: Origin = "teleop"
     imported_from: str = ""
     """The format, and the name that the demonstration had there."""
+    merged_from: str = ""
+    """The dataset, and the name that the take had there."""
     script_seed: int | None = None
     task: str = ""
     robot: str = ""

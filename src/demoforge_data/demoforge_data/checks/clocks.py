@@ -32,7 +32,8 @@ def stamped_late(subject: Subject) -> Iterator[Issue]:
     """A stream's own stamps are the best evidence. Failing those, what moved when."""
     late = dict(_by_motion(subject)) | dict(_by_stamps(subject))
     for name, (seconds, evidence, at_s) in late.items():
-        mend = f"`dataset mark --shift {name}={-seconds:.3f}` undoes that"
+        shift_s = subject.marks.shifts_s.get(name, 0.0) - seconds
+        mend = f"`dataset mark --shift {name}={shift_s:.3f}` undoes that"
         yield Issue(f"it is stamped {seconds:.3f} s late, going by {evidence}; {mend}", name, at_s)
 
 

@@ -22,14 +22,18 @@ class Subject:
     tables: Tables
     """Annotated, and without the groups that only repeat others."""
     take: Take
-    window: tuple[float, float]
+    marks: Marks
     limits: Thresholds
 
     @classmethod
     def of(cls, recorded: Stored, marks: Marks, limits: Thresholds) -> Self:
         marked = marks.apply(recorded).even()
         tables = {name: t for name, t in marked.tables.items() if not name.endswith(_DERIVED)}
-        return cls(recorded, tables, marked.take(), marks.window(recorded.meta.duration_s), limits)
+        return cls(recorded, tables, marked.take(), marks, limits)
+
+    @property
+    def window(self) -> tuple[float, float]:
+        return self.marks.window(self.recorded.meta.duration_s)
 
     def group(self, arm: str, stream: str) -> str:
         """The name on disk of one of an arm's streams."""

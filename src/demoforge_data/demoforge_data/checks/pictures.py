@@ -76,4 +76,5 @@ def _moved(subject: Subject, start_s: float, end_s: float) -> bool:
     """Every arm, since a wrist camera sees nothing of the other's motion."""
     tracks = filter(None, map(whereabouts, subject.take.arms.values()))
     spans = (values[(t >= start_s) & (t <= end_s)] for t, values in tracks)
-    return all(len(s) and np.ptp(s, axis=0).max() > subject.limits.min_motion for s in spans)
+    travels = (np.ptp(span, axis=0).max() if len(span) else 0.0 for span in spans)
+    return bool(min(travels, default=0.0) > subject.limits.min_motion)

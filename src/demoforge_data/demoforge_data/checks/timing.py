@@ -78,7 +78,8 @@ def _gap_limit(subject: Subject, name: str, steps: Array) -> float:
 
 
 def _declared_rates(subject: Subject) -> dict[str, float]:
-    meta, declared = subject.take.meta, {}
+    meta = subject.take.meta
+    declared: dict[str, float] = {}
     if meta.sample_rate_hz:
         # A real arm's driver may publish each of them at a rate of its own.
         together = ("command", "tcp", "wrench") if meta.simulated and not meta.imported_from else ()

@@ -37,6 +37,12 @@ def write_vectors(path: Path, take: Take) -> None:
                 attributes["initial_servo"] = sim.initial_servo
 
 
+def restate(path: Path, **changes: object) -> None:
+    """Change keys of `sim_meta`, in a copy that is not yet in its dataset."""
+    with h5py.File(path, "r+") as file:
+        file.attrs[layout.META] = json.dumps(json.loads(file.attrs[layout.META]) | changes)
+
+
 def _derived(take: Take) -> Tables:
     tables: Tables = {}
     start_s = take.meta.started_at.timestamp()
