@@ -6,7 +6,19 @@ from typing import Annotated
 
 import typer
 
-from demoforge_cli.commands import collect, demo, launch, mark, merge, replay, survey, validate
+from demoforge_cli.commands import (
+    collect,
+    convert,
+    demo,
+    launch,
+    mark,
+    merge,
+    replay,
+    report,
+    stats,
+    survey,
+    validate,
+)
 from demoforge_core import __version__
 from demoforge_core.errors import DemoforgeError
 
@@ -35,8 +47,11 @@ _dataset.command()(collect.collect)
 _dataset.command("list")(survey.list_)
 _dataset.command()(survey.inspect)
 _dataset.command()(validate.validate)
+_dataset.command()(stats.stats)
+_dataset.command()(report.report)
 _dataset.command()(mark.mark)
 _dataset.command()(merge.merge)
+_dataset.command()(convert.convert)
 app.add_typer(_dataset, name="dataset")
 
 

@@ -1,0 +1,87 @@
+"""All that a report's sections draw on."""
+
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Self
+
+import numpy as np
+
+from demoforge_data.checks import Issue, Validation
+from demoforge_data.dataset import Dataset
+from demoforge_data.report.blocks import Tone
+from demoforge_data.report.wording import counted
+from demoforge_data.stats import DatasetStats
+from demoforge_data.stats.measuring import without_place
+from demoforge_data.stats.takes import TakeStats
+
+# So that neither the page's pictures nor the memory for them grow with the dataset.
+_MAX_SAMPLED = 24
+_MAX_FAULTY = 8
+_TONES: dict[Tone, str] = {
+    "": "no finding",
+    "warning": "warning, or failed",
+    "issue": "issue",
+    "muted": "rejected",
+}
+
+
+@dataclass(frozen=True)
+class Evidence:
+    dataset: Dataset
+    stats: DatasetStats
+    issues: list[Issue]
+    warnings: list[Issue]
+    decoded: bool
+
+    @classmethod
+    def of(
+        cls, dataset: Dataset, stats: DatasetStats, validation: Validation, decoded: bool
+    ) -> Self:
+        issues, warnings = (
+            [replace(each, message=without_place(each.message, dataset)) for each in found]
+            for found in (validation.issues, validation.warnings)
+        )
+        return cls(dataset, stats, issues, warnings, decoded)
+
+    def tone(self, take: TakeStats) -> Tone:
+        issues, warnings = self._findings
+        if take.verdict == "reject":
+            return "muted"
+        if issues[take.name]:
+            return "issue"
+        return "warning" if warnings[take.name] or take.success is False else ""
+
+    def status(self, take: TakeStats) -> str:
+        states = ["rejected"] * (take.verdict == "reject") + ["failed"] * (take.success is False)
+        for noun, counts in zip(("issue", "warning"), self._findings, strict=True):
+            states += [counted(counts[take.name], noun)] if counts[take.name] else []
+        return ", ".join(states) or "ok"
+
+    def legend(self) -> list[tuple[Tone, str]]:
+        """Empty if every take looks alike."""
+        used = set(map(self.tone, self.stats.takes))
+        return [(tone, text) for tone, text in _TONES.items() if tone in used and used != {""}]
+
+    @cached_property
+    def sample(self) -> list[TakeStats]:
+        """The takes to picture: some with issues, the extremes, and the rest evenly spaced."""
+        takes, total = self.stats.takes, self.stats.aggregate
+        faulty = [take.name for take in takes if self.tone(take) == "issue"][:_MAX_FAULTY]
+        chosen = {*faulty, total.shortest_take, total.longest_take} - {None}
+        others = [take.name for take in takes if take.name not in chosen]
+        places = np.linspace(0, len(others) - 1, min(_MAX_SAMPLED - len(chosen), len(others)))
+        chosen |= {others[round(place)] for place in places}
+        return [take for take in takes if take.name in chosen]
+
+    def sample_note(self) -> str:
+        if len(self.sample) == len(self.stats.takes):
+            return ""
+        return (
+            f" These are {len(self.sample)} of the {len(self.stats.takes):,} takes: the shortest, "
+            f"the longest, up to {_MAX_FAULTY} with issues, and the rest evenly spaced."
+        )
+
+    @cached_property
+    def _findings(self) -> tuple[Counter[str], Counter[str]]:
+        return Counter(i.take for i in self.issues), Counter(i.take for i in self.warnings)

@@ -1,0 +1,84 @@
+"""What each group and column of `vectors.h5` means."""
+
+import re
+from typing import NamedTuple
+
+from demoforge_data.vectors import layout
+
+_GROUPS = {
+    "command": "The joint targets: the action",
+    "ur_joint_states": "The follower's measured joints: the state",
+    "gripper": "From 0, open, to 1, closed",
+    "tcp_pose": "The tool's measured pose, in the arm's base frame",
+    "target_pose": "The tool's commanded pose, in the arm's base frame",
+    "wrench": "Force and torque at the flange",
+    "gello_joint_states": "The leader's joints, which a policy never sees",
+    "sim_leader_filtered": "The leader's joints after the filter, as the controller took them",
+    "sim_control": "The controller's state",
+    "sim_servo_inputs": "Each target that the simulated servo took",
+    "sim_mj_state": "The simulator's whole state",
+    layout.OBJECTS: "The objects' true poses, in the world frame",
+    layout.FRAME_CAPTURE: "The state that each video frame shows",
+    layout.SYNCHRONIZED: "The latest row of the other groups, on one grid",
+}
+
+
+class Meaning(NamedTuple):
+    unit: str
+    text: str
+
+
+# The first pattern that matches the whole of a column's name gives its meaning.
+_COLUMNS = (
+    ("t_rel_s", "s", "Time since the take's start"),
+    ("stamp_s", "s", "The source's own stamp"),
+    ("t_wall", "s", "Unix time"),
+    ("t_capture_rel_s", "s", "Time of the state shown"),
+    (r"gello_q(\d+)", "rad", "Leader joint {0}"),
+    (r"gello_qd(\d+)", "rad/s", "Velocity of leader joint {0}"),
+    (r"(?:ur_)?q(\d+)", "rad", "Position of joint {0}"),
+    (r"(?:ur_)?qd(\d+)", "rad/s", "Velocity of joint {0}"),
+    (r"(?:ur_)?eff(\d+)", "N m", "Effort of joint {0}"),
+    (r"(?:cmd|target)(\d+)", "rad", "Target of joint {0}"),
+    (r"qf(\d+)", "rad", "Filtered leader joint {0}"),
+    ("gello_grip", "0 to 1", "The leader's trigger"),
+    ("grip_cmd|grip_target", "0 to 1", "Commanded closure"),
+    ("grip_pos", "0 to 1", "Measured closure"),
+    ("f([xyz])", "N", "Force along {0}"),
+    ("t([xyz])", "N m", "Torque about {0}"),
+    ("(?:.+_)?([xyz])", "m", "Position along {0}"),
+    ("(?:.+_)?q([xyzw])", "", "Quaternion, part {0}"),
+    ("(?:.+_)?frame_idx", "", "Frame of the video, from 0"),
+    ("engaged", "0 or 1", "Whether the leader drives the arm"),
+    ("eef_state_code", "", "The controller's mode: see eef_state_codes in sim_meta"),
+    ("pos_scale", "", "The tool's travel over the leader's"),
+    ("sigma_min", "", "The Jacobian's least singular value"),
+    ("gamma", "", "Speed factor near a singularity"),
+    ("ls_scale", "", "Share of the step that the line search kept"),
+    ("task_success", "0 or 1", "Whether the task's rule holds"),
+    ("sim_t", "s", "Simulated time"),
+    ("tick", "", "Physics step"),
+    ("duration_ticks", "", "Physics steps to reach the target in"),
+    (r"qpos(\d+)", "", "MuJoCo's qpos[{0}]"),
+    (r"qvel(\d+)", "", "MuJoCo's qvel[{0}]"),
+    (r"ctrl(\d+)", "", "MuJoCo's ctrl[{0}]"),
+    ("cam", "", "Camera, from 1"),
+    ("seq", "", "Order of capture"),
+)
+
+
+def describe_group(group: str) -> str:
+    if group.startswith(layout.CHANNELS):
+        return "An extra channel"
+    if group.endswith(layout.FRAMES):
+        return f"The time of each frame of {group.removesuffix(layout.FRAMES)}.mp4"
+    return _GROUPS.get(group.rpartition("/")[2], "")
+
+
+def describe_column(group: str, column: str) -> Meaning:
+    """Nothing is guessed about the columns of a group that is not a standard one."""
+    standard = describe_group(group) and not group.startswith(layout.CHANNELS)
+    for pattern, unit, text in _COLUMNS if standard or column == layout.TIME else ():
+        if match := re.fullmatch(pattern, column):
+            return Meaning(unit, text.format(*match.groups()))
+    return Meaning("", "")

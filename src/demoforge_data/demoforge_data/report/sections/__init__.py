@@ -1,0 +1,37 @@
+"""A report's sections. Each is a function of the evidence, and gives None if it has nothing."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from demoforge_data.report.blocks import Section
+from demoforge_data.report.evidence import Evidence
+from demoforge_data.report.sections import (
+    channels,
+    coverage,
+    motion,
+    overview,
+    pictures,
+    problems,
+    takes,
+    timing,
+)
+
+_SECTIONS: tuple[Callable[[Evidence], Section | None], ...] = (
+    overview.overview,
+    problems.problems,
+    pictures.pictures,
+    coverage.coverage,
+    motion.motion,
+    takes.takes,
+    timing.timing,
+    timing.cameras,
+    channels.channels,
+    channels.loading,
+)
+
+
+def sections(evidence: Evidence) -> list[Section]:
+    # Damaged numbers are among the problems, and need no warning from NumPy.
+    with np.errstate(all="ignore"):
+        return [section for build in _SECTIONS if (section := build(evidence))]

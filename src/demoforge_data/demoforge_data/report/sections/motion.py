@@ -1,0 +1,85 @@
+"""How the arms moved, with the takes laid over one another."""
+
+from collections import defaultdict
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.poses import Array
+from demoforge_core.streams import Stream
+from demoforge_data.report.blocks import Paragraph, Plots, Section
+from demoforge_data.report.evidence import Evidence
+from demoforge_data.report.plots import Axis, Plot
+from demoforge_data.stats.takes import TakeStats
+from demoforge_data.take import ArmStreams
+
+_POINTS = 120
+_TIME = "time (s)"
+
+
+class _Panel(NamedTuple):
+    title: str
+    x: str
+    y: str
+
+
+def motion(evidence: Evidence) -> Section | None:
+    panels = defaultdict[_Panel, list[tuple[TakeStats, Array, Array]]](list)
+    for figures in evidence.sample:
+        with suppress(DemoforgeError):
+            take = evidence.dataset.read(figures.name)
+            for name, arm in take.arms.items():
+                prefix = f"{name}: " if len(take.arms) > 1 else ""
+                for panel, x, y in _traces(arm, take.meta.arms[name].joint_names):
+                    panels[panel._replace(title=prefix + panel.title)].append((figures, x, y))
+    paths: list[Plot] = []
+    series: list[Plot] = []
+    for panel, traces in panels.items():
+        across = Axis.around(panel.x, (x for _, x, _ in traces), 0.02)
+        up = Axis.around(panel.y, (y for _, _, y in traces), 0.02)
+        plot = (Plot if panel.x == _TIME else Plot.to_scale)(panel.title, across, up)
+        for figures, x, y in traces:
+            plot.line(x, y, evidence.tone(figures), figures.name)
+        (series if panel.x == _TIME else paths).append(plot)
+    if not panels:
+        return None
+    text = "A line is a take: point at one to follow it through every plot."
+    blocks = (
+        Paragraph(text + evidence.sample_note()),
+        Plots(paths),
+        Plots(series, evidence.legend()),
+    )
+    return Section("Motion", blocks, page_only=True)
+
+
+def _traces(arm: ArmStreams, joint_names: tuple[str, ...]) -> Iterator[tuple[_Panel, Array, Array]]:
+    if arm.tcp:
+        tcp = arm.tcp.rows(_few(arm.tcp))
+        x, y, z = tcp.values[:, :3].T
+        yield _Panel("Tool path from above", "x (m)", "y (m)"), x, y
+        yield _Panel("Tool path from the front", "y (m)", "z (m)"), y, z
+        yield _Panel("Tool path from the side", "x (m)", "z (m)"), x, z
+        yield _Panel("Tool height", _TIME, "m"), tcp.t, z
+    if arm.gripper:
+        gripper = arm.gripper.rows(_few(arm.gripper))
+        closure = gripper.command if gripper.position is None else gripper.position
+        if closure is not None:
+            yield _Panel("Gripper", _TIME, "0 open, 1 closed"), gripper.t, closure
+    if arm.wrench:
+        # The peak of each stretch, since a contact is briefer than the plot's step.
+        rows, force = _few(arm.wrench), np.linalg.norm(arm.wrench.values[:, :3], axis=1)
+        peaks = np.maximum.reduceat(force, rows)
+        yield _Panel("Peak force at the flange", _TIME, "N"), arm.wrench.t[rows], peaks
+    if arm.joints:
+        joints = arm.joints.rows(_few(arm.joints))
+        for index, position in enumerate(joints.position.T):
+            name = joint_names[index] if index < len(joint_names) else f"q{index + 1}"
+            yield _Panel(name, _TIME, "rad"), joints.t, position
+
+
+def _few(stream: Stream) -> NDArray[np.intp]:
+    return np.unique(np.linspace(0, len(stream) - 1, _POINTS).round().astype(np.intp))

@@ -1,0 +1,30 @@
+"""What the cameras saw."""
+
+from contextlib import suppress
+
+from demoforge_core.errors import DemoforgeError
+from demoforge_data.report.blocks import Card, Gallery, Paragraph, Section, Thumbnail
+from demoforge_data.report.evidence import Evidence
+from demoforge_data.report.thumbnails import thumbnails
+from demoforge_data.report.wording import duration
+from demoforge_data.stats.takes import TakeStats
+
+
+def pictures(evidence: Evidence) -> Section | None:
+    cards = [_card(evidence, take) for take in evidence.sample if take.cameras]
+    if not cards:
+        return None
+    text = "Each camera, from a take's first frame to its last." + evidence.sample_note()
+    return Section("Pictures", [Paragraph(text), Gallery(cards)], page_only=True)
+
+
+def _card(evidence: Evidence, take: TakeStats) -> Card:
+    dataset = evidence.dataset
+    strips: dict[str, list[Thumbnail]] = {camera: [] for camera in take.cameras}
+    # What is wrong with a take is told among the problems.
+    with suppress(DemoforgeError):
+        for camera, frames in dataset.read(take.name).cameras.items():
+            with suppress(DemoforgeError):
+                strips[camera] = thumbnails(dataset.video(take.name, camera), frames)
+    caption = " · ".join(filter(None, (duration(take.duration_s), take.operator, take.instruction)))
+    return Card(take.name, caption, evidence.status(take), evidence.tone(take), strips)

@@ -1,0 +1,55 @@
+"""What validation found, and which takes could not be measured."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+
+from demoforge_data.checks import Issue
+from demoforge_data.report.blocks import Block, Paragraph, Part, Section, Table, Tone
+from demoforge_data.report.evidence import Evidence
+from demoforge_data.report.wording import counted, number
+
+_MAX_A_CHECK = 100
+_MAX_UNFOLDED = 8
+
+
+def problems(evidence: Evidence) -> Section:
+    issues, warnings = evidence.issues, evidence.warnings
+    if issues:
+        found = Paragraph(
+            f"Validation fails, with {counted(len(issues), 'issue')}. Mend or reject the takes "
+            "below before training on this data.",
+            "issue",
+        )
+    elif warnings:
+        text = f"Validation passes, with {counted(len(warnings), 'warning')} worth a look."
+        found = Paragraph(text, "warning")
+    else:
+        found = Paragraph("Validation passes, with no issue and no warning.", "good")
+    blocks: list[Block] = [found]
+    if evidence.stats.cameras and not evidence.decoded:
+        blocks.append(Paragraph("The videos were not searched for black or frozen pictures."))
+    if unreadable := evidence.stats.unreadable:
+        table = Table(("Take", "Why"), list(unreadable.items()), text_columns=2, wraps=True)
+        note = f"{counted(len(unreadable), 'take')} that cannot be read, and count in no figure"
+        blocks.append(Part("Left out", [table], note, "issue", len(unreadable) > _MAX_UNFOLDED))
+    blocks += [*_by_check(issues, "issue"), *_by_check(warnings, "warning")]
+    return Section("Problems", blocks)
+
+
+def _by_check(findings: Sequence[Issue], tone: Tone) -> Iterator[Part]:
+    groups = defaultdict(list)
+    for finding in findings:
+        groups[finding.check].append(finding)
+    for check, found in groups.items():
+        rows = [
+            (each.take, each.stream, number(each.time_s, 3), each.message)
+            for each in found[:_MAX_A_CHECK]
+        ]
+        table = Table(("Take", "Stream", "At (s)", "Finding"), rows, text_columns=4, wraps=True)
+        blocks: list[Block] = [table.without_blank_columns()]
+        if more := len(found) - len(rows):
+            blocks.append(Paragraph(f"And {more:,} more. `demoforge dataset validate` lists all."))
+        takes = len({each.take for each in found if each.take})
+        note = counted(len(found), tone) + (f" in {counted(takes, 'take')}" if takes else "")
+        title = check.replace("_", " ").capitalize()
+        yield Part(title, blocks, note, tone, folded=len(findings) > _MAX_UNFOLDED)

@@ -1,0 +1,65 @@
+"""The takes, one by one."""
+
+import math
+from collections.abc import Callable, Iterable
+from dataclasses import replace
+
+import numpy as np
+
+from demoforge_data.report import tables
+from demoforge_data.report.blocks import Paragraph, Plots, Section
+from demoforge_data.report.evidence import Evidence
+from demoforge_data.report.plots import Axis, Plot, histogram
+from demoforge_data.report.wording import median, number
+from demoforge_data.stats.takes import TakeStats
+
+_CROWD = 150
+
+
+def takes(evidence: Evidence) -> Section | None:
+    stats, total = evidence.stats, evidence.stats.aggregate
+    if not (spread := total.duration_s):
+        return None
+    text = (
+        f"The median take lasts {median(spread, 2)} s. The shortest is {total.shortest_take} "
+        f"({number(spread.min, 2)} s), and the longest {total.longest_take} "
+        f"({number(spread.max, 2)} s). Figures for several cameras or arms stand side by side."
+    )
+    plots = [
+        _durations([take.duration_s for take in stats.takes]),
+        _by_take(evidence, "Duration, take by take", lambda take: [take.duration_s]),
+        _by_take(
+            evidence,
+            "Joints behind the command",
+            lambda take: (arm.timestamp_lag.ur_joint_states_lag_s for arm in take.arms.values()),
+        ),
+    ]
+    tones = list(map(evidence.tone, stats.takes))
+    table = replace(tables.takes(stats, evidence.status), tones=tones)
+    shown = Plots([plot for plot in plots if plot.shapes], evidence.legend())
+    return Section("Takes", [Paragraph(text), shown, table])
+
+
+def _durations(seconds: list[float]) -> Plot:
+    axis = Axis.around("s", [seconds], 1)
+    bins = min(max(round(math.sqrt(len(seconds))), 8), 30)
+    counts, edges = np.histogram(seconds, bins, (axis.low, axis.high))
+    return histogram("Durations", axis, edges.tolist(), counts.tolist())
+
+
+def _by_take(
+    evidence: Evidence, title: str, seconds: Callable[[TakeStats], Iterable[float | None]]
+) -> Plot:
+    """In order, which shows an operator learning or tiring."""
+    every = evidence.stats.takes
+    points = [
+        (place, value, take)
+        for place, take in enumerate(every, 1)
+        for value in seconds(take)
+        if value is not None
+    ]
+    across = Axis.around("takes, in order", [0.5, len(every) + 0.5], whole=True)
+    plot = Plot(title, across, Axis.around("s", [0, [value for _, value, _ in points]], 0.01))
+    for place, value, take in points:
+        plot.dot(place, value, evidence.tone(take) + " small" * (len(every) > _CROWD), take.name)
+    return plot

@@ -1,0 +1,32 @@
+"""Puts a report's files on the disk."""
+
+from collections.abc import Mapping
+from pathlib import Path
+
+from demoforge_data.checks import Validation
+from demoforge_data.dataset import Dataset
+from demoforge_data.report.evidence import Evidence
+from demoforge_data.report.markdown import markdown
+from demoforge_data.report.page import page
+from demoforge_data.report.sections import sections
+from demoforge_data.stats import DatasetStats
+from demoforge_data.stats.destination import DICTIONARY, PAGE, STATS, write_text
+
+
+def write_report(
+    dataset: Dataset,
+    stats: DatasetStats,
+    validation: Validation,
+    files: Mapping[str, Path],
+    decoded: bool = True,
+) -> None:
+    """`files` are by kind. `decoded` is whether the validation looked at the videos' pictures."""
+    evidence = Evidence.of(dataset, stats, validation, decoded)
+    parts = sections(evidence)
+    texts = {
+        STATS: stats.json_pieces(),
+        DICTIONARY: markdown(stats, parts),
+        PAGE: page(evidence, parts),
+    }
+    for kind, path in files.items():
+        write_text(path, texts[kind])

@@ -1,0 +1,164 @@
+"""Reads each take once, and keeps only its figures."""
+
+import re
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from dataclasses import fields
+from datetime import datetime
+
+import numpy as np
+
+from demoforge_core import __version__
+from demoforge_core.errors import DemoforgeError
+from demoforge_data.checks import Thresholds
+from demoforge_data.checks.clocks import stamped_late
+from demoforge_data.checks.findings import Subject
+from demoforge_data.dataset import Dataset
+from demoforge_data.meta import FORMAT_VERSION, TakeMeta
+from demoforge_data.selection import Selection
+from demoforge_data.stats.cameras import Camera
+from demoforge_data.stats.document import Aggregate, DatasetStats, Scope, Setup
+from demoforge_data.stats.layouts import Coverage, Region, Start
+from demoforge_data.stats.leader import LeaderPool
+from demoforge_data.stats.moments import ValueRange
+from demoforge_data.stats.rates import Rate, RatePool
+from demoforge_data.stats.takes import TakeStats
+from demoforge_data.stats.tracking import TimestampLag
+from demoforge_data.vectors.layout import FRAMES, TIME
+
+GENERATOR = "Written by demoforge"
+"""Near the start of every file that describes a dataset, so that it is known for ours."""
+
+
+def measure(
+    dataset: Dataset,
+    selection: Selection | None = None,
+    thresholds: Thresholds | None = None,
+    progress: Callable[[list[str]], Iterable[str]] = iter,
+) -> DatasetStats:
+    """With annotations applied. A take that cannot be read is named, and the rest go on."""
+    if dataset.has_metadata():
+        # Which refuses a newer format.
+        dataset.metadata()
+    selection = selection or Selection()
+    names = selection.names(dataset)
+    scope = _scope(dataset, selection, names)
+    pool, unreadable = _Pool(thresholds or Thresholds()), {}
+    for name in progress(names):
+        try:
+            # Damaged numbers overflow, and become figures that are not known.
+            with np.errstate(all="ignore"):
+                pool.add(dataset, name)
+        except DemoforgeError as error:
+            unreadable[name] = without_place(str(error), dataset)
+    rates = {group: rate.result() for group, rate in pool.rates.items()}
+    tracked = [arm.timestamp_lag for take in pool.takes for arm in take.arms.values()]
+    mirrored = {arm: leader.result() for arm, leader in pool.leaders.items()}
+    return DatasetStats(
+        generator=f"{GENERATOR} {__version__}",
+        format_version=FORMAT_VERSION,
+        dataset=dataset.path.resolve().name,
+        measured_at=datetime.now().astimezone().isoformat(timespec="seconds"),
+        scope=scope,
+        unreadable=unreadable,
+        setup=pool.setup,
+        aggregate=Aggregate.of(pool.takes),
+        rates=rates,
+        timestamp_lag=TimestampLag.of(tracked, pool.late, pool.simulated),
+        leader_vs_follower={arm: joints for arm, joints in mirrored.items() if joints},
+        cameras=_cameras(pool.takes, rates),
+        layouts=[Coverage.of(*key, starts) for key, starts in pool.starts.items()],
+        value_ranges=dict(pool.ranges),
+        takes=pool.takes,
+    )
+
+
+def is_whole(dataset: Dataset, selection: Selection) -> bool:
+    """A filter that happens to pass every take is still a filter."""
+    return selection == Selection() and dataset.whole() is dataset
+
+
+def without_place(message: str, dataset: Dataset) -> str:
+    """With paths from the dataset's folder, since a dataset holds no path of this machine's."""
+    folders = "|".join(re.escape(str(path)) for path in (dataset.path.absolute(), dataset.path))
+    return re.sub(rf"(?<![^\s'\"(])({folders})/", "", message)
+
+
+class _Pool:
+    def __init__(self, thresholds: Thresholds) -> None:
+        self._thresholds = thresholds
+        self.takes: list[TakeStats] = []
+        self.late: dict[str, list[str]] = {}
+        self.simulated = False
+        self.setup = Setup([], [], {}, [], [], [], [])
+        self.rates = defaultdict[str, RatePool](RatePool)
+        self.ranges = defaultdict[str, ValueRange](ValueRange)
+        self.leaders = defaultdict[str, LeaderPool](LeaderPool)
+        self.starts = defaultdict[tuple[str, str, Region | None], list[Start]](list)
+
+    def add(self, dataset: Dataset, name: str) -> None:
+        # All that can fail comes first, so that a take counts wholly or not at all.
+        stored, annotation = dataset.stored(name), dataset.annotation(name)
+        subject = Subject.of(stored, annotation, self._thresholds)
+        take, annotated = subject.take, annotation.apply(stored).even()
+        figures = TakeStats.of(dataset, name, take, stored.take())
+
+        for issue in stamped_late(subject):
+            self.late.setdefault(issue.stream, []).append(name)
+        self.takes.append(figures)
+        self.simulated |= take.meta.simulated
+        self._note_setup(take.meta)
+        for group, columns in annotated.tables.items():
+            self.rates[group].add(columns[TIME])
+            ranges = ValueRange.of_each(np.array(list(columns.values())))
+            for column, found in zip(columns, ranges, strict=True):
+                self.ranges[f"{group}/{column}"] += found
+        for arm, streams in take.arms.items():
+            self.leaders[arm].add(streams)
+        for key, start in figures.start_poses.items():
+            self.starts[figures.layout, key, Region.of(stored.scene, key)].append(start)
+
+    def _note_setup(self, meta: TakeMeta) -> None:
+        setup = self.setup
+        stated = [
+            (setup.tasks, meta.task),
+            (setup.robots, meta.robot),
+            (setup.control_modes, meta.control_mode),
+            (setup.gripper_modes, meta.gripper_mode),
+            (setup.mujoco_versions, meta.mujoco_version),
+        ]
+        for name, arm in meta.arms.items():
+            stated.append((setup.leaders, arm.leader))
+            stated += [(setup.joint_names.setdefault(name, []), j) for j in arm.joint_names]
+        for known, value in stated:
+            if value and value not in known:
+                known.append(value)
+
+
+def _scope(dataset: Dataset, selection: Selection, names: list[str]) -> Scope:
+    filters = [
+        f"{field.name}: {', '.join(value) if isinstance(value, tuple) else value}"
+        for field in fields(selection)
+        if (value := getattr(selection, field.name))
+    ]
+    if dataset.whole() is not dataset:
+        filters.append(f"takes: {', '.join(dataset.take_names())}")
+    total = len(dataset.whole().take_names())
+    if not total:
+        raise DemoforgeError(f"{dataset.path} holds no takes. Name a dataset that has some.")
+    if not names:
+        raise DemoforgeError(
+            f"none of the {total} takes of {dataset.path} has {'; '.join(filters)}. "
+            "`demoforge dataset inspect` lists them."
+        )
+    return Scope(is_whole(dataset, selection), filters, len(names), total)
+
+
+def _cameras(takes: list[TakeStats], rates: dict[str, Rate]) -> dict[str, Camera]:
+    names = list(dict.fromkeys(name for take in takes for name in take.cameras))
+    cameras = {}
+    for name in names:
+        filmed = [take.cameras for take in takes if name in take.cameras]
+        differences = [c[name].frames - c[names[0]].frames for c in filmed if names[0] in c]
+        cameras[name] = Camera.of([c[name] for c in filmed], rates[name + FRAMES], differences)
+    return cameras

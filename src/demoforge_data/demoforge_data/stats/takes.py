@@ -1,0 +1,96 @@
+"""The figures of one take."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from demoforge_core.errors import DemoforgeError
+from demoforge_data.dataset import Dataset
+from demoforge_data.motion import closures
+from demoforge_data.stats.cameras import Footage
+from demoforge_data.stats.layouts import Start
+from demoforge_data.stats.moments import ValueRange
+from demoforge_data.stats.rates import mean_rate
+from demoforge_data.stats.tracking import Tracking
+from demoforge_data.take import ArmStreams, Take
+
+
+@dataclass(frozen=True)
+class ArmStats:
+    robot_rate_hz: float | None
+    gripper_closures: int | None
+    max_grip_pos: float | None
+    timestamp_lag: Tracking
+
+    @classmethod
+    def of(cls, arm: ArmStreams) -> "ArmStats":
+        command = arm.gripper.command if arm.gripper else None
+        position = arm.gripper.position if arm.gripper else None
+        return cls(
+            mean_rate(arm.joints.t) if arm.joints else None,
+            None if command is None else closures(command),
+            None if position is None else ValueRange.of_each(position[None])[0].max,
+            Tracking.of(arm),
+        )
+
+
+@dataclass(frozen=True)
+class TakeStats:
+    name: str
+    started_at: str
+    duration_s: float
+    trimmed: bool
+    source: str
+    operator: str
+    instruction: str
+    verdict: str
+    success: bool | None
+    problems: tuple[str, ...]
+    bytes: dict[str, int]
+    """By file."""
+    arms: dict[str, ArmStats]
+    cameras: dict[str, Footage]
+    layout: str
+    start_poses: dict[str, Start]
+
+    @classmethod
+    def of(cls, dataset: Dataset, name: str, take: Take, recorded: Take) -> "TakeStats":
+        """`take` is `recorded` with its annotation applied."""
+        meta, joints = take.meta, [arm.joints for arm in recorded.arms.values()]
+        state = recorded.sim.state if recorded.sim else next(filter(None, joints), None)
+        starts = {key: Start.of(poses.values[0]) for key, poses in recorded.objects.items()}
+        return cls(
+            name=name,
+            started_at=meta.started_at.isoformat(timespec="seconds"),
+            duration_s=meta.duration_s,
+            trimmed=meta.duration_s < recorded.meta.duration_s,
+            source=meta.source,
+            operator=meta.operator,
+            instruction=meta.instruction,
+            verdict=meta.verdict,
+            success=meta.task_success_at_stop,
+            problems=meta.problems,
+            bytes=_sizes(dataset.take_folder(name)),
+            arms={key: ArmStats.of(arm) for key, arm in take.arms.items()},
+            cameras={
+                key: Footage.of(
+                    frames, len(recorded.cameras[key]), state, _video(dataset, name, key)
+                )
+                for key, frames in take.cameras.items()
+            },
+            layout=recorded.sim.scene.layout if recorded.sim else "",
+            start_poses={key: start for key, start in starts.items() if start},
+        )
+
+
+def _sizes(folder: Path) -> dict[str, int]:
+    try:
+        return {path.name: path.lstat().st_size for path in sorted(folder.iterdir())}
+    except OSError as error:
+        raise DemoforgeError(f"{folder}: {error.strerror}.") from None
+
+
+def _video(dataset: Dataset, name: str, camera: str) -> Path | None:
+    with suppress(DemoforgeError):
+        return dataset.video(name, camera)
+    return None
