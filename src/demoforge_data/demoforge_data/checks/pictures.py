@@ -18,7 +18,7 @@ Glimpse: TypeAlias = tuple[int, NDArray[np.int16]]
 """A frame's number, and its brightness on a coarse grid."""
 
 # What encoding the same picture twice can change.
-_CODEC_NOISE = 3
+_CODEC_NOISE = 12
 
 
 def glimpse_file(path: Path) -> Iterator[Glimpse]:

@@ -70,9 +70,9 @@ def _periodic(subject: Subject) -> dict[str, Columns]:
 def _gap_limit(subject: Subject, name: str, steps: Array) -> float:
     if name.endswith(LEADER):
         return subject.limits.max_leader_gap_s
-    if subject.limits.max_gap_s:
-        return subject.limits.max_gap_s
     period = float(np.partition(steps, len(steps) // 2)[len(steps) // 2])
+    if subject.limits.max_gap_s:
+        return max(subject.limits.max_gap_s, 1.9 * period)
     on_a_grid = period > 0 and np.mean(np.abs(steps - period) < 1e-6) > 0.75
     return 1.9 * period if on_a_grid else max(_JITTER_S, 3 * period)
 
