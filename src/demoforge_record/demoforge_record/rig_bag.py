@@ -1,9 +1,10 @@
 """A bag of the rig's topics, as samples and as takes."""
 
 from collections import Counter
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import suppress
-from functools import partial
+from dataclasses import replace
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -17,83 +18,160 @@ from demoforge_core.documents import (
 )
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.robot import GRIPPER
+from demoforge_core.samples import NS
 from demoforge_data.capture import ArmCapture, Capture, cut_take
 from demoforge_data.take import Take
-from demoforge_record.bags.reader import BagError, bag_topics, read_bag
+from demoforge_record.bags.bag import ALWAYS, Bag
+from demoforge_record.bags.decoding import decode as decode_record
+from demoforge_record.bags.storage.base import BagError, Record
+from demoforge_record.rig_events import Announced, Announcements
 from demoforge_ros import decode, topics
 from demoforge_ros.topics import Topic
 
 D = TypeVar("D", bound=Document)
 Handlers = Mapping[Topic, Callable[[Any], object]]
 
+# More than the recorder's own pre-roll, so that all of one of its bags is read.
+_MARGIN_NS = 2 * NS
+_LATE_S = 0.25
+_CUT_OFF = "cut off: the bag does not hold the take's stop"
+
+
+def rig_namespaces(bag: Bag) -> list[str]:
+    """Each ends in a slash."""
+    name = topics.TAKE_EVENTS.name
+    return [topic.removesuffix(name) for topic in bag.types if topic.endswith(f"/{name}")]
+
 
 class RigBag:
-    """The rig may have run in any namespace."""
+    """The rig may have run in any namespace. A bag that is given by its path must be whole."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder = folder
-        self._topics = bag_topics(folder)
-        ending = f"/{topics.TAKE_EVENTS.name}"
-        spaces = [name.removesuffix(ending) for name in self._topics if name.endswith(ending)]
-        if len(spaces) != 1:
-            raise BagError(f"{folder}: {len(spaces)} topics end in {ending}, and one must.")
-        self._namespace = f"{spaces[0]}/"
+    def __init__(self, bag: Bag | Path) -> None:
+        self._bag = Bag(bag) if isinstance(bag, Path) else bag
+        self._path = self._bag.path
+        if isinstance(bag, Path) and self._bag.damage:
+            raise BagError(str(self._bag.damage[0]))
+        if len(spaces := rig_namespaces(self._bag)) != 1:
+            raise BagError(
+                f"{self._path}: {len(spaces)} topics end in /{topics.TAKE_EVENTS.name}, and one "
+                "must. Import each rig's topics with a --mapping."
+            )
+        self._namespace = spaces[0]
+
+    @cached_property
+    def announced(self) -> dict[str, Announced]:
+        heard = Announcements()
+        for record in self._bag.records([self._namespace + topics.TAKE_EVENTS.name]):
+            with suppress(DemoforgeError, AttributeError):
+                event = TakeEvent.from_json(decode_record(record).data, "an event")
+                heard.add(event, record.received_ns)
+        return heard.takes
+
+    def predates_bag(self, take: Announced) -> bool:
+        """A late subscriber is told of takes that were over before it came."""
+        return bool(take.end and take.end.stamp_ns < self._first_reading[0])
 
     def take(self, name: str) -> Take:
         """A discard ends a take as a stop does, since it can be undone."""
-        events: list[TakeEvent] = []
-        capture = self._capture(events.append)
-        found = {event.event: event for event in events if event.take == name}
-        start, end = found.get("start"), found.get("stop") or found.get("discard")
-        if not (start and end):
-            raise BagError(f"{self.folder}: holds no start and end of a take named {name}.")
+        if not (found := self.announced.get(name)):
+            raise BagError(f"{self._path}: holds no start of a take named {name}.")
         try:
-            return cut_take(capture, start, end)
+            return self._cut(found)
+        except BagError:
+            raise
         except DemoforgeError as error:
-            raise BagError(f"{self.folder}: {name} cannot be built, as {error}.") from None
+            cause = str(error)
+        except (AttributeError, LookupError, TypeError, ValueError, OverflowError) as error:
+            cause = f"its messages are not those of a demoforge rig ({error!r})"
+        raise BagError(f"{self._path}: {name} cannot be built, as {cause}.")
 
-    def play(self, handlers: Handlers) -> Counter[str]:
+    def play(self, handlers: Handlers, during: range = ALWAYS) -> Counter[str]:
         """Hand each message to its topic's handler. Counts those refused, by topic and cause."""
         by_name = {self._namespace + topic.name: handle for topic, handle in handlers.items()}
+        streams = [self._namespace + topic.name for topic in handlers if not topic.latched]
         refused: Counter[str] = Counter()
-        for item in read_bag(self.folder, by_name):
-            try:
-                by_name[item.topic](item.message)
-            except DemoforgeError as error:
-                refused[f"{item.topic.removeprefix(self._namespace)}, as {error}"] += 1
+        for records in (self._in_force(by_name, during), self._bag.records(streams, during)):
+            for record in records:
+                try:
+                    by_name[record.topic.name](decode_record(record))
+                except DemoforgeError as error:
+                    refused[f"{record.topic.name.removeprefix(self._namespace)}, as {error}"] += 1
         return refused
 
-    def _joint_names(self) -> dict[str, tuple[str, ...]]:
-        """By arm. The arms are in the order of the simulator's state, where there is one."""
-        for item in read_bag(self.folder, [self._namespace + topics.SIM_SCENE.name]):
-            scene = SceneDocument.from_json(item.message.data, item.topic)
-            return {name: tuple(arm["joints"]) for name, arm in scene.task["robot"]["arms"].items()}
-        names = {}
-        for topic in sorted(self._topics):
+    def _cut(self, found: Announced) -> Take:
+        start, (stamp_ns, received_ns) = found.start, self._first_reading
+        # The start may have been heard late, from the topic's history.
+        begin_ns = min(found.start_received_ns, start.stamp_ns + received_ns - stamp_ns)
+        end_ns = found.end_received_ns or self._bag.last_ns
+        margin_ns = _MARGIN_NS if found.end else 1
+        capture = self._capture(range(begin_ns - _MARGIN_NS, end_ns + margin_ns))
+        capture.problems += self._bag.problems(range(begin_ns, end_ns + (found.end is None)))
+        cut_off = {"event": "stop", "stamp_ns": ALWAYS.stop, "problems": (_CUT_OFF,)}
+        take = cut_take(capture, start, found.end or start.model_copy(update=cut_off))
+        if (late_s := take.meta.started_at.timestamp() - start.stamp_ns / NS) > _LATE_S:
+            problems = (*take.meta.problems, f"the bag lacks the take's first {late_s:.2f} s")
+            take = replace(take, meta=take.meta.model_copy(update={"problems": problems}))
+        return take
+
+    @cached_property
+    def _latched(self) -> list[Record]:
+        """Read once: what is in force at a take may lie anywhere before it."""
+        once = [topic.name for topic in topics.RECORDED_ONCE if topic.latched]
+        for_an_arm = [topic for topic in topics.RECORDED_FOR_AN_ARM if topic.latched]
+        names = once + [topic.of(arm).name for topic in for_an_arm for arm in self._arms]
+        return list(self._bag.records({self._namespace + name for name in names}))
+
+    def _in_force(self, names: Iterable[str], during: range) -> Iterator[Record]:
+        records = [record for record in self._latched if record.topic.name in names]
+        yield from {r.topic.name: r for r in records if r.received_ns < during.start}.values()
+        yield from (r for r in records if during.start <= r.received_ns < during.stop)
+
+    @cached_property
+    def _arms(self) -> dict[str, str]:
+        """Each one's topic of joint states."""
+        arms = {}
+        for topic in sorted(self._bag.counts):
             arm = topic.removeprefix(self._namespace).partition("/")[0]
             if topic == self._namespace + topics.JOINT_STATES.of(arm).name:
-                with suppress(StopIteration):
-                    first = next(read_bag(self.folder, [topic])).message
-                    names[arm] = tuple(name for name in first.name if name != GRIPPER)
-        if not names:
-            raise BagError(f"{self.folder}: holds no {topics.JOINT_STATES.of('<arm>').name}.")
-        return names
+                arms[arm] = topic
+        return arms
 
-    def _capture(self, on_event: Callable[[TakeEvent], None]) -> Capture:
-        capture = Capture({arm: ArmCapture(names) for arm, names in self._joint_names().items()})
+    @cached_property
+    def _first_reading(self) -> tuple[int, int]:
+        """Its stamp and its receive time."""
+        for record in self._bag.records(set(self._arms.values())):
+            with suppress(DemoforgeError, AttributeError):
+                return decode.stamp_ns(decode_record(record)), record.received_ns
+        return 0, 0
+
+    def _joint_names(self, during: range) -> dict[str, tuple[str, ...]]:
+        """By arm. The arms are in the order of the simulator's state, where there is one."""
+        for record in self._in_force([self._namespace + topics.SIM_SCENE.name], during):
+            scene = SceneDocument.from_json(decode_record(record).data, record.topic.name)
+            return {name: tuple(arm["joints"]) for name, arm in scene.task["robot"]["arms"].items()}
+        if not self._arms:
+            raise BagError(f"{self._path}: holds no {topics.JOINT_STATES.of('<arm>').name}.")
+        first = {arm: next(self._bag.records([topic])) for arm, topic in self._arms.items()}
+        return {
+            arm: tuple(name for name in decode_record(record).name if name != GRIPPER)
+            for arm, record in first.items()
+        }
+
+    def _capture(self, during: range) -> Capture:
+        joint_names = self._joint_names(during)
+        capture = Capture({arm: ArmCapture(names) for arm, names in joint_names.items()})
 
         def note_script(script: ScriptDocument) -> None:
             capture.script_seed = script.seed
 
         handlers = {
-            topics.TAKE_EVENTS: documents(TakeEvent, on_event),
             topics.SIM_SCENE: documents(SceneDocument, capture.scenes.append),
             topics.SCRIPT: documents(ScriptDocument, note_script),
             topics.SIM_STATE: lambda message: capture.add_state(decode.sim_state(message)),
         }
         for name, arm in capture.arms.items():
             handlers |= {topic.of(name): handle for topic, handle in _arm_handlers(arm).items()}
-        refused = self.play(handlers)
+        refused = self.play(handlers, during)
         capture.problems += [
             f"ignored {count} message(s) on {why}" for why, count in refused.items()
         ]

@@ -10,7 +10,7 @@ import yaml
 from mcap.writer import CompressionType, Writer
 
 from demoforge_record.bags.definitions import message_definition
-from demoforge_record.bags.reader import METADATA
+from demoforge_record.bags.listing import METADATA
 from demoforge_record.bags.writers.base import BagTopic, RawMessage
 
 # rmw's numbers, which are what version 8 of the metadata stores.

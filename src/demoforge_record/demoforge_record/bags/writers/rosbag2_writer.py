@@ -12,7 +12,9 @@ import yaml
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_record.bags.definitions import message_definition
-from demoforge_record.bags.reader import BagError, bag_topics
+from demoforge_record.bags.listing import list_bag
+from demoforge_record.bags.storage.base import BagError
+from demoforge_record.bags.storage.mcap_file import check_end
 from demoforge_record.bags.writers.base import BagTopic, RawMessage
 
 # rosbag2 cannot be told to flush, so a chunk is made about as small as a second's messages.
@@ -65,8 +67,8 @@ class Rosbag2Writer:
     def close(self) -> None:
         with _as_os_error():
             self._writer.close()
-            # The list of topics is at the end of the file, so this fails if any write fell short.
-            bag_topics(self._folder)
+            for path in list_bag(self._folder).files:
+                check_end(path)
 
     def abandon(self) -> None:
         with suppress(RuntimeError):

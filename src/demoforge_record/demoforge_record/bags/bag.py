@@ -1,0 +1,113 @@
+"""A bag of any kind, read once to learn what is really in it and where. It reads past damage."""
+
+from collections import Counter
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from demoforge_record.bags.decoding import is_compressed
+from demoforge_record.bags.files import BagFile, Scratch
+from demoforge_record.bags.listing import PACKED, list_bag
+from demoforge_record.bags.storage.base import EVERYWHERE, BagError, Loss, Record
+
+ALWAYS = EVERYWHERE
+_BLOCK_BYTES = 2**20
+
+
+@dataclass
+class Damage:
+    file: Path
+    cause: str
+    during: range
+    """Receive times, from the last message before it to the first one after."""
+
+    def __str__(self) -> str:
+        return f"{self.file}: damaged or cut off ({self.cause})."
+
+
+@dataclass(slots=True)
+class _Block:
+    """Neighbouring messages, which are read or skipped together."""
+
+    file: BagFile
+    first_place: int
+    last_place: int
+    first_ns: int
+    last_ns: int
+    count: int = 0
+    size: int = 0
+    topics: set[str] = field(default_factory=set)
+
+    def add(self, record: Record) -> None:
+        self.last_place = record.place
+        self.first_ns = min(self.first_ns, record.received_ns)
+        self.last_ns = max(self.last_ns, record.received_ns)
+        self.count += 1
+        self.size += len(record.data)
+        self.topics.add(record.topic.name)
+
+
+class Bag:
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        self.listing = list_bag(path)
+        self.types: dict[str, str] = {}
+        """By topic."""
+        self.counts: Counter[str] = Counter()
+        self.damage: list[Damage] = []
+        self.compression = "file" if self.listing.files[0].name.endswith(PACKED) else ""
+        """rosbag2's mode. MCAP's own compression of chunks is not one."""
+        self._blocks: list[_Block] = []
+        scratch = Scratch()
+        for file in (BagFile(each, scratch) for each in self.listing.files):
+            self._scan(file)
+            self.types |= {topic.name: topic.type for topic in file.storage.topics.values()}
+        if self.damage and not self.types:
+            raise BagError(str(self.damage[0]))
+        self.first_ns = min((block.first_ns for block in self._blocks), default=0)
+        self.last_ns = max((block.last_ns for block in self._blocks), default=0)
+
+    def records(self, topics: Collection[str], during: range = ALWAYS) -> Iterator[Record]:
+        """In the order written. Finish with one such iterator before using the next."""
+        for block in self._blocks:
+            overlaps = block.first_ns < during.stop and block.last_ns >= during.start
+            if not overlaps or block.topics.isdisjoint(topics):
+                continue
+            count = 0
+            for item in block.file.records(range(block.first_place, block.last_place + 1)):
+                if isinstance(item, Record):
+                    count += 1
+                    if item.topic.name in topics and during.start <= item.received_ns < during.stop:
+                        yield item
+            if count != block.count:
+                raise BagError(f"{block.file.path}: changed while it was being read.")
+
+    def problems(self, during: range = ALWAYS) -> list[str]:
+        """The damage in that time, for a take to keep: it holds no machine's paths."""
+        return [
+            f"{damage.file.name} is damaged or cut off ({damage.cause})"
+            for damage in self.damage
+            if damage.during.start < during.stop and damage.during.stop > during.start
+        ]
+
+    def _scan(self, file: BagFile) -> None:
+        block = None
+        for item in file.records():
+            latest = self.damage[-1] if self.damage else None
+            losing = latest if latest and latest.during.stop == ALWAYS.stop else None
+            if isinstance(item, Loss):
+                if not (losing and losing.file == file.path):
+                    since_ns = self._blocks[-1].last_ns if self._blocks else ALWAYS.start
+                    self.damage.append(Damage(file.path, item.cause, range(since_ns, ALWAYS.stop)))
+                continue
+            if losing:
+                for damage in self.damage:
+                    if damage.during.stop == ALWAYS.stop:
+                        damage.during = range(damage.during.start, item.received_ns)
+            if block is None or (block.size >= _BLOCK_BYTES and item.place != block.last_place):
+                block = _Block(file, item.place, item.place, item.received_ns, item.received_ns)
+                self._blocks.append(block)
+            block.add(item)
+            self.counts[item.topic.name] += 1
+            if is_compressed(item.data):
+                self.compression = "message"

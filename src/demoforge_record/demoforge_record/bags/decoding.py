@@ -1,0 +1,82 @@
+"""A stored message's bytes become its fields. It needs no ROS."""
+
+import re
+import struct
+from collections.abc import Callable
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+import zstandard
+from mcap.exceptions import McapError
+from mcap.records import Schema
+from mcap_ros2._vendor.rosidl_adapter.parser import InvalidSpecification, InvalidValue
+from mcap_ros2.decoder import DecoderFactory
+
+from demoforge_core.errors import DemoforgeError
+from demoforge_record.bags.definitions import message_definition
+from demoforge_record.bags.storage.base import MAX_RECORD_BYTES, Record, StoredTopic
+
+# The libraries have no common error: each layer fails in its own way on damaged bytes.
+_FAULTS = (
+    McapError,
+    InvalidSpecification,
+    InvalidValue,
+    zstandard.ZstdError,
+    struct.error,
+    AssertionError,
+    LookupError,
+    NameError,
+    OverflowError,
+    RuntimeError,
+    TypeError,
+    ValueError,
+)
+
+
+class UndecodableError(DemoforgeError):
+    """Its text is a clause that names neither the bag nor the topic."""
+
+
+def decode(record: Record) -> Any:
+    """It has the fields of the ROS message, with lists for arrays and bytes for uint8 ones."""
+    try:
+        decoder, data = _decoder(record.topic), record.data
+        if decoder is None:
+            raise UndecodableError(
+                f"the bag has no .msg definition of {record.topic.type or 'its type'} in CDR "
+                "(source a ROS 2 workspace that has the type)"
+            )
+        return decoder(_unpack(data) if is_compressed(data) else data)
+    except _FAULTS:
+        raise UndecodableError(f"it is not a valid {record.topic.type}") from None
+
+
+def is_compressed(data: bytes) -> bool:
+    """CDR starts with a zero, so a bag need not say that it compressed each message."""
+    return data.startswith(zstandard.FRAME_HEADER)
+
+
+def _unpack(data: bytes) -> bytes:
+    if zstandard.frame_content_size(data) > MAX_RECORD_BYTES:
+        raise UndecodableError(f"it is larger than the limit of {MAX_RECORD_BYTES >> 30} GiB")
+    return zstandard.decompress(data, MAX_RECORD_BYTES)
+
+
+@lru_cache(maxsize=1024)
+def _decoder(topic: StoredTopic) -> Callable[[bytes], Any] | None:
+    text = topic.definition or _known_definition(topic.type)
+    schema = Schema(id=1, name=topic.type, encoding="ros2msg", data=text.encode())
+    return DecoderFactory().decoder_for(topic.serialization, schema) if text else None
+
+
+def _known_definition(type_name: str) -> str:
+    """SQLite bags have held definitions only since Iron, so one without is likeliest Humble's."""
+    from rosbags.typesys import Stores, get_typestore
+
+    if type_name in (store := get_typestore(Stores.ROS2_HUMBLE)).fielddefs:
+        return store.generate_msgdef(type_name, ros_version=2)[0]
+    with suppress(DemoforgeError, OSError):
+        if re.fullmatch(r"\w+/msg/\w+", type_name):
+            return message_definition(type_name).text
+    return ""

@@ -1,0 +1,53 @@
+"""What each of rosbag2's file formats yields."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import NamedTuple, Protocol
+
+from demoforge_core.errors import DemoforgeError
+
+MAX_RECORD_BYTES = 2**30
+"""Of one message or chunk, unpacked."""
+EVERYWHERE = range(-(2**63), 2**63 - 1)
+
+
+class BagError(DemoforgeError):
+    """A bag is missing, or cannot be read to its end."""
+
+
+@dataclass(frozen=True)
+class StoredTopic:
+    name: str
+    """With its namespace."""
+    type: str
+    serialization: str
+    definition: str
+    """The text of its .msg files, or nothing if the bag does not have them."""
+
+
+class Record(NamedTuple):
+    topic: StoredTopic
+    received_ns: int
+    data: bytes
+    place: int
+    """Where reading can begin again to get it. Neighbours may have the same."""
+
+
+class Loss(NamedTuple):
+    """Stands where messages are missing."""
+
+    cause: str
+
+
+class Storage(Protocol):
+    """The reader of one file."""
+
+    topics: dict[int, StoredTopic]
+    """Those that reading has met, with or without messages."""
+
+    def prepare(self, path: Path, spare: Path) -> Path:
+        """The file to read: `path`, or a mended copy at `spare`. `path` is never changed."""
+
+    def records(self, path: Path, places: range) -> Iterator[Record | Loss]:
+        """In the order written. Read EVERYWHERE before any part."""

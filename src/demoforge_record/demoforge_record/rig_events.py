@@ -1,0 +1,39 @@
+"""The takes that a bag's `take/events` tell of."""
+
+from dataclasses import dataclass
+
+from demoforge_core.documents import TakeEvent
+
+
+@dataclass
+class Announced:
+    start: TakeEvent
+    start_received_ns: int
+    end: TakeEvent | None = None
+    """None if the recorder or the bag stopped first."""
+    end_received_ns: int | None = None
+    """Without an end, when the next take began, if one did."""
+    discarded: bool = False
+
+
+class Announcements:
+    def __init__(self) -> None:
+        self.takes: dict[str, Announced] = {}
+
+    def add(self, event: TakeEvent, received_ns: int) -> None:
+        """The topic keeps a history, so events may come again, or without their start."""
+        take = self.takes.get(event.take)
+        if take is None:
+            if event.event == "start":
+                previous = next(reversed(self.takes.values()), None)
+                if previous and previous.end is None:
+                    previous.end_received_ns = received_ns
+                self.takes[event.take] = Announced(event, received_ns)
+        elif take.end is None:
+            if event.event in ("stop", "discard"):
+                take.end, take.end_received_ns = event, received_ns
+                take.discarded = event.event == "discard"
+        elif event.event == "restore":
+            take.discarded = False
+        elif event.event == "reject":
+            take.end = take.end.model_copy(update={"verdict": "reject"})

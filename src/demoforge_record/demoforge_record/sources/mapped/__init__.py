@@ -1,0 +1,1 @@
+"""Another robot's bag, read by a mapping from its topics to streams."""

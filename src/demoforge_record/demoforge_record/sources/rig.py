@@ -1,0 +1,61 @@
+"""A bag of our own graph. Its takes are cut by the same code as the recorder's."""
+
+from collections.abc import Iterable
+from pathlib import Path
+
+from demoforge_core.config import as_name
+from demoforge_core.documents import SceneDocument
+from demoforge_data.take import Take
+from demoforge_data.video import Size
+from demoforge_record.bags.bag import Bag
+from demoforge_record.bags.storage.base import BagError
+from demoforge_record.rig_bag import RigBag
+from demoforge_record.sources.assets import AssetFinder
+from demoforge_record.sources.base import BagSource
+
+
+class RigSource(BagSource):
+    def __init__(self, bag: Bag, rig: RigBag, finder: AssetFinder, video_size: Size | None) -> None:
+        super().__init__(bag)
+        self._rig, self._finder, self._video_size = rig, finder, video_size
+        self._left_out = {}
+        # The recorder's own bag of a take does not learn that its discard was undone.
+        folder = self.path.resolve() if self.path.is_dir() else self.path.resolve().parent
+        for name, take in rig.announced.items():
+            if rig.predates_bag(take):
+                self._left_out[name] = "it was over before the bag began"
+            elif take.discarded and name != folder.name:
+                self._left_out[name] = "it was discarded"
+
+    def take_names(self) -> list[str]:
+        return [name for name in self._rig.announced if name not in self._left_out]
+
+    def read(self, name: str) -> Take:
+        take = self._rig.take(name)
+        cameras = take.sim.scene.task.get("cameras") if take.sim else {}
+        if not isinstance(cameras, dict):
+            raise BagError(f"{self.path}: the scene of {name} lists no cameras.")
+        # They become the names of files and groups.
+        for text in (*cameras, *take.arms, *take.objects):
+            if text.strip("_") != as_name(text):
+                raise BagError(f"{self.path}: {text!r} cannot name a camera, an arm or an object.")
+        return take
+
+    def assets(self, take: Take) -> Iterable[bytes]:
+        return self._files(take.sim.scene).values() if take.sim else ()
+
+    def film(self, name: str, take: Take, folder: Path) -> Take:
+        if not (take.sim and self._video_size):
+            return take
+        # MuJoCo is slow to load, and `inspect` has no use for it.
+        from demoforge_sim.filming import film
+        from demoforge_sim.scene import Scene
+
+        scene = Scene(take.sim.scene.xml, self._files(take.sim.scene))
+        return film(scene, self._video_size, take, folder)
+
+    def warnings(self) -> list[str]:
+        return [f"{name} is left out: {why}." for name, why in self._left_out.items()]
+
+    def _files(self, scene: SceneDocument) -> dict[str, bytes]:
+        return {name: self._finder.find(name, asset) for name, asset in scene.assets.items()}
