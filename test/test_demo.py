@@ -57,7 +57,8 @@ def demo(tmp_path_factory, gl):
         assert process.popen.wait(280) == 0, process.output
     finally:
         process.stop()
-    (made,) = (folder / "datasets").iterdir()
+    made, exported = sorted((folder / "datasets").iterdir())
+    assert json.loads((exported / "meta/info.json").read_text())["total_episodes"] == 1
     assert f"The takes are in {made / 'takes'}" in process.output
     return process.output, Dataset(made.rename(tmp_path_factory.mktemp("moved") / "else where"))
 

@@ -1,0 +1,187 @@
+"""`demoforge dataset convert`."""
+
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from demoforge_cli import options
+from demoforge_cli.output import plain, print_json, progress_bar, remark
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.share import expand_home
+
+if TYPE_CHECKING:
+    from demoforge_data.checks import Thresholds
+    from demoforge_data.dataset import Dataset
+    from demoforge_data.export.converting import Choice
+    from demoforge_data.export.provenance import Provenance
+    from demoforge_data.export.settings import ExportSettings
+
+_MAX_ISSUES = 20
+
+
+class _Format(StrEnum):
+    lerobot = "lerobot"
+    robomimic = "robomimic"
+    isaaclab = "isaaclab"
+
+
+class _Action(StrEnum):
+    joints = "joints"
+    tool_pose = "tool_pose"
+    tool_delta = "tool_delta"
+
+
+def convert(
+    to: Annotated[_Format, typer.Option(help="The trainer's format.")],
+    dataset: options.DatasetArgument = "latest",
+    out: Annotated[
+        Path | None,
+        typer.Option(metavar="PATH", help="The new folder or file. By default, under ./datasets."),
+    ] = None,
+    config: Annotated[
+        str | None, typer.Option(metavar="YAML", help="Export settings: a built-in name or a path.")
+    ] = None,
+    action: Annotated[
+        _Action | None, typer.Option(help="By default joints, or for isaaclab tool_delta.")
+    ] = None,
+    no_video: options.NoVideo = False,
+    include_rejected: Annotated[
+        bool, typer.Option("--include-rejected", help="Also the takes that were rejected.")
+    ] = False,
+    include_failed: Annotated[
+        bool, typer.Option("--include-failed", help="Also those that missed the task's goal.")
+    ] = False,
+    takes: options.TakeFilter = None,
+    operators: options.OperatorFilter = None,
+    instructions: options.InstructionFilter = None,
+    since: options.Since = None,
+    until: options.Until = None,
+    verdict: options.VerdictFilter = None,
+    thresholds: options.ThresholdsOption = None,
+    force: options.Force = False,
+    json: options.Json = False,
+) -> None:
+    """Validate a dataset's good takes, and write them for LeRobot, robomimic or Isaac Lab."""
+    from demoforge_data.checks import load_thresholds
+    from demoforge_data.export.converting import choose_takes
+    from demoforge_data.export.settings import load_settings
+
+    settings, limits = load_settings(config), load_thresholds(thresholds)
+    if action:
+        settings = settings.model_copy(update={"action": action.value})
+    if no_video:
+        settings = settings.model_copy(update={"cameras": {}})
+    found = _open(dataset)
+    out = expand_home(out) if out else _default_out(found, to)
+    selection = options.selection(takes, operators, instructions, since, until, verdict)
+    choice = choose_takes(found, selection, include_rejected, include_failed)
+    provenance = run_export(found, choice, to, settings, out, force, limits)
+    if json:
+        print_json(
+            {
+                "path": out,
+                "format": to.value,
+                "episodes": len(provenance.episodes),
+                "frames": sum(episode.length for episode in provenance.episodes),
+                "left_out": choice.left_out,
+                "takes": choice.takes,
+                "notes": provenance.notes,
+            }
+        )
+    else:
+        print_export(provenance, choice, out)
+
+
+def run_export(
+    dataset: "Dataset",
+    choice: "Choice",
+    to: str,
+    settings: "ExportSettings",
+    out: Path,
+    force: bool,
+    thresholds: "Thresholds | None",
+) -> "Provenance":
+    """With no thresholds, the takes have been validated already."""
+    from demoforge_data.export import converting
+    from demoforge_data.export.destination import check_destination
+    from demoforge_data.export.formats import EXPORTERS
+
+    exporter, names = EXPORTERS[to], choice.takes
+    check_destination(out, dataset.path, exporter, force)
+    if not names:
+        flags = [f"--include-{why}" for why in ("rejected", "failed") if choice.left_out[why]]
+        fix = f" Add {' and '.join(flags)} to export them." if flags else ""
+        raise DemoforgeError(f"{dataset.path} has no take to export. {_left_out(choice)}{fix}")
+    try:
+        plan = converting.plan_export(dataset, names[0], exporter, settings)
+    except DemoforgeError:
+        # Settings are refused before the long check, but a damaged take is reported with the rest.
+        _refuse_invalid(dataset, names, thresholds, unless_valid=names[0])
+        raise
+    _refuse_invalid(dataset, names, thresholds)
+    try:
+        with progress_bar() as bar:
+            line = bar.add_task("writing", total=len(names))
+            return converting.convert(
+                dataset, names, exporter, plan, out, force, lambda: bar.advance(line)
+            )
+    except KeyboardInterrupt:
+        remark("Interrupted. Nothing was written.")
+        raise
+
+
+def print_export(provenance: "Provenance", choice: "Choice", out: Path) -> None:
+    for note in provenance.notes:
+        print(f"Note: {plain(note)}.")
+    frames = sum(episode.length for episode in provenance.episodes)
+    print(_left_out(choice))
+    print(f"{len(choice.takes)} episode(s) with {frames} frames are in {plain(out.absolute())}")
+
+
+def _open(query: str) -> "Dataset":
+    from demoforge_data.catalog import find_dataset
+
+    path = expand_home(query)
+    dataset = None if path.is_file() else find_dataset(query)
+    if not (dataset and (dataset.has_metadata() or dataset.take_names())):
+        raise DemoforgeError(
+            f"{path} is not a dataset. Another tool's files become one with `dataset import`."
+        )
+    dataset.metadata()
+    return dataset
+
+
+def _default_out(dataset: "Dataset", to: str) -> Path:
+    from demoforge_data.catalog import new_path
+    from demoforge_data.export.formats import EXPORTERS
+
+    # The format comes first, so that a prefix of the dataset's name is not one of this too.
+    path = new_path(f"{to}-{dataset.path.resolve().name}")
+    return path.with_name(path.name + EXPORTERS[to].suffix)
+
+
+def _left_out(choice: "Choice") -> str:
+    counts = choice.left_out
+    filtered = f", {counts['filtered']} by the filters" if counts["filtered"] else ""
+    return f"Left out: {counts['rejected']} rejected, {counts['failed']} failed{filtered}."
+
+
+def _refuse_invalid(
+    dataset: "Dataset", names: list[str], thresholds: "Thresholds | None", unless_valid: str = ""
+) -> None:
+    from demoforge_data.checks import validate
+
+    if not thresholds or (unless_valid and validate(dataset, [unless_valid], thresholds).valid):
+        return
+    with progress_bar() as bar:
+        line = bar.add_task("checking", total=len(names))
+        issues = validate(dataset, names, thresholds, advance=lambda: bar.advance(line)).issues
+    if issues:
+        lines = [f"  {plain(issue)}" for issue in issues[:_MAX_ISSUES]]
+        more = ["  ..."] if len(issues) > _MAX_ISSUES else []
+        raise DemoforgeError(
+            "\n".join([f"{dataset.path} has {len(issues)} issue(s):", *lines, *more])
+            + "\nNothing was written. Reject or trim those takes with `demoforge dataset mark`."
+        )

@@ -1,0 +1,1 @@
+"""Takes, written in the formats that trainers open."""

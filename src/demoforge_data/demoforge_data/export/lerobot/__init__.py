@@ -1,0 +1,1 @@
+"""LeRobot datasets, version 3.0."""

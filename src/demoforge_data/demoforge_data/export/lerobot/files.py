@@ -1,0 +1,53 @@
+"""LeRobot's numbered files. Many episodes share one."""
+
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+CHUNK_FILES = 1000
+_NUMBERED = "chunk-{chunk_index:03d}/file-{file_index:03d}"
+DATA = f"data/{_NUMBERED}.parquet"
+EPISODES = f"meta/episodes/{_NUMBERED}.parquet"
+VIDEOS = f"videos/{{video_key}}/{_NUMBERED}.mp4"
+
+
+class NumberedFiles:
+    def __init__(self, root: Path, pattern: str, limit_mb: float) -> None:
+        self._root, self._pattern, self._limit = root, pattern, limit_mb * 2**20
+        self._number, self._bytes = -1, 0
+
+    def next(self) -> Path:
+        self._number, self._bytes = self._number + 1, 0
+        path = self._root / self._pattern.format(**self.place())
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path
+
+    def place(self, prefix: str = "") -> dict[str, int]:
+        """The current file's, as columns of the episodes' table."""
+        chunk, file = divmod(self._number, CHUNK_FILES)
+        return {f"{prefix}chunk_index": chunk, f"{prefix}file_index": file}
+
+    def has_room(self, size: int) -> bool:
+        return self._number >= 0 and self._bytes + size <= self._limit
+
+    def count(self, size: int) -> None:
+        self._bytes += size
+
+
+class ParquetFiles(NumberedFiles):
+    _writer: Any = None
+
+    def append(self, table: pa.Table) -> None:
+        """As one row group."""
+        if not self.has_room(table.nbytes):
+            self.close()
+            self._writer = pq.ParquetWriter(self.next(), table.schema)
+        self._writer.write_table(table)
+        self.count(table.nbytes)
+
+    def close(self) -> None:
+        writer, self._writer = self._writer, None
+        if writer:
+            writer.close()

@@ -1,0 +1,37 @@
+"""Where an export came from, and what its columns mean. It is stored in the export as JSON."""
+
+from demoforge_core import __version__
+from demoforge_core.action import ActionDefinition
+from demoforge_core.documents import Verdict
+from demoforge_data.export.frames import View
+from demoforge_data.export.settings import ExportSettings
+from demoforge_data.meta import FORMAT_VERSION, Record
+
+
+class EpisodeOrigin(Record):
+    take: str
+    source: str
+    imported_from: str
+    instruction: str
+    verdict: Verdict
+    success: bool | None
+    start_s: float
+    """Its first row, on the take's clock."""
+    length: int
+
+
+class Provenance(Record):
+    format_version: int = FORMAT_VERSION
+    demoforge_version: str = __version__
+    dataset: str
+    dataset_provenance: dict[str, str | int]
+    task: str
+    robot: str
+    settings: ExportSettings
+    definition: ActionDefinition
+    state_names: list[str]
+    action_names: list[str]
+    extra_names: dict[str, tuple[str, ...]]
+    views: dict[str, View]
+    notes: list[str]
+    episodes: list[EpisodeOrigin]
