@@ -5,7 +5,7 @@ IN_WORKSPACE := source $(VENV)/bin/activate && source install/setup.bash &&
 
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 
-.PHONY: setup demo test lint bench lock clean
+.PHONY: setup demo test interop lint bench lock clean
 
 setup:  ## The venv, the GL libraries and a colcon build
 	@scripts/make-venv $(PYTHON) $(VENV)
@@ -18,6 +18,9 @@ demo: setup  ## Record three scripted takes over ROS
 test: lint  ## Every check and every test
 	$(IN_WORKSPACE) pytest
 
+interop: setup  ## Load the exports in the real LeRobot and robomimic
+	$(IN_WORKSPACE) interop/run
+
 lint: setup
 	$(IN_WORKSPACE) ruff check && ruff format --check && mypy && lint-imports
 
@@ -29,4 +32,4 @@ lock:  ## Pin again, after a change to the dependencies in pyproject.toml
 		--universal --python-version 3.11 --no-header --no-annotate -o requirements.lock
 
 clean:
-	rm -rf $(VENV) build install log dist
+	rm -rf $(VENV) .venv-interop build install log dist
