@@ -10,7 +10,7 @@ from numpy.typing import ArrayLike
 
 _WIDTH, _HEIGHT = 340, 210
 _LEFT, _RIGHT, _TOP, _BOTTOM = 46, 12, 8, 36
-_TICKS = 6
+_TICKS = 7
 _HEADING_PX = 11
 # A value beyond this is damage, and would overflow the axis.
 _LARGEST = 1e12
@@ -124,7 +124,8 @@ class Plot:
 def histogram(title: str, x: Axis, edges: Sequence[float], counts: Sequence[int]) -> Plot:
     plot = Plot(title, x, Axis.around("takes", [0, *counts], 1, whole=True))
     for low, high, count in zip(edges, edges[1:], counts, strict=False):
-        plot.box((low, high), (0, count), "bar", f"{count} from {low:.3g} to {high:.3g}")
+        if count:
+            plot.box((low, high), (0, count), "bar", f"{count} from {low:.3g} to {high:.3g}")
     return plot
 
 

@@ -30,7 +30,8 @@ def headline(stats: DatasetStats) -> list[Fact]:
         frames = sum(camera.frames for camera in stats.cameras.values())
         facts.append(Fact("Frames", number(frames), counted(len(stats.cameras), "camera")))
     if total.gripper_closures:
-        again = f"several in {counted(len(total.takes_with_several_closures), 'take')}"
+        several = len(total.takes_with_several_closures)
+        again = f"more than one in {counted(several, 'take') if several else 'no take'}"
         facts.append(Fact("Gripper closures", number(total.gripper_closures), again))
     return [*facts, Fact("Size", size(total.total_bytes), "the takes' own files")]
 

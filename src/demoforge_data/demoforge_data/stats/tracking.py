@@ -20,8 +20,8 @@ _TRACKING = (
     "so do not shift it away."
 )
 _LATE = (
-    "Some streams are stamped late, so the lag is not all the arm's own. `demoforge dataset "
-    "validate` says by how much, and how to shift them."
+    "Some streams are stamped late, so the lag is not all the arm's own. Validation says "
+    "by how much, and how to shift them."
 )
 _SIMULATED = (
     "In a simulated take, the robot's rows come from one physics tick. Its lag is the simulated "

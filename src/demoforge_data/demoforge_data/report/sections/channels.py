@@ -16,7 +16,7 @@ _LAYOUT = (
 )
 _LOADING = (
     "From the dataset's folder. This reads the take as it was recorded, without the trims and "
-    "shifts in annotations/, which `demoforge dataset convert` applies."
+    "shifts in annotations/, which an export applies."
 )
 _HEADER = ("Column", "Unit", "Meaning", "Min", "Max", "Mean", "Std", "Not finite")
 

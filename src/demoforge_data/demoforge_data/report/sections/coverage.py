@@ -23,7 +23,7 @@ def coverage(evidence: Evidence) -> Section | None:
     if any(each.region for each in layouts):
         text += (
             " The region where its layout may put it is cut into cells, and its range of yaw into "
-            "sectors. An empty one is a start that no take shows."
+            "sectors. Cells and sectors count as covered once a take begins in them."
         )
     plots, yaws = [], []
     for each in layouts:

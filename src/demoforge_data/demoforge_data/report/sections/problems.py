@@ -48,7 +48,7 @@ def _by_check(findings: Sequence[Issue], tone: Tone) -> Iterator[Part]:
         table = Table(("Take", "Stream", "At (s)", "Finding"), rows, text_columns=4, wraps=True)
         blocks: list[Block] = [table.without_blank_columns()]
         if more := len(found) - len(rows):
-            blocks.append(Paragraph(f"And {more:,} more. `demoforge dataset validate` lists all."))
+            blocks.append(Paragraph(f"And {more:,} more. For all: demoforge dataset validate"))
         takes = len({each.take for each in found if each.take})
         note = counted(len(found), tone) + (f" in {counted(takes, 'take')}" if takes else "")
         title = check.replace("_", " ").capitalize()

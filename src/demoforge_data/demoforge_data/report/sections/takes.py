@@ -41,7 +41,7 @@ def takes(evidence: Evidence) -> Section | None:
 
 
 def _durations(seconds: list[float]) -> Plot:
-    axis = Axis.around("s", [seconds], 1)
+    axis = Axis.around("seconds", [seconds], 1)
     bins = min(max(round(math.sqrt(len(seconds))), 8), 30)
     counts, edges = np.histogram(seconds, bins, (axis.low, axis.high))
     return histogram("Durations", axis, edges.tolist(), counts.tolist())
@@ -59,7 +59,7 @@ def _by_take(
         if value is not None
     ]
     across = Axis.around("takes, in order", [0.5, len(every) + 0.5], whole=True)
-    plot = Plot(title, across, Axis.around("s", [0, [value for _, value, _ in points]], 0.01))
+    plot = Plot(title, across, Axis.around("seconds", [0, [value for _, value, _ in points]], 0.01))
     for place, value, take in points:
         plot.dot(place, value, evidence.tone(take) + " small" * (len(every) > _CROWD), take.name)
     return plot
