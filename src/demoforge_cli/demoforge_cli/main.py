@@ -10,6 +10,7 @@ from demoforge_cli.commands import (
     collect,
     convert,
     demo,
+    importing,
     launch,
     mark,
     merge,
@@ -51,6 +52,7 @@ _dataset.command()(stats.stats)
 _dataset.command()(report.report)
 _dataset.command()(mark.mark)
 _dataset.command()(merge.merge)
+_dataset.command("import")(importing.import_)
 _dataset.command()(convert.convert)
 app.add_typer(_dataset, name="dataset")
 

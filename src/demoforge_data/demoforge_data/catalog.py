@@ -1,15 +1,20 @@
 """Where datasets go by default, and how a command's DATASET argument finds one."""
 
 import math
+import os
 from datetime import datetime
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
+from demoforge_core.share import expand_home
 from demoforge_data.dataset import Dataset
 from demoforge_data.metadata import METADATA
+from demoforge_data.take import VECTORS
 
 BASE = Path("datasets")
 _LATEST = ("latest", "last", "newest")
+_FOREIGN = ("meta/info.json", "metadata.yaml")
+"""LeRobot's, and a bag's."""
 
 
 def new_path(name: str, base: Path = BASE) -> Path:
@@ -29,8 +34,14 @@ def list_datasets(base: Path = BASE) -> list[Dataset]:
 
 def find_dataset(query: str, base: Path = BASE) -> Dataset:
     """`query` is a path, `latest`, or a unique name or prefix under `base`."""
-    path = Path(query).expanduser()
-    if query and path.is_dir():
+    if path := _existing(query):
+        if path.name == VECTORS:
+            return Dataset(path.parent)
+        foreign = any(os.path.lexists(path / mark) for mark in _FOREIGN)
+        if not path.is_dir() or (foreign and not Dataset(path).take_names()):
+            raise DemoforgeError(
+                f"{path} is not a dataset of takes. Make one of it: demoforge dataset import"
+            )
         return Dataset(path)
     datasets = list_datasets(base)
     if query in _LATEST:
@@ -47,6 +58,12 @@ def find_dataset(query: str, base: Path = BASE) -> Dataset:
     raise DemoforgeError(f"No dataset matching '{query}'. {hint}")
 
 
+def _existing(query: str) -> Path | None:
+    path = expand_home(query)
+    # pathlib raises for a name that is too long.
+    return path if query and os.path.exists(path) else None  # noqa: PTH110
+
+
 def _created_s(dataset: Dataset) -> float:
     try:
         return dataset.metadata().created.timestamp()
@@ -56,8 +73,7 @@ def _created_s(dataset: Dataset) -> float:
 
 def find_take(query: str, base: Path = BASE) -> Path:
     """`query` is a take's folder, `latest`, or a unique name or prefix in the latest dataset."""
-    path = Path(query).expanduser()
-    if query and path.exists():
+    if path := _existing(query):
         return path if path.is_dir() else path.parent
     takes = [d.take_folder(name) for d in list_datasets(base)[:1] for name in d.take_names()]
     matches = takes[-1:] if query in _LATEST else [t for t in takes if t.name.startswith(query)]

@@ -1,10 +1,12 @@
 """`demoforge take replay`."""
 
+import math
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from demoforge_cli.commands.importing import Assets
 from demoforge_cli.options import Json
 from demoforge_cli.output import plain, print_json, progress_bar
 from demoforge_core.errors import DemoforgeError
@@ -12,9 +14,12 @@ from demoforge_core.errors import DemoforgeError
 if TYPE_CHECKING:
     from demoforge_data.take import Take
     from demoforge_sim.replay import Replay
+    from demoforge_sim.rig_replay import RigReplay
 
 _TOLERANCE_MM = 0.001
 _TOLERANCE_RAD = 1e-6
+# The reference rig's own tool allows this much.
+_RIG_TOLERANCE_MM = 10
 
 
 def replay(
@@ -32,6 +37,7 @@ def replay(
     every: Annotated[int, typer.Option(min=1, metavar="N", help="Render every Nth frame.")] = 1,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="For the frames.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Write into a full --out.")] = False,
+    assets: Assets = None,
     json: Json = False,
 ) -> None:
     """Rebuild a take's scene from its dataset, and check, show or render the take in it."""
@@ -39,22 +45,29 @@ def replay(
         raise typer.BadParameter("give one of --check, --viewer and --render.")
     if (cameras or out) and not render:
         raise typer.BadParameter("cameras and --out go with --render.")
+    from demoforge_cli.opening import asset_folders
     from demoforge_data.catalog import find_take
+    from demoforge_data.confinement import confined
     from demoforge_data.dataset import Dataset
+    from demoforge_data.sources.asset_search import AssetSearch
     from demoforge_data.take import VECTORS
     from demoforge_data.vectors import read_vectors
     from demoforge_record.bags.folders import BagFolders
     from demoforge_sim.replay import Replay
+    from demoforge_sim.rig_replay import RigReplay, is_from_the_rig
 
     folder = find_take(take).resolve()
-    dataset, recorded = Dataset(folder), read_vectors(folder / VECTORS)
-    player = Replay(recorded, dataset.assets)
+    dataset, recorded = Dataset(folder), read_vectors(confined(folder, VECTORS))
+    search = AssetSearch(dataset.path, asset_folders(assets or ()))
+    player = (RigReplay if is_from_the_rig(recorded) else Replay)(recorded, search)
     if viewer:
         player.show()
     elif render:
         _render(
             player, cameras or player.cameras, every, out or Path(f"{folder.name}-frames"), force
         )
+    elif isinstance(player, RigReplay):
+        _check_rig(player, recorded, json)
     else:
         bags = [bag for bag in BagFolders(dataset.path).finished() if bag.name == folder.name]
         _check(player, recorded, next(iter(bags), None), json)
@@ -73,7 +86,7 @@ def _render(player: "Replay", cameras: list[str], every: int, out: Path, force: 
 def _check(player: "Replay", take: "Take", bag: Path | None, json: bool) -> None:
     from demoforge_record.controller_check import command_error
 
-    poses, model = player.pose_errors(), player.scene.model
+    poses = player.pose_errors()
     object_mm, tcp_mm, physics = poses.objects * 1000, poses.tcp * 1000, player.physics_error()
     controlled = [arm for arm, meta in take.meta.arms.items() if meta.controller]
     command = (
@@ -91,9 +104,7 @@ def _check(player: "Replay", take: "Take", bag: Path | None, json: bool) -> None
             {"take": take.meta.take_name, "passed": passed, **errors, "physics_error": physics}
         )
     else:
-        sizes = f"nq {model.nq} nv {model.nv} nu {model.nu} | assets {len(player.scene.files)}"
-        print(f"{plain(take.meta.take_name)}: {sizes}")
-        print(f"object pose reconstruction error: max {object_mm:.2f} mm")
+        _print_objects(player, take, object_mm)
         print(f"tool pose reconstruction error: max {tcp_mm:.2f} mm")
         print(f"physics stepped again from the servo inputs: qpos differs by at most {physics:.3g}")
         if command is not None:
@@ -102,3 +113,26 @@ def _check(player: "Replay", take: "Take", bag: Path | None, json: bool) -> None
             )
     if not passed:
         raise DemoforgeError("the replay does not match the record.")
+
+
+def _check_rig(player: "RigReplay", take: "Take", json: bool) -> None:
+    object_mm = player.object_error() * 1000
+    if not math.isfinite(object_mm):
+        raise DemoforgeError(f"{take.meta.take_name} has a state or a pose that is not finite.")
+    passed = object_mm <= _RIG_TOLERANCE_MM
+    if json:
+        unknown = dict.fromkeys(("tcp_error_mm", "command_error_rad", "physics_error"))
+        print_json(
+            {"take": take.meta.take_name, "passed": passed, "object_error_mm": object_mm} | unknown
+        )
+    else:
+        _print_objects(player, take, object_mm)
+    if not passed:
+        raise DemoforgeError("the replay does not match the record.")
+
+
+def _print_objects(player: "Replay", take: "Take", object_mm: float) -> None:
+    model = player.scene.model
+    sizes = f"nq {model.nq} nv {model.nv} nu {model.nu} | assets {len(player.scene.files)}"
+    print(f"{plain(take.meta.take_name)}: {sizes}")
+    print(f"object pose reconstruction error: max {object_mm:.2f} mm")

@@ -1,11 +1,16 @@
 """`demoforge dataset list` and `inspect`."""
 
-from collections.abc import Sequence
+import os
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
+import yaml
 from rich import filesize
 
+from demoforge_cli.commands.importing import MappingOption
 from demoforge_cli.options import DatasetArgument, Json
 from demoforge_cli.output import plain, print_json, print_table
 from demoforge_core.errors import DemoforgeError
@@ -13,6 +18,8 @@ from demoforge_core.errors import DemoforgeError
 if TYPE_CHECKING:
     from demoforge_data.dataset import Dataset
     from demoforge_data.metadata import TakeSummary
+    from demoforge_data.sources.base import Source
+    from demoforge_data.take import Take
 
 _LISTED = ("name", "created", "kind", "status", "task", "takes")
 
@@ -35,41 +42,113 @@ def list_(
         print(f"No datasets in {BASE}/. Make one with: demoforge demo")
 
 
-def inspect(dataset: DatasetArgument = "latest", json: Json = False) -> None:
-    """Show a dataset's metadata, its takes and what it has on disk."""
-    from demoforge_data.catalog import find_dataset
+def inspect(
+    dataset: DatasetArgument = "latest", mapping: MappingOption = None, json: Json = False
+) -> None:
+    """Show the takes of a dataset, or of anything that `import` reads, and what it has on disk."""
+    from demoforge_cli.opening import open_any
+    from demoforge_data.dataset import Dataset
+
+    found = open_any(dataset, mapping)
+    if isinstance(found, Dataset):
+        _inspect_dataset(found, json)
+    else:
+        _inspect_source(found, json)
+
+
+def _inspect_dataset(found: "Dataset", json: bool) -> None:
     from demoforge_record.bags.folders import BagFolders
 
-    found = find_dataset(dataset)
     metadata, bags = found.metadata(), BagFolders(found.path)
     takes = [found.summary(name) for name in found.take_names()]
-    sizes = [path.stat().st_size for path in found.path.rglob("*") if path.is_file()]
-    counts = {
-        "takes": len(takes),
-        "kept": sum(take.verdict == "keep" for take in takes),
-        "successful": sum(bool(take.success) for take in takes),
+    counts = _counts(takes) | {
         "bags": len(bags.finished()),
         "open_bags": len(bags.open()),
         "discarded_bags": len(bags.discarded()),
     }
     document = metadata.model_copy(update={"takes": tuple(takes)}).model_dump(mode="json")
-    duration_s = sum(take.duration_s for take in takes)
+    totals = _totals(found.path, takes)
     if json:
-        totals = {
-            "counts": counts,
-            "duration_s": duration_s,
-            "files": len(sizes),
-            "bytes": sum(sizes),
-        }
-        print_json({"path": found.path} | document | totals)
+        print_json({"path": found.path} | document | {"counts": counts} | totals)
         return
     print(f"Dataset {plain(found.path.absolute())}")
-    lines = {key: document[key] for key in _LISTED[:-1]} | metadata.provenance
-    lines["holds"] = ", ".join(f"{n} {name.replace('_', ' ')}" for name, n in counts.items() if n)
-    lines["duration"] = f"{duration_s:.1f} s"
-    lines["size"] = f"{filesize.decimal(sum(sizes))} in {len(sizes)} files"
-    print("\n".join(f"  {plain(key)}: {plain(value or 0)}" for key, value in lines.items()))
+    _print_lines({key: document[key] for key in _LISTED[:-1]} | metadata.provenance)
+    _print_totals(counts, totals)
     print_takes(takes)
+
+
+def _inspect_source(source: "Source", json: bool) -> None:
+    from demoforge_data.metadata import TakeSummary
+
+    takes, streams = [], set()
+    for name in source.take_names():
+        try:
+            take = source.read(name)
+        except DemoforgeError as error:
+            takes.append(TakeSummary(name=name, problems=(str(error),)))
+        else:
+            takes.append(TakeSummary.of(name, take.meta))
+            streams.update(_streams(take))
+    counts, totals, details = _counts(takes), _totals(source.path, takes), source.details()
+    remarks = {"issues": source.issues(), "warnings": source.warnings()}
+    if json:
+        listed = {"takes": [t.model_dump(mode="json") for t in takes], "streams": sorted(streams)}
+        head = {"path": source.path, "format": source.format}
+        print_json(head | details | listed | {"counts": counts} | totals | remarks)
+        return
+    print(f"{source.format} {plain(source.path.absolute())}")
+    topics, proposal = details.pop("topics", None), details.pop("mapping", None)
+    _print_lines(details | {"streams": sorted(streams)})
+    _print_totals(counts, totals)
+    if isinstance(topics, list) and topics:
+        print_table(("topic", "type", "messages"), (list(topic.values()) for topic in topics))
+    print_takes(takes)
+    for text in (*remarks["issues"], *remarks["warnings"]):
+        print(f"Warning: {plain(text)}")
+    if proposal:
+        print("\n# A mapping to check, save and give to `dataset import --mapping`:")
+        print(yaml.safe_dump(proposal, sort_keys=False, default_flow_style=None), end="")
+
+
+def _streams(take: "Take") -> list[str]:
+    arms = [f"{arm}/{k}" for arm, held in take.arms.items() for k, s in vars(held).items() if s]
+    others = {"cameras": [*take.cameras], "objects": [*take.objects], "channels": [*take.channels]}
+    return arms + [f"{kind}/{name}" for kind, names in others.items() for name in names]
+
+
+def _counts(takes: Sequence["TakeSummary"]) -> dict[str, int]:
+    return {
+        "takes": len(takes),
+        "kept": sum(take.verdict == "keep" for take in takes),
+        "successful": sum(bool(take.success) for take in takes),
+    }
+
+
+def _totals(path: Path, takes: Sequence["TakeSummary"]) -> dict[str, float]:
+    """A link counts as itself, wherever it leads."""
+    below = [Path(folder, name) for folder, _, names in os.walk(path) for name in names]
+    sizes = [path.stat().st_size] if path.is_file() else []
+    for file in below:
+        # A recorder may be moving it.
+        with suppress(OSError):
+            sizes.append(file.lstat().st_size)
+    duration_s = sum(take.duration_s for take in takes)
+    return {"duration_s": duration_s, "files": len(sizes), "bytes": sum(sizes)}
+
+
+def _print_totals(counts: Mapping[str, int], totals: Mapping[str, float]) -> None:
+    holds = ", ".join(f"{n} {name.replace('_', ' ')}" for name, n in counts.items() if n)
+    size = f"{filesize.decimal(int(totals['bytes']))} in {totals['files']} files"
+    duration = f"{totals['duration_s']:.1f} s" if counts["takes"] else ""
+    _print_lines({"holds": holds or "no takes", "duration": duration, "size": size})
+
+
+def _print_lines(lines: Mapping[str, object]) -> None:
+    for key, value in lines.items():
+        if isinstance(value, dict):
+            value = [f"{name} ({each})" for name, each in value.items()]
+        if text := ", ".join(map(str, value)) if isinstance(value, list) else str(value):
+            print(f"  {plain(key)}: {plain(text)}")
 
 
 def print_takes(takes: Sequence["TakeSummary"]) -> None:

@@ -12,6 +12,7 @@ import numpy as np
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams import FrameStream
+from demoforge_data.annotations import Annotation
 from demoforge_data.take import VIDEO, Take
 from demoforge_data.video import FPS, Image, Size, video_writer
 
@@ -46,6 +47,14 @@ class Source(ABC):
     def assets(self, take: Take) -> Iterable[bytes]:
         """The files that the take's scene needs."""
         return ()
+
+    def annotation(self, name: str) -> Annotation:
+        """What was said of the demonstration after it was recorded."""
+        return Annotation()
+
+    def provenance(self) -> dict[str, str]:
+        """What the new dataset's metadata keeps of the whole."""
+        return {}
 
     def issues(self) -> list[str]:
         """What is wrong with the whole, such as a declared count. Import goes on regardless."""

@@ -7,12 +7,14 @@ from functools import partial
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
+from demoforge_data.annotations import Annotation
 from demoforge_data.owner import DatasetOwner
 from demoforge_data.saving import save_take
 from demoforge_data.sources.base import Source
 from demoforge_data.take import Take
 
-_OUR_NAME = re.compile(r"take_\d+_\d{8}_\d{6}")
+# The reference rig lets its operator add a tag.
+_OUR_NAME = re.compile(r"take_[0-9]{1,9}_[0-9]{8}_[0-9]{6}(_[a-z0-9_]{1,128})?")
 
 
 @dataclass(frozen=True)
@@ -27,15 +29,21 @@ def import_takes(
 ) -> Imported:
     """One demonstration that cannot be read does not stop the rest."""
     result = Imported()
-    with DatasetOwner(out, task, "imported", "generating", format=source.format) as owner:
+    provenance = {"format": source.format, "source": source.path.resolve().name}
+    with DatasetOwner(
+        out, task, "imported", "generating", **provenance, **source.provenance()
+    ) as owner:
         for name in source.take_names():
             try:
                 take = _named(source.read(name), f"{source.format}: {name}", owner.next_index())
                 owner.dataset.assets.add(source.assets(take))
+                annotation = source.annotation(name)
                 folder = save_take(owner.dataset, take, partial(source.film, name))
             except DemoforgeError as error:
                 result.unreadable[name] = str(error)
             else:
+                if annotation != Annotation():
+                    annotation.write(owner.dataset.annotation_file(folder.name))
                 owner.note_in_bulk(owner.dataset.summary(folder.name))
                 result.takes.append(folder.name)
             advance()

@@ -2,17 +2,22 @@
 
 import re
 from contextlib import suppress
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta, timezone
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from demoforge_core.config import parse
 from demoforge_core.documents import load_json, take_index
 from demoforge_core.errors import DemoforgeError
-from demoforge_data.meta import TakeMeta
+from demoforge_core.poses import flatten, make_pose
+from demoforge_data.meta import CameraMeta, Event, TakeMeta
 from demoforge_data.vectors import layout
-from demoforge_data.vectors.layout import TIME, Columns, Tables
+from demoforge_data.vectors.layout import STAMP, TIME, Columns, Tables
+
+MAX_DELAY_S = 5.0
+"""Stamps that are further than this from their rows' times are on another clock."""
 
 _JOINTS = [
     f"{name}_joint"
@@ -24,6 +29,10 @@ _SHARED = (
     *("mujoco_version", "scene_sha", "eef_state_codes", "task_success_at_stop", "problems"),
     *("record_depth", "layout_seed"),
 )
+_GRIPPER = ("gello_grip", "grip_cmd", "grip_pos")
+_OPTIONAL = ("qd", "eff", STAMP, *_GRIPPER)
+_UNIX_S = (1e9, 1e10)
+_ZONE_STEP_S = 900
 
 
 def describe(path: Path, sim_meta: str, tables: Tables) -> TakeMeta:
@@ -32,10 +41,10 @@ def describe(path: Path, sim_meta: str, tables: Tables) -> TakeMeta:
         raise DemoforgeError(
             f"it has no {layout.META} with a format_version, nor the rig's groups."
         )
-    said, name = load_json(sim_meta, layout.META), path.absolute().parent.name
+    said, name = load_json(sim_meta, layout.META), path.resolve().parent.name
     times = np.concatenate([table.get(TIME, ()) for table in tables.values()])
     duration_s = float(times[np.isfinite(times)].max(initial=0))
-    started_at = _start(path, name)
+    started_at = _start(path, name, tables)
     poses = tables.get(layout.OBJECTS, {})
     content = {key: said[key] for key in _SHARED if said.get(key) is not None} | {
         "take_name": name,
@@ -43,7 +52,10 @@ def describe(path: Path, sim_meta: str, tables: Tables) -> TakeMeta:
         "started_at": started_at,
         "stopped_at": started_at + timedelta(seconds=min(duration_s, 1e9)),
         "duration_s": duration_s,
+        "task": _task(said),
         "notes": said.get("note") or "",
+        "events": _events(said),
+        "cameras": _cameras(said),
         "arms": {"arm": {"joint_names": _JOINTS, "leader": "gello"}},
         "object_names": [column.removesuffix("_qw") for column in poses if column.endswith("_qw")],
     }
@@ -51,16 +63,85 @@ def describe(path: Path, sim_meta: str, tables: Tables) -> TakeMeta:
 
 
 def without_blanks(table: Columns) -> Columns:
-    """The rig writes NaN for a value that it never got, or has not got yet."""
+    """The rig writes NaN for a value that it never gets, or has not got yet. Other NaNs stay."""
     known = {name: ~np.isnan(values) for name, values in table.items()}
-    table = {name: values for name, values in table.items() if known[name].any()}
-    first = max((int(known[name].argmax()) for name in table), default=0)
-    return {name: values[first:] for name, values in table.items()}
+    heard = {_family(name) for name in table if known[name].any()}
+    mended = {}
+    for name, values in table.items():
+        family = _family(name)
+        if family in _OPTIONAL and family not in heard:
+            continue
+        mended[name] = values = values.copy()
+        if name in _GRIPPER:
+            # Three topics share these rows, and each is blank until it first speaks.
+            first = known[name].argmax()
+            values[:first] = values[first]
+        elif family == "qd" and len(values) and not known[name][0]:
+            # A difference of two samples. The simulated rig writes zero.
+            values[0] = 0
+    return mended
 
 
-def _start(path: Path, name: str) -> datetime:
-    """Its names give the local time, to a second."""
+def stamp_of_zero(table: Columns) -> float | None:
+    """What the table's own clock read at time zero, going by the row that waited least."""
+    stamps, t = table.get(STAMP, np.zeros(0)), table.get(TIME, np.zeros(0))
+    rows = min(len(stamps), len(t))
+    if not rows or not np.isfinite(zeros := stamps[:rows] - t[:rows]).all():
+        return None
+    return float(zeros.max()) if np.ptp(zeros) <= MAX_DELAY_S else None
+
+
+def _family(column: str) -> str:
+    return column.rstrip("0123456789")
+
+
+def _start(path: Path, name: str, tables: Tables) -> datetime:
+    """Its name gives the local time to a second, and its stamps the instant, hence the zone."""
+    unix_s, local = _unix_start(tables), None
     with suppress(ValueError):
-        if match := re.search(r"\d{8}_\d{6}", name):
-            return datetime.strptime(match[0], "%Y%m%d_%H%M%S").astimezone()
-    return datetime.fromtimestamp(int(path.stat().st_mtime)).astimezone()
+        if match := re.search(r"20\d{6}_\d{6}", name):
+            local = datetime.strptime(match[0], "%Y%m%d_%H%M%S")
+    if unix_s is None:
+        return (local or datetime.fromtimestamp(int(path.stat().st_mtime))).astimezone()
+    ahead_s = local.replace(tzinfo=UTC).timestamp() - unix_s if local else np.inf
+    if abs(ahead_s) > 15 * 3600:
+        return datetime.fromtimestamp(unix_s).astimezone()
+    zone = timezone(timedelta(seconds=round(ahead_s / _ZONE_STEP_S) * _ZONE_STEP_S))
+    return datetime.fromtimestamp(unix_s, zone)
+
+
+def _unix_start(tables: Tables) -> float | None:
+    """Exact where `synchronized` is filled. Otherwise the promptest stream stands in."""
+    fused = tables.get(layout.SYNCHRONIZED, {})
+    exact = stamp_of_zero(fused | {STAMP: fused["t_wall"]}) if "t_wall" in fused else None
+    found = [exact] if exact else map(stamp_of_zero, tables.values())
+    zeros = sorted(zero for zero in found if zero and _UNIX_S[0] < zero < _UNIX_S[1])
+    return max((z for z in zeros if z - zeros[len(zeros) // 2] <= MAX_DELAY_S), default=None)
+
+
+# Its recorder stores whatever it was handed for these, an error's text included.
+_MALFORMED = (LookupError, TypeError, ValueError, AttributeError)
+
+
+def _task(said: dict[str, Any]) -> str:
+    with suppress(*_MALFORMED):
+        return str((said.get("config") or said["scene_config"])["task"]["name"])
+    return ""
+
+
+def _events(said: dict[str, Any]) -> list[Event]:
+    with suppress(*_MALFORMED):
+        return [Event(t_rel_s=e["t_rel_s"], arm="arm", event=e["kind"]) for e in said["events"]]
+    return []
+
+
+def _cameras(said: dict[str, Any]) -> dict[str, CameraMeta]:
+    cameras = {}
+    with suppress(*_MALFORMED):
+        for name, camera in said["cameras"].items():
+            start = camera["pose_at_start"]
+            pose = flatten(make_pose(start["pos"], np.reshape(start["xmat"], (3, 3))))
+            cameras[name] = CameraMeta(
+                **camera["color_render_intrinsics"], pose_at_start=tuple(pose.tolist())
+            )
+    return cameras

@@ -1,0 +1,144 @@
+"""`demoforge dataset import`."""
+
+import tempfile
+from enum import StrEnum
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from demoforge_cli.options import Force, Json, Out
+from demoforge_cli.output import plain, print_json, progress_bar, remark
+from demoforge_core.errors import DemoforgeError
+
+if TYPE_CHECKING:
+    from demoforge_data.sources.base import Source
+    from demoforge_data.sources.importing import Imported
+
+MappingOption = Annotated[
+    Path | None,
+    typer.Option("--mapping", metavar="YAML", help="What the topics of another robot's bag mean."),
+]
+Assets = Annotated[
+    list[Path] | None,
+    typer.Option(metavar="DIR", help="Also look here for meshes and textures. Repeatable."),
+]
+
+_MAX_REASONS = 5
+
+
+class _Order(StrEnum):
+    wxyz = "wxyz"
+    xyzw = "xyzw"
+
+
+def import_(
+    source: Annotated[
+        str,
+        typer.Argument(
+            help="A bag, take folders, a LeRobot folder, or a robomimic or Isaac Lab HDF5 file."
+        ),
+    ],
+    out: Out = None,
+    force: Force = False,
+    mapping: MappingOption = None,
+    assets: Assets = None,
+    video_size: Annotated[
+        str, typer.Option(metavar="WxH", help="Of the videos that a simulated bag gets.")
+    ] = "1280x720",
+    no_video: Annotated[bool, typer.Option("--no-video", help="A bag's signals only.")] = False,
+    rate: Annotated[
+        float | None, typer.Option(metavar="HZ", help="An HDF5 file's steps a second.")
+    ] = None,
+    quaternions: Annotated[
+        _Order | None, typer.Option(help="An HDF5 file's order, where it is not its format's.")
+    ] = None,
+    json: Json = False,
+) -> None:
+    """Copy another tool's demonstrations into a new dataset. One that is unreadable exits 1."""
+    from demoforge_cli.opening import asset_folders, open_any
+    from demoforge_core.config import as_name
+    from demoforge_data.catalog import new_path
+    from demoforge_data.dataset import Dataset
+    from demoforge_data.owner import refuse_overlap
+    from demoforge_data.sources.rig import TakeFolders
+    from demoforge_data.sources.steps import Hints
+    from demoforge_data.video import Size
+
+    if rate is not None and not 0.01 <= rate <= 10_000:
+        raise typer.BadParameter(f"--rate {rate} is not from 0.01 to 10000.")
+    folders, size = asset_folders(assets or ()), None if no_video else Size.parse(video_size)
+    hints = Hints(rate, quaternions.value if quaternions else None)
+    found = open_any(source, mapping, assets or (), size, hints)
+    opened = TakeFolders(found, folders) if isinstance(found, Dataset) else found
+    if no_video and opened.format != "rosbag2":
+        raise DemoforgeError(f"--no-video is for a bag, and {source} is not one.")
+    task = _task(opened)
+    out = out or new_path(as_name(task))
+    refuse_overlap(out, opened.path, *folders, *filter(None, [mapping]))
+    imported = _import(opened, out, task, force)
+
+    issues, warnings = opened.issues(), opened.warnings()
+    for text in (*issues, *warnings):
+        remark(plain(f"Warning: {text}"))
+    for name, problem in imported.unreadable.items():
+        remark(plain(f"Left out {name}: {problem}"))
+    if json:
+        print_json(
+            {"path": out, "format": opened.format, "takes": imported.takes}
+            | {"unreadable": imported.unreadable, "issues": issues, "warnings": warnings}
+        )
+    else:
+        print(f"{len(imported.takes)} take(s) from {opened.format} are in {plain(out)}")
+    raise typer.Exit(bool(imported.unreadable))
+
+
+def _task(source: "Source") -> str:
+    """That of the first take which can be read. Without one, nothing is written."""
+    reasons = {}
+    for name in source.take_names():
+        try:
+            return source.read(name).meta.task or source.path.resolve().stem
+        except DemoforgeError as error:
+            reasons[name] = str(error)
+    raise _nothing(source, reasons)
+
+
+def _import(source: "Source", out: Path, task: str, force: bool) -> "Imported":
+    """A dataset that --force replaces stays until the new one is done."""
+    from demoforge_data.durable import PARTIAL
+    from demoforge_data.metadata import METADATA
+    from demoforge_data.owner import clear_destination
+
+    try:
+        if not (force and (out / METADATA).exists()):
+            clear_destination(out, force)
+            return _copy(source, out, task)
+        out = out.resolve()
+        with tempfile.TemporaryDirectory(PARTIAL, ".", out.parent) as aside:
+            imported = _copy(source, new := Path(aside, out.name), task)
+            clear_destination(out, force)
+            new.replace(out)
+        return imported
+    except OSError as error:
+        raise DemoforgeError(f"{out}: not written ({error.strerror}).") from None
+
+
+def _copy(source: "Source", out: Path, task: str) -> "Imported":
+    from demoforge_data.owner import clear_destination
+    from demoforge_data.sources.importing import import_takes
+
+    with progress_bar() as bar:
+        line = bar.add_task("import", total=len(source.take_names()))
+        imported = import_takes(source, out, task, lambda: bar.advance(line))
+    if not imported.takes:
+        clear_destination(out, force=True)
+        out.resolve().rmdir()
+        raise _nothing(source, imported.unreadable)
+    return imported
+
+
+def _nothing(source: "Source", unreadable: dict[str, str]) -> DemoforgeError:
+    reasons = [f"{name}: {problem}" for name, problem in unreadable.items()][:_MAX_REASONS]
+    lines = "".join(f"\n  {plain(line)}" for line in reasons or source.issues() + source.warnings())
+    return DemoforgeError(f"{plain(source.path)} has no take that can be imported.{lines}")

@@ -1,0 +1,1 @@
+"""robomimic's HDF5 files, and Isaac Lab's, which are a dialect of them."""

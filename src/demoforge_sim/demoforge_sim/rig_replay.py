@@ -1,0 +1,87 @@
+"""Plays a take of the reference rig, whose scene no task of ours describes."""
+
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+
+import mujoco
+import numpy as np
+from PIL import Image
+
+from demoforge_core.config import as_name
+from demoforge_core.errors import DemoforgeError, lookup
+from demoforge_core.poses import Array
+from demoforge_data.assets import AssetStore
+from demoforge_data.durable import staged
+from demoforge_data.take import Take
+from demoforge_data.video import FPS, Size
+from demoforge_sim.renderer import Renderer
+from demoforge_sim.replay import Replay
+from demoforge_sim.scene import Scene
+
+_SIZE = Size(1280, 720)
+
+
+def is_from_the_rig(take: Take) -> bool:
+    """Imported or not. Its scene keeps the rig's own config, whose robot has no named arms."""
+    robot = take.sim.scene.task.get("robot") if take.sim else None
+    return take.sim is not None and not (isinstance(robot, dict) and "arms" in robot)
+
+
+class RigReplay(Replay):
+    """From the states alone: it stores too little to step the physics again."""
+
+    def __init__(self, take: Take, assets: AssetStore) -> None:
+        if take.sim is None:
+            raise DemoforgeError(f"{take.meta.take_name} has no simulator state to replay.")
+        self._take, self._record = take, take.sim
+        self.scene = Scene.stored(take.sim.scene, assets)
+        model, stored = self.scene.model, take.sim.state.qpos.shape[1]
+        if stored != model.nq:
+            raise DemoforgeError(
+                f"{take.meta.take_name} has {stored} qpos columns, and its scene {model.nq}."
+            )
+        self._cameras = {model.camera(number).name: number for number in range(model.ncam)}
+        # Each has a twin for depth.
+        self.cameras = [n for n in self._cameras if n in take.cameras] or list(self._cameras)
+
+    def object_error(self) -> float:
+        """In metres, from the path between the nearest states: a pose may lie between two."""
+        model, state, errors = self.scene.model, self._record.state, [0.0]
+        data = mujoco.MjData(model)
+        bodies = [self._body(name) for name in self._take.objects]
+        paths = np.empty((len(state), len(bodies), 3))
+        for row, qpos in enumerate(state.qpos):
+            data.qpos = qpos
+            mujoco.mj_kinematics(model, data)
+            paths[row] = data.xpos[bodies]
+        for path, poses in zip(paths.swapaxes(0, 1), self._take.objects.values(), strict=True):
+            rows, positions = state.nearest(poses.t), poses.values[:, :3]
+            neighbours = (path[np.clip(rows + side, 0, len(path) - 1)] for side in (-1, 1))
+            gaps = [_from_segment(positions, path[rows], ends) for ends in neighbours]
+            errors.append(np.min(gaps, axis=0).max())
+        return float(np.max(errors))
+
+    def render(self, cameras: Sequence[str], frames: range, folder: Path) -> Iterator[Path]:
+        state, stored = self._record.state, next(iter(self._take.meta.cameras.values()), None)
+        size = Size.parse(f"{stored.width}x{stored.height}") if stored else _SIZE
+        for camera in cameras:
+            lookup("camera", camera, self._cameras)
+        with Renderer(self.scene.model, size) as renderer:
+            for frame in frames:
+                renderer.pose(state.qpos[state.nearest(frame / FPS)])
+                for camera in cameras:
+                    with staged(path := folder / f"{as_name(camera)}_{frame:06d}.png") as partial:
+                        Image.fromarray(renderer.render(camera)).save(partial, "PNG")
+                    yield path
+
+    def _body(self, name: str) -> int:
+        for body in (f"{name}/{name}", name):
+            if (number := mujoco.mj_name2id(self.scene.model, mujoco.mjtObj.mjOBJ_BODY, body)) >= 0:
+                return int(number)
+        raise DemoforgeError(f"{self._take.meta.take_name}'s scene has no body for {name}.")
+
+
+def _from_segment(points: Array, starts: Array, ends: Array) -> Array:
+    along, away = ends - starts, points - starts
+    share = np.sum(away * along, axis=1) / np.maximum(np.sum(along * along, axis=1), 1e-24)
+    return np.asarray(np.linalg.norm(away - np.clip(share, 0, 1)[:, None] * along, axis=1))
