@@ -80,7 +80,7 @@ class Bag:
                     if item.topic.name in topics and during.start <= item.received_ns < during.stop:
                         yield item
             if count != block.count:
-                raise BagError(f"{block.file.path}: changed while it was being read.")
+                raise BagError(f"{block.file.path}: damaged, or changed while it was read.")
 
     def problems(self, during: range = ALWAYS) -> list[str]:
         """The damage in that time, for a take to keep: it holds no machine's paths."""

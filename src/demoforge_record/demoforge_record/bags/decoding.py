@@ -3,8 +3,9 @@
 import re
 import struct
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import redirect_stderr, suppress
 from functools import lru_cache
+from io import StringIO
 from typing import Any
 
 import zstandard
@@ -44,8 +45,8 @@ def decode(record: Record) -> Any:
         decoder, data = _decoder(record.topic), record.data
         if decoder is None:
             raise UndecodableError(
-                f"the bag has no .msg definition of {record.topic.type or 'its type'} in CDR "
-                "(source a ROS 2 workspace that has the type)"
+                f"the bag has no usable .msg definition of {record.topic.type or 'its type'} "
+                "in CDR (source a ROS 2 workspace that has the type)"
             )
         return decoder(_unpack(data) if is_compressed(data) else data)
     except _FAULTS:
@@ -67,7 +68,10 @@ def _unpack(data: bytes) -> bytes:
 def _decoder(topic: StoredTopic) -> Callable[[bytes], Any] | None:
     text = topic.definition or _known_definition(topic.type)
     schema = Schema(id=1, name=topic.type, encoding="ros2msg", data=text.encode())
-    return DecoderFactory().decoder_for(topic.serialization, schema) if text else None
+    # The parser prints what it cannot parse, such as the definition of a service's events.
+    with suppress(*_FAULTS), redirect_stderr(StringIO()):
+        return DecoderFactory().decoder_for(topic.serialization, schema) if text else None
+    return None
 
 
 def _known_definition(type_name: str) -> str:

@@ -8,11 +8,11 @@ from demoforge_data.video import Size
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.listing import is_bag
 from demoforge_record.rig_bag import RigBag, rig_namespaces
-from demoforge_record.sources.assets import AssetFinder
 from demoforge_record.sources.bare import BareBag
 from demoforge_record.sources.mapped.mapping import load_mapping
 from demoforge_record.sources.mapped.source import MappedSource
 from demoforge_record.sources.rig import RigSource
+from demoforge_record.sources.surroundings import Surroundings
 
 __all__ = ["is_bag", "open_bag"]
 
@@ -27,14 +27,14 @@ def open_bag(
 ) -> Source:
     """Without a mapping, only a bag with our graph's `take/events` has takes.
 
-    `assets` are more places to look for a simulated scene's files. `video_size` is that of
+    `assets` are more folders to search for a simulated scene's files. `video_size` is that of
     simulated cameras, since recorded images keep theirs. With None, there are no videos at all.
     """
     # Before the bag, which may take minutes to read.
-    mapped, finder = load_mapping(mapping) if mapping else None, AssetFinder(path, assets)
+    mapped = load_mapping(mapping) if mapping else None
     bag = Bag(path)
     if mapping and mapped:
         return MappedSource(bag, mapped, mapping, with_video=video_size is not None)
     if len(rig_namespaces(bag)) == 1 and (rig := RigBag(bag)).announced:
-        return RigSource(bag, rig, finder, video_size)
+        return RigSource(bag, rig, Surroundings(path, assets), video_size)
     return BareBag(bag)

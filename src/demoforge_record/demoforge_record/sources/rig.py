@@ -4,27 +4,28 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from demoforge_core.config import as_name
-from demoforge_core.documents import SceneDocument
+from demoforge_data.annotations import Annotation
 from demoforge_data.take import Take
 from demoforge_data.video import Size
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.storage.base import BagError
 from demoforge_record.rig_bag import RigBag
-from demoforge_record.sources.assets import AssetFinder
 from demoforge_record.sources.base import BagSource
+from demoforge_record.sources.surroundings import Surroundings
 
 
 class RigSource(BagSource):
-    def __init__(self, bag: Bag, rig: RigBag, finder: AssetFinder, video_size: Size | None) -> None:
+    def __init__(
+        self, bag: Bag, rig: RigBag, around: Surroundings, video_size: Size | None
+    ) -> None:
         super().__init__(bag)
-        self._rig, self._finder, self._video_size = rig, finder, video_size
+        self._rig, self._around, self._video_size = rig, around, video_size
         self._left_out = {}
-        # The recorder's own bag of a take does not learn that its discard was undone.
-        folder = self.path.resolve() if self.path.is_dir() else self.path.resolve().parent
         for name, take in rig.announced.items():
             if rig.predates_bag(take):
                 self._left_out[name] = "it was over before the bag began"
-            elif take.discarded and name != folder.name:
+            # The recorder's own bag of a take does not learn that its discard was undone.
+            elif take.discarded and name != around.folder.name:
                 self._left_out[name] = "it was discarded"
 
     def take_names(self) -> list[str]:
@@ -42,7 +43,10 @@ class RigSource(BagSource):
         return take
 
     def assets(self, take: Take) -> Iterable[bytes]:
-        return self._files(take.sim.scene).values() if take.sim else ()
+        return self._around.assets.read_all(take.sim.scene.assets).values() if take.sim else ()
+
+    def annotation(self, name: str) -> Annotation:
+        return self._around.annotation(name)
 
     def film(self, name: str, take: Take, folder: Path) -> Take:
         if not (take.sim and self._video_size):
@@ -51,11 +55,8 @@ class RigSource(BagSource):
         from demoforge_sim.filming import film
         from demoforge_sim.scene import Scene
 
-        scene = Scene(take.sim.scene.xml, self._files(take.sim.scene))
+        scene = Scene.stored(take.sim.scene, self._around.assets)
         return film(scene, self._video_size, take, folder)
 
     def warnings(self) -> list[str]:
         return [f"{name} is left out: {why}." for name, why in self._left_out.items()]
-
-    def _files(self, scene: SceneDocument) -> dict[str, bytes]:
-        return {name: self._finder.find(name, asset) for name, asset in scene.assets.items()}

@@ -27,7 +27,7 @@ JointNames = Annotated[
 class Feed(Config):
     """Where one stream comes from. A topic's name alone will do."""
 
-    topic: Annotated[str, AfterValidator(lambda name: "/" + name.removeprefix("/"))]
+    topic: str
     time: Clock | None = None
     tolerance_s: PositiveFloat | None = None
 

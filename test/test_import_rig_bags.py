@@ -1,0 +1,172 @@
+"""A bag of every topic of a live session, as `ros2 bag record -a` makes, gives our own takes."""
+
+import json
+import shutil
+import signal
+import time
+from types import SimpleNamespace
+
+import numpy as np
+import pytest
+import yaml
+
+from bag_files import make, store, write_serialised
+from demoforge_data.dataset import Dataset
+from demoforge_data.video import read_frames
+from demoforge_leader.calibration import load_calibration
+from demoforge_leader.emulator import EmulatedGello
+from demoforge_record.sources import open_bag
+from demoforge_ros import topics
+from demoforge_ros.qos import message_class, qos_profile
+from graph import Graph, find_executable
+
+SIZE = "64x36"
+TOPICS = (
+    *(topic.of("arm") for topic in topics.RECORDED_FOR_AN_ARM),
+    *topics.RECORDED_ONCE,
+    topics.DATASET,
+    topics.DIAGNOSTICS,
+)
+
+
+def listen_to_all(graph):
+    heard = []
+    for topic in TOPICS:
+
+        def keep(data, topic=topic):
+            heard.append(("/" + topic.name.lstrip("/"), topic.type, time.time_ns(), data))
+
+        kind, qos = message_class(topic), qos_profile(topic)
+        graph.probe.create_subscription(kind, topic.name, keep, qos, raw=True)
+    return heard
+
+
+@pytest.fixture(scope="module")
+def session(tmp_path_factory, short_task, gl):
+    """Four takes, on a floor whose texture is installed nowhere."""
+    folder, calibration = tmp_path_factory.mktemp("session"), load_calibration("gello_ur")
+    task = yaml.safe_load(short_task.read_text())
+    texture = shutil.copy(task["floor"]["texture"], tmp_path_factory.mktemp("textures"))
+    with open(texture, "ab") as file:  # noqa: PTH123
+        file.write(b"another hash")
+    task["floor"]["texture"] = texture
+    (folder / "task.yaml").write_text(yaml.safe_dump(task))
+    s = SimpleNamespace(dataset=Dataset(folder / "data"), textures=texture.rpartition("/")[0])
+    with (
+        Graph(folder, namespace="/") as graph,
+        EmulatedGello(calibration, calibration.start_joints) as gello,
+    ):
+        s.heard = listen_to_all(graph)
+
+        def press(service, value=None):
+            return graph.until(lambda: (r := graph.call(service, value)).success and r.message)
+
+        def go_on(readings):
+            first = len(s.heard)
+            graph.until(lambda: sum(e[0] == "/arm/tcp_pose" for e in s.heard[first:]) > readings)
+
+        def take(*ending):
+            name = press(topics.START)
+            go_on(30)
+            for service in ending:
+                press(service, True if service == topics.STOP else None)
+            return name
+
+        words = ["task:=task.yaml", f"port:={gello.port}", "out:=data", f"video_size:={SIZE}"]
+        process = graph.run(find_executable("demoforge"), "launch", "teleop_sim", *words)
+        press(topics.ENGAGE.format("arm"))
+        needed = {f"/{topic.name}" for topic in TOPICS[:3]} | {"/sim/state", "/take/dataset"}
+        graph.until(lambda: needed <= {entry[0] for entry in s.heard})
+        gello.move([0.1, *calibration.start_joints[1:]], trigger=1.0)
+        s.kept = take(topics.STOP, topics.RESET)
+        s.rejected = take(topics.STOP, topics.REJECT_PREVIOUS)
+        s.discarded = take(topics.DISCARD)
+        s.restored = take(topics.DISCARD, topics.UNDO_DISCARD)
+        go_on(40)
+        assert process.stop(signal.SIGINT) == 0, process.output
+    s.bag = write_serialised(folder / "all", s.heard, "sqlite3", "message")
+    return s
+
+
+def event_place(session, take, event):
+    wanted = f'"event":"{event}","take":"{take}"'.encode()
+    return next(place for place, entry in enumerate(session.heard) if wanted in entry[3])
+
+
+def test_it_gives_the_recorders_takes_videos_and_assets(cli, session, tmp_path):
+    options = ["--assets", session.textures, "--video-size", SIZE, "--out", tmp_path / "d"]
+    result = cli("dataset", "import", session.bag, *options)
+    assert f"{session.discarded} is left out: it was discarded" in result.stderr
+    ours, theirs = session.dataset, Dataset(tmp_path / "d")
+    assert theirs.take_names() == [session.kept, session.rejected, session.restored]
+    assert theirs.meta(session.rejected).verdict == "reject"
+    for name in ours.take_names():
+        np.testing.assert_equal(theirs.stored(name).tables, ours.stored(name).tables)
+        differing = {"imported_from", "message_counts"}
+        metas = [each.meta(name).model_dump(exclude=differing) for each in (theirs, ours)]
+        assert metas[0] == metas[1]
+        videos = [list(read_frames(each.video(name, "cam2"))) for each in (theirs, ours)]
+        assert np.array_equal(*videos)
+    hashes = [{file.name for file in each.assets.folder.iterdir()} for each in (theirs, ours)]
+    assert hashes[0] == hashes[1]
+
+
+def test_an_asset_that_is_nowhere_is_named(cli, session, tmp_path):
+    result = cli("dataset", "import", session.bag, "--no-video", "--out", tmp_path / "d")
+    assert "1 asset(s)" in result.stderr
+    assert "--assets" in result.stderr
+    assert not (tmp_path / "d").exists()
+
+
+@pytest.mark.parametrize(("take", "verdict"), [("rejected", "reject"), ("restored", "keep")])
+def test_the_recorders_own_bag_finds_the_rest_in_its_dataset(cli, session, tmp_path, take, verdict):
+    name = getattr(session, take)
+    bag = session.dataset.path / "bags" / name
+    assert cli("dataset", "import", bag, "--no-video", "--out", tmp_path / "d").exit_code == 0
+    assert Dataset(tmp_path / "d").meta(name).verdict == verdict
+
+
+def test_a_bag_that_ends_during_a_take_keeps_what_it_has_of_it(session, tmp_path):
+    heard = session.heard[: event_place(session, session.rejected, "stop")]
+    source = open_bag(write_serialised(tmp_path / "cut", heard))
+    assert source.take_names() == [session.kept, session.rejected]
+    take, whole = source.read(session.rejected), session.dataset.read(session.rejected)
+    assert take.meta.problems[0].startswith("cut off")
+    rows = min(len(take.sim.state), len(whole.sim.state))
+    assert np.array_equal(take.sim.state.qpos[:rows], whole.sim.state.qpos[:rows])
+
+
+def test_takes_from_before_the_bag_began_are_left_out(session, tmp_path):
+    """Latched topics deliver their past to a recorder that starts late."""
+    latched = {f"/{topic.name}" for topic in TOPICS if topic.latched}
+    place = event_place(session, session.restored, "start")
+    began_ns = session.heard[place][2]
+    past = [(*e[:2], began_ns, e[3]) for e in session.heard[:place] if e[0] in latched]
+    source = open_bag(write_serialised(tmp_path / "late", past + session.heard[place:]))
+    assert source.take_names() == [session.restored]
+    assert f"{session.kept} is left out: it was over before the bag began." in source.warnings()
+    assert source.read(session.restored).sim.scene.resets == 1
+
+
+def test_without_its_events_the_graph_is_mapped_like_any_robot(session, tmp_path):
+    bag = write_serialised(tmp_path / "b", (e for e in session.heard if e[0] != "/take/events"))
+    mapping = open_bag(bag).details()["mapping"]
+    arm = mapping["arms"]["arm"]
+    assert (arm["command"], arm["leader"]) == ("/arm/command", "/arm/leader/joint_states")
+    assert (arm["tcp"], arm["wrench"]) == ("/arm/tcp_pose", "/arm/wrench")
+    (file := tmp_path / "m.yaml").write_text(json.dumps(mapping))
+    assert open_bag(bag, file).read("b").arms["arm"].gripper.command.max() > 0.9
+
+
+def test_a_cameras_name_does_not_lead_out_of_the_dataset(cli, session, tmp_path):
+    def renamed(topic, kind, received_ns, data):
+        if topic == "/sim/scene":
+            text = store().deserialize_cdr(data, kind).data.replace("cam1", "../../../cam1")
+            data = store().serialize_cdr(make("std_msgs/String", data=text), kind)
+        return topic, kind, received_ns, data
+
+    heard = session.heard[: event_place(session, session.rejected, "start")]
+    bag = write_serialised(tmp_path / "b", (renamed(*entry) for entry in heard))
+    result = cli("dataset", "import", bag, "--assets", session.textures, "--out", tmp_path / "d")
+    assert "cannot name a camera" in result.stderr
+    assert [path.name for path in tmp_path.iterdir()] == ["b"]
