@@ -69,7 +69,7 @@ def write_dataset(path, takes, picture=draw):
 
 def _arm(t, count, phase):
     def joints(lag_s):
-        waves = np.sin(t[:, None] - lag_s + phase + np.arange(1, count))
+        waves = np.sin(t[:, None] - lag_s + phase) + np.arange(1, count)
         return np.column_stack([t, waves])
 
     closing = t / t[-1]
@@ -85,4 +85,4 @@ def _arm(t, count, phase):
 def _poses(t, phase):
     """Pointing down, and turning about the vertical."""
     half = 0.3 * np.sin(t + phase)
-    return np.column_stack([t / 10, half, 0.3 + 0 * t, np.cos(half), np.sin(half), 0 * t, 0 * t])
+    return np.column_stack([t * 0.15, half, 0.3 + 0 * t, np.cos(half), np.sin(half), 0 * t, 0 * t])
