@@ -61,7 +61,7 @@ class Hdf5Exporter(Exporter):
         own = self._observations(episode)
         extra = {name: values for name, values in episode.extra.items() if name != OBJECTS}
         if episode.objects:
-            own["object"] = np.hstack(list(episode.objects.values()))
+            own["object"] = np.hstack([self._ordered(p) for p in episode.objects.values()])
         own["state"] = episode.state
         if taken := sorted(own.keys() & extra.keys()):
             raise DemoforgeError(f"the format has its own {taken[0]!r}. Take it out of `extra`.")
@@ -92,6 +92,10 @@ class Hdf5Exporter(Exporter):
 
     @abstractmethod
     def _complete(self, demo: Any, episode: Episode, observations: Mapping[str, Array]) -> None: ...
+
+    def _ordered(self, poses: Array) -> Array:
+        """With the format's order of a quaternion's parts."""
+        return poses
 
     def _refuse_other_observations(self, observations: Mapping[str, Array]) -> None:
         """A trainer reads the first demonstration's keys and shapes from all."""
