@@ -21,6 +21,7 @@ from bag_files import (
     robot_messages,
     write_bag,
 )
+from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset import Dataset
 from demoforge_data.video import probe, read_frames
 from demoforge_record.sources import open_bag
@@ -161,12 +162,12 @@ def test_a_bag_that_is_cut_off_gives_what_it_has_and_says_so(cli, messages, tmp_
     meta = dataset.meta(dataset.take_names()[0])
     assert 1 < meta.duration_s < 1.6
     assert meta.problems == (f"{file.name} is damaged or cut off (it ends early)",)
-    assert cli("dataset", "validate", cut, "--mapping", mapping).exit_code == 1
+    assert cli("dataset", "validate", cut).exit_code == 1
 
 
 def test_headers_on_another_clock_are_refused_and_the_proposal_avoids_them(tmp_path):
     other = write_bag(tmp_path / "sim", robot_messages(clock_offset_ns=-at(-5)))
-    with pytest.raises(Exception, match=r"never run together.*time: receive"):
+    with pytest.raises(DemoforgeError, match=r"never run together.*time: receive"):
         take_of(other, tmp_path, with_arm(command=COMMANDS))
     take = take_of(other, tmp_path)
     assert take.meta.started_at.timestamp() == pytest.approx(at(0.003) / 1e9, abs=1e-6)

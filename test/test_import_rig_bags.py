@@ -27,6 +27,7 @@ TOPICS = (
     topics.DATASET,
     topics.DIAGNOSTICS,
 )
+SILENT_AT_FIRST = (topics.CONTROL_SNAPSHOT.of("arm"), topics.TAKE_EVENTS, topics.SCRIPT)
 
 
 def listen_to_all(graph):
@@ -75,7 +76,7 @@ def session(tmp_path_factory, short_task, gl):
         words = ["task:=task.yaml", f"port:={gello.port}", "out:=data", f"video_size:={SIZE}"]
         process = graph.run(find_executable("demoforge"), "launch", "teleop_sim", *words)
         press(topics.ENGAGE.format("arm"))
-        needed = {f"/{topic.name}" for topic in TOPICS[:3]} | {"/sim/state", "/take/dataset"}
+        needed = {"/" + topic.name.lstrip("/") for topic in TOPICS if topic not in SILENT_AT_FIRST}
         graph.until(lambda: needed <= {entry[0] for entry in s.heard})
         gello.move([0.1, *calibration.start_joints[1:]], trigger=1.0)
         s.kept = take(topics.STOP, topics.RESET)

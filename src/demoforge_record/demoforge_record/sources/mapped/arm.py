@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from demoforge_core.pose_arrays import continuous
 from demoforge_core.poses import Array
 from demoforge_core.streams import GripperStream, JointStream, VectorStream
 from demoforge_data.take import ArmStreams
@@ -44,8 +45,8 @@ class MappedArm:
             joints=_joints(own["joints"]),
             command=JointStream(t, command.values) if command else None,
             gripper=self._gripper(span, t, problems),
-            tcp=VectorStream(tcp.t, _continuous(tcp.values), tcp.stamp) if tcp else None,
-            target=VectorStream(t, _continuous(target.values)) if target else None,
+            tcp=VectorStream(tcp.t, continuous(tcp.values), tcp.stamp) if tcp else None,
+            target=VectorStream(t, continuous(target.values)) if target else None,
             wrench=own.get("wrench") or None,
             leader=_joints(leader) if leader else None,
         )
@@ -89,10 +90,3 @@ def _joints(rows: VectorStream) -> JointStream:
     position, *rates = np.hsplit(rows.values, 3)
     velocity, effort = (rate if np.isfinite(rate).all() else None for rate in rates)
     return JointStream(rows.t, position, velocity, effort, rows.stamp)
-
-
-def _continuous(poses: Array) -> Array:
-    """q and -q are one rotation, but a jump between them would look like motion to a learner."""
-    quaternions = poses[:, 3:]
-    signs = np.where((quaternions[1:] * quaternions[:-1]).sum(axis=1) < 0, -1.0, 1.0)
-    return np.hstack([poses[:, :3], quaternions * np.cumprod([1.0, *signs])[:, None]])

@@ -107,7 +107,8 @@ def _grippers(
 def _with_travel(feed: GripperFeed, rows: VectorStream) -> GripperFeed:
     """Supposing that a take begins with the gripper nearer to open."""
     values = rows.values[:, 0]
-    low, high = round(float(values.min()), 4), round(float(values.max()), 4)
+    # Adding zero turns -0.0 into 0.0.
+    low, high = (round(float(end), 4) + 0.0 for end in (values.min(), values.max()))
     if feed.joint == GRIPPER and low > -0.05 and 0.1 < high < 1.05:
         return feed
     if high - low < 1e-3:
