@@ -1,6 +1,8 @@
 """What robomimic's and Isaac Lab's files share: /data/demo_N, with /mask beside it."""
 
 import json
+import os
+import re
 import zlib
 from abc import abstractmethod
 from collections import deque
@@ -143,9 +145,13 @@ def after_action(values: Array) -> Array:
 
 @contextmanager
 def _created(path: Path) -> Iterator[Any]:
+    # Small arrays would wait in this buffer until they are freed, and failing then crashes HDF5.
+    access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
+    access.set_sieve_buf_size(0)
     try:
-        with h5py.File(path, "x") as file:
+        with h5py.File(h5py.h5f.create(bytes(path), h5py.h5f.ACC_EXCL, fapl=access)) as file:
             yield file
-    except RuntimeError as error:
-        # This is how HDF5 reports a full disk as it closes a file.
-        raise OSError(str(error)) from None
+    except (OSError, RuntimeError) as error:
+        if number := re.search(r"errno = (\d+)", str(error)):
+            raise OSError(int(number[1]), os.strerror(int(number[1]))) from None
+        raise
