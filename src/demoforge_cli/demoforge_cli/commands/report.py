@@ -31,7 +31,7 @@ def report(
     verdict: options.VerdictFilter = None,
     thresholds: options.ThresholdsOption = None,
     no_decode: Annotated[
-        bool, typer.Option("--no-decode", help="Skip the search for black and frozen video.")
+        bool, typer.Option("--no-decode", help="Do not look for black or frozen video.")
     ] = False,
     force: options.Force = False,
     json: options.Json = False,

@@ -31,7 +31,7 @@ def headline(stats: DatasetStats) -> list[Fact]:
         facts.append(Fact("Frames", number(frames), counted(len(stats.cameras), "camera")))
     if total.gripper_closures:
         several = len(total.takes_with_several_closures)
-        again = f"more than one in {counted(several, 'take') if several else 'no take'}"
+        again = f"repeated in {counted(several, 'take')}" if several else "never repeated in a take"
         facts.append(Fact("Gripper closures", number(total.gripper_closures), again))
     return [*facts, Fact("Size", size(total.total_bytes), "the takes' own files")]
 

@@ -78,7 +78,9 @@ class Camera:
             mean_rate_hz=rate.mean_rate_hz,
             median_dt_ms=rate.median_dt_ms,
             max_dt_ms=rate.max_gap_ms,
-            playback_speed=Spread.of(t.format.fps / t.rate_hz for t in takes if t.format),
+            playback_speed=Spread.of(
+                t.format.fps / t.rate_hz for t in takes if t.format and t.rate_hz
+            ),
             max_state_lookup_dt_s=lookup.max if lookup else None,
             takes_with_other_count=sum(map(bool, differences)),
             count_difference=Spread.of(differences),

@@ -23,13 +23,16 @@ def coverage(evidence: Evidence) -> Section | None:
     if any(each.region for each in layouts):
         text += (
             " The region where its layout may put it is cut into cells, and its range of yaw into "
-            "sectors. Cells and sectors count as covered once a take begins in them."
+            "sectors. Cells and sectors count as visited once a take begins in them."
         )
+    if evidence.stats.aggregate.rejected:
+        text += " Rejected takes count too. For a report without them, give --verdict keep."
     plots, yaws = [], []
     for each in layouts:
         takes = [
             take
-            for take in evidence.stats.takes
+            # Those with findings last, so that they are drawn on top.
+            for take in sorted(evidence.stats.takes, key=evidence.tone)
             if take.layout == each.layout and each.object in take.start_poses
         ]
         several = sum(other.object == each.object for other in layouts) > 1

@@ -10,6 +10,7 @@ from demoforge_data.report.wording import counted, number
 
 _MAX_A_CHECK = 100
 _MAX_UNFOLDED = 8
+_TITLES = {"problems": "Noted while recording", "non_finite": "NaN or infinity"}
 
 
 def problems(evidence: Evidence) -> Section:
@@ -30,26 +31,31 @@ def problems(evidence: Evidence) -> Section:
         blocks.append(Paragraph("The videos were not searched for black or frozen pictures."))
     if unreadable := evidence.stats.unreadable:
         table = Table(("Take", "Why"), list(unreadable.items()), text_columns=2, wraps=True)
-        note = f"{counted(len(unreadable), 'take')} that cannot be read, and count in no figure"
+        note = f"{counted(len(unreadable), 'take')} that cannot be read, and so cannot be measured"
         blocks.append(Part("Left out", [table], note, "issue", len(unreadable) > _MAX_UNFOLDED))
-    blocks += [*_by_check(issues, "issue"), *_by_check(warnings, "warning")]
+    blocks += _by_check(issues, "issue", len(issues) > _MAX_UNFOLDED)
+    blocks += _by_check(warnings, "warning", len(issues) + len(warnings) > _MAX_UNFOLDED)
     return Section("Problems", blocks)
 
 
-def _by_check(findings: Sequence[Issue], tone: Tone) -> Iterator[Part]:
+def _by_check(findings: Sequence[Issue], tone: Tone, folded: bool) -> Iterator[Part]:
     groups = defaultdict(list)
     for finding in findings:
         groups[finding.check].append(finding)
     for check, found in groups.items():
         rows = [
-            (each.take, each.stream, number(each.time_s, 3), each.message)
+            (each.take, each.stream, _when(each.time_s), each.message)
             for each in found[:_MAX_A_CHECK]
         ]
-        table = Table(("Take", "Stream", "At (s)", "Finding"), rows, text_columns=4, wraps=True)
+        table = Table(("Take", "Stream", "When", "Finding"), rows, text_columns=4, wraps=True)
         blocks: list[Block] = [table.without_blank_columns()]
         if more := len(found) - len(rows):
             blocks.append(Paragraph(f"And {more:,} more. For all: demoforge dataset validate"))
         takes = len({each.take for each in found if each.take})
         note = counted(len(found), tone) + (f" in {counted(takes, 'take')}" if takes else "")
-        title = check.replace("_", " ").capitalize()
-        yield Part(title, blocks, note, tone, folded=len(findings) > _MAX_UNFOLDED)
+        title = _TITLES.get(check) or check.replace("_", " ").capitalize()
+        yield Part(title, blocks, note, tone, folded)
+
+
+def _when(time_s: float | None) -> str:
+    return "" if time_s is None else f"at {number(time_s, 3)} s"

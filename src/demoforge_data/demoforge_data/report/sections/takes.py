@@ -60,6 +60,6 @@ def _by_take(
     ]
     across = Axis.around("takes, in order", [0.5, len(every) + 0.5], whole=True)
     plot = Plot(title, across, Axis.around("seconds", [0, [value for _, value, _ in points]], 0.01))
-    for place, value, take in points:
+    for place, value, take in sorted(points, key=lambda point: evidence.tone(point[2])):
         plot.dot(place, value, evidence.tone(take) + " small" * (len(every) > _CROWD), take.name)
     return plot
