@@ -17,6 +17,7 @@ YAW_SECTORS = 8
 # An object is dropped, and may roll a little.
 _SETTLING_M = 0.01
 _SETTLING_RAD = 0.1
+_ABSURD = 1e6
 
 
 @dataclass(frozen=True)
@@ -49,7 +50,8 @@ class Region:
         with suppress(LookupError, TypeError, ValueError):
             if scene:
                 p = Placement.model_validate(scene.task["layouts"][scene.layout][name])
-                return cls(p.centre, p.spread, p.yaw, min(p.yaw_spread, math.pi))
+                if max(map(abs, (*p.centre, *p.spread, p.yaw))) < _ABSURD:
+                    return cls(p.centre, p.spread, p.yaw, min(p.yaw_spread, math.pi))
         return None
 
 
