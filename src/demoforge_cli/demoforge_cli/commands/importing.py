@@ -1,13 +1,15 @@
 """`demoforge dataset import`."""
 
 import tempfile
+from collections.abc import Callable
 from enum import StrEnum
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from demoforge_cli.options import Force, Json, Out
+from demoforge_cli.options import Force, Json, NoVideo, Out
 from demoforge_cli.output import plain, print_json, progress_bar, remark
 from demoforge_core.errors import DemoforgeError
 
@@ -46,7 +48,7 @@ def import_(
     video_size: Annotated[
         str, typer.Option(metavar="WxH", help="Of the videos that a simulated bag gets.")
     ] = "1280x720",
-    no_video: Annotated[bool, typer.Option("--no-video", help="A bag's signals only.")] = False,
+    no_video: NoVideo = False,
     rate: Annotated[
         float | None, typer.Option(metavar="HZ", help="An HDF5 file's steps a second.")
     ] = None,
@@ -71,12 +73,10 @@ def import_(
     hints = Hints(rate, quaternions.value if quaternions else None)
     found = open_any(source, mapping, assets or (), size, hints)
     opened = TakeFolders(found, folders) if isinstance(found, Dataset) else found
-    if no_video and opened.format != "rosbag2":
-        raise DemoforgeError(f"--no-video is for a bag, and {source} is not one.")
     task = _task(opened)
     out = out or new_path(as_name(task))
     refuse_overlap(out, opened.path, *folders, *filter(None, [mapping]))
-    imported = _import(opened, out, task, force)
+    imported = _import(partial(_copy, opened, task, not no_video), out, force)
 
     issues, warnings = opened.issues(), opened.warnings()
     for text in (*issues, *warnings):
@@ -104,7 +104,7 @@ def _task(source: "Source") -> str:
     raise _nothing(source, reasons)
 
 
-def _import(source: "Source", out: Path, task: str, force: bool) -> "Imported":
+def _import(copy: Callable[[Path], "Imported"], out: Path, force: bool) -> "Imported":
     """A dataset that --force replaces stays until the new one is done."""
     from demoforge_data.durable import PARTIAL
     from demoforge_data.metadata import METADATA
@@ -113,10 +113,10 @@ def _import(source: "Source", out: Path, task: str, force: bool) -> "Imported":
     try:
         if not (force and (out / METADATA).exists()):
             clear_destination(out, force)
-            return _copy(source, out, task)
+            return copy(out)
         out = out.resolve()
         with tempfile.TemporaryDirectory(PARTIAL, ".", out.parent) as aside:
-            imported = _copy(source, new := Path(aside, out.name), task)
+            imported = copy(new := Path(aside, out.name))
             clear_destination(out, force)
             new.replace(out)
         return imported
@@ -124,16 +124,18 @@ def _import(source: "Source", out: Path, task: str, force: bool) -> "Imported":
         raise DemoforgeError(f"{out}: not written ({error.strerror}).") from None
 
 
-def _copy(source: "Source", out: Path, task: str) -> "Imported":
+def _copy(source: "Source", task: str, video: bool, out: Path) -> "Imported":
     from demoforge_data.owner import clear_destination
     from demoforge_data.sources.importing import import_takes
 
+    existed = out.exists()
     with progress_bar() as bar:
         line = bar.add_task("import", total=len(source.take_names()))
-        imported = import_takes(source, out, task, lambda: bar.advance(line))
+        imported = import_takes(source, out, task, lambda: bar.advance(line), video)
     if not imported.takes:
         clear_destination(out, force=True)
-        out.resolve().rmdir()
+        if not existed:
+            out.rmdir()
         raise _nothing(source, imported.unreadable)
     return imported
 

@@ -69,7 +69,7 @@ class Source(ABC):
 
 
 def frame_rate(frames: FrameStream) -> Fraction:
-    span_s = float(frames.t[-1] - frames.t[0]) if len(frames) else 0.0
+    span_s = float(frames.t[-1]) - float(frames.t[0]) if len(frames) else 0.0
     if not 0 < span_s < np.inf:
         return Fraction(FPS)
     return Fraction((len(frames) - 1) / span_s).limit_denominator(100) or Fraction(1, 100)

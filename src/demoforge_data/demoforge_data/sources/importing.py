@@ -25,7 +25,11 @@ class Imported:
 
 
 def import_takes(
-    source: Source, out: Path, task: str, advance: Callable[[], None] = lambda: None
+    source: Source,
+    out: Path,
+    task: str,
+    advance: Callable[[], None] = lambda: None,
+    video: bool = True,
 ) -> Imported:
     """One demonstration that cannot be read does not stop the rest."""
     result = Imported()
@@ -38,7 +42,9 @@ def import_takes(
                 take = _named(source.read(name), f"{source.format}: {name}", owner.next_index())
                 owner.dataset.assets.add(source.assets(take))
                 annotation = source.annotation(name)
-                folder = save_take(owner.dataset, take, partial(source.film, name))
+                folder = save_take(
+                    owner.dataset, take, partial(source.film, name) if video else _blind
+                )
             except DemoforgeError as error:
                 result.unreadable[name] = str(error)
             else:
@@ -48,6 +54,11 @@ def import_takes(
                 result.takes.append(folder.name)
             advance()
     return result
+
+
+def _blind(take: Take, _: Path) -> Take:
+    unseen = {"cameras": {}, "camera_fps": None, "record_depth": False}
+    return replace(take, meta=take.meta.model_copy(update=unseen), cameras={})
 
 
 def _named(take: Take, origin: str, index: int) -> Take:

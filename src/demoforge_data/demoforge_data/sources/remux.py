@@ -10,7 +10,7 @@ from demoforge_data.video import opened
 
 
 def remux(source: Path, destination: Path, fps: Fraction, limit: int) -> int:
-    """At most `limit` frames, evenly spaced. Returns how many there are."""
+    """At most `limit` frames, evenly spaced. Returns how many the source has."""
     with opened(source) as (container, stream):
         shown = [p.pts for p in container.demux(stream) if p.size and not p.is_corrupt]
     # With B-frames, packets are stored in another order than they are shown in.
@@ -30,4 +30,4 @@ def remux(source: Path, destination: Path, fps: Fraction, limit: int) -> int:
             packet.stream, packet.time_base = copy, 1 / fps
             packet.pts, packet.dts, packet.duration = place, number - lead, 1
             output.mux(packet)
-    return len(order)
+    return len(shown)

@@ -24,6 +24,7 @@ from demoforge_data.video import Image, read_frames
 
 _DERIVED = (layout.SYNCHRONIZED, layout.FRAME_CAPTURE)
 _PLAYS_FAST = re.compile(r"captured at .* is stamped")
+_RETIMED = "retimed_30hz"
 _STALE_M = 0.01
 
 
@@ -65,10 +66,10 @@ class TakeFolders(Source):
             count = remux(video, folder / video.name, frame_rate(rows), len(rows))
             if not count:
                 raise UnreadableError(video, "it has no frames.")
-            if count < len(rows):
+            if count != len(rows):
                 self._warnings.append(
-                    f"{name}: {video.name} has {count} frames, so the last "
-                    f"{len(rows) - count} row(s) of its table were left out."
+                    f"{name}: {video.name} has {count} frames and its table {len(rows)} rows, "
+                    "so the longer was cut."
                 )
             cameras[camera] = rows.rows(slice(count))
         if (depth := self._dataset.take_file(name, DEPTH)).is_file():
@@ -89,7 +90,10 @@ class TakeFolders(Source):
                     yield content
 
     def warnings(self) -> list[str]:
-        return self._warnings + ([not_found(self._missing)] if self._missing else [])
+        found = [*self._warnings, *([not_found(self._missing)] if self._missing else [])]
+        if (self.path / _RETIMED).is_dir():
+            found.append(f"{_RETIMED}/ has the same takes at 30 Hz. Name it to import those.")
+        return found
 
 
 def _normalised(recorded: Stored, shifted: Iterable[str]) -> Take:
@@ -104,7 +108,7 @@ def _normalised(recorded: Stored, shifted: Iterable[str]) -> Take:
     )
     mended = {
         "problems": tuple(text for text in meta.problems if not _PLAYS_FAST.search(text)),
-        "camera_fps": round(float(np.mean(rates)), 2) if rates else None,
+        "camera_fps": round(float(np.mean(rates)), 2) if rates and meta.camera_fps else None,
         "layout_seed": None if stale else meta.layout_seed,
     }
     return replace(take, meta=meta.model_copy(update=mended))

@@ -33,17 +33,25 @@ _ATTRIBUTES: dict[str, tuple[str, Callable[[Any], object]]] = {
     "instruction": ("instruction", str),
 }
 """A demo's, and what each is in a take's meta."""
-_DAMAGED = (OSError, LookupError, ValueError, TypeError, AttributeError, RuntimeError)
+_DAMAGED = (
+    OSError,
+    LookupError,
+    ValueError,
+    TypeError,
+    AttributeError,
+    RuntimeError,
+    ArithmeticError,
+)
 
 
 def open_demos(path: Path, hints: Hints) -> Source:
     with open_hdf5(path) as file:
         if not isinstance(file.get("data"), h5py.Group):
             raise DemoforgeError("it has no data group, so it is not robomimic's or Isaac Lab's.")
-        version = int(file.attrs.get("format_version", 0))
+        version = float(file.attrs.get("format_version", 0))
         if version > _NEWEST_VERSION:
             raise DemoforgeError(
-                f"format_version {version} is newer than {_NEWEST_VERSION}, "
+                f"format_version {version:g} is newer than {_NEWEST_VERSION}, "
                 "which is all that this demoforge reads. Upgrade demoforge."
             )
         data = file["data"]
@@ -51,29 +59,34 @@ def open_demos(path: Path, hints: Hints) -> Source:
         marks = ("initial_state", "obs/datagen_info")
         isaac = "format_version" in file.attrs or str(environment.get("env_name"))[:5] == "Isaac"
         if isaac or any(f"{name}/{mark}" in data for name in data for mark in marks):
-            return IsaacLab(path, environment, hints, "xyzw" if version else "wxyz")
-        return Robomimic(path, environment, hints, "xyzw")
+            return IsaacLab(path, file, environment, hints, "xyzw" if version else "wxyz")
+        return Robomimic(path, file, environment, hints, "xyzw")
 
 
 class Robomimic(Source):
     format: ClassVar[str] = "robomimic"
 
     def __init__(
-        self, path: Path, environment: dict[str, Any], hints: Hints, order: QuaternionOrder
+        self,
+        path: Path,
+        file: Any,
+        environment: dict[str, Any],
+        hints: Hints,
+        order: QuaternionOrder,
     ) -> None:
         self.path = path
-        # It stays open, since opening it safely looks at every link in it.
-        self._file = h5py.File(path, "r")
+        self._total = file["data"].attrs.get("total")
+        self._beside = {f"/{name}" for name in file if name not in ("data", "mask")}
         self._environment = environment
         self._order = hints.quaternions or order
-        text = self._file["data"].attrs.get(PROVENANCE)
+        text = file["data"].attrs.get(PROVENANCE)
         self._ours = parse_versioned(Exported, text, PROVENANCE) if text else None
         self._definition = self._ours.definition if self._ours else None
         self._stated_hz = hints.rate_hz or (
             self._definition.rate_hz if self._definition else _rate(environment)
         )
-        self._names = sorted(self._file["data"], key=lambda name: (_number(name), name))
-        masks = self._file.get("mask", {})
+        self._names = sorted(file["data"], key=lambda name: (_number(name), name))
+        masks = file.get("mask", {})
         self._masks = {
             name: set(np.ravel(h5py.Dataset(open_array(masks, name))[()]).astype(str).tolist())
             for name in masks
@@ -88,6 +101,7 @@ class Robomimic(Source):
             steps = read_steps(demo, self._dialect(), rate_hz, self._definition)
             said = self._ours.said(_number(name), len(steps.t)) if self._ours else {}
             said.setdefault("task", str(self._environment.get("env_name") or ""))
+            said["simulated"] = not self._ours and self._dialect().closing is not None
             for attribute, (key, convert) in _ATTRIBUTES.items():
                 if attribute in demo.attributes:
                     said[key] = convert(demo.attributes[attribute])
@@ -138,8 +152,7 @@ class Robomimic(Source):
     @cached_property
     def _survey(self) -> tuple[list[str], set[str]]:
         """The counts that are wrong, and what `read` leaves out."""
-        wrong, lengths = [], []
-        left_out = {f"/{name}" for name in self._file if name not in ("data", "mask")}
+        wrong, lengths, left_out = [], [], set(self._beside)
         for name in self._names:
             # `read` reports a demo that cannot be read.
             with suppress(DemoforgeError), self._demo(name) as demo:
@@ -151,7 +164,7 @@ class Robomimic(Source):
                 rows["num_samples"] = int(demo.attributes.get("num_samples", count))
                 if odd := [f"{path} {n}" for path, n in rows.items() if n != count]:
                     wrong.append(f"{name} has {count} steps, but {', '.join(odd)}.")
-        total = self._file["data"].attrs.get("total", sum(lengths))
+        total = sum(lengths) if self._total is None else self._total
         if len(lengths) == len(self._names) and not np.array_equal(total, sum(lengths)):
             wrong.insert(0, f"total says {total} steps, but the demos have {sum(lengths)}.")
         return wrong, left_out
@@ -159,7 +172,9 @@ class Robomimic(Source):
     @contextmanager
     def _demo(self, name: str) -> Iterator[Demo]:
         try:
-            yield Demo(self._file["data"][name], self._order)
+            # Not `open_hdf5` again, which looks at every link of every demo.
+            with h5py.File(self.path, "r") as file:
+                yield Demo(file["data"][name], self._order)
         except DemoforgeError as error:
             raise UnreadableError(self.path, f"{name}: {error}") from None
         except _DAMAGED as error:
@@ -182,7 +197,7 @@ def _rate(environment: dict[str, Any]) -> float | None:
     rate_hz = 0.0
     with suppress(*_DAMAGED):
         rate_hz = float(environment["env_kwargs"]["control_freq"])
-    with suppress(*_DAMAGED, ArithmeticError):
+    with suppress(*_DAMAGED):
         simulation = environment["sim_args"]
         rate_hz = round(1 / (float(simulation["dt"]) * int(simulation["decimation"])), 6)
     return rate_hz if 0.01 <= rate_hz <= 10_000 else None

@@ -17,6 +17,8 @@ from demoforge_data.take import ArmStreams
 
 _ARM = "arm"
 _SIGNALS = ("subtask_term_signals", "subtask_start_signals")
+_GRIPPING = (4, 7, 8)
+"""The widths of robosuite's actions for one arm with a gripper."""
 _AFTER_THE_ACTION = ("states/", "next_obs/")
 
 
@@ -167,8 +169,9 @@ class _Reader:
         """An arm's last action. In Isaac Lab it is binary, and anything else is not a gripper."""
         if self.dialect.closing is None or "actions" not in self.demo.signals:
             return None
-        last = self.demo.values("actions")[:, -1]
-        if not (np.abs(last) <= 1 if self.dialect.closing > 0 else np.abs(last) == 1).all():
+        actions = self.demo.values("actions")
+        last, graded = actions[:, -1], self.dialect.closing > 0 and actions.shape[1] in _GRIPPING
+        if not (np.abs(last) <= 1 if graded else np.abs(last) == 1).all():
             return None
         return GripperStream(self._times(last), command=(1 + self.dialect.closing * last) / 2)
 

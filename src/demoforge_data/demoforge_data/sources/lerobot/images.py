@@ -1,6 +1,7 @@
 """An episode's images, from a video that it shares with others or from its table."""
 
 import io
+import os
 from collections.abc import Iterator
 from pathlib import Path
 
@@ -19,7 +20,7 @@ _MAX_S = 1e7
 
 def from_video(path: Path, times: Array, fps: float) -> Iterator[Image]:
     """The frame at each time, to within half a period."""
-    if not path.is_file():
+    if not os.path.isfile(path):  # noqa: PTH113 (pathlib raises for a name that is too long)
         raise UnreadableError(path, "the file is missing.")
     converter, reach_s, row = VideoReformatter(), 0.5 / fps, 0
     with opened(path) as (container, stream):

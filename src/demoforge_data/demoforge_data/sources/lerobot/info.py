@@ -103,5 +103,5 @@ def open_parquet(path: Path) -> Iterator[Any]:
             if file.metadata.num_rows > _MAX_ROWS:
                 raise UnreadableError(path, f"over the limit of {_MAX_ROWS} rows.")
             yield file
-    except (pa.ArrowException, OSError, LookupError, ValueError, TypeError) as error:
+    except (pa.ArrowException, OSError, LookupError, ValueError, TypeError, OverflowError) as error:
         raise UnreadableError(path, f"damaged or cut off ({error}).") from None

@@ -42,7 +42,7 @@ def read_steps(rows: Mapping[str, Array], info: Info, ours: ActionDefinition | N
             vectors[key].add_the_rest(key.removeprefix("observation."), steps)
         else:
             steps.add_channel(key.removeprefix("observation."), steps.t, rows[key], names)
-    if np.ptp(rows["task_index"]):
+    if len(np.unique(rows["task_index"])) > 1:
         steps.add_channel("task_index", steps.t, rows["task_index"])
     return steps
 
