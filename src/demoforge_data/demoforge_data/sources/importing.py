@@ -57,7 +57,7 @@ def import_takes(
 
 
 def _blind(take: Take, _: Path) -> Take:
-    unseen = {"cameras": {}, "camera_fps": None, "record_depth": False}
+    unseen: dict[str, object] = {"cameras": {}, "camera_fps": None, "record_depth": False}
     return replace(take, meta=take.meta.model_copy(update=unseen), cameras={})
 
 
