@@ -18,6 +18,7 @@ from mcap.writer import CompressionType, Writer
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.decoding import decode
 from demoforge_record.bags.reader import BagError, read_bag
+from demoforge_record.bags.storage.mcap_file import check_end
 from demoforge_record.sources import is_bag, open_bag
 
 UPSTREAM = Path(__file__).resolve().parents[4] / "shared/data/rosbag2"
@@ -148,6 +149,19 @@ def test_reading_goes_on_after_a_damaged_chunk_and_knows_when_it_was(tmp_path):
     assert bag.problems(range(first, last))
     assert not bag.problems(range(first - 1))
     assert not bag.problems(range(last + 1, 60))
+
+
+def test_the_topics_outlive_the_chunk_that_introduced_them(tmp_path):
+    path = write_mcap(tmp_path / "b.mcap", compression=CompressionType.NONE)
+    path.write_bytes(path.read_bytes().replace(b"0 0 0", b"0 1 0", 1))
+    assert texts(Bag(tmp_path))[-50:] == TEXTS[-50:]
+
+
+def test_a_cut_file_has_no_end(tmp_path):
+    check_end(path := write_mcap(tmp_path / "b.mcap"))
+    path.write_bytes(path.read_bytes()[:-1])
+    with pytest.raises(BagError, match="ends early"):
+        check_end(path)
 
 
 def test_a_split_bag_is_read_past_a_missing_file_and_a_wrong_count(tmp_path):

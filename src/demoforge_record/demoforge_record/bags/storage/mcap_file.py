@@ -6,6 +6,7 @@ The library's readers give up at the first fault, and pass a message that is cut
 import struct
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from io import BytesIO
 from pathlib import Path
 from typing import IO
@@ -17,6 +18,7 @@ from mcap.exceptions import McapError
 from mcap.opcode import Opcode
 from mcap.reader import SeekingReader
 from mcap.records import Channel, Chunk, Schema, Statistics
+from mcap.summary import Summary
 
 from demoforge_record.bags.storage.base import (
     EVERYWHERE,
@@ -61,6 +63,8 @@ class McapFile:
                         count += 1
                         yield record
                 except _FAULTS as error:
+                    if countable:
+                        self._learn_from_summary(path)
                     countable = False
                     if whole:
                         yield Loss(f"at byte {place}: {str(error) or 'a record is too short'}")
@@ -86,6 +90,14 @@ class McapFile:
         elif opcode == Opcode.CHANNEL and whole:
             self._add_topic(Channel.read(ReadDataStream(BytesIO(body))))
 
+    def _learn_from_summary(self, path: Path) -> None:
+        """A topic is introduced once, perhaps in the very chunk that was lost."""
+        with suppress(*_FAULTS, OSError, MemoryError):
+            if summary := _summary(path):
+                self._schemas = summary.schemas | self._schemas
+                for channel in summary.channels.values():
+                    self._add_topic(channel)
+
     def _add_topic(self, channel: Channel) -> None:
         type_name = definition = ""
         if schema := self._schemas.get(channel.schema_id):
@@ -97,11 +109,15 @@ class McapFile:
 
 def check_end(path: Path) -> None:
     """Quick. The summary comes last and is found by its offset, so any short write spoils it."""
+    try:
+        _summary(path)
+    except (*_FAULTS, OSError):
+        raise BagError(f"{path}: damaged or cut off ({_ENDS_EARLY.cause}).") from None
+
+
+def _summary(path: Path) -> Summary | None:
     with path.open("rb") as file:
-        try:
-            SeekingReader(file, record_size_limit=path.stat().st_size).get_summary()
-        except (*_FAULTS, OSError):
-            raise BagError(f"{path}: damaged or cut off ({_ENDS_EARLY.cause}).") from None
+        return SeekingReader(file, record_size_limit=path.stat().st_size).get_summary()
 
 
 def _frames(file: IO[bytes], size: int) -> Iterator[tuple[int, int, bytes, bool]]:

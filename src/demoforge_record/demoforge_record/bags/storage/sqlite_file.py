@@ -65,7 +65,8 @@ class SqliteFile:
                     else:
                         yield Loss(f"row {place} is not a message")
         except (sqlite3.Error, UnicodeError) as error:
-            fault = str(error)
+            # It may go on to quote a whole damaged value.
+            fault = str(error).partition(" with text")[0]
         if fault or self._cut_off:
             yield Loss("it ends early" if self._cut_off else fault)
 
