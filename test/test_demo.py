@@ -60,6 +60,8 @@ def demo(tmp_path_factory, gl):
     made, exported = sorted((folder / "datasets").iterdir())
     assert json.loads((exported / "meta/info.json").read_text())["total_episodes"] == 1
     assert f"The takes are in {made / 'takes'}" in process.output
+    assert (made / "report.html").as_uri() in process.output
+    assert "Validation passes" in (made / "report.html").read_text()
     return process.output, Dataset(made.rename(tmp_path_factory.mktemp("moved") / "else where"))
 
 

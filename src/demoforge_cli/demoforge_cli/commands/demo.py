@@ -8,6 +8,7 @@ import typer
 
 from demoforge_cli.commands.collect import run_collection
 from demoforge_cli.commands.convert import print_export, run_export
+from demoforge_cli.commands.report import claim_files
 from demoforge_cli.commands.survey import print_takes
 from demoforge_cli.commands.validate import print_validation
 from demoforge_cli.options import Force, NoVideo, Out, Takes
@@ -21,7 +22,7 @@ _VIDEO_SIZE = "640x360"
 def demo(
     takes: Takes = 3, out: Out = None, no_video: NoVideo = False, force: Force = False
 ) -> None:
-    """Record scripted takes of carrot_in_pot, with no hardware, check them and export them."""
+    """Record scripted takes of carrot_in_pot, with no hardware; check, export and report."""
     from demoforge_data.catalog import new_path
     from demoforge_data.checks import validate
     from demoforge_data.dataset import Dataset
@@ -29,11 +30,14 @@ def demo(
     from demoforge_data.export.destination import check_destination
     from demoforge_data.export.formats import EXPORTERS
     from demoforge_data.export.settings import ExportSettings
+    from demoforge_data.report import write_report
     from demoforge_data.selection import Selection
+    from demoforge_data.stats import measure
+    from demoforge_data.stats.destination import PAGE
 
     out = out or new_path(_TASK)
     exported = Path(f"{out.resolve()}-lerobot")
-    check_destination(exported, out, EXPORTERS["lerobot"], force)
+    check_destination(exported, Dataset(out), EXPORTERS["lerobot"], force)
     if importlib.util.find_spec("rclpy"):
         _record_live(takes, out, no_video, force)
     else:
@@ -52,13 +56,17 @@ def demo(
     print(f"The takes are in {(out / 'takes').absolute()}")
     if (successes := sum(bool(take.success) for take in summaries)) < takes:
         raise DemoforgeError(f"the demo ended with {successes} of {takes} successful takes.")
-    if not validation.valid:
-        raise typer.Exit(1)
 
-    print("\nExporting them as a LeRobot dataset.", flush=True)
-    choice = choose_takes(dataset, Selection())
-    provenance = run_export(dataset, choice, "lerobot", ExportSettings(), exported, force, None)
-    print_export(provenance, choice, exported)
+    if validation.valid:
+        print("\nExporting them as a LeRobot dataset.", flush=True)
+        choice = choose_takes(dataset, Selection())
+        provenance = run_export(dataset, choice, "lerobot", ExportSettings(), exported, force, None)
+        print_export(provenance, choice, exported)
+
+    files = claim_files(dataset)
+    write_report(dataset, measure(dataset), validation, files)
+    print(f"\nOpen the report in a browser: {files[PAGE].absolute().as_uri()}")
+    raise typer.Exit(not validation.valid)
 
 
 def _record_live(takes: int, out: Path, no_video: bool, force: bool) -> None:
