@@ -109,7 +109,7 @@ def run_export(
     from demoforge_data.export.formats import EXPORTERS
 
     exporter, names = EXPORTERS[to], choice.takes
-    check_destination(out, dataset.path, exporter, force)
+    check_destination(out, dataset, exporter, force)
     if not names:
         flags = [f"--include-{why}" for why in ("rejected", "failed") if choice.left_out[why]]
         fix = f" Add {' and '.join(flags)} to export them." if flags else ""

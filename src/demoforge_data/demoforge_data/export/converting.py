@@ -59,7 +59,7 @@ def convert(
     advance: Callable[[], None] = lambda: None,
 ) -> Provenance:
     """Validate the takes first. There must be at least one."""
-    check_destination(out, dataset.path, exporter, force)
+    check_destination(out, dataset, exporter, force)
     metadata, first = dataset.metadata(), dataset.read(names[0])
     task = first.meta.task or metadata.task or metadata.name
     origins = []
@@ -93,7 +93,7 @@ def convert(
         )
         writer.finish(provenance)
         # Something else may have been put there meanwhile.
-        check_destination(out, dataset.path, exporter, force)
+        check_destination(out, dataset, exporter, force)
     return provenance
 
 

@@ -7,15 +7,20 @@ from contextlib import contextmanager
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
+from demoforge_data.dataset import Dataset
 from demoforge_data.durable import PARTIAL, remove, staged
 from demoforge_data.export.base import Exporter
 from demoforge_data.owner import refuse_overlap
 
 
-def check_destination(out: Path, source: Path, exporter: type[Exporter], force: bool) -> None:
+def check_destination(out: Path, dataset: Dataset, exporter: type[Exporter], force: bool) -> None:
+    # A folder that merely has takes in it may hold anything else too.
+    sources = [dataset.path]
+    if not dataset.has_metadata():
+        sources = [dataset.take_folder(name) for name in dataset.take_names()]
     try:
-        refuse_overlap(out, source)
-        if out.resolve().is_relative_to(source.resolve()):
+        refuse_overlap(out, *sources)
+        if any(out.resolve().is_relative_to(source.resolve()) for source in sources):
             raise DemoforgeError(f"--out {out} is inside the dataset. Name a place beside it.")
         if not out.exists() or (not exporter.suffix and out.is_dir() and not any(out.iterdir())):
             return

@@ -22,6 +22,9 @@ from demoforge_data.export.signals import (
 )
 from demoforge_data.take import Take
 
+_ARM_VALUES = ("joints", "tool_pose", "gripper")
+_MAX_FLOAT32 = float(np.finfo(np.float32).max)
+
 
 @dataclass(frozen=True)
 class Episode:
@@ -90,16 +93,17 @@ def cut_episode(take: Take, videos: Mapping[str, Path], plan: Plan, instruction:
             for name, view in plan.views.items()
         },
     )
+    _refuse_non_finite(episode)
+    return episode
+
+
+def _refuse_non_finite(episode: Episode) -> None:
+    """Validation lets a rejected take pass, and knows nothing of float32."""
     for name, values in (
         {"state": episode.state, "action": episode.action} | episode.extra
     ).items():
         if not (finite := (abs(values) <= _MAX_FLOAT32).all(axis=1)).all():
-            raise DemoforgeError(f"its {name} is not finite at {t[~finite][0]:.2f} s.")
-    return episode
-
-
-_ARM_VALUES = ("joints", "tool_pose", "gripper")
-_MAX_FLOAT32 = float(np.finfo(np.float32).max)
+            raise DemoforgeError(f"its {name} is not finite at {episode.t[~finite][0]:.2f} s.")
 
 
 def _arm_signals(take: Take, arm: str, plan: Plan) -> tuple[Signals, Signals]:

@@ -20,7 +20,7 @@ from demoforge_data.video import opened, video_writer
 _MAX_FILE_S = 1000
 _MAX_EPISODE_S = 2000
 _TICKS_A_FRAME = 512
-_COPIED_CODECS = ("h264", "mpeg4", "hevc", "av1")
+_COPIED_CODECS = ("h264", "mpeg4")
 _PIXELS = "yuv420p"
 
 
@@ -46,10 +46,11 @@ class CameraVideos:
                 f"it lasts over {_MAX_EPISODE_S} s, where LeRobot's timestamps no longer find "
                 "their frames. Trim it with `dataset mark`."
             )
-        if (first := self._copy(clip)) is None:
+        if not (self._suits(clip) and self._copy(clip)):
             clip = self._encode(clip)
-            first = self._copy(clip, checked=True)
-        assert first is not None
+            if not self._copy(clip):
+                raise DemoforgeError(f"{self._key} was not encoded frame for frame.")
+        first = self._frames - len(clip.frames)
         pixels = histogram(clip.images())
         self._scratch.unlink(missing_ok=True)
         prefix = f"videos/{self._key}/"
@@ -88,30 +89,29 @@ class CameraVideos:
                 write(image)
         return Clip(self._scratch, np.arange(len(clip.frames)), replace(clip.view, crop=None))
 
-    def _copy(self, clip: Clip, checked: bool = False) -> int | None:
-        """The place of its first frame in the current file, or None if it must be encoded."""
+    def _suits(self, clip: Clip) -> bool:
+        with opened(clip.path) as (_, stream):
+            codecs = (self._codec,) if self._codec else _COPIED_CODECS
+            return bool(
+                clip.view.crop is None
+                and clip.view.size == (stream.width, stream.height)
+                and (np.diff(clip.frames) == 1).all()
+                and stream.codec.canonical_name in codecs
+                and stream.pix_fmt == _PIXELS
+                and not stream.codec_context.has_b_frames
+            )
+
+    def _copy(self, clip: Clip) -> bool:
+        """Whether its packets could be copied. If not, nothing was written."""
         with opened(clip.path) as (container, stream):
-            if not (checked or self._suits(clip, stream)):
-                return None
             packets = _run(container.demux(stream), int(clip.frames[0]), int(clip.frames[-1]))
-            if not packets:
-                return None
             try:
-                self._append(stream, packets)
+                if packets:
+                    self._append(stream, packets)
             except av.FFmpegError as error:
                 # So that it is not put down to the video that is being read.
                 raise OSError(error.errno, error.strerror) from None
-        return self._frames - len(clip.frames)
-
-    def _suits(self, clip: Clip, stream: Any) -> bool:
-        return bool(
-            clip.view.crop is None
-            and clip.view.size == (stream.width, stream.height)
-            and (np.diff(clip.frames) == 1).all()
-            and stream.codec.canonical_name in ((self._codec,) if self._codec else _COPIED_CODECS)
-            and stream.pix_fmt == _PIXELS
-            and not stream.codec_context.has_b_frames
-        )
+        return bool(packets)
 
     def _append(self, source: Any, packets: list[Any]) -> None:
         size, tick = sum(packet.size for packet in packets), Fraction(1, self._fps * _TICKS_A_FRAME)
@@ -136,7 +136,7 @@ class CameraVideos:
 
 
 def _run(packets: Any, first: int, last: int) -> list[Any]:
-    """From the keyframe that `first` needs, to `last`. None, unless each packet is a frame."""
+    """From the keyframe that `first` needs, to `last`. Empty, unless each packet is a frame."""
     run = list(islice((packet for packet in packets if packet.size), last + 1))
     keyframes = [place for place, packet in enumerate(run[: first + 1]) if packet.is_keyframe]
     in_order = all(a.pts < b.pts for a, b in pairwise(run))
