@@ -24,6 +24,7 @@ LIBRARIES = {
     "PIL": ("pillow", "python3-pil"),
     "av": ("av", None),
     "cv2": ("opencv-python-headless", "python3-opencv"),
+    "distributed": ("distributed", None),
     "dynamixel_sdk": ("dynamixel-sdk", "dynamixel_sdk"),
     "eaik": ("eaik", None),
     "glfw": ("glfw", None),

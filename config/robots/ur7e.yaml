@@ -22,8 +22,11 @@ arms:
     site_positions:
       attachment_site: [0, 0.0996, 0]
     ik_weights: [2, 2, 1.5, 1, 1, 0.5]
+    max_speed: 0.625  # as the controller allows a person; the arm itself can do 3.14
     gripper:
       name: robotiq_2f85
       model: {menagerie: robotiq_2f85/2f85.xml}
       actuator: fingers_actuator
       joint: right_driver_joint
+      grasp_offset: [0, 0, -0.018]
+      grasp_yaw: 1.5708

@@ -21,6 +21,7 @@ objects:
   pot:
     mass: 0.55
     radius: 0.125
+    symmetry: 12  # its handles are never in the way
     colour: [0.16, 0.33, 0.55]
     parts:
       - {shape: cylinder, size: [0.094, 0.003], position: [0, 0, 0.003], colour: [0.62, 0.66, 0.7]}
@@ -32,6 +33,9 @@ layouts:
   narrow:
     carrot: {centre: [0.45, 0.18], spread: [0.06, 0.06], yaw_spread: 0.6109}
     pot: {centre: [0.45, -0.22], spread: [0.05, 0.05], yaw_spread: 3.1416}
+  wide:
+    carrot: {centre: [0.47, 0], spread: [0.13, 0.3], yaw_spread: 1.5708}
+    pot: {centre: [0.47, 0], spread: [0.13, 0.3], yaw_spread: 3.1416}
 
 cameras:
   cam1: {position: [0.70, 0, 0.571], look_at: [0.45, 0, 0]}
@@ -42,6 +46,28 @@ success:
   - {test: inside, object: carrot, container: pot, radius: 0.09, heights: [0.006, 0.11]}
   - {test: not_falling, object: carrot, max_speed: 0.05}
   - {test: gripper_open, arm: arm, below: 0.3}
+
+signals:
+  grasp:
+    - {test: gripper_closed, arm: arm}
+    - {test: near, arm: arm, object: carrot, distance: 0.08}
+    - {test: lifted, object: carrot, height: 0.13}
+
+subtasks:
+  arm:
+    - object_ref: carrot
+      description: Pick up the carrot
+      subtask_term_signal: grasp
+      subtask_term_offset_range: [0, 5]
+      selection_strategy: nearest_neighbor_object
+      action_noise: 0.02
+      num_interpolation_steps: 5
+      algo_params: {approach_radius: 0.1}
+    - object_ref: pot
+      description: Put it in the pot
+      action_noise: 0.02
+      num_interpolation_steps: 5
+      algo_params: {approach_radius: 0.08}
 
 operator:
   arm:

@@ -7,9 +7,11 @@ from typing import Annotated
 import typer
 
 from demoforge_cli.commands import (
+    annotate,
     collect,
     convert,
     demo,
+    generate,
     importing,
     launch,
     mark,
@@ -18,6 +20,7 @@ from demoforge_cli.commands import (
     report,
     stats,
     survey,
+    tasks,
     validate,
 )
 from demoforge_core import __version__
@@ -54,7 +57,14 @@ _dataset.command()(mark.mark)
 _dataset.command()(merge.merge)
 _dataset.command("import")(importing.import_)
 _dataset.command()(convert.convert)
+_dataset.command()(annotate.annotate)
+_dataset.command()(generate.generate)
 app.add_typer(_dataset, name="dataset")
+
+_task = _group("List tasks, and check your own.")
+_task.command("list")(tasks.list_)
+_task.command()(tasks.validate)
+app.add_typer(_task, name="task")
 
 
 def _print_version(asked: bool) -> None:

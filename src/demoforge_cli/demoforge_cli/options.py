@@ -24,6 +24,23 @@ Out = Annotated[
 ]
 Force = Annotated[bool, typer.Option("--force", help="Replace what is at --out.")]
 NoVideo = Annotated[bool, typer.Option("--no-video", help="Store the signals only.")]
+Layout = Annotated[str, typer.Option(metavar="L", help="By default, the task's first.")]
+Workers = Annotated[
+    int | None,
+    typer.Option(min=1, max=1024, metavar="W", help="Processes. By default, one for each core."),
+]
+TaskOption = Annotated[
+    str | None,
+    typer.Option("--task", metavar="T", help="A name or a path. By default, the takes' own."),
+]
+DescriptorOption = Annotated[
+    Path | None,
+    typer.Option("--descriptor", metavar="YAML", help="Subtasks to use in place of the task's."),
+]
+SourceMapOption = Annotated[
+    Path | None,
+    typer.Option("--source-map", metavar="YAML", help="The task's names for the takes' objects."),
+]
 ThresholdsOption = Annotated[
     Path | None, typer.Option("--thresholds", metavar="YAML", help="Limits for the checks.")
 ]

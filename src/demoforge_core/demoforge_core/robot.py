@@ -7,6 +7,7 @@ from pydantic import Field, PositiveFloat, model_validator
 
 from demoforge_core.config import Config, ConfigPath, Name, Vector, load_config
 from demoforge_core.errors import DemoforgeError, lookup
+from demoforge_core.poses import Pose, make_pose, rotation_from_rpy
 
 GRIPPER = "gripper"
 """The gripper's name among an arm's joints in messages. 0 is open and 1 is closed."""
@@ -34,6 +35,10 @@ class GripperDescription(Config):
     """Its control range runs from open to closed."""
     joint: str
     """Its range runs from open to closed."""
+    grasp_offset: Vector = (0.0, 0.0, 0.0)
+    grasp_yaw: float = 0.0
+    """From the tool frame to the one in which grippers are alike: between the fingertips, with z
+    out of the hand and the fingers opening along y."""
 
 
 class ArmDescription(Config):
@@ -48,6 +53,8 @@ class ArmDescription(Config):
     site_positions: dict[str, Vector] = {}
     ik_weights: tuple[PositiveFloat, ...] | None = None
     """How much each joint's motion counts when the nearest IK solution is chosen."""
+    max_speed: PositiveFloat = 0.625
+    """In rad/s: no joint of a generated motion is asked for more."""
     base_position: Vector = (0.0, 0.0, 0.0)
     base_yaw: float = 0.0
     gripper: GripperDescription
@@ -61,6 +68,14 @@ class ArmDescription(Config):
             if values is not None and len(values) != len(self.joints):
                 raise ValueError(f"{key} has {len(values)} values for {len(self.joints)} joints.")
         return self
+
+    def base_pose(self) -> Pose:
+        """In the world frame."""
+        return make_pose(self.base_position, rotation_from_rpy(yaw=self.base_yaw))
+
+    def grasp_pose(self) -> Pose:
+        """In the tool's frame."""
+        return make_pose(self.gripper.grasp_offset, rotation_from_rpy(yaw=self.gripper.grasp_yaw))
 
 
 class RobotDescription(Config):

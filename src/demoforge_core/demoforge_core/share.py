@@ -5,7 +5,7 @@ import site
 import sys
 from pathlib import Path
 
-from demoforge_core.errors import ConfigError, DemoforgeError, UnknownNameError
+from demoforge_core.errors import ConfigError, DemoforgeError, lookup
 
 
 def install_prefixes() -> list[Path]:
@@ -33,8 +33,9 @@ def find_config(kind: str, name: str | Path, folder: Path = Path()) -> Path:
         if not os.path.isfile(path):  # noqa: PTH113 (pathlib raises for a name that is too long)
             raise ConfigError(f"{path}: no such {kind} file.")
         return path
+    return lookup(kind, name, built_in_configs(kind))
+
+
+def built_in_configs(kind: str) -> dict[str, Path]:
     files = sorted((share_folder() / "config" / f"{kind}s").glob("*.yaml"))
-    built_in = {file.stem: file for file in files}
-    if name not in built_in:
-        raise UnknownNameError(kind, name, built_in)
-    return built_in[name]
+    return {file.stem: file for file in files}

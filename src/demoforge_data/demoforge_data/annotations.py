@@ -9,11 +9,11 @@ from pydantic import FiniteFloat
 from demoforge_core.documents import Verdict
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.durable import write_whole
-from demoforge_data.meta import FORMAT_VERSION, Record, TakeMeta, parse_versioned
+from demoforge_data.meta import FORMAT_VERSION, Record, Span, TakeMeta, parse_versioned
 from demoforge_data.vectors import Stored
 from demoforge_data.vectors.layout import STAMP, TIME
 
-_RELABELLED = {"verdict", "operator", "instruction", "notes"}
+_RELABELLED = {"verdict", "operator", "instruction", "notes", "subtasks"}
 _ROUNDING_S = 1e-9
 
 
@@ -28,6 +28,8 @@ class Marks(Record):
     end_s: FiniteFloat | None = None
     shifts_s: dict[str, FiniteFloat] = {}
     """What to add to the times of a group."""
+    subtasks: dict[str, tuple[Span, ...]] | None = None
+    subtasks_by_hand: bool = False
     change: int = 0
     """Numbers the `dataset mark` that left these marks."""
 
@@ -39,7 +41,7 @@ class Marks(Record):
 
     def describe(self, meta: TakeMeta) -> TakeMeta:
         start_s, end_s = self.window(meta.duration_s)
-        labels = self.model_dump(include=_RELABELLED, exclude_none=True)
+        labels = {key: label for key in _RELABELLED if (label := getattr(self, key)) is not None}
         return meta.model_copy(update=labels | {"duration_s": max(end_s - start_s, 0)})
 
     def apply(self, stored: Stored) -> Stored:

@@ -1,7 +1,7 @@
 """Changes many takes' annotations at once, and undoes such a change."""
 
 import math
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
@@ -38,13 +38,19 @@ class Change:
 
 
 def mark(dataset: Dataset, names: Sequence[str], change: Change) -> list[str]:
-    """If any take refuses the change, none gets it. Returns those that it changed."""
+    return revise(dataset, names, lambda name, marks: _changed(dataset, name, marks, change))
+
+
+def revise(
+    dataset: Dataset, names: Sequence[str], revision: Callable[[str, Marks], Marks]
+) -> list[str]:
+    """If any take refuses its revision, none gets one. Returns those that it changed."""
     with locked(dataset.path):
         number, updates = 1 + _last_change(dataset)[0], {}
         for name in names:
             annotation = dataset.annotation(name)
             try:
-                marks = _changed(dataset, name, annotation.marks(), change)
+                marks = revision(name, annotation.marks())
             except DemoforgeError as error:
                 raise DemoforgeError(f"{name}: {error} Nothing was marked.") from None
             if marks != annotation.marks():

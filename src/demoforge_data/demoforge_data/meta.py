@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any, Literal, TypeVar
 
-from pydantic import BaseModel, ConfigDict
+from pydantic import BaseModel, ConfigDict, FiniteFloat
 
 from demoforge_core.config import parse
 from demoforge_core.documents import Verdict, load_json
@@ -12,7 +12,7 @@ from demoforge_core.samples import Mode
 
 FORMAT_VERSION = 1
 
-Origin = Literal["teleop", "scripted", "imported"]
+Origin = Literal["teleop", "scripted", "imported", "generated"]
 R = TypeVar("R", bound=BaseModel)
 
 
@@ -47,6 +47,23 @@ class Event(Record):
     event: str
 
 
+class Span(Record):
+    """One subtask's part of a take."""
+
+    signal: str = ""
+    """What ended it. The last may have none."""
+    start_s: FiniteFloat
+    end_s: FiniteFloat
+
+
+class Generation(Record):
+    algo: str
+    seed: int
+    attempt: int
+    sources: dict[str, tuple[str, ...]]
+    """By arm, the take that each subtask was made from."""
+
+
 class TakeMeta(Record):
     format_version: int = FORMAT_VERSION
     demoforge_version: str = ""
@@ -61,6 +78,9 @@ class TakeMeta(Record):
     merged_from: str = ""
     """The dataset, and the name that the take had there."""
     script_seed: int | None = None
+    generation: Generation | None = None
+    subtasks: dict[str, tuple[Span, ...]] = {}
+    """By arm."""
     task: str = ""
     robot: str = ""
     operator: str = ""

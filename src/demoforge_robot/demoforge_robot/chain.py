@@ -8,9 +8,9 @@ import mujoco
 
 from demoforge_core.config import Config, Vector
 from demoforge_core.errors import ConfigError
-from demoforge_core.poses import flatten, make_pose
+from demoforge_core.poses import flatten, invert, make_pose
 from demoforge_core.robot import ArmDescription
-from demoforge_robot.model import TCP_SITE, arm_spec, compile_spec
+from demoforge_robot.model import BASE_SITE, TCP_SITE, arm_spec, compile_spec
 from demoforge_robot.sources import model_path
 
 # Stands for no limit, since JSON has no infinity.
@@ -33,18 +33,29 @@ def measure_chain(arm: ArmDescription) -> Chain:
     spec = arm_spec(arm)
     spec.compiler.discardvisual = True
     model = compile_spec(spec)
-    joints = [model.joint(name) for name in arm.joints]
     _check_joints(model, arm)
+    return _measure(model, "", arm)
+
+
+def chain_in_scene(model: Any, name: str, arm: ArmDescription) -> Chain:
+    """From a compiled scene, which needs none of the robot's own files."""
+    return _measure(model, f"{name}/", arm)
+
+
+def _measure(model: Any, prefix: str, arm: ArmDescription) -> Chain:
+    joints = [model.joint(prefix + name) for name in arm.joints]
     data = mujoco.MjData(model)
     for joint in joints:
         data.qpos[joint.qposadr] = 0
     mujoco.mj_kinematics(model, data)
-    tool = data.site(TCP_SITE)
+    sites = (data.site(prefix + name) for name in (BASE_SITE, TCP_SITE))
+    base, tool = (make_pose(site.xpos, site.xmat.reshape(3, 3)) for site in sites)
+    origin, axes = base[:3, 3], base[:3, :3]
     return Chain(
         joints=arm.joints,
-        axes=tuple(data.xaxis[joint.id].tolist() for joint in joints),
-        origins=tuple(data.xanchor[joint.id].tolist() for joint in joints),
-        tool=tuple(flatten(make_pose(tool.xpos, tool.xmat.reshape(3, 3))).tolist()),
+        axes=tuple((data.xaxis[joint.id] @ axes).tolist() for joint in joints),
+        origins=tuple(((data.xanchor[joint.id] - origin) @ axes).tolist() for joint in joints),
+        tool=tuple(flatten(invert(base) @ tool).tolist()),
         limits=tuple(j.range.tolist() if j.limited[0] else (-_ENDLESS, _ENDLESS) for j in joints),
         weights=arm.ik_weights or (1.0,) * len(joints),
     )

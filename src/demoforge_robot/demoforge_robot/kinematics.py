@@ -5,7 +5,8 @@ from dataclasses import dataclass
 import mujoco
 import numpy as np
 
-from demoforge_core.poses import Array, Pose, make_pose
+from demoforge_core.pose_arrays import make_poses, rotation_matrices
+from demoforge_core.poses import Array, Pose, make_pose, unflatten
 from demoforge_robot.chain import Chain
 
 CHARACTERISTIC_LENGTH = 0.30
@@ -47,10 +48,22 @@ class Kinematics:
         mujoco.mj_kinematics(self._model, self._data)
         return make_pose(self._position, self._rotation)
 
-    def posture(self, joints: Array) -> Posture:
+    def forward_all(self, path: Array) -> Array:
+        poses = np.tile(np.eye(4), (len(path), 1, 1))
+        for axis, origin, angles in zip(self.chain.axes, self.chain.origins, path.T, strict=True):
+            turns = rotation_matrices(np.outer(angles, axis))
+            poses = poses @ make_poses(origin - turns @ origin, turns)
+        return np.asarray(poses @ unflatten(np.array(self.chain.tool)))
+
+    def jacobian(self, joints: Array) -> tuple[Pose, Array]:
+        """The tool's pose, and its linear and angular rows. The next call overwrites those."""
         tool = self.forward(joints)
         mujoco.mj_comPos(self._model, self._data)
         mujoco.mj_jacSite(self._model, self._data, self._linear, self._angular, 0)
+        return tool, self._jacobian
+
+    def posture(self, joints: Array) -> Posture:
+        tool, _ = self.jacobian(joints)
         self._linear /= CHARACTERISTIC_LENGTH
         sigma_min = float(np.linalg.svd(self._jacobian, compute_uv=False)[-1])
         branch = len(joints) != 6 or bool(np.linalg.det(self._jacobian) > 0)

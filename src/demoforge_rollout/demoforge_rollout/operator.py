@@ -63,8 +63,7 @@ class ScriptedOperator:
                 f"{leader}: {servos} joint_ids cannot lead {len(description.joints)} joints. "
                 f"Use a leader that was built for {task.robot.name}."
             )
-        base = make_pose(description.base_position, rotation_from_rpy(yaw=description.base_yaw))
-        self._from_world = invert(base)
+        self._from_world = invert(description.base_pose())
         self._script, self._objects = task.operator[arm], task.object_names
         self._kinematics, self._ik = Kinematics(self.chain), AnalyticIk(self.chain)
         self._home = np.array(description.home)

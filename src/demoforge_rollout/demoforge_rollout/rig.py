@@ -12,7 +12,7 @@ from demoforge_core.task import TaskDescription
 from demoforge_data.capture import ArmCapture, Capture, cut_take
 from demoforge_data.take import Take
 from demoforge_rollout.operator import ScriptedOperator
-from demoforge_sim.scene import build_scene
+from demoforge_sim.scene import Scene, build_scene
 from demoforge_sim.servo import ServoKind
 from demoforge_sim.simulation import TICKS_A_STATE, Simulation
 
@@ -23,12 +23,14 @@ _MAX_ENGAGE_S = 2.0
 class ScriptedRig:
     """The rates are the live graph's, and the leader's angles are rounded to a GELLO's ticks."""
 
-    def __init__(self, task: TaskDescription, servo: ServoKind = "feed_forward") -> None:
+    def __init__(
+        self, task: TaskDescription, servo: ServoKind = "feed_forward", scene: Scene | None = None
+    ) -> None:
         self._operator = operator = ScriptedOperator(task)
         self._arm, self._chain = operator.arm, operator.chain
         self._calibration = operator.calibration
         self._config = load_controller_config()
-        self.simulation = Simulation(task, build_scene(task), servo)
+        self.simulation = Simulation(task, scene or build_scene(task), servo)
 
     def attempt(self, layout: str, seed: int, attempt: int, index: int = 1) -> Take:
         """One try, as the take numbered `index`. Its verdict is the task's success rule."""

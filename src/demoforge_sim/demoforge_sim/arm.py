@@ -10,6 +10,7 @@ from demoforge_core.errors import ConfigError
 from demoforge_core.poses import Array, Pose, flatten, invert, make_pose
 from demoforge_core.robot import ArmDescription
 from demoforge_core.samples import JointSample, VectorSample
+from demoforge_core.streams import JointStream
 from demoforge_robot.model import BASE_SITE, FLANGE_SITE, TCP_SITE
 from demoforge_sim.servo import Servo, ServoKind
 
@@ -46,8 +47,11 @@ class SimArm:
                 )
 
         start = int(model.sensor(f"{name}/force").adr[0])
-        self._raw_wrench = data.sensordata[start : start + 6]
+        self._sensors = slice(start, start + 6)
+        self._raw_wrench = data.sensordata[self._sensors]
         self._tcp, self._flange = (data.site(f"{name}/{site}") for site in (TCP_SITE, FLANGE_SITE))
+        self.tool_position: Array = self._tcp.xpos
+        """In the world frame. MuJoCo keeps it up to date."""
         mujoco.mj_kinematics(model, data)
         self.base = _pose(data.site(f"{name}/{BASE_SITE}"))
         """In the world frame."""
@@ -90,6 +94,17 @@ class SimArm:
             VectorSample(stamp_ns, flatten(self.tcp())),
             VectorSample(stamp_ns, self._raw_wrench - self.tare),
         )
+
+    def joint_stream(self, t: Array, qpos: Array, qvel: Array, forces: Array) -> JointStream:
+        """From rows of the whole simulation's. `forces` are the actuators'."""
+        return JointStream(t, qpos[:, self._qpos], qvel[:, self._dofs], forces[:, self._actuators])
+
+    def openings(self, qpos: Array) -> Array:
+        opened, closed = self._finger_range
+        return np.asarray(np.clip((qpos[:, self._finger] - opened) / (closed - opened), 0, 1))
+
+    def wrenches(self, sensordata: Array) -> Array:
+        return sensordata[:, self._sensors]
 
 
 def _pose(site: Any) -> Pose:

@@ -46,6 +46,10 @@ class Scene:
     def stored(cls, document: SceneDocument, store: AssetStore) -> "Scene":
         return cls(document.xml, store.read_all(document.assets))
 
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Without the compiled model, which is large and belongs to one version of MuJoCo."""
+        return Scene, (self.xml, self.files)
+
     @cached_property
     def manifest(self) -> dict[str, Asset]:
         return {name: Asset.of(content) for name, content in self.files.items()}

@@ -119,17 +119,26 @@ class Simulation:
         for arm in self.arms.values():
             arm.zero_wrench()
 
+    def object_poses(self, qpos: Array) -> dict[str, Array]:
+        """Flat, from one `qpos` or from rows of them."""
+        places = zip(self.task.object_names, self._poses, strict=True)
+        return {name: qpos[..., columns] for name, columns in places}
+
+    def world(self) -> World:
+        """As of the last `mj_kinematics`."""
+        data, names = self.data, self.task.object_names
+        return World(
+            poses=dict(zip(names, data.qpos[self._poses], strict=True)),
+            velocities=dict(zip(names, data.qvel[self._velocities], strict=True)),
+            gripper_commands={name: arm.gripper_command for name, arm in self.arms.items()},
+            tools={name: arm.tool_position.copy() for name, arm in self.arms.items()},
+        )
+
     def observe(self) -> tuple[SimState, dict[str, Readings]]:
         """The state carries the servo inputs since the last call."""
         data, arms = self.data, self.arms.values()
         # A step leaves the poses of bodies as they were before it.
         mujoco.mj_kinematics(self.model, data)
-        poses, names = data.qpos[self._poses], self.task.object_names
-        world = World(
-            poses=dict(zip(names, poses, strict=True)),
-            velocities=dict(zip(names, data.qvel[self._velocities], strict=True)),
-            gripper_commands={name: arm.gripper_command for name, arm in self.arms.items()},
-        )
         integration = np.empty(mujoco.mj_stateSize(self.model, _INTEGRATION))
         mujoco.mj_getState(self.model, data, integration, _INTEGRATION)
         inputs, self._inputs = self._inputs, []
@@ -138,14 +147,14 @@ class Simulation:
             tick=self.tick,
             time=data.time,
             resets=self._resets,
-            success=self.task.succeeded(world),
+            success=self.task.succeeded(self.world()),
             qpos=data.qpos.copy(),
             qvel=data.qvel.copy(),
             ctrl=data.ctrl.copy(),
             integration=integration,
             servo=np.concatenate([arm.servo.state for arm in arms]),
             servo_inputs=np.array(inputs, dtype=float),
-            object_poses=poses.ravel(),
+            object_poses=data.qpos[self._poses].ravel(),
             wrench_tare=np.concatenate([arm.tare for arm in arms]),
         )
         return state, {name: arm.read(state.stamp_ns) for name, arm in self.arms.items()}

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from demoforge_cli.options import Force, Json, NoVideo, Out, Takes
+from demoforge_cli.options import Force, Json, Layout, NoVideo, Out, Takes
 from demoforge_cli.output import print_json, progress_bar, remark
 
 if TYPE_CHECKING:
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 def collect(
     task: Annotated[str, typer.Argument(help="A built-in task, such as carrot_in_pot, or a path.")],
     takes: Takes,
-    layout: Annotated[str, typer.Option(metavar="L", help="By default, the task's first.")] = "",
+    layout: Layout = "",
     seed: Annotated[
         int, typer.Option(min=0, max=2**63 - 1, metavar="S", help="Seeds layouts and motion.")
     ] = 0,

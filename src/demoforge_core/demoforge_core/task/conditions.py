@@ -1,29 +1,41 @@
-"""The conditions that a success rule is made of."""
+"""The conditions that a success rule or a subtask's signal is made of."""
 
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
-from typing import Annotated, Literal, Self
+from dataclasses import dataclass, field
+from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
-from demoforge_core.config import Config
+from demoforge_core.config import Config, Vector
 from demoforge_core.poses import Array, unflatten
 
 
 @dataclass(frozen=True)
 class World:
-    """What a condition may look at."""
+    """What a condition may look at, in the world frame."""
 
     poses: Mapping[str, Array]
     """Flat, by object."""
     velocities: Mapping[str, Array]
-    """Linear, in the world frame, by object."""
+    """Linear, by object."""
     gripper_commands: Mapping[str, float]
-    """By arm."""
+    tools: Mapping[str, Array] = field(default_factory=dict)
+    """The position of each arm's tool centre point."""
 
 
-class Inside(Config):
+class _Condition(Config):
+    unit: ClassVar[str] = "m"
+
+    def shortfall(self, world: World) -> float:
+        """How far it is from holding, in its `unit`. Negative when it holds."""
+        raise NotImplementedError
+
+    def holds(self, world: World) -> bool:
+        return self.shortfall(world) < 0
+
+
+class Inside(_Condition):
     """The object's origin is within an upright cylinder in the container's frame."""
 
     test: Literal["inside"]
@@ -38,28 +50,69 @@ class Inside(Config):
             raise ValueError("'heights' is the lowest and then the highest.")
         return self
 
-    def holds(self, world: World) -> bool:
+    def shortfall(self, world: World) -> float:
         container = unflatten(world.poses[self.container])
         x, y, z = (world.poses[self.object][:3] - container[:3, 3]) @ container[:3, :3]
-        return bool(math.hypot(x, y) < self.radius and self.heights[0] < z < self.heights[1])
+        return float(max(math.hypot(x, y) - self.radius, self.heights[0] - z, z - self.heights[1]))
 
 
-class NotFalling(Config):
+class Lifted(_Condition):
+    test: Literal["lifted"]
+    object: str
+    height: PositiveFloat
+    """Of its origin above the floor."""
+
+    def shortfall(self, world: World) -> float:
+        return float(self.height - world.poses[self.object][2])
+
+
+class Near(_Condition):
+    """The tool centre point is near a point of the object."""
+
+    test: Literal["near"]
+    arm: str
+    object: str
+    distance: PositiveFloat
+    offset: Vector = (0.0, 0.0, 0.0)
+
+    def shortfall(self, world: World) -> float:
+        point = unflatten(world.poses[self.object])[:3] @ (*self.offset, 1)
+        return math.dist(point, world.tools[self.arm]) - self.distance
+
+
+class NotFalling(_Condition):
+    unit = "m/s"
+
     test: Literal["not_falling"]
     object: str
     max_speed: PositiveFloat = 0.05
 
-    def holds(self, world: World) -> bool:
-        return bool(abs(world.velocities[self.object][2]) < self.max_speed)
+    def shortfall(self, world: World) -> float:
+        return float(abs(world.velocities[self.object][2]) - self.max_speed)
 
 
-class GripperOpen(Config):
+class GripperOpen(_Condition):
+    unit = "of its travel"
+
     test: Literal["gripper_open"]
     arm: str
     below: float = Field(default=0.3, gt=0, le=1)
 
-    def holds(self, world: World) -> bool:
-        return world.gripper_commands[self.arm] < self.below
+    def shortfall(self, world: World) -> float:
+        return world.gripper_commands[self.arm] - self.below
 
 
-Condition = Annotated[Inside | NotFalling | GripperOpen, Field(discriminator="test")]
+class GripperClosed(_Condition):
+    unit = "of its travel"
+
+    test: Literal["gripper_closed"]
+    arm: str
+    above: float = Field(default=0.5, ge=0, lt=1)
+
+    def shortfall(self, world: World) -> float:
+        return self.above - world.gripper_commands[self.arm]
+
+
+Condition = Annotated[
+    Inside | Lifted | Near | NotFalling | GripperOpen | GripperClosed, Field(discriminator="test")
+]

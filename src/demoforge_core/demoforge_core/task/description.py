@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
@@ -13,11 +13,14 @@ from demoforge_core.task.cameras import Camera
 from demoforge_core.task.conditions import Condition, World
 from demoforge_core.task.objects import Floor, ObjectDescription, Placement, PlacementRules
 from demoforge_core.task.script import ScriptStep
+from demoforge_core.task.subtasks import Descriptor
 
-_REFERENCES = {"object": "object", "container": "object", "holding": "object", "arm": "arm"}
+_REFERENCES = {"arm": "arm"} | dict.fromkeys(
+    ("object", "container", "holding", "object_ref", "attached_object"), "object"
+)
 
 
-class TaskDescription(Config):
+class TaskDescription(Descriptor):
     name: Name
     instruction: str
     robot: RobotDescription
@@ -30,6 +33,8 @@ class TaskDescription(Config):
     cameras: dict[Name, Camera] = {}
     success: tuple[Condition, ...] = Field(min_length=1)
     """All must hold."""
+    signals: dict[Name, Annotated[tuple[Condition, ...], Field(min_length=1)]] = {}
+    """Each is on while all its conditions hold. One that is not here must be annotated by hand."""
     operator: dict[str, tuple[ScriptStep, ...]] = {}
     """A script for each arm."""
 
@@ -56,12 +61,20 @@ class TaskDescription(Config):
         for arm, steps in self.operator.items():
             yield "operator", "arm", arm
             users |= {f"operator.{arm}[{i}]": step for i, step in enumerate(steps)}
+        for name, conditions in self.signals.items():
+            users |= {f"signals.{name}[{i}]": condition for i, condition in enumerate(conditions)}
+        for arm, subtasks in self.subtasks.items():
+            yield "subtasks", "arm", arm
+            for i, subtask in enumerate(subtasks):
+                key = f"subtasks.{arm}[{i}]"
+                users |= {key: subtask, f"{key}.algo_params": subtask.algo_params}
         for layout, placements in self.layouts.items():
             yield from ((f"layouts.{layout}", "object", name) for name in placements)
         for key, user in users.items():
             for field, kind in _REFERENCES.items():
-                if (name := getattr(user, field, None)) is not None:
-                    yield f"{key}.{field}", kind, name
+                used = getattr(user, field, None)
+                if used is not None and (used or field != "object_ref"):
+                    yield f"{key}.{field}", kind, used
 
     @property
     def object_names(self) -> list[str]:

@@ -55,6 +55,8 @@ class ObjectDescription(Config):
     """Of a circle on the floor that covers the object. Layouts keep these circles apart."""
     rest_height: NonNegativeFloat = 0.0
     """The height of its origin when it lies on the floor."""
+    symmetry: int = Field(default=1, ge=1, le=36)
+    """How many equally spaced turns about its z axis leave it as good as the same."""
     colour: Colour = (0.6, 0.6, 0.6)
     friction: Friction = (1.0, 0.005, 0.0001)
 

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from demoforge_core.pose_arrays import continuous
 from demoforge_core.poses import Array
 from demoforge_core.samples import Mode
 from demoforge_core.streams import ControlStream, GripperStream, JointStream, VectorStream
@@ -36,21 +37,13 @@ def cut_arm(arm: ArmCapture, timeline: Timeline, states: Rows | None, tare: Arra
         )
         if command
         else None,
-        tcp=VectorStream(tcp.t, _continuous(tcp["values"]), tcp.stamp) if tcp else None,
-        target=VectorStream(joints.t, _continuous(target["values"])) if target else None,
+        tcp=VectorStream(tcp.t, continuous(tcp["values"]), tcp.stamp) if tcp else None,
+        target=VectorStream(joints.t, continuous(target["values"])) if target else None,
         wrench=_wrench(timeline.within(arm.wrench), states, tare),
         leader=_leader(timeline.within(arm.leader)),
         leader_filtered=JointStream(joints.t, filtered["filtered"]) if filtered else None,
         control=_control(control, states) if control else None,
     )
-
-
-def _continuous(poses: Array) -> Array:
-    """q and -q are one rotation, but a jump between them would look like motion to a learner."""
-    flips = np.einsum("ij,ij->i", poses[1:, 3:], poses[:-1, 3:]) < 0
-    poses = poses.copy()
-    poses[1:, 3:] *= np.cumprod(np.where(flips, -1.0, 1.0))[:, None]
-    return poses
 
 
 def _wrench(rows: Rows, states: Rows | None, tare: Array) -> VectorStream | None:

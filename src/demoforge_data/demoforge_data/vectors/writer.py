@@ -2,13 +2,14 @@
 
 import json
 from pathlib import Path
+from typing import Any
 
 import h5py
 import numpy as np
 
 from demoforge_data.take import Take
 from demoforge_data.vectors import derived, layout
-from demoforge_data.vectors.layout import Tables
+from demoforge_data.vectors.layout import Columns, Tables
 from demoforge_data.vectors.scene import write_scene
 from demoforge_data.vectors.stored import Stored
 
@@ -25,8 +26,7 @@ def write_vectors(path: Path, take: Take) -> None:
         for name, columns in tables.items():
             group = file.create_group(name)
             group.attrs["columns"] = json.dumps(list(columns))
-            for column, values in columns.items():
-                group.create_dataset(column, data=np.ascontiguousarray(values, dtype=np.float64))
+            _write_columns(group, columns)
         if sim := take.sim:
             write_scene(file.create_group(layout.SCENE), sim.scene, take.objects)
             state, attributes = sim.state, file[layout.STATE.name].attrs
@@ -43,10 +43,22 @@ def restate(path: Path, **changes: object) -> None:
         file.attrs[layout.META] = json.dumps(json.loads(file.attrs[layout.META]) | changes)
 
 
+def _write_columns(group: Any, columns: Columns) -> None:
+    """Through h5py's low-level API, which is three times as fast for short columns."""
+    settings = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    settings.set_obj_track_times(False)
+    spaces = {rows: h5py.h5s.create_simple((rows,)) for rows in set(map(len, columns.values()))}
+    for name, values in columns.items():
+        space = spaces[len(values)]
+        array = h5py.h5d.create(group.id, name.encode(), h5py.h5t.IEEE_F64LE, space, settings)
+        array.write(space, space, np.ascontiguousarray(values, float), h5py.h5t.NATIVE_DOUBLE)
+
+
 def _derived(take: Take) -> Tables:
     tables: Tables = {}
     start_s = take.meta.started_at.timestamp()
-    for name, arm in take.arms.items():
+    # A generated take's streams share one grid already.
+    for name, arm in () if take.meta.generation else take.arms.items():
         folder = layout.arm_folder(name, len(take.arms))
         tables[folder + layout.SYNCHRONIZED] = derived.synchronized(arm, take.cameras, start_s)
     if take.sim and take.cameras:

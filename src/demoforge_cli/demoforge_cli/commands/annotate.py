@@ -1,0 +1,87 @@
+"""`demoforge dataset annotate`."""
+
+import math
+from collections.abc import Sequence
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from demoforge_cli import options
+from demoforge_cli.output import plain, print_json, print_table
+from demoforge_core.errors import DemoforgeError, lookup
+
+if TYPE_CHECKING:
+    from demoforge_core.task import TaskDescription
+
+
+def annotate(
+    dataset: options.DatasetArgument = "latest",
+    take: options.TakeFilter = None,
+    at: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[ARM=]S,...",
+            help="By hand, for one take: when each subtask but the last ends.",
+        ),
+    ] = None,
+    task: options.TaskOption = None,
+    descriptor: options.DescriptorOption = None,
+    source_map: options.SourceMapOption = None,
+    json: options.Json = False,
+) -> None:
+    """Find where each take's subtasks end. A take that does not fit exits 1."""
+    from demoforge_data.catalog import find_dataset
+    from demoforge_generate.reading import load_source_map
+    from demoforge_generate.recipe import choose_recipe
+    from demoforge_generate.sources import Sources, store
+
+    found = find_dataset(dataset)
+    names = options.selection(take).names(found)
+    if at and len(names) != 1:
+        raise typer.BadParameter("times belong to one take. Name it with --take.")
+    recipe = choose_recipe(found, task, descriptor=descriptor)
+    sources = Sources(found, recipe, load_source_map(source_map))
+    result = sources.load(names, _times(at, recipe.task) if at else None)
+    store(found, result.spans, by_hand=bool(at))
+
+    if json:
+        takes = {
+            name: {arm: [span.model_dump() for span in each] for arm, each in spans.items()}
+            for name, spans in result.spans.items()
+        }
+        print_json(
+            {"path": found.path, "takes": takes, "unfit": result.unfit, "skipped": result.skipped}
+        )
+    else:
+        rows = [
+            (
+                name,
+                arm,
+                ", ".join(f"{s.signal or 'end'} {s.start_s:.2f}-{s.end_s:.2f}" for s in each),
+            )
+            for name, spans in result.spans.items()
+            for arm, each in spans.items()
+        ]
+        if rows:
+            print_table(("take", "arm", "subtasks, in seconds"), rows)
+        for name, problem in result.unfit.items():
+            print(plain(f"{name} does not fit: {problem}"))
+        skipped = f", and skipped {len(result.skipped)} rejected or failed" * bool(result.skipped)
+        print(f"Annotated {len(result.spans)} of {len(names)} take(s){skipped}.")
+    raise typer.Exit(bool(result.unfit) or not result.spans)
+
+
+def _times(texts: Sequence[str], task: "TaskDescription") -> dict[str, list[float]]:
+    times: dict[str, list[float]] = {}
+    for text in texts:
+        arm, _, listed = text.rpartition("=")
+        arm = arm or task.robot.choose_arm()
+        lookup("arm", arm, task.subtasks)
+        try:
+            seconds = [float(part) for part in listed.split(",")]
+        except ValueError:
+            seconds = [math.nan]
+        if not all(map(math.isfinite, seconds)):
+            raise DemoforgeError(f"--at {text!r} is not a list of seconds, such as 3.2,7.5.")
+        times.setdefault(arm, []).extend(seconds)
+    return times

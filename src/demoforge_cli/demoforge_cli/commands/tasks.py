@@ -1,0 +1,52 @@
+"""`demoforge task list` and `validate`."""
+
+from typing import Annotated
+
+import typer
+
+from demoforge_cli.options import Json
+from demoforge_cli.output import plain, print_json, print_table
+
+
+def list_(json: Json = False) -> None:
+    """List the built-in tasks."""
+    from demoforge_core.share import built_in_configs
+    from demoforge_core.task import load_task
+
+    tasks = {path: load_task(path) for path in built_in_configs("task").values()}
+    entries = [
+        {
+            "name": task.name,
+            "robot": task.robot.name,
+            "layouts": list(task.layouts),
+            "instruction": task.instruction,
+            "path": path,
+        }
+        for path, task in tasks.items()
+    ]
+    if json:
+        print_json(entries)
+    else:
+        rows = ((t.name, t.robot.name, ", ".join(t.layouts), t.instruction) for t in tasks.values())
+        print_table(("name", "robot", "layouts", "instruction"), rows)
+
+
+def validate(
+    task: Annotated[str, typer.Argument(help="A built-in task's name, or a path.")],
+    json: Json = False,
+) -> None:
+    """Try a task: its scene, its layouts, its operator script and its subtasks."""
+    from demoforge_generate.trial import try_task
+
+    trial = try_task(task)
+    if json:
+        print_json({"task": task, "valid": not trial.errors} | vars(trial))
+    else:
+        for mark, lines in (
+            ("ok", trial.passed),
+            ("warning", trial.warnings),
+            ("error", trial.errors),
+        ):
+            for line in lines:
+                print(f"{mark}: {plain(line)}")
+    raise typer.Exit(bool(trial.errors))

@@ -1,0 +1,100 @@
+"""How a task divides into subtasks, and how demonstrations are made from them.
+
+The keys are those of AutoData's task descriptor. Steps are at the action rate.
+"""
+
+from typing import Annotated, Literal, Self
+
+from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
+
+from demoforge_core.config import Config
+
+_Steps = Annotated[int, Field(ge=0, le=10_000)]
+_Offset = Annotated[int, Field(ge=-10_000, le=10_000)]
+
+
+def _in_order(ends: tuple[int, int]) -> tuple[int, int]:
+    if ends[0] > ends[1]:
+        raise ValueError("a range is the lowest and then the highest.")
+    return ends
+
+
+_Range = Annotated[tuple[_Offset, _Offset], AfterValidator(_in_order)]
+Strategy = Literal["random", "nearest_neighbor_object", "nearest_neighbor_robot_distance"]
+
+
+class Nearness(Config):
+    pos_weight: NonNegativeFloat = 1.0
+    rot_weight: NonNegativeFloat = 1.0
+    nn_k: int = Field(default=3, ge=1)
+
+
+class AlgoParams(Config):
+    approach_radius: PositiveFloat | None = None
+    """Replay the source only from where its hand comes this near to where it does its work."""
+    attached_object: str | None = None
+    """It is this held object that repeats the source's path, however it sits in the hand."""
+
+
+class Subtask(Config):
+    object_ref: str = ""
+    description: str = ""
+    subtask_start_signal: str | None = None
+    subtask_term_signal: str | None = None
+    first_subtask_start_offset_range: _Range = (0, 0)
+    subtask_term_offset_range: _Range = (0, 0)
+    selection_strategy: Strategy = "random"
+    selection_strategy_kwargs: Nearness = Nearness()
+    action_noise: NonNegativeFloat = 0.0
+    num_interpolation_steps: _Steps = 0
+    num_fixed_steps: _Steps = 0
+    apply_noise_during_interpolation: bool = False
+    algo_params: AlgoParams = AlgoParams()
+
+    @model_validator(mode="after")
+    def _has_what_it_compares(self) -> Self:
+        if self.selection_strategy != "random" and not self.object_ref:
+            raise ValueError(f"{self.selection_strategy} needs an 'object_ref'.")
+        if self.algo_params.approach_radius and not self.object_ref:
+            raise ValueError("'approach_radius' needs an 'object_ref'.")
+        return self
+
+
+def _chained(subtasks: tuple[Subtask, ...]) -> tuple[Subtask, ...]:
+    for number, subtask in enumerate(subtasks[:-1]):
+        if not subtask.subtask_term_signal:
+            raise ValueError(
+                f"subtask {number} is not the last, so it needs a subtask_term_signal."
+            )
+    if subtasks[-1].subtask_term_offset_range != (0, 0):
+        raise ValueError("the last subtask's subtask_term_offset_range must be [0, 0].")
+    if subtasks[0].first_subtask_start_offset_range[0] < 0:
+        raise ValueError("first_subtask_start_offset_range cannot reach before the start.")
+    return subtasks
+
+
+Subtasks = Annotated[tuple[Subtask, ...], Field(min_length=1), AfterValidator(_chained)]
+
+
+class GenerationPolicy(Config):
+    name: str = "demo"
+    seed: int = Field(default=1, ge=0, lt=2**63)
+    num_trials: int = Field(default=10, ge=1)
+    guarantee_success: bool = True
+    """Whether `num_trials` counts successes, and not attempts."""
+    keep_failed: bool = False
+    use_skillgen: bool = False
+    select_src_per_subtask: bool = False
+    select_src_per_arm: bool = False
+    transform_first_robot_pose: bool = False
+    interpolate_from_last_target_pose: bool = True
+
+
+class Descriptor(Config):
+    name: str = ""
+    description: str = ""
+    algo: str = "mimicgen"
+    subtasks: dict[str, Subtasks] = {}
+    """By arm, in order."""
+    constraints: tuple[()] = ()
+    generation_policy: GenerationPolicy = GenerationPolicy()

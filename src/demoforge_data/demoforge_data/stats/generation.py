@@ -1,0 +1,89 @@
+"""How a generated dataset's attempts went."""
+
+import math
+from collections import Counter, defaultdict
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from demoforge_core.task.objects import Placement
+from demoforge_data.attempts import Attempt
+from demoforge_data.stats.layouts import Coverage, Region, Start
+
+_Z_95 = 1.959964
+
+
+@dataclass(frozen=True)
+class FailureCount:
+    arm: str
+    subtask: int
+    reason: str
+    count: int
+
+
+@dataclass(frozen=True)
+class SourceUse:
+    attempts: int
+    successes: int
+
+
+@dataclass(frozen=True)
+class GenerationSummary:
+    attempts: int
+    successes: int
+    success_rate: float
+    interval_95: tuple[float, float]
+    failures: list[FailureCount]
+    sources: dict[str, SourceUse]
+    coverage: list[Coverage]
+    """Of the successes."""
+
+    @classmethod
+    def of(
+        cls,
+        attempts: Iterable[Attempt],
+        layout: str,
+        placements: dict[str, Placement],
+        sources: Iterable[str] = (),
+    ) -> "GenerationSummary":
+        """Naming the `sources` lists those that were never used too."""
+        used, useful = Counter(dict.fromkeys(sources, 0)), Counter[str]()
+        failures = Counter[tuple[str, int, str]]()
+        starts: dict[str, list[Start]] = defaultdict(list)
+        count = 0
+        for attempt in attempts:
+            count += 1
+            names = {name for each in attempt.sources.values() for name in each}
+            used.update(names)
+            if failure := attempt.failure:
+                failures[failure.arm, failure.subtask, failure.reason] += 1
+                continue
+            useful.update(names)
+            for name, start in attempt.starts.items():
+                starts[name].append(Start(*start))
+        successes = count - failures.total()
+        return cls(
+            count,
+            successes,
+            successes / count if count else 0.0,
+            wilson_interval(successes, count),
+            [FailureCount(*key, number) for key, number in sorted(failures.items())],
+            {name: SourceUse(used[name], useful[name]) for name in sorted(used)},
+            [Coverage.of(layout, n, _region(placements.get(n)), s) for n, s in starts.items()],
+        )
+
+
+def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
+    """At 95%. Unlike the normal approximation, it stays honest near 0 and 1."""
+    if not trials:
+        return 0.0, 1.0
+    square = _Z_95**2
+    half = _Z_95 * math.sqrt(successes * (trials - successes) / trials + square / 4)
+    low, high = ((successes + square / 2 + side * half) / (trials + square) for side in (-1, 1))
+    return max(low, 0.0), min(high, 1.0)
+
+
+def _region(placement: Placement | None) -> Region | None:
+    if placement is None:
+        return None
+    yaw_spread = min(placement.yaw_spread, math.pi)
+    return Region(placement.centre, placement.spread, placement.yaw, yaw_spread)

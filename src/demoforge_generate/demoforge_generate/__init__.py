@@ -1,0 +1,1 @@
+"""Makes many demonstrations from a few, by moving their subtasks to where the objects are."""

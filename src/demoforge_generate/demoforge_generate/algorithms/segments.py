@@ -1,0 +1,92 @@
+"""Moves one subtask of a source to where its object now is."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from demoforge_core.pose_arrays import angles_between, turns_about_z
+from demoforge_core.poses import Array, Pose, invert
+from demoforge_core.task import TaskDescription
+from demoforge_core.task.subtasks import Subtask
+from demoforge_generate.demonstration import Demonstration
+from demoforge_generate.selection import Situation
+
+_MAX_TRIES = 4
+
+
+@dataclass(frozen=True)
+class Segment:
+    demo: Demonstration
+    arm: str
+    start: int
+    end: int
+
+
+@dataclass(frozen=True)
+class Now:
+    """The scene as a subtask begins."""
+
+    task: TaskDescription
+    subtask: Subtask
+    hand: Pose
+    objects: Mapping[str, Pose]
+
+    def situation(self, segments: Sequence[Segment]) -> Situation:
+        hands = np.array([s.demo.eef_poses[s.arm][s.start] for s in segments])
+        references = np.array([self._source_reference(segment) for segment in segments])
+        return Situation(self.hand, self._references(), hands, references)
+
+    def moved(self, segment: Segment, with_first_pose: bool) -> tuple[Array, Array]:
+        """Paths for the hand, the least turn first, and the gripper's commands along any of them.
+
+        There is a path for each way round that the reference object can be taken to lie.
+        """
+        demo, arm = segment.demo, segment.arm
+        start = self._entry(segment)
+        poses, gripper = (
+            rows[arm][start : segment.end] for rows in (demo.target_poses, demo.grippers)
+        )
+        if with_first_pose:
+            poses = np.concatenate([demo.eef_poses[arm][start : start + 1], poses])
+            gripper = np.concatenate([gripper[:1], gripper])
+        local = invert(self._source_reference(segment)) @ poses @ self._regrip(segment)
+        references = self._references()
+        turns = angles_between(references @ local[0], self.hand)
+        order = np.argsort(turns, kind="stable")[:_MAX_TRIES]
+        return references[order, None] @ local, gripper
+
+    def _references(self) -> Array:
+        if not (name := self.subtask.object_ref):
+            return np.eye(4)[None]
+        return np.asarray(self.objects[name] @ turns_about_z(self.task.objects[name].symmetry))
+
+    def _source_reference(self, segment: Segment) -> Pose:
+        name = self.subtask.object_ref
+        return segment.demo.object_poses[name][segment.start] if name else np.eye(4)
+
+    def _entry(self, segment: Segment) -> int:
+        """The source's way to its object means nothing in another layout, so it can be dropped."""
+        if not (radius := self.subtask.algo_params.approach_radius):
+            return segment.start
+        rows = slice(segment.start, segment.end)
+        hand, gripper = (
+            segment.demo.eef_poses[segment.arm][rows],
+            segment.demo.grippers[segment.arm],
+        )
+        # It does its work where the gripper first acts, or else where it comes nearest.
+        acting = np.flatnonzero(np.abs(gripper[rows, 0] - gripper[segment.start, 0]) > 0.3)
+        reach = np.linalg.norm(hand[:, :3, 3] - self._source_reference(segment)[:3, 3], axis=1)
+        work = int(acting[0] if len(acting) else reach.argmin())
+        away = np.linalg.norm(hand[:work, :3, 3] - hand[work, :3, 3], axis=1) > radius
+        return segment.start + int(np.flatnonzero(away).max(initial=0))
+
+    def _regrip(self, segment: Segment) -> Pose:
+        """What to add to the hand's pose, for the held object to be where it was in the source."""
+        if not (name := self.subtask.algo_params.attached_object):
+            return np.eye(4)
+        demo, row = segment.demo, segment.start
+        then = invert(demo.eef_poses[segment.arm][row]) @ demo.object_poses[name][row]
+        turns = turns_about_z(self.task.objects[name].symmetry)
+        options = then @ turns @ invert(self.objects[name]) @ self.hand
+        return np.asarray(options[angles_between(options, np.eye(4)).argmin()])

@@ -1,0 +1,142 @@
+"""Finds where a demonstration's subtasks end."""
+
+from collections.abc import Mapping, Sequence
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from demoforge_core.action import RATE_HZ
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.poses import Array, invert
+from demoforge_core.task import TaskDescription
+from demoforge_core.task.conditions import World
+from demoforge_core.task.subtasks import Subtask
+from demoforge_data.meta import Span
+from demoforge_data.motion import closing_rows
+from demoforge_generate.demonstration import Demonstration
+
+Spans = dict[str, tuple[Span, ...]]
+
+# A signal that is off, or on, for less than this has only flickered.
+_STEADY_ROWS = round(0.2 * RATE_HZ)
+_OPEN = 0.3
+
+
+class Signals:
+    """The task's signals over one demonstration."""
+
+    def __init__(self, task: TaskDescription, demo: Demonstration) -> None:
+        self._task, self._demo = task, demo
+
+    def known(self, name: str) -> bool:
+        return name in self._demo.signals or name in self._task.signals
+
+    def onsets(self, name: str) -> list[int]:
+        """The rows at which it comes on to stay."""
+        if name in self._demo.signals:
+            return _steady_onsets(self._demo.signals[name] > 0.5)
+        return _steady_onsets(self._shortfalls(name).max(axis=1) < 0)
+
+    def nearest_miss(self, name: str) -> str:
+        if name in self._demo.signals:
+            return "It came with the take, and is never on for long."
+        shortfalls, conditions = np.maximum(self._shortfalls(name), 0), self._task.signals[name]
+        row = np.lexsort((shortfalls.sum(axis=1), (shortfalls > 0).sum(axis=1)))[0]
+        unmet = [
+            f"{condition.test} was {shortfall:.3f} {condition.unit} short"
+            for condition, shortfall in zip(conditions, shortfalls[row], strict=True)
+            if shortfall
+        ]
+        what = " and ".join(unmet) or "it held for only an instant"
+        return f"It came nearest at {self._demo.t[row]:.2f} s, where {what}."
+
+    @cached_property
+    def _worlds(self) -> list[World]:
+        arms = self._task.robot.arms
+        return self._demo.worlds({name: invert(arm.grasp_pose()) for name, arm in arms.items()})
+
+    def _shortfalls(self, name: str) -> Array:
+        return np.array([[c.shortfall(w) for c in self._task.signals[name]] for w in self._worlds])
+
+
+def find_spans(task: TaskDescription, demo: Demonstration) -> Spans:
+    signals = Signals(task, demo)
+    ends = {arm: _ends(signals, subtasks, demo) for arm, subtasks in task.subtasks.items()}
+    return {arm: _spans(demo, arm, task.subtasks[arm], rows) for arm, rows in ends.items()}
+
+
+def spans_at(
+    task: TaskDescription, demo: Demonstration, times: Mapping[str, Sequence[float]]
+) -> Spans:
+    """From the time at which each subtask but the last ends, by arm."""
+    spans = {}
+    for arm, subtasks in task.subtasks.items():
+        given = times.get(arm, ())
+        if len(given) != len(subtasks) - 1:
+            names = ", ".join(str(subtask.subtask_term_signal) for subtask in subtasks[:-1])
+            raise DemoforgeError(f"{arm} needs a time for each of: {names}. It got {len(given)}.")
+        if not (np.diff([demo.t[0], *given, demo.t[-1]]) > 1 / RATE_HZ).all():
+            raise DemoforgeError(
+                f"the times must rise, from after {demo.t[0]:.2f} s to before {demo.t[-1]:.2f} s."
+            )
+        spans[arm] = _spans(demo, arm, subtasks, [demo.row_at(time_s) for time_s in given])
+    return spans
+
+
+def _ends(signals: Signals, subtasks: Sequence[Subtask], demo: Demonstration) -> list[int]:
+    """Backwards, each signal's last onset before the next's: what was dropped was done again."""
+    ends, following = [len(demo) - 1], "the take's end"
+    for name in reversed([str(subtask.subtask_term_signal) for subtask in subtasks[:-1]]):
+        if not signals.known(name):
+            raise DemoforgeError(
+                f"the task has no signal {name!r}. Add it to `signals`, or give its time by hand."
+            )
+        if not (onsets := signals.onsets(name)):
+            raise DemoforgeError(f"the signal {name} never fires. {signals.nearest_miss(name)}")
+        if not (earlier := [row for row in onsets if row < ends[0]]):
+            raise DemoforgeError(
+                f"the subtasks are out of order: {name} first fires at {demo.t[onsets[0]]:.2f} s, "
+                f"which is not before {following} at {demo.t[ends[0]]:.2f} s."
+            )
+        if earlier[-1] == 0:
+            raise DemoforgeError(f"the signal {name} is on from the start, so it ends nothing.")
+        ends, following = [earlier[-1], *ends], name
+    return ends[:-1]
+
+
+def _spans(
+    demo: Demonstration, arm: str, subtasks: Sequence[Subtask], ends: Sequence[int]
+) -> tuple[Span, ...]:
+    rows = zip(subtasks, [0, *ends], [*ends, len(demo) - 1], strict=True)
+    return tuple(
+        Span(
+            signal=subtask.subtask_term_signal or "",
+            start_s=round(demo.t[_after_misses(demo, arm, subtask, start, end)], 6),
+            end_s=round(demo.t[end], 6),
+        )
+        for subtask, start, end in rows
+    )
+
+
+def _after_misses(demo: Demonstration, arm: str, subtask: Subtask, start: int, end: int) -> int:
+    """A subtask that grasps twice begins where the hand drew back furthest for the second try."""
+    command = demo.grippers[arm][start : end + 1, 0]
+    closings = closing_rows(command)
+    if len(closings) < 2 or command[-1] <= _OPEN or not subtask.object_ref:
+        return start
+    between = np.arange(closings[-2], closings[-1])
+    rows = start + between[command[between] <= command[between].min() + 0.05]
+    hand = demo.eef_poses[arm][:, :3, 3]
+    return int(rows[np.linalg.norm(hand[rows] - hand[start + closings[-1]], axis=1).argmax()])
+
+
+def _steady_onsets(on: NDArray[np.bool_]) -> list[int]:
+    edges = np.flatnonzero(np.diff(on, prepend=False, append=False)).reshape(-1, 2).tolist()
+    runs: list[list[int]] = []
+    for start, end in edges:
+        if runs and start - runs[-1][1] < _STEADY_ROWS:
+            runs[-1][1] = end
+        else:
+            runs.append([start, end])
+    return [start for start, end in runs if end - start >= _STEADY_ROWS or end == len(on)]

@@ -1,0 +1,117 @@
+"""The one window through which a generation algorithm sees the world. It changes nothing."""
+
+from collections.abc import Callable, Mapping, Sequence
+from typing import Protocol
+
+import numpy as np
+
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.pose_arrays import unflatten_all
+from demoforge_core.poses import Array
+from demoforge_core.task import TaskDescription
+from demoforge_core.task.conditions import World
+from demoforge_generate.embodiments import JointPosition, RobotState, Waypoints
+from demoforge_generate.pool import SourcePool
+
+EnvIds = Sequence[int] | None
+
+
+class Environment(Protocol):
+    @property
+    def task(self) -> TaskDescription: ...
+
+    def world(self) -> World: ...
+
+    def joints(self, arm: str) -> Array: ...
+
+    def last_action(self, arm: str) -> Array:
+        """Joint targets, and the gripper's last."""
+
+    def state(self) -> Mapping[str, Array]: ...
+
+
+class Datastream:
+    """Reads are batched: a row for each of `env_ids`, or for every environment.
+
+    Poses are 4x4, in the world frame. A hand's is that of its grasp frame.
+    """
+
+    def __init__(
+        self,
+        envs: Sequence[Environment],
+        task: TaskDescription,
+        embodiment: JointPosition,
+        source_pool: SourcePool | None = None,
+        load_sources: Callable[[SourcePool], None] | None = None,
+        uses_start_signals: bool = False,
+    ) -> None:
+        """Give a pool, or a function that fills a new one."""
+        check_arms(task, embodiment.eef_names)
+        if not envs or any(env.task != task for env in envs):
+            raise DemoforgeError(f"the environments are not all of the task {task.name}.")
+        if embodiment.robot != task.robot:
+            raise DemoforgeError(f"the embodiment is not that of the task's {task.robot.name}.")
+        if (source_pool is None) == (load_sources is None):
+            raise DemoforgeError("give exactly one of a source pool and a way to load one.")
+        if source_pool is None:
+            source_pool = SourcePool(task.subtasks, uses_start_signals)
+        if (source_pool.subtasks, source_pool.uses_start_signals) != (
+            task.subtasks,
+            uses_start_signals,
+        ):
+            raise DemoforgeError("the pool was divided by other subtasks, or other signals.")
+        if load_sources:
+            load_sources(source_pool)
+        self.task, self.source_pool = task, source_pool
+        self._envs, self._embodiment = envs, embodiment
+
+    def object_poses(self, env_ids: EnvIds = None) -> dict[str, Array]:
+        worlds = [env.world() for env in self._chosen(env_ids)]
+        flat = {name: np.array([w.poses[name] for w in worlds]) for name in self.task.objects}
+        return {name: unflatten_all(rows) for name, rows in flat.items()}
+
+    def signals(self, env_ids: EnvIds = None) -> dict[str, Array]:
+        worlds = [env.world() for env in self._chosen(env_ids)]
+        return {
+            name: np.array([all(c.holds(world) for c in conditions) for world in worlds])
+            for name, conditions in self.task.signals.items()
+        }
+
+    def scene_states(self, env_ids: EnvIds = None) -> dict[str, Array]:
+        states = [env.state() for env in self._chosen(env_ids)]
+        return {key: np.array([state[key] for state in states]) for key in states[0]}
+
+    def root_poses(self, arm: str, env_ids: EnvIds = None) -> Array:
+        return np.array([self.task.robot.arms[arm].base_pose() for _ in self._chosen(env_ids)])
+
+    def joint_positions(self, arm: str, env_ids: EnvIds = None) -> Array:
+        return np.array([env.joints(arm) for env in self._chosen(env_ids)])
+
+    def eef_poses(self, arm: str, env_ids: EnvIds = None) -> Array:
+        return self._embodiment.eef_poses(arm, self.joint_positions(arm, env_ids))
+
+    def last_actions(self, env_ids: EnvIds = None) -> Array:
+        arms, envs = self._embodiment.eef_names, self._chosen(env_ids)
+        return np.array([np.concatenate([env.last_action(arm) for arm in arms]) for env in envs])
+
+    def to_actions(self, waypoints: Waypoints, env_id: int) -> Array:
+        """They go on from that environment's last action. Raises `UnreachableError`."""
+        env = self._envs[env_id]
+        joints = {arm: env.last_action(arm)[:-1] for arm in self._embodiment.eef_names}
+        return self._embodiment.to_actions(waypoints, RobotState(joints=joints))
+
+    def to_waypoints(self, actions: Array) -> Waypoints:
+        return self._embodiment.to_waypoints(actions, RobotState())
+
+    def _chosen(self, env_ids: EnvIds) -> Sequence[Environment]:
+        return self._envs if env_ids is None else [self._envs[number] for number in env_ids]
+
+
+def check_arms(task: TaskDescription, eef_names: Sequence[str]) -> None:
+    if not task.subtasks:
+        raise DemoforgeError(f"{task.name} has no `subtasks`. Add them to its file.")
+    if set(task.subtasks) != set(eef_names):
+        raise DemoforgeError(
+            f"{task.name} has subtasks for {', '.join(task.subtasks)}, "
+            f"but the robot's arms are {', '.join(eef_names)}."
+        )

@@ -1,0 +1,51 @@
+"""A source take as the generator sees it: a row for each step, in the world frame."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from demoforge_core.action import RATE_HZ
+from demoforge_core.poses import Array, flatten
+from demoforge_core.task.conditions import World
+
+
+@dataclass(frozen=True)
+class Demonstration:
+    """Hand poses are those of the grasp frame, so any gripper can repeat them."""
+
+    name: str
+    t: Array
+    """On the take's own clock."""
+    eef_poses: Mapping[str, Array]
+    target_poses: Mapping[str, Array]
+    grippers: Mapping[str, Array]
+    """Commands, in one column."""
+    object_poses: Mapping[str, Array]
+    signals: Mapping[str, Array] = field(default_factory=dict)
+    """Those that came with it. The task's own are worked out from the rest."""
+
+    def __len__(self) -> int:
+        return len(self.t)
+
+    def row_at(self, time_s: float) -> int:
+        return int(np.clip(round((time_s - self.t[0]) * RATE_HZ), 0, len(self) - 1))
+
+    def worlds(self, tool_offsets: Mapping[str, Array]) -> list[World]:
+        """`tool_offsets` leads from each grasp frame to the tool of the task's robot."""
+        velocities = {
+            name: np.gradient(poses[:, :3, 3], self.t, axis=0)
+            for name, poses in self.object_poses.items()
+        }
+        tools = {
+            arm: (poses @ tool_offsets[arm])[:, :3, 3] for arm, poses in self.eef_poses.items()
+        }
+        return [
+            World(
+                {name: flatten(poses[row]) for name, poses in self.object_poses.items()},
+                {name: values[row] for name, values in velocities.items()},
+                {arm: float(commands[row, 0]) for arm, commands in self.grippers.items()},
+                {arm: positions[row] for arm, positions in tools.items()},
+            )
+            for row in range(len(self))
+        ]

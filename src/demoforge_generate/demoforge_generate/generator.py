@@ -1,0 +1,140 @@
+"""One attempt: reset, carry out an algorithm's plan through physics, and judge the result."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from datetime import datetime
+
+import numpy as np
+
+from demoforge_core.action import RATE_HZ
+from demoforge_core.poses import unflatten, yaw_of
+from demoforge_core.streams import Channel
+from demoforge_core.task import TaskDescription
+from demoforge_data.attempts import Attempt, Failure
+from demoforge_data.meta import Generation, Span
+from demoforge_data.take import Take
+from demoforge_generate.algorithms import algorithm_for
+from demoforge_generate.algorithms.base import PlanningError, Stretch
+from demoforge_generate.boundaries import Signals
+from demoforge_generate.datastream import Datastream
+from demoforge_generate.environment import SimEnvironment
+from demoforge_generate.paths import within_speed
+from demoforge_generate.pool import SourcePool
+from demoforge_generate.reading import Reader
+from demoforge_generate.recipe import Recipe
+
+_MIN_SETTLE_ROWS = round(0.5 * RATE_HZ)
+_MAX_SETTLE_ROWS = 2 * RATE_HZ
+_AT_REST_M_S = 0.005
+# Keeps these random numbers apart from the layout's, which has the same seed.
+_STREAM = 2
+
+
+@dataclass(frozen=True)
+class Outcome:
+    attempt: Attempt
+    take: Take
+
+
+class Generator:
+    """An attempt depends on its seed, its number and the pool, and on no earlier attempt."""
+
+    def __init__(self, recipe: Recipe, pool: SourcePool) -> None:
+        task = recipe.task
+        self._algorithm, self._embodiment = algorithm_for(task), recipe.embodiment()
+        self.env = SimEnvironment(task, recipe.scene, self._embodiment)
+        starts = self._algorithm.uses_start_signals
+        self.stream = Datastream([self.env], task, self._embodiment, pool, None, starts)
+        self._reader = Reader(recipe)
+
+    def attempt(self, layout: str, seed: int, number: int, started_at: datetime) -> Outcome:
+        env, task = self.env, self.stream.task
+        env.reset(layout, seed, number)
+        starts = {n: (*p[:2], yaw_of(unflatten(p))) for n, p in env.world().poses.items()}
+        done: list[Stretch] = []
+        refusal = None
+        try:
+            rng = np.random.default_rng([seed, number, _STREAM])
+            for stretch in self._algorithm.plan(self.stream, 0, rng):
+                previous, limits = self.stream.last_actions()[0], self._embodiment.max_speeds()
+                actions = within_speed(stretch.actions, previous, limits)
+                env.run(self._embodiment.split(actions))
+                done.append(replace(stretch, actions=actions))
+        except PlanningError as error:
+            refusal = error
+        problem = self._settle()
+
+        sources = {arm: _sources(done, arm, refusal) for arm in task.subtasks}
+        success = not (refusal or problem)
+        take = env.take(
+            f"take_{number + 1:02d}_{started_at:%Y%m%d_%H%M%S}",
+            started_at,
+            source="generated",
+            generation=Generation(algo=task.algo, seed=seed, attempt=number, sources=sources),
+            task_success_at_stop=success,
+        )
+        take = _with_subtasks(take, task, done)
+        failure = None
+        if refusal:
+            failure = Failure(arm=refusal.arm, subtask=refusal.subtask, reason=refusal.reason)
+        elif problem:
+            failure = self._blame(take, problem)
+        return Outcome(
+            Attempt(number=number, failure=failure, sources=sources, starts=starts), take
+        )
+
+    def _settle(self) -> str:
+        """Hold still until all is at rest, and has been for a while. What is wrong then, if any."""
+        env, task = self.env, self.stream.task
+        hold, resting, held = self._embodiment.split(self.stream.last_actions()), 0, 0
+        for _ in range(_MAX_SETTLE_ROWS):
+            env.run(hold)
+            world = env.world()
+            still = max(map(np.linalg.norm, world.velocities.values())) < _AT_REST_M_S
+            resting = resting + 1 if still else 0
+            held = held + 1 if still and task.succeeded(world) else 0
+            if (held or resting) >= _MIN_SETTLE_ROWS:
+                break
+        if env.diverged():
+            return "the physics became unstable"
+        if unmet := [condition.test for condition in task.success if not condition.holds(world)]:
+            return f"success needs {unmet[0]}"
+        return "" if held >= _MIN_SETTLE_ROWS else "the scene did not come to rest"
+
+    def _blame(self, take: Take, problem: str) -> Failure:
+        """The first subtask whose signal never fired, or else the last."""
+        task = self.stream.task
+        signals = Signals(task, self._reader.demonstration(take, ""))
+        for arm, subtasks in task.subtasks.items():
+            for number, subtask in enumerate(subtasks):
+                name = subtask.subtask_term_signal or ""
+                if signals.known(name) and not signals.onsets(name):
+                    return Failure(arm=arm, subtask=number, reason=f"{name} never fired")
+        return Failure(arm=arm, subtask=number, reason=problem)
+
+
+def _sources(done: Sequence[Stretch], arm: str, refusal: PlanningError | None) -> tuple[str, ...]:
+    used = {stretch.subtasks[arm]: stretch.sources[arm] for stretch in done}
+    if refusal and refusal.arm == arm:
+        used[refusal.subtask] = refusal.source
+    return tuple(used.values())
+
+
+def _with_subtasks(take: Take, task: TaskDescription, done: Sequence[Stretch]) -> Take:
+    """The wait at the end belongs to the last subtask that was begun."""
+    assert take.sim
+    t, columns, spans = take.sim.state.t, [], {}
+    for arm, subtasks in task.subtasks.items():
+        numbers = np.zeros(len(t))
+        starts = np.cumsum([0, *(len(stretch.actions) for stretch in done)])
+        for stretch, start in zip(done, starts, strict=False):
+            numbers[start:] = stretch.subtasks[arm]
+        columns.append(numbers)
+        spans[arm] = tuple(
+            Span(signal=subtask.subtask_term_signal or "", start_s=times[0], end_s=times[-1])
+            for number, subtask in enumerate(subtasks)
+            if len(times := t[numbers == number].round(6))
+        )
+    channel = Channel(t, np.column_stack(columns), tuple(task.subtasks))
+    meta = take.meta.model_copy(update={"subtasks": spans})
+    return replace(take, meta=meta, channels={"subtask": channel})

@@ -1,0 +1,88 @@
+"""The annotated demonstrations that new ones are made from."""
+
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.task.subtasks import Subtask
+from demoforge_data.meta import Span
+from demoforge_generate.demonstration import Demonstration
+
+_STILL_M = 0.003
+
+
+@dataclass(frozen=True)
+class Source:
+    demo: Demonstration
+    bounds: Mapping[str, Sequence[tuple[int, int]]]
+    """By arm, each subtask's first row, and the row after its last."""
+
+    def rows(self, arm: str, number: int, offsets: Sequence[int]) -> tuple[int, int]:
+        """`offsets` moves the first subtask's start, and then each one's end."""
+        start, end = self.bounds[arm][number]
+        # Where a missed grasp was cut out, a subtask does not begin at the last one's end.
+        joined = number == 0 or start == self.bounds[arm][number - 1][1]
+        return start + joined * offsets[number], end + offsets[number + 1]
+
+
+class SourcePool:
+    """It may grow at any time. An attempt that has begun keeps to the sources that it found."""
+
+    def __init__(
+        self, subtasks: Mapping[str, Sequence[Subtask]], uses_start_signals: bool = False
+    ) -> None:
+        self.subtasks, self.uses_start_signals = subtasks, uses_start_signals
+        self._sources: list[Source] = []
+
+    def __len__(self) -> int:
+        return len(self._sources)
+
+    def __iter__(self) -> Iterator[Source]:
+        return iter(self._sources[:])
+
+    def add(self, demo: Demonstration, spans: Mapping[str, Sequence[Span]]) -> None:
+        """Refuses a demonstration that the worst offsets would leave with an empty subtask."""
+        bounds = {arm: self._bounds(demo, arm, spans.get(arm, ())) for arm in self.subtasks}
+        source = Source(demo, bounds)
+        for arm, subtasks in self.subtasks.items():
+            ranges = offset_ranges(subtasks)
+            for number in range(len(subtasks)):
+                earliest = source.rows(arm, number, [low for low, _ in ranges])
+                latest = source.rows(arm, number, [high for _, high in ranges])
+                if not (0 <= earliest[0] <= latest[0] < earliest[1] <= latest[1] <= len(demo)):
+                    start, end = bounds[arm][number]
+                    raise DemoforgeError(
+                        f"subtasks.{arm}[{number}] has steps {start} to {end} of {len(demo)}, but "
+                        f"its offsets may start it at {latest[0]} and end it from {earliest[1]} "
+                        f"to {latest[1]}. Narrow the offset ranges."
+                    )
+        self._sources.append(source)
+
+    def _bounds(
+        self, demo: Demonstration, arm: str, spans: Sequence[Span]
+    ) -> list[tuple[int, int]]:
+        wanted = [subtask.subtask_term_signal or "" for subtask in self.subtasks[arm]]
+        if [span.signal for span in spans] != wanted:
+            had = ", ".join(span.signal or "(last)" for span in spans) or "none"
+            raise DemoforgeError(f"its subtasks for {arm} are {had}. Annotate it for this task.")
+        bounds: list[tuple[int, int]] = []
+        for span in spans:
+            start = max(demo.row_at(span.start_s), bounds[-1][1] if bounds else 0)
+            bounds.append((start, demo.row_at(span.end_s) + 1))
+        start, end = bounds[-1]
+        return [*bounds[:-1], (start, max(min(end, _at_rest(demo, arm)), start + 1))]
+
+
+def offset_ranges(subtasks: Sequence[Subtask]) -> list[tuple[int, int]]:
+    first = subtasks[0].first_subtask_start_offset_range
+    return [first, *(subtask.subtask_term_offset_range for subtask in subtasks)]
+
+
+def _at_rest(demo: Demonstration, arm: str) -> int:
+    """The row from which the hand only waits for the take to be stopped."""
+    positions, gripper = demo.target_poses[arm][:, :3, 3], demo.grippers[arm][:, 0]
+    moved = np.linalg.norm(positions - positions[-1], axis=1) > _STILL_M
+    busy = np.flatnonzero(moved | (np.abs(gripper - gripper[-1]) > 0.02))
+    return int(busy[-1]) + 2 if len(busy) else len(demo)

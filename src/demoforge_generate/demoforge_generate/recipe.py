@@ -1,0 +1,79 @@
+"""A task with its scene: all that a worker needs to simulate it, with no file of its own."""
+
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from demoforge_core.config import parse
+from demoforge_core.errors import ConfigError, DemoforgeError
+from demoforge_core.robot import load_robot
+from demoforge_core.task import TaskDescription, load_task
+from demoforge_core.task.subtasks import Descriptor
+from demoforge_core.yaml_file import read_yaml
+from demoforge_data.dataset import Dataset
+from demoforge_generate.embodiments import JointPosition
+from demoforge_robot.chain import chain_in_scene
+from demoforge_sim.scene import Scene, build_scene
+
+
+@dataclass(frozen=True)
+class Recipe:
+    task: TaskDescription
+    scene: Scene
+
+    @classmethod
+    def of(cls, task: TaskDescription) -> "Recipe":
+        return cls(task, build_scene(task))
+
+    def embodiment(self) -> JointPosition:
+        robot, model = self.task.robot, self.scene.model
+        return JointPosition(robot, {n: chain_in_scene(model, n, a) for n, a in robot.arms.items()})
+
+
+def choose_recipe(
+    dataset: Dataset | None,
+    task: str | None = None,
+    robot: str | None = None,
+    descriptor: Path | None = None,
+    algo: str | None = None,
+) -> Recipe:
+    """By default, the task and the very scene that the dataset's takes were recorded in."""
+    changes: dict[str, object] = {"algo": algo} if algo else {}
+    if descriptor:
+        given = parse(Descriptor, read_yaml(descriptor), str(descriptor))
+        changes = {key: getattr(given, key) for key in given.model_fields_set - {"name"}} | changes
+    if robot:
+        changes["robot"] = load_robot(robot)
+
+    def changed(base: TaskDescription) -> TaskDescription:
+        source = str(descriptor or robot or base.name)
+        return parse(TaskDescription, dict(base) | changes, source) if changes else base
+
+    if task:
+        return Recipe.of(changed(load_task(task)))
+    stored, name = _recorded_in(dataset) if dataset else (None, "")
+    if stored and not robot and (stored.task.subtasks or "subtasks" in changes):
+        return Recipe(changed(stored.task), stored.scene)
+    with suppress(DemoforgeError):
+        if name.isidentifier() and load_task(name):
+            task = name
+    if not task:
+        raise DemoforgeError("the takes do not hold all that their task needs. Name it: --task.")
+    return Recipe.of(changed(load_task(task)))
+
+
+def _recorded_in(dataset: Dataset) -> tuple[Recipe | None, str]:
+    """The first readable take's recipe if it has one, and its task's name."""
+    for name in dataset.take_names():
+        try:
+            stored = dataset.stored(name)
+        except DemoforgeError:
+            continue
+        if not (scene := stored.scene):
+            return None, stored.meta.task
+        try:
+            task = parse(TaskDescription, scene.task, name)
+        except ConfigError:
+            return None, stored.meta.task
+        return Recipe(task, Scene.stored(scene, dataset.assets)), task.name
+    raise DemoforgeError(f"{dataset.path} has no take that can be read.")

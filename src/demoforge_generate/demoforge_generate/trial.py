@@ -1,0 +1,104 @@
+"""Tries a task out, from its file to a generated take."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import numpy as np
+
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.task import load_task
+from demoforge_data.take import Take
+from demoforge_generate.algorithms import algorithm_for
+from demoforge_generate.boundaries import find_spans
+from demoforge_generate.generator import Generator
+from demoforge_generate.pool import SourcePool
+from demoforge_generate.reading import Reader
+from demoforge_generate.recipe import Recipe
+from demoforge_rollout.rig import ScriptedRig
+from demoforge_sim.simulation import Simulation
+
+_DRAWS = 5
+_SCRIPTED = 3
+_GENERATED = 5
+_AT_REST_M_S = 0.02
+
+
+@dataclass(frozen=True)
+class Trial:
+    passed: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+
+def try_task(name: str) -> Trial:
+    """It stops at the first error, since each step needs the one before."""
+    trial = Trial()
+    try:
+        recipe = Recipe.of(load_task(name))
+        _layouts(recipe, trial)
+        if recipe.task.subtasks:
+            algorithm_for(recipe.task)
+        else:
+            trial.warnings.append("it has no `subtasks`, so nothing can be generated for it.")
+        if not recipe.task.operator:
+            trial.warnings.append("it has no `operator` script, so it was not carried out.")
+        elif (takes := _script(recipe, trial)) and recipe.task.subtasks:
+            _generation(recipe, takes, trial)
+    except DemoforgeError as error:
+        trial.errors.append(str(error))
+    return trial
+
+
+def _layouts(recipe: Recipe, trial: Trial) -> None:
+    task, simulation = recipe.task, Simulation(recipe.task, recipe.scene)
+    for layout in task.layouts:
+        restless = set()
+        for draw in range(_DRAWS):
+            simulation.reset(layout, 0, draw)
+            if task.succeeded(world := simulation.world()):
+                raise DemoforgeError(f"`success` already holds at the start of layouts.{layout}.")
+            restless |= {n for n, v in world.velocities.items() if np.linalg.norm(v) > _AT_REST_M_S}
+        trial.warnings.extend(
+            f"{name} still moves when layouts.{layout} starts. Check its rest_height and settle_s."
+            for name in sorted(restless)
+        )
+    trial.passed.append(f"the scene compiles, and can be laid out as {', '.join(task.layouts)}.")
+
+
+def _script(recipe: Recipe, trial: Trial) -> list[Take]:
+    rig = ScriptedRig(recipe.task, scene=recipe.scene)
+    takes = [rig.attempt("", 0, number, number + 1) for number in range(_SCRIPTED)]
+    takes = [take for take in takes if take.meta.task_success_at_stop]
+    if not takes:
+        world = rig.simulation.world()
+        unmet = next(condition for condition in recipe.task.success if not condition.holds(world))
+        raise DemoforgeError(
+            f"the operator script failed {_SCRIPTED} times. In the last, `success` lacked "
+            f"{unmet.test} by {unmet.shortfall(world):.3f} {unmet.unit}."
+        )
+    trial.passed.append(f"the operator script succeeded in {len(takes)} of {_SCRIPTED} attempts.")
+    return takes
+
+
+def _generation(recipe: Recipe, takes: list[Take], trial: Trial) -> None:
+    task, reader = recipe.task, Reader(recipe)
+    ending = [subtask for each in task.subtasks.values() for subtask in each[:-1]]
+    if unknown := {str(subtask.subtask_term_signal) for subtask in ending} - set(task.signals):
+        names = ", ".join(sorted(unknown))
+        raise DemoforgeError(f"`signals` lacks {names}, so no take can be annotated but by hand.")
+    pool = SourcePool(task.subtasks, algorithm_for(task).uses_start_signals)
+    for take in takes:
+        demo = reader.demonstration(take, take.meta.take_name)
+        pool.add(demo, find_spans(task, demo))
+    trial.passed.append("the signals divide its takes into the subtasks.")
+    generator, now = Generator(recipe, pool), datetime.now().astimezone()
+    for layout in task.layouts:
+        attempts = [generator.attempt(layout, 1, n, now).attempt for n in range(_GENERATED)]
+        reasons = [attempt.failure.reason for attempt in attempts if attempt.failure]
+        line = (
+            f"{_GENERATED - len(reasons)} of {_GENERATED} generated attempts succeeded on {layout}"
+        )
+        if len(reasons) == _GENERATED:
+            trial.warnings.append(f"{line}: {reasons[0]}.")
+        else:
+            trial.passed.append(f"{line}.")

@@ -1,0 +1,123 @@
+"""A simulation that is driven at the action rate, and recorded as it goes."""
+
+from collections.abc import Mapping
+from datetime import datetime, timedelta
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from demoforge_core import __version__
+from demoforge_core.action import RATE_HZ
+from demoforge_core.documents import take_index
+from demoforge_core.pose_arrays import continuous, flatten_all
+from demoforge_core.poses import Array
+from demoforge_core.samples import NS
+from demoforge_core.streams import (
+    GripperStream,
+    JointStream,
+    ServoStream,
+    StateStream,
+    VectorStream,
+)
+from demoforge_core.task.conditions import World
+from demoforge_data.meta import ArmMeta, TakeMeta
+from demoforge_data.take import ArmStreams, SimRecord, Take
+from demoforge_robot.kinematics import Kinematics
+from demoforge_sim.simulation import Simulation
+
+
+class Episode:
+    """Row k is the state at k / rate, and the action that was taken there.
+
+    Physics does not step at a multiple of that rate, so each row is the nearest step's.
+    """
+
+    def __init__(
+        self, simulation: Simulation, kinematics: Mapping[str, Kinematics], rate_hz: int = RATE_HZ
+    ) -> None:
+        self.simulation, self.rate_hz, self._kinematics = simulation, rate_hz, kinematics
+        data = simulation.data
+        self._watched = (data.qpos, data.qvel, data.ctrl, data.actuator_force, data.sensordata)
+        self._ticks_a_row = NS / simulation.tick_ns / rate_hz
+
+    def __len__(self) -> int:
+        """The actions so far."""
+        return len(self._rows) - 1
+
+    def reset(self, layout: str, seed: int, attempt: int) -> None:
+        self._scene = self.simulation.reset(layout, seed, attempt)
+        self._first = self.simulation.observe()[0]
+        self._rows = [np.concatenate(self._watched)]
+        self._actions: dict[str, list[Array]] = {name: [] for name in self.simulation.arms}
+
+    def run(self, actions: Mapping[str, Array]) -> None:
+        """For each arm, rows of joint targets with the gripper's last."""
+        simulation = self.simulation
+        arms = [(simulation.arms[name], rows) for name, rows in actions.items()]
+        for row in range(len(arms[0][1])):
+            ticks = round(len(self._rows) * self._ticks_a_row) - simulation.tick
+            for arm, rows in arms:
+                arm.aim(rows[row, :-1], rows[row, -1], ticks)
+            simulation.step(ticks)
+            self._rows.append(np.concatenate(self._watched))
+        for name, rows in actions.items():
+            self._actions[name].append(np.array(rows))
+
+    def world(self) -> World:
+        mujoco.mj_kinematics(self.simulation.model, self.simulation.data)
+        return self.simulation.world()
+
+    def diverged(self) -> bool:
+        """MuJoCo answers a step that blows up by starting again from time zero."""
+        simulation = self.simulation
+        return bool(simulation.data.time < (simulation.tick - 0.5) * simulation.tick_ns / NS)
+
+    def take(self, name: str, started_at: datetime, **details: Any) -> Take:
+        """`details` go into its meta. The last row repeats the last action."""
+        simulation, scene, task = self.simulation, self._scene, self.simulation.task
+        ends = np.cumsum([len(values) for values in self._watched])
+        qpos, qvel, ctrl, forces, sensors = np.split(np.array(self._rows), ends[:-1], axis=1)
+        t = np.arange(len(qpos)) / self.rate_hz
+        ticks = np.round(np.arange(len(t)) * self._ticks_a_row)
+        arms = {}
+        for arm_name, arm in simulation.arms.items():
+            actions = np.concatenate([*self._actions[arm_name], self._actions[arm_name][-1][-1:]])
+            targets, gripper = actions[:, :-1], actions[:, -1]
+            joints, wrenches = arm.joint_stream(t, qpos, qvel, forces), arm.wrenches(sensors)
+            forward = self._kinematics[arm_name].forward_all
+            arms[arm_name] = ArmStreams(
+                joints=joints,
+                command=JointStream(t, targets),
+                gripper=GripperStream(t, gripper, arm.openings(qpos)),
+                tcp=VectorStream(t, flatten_all(forward(joints.position))),
+                target=VectorStream(t, flatten_all(forward(targets))),
+                wrench=VectorStream(t, wrenches - wrenches[0]),
+                servo_inputs=ServoStream(
+                    t[:-1], ticks[:-1], np.diff(ticks), targets[:-1], gripper[:-1]
+                ),
+            )
+        meta = TakeMeta(
+            demoforge_version=__version__,
+            take_name=name,
+            take_index=take_index(name),
+            started_at=started_at,
+            stopped_at=started_at + timedelta(seconds=t[-1]),
+            duration_s=t[-1],
+            task=task.name,
+            robot=task.robot.name,
+            instruction=task.instruction,
+            arms={n: ArmMeta(joint_names=arm.joints) for n, arm in task.robot.arms.items()},
+            simulated=True,
+            mujoco_version=scene.mujoco_version,
+            scene_sha=scene.xml_sha256(),
+            layout_seed=scene.layout_seed,
+            sample_rate_hz=self.rate_hz,
+            **details,
+        )
+        state = StateStream(t, ticks * scene.timestep, ticks, qpos, qvel, ctrl)
+        scene = scene.model_copy(update={"stamp_ns": 0, "resets": 0})
+        record = SimRecord(scene, state, self._first.integration, self._first.servo)
+        poses = simulation.object_poses(qpos)
+        objects = {name: VectorStream(t, continuous(flat)) for name, flat in poses.items()}
+        return Take(meta, arms, record, objects=objects)
