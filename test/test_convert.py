@@ -246,12 +246,12 @@ def test_the_rigs_folders_are_exported_in_place_by_their_true_times(
     export, collected, tmp_path, retimed
 ):
     take = collected.read(collected.take_names()[0])
-    folder = write_rig_take(tmp_path / "rig" / take.meta.take_name, take, True, retimed=retimed)
-    (limits := tmp_path / "limits.yaml").write_text("ignore: [video_rate, wrong_rate]")
-    out = export(folder.parent, "--thresholds", limits)
+    folder = write_rig_take(tmp_path / take.meta.take_name, take, True, retimed=retimed)
+    out = export(folder)
     key, (episode,) = "observation.images.cam1", out.provenance["episodes"]
     shown = [image_number(image) for image in out.images(0, key)]
     assert abs(len(shown) / 30 - take.meta.duration_s) < 0.2
     assert (len(set(shown)) == len(shown)) == retimed
     assert out.info["features"][key]["info"]["video.codec"] == ("mpeg4" if retimed else "h264")
     assert episode["take"] == folder.name
+    assert any("cam1 came at" in note for note in out.report["notes"]) != retimed

@@ -104,6 +104,7 @@ def run_export(
     thresholds: "Thresholds | None",
 ) -> "Provenance":
     """With no thresholds, the takes have been validated already."""
+    from demoforge_data.checks import validate
     from demoforge_data.export import converting
     from demoforge_data.export.destination import check_destination
     from demoforge_data.export.formats import EXPORTERS
@@ -118,7 +119,10 @@ def run_export(
         plan = converting.plan_export(dataset, names[0], exporter, settings)
     except DemoforgeError:
         # Settings are refused before the long check, but a damaged take is reported with the rest.
-        _refuse_invalid(dataset, names, thresholds, unless_valid=names[0])
+        if thresholds and converting.obstacles(
+            dataset, validate(dataset, names[:1], thresholds).issues
+        ):
+            _refuse_invalid(dataset, names, thresholds)
         raise
     _refuse_invalid(dataset, names, thresholds)
     try:
@@ -168,17 +172,16 @@ def _left_out(choice: "Choice") -> str:
     return f"Left out: {counts['rejected']} rejected, {counts['failed']} failed{filtered}."
 
 
-def _refuse_invalid(
-    dataset: "Dataset", names: list[str], thresholds: "Thresholds | None", unless_valid: str = ""
-) -> None:
+def _refuse_invalid(dataset: "Dataset", names: list[str], thresholds: "Thresholds | None") -> None:
     from demoforge_data.checks import validate
+    from demoforge_data.export.converting import obstacles
 
-    if not thresholds or (unless_valid and validate(dataset, [unless_valid], thresholds).valid):
+    if not thresholds:
         return
     with progress_bar() as bar:
         line = bar.add_task("checking", total=len(names))
-        issues = validate(dataset, names, thresholds, advance=lambda: bar.advance(line)).issues
-    if issues:
+        validation = validate(dataset, names, thresholds, advance=lambda: bar.advance(line))
+    if issues := obstacles(dataset, validation.issues):
         lines = [f"  {plain(issue)}" for issue in issues[:_MAX_ISSUES]]
         more = ["  ..."] if len(issues) > _MAX_ISSUES else []
         raise DemoforgeError(

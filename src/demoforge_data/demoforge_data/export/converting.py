@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
+from demoforge_data.checks import Issue
 from demoforge_data.dataset import Dataset
 from demoforge_data.export.base import Exporter
 from demoforge_data.export.destination import check_destination, replacing
@@ -15,6 +17,7 @@ from demoforge_data.export.provenance import EpisodeOrigin, Provenance
 from demoforge_data.export.settings import ExportSettings
 from demoforge_data.selection import Selection
 from demoforge_data.take import Take
+from demoforge_data.vectors.layout import FRAMES
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,20 @@ def choose_takes(
         else:
             choice.takes.append(summary.name)
     return choice
+
+
+def obstacles(dataset: Dataset, issues: Sequence[Issue]) -> list[Issue]:
+    """All but the reference rig's slow cameras, which an export mends by going by their times."""
+
+    @cache
+    def from_rig(name: str) -> bool:
+        return dataset.stored(name).from_rig
+
+    def is_mended(issue: Issue) -> bool:
+        slow = issue.check == "wrong_rate" and issue.stream.endswith(FRAMES)
+        return (slow or issue.check == "video_rate") and from_rig(issue.take)
+
+    return [issue for issue in issues if not is_mended(issue)]
 
 
 def plan_export(

@@ -22,6 +22,8 @@ def check_destination(out: Path, dataset: Dataset, exporter: type[Exporter], for
         refuse_overlap(out, *sources)
         if any(out.resolve().is_relative_to(source.resolve()) for source in sources):
             raise DemoforgeError(f"--out {out} is inside the dataset. Name a place beside it.")
+        if file := next((parent for parent in out.parents if parent.is_file()), None):
+            raise DemoforgeError(f"--out {out}: {file} is a file, not a folder.")
         if not out.exists() or (not exporter.suffix and out.is_dir() and not any(out.iterdir())):
             return
     except (OSError, RuntimeError) as error:

@@ -20,7 +20,7 @@ from demoforge_data.export.signals import (
 )
 from demoforge_data.take import Take
 
-_SLOW = 1.1
+_SLOW = 1.05
 
 
 @dataclass(frozen=True)
