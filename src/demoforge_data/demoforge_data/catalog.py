@@ -6,19 +6,23 @@ from datetime import datetime
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
+from demoforge_core.settings import load_settings
 from demoforge_core.share import expand_home
 from demoforge_data.dataset import Dataset
 from demoforge_data.metadata import METADATA
 from demoforge_data.take import VECTORS
 
-BASE = Path("datasets")
 _LATEST = ("latest", "last", "newest")
 _FOREIGN = ("meta/info.json", "metadata.yaml")
 """LeRobot's, and a bag's."""
 
 
-def new_path(name: str, base: Path = BASE) -> Path:
-    path = first = base / f"{name}-{datetime.now():%Y%m%d-%H%M%S}"
+def datasets_folder() -> Path:
+    return load_settings().paths.datasets
+
+
+def new_path(name: str, base: Path | None = None) -> Path:
+    path = first = (base or datasets_folder()) / f"{name}-{datetime.now():%Y%m%d-%H%M%S}"
     number = 1
     while path.exists():
         number += 1
@@ -26,13 +30,14 @@ def new_path(name: str, base: Path = BASE) -> Path:
     return path
 
 
-def list_datasets(base: Path = BASE) -> list[Dataset]:
+def list_datasets(base: Path | None = None) -> list[Dataset]:
     """Newest first. Those whose metadata cannot be read come last."""
-    datasets = [Dataset(file.parent) for file in base.glob(f"[!.]*/{METADATA}")]
+    files = (base or datasets_folder()).glob(f"[!.]*/{METADATA}")
+    datasets = [Dataset(file.parent) for file in files]
     return sorted(datasets, key=lambda d: (_created_s(d), d.path.name), reverse=True)
 
 
-def find_dataset(query: str, base: Path = BASE) -> Dataset:
+def find_dataset(query: str, base: Path | None = None) -> Dataset:
     """`query` is a path, `latest`, or a unique name or prefix under `base`."""
     if path := _existing(query):
         if path.name == VECTORS:
@@ -43,6 +48,7 @@ def find_dataset(query: str, base: Path = BASE) -> Dataset:
                 f"{path} is not a dataset of takes. Make one of it: demoforge dataset import"
             )
         return Dataset(path)
+    base = base or datasets_folder()
     datasets = list_datasets(base)
     if query in _LATEST:
         matches = datasets[:1]
@@ -71,7 +77,7 @@ def _created_s(dataset: Dataset) -> float:
         return -math.inf
 
 
-def find_take(query: str, base: Path = BASE) -> Path:
+def find_take(query: str, base: Path | None = None) -> Path:
     """`query` is a take's folder, `latest`, or a unique name or prefix in the latest dataset."""
     if path := _existing(query):
         return path if path.is_dir() else path.parent

@@ -31,7 +31,7 @@ def list_(
     json: Json = False,
 ) -> None:
     """List the datasets under ./datasets, newest first."""
-    from demoforge_data.catalog import BASE, list_datasets
+    from demoforge_data.catalog import datasets_folder, list_datasets
 
     entries = [_entry(dataset) for dataset in list_datasets()[:limit]]
     if json:
@@ -39,7 +39,7 @@ def list_(
     elif entries:
         print_table(_LISTED, ([entry.get(key, "") for key in _LISTED] for entry in entries))
     else:
-        print(f"No datasets in {BASE}/. Make one with: demoforge demo")
+        print(f"No datasets in {plain(datasets_folder())}/. Make one with: demoforge demo")
 
 
 def inspect(
