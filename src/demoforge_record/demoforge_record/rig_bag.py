@@ -31,9 +31,9 @@ from demoforge_ros.topics import Topic
 D = TypeVar("D", bound=Document)
 Handlers = Mapping[Topic, Callable[[Any], object]]
 
-# More than the recorder's own pre-roll, so that all of one of its bags is read.
-_MARGIN_NS = 2 * NS
-_LATE_S = 0.25
+_PRE_ROLL_NS = 2 * NS
+# For samples that were stamped before the stop, and held up on their way.
+_POST_ROLL_NS = 5 * NS
 _CUT_OFF = "cut off: the bag does not hold the take's stop"
 
 
@@ -103,15 +103,14 @@ class RigBag:
         # The start may have been heard late, from the topic's history.
         begin_ns = min(found.start_received_ns, start.stamp_ns + received_ns - stamp_ns)
         end_ns = found.end_received_ns or self._bag.last_ns
-        margin_ns = _MARGIN_NS if found.end else 1
-        capture = self._capture(range(begin_ns - _MARGIN_NS, end_ns + margin_ns))
+        said = range(begin_ns - _PRE_ROLL_NS, end_ns + 1)
+        sampled = range(said.start, said.stop + (_POST_ROLL_NS if found.end else 0))
+        capture = self._capture(said, ALWAYS if len(self.announced) == 1 else sampled)
         capture.problems += self._bag.problems(range(begin_ns, end_ns + (found.end is None)))
         cut_off = {"event": "stop", "stamp_ns": ALWAYS.stop, "problems": (_CUT_OFF,)}
         take = cut_take(capture, start, found.end or start.model_copy(update=cut_off))
-        if (late_s := take.meta.started_at.timestamp() - start.stamp_ns / NS) > _LATE_S:
-            problems = (*take.meta.problems, f"the bag lacks the take's first {late_s:.2f} s")
-            take = replace(take, meta=take.meta.model_copy(update={"problems": problems}))
-        return take
+        problems = (*take.meta.problems, *found.missing_ends(take.meta))
+        return replace(take, meta=take.meta.model_copy(update={"problems": problems}))
 
     @cached_property
     def _latched(self) -> list[Record]:
@@ -157,8 +156,9 @@ class RigBag:
             for arm, record in first.items()
         }
 
-    def _capture(self, during: range) -> Capture:
-        joint_names = self._joint_names(during)
+    def _capture(self, said: range, sampled: range) -> Capture:
+        """Documents count only while `said`, since the next take may have other ones."""
+        joint_names = self._joint_names(said)
         capture = Capture({arm: ArmCapture(names) for arm, names in joint_names.items()})
 
         def note_script(script: ScriptDocument) -> None:
@@ -171,7 +171,8 @@ class RigBag:
         }
         for name, arm in capture.arms.items():
             handlers |= {topic.of(name): handle for topic, handle in _arm_handlers(arm).items()}
-        refused = self.play(handlers, during)
+        texts = {t: handlers.pop(t) for t in list(handlers) if t.type == topics.SIM_SCENE.type}
+        refused = self.play(texts, said) + self.play(handlers, sampled)
         capture.problems += [
             f"ignored {count} message(s) on {why}" for why, count in refused.items()
         ]

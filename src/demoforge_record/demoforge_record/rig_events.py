@@ -3,6 +3,10 @@
 from dataclasses import dataclass
 
 from demoforge_core.documents import TakeEvent
+from demoforge_core.samples import NS
+from demoforge_data.meta import TakeMeta
+
+_MAX_MISSING_S = 0.25
 
 
 @dataclass
@@ -14,6 +18,17 @@ class Announced:
     end_received_ns: int | None = None
     """Without an end, when the next take began, if one did."""
     discarded: bool = False
+
+    def missing_ends(self, meta: TakeMeta) -> list[str]:
+        """Problems of a take whose samples do not reach from its start to its stop."""
+        missing = {"first": meta.started_at.timestamp() - self.start.stamp_ns / NS}
+        if self.end:
+            missing["last"] = self.end.stamp_ns / NS - meta.stopped_at.timestamp()
+        return [
+            f"the bag lacks the take's {end} {seconds:.2f} s"
+            for end, seconds in missing.items()
+            if seconds > _MAX_MISSING_S
+        ]
 
 
 class Announcements:
