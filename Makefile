@@ -5,12 +5,15 @@ IN_WORKSPACE := source $(VENV)/bin/activate && source install/setup.bash &&
 
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 
-.PHONY: setup demo test interop lint bench lock clean
+.PHONY: setup torch demo test interop lint bench lock clean
 
 setup:  ## The venv, the GL libraries and a colcon build
 	@scripts/make-venv $(PYTHON) $(VENV)
 	@scripts/install-gl
 	$(VENV)/bin/colcon build --symlink-install --base-paths src
+
+torch: setup  ## The same, with PyTorch for `demoforge train`
+	@scripts/install-torch $(VENV)
 
 demo: setup  ## Record three scripted takes over ROS
 	$(IN_WORKSPACE) demoforge demo
@@ -21,15 +24,15 @@ test: lint  ## Every check and every test
 interop: setup  ## Load the exports in the real LeRobot and robomimic
 	$(IN_WORKSPACE) interop/run
 
-lint: setup
+lint: torch
 	$(IN_WORKSPACE) ruff check && ruff format --check && mypy && lint-imports
 
-bench: setup  ## The figures in docs/performance.md
+bench: torch  ## The figures in docs/performance.md
 	$(IN_WORKSPACE) python -m bench
 
 lock:  ## Pin again, after a change to the dependencies in pyproject.toml
 	$(VENV)/bin/uv pip compile pyproject.toml --extra all --group dev --quiet \
-		--universal --python-version 3.11 --no-header --no-annotate -o requirements.lock
+		--excludes <(echo torch) --universal --python-version 3.11 --no-header --no-annotate -o requirements.lock
 
 clean:
 	rm -rf $(VENV) .venv-interop build install log dist

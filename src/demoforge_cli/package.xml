@@ -10,6 +10,7 @@
   <exec_depend>demoforge_core</exec_depend>
   <exec_depend>demoforge_data</exec_depend>
   <exec_depend>demoforge_generate</exec_depend>
+  <exec_depend>demoforge_learn</exec_depend>
   <exec_depend>demoforge_record</exec_depend>
   <exec_depend>demoforge_rollout</exec_depend>
   <exec_depend>demoforge_ros</exec_depend>

@@ -11,6 +11,7 @@ from demoforge_cli.commands import (
     collect,
     convert,
     demo,
+    evaluate,
     generate,
     importing,
     launch,
@@ -18,11 +19,14 @@ from demoforge_cli.commands import (
     merge,
     replay,
     report,
+    runs,
     stats,
     survey,
     tasks,
+    train,
     validate,
 )
+from demoforge_cli.runs.detaching import long_command
 from demoforge_core import __version__
 from demoforge_core.errors import DemoforgeError
 
@@ -39,32 +43,42 @@ def _group(description: str) -> typer.Typer:
 
 
 app = _group("Record, check and multiply robot demonstrations.")
-app.command()(demo.demo)
-app.command()(launch.launch)
+app.command(cls=long_command())(demo.demo)
+app.command(cls=long_command())(launch.launch)
+app.command(cls=long_command())(train.train)
+app.command(cls=long_command())(evaluate.evaluate)
 
 _take = _group("Work with one take.")
-_take.command()(replay.replay)
+_take.command(cls=long_command())(replay.replay)
 app.add_typer(_take, name="take")
 
 _dataset = _group("Make, list and check datasets.")
-_dataset.command()(collect.collect)
+_dataset.command(cls=long_command())(collect.collect)
 _dataset.command("list")(survey.list_)
 _dataset.command()(survey.inspect)
-_dataset.command()(validate.validate)
-_dataset.command()(stats.stats)
-_dataset.command()(report.report)
+_dataset.command(cls=long_command())(validate.validate)
+_dataset.command(cls=long_command())(stats.stats)
+_dataset.command(cls=long_command())(report.report)
 _dataset.command()(mark.mark)
-_dataset.command()(merge.merge)
-_dataset.command("import")(importing.import_)
-_dataset.command()(convert.convert)
-_dataset.command()(annotate.annotate)
-_dataset.command()(generate.generate)
+_dataset.command(cls=long_command())(merge.merge)
+_dataset.command("import", cls=long_command())(importing.import_)
+_dataset.command(cls=long_command())(convert.convert)
+_dataset.command(cls=long_command())(annotate.annotate)
+_dataset.command(cls=long_command())(generate.generate)
 app.add_typer(_dataset, name="dataset")
 
 _task = _group("List tasks, and check your own.")
 _task.command("list")(tasks.list_)
 _task.command()(tasks.validate)
 app.add_typer(_task, name="task")
+
+_runs = _group("List, show and stop tracked runs.")
+_runs.callback(invoke_without_command=True, no_args_is_help=False)(runs.overview)
+_runs.command("list")(runs.list_)
+_runs.command()(runs.show)
+_runs.command()(runs.stop)
+app.add_typer(_runs, name="runs")
+app.command()(runs.logs)
 
 
 def _print_version(asked: bool) -> None:

@@ -34,7 +34,7 @@ def write_whole(destination: Path, content: bytes) -> None:
 
 
 def remove(path: Path) -> None:
-    if path.is_dir() and not path.is_symlink():
+    if os.path.isdir(path) and not path.is_symlink():  # noqa: PTH112 (pathlib raises on a long name)
         shutil.rmtree(path)
     elif os.path.lexists(path):
         path.unlink()

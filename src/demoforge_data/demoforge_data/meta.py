@@ -12,7 +12,7 @@ from demoforge_core.samples import Mode
 
 FORMAT_VERSION = 1
 
-Origin = Literal["teleop", "scripted", "imported", "generated"]
+Origin = Literal["teleop", "scripted", "imported", "generated", "policy"]
 R = TypeVar("R", bound=BaseModel)
 
 

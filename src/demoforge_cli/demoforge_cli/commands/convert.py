@@ -122,9 +122,9 @@ def run_export(
         if thresholds and converting.obstacles(
             dataset, validate(dataset, names[:1], thresholds).issues
         ):
-            _refuse_invalid(dataset, names, thresholds)
+            refuse_invalid(dataset, names, thresholds)
         raise
-    _refuse_invalid(dataset, names, thresholds)
+    refuse_invalid(dataset, names, thresholds)
     try:
         with progress_bar() as bar:
             line = bar.add_task("writing", total=len(names))
@@ -172,7 +172,9 @@ def _left_out(choice: "Choice") -> str:
     return f"Left out: {counts['rejected']} rejected, {counts['failed']} failed{filtered}."
 
 
-def _refuse_invalid(dataset: "Dataset", names: list[str], thresholds: "Thresholds | None") -> None:
+def refuse_invalid(
+    dataset: "Dataset", names: list[str], thresholds: "Thresholds | None", decode: bool = True
+) -> None:
     from demoforge_data.checks import validate
     from demoforge_data.export.converting import obstacles
 
@@ -180,7 +182,7 @@ def _refuse_invalid(dataset: "Dataset", names: list[str], thresholds: "Threshold
         return
     with progress_bar() as bar:
         line = bar.add_task("checking", total=len(names))
-        validation = validate(dataset, names, thresholds, advance=lambda: bar.advance(line))
+        validation = validate(dataset, names, thresholds, decode, lambda: bar.advance(line))
     if issues := obstacles(dataset, validation.issues):
         lines = [f"  {plain(issue)}" for issue in issues[:_MAX_ISSUES]]
         more = ["  ..."] if len(issues) > _MAX_ISSUES else []

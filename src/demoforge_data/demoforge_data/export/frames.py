@@ -22,6 +22,8 @@ class View:
     camera: str
     size: Size
     crop: Crop | None = None
+    recorded: Size | None = None
+    """The size of the picture that it is cut from."""
 
     @classmethod
     def of(cls, camera: str, recorded: Size, size: Size | None, crop: Crop | None) -> Self:
@@ -32,7 +34,7 @@ class View:
                 f"{recorded}. Give left, top, width and height in pixels."
             )
         # H.264 needs even sides.
-        return cls(camera, size or Size(width + width % 2, height + height % 2), crop)
+        return cls(camera, size or Size(width + width % 2, height + height % 2), crop, recorded)
 
     def fit(self, image: Image) -> Image:
         if self.crop:

@@ -1,0 +1,90 @@
+"""`demoforge evaluate`."""
+
+from dataclasses import asdict
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from demoforge_cli import options
+from demoforge_cli.output import plain, print_json, progress_bar
+from demoforge_core.errors import DemoforgeError
+
+
+def evaluate(
+    checkpoint: Annotated[str, typer.Argument(help="A policy's folder, or module:callable.")],
+    task: Annotated[
+        str | None, typer.Option(metavar="T", help="By default, the one that it was trained on.")
+    ] = None,
+    layout: options.Layout = "",
+    episodes: Annotated[int, typer.Option(min=1, metavar="N", help="How many rollouts.")] = 50,
+    seed: Annotated[
+        int | None,
+        typer.Option(min=0, max=2**63 - 1, metavar="S", help="By default, one that no take used."),
+    ] = None,
+    max_seconds: Annotated[
+        float, typer.Option(min=0.1, max=3600, metavar="S", help="Of simulated time, for each.")
+    ] = 30,
+    like: Annotated[
+        Path | None,
+        typer.Option(metavar="EXPORT", help="Observe and act as in this export of ours."),
+    ] = None,
+    config: Annotated[
+        str | None, typer.Option(metavar="YAML", help="Or as these export settings say.")
+    ] = None,
+    workers: options.Workers = None,
+    out: Annotated[
+        Path | None, typer.Option(metavar="DIR", help="Keep the rollouts as takes, here.")
+    ] = None,
+    force: options.Force = False,
+    json: options.Json = False,
+) -> None:
+    """Roll a policy out in new layouts, and report how often it succeeds."""
+    from demoforge_core.task import load_task
+    from demoforge_core.workers import available_cores
+    from demoforge_data.export.settings import load_settings
+    from demoforge_data.owner import clear_destination
+    from demoforge_learn import evaluation
+    from demoforge_learn.exports import interface_of_export
+    from demoforge_learn.policies import open_policy
+    from demoforge_sim.scene import build_scene
+
+    candidate = open_policy(checkpoint)
+    if candidate.interface and (like or config):
+        raise typer.BadParameter(f"{checkpoint} says what it observes. Drop --like and --config.")
+    if not (task := task or candidate.task):
+        raise DemoforgeError(f"{checkpoint} does not say what its task is. Name it: --task.")
+    description = load_task(task)
+    job = evaluation.EvaluationJob(
+        candidate,
+        description,
+        build_scene(description),
+        candidate.interface or (interface_of_export(like) if like else load_settings(config)),
+        description.choose_layout(layout),
+        evaluation.unseen_seed(candidate, seed),
+        max_seconds,
+        keeps_takes=out is not None,
+    )
+    job.stage().close()
+    if out:
+        clear_destination(out, force)
+    workers = workers or max(min(available_cores(), episodes // 10), 1)
+    with progress_bar() as bar:
+        line = bar.add_task(description.name, total=episodes)
+
+        def show(done: int, successes: int) -> None:
+            bar.update(line, completed=done, description=f"{successes} succeeded")
+
+        result = evaluation.evaluate(job, episodes, workers, out, show)
+
+    if json:
+        said = {"task": description.name, "layout": job.layout, "seed": job.seed, "path": out}
+        print_json(said | asdict(result))
+        return
+    low, high = result.interval_95
+    print(
+        f"{result.successes} of {episodes} episodes of {description.name} ({job.layout}) succeeded: "
+        f"{result.success_rate:.1%} (95% interval {low:.1%} to {high:.1%})."
+    )
+    if out:
+        print(f"The rollouts are in {plain(out)}")

@@ -1,0 +1,1 @@
+"""Trains a policy on a dataset, and tries one in the simulation."""

@@ -1,0 +1,1 @@
+"""Behaviour cloning from state, with action chunks. Only training needs PyTorch."""

@@ -1,0 +1,88 @@
+"""A baseline policy on disk: JSON and plain arrays, so that loading it can run no code."""
+
+import zipfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import numpy as np
+from pydantic import Field, PositiveFloat
+
+from demoforge_core.config import Config
+from demoforge_core.errors import DemoforgeError
+from demoforge_data.confinement import confined
+from demoforge_data.durable import staged, write_whole
+from demoforge_data.meta import FORMAT_VERSION, Record, parse_versioned
+from demoforge_learn.baseline.network import Weights
+from demoforge_learn.interface import Interface
+
+DESCRIPTION = "policy.json"
+_ARRAYS = "arrays.npz"
+_MAX_BYTES = 2**30
+
+
+class Recipe(Config):
+    steps: int = Field(default=20_000, ge=1, le=10**9)
+    batch: int = Field(default=256, ge=1, le=2**16)
+    learning_rate: PositiveFloat = 2e-3
+    weight_decay: float = Field(default=0.05, ge=0, le=1)
+    width: int = Field(default=256, ge=1, le=4096)
+    blocks: int = Field(default=3, ge=0, le=16)
+    chunk: int = Field(default=16, ge=1, le=256)
+    """The actions that it predicts at once."""
+    executed: int = Field(default=8, ge=1, le=256)
+    """How many of those are taken before it looks again."""
+    seed: int = Field(default=0, ge=0, lt=2**63)
+
+
+class Description(Record):
+    format_version: int = FORMAT_VERSION
+    task: str
+    dataset: str
+    takes: int
+    data_sha256: str
+    layout_seeds: tuple[int, ...]
+    """Those of the training takes, which an evaluation must not use."""
+    interface: Interface
+    recipe: Recipe
+
+
+@dataclass(frozen=True)
+class Checkpoint:
+    description: Description
+    arrays: Weights
+    """The weights, the data's scales, the optimiser's state, and the step that they are of."""
+
+    @property
+    def step(self) -> int:
+        return int(self.arrays["step"])
+
+    @classmethod
+    def load(cls, folder: Path) -> Self:
+        path = confined(folder, DESCRIPTION)
+        try:
+            description = parse_versioned(Description, path.read_bytes(), str(path))
+            with zipfile.ZipFile(path := confined(folder, _ARRAYS)) as archive:
+                if sum(entry.file_size for entry in archive.infolist()) > _MAX_BYTES:
+                    raise DemoforgeError(f"{path}: larger than the limit of 1 GiB.")
+            with np.load(path, allow_pickle=False) as file:
+                arrays = dict(file)
+            int(arrays["step"])
+        except OSError as error:
+            raise DemoforgeError(f"{path}: {error.strerror or error}.") from None
+        except (
+            ValueError,
+            KeyError,
+            TypeError,
+            EOFError,
+            MemoryError,
+            zipfile.BadZipFile,
+        ) as error:
+            raise DemoforgeError(f"{path}: not a checkpoint's arrays ({error}).") from None
+        return cls(description, arrays)
+
+    def save(self, folder: Path) -> None:
+        """All that changes during a run is in one file, so a kill leaves a whole checkpoint."""
+        with staged(folder / _ARRAYS) as partial, partial.open("wb") as file:
+            np.savez(file, **self.arrays)  # type: ignore[arg-type]
+        write_whole(folder / DESCRIPTION, self.description.model_dump_json(indent=2).encode())

@@ -1,0 +1,75 @@
+"""A dataset's takes as rows to learn from. They are cut by the export's own code."""
+
+import hashlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from demoforge_core.errors import DemoforgeError
+from demoforge_data.dataset import Dataset
+from demoforge_data.export.episode import cut_episode
+from demoforge_data.export.plan import Plan
+from demoforge_data.export.settings import ExportSettings
+from demoforge_data.export.signals import OBJECTS, extra_signals
+from demoforge_learn.baseline.features import features
+from demoforge_learn.interface import STATE, Interface, extra_key
+
+Floats = NDArray[np.float32]
+
+
+@dataclass(frozen=True)
+class Examples:
+    interface: Interface
+    task: str
+    layout_seeds: tuple[int, ...]
+    inputs: Floats
+    origins: Floats
+    """What each row's actions are counted from."""
+    actions: Floats
+    last_rows: NDArray[np.intp]
+    """Of each row's take."""
+
+    @classmethod
+    def read(cls, dataset: Dataset, names: Sequence[str], advance: Callable[[], None]) -> Self:
+        first = dataset.read(names[0])
+        extra = tuple(name for name in ("tool_pose", OBJECTS) if name in extra_signals(first))
+        settings = ExportSettings(cameras={}, extra=extra)
+        plan, seeds = None, set()
+        parts: list[tuple[Floats, Floats, Floats]] = []
+        for name in names:
+            take = dataset.read(name)
+            try:
+                own = Plan.of(take, {}, settings, "joints")
+                (plan := plan or own).refuse_unlike(own)
+                episode = cut_episode(take, {}, plan, "")
+            except DemoforgeError as error:
+                raise DemoforgeError(f"{dataset.take_folder(name)}: {error}") from None
+            interface = Interface.of(plan)
+            rows = {STATE: episode.state} | {extra_key(n): v for n, v in episode.extra.items()}
+            origins, actions = origin(interface, episode.state), episode.action.astype(np.float32)
+            parts.append((features(interface, rows), origins, actions))
+            seeds.add(take.meta.layout_seed)
+            advance()
+        inputs, origins, actions = map(np.concatenate, zip(*parts, strict=True))
+        lengths = [len(part[0]) for part in parts]
+        last_rows = np.repeat(np.cumsum(lengths) - 1, lengths)
+        used = tuple(sorted(seed for seed in seeds if seed is not None))
+        return cls(interface, first.meta.task, used, inputs, origins, actions, last_rows)
+
+    def sha256(self) -> str:
+        return hashlib.sha256(self.actions.tobytes() + self.origins.tobytes()).hexdigest()
+
+    def targets(self, rows: NDArray[np.intp], chunk: int) -> Floats:
+        """The actions from each row on. Past a take's end, its last is repeated."""
+        ahead = np.minimum(rows[:, None] + np.arange(chunk), self.last_rows[rows, None])
+        return np.asarray(self.actions[ahead] - self.origins[rows, None]).reshape(len(rows), -1)
+
+
+def origin(interface: Interface, state: NDArray[np.floating]) -> Floats:
+    """A joint's target is counted from where the joint is. A gripper's stands alone."""
+    arms = interface.definition.arms.values()
+    is_joint = [flag for arm in arms for flag in [1] * len(arm.joints) + [0] * len(arm.gripper)]
+    return np.asarray(state * is_joint, np.float32)

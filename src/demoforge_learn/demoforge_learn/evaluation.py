@@ -1,0 +1,133 @@
+"""Rolls a policy out on layouts that it has not seen."""
+
+from collections.abc import Callable
+from contextlib import ExitStack, closing
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import partial
+from itertools import count
+from pathlib import Path
+
+import numpy as np
+
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.task import TaskDescription
+from demoforge_core.workers import run_in_order
+from demoforge_data.export.settings import ExportSettings
+from demoforge_data.owner import DatasetOwner
+from demoforge_data.saving import save_take
+from demoforge_data.stats.generation import wilson_interval
+from demoforge_data.take import Take
+from demoforge_learn.interface import Interface
+from demoforge_learn.policies.base import Candidate, Policy
+from demoforge_learn.stage import Stage
+from demoforge_sim.scene import Scene
+
+# Far from the seeds that people type, for a policy that does not say what it was trained on.
+_FIRST_SEED = 1_000_003
+
+
+@dataclass(frozen=True)
+class Rollout:
+    success: bool
+    seconds: float
+    take: Take | None
+
+
+@dataclass(frozen=True)
+class Evaluation:
+    episodes: int
+    successes: int
+    success_rate: float
+    interval_95: tuple[float, float]
+    median_success_s: float | None
+    failed_episodes: list[int]
+
+
+@dataclass(frozen=True)
+class EvaluationJob:
+    candidate: Candidate
+    task: TaskDescription
+    scene: Scene
+    interface: Interface | ExportSettings
+    layout: str
+    seed: int
+    max_seconds: float
+    keeps_takes: bool = False
+    started_at: datetime = field(default_factory=lambda: datetime.now().astimezone())
+
+    def stage(self) -> Stage:
+        return Stage(self.task, self.scene, self.interface)
+
+    def prepare(self) -> Callable[[int], Rollout]:
+        return partial(self._roll_out, self.stage(), self.candidate.load())
+
+    def _roll_out(self, stage: Stage, policy: Policy, number: int) -> Rollout:
+        observation, episode = stage.reset(self.layout, self.seed, number), stage.episode
+        getattr(policy, "reset", lambda: None)()
+        pending: list[np.ndarray] = []
+        while not stage.succeeded() and len(episode) < self.max_seconds * episode.rate_hz:
+            pending = pending or self._actions(policy(observation))
+            observation = stage.step(pending.pop(0))
+        take = None
+        if self.keeps_takes:
+            name = f"take_{number + 1:02d}_{self.started_at:%Y%m%d_%H%M%S}"
+            said = {"operator": self.candidate.name, "task_success_at_stop": stage.succeeded()}
+            take = episode.take(name, self.started_at, source="policy", **said)
+        return Rollout(stage.succeeded(), len(episode) / episode.rate_hz, take)
+
+    def _actions(self, returned: object) -> list[np.ndarray]:
+        try:
+            actions = np.atleast_2d(np.asarray(returned, float))
+        except (TypeError, ValueError):
+            actions = np.zeros(0)
+        if returned is None or actions.ndim != 2 or not actions.size:
+            raise DemoforgeError(f"{self.candidate.name} returned {returned!r:.80}, not actions.")
+        return list(actions)
+
+
+def unseen_seed(candidate: Candidate, seed: int | None) -> int:
+    if seed in candidate.layout_seeds:
+        raise DemoforgeError(
+            f"{candidate.name} was trained on layouts of seed {seed}. Use another."
+        )
+    if seed is None:
+        return next(seed for seed in count(_FIRST_SEED) if seed not in candidate.layout_seeds)
+    return seed
+
+
+def evaluate(
+    job: EvaluationJob,
+    episodes: int,
+    workers: int = 1,
+    out: Path | None = None,
+    progress: Callable[[int, int], object] = lambda episodes, successes: None,
+) -> Evaluation:
+    """With `out`, a job that keeps its takes puts them there."""
+    failed, seconds = [], []
+    with ExitStack() as stack:
+        owner = None
+        if out:
+            options = {"policy": job.candidate.name, "layout": job.layout, "seed": job.seed}
+            owner = stack.enter_context(
+                DatasetOwner(out, job.task.name, "rollouts", "generating", **options)
+            )
+            owner.dataset.assets.add(job.scene.files.values())
+        rollouts = stack.enter_context(closing(run_in_order(job, range(episodes), workers)))
+        for number, rollout in enumerate(rollouts, 1):
+            if rollout.success:
+                seconds.append(rollout.seconds)
+            else:
+                failed.append(number)
+            if owner and rollout.take:
+                name = save_take(owner.dataset, rollout.take).name
+                owner.note_in_bulk(owner.dataset.summary(name))
+            progress(number, len(seconds))
+    return Evaluation(
+        episodes,
+        len(seconds),
+        len(seconds) / episodes,
+        wilson_interval(len(seconds), episodes),
+        float(np.median(seconds)) if seconds else None,
+        failed,
+    )

@@ -1,0 +1,27 @@
+"""What an export of ours says about itself."""
+
+from pathlib import Path
+
+from demoforge_core.errors import DemoforgeError
+from demoforge_data.confinement import confined, open_hdf5
+from demoforge_data.export import hdf5
+from demoforge_data.export.lerobot import exporter as lerobot
+from demoforge_data.export.provenance import Provenance
+from demoforge_data.meta import parse_versioned
+from demoforge_learn.interface import Interface
+
+
+def read_provenance(export: Path) -> Provenance:
+    text = None
+    if export.is_file():
+        with open_hdf5(export) as file:
+            text = file["data"].attrs.get(hdf5.PROVENANCE)
+    elif (path := confined(export, lerobot.PROVENANCE)).is_file():
+        text = path.read_bytes()
+    if text is None:
+        raise DemoforgeError(f"{export} was not written by `demoforge dataset convert`.")
+    return parse_versioned(Provenance, text, str(export))
+
+
+def interface_of_export(export: Path) -> Interface:
+    return Interface.of(read_provenance(export))

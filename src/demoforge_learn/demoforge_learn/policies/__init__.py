@@ -1,0 +1,32 @@
+"""The kinds of policy, and telling which one a name or a folder is."""
+
+from functools import partial
+from pathlib import Path
+
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.share import expand_home
+from demoforge_learn.baseline.checkpoint import DESCRIPTION, Checkpoint
+from demoforge_learn.baseline.policy import BaselinePolicy
+from demoforge_learn.policies.base import Candidate
+from demoforge_learn.policies.function import names_a_function, open_function
+
+
+def open_policy(text: str) -> Candidate:
+    path = expand_home(text)
+    if (folder := path.parent if path.is_file() else path).joinpath(DESCRIPTION).exists():
+        return _open_baseline(folder)
+    if names_a_function(text):
+        return open_function(text)
+    raise DemoforgeError(
+        f"{text} is not a policy. Give a folder from `demoforge train`, or module:callable."
+    )
+
+
+def _open_baseline(folder: Path) -> Candidate:
+    checkpoint = Checkpoint.load(folder)
+    try:
+        BaselinePolicy(checkpoint)
+    except DemoforgeError as error:
+        raise DemoforgeError(f"{folder}: {error}") from None
+    said, load = checkpoint.description, partial(BaselinePolicy, checkpoint)
+    return Candidate(folder.resolve().name, load, said.interface, said.task, said.layout_seeds)
