@@ -4,6 +4,8 @@ from datetime import datetime
 from pathlib import Path
 from typing import Literal, Self
 
+from pydantic import ConfigDict
+
 from demoforge_core.documents import Verdict
 from demoforge_data.durable import write_whole
 from demoforge_data.meta import FORMAT_VERSION, Record, TakeMeta
@@ -31,6 +33,10 @@ class TakeSummary(Record):
 
 
 class Metadata(Record):
+    """Other keys are kept. A tracked run adds its own, such as `run_id`."""
+
+    model_config = ConfigDict(extra="allow")
+
     format_version: int = FORMAT_VERSION
     name: str
     created: datetime
