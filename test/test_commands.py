@@ -34,7 +34,7 @@ def test_collect_replaces_a_dataset_only_with_force_and_repeats_its_seed(cli, da
     before = dataset.read(dataset.take_names()[0])
     command = ("dataset", "collect", short_task, "--takes", 1, "--no-video", "--out", dataset.path)
     assert "--force" in cli(*command).stderr
-    assert "no layout 'wide'" in cli(*command, "--force", "--layout", "wide").stderr
+    assert "no layout 'huge'" in cli(*command, "--force", "--layout", "huge").stderr
     assert len(dataset.take_names()) == 2
     assert json.loads(cli(*command, "--force", "--json").stdout)["successes"] == 1
     (after,) = map(dataset.read, dataset.take_names())

@@ -11,6 +11,7 @@
   <exec_depend>demoforge_robot</exec_depend>
   <exec_depend>demoforge_rollout</exec_depend>
   <exec_depend>demoforge_sim</exec_depend>
+  <exec_depend>python3-mujoco-pip</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
 
