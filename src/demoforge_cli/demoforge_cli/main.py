@@ -8,9 +8,12 @@ import typer
 
 from demoforge_cli.commands import (
     annotate,
+    benchmark,
     collect,
+    config,
     convert,
     demo,
+    doctor,
     evaluate,
     generate,
     importing,
@@ -79,6 +82,17 @@ _runs.command()(runs.show)
 _runs.command()(runs.stop)
 app.add_typer(_runs, name="runs")
 app.command()(runs.logs)
+
+_config = _group("Show and change settings: paths, and the catalog of upstream tools.")
+_config.callback(invoke_without_command=True, no_args_is_help=False)(config.overview)
+_config.command()(config.show)
+_config.command()(config.get)
+_config.command("set")(config.set_)
+_config.command()(config.unset)
+_config.command()(config.catalog)
+app.add_typer(_config, name="config")
+app.command()(doctor.doctor)
+app.command(cls=long_command())(benchmark.benchmark)
 
 
 def _print_version(asked: bool) -> None:

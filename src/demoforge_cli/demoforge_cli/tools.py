@@ -123,7 +123,13 @@ DOMAINS = {"teleop": "Teleoperation", "sdg": "Synthetic data", "data": "Data & R
 def capabilities(domain: str, settings: Settings | None = None) -> dict[str, Capability]:
     """With the user's overrides, in the order of preference."""
     built_in = lookup("domain", domain, _CATALOG)
-    overrides = dict((settings or load_settings()).catalog.get(domain, {}))
+    catalog = (settings or load_settings()).catalog
+    for name in catalog.keys() - _CATALOG.keys():
+        problem = UnknownNameError("domain", name, _CATALOG)
+        raise ConfigError(f"{settings_file()}, catalog: {problem}")
+    # A tool that two domains list is found by both once either is told where it is.
+    shared = {name: v for each in catalog.values() for name, v in each.items() if name in built_in}
+    overrides = shared | catalog.get(domain, {})
     source = f"{settings_file()}, catalog.{domain}"
     preferred = [str(overrides.pop(DEFAULT))] if DEFAULT in overrides else []
     for name in (*overrides, *preferred):

@@ -53,8 +53,8 @@ def stored_settings() -> Any:
     """What the file says, unchecked."""
     file = settings_file()
     # pathlib raises for a folder that may not be entered.
-    there = os.path.exists(file) and file.stat().st_size  # noqa: PTH110
-    return read_yaml(file) if there else {}
+    stored = read_yaml(file, may_be_empty=True) if os.path.exists(file) else None  # noqa: PTH110
+    return {} if stored is None else stored
 
 
 def load_settings() -> Settings:

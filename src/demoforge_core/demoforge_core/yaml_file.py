@@ -29,13 +29,15 @@ class _Loader(yaml.SafeLoader):
     }
 
 
-def read_yaml(path: Path) -> Any:
+def read_yaml(path: Path, may_be_empty: bool = False) -> Any:
     """The file's one document, as dicts, lists, strings and None."""
     text = _read_text(path)
     try:
         _check_events(text)
         loader = _Loader(text)
         root = loader.get_single_node()
+        if root is None and may_be_empty:
+            return None
         if root is None:
             raise ConfigError(f"{path}: the file is empty.")
         _check_keys(root)
