@@ -5,6 +5,7 @@ import os
 import pickle
 import signal
 import threading
+import warnings
 from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
@@ -57,23 +58,38 @@ def run_in_order(
             yield pending.popleft().result()
 
 
+def check_scheduler(address: str) -> None:
+    _connect(address).close()
+
+
 @contextmanager
 def _processes(job: Job[Any], count: int) -> Iterator[_Workers]:
     # Not forked: a fork would inherit the dataset's lock, and GL's threads.
     context = multiprocessing.get_context("spawn")
-    pool = ProcessPoolExecutor(count, context, _start_process, (job,))
+    stopping = context.RawValue("b", False)
+    # As bytes, since the next worker cannot be started until this one has read its arguments.
+    pool = ProcessPoolExecutor(count, context, _start_process, (pickle.dumps(job), stopping))
+
+    def submit(number: int) -> Any:
+        # A worker that starts here inherits the mask, so Ctrl-C stays the parent's to handle.
+        mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
+        try:
+            return pool.submit(_run_here, number)
+        finally:
+            signal.pthread_sigmask(signal.SIG_SETMASK, mask)
+
     try:
-        yield _Workers(lambda number: pool.submit(_run_piece, "", None, number), lambda: count)
+        yield _Workers(submit, lambda: count)
     except BrokenExecutor:
         raise DemoforgeError("a worker was killed, perhaps for lack of memory.") from None
     finally:
+        stopping.value = True
         pool.shutdown(cancel_futures=True)
 
 
-def _start_process(job: Job[Any]) -> None:
-    """Ctrl-C is for the parent to handle. If the parent is killed, its workers end too."""
-    signal.signal(signal.SIGINT, signal.SIG_IGN)
-    _local.job = job
+def _start_process(packed: bytes, stopping: Any) -> None:
+    """If the parent is killed, its workers end too."""
+    _local.packed, _local.stopping = packed, stopping
 
     def follow_parent() -> None:
         if parent := multiprocessing.parent_process():
@@ -83,33 +99,52 @@ def _start_process(job: Job[Any]) -> None:
     threading.Thread(target=follow_parent, daemon=True).start()
 
 
-@contextmanager
-def _cluster(job: Job[Any], address: str) -> Iterator[_Workers]:
+def _run_here(number: int) -> Any:
+    """A piece that has been queued cannot be cancelled, but need not be done."""
+    return None if _local.stopping.value else _run_piece("", _local.packed, number)
+
+
+def _connect(address: str) -> Any:
     try:
         import distributed
     except ImportError:
         raise DemoforgeError("--scheduler needs Dask: pip install 'demoforge[cluster]'") from None
     try:
-        client = distributed.Client(address, timeout=_CONNECT_S, set_as_default=False)
+        return distributed.Client(address, timeout=_CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:
         raise DemoforgeError(f"no Dask scheduler answers at {address}: {error}") from None
-    with client:
+
+
+@contextmanager
+def _cluster(job: Job[Any], address: str) -> Iterator[_Workers]:
+    with _connect(address) as client:
+        import distributed
+
         key = uuid4().hex
-        # As a task's result and not scattered, it is made again if the worker that has it dies.
-        packed = client.submit(bytes, pickle.dumps(job), key=f"job-{key}")
+        with warnings.catch_warnings():
+            warnings.filterwarnings("ignore", "Sending large graph")
+            # As a task's result and not scattered, it is made again if its worker dies.
+            packed = client.submit(bytes, pickle.dumps(job), key=f"job-{key}")
 
         def submit(number: int) -> Any:
             return client.submit(_run_piece, key, packed, number, pure=False, priority=-number)
 
+        lost = (distributed.KilledWorker, distributed.CancelledError)
         try:
             yield _Workers(submit, lambda: max(sum(client.nthreads().values()), 1))
-        except (distributed.KilledWorker, distributed.CancelledError) as error:
-            raise DemoforgeError(f"the cluster at {address} lost the job: {error}") from None
+        except Exception as error:
+            # A client that has lost its scheduler raises errors of many kinds.
+            if isinstance(error, (*lost, OSError)) or client.status != "running":
+                raise DemoforgeError(f"the cluster at {address} lost the job: {error}") from None
+            raise
 
 
-def _run_piece(key: str, packed: bytes | None, number: int) -> Any:
+def _run_piece(key: str, packed: bytes, number: int) -> Any:
     """Each thread keeps the last job that it prepared."""
-    if getattr(_local, "key", None) != key:
-        job = _local.job if packed is None else pickle.loads(packed)
-        _local.work, _local.key = job.prepare(), key
-    return _local.work(number)
+    try:
+        if getattr(_local, "key", None) != key:
+            _local.work, _local.key = pickle.loads(packed).prepare(), key
+        return _local.work(number)
+    except DemoforgeError as error:
+        # A subclass with arguments of its own could not be unpickled.
+        raise DemoforgeError(str(error)) from None

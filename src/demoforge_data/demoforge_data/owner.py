@@ -73,6 +73,11 @@ class DatasetOwner:
         if time.monotonic() >= self._next_listing_s:
             self._write(self._metadata.status)
 
+    def restate(self, **provenance: str | int) -> None:
+        changed = self._metadata.provenance | provenance
+        self._metadata = self._metadata.model_copy(update={"provenance": changed})
+        self._write(self._metadata.status)
+
     def judge(self, take: str, verdict: Verdict) -> None:
         """Overrule a take's verdict, even before the take has been built from its bag."""
         annotation = self.dataset.annotation(take).model_copy(update={"verdict": verdict})
@@ -122,8 +127,19 @@ def relist(dataset: Dataset, names: Iterable[str]) -> None:
 
 def clear_destination(path: Path, force: bool) -> None:
     """Make sure that a new dataset can go at `path`. Even `force` removes only a dataset."""
-    if not path.exists() or (path.is_dir() and not any(path.iterdir())):
-        return
+    if check_replaceable(path, force):
+        with locked(path):
+            for entry in path.iterdir():
+                remove(entry)
+
+
+def check_replaceable(path: Path, force: bool) -> bool:
+    """Refuses what `clear_destination` would. True if there is a dataset to remove."""
+    try:
+        if not path.exists() or (path.is_dir() and not any(path.iterdir())):
+            return False
+    except OSError as error:
+        raise DemoforgeError(f"{path}: cannot be a dataset's folder ({error.strerror}).") from None
     if not force:
         raise DemoforgeError(f"{path} exists. Name a new folder, or replace it with --force.")
     try:
@@ -131,9 +147,7 @@ def clear_destination(path: Path, force: bool) -> None:
         Dataset(path).metadata()
     except (DemoforgeError, OSError):
         raise DemoforgeError(f"{path} is not a dataset, so even --force leaves it.") from None
-    with locked(path):
-        for entry in path.iterdir():
-            remove(entry)
+    return True
 
 
 def refuse_overlap(out: Path, *sources: Path) -> None:

@@ -139,4 +139,6 @@ def _steady_onsets(on: NDArray[np.bool_]) -> list[int]:
             runs[-1][1] = end
         else:
             runs.append([start, end])
-    return [start for start, end in runs if end - start >= _STEADY_ROWS or end == len(on)]
+    steady = [start for start, end in runs if end - start >= _STEADY_ROWS]
+    # The take's end may have cut a signal short, but a last flicker must not hide a steady onset.
+    return steady or [start for start, end in runs if end == len(on)]

@@ -7,6 +7,7 @@ from datetime import datetime
 import numpy as np
 
 from demoforge_core.action import RATE_HZ
+from demoforge_core.errors import DemoforgeError
 from demoforge_core.poses import unflatten, yaw_of
 from demoforge_core.streams import Channel
 from demoforge_core.task import TaskDescription
@@ -49,6 +50,8 @@ class Generator:
 
     def attempt(self, layout: str, seed: int, number: int, started_at: datetime) -> Outcome:
         env, task = self.env, self.stream.task
+        if not len(self.stream.source_pool):
+            raise DemoforgeError("the pool has no source to generate from.")
         env.reset(layout, seed, number)
         starts = {n: (*p[:2], yaw_of(unflatten(p))) for n, p in env.world().poses.items()}
         done: list[Stretch] = []
@@ -97,8 +100,9 @@ class Generator:
                 break
         if env.diverged():
             return "the physics became unstable"
-        if unmet := [condition.test for condition in task.success if not condition.holds(world)]:
-            return f"success needs {unmet[0]}"
+        for number, condition in enumerate(task.success):
+            if not condition.holds(world):
+                return f"success[{number}] ({condition.test}) does not hold at the end"
         return "" if held >= _MIN_SETTLE_ROWS else "the scene did not come to rest"
 
     def _blame(self, take: Take, problem: str) -> Failure:

@@ -10,10 +10,11 @@ from pathlib import Path
 
 import mujoco
 
+from demoforge_core.errors import DemoforgeError
 from demoforge_data.attempts import Attempt
 from demoforge_data.metadata import TakeSummary
-from demoforge_data.take import VECTORS
-from demoforge_data.vectors import write_vectors
+from demoforge_data.take import VECTORS, Take
+from demoforge_data.vectors.writer import vectors_content
 from demoforge_data.video import Size
 from demoforge_generate.generator import Generator
 from demoforge_generate.pool import SourcePool
@@ -48,18 +49,27 @@ class GenerationJob:
         digest = hashlib.sha256(f"{mujoco.__version__}{task.model_dump_json()}{scene.xml}".encode())
         for source in self.pool:
             digest.update(repr((source.demo.name, source.bounds)).encode())
-            for poses in (*source.demo.target_poses.values(), *source.demo.object_poses.values()):
-                digest.update((poses.round(6) + 0.0).tobytes())
+            demo = source.demo
+            for table in (demo.target_poses, demo.grippers, demo.object_poses):
+                for values in table.values():
+                    digest.update((values.round(6) + 0.0).tobytes())
         return digest.hexdigest()
 
     def _run(self, generator: Generator, number: int) -> Finished:
         outcome = generator.attempt(self.layout, self.seed, number, self.started_at)
         take, files = outcome.take, {}
         if self.keep_failed or not outcome.attempt.failure:
-            with tempfile.TemporaryDirectory() as name:
-                folder = Path(name)
-                if self.video_size:
-                    take = film(self.recipe.scene, self.video_size, take, folder)
-                write_vectors(folder / VECTORS, take)
-                files = {path.name: path.read_bytes() for path in folder.iterdir()}
+            try:
+                files = self._files(take)
+            except OSError as error:
+                folder = tempfile.gettempdir()
+                raise DemoforgeError(f"a take was not written in {folder}: {error}") from None
         return Finished(outcome.attempt, TakeSummary.of(take.meta.take_name, take.meta), files)
+
+    def _files(self, take: Take) -> dict[str, bytes]:
+        files = {}
+        if self.video_size:
+            with tempfile.TemporaryDirectory() as name:
+                take = film(self.recipe.scene, self.video_size, take, Path(name))
+                files = {path.name: path.read_bytes() for path in Path(name).iterdir()}
+        return files | {VECTORS: vectors_content(take)}

@@ -1,18 +1,18 @@
 """A task with its scene: all that a worker needs to simulate it, with no file of its own."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from demoforge_core.config import parse
 from demoforge_core.errors import ConfigError, DemoforgeError
 from demoforge_core.robot import load_robot
+from demoforge_core.share import built_in_configs, expand_home
 from demoforge_core.task import TaskDescription, load_task
 from demoforge_core.task.subtasks import Descriptor
 from demoforge_core.yaml_file import read_yaml
 from demoforge_data.dataset import Dataset
 from demoforge_generate.embodiments import JointPosition
-from demoforge_robot.chain import chain_in_scene
+from demoforge_robot.chain import chain_in_scene, measure_chain
 from demoforge_sim.scene import Scene, build_scene
 
 
@@ -40,10 +40,12 @@ def choose_recipe(
     """By default, the task and the very scene that the dataset's takes were recorded in."""
     changes: dict[str, object] = {"algo": algo} if algo else {}
     if descriptor:
-        given = parse(Descriptor, read_yaml(descriptor), str(descriptor))
+        given = parse(Descriptor, read_yaml(expand_home(descriptor)), str(descriptor))
         changes = {key: getattr(given, key) for key in given.model_fields_set - {"name"}} | changes
     if robot:
-        changes["robot"] = load_robot(robot)
+        changes["robot"] = described = load_robot(robot)
+        for arm in described.arms.values():
+            measure_chain(arm)  # It refuses joints that are no chain.
 
     def changed(base: TaskDescription) -> TaskDescription:
         source = str(descriptor or robot or base.name)
@@ -54,12 +56,19 @@ def choose_recipe(
     stored, name = _recorded_in(dataset) if dataset else (None, "")
     if stored and not robot and (stored.task.subtasks or "subtasks" in changes):
         return Recipe(changed(stored.task), stored.scene)
-    with suppress(DemoforgeError):
-        if name.isidentifier() and load_task(name):
-            task = name
-    if not task:
-        raise DemoforgeError("the takes do not hold all that their task needs. Name it: --task.")
-    return Recipe.of(changed(load_task(task)))
+    built_in = load_task(name) if name in built_in_configs("task") else None
+    # An edited copy of a built-in task may have kept its name.
+    if built_in and not (stored and stored.task.subtasks and _differ(stored.task, built_in)):
+        return Recipe.of(changed(built_in))
+    if stored and not robot:
+        raise DemoforgeError(
+            f"{name} was recorded with no `subtasks`. Give --task or --descriptor."
+        )
+    raise DemoforgeError("the takes do not hold all that their task needs. Name it with --task.")
+
+
+def _differ(first: TaskDescription, second: TaskDescription) -> bool:
+    return first.model_dump_json(exclude={"robot"}) != second.model_dump_json(exclude={"robot"})
 
 
 def _recorded_in(dataset: Dataset) -> tuple[Recipe | None, str]:

@@ -5,18 +5,23 @@ from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from demoforge_core.config import parse
 from demoforge_core.documents import take_index
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.workers import run_in_order
 from demoforge_data.attempts import append_attempt, keep_attempts, read_attempts
+from demoforge_data.confinement import confined
 from demoforge_data.dataset import Dataset
 from demoforge_data.durable import staged
+from demoforge_data.meta import Record
+from demoforge_data.metadata import METADATA
 from demoforge_data.owner import DatasetOwner
 from demoforge_generate.job import Finished, GenerationJob
 
 FAILED = "failed"
 """The folder of the failures that are kept, which is a dataset too."""
 _KIND = "generated"
+_MAY_CHANGE = {"episodes", "max_attempts"}
 
 
 @dataclass(frozen=True)
@@ -29,18 +34,58 @@ class Goal:
         return successes if self.counts_successes else attempts
 
 
+class Settings(Record):
+    """A run's, as its dataset's provenance holds them."""
+
+    episodes: int
+    max_attempts: int = 0
+    seed: int
+    keep_failed: int
+    layout: str = ""
+    video_size: str = ""
+    algo: str = ""
+    robot: str = ""
+    task_and_sources: str = ""
+
+    @classmethod
+    def of(cls, job: GenerationJob, goal: Goal) -> "Settings":
+        return cls(
+            episodes=goal.episodes,
+            max_attempts=goal.max_attempts,
+            seed=job.seed,
+            keep_failed=int(job.keep_failed),
+            layout=job.layout,
+            video_size=str(job.video_size or ""),
+            algo=job.recipe.task.algo,
+            robot=job.recipe.task.robot.name,
+            task_and_sources=job.fingerprint(),
+        )
+
+
 class CapReachedError(DemoforgeError):
     pass
 
 
-def earlier_options(out: Path) -> dict[str, str | int]:
+def earlier_settings(out: Path) -> Settings | None:
     """Those of the run that made `out`, if one has begun there."""
     if not (dataset := Dataset(out)).has_metadata():
-        return {}
+        return None
     metadata = dataset.metadata()
     if metadata.kind != _KIND:
         raise DemoforgeError(f"{out} was not generated, so it cannot be resumed.")
-    return metadata.provenance
+    return parse(Settings, metadata.provenance, f"{out / METADATA}, provenance")
+
+
+def refuse_changes(out: Path, job: GenerationJob, goal: Goal) -> None:
+    now = Settings.of(job, goal)
+    for key, was in earlier_settings(out) or now:
+        if key not in _MAY_CHANGE and was != getattr(now, key):
+            what = f"{key} {was!r}, not {getattr(now, key)!r}"
+            if key == "task_and_sources":
+                what = "another task, other sources or another version of MuJoCo"
+            raise DemoforgeError(
+                f"{out} was begun with {what}. Resume it as it was begun, or name a new folder."
+            )
 
 
 def generate(
@@ -52,21 +97,19 @@ def generate(
     progress: Callable[[int, int], object] = lambda attempts, successes: None,
 ) -> None:
     """If `out` holds an earlier run of this job, it goes on from there."""
-    options = _options(job)
-    if earlier := earlier_options(out):
-        _refuse_changes(out, earlier, options)
-    task, assets = job.recipe.task.name, job.recipe.scene.files.values()
+    refuse_changes(out, job, goal)
+    settings = Settings.of(job, goal).model_dump()
     with ExitStack() as stack:
 
         def own(path: Path) -> DatasetOwner:
-            owner = stack.enter_context(
-                DatasetOwner(path, task, _KIND, "generating", episodes=goal.episodes, **options)
-            )
-            owner.dataset.assets.add(assets)
+            owner = DatasetOwner(path, job.recipe.task.name, _KIND, "generating", **settings)
+            stack.enter_context(owner)
+            owner.restate(**settings)
+            owner.dataset.assets.add(job.recipe.scene.files.values())
             return owner
 
         kept = own(out)
-        failed = own(out / FAILED) if job.keep_failed else None
+        failed = own(confined(out, FAILED)) if job.keep_failed else None
         job = replace(job, started_at=kept.dataset.metadata().created)
         attempts, successes = _done(kept.dataset)
         numbers = range(attempts, goal.max_attempts)
@@ -83,27 +126,8 @@ def generate(
             append_attempt(out, finished.attempt)
             attempts, successes = attempts + 1, successes + (not finished.attempt.failure)
             progress(attempts, successes)
-
-
-def _options(job: GenerationJob) -> dict[str, str | int]:
-    return {
-        "algo": job.recipe.task.algo,
-        "robot": job.recipe.task.robot.name,
-        "layout": job.layout,
-        "seed": job.seed,
-        "keep_failed": int(job.keep_failed),
-        "video_size": str(job.video_size or ""),
-        "task_and_sources": job.fingerprint(),
-    }
-
-
-def _refuse_changes(out: Path, earlier: dict[str, str | int], now: dict[str, str | int]) -> None:
-    for key, value in now.items():
-        if earlier.get(key) != value:
-            raise DemoforgeError(
-                f"{out} was begun with {key} {earlier.get(key)!r}, not {value!r}. "
-                "Resume it as it was begun, or name a new folder."
-            )
+        if not successes:
+            raise CapReachedError(f"none of {attempts} attempts succeeded. Mend the task.")
 
 
 def _done(dataset: Dataset) -> tuple[int, int]:
@@ -123,5 +147,5 @@ def _save(owner: DatasetOwner, finished: Finished) -> None:
         with staged(folder) as partial:
             partial.mkdir()
             for name, content in finished.files.items():
-                (partial / name).write_bytes(content)
+                confined(partial, name).write_bytes(content)
         owner.note_in_bulk(finished.summary)

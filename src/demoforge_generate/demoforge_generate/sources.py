@@ -7,17 +7,21 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_data.annotations import Marks
 from demoforge_data.dataset import Dataset
 from demoforge_data.marking import revise
+from demoforge_data.meta import TakeMeta
 from demoforge_data.sources.base import Source
 from demoforge_generate.algorithms import algorithm_for
-from demoforge_generate.boundaries import Spans, find_spans, spans_at
+from demoforge_generate.boundaries import Signals, Spans, find_spans, spans_at
+from demoforge_generate.demonstration import Demonstration
 from demoforge_generate.pool import SourcePool
-from demoforge_generate.reading import Reader, SourceMap
+from demoforge_generate.reading import Reader
 from demoforge_generate.recipe import Recipe
+from demoforge_generate.source_map import SourceMap
 
 
 @dataclass(frozen=True)
 class Annotated:
     spans: dict[str, Spans] = field(default_factory=dict)
+    by_hand: set[str] = field(default_factory=set)
     unfit: dict[str, str] = field(default_factory=dict)
     """Why, by take."""
     skipped: list[str] = field(default_factory=list)
@@ -39,40 +43,56 @@ class Sources:
         result = Annotated()
         for name in names:
             try:
-                if spans := self._add(name, times):
-                    result.spans[name] = spans
-                else:
-                    result.skipped.append(name)
+                self._add(name, times, result)
             except DemoforgeError as error:
                 result.unfit[name] = str(error)
         return result
 
-    def _add(self, name: str, times: Mapping[str, Sequence[float]] | None) -> Spans | None:
-        origin = self._origin
-        marks = origin.annotation(name) if isinstance(origin, Dataset) else Marks()
-        if marks.verdict == "reject":
-            return None
-        take = origin.read(name)
+    def _add(
+        self, name: str, times: Mapping[str, Sequence[float]] | None, result: Annotated
+    ) -> None:
+        marks = self._origin.annotation(name)
+        # So a take that cannot be read can be put aside by rejecting it.
+        take = None if marks.verdict == "reject" else self._origin.read(name)
         # An operator's own `keep` outweighs the task's rule.
-        failed = take.meta.task_success_at_stop is False and marks.verdict != "keep"
-        if failed or take.meta.verdict == "reject":
-            return None
+        if not take or (_failed(take.meta) and marks.verdict != "keep"):
+            result.skipped.append(name)
+            return
         demo = self._reader.demonstration(take, name)
+        given = None
         if times:
-            spans = spans_at(self._task, demo, times)
-        elif marks.subtasks and marks.subtasks_by_hand:
-            spans = marks.subtasks
-        else:
-            spans = find_spans(self._task, demo)
+            given = spans_at(self._task, demo, times)
+        elif marks.subtasks_by_hand and self._fit(marks.subtasks or {}):
+            given = marks.subtasks
+        spans = given or self._found(demo, take.meta.subtasks)
         self.pool.add(demo, spans)
-        return spans
+        result.spans[name] = spans
+        if given:
+            result.by_hand.add(name)
+
+    def _found(self, demo: Demonstration, own: Spans) -> Spans:
+        """A generated take knows its subtasks, even where the task has no signals for them."""
+        signals = Signals(self._task, demo)
+        known = all(signals.known(span.signal) for each in own.values() for span in each[:-1])
+        return own if self._fit(own) and not known else find_spans(self._task, demo)
+
+    def _fit(self, spans: Spans) -> bool:
+        """Whether they were made for these subtasks."""
+        return {arm: [span.signal for span in each] for arm, each in spans.items()} == {
+            arm: [subtask.subtask_term_signal or "" for subtask in subtasks]
+            for arm, subtasks in self._task.subtasks.items()
+        }
 
 
-def store(dataset: Dataset, spans: Mapping[str, Spans], by_hand: bool) -> None:
+def _failed(meta: TakeMeta) -> bool:
+    return meta.task_success_at_stop is False or meta.verdict == "reject"
+
+
+def store(dataset: Dataset, annotated: Annotated) -> None:
     """As one change, which `dataset mark --undo` takes back."""
 
     def revision(name: str, marks: Marks) -> Marks:
-        hand = by_hand or marks.subtasks_by_hand
-        return marks.model_copy(update={"subtasks": spans[name], "subtasks_by_hand": hand})
+        spans, by_hand = annotated.spans[name], name in annotated.by_hand
+        return marks.model_copy(update={"subtasks": spans, "subtasks_by_hand": by_hand})
 
-    revise(dataset, list(spans), revision)
+    revise(dataset, list(annotated.spans), revision)

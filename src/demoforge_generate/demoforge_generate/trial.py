@@ -5,8 +5,8 @@ from datetime import datetime
 
 import numpy as np
 
-from demoforge_core.errors import DemoforgeError
-from demoforge_core.task import load_task
+from demoforge_core.errors import DemoforgeError, UnknownNameError
+from demoforge_core.task import TaskDescription, load_task
 from demoforge_data.take import Take
 from demoforge_generate.algorithms import algorithm_for
 from demoforge_generate.boundaries import find_spans
@@ -36,13 +36,10 @@ def try_task(name: str) -> Trial:
     try:
         recipe = Recipe.of(load_task(name))
         _layouts(recipe, trial)
-        if recipe.task.subtasks:
-            algorithm_for(recipe.task)
-        else:
-            trial.warnings.append("it has no `subtasks`, so nothing can be generated for it.")
+        can_annotate = _subtasks(recipe.task, trial)
         if not recipe.task.operator:
             trial.warnings.append("it has no `operator` script, so it was not carried out.")
-        elif (takes := _script(recipe, trial)) and recipe.task.subtasks:
+        elif (takes := _script(recipe, trial)) and can_annotate:
             _generation(recipe, takes, trial)
     except DemoforgeError as error:
         trial.errors.append(str(error))
@@ -65,13 +62,28 @@ def _layouts(recipe: Recipe, trial: Trial) -> None:
     trial.passed.append(f"the scene compiles, and can be laid out as {', '.join(task.layouts)}.")
 
 
+def _subtasks(task: TaskDescription, trial: Trial) -> bool:
+    """Whether its signals can divide a take."""
+    if not task.subtasks:
+        trial.warnings.append("it has no `subtasks`, so nothing can be generated for it.")
+        return False
+    algorithm_for(task)
+    ending = [subtask for each in task.subtasks.values() for subtask in each[:-1]]
+    unknown = sorted({str(subtask.subtask_term_signal) for subtask in ending} - set(task.signals))
+    if unknown and task.signals:
+        raise DemoforgeError(f"subtasks: {UnknownNameError('signal', unknown[0], task.signals)}")
+    if unknown:
+        trial.warnings.append("it has no `signals`, so its takes must be annotated by hand.")
+    return not unknown
+
+
 def _script(recipe: Recipe, trial: Trial) -> list[Take]:
     rig = ScriptedRig(recipe.task, scene=recipe.scene)
     takes = [rig.attempt("", 0, number, number + 1) for number in range(_SCRIPTED)]
     takes = [take for take in takes if take.meta.task_success_at_stop]
     if not takes:
         world = rig.simulation.world()
-        unmet = next(condition for condition in recipe.task.success if not condition.holds(world))
+        unmet = min(recipe.task.success, key=lambda condition: condition.holds(world))
         raise DemoforgeError(
             f"the operator script failed {_SCRIPTED} times. In the last, `success` lacked "
             f"{unmet.test} by {unmet.shortfall(world):.3f} {unmet.unit}."
@@ -82,10 +94,6 @@ def _script(recipe: Recipe, trial: Trial) -> list[Take]:
 
 def _generation(recipe: Recipe, takes: list[Take], trial: Trial) -> None:
     task, reader = recipe.task, Reader(recipe)
-    ending = [subtask for each in task.subtasks.values() for subtask in each[:-1]]
-    if unknown := {str(subtask.subtask_term_signal) for subtask in ending} - set(task.signals):
-        names = ", ".join(sorted(unknown))
-        raise DemoforgeError(f"`signals` lacks {names}, so no take can be annotated but by hand.")
     pool = SourcePool(task.subtasks, algorithm_for(task).uses_start_signals)
     for take in takes:
         demo = reader.demonstration(take, take.meta.take_name)

@@ -31,8 +31,8 @@ def annotate(
 ) -> None:
     """Find where each take's subtasks end. A take that does not fit exits 1."""
     from demoforge_data.catalog import find_dataset
-    from demoforge_generate.reading import load_source_map
     from demoforge_generate.recipe import choose_recipe
+    from demoforge_generate.source_map import load_source_map
     from demoforge_generate.sources import Sources, store
 
     found = find_dataset(dataset)
@@ -42,7 +42,7 @@ def annotate(
     recipe = choose_recipe(found, task, descriptor=descriptor)
     sources = Sources(found, recipe, load_source_map(source_map))
     result = sources.load(names, _times(at, recipe.task) if at else None)
-    store(found, result.spans, by_hand=bool(at))
+    store(found, result)
 
     if json:
         takes = {

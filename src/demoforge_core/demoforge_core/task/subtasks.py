@@ -66,6 +66,9 @@ def _chained(subtasks: tuple[Subtask, ...]) -> tuple[Subtask, ...]:
             raise ValueError(
                 f"subtask {number} is not the last, so it needs a subtask_term_signal."
             )
+    ends = [subtask.subtask_term_signal for subtask in subtasks]
+    if twice := [name for name in ends if ends.count(name) > 1]:
+        raise ValueError(f"{twice[0]!r} ends two subtasks. Give each a signal of its own.")
     if subtasks[-1].subtask_term_offset_range != (0, 0):
         raise ValueError("the last subtask's subtask_term_offset_range must be [0, 0].")
     if subtasks[0].first_subtask_start_offset_range[0] < 0:

@@ -2,10 +2,9 @@
 
 import math
 from collections import Counter, defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from demoforge_core.task.objects import Placement
 from demoforge_data.attempts import Attempt
 from demoforge_data.stats.layouts import Coverage, Region, Start
 
@@ -42,7 +41,7 @@ class GenerationSummary:
         cls,
         attempts: Iterable[Attempt],
         layout: str,
-        placements: dict[str, Placement],
+        regions: Mapping[str, Region | None],
         sources: Iterable[str] = (),
     ) -> "GenerationSummary":
         """Naming the `sources` lists those that were never used too."""
@@ -68,7 +67,7 @@ class GenerationSummary:
             wilson_interval(successes, count),
             [FailureCount(*key, number) for key, number in sorted(failures.items())],
             {name: SourceUse(used[name], useful[name]) for name in sorted(used)},
-            [Coverage.of(layout, n, _region(placements.get(n)), s) for n, s in starts.items()],
+            [Coverage.of(layout, n, regions.get(n), s) for n, s in starts.items()],
         )
 
 
@@ -80,10 +79,3 @@ def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
     half = _Z_95 * math.sqrt(successes * (trials - successes) / trials + square / 4)
     low, high = ((successes + square / 2 + side * half) / (trials + square) for side in (-1, 1))
     return max(low, 0.0), min(high, 1.0)
-
-
-def _region(placement: Placement | None) -> Region | None:
-    if placement is None:
-        return None
-    yaw_spread = min(placement.yaw_spread, math.pi)
-    return Region(placement.centre, placement.spread, placement.yaw, yaw_spread)

@@ -49,10 +49,14 @@ class Region:
         """None for a scene that does not say, as another recorder's does not."""
         with suppress(LookupError, TypeError, ValueError):
             if scene:
-                p = Placement.model_validate(scene.task["layouts"][scene.layout][name])
-                if max(map(abs, (*p.centre, *p.spread, p.yaw))) < _ABSURD:
-                    return cls(p.centre, p.spread, p.yaw, min(p.yaw_spread, math.pi))
+                stored = scene.task["layouts"][scene.layout][name]
+                return cls.placed(Placement.model_validate(stored))
         return None
+
+    @classmethod
+    def placed(cls, p: Placement) -> "Region | None":
+        sane = max(map(abs, (*p.centre, *p.spread, p.yaw))) < _ABSURD
+        return cls(p.centre, p.spread, p.yaw, min(p.yaw_spread, math.pi)) if sane else None
 
 
 @dataclass(frozen=True)

@@ -10,6 +10,7 @@ from demoforge_core.documents import load_json
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.poses import Array
 from demoforge_data.confinement import UnreadableError, open_array, open_hdf5
+from demoforge_data.interrupts import uninterrupted
 from demoforge_data.meta import TakeMeta, parse_versioned
 from demoforge_data.take import Take
 from demoforge_data.vectors import layout, rig
@@ -18,11 +19,13 @@ from demoforge_data.vectors.scene import read_scene
 from demoforge_data.vectors.stored import Stored
 
 
+@uninterrupted()
 def read_meta(path: Path) -> TakeMeta:
     with open_hdf5(path) as file:
         return _our_meta(file) or _stored(file, path).meta
 
 
+@uninterrupted()
 def read_stored(path: Path) -> Stored:
     with open_hdf5(path) as file:
         return _stored(file, path)

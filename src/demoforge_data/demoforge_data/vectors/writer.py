@@ -3,10 +3,12 @@
 import json
 from pathlib import Path
 from typing import Any
+from uuid import uuid4
 
 import h5py
 import numpy as np
 
+from demoforge_data.interrupts import uninterrupted
 from demoforge_data.take import Take
 from demoforge_data.vectors import derived, layout
 from demoforge_data.vectors.layout import Columns, Tables
@@ -16,25 +18,39 @@ from demoforge_data.vectors.stored import Stored
 _CTRL_NOTE = "Each actuator's own units. An arm's include the servo's feed-forward."
 
 
+@uninterrupted()
 def write_vectors(path: Path, take: Take) -> None:
+    with h5py.File(path, "x") as file:
+        _fill(file, take)
+
+
+@uninterrupted()
+def vectors_content(take: Take) -> bytes:
+    """The same file, made in memory."""
+    with h5py.File(uuid4().hex, "w", driver="core", backing_store=False) as file:
+        _fill(file, take)
+        file.flush()
+        return bytes(file.id.get_file_image())
+
+
+def _fill(file: Any, take: Take) -> None:
     stored = Stored.of(take)
     tables = stored.tables | _derived(take)
     counts = {name: len(columns[layout.TIME]) for name, columns in tables.items()}
-    with h5py.File(path, "x") as file:
-        meta = stored.meta.model_copy(update={"recorder_counts": counts})
-        file.attrs[layout.META] = meta.model_dump_json()
-        for name, columns in tables.items():
-            group = file.create_group(name)
-            group.attrs["columns"] = json.dumps(list(columns))
-            _write_columns(group, columns)
-        if sim := take.sim:
-            write_scene(file.create_group(layout.SCENE), sim.scene, take.objects)
-            state, attributes = sim.state, file[layout.STATE.name].attrs
-            attributes.update(nq=state.qpos.shape[1], nv=state.qvel.shape[1])
-            attributes.update(nu=state.ctrl.shape[1], ctrl_note=_CTRL_NOTE)
-            if sim.initial_integration is not None:
-                attributes["initial_integration"] = sim.initial_integration
-                attributes["initial_servo"] = sim.initial_servo
+    meta = stored.meta.model_copy(update={"recorder_counts": counts})
+    file.attrs[layout.META] = meta.model_dump_json()
+    for name, columns in tables.items():
+        group = file.create_group(name)
+        group.attrs["columns"] = json.dumps(list(columns))
+        _write_columns(group, columns)
+    if sim := take.sim:
+        write_scene(file.create_group(layout.SCENE), sim.scene, take.objects)
+        state, attributes = sim.state, file[layout.STATE.name].attrs
+        attributes.update(nq=state.qpos.shape[1], nv=state.qvel.shape[1])
+        attributes.update(nu=state.ctrl.shape[1], ctrl_note=_CTRL_NOTE)
+        if sim.initial_integration is not None:
+            attributes["initial_integration"] = sim.initial_integration
+            attributes["initial_servo"] = sim.initial_servo
 
 
 def restate(path: Path, **changes: object) -> None:

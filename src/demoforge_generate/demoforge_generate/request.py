@@ -1,0 +1,141 @@
+"""From what a user asks for, to a job that is known to start."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+from pathlib import Path
+
+from demoforge_core.errors import DemoforgeError, lookup
+from demoforge_core.share import expand_home
+from demoforge_core.workers import check_scheduler
+from demoforge_data.catalog import new_path
+from demoforge_data.dataset import Dataset
+from demoforge_data.owner import check_replaceable, refuse_overlap
+from demoforge_data.selection import Selection
+from demoforge_data.sources.base import Source
+from demoforge_data.video import Size
+from demoforge_generate.job import GenerationJob
+from demoforge_generate.recipe import Recipe, choose_recipe
+from demoforge_generate.run import Goal, Settings, earlier_settings, refuse_changes
+from demoforge_generate.source_map import load_source_map
+from demoforge_generate.sources import Sources
+from demoforge_sim.renderer import check_gl
+from demoforge_sim.simulation import Simulation
+
+_VIDEO_SIZE = "640x360"
+_MAX_LISTED = 10
+
+
+@dataclass(frozen=True)
+class Request:
+    """What is left out is as the run to resume had it, or else as the task says."""
+
+    takes: list[str] = field(default_factory=list)
+    task: str | None = None
+    robot: str | None = None
+    descriptor: Path | None = None
+    source_map: Path | None = None
+    algo: str | None = None
+    layout: str = ""
+    seed: int | None = None
+    episodes: int | None = None
+    max_attempts: int | None = None
+    keep_failed: bool = False
+    video: bool = False
+    video_size: str | None = None
+    out: Path | None = None
+    force: bool = False
+    resume: bool = False
+    scheduler: str | None = None
+
+
+@dataclass(frozen=True)
+class Prepared:
+    job: GenerationJob
+    goal: Goal
+    out: Path
+    resumes: bool
+    skipped: list[str]
+    """The source takes that were rejected, or failed."""
+
+
+def prepare(origin: Dataset | Source, request: Request) -> Prepared:
+    """Refuses all that can be refused, and writes nothing."""
+    ours = origin if isinstance(origin, Dataset) else None
+    recipe = choose_recipe(ours, request.task, request.robot, request.descriptor, request.algo)
+    out = expand_home(request.out) if request.out else new_path(f"{recipe.task.name}-generated")
+    _keep_inputs(out, origin, request)
+    earlier = earlier_settings(out) if request.resume else None
+    if not earlier:
+        check_replaceable(out, request.force)
+
+    sources = Sources(origin, recipe, load_source_map(request.source_map))
+    skipped = _load(sources, origin, request.takes)
+    usual = earlier or _usual(recipe)
+    size = request.video_size or usual.video_size or (_VIDEO_SIZE if request.video else "")
+    job = GenerationJob(
+        recipe,
+        sources.pool,
+        recipe.task.choose_layout(request.layout or usual.layout),
+        usual.seed if request.seed is None else request.seed,
+        datetime.now().astimezone(),
+        request.keep_failed or bool(usual.keep_failed),
+        Size.parse(size) if size else None,
+    )
+    episodes = request.episodes or usual.episodes
+    cap = request.max_attempts or max(usual.max_attempts, 20 + 5 * episodes)
+    goal = Goal(episodes, cap, recipe.task.generation_policy.guarantee_success)
+    if earlier:
+        refuse_changes(out, job, goal)
+    _check_start(job, request.scheduler)
+    return Prepared(job, goal, out, bool(earlier), skipped)
+
+
+def _usual(recipe: Recipe) -> Settings:
+    policy = recipe.task.generation_policy
+    return Settings(episodes=policy.num_trials, seed=policy.seed, keep_failed=policy.keep_failed)
+
+
+def _keep_inputs(out: Path, origin: Dataset | Source, request: Request) -> None:
+    given = (request.task, request.robot, request.descriptor, request.source_map)
+    files = [path for name in given if name and (path := expand_home(name)).is_file()]
+    try:
+        refuse_overlap(out, origin.path, *files)
+        inside = out.resolve().is_relative_to(origin.path.resolve())
+    except (OSError, RuntimeError) as error:
+        raise DemoforgeError(f"{out}: cannot be a dataset's folder ({error}).") from None
+    # A folder that merely has takes in it may hold anything else too.
+    if inside and isinstance(origin, Dataset) and origin.has_metadata():
+        raise DemoforgeError(f"--out {out} is inside the source. Name a place beside it.")
+
+
+def _load(sources: Sources, origin: Dataset | Source, takes: list[str]) -> list[str]:
+    if isinstance(origin, Dataset):
+        names = Selection(tuple(takes)).names(origin)
+    else:
+        theirs = {name: name for name in origin.take_names()}
+        names = [lookup("take", name, theirs) for name in dict.fromkeys(takes or theirs)]
+    loaded = sources.load(names)
+    if loaded.unfit:
+        lines = [f"\n  {_seen(name)}: {_seen(why)}" for name, why in loaded.unfit.items()]
+        raise DemoforgeError(
+            f"{len(lines)} of {len(names)} source take(s) do not fit. "
+            f"Mend that, reject them, or choose others with --take.{''.join(lines[:_MAX_LISTED])}"
+        )
+    if not loaded.spans:
+        raise DemoforgeError(f"{origin.path} has no kept, successful take to generate from.")
+    return loaded.skipped
+
+
+def _seen(text: str) -> str:
+    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+
+
+def _check_start(job: GenerationJob, scheduler: str | None) -> None:
+    task = job.recipe.task
+    Simulation(task, job.recipe.scene).reset(job.layout, job.seed, 0)
+    if job.video_size and not task.cameras:
+        raise DemoforgeError(f"{task.name} has no `cameras`, so there is no video to make.")
+    if scheduler:
+        check_scheduler(scheduler)
+    elif job.video_size:
+        check_gl()
