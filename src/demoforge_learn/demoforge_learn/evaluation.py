@@ -108,9 +108,9 @@ def evaluate(
     with ExitStack() as stack:
         owner = None
         if out:
-            options = {"policy": job.candidate.name, "layout": job.layout, "seed": job.seed}
+            options = {"policy": job.candidate.name, "layout": job.layout}
             owner = stack.enter_context(
-                DatasetOwner(out, job.task.name, "rollouts", "generating", **options)
+                DatasetOwner(out, job.task.name, "rollouts", "generating", seed=job.seed, **options)
             )
             owner.dataset.assets.add(job.scene.files.values())
         rollouts = stack.enter_context(closing(run_in_order(job, range(episodes), workers)))

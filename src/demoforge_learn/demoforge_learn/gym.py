@@ -21,7 +21,7 @@ _LARGEST = 1e6
 _TOOL_BOUNDS = {"tool_pose": (2, 2, 2, 1, 1, 1, 1), "tool_delta": (1, 1, 1, np.pi, np.pi, np.pi)}
 
 
-class TaskEnv(gymnasium.Env[Observation, Array]):
+class TaskEnv(gymnasium.Env[Any, Any]):
     """The reward is 1 at the step that ends it: when success has held, at rest, for 0.5 s.
 
     `like` is an export, whose observations and actions it then has. `config` is export settings.
@@ -70,7 +70,7 @@ class TaskEnv(gymnasium.Env[Observation, Array]):
         late = len(self._stage.episode) >= self._max_steps
         return observation, float(success), success, late and not success, {"is_success": success}
 
-    def render(self) -> Image | None:  # type: ignore[override]
+    def render(self) -> Image | None:
         camera = next(iter(self._stage.task.cameras), None)
         return self._stage.render(camera, RECORDED_SIZE) if self.render_mode and camera else None
 

@@ -35,6 +35,9 @@ _NOW = np.zeros(1)
 class Stage(ExitStack):
     """Close it, if it has rendered."""
 
+    _now: Take
+    _held: int
+
     def __init__(
         self, task: TaskDescription, scene: Scene, interface: Interface | ExportSettings
     ) -> None:

@@ -83,8 +83,8 @@ def evaluate(
         return
     low, high = result.interval_95
     print(
-        f"{result.successes} of {episodes} episodes of {description.name} ({job.layout}) succeeded: "
-        f"{result.success_rate:.1%} (95% interval {low:.1%} to {high:.1%})."
+        f"{result.successes} of {episodes} episodes of {description.name} ({job.layout}) "
+        f"succeeded: {result.success_rate:.1%} (95% interval {low:.1%} to {high:.1%})."
     )
     if out:
         print(f"The rollouts are in {plain(out)}")

@@ -27,6 +27,10 @@ def train(
     recipe: Annotated[
         Path | None, typer.Option(metavar="YAML", help="The network's size, and how it learns.")
     ] = None,
+    threads: Annotated[
+        int,
+        typer.Option(min=1, max=256, metavar="N", help="More than one pays only on idle cores."),
+    ] = 1,
     take: options.TakeFilter = None,
     thresholds: options.ThresholdsOption = None,
     resume: Annotated[bool, typer.Option("--resume", help="Go on from --out.")] = False,
@@ -77,7 +81,7 @@ def train(
             bar.update(line, completed=step, description=f"loss {loss:.3f}")
 
         try:
-            loss = training.train(start, examples, out, show)
+            loss = training.train(start, examples, out, show, threads)
         except KeyboardInterrupt:
             remark(plain(f"Interrupted. Go on with: --out {out} --resume"))
             raise

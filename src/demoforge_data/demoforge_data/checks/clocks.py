@@ -15,6 +15,8 @@ _SPEED_STEP_S = 0.05
 _MAX_SPEED_SPAN_S = 3600
 # A shift counts only where it explains most of the difference between two signals.
 _CONVINCING = 0.6
+# A steady speed says nothing of time.
+_MIN_SPEED_SPREAD = 0.3
 _YEAR_2001_S = 1e9
 
 
@@ -119,6 +121,8 @@ def _behind_tcp(joints: JointStream, tcp: VectorStream) -> float:
     if len(t) < 3:
         return 0.0
     speeds = _speed(t, tcp.t, tcp.values[:, :3]), _speed(t, joints.t, joints.position)
+    if min(speeds[0].std(), speeds[1].std()) < _MIN_SPEED_SPREAD:
+        return 0.0
     return _seconds(best_lag(t[1:], speeds[0], t[1:], speeds[1]))
 
 

@@ -57,7 +57,9 @@ class AssetAudit:
         for name, asset in scene.assets.items():
             if (fault := self._fault(name, asset)) and (fault, verdict) not in self._reported:
                 self._reported.add((fault, verdict))
-                yield Issue(fault, "assets", check="assets")
+                # Importing the rig's takes without their meshes is allowed.
+                absent = bool(subject.take.meta.imported_from) and "is missing" in fault
+                yield Issue(fault, "assets", check="assets", warning=absent)
 
     def _fault(self, name: str, asset: Asset) -> str:
         if asset.sha256 not in self._faults:

@@ -34,9 +34,14 @@ def begin(description: Description, examples: Examples) -> Checkpoint:
 
 
 def train(
-    start: Checkpoint, examples: Examples, out: Path, progress: Callable[[int, float], object]
+    start: Checkpoint,
+    examples: Examples,
+    out: Path,
+    progress: Callable[[int, float], object],
+    threads: int = 1,
 ) -> float:
     """Saves as it goes, and when interrupted. Returns the mean loss of its last steps."""
+    torch.set_num_threads(threads)
     recipe, arrays = start.description.recipe, start.arrays
     names = [name for name in arrays if name.endswith((".weight", ".bias"))]
     weights = {name: torch.tensor(arrays[name], requires_grad=True) for name in names}

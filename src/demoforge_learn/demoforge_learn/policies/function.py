@@ -2,7 +2,7 @@
 
 import importlib
 import sys
-from functools import partial, reduce
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -32,10 +32,11 @@ def _find(text: str, folder: Path) -> Any:
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
     try:
-        loaded = importlib.import_module(module)
+        found: Any = importlib.import_module(module)
     except ImportError as error:
         raise DemoforgeError(f"{text}: {error}.") from None
-    found = reduce(lambda owner, name: getattr(owner, name, None), attribute.split("."), loaded)
+    for name in attribute.split("."):
+        found = getattr(found, name, None)
     if not callable(found):
         raise DemoforgeError(f"{text}: {module} has nothing callable named {attribute}.")
     return found
