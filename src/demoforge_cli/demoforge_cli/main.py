@@ -15,6 +15,7 @@ from demoforge_cli.commands import (
     demo,
     doctor,
     evaluate,
+    experiment,
     generate,
     importing,
     launch,
@@ -26,10 +27,12 @@ from demoforge_cli.commands import (
     stats,
     survey,
     tasks,
+    teleop,
     train,
     validate,
 )
-from demoforge_cli.runs.detaching import long_command
+from demoforge_cli.output import plain
+from demoforge_cli.runs.detaching import PASS_THROUGH, long_command
 from demoforge_core import __version__
 from demoforge_core.errors import DemoforgeError
 
@@ -48,8 +51,8 @@ def _group(description: str) -> typer.Typer:
 app = _group("Record, check and multiply robot demonstrations.")
 app.command(cls=long_command())(demo.demo)
 app.command(cls=long_command())(launch.launch)
-app.command(cls=long_command())(train.train)
-app.command(cls=long_command())(evaluate.evaluate)
+app.command(cls=long_command(experiment.train))(train.train)
+app.command(cls=long_command(experiment.evaluate))(evaluate.evaluate)
 
 _take = _group("Work with one take.")
 _take.command(cls=long_command())(replay.replay)
@@ -67,13 +70,20 @@ _dataset.command(cls=long_command())(merge.merge)
 _dataset.command("import", cls=long_command())(importing.import_)
 _dataset.command(cls=long_command())(convert.convert)
 _dataset.command(cls=long_command())(annotate.annotate)
-_dataset.command(cls=long_command())(generate.generate)
+_dataset.command(cls=long_command(experiment.generate))(generate.generate)
 app.add_typer(_dataset, name="dataset")
 
 _task = _group("List tasks, and check your own.")
 _task.command("list")(tasks.list_)
 _task.command()(tasks.validate)
 app.add_typer(_task, name="task")
+
+_teleop = _group("Drive a robot, and record and replay its topics, as tracked runs.")
+_teleop.command(context_settings=PASS_THROUGH)(teleop.start)
+_teleop.command(context_settings=PASS_THROUGH)(teleop.record)
+_teleop.command()(teleop.stop)
+_teleop.command(context_settings=PASS_THROUGH)(teleop.replay)
+app.add_typer(_teleop, name="teleop")
 
 _runs = _group("List, show and stop tracked runs.")
 _runs.callback(invoke_without_command=True, no_args_is_help=False)(runs.overview)
@@ -116,4 +126,5 @@ def main() -> None:
     try:
         app(prog_name="demoforge")
     except DemoforgeError as error:
-        sys.exit(f"Error: {error}")
+        # It may quote names from a file.
+        sys.exit("\n".join(map(plain, f"Error: {error}".split("\n"))))

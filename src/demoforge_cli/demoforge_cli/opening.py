@@ -38,10 +38,16 @@ def open_any(
         from demoforge_record.sources import open_bag
 
         found = open_bag(path, mapping, assets, video_size)
-    elif mapping:
-        raise DemoforgeError(f"--mapping is for a bag, and {query} is not one.")
     else:
         found = (open_foreign(path, hints) if foreign else None) or find_dataset(query)
+        session = None
+        if isinstance(found, Dataset) and (mapping or not found.take_names()):
+            from demoforge_record.session.source import open_session
+
+            session = open_session(found, mapping, assets, video_size)
+        if mapping and not session:
+            raise DemoforgeError(f"--mapping is for a bag, and {query} is not one.")
+        found = session or found
     if hints != _NO_HINTS and getattr(found, "format", "") not in ("robomimic", "isaaclab"):
         raise DemoforgeError("--rate and --quaternions are for robomimic and Isaac Lab files.")
     return found

@@ -67,12 +67,13 @@ def _inspect_dataset(found: "Dataset", json: bool) -> None:
         "discarded_bags": len(bags.discarded()),
     }
     document = metadata.model_copy(update={"takes": tuple(takes)}).model_dump(mode="json")
-    totals = _totals(found.path, takes)
+    totals, extra = _totals(found.path, takes), metadata.model_extra or {}
     if json:
-        print_json({"path": found.path} | document | {"counts": counts} | totals)
+        print_json({"path": found.path} | document | {"counts": counts} | totals | _run(extra))
         return
     print(f"Dataset {plain(found.path.absolute())}")
-    _print_lines({key: document[key] for key in _LISTED[:-1]} | metadata.provenance)
+    _print_lines({key: document[key] for key in _LISTED[:-1]} | metadata.provenance | extra)
+    _print_run(extra)
     _print_totals(counts, totals)
     print_takes(takes)
 
@@ -94,11 +95,12 @@ def _inspect_source(source: "Source", json: bool) -> None:
     if json:
         listed = {"takes": [t.model_dump(mode="json") for t in takes], "streams": sorted(streams)}
         head = {"path": source.path, "format": source.format}
-        print_json(head | details | listed | {"counts": counts} | totals | remarks)
+        print_json(head | details | listed | {"counts": counts} | totals | remarks | _run(details))
         return
-    print(f"{source.format} {plain(source.path.absolute())}")
+    print(f"{'Dataset' if 'run_id' in details else source.format} {plain(source.path.absolute())}")
     topics, proposal = details.pop("topics", None), details.pop("mapping", None)
     _print_lines(details | {"streams": sorted(streams)})
+    _print_run(details)
     _print_totals(counts, totals)
     if isinstance(topics, list) and topics:
         print_table(("topic", "type", "messages"), (list(topic.values()) for topic in topics))
@@ -108,6 +110,19 @@ def _inspect_source(source: "Source", json: bool) -> None:
     if proposal:
         print("\n# A mapping to check, save and give to `dataset import --mapping`:")
         print(yaml.safe_dump(proposal, sort_keys=False, default_flow_style=None), end="")
+
+
+def _run(details: Mapping[str, object]) -> dict[str, dict[str, str]]:
+    """The tracked run that made a dataset, if one did."""
+    from demoforge_cli.runs.record import status_of
+
+    run_id = details.get("run_id")
+    return {"run": {"id": run_id, "status": status_of(run_id)}} if isinstance(run_id, str) else {}
+
+
+def _print_run(details: Mapping[str, object]) -> None:
+    for run in _run(details).values():
+        print(plain(f"  Run: {run['id']} ({run['status']})"))
 
 
 def _streams(take: "Take") -> list[str]:

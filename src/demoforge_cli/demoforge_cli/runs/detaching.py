@@ -6,7 +6,6 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from demoforge_cli.output import print_json
 from demoforge_cli.runs.job import Job, own_command
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Print the command, and start nothing.")]
@@ -80,15 +79,9 @@ def _loose(words: Sequence[str], parameters: Sequence[Any]) -> Iterator[int]:
 
 
 def _detach(context: Any, dry_run: bool) -> None:
-    from demoforge_cli.runs.starting import print_dry_run, print_started, start
+    from demoforge_cli.runs.starting import submit
 
     names = context.command_path.removeprefix(context.find_root().command_path).split()
     command = own_command(*names, *context.meta[_WORDS])
     job = Job(names[-1], names[0], command, patience_s=OWN_PATIENCE_S)
-    run = None if dry_run else start(job)
-    if context.params.get("json"):
-        print_json({"run_id": run.id if run else None, "command": command})
-    elif run:
-        print_started(run)
-    else:
-        print_dry_run(job)
+    submit(job, dry_run, context.params.get("json", False))

@@ -89,6 +89,13 @@ def find_run(query: str) -> Path:
     raise DemoforgeError(f"No run matching {query!r}. {hint}")
 
 
+def status_of(run_id: str) -> str:
+    """`unknown` for a run of another machine's, or one that has been removed."""
+    with suppress(DemoforgeError, StopIteration):
+        return read_run(next(folder for folder in _folders() if folder.name == run_id)).status
+    return "unknown"
+
+
 def _folders() -> list[Path]:
     base = runs_folder()
     try:

@@ -11,7 +11,7 @@ from datetime import datetime
 from itertools import count
 from pathlib import Path
 
-from demoforge_cli.output import plain
+from demoforge_cli.output import plain, print_json
 from demoforge_cli.runs.job import Job, module_command
 from demoforge_cli.runs.record import LOG, RECORD, Run, read_run, runs_folder
 from demoforge_core.errors import DemoforgeError
@@ -26,6 +26,17 @@ _QUOTED_LINES = 10
 def slug(name: str) -> str:
     """Any text as a part of a folder's name."""
     return re.sub(r"[^a-z0-9_]+", "-", name.lower())[:_MAX_SLUG].strip("-") or "run"
+
+
+def submit(job: Job, dry_run: bool, json: bool = False, headline: str = "") -> None:
+    """Start it, or not, and say so. `headline` comes before the dataset's path, or the run's id."""
+    run, path = None if dry_run else start(job), job.dataset and job.dataset.path
+    if json:
+        print_json({"run_id": run and run.id, "command": job.command, "path": path})
+    elif run:
+        print_started(run, headline and f"{headline}: {path or run.id}")
+    else:
+        print_dry_run(job)
 
 
 def print_dry_run(job: Job) -> None:

@@ -53,6 +53,14 @@ def decode(record: Record) -> Any:
         raise UndecodableError(f"it is not a valid {record.topic.type}") from None
 
 
+def plain_bytes(record: Record) -> bytes:
+    """As it was published."""
+    try:
+        return _unpack(record.data) if is_compressed(record.data) else record.data
+    except zstandard.ZstdError:
+        raise UndecodableError(f"a message on {record.topic.name} cannot be unpacked") from None
+
+
 def is_compressed(data: bytes) -> bool:
     """CDR starts with a zero, so a bag need not say that it compressed each message."""
     return data.startswith(zstandard.FRAME_HEADER)

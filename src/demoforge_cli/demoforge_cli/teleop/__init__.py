@@ -1,0 +1,1 @@
+"""What each `demoforge teleop` verb runs."""

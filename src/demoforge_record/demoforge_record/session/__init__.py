@@ -1,0 +1,1 @@
+"""Recording and playing any topics, as `demoforge teleop` does."""
