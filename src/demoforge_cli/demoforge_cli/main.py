@@ -14,6 +14,7 @@ from demoforge_cli.commands import (
     convert,
     demo,
     doctor,
+    download,
     evaluate,
     experiment,
     generate,
@@ -29,6 +30,7 @@ from demoforge_cli.commands import (
     tasks,
     teleop,
     train,
+    upload,
     validate,
 )
 from demoforge_cli.output import plain
@@ -71,6 +73,8 @@ _dataset.command("import", cls=long_command())(importing.import_)
 _dataset.command(cls=long_command())(convert.convert)
 _dataset.command(cls=long_command())(annotate.annotate)
 _dataset.command(cls=long_command(experiment.generate))(generate.generate)
+_dataset.command(context_settings=PASS_THROUGH)(download.download)
+_dataset.command(cls=long_command())(upload.upload)
 app.add_typer(_dataset, name="dataset")
 
 _task = _group("List tasks, and check your own.")
