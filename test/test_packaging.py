@@ -30,6 +30,7 @@ LIBRARIES = {
     "glfw": ("glfw", None),
     "gymnasium": ("gymnasium", None),
     "h5py": ("h5py", "python3-h5py"),
+    "huggingface_hub": ("huggingface-hub", None),
     "hypothesis": ("hypothesis", "python3-hypothesis"),
     "jinja2": ("jinja2", "python3-jinja2"),
     "lz4": ("lz4", "python3-lz4"),

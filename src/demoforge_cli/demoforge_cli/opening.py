@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from pathlib import Path
 
+from demoforge_cli.sharing.downloaded import content_of
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.share import expand_home, share_folder
 from demoforge_data.catalog import find_dataset
@@ -31,6 +32,7 @@ def open_any(
 
     The reference rig's take folders are a `Dataset`. `video_size` is for a simulated bag.
     """
+    query = content_of(query)
     path = expand_home(query)
     foreign = bool(query) and path.name != VECTORS
     found: Dataset | Source

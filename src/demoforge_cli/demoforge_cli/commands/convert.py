@@ -34,6 +34,7 @@ class _Action(StrEnum):
 
 
 def convert(
+    context: typer.Context,
     to: Annotated[_Format, typer.Option(help="The trainer's format.")],
     dataset: options.DatasetArgument = "latest",
     out: Annotated[
@@ -64,6 +65,7 @@ def convert(
     json: options.Json = False,
 ) -> None:
     """Validate a dataset's good takes, and write them for LeRobot, robomimic or Isaac Lab."""
+    from demoforge_cli.sharing.downloaded import imported_download
     from demoforge_data.checks import load_thresholds
     from demoforge_data.export.converting import choose_takes
     from demoforge_data.export.settings import load_settings
@@ -73,7 +75,8 @@ def convert(
         settings = settings.model_copy(update={"action": action.value})
     if no_video:
         settings = settings.model_copy(update={"cameras": {}})
-    found = _open(dataset)
+    imported = context.with_resource(imported_download(dataset, out, not no_video))
+    found = imported or _open(dataset)
     out = expand_home(out) if out else _default_out(found, to)
     selection = options.selection(takes, operators, instructions, since, until, verdict)
     choice = choose_takes(found, selection, include_rejected, include_failed)

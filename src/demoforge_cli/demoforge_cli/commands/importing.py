@@ -59,6 +59,7 @@ def import_(
 ) -> None:
     """Copy another tool's demonstrations into a new dataset. One that is unreadable exits 1."""
     from demoforge_cli.opening import asset_folders, open_any
+    from demoforge_cli.sharing.downloaded import refuse_unfinished
     from demoforge_core.config import as_name
     from demoforge_data.catalog import new_path
     from demoforge_data.dataset import Dataset
@@ -71,6 +72,7 @@ def import_(
         raise typer.BadParameter(f"--rate {rate} is not from 0.01 to 10000.")
     folders, size = asset_folders(assets or ()), None if no_video else Size.parse(video_size)
     hints = Hints(rate, quaternions.value if quaternions else None)
+    refuse_unfinished(source)
     found = open_any(source, mapping, assets or (), size, hints)
     opened = TakeFolders(found, folders) if isinstance(found, Dataset) else found
     task = _task(opened)

@@ -1,0 +1,98 @@
+"""`demoforge dataset download`."""
+
+import shlex
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+import typer
+
+from demoforge_cli import options
+from demoforge_cli.output import plain, print_json, remark
+from demoforge_cli.runs.detaching import OWN_PATIENCE_S, DryRun
+
+if TYPE_CHECKING:
+    from demoforge_cli.sharing.downloading import Download
+
+
+def download(
+    ref: Annotated[str, typer.Argument(help="hf://OWNER/NAME, ngc://ORG/NAME or an address.")],
+    extra: Annotated[list[str] | None, typer.Argument(help="For the client, as they are.")] = None,
+    backend: Annotated[
+        str | None, typer.Option(metavar="hf|ngc|url", help="By default, by the scheme.")
+    ] = None,
+    name: Annotated[
+        str | None, typer.Option("--name", metavar="NAME", help="By default, the source's.")
+    ] = None,
+    out: options.Out = None,
+    force: options.Force = False,
+    detach: Annotated[bool, typer.Option("--detach", help="Go on as a tracked run.")] = False,
+    dry_run: DryRun = False,
+    json: options.Json = False,
+) -> None:
+    """Fetch a dataset with hf, ngc or curl. An archive is unpacked."""
+    from demoforge_cli.runs.starting import slug
+    from demoforge_cli.sharing.downloading import Download
+    from demoforge_cli.sharing.references import parse_reference
+    from demoforge_core.share import expand_home
+    from demoforge_data.catalog import new_path
+
+    if ref.startswith("-"):
+        raise typer.BadParameter(f"put the source before {ref!r} and the client's other options.")
+    reference = parse_reference(ref, backend)
+    wanted = Download(reference, slug((name or reference.name).replace("_", "-")), extra or ())
+    out = (expand_home(out) if out else new_path(wanted.name)).absolute()
+    if dry_run:
+        _print_dry_run(wanted.command(out), out, json)
+        return
+    wanted.check(out, force)
+    if detach:
+        _detach(wanted, ref, out, force, json)
+    else:
+        _run(wanted, out, json)
+
+
+def _print_dry_run(command: tuple[str, ...], out: Path, json: bool) -> None:
+    if json:
+        print_json({"run_id": None, "command": command, "path": out})
+    else:
+        print("Dry run — nothing was started:")
+        print(f"  command: {plain(shlex.join(command))}\n  dest:    {plain(out)}")
+
+
+def _detach(wanted: "Download", ref: str, out: Path, force: bool, json: bool) -> None:
+    from demoforge_cli.runs.job import Job, own_command
+    from demoforge_cli.runs.starting import start
+    from demoforge_data.metadata import METADATA
+
+    backend = wanted.reference.backend
+    words = ["--backend", backend, "--name", wanted.name, "--out", str(out), *["--force"] * force]
+    command = own_command("dataset", "download", *words, "--", ref, *wanted.extra)
+    ready = out / METADATA
+    run = start(
+        Job(wanted.name, "dataset", command, backend, ready=ready, patience_s=OWN_PATIENCE_S)
+    )
+    if json:
+        print_json({"run_id": run.id, "command": command, "path": out})
+    else:
+        print(f"Dataset download started: {plain(out)}")
+        print(f"  Run: {run.id} — follow it with 'demoforge logs {run.id} -f'")
+
+
+def _run(wanted: "Download", out: Path, json: bool) -> None:
+    from demoforge_cli.sharing.downloaded import readable_in
+    from demoforge_data.dataset import Dataset
+
+    try:
+        metadata = wanted.run(out)
+    except KeyboardInterrupt:
+        remark("Interrupted. The download is not complete.")
+        raise
+    source, dataset = wanted.reference.source, Dataset(out)
+    if json:
+        print_json({"path": out, "source": source, "status": metadata.status})
+    else:
+        print(plain(f"Downloaded {source} to {out}"))
+    if metadata.status != "complete":
+        remark(f"Warning: its maker left it with the status {metadata.status}.")
+    elif not (dataset.take_names() or readable_in(dataset)):
+        remark("Warning: it holds no takes, bag, LeRobot folder or HDF5 file.")

@@ -1,0 +1,1 @@
+"""Downloads and uploads: all of demoforge that goes online."""
