@@ -6,7 +6,18 @@ import os
 import sys
 from pathlib import Path
 
-NAMES = ("tracking", "operator", "step", "latency", "video", "export", "generation", "live")
+NAMES = (
+    "tracking",
+    "operator",
+    "step",
+    "latency",
+    "video",
+    "live",
+    "validation",
+    "export",
+    "generation",
+    "learning",
+)
 
 parser = argparse.ArgumentParser(prog="python -m bench")
 parser.add_argument("names", nargs="*", metavar="NAME", help=f"of {', '.join(NAMES)}; default all")
