@@ -16,6 +16,7 @@
   <exec_depend>demoforge_ros</exec_depend>
   <exec_depend>demoforge_sim</exec_depend>
   <exec_depend>python3-mujoco-pip</exec_depend>
+  <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-rich</exec_depend>
   <exec_depend>python3-serial</exec_depend>
   <exec_depend>python3-typer</exec_depend>

@@ -1,14 +1,16 @@
 """How commands print. Users' text is never read as markup, nor as terminal control codes."""
 
 import json
+import os
 import re
 import sys
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from rich.console import Console
+from rich.console import Console, RenderableType
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
+_LOG_PERIOD_S = 10
 _CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
@@ -35,7 +37,21 @@ def remark(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 
 
+class _LoggedProgress(Progress):
+    """A tracked run has no terminal to draw on, so its log gets a line now and then."""
+
+    _logged_s = 0.0
+
+    def get_renderables(self) -> Iterable[RenderableType]:
+        for task in self.tasks[-1:]:
+            if (task.elapsed or 0) > self._logged_s + _LOG_PERIOD_S:
+                self._logged_s = task.elapsed or 0
+                remark(plain(f"{task.description} {task.completed:.0f}/{task.total or 0:.0f}"))
+        return super().get_renderables()
+
+
 def progress_bar() -> Progress:
     label = TextColumn("{task.description}", markup=False)
     columns = (label, BarColumn(), MofNCompleteColumn(), TimeElapsedColumn())
-    return Progress(*columns, console=Console(stderr=True), redirect_stdout=False)
+    kind = _LoggedProgress if "DEMOFORGE_RUN_ID" in os.environ else Progress
+    return kind(*columns, console=Console(stderr=True), redirect_stdout=False)

@@ -53,7 +53,7 @@ def print_validation(validation: "Validation") -> None:
             print("\n".join(f"  {plain(issue)}" for issue in found))
     if validation.valid:
         counts = ", ".join(f"{n} {name}" for name, n in validation.counts.items() if n)
-        print(f"{plain(validation.path)} is valid: {counts}.")
+        print(f"{plain(validation.path)} is valid: {counts or 'no takes'}.")
     elif faulty := len({issue.take for issue in validation.issues} - {""}):
         print(f"{faulty} take(s) have issues; {validation.counts['takes']} were checked.")
 

@@ -21,7 +21,7 @@ class RunDataset:
         self._stack = ExitStack()
         self._metadata = Metadata(
             name=new.name,
-            created=datetime.now().astimezone(),
+            created=datetime.now().astimezone().replace(microsecond=0),
             kind=new.kind,
             status=new.status,
             task="",

@@ -30,10 +30,12 @@ def recording_job(
     name: str, out: Path, video_size: str | None, topics: Sequence[str], extra: Sequence[str]
 ) -> Job:
     names, bag = _topic_names(topics), session_bag(out)
+    if {"-o", "--output"} & {word.partition("=")[0] for word in extra}:
+        raise DemoforgeError("the bag goes into the dataset. Name that one with --out.")
     if ros2 := _ros2_bag():
         chosen = ("--topics", *names) if names else ("-a",)
         # It takes only the last of these, so a user's own still holds.
-        unrecorded = () if names else ("--exclude-regex", f"{UNRECORDED}$")
+        unrecorded = () if names else ("--exclude-regex", UNRECORDED)
         command = (ros2.program, "bag", "record", *chosen, "-o", str(bag), *unrecorded, *extra)
     else:
         _refuse(extra, "record")

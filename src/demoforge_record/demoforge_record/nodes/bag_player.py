@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rclpy.duration import Duration
+from rclpy.exceptions import InvalidTopicNameException
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.samples import NS
@@ -45,7 +46,7 @@ class BagPlayer(RigNode):
             self.get_logger().warning(str(damage))
         self._read = set(self._outlets)
         self._steps = self._play()
-        self.every(_TICK_S, lambda: next(self._steps, None))
+        self.every(_TICK_S, self._tick)
 
     def health(self) -> Health:
         return Health(self._state)
@@ -55,13 +56,23 @@ class BagPlayer(RigNode):
         for outlet in self._outlets.values():
             outlet.wait_for_all_acked(Duration(seconds=max(deadline - time.monotonic(), 0)))
 
+    def _tick(self) -> None:
+        try:
+            next(self._steps, None)
+        except DemoforgeError as error:
+            # Left to the executor, it would come with a traceback.
+            self.get_logger().error(str(error))
+            self.exit_status = 1
+
     def _offer(self, name: str, delivery: Delivery) -> None:
         kind = self._bag.types[name]
         try:
             # A bag must not be able to name just any module for us to import.
             message_definition(kind if re.fullmatch(r"\w+/msg/\w+", kind) else "")
             self._outlets[name] = self.publisher(Topic(name, kind, delivery))
-        except Exception:  # noqa: BLE001 (rclpy's refusals of a name have no narrower base)
+        except InvalidTopicNameException:
+            self.get_logger().warning(f"not playing {name!r}: it is not a topic's name")
+        except (DemoforgeError, ImportError, AttributeError):
             self.get_logger().warning(f"not playing {name!r}: its type {kind!r} is not installed")
 
     def _play(self) -> Steps:
@@ -87,9 +98,7 @@ class BagPlayer(RigNode):
             first_ns = record.received_ns if first_ns is None else first_ns
             due_s = (record.received_ns - first_ns) / NS / self._rate
             # Even when it is behind, it must hear a signal.
-            while (now_s := time.monotonic()) < self._began_s + due_s or (
-                now_s > yielded_s + _BURST_S
-            ):
+            while not self._began_s + due_s <= time.monotonic() <= yielded_s + _BURST_S:
                 yield
                 yielded_s = time.monotonic()
             yield from self._act(record)

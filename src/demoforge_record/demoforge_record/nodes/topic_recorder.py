@@ -1,5 +1,6 @@
 """Records any topics into one bag, as raw bytes, where `ros2 bag record` is absent."""
 
+import re
 import sys
 import time
 from collections.abc import Callable, Collection
@@ -47,8 +48,8 @@ class TopicRecorder(RigNode):
         return Health(f"recording {len(self._subscribed)} topic(s)")
 
     def close(self, hurried: Callable[[], bool]) -> None:
-        if self.exit_status is None:
-            self._disk.submit(self._write().close, self._on_fault)
+        if self.exit_status is None and (writer := self._write()):
+            self._disk.submit(writer.close, self._on_fault)
         self._disk.poll(wait=True)
 
     def _tick(self) -> None:
@@ -56,20 +57,19 @@ class TopicRecorder(RigNode):
         self._discover()
         self._heard.update(topic.name for topic, _, _ in self._arrived)
         flowing = bool(self._wanted) and self._wanted <= self._heard
-        if self._writer or flowing or self._ticks >= _DISCOVERY_TICKS:
-            writer = self._write()
-            if self._ticks % _FLUSH_TICKS == 0:
-                self._disk.submit(writer.flush, self._on_fault)
+        begun = self._writer or flowing or self._ticks >= _DISCOVERY_TICKS
+        if begun and (writer := self._write()) and self._ticks % _FLUSH_TICKS == 0:
+            self._disk.submit(writer.flush, self._on_fault)
         self._disk.poll()
 
-    def _write(self) -> McapWriter:
+    def _write(self) -> McapWriter | None:
         if self._writer is None:
             try:
                 self._folder.parent.mkdir(parents=True, exist_ok=True)
                 self._writer = McapWriter(self._folder)
             except OSError as error:
-                self.exit_status = 1
-                raise DemoforgeError(f"{self._folder}: not written ({error.strerror}).") from None
+                self._on_fault(error)
+                return None
         messages, self._arrived = self._arrived, []
         self._disk.submit(partial(self._writer.write, messages), self._on_fault)
         return self._writer
@@ -81,7 +81,7 @@ class TopicRecorder(RigNode):
 
     def _discover(self) -> None:
         for name, (kind, *_) in self.get_topic_names_and_types():
-            hidden = "/_" in name or name.endswith(UNRECORDED)
+            hidden = "/_" in name or re.search(UNRECORDED, name)
             if name in self._unusable or (name not in self._wanted if self._wanted else hidden):
                 continue
             # Asking for every topic's publishers is dear, so a known one's are seen once a second.

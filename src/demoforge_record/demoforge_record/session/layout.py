@@ -5,8 +5,12 @@ from pathlib import Path
 from demoforge_data.confinement import confined
 from demoforge_ros import topics
 
-UNRECORDED = f"/{topics.DATASET.name}"
-"""It holds a path of this machine's, and played back it would redirect a running recorder."""
+UNRECORDED = f"/({topics.DATASET.name}|{topics.PREVIEW.of('[^/]+').name})$"
+"""Topics that are recorded only by name, as a regular expression.
+
+Played back, the dataset's path would redirect a running recorder. Previews are rendered only while
+someone subscribes, at the simulation's cost, and the recorded state gives better pictures.
+"""
 
 
 def session_bag(dataset: Path) -> Path:

@@ -8,17 +8,18 @@ from demoforge_data.dataset import Dataset
 from demoforge_data.metadata import IN_PROGRESS
 from demoforge_data.sources.base import Source
 from demoforge_data.video import Size
-from demoforge_record.bags.bag import Bag
 from demoforge_record.session.layout import session_bag
 from demoforge_record.sources import open_bag
 from demoforge_record.sources.bare import BareBag
+from demoforge_record.sources.base import BagSource
 
 
 class _Session(BareBag):
     """The bag, held against what its dataset says of it."""
 
-    def __init__(self, bag: Bag, dataset: Dataset) -> None:
-        super().__init__(bag)
+    def __init__(self, source: BagSource, dataset: Dataset) -> None:
+        super().__init__(source._bag)
+        self._source = source
         self.path = dataset.path
         self._stated = dataset.metadata().model_dump(mode="json")
 
@@ -30,11 +31,11 @@ class _Session(BareBag):
 
     def warnings(self) -> list[str]:
         status = self._stated["status"]
-        return [f"its status is {status}."] * (status != "complete") + super().warnings()
+        return [f"its status is {status}."] * (status != "complete") + self._source.warnings()
 
     def details(self) -> dict[str, object]:
         keys = ("name", "created", "kind", "status", "run_id")
-        return {key: self._stated.get(key, "") for key in keys} | super().details()
+        return {key: self._stated.get(key, "") for key in keys} | self._source.details()
 
 
 def open_session(
@@ -45,4 +46,6 @@ def open_session(
     if not os.path.isdir(bag) or dataset.metadata().status in IN_PROGRESS:  # noqa: PTH112
         return None
     source = open_bag(bag, mapping, assets, video_size)
-    return _Session(source._bag, dataset) if isinstance(source, BareBag) else source
+    if isinstance(source, BagSource) and not (mapping or source.take_names()):
+        return _Session(source, dataset)
+    return source
