@@ -37,7 +37,8 @@ def list_(
     if json:
         print_json(entries)
     elif entries:
-        print_table(_LISTED, ([entry.get(key, "") for key in _LISTED] for entry in entries))
+        header = (*_LISTED, "source") if any("source" in entry for entry in entries) else _LISTED
+        print_table(header, ([entry.get(key, "") for key in header] for entry in entries))
     else:
         print(f"No datasets in {plain(datasets_folder())}/. Make one with: demoforge demo")
 
@@ -47,13 +48,14 @@ def inspect(
 ) -> None:
     """Show the takes of a dataset, or of anything that `import` reads, and what it has on disk."""
     from demoforge_cli.opening import open_any
+    from demoforge_cli.sharing.downloaded import download_details
     from demoforge_data.dataset import Dataset
 
     found = open_any(dataset, mapping)
     if isinstance(found, Dataset):
         _inspect_dataset(found, json)
     else:
-        _inspect_source(found, json)
+        _inspect_source(found, download_details(dataset), json)
 
 
 def _inspect_dataset(found: "Dataset", json: bool) -> None:
@@ -78,7 +80,7 @@ def _inspect_dataset(found: "Dataset", json: bool) -> None:
     print_takes(takes)
 
 
-def _inspect_source(source: "Source", json: bool) -> None:
+def _inspect_source(source: "Source", download: dict[str, object], json: bool) -> None:
     from demoforge_data.metadata import TakeSummary
 
     takes, streams = [], set()
@@ -90,7 +92,8 @@ def _inspect_source(source: "Source", json: bool) -> None:
         else:
             takes.append(TakeSummary.of(name, take.meta))
             streams.update(_streams(take))
-    counts, totals, details = _counts(takes), _totals(source.path, takes), source.details()
+    counts, totals = _counts(takes), _totals(source.path, takes)
+    details = download | source.details()
     remarks = {"issues": source.issues(), "warnings": source.warnings()}
     if json:
         listed = {"takes": [t.model_dump(mode="json") for t in takes], "streams": sorted(streams)}
@@ -185,5 +188,5 @@ def _entry(dataset: "Dataset") -> dict[str, Any]:
         metadata = dataset.metadata()
     except DemoforgeError as error:
         return entry | {"status": "unreadable", "error": str(error)}
-    described = metadata.model_dump(mode="json", include=set(_LISTED) - {"name", "takes"})
+    described = metadata.model_dump(mode="json", include={*_LISTED, "source"} - {"name", "takes"})
     return entry | described | {"takes": len(dataset.take_names())}

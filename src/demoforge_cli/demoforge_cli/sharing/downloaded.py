@@ -33,6 +33,14 @@ def find_download(query: str) -> Dataset | None:
     return None
 
 
+def download_details(query: str) -> dict[str, object]:
+    """Its status and where it came from, or nothing for any other query."""
+    if not (download := find_download(query)):
+        return {}
+    metadata = download.metadata()
+    return {"status": metadata.status} | (metadata.model_extra or {})
+
+
 def readable_in(download: Dataset) -> list[Path]:
     complete = download.metadata().status == "complete"
     return list(_readable(download.path, _MAX_DEPTH)) if complete else []

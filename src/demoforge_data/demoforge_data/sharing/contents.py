@@ -38,7 +38,7 @@ def describe_export(source: Source) -> Contents:
             "Robot": ours.robot,
             "Origin": _origins(episode.source for episode in ours.episodes),
             "Instructions": tally(episode.instruction for episode in ours.episodes),
-            "Actions": f"{ours.definition.space} at {ours.definition.rate_hz:g} Hz",
+            "Actions": f"{ours.definition.action} at {ours.definition.rate_hz:g} Hz",
         }
     if source.path.is_file():
         return Contents(f"{source.format}, HDF5", facts)
