@@ -59,6 +59,11 @@ def main(folder):
     demoforge("convert", "carrots", "--to", "lerobot", "--out", "carrots-lerobot")
     demoforge("convert", "carrots", "--to", "robomimic", "--out", "carrots.hdf5")
 
+    demoforge("collect", "stack", "--takes", "1", "--video-size", "64x36", "--out", "filmed")
+    (folder / "filmed.yaml").write_text("{cameras: [cam1], extra: [objects]}")
+    options = ("--config", "filmed.yaml", "--out", "filmed-lerobot")
+    demoforge("convert", "filmed", "--to", "lerobot", *options)
+
 
 if __name__ == "__main__":
     main(Path(sys.argv[1]))

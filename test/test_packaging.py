@@ -79,7 +79,9 @@ def imports(folder):
         elif isinstance(node, ast.ImportFrom) and not node.level:
             names.add(node.module)
     beside_tests = {file.stem for file in [*ROOT.glob("test/*.py"), *ROOT.glob("src/*/test/*.py")]}
-    return {name.split(".")[0] for name in names} - sys.stdlib_module_names - beside_tests
+    # Only a script that runs in LeRobot's own environment imports that.
+    elsewhere = beside_tests | {"lerobot"}
+    return {name.split(".")[0] for name in names} - sys.stdlib_module_names - elsewhere
 
 
 def rosdep_keys(modules):

@@ -112,11 +112,9 @@ def test_operator_instruction_and_notes_change_without_a_restart(session):
 
 
 def test_each_take_stores_its_own_layout(session):
-    first, second = (session.dataset.read(name).sim for name in (session.first, session.rejected))
-    assert [(s.scene.layout_seed, s.scene.layout_attempt) for s in (first, second)] == [
-        (5, 0),
-        (5, 1),
-    ]
+    first, second = (session.dataset.read(name) for name in (session.first, session.rejected))
+    scenes = (first.sim.scene, second.sim.scene)
+    assert [(scene.layout_seed, scene.layout_attempt) for scene in scenes] == [(5, 0), (5, 1)]
     assert abs(first.objects["pot"].values[0] - second.objects["pot"].values[0]).max() > 0.01
 
 

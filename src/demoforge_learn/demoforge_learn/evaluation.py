@@ -57,10 +57,15 @@ class EvaluationJob:
     started_at: datetime = field(default_factory=lambda: datetime.now().astimezone())
 
     def stage(self) -> Stage:
-        return Stage(self.task, self.scene, self.interface)
+        stage = Stage(self.task, self.scene, self.interface)
+        self.candidate.check_shapes(stage.interface)
+        return stage
 
     def prepare(self) -> Callable[[int], Rollout]:
-        return partial(self._roll_out, self.stage(), self.candidate.load())
+        stage, policy = self.stage(), self.candidate.load()
+        if hasattr(policy, "instruction"):
+            policy.instruction = self.task.instruction
+        return partial(self._roll_out, stage, policy)
 
     def _roll_out(self, stage: Stage, policy: Policy, number: int) -> Rollout:
         observation, episode = stage.reset(self.layout, self.seed, number), stage.episode

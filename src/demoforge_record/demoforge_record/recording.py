@@ -16,6 +16,8 @@ from demoforge_record.traffic import TICKS_A_SECOND, Traffic
 
 # Time for the messages that were stamped before the stop, and are still on their way.
 _POST_ROLL_TICKS = TICKS_A_SECOND // 4
+# A simulation that is catching up may be seconds behind the clock.
+_MAX_POST_ROLL_TICKS = 10 * TICKS_A_SECOND
 
 
 @dataclass
@@ -24,7 +26,8 @@ class _Take:
     ledger: Ledger
     ticks: int = 0
     ends_at: int | None = None
-    """The tick at which the post-roll ends, once the take has."""
+    """The tick at which the post-roll ends at the earliest, once the take has."""
+    stop_ns: int = 0
 
 
 class Recording:
@@ -74,7 +77,7 @@ class Recording:
         self._distribute()
         self._traffic.tick()
         for take in self._open.copy():
-            if take.ticks == take.ends_at:
+            if self._is_complete(take):
                 self._close(take)
             elif take.ticks % TICKS_A_SECOND == 0:
                 take.bag.flush()
@@ -151,9 +154,15 @@ class Recording:
             raise DemoforgeError(self._cut_off or "no take is being recorded.")
         self._distribute()
         take = self._open[-1]
-        take.ends_at = take.ticks + _POST_ROLL_TICKS
-        self._record(take.bag, event, self._clock_ns(), **details)
+        take.ends_at, take.stop_ns = take.ticks + _POST_ROLL_TICKS, self._clock_ns()
+        self._record(take.bag, event, take.stop_ns, **details)
         return take
+
+    def _is_complete(self, take: _Take) -> bool:
+        if take.ends_at is None or take.ticks < take.ends_at:
+            return False
+        overdue = take.ticks >= take.ends_at + _MAX_POST_ROLL_TICKS
+        return overdue or not self._traffic.trails(take.stop_ns)
 
     def _close(self, take: _Take) -> None:
         self._open.remove(take)

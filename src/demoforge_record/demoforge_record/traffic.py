@@ -1,8 +1,10 @@
 """The recent past of the recorded topics: the pre-roll, latched messages, and who is talking."""
 
+import struct
 from collections import deque
 from collections.abc import Callable
 
+from demoforge_core.samples import NS
 from demoforge_record.bags.writers import BagTopic, RawMessage
 
 TICKS_A_SECOND = 20
@@ -10,6 +12,10 @@ TICKS_A_SECOND = 20
 
 _PRE_ROLL_TICKS = TICKS_A_SECOND
 _SILENT_TICKS = TICKS_A_SECOND
+_STAMPED = ("JointState", "JointTrajectory", "Stamped")
+# After CDR's four bytes, a header begins with its seconds and nanoseconds.
+_STAMP = struct.Struct("<4xiI")
+_SAME_CLOCK_NS = 30 * NS
 
 
 class Traffic:
@@ -49,6 +55,16 @@ class Traffic:
         # With its true time of arrival, a latched message would make a player wait for hours.
         begin_ns = recent[0][1] if recent else self._clock_ns()
         return [(topic, begin_ns, data) for topic, _, data in self._latched.values()] + recent
+
+    def trails(self, stamp_ns: int) -> bool:
+        """Whether a stream that is still flowing has yet to reach that time."""
+        last = {topic: data for messages in self._recent for topic, _, data in messages}
+        stamps = (
+            _STAMP.unpack_from(data)
+            for topic, data in last.items()
+            if topic.type.endswith(_STAMPED) and len(data) >= _STAMP.size
+        )
+        return any(0 < stamp_ns - (s * NS + ns) < _SAME_CLOCK_NS for s, ns in stamps)
 
     def unlatch(self, topic: BagTopic) -> None:
         self._latched.pop(topic.name, None)

@@ -7,6 +7,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from rclpy.serialization import serialize_message
+from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
 from demoforge_core.documents import TakeEvent, take_index
@@ -97,6 +98,23 @@ def test_a_bag_holds_a_pre_roll_the_take_and_a_post_roll(rig):
     rig.run(2)
     (bag,) = rig.folders.finished()
     assert numbers(bag) == list(range(4 * TICKS_A_SECOND, int(7.3 * TICKS_A_SECOND)))
+
+
+def test_the_post_roll_waits_for_a_stream_that_is_behind_the_clock(rig):
+    joints = BagTopic("/joints", "sensor_msgs/msg/JointState")
+    rig.take()
+    stop_ns = rig.now_ns()
+    for _ in range(3 * TICKS_A_SECOND):
+        message = JointState()
+        stamp = message.header.stamp
+        stamp.sec, stamp.nanosec = divmod(rig.now_ns() - 2 * 10**9, 10**9)
+        rig.traffic.receiver(joints)(serialize_message(message))
+        rig.run(1 / TICKS_A_SECOND)
+    (bag,) = rig.folders.finished()
+    *_, last = read_bag(bag, {joints.name})
+    assert (last.message.header.stamp.sec, last.message.header.stamp.nanosec) == divmod(
+        stop_ns, 10**9
+    )
 
 
 def test_a_bag_holds_the_scene_in_force_before_each_change(rig):

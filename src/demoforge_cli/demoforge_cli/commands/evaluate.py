@@ -32,6 +32,10 @@ def evaluate(
     config: Annotated[
         str | None, typer.Option(metavar="YAML", help="Or as these export settings say.")
     ] = None,
+    python: Annotated[
+        str | None,
+        typer.Option(metavar="PATH", help="The Python that has LeRobot, if not this one."),
+    ] = None,
     workers: options.Workers = None,
     out: Annotated[
         Path | None, typer.Option(metavar="DIR", help="Keep the rollouts as takes, here.")
@@ -49,7 +53,7 @@ def evaluate(
     from demoforge_learn.policies import open_policy
     from demoforge_sim.scene import build_scene
 
-    candidate = open_policy(checkpoint)
+    candidate = open_policy(checkpoint, python)
     if candidate.interface and (like or config):
         raise typer.BadParameter(f"{checkpoint} says what it observes. Drop --like and --config.")
     if not (task := task or candidate.task):

@@ -5,6 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
+from demoforge_cli.commands.importing import MappingOption
 from demoforge_cli.options import DatasetArgument, Json, ThresholdsOption
 from demoforge_cli.output import plain, print_json, progress_bar
 
@@ -15,6 +16,7 @@ if TYPE_CHECKING:
 def validate(
     dataset: DatasetArgument = "latest",
     thresholds: ThresholdsOption = None,
+    mapping: MappingOption = None,
     no_decode: Annotated[
         bool, typer.Option("--no-decode", help="Do not look for black or frozen video.")
     ] = False,
@@ -25,7 +27,7 @@ def validate(
     from demoforge_data import checks
     from demoforge_data.dataset import Dataset
 
-    limits, found = checks.load_thresholds(thresholds), open_any(dataset)
+    limits, found = checks.load_thresholds(thresholds), open_any(dataset, mapping, video_size=None)
     with progress_bar() as bar:
         line = bar.add_task("validate", total=len(found.take_names()))
 
@@ -52,7 +54,9 @@ def print_validation(validation: "Validation") -> None:
             print(f"{len(found)} {title}:")
             print("\n".join(f"  {plain(issue)}" for issue in found))
     if validation.valid:
-        counts = ", ".join(f"{n} {name}" for name, n in validation.counts.items() if n)
+        counts = ", ".join(
+            f"{n} {name}" for name, n in validation.counts.items() if n or name == "takes"
+        )
         print(f"{plain(validation.path)} is valid: {counts or 'no takes'}.")
     elif faulty := len({issue.take for issue in validation.issues} - {""}):
         print(f"{faulty} take(s) have issues; {validation.counts['takes']} were checked.")

@@ -9,16 +9,21 @@ from demoforge_learn.baseline.checkpoint import DESCRIPTION, Checkpoint
 from demoforge_learn.baseline.policy import BaselinePolicy
 from demoforge_learn.policies.base import Candidate
 from demoforge_learn.policies.function import names_a_function, open_function
+from demoforge_learn.policies.lerobot import find_lerobot_folder, open_lerobot
 
 
-def open_policy(text: str) -> Candidate:
+def open_policy(text: str, python: str | None = None) -> Candidate:
+    """`python` is the one that has LeRobot, if this one does not."""
     path = expand_home(text)
     if (folder := path.parent if path.is_file() else path).joinpath(DESCRIPTION).exists():
         return _open_baseline(folder)
+    if found := find_lerobot_folder(folder):
+        return open_lerobot(found, python)
     if names_a_function(text):
         return open_function(text)
     raise DemoforgeError(
-        f"{text} is not a policy. Give a folder from `demoforge train`, or module:callable."
+        f"{text} is not a policy. Give a folder from `demoforge train` or `lerobot-train`, "
+        "or module:callable."
     )
 
 

@@ -1,16 +1,17 @@
 """What can be evaluated."""
 
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
 from typing import Protocol
 
 from numpy.typing import ArrayLike
 
-from demoforge_learn.interface import Interface, Observation
+from demoforge_core.errors import DemoforgeError
+from demoforge_learn.interface import ACTION, Interface, Observation
 
 
 class Policy(Protocol):
-    """If it has a `reset()`, that is called before each episode."""
+    """If it has a `reset()`, that is called before each episode. An `instruction` is set."""
 
     def __call__(self, observation: Observation) -> ArrayLike:
         """One action, or rows of them to take before it is asked again."""
@@ -25,3 +26,14 @@ class Candidate:
     task: str = ""
     layout_seeds: tuple[int, ...] = ()
     """Those that it is known to have been trained on."""
+    shapes: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
+    """What it is known to need, where it knows less than a whole interface."""
+
+    def check_shapes(self, interface: Interface) -> None:
+        given = interface.shapes() | {ACTION: (len(interface.definition.action_names()),)}
+        for key, shape in self.shapes.items():
+            if given.get(key) != shape:
+                raise DemoforgeError(
+                    f"the policy was made for {key} of shape {shape}, and here that is "
+                    f"{given.get(key, 'absent')}. Name the export that it learnt from with --like."
+                )
