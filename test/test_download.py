@@ -200,7 +200,8 @@ def test_a_dry_run_needs_no_client_and_a_real_one_names_the_install_command(cli,
     refusal = cli("dataset", "download", "hf://lab/a_b").stderr
     assert "No download tool found for backend 'hf'" in refusal
     assert "pip install 'demoforge[hub]'" in refusal
-    assert not (Path("datasets").exists() or hub.requests)
+    assert not Path("datasets").exists()
+    assert not hub.requests
 
 
 @pytest.mark.parametrize(

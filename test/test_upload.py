@@ -14,6 +14,9 @@ from demoforge_data.owner import DatasetOwner
 from hub_server import Hub, Repository, files_in, use_hub
 from numbered_takes import make_take, write_dataset
 
+# The client library's own use of its HTTP library.
+pytestmark = pytest.mark.filterwarnings("ignore:Use 'content=:DeprecationWarning")
+
 
 @pytest.fixture(autouse=True)
 def hub(tmp_path, monkeypatch):

@@ -48,7 +48,7 @@ def download(
     if detach:
         _detach(wanted, ref, out, force, json)
     else:
-        _run(wanted, out, json)
+        _run(wanted, out, force, json)
 
 
 def _print_dry_run(command: tuple[str, ...], out: Path, json: bool) -> None:
@@ -78,12 +78,12 @@ def _detach(wanted: "Download", ref: str, out: Path, force: bool, json: bool) ->
         print(f"  Run: {run.id} — follow it with 'demoforge logs {run.id} -f'")
 
 
-def _run(wanted: "Download", out: Path, json: bool) -> None:
+def _run(wanted: "Download", out: Path, force: bool, json: bool) -> None:
     from demoforge_cli.sharing.downloaded import readable_in
     from demoforge_data.dataset import Dataset
 
     try:
-        metadata = wanted.run(out)
+        metadata = wanted.run(out, force)
     except KeyboardInterrupt:
         remark("Interrupted. The download is not complete.")
         raise

@@ -14,7 +14,7 @@ from demoforge_core import __version__
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset import Dataset
 from demoforge_data.durable import PARTIAL, remove
-from demoforge_data.metadata import Metadata
+from demoforge_data.metadata import METADATA, Metadata
 from demoforge_data.owner import clear_destination, locked
 from demoforge_data.sharing.landing import INCOMING, KIND, land
 
@@ -42,17 +42,18 @@ class Download:
                 f"No download tool found for backend '{client.name}'. {client.fix()}"
             )
         try:
-            if not (force and Dataset(out).has_metadata()):
-                clear_destination(out, force)
+            if force and (out / METADATA).exists():
+                with locked(out):
+                    Dataset(out).metadata()
             else:
-                Dataset(out).metadata()
+                clear_destination(out, force)
         except OSError as error:
             raise DemoforgeError(f"{out}: cannot be written ({error.strerror}).") from None
 
-    def run(self, out: Path) -> Metadata:
-        """A dataset at `out`, which `check` has allowed, stays until the new one is whole."""
+    def run(self, out: Path, force: bool) -> Metadata:
+        """A dataset that `force` replaces stays until the new one is whole."""
         try:
-            if not Dataset(out).has_metadata():
+            if not (force and (out / METADATA).exists()):
                 return self._fill(out, keep_failure=True)
             out = out.resolve()
             with tempfile.TemporaryDirectory(PARTIAL, ".", out.parent) as aside:
