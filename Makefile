@@ -15,7 +15,7 @@ setup:  ## The venv, the GL libraries and a colcon build
 torch: setup  ## The same, with PyTorch for `demoforge train`
 	@scripts/install-torch $(VENV)
 
-demo: setup  ## Record three scripted takes over ROS
+demo: setup  ## Record three scripted takes over ROS, generate 36 more, and export both
 	$(IN_WORKSPACE) demoforge demo
 
 test: lint  ## Every check and every test

@@ -57,8 +57,11 @@ def demo(tmp_path_factory, gl):
         assert process.popen.wait(280) == 0, process.output
     finally:
         process.stop()
-    made, exported = sorted((folder / "datasets").iterdir())
-    assert json.loads((exported / "meta/info.json").read_text())["total_episodes"] == 1
+    made, generated, *exports = sorted((folder / "datasets").iterdir())
+    infos = [json.loads((exported / "meta/info.json").read_text()) for exported in exports]
+    assert [info["total_episodes"] for info in infos] == [12, 1]
+    assert (generated / "report.html").as_uri() in process.output
+    assert "Success rate" in (generated / "report.html").read_text()
     assert f"The takes are in {made / 'takes'}" in process.output
     assert (made / "report.html").as_uri() in process.output
     assert "Validation passes" in (made / "report.html").read_text()

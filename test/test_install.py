@@ -64,7 +64,7 @@ class Installation:
         """Record one successful take. Returns the dataset's folder and the output."""
         status, output = self.demoforge("demo", "--takes", "1", "--no-video")
         assert status == 0, output
-        dataset, exported = sorted((self._folder / "datasets").glob("[!.]*"))
+        dataset, *_, exported = sorted((self._folder / "datasets").glob("[!.]*"))
         assert (exported / "meta" / "info.json").exists()
         metadata = json.loads((dataset / "metadata.json").read_text())
         assert [take["success"] for take in metadata["takes"]] == [True]

@@ -4,6 +4,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from pydantic import FiniteFloat
+
 from demoforge_core.config import parse
 from demoforge_core.documents import load_json
 from demoforge_core.errors import DemoforgeError
@@ -24,7 +26,7 @@ class Attempt(Record):
     failure: Failure | None = None
     sources: dict[str, tuple[str, ...]]
     """By arm, the take that each subtask was made from."""
-    starts: dict[str, tuple[float, float, float]]
+    starts: dict[str, tuple[FiniteFloat, FiniteFloat, FiniteFloat]]
     """Each object's x, y and yaw."""
 
 

@@ -49,6 +49,8 @@ class Kinematics:
         return make_pose(self._position, self._rotation)
 
     def forward_all(self, path: Array) -> Array:
+        if len(path) == 1:
+            return self.forward(path[0])[None]
         poses = np.tile(np.eye(4), (len(path), 1, 1))
         for axis, origin, angles in zip(self.chain.axes, self.chain.origins, path.T, strict=True):
             turns = rotation_matrices(np.outer(angles, axis))

@@ -27,8 +27,10 @@ class Servo:
     def __init__(self, model: Any, ctrl: Array, actuators: list[int], kind: ServoKind) -> None:
         self._ctrl, self._kind = ctrl, kind
         run = slice(actuators[0], actuators[-1] + 1)
-        # A slice is three times as fast, and this runs at every step.
-        self._actuators = run if actuators == list(range(len(ctrl)))[run] else np.array(actuators)
+        # A view is several times as fast as indexing, and this runs at every step.
+        adjacent = actuators == list(range(len(ctrl)))[run]
+        self._actuators = run if adjacent else np.array(actuators)
+        self._view = ctrl[run] if adjacent else None
         self._timestep = float(model.opt.timestep)
         gain, bias = model.actuator_gainprm[actuators, 0], model.actuator_biasprm[actuators]
         for actuator, kp, (_, position_gain, *_) in zip(actuators, gain, bias, strict=True):
@@ -70,8 +72,12 @@ class Servo:
 
     def tick(self) -> None:
         """Call it after each step of the physics."""
-        if self.ticks_left > 1:
-            self._ctrl[self._actuators] += self._rate
-        elif self.ticks_left:
+        if not (left := self.ticks_left):
+            return
+        self.ticks_left = left - 1
+        if left == 1:
             self._ctrl[self._actuators] = self._target
-        self.ticks_left = max(self.ticks_left - 1, 0)
+        elif self._view is None:
+            self._ctrl[self._actuators] += self._rate
+        else:
+            self._view += self._rate

@@ -108,11 +108,12 @@ class Simulation:
         self._inputs += (self.tick, number, ramp_ticks, *command.position.tolist(), command.gripper)
 
     def step(self, ticks: int = 1) -> None:
-        servos = [arm.servo for arm in self.arms.values()]
+        servos = [arm.servo.tick for arm in self.arms.values()]
+        step, model, data = mujoco.mj_step, self.model, self.data
         for _ in range(ticks):
-            mujoco.mj_step(self.model, self.data)
-            for servo in servos:
-                servo.tick()
+            step(model, data)
+            for tick in servos:
+                tick()
         self.tick += ticks
 
     def zero_wrenches(self) -> None:

@@ -17,27 +17,26 @@ from demoforge_core.errors import DemoforgeError
 
 _TASK = "carrot_in_pot"
 _VIDEO_SIZE = "640x360"
+_GENERATED_A_TAKE = 12
 
 
 def demo(
     takes: Takes = 3, out: Out = None, no_video: NoVideo = False, force: Force = False
 ) -> None:
-    """Record scripted takes of carrot_in_pot, with no hardware; check, export and report."""
+    """Record scripted takes of carrot_in_pot, with no hardware; check, multiply and export them."""
+    from demoforge_cli.generating import run_generation
     from demoforge_data.catalog import new_path
-    from demoforge_data.checks import validate
     from demoforge_data.dataset import Dataset
-    from demoforge_data.export.converting import choose_takes
     from demoforge_data.export.destination import check_destination
     from demoforge_data.export.formats import EXPORTERS
-    from demoforge_data.export.settings import ExportSettings
-    from demoforge_data.report import write_report
-    from demoforge_data.selection import Selection
-    from demoforge_data.stats import measure
-    from demoforge_data.stats.destination import PAGE
+    from demoforge_data.owner import check_replaceable
+    from demoforge_generate.request import Request
 
     out = out or new_path(_TASK)
-    exported = Path(f"{out.resolve()}-lerobot")
-    check_destination(exported, Dataset(out), EXPORTERS["lerobot"], force)
+    generated = Path(f"{out.resolve()}-generated")
+    for path in (out, generated):
+        check_destination(_export_of(path), Dataset(path), EXPORTERS["lerobot"], force)
+        check_replaceable(path, force)
     if importlib.util.find_spec("rclpy"):
         _record_live(takes, out, no_video, force)
     else:
@@ -51,22 +50,47 @@ def demo(
     summaries = dataset.metadata().takes
     print()
     print_takes(summaries)
-    validation = validate(dataset)
-    print_validation(validation)
     print(f"The takes are in {(out / 'takes').absolute()}")
     if (successes := sum(bool(take.success) for take in summaries)) < takes:
         raise DemoforgeError(f"the demo ended with {successes} of {takes} successful takes.")
+    valid, *pages = _hand_over(out, force)
 
+    if valid:
+        episodes = _GENERATED_A_TAKE * takes
+        print(f"\nGenerating {episodes} more from them, in the wide layout.", flush=True)
+        request = Request(layout="wide", episodes=episodes, out=generated, force=force)
+        valid, page = _hand_over(run_generation(dataset, request), force)
+        pages.append(page)
+    print("\nOpen in a browser:", *(page.absolute().as_uri() for page in pages), sep="\n  ")
+    raise typer.Exit(not valid)
+
+
+def _hand_over(path: Path, force: bool) -> tuple[bool, Path]:
+    """Checks, exports and reports on a dataset. Whether it is valid, and its report."""
+    from demoforge_data.checks import validate
+    from demoforge_data.dataset import Dataset
+    from demoforge_data.export.converting import choose_takes
+    from demoforge_data.export.settings import ExportSettings
+    from demoforge_data.report import write_report
+    from demoforge_data.selection import Selection
+    from demoforge_data.stats import measure
+    from demoforge_data.stats.destination import PAGE
+
+    dataset, exported = Dataset(path), _export_of(path)
+    validation = validate(dataset)
+    print_validation(validation)
     if validation.valid:
         print("\nExporting them as a LeRobot dataset.", flush=True)
         choice = choose_takes(dataset, Selection())
         provenance = run_export(dataset, choice, "lerobot", ExportSettings(), exported, force, None)
         print_export(provenance, choice, exported)
-
     files = claim_files(dataset)
     write_report(dataset, measure(dataset), validation, files)
-    print(f"\nOpen the report in a browser: {files[PAGE].absolute().as_uri()}")
-    raise typer.Exit(not validation.valid)
+    return validation.valid, files[PAGE]
+
+
+def _export_of(dataset: Path) -> Path:
+    return Path(f"{dataset.resolve()}-lerobot")
 
 
 def _record_live(takes: int, out: Path, no_video: bool, force: bool) -> None:

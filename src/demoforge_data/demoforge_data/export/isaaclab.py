@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from demoforge_core.action import pose_delta
-from demoforge_core.poses import Array
+from demoforge_core.poses import Array, unflatten
+from demoforge_data.export.datagen import datagen_info
 from demoforge_data.export.episode import Episode
 from demoforge_data.export.hdf5 import Hdf5Exporter, after_action, store, store_images
 from demoforge_data.export.provenance import Provenance
@@ -43,6 +44,9 @@ class IsaacLabExporter(Hdf5Exporter):
             demo.attrs["seed"] = seed
         for name, clip in episode.clips.items():
             store_images(demo["obs"], name, clip)
+        bases = {n: unflatten(np.array(_base_pose(episode.take, n))) for n in episode.measured}
+        for path, values in datagen_info(episode, bases).items():
+            demo[f"obs/datagen_info/{path}"] = values
         states = self._states(episode)
         store(demo, {"actions": self._actions(episode)})
         store(demo, {f"initial_state/{name}": values[:1] for name, values in states.items()})

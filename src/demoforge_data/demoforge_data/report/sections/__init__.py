@@ -9,6 +9,7 @@ from demoforge_data.report.evidence import Evidence
 from demoforge_data.report.sections import (
     channels,
     coverage,
+    generation,
     motion,
     overview,
     pictures,
@@ -21,6 +22,7 @@ _SECTIONS: tuple[Callable[[Evidence], Section | None], ...] = (
     overview.overview,
     problems.problems,
     pictures.pictures,
+    generation.generation,
     coverage.coverage,
     motion.motion,
     takes.takes,

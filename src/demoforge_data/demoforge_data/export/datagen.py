@@ -1,0 +1,35 @@
+"""Isaac Lab's `datagen_info`: what its generators need to know of a source demonstration."""
+
+from collections.abc import Mapping
+
+import numpy as np
+
+from demoforge_core.config import as_name
+from demoforge_core.pose_arrays import unflatten_all
+from demoforge_core.poses import Array
+from demoforge_data.export.episode import Episode
+from demoforge_data.export.hdf5 import after_action
+
+_ROUNDING_S = 1e-5
+
+
+def datagen_info(episode: Episode, bases: Mapping[str, Array]) -> dict[str, Array]:
+    """By path, in the world frame. Nothing for a take that failed, or that has no subtasks."""
+    take, found = episode.take, {}
+    tools = {name: measured.get("tool_pose") for name, measured in episode.measured.items()}
+    if not take.meta.subtasks or take.meta.task_success_at_stop is False:
+        return {}
+    for name, flat in tools.items():
+        if flat is None:
+            return {}
+        target = take.arms[name].target
+        asked = target.values[target.following(episode.t)] if target else after_action(flat)
+        found[f"eef_pose/{name}"] = bases[name] @ unflatten_all(flat)
+        found[f"target_eef_pose/{name}"] = bases[name] @ unflatten_all(asked)
+    for name, flat in episode.objects.items():
+        found[f"object_pose/{name}"] = unflatten_all(flat)
+    found = {path: poses.astype(np.float32) for path, poses in found.items()}
+    for span in (span for spans in take.meta.subtasks.values() for span in spans if span.signal):
+        done = episode.t >= min(span.end_s, episode.t[-1]) - _ROUNDING_S
+        found[f"subtask_term_signals/{as_name(span.signal)}"] = np.asarray(done)
+    return found
