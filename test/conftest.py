@@ -10,6 +10,7 @@ from demoforge_core.share import find_config
 from demoforge_data.dataset import Dataset
 from demoforge_sim.renderer import NoGlError, check_gl
 from graph import Graph
+from tracked import Runs
 
 
 @pytest.fixture
@@ -68,3 +69,30 @@ def collected(tmp_path_factory, gl, cli, short_task):
 @pytest.fixture
 def dataset(collected, tmp_path):
     return Dataset(shutil.copytree(collected.path, tmp_path / "datasets" / "pinches"))
+
+
+@pytest.fixture
+def runs(cli, tmp_path, monkeypatch):
+    """For tracked runs, which start in `tmp_path` and do not outlive the test."""
+    monkeypatch.chdir(tmp_path)
+    yield (tracked := Runs(cli))
+    tracked.stop_all()
+
+
+@pytest.fixture(scope="session")
+def stacks(tmp_path_factory, cli):
+    """Two scripted takes of `stack`, without video. Never change it."""
+    out = tmp_path_factory.mktemp("stacks") / "stacks"
+    result = cli("dataset", "collect", "stack", "--takes", 2, "--no-video", "--out", out)
+    assert result.exit_code == 0, result.stderr
+    return Dataset(out)
+
+
+@pytest.fixture(scope="session")
+def generated(tmp_path_factory, cli, stacks):
+    """Five takes from `stacks`, in the wide layout with seed 3. Never change it."""
+    out = tmp_path_factory.mktemp("generated") / "generated"
+    options = ["--episodes", 5, "--layout", "wide", "--seed", 3, "--workers", 1, "--out", out]
+    result = cli("dataset", "generate", stacks.path, *options)
+    assert result.exit_code == 0, result.stderr
+    return Dataset(out)

@@ -72,7 +72,7 @@ class Experiment:
             place = self.path.parent / expand_home(python) if "/" in python else python
             if not (found := shutil.which(place)):
                 raise ConfigError(f"{self.path}, python: no program {place}.")
-            return (found,)
+            return (str(found),)
         if script.suffix.lower() == ".py":
             return _PYTHONS[self.backend]()
         if not os.access(script, os.X_OK):
@@ -97,7 +97,7 @@ def _isaac_sim_python() -> tuple[str, ...]:
             "its folder with `demoforge config set paths.isaac_sim DIR`."
         )
     # Installed with pip, it has no launcher.
-    return (shutil.which(folder / "python.sh") or sys.executable,)
+    return (str(shutil.which(folder / "python.sh") or sys.executable),)
 
 
 def _isaac_lab_python() -> tuple[str, ...]:

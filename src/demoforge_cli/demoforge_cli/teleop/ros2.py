@@ -39,5 +39,5 @@ def require_ros2(otherwise: str = "") -> Ros2:
             if shell.returncode == 0:
                 pairs = (os.fsdecode(entry).partition("=") for entry in shell.stdout.split(b"\0"))
                 environment = {name: value for name, _, value in pairs if name}
-                return Ros2(program, environment | local_discovery())
+                return Ros2(str(program), environment | local_discovery())
     raise DemoforgeError(f"ros2 CLI not found; source a ROS 2 distro first{otherwise}.")
