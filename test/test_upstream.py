@@ -47,27 +47,6 @@ def live(tmp_path_factory, short_task):
 
 
 class TestUnderRos2Launch:
-    def test_ros2_bag_record_gives_the_same_take_as_our_recorder(self, live):
-        bag, dataset = live.folder / "plain", Dataset(live.folder / "data")
-        recorder = live.run("ros2", "bag", "record", "-a", "-s", "mcap", "-o", bag)
-        needed = [*(t.of("arm") for t in topics.RECORDED_FOR_AN_ARM), *topics.RECORDED_ONCE]
-        live.until(
-            lambda: all(f"Subscribed to topic '/{t.name}'" in recorder.output for t in needed)
-        )
-        # The one in progress began too early, and so may the next one's pre-roll.
-        for _ in range(2):
-            take = live.health("recorder")
-            live.until(lambda: live.health("recorder") not in (take, "ready"))  # noqa: B023
-        name = live.health("recorder").removeprefix("recording ")
-        live.until(lambda: name in dataset.take_names(), name)
-        assert recorder.stop() == 0
-
-        theirs, ours = RigBag(bag).take(name), dataset.read(name)
-        assert np.array_equal(theirs.sim.state.qpos, ours.sim.state.qpos)
-        assert np.array_equal(
-            theirs.arms["arm"].command.position, ours.arms["arm"].command.position
-        )
-
     def test_rqt_graph_draws_the_nodes_and_their_topics(self, live):
         dotcode = pytest.importorskip("rqt_graph.dotcode", reason="rqt_graph is not installed")
         from qt_dotgraph.pydotfactory import PydotFactory
@@ -90,6 +69,30 @@ class TestUnderRos2Launch:
         info = module.TopicInfo(live.probe, "/arm/joint_states", topics.JOINT_STATES.type)
         info.start_monitoring()
         assert live.until(lambda: info.last_message).name[-1] == "gripper"
+
+        info.stop_monitoring()
+
+    # Last, as it is long and heavy: a launch that dies under it would fail the others too.
+    def test_ros2_bag_record_gives_the_same_take_as_our_recorder(self, live):
+        bag, dataset = live.folder / "plain", Dataset(live.folder / "data")
+        recorder = live.run("ros2", "bag", "record", "-a", "-s", "mcap", "-o", bag)
+        needed = [*(t.of("arm") for t in topics.RECORDED_FOR_AN_ARM), *topics.RECORDED_ONCE]
+        live.until(
+            lambda: all(f"Subscribed to topic '/{t.name}'" in recorder.output for t in needed)
+        )
+        # The one in progress began too early, and so may the next one's pre-roll.
+        for _ in range(2):
+            take = live.health("recorder")
+            live.until(lambda: live.health("recorder") not in (take, "ready"))  # noqa: B023
+        name = live.health("recorder").removeprefix("recording ")
+        live.until(lambda: name in dataset.take_names(), name)
+        assert recorder.stop() == 0
+
+        theirs, ours = RigBag(bag).take(name), dataset.read(name)
+        assert np.array_equal(theirs.sim.state.qpos, ours.sim.state.qpos)
+        assert np.array_equal(
+            theirs.arms["arm"].command.position, ours.arms["arm"].command.position
+        )
 
 
 def test_ros2_bag_info_and_play_take_a_recorded_bag(tmp_path, short_task):
