@@ -20,6 +20,7 @@ from demoforge_record.bags.folders import BagFolders
 from demoforge_record.bags.listing import METADATA, is_bag, list_bag
 from demoforge_record.session.layout import UNRECORDED, session_bag
 from demoforge_record.session.leader_cues import leader_namespace
+from demoforge_ros.topics import TAKE_EVENTS
 
 _TOPIC = re.compile(r"(/[A-Za-z_][A-Za-z0-9_]*)+")
 _MAX_TOPIC = 247
@@ -40,6 +41,8 @@ def recording_job(
     else:
         _refuse(extra, "record")
         command = module_command("demoforge_record.nodes.topic_recorder", bag, *names)
+    may_hold_takes = not names or any(topic.endswith(TAKE_EVENTS.name) for topic in names)
+    build_takes = module_command("demoforge_record.session.takes", out, video_size or "")
     return Job(
         name,
         "bag",
@@ -48,7 +51,7 @@ def recording_job(
         environment=ros2.environment if ros2 else local_discovery(),
         dataset=NewDataset(out, name, "teleop", "recording", {"topics": names}),
         ready=bag,
-        afterwards=module_command("demoforge_record.session.takes", out, video_size or ""),
+        afterwards=build_takes if may_hold_takes else (),
         patience_s=OWN_PATIENCE_S,
     )
 
