@@ -61,7 +61,7 @@ def files_in(folder):
 
 
 def _commit_id(files):
-    return hashlib.sha1(repr(sorted(files.items())).encode()).hexdigest()
+    return hashlib.sha1(repr(sorted((n, hash(c)) for n, c in files.items())).encode()).hexdigest()
 
 
 def _blob_id(content):

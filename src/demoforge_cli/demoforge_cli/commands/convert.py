@@ -65,7 +65,7 @@ def convert(
     json: options.Json = False,
 ) -> None:
     """Validate a dataset's good takes, and write them for LeRobot, robomimic or Isaac Lab."""
-    from demoforge_cli.sharing.downloaded import imported_download
+    from demoforge_cli.sharing.converting import imported_download
     from demoforge_data.checks import load_thresholds
     from demoforge_data.export.converting import choose_takes
     from demoforge_data.export.settings import load_settings

@@ -22,7 +22,9 @@ if __name__ == "__main__":
     try:
         model = mujoco.MjModel.from_xml_string(_SCENE)
         print(images_a_second(model, model.qpos0, "above", Size(640, 480), seconds=0.3))
-    except NoGlError as error:
-        print(f"cannot render ({error.__context__})", file=sys.stderr, flush=True)
+    # Each GL backend fails in its own way.
+    except Exception as error:  # noqa: BLE001
+        cause = error.__context__ if isinstance(error, NoGlError) else error
+        print(f"cannot render ({cause})", file=sys.stderr, flush=True)
         # A half-made context would have the last word as it is collected.
         os._exit(1)

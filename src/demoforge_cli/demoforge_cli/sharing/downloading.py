@@ -66,8 +66,9 @@ class Download:
 
     def _fill(self, out: Path, keep_failure: bool) -> Metadata:
         run_id, existed = os.environ.get("DEMOFORGE_RUN_ID"), out.exists()
+        now = datetime.now().astimezone().replace(microsecond=0)
         metadata = Metadata.model_validate(
-            {"name": self.name, "created": datetime.now().astimezone(), "kind": KIND, "task": ""}
+            {"name": self.name, "created": now, "kind": KIND, "task": ""}
             | {"status": "downloading", "provenance": {"demoforge_version": __version__}}
             | {"source": self.reference.source, "backend": self.reference.backend}
             | ({"run_id": run_id} if run_id else {})

@@ -10,6 +10,7 @@ import h5py
 
 from demoforge_core.documents import load_json
 from demoforge_data.confinement import open_hdf5
+from demoforge_data.interrupts import uninterrupted
 from demoforge_data.meta import Origin
 from demoforge_data.take import VECTORS
 from demoforge_data.vectors.layout import META
@@ -46,7 +47,7 @@ class Names:
             destination.write_text(json.dumps(document, indent=2) + "\n")
             return
         # A new file, since HDF5 leaves the bytes of an attribute that is replaced where they were.
-        with h5py.File(destination, "x") as copy, open_hdf5(file) as original:
+        with uninterrupted(), h5py.File(destination, "x") as copy, open_hdf5(file) as original:
             for name in original:
                 original.copy(name, copy)
             for key, value in original.attrs.items():
@@ -71,7 +72,7 @@ def has_operator_fields(file: Path) -> bool:
 def _document(file: Path) -> Any:
     if file.name != VECTORS:
         return load_json(file.read_bytes(), str(file))
-    with open_hdf5(file) as take:
+    with uninterrupted(), open_hdf5(file) as take:
         return load_json(take.attrs.get(META, "{}"), META)
 
 
