@@ -42,8 +42,13 @@ class AbsolutePose(Config, Embodiment):
     def _uses_each_column_once(self) -> Self:
         if any(len(columns) != 7 for columns in self._pose_columns().values()):
             raise ValueError("a pose's slice must be 7 wide.")
-        used = self._used()
-        if sorted(used) != list(range(len(used))):
+        used, layout = self._used(), self.action_layout
+        if clash := layout.passthrough_channels.keys() & self.eefs.keys():
+            raise ValueError(f"{min(clash)} is an arm, and cannot name a channel too.")
+        hands = sorted(i for eef in self.eefs.values() for i in eef.gripper_action_indices)
+        if sorted(used) != list(range(len(used))) or hands != list(
+            range(len(range(*layout.hand_joints_slice)))
+        ):
             raise ValueError("the slices and gripper_action_indices must use each column once.")
         return self
 
