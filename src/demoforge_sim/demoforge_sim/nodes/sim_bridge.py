@@ -29,6 +29,7 @@ from demoforge_sim.window import check_display
 
 _VIEWER_HZ = 60
 _TICKS_A_TF = 4 * TICKS_A_STATE
+_SHORT_CATCH_UP_NS = 50_000_000
 _COMMAND_SILENCE_S = 1.0
 
 
@@ -145,7 +146,9 @@ class SimBridge(RigNode):
     def _on_command(self, arm: str, message: Any) -> None:
         command = decode.joints(message, self._simulation.arms[arm].description.joints)
         self._commanded_s[arm] = time.monotonic()
-        self._catch_up()
+        # On an overloaded machine, a long catch-up for each command would starve the services.
+        if time.time_ns() - self._simulation.stamp_ns < _SHORT_CATCH_UP_NS:
+            self._catch_up()
         self._time.command(arm, command)
 
     def _on_take_event(self, event: TakeEvent) -> None:
