@@ -18,6 +18,12 @@ def plain(text: object) -> str:
     return _CONTROL.sub(lambda match: repr(match[0])[1:-1], str(text))
 
 
+def printable(text: str) -> str:
+    """For a terminal that may not be UTF-8."""
+    encoding = sys.stdout.encoding or "utf-8"
+    return text.encode(encoding, "backslashreplace").decode(encoding)
+
+
 def print_json(document: object) -> None:
     def convert(value: object) -> str:
         return str(value.absolute() if isinstance(value, Path) else value)

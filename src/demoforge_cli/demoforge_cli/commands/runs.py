@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from demoforge_cli.options import Json
-from demoforge_cli.output import plain, print_json, print_table, remark
+from demoforge_cli.output import plain, print_json, print_table, printable, remark
 
 if TYPE_CHECKING:
     from demoforge_cli.runs.record import Run
@@ -58,7 +58,7 @@ def show(run_id: _Id, json: Json = False) -> None:
     print(f"Run {plain(lines.pop('id'))}")
     for key, value in lines.items():
         if value is not None:
-            print(f"  {key}: {plain(value)}")
+            print(f"  {key}: {printable(plain(value))}")
 
 
 def stop(run_id: _Id, timeout: Timeout = None) -> None:
@@ -105,7 +105,7 @@ def logs(
 
     folder = find_run(run_id)
     for text in read_log(folder, follow):
-        print(text, end="", flush=True)
+        print(printable(text), end="", flush=True)
     if follow:
         run = read_run(folder)
         detail = f" (exit status {run.exit_status})" if run.status == "failed" else ""

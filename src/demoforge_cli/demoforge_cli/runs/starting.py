@@ -11,7 +11,7 @@ from datetime import datetime
 from itertools import count
 from pathlib import Path
 
-from demoforge_cli.output import plain, print_json
+from demoforge_cli.output import plain, print_json, printable
 from demoforge_cli.runs.job import Job, module_command
 from demoforge_cli.runs.record import LOG, RECORD, Run, read_run, runs_folder
 from demoforge_core.errors import DemoforgeError
@@ -40,8 +40,8 @@ def submit(job: Job, dry_run: bool, json: bool = False, headline: str = "") -> N
 
 
 def print_dry_run(job: Job) -> None:
-    print("Dry run — nothing was started:")
-    print(f"  command: {plain(shlex.join(job.command))}")
+    print(f"Dry run {'—' if printable('—') == '—' else '-'} nothing was started:")
+    print(f"  command: {printable(plain(shlex.join(job.command)))}")
     if job.cwd != Path.cwd():
         print(f"  cwd:     {plain(job.cwd)}")
     if job.dataset:
