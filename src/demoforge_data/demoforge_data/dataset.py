@@ -93,7 +93,8 @@ class Dataset:
         return self.annotation(name).describe(read_meta(self.take_file(name, VECTORS)))
 
     def read(self, name: str) -> Take:
-        stored, annotation = self.stored(name), self.annotation(name)
+        stored = read_stored(self.take_file(name, VECTORS), derived=False)
+        annotation = self.annotation(name)
         try:
             return annotation.apply(stored).take()
         except DemoforgeError as error:

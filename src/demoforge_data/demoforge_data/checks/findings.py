@@ -12,8 +12,6 @@ from demoforge_data.take import Take
 from demoforge_data.vectors import Stored, layout
 from demoforge_data.vectors.layout import TIME, Columns, Tables
 
-_DERIVED = (layout.SYNCHRONIZED, layout.FRAME_CAPTURE)
-
 
 @dataclass(frozen=True)
 class Subject:
@@ -28,7 +26,7 @@ class Subject:
     @classmethod
     def of(cls, recorded: Stored, marks: Marks, limits: Thresholds) -> Self:
         marked = marks.apply(recorded).even()
-        tables = {name: t for name, t in marked.tables.items() if not name.endswith(_DERIVED)}
+        tables = {name: t for name, t in marked.tables.items() if not name.endswith(layout.DERIVED)}
         return cls(recorded, tables, marked.take(), marks, limits)
 
     @property

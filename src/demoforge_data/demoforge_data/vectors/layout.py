@@ -34,6 +34,7 @@ SCENE = "sim_scene"
 OBJECTS = "sim_object_poses"
 FRAME_CAPTURE = "sim_frame_capture"
 SYNCHRONIZED = "synchronized"
+DERIVED = (SYNCHRONIZED, FRAME_CAPTURE)
 FRAMES = "_frames"
 """Follows a camera's name."""
 CHANNELS = "channels/"

@@ -18,6 +18,8 @@ from demoforge_data.vectors.layout import Tables
 from demoforge_data.vectors.scene import read_scene
 from demoforge_data.vectors.stored import Stored
 
+_SHORT = 2**20
+
 
 @uninterrupted()
 def read_meta(path: Path) -> TakeMeta:
@@ -26,9 +28,10 @@ def read_meta(path: Path) -> TakeMeta:
 
 
 @uninterrupted()
-def read_stored(path: Path) -> Stored:
+def read_stored(path: Path, derived: bool = True) -> Stored:
+    """Without the `derived` groups, which no stream comes from, there is a quarter less to read."""
     with open_hdf5(path) as file:
-        return _stored(file, path)
+        return _stored(file, path, () if derived else layout.DERIVED)
 
 
 def read_vectors(path: Path) -> Take:
@@ -39,8 +42,9 @@ def read_vectors(path: Path) -> Take:
         raise UnreadableError(path, str(error)) from None
 
 
-def _stored(file: Any, path: Path) -> Stored:
-    ours, tables = _our_meta(file), _tables(file)
+def _stored(file: Any, path: Path, skipped: tuple[str, ...] = ()) -> Stored:
+    ours = _our_meta(file)
+    tables = _tables(file, skipped if ours else ())
     meta = ours or rig.describe(path, file.attrs.get(layout.META, "{}"), tables)
     scene, placed = read_scene(file[layout.SCENE]) if layout.SCENE in file else (None, {})
     state = file[layout.STATE.name].attrs if layout.STATE.name in tables else {}
@@ -63,21 +67,26 @@ def _our_meta(file: Any) -> TakeMeta | None:
     return parse_versioned(TakeMeta, text, layout.META)
 
 
-def _tables(file: Any) -> Tables:
+def _tables(file: Any, skipped: tuple[str, ...]) -> Tables:
     tables = {}
     for name, group in file.items():
+        if name in skipped:
+            continue
         if "columns" in group.attrs:
             columns = load_json(group.attrs["columns"], f"the columns of {name}")
             tables[name] = {column: _column(group, column) for column in columns}
         elif isinstance(group, h5py.Group) and name != layout.SCENE and file.name == "/":
-            tables |= {f"{name}/{inner}": table for inner, table in _tables(group).items()}
+            tables |= {f"{name}/{inner}": table for inner, table in _tables(group, skipped).items()}
     return tables
 
 
 def _column(table: Any, name: str) -> Array:
     """Through h5py's low-level API, which is three times as fast for short columns."""
-    array = open_array(table, name)
-    (length,) = array.shape
+    array = h5py.h5d.open(table.id, name.encode())
+    (length,) = array.get_space().get_simple_extent_dims()
+    # Only what lies in this file in one piece has an offset, and so needs no further check.
+    if array.get_offset() is None or length > _SHORT:
+        open_array(table, name)
     values = np.empty(length)
-    array.read(h5py.h5s.ALL, h5py.h5s.ALL, values)
+    array.read(h5py.h5s.ALL, h5py.h5s.ALL, values, h5py.h5t.NATIVE_DOUBLE)
     return values
