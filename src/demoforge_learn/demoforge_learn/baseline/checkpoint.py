@@ -22,7 +22,7 @@ _MAX_BYTES = 2**30
 
 
 class Recipe(Config):
-    steps: int = Field(default=20_000, ge=1, le=10**9)
+    steps: int = Field(default=10_000, ge=1, le=10**9)
     batch: int = Field(default=256, ge=1, le=2**16)
     learning_rate: PositiveFloat = 2e-3
     weight_decay: float = Field(default=0.05, ge=0, le=1)
