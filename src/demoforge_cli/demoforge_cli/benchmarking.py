@@ -75,7 +75,7 @@ def _generation(setup: Setup) -> list[Rate]:
     successes, workers = 0, setup.workers
     with closing(run_in_order(job, range(_MAX_ATTEMPTS), workers, None)) as results:
         # Starting the workers is not timed, nor what the first to start got ahead by.
-        for _ in range(_WARM_UP * workers):
+        for _ in range(_WARM_UP * workers if workers > 1 else 1):
             next(results)
         began_s = time.perf_counter()
         for attempts in count(1):

@@ -131,8 +131,8 @@ def capabilities(domain: str, settings: Settings | None = None) -> dict[str, Cap
     shared = {name: v for each in catalog.values() for name, v in each.items() if name in built_in}
     overrides = shared | catalog.get(domain, {})
     source = f"{settings_file()}, catalog.{domain}"
-    preferred = [str(overrides.pop(DEFAULT))] if DEFAULT in overrides else []
-    for name in (*overrides, *preferred):
+    preferred = overrides.pop(DEFAULT, None)
+    for name in (*overrides, *([] if preferred is None else [str(preferred)])):
         if name not in built_in:
             raise ConfigError(f"{source}: {UnknownNameError('tool', name, built_in)}")
     found = {}
