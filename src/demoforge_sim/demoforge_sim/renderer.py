@@ -104,7 +104,7 @@ def _make_contexts(model: Any, size: Size) -> tuple[Any, Any]:
                 gl = egl.GLContext(*size)
             gl.make_current()
         return gl, mujoco.MjrContext(model, mujoco.mjtFontScale.mjFONTSCALE_50)
-    # PyOpenGL reports a missing library as an AttributeError.
-    except (ImportError, AttributeError, OSError, RuntimeError, mujoco.FatalError) as error:
+    # PyOpenGL reports a missing library in many ways, and its own errors cannot be imported first.
+    except Exception as error:  # noqa: BLE001
         fix = f"Unset MUJOCO_GL={backend}, or install it" if backend else "Install it"
         raise NoGlError(f"no OpenGL to render with ({error}). {fix}: {INSTALL_GL}") from None
