@@ -105,8 +105,10 @@ def test_a_program_that_cannot_start_leaves_nothing(runs, tmp_path):
 
 
 def test_a_command_that_ends_before_it_is_ready_is_quoted(runs, tmp_path):
+    dataset = NewDataset(tmp_path / "data", "data", "test", "recording")
     with pytest.raises(DemoforgeError, match="ended at once:\n  no such option"):
-        shell("echo no such option; exit 2", ready=tmp_path / "never")
+        shell("echo no such option; exit 2", ready=tmp_path / "never", dataset=dataset)
+    assert not dataset.path.exists()
 
 
 def test_a_damaged_record_is_named_and_hides_no_other(cli, runs):

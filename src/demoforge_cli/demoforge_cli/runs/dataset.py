@@ -42,10 +42,11 @@ class RunDataset:
         self._stack.close()
 
     def withdraw(self) -> None:
-        """For a command that could not be started."""
+        """For a command that never got going, so that its dataset does not become `latest`."""
         with suppress(OSError):
-            (self._path / METADATA).unlink()
-            self._path.rmdir()
+            if [entry.name for entry in self._path.iterdir()] == [METADATA]:
+                (self._path / METADATA).unlink()
+                self._path.rmdir()
 
     def close(self, run: record.Status, ended_well: bool) -> None:
         status: Status = "complete" if run == "succeeded" else "failed"

@@ -60,6 +60,8 @@ class _Keeper:
                 status, exit_status = "failed", failure
             if dataset:
                 dataset.close(status, ended_well)
+                if job.ready and not os.path.lexists(job.ready):
+                    dataset.withdraw()
         end = {"status": status, "exit_status": exit_status, "ended": datetime.now().astimezone()}
         run.model_copy(update=end).write(self._folder)
 
