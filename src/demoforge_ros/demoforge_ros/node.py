@@ -1,5 +1,6 @@
 """The base of every node: topics from the table, services that can refuse, and diagnostics."""
 
+import sys
 import time
 from collections.abc import Callable
 from dataclasses import dataclass, field
@@ -67,8 +68,20 @@ class RigNode(Node):  # type: ignore[misc]
         return int(self.get_clock().now().nanoseconds)
 
     def every(self, period_s: float, callback: Callable[[], None]) -> None:
-        """A timer that neither simulated time nor a change of the system clock affects."""
-        self.create_timer(period_s, callback, clock=self._steady)
+        """A timer that neither simulated time nor a change of the system clock affects.
+
+        A DemoforgeError in `callback` ends the node.
+        """
+
+        def tick() -> None:
+            # Left to the executor, it would be printed with a traceback.
+            try:
+                callback()
+            except DemoforgeError as error:
+                print(f"Error: {error}", file=sys.stderr)
+                self.exit_status = 1
+
+        self.create_timer(period_s, tick, clock=self._steady)
 
     def publisher(self, topic: Topic) -> Any:
         return self.create_publisher(message_class(topic), topic.name, qos_profile(topic))
