@@ -202,6 +202,7 @@ def test_a_descriptor_can_set_the_strategy_the_seed_and_the_trials(cli, stacks, 
     policy = {"seed": 9, "num_trials": 2, "guarantee_success": False}
     policy |= {"select_src_per_subtask": True, "transform_first_robot_pose": True}
     policy |= {"interpolate_from_last_target_pose": False}
+    policy |= {"source_dataset_path": None, "use_navigation_controller": False}
     content = {"name": "mine", "subtasks": subtasks, "constraints": [], "generation_policy": policy}
     descriptor, out = write_yaml(tmp_path / "mine.yaml", content), Dataset(tmp_path / "out")
     told = summary(cli, stacks.path, out.path, "--descriptor", descriptor)

@@ -160,7 +160,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_takes_and_needs_no_file_of
             os.kill(victim, signal.SIGKILL)
 
     generate(run.job, run.goal, out.path, scheduler=cluster.scheduler.address, progress=kill_one)
-    assert not psutil.pid_exists(victim)
+    until(lambda: not psutil.pid_exists(victim))
     assert len(out.take_names()) == 5
     assert_same_takes(out, generated)
 

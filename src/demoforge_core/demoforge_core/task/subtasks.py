@@ -91,6 +91,11 @@ class GenerationPolicy(Config):
     select_src_per_arm: bool = False
     transform_first_robot_pose: bool = False
     interpolate_from_last_target_pose: bool = True
+    # AutoData's own files have these, unset. Here the command line says where things are.
+    source_dataset_path: None = Field(default=None, exclude=True)
+    generation_path: None = Field(default=None, exclude=True)
+    task_name: None = Field(default=None, exclude=True)
+    use_navigation_controller: Literal[False] = Field(default=False, exclude=True)
 
 
 class Descriptor(Config):
