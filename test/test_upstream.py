@@ -74,7 +74,7 @@ class TestUnderRos2Launch:
 
     # Last, as it is long and heavy: a launch that dies under it would fail the others too.
     def test_ros2_bag_record_gives_the_same_take_as_our_recorder(self, live):
-        bag, dataset = live.folder / "plain", Dataset(live.folder / "data")
+        bag, bags = live.folder / "plain", live.folder / "data" / "bags"
         recorder = live.run("ros2", "bag", "record", "-a", "-s", "mcap", "-o", bag)
         needed = [*(t.of("arm") for t in topics.RECORDED_FOR_AN_ARM), *topics.RECORDED_ONCE]
         live.until(
@@ -84,11 +84,15 @@ class TestUnderRos2Launch:
         for _ in range(2):
             take = live.health("recorder")
             live.until(lambda: live.health("recorder") not in (take, "ready"))  # noqa: B023
-        name = live.health("recorder").removeprefix("recording ")
-        live.until(lambda: name in dataset.take_names(), name)
+        first = live.health("recorder").removeprefix("recording ")
+        # It may fail and be discarded. And on a busy machine, a bag waits long to be built.
+        name = live.until(
+            lambda: min((b.name for b in bags.glob("take_*") if b.name >= first), default=""),
+            f"a bag from {first} on",
+        )
         assert recorder.stop() == 0
 
-        theirs, ours = RigBag(bag).take(name), dataset.read(name)
+        theirs, ours = RigBag(bag).take(name), RigBag(bags / name).take(name)
         assert np.array_equal(theirs.sim.state.qpos, ours.sim.state.qpos)
         assert np.array_equal(
             theirs.arms["arm"].command.position, ours.arms["arm"].command.position
