@@ -9,7 +9,7 @@ import mujoco
 import numpy as np
 from PIL import Image
 
-from demoforge_core.config import parse
+from demoforge_core.config import as_name, parse
 from demoforge_core.errors import DemoforgeError, lookup
 from demoforge_core.poses import Array
 from demoforge_core.streams import VectorStream, frame_times
@@ -41,12 +41,18 @@ class Replay:
             raise DemoforgeError(f"{take.meta.take_name} has no simulator state to replay.")
         self._take, self._record = take, take.sim
         self.scene = Scene.stored(take.sim.scene, assets)
-        task = parse(TaskDescription, take.sim.scene.task, f"{take.meta.take_name}'s task")
+        self._prepare()
+
+    def _prepare(self) -> None:
+        """Finds the cameras, and makes sure that the stored states fit the scene."""
+        take, record = self._take, self._record
+        task = parse(TaskDescription, record.scene.task, f"{take.meta.take_name}'s task")
+        self._cameras: Mapping[str, object] = task.cameras
         self.cameras = list(task.cameras)
         # Either servo would do, since each stored input says how long its ramp is.
         self._simulation = Simulation(task, self.scene)
         for name in ("qpos", "qvel", "ctrl"):
-            stored = getattr(take.sim.state, name).shape[1]
+            stored = getattr(record.state, name).shape[1]
             if stored != (needed := len(getattr(self._simulation.data, name))):
                 raise DemoforgeError(
                     f"{take.meta.take_name} has {stored} {name} columns, and its scene {needed}."
@@ -108,12 +114,12 @@ class Replay:
         state, stored = self._record.state, next(iter(self._take.meta.cameras.values()), None)
         size = Size.parse(f"{stored.width}x{stored.height}") if stored else _DEFAULT_SIZE
         for camera in cameras:
-            lookup("camera", camera, self._simulation.task.cameras)
+            lookup("camera", camera, self._cameras)
         with Renderer(self.scene.model, size) as renderer:
             for frame in frames:
                 renderer.pose(state.qpos[state.nearest(frame / FPS)])
                 for camera in cameras:
-                    with staged(path := folder / f"{camera}_{frame:06d}.png") as partial:
+                    with staged(path := folder / f"{as_name(camera)}_{frame:06d}.png") as partial:
                         Image.fromarray(renderer.render(camera)).save(partial, "PNG")
                     yield path
 

@@ -1,24 +1,12 @@
 """Plays a take of the reference rig, whose scene no task of ours describes."""
 
-from collections.abc import Iterator, Sequence
-from pathlib import Path
-
 import mujoco
 import numpy as np
-from PIL import Image
 
-from demoforge_core.config import as_name
-from demoforge_core.errors import DemoforgeError, lookup
+from demoforge_core.errors import DemoforgeError
 from demoforge_core.poses import Array
-from demoforge_data.assets import AssetStore
-from demoforge_data.durable import staged
 from demoforge_data.take import Take
-from demoforge_data.video import FPS, Size
-from demoforge_sim.renderer import Renderer
 from demoforge_sim.replay import Replay
-from demoforge_sim.scene import Scene
-
-_SIZE = Size(1280, 720)
 
 
 def is_from_the_rig(take: Take) -> bool:
@@ -30,12 +18,9 @@ def is_from_the_rig(take: Take) -> bool:
 class RigReplay(Replay):
     """From the states alone: it stores too little to step the physics again."""
 
-    def __init__(self, take: Take, assets: AssetStore) -> None:
-        if take.sim is None:
-            raise DemoforgeError(f"{take.meta.take_name} has no simulator state to replay.")
-        self._take, self._record = take, take.sim
-        self.scene = Scene.stored(take.sim.scene, assets)
-        model, stored = self.scene.model, take.sim.state.qpos.shape[1]
+    def _prepare(self) -> None:
+        take = self._take
+        model, stored = self.scene.model, self._record.state.qpos.shape[1]
         if stored != model.nq:
             raise DemoforgeError(
                 f"{take.meta.take_name} has {stored} qpos columns, and its scene {model.nq}."
@@ -60,19 +45,6 @@ class RigReplay(Replay):
             gaps = [_from_segment(positions, path[rows], ends) for ends in neighbours]
             errors.append(np.min(gaps, axis=0).max())
         return float(np.max(errors))
-
-    def render(self, cameras: Sequence[str], frames: range, folder: Path) -> Iterator[Path]:
-        state, stored = self._record.state, next(iter(self._take.meta.cameras.values()), None)
-        size = Size.parse(f"{stored.width}x{stored.height}") if stored else _SIZE
-        for camera in cameras:
-            lookup("camera", camera, self._cameras)
-        with Renderer(self.scene.model, size) as renderer:
-            for frame in frames:
-                renderer.pose(state.qpos[state.nearest(frame / FPS)])
-                for camera in cameras:
-                    with staged(path := folder / f"{as_name(camera)}_{frame:06d}.png") as partial:
-                        Image.fromarray(renderer.render(camera)).save(partial, "PNG")
-                    yield path
 
     def _body(self, name: str) -> int:
         for body in (f"{name}/{name}", name):

@@ -6,7 +6,8 @@ import h5py
 import numpy as np
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.poses import Array, flatten
+from demoforge_core.pose_arrays import flatten_all
+from demoforge_core.poses import Array
 from demoforge_data.confinement import open_array
 from demoforge_data.sources.steps import MAX_COLUMNS, MAX_STEPS, QuaternionOrder, new_name
 from demoforge_data.vectors.layout import POSE
@@ -79,11 +80,7 @@ class Demo:
         if len(bad := np.flatnonzero(errors > _ORTHONORMAL)):
             raise DemoforgeError(f"row {bad[0]} of {path} does not hold a rotation.")
         self.held.add(path)
-        flat = np.array([flatten(matrix) for matrix in matrices])
-        # Either sign is the same rotation, but a stream that jumps between them is hard to learn.
-        flips = np.sum(flat[1:, 3:] * flat[:-1, 3:], axis=1) < 0
-        flat[1:, 3:] *= np.where(np.cumsum(flips) % 2, -1, 1)[:, None]
-        return flat
+        return flatten_all(matrices)
 
     def _sort(self, path: str, array: Any) -> None:
         shape: tuple[int, ...] = array.shape or (0,)
