@@ -114,3 +114,11 @@ def test_a_mistake_is_named_and_marks_nothing(mark, dataset, words, code, messag
 def test_a_dataset_that_is_being_recorded_is_left_to_its_owner(mark, dataset):
     with locked(dataset.path):
         assert "another process" in mark("--all", "--reject").stderr
+
+
+def test_text_that_is_not_utf8_is_refused(mark):
+    assert "is not UTF-8" in mark("--all", "--set-notes", "caf\udce9").stderr
+
+
+def test_a_group_that_only_repeats_others_cannot_be_shifted(mark):
+    assert "no group 'synchronized'" in mark("--all", "--shift", "synchronized=0.5").stderr

@@ -80,3 +80,20 @@ def test_a_link_does_not_bring_an_outside_file_in(merge, halves, tmp_path):
 def test_even_force_does_not_replace_a_source(merge, halves):
     assert "would replace the source" in merge("--force", out=halves[0].path).stderr
     assert halves[0].take_names()
+
+
+def test_the_output_cannot_go_among_a_sources_takes(merge, halves):
+    out = halves[0].path / "takes" / "new"
+    assert "Name a place beside it" in merge(out=out).stderr
+    assert not out.exists()
+
+
+def test_credit_and_licence_outlive_a_merge_and_an_import(cli, merge, halves, tmp_path):
+    (halves[1].path / "LICENSE").write_text("CC BY")
+    (tmp_path / "private").write_text("private")
+    (halves[1].path / "README.md").symlink_to(tmp_path / "private")
+    merge()
+    again = tmp_path / "again"
+    assert cli("dataset", "import", tmp_path / "out", "--out", again, "--no-video").exit_code == 0
+    (paper,) = again.glob("credits/*/*")
+    assert (paper, paper.read_text()) == (again / "credits/other/LICENSE", "CC BY")

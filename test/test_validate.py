@@ -7,6 +7,7 @@ import subprocess
 import sys
 from dataclasses import replace
 
+import h5py
 import numpy as np
 import pytest
 
@@ -25,6 +26,15 @@ def moved_carrot(text):
     layout = json.loads(text)
     layout["carrot"]["pos"][0] += 0.04
     return json.dumps(layout)
+
+
+def without_a_joint(damage):
+    damage.attribute("ur_joint_states", "columns", lambda text: text.replace('"q6", ', ""))
+
+
+def without_its_scene(damage):
+    with h5py.File(damage.folder / "vectors.h5", "r+") as file:
+        del file["sim_scene"]
 
 
 def blacked(frames):
@@ -50,6 +60,8 @@ CASES = {
         1.592,
         lambda d: d.rows("wrench", lambda v: v[:200]),
     ),
+    "a lost joint": ("declared_counts", "ur_joint_states", 0, without_a_joint),
+    "a lost scene": ("declared_counts", "sim_scene", None, without_its_scene),
     "a short column": (
         *("unequal_columns", "command", 0.8),
         lambda d: d.column("command/cmd2", lambda v: v[:100]),
@@ -260,6 +272,26 @@ def test_thresholds_come_from_a_file(cli, dataset, tmp_path):
 def test_an_expected_rate_can_be_stated(collected):
     issues = validate(collected, thresholds=Thresholds(rates_hz={"gripper": 100})).issues
     assert checks(issues) == {("wrong_rate", "gripper")}
+
+
+def test_an_expected_rate_for_a_misspelt_group_is_not_passed_over(collected):
+    limits = Thresholds(rates_hz={"wrnch": 500})
+    (warning,) = validate(collected, thresholds=limits, decode=False).findings
+    assert "no group 'wrnch'" in warning.message
+
+
+def test_a_damaged_annotation_is_not_blamed_on_the_recording(dataset):
+    file = dataset.annotation_file(dataset.take_names()[0])
+    file.parent.mkdir(exist_ok=True)
+    file.write_text("{")
+    found = checks(validate(dataset, decode=False).issues)
+    assert found == {("unreadable", f"annotations/{file.name}")}
+
+
+def test_looking_at_a_take_on_a_mac_does_not_spoil_it(dataset):
+    for name in (".DS_Store", "._cam1.mp4"):
+        (Damage(dataset).folder / name).touch()
+    assert validate(dataset, decode=False).findings == []
 
 
 def test_no_decode_leaves_the_pictures_alone(cli, dataset):

@@ -11,6 +11,7 @@ from demoforge_data.annotations import Annotation, Marks
 from demoforge_data.dataset import Dataset
 from demoforge_data.owner import locked, relist
 from demoforge_data.vectors import Stored
+from demoforge_data.vectors.layout import DERIVED
 
 _MIN_LENGTH_S = 0.1
 
@@ -70,6 +71,10 @@ def _changed(dataset: Dataset, name: str, marks: Marks, change: Change) -> Marks
     if change.clear:
         marks = Marks(change=marks.change)
     labels = {key: getattr(change, key) for key in ("verdict", "operator", "instruction", "notes")}
+    for key, label in labels.items():
+        # A terminal that is not UTF-8 passes bytes that no JSON file can hold.
+        if label and label.encode(errors="replace").decode() != label:
+            raise DemoforgeError(f"the {key} {label!r} is not UTF-8. Set the terminal to UTF-8.")
     marks = marks.model_copy(update={key: v for key, v in labels.items() if v is not None})
     # So a take that cannot be read can still be rejected.
     if change.trim or change.shifts_s:
@@ -79,9 +84,10 @@ def _changed(dataset: Dataset, name: str, marks: Marks, change: Change) -> Marks
 
 def _retimed(stored: Stored, marks: Marks, change: Change) -> Marks:
     duration_s = stored.meta.duration_s
+    groups = [group for group in stored.tables if not group.endswith(DERIVED)]
     for group in change.shifts_s:
-        if group not in stored.tables:
-            raise UnknownNameError("group", group, stored.tables)
+        if group not in groups:
+            raise UnknownNameError("group", group, groups)
     shifts_s = {group: s for group, s in {**marks.shifts_s, **change.shifts_s}.items() if s}
     marks = marks.model_copy(update={"shifts_s": shifts_s})
     if change.trim:

@@ -10,6 +10,7 @@ from pathlib import Path
 from demoforge_core.documents import take_index
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.confinement import confined
+from demoforge_data.credits import keep_credits
 from demoforge_data.dataset import Dataset
 from demoforge_data.durable import staged
 from demoforge_data.metadata import IN_PROGRESS
@@ -49,6 +50,7 @@ def merge(
     task = next(filter(None, (dataset.metadata().task for dataset in datasets)), "")
     with DatasetOwner(out, task, "merged", "generating", sources=sources) as owner:
         for dataset in datasets:
+            keep_credits(dataset.path, out)
             for name in dataset.take_names():
                 origin = f"{dataset.path.resolve().name}/{name}"
                 index = max(owner.next_index(), take_index(name))

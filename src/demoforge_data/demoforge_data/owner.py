@@ -151,10 +151,17 @@ def check_replaceable(path: Path, force: bool) -> bool:
 
 
 def refuse_overlap(out: Path, *sources: Path) -> None:
-    """With --force, an output at or above a source would remove it."""
+    """With --force, an output at or above a source would remove it.
+
+    One among a source's takes would be read as a take, and a damaged one.
+    """
     for source in sources:
         if source.resolve().is_relative_to(out.resolve()):
             raise DemoforgeError(f"--out {out} would replace the source {source}. Name a new one.")
+        if (source / METADATA).exists() and out.resolve().is_relative_to(
+            source.resolve() / "takes"
+        ):
+            raise DemoforgeError(f"--out {out} is inside {source}. Name a place beside it.")
 
 
 @contextmanager

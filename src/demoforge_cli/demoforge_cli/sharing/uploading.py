@@ -9,12 +9,12 @@ from demoforge_cli.sharing.downloaded import content_of, refuse_unfinished
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.share import expand_home
 from demoforge_data.catalog import find_dataset
+from demoforge_data.credits import PAPERS
 from demoforge_data.dataset import Dataset
 from demoforge_data.metadata import IN_PROGRESS, METADATA
 from demoforge_data.owner import locked
 from demoforge_data.sharing.card import Contents, write_card
 from demoforge_data.sharing.contents import describe_dataset, describe_export, read_exported
-from demoforge_data.sharing.landing import PAPERS
 from demoforge_data.sharing.parcel import Parcel, pack
 from demoforge_data.sources.formats import open_foreign
 from demoforge_data.sources.steps import Hints

@@ -13,10 +13,13 @@ from demoforge_data.take import DEPTH, VECTORS, VIDEO
 from demoforge_data.vectors.layout import FRAMES, TIME, frames_group
 from demoforge_data.video import probe
 
+_LEFT_BY_MACOS = (".DS_Store", "._")
+
 
 def folder_contents(dataset: Dataset, name: str, subject: Subject) -> Iterator[Issue]:
     cameras = subject.recorded.even().cameras()
-    present = {path.name for path in dataset.take_folder(name).iterdir()}
+    files = (path.name for path in dataset.take_folder(name).iterdir())
+    present = {file for file in files if not file.startswith(_LEFT_BY_MACOS)}
     for file in sorted(present - {VECTORS, DEPTH, *map(VIDEO.format, cameras)}):
         yield Issue("this file does not belong to the take", file, check="stray_files")
     if DEPTH in present or subject.recorded.meta.record_depth:

@@ -41,10 +41,11 @@ def gaps(subject: Subject) -> Iterator[Issue]:
 
 
 def wrong_rate(subject: Subject) -> Iterator[Issue]:
-    measured, limits = rates(subject), subject.limits
+    limits = subject.limits
     for name, expected in (_declared_rates(subject) | limits.rates_hz).items():
-        if name in measured and abs(measured[name] / expected - 1) > limits.rate_tolerance:
-            message = f"its rate is {measured[name]:.1f} Hz, not {expected:g} Hz"
+        rate = mean_rate(subject.tables[name][TIME]) if name in subject.tables else None
+        if rate and abs(rate / expected - 1) > limits.rate_tolerance:
+            message = f"its rate is {rate:.1f} Hz, not {expected:g} Hz"
             yield Issue(message, name, time_at(subject.tables[name], 0))
 
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from demoforge_core.errors import DemoforgeError
+from demoforge_core.errors import DemoforgeError, UnknownNameError
 from demoforge_data.annotations import Marks
 from demoforge_data.checks import clocks, files, listing, oddities, peers, timing, values
 from demoforge_data.checks.findings import Issue, Subject, Validation
@@ -46,10 +46,12 @@ def validate(
     """Given `names`, what is wrong with the other takes is left out."""
     tally, assets, ours = _Tally(thresholds), listing.AssetAudit(dataset), False
     for name in dataset.take_names() if names is None else names:
+        file = f"annotations/{name}.json"
         try:
-            subject = Subject.of(dataset.stored(name), dataset.annotation(name), thresholds)
+            marks, file = dataset.annotation(name), VECTORS
+            subject = Subject.of(dataset.stored(name), marks, thresholds)
         except DemoforgeError as error:
-            tally.add(name, [files.unreadable(error, VECTORS)], _is_kept(dataset, name))
+            tally.add(name, [files.unreadable(error, file)], _is_kept(dataset, name))
         else:
             ours |= not subject.recorded.from_rig
             found = [*assets.check(subject), *_folder(dataset, name, subject, decode)]
@@ -88,6 +90,7 @@ class _Tally:
         self._findings: list[Issue] = []
         self._profiles: list[peers.Profile] = []
         self._counts = Counter(takes=0, rejected=0, videos=0)
+        self._groups: set[str] = set()
 
     def examine(self, name: str, subject: Subject, found: Iterable[Issue]) -> None:
         kept = subject.take.meta.verdict == "keep"
@@ -98,6 +101,7 @@ class _Tally:
             if kept:
                 self._profiles.append(peers.Profile.of(name, subject))
         self._counts["videos"] += len(subject.take.cameras)
+        self._groups.update(subject.tables)
 
     def add(self, name: str, found: Iterable[Issue], kept: bool) -> None:
         """A rejected take's issues are only warnings, and its oddities are of no interest."""
@@ -111,6 +115,10 @@ class _Tally:
 
     def close(self, path: Path, overall: Iterable[Issue], **counts: int) -> Validation:
         found = [*overall, *self._findings, *peers.compare(self._profiles, self._limits)]
+        for group in self._limits.rates_hz:
+            if self._groups and group not in self._groups:
+                message = f"rates_hz: {UnknownNameError('group', group, sorted(self._groups))}"
+                found.append(Issue(message, check="wrong_rate", warning=True))
         heeded = [issue for issue in found if issue.check not in self._limits.ignore]
         return Validation(path, dict(self._counts) | counts, heeded)
 

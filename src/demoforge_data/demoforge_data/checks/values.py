@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from demoforge_data.checks.findings import Issue, Subject, time_at
-from demoforge_data.vectors.layout import POSE, SCENE, TIME
+from demoforge_data.vectors.layout import POSE, SCENE, STATE, TIME
 
 
 def empty(subject: Subject) -> Iterator[Issue]:
@@ -20,6 +20,22 @@ def declared_counts(subject: Subject) -> Iterator[Issue]:
         if (rows := len(columns.get(TIME, ()))) != declared:
             message = f"sim_meta declares {declared} rows but there are {rows}"
             yield Issue(message, name, time_at(columns, declared))
+    yield from _declared_joints(subject)
+    if STATE.name in tables and not (subject.recorded.scene or subject.recorded.from_rig):
+        yield Issue("it is missing, so the simulator's states cannot be replayed", SCENE)
+
+
+def _declared_joints(subject: Subject) -> Iterator[Issue]:
+    """Another tool's joints may have no names, and its commands another width."""
+    meta = subject.take.meta
+    if subject.recorded.from_rig or meta.source == "imported" or meta.imported_from:
+        return
+    for name, arm in subject.take.arms.items():
+        declared = len(meta.arms[name].joint_names)
+        for kind, stream in (("joints", arm.joints), ("command", arm.command)):
+            if stream and (found := stream.position.shape[1]) != declared:
+                message = f"sim_meta declares {declared} joints but there are {found}"
+                yield Issue(message, subject.group(name, kind), subject.window[0])
 
 
 def unequal_columns(subject: Subject) -> Iterator[Issue]:

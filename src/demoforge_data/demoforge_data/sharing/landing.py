@@ -6,6 +6,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
+from demoforge_data.credits import PAPERS
 from demoforge_data.dataset import Dataset
 from demoforge_data.durable import PARTIAL, remove, sync
 from demoforge_data.meta import parse_versioned
@@ -16,7 +17,6 @@ from demoforge_data.take import VECTORS
 INCOMING = "incoming"
 """Where the client writes. No reader looks there, so half a download is never taken for data."""
 KIND = "download"
-PAPERS = re.compile(r"(readme|licen[cs]e|copying|notice|citation)(\.\w+)?", re.IGNORECASE)
 
 _CLUTTER = re.compile(r"\.cache|\.gitattributes|\.DS_Store|__MACOSX|\._.*")
 _TAKES = "takes"

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.confinement import confined
+from demoforge_data.credits import PAPERS
 from demoforge_data.sharing.anonymity import Names, has_operator_fields
-from demoforge_data.sharing.landing import PAPERS
 
 README = "README.md"
 

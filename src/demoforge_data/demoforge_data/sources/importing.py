@@ -8,6 +8,7 @@ from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.annotations import Annotation
+from demoforge_data.credits import keep_credits
 from demoforge_data.owner import DatasetOwner
 from demoforge_data.saving import save_take
 from demoforge_data.sources.base import Source
@@ -37,6 +38,7 @@ def import_takes(
     with DatasetOwner(
         out, task, "imported", "generating", **provenance, **source.provenance()
     ) as owner:
+        keep_credits(source.path, out)
         for name in source.take_names():
             try:
                 take = _named(source.read(name), f"{source.format}: {name}", owner.next_index())
