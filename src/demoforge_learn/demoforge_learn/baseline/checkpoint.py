@@ -30,8 +30,8 @@ class Recipe(Config):
     blocks: int = Field(default=3, ge=0, le=16)
     chunk: int = Field(default=16, ge=1, le=256)
     """The actions that it predicts at once."""
-    executed: int = Field(default=8, ge=1, le=256)
-    """How many of those are taken before it looks again."""
+    executed: int = Field(default=14, ge=1, le=256)
+    """How many of those are taken before it looks again. With few, it can stick in a pause."""
     seed: int = Field(default=0, ge=0, lt=2**63)
 
 
