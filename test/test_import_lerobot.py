@@ -147,6 +147,23 @@ def test_columns_without_names_stay_channels(load):
     assert "there is no arm" in document["warnings"][-1]
 
 
+def test_a_short_or_missing_video_is_found_without_decoding(cli):
+    def faulty():
+        report = json.loads(cli("dataset", "validate", ROOT, "--no-decode", "--json").stdout)
+        return [found["take"] for found in report["findings"] if found["check"] == "unreadable"]
+
+    write_lerobot()
+    assert faulty() == []
+    (video,) = ROOT.rglob("*.mp4")
+    frames = list(read_frames(video))
+    with video_writer(video, Size(*SIZE), FPS) as write:
+        for frame in frames[:-1]:
+            write(frame)
+    assert faulty() == ["episode_5"]
+    video.unlink()
+    assert faulty() == ["episode_0", "episode_2", "episode_5"]
+
+
 def test_an_episode_past_the_end_of_its_video_is_named(load):
     write_lerobot()
     with video_writer(ROOT / "videos" / TOP / "chunk-000/file-000.mp4", Size(*SIZE), FPS) as write:

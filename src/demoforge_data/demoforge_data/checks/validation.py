@@ -77,7 +77,7 @@ def validate_source(
         except DemoforgeError as error:
             tally.add(name, [Issue(str(error), check="unreadable")], kept=True)
         else:
-            tally.examine(name, subject, _images(source, name, subject) if decode else ())
+            tally.examine(name, subject, _images(source, name, subject, decode))
         advance()
     overall = [Issue(text, check="metadata") for text in source.issues()]
     overall += [Issue(text, check="metadata", warning=True) for text in source.warnings()]
@@ -148,12 +148,14 @@ def _folder(dataset: Dataset, name: str, subject: Subject, decode: bool) -> Iter
                 yield files.unreadable(error, file)
 
 
-def _images(source: Source, name: str, subject: Subject) -> Iterator[Issue]:
+def _images(source: Source, name: str, subject: Subject, decode: bool) -> Iterator[Issue]:
     for camera, frames in subject.take.cameras.items():
         numbered = replace(frames, index=np.arange(len(frames), dtype=float))
         try:
-            yield from pictures(
-                subject, numbered, glimpse_images(source.frames(name, camera)), camera
-            )
+            if decode:
+                glimpses = glimpse_images(source.frames(name, camera))
+                yield from pictures(subject, numbered, glimpses, camera)
+            else:
+                source.check_video(name, camera)
         except DemoforgeError as error:
             yield Issue(str(error), camera, check="unreadable")

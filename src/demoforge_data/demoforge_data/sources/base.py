@@ -33,6 +33,9 @@ class Source(ABC):
         """One for each row of that camera's stream."""
         return iter(())
 
+    def check_video(self, name: str, camera: str) -> None:  # noqa: B027 (most have no video files)
+        """Raises what `frames` would, as far as that shows without decoding."""
+
     def film(self, name: str, take: Take, folder: Path) -> Take:
         """Write the take's videos, each at the rate at which its frames really came."""
         cameras = {}

@@ -20,10 +20,8 @@ _MAX_S = 1e7
 
 def from_video(path: Path, times: Array, fps: float) -> Iterator[Image]:
     """The frame at each time, to within half a period."""
-    if not os.path.isfile(path):  # noqa: PTH113 (pathlib raises for a name that is too long)
-        raise UnreadableError(path, "the file is missing.")
     converter, reach_s, row = VideoReformatter(), 0.5 / fps, 0
-    with opened(path) as (container, stream):
+    with opened(_existing(path)) as (container, stream):
         if 0 < times[0] < _MAX_S:
             container.seek(int(times[0] / stream.time_base), stream=stream)
         for frame in container.decode(stream):
@@ -36,6 +34,14 @@ def from_video(path: Path, times: Array, fps: float) -> Iterator[Image]:
     raise UnreadableError(path, f"it has no frame at {times[row]:.3f} s.")
 
 
+def last_frame_s(path: Path) -> float:
+    """By the packets that are really there, without decoding them."""
+    with opened(_existing(path)) as (container, stream):
+        whole = (packet for packet in container.demux(stream) if not packet.is_corrupt)
+        last = max((packet.pts for packet in whole if packet.pts is not None), default=None)
+        return -np.inf if last is None else float(last * stream.time_base)
+
+
 def from_table(path: Path, key: str, episode: int) -> Iterator[Image]:
     with open_parquet(path) as file:
         for group in range(file.num_row_groups):
@@ -45,6 +51,12 @@ def from_table(path: Path, key: str, episode: int) -> Iterator[Image]:
             for batch in file.iter_batches(_BATCH_ROWS, [group], ["episode_index", key]):
                 for row in np.flatnonzero(batch["episode_index"].to_numpy() == episode):
                     yield _decoded(batch[key][row].as_py()["bytes"])
+
+
+def _existing(path: Path) -> Path:
+    if not os.path.isfile(path):  # noqa: PTH113 (pathlib raises for a name that is too long)
+        raise UnreadableError(path, "the file is missing.")
+    return path
 
 
 def _decoded(content: bytes) -> Image:

@@ -45,6 +45,7 @@ class LeRobot(Source):
         self._episodes = self._list_episodes()
         self._loaded: tuple[Path, dict[str, Array]] | None = None
         self._counted: dict[str, int] = {}
+        self._video_ends_s: dict[Path, float] = {}
 
     def take_names(self) -> list[str]:
         return list(self._episodes)
@@ -67,13 +68,23 @@ class LeRobot(Source):
         key, episode = self._cameras[camera], self._episodes[name]
         if self._info.features[key].dtype == "image":
             return images.from_table(self._data_file(name), key, episode["episode_index"])
-        start_s = episode.get(f"videos/{key}/from_timestamp")
+        return images.from_video(*self._in_video(name, key), self._info.fps)
+
+    def check_video(self, name: str, camera: str) -> None:
+        if self._info.features[key := self._cameras[camera]].dtype == "video":
+            path, times = self._in_video(name, key)
+            if path not in self._video_ends_s:
+                self._video_ends_s[path] = images.last_frame_s(path)
+            if len(lost := times[times > self._video_ends_s[path] + 0.5 / self._info.fps]):
+                raise UnreadableError(path, f"it has no frame at {lost[0]:.3f} s.")
+
+    def _in_video(self, name: str, key: str) -> tuple[Path, Array]:
+        """The file, and the times of the episode's frames in it."""
+        start_s = self._episodes[name].get(f"videos/{key}/from_timestamp")
         if not isinstance(start_s, int | float):
             raise DemoforgeError(f"{self.path}: meta/episodes does not place {name} in {key}.")
         path = self._file(self._info.video_path or "", name, f"videos/{key}", video_key=key)
-        return images.from_video(
-            path, start_s + self._rows(name)["timestamp"][:, 0], self._info.fps
-        )
+        return path, start_s + self._rows(name)["timestamp"][:, 0]
 
     def issues(self) -> list[str]:
         found, info, frames = list(self._faults), self._info, 0
