@@ -25,7 +25,7 @@ TINY_ACT = {
 
 def train(export, out):
     options = {"dataset.repo_id": "local/export", "dataset.root": export, "output_dir": out}
-    options |= {"steps": 5, "batch_size": 4, "num_workers": 0, "wandb.enable": "false"}
+    options |= {"steps": 5, "batch_size": 4, "num_workers": 0}
     options |= {f"policy.{key}": value for key, value in TINY_ACT.items()}
     command = [sys.executable, "-m", "lerobot.scripts.lerobot_train"]
     subprocess.run([*command, *(f"--{key}={value}" for key, value in options.items())], check=True)
