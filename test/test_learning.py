@@ -32,6 +32,10 @@ def short(observation):
 def lost(observation):
     return np.full(7, np.nan)
 
+def noisy(observation):
+    print("thinking")
+    return still(observation)
+
 class Wild:
     def reset(self):
         self.rng = np.random.default_rng(0)
@@ -178,8 +182,55 @@ class TestTraining:
         assert message in cli("train", chain / data, "--out", chain / "policy", *words).stderr
         assert (chain / "policy" / "arrays.npz").read_bytes() == before
 
+    def test_a_run_that_diverges_replaces_nothing(self, cli, chain, tmp_path):
+        policy = shutil.copytree(chain / "policy", tmp_path / "policy")
+        (tmp_path / "wild.yaml").write_text("{width: 8, steps: 50, learning_rate: 1.0e+30}")
+        options = ("--recipe", tmp_path / "wild.yaml", "--out", policy, "--force")
+        assert "Lower learning_rate" in cli("train", chain / "generated", *options).stderr
+        assert Checkpoint.load(policy).step == 150
+
+    def test_a_checkpoint_that_lacks_an_array_is_not_resumed(self, cli, chain, tmp_path):
+        checkpoint = Checkpoint.load(chain / "policy")
+        del checkpoint.arrays["last.bias.exp_avg"]
+        checkpoint.save(tmp_path)
+        result = cli("train", chain / "generated", "--out", tmp_path, "--resume")
+        assert "do not fit its description" in result.stderr
+
+    def test_a_policy_is_not_put_among_the_takes(self, cli, chain):
+        result = cli("train", chain / "generated", "--out", chain / "generated/takes/policy")
+        assert "is inside" in result.stderr
+
 
 class TestEvaluation:
+    def test_an_edited_task_is_not_taken_for_the_built_in_one(self, cli, run, short_task, tmp_path):
+        path, sources = tmp_path / "edited.yaml", tmp_path / "sources"
+        path.write_text(short_task.read_text().replace("name: pinch", "name: carrot_in_pot"))
+        run("dataset", "collect", path, "--takes", 1, "--no-video", "--out", sources)
+        run("train", sources, "--steps", 1, "--out", tmp_path / "policy")
+        assert "Give --task" in cli("evaluate", tmp_path / "policy").stderr
+
+    def test_weights_that_are_not_finite_are_refused(self, cli, chain, tmp_path):
+        checkpoint = Checkpoint.load(chain / "policy")
+        checkpoint.arrays["last.bias"][0] = np.nan
+        checkpoint.save(tmp_path)
+        assert "arrays.npz: not a checkpoint's arrays" in cli("evaluate", tmp_path).stderr
+
+    def test_force_loses_neither_the_policy_nor_takes_to_a_bad_one(self, cli, chain, policies):
+        earlier = shutil.copytree(chain / "sources", Path("earlier"))
+        policy = shutil.copytree(chain / "policy", earlier / "policy")
+        options = ("--task", "stack", "--episodes", 1, "--out", earlier, "--force")
+        assert "would replace the source" in cli("evaluate", policy, *options).stderr
+        assert "finite numbers" in cli("evaluate", "my_policies:lost", *options).stderr
+        assert len(Dataset(earlier).take_names()) == 1
+
+    def test_what_a_policy_prints_stays_out_of_the_json(self, run, policies):
+        options = ("--task", "stack", "--episodes", 1, "--max-seconds", 0.1)
+        assert run("evaluate", "my_policies:noisy", *options)["episodes"] == 1
+
+    def test_a_name_too_long_for_a_path_is_refused(self, cli, chain):
+        assert "too long" in cli("evaluate", "x" * 300).stderr
+        assert "too long" in cli("train", chain / "generated", "--out", "x" * 300).stderr
+
     def test_the_chain_ends_in_a_rate_and_valid_takes_on_unseen_seeds(self, run, chain, tmp_path):
         options = (
             "evaluate",

@@ -11,17 +11,13 @@ from demoforge_cli.rates import images_a_second, steps_a_second
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.workers import run_in_order
 from demoforge_data.video import Size
-from demoforge_generate.algorithms import algorithm_for
-from demoforge_generate.boundaries import find_spans
 from demoforge_generate.job import GenerationJob
 from demoforge_generate.pool import SourcePool
-from demoforge_generate.reading import Reader
 from demoforge_generate.recipe import Recipe
-from demoforge_rollout.rig import ScriptedRig
+from demoforge_generate.trial import pool_of, scripted_takes
 from demoforge_sim.simulation import Simulation
 
 _SIZES = (Size(256, 256), Size(640, 480), Size(1280, 720))
-_SOURCES = 3
 _WARM_UP = 4
 _MAX_ATTEMPTS = 10**6
 
@@ -95,15 +91,7 @@ def _pool(setup: Setup) -> SourcePool:
     recipe, task = setup.recipe, setup.recipe.task
     if not (task.operator and task.subtasks):
         raise DemoforgeError(f"{task.name} lacks an `operator` script or `subtasks`.")
-    rig, reader = ScriptedRig(task, scene=recipe.scene), Reader(recipe)
-    takes = [rig.attempt("", 0, number, number + 1) for number in range(_SOURCES)]
-    if not (takes := [take for take in takes if take.meta.task_success_at_stop]):
-        raise DemoforgeError(f"the operator script of {task.name} failed {_SOURCES} times.")
-    pool = SourcePool(task.subtasks, algorithm_for(task).uses_start_signals)
-    for take in takes:
-        demonstration = reader.demonstration(take, take.meta.take_name)
-        pool.add(demonstration, find_spans(task, demonstration))
-    return pool
+    return pool_of(recipe, scripted_takes(recipe))
 
 
 PARTS: dict[str, Callable[[Setup], list[Rate]]] = {

@@ -23,10 +23,10 @@ from demoforge_generate.paths import within_speed
 from demoforge_generate.pool import SourcePool
 from demoforge_generate.reading import Reader
 from demoforge_generate.recipe import Recipe
+from demoforge_rollout.settling import SETTLED_S, at_rest
 
-_MIN_SETTLE_ROWS = round(0.5 * RATE_HZ)
+_MIN_SETTLE_ROWS = round(SETTLED_S * RATE_HZ)
 _MAX_SETTLE_ROWS = 2 * RATE_HZ
-_AT_REST_M_S = 0.005
 # Keeps these random numbers apart from the layout's, which has the same seed.
 _STREAM = 2
 
@@ -93,7 +93,7 @@ class Generator:
         for _ in range(_MAX_SETTLE_ROWS):
             env.run(hold)
             world = env.world()
-            still = max(map(np.linalg.norm, world.velocities.values())) < _AT_REST_M_S
+            still = at_rest(world)
             resting = resting + 1 if still else 0
             held = held + 1 if still and task.succeeded(world) else 0
             if (held or resting) >= _MIN_SETTLE_ROWS:

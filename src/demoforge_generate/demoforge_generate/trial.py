@@ -78,6 +78,13 @@ def _subtasks(task: TaskDescription, trial: Trial) -> bool:
 
 
 def _script(recipe: Recipe, trial: Trial) -> list[Take]:
+    takes = scripted_takes(recipe)
+    trial.passed.append(f"the operator script succeeded in {len(takes)} of {_SCRIPTED} attempts.")
+    return takes
+
+
+def scripted_takes(recipe: Recipe) -> list[Take]:
+    """Those that succeed, of a few attempts."""
     rig = ScriptedRig(recipe.task, scene=recipe.scene)
     takes = [rig.attempt("", 0, number, number + 1) for number in range(_SCRIPTED)]
     takes = [take for take in takes if take.meta.task_success_at_stop]
@@ -88,16 +95,20 @@ def _script(recipe: Recipe, trial: Trial) -> list[Take]:
             f"the operator script failed {_SCRIPTED} times. In the last, `success` lacked "
             f"{unmet.test} by {unmet.shortfall(world):.3f} {unmet.unit}."
         )
-    trial.passed.append(f"the operator script succeeded in {len(takes)} of {_SCRIPTED} attempts.")
     return takes
 
 
-def _generation(recipe: Recipe, takes: list[Take], trial: Trial) -> None:
+def pool_of(recipe: Recipe, takes: list[Take]) -> SourcePool:
     task, reader = recipe.task, Reader(recipe)
     pool = SourcePool(task.subtasks, algorithm_for(task).uses_start_signals)
     for take in takes:
         demo = reader.demonstration(take, take.meta.take_name)
         pool.add(demo, find_spans(task, demo))
+    return pool
+
+
+def _generation(recipe: Recipe, takes: list[Take], trial: Trial) -> None:
+    task, pool = recipe.task, pool_of(recipe, takes)
     trial.passed.append("the signals divide its takes into the subtasks.")
     generator, now = Generator(recipe, pool), datetime.now().astimezone()
     for layout in task.layouts:

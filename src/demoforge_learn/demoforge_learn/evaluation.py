@@ -1,8 +1,9 @@
 """Rolls a policy out on layouts that it has not seen."""
 
+import sys
 from collections.abc import Callable
-from contextlib import ExitStack, closing
-from dataclasses import dataclass, field
+from contextlib import ExitStack, closing, redirect_stdout
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
 from itertools import count
@@ -62,18 +63,25 @@ class EvaluationJob:
         return stage
 
     def prepare(self) -> Callable[[int], Rollout]:
-        stage, policy = self.stage(), self.candidate.load()
+        # What a user's policy prints must not get into the report.
+        with redirect_stdout(sys.stderr):
+            stage, policy = self.stage(), self.candidate.load()
         if hasattr(policy, "instruction"):
             policy.instruction = self.task.instruction
         return partial(self._roll_out, stage, policy)
 
+    def try_one_step(self) -> None:
+        """Whatever refuses a policy at the start does so here."""
+        replace(self, max_seconds=1e-6, keeps_takes=False).prepare()(0)
+
     def _roll_out(self, stage: Stage, policy: Policy, number: int) -> Rollout:
         observation, episode = stage.reset(self.layout, self.seed, number), stage.episode
-        getattr(policy, "reset", lambda: None)()
         pending: list[np.ndarray] = []
-        while not stage.succeeded() and len(episode) < self.max_seconds * episode.rate_hz:
-            pending = pending or self._actions(policy(observation))
-            observation = stage.step(pending.pop(0))
+        with redirect_stdout(sys.stderr):
+            getattr(policy, "reset", lambda: None)()
+            while not stage.succeeded() and len(episode) < self.max_seconds * episode.rate_hz:
+                pending = pending or self._actions(policy(observation))
+                observation = stage.step(pending.pop(0))
         take = None
         if self.keeps_takes:
             name = f"take_{number + 1:02d}_{self.started_at:%Y%m%d_%H%M%S}"

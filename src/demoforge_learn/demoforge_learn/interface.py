@@ -9,25 +9,15 @@ from numpy.typing import NDArray
 from demoforge_core.action import ActionDefinition, ArmValues
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.export.frames import View
+from demoforge_data.export.lerobot.keys import ACTION, STATE, extra_key, image_key
 from demoforge_data.export.plan import Plan
 from demoforge_data.export.provenance import Provenance
-from demoforge_data.export.signals import OBJECTS, extra_signals, measured_signals
+from demoforge_data.export.signals import extra_signals, measured_signals
 from demoforge_data.meta import Record
 from demoforge_data.take import Take
 from demoforge_data.video import Image
 
 Observation: TypeAlias = dict[str, NDArray[Any]]
-
-STATE = "observation.state"
-ACTION = "action"
-
-
-def extra_key(name: str) -> str:
-    return f"observation.{'environment_state' if name == OBJECTS else name}"
-
-
-def image_key(name: str) -> str:
-    return f"observation.images.{name}"
 
 
 class Interface(Record):

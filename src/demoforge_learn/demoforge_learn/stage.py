@@ -21,14 +21,13 @@ from demoforge_learn.interface import Interface, Observation, arm_values
 from demoforge_robot.chain import chain_in_scene
 from demoforge_robot.path_ik import PathIk, UnreachableError
 from demoforge_rollout.episode import Episode
+from demoforge_rollout.settling import SETTLED_S, at_rest
 from demoforge_sim.renderer import Renderer
 from demoforge_sim.scene import Scene
 from demoforge_sim.simulation import Simulation
 
 RECORDED_SIZE = Size(640, 360)
 """Where an interface does not say what its cameras' videos were."""
-_SETTLED_S = 0.5
-_AT_REST_M_S = 0.005
 _NOW = np.zeros(1)
 
 
@@ -68,14 +67,13 @@ class Stage(ExitStack):
         self._actions = {name: self._action(name, values) for name, values in commanded.items()}
         self.episode.run({name: row[None] for name, row in self._actions.items()})
         world = self.episode.world()
-        still = max(map(np.linalg.norm, world.velocities.values())) < _AT_REST_M_S
-        self._held = self._held + 1 if still and self.task.succeeded(world) else 0
+        self._held = self._held + 1 if at_rest(world) and self.task.succeeded(world) else 0
         self._now = self._read()
         return self._observe()
 
     def succeeded(self) -> bool:
         """The task's rule has held for a while, with every object at rest."""
-        return self._held >= _SETTLED_S * self.episode.rate_hz and not self.episode.diverged()
+        return self._held >= SETTLED_S * self.episode.rate_hz and not self.episode.diverged()
 
     def render(self, camera: str, size: Size) -> Image:
         if size not in self._renderers:

@@ -1,5 +1,6 @@
 """`demoforge evaluate`."""
 
+import os
 from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
@@ -44,20 +45,23 @@ def evaluate(
     json: options.Json = False,
 ) -> None:
     """Roll a policy out in new layouts, and report how often it succeeds."""
+    from demoforge_core.share import expand_home
     from demoforge_core.task import load_task
     from demoforge_core.workers import available_cores
     from demoforge_data.export.settings import load_settings
-    from demoforge_data.owner import clear_destination
+    from demoforge_data.owner import check_replaceable, clear_destination, refuse_overlap
     from demoforge_learn import evaluation
     from demoforge_learn.exports import interface_of_export
     from demoforge_learn.policies import open_policy
     from demoforge_sim.scene import build_scene
 
+    if like and config:
+        raise typer.BadParameter("Give --like or --config, not both.")
     candidate = open_policy(checkpoint, python)
     if candidate.interface and (like or config):
         raise typer.BadParameter(f"{checkpoint} says what it observes. Drop --like and --config.")
     if not (task := task or candidate.task):
-        raise DemoforgeError(f"{checkpoint} does not say what its task is. Name it: --task.")
+        raise DemoforgeError(f"{checkpoint} is not known to be of a built-in task. Give --task.")
     description = load_task(task)
     job = evaluation.EvaluationJob(
         candidate,
@@ -71,6 +75,11 @@ def evaluate(
     )
     job.stage().close()
     if out:
+        replaces = check_replaceable(out, force)
+        given = (expand_home(each) for each in (checkpoint, task, like, config) if each)
+        refuse_overlap(out, *(path for path in given if os.path.exists(path)))  # noqa: PTH110
+        if replaces:
+            job.try_one_step()
         clear_destination(out, force)
     workers = workers or max(min(available_cores(), episodes // 10), 1)
     with progress_bar() as bar:

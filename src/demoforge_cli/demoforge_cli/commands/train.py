@@ -42,7 +42,7 @@ def train(
     from demoforge_data.catalog import find_dataset, new_path
     from demoforge_data.checks import load_thresholds
     from demoforge_data.export.converting import choose_takes
-    from demoforge_data.owner import locked
+    from demoforge_data.owner import locked, refuse_overlap
     from demoforge_learn.baseline.checkpoint import DESCRIPTION, Checkpoint, Description
     from demoforge_learn.baseline.examples import Examples
 
@@ -52,6 +52,7 @@ def train(
         raise DemoforgeError("training needs PyTorch: pip install 'demoforge[train]'")
     found = find_dataset(dataset)
     out = out or new_path(found.metadata().task or "policy", _POLICIES)
+    refuse_overlap(out, found.path)
     earlier = Checkpoint.load(out) if resume and (out / DESCRIPTION).exists() else None
     if not earlier:
         _check_destination(out, force)
@@ -67,6 +68,7 @@ def train(
         examples = Examples.read(found, names, lambda: bar.advance(reading))
         description = Description(
             task=examples.task,
+            task_is_built_in=examples.task_is_built_in,
             dataset=found.path.resolve().name,
             takes=len(names),
             data_sha256=examples.sha256(),
@@ -75,6 +77,10 @@ def train(
             recipe=settings,
         )
         start = _resumed(out, earlier, description) or training.begin(description, examples)
+        if earlier and not training.can_resume(start, examples):
+            raise DemoforgeError(
+                f"{out}: its arrays do not fit its description. Begin again with --force."
+            )
         line = bar.add_task("training", total=settings.steps, completed=start.step)
 
         def show(step: int, loss: float) -> None:
@@ -85,8 +91,6 @@ def train(
         except KeyboardInterrupt:
             remark(plain(f"Interrupted. Go on with: --out {out} --resume"))
             raise
-    if start.step < settings.steps and not math.isfinite(loss):
-        raise DemoforgeError("the loss is not finite. Lower learning_rate in a --recipe.")
     if json:
         counts = {"takes": len(names), "rows": len(examples.inputs), "steps": settings.steps}
         print_json({"path": out} | counts | {"loss": loss if math.isfinite(loss) else None})
@@ -98,7 +102,11 @@ def _check_destination(out: Path, force: bool) -> None:
     """An earlier policy stays until the first checkpoint takes its place."""
     from demoforge_learn.baseline.checkpoint import DESCRIPTION
 
-    if out.exists() and not (out.is_dir() and not any(out.iterdir())):
+    try:
+        taken = out.exists() and not (out.is_dir() and not any(out.iterdir()))
+    except OSError as error:
+        raise DemoforgeError(f"{out}: cannot be a policy's folder ({error.strerror}).") from None
+    if taken:
         if not (out / DESCRIPTION).exists():
             raise DemoforgeError(f"{out} exists and is not a policy. Name a new folder.")
         if not force:

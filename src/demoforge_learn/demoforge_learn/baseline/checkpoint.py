@@ -1,6 +1,7 @@
 """A baseline policy on disk: JSON and plain arrays, so that loading it can run no code."""
 
 import zipfile
+import zlib
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -38,6 +39,8 @@ class Recipe(Config):
 class Description(Record):
     format_version: int = FORMAT_VERSION
     task: str
+    task_is_built_in: bool = True
+    """If not, its name does not find it: an edited copy may have kept a built-in one's."""
     dataset: str
     takes: int
     data_sha256: str
@@ -45,6 +48,10 @@ class Description(Record):
     """Those of the training takes, which an evaluation must not use."""
     interface: Interface
     recipe: Recipe
+
+
+def all_finite(arrays: Weights) -> bool:
+    return all(np.isfinite(values).all() for values in arrays.values())
 
 
 @dataclass(frozen=True)
@@ -67,7 +74,8 @@ class Checkpoint:
                     raise DemoforgeError(f"{path}: larger than the limit of 1 GiB.")
             with np.load(path, allow_pickle=False) as file:
                 arrays = dict(file)
-            int(arrays["step"])
+            if int(arrays["step"]) < 0 or not all_finite(arrays):
+                raise ValueError("a negative step, or numbers that are not finite")
         except OSError as error:
             raise DemoforgeError(f"{path}: {error.strerror or error}.") from None
         except (
@@ -76,6 +84,8 @@ class Checkpoint:
             TypeError,
             EOFError,
             MemoryError,
+            RuntimeError,
+            zlib.error,
             zipfile.BadZipFile,
         ) as error:
             raise DemoforgeError(f"{path}: not a checkpoint's arrays ({error}).") from None

@@ -8,14 +8,19 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from demoforge_core.errors import DemoforgeError
+from demoforge_core.config import parse
+from demoforge_core.errors import ConfigError, DemoforgeError
+from demoforge_core.share import built_in_configs
+from demoforge_core.task import TaskDescription, load_task
 from demoforge_data.dataset import Dataset
 from demoforge_data.export.episode import cut_episode
+from demoforge_data.export.lerobot.keys import STATE, extra_key
 from demoforge_data.export.plan import Plan
 from demoforge_data.export.settings import ExportSettings
 from demoforge_data.export.signals import OBJECTS, extra_signals
+from demoforge_data.take import Take
 from demoforge_learn.baseline.features import features
-from demoforge_learn.interface import STATE, Interface, extra_key
+from demoforge_learn.interface import Interface
 
 Floats = NDArray[np.float32]
 
@@ -24,6 +29,7 @@ Floats = NDArray[np.float32]
 class Examples:
     interface: Interface
     task: str
+    task_is_built_in: bool
     layout_seeds: tuple[int, ...]
     inputs: Floats
     origins: Floats
@@ -57,7 +63,8 @@ class Examples:
         lengths = [len(part[0]) for part in parts]
         last_rows = np.repeat(np.cumsum(lengths) - 1, lengths)
         used = tuple(sorted(seed for seed in seeds if seed is not None))
-        return cls(interface, first.meta.task, used, inputs, origins, actions, last_rows)
+        task = first.meta.task, _of_built_in_task(first)
+        return cls(interface, *task, used, inputs, origins, actions, last_rows)
 
     def sha256(self) -> str:
         return hashlib.sha256(self.actions.tobytes() + self.origins.tobytes()).hexdigest()
@@ -66,6 +73,20 @@ class Examples:
         """The actions from each row on. Past a take's end, its last is repeated."""
         ahead = np.minimum(rows[:, None] + np.arange(chunk), self.last_rows[rows, None])
         return np.asarray(self.actions[ahead] - self.origins[rows, None]).reshape(len(rows), -1)
+
+
+def _of_built_in_task(take: Take) -> bool:
+    """A take that does not hold its task is believed by the name."""
+    if take.meta.task not in built_in_configs("task"):
+        return False
+    if not take.sim:
+        return True
+    try:
+        own = parse(TaskDescription, take.sim.scene.task, take.meta.take_name)
+    except ConfigError:
+        return True
+    judged, built_in = {"objects", "layouts", "success"}, load_task(take.meta.task)
+    return own.model_dump_json(include=judged) == built_in.model_dump_json(include=judged)
 
 
 def origin(interface: Interface, state: NDArray[np.floating]) -> Floats:

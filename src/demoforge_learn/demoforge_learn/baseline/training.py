@@ -1,13 +1,14 @@
 """Fits the network to the examples. A resumed run ends with the weights of an unbroken one."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from pathlib import Path
 
 import numpy as np
 import torch
 
-from demoforge_learn.baseline.checkpoint import Checkpoint, Description, Recipe
+from demoforge_core.errors import DemoforgeError
+from demoforge_learn.baseline.checkpoint import Checkpoint, Description, Recipe, all_finite
 from demoforge_learn.baseline.examples import Examples
 from demoforge_learn.baseline.network import Weights, forward, initial_weights, layer_shapes
 
@@ -18,6 +19,7 @@ _MOMENTS = ("exp_avg", "exp_avg_sq")
 _MIN_INPUT_SCALE = 0.05
 _MIN_OUTPUT_SCALE = 0.003
 _SCALE_ROWS = 20_000
+_DIVERGED = "the loss is not finite. Lower learning_rate in a --recipe."
 
 
 def begin(description: Description, examples: Examples) -> Checkpoint:
@@ -33,6 +35,19 @@ def begin(description: Description, examples: Examples) -> Checkpoint:
     return Checkpoint(description, initial_weights(shapes, rng) | scales | {"step": np.array(0)})
 
 
+def can_resume(earlier: Checkpoint, examples: Examples) -> bool:
+    """Whether it has every array that its recipe needs, and the optimiser's."""
+    needed = {name: v.shape for name, v in begin(earlier.description, examples).arrays.items()}
+    for name in _learnt(needed) if earlier.step else ():
+        needed |= {f"{name}.{key}": needed[name] for key in _MOMENTS}
+    floats = all(v.dtype == np.float32 for name, v in earlier.arrays.items() if name != "step")
+    return floats and needed == {name: v.shape for name, v in earlier.arrays.items()}
+
+
+def _learnt(names: Iterable[str]) -> list[str]:
+    return [name for name in names if name.endswith((".weight", ".bias"))]
+
+
 def train(
     start: Checkpoint,
     examples: Examples,
@@ -43,7 +58,7 @@ def train(
     """Saves as it goes, and when interrupted. Returns the mean loss of its last steps."""
     torch.set_num_threads(threads)
     recipe, arrays = start.description.recipe, start.arrays
-    names = [name for name in arrays if name.endswith((".weight", ".bias"))]
+    names = _learnt(arrays)
     weights = {name: torch.tensor(arrays[name], requires_grad=True) for name in names}
     optimiser = torch.optim.AdamW(
         weights.values(), betas=(0.9, 0.99), weight_decay=recipe.weight_decay, fused=True
@@ -59,6 +74,8 @@ def train(
             state = optimiser.state[weights[name]]
             now |= {f"{name}.{key}": state[key].numpy() for key in _MOMENTS}
             step = int(state["step"])
+        if not all_finite(now):
+            raise DemoforgeError(_DIVERGED)
         Checkpoint(start.description, arrays | now | {"step": np.array(step)}).save(out)
 
     loss = math.nan
@@ -75,11 +92,15 @@ def train(
             optimiser.param_groups[0]["lr"] = _learning_rate(recipe, step)
             optimiser.step()
             loss = error.item() if math.isnan(loss) else 0.99 * loss + 0.01 * error.item()
+            if not math.isfinite(loss):
+                raise DemoforgeError(_DIVERGED)
             progress(step + 1, loss)
             if (step + 1) % _SAVE_EVERY == 0:
                 save()
-    finally:
+    except KeyboardInterrupt:
         save()
+        raise
+    save()
     return loss
 
 

@@ -15,7 +15,12 @@ from demoforge_learn.policies.lerobot import find_lerobot_folder, open_lerobot
 def open_policy(text: str, python: str | None = None) -> Candidate:
     """`python` is the one that has LeRobot, if this one does not."""
     path = expand_home(text)
-    if (folder := path.parent if path.is_file() else path).joinpath(DESCRIPTION).exists():
+    try:
+        folder = path.parent if path.is_file() else path
+        is_baseline = (folder / DESCRIPTION).exists()
+    except OSError as error:
+        raise DemoforgeError(f"{text}: {error.strerror}.") from None
+    if is_baseline:
         return _open_baseline(folder)
     if found := find_lerobot_folder(folder):
         return open_lerobot(found, python)
@@ -34,4 +39,5 @@ def _open_baseline(folder: Path) -> Candidate:
     except DemoforgeError as error:
         raise DemoforgeError(f"{folder}: {error}") from None
     said, load = checkpoint.description, partial(BaselinePolicy, checkpoint)
-    return Candidate(folder.resolve().name, load, said.interface, said.task, said.layout_seeds)
+    task = said.task if said.task_is_built_in else ""
+    return Candidate(folder.resolve().name, load, said.interface, task, said.layout_seeds)

@@ -7,7 +7,8 @@ from typing import Protocol
 from numpy.typing import ArrayLike
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_learn.interface import ACTION, Interface, Observation
+from demoforge_data.export.lerobot.keys import ACTION
+from demoforge_learn.interface import Interface, Observation
 
 
 class Policy(Protocol):

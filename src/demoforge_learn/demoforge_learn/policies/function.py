@@ -2,6 +2,7 @@
 
 import importlib
 import sys
+from contextlib import redirect_stdout
 from functools import partial
 from pathlib import Path
 from typing import Any
@@ -32,7 +33,8 @@ def _find(text: str, folder: Path) -> Any:
     if str(folder) not in sys.path:
         sys.path.append(str(folder))
     try:
-        found: Any = importlib.import_module(module)
+        with redirect_stdout(sys.stderr):
+            found: Any = importlib.import_module(module)
     except ImportError as error:
         raise DemoforgeError(f"{text}: {error}.") from None
     for name in attribute.split("."):

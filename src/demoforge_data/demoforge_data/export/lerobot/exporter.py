@@ -16,11 +16,10 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_core.poses import Array
 from demoforge_data.export.base import Exporter
 from demoforge_data.export.episode import Episode
-from demoforge_data.export.lerobot import files, statistics
+from demoforge_data.export.lerobot import files, keys, statistics
 from demoforge_data.export.lerobot.videos import CameraVideos
 from demoforge_data.export.plan import Plan
 from demoforge_data.export.provenance import Provenance
-from demoforge_data.export.signals import OBJECTS
 
 PROVENANCE = "meta/demoforge.json"
 
@@ -48,7 +47,7 @@ class LeRobotExporter(Exporter):
         self._cameras = {
             key: CameraVideos(path, key, view, definition.rate_hz, settings.video_file_mb)
             for name, view in plan.views.items()
-            for key in [f"observation.images.{name}"]
+            for key in [keys.image_key(name)]
         }
         self._open = stack.enter_context(ExitStack())
         self._open.callback(self._data.close)
@@ -166,11 +165,11 @@ class LeRobotExporter(Exporter):
 def _column_names(plan: Plan) -> dict[str, list[str]]:
     """By feature. LeRobot's own have none."""
     names = {
-        "action": plan.definition.action_names(),
-        "observation.state": plan.definition.state_names(),
+        keys.ACTION: plan.definition.action_names(),
+        keys.STATE: plan.definition.state_names(),
     }
     for name, columns in plan.extra.items():
-        key = f"observation.{'environment_state' if name == OBJECTS else name}"
+        key = keys.extra_key(name)
         if key in names:
             raise DemoforgeError(f"{key} is taken. Take {name!r} out of `extra`.")
         names[key] = list(columns)
