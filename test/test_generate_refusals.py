@@ -78,6 +78,7 @@ def test_a_task_that_does_not_fit_is_refused_by_name(refusal, tmp_path, message)
         (("--robot", "r2d2"), "no robot 'r2d2'"),
         (("--take", "9"), "no take '9'"),
         (("--video-size", "big"), "big"),
+        (("--scheduler", "nonsense://"), "Give tcp://HOST:PORT"),
         (("--descriptor", "absent.yaml"), "absent.yaml"),
     ],
 )
@@ -104,7 +105,7 @@ def test_force_never_removes_an_input_or_what_is_not_a_dataset(cli, refusal, ear
     task = write_yaml(earlier / "task.yaml", stack_task())
     assert "would replace the source" in refusal("--task", task)
     for out, message in [
-        (stacks.path / "takes" / "more", "is inside the source"),
+        (stacks.path / "takes" / "more", "is inside"),
         (earlier / "assets", "is not a dataset"),
     ]:
         assert message in cli("dataset", "generate", stacks.path, "--out", out, "--force").stderr

@@ -1,5 +1,6 @@
 """Runs numbered pieces of one job, here or on a cluster, and gives their results in order."""
 
+import logging
 import multiprocessing
 import os
 import pickle
@@ -109,6 +110,12 @@ def _connect(address: str) -> Any:
         import distributed
     except ImportError:
         raise DemoforgeError("--scheduler needs Dask: pip install 'demoforge[cluster]'") from None
+    try:
+        distributed.comm.get_address_host_port(address)
+    except ValueError as error:
+        raise DemoforgeError(f"--scheduler {address!r}: {error}. Give tcp://HOST:PORT.") from None
+    # It would log a traceback of each failure that we report.
+    logging.getLogger("distributed.client").setLevel(logging.CRITICAL)
     try:
         return distributed.Client(address, timeout=_CONNECT_S, set_as_default=False)
     except (OSError, ValueError) as error:

@@ -1,5 +1,6 @@
 """From what a user asks for, to a job that is known to start."""
 
+import os
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -97,7 +98,8 @@ def _usual(recipe: Recipe) -> Settings:
 
 def _keep_inputs(out: Path, origin: Dataset | Source, request: Request) -> None:
     given = (request.task, request.robot, request.descriptor, request.source_map)
-    files = [path for name in given if name and (path := expand_home(name)).is_file()]
+    paths = [expand_home(name) for name in given if name]
+    files = [path for path in paths if os.path.isfile(path)]  # noqa: PTH113 (pathlib may raise)
     try:
         refuse_overlap(out, origin.path, *files)
         inside = out.resolve().is_relative_to(origin.path.resolve())

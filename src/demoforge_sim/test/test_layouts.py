@@ -64,6 +64,6 @@ def test_objects_rest_where_they_were_drawn(task, simulation):
 
 def test_an_unknown_layout_lists_the_known_and_changes_nothing(simulation):
     simulation.step(8)
-    with pytest.raises(DemoforgeError, match=r"no layout 'wide'\. Layouts: narrow"):
-        simulation.reset("wide", 0, 0)
+    with pytest.raises(DemoforgeError, match=r"no layout 'huge'\. Layouts: narrow"):
+        simulation.reset("huge", 0, 0)
     assert simulation.tick == 8

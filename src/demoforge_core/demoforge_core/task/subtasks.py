@@ -95,7 +95,13 @@ class GenerationPolicy(Config):
     source_dataset_path: None = Field(default=None, exclude=True)
     generation_path: None = Field(default=None, exclude=True)
     task_name: None = Field(default=None, exclude=True)
-    use_navigation_controller: Literal[False] = Field(default=False, exclude=True)
+    use_navigation_controller: bool = Field(default=False, exclude=True)
+
+    @model_validator(mode="after")
+    def _stands_still(self) -> Self:
+        if self.use_navigation_controller:
+            raise ValueError("use_navigation_controller must be false: no robot here has wheels.")
+        return self
 
 
 class Descriptor(Config):
