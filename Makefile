@@ -4,6 +4,8 @@ VENV := .venv
 IN_WORKSPACE := source $(VENV)/bin/activate && source install/setup.bash &&
 
 export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
+# The tests start hundreds of processes, and each would compile all that it imports.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: setup torch demo test interop lint bench lock clean
 
@@ -19,7 +21,7 @@ demo: setup  ## Record three scripted takes over ROS, generate 36 more, and expo
 	$(IN_WORKSPACE) demoforge demo
 
 test: lint  ## Every check and every test
-	$(IN_WORKSPACE) pytest
+	$(IN_WORKSPACE) pytest -n 2 --dist loadgroup
 
 interop: setup  ## Load the exports in the real LeRobot and robomimic
 	$(IN_WORKSPACE) interop/run

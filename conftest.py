@@ -13,6 +13,30 @@ os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
+# These run against the clock: nodes, or an emulated device.
+_LIVE = {
+    *("controller_node", "demo", "gello", "gello_leader", "import_rig_bags", "install", "node"),
+    *("recorder", "scripted_operator", "session", "sim_bridge", "teleop", "teleop_keys"),
+    "upstream",
+}
+
+
+def _is_live(item):
+    return item.path.stem.removeprefix("test_") in _LIVE
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(config, items):
+    """With two workers, one takes the live tests in turn, and the other all the rest."""
+    for item in items if hasattr(config, "workerinput") else ():
+        item.add_marker(pytest.mark.xdist_group("live" if _is_live(item) else "rest"))
+
+
+def pytest_runtest_setup(item):
+    """The rest get the time that the live tests leave, and so cannot stall a node."""
+    if hasattr(item.config, "workerinput") and not _is_live(item):
+        os.setpriority(os.PRIO_PROCESS, 0, 19)
+
 
 def _private_folders(tmp_path_factory):
     folder = tmp_path_factory.mktemp("xdg")

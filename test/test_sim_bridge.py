@@ -205,7 +205,7 @@ def test_a_wrong_setting_ends_it_with_one_message(graph, monkeypatch):
     for name in ("DISPLAY", "WAYLAND_DISPLAY"):
         monkeypatch.delenv(name, raising=False)
     processes = {
-        "no layout 'wide'. Layouts: narrow.": graph.start("sim_bridge", layout="wide"),
+        "no layout 'huge'. Layouts: narrow, wide.": graph.start("sim_bridge", layout="huge"),
         "the viewer needs a display": graph.start("sim_bridge", viewer=True),
     }
     for message, process in processes.items():

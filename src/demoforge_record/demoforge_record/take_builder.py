@@ -12,7 +12,7 @@ from demoforge_data.owner import DatasetOwner
 from demoforge_data.video import Size
 from demoforge_record.bags.folders import BagFolders
 
-_NICENESS = 19
+_NICENESS = 10
 
 
 @dataclass(frozen=True)
