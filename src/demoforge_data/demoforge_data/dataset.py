@@ -14,7 +14,7 @@ from demoforge_data.confinement import UnreadableError, confined
 from demoforge_data.meta import TakeMeta, parse_versioned
 from demoforge_data.metadata import IN_PROGRESS, METADATA, Metadata, TakeSummary
 from demoforge_data.take import VECTORS, VIDEO, Take
-from demoforge_data.vectors import Stored, read_meta, read_stored
+from demoforge_data.vectors import Stored, layout, read_meta, read_stored
 
 _TAKES = "takes"
 
@@ -92,8 +92,10 @@ class Dataset:
         """With its annotation applied, as by `read`."""
         return self.annotation(name).describe(read_meta(self.take_file(name, VECTORS)))
 
-    def read(self, name: str) -> Take:
-        stored = read_stored(self.take_file(name, VECTORS), derived=False)
+    def read(self, name: str, lean: bool = False) -> Take:
+        """A `lean` one may lack `sim`, and the leader's and the controller's streams."""
+        skipped = (*layout.DERIVED, *(layout.INNER if lean else ()))
+        stored = read_stored(self.take_file(name, VECTORS), skipped)
         annotation = self.annotation(name)
         try:
             return annotation.apply(stored).take()

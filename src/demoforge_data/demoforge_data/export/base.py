@@ -15,6 +15,8 @@ class Exporter(ABC):
     suffix: ClassVar[str] = ""
     """Of its file. A folder has none."""
     usual_action: ClassVar[ActionSpace] = "joints"
+    lean: ClassVar[bool] = False
+    """Whether it can do with takes that are read lean."""
 
     def __init__(self, path: Path, plan: Plan, stack: ExitStack) -> None:
         """Whatever it keeps open goes on `stack`."""

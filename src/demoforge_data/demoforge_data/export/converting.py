@@ -61,7 +61,7 @@ def plan_export(
     dataset: Dataset, name: str, exporter: type[Exporter], settings: ExportSettings
 ) -> Plan:
     """Refuses settings that do not fit this take."""
-    take = dataset.read(name)
+    take = dataset.read(name, exporter.lean)
     with _naming(dataset, name):
         return Plan.of(take, _videos(dataset, name, take), settings, exporter.usual_action)
 
@@ -77,13 +77,13 @@ def convert(
 ) -> Provenance:
     """Validate the takes first. There must be at least one."""
     check_destination(out, dataset, exporter, force)
-    metadata, first = dataset.metadata(), dataset.read(names[0])
+    metadata, first = dataset.metadata(), dataset.read(names[0], exporter.lean)
     task = first.meta.task or metadata.task or metadata.name
     origins = []
     with replacing(out) as partial, ExitStack() as stack:
         writer = exporter(partial, plan, stack)
         for name in names:
-            take = dataset.read(name)
+            take = dataset.read(name, exporter.lean)
             with _naming(dataset, name):
                 videos = _videos(dataset, name, take)
                 plan.refuse_unlike(Plan.of(take, videos, plan.settings, exporter.usual_action))

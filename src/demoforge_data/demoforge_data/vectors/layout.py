@@ -151,6 +151,12 @@ STATE = Group(
     ctrl=Numbered("ctrl", 0),
 )
 
+INNER = (
+    STATE.name,
+    *(ARM_GROUPS[name].name for name in ("leader", "leader_filtered", "control", "servo_inputs")),
+)
+"""The workings of the rig and the simulator, which a policy never sees."""
+
 
 def frames_group(camera: str) -> Group[FrameStream]:
     return Group(camera + FRAMES, FrameStream, index="frame_idx", stamp=STAMP)

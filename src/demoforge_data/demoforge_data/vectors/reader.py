@@ -28,10 +28,10 @@ def read_meta(path: Path) -> TakeMeta:
 
 
 @uninterrupted()
-def read_stored(path: Path, derived: bool = True) -> Stored:
-    """Without the `derived` groups, which no stream comes from, there is a quarter less to read."""
+def read_stored(path: Path, skipped: tuple[str, ...] = ()) -> Stored:
+    """Reading costs by the column, so it pays to name the groups that are not needed."""
     with open_hdf5(path) as file:
-        return _stored(file, path, () if derived else layout.DERIVED)
+        return _stored(file, path, skipped)
 
 
 def read_vectors(path: Path) -> Take:

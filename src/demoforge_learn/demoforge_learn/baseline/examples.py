@@ -46,7 +46,7 @@ class Examples:
         plan, seeds = None, set()
         parts: list[tuple[Floats, Floats, Floats]] = []
         for name in names:
-            take = dataset.read(name)
+            take = dataset.read(name, lean=True)
             try:
                 own = Plan.of(take, {}, settings, "joints")
                 (plan := plan or own).refuse_unlike(own)

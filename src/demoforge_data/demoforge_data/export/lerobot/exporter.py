@@ -37,6 +37,8 @@ _TASKS_FOR_PANDAS = {
 
 
 class LeRobotExporter(Exporter):
+    lean = True
+
     def __init__(self, path: Path, plan: Plan, stack: ExitStack) -> None:
         super().__init__(path, plan, stack)
         path.mkdir()
