@@ -44,18 +44,20 @@ def pictures(
     subject: Subject, frames: FrameStream, glimpses: Iterable[Glimpse], stream: str
 ) -> Iterator[Issue]:
     limits, times = subject.limits, dict(zip(frames.index, frames.t, strict=True))
-    seen: list[tuple[float, bool, float]] = []
+    # Each glimpse's time, and since when its picture has stood, or None if it is black.
+    seen: list[tuple[float, float | None]] = []
     held, held_since_s = None, 0.0
     for number, picture in glimpses:
         if (time_s := times.get(number)) is not None:
             if held is None or np.abs(picture - held).max() > _CODEC_NOISE:
                 held, held_since_s = picture, float(time_s)
-            seen.append((float(time_s), bool(picture.max() <= limits.black_level), held_since_s))
+            black = picture.max() <= limits.black_level
+            seen.append((float(time_s), None if black else held_since_s))
 
-    for black, group in groupby(seen, key=lambda each: (each[1], each[1] or each[2])):
-        run = [time_s for time_s, _, _ in group]
+    for since_s, group in groupby(seen, key=lambda each: each[1]):
+        run = [time_s for time_s, _ in group]
         start_s, length_s, whole = run[0], run[-1] - run[0], len(run) == len(seen)
-        if black[0]:
+        if since_s is None:
             if length_s >= limits.max_black_s or whole:
                 yield Issue(
                     f"it is black for {length_s:.1f} s", stream, start_s, check="black_video"
