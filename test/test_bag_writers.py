@@ -137,11 +137,13 @@ def test_a_bag_that_did_not_fit_never_passes_for_complete(writer, tmp_path):
 
 def test_flushed_messages_are_on_disk_before_the_bag_is_closed(tmp_path):
     bag = find_writer("mcap")(tmp_path / "bag")
-    bag.write(messages())
+    # Made once: CDR's padding holds whatever was in memory.
+    content = list(messages())
+    bag.write(content)
     bag.flush()
     with (tmp_path / "bag/bag_0.mcap").open("rb") as file:
         records = NonSeekingReader(file).iter_messages(log_time_order=False)
-        assert [next(records)[2].data for _ in range(COUNT + 1)] == [m[2] for m in messages()]
+        assert [next(records)[2].data for _ in range(COUNT + 1)] == [m[2] for m in content]
     bag.abandon()
 
 
