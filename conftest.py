@@ -17,7 +17,7 @@ settings.load_profile("seeded")
 _LIVE = {
     *("controller_node", "demo", "gello", "gello_leader", "import_rig_bags", "install", "node"),
     *("recorder", "scripted_operator", "session", "sim_bridge", "teleop", "teleop_keys"),
-    "upstream",
+    *("crashes", "leader_commands", "real_arm", "upstream"),
 }
 
 

@@ -9,7 +9,7 @@ import numpy as np
 import psutil
 
 from demoforge_data.dataset import Dataset
-from demoforge_leader.calibration import load_calibration
+from demoforge_leader.dialects import load_calibration
 from demoforge_leader.emulator import EmulatedGello
 from demoforge_record.bags.reader import read_bag
 from demoforge_ros import topics

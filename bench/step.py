@@ -6,7 +6,8 @@ import mink
 import numpy as np
 
 from demoforge_control.config import load_controller_config
-from demoforge_control.eef_delta import EefDeltaController, Inputs
+from demoforge_control.controller import Controller
+from demoforge_control.tick import Inputs
 from demoforge_core.samples import NS, JointSample, Mode, Request
 from demoforge_core.task import load_task
 from demoforge_robot.chain import measure_chain
@@ -19,7 +20,7 @@ ROUNDS, TICKS_A_ROUND = 50, 200
 
 def controller_ticks(arm):
     """Yields each engaged tick's duration and target. The follower tracks perfectly."""
-    controller = EefDeltaController(measure_chain(arm), load_controller_config())
+    controller = Controller(measure_chain(arm), load_controller_config())
     home = joints = np.array(arm.home)
     for tick in range(TICKS_AT_REST + 1 + ROUNDS * TICKS_A_ROUND):
         stamp_ns, moving_s = round((1 + tick * PERIOD_S) * NS), (tick - TICKS_AT_REST) * PERIOD_S

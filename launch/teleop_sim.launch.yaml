@@ -1,12 +1,8 @@
 # Teleoperate the simulated robot with a GELLO, and record takes.
-#
-# Any node's exit ends the launch. Without one of them, the operator would go on demonstrating
-# into nothing; and stopping is safe, since the recorder keeps an open take.
 launch:
-  - arg:
-      name: task
-      default: carrot_in_pot
-      description: A built-in task's name, or a task file.
+  - include:
+      file: $(find-pkg-share demoforge_bringup)/launch/parts/session.launch.yaml
+
   - arg:
       name: layout
       default: ""
@@ -15,18 +11,6 @@ launch:
       name: seed
       default: "-1"
       description: Seeds the layouts. -1 picks a seed at random.
-  - arg:
-      name: leader
-      default: gello_ur
-      description: A built-in leader's name, or a leader file.
-  - arg:
-      name: port
-      default: ""
-      description: The GELLO's serial port. Empty leaves the choice to the leader.
-  - arg:
-      name: controller
-      default: eef_delta
-      description: A built-in controller's name, or a controller file.
   - arg:
       name: servo
       default: feed_forward
@@ -40,122 +24,17 @@ launch:
       name: preview_hz
       default: "5.0"
       description: The rate of the cameras' JPEG previews.
-  - arg:
-      name: out
-      default: ""
-      description: The dataset's folder. Empty means a new one under ./datasets.
-  - arg:
-      name: writer
-      default: mcap
-      description: The library that writes the bags.
-      choice: [{value: mcap}, {value: rosbag2}]
-  - arg:
-      name: video
-      default: "true"
-      description: Whether to render each take's videos.
-  - arg:
-      name: video_size
-      default: 1280x720
-      description: The videos' width and height in pixels.
-  - arg:
-      name: operator
-      default: ""
-      description: Who is demonstrating. Stored with each take.
-  - arg:
-      name: instruction
-      default: ""
-      description: Stored with each take. Empty means the task's own.
-  - arg:
-      name: notes
-      default: ""
-      description: Any text. Stored with each take.
-  - arg:
-      name: keys
-      default: "true"
-      description: Whether to read single keys from this terminal.
-  - arg:
-      name: keymap
-      default: keyboard
-      description: A built-in keymap's name, or a keymap file.
-  - arg:
-      name: use_sim_time
-      default: "false"
-      description: Given to every node.
 
-  # Each parameter names its type. Otherwise `notes:=007` would arrive as a number.
   - node:
       pkg: demoforge_sim
       exec: sim_bridge
       output: screen
       on_exit: shutdown
       param:
-        - &task {name: task, value: $(var task), type: str}
+        - {name: task, value: $(var task), type: str}
         - {name: layout, value: $(var layout), type: str}
         - {name: seed, value: $(var seed), type: int}
         - {name: servo, value: $(var servo), type: str}
         - {name: viewer, value: $(var viewer), type: bool}
         - {name: preview_hz, value: $(var preview_hz), type: float}
-        - &use_sim_time {name: use_sim_time, value: $(var use_sim_time), type: bool}
-
-  - node:
-      pkg: demoforge_leader
-      exec: gello_leader
-      output: screen
-      on_exit: shutdown
-      param:
-        - *task
-        - {name: config, value: $(var leader), type: str}
-        - {name: port, value: $(var port), type: str}
-        - *use_sim_time
-
-  - node:
-      pkg: demoforge_control
-      exec: eef_delta_controller
-      output: screen
-      on_exit: shutdown
-      param:
-        - *task
-        - {name: config, value: $(var controller), type: str}
-        - *use_sim_time
-
-  - node:
-      pkg: demoforge_record
-      exec: recorder
-      output: screen
-      on_exit: shutdown
-      # Time to close an open bag on a slow disk.
-      sigterm_timeout: 60.0
-      sigkill_timeout: 60.0
-      param:
-        - *task
-        - {name: writer, value: $(var writer), type: str}
-        - {name: operator, value: $(var operator), type: str}
-        - {name: instruction, value: $(var instruction), type: str}
-        - {name: notes, value: $(var notes), type: str}
-        - *use_sim_time
-
-  - node:
-      pkg: demoforge_record
-      exec: metadata_writer
-      output: screen
-      on_exit: shutdown
-      # It renders its last takes after SIGINT, however long that is. A second Ctrl-C hurries it.
-      sigterm_timeout: 86400.0
-      sigkill_timeout: 86400.0
-      param:
-        - *task
-        - {name: out, value: $(var out), type: str}
-        - {name: video, value: $(var video), type: bool}
-        - {name: video_size, value: $(var video_size), type: str}
-        - *use_sim_time
-
-  - node:
-      if: $(var keys)
-      pkg: demoforge_leader
-      exec: teleop_keys
-      output: screen
-      on_exit: shutdown
-      param:
-        - *task
-        - {name: keymap, value: $(var keymap), type: str}
-        - *use_sim_time
+        - {name: use_sim_time, value: $(var use_sim_time), type: bool}

@@ -17,7 +17,7 @@ from demoforge_core.share import install_prefixes
 from demoforge_ros import topics
 from demoforge_ros.qos import message_class, qos_profile
 
-PATIENCE_S = 90
+PATIENCE_S = float(os.environ.get("TEST_PATIENCE_S", 90))
 _numbers = itertools.count()
 
 
@@ -43,10 +43,13 @@ class Process:
     def wait(self):
         return self.popen.wait(PATIENCE_S)
 
-    def stop(self, number=signal.SIGINT):
-        """Signal the whole group, as a terminal does, and return the exit status."""
+    def interrupt(self, number=signal.SIGINT):
+        """Signal the whole group, as a terminal does."""
         if self.popen.poll() is None:
             os.killpg(self.popen.pid, number)
+
+    def stop(self, number=signal.SIGINT):
+        self.interrupt(number)
         try:
             return self.wait()
         except subprocess.TimeoutExpired:
@@ -73,8 +76,10 @@ class Graph:
         return self
 
     def __exit__(self, *_):
-        for process in reversed(self.processes):
-            process.stop()
+        for process in self.processes:
+            process.interrupt()
+        for process in self.processes:
+            process.stop(0)
         self._executor.shutdown()
         self.probe.destroy_node()
         self._context.shutdown()
@@ -90,7 +95,8 @@ class Graph:
         values.setdefault("use_sim_time", False)
         file.write_text(yaml.safe_dump({"/**": {"ros__parameters": values}}))
         arguments = ["--ros-args", "-r", f"__ns:={self.namespace}", "--params-file", file]
-        return self.run(find_executable(executable), *arguments)
+        program = executable if isinstance(executable, list) else [find_executable(executable)]
+        return self.run(*program, *arguments)
 
     def listen(self, topic):
         """A list that fills with the topic's messages while the graph waits."""
@@ -118,10 +124,35 @@ class Graph:
             self._executor.spin_once(timeout_sec=0.01)
         return value
 
-    def request(self, service, kind, request):
+    def retry(self, attempt, what):
+        """As `until`, for an attempt that costs a node some work."""
+        due_s = 0
+
+        def paced():
+            nonlocal due_s
+            if time.monotonic() < due_s:
+                return None
+            outcome, due_s = attempt(), time.monotonic() + 0.05
+            return outcome
+
+        return self.until(paced, what)
+
+    def press(self, service, value=None):
+        """Call it again and again until it agrees, and return its reply."""
+
+        def accepted():
+            reply = self.call(service, value)
+            return reply.success and reply.message
+
+        return self.retry(accepted, service)
+
+    def client(self, service, kind):
         if service not in self._clients:
             self._clients[service] = self.probe.create_client(kind, service)
-        client = self._clients[service]
+        return self._clients[service]
+
+    def request(self, service, kind, request):
+        client = self.client(service, kind)
         self.until(client.service_is_ready, service)
         future = client.call_async(request)
         self.until(future.done, f"a reply from {service}")

@@ -10,7 +10,7 @@ from rcl_interfaces.srv import DescribeParameters, SetParameters
 from rclpy.parameter import Parameter
 from std_msgs.msg import Bool
 
-from demoforge_control.config import EefDeltaConfig
+from demoforge_control.config import ControllerConfig
 from demoforge_core.robot import load_robot
 from demoforge_core.samples import JointSample, Mode
 from demoforge_ros import decode, encode, topics
@@ -104,7 +104,7 @@ def test_alone_it_names_each_missing_peer_and_describes_its_parameters(graph):
         "task",
         "arm",
         "config",
-        *EefDeltaConfig.model_fields.keys() - {"keep_out", "align_rpy"},
+        *ControllerConfig.model_fields.keys() - {"keep_out", "align_rpy"},
     ]
     request = DescribeParameters.Request(names=names)
     described = graph.request(f"{NODE}/describe_parameters", DescribeParameters, request)

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from demoforge_data.dataset import Dataset
-from demoforge_leader.calibration import load_calibration
+from demoforge_leader.dialects import load_calibration
 from graph import Process, find_executable
 
 

@@ -9,8 +9,8 @@ import yaml
 from serial.tools import list_ports
 from serial.tools.list_ports_common import ListPortInfo
 
-from demoforge_cli.doctor import ports
 from demoforge_core.settings import settings_file
+from demoforge_leader import ports
 
 
 @pytest.fixture

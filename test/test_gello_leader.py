@@ -9,8 +9,9 @@ import pytest
 import yaml
 
 from demoforge_core.documents import LeaderDocument
+from demoforge_core.share import find_config
 from demoforge_core.task import load_task
-from demoforge_leader.calibration import load_calibration
+from demoforge_leader.dialects import load_calibration
 from demoforge_leader.emulator import EmulatedGello
 from demoforge_ros import decode, encode, topics
 from demoforge_ros.qos import message_class
@@ -68,6 +69,26 @@ def test_it_publishes_only_what_it_reads_and_outlasts_every_fault(graph, tmp_pat
     assert process.stop(signal.SIGTERM) == 0
     assert "servo 3 is silent" in process.output
     assert "Traceback" not in process.output
+
+
+def test_two_leaders_work_at_once_from_one_file(graph, tmp_path):
+    arm = yaml.safe_load(find_config("robot", "ur7e").read_text())["arms"]["arm"]
+    robot = {"name": "pair", "arms": {"left": arm, "right": arm}}
+    (tmp_path / "t.yaml").write_text(
+        yaml.safe_dump({"name": "t", "instruction": "Fold", "robot": robot})
+    )
+    block = {"num_arm_joints": 6, "joint_signs": [1] * 6, "assembly_offsets": [0] * 6}
+    blocks = {side.upper(): block | {"com_port": str(tmp_path / side)} for side in robot["arms"]}
+    (tmp_path / "duo.yaml").write_text(yaml.safe_dump(blocks))
+    leader = load_calibration(tmp_path / "duo.yaml", "left")
+    with (
+        EmulatedGello(leader, POSE, tmp_path / "left"),
+        EmulatedGello(leader, -POSE, tmp_path / "right"),
+    ):
+        for side in robot["arms"]:
+            graph.start("gello_leader", task="t.yaml", config="duo.yaml", arm=side)
+        for side, pose in (("left", POSE), ("right", -POSE)):
+            wait_for_pose(graph, graph.listen(topics.LEADER.of(side)), pose)
 
 
 def test_it_waits_for_simulated_time_and_stamps_with_it(graph):

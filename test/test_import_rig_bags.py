@@ -13,7 +13,7 @@ import yaml
 from bag_files import make, store, write_serialised
 from demoforge_data.dataset import Dataset
 from demoforge_data.video import read_frames
-from demoforge_leader.calibration import load_calibration
+from demoforge_leader.dialects import load_calibration
 from demoforge_leader.emulator import EmulatedGello
 from demoforge_record.sources import open_bag
 from demoforge_ros import decode, topics
@@ -165,7 +165,7 @@ def test_samples_that_never_came_are_a_problem(session, tmp_path):
     late = store().serialize_cdr(make("std_msgs/String", data=json.dumps(stop)), STRING)
     heard = [e for n, e in enumerate(session.heard) if e[0] != "/take/events" or n == start]
     bag = write_serialised(tmp_path / "b", [*heard, ("/take/events", STRING, heard[-1][2], late)])
-    assert "lacks the take's last" in open_bag(bag).read(session.kept).meta.problems[-1]
+    assert "lack the take's last" in open_bag(bag).read(session.kept).meta.problems[-1]
 
 
 def test_takes_from_before_the_bag_began_are_left_out(session, tmp_path):

@@ -97,7 +97,7 @@ def needed_to_run(package):
     types = {text.split("/")[0] for text in texts if re.fullmatch(r"\w+/msg/\w+", text)}
     launched = {
         action["node"]["pkg"]
-        for file in folder.glob("launch/*.yaml")
+        for file in (folder / "launch").rglob("*.yaml")
         for action in yaml.safe_load(file.read_text())["launch"]
         if "node" in action
     }

@@ -29,9 +29,9 @@ class Stream:
         self.sent = 0
         self._graph, self._topic = graph, topic
         self._publisher = graph.publisher(topic)
-        self.timer = graph.probe.create_timer(0.004, self._send)
+        self.timer = graph.probe.create_timer(0.004, self.publish)
 
-    def _send(self):
+    def publish(self):
         self._publisher.publish(message_class(self._topic)(position=[float(self.sent)]))
         self.sent += 1
 
@@ -74,7 +74,9 @@ def salvage(graph, bag):
 
 
 def parsed(events):
-    return [TakeEvent.from_json(text, "an event") for text in events]
+    """Without the problems, which a busy machine may add by holding up the test's streams."""
+    found = (TakeEvent.from_json(text, "an event") for text in events)
+    return [event for event in found if event.event != "problem"]
 
 
 def ready_recorder(graph, dataset, **parameters):
@@ -107,7 +109,7 @@ def test_takes_back_to_back_miss_no_message(graph, tmp_path, writer):
         streams[0].send(200)
         takes.append((name, first, [stream.sent for stream in streams]))
         succeed(graph, topics.STOP, keep)
-    graph.until(lambda: len(folders.finished()) == 2 and len(published) == 4, "two bags")
+    graph.until(lambda: len(parsed(m.data for m in published)) == 4, "the events")
 
     events = parsed(message.data for message in published)
     for bag, (name, first, end) in zip(folders.finished(), takes, strict=True):
@@ -179,7 +181,7 @@ def test_a_take_is_discarded_restored_and_rejected(graph, tmp_path):
     assert name in succeed(graph, topics.UNDO_DISCARD)
     assert name in succeed(graph, topics.REJECT_PREVIOUS)
     assert "already rejected" in refusal(graph, topics.REJECT_PREVIOUS)
-    graph.until(lambda: folders.finished() and len(published) == 4, "the bag and its events")
+    graph.until(lambda: folders.finished() and len(parsed(m.data for m in published)) == 4)
     events = [(event.event, event.take) for event in parsed(m.data for m in published)]
     assert events == [(event, name) for event in ("start", "discard", "restore", "reject")]
 
@@ -214,6 +216,28 @@ def test_a_disk_that_fills_ends_the_take_and_keeps_what_was_written(graph, tmp_p
     assert "stays in bags/open" in refusal(graph, topics.START)
     assert set(range(first, end)) <= set(salvage(graph, bag))
     assert "Traceback" not in process.output
+
+
+def test_a_silent_node_is_named_and_an_overflow_is_counted_to_the_message(graph, tmp_path):
+    process, (joints, command) = ready_recorder(graph, tmp_path, low_space_mb=1e12)
+    wait_for(graph, "ready; low space")
+    bag = tmp_path / "bags" / succeed(graph, topics.START)
+    command.timer.cancel()
+    wait_for(graph, "the controller went silent (arm/command)")
+    process.popen.send_signal(signal.SIGSTOP)
+    for _ in range(3000):
+        joints.publish()
+    process.popen.send_signal(signal.SIGCONT)
+    joints.send(50)
+    wait_for(graph, "messages were lost")
+    succeed(graph, topics.STOP, True)
+
+    topic = f"{graph.namespace}/{JOINT_STATES.name}"
+    numbers = [int(found.message.position[0]) for found in read_bag(bag, {topic})]
+    events = [TakeEvent.from_json(text, "") for text in texts(graph, bag, topics.TAKE_EVENTS)]
+    missing = numbers[-1] - numbers[0] + 1 - len(numbers)
+    assert sum(event.lost.get(topic, 0) for event in events) == missing > 0
+    assert any("went silent" in text for event in events for text in event.problems)
 
 
 def test_an_unknown_writer_is_refused_at_start_up(graph):

@@ -12,7 +12,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_data.checks import validate
 from demoforge_data.dataset import Dataset
 from demoforge_data.owner import DatasetOwner
-from demoforge_leader.calibration import load_calibration
+from demoforge_leader.dialects import load_calibration
 from demoforge_leader.emulator import EmulatedGello
 from demoforge_record.bags.folders import BagFolders
 from demoforge_ros import topics
@@ -28,13 +28,7 @@ class Session:
         self.states = graph.listen(topics.JOINT_STATES.of("arm"))
 
     def press(self, service, value=None):
-        """Again and again until it is accepted."""
-
-        def accepted():
-            reply = self.graph.call(service.format("arm"), value)
-            return reply.success and reply.message
-
-        return self.graph.until(accepted, service)
+        return self.graph.press(service.format("arm"), value)
 
     def start(self):
         take = self.press(topics.START)

@@ -15,7 +15,7 @@ from std_srvs.srv import Trigger
 from demoforge_core.documents import TakeEvent
 from demoforge_core.samples import JointSample
 from demoforge_core.task import load_task
-from demoforge_leader.calibration import load_calibration
+from demoforge_leader.dialects import load_calibration
 from demoforge_leader.emulator import EmulatedGello
 from demoforge_leader.keys.keymap import ACTIONS, load_keymap
 from demoforge_ros import encode, topics

@@ -3,6 +3,8 @@ keys:
   e: engage
   escape: disengage
   l: reclutch
+  g: home
+  m: run_policy
   r: reset
   enter: toggle_take
   s: start

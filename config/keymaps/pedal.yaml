@@ -6,6 +6,8 @@ keys:
 
   escape: disengage
   l: reclutch
+  g: home
+  m: run_policy
   x: reject
   d: discard
   u: undo_discard

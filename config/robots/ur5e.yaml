@@ -11,6 +11,7 @@ arms:
       - wrist_2_joint
       - wrist_3_joint
     home: [-3.302, -1.563, 1.607, -1.523, -1.615, -3.118]
+    calibration_pose: [0, -1.5708, 1.5708, -1.5708, -1.5708, 0]
     flange_site: attachment_site
     tool: [0, 0, 0.156]  # between the fingertips
     ik_weights: [2, 2, 1.5, 1, 1, 0.5]

@@ -12,6 +12,7 @@ arms:
       - wrist_2_joint
       - wrist_3_joint
     home: [-3.302, -1.563, 1.607, -1.523, -1.615, -3.118]
+    calibration_pose: [0, -1.5708, 1.5708, -1.5708, -1.5708, 0]
     flange_site: attachment_site
     tool: [0, 0, 0.174]
     body_positions:

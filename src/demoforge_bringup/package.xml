@@ -8,6 +8,7 @@
 
   <exec_depend>demoforge_control</exec_depend>
   <exec_depend>demoforge_leader</exec_depend>
+  <exec_depend>demoforge_learn</exec_depend>
   <exec_depend>demoforge_record</exec_depend>
   <exec_depend>demoforge_rollout</exec_depend>
   <exec_depend>demoforge_sim</exec_depend>

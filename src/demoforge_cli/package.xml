@@ -10,15 +10,17 @@
   <exec_depend>demoforge_core</exec_depend>
   <exec_depend>demoforge_data</exec_depend>
   <exec_depend>demoforge_generate</exec_depend>
+  <exec_depend>demoforge_leader</exec_depend>
   <exec_depend>demoforge_learn</exec_depend>
   <exec_depend>demoforge_record</exec_depend>
+  <exec_depend>demoforge_robot</exec_depend>
   <exec_depend>demoforge_rollout</exec_depend>
   <exec_depend>demoforge_ros</exec_depend>
   <exec_depend>demoforge_sim</exec_depend>
   <exec_depend>python3-mujoco-pip</exec_depend>
+  <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-rich</exec_depend>
-  <exec_depend>python3-serial</exec_depend>
   <exec_depend>python3-typer</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
 

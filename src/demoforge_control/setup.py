@@ -11,6 +11,7 @@ setup(
     extras_require={"test": ["pytest"]},
     entry_points={
         "console_scripts": [
+            "arm_bridge = demoforge_control.nodes.arm_bridge:main",
             "eef_delta_controller = demoforge_control.nodes.eef_delta_controller:main",
         ]
     },

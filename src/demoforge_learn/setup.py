@@ -9,4 +9,5 @@ setup(
         ("share/demoforge_learn", ["package.xml"]),
     ],
     extras_require={"test": ["pytest"]},
+    entry_points={"console_scripts": ["policy_runner = demoforge_learn.nodes.policy_runner:main"]},
 )

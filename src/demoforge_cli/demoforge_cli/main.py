@@ -20,8 +20,11 @@ from demoforge_cli.commands import (
     generate,
     importing,
     launch,
+    leader,
     mark,
     merge,
+    prune,
+    recover,
     replay,
     report,
     runs,
@@ -69,6 +72,8 @@ _dataset.command(cls=long_command())(stats.stats)
 _dataset.command(cls=long_command())(report.report)
 _dataset.command()(mark.mark)
 _dataset.command(cls=long_command())(merge.merge)
+_dataset.command(cls=long_command())(recover.recover)
+_dataset.command()(prune.prune)
 _dataset.command("import", cls=long_command())(importing.import_)
 _dataset.command(cls=long_command())(convert.convert)
 _dataset.command(cls=long_command())(annotate.annotate)
@@ -76,6 +81,12 @@ _dataset.command(cls=long_command(experiment.generate))(generate.generate)
 _dataset.command(context_settings=PASS_THROUGH)(download.download)
 _dataset.command(cls=long_command())(upload.upload)
 app.add_typer(_dataset, name="dataset")
+
+_leader = _group("Find, calibrate and try a leader arm.")
+_leader.command()(leader.scan)
+_leader.command()(leader.calibrate)
+_leader.command()(leader.show)
+app.add_typer(_leader, name="leader")
 
 _task = _group("List tasks, and check your own.")
 _task.command("list")(tasks.list_)

@@ -26,6 +26,8 @@ class GuardConfig(Config):
     """A leader, follower or deadman that is silent for this long has failed."""
     max_following_error_rad: PositiveFloat = 0.35
     """An arm this far from its command is blocked or was moved, and the controller lets go."""
+    max_resting_error_rad: PositiveFloat | None = None
+    """A held arm that is this far from its command was moved, and the command moves to it."""
     deadman: bool = False
     """Whether <arm>/deadman must keep saying true for the arm to move."""
     gripper_mode: Literal["continuous", "latched"] = "continuous"
@@ -39,9 +41,17 @@ class GuardConfig(Config):
         return 1 / self.rate_hz
 
 
-class EefDeltaConfig(GuardConfig):
+class ControllerConfig(GuardConfig):
+    mode: Literal["eef_delta", "joint", "joint_delta"] = "eef_delta"
+    """eef_delta repeats the tool's motion, joint_delta each joint's, and joint mirrors them."""
     pos_scale: float = Field(default=1.0, ge=0.05, le=2)
-    """Follower distance for each unit of leader distance. A change waits for the next anchor."""
+    """Follower motion for each unit of the leader's. A change waits for the next anchor."""
+    max_gap_rad: float = Field(default=0.5, gt=0, le=math.pi)
+    """In joint mode, how far any of the leader's joints may be from the arm's when engaging."""
+    slow_speed: PositiveFloat = 0.2
+    """In rad/s: of the approach in joint mode, and of going home."""
+    home: tuple[float, ...] | None = None
+    """By default, the robot's."""
     align_rpy: Vector = (0.0, 0.0, 0.0)
     """Turns directions in the leader's base frame into the follower's."""
     v_max: PositiveFloat = 0.16
@@ -83,5 +93,5 @@ class EefDeltaConfig(GuardConfig):
         return self
 
 
-def load_controller_config(name: str | Path = "eef_delta") -> EefDeltaConfig:
-    return load_config(EefDeltaConfig, "controller", name)
+def load_controller_config(name: str | Path = "eef_delta") -> ControllerConfig:
+    return load_config(ControllerConfig, "controller", name)

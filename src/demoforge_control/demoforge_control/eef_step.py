@@ -1,11 +1,11 @@
 """One tick's move of the tool toward a target, within every limit."""
 
 import math
-from dataclasses import dataclass
 
-from demoforge_control.config import EefDeltaConfig
+from demoforge_control.config import ControllerConfig
 from demoforge_control.guard import largest
-from demoforge_control.keep_out import is_inside, push_out
+from demoforge_control.keep_out import push_out
+from demoforge_control.limits import Limits, Step
 from demoforge_core.poses import Array, Pose, make_pose, rotation_matrix, rotation_vector
 from demoforge_robot.analytic_ik import AnalyticIk
 from demoforge_robot.kinematics import Kinematics, Posture
@@ -20,24 +20,12 @@ _BUDGET_AIM = 0.9
 _MAX_SOLVES = 12
 
 
-@dataclass(frozen=True, slots=True)
-class Step:
-    posture: Posture
-    """Where to go. After a rejection, where the command already is."""
-    gamma: float = 1.0
-    """The share of the top speed that the nearness of a singularity leaves."""
-    ls_scale: float = 1.0
-    """The share of the move that the line search kept."""
-    rejection: str = ""
-
-
 class EefStepper:
-    def __init__(self, kinematics: Kinematics, ik: AnalyticIk, config: EefDeltaConfig) -> None:
+    def __init__(self, kinematics: Kinematics, ik: AnalyticIk, config: ControllerConfig) -> None:
         self._kinematics = kinematics
         self._ik = ik
         self._config = config
-        margin = config.joint_margin_rad
-        self._limits = [(low + margin, high - margin) for low, high in kinematics.chain.limits]
+        self._limits = Limits(kinematics, config)
 
     def step(self, now: Posture, target: Pose, anchor: Pose, budget_rad: float) -> Step:
         config = self._config
@@ -58,7 +46,7 @@ class EefStepper:
         step = self._search(now, shift, turn, ticks_away, 1.0, budget_rad)
         if gamma < 1 and step.posture.sigma_min <= now.sigma_min:
             step = self._search(now, shift, turn, ticks_away, gamma, budget_rad)
-        if rejection := step.rejection or self._forbidden(now, step.posture, anchor):
+        if rejection := step.rejection or self._limits.forbidden(now, step.posture, anchor):
             return Step(now, step.gamma, 0.0, rejection)
         return step
 
@@ -91,16 +79,3 @@ class EefStepper:
             else:
                 return Step(now, gamma, 0.0, "no_ik: the target is out of reach")
         return Step(now, gamma, 0.0, "step_cap: no small step on this branch leads there")
-
-    def _forbidden(self, now: Posture, new: Posture, anchor: Pose) -> str:
-        """An arm that is beyond a joint's margin may still move back."""
-        moves = zip(now.joints.tolist(), new.joints.tolist(), self._limits, strict=True)
-        for index, (before, after, (low, high)) in enumerate(moves):
-            if after < min(low, before) or after > max(high, before):
-                return f"joint_limit: {self._kinematics.chain.joints[index]} is at its limit"
-        position = new.tool[:3, 3].tolist()
-        if is_inside(self._config.keep_out, position):
-            return "keepout: the tool would enter a keep-out shape"
-        if math.dist(position, anchor[:3, 3].tolist()) > self._config.max_excursion_m:
-            return "excursion: the tool is as far from its anchor as it may go; reclutch to go on"
-        return ""

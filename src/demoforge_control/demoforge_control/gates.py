@@ -1,6 +1,6 @@
 """What must hold before the follower is tied to the leader. A refusal is `name: explanation`."""
 
-from demoforge_control.config import EefDeltaConfig
+from demoforge_control.config import ControllerConfig
 from demoforge_control.guard import largest
 from demoforge_control.keep_out import is_inside
 from demoforge_control.leader_track import LeaderTrack
@@ -35,17 +35,22 @@ def chains_disagree(following_error_rad: float) -> str:
 def filter_not_ready(leader: LeaderTrack, age_s: float) -> str:
     if age_s > _MAX_FILTER_AGE_S:
         return f"filter_not_running: the last tick was {age_s * 1000:.0f} ms ago"
-    if (gap := largest(leader.filter.output - leader.filter.sample)) > _MAX_FILTER_GAP_RAD:
+    gaps = abs(leader.filter.output - leader.filter.sample) - leader.scatter()
+    if (gap := gaps.max()) > _MAX_FILTER_GAP_RAD:
         return f"filter_not_settled: it is {gap:.3f} rad behind; hold the leader still"
     return ""
 
 
-def bad_anchor(posture: Posture, ik: AnalyticIk, config: EefDeltaConfig) -> str:
+def bad_anchor(posture: Posture, ik: AnalyticIk, config: ControllerConfig) -> str:
     solved = next(ik.solutions(posture.tool, posture.joints), None)
     if solved is None or largest(solved - posture.joints) > _SELF_TEST_RAD:
         return "kinematics_selftest: IK does not find the arm's own joints; move or reset the arm"
     if posture.sigma_min <= config.sigma_slow:
         return f"singular_anchor: sigma_min is {posture.sigma_min:.3f}; move or reset the arm"
+    return ""
+
+
+def kept_out(posture: Posture, config: ControllerConfig) -> str:
     if is_inside(config.keep_out, posture.tool[:3, 3].tolist()):
-        return "keepout: the tool is inside a keep-out shape; move or reset the arm"
+        return "keepout: the tool is inside a keep-out shape; send the arm home, or reset it"
     return ""

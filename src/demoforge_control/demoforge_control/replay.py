@@ -1,11 +1,16 @@
 """Runs a controller again from what it published, and from the samples that it consumed."""
 
 from collections.abc import Iterable, Iterator, Mapping
+from types import MappingProxyType
 
-from demoforge_control.eef_delta import EefDeltaController, Inputs
+from demoforge_control.controller import Controller
+from demoforge_control.tick import Inputs
 from demoforge_core.documents import ControllerDocument
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.samples import ControlSample, JointSample
+
+# Only whether there was a fault decides a command, so its text is not in a tick's report.
+_FAULT = "not_ready: as recorded"
 
 
 def replay_commands(
@@ -13,36 +18,40 @@ def replay_commands(
     ticks: Iterable[ControlSample],
     leader: Mapping[int, JointSample],
     follower: Mapping[int, JointSample],
+    actions: Mapping[int, JointSample] = MappingProxyType({}),
 ) -> Iterator[JointSample]:
     """The command of each tick after the snapshot. The samples are by stamp."""
-    controller = EefDeltaController.restore(snapshot)
+    controller = Controller.restore(snapshot)
     number = snapshot.state["tick"]
-    leader_ns, follower_ns = snapshot.state["leader_stamp_ns"], snapshot.state["follower_stamp_ns"]
+    sources = {"leader": leader, "follower": follower, "action": actions}
+    consumed = {source: snapshot.state[f"{source}_stamp_ns"] for source in sources}
+
+    def if_new(source: str, stamp_ns: int) -> JointSample | None:
+        if stamp_ns == consumed[source]:
+            return None
+        if stamp_ns not in sources[source]:
+            raise DemoforgeError(f"the {source}'s sample stamped {stamp_ns} was not recorded.")
+        consumed[source] = stamp_ns
+        return sources[source][stamp_ns]
+
     for tick in ticks:
         if tick.tick <= number:
             continue
         if tick.tick != number + 1:
             raise DemoforgeError(f"the controller's tick {number + 1} was not recorded.")
+        number = tick.tick
         inputs = Inputs(
             stamp_ns=tick.stamp_ns,
             pos_scale=tick.next_pos_scale,
-            leader=_if_new("leader", leader, tick.leader_stamp_ns, leader_ns),
-            follower=_if_new("follower", follower, tick.follower_stamp_ns, follower_ns),
+            leader=if_new("leader", tick.leader_stamp_ns),
+            follower=if_new("follower", tick.follower_stamp_ns),
             leader_age_s=tick.leader_age_s,
             follower_age_s=tick.follower_age_s,
             request=tick.request,
             deadman_held=tick.deadman_held,
+            action=if_new("action", tick.action_stamp_ns),
+            follower_fault="" if tick.follower_ready else _FAULT,
+            policy_fault="" if tick.policy_ready else _FAULT,
         )
-        number, leader_ns, follower_ns = tick.tick, tick.leader_stamp_ns, tick.follower_stamp_ns
         if command := controller.step(inputs).command:
             yield command
-
-
-def _if_new(
-    source: str, samples: Mapping[int, JointSample], stamp_ns: int, previous_ns: int
-) -> JointSample | None:
-    if stamp_ns == previous_ns:
-        return None
-    if stamp_ns not in samples:
-        raise DemoforgeError(f"the {source}'s sample stamped {stamp_ns} was not recorded.")
-    return samples[stamp_ns]

@@ -3,11 +3,12 @@
 import numpy as np
 import pytest
 
-from demoforge_control.config import EefDeltaConfig
-from demoforge_control.eef_delta import EefDeltaController, Inputs
+from demoforge_control.config import ControllerConfig
+from demoforge_control.controller import Controller
+from demoforge_control.tick import Inputs
 from demoforge_core.poses import make_pose, rotation_matrix
 from demoforge_core.robot import load_robot
-from demoforge_core.samples import NS, JointSample, Request
+from demoforge_core.samples import NS, JointSample, Mode, Request
 from demoforge_robot.analytic_ik import AnalyticIk
 from demoforge_robot.chain import measure_chain
 from demoforge_robot.kinematics import Kinematics
@@ -24,11 +25,14 @@ class Bench:
     kinematics, ik = Kinematics(CHAIN), AnalyticIk(CHAIN)
 
     def __init__(self, arm=home, leader=home, **settings):
-        self.config = EefDeltaConfig(**settings)
-        self.controller = EefDeltaController(CHAIN, self.config)
+        self.config = ControllerConfig(home=ARM.home, **settings)
+        self.controller = Controller(CHAIN, self.config)
         self.leader, self.arm = (None if q is None else np.array(q, float) for q in (leader, arm))
         self.trigger = self.fingers = 0.0
         self.pos_scale, self.deadman_held, self.blocked = self.config.pos_scale, False, False
+        self.noise_rad, self._rng = 0.0, np.random.default_rng(0)
+        self.action, self.follower_fault, self.policy_fault = None, "", ""
+        """The action is the joints and the gripper."""
         self.inputs, self.outputs = [], []
         self._leader_age_s = self._follower_age_s = np.inf
 
@@ -45,17 +49,23 @@ class Bench:
         count, period_s, follower = len(self.inputs), self.config.period_s, None
         stamp_ns = 1_800_000_000 * NS + round(count * period_s * NS)
         if not leader and self.leader is not None and count % TICKS_A_LEADER_SAMPLE == 0:
-            leader = JointSample(stamp_ns, self.leader, self.trigger)
+            noise = self._rng.uniform(-self.noise_rad, self.noise_rad, len(self.leader) + 1)
+            # A trigger's travel is about 0.73 rad.
+            trigger = min(max(self.trigger + noise[-1] / 0.73, 0), 1)
+            leader = JointSample(stamp_ns, self.leader + noise[:-1], trigger)
+        action = None
+        if self.action is not None and count % TICKS_A_LEADER_SAMPLE == 0:
+            action = JointSample(stamp_ns, np.array(self.action[0], float), self.action[1])
         if self.arm is not None and count % 2 == 0:
             follower = JointSample(stamp_ns, self.arm, self.fingers)
         self._leader_age_s = 0.0 if leader else self._leader_age_s + period_s
         self._follower_age_s = 0.0 if follower else self._follower_age_s + period_s
         ages = (self._leader_age_s, self._follower_age_s)
-        self.inputs.append(
-            Inputs(stamp_ns, self.pos_scale, leader, follower, *ages, request, self.deadman_held)
-        )
+        rest = (request, self.deadman_held, action, self.follower_fault, self.policy_fault)
+        self.inputs.append(Inputs(stamp_ns, self.pos_scale, leader, follower, *ages, *rest))
         self.outputs.append(self.controller.step(self.inputs[-1]))
-        if self.report.mode.engaged and self.arm is not None and not self.blocked:
+        driven = self.report.mode.engaged or self.report.mode in (Mode.HOMING, Mode.POLICY)
+        if driven and self.arm is not None and not self.blocked:
             self.arm = self.command.position
 
     def run(self, seconds):

@@ -31,11 +31,17 @@ class Recording:
         bench.ask(Request.ENGAGE)
         bench.move_leader((0.05, 0, 0))
         self._run(0.2)
+        bench.action = bench.home + 0.1, 0.3
+        self._run(0.2, Request.POLICY)
+        self._run(0.1, Request.HOME)
+        bench.follower_fault = "protective_stop: as a test"
+        self._run(0.1)
         bench.deadman_held = False
         bench.run(0.1)
         self.ticks = [output.report for output in bench.outputs]
         self.leader = {i.leader.stamp_ns: i.leader for i in bench.inputs if i.leader}
         self.follower = {i.follower.stamp_ns: i.follower for i in bench.inputs if i.follower}
+        self.actions = {i.action.stamp_ns: i.action for i in bench.inputs if i.action}
 
     def _run(self, seconds, request=Request.NONE):
         if request:
@@ -56,10 +62,10 @@ def bits(commands):
 
 
 def test_replay_from_any_snapshot_gives_the_same_bits(run):
-    assert {tick.mode for tick in run.ticks} == set(Mode)
+    assert {tick.mode for tick in run.ticks} == set(Mode) - {Mode.ENGAGING}
     for snapshot in run.snapshots:
         recorded = [output.command for output in run.bench.outputs[snapshot.state["tick"] :]]
-        replayed = replay_commands(snapshot, run.ticks, run.leader, run.follower)
+        replayed = replay_commands(snapshot, run.ticks, run.leader, run.follower, run.actions)
         assert bits(replayed) == bits(recorded)
 
 

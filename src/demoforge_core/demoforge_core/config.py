@@ -20,6 +20,7 @@ from demoforge_core.share import expand_home, find_config
 from demoforge_core.yaml_file import read_yaml
 
 _MAX_NAME = 64
+_MAX_TOPIC = 200
 _MAX_REPORTED = 5
 
 M = TypeVar("M", bound=BaseModel)
@@ -70,6 +71,21 @@ def as_name(text: str) -> str:
 
 Name = Annotated[str, AfterValidator(_check_name)]
 """A name that is safe in topics, column names and paths."""
+
+
+def _check_topic(name: str) -> str:
+    if (
+        not re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", name, re.ASCII)
+        or len(name) > _MAX_TOPIC
+    ):
+        raise ValueError(
+            f"{reprlib.repr(name)} is not a ROS name. "
+            "Use letters, digits and underscores between single slashes."
+        )
+    return name
+
+
+TopicName = Annotated[str, AfterValidator(_check_topic)]
 
 Vector = tuple[float, float, float]
 

@@ -8,11 +8,14 @@ from typing import Any, Literal, Self
 
 from pydantic import BaseModel, ConfigDict, Field
 
-from demoforge_core.config import parse
+from demoforge_core.config import Name, parse
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.samples import NS
 
 Verdict = Literal["keep", "reject"]
+
+LOST = "lost: "
+"""Begins a take's problem if data is missing from it, which makes the take invalid."""
 
 
 class Document(BaseModel):
@@ -35,9 +38,12 @@ def load_json(text: str | bytes, source: str) -> Any:
 
 
 class TakeEvent(Document):
-    """`start`, then `stop` or `discard`. Later, `restore` undoes a discard; `reject`, a keep."""
+    """`start`, then `stop` or `discard`. Later, `restore` undoes a discard; `reject`, a keep.
 
-    event: Literal["start", "stop", "discard", "restore", "reject"]
+    A `problem` comes during the take, and adds to the problems of its stop.
+    """
+
+    event: Literal["start", "problem", "stop", "discard", "restore", "reject"]
     take: str
     stamp_ns: int
     operator: str = ""
@@ -45,6 +51,8 @@ class TakeEvent(Document):
     notes: str = ""
     verdict: Verdict | None = None
     problems: tuple[str, ...] = ()
+    lost: dict[str, int] = {}
+    """Messages that did not reach the bag, by topic."""
 
 
 class Asset(BaseModel):
@@ -91,6 +99,40 @@ class ControllerDocument(Document):
     config: dict[str, Any]
     chain: dict[str, Any]
     state: dict[str, Any]
+
+
+class StatusDocument(Document):
+    """What a controller is doing, and why it last let go."""
+
+    mode: int
+    note: str = ""
+
+
+class ReadinessDocument(Document):
+    """From a real arm's bridge or a policy's runner, whenever it changes."""
+
+    name: str = ""
+    fault: str = ""
+    """`name: explanation` while it cannot be used."""
+
+
+class CameraTopics(BaseModel):
+    """The full names of what a real camera is recorded from."""
+
+    fps: float = Field(gt=0, allow_inf_nan=False)
+    """The rate that it is set to."""
+    image: str
+    info: str = ""
+    depth: str = ""
+    depth_info: str = ""
+
+
+class SetupDocument(Document):
+    """What the recorder was told of the rig."""
+
+    task: str
+    robot: str
+    cameras: dict[Name, CameraTopics] = {}
 
 
 class ScriptDocument(Document):

@@ -45,6 +45,8 @@ class ArmDescription(Config):
     model: ModelSource
     joints: tuple[str, ...] = Field(min_length=1)
     home: tuple[float, ...]
+    calibration_pose: tuple[float, ...] | None = None
+    """One that is easy to judge by eye, in which a leader is calibrated. By default, home."""
     flange_site: str
     tool: Vector = (0.0, 0.0, 0.0)
     """The tool centre point in the flange's frame."""
@@ -64,8 +66,8 @@ class ArmDescription(Config):
         names = (*self.joints, GRIPPER)
         if twice := [name for name in names if names.count(name) > 1]:
             raise ValueError(f"the joint name {twice[0]!r} is already taken.")
-        for key, values in (("home", self.home), ("ik_weights", self.ik_weights)):
-            if values is not None and len(values) != len(self.joints):
+        for key in ("home", "calibration_pose", "ik_weights"):
+            if (values := getattr(self, key)) is not None and len(values) != len(self.joints):
                 raise ValueError(f"{key} has {len(values)} values for {len(self.joints)} joints.")
         return self
 

@@ -32,18 +32,25 @@ class VectorSample:
 
 
 class Mode(IntEnum):
-    """What a controller is doing. The numbers are the reference rig's `eef_state_code`."""
+    """What a controller is doing. Up to 7, the numbers are the rig's `eef_state_code`."""
 
     DISENGAGED = 0
+    ENGAGING = 1
+    """Slowly approaching the leader's pose."""
     ENGAGED = 2
     HOLD = 3
     """Holding the arm, and ready to engage."""
     REJECTED = 5
     """Engaged, but a limit refused this tick's step."""
+    FAULT = 6
+    """The arm says that it cannot be driven."""
+    HOMING = 8
+    POLICY = 9
 
     @property
     def engaged(self) -> bool:
-        return self in (Mode.ENGAGED, Mode.REJECTED)
+        """Whether the operator is driving."""
+        return self in (Mode.ENGAGING, Mode.ENGAGED, Mode.REJECTED)
 
 
 class Request(IntEnum):
@@ -51,6 +58,8 @@ class Request(IntEnum):
     ENGAGE = 1
     DISENGAGE = 2
     RECLUTCH = 3
+    HOME = 4
+    POLICY = 5
 
 
 @dataclass(frozen=True, slots=True)
@@ -73,6 +82,9 @@ class ControlSample:
     request: Request
     deadman_held: bool
     next_pos_scale: float
+    action_stamp_ns: int = 0
+    follower_ready: bool = True
+    policy_ready: bool = False
 
 
 @dataclass(frozen=True, slots=True)

@@ -86,6 +86,8 @@ class ControlStream(Stream):
     success: Array | None = None
     sim_time: Array | None = None
     tick: Array | None = None
+    driver: Array | None = None
+    """In a live rollout: 0 for nobody, 1 for the operator and 2 for the policy."""
 
 
 @dataclass(frozen=True)

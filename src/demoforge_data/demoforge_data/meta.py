@@ -6,7 +6,7 @@ from typing import Any, Literal, TypeVar
 from pydantic import BaseModel, ConfigDict, FiniteFloat
 
 from demoforge_core.config import parse
-from demoforge_core.documents import Verdict, load_json
+from demoforge_core.documents import LOST, Verdict, load_json
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.samples import Mode
 
@@ -33,12 +33,19 @@ class ArmMeta(Record):
 class CameraMeta(Record):
     width: int
     height: int
-    fx: float
-    fy: float
-    cx: float
-    cy: float
-    pose_at_start: tuple[float, ...]
+    fx: float | None = None
+    """Like the rest, it is not known of a real camera that publishes no CameraInfo."""
+    fy: float | None = None
+    cx: float | None = None
+    cy: float | None = None
+    pose_at_start: tuple[float, ...] = ()
     """Flat, in the world frame. The camera looks along its -z, with +y up."""
+    distortion_model: str = ""
+    distortion: tuple[float, ...] = ()
+    fps: float | None = None
+    """The rate that a real camera was said to be set to."""
+    format: str = ""
+    """The encoding that it was recorded in."""
 
 
 class Event(Record):
@@ -77,6 +84,8 @@ class TakeMeta(Record):
     """The format, and the name that the demonstration had there."""
     merged_from: str = ""
     """The dataset, and the name that the take had there."""
+    policy: str = ""
+    """The name of the one that drove a live rollout."""
     script_seed: int | None = None
     generation: Generation | None = None
     subtasks: dict[str, tuple[Span, ...]] = {}
@@ -109,6 +118,11 @@ class TakeMeta(Record):
     """The samples that went into the take, by stream, its pre-roll included."""
     recorder_counts: dict[str, int] = {}
     """The rows of each group on disk."""
+
+    @property
+    def losses(self) -> list[str]:
+        """The problems that leave data missing."""
+        return [problem for problem in self.problems if problem.startswith(LOST)]
 
 
 def parse_versioned(model: type[R], text: str | bytes, source: str) -> R:

@@ -3,7 +3,7 @@
 import fcntl
 import os
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import ExitStack, contextmanager
 from datetime import datetime
 from pathlib import Path
@@ -11,8 +11,9 @@ from types import TracebackType
 from typing import Self
 
 from demoforge_core import __version__
-from demoforge_core.documents import Verdict, take_index
+from demoforge_core.documents import Verdict, load_json, take_index
 from demoforge_core.errors import DemoforgeError
+from demoforge_data.confinement import confined
 from demoforge_data.dataset import Dataset
 from demoforge_data.durable import PARTIAL, remove
 from demoforge_data.metadata import METADATA, Metadata, Status, TakeSummary
@@ -37,13 +38,8 @@ class DatasetOwner:
         self.dataset = Dataset(path)
         with ExitStack() as stack:
             stack.enter_context(locked(path))
-            self._metadata = self._existing(path, task) or Metadata(
-                name=path.resolve().name,
-                created=datetime.now().astimezone().replace(microsecond=0),
-                kind=kind,
-                status=status,
-                task=task,
-                provenance={"demoforge_version": __version__, **provenance},
+            self._metadata = self._existing(path, task) or _new(
+                path, task, kind, status, provenance
             )
             self.remove_leftovers()
             self._summaries: dict[str, TakeSummary] = {}
@@ -115,6 +111,34 @@ class DatasetOwner:
         self._metadata = self._metadata.model_copy(update={"status": status, "takes": takes})
         self._metadata.write(dataset.path)
         self._next_listing_s = began_s + (time.monotonic() - began_s) / _LISTING_SHARE
+
+
+def _new(
+    path: Path, task: str, kind: str, status: Status, provenance: Mapping[str, str | int]
+) -> Metadata:
+    return Metadata(
+        name=path.resolve().name,
+        created=datetime.now().astimezone().replace(microsecond=0),
+        kind=kind,
+        status=status,
+        task=task,
+        provenance={"demoforge_version": __version__, **provenance},
+    )
+
+
+def restore_metadata(dataset: Dataset, task: Callable[[], str]) -> None:
+    """Write a recording's `metadata.json` anew if it is missing or is not JSON. Hold the lock."""
+    file = confined(dataset.path, METADATA)
+    try:
+        load_json(file.read_bytes(), METADATA)
+        return
+    except DemoforgeError:
+        file.replace(file.with_name(f"{METADATA}.damaged"))
+    except FileNotFoundError:
+        pass
+    except OSError as error:
+        raise DemoforgeError(f"{file}: {error.strerror}.") from None
+    _new(dataset.path, task(), "teleop", "interrupted", {}).write(dataset.path)
 
 
 def relist(dataset: Dataset, names: Iterable[str]) -> None:

@@ -1,6 +1,6 @@
 """One demonstration, in memory."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from demoforge_core.documents import SceneDocument
 from demoforge_core.poses import Array
@@ -58,3 +58,11 @@ class Take:
     """Flat poses in the world frame, all at the same times."""
     channels: dict[str, Channel] = field(default_factory=dict)
     """Their names, and their columns', must be safe in paths: see `as_name`."""
+
+    def with_problem(self, problem: str) -> "Take":
+        problems = (*self.meta.problems, problem)
+        return replace(self, meta=self.meta.model_copy(update={"problems": problems}))
+
+    def without_video(self) -> "Take":
+        unseen: dict[str, object] = {"cameras": {}, "camera_fps": None, "record_depth": False}
+        return replace(self, meta=self.meta.model_copy(update=unseen), cameras={})

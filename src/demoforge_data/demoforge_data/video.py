@@ -1,7 +1,7 @@
 """H.264 videos at a constant frame rate."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Generator, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from fractions import Fraction
@@ -85,7 +85,7 @@ def probe(path: Path) -> VideoInfo:
         return VideoInfo(frames, float(stream.average_rate or 0), size, stream.codec_context.name)
 
 
-def read_frames(path: Path) -> Iterator[Image]:
+def read_frames(path: Path) -> Generator[Image, None, None]:
     with opened(path) as (container, stream):
         for frame in container.decode(stream):
             yield frame.to_ndarray(format="rgb24")

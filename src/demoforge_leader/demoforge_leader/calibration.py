@@ -4,23 +4,22 @@ import hashlib
 import json
 import math
 from collections.abc import Sequence
-from pathlib import Path
 from typing import Annotated, Self
 
 import numpy as np
 from pydantic import AfterValidator, Field, model_validator
 
-from demoforge_core.config import Config, load_config
+from demoforge_core.config import Config
 from demoforge_core.errors import UnknownNameError
 from demoforge_core.poses import Array
 from demoforge_leader import xl330
 
-_RADIANS_A_TICK = math.tau / xl330.TICKS_A_TURN
+RADIANS_A_TICK = math.tau / xl330.TICKS_A_TURN
 _DEGREES_A_TICK = 360 / xl330.TICKS_A_TURN
 # As far as GELLO's own offset script searches, and a margin for rounding.
 _MAX_RADIANS = 4 * math.tau + 0.01
 # Less travel than this is a range typed in radians.
-_MIN_TRIGGER_DEG = 5
+MIN_TRIGGER_DEG = 5
 
 
 def _check_sign(sign: int) -> int:
@@ -56,9 +55,10 @@ class GelloCalibration(Config):
     """In the order of the follower's joints."""
     joint_offsets: tuple[_Radians, ...]
     joint_signs: tuple[Annotated[int, AfterValidator(_check_sign)], ...]
-    gripper_id: _ServoId
-    gripper_open_deg: _Angle
-    gripper_closed_deg: _Angle
+    gripper_id: _ServoId | None = None
+    """Without one, the trigger is always open."""
+    gripper_open_deg: _Angle | None = None
+    gripper_closed_deg: _Angle | None = None
     start_joints: tuple[_Radians, ...] | None = None
     """Servos forget whole turns when switched off. The first reading takes those nearest this."""
 
@@ -73,21 +73,26 @@ class GelloCalibration(Config):
                 )
         if twice := [servo for servo in self.servo_ids if self.servo_ids.count(servo) > 1]:
             raise ValueError(f"joint_ids and gripper_id name servo {twice[0]} twice.")
-        if not _MIN_TRIGGER_DEG <= abs(self._trigger_travel_deg) < 360:
+        if (self.gripper_id, self.gripper_open_deg, self.gripper_closed_deg).count(None) % 3:
+            raise ValueError("give all of gripper_id, gripper_open_deg and gripper_closed_deg.")
+        if self._trigger and not MIN_TRIGGER_DEG <= (travel := abs(self._trigger[1])) < 360:
             raise ValueError(
-                f"gripper_open_deg and gripper_closed_deg are {abs(self._trigger_travel_deg):g} "
-                f"apart. Give them in degrees, at least {_MIN_TRIGGER_DEG} and under 360 apart."
+                f"the trigger's open and closed angles are {travel:g} apart. "
+                f"Give them in degrees, at least {MIN_TRIGGER_DEG} and under 360 apart."
             )
         return self
 
     @property
     def servo_ids(self) -> tuple[int, ...]:
         """The joints' servos, then the trigger's. Ticks come in this order."""
-        return (*self.joint_ids, self.gripper_id)
+        return self.joint_ids if self.gripper_id is None else (*self.joint_ids, self.gripper_id)
 
     @property
-    def _trigger_travel_deg(self) -> float:
-        return self.gripper_closed_deg - self.gripper_open_deg
+    def _trigger(self) -> tuple[float, float] | None:
+        """Its open angle and its travel, in degrees."""
+        if self.gripper_open_deg is None or self.gripper_closed_deg is None:
+            return None
+        return self.gripper_open_deg, self.gripper_closed_deg - self.gripper_open_deg
 
     def sha256(self) -> str:
         """Of the values that decide the angles, so neither the port nor the baud rate."""
@@ -95,25 +100,27 @@ class GelloCalibration(Config):
         return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
 
     def from_ticks(self, ticks: Sequence[int], near: Array | None = None) -> tuple[Array, float]:
-        """Joints and trigger. Whole turns bring each joint nearest `near`, or `start_joints`."""
-        angles = np.array(ticks[:-1]) * _RADIANS_A_TICK
+        """Joints and trigger, whatever whole turns the servos have counted.
+
+        Each joint comes out nearest `near`, or else `start_joints`, or else zero.
+        """
+        within_a_turn = np.array(ticks) % xl330.TICKS_A_TURN
+        angles = within_a_turn[: len(self.joint_ids)] * RADIANS_A_TICK
         joints = (angles - self.joint_offsets) * self.joint_signs
-        reference = self.start_joints if near is None else near
-        if reference is not None:
-            joints -= math.tau * np.round((joints - reference) / math.tau)
-        middle = (self.gripper_open_deg + self.gripper_closed_deg) / 2
-        from_middle = math.remainder(ticks[-1] * _DEGREES_A_TICK - middle, 360)
-        return joints, min(max(0.5 + from_middle / self._trigger_travel_deg, 0.0), 1.0)
+        reference = (self.start_joints or 0.0) if near is None else near
+        joints -= math.tau * np.round((joints - reference) / math.tau)
+        if not self._trigger:
+            return joints, 0.0
+        opened, travel = self._trigger
+        from_middle = math.remainder(within_a_turn[-1] * _DEGREES_A_TICK - opened - travel / 2, 360)
+        return joints, min(max(0.5 + from_middle / travel, 0.0), 1.0)
 
     def to_ticks(self, joints: Sequence[float] | Array, trigger: float) -> list[int]:
         """What the servos read in this pose, whole turns included."""
         if len(joints) != len(self.joint_ids):
             raise ValueError(f"{len(joints)} angles for a leader of {len(self.joint_ids)} joints")
-        angles = np.array(joints) * self.joint_signs + self.joint_offsets
-        degrees = self.gripper_open_deg + trigger * self._trigger_travel_deg
-        return [round(ticks) for ticks in (*angles / _RADIANS_A_TICK, degrees / _DEGREES_A_TICK)]
-
-
-def load_calibration(name: str | Path) -> GelloCalibration:
-    """A built-in leader by name, or the file at a path."""
-    return load_config(GelloCalibration, "leader", name)
+        ticks = [*(np.array(joints) * self.joint_signs + self.joint_offsets) / RADIANS_A_TICK]
+        if self._trigger:
+            opened, travel = self._trigger
+            ticks.append((opened + trigger * travel) / _DEGREES_A_TICK)
+        return [round(each) for each in ticks]

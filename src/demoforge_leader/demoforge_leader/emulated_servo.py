@@ -20,14 +20,18 @@ class EmulatedServo:
         _WORD.pack_into(self._table, xl330.MODEL, xl330.MODEL_M288)
         self._table[xl330.ID] = servo_id
         self._table[xl330.BAUD_RATE] = xl330.BAUD_RATES.index(baud_rate)
-        # A servo wakes up within its first turn, and counts whole turns from there.
-        self._forgotten = ticks - ticks % xl330.TICKS_A_TURN
-        self.turn_to(ticks)
+        self.ticks = ticks
+        """Where its horn is, whole turns included."""
+        self.power_up()
 
-    def turn_to(self, ticks: int) -> None:
-        struct.pack_into("<i", self._table, xl330.PRESENT_POSITION, ticks - self._forgotten)
+    def power_up(self) -> None:
+        """A servo wakes up limp and within its first turn, and counts whole turns from there."""
+        self._forgotten = self.ticks - self.ticks % xl330.TICKS_A_TURN
+        self._table[xl330.TORQUE_ENABLE] = 0
 
-    def answer(self, instruction: int, parameters: bytes) -> bytes:
+    def answer(self, instruction: int, parameters: bytes, noise_ticks: int = 0) -> bytes:
+        reading = self.ticks - self._forgotten + noise_ticks
+        struct.pack_into("<i", self._table, xl330.PRESENT_POSITION, reading)
         if instruction == sdk.INST_PING:
             model = self._table[xl330.MODEL : xl330.MODEL + xl330.MODEL_BYTES]
             return status_packet(self._id, bytes([*model, self._table[xl330.FIRMWARE]]))

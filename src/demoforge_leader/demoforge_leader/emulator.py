@@ -1,6 +1,7 @@
 """A GELLO without the hardware: a pseudo-terminal that answers as its servos would."""
 
 import os
+import random
 import select
 import termios
 import threading
@@ -15,7 +16,7 @@ import dynamixel_sdk as sdk
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.poses import Array
-from demoforge_leader.calibration import GelloCalibration
+from demoforge_leader.calibration import RADIANS_A_TICK, GelloCalibration
 from demoforge_leader.emulated_servo import EmulatedServo
 from demoforge_leader.packets import Request, take_requests
 
@@ -35,9 +36,14 @@ class EmulatedGello:
     ) -> None:
         self.silent: set[int] = set()
         """The ids of servos that do not answer."""
+        self.noise_rad = 0.0
+        """Each reading is off by up to this much, either way."""
+        self.replies_to_lose = self.replies_to_corrupt = 0
+        """They count down, one for each request."""
         self.requests: deque[Request] = deque(maxlen=_REQUESTS_KEPT)
         """The latest packets that were written to the port."""
         self._calibration = calibration
+        self._random = random.Random(0)
         self._servos = {
             servo: EmulatedServo(servo, calibration.baud_rate, ticks)
             for servo, ticks in zip(
@@ -71,10 +77,18 @@ class EmulatedGello:
 
     def move(self, joints: Sequence[float] | Array, trigger: float) -> None:
         """Put every servo at its nearest tick, all at once."""
-        pose = self._calibration.to_ticks(joints, trigger)
+        self.turn_to(self._calibration.to_ticks(joints, trigger))
+
+    def turn_to(self, ticks: Sequence[int]) -> None:
         with self._lock:
-            for servo, ticks in zip(self._servos.values(), pose, strict=True):
-                servo.turn_to(ticks)
+            for servo, position in zip(self._servos.values(), ticks, strict=True):
+                servo.ticks = position
+
+    def power_cycle(self) -> None:
+        """The servos' own supply goes off and on, and the adapter stays plugged in."""
+        with self._lock:
+            for servo in self._servos.values():
+                servo.power_up()
 
     def close(self) -> None:
         """To a driver, this is the leader being unplugged."""
@@ -88,7 +102,7 @@ class EmulatedGello:
                 buffer += os.read(self._wire, 4096)
                 for request in take_requests(buffer):
                     self.requests.append(request)
-                    os.write(self._wire, self._answer(request))
+                    os.write(self._wire, self._spoil(self._answer(request)))
 
     def _answer(self, request: Request) -> bytes:
         speed = termios.tcgetattr(self._device)[tty.OSPEED]
@@ -100,12 +114,25 @@ class EmulatedGello:
         elif request.servo == sdk.BROADCAST_ID and instruction == sdk.INST_SYNC_READ:
             asked = list(parameters[_SPAN_BYTES:])
             instruction, parameters = sdk.INST_READ, parameters[:_SPAN_BYTES]
+        noise = self.noise_rad / RADIANS_A_TICK
         with self._lock:
             return b"".join(
-                self._servos[servo].answer(instruction, parameters)
+                self._servos[servo].answer(
+                    instruction, parameters, round(self._random.uniform(-noise, noise))
+                )
                 for servo in asked
                 if servo in self._servos and servo not in self.silent
             )
+
+    def _spoil(self, reply: bytes) -> bytes:
+        if self.replies_to_lose:
+            self.replies_to_lose -= 1
+            return b""
+        if self.replies_to_corrupt and reply:
+            self.replies_to_corrupt -= 1
+            place = self._random.randrange(len(reply))
+            return reply[:place] + bytes([reply[place] ^ 0x10]) + reply[place + 1 :]
+        return reply
 
 
 def _make_link(link: Path, device: int) -> None:

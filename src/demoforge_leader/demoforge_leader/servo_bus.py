@@ -1,15 +1,16 @@
-"""Reads positions from a chain of Dynamixel servos. It sends nothing but reads."""
+"""Talks to a chain of Dynamixel servos. It sends nothing but pings and reads."""
 
 import errno
 import termios
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 
 import dynamixel_sdk as sdk
 import serial
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_leader import xl330
+from demoforge_leader import ports, xl330
 
 # Beyond the time on the wire. The SDK allows 34 ms, which a busy computer can use up by itself.
 _PATIENCE_MS = 100
@@ -19,15 +20,14 @@ _MAX_REPLY_BYTES = 8192
 # What a reply's length field counts besides the data: instruction, error and CRC.
 _REPLY_OVERHEAD = 4
 
+# Servos answer a broadcast in the order of their ids, and the SDK allows this long for each id.
+_PING_SLOT_MS = 3
+
+_BUSY = "another program is using the port{}. Stop that one first."
 _OPEN_FAILURES = {
     errno.ENOENT: "no such port. Plug the leader in, or name its port (see /dev/serial/by-id).",
-    errno.EACCES: (
-        "permission denied. Join the dialout group (sudo usermod -aG dialout $USER) "
-        "and log in again."
-    ),
-    **dict.fromkeys(
-        (errno.EAGAIN, errno.EBUSY), "another program is using the port. Stop that one first."
-    ),
+    errno.EACCES: f"permission denied. {ports.JOIN_DIALOUT}",
+    **dict.fromkeys((errno.EAGAIN, errno.EBUSY), _BUSY.format("")),
 }
 
 
@@ -35,18 +35,24 @@ class LeaderError(DemoforgeError):
     """The leader gave no reading. A later attempt may succeed."""
 
 
+class PortError(LeaderError):
+    """The port cannot be opened, or has gone."""
+
+
 class _Port(sdk.PortHandler):  # type: ignore[misc]
     """The SDK's port, but it sleeps while it waits, and keeps other readers out."""
 
     def __init__(self, name: str, baud_rate: int) -> None:
         super().__init__(name)
+        if holder := ports.holder(name):
+            raise PortError(f"{name}: {_BUSY.format(f' ({holder})')}")
         try:
             self.ser = serial.Serial(
                 name, baud_rate, timeout=_POLL_S, write_timeout=_WRITE_TIMEOUT_S, exclusive=True
             )
         except (OSError, termios.error) as error:
             reason = _OPEN_FAILURES.get(error.args[0], f"not a usable serial port ({error}).")
-            raise LeaderError(f"{name}: {reason}") from None
+            raise PortError(f"{name}: {reason}") from None
         self.tx_time_per_byte = 10 * 1000 / baud_rate
         self._received = 0
 
@@ -69,7 +75,7 @@ class _Port(sdk.PortHandler):  # type: ignore[misc]
 class ServoBus:
     """The port is opened by the first read, and again by the next after it was lost."""
 
-    def __init__(self, port: str, baud_rate: int, ids: Sequence[int]) -> None:
+    def __init__(self, port: str, baud_rate: int, ids: Sequence[int] = ()) -> None:
         self._name = port
         self._baud_rate = baud_rate
         self._ids = list(ids)
@@ -79,24 +85,55 @@ class ServoBus:
 
     def positions(self) -> list[int]:
         """Every servo's ticks, from one sync read."""
-        port = self._port = self._port or _Port(self._name, self._baud_rate)
-        # The SDK leaves this set when an exception passes through it.
-        port.is_using = False
-        in_step, self._in_step = self._in_step, False
-        try:
+        in_step = self._in_step
+        with self._exchange() as port:
             if not in_step:
                 self._skip_late_replies(port)
             ticks = self._sync_read(port)
-        except (OSError, termios.error):
-            self.close()
-            raise LeaderError(f"{self._name}: the leader was unplugged. Plug it in.") from None
         self._in_step = True
         return ticks
+
+    def ping_all(self) -> tuple[dict[int, bytes], bool]:
+        """Each servo's model and firmware by its id, and whether anything came in garbled."""
+        found, garbled = {}, False
+        with self._exchange() as port:
+            packet = [0] * 10
+            packet[sdk.PKT_ID], packet[sdk.PKT_LENGTH_L] = sdk.BROADCAST_ID, 3
+            packet[sdk.PKT_INSTRUCTION] = sdk.INST_PING
+            self._check_sent(self._protocol.txPacket(port, packet))
+            port.setPacketTimeoutMillis(_PING_SLOT_MS * sdk.MAX_ID + _PATIENCE_MS)
+            deadline_ms = port.getCurrentTime() + port.packet_timeout
+            while port.getCurrentTime() < deadline_ms:
+                reply, result = self._protocol.rxPacket(port, False)
+                if result == sdk.COMM_SUCCESS:
+                    garbled |= reply[sdk.PKT_ID] in found
+                    found[reply[sdk.PKT_ID]] = _data(reply)
+                garbled |= result == sdk.COMM_RX_CORRUPT
+        return found, garbled
+
+    def read_byte(self, servo: int, address: int) -> int:
+        with self._exchange() as port:
+            self._check_sent(self._protocol.readTx(port, servo, address, 1))
+            sender, data = self._reply(port, servo)
+        if sender != servo or len(data) != 1:
+            raise self._corrupt(servo)
+        return data[0]
 
     def close(self) -> None:
         if self._port:
             self._port.closePort()
         self._port, self._in_step = None, False
+
+    @contextmanager
+    def _exchange(self) -> Iterator[_Port]:
+        port = self._port = self._port or _Port(self._name, self._baud_rate)
+        # The SDK leaves this set when an exception passes through it.
+        port.is_using = self._in_step = False
+        try:
+            yield port
+        except (OSError, termios.error):
+            self.close()
+            raise PortError(f"{self._name}: the leader was unplugged. Plug it in.") from None
 
     def _skip_late_replies(self, port: _Port) -> None:
         """A late reply to a failed read would pass for the next one's.
@@ -135,8 +172,7 @@ class ServoBus:
         if error := packet[sdk.PKT_ERROR] & ~sdk.ERRBIT_ALERT:
             reason = self._protocol.getRxPacketError(error)
             raise LeaderError(f"{self._name}: servo {packet[sdk.PKT_ID]} refused a read: {reason}")
-        size = sdk.DXL_MAKEWORD(packet[sdk.PKT_LENGTH_L], packet[sdk.PKT_LENGTH_H])
-        return packet[sdk.PKT_ID], bytes(packet[sdk.PKT_ERROR + 1 :][: size - _REPLY_OVERHEAD])
+        return packet[sdk.PKT_ID], _data(packet)
 
     def _check_sent(self, result: int) -> None:
         if result != sdk.COMM_SUCCESS:
@@ -153,3 +189,8 @@ class ServoBus:
             f"{self._name}: corrupt reply from servo {servo}. Check the cables, and that no two "
             "servos share an id."
         )
+
+
+def _data(packet: list[int]) -> bytes:
+    size = sdk.DXL_MAKEWORD(packet[sdk.PKT_LENGTH_L], packet[sdk.PKT_LENGTH_H])
+    return bytes(packet[sdk.PKT_ERROR + 1 :][: max(size - _REPLY_OVERHEAD, 0)])

@@ -2,6 +2,7 @@
 
 TICKS_A_TURN = 4096
 MODEL_M288 = 1200
+MODELS = {1190: "XL330-M077", MODEL_M288: "XL330-M288"}
 BAUD_RATES = (9600, 57600, 115200, 1_000_000, 2_000_000, 3_000_000, 4_000_000)
 """In the order of their codes in the control table."""
 

@@ -8,7 +8,8 @@ from hypothesis import strategies as st
 
 from demoforge_core.errors import ConfigError
 from demoforge_core.poses import wrap
-from demoforge_leader.calibration import GelloCalibration, load_calibration
+from demoforge_leader.calibration import GelloCalibration
+from demoforge_leader.dialects import load_calibration
 
 VALUES = {
     "joint_ids": [1, 2],

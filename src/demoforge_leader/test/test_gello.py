@@ -7,6 +7,8 @@ import os
 import struct
 import subprocess
 import sys
+import termios
+from contextlib import closing
 
 import dynamixel_sdk as sdk
 import numpy as np
@@ -18,7 +20,7 @@ from demoforge_leader.calibration import GelloCalibration
 from demoforge_leader.emulator import EmulatedGello
 from demoforge_leader.gello import Gello
 from demoforge_leader.packets import Request, status_packet, take_requests
-from demoforge_leader.servo_bus import LeaderError
+from demoforge_leader.servo_bus import LeaderError, ServoBus
 
 LEADER = GelloCalibration(
     joint_ids=(4, 2, 9),
@@ -93,6 +95,46 @@ def test_joints_stay_continuous_through_negative_ticks_and_many_turns(emulator, 
     for angle in np.arange(0, -15, -1.5):
         emulator.move(POSE + angle, 0)
         assert gello.read().position == near(POSE + angle)
+
+
+def test_a_power_cycle_changes_the_ticks_and_neither_an_angle_nor_the_trigger():
+    around_zero = {"gripper_open_deg": 350, "gripper_closed_deg": 380, "start_joints": None}
+    leader = LEADER.model_copy(update=around_zero)
+    with EmulatedGello(leader, POSE) as emulator:
+        emulator.turn_to([4090] * 4)
+        emulator.power_cycle()
+        emulator.turn_to([4130] * 4)
+        samples = []
+        for ticks in (4130, 34):
+            with closing(ServoBus(emulator.port, 57600, leader.servo_ids)) as bus:
+                assert bus.positions() == [ticks] * 4
+            with Gello(leader, emulator.port) as gello:
+                samples.append(gello.read())
+            emulator.power_cycle()
+    assert samples[0].position.tolist() == samples[1].position.tolist()
+    assert 0.4 < samples[0].gripper == samples[1].gripper < 0.5
+
+
+def test_4090_4095_3_is_continuous(emulator, gello):
+    angles = []
+    for ticks in (4090, 4095, 3):
+        emulator.turn_to([ticks] * 4)
+        emulator.power_cycle()
+        angles.append(gello.read().position)
+    assert np.diff(angles, axis=0) / TICK == pytest.approx(np.outer([5, 4], LEADER.joint_signs))
+
+
+def test_a_port_that_another_program_holds_without_a_lock_is_not_even_opened(emulator):
+    script = f"import serial; port = serial.Serial({emulator.port!r}, 9600); print(); input()"
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen([sys.executable, "-c", script], **pipes) as holder:
+        holder.stdout.readline()
+        with pytest.raises(LeaderError, match=f"another program .*process {holder.pid}"):
+            Gello(LEADER, emulator.port).read()
+        assert termios.tcgetattr(emulator._device)[4] == termios.B9600
+        assert not emulator.requests
+        holder.communicate(b"\n")
+    assert holder.returncode == 0
 
 
 def test_the_driver_sends_only_reads_and_one_for_each_reading(emulator, gello):

@@ -2,7 +2,9 @@
 
 import pytest
 
+from demoforge_core.documents import StatusDocument
 from demoforge_core.errors import ConfigError
+from demoforge_core.samples import Mode
 from demoforge_leader.keys.actions import Call, Reply, service_peers
 from demoforge_leader.keys.console import Console
 from demoforge_leader.keys.decoder import KeyDecoder
@@ -25,7 +27,7 @@ class Desk:
         self.calls, self.screen = [], []
         self.replies = replies or {}
         console = Console(Keymap(keys=keys), ARMS, self._send, self.screen.append, lambda: 20)
-        self.press = console.press
+        self.press, self.hear = console.press, console.hear
 
     def _send(self, call, on_reply):
         self.calls.append(call)
@@ -118,6 +120,21 @@ def test_disengage_does_not_wait_for_a_stuck_peer():
     desk = Desk(replies={"recorder/discard": None, "left/disengage": None})
     desk.press(["d", "escape"], 0)
     assert desk.services[-1] == "right/disengage"
+
+
+def test_any_key_stops_going_home_and_does_nothing_else_but_the_held_key_does_not():
+    desk = Desk(KEYS | {"g": "home"})
+    desk.press(["g"], 0)
+    for arm in ARMS:
+        desk.hear(arm, StatusDocument(mode=Mode.HOMING))
+    desk.press(["g"], 0.66)
+    desk.press(["d"], 3)
+    assert desk.services == ["left/home", "right/home", "left/disengage", "right/disengage"]
+    for arm in ARMS:
+        desk.hear(arm, StatusDocument(mode=Mode.HOLD, note="keepout: too low"))
+    desk.press(["d"], 5)
+    assert desk.services[-1] == "recorder/discard"
+    assert any("left is holding: keepout: too low" in line for line in desk.screen)
 
 
 def test_the_toggle_engages_every_arm_and_shows_each_refusal():

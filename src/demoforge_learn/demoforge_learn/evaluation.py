@@ -19,6 +19,7 @@ from demoforge_data.owner import DatasetOwner
 from demoforge_data.saving import save_take
 from demoforge_data.stats.generation import wilson_interval
 from demoforge_data.take import Take
+from demoforge_learn.actions import action_rows
 from demoforge_learn.interface import Interface
 from demoforge_learn.policies.base import Candidate, Policy
 from demoforge_learn.stage import Stage
@@ -80,7 +81,7 @@ class EvaluationJob:
         with redirect_stdout(sys.stderr):
             getattr(policy, "reset", lambda: None)()
             while not stage.succeeded() and len(episode) < self.max_seconds * episode.rate_hz:
-                pending = pending or self._actions(policy(observation))
+                pending = pending or action_rows(policy(observation), self.candidate.name)
                 observation = stage.step(pending.pop(0))
         take = None
         if self.keeps_takes:
@@ -88,15 +89,6 @@ class EvaluationJob:
             said = {"operator": self.candidate.name, "task_success_at_stop": stage.succeeded()}
             take = episode.take(name, self.started_at, source="policy", **said)
         return Rollout(stage.succeeded(), len(episode) / episode.rate_hz, take)
-
-    def _actions(self, returned: object) -> list[np.ndarray]:
-        try:
-            actions = np.atleast_2d(np.asarray(returned, float))
-        except (TypeError, ValueError):
-            actions = np.zeros(0)
-        if returned is None or actions.ndim != 2 or not actions.size:
-            raise DemoforgeError(f"{self.candidate.name} returned {returned!r:.80}, not actions.")
-        return list(actions)
 
 
 def unseen_seed(candidate: Candidate, seed: int | None) -> int:

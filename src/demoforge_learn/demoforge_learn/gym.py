@@ -13,8 +13,8 @@ from demoforge_core.task import load_task
 from demoforge_data.export.settings import load_settings
 from demoforge_data.video import Image
 from demoforge_learn.exports import interface_of_export
-from demoforge_learn.interface import Observation
-from demoforge_learn.stage import RECORDED_SIZE, Stage
+from demoforge_learn.interface import RECORDED_SIZE, Observation
+from demoforge_learn.stage import Stage
 from demoforge_sim.scene import build_scene
 
 _LARGEST = 1e6

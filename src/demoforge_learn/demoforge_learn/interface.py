@@ -7,17 +7,21 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoforge_core.action import ActionDefinition, ArmValues
-from demoforge_core.errors import DemoforgeError
+from demoforge_core.errors import DemoforgeError, lookup
 from demoforge_data.export.frames import View
 from demoforge_data.export.lerobot.keys import ACTION, STATE, extra_key, image_key
 from demoforge_data.export.plan import Plan
 from demoforge_data.export.provenance import Provenance
+from demoforge_data.export.settings import CameraSettings, ExportSettings
 from demoforge_data.export.signals import extra_signals, measured_signals
 from demoforge_data.meta import Record
 from demoforge_data.take import Take
-from demoforge_data.video import Image
+from demoforge_data.video import Image, Size
 
 Observation: TypeAlias = dict[str, NDArray[Any]]
+
+RECORDED_SIZE = Size(640, 360)
+"""Where an interface does not say what its cameras' videos were."""
 
 
 class Interface(Record):
@@ -30,6 +34,21 @@ class Interface(Record):
     def of(cls, export: Plan | Provenance) -> Self:
         extra = export.extra if isinstance(export, Plan) else export.extra_names
         return cls(definition=export.definition, extra=extra, views=export.views)
+
+    @classmethod
+    def as_exported(
+        cls, settings: ExportSettings, now: Take, cameras: Mapping[str, object]
+    ) -> Self:
+        """What exporting takes like `now` would give, if they had no video unless asked for."""
+        views = {}
+        for name, camera in (settings.cameras or dict[str, CameraSettings]()).items():
+            lookup("camera", name, cameras)
+            size = camera.size or settings.size
+            views[camera.name or name] = View.of(name, RECORDED_SIZE, size, camera.crop)
+        extra = () if views and settings.extra is None else settings.extra
+        blind = settings.model_copy(update={"cameras": {}, "extra": extra})
+        plan = Plan.of(now, {}, blind, "joints")
+        return cls(definition=plan.definition, extra=plan.extra, views=views)
 
     def columns(self) -> dict[str, tuple[str, ...]]:
         """Of each vector that is observed."""

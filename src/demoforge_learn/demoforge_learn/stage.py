@@ -1,34 +1,26 @@
 """A task's simulation, seen and driven through a policy's interface."""
 
 from contextlib import ExitStack
-from datetime import datetime
-from functools import cached_property
 
 import numpy as np
 
-from demoforge_core.action import ActionDefinition, ArmValues
-from demoforge_core.errors import DemoforgeError, lookup
-from demoforge_core.poses import Array, unflatten
-from demoforge_core.streams import GripperStream, JointStream, VectorStream
+from demoforge_core.action import ArmValues
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.poses import Array
 from demoforge_core.task import TaskDescription
-from demoforge_data.export.frames import View
-from demoforge_data.export.settings import CameraSettings, ExportSettings
-from demoforge_data.export.signals import OBJECTS, extra_signals
-from demoforge_data.meta import ArmMeta, TakeMeta
-from demoforge_data.take import ArmStreams, Take
+from demoforge_data.export.settings import ExportSettings
+from demoforge_data.take import Take
 from demoforge_data.video import Image, Size
-from demoforge_learn.interface import Interface, Observation, arm_values
+from demoforge_learn.actions import targets
+from demoforge_learn.instants import Instants
+from demoforge_learn.interface import RECORDED_SIZE, Interface, Observation, arm_values
 from demoforge_robot.chain import chain_in_scene
-from demoforge_robot.path_ik import PathIk, UnreachableError
+from demoforge_robot.path_ik import PathIk
 from demoforge_rollout.episode import Episode
 from demoforge_rollout.settling import SETTLED_S, at_rest
 from demoforge_sim.renderer import Renderer
 from demoforge_sim.scene import Scene
 from demoforge_sim.simulation import Simulation
-
-RECORDED_SIZE = Size(640, 360)
-"""Where an interface does not say what its cameras' videos were."""
-_NOW = np.zeros(1)
 
 
 class Stage(ExitStack):
@@ -51,7 +43,9 @@ class Stage(ExitStack):
         self.episode = Episode(Simulation(task, scene), kinematics, given.rate_hz)
         self._renderers: dict[Size, Renderer] = {}
         self._begin("", 0, 0)
-        self.interface = interface if isinstance(interface, Interface) else self._as(interface)
+        if not isinstance(interface, Interface):
+            interface = Interface.as_exported(interface, self._now, task.cameras)
+        self.interface = interface
         self.interface.check_against(self._now, task.cameras, task.name)
 
     def reset(self, layout: str, seed: int, attempt: int) -> Observation:
@@ -84,21 +78,15 @@ class Stage(ExitStack):
     def _begin(self, layout: str, seed: int, attempt: int) -> None:
         self.episode.reset(layout, seed, attempt)
         self._actions = {n: np.array([*arm.home, 0.0]) for n, arm in self.task.robot.arms.items()}
-        self._held, self._rotations = 0, dict[str, Array]()
+        self._held, self._instants = 0, Instants(self.task.robot)
         self._now = self._read()
 
     def _action(self, name: str, commanded: ArmValues) -> Array:
-        last, joints = self._actions[name], commanded.joints
-        if commanded.tool_pose is not None:
-            try:
-                joints = self._ik[name].follow(unflatten(commanded.tool_pose)[None], last[:-1])[0]
-            except UnreachableError:
-                joints = last[:-1]
-        assert joints is not None
-        step = np.clip(joints, *self.limits[name]) - last[:-1]
+        last = self._actions[name]
+        wanted = targets(commanded, last, self._ik[name])
+        step = np.clip(wanted[:-1], *self.limits[name]) - last[:-1]
         budget = self.task.robot.arms[name].max_speed / self.episode.rate_hz
-        gripper = last[-1:] if commanded.gripper is None else commanded.gripper.clip(0, 1)
-        return np.concatenate([last[:-1] + step / max(np.abs(step).max() / budget, 1), gripper])
+        return np.concatenate([last[:-1] + step / max(np.abs(step).max() / budget, 1), wanted[-1:]])
 
     def _observe(self) -> Observation:
         views = self.interface.views.values()
@@ -106,49 +94,6 @@ class Stage(ExitStack):
         return self.interface.observe(self._now, images)
 
     def _read(self) -> Take:
-        """This instant, as a take of one row."""
-        simulation, arms = self.episode.simulation, {}
-        for name, arm in simulation.arms.items():
-            readings = arm.read(0)
-            joints, tool = readings.joints, readings.tcp.values
-            # A take's quaternions never jump from q to -q.
-            tool[3:] *= 1 if tool[3:] @ self._rotations.get(name, tool[3:]) >= 0 else -1
-            self._rotations[name] = tool[3:]
-            rows = np.array([joints.position, joints.velocity, joints.effort])[:, None]
-            arms[name] = ArmStreams(
-                joints=JointStream(_NOW, *rows),
-                gripper=GripperStream(_NOW, position=np.array([joints.gripper])),
-                tcp=VectorStream(_NOW, tool[None]),
-                wrench=VectorStream(_NOW, readings.wrench.values[None]),
-            )
-        poses = simulation.object_poses(simulation.data.qpos[None])
-        return Take(self._meta, arms, objects={n: VectorStream(_NOW, p) for n, p in poses.items()})
-
-    @cached_property
-    def _meta(self) -> TakeMeta:
-        arms = {name: ArmMeta(joint_names=arm.joints) for name, arm in self.task.robot.arms.items()}
-        now = datetime.now().astimezone()
-        return TakeMeta(take_name="", started_at=now, stopped_at=now, duration_s=0, arms=arms)
-
-    def _as(self, settings: ExportSettings) -> Interface:
-        """What exporting takes of this task would give, if they had no video unless asked for."""
-        action = settings.action or "joints"
-        arms = {
-            name: {"joints": arm.joints, "usual_rotation": self._rotations[name].tolist()}
-            for name, arm in self.task.robot.arms.items()
-        }
-        state = settings.state or ("joints" if action == "joints" else "tool_pose")
-        definition = {"arms": arms, "action": action, "state": state, "rate_hz": settings.rate_hz}
-        views = {}
-        for name, camera in (settings.cameras or dict[str, CameraSettings]()).items():
-            lookup("camera", name, self.task.cameras)
-            size = camera.size or settings.size
-            views[camera.name or name] = View.of(name, RECORDED_SIZE, size, camera.crop)
-        wanted = settings.extra if settings.extra is not None else () if views else (OBJECTS,)
-        available = extra_signals(self._now)
-        extra = {
-            n: tuple(c for p in lookup("extra", n, available) for c in p.names) for n in wanted
-        }
-        return Interface(
-            definition=ActionDefinition.model_validate(definition), extra=extra, views=views
-        )
+        simulation = self.episode.simulation
+        readings = {name: arm.read(0) for name, arm in simulation.arms.items()}
+        return self._instants.next(readings, simulation.object_poses(simulation.data.qpos.copy()))

@@ -1,34 +1,49 @@
 """Builds one take from its bag. `TakeBuilder` runs this module as a process of its own."""
 
+import ctypes
+import os
+import signal
 import sys
-from dataclasses import replace
 from functools import partial
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset import Dataset
 from demoforge_data.saving import save_take
+from demoforge_data.take import Take
 from demoforge_data.video import Size
 from demoforge_record.rig_bag import RigBag
 from demoforge_sim.filming import film
 from demoforge_sim.scene import Scene
 
+NO_VIDEO = "no video: "
+_PR_SET_PDEATHSIG = 1
 
-def build_take(dataset: Dataset, bag: Path, video_size: Size | None, problem: str = "") -> Path:
-    take = RigBag(bag).take(bag.name)
-    if problem:
-        problems = (*take.meta.problems, problem)
-        take = replace(take, meta=take.meta.model_copy(update={"problems": problems}))
-    videos = None
+
+def build_take(dataset: Dataset, rig: RigBag, take: Take, video_size: Size | None) -> Path:
+    """Real cameras' videos keep their own size."""
     if take.sim:
         scene = Scene.stored(take.sim.scene, dataset.assets)
-        videos = partial(film, scene, video_size) if video_size else None
-    return save_take(dataset, take, videos)
+        if video_size and not take.cameras:
+            return save_take(dataset, take, partial(film, scene, video_size))
+    if video_size or not take.cameras:
+        return save_take(dataset, take, rig.film)
+    return save_take(dataset, take.without_video())
+
+
+def _main(dataset: str, bag: str, size: str, problem: str, owner: str) -> None:
+    # Without its owner, this process has no right to write to the dataset.
+    ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+    if os.getppid() != int(owner):
+        raise DemoforgeError("the dataset's owner has gone.")
+    rig = RigBag(Path(bag))
+    take = rig.take(Path(bag).name)
+    take = take.with_problem(problem) if problem else take
+    build_take(Dataset(Path(dataset)), rig, take, Size.parse(size) if size else None)
 
 
 if __name__ == "__main__":
-    _, dataset, bag, size, problem = sys.argv
     try:
-        build_take(Dataset(Path(dataset)), Path(bag), Size.parse(size) if size else None, problem)
+        _main(*sys.argv[1:])
     except DemoforgeError as error:
         sys.exit(str(error))

@@ -23,6 +23,7 @@ def command_error(bag: Path, take: Take, arm: str) -> float:
     ticks: list[ControlSample] = []
     leader: dict[int, JointSample] = {}
     follower: dict[int, JointSample] = {}
+    actions: dict[int, JointSample] = {}
 
     def keep(samples: dict[int, JointSample], message: Any) -> None:
         sample = decode.joints(message, take.meta.arms[arm].joint_names)
@@ -34,6 +35,7 @@ def command_error(bag: Path, take: Take, arm: str) -> float:
             topics.CONTROL_STATE.of(arm): lambda message: ticks.append(decode.control(message)),
             topics.LEADER.of(arm): partial(keep, leader),
             topics.JOINT_STATES.of(arm): partial(keep, follower),
+            topics.POLICY_ACTION.of(arm): partial(keep, actions),
         }
     )
     # The take's own stamps are seconds, which round. The bag has the very nanosecond.
@@ -44,7 +46,7 @@ def command_error(bag: Path, take: Take, arm: str) -> float:
     start_ns = min(follower, key=lambda stamp_ns: abs(stamp_ns - about_ns))
     end_ns = start_ns + round(recorded.t[-1] * NS)
     wanted = (tick for tick in ticks if tick.stamp_ns <= end_ns)
-    commands = list(replay_commands(earlier[-1], wanted, leader, follower))
+    commands = list(replay_commands(earlier[-1], wanted, leader, follower, actions))
     stream = JointStream(
         np.array([command.stamp_ns - start_ns for command in commands]) / NS,
         np.array([command.position for command in commands]),

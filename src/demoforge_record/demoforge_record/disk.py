@@ -1,7 +1,7 @@
 """The recorder's disk work, done in order on one thread so that no callback waits for it."""
 
 from collections import deque
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from dataclasses import dataclass
 from typing import Any, TypeVar
@@ -11,6 +11,8 @@ from demoforge_record.bags.writers import BagWriter, RawMessage
 
 T = TypeVar("T")
 
+MAX_BACKLOG_BYTES = 2**30
+
 
 @dataclass(frozen=True)
 class _Job:
@@ -18,6 +20,7 @@ class _Job:
     failed: Callable[[OSError], None]
     done: Callable[[Any], None] | None
     messages: int
+    size: int
 
 
 class DiskQueue:
@@ -26,6 +29,7 @@ class DiskQueue:
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="disk")
         self._jobs: deque[_Job] = deque()
+        self.backlog_bytes = 0
 
     @property
     def depth(self) -> int:
@@ -37,14 +41,17 @@ class DiskQueue:
         work: Callable[[], T],
         failed: Callable[[OSError], None],
         done: Callable[[T], None] | None = None,
-        messages: int = 0,
+        messages: Sequence[RawMessage] = (),
     ) -> None:
-        self._jobs.append(_Job(self._thread.submit(work), failed, done, messages))
+        size = sum([len(data) for _, _, data in messages])
+        self.backlog_bytes += size
+        self._jobs.append(_Job(self._thread.submit(work), failed, done, len(messages), size))
 
     def poll(self, wait: bool = False) -> None:
         """Report the jobs that have ended, or wait for all. A bug in one is raised here."""
         while self._jobs and (wait or self._jobs[0].future.done()):
             job = self._jobs.popleft()
+            self.backlog_bytes -= job.size
             try:
                 result = job.future.result()
             except OSError as error:
@@ -80,21 +87,23 @@ class QueuedBag:
 
     def write(self, messages: list[RawMessage]) -> None:
         if messages:
-            self._submit(lambda: self._opened().write(messages), len(messages))
+            self._submit(lambda: self._opened().write(messages), messages)
 
     def flush(self) -> None:
         self._submit(lambda: self._opened().flush())
 
-    def close(self, discard: bool) -> None:
+    def close(self, discard: bool, done: Callable[[], None]) -> None:
+        """`done` is called in the end, after `failed` if that is."""
         move = self._folders.discard if discard else self._folders.finish
         self._submit(lambda: self._opened().close())
         self._submit(lambda: move(self.take))
+        self._disk.submit(lambda: None, self._failed, lambda _: done())
 
     def _opened(self) -> BagWriter:
         assert self._writer is not None
         return self._writer
 
-    def _submit(self, work: Callable[[], None], messages: int = 0) -> None:
+    def _submit(self, work: Callable[[], None], messages: Sequence[RawMessage] = ()) -> None:
         def attempt() -> None:
             if self._broken:
                 return

@@ -1,16 +1,16 @@
 """Starts and ends takes, and gives each take's bag its messages."""
 
+from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
-from functools import partial
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
 
 from demoforge_core.documents import TakeEvent, Verdict
 from demoforge_core.errors import DemoforgeError
 from demoforge_record.bags.writers import BagTopic, BagWriter
-from demoforge_record.destination import Destination, describe_fault
-from demoforge_record.disk import DiskQueue, QueuedBag
+from demoforge_record.destination import Destination, SpaceLimits, describe_fault
+from demoforge_record.disk import MAX_BACKLOG_BYTES, DiskQueue, QueuedBag
 from demoforge_record.ledger import Ledger
 from demoforge_record.traffic import TICKS_A_SECOND, Traffic
 
@@ -18,6 +18,9 @@ from demoforge_record.traffic import TICKS_A_SECOND, Traffic
 _POST_ROLL_TICKS = TICKS_A_SECOND // 4
 # A simulation that is catching up may be seconds behind the clock.
 _MAX_POST_ROLL_TICKS = 10 * TICKS_A_SECOND
+# Twice within the second that a kill may cost.
+_FLUSH_TICKS = TICKS_A_SECOND // 2
+_USUAL_SPACE = SpaceLimits()
 
 
 @dataclass
@@ -28,13 +31,22 @@ class _Take:
     ends_at: int | None = None
     """The tick at which the post-roll ends at the earliest, once the take has."""
     stop_ns: int = 0
+    lost: Counter[str] = field(default_factory=Counter)
+    """By topic, what the bag has not yet been told of."""
+    saved: Callable[[str], None] | None = None
+
+    def conclude(self, fault: str = "") -> None:
+        saved, self.saved = self.saved, None
+        if saved:
+            saved(fault)
 
 
 class Recording:
     """Call everything from one thread, and `tick` TICKS_A_SECOND times a second.
 
-    `announce` publishes an event and returns it serialised. A bag holds two events: the start of
-    its own take, and the stop or discard. `on_fault` is called when the disk has failed a take.
+    `announce` publishes an event and returns it serialised. A bag holds only its own take's:
+    the start, any problems, and the stop or discard. `on_fault` is called when the disk has
+    failed a take.
     """
 
     def __init__(
@@ -45,15 +57,20 @@ class Recording:
         announce: Callable[[TakeEvent], bytes],
         on_fault: Callable[[], None],
         clock_ns: Callable[[], int],
+        space: SpaceLimits = _USUAL_SPACE,
     ) -> None:
         self.disk = DiskQueue()
         self.destination: Destination | None = None
+        self.losing: dict[str, None] = {}
+        """The topics that have lost messages since the last start."""
         self._traffic = traffic
         self._writer = writer
         self._events = events
         self._announce = announce
         self._on_fault = on_fault
         self._clock_ns = clock_ns
+        self._space = space
+        self._destinations: dict[Path, Destination] = {}
         self._open: list[_Take] = []
         self._cut_off = ""
         """Why the take that the operator may still be performing has ended."""
@@ -70,8 +87,9 @@ class Recording:
 
     def use_dataset(self, dataset: Path) -> None:
         """A take in progress stays in the dataset that it began in."""
-        if not self.destination or self.destination.folders.dataset != dataset:
-            self.destination = Destination(dataset, self.disk)
+        if dataset not in self._destinations:
+            self._destinations[dataset] = Destination(dataset, self.disk, self._space)
+        self.destination = self._destinations[dataset]
 
     def tick(self) -> None:
         self._distribute()
@@ -79,12 +97,21 @@ class Recording:
         for take in self._open.copy():
             if self._is_complete(take):
                 self._close(take)
-            elif take.ticks % TICKS_A_SECOND == 0:
+            elif take.ticks % _FLUSH_TICKS == 0:
+                self._record_losses(take)
                 take.bag.flush()
             take.ticks += 1
         if self.destination:
             self.destination.tick()
         self.disk.poll()
+        if (name := self.take) and self.destination and self.destination.is_full:
+            self.stop("reject", ("disk full: the take was stopped early",))
+            self._cut_off = f"{name} was stopped and rejected, as {self.destination.fault}"
+            self._on_fault()
+
+    def note(self, problem: str) -> None:
+        """Of the take in progress."""
+        self._record(self._open[-1].bag, "problem", self._clock_ns(), problems=(problem,))
 
     def start(self, operator: str = "", instruction: str = "", notes: str = "") -> str:
         if self.take:
@@ -94,16 +121,26 @@ class Recording:
         ledger, now_ns = self._ledger(), self._clock_ns()
         name = ledger.name_next(now_ns)
         self._distribute()
-        failed = partial(self._bag_failed, name, ledger)
+
+        def failed(error: OSError) -> None:
+            self._bag_failed(take, error)
+
         bag = QueuedBag(name, ledger.folders, self._writer, self.disk, failed)
         bag.write(self._traffic.pre_roll())
-        self._open.append(_Take(bag, ledger))
-        self._cut_off = ""
+        self._open.append(take := _Take(bag, ledger))
+        self._cut_off, self.losing = "", {}
         self._record(bag, "start", now_ns, operator=operator, instruction=instruction, notes=notes)
         return name
 
-    def stop(self, verdict: Verdict, problems: tuple[str, ...] = ()) -> str:
+    def stop(
+        self,
+        verdict: Verdict,
+        problems: tuple[str, ...] = (),
+        saved: Callable[[str], None] | None = None,
+    ) -> str:
+        """`saved` is called once the whole bag is on the disk, or with the reason why it is not."""
         take = self._end("stop", verdict=verdict, problems=problems)
+        take.saved = saved
         take.ledger.stop(take.bag.take, verdict)
         return take.bag.take
 
@@ -137,6 +174,8 @@ class Recording:
         for take in self._open.copy():
             self._close(take)
         self.disk.poll(wait=True)
+        for destination in self._destinations.values():
+            destination.close()
 
     def _ledger(self) -> Ledger:
         if not (self.destination and self.destination.ledger):
@@ -144,9 +183,14 @@ class Recording:
         return self.destination.ledger
 
     def _distribute(self) -> None:
-        messages = self._traffic.collect()
+        messages, lost = self._traffic.collect()
+        if self.disk.backlog_bytes > MAX_BACKLOG_BYTES:
+            lost.update(topic.name for topic, _, _ in messages if not topic.latched)
+            messages = [message for message in messages if message[0].latched]
         for take in self._open:
             take.bag.write(messages)
+            take.lost += lost
+        self.losing |= dict.fromkeys(lost)
 
     def _end(self, event: str, **details: Any) -> _Take:
         self.disk.poll()
@@ -156,6 +200,7 @@ class Recording:
         take = self._open[-1]
         take.ends_at, take.stop_ns = take.ticks + _POST_ROLL_TICKS, self._clock_ns()
         self._record(take.bag, event, take.stop_ns, **details)
+        take.bag.flush()
         return take
 
     def _is_complete(self, take: _Take) -> bool:
@@ -166,7 +211,13 @@ class Recording:
 
     def _close(self, take: _Take) -> None:
         self._open.remove(take)
-        take.bag.close(discard=take.bag.take in take.ledger.discarded)
+        self._record_losses(take)
+        take.bag.close(take.bag.take in take.ledger.discarded, take.conclude)
+
+    def _record_losses(self, take: _Take) -> None:
+        if take.lost:
+            self._record(take.bag, "problem", self._clock_ns(), lost=dict(take.lost))
+            take.lost.clear()
 
     def _record(self, bag: QueuedBag, event: str, now_ns: int, **details: Any) -> None:
         bag.write([(self._events, now_ns, self._publish(event, bag.take, now_ns, **details))])
@@ -174,9 +225,10 @@ class Recording:
     def _publish(self, event: Any, take: str, now_ns: int, **details: Any) -> bytes:
         return self._announce(TakeEvent(event=event, take=take, stamp_ns=now_ns, **details))
 
-    def _bag_failed(self, name: str, ledger: Ledger, error: OSError) -> None:
+    def _bag_failed(self, failed: _Take, error: OSError) -> None:
+        name, ledger = failed.bag.take, failed.ledger
         fault = describe_fault(f"{name} was not finished", ledger.folders, error)
-        fault += " Whatever was written stays in bags/open."
+        fault += " Whatever was written stays in bags/open, for `demoforge dataset recover`."
         if name == self.take:
             self._cut_off = fault
             # Not the error's own text: it may name a path, and others record this topic.
@@ -184,6 +236,7 @@ class Recording:
             self._publish("stop", name, self._clock_ns(), verdict="reject", problems=problems)
         self._open = [take for take in self._open if take.bag.take != name]
         ledger.forget(name)
+        failed.conclude(fault)
         self._fail(fault)
 
     def _fail(self, fault: str) -> None:

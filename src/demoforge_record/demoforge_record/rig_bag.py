@@ -12,8 +12,10 @@ from demoforge_core.documents import (
     ControllerDocument,
     Document,
     LeaderDocument,
+    ReadinessDocument,
     SceneDocument,
     ScriptDocument,
+    SetupDocument,
     TakeEvent,
 )
 from demoforge_core.errors import DemoforgeError
@@ -21,9 +23,11 @@ from demoforge_core.robot import GRIPPER
 from demoforge_core.samples import NS
 from demoforge_data.capture import ArmCapture, Capture, cut_take
 from demoforge_data.take import Take
+from demoforge_data.video import Image
 from demoforge_record.bags.bag import ALWAYS, Bag
 from demoforge_record.bags.decoding import decode as decode_record
 from demoforge_record.bags.storage.base import BagError, Record
+from demoforge_record.rig_cameras import RigCameras
 from demoforge_record.rig_events import Announced, Announcements
 from demoforge_ros import decode, topics
 from demoforge_ros.topics import Topic
@@ -57,6 +61,8 @@ class RigBag:
                 "must. Import each rig's topics with a --mapping."
             )
         self._namespace = spaces[0]
+        self._cameras: dict[str, RigCameras] = {}
+        """By take, of those that have been cut."""
 
     @cached_property
     def announced(self) -> dict[str, Announced]:
@@ -85,6 +91,15 @@ class RigBag:
             cause = f"its messages are not those of a demoforge rig ({error!r})"
         raise BagError(f"{self._path}: {name} cannot be built, as {cause}.")
 
+    def frames(self, take: str, camera: str) -> Iterator[Image]:
+        """A real camera's, in a take that has been cut."""
+        return self._cameras[take].frames(camera)
+
+    def film(self, take: Take, folder: Path) -> Take:
+        """Write the videos and the depth of its real cameras."""
+        cameras = self._cameras.get(take.meta.take_name)
+        return cameras.film(take, folder) if cameras else take
+
     def play(self, handlers: Handlers, during: range = ALWAYS) -> Counter[str]:
         """Hand each message to its topic's handler. Counts those refused, by topic and cause."""
         by_name = {self._namespace + topic.name: handle for topic, handle in handlers.items()}
@@ -105,11 +120,17 @@ class RigBag:
         end_ns = found.end_received_ns or self._bag.last_ns
         said = range(begin_ns - _PRE_ROLL_NS, end_ns + 1)
         sampled = range(said.start, said.stop + (_POST_ROLL_NS if found.end else 0))
-        capture = self._capture(said, ALWAYS if len(self.announced) == 1 else sampled)
+        sampled = ALWAYS if len(self.announced) == 1 else sampled
+        capture = self._capture(said, sampled)
         capture.problems += self._bag.problems(range(begin_ns, end_ns + (found.end is None)))
         cut_off = {"event": "stop", "stamp_ns": ALWAYS.stop, "problems": (_CUT_OFF,)}
         take = cut_take(capture, start, found.end or start.model_copy(update=cut_off))
-        problems = (*take.meta.problems, *found.missing_ends(take.meta))
+        pictures: list[str] = []
+        if capture.setup and capture.setup.cameras:
+            cameras = RigCameras(self._bag, capture.setup.cameras, sampled, take)
+            self._cameras[start.take], pictures = cameras, cameras.topics()
+            take = cameras.added_to(take)
+        problems = (*take.meta.problems, *found.noted(pictures), *found.missing_ends(take.meta))
         return replace(take, meta=take.meta.model_copy(update={"problems": problems}))
 
     @cached_property
@@ -164,7 +185,12 @@ class RigBag:
         def note_script(script: ScriptDocument) -> None:
             capture.script_seed = script.seed
 
+        def note_policy(readiness: ReadinessDocument) -> None:
+            capture.policy = readiness.name
+
         handlers = {
+            topics.SETUP: documents(SetupDocument, partial(setattr, capture, "setup")),
+            topics.POLICY_READINESS: documents(ReadinessDocument, note_policy),
             topics.SIM_SCENE: documents(SceneDocument, capture.scenes.append),
             topics.SCRIPT: documents(ScriptDocument, note_script),
             topics.SIM_STATE: lambda message: capture.add_state(decode.sim_state(message)),

@@ -1,8 +1,10 @@
 """The takes that a bag's `take/events` tell of."""
 
-from dataclasses import dataclass
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field
 
-from demoforge_core.documents import TakeEvent
+from demoforge_core.documents import LOST, TakeEvent
 from demoforge_core.samples import NS
 from demoforge_data.meta import TakeMeta
 
@@ -18,14 +20,29 @@ class Announced:
     end_received_ns: int | None = None
     """Without an end, when the next take began, if one did."""
     discarded: bool = False
+    problems: list[TakeEvent] = field(default_factory=list)
+
+    def noted(self, pictures: Collection[str]) -> list[str]:
+        """A dropped picture is a gap, and `validate` judges its length."""
+        lost = sum((Counter(event.lost) for event in self.problems), Counter[str]())
+        return [
+            f"{text}, at {(event.stamp_ns - self.start.stamp_ns) / NS:.1f} s"
+            for event in self.problems
+            for text in event.problems
+        ] + [
+            f"{'dropped: ' if topic in pictures else LOST}{count} message(s) on {topic}"
+            for topic, count in lost.items()
+        ]
 
     def missing_ends(self, meta: TakeMeta) -> list[str]:
         """Problems of a take whose samples do not reach from its start to its stop."""
         missing = {"first": meta.started_at.timestamp() - self.start.stamp_ns / NS}
         if self.end:
             missing["last"] = self.end.stamp_ns / NS - meta.stopped_at.timestamp()
+        # When a launch is stopped, the arm's streams may well end before the recorder does.
+        grave = not any(problem.startswith("interrupted") for problem in meta.problems)
         return [
-            f"the bag lacks the take's {end} {seconds:.2f} s"
+            f"{LOST * grave}the arm's streams lack the take's {end} {seconds:.2f} s"
             for end, seconds in missing.items()
             if seconds > _MAX_MISSING_S
         ]
@@ -44,6 +61,8 @@ class Announcements:
                 if previous and previous.end is None:
                     previous.end_received_ns = received_ns
                 self.takes[event.take] = Announced(event, received_ns)
+        elif event.event == "problem":
+            take.problems += [] if event in take.problems else [event]
         elif take.end is None:
             if event.event in ("stop", "discard"):
                 take.end, take.end_received_ns = event, received_ns

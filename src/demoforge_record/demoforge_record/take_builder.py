@@ -11,6 +11,7 @@ from typing import IO
 from demoforge_data.owner import DatasetOwner
 from demoforge_data.video import Size
 from demoforge_record.bags.folders import BagFolders
+from demoforge_record.build_take import NO_VIDEO
 
 _NICENESS = 10
 
@@ -59,9 +60,9 @@ class TakeBuilder:
     def _start(self, bag: Path) -> _Job:
         problem = self._video_failures.get(bag.name, "")
         if self._video_size and self._hurried:
-            problem = "no video: rendering was cut short"
+            problem = f"{NO_VIDEO}rendering was cut short"
         size = str(self._video_size) if self._video_size and not problem else ""
-        arguments = [str(self._owner.dataset.path), str(bag), size, problem]
+        arguments = [str(self._owner.dataset.path), str(bag), size, problem, str(os.getpid())]
         output = tempfile.TemporaryFile()  # noqa: SIM115 (`_conclude` closes it)
         # In a group of its own, so that the terminal's Ctrl-C does not end it.
         process = subprocess.Popen(
@@ -84,7 +85,7 @@ class TakeBuilder:
         self._owner.remove_leftovers()
         cause = lines[-1] if lines else f"its process ended with status {job.process.returncode}"
         if job.with_video:
-            self._video_failures[job.take] = "no video: rendering failed"
+            self._video_failures[job.take] = f"{NO_VIDEO}rendering failed"
             return f"building {job.take} without video" + ("" if self._hurried else f": {cause}")
         self.failures[job.take] = cause
         return f"{job.take} could not be built, and its bag is kept: {cause}"

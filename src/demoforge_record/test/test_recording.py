@@ -2,6 +2,7 @@ import errno
 import itertools
 import threading
 import tracemalloc
+from collections import Counter
 
 import pytest
 from hypothesis import given, settings
@@ -12,12 +13,13 @@ from std_msgs.msg import String
 
 from demoforge_core.documents import TakeEvent, take_index
 from demoforge_core.errors import DemoforgeError
+from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.folders import BagFolders
 from demoforge_record.bags.reader import read_bag
 from demoforge_record.bags.writers import BagTopic
 from demoforge_record.bags.writers.mcap_writer import McapWriter
 from demoforge_record.recording import Recording
-from demoforge_record.traffic import TICKS_A_SECOND, Traffic
+from demoforge_record.traffic import TICKS_A_SECOND, Arrivals, Traffic
 
 NUMBERS = BagTopic("/numbers", "std_msgs/msg/String")
 SCENE = BagTopic("/scene", "std_msgs/msg/String", latched=True)
@@ -32,7 +34,8 @@ class Rig:
         self.events = []
         self.faults = []
         self.sent = 0
-        self.traffic = Traffic(self.now_ns)
+        self.arrived, self.lost = [], Counter()
+        self.traffic = Traffic(self.arrivals, self.now_ns)
         self.recording = Recording(
             self.traffic, writer, EVENTS, self.announce, self.on_fault, self.now_ns
         )
@@ -42,6 +45,13 @@ class Rig:
     def now_ns(self):
         return 1_800_000_000 * 10**9 + self.sent * 10**9 // TICKS_A_SECOND
 
+    def arrivals(self):
+        arrivals, self.arrived, self.lost = Arrivals(self.arrived, self.lost), [], Counter()
+        return arrivals
+
+    def receive(self, topic, message):
+        self.arrived.append((topic, self.now_ns(), serialize_message(message)))
+
     def announce(self, event):
         self.events.append(event)
         return serialize_message(String(data=event.model_dump_json()))
@@ -50,7 +60,7 @@ class Rig:
         self.faults.append(self.recording.destination.fault)
 
     def send(self, topic, text):
-        self.traffic.receiver(topic)(serialize_message(String(data=text)))
+        self.receive(topic, String(data=text))
 
     def run(self, seconds, settle=True):
         for _ in range(round(seconds * TICKS_A_SECOND)):
@@ -108,7 +118,7 @@ def test_the_post_roll_waits_for_a_stream_that_is_behind_the_clock(rig):
         message = JointState()
         stamp = message.header.stamp
         stamp.sec, stamp.nanosec = divmod(rig.now_ns() - 2 * 10**9, 10**9)
-        rig.traffic.receiver(joints)(serialize_message(message))
+        rig.receive(joints, message)
         rig.run(1 / TICKS_A_SECOND)
     (bag,) = rig.folders.finished()
     *_, last = read_bag(bag, {joints.name})
@@ -135,7 +145,7 @@ def test_a_bag_holds_the_scene_in_force_before_each_change(rig):
 def test_a_discard_can_be_undone_after_a_restart(rig, tmp_path):
     rig.recording.start()
     name = rig.recording.discard()
-    rig.run(1)
+    rig.recording.finish()
     again = Rig(tmp_path)
     assert again.recording.undo_discard() == name
     assert take_index(again.take()) == 2
@@ -282,14 +292,78 @@ def test_an_unwritable_dataset_is_refused_until_it_is_mended(tmp_path):
     assert rig.finished() == [name]
 
 
-def test_a_topic_stops_flowing_after_a_second_of_silence(rig):
+def test_a_second_recorder_is_refused_until_the_first_has_gone(rig, tmp_path):
+    first, second = rig.take(), Rig(tmp_path)
+    with pytest.raises(DemoforgeError, match="another process is writing bags"):
+        second.recording.start()
+    rig.recording.finish()
+    second.run(4)
+    assert take_index(second.take()) == take_index(first) + 1
+    second.recording.finish()
+
+
+def test_a_stop_is_answered_only_when_the_whole_bag_is_on_the_disk(rig):
+    name, answers = rig.recording.start(), []
+    rig.recording.stop("keep", saved=lambda fault: answers.append((fault, rig.finished())))
+    rig.settle()
+    assert not answers
+    rig.run(1)
+    assert answers == [("", [name])]
+
+
+def test_a_kill_would_cost_less_than_the_last_second(rig):
+    name = rig.recording.start()
+    for _ in range(3 * TICKS_A_SECOND):
+        rig.run(1 / TICKS_A_SECOND)
+        on_disk = Bag(rig.folders.dataset / "bags/open" / name).counts[NUMBERS.name]
+        assert rig.sent - on_disk <= TICKS_A_SECOND / 2
+    rig.recording.stop("keep")
+    rig.recording.finish()
+
+
+def test_every_drop_is_counted_in_the_bag(rig, monkeypatch):
+    rig.recording.start()
+    rig.lost[NUMBERS.name] = 7
+    rig.run(1)
+    with monkeypatch.context() as patch:
+        patch.setattr("demoforge_record.recording.MAX_BACKLOG_BYTES", -1)
+        rig.send(SCENE, "latched, so kept")
+        rig.run(1)
+    rig.recording.stop("keep")
+    rig.run(1)
+    (bag,) = rig.folders.finished()
+    told = [TakeEvent.from_json(text, "").lost for text in texts(bag, EVENTS)]
+    assert sum(map(Counter, told), Counter()) == {NUMBERS.name: 7 + TICKS_A_SECOND}
+    assert not set(numbers(bag)) & set(range(TICKS_A_SECOND, 2 * TICKS_A_SECOND))
+    assert texts(bag, SCENE) == ["latched, so kept"]
+
+
+def test_a_disk_that_runs_low_warns_and_then_stops_the_take_with_its_bag_whole(rig, monkeypatch):
+    def leave(megabytes):
+        monkeypatch.setattr(BagFolders, "free_bytes", lambda _: megabytes * 10**6)
+        rig.run(1)
+        rig.run(1)
+
+    leave(1000)
+    assert rig.recording.destination.is_low
+    name = rig.recording.start()
+    leave(100)
+    assert rig.finished() == [name]
+    assert (rig.events[-1].verdict, rig.events[-1].problems[0][:9]) == ("reject", "disk full")
+    for press in (rig.recording.start, lambda: rig.recording.stop("keep")):
+        with pytest.raises(DemoforgeError, match="the disk is full"):
+            press()
+    leave(5000)
+    assert take_index(rig.take()) == 2
+    rig.recording.finish()
+
+
+def test_a_topics_silence_is_counted_in_ticks(rig):
     assert not rig.traffic.has_delivered(SCENE)
     rig.send(SCENE, "once")
     rig.run(0.5)
-    assert rig.traffic.is_flowing(SCENE)
-    rig.run(1)
     assert rig.traffic.has_delivered(SCENE)
-    assert not rig.traffic.is_flowing(SCENE)
+    assert rig.traffic.silence_s(SCENE) == 0.5
 
 
 def test_memory_does_not_grow_with_the_messages_of_a_take(rig):

@@ -19,7 +19,7 @@ from demoforge_core.poses import (
 from demoforge_core.samples import SimState
 from demoforge_core.task import TaskDescription
 from demoforge_core.task.script import ScriptStep
-from demoforge_leader.calibration import load_calibration
+from demoforge_leader.dialects import load_calibration
 from demoforge_robot.analytic_ik import AnalyticIk
 from demoforge_robot.chain import measure_chain
 from demoforge_robot.kinematics import Kinematics

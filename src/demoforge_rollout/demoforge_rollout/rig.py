@@ -3,7 +3,8 @@
 import time
 
 from demoforge_control.config import load_controller_config
-from demoforge_control.eef_delta import EefDeltaController, Inputs
+from demoforge_control.controller import Controller
+from demoforge_control.tick import Inputs
 from demoforge_core.documents import LeaderDocument, TakeEvent, take_name
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.poses import flatten
@@ -38,7 +39,7 @@ class ScriptedRig:
         scene = simulation.reset(layout, seed, attempt)
         simulation.epoch_ns = time.time_ns()
         operator.begin(seed, attempt)
-        controller = EefDeltaController(self._chain, config)
+        controller = Controller(self._chain, config)
         heard = ArmCapture(self._chain.joints)
         heard.controller = controller.snapshot()
         heard.leader_info = LeaderDocument(

@@ -1,6 +1,7 @@
 """Messages to samples. It takes rclpy's messages and those read from a bag, and needs no ROS."""
 
 import math
+import struct
 from collections.abc import Sequence
 from typing import Any
 
@@ -35,6 +36,10 @@ CONTROL_FIELDS = (
     "request",
     "deadman_held",
     "next_pos_scale",
+    "action_sec",
+    "action_nanosec",
+    "follower_ready",
+    "policy_ready",
 )
 """The names in a `control_state` message. The filtered leader joints follow them."""
 
@@ -51,6 +56,9 @@ SIM_ARRAYS = (
 SIM_BLOCKS = ("tick_time_resets_success", *SIM_ARRAYS)
 """A `sim/state` message has one point for each of these, and lists them as its joint names."""
 
+# After CDR's four bytes, a header begins with its seconds and nanoseconds.
+_STAMP = struct.Struct("<4xiI")
+
 
 class BadMessageError(DemoforgeError):
     """A message that must not be acted on."""
@@ -59,6 +67,12 @@ class BadMessageError(DemoforgeError):
 def stamp_ns(message: Any) -> int:
     stamp = message.header.stamp
     return int(stamp.sec * NS + stamp.nanosec)
+
+
+def raw_stamp_ns(data: bytes) -> int:
+    """Of a message that begins with a header, without decoding the rest. Zero if it is short."""
+    seconds, nanoseconds = _STAMP.unpack_from(data) if len(data) >= _STAMP.size else (0, 0)
+    return int(seconds * NS + nanoseconds)
 
 
 def joints(message: Any, names: Sequence[str]) -> JointSample:
@@ -122,6 +136,9 @@ def control(message: Any) -> ControlSample:
         request=Request(int(value["request"])),
         deadman_held=bool(value["deadman_held"]),
         next_pos_scale=value["next_pos_scale"],
+        action_stamp_ns=int(value["action_sec"]) * NS + int(value["action_nanosec"]),
+        follower_ready=bool(value["follower_ready"]),
+        policy_ready=bool(value["policy_ready"]),
     )
 
 

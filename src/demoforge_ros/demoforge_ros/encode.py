@@ -73,6 +73,9 @@ def control(sample: ControlSample, names: Sequence[str], frame: str) -> JointSta
         sample.request,
         sample.deadman_held,
         sample.next_pos_scale,
+        *divmod(sample.action_stamp_ns, NS),
+        sample.follower_ready,
+        sample.policy_ready,
         *sample.filtered.tolist(),
     )
     message.position = array("d", values)

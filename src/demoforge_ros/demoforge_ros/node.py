@@ -105,10 +105,21 @@ class RigNode(Node):  # type: ignore[misc]
         """A Trigger service that replies with what `action` returns, or with its refusal."""
         self.create_service(Trigger, name, lambda _, reply: _answer(reply, action))
 
-    def serve_bool(self, name: str, action: Callable[[bool], str]) -> None:
-        self.create_service(
-            SetBool, name, lambda request, reply: _answer(reply, lambda: action(request.data))
-        )
+    def serve_bool(self, name: str, action: Callable[[bool, Callable[[str], None]], str]) -> None:
+        """A SetBool service whose reply waits, while the node goes on.
+
+        Unless `action` refuses, it must later call its second argument, with any fault.
+        """
+
+        def serve(request: Any, reply: Any) -> _Later:
+            later = _Later(reply, send)
+            if not _answer(reply, lambda: action(request.data, later.conclude)).success:
+                later.conclude("")
+            return later
+
+        # The events executor cannot run a coroutine, so the sending itself is what waits.
+        service = self.create_service(SetBool, name, serve)
+        send, service.send_response = service.send_response, _Later.address
 
     def report(self) -> None:
         """Publish the node's health now."""
@@ -141,6 +152,29 @@ class RigNode(Node):  # type: ignore[misc]
         if now >= self._refusal_until:
             self._refusal, self._refusal_until = reason, now + _REFUSAL_SHOWN_S
             self.get_logger().error(reason)
+
+
+class _Later:
+    """A reply, which goes out once it has both its outcome and its address."""
+
+    def __init__(self, reply: Any, send: Callable[[Any, Any], None]) -> None:
+        self._reply, self._send = reply, send
+        self._header: Any = None
+        self._concluded = False
+
+    def address(self, header: Any) -> None:
+        self._header = header
+        self._send_if_complete()
+
+    def conclude(self, fault: str) -> None:
+        if fault:
+            self._reply.message, self._reply.success = fault, False
+        self._concluded = True
+        self._send_if_complete()
+
+    def _send_if_complete(self) -> None:
+        if self._concluded and self._header is not None:
+            self._send(self._reply, self._header)
 
 
 def _answer(reply: Any, action: Callable[[], str]) -> Any:

@@ -37,6 +37,10 @@ _JOINTS = "sensor_msgs/msg/JointState"
 _POSE = "geometry_msgs/msg/PoseStamped"
 _JSON = "std_msgs/msg/String"
 
+IMAGE = "sensor_msgs/msg/Image"
+COMPRESSED_IMAGE = "sensor_msgs/msg/CompressedImage"
+CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
+
 LEADER = Topic("{}/leader/joint_states", _JOINTS)
 LEADER_INFO = Topic("{}/leader/info", _JSON, Delivery.LATCHED)
 DEADMAN = Topic("{}/deadman", "std_msgs/msg/Bool", Delivery.NEWEST)
@@ -44,15 +48,20 @@ COMMAND = Topic("{}/command", _JOINTS)
 TARGET_POSE = Topic("{}/target_pose", _POSE)
 CONTROL_STATE = Topic("{}/control_state", _JOINTS)
 CONTROL_SNAPSHOT = Topic("{}/control_snapshot", _JSON)
+CONTROL_STATUS = Topic("{}/control_status", _JSON, Delivery.LATCHED)
+FOLLOWER_READINESS = Topic("{}/readiness", _JSON, Delivery.LATCHED)
+POLICY_ACTION = Topic("{}/policy/action", _JOINTS)
+POLICY_READINESS = Topic("policy/readiness", _JSON, Delivery.LATCHED)
 JOINT_STATES = Topic("{}/joint_states", _JOINTS)
 TCP_POSE = Topic("{}/tcp_pose", _POSE)
 WRENCH = Topic("{}/wrench", "geometry_msgs/msg/WrenchStamped")
 
-PREVIEW = Topic("cameras/{}/preview/compressed", "sensor_msgs/msg/CompressedImage", Delivery.NEWEST)
+PREVIEW = Topic("cameras/{}/preview/compressed", COMPRESSED_IMAGE, Delivery.NEWEST)
 SIM_STATE = Topic("sim/state", "trajectory_msgs/msg/JointTrajectory")
 SIM_SCENE = Topic("sim/scene", _JSON, Delivery.LATCHED)
 TAKE_EVENTS = Topic("take/events", _JSON, Delivery.HISTORY)
 SCRIPT = Topic("take/script", _JSON, Delivery.LATCHED)
+SETUP = Topic("take/setup", _JSON, Delivery.LATCHED)
 DATASET = Topic("take/dataset", "std_msgs/msg/String", Delivery.LATCHED)
 """The open dataset's absolute path, which is why it is never recorded."""
 DIAGNOSTICS = Topic("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
@@ -66,16 +75,19 @@ RECORDED_FOR_AN_ARM = (
     TARGET_POSE,
     CONTROL_STATE,
     CONTROL_SNAPSHOT,
+    POLICY_ACTION,
     JOINT_STATES,
     TCP_POSE,
     WRENCH,
 )
-RECORDED_ONCE = (SIM_STATE, SIM_SCENE, TAKE_EVENTS, SCRIPT)
+RECORDED_ONCE = (SIM_STATE, SIM_SCENE, TAKE_EVENTS, SCRIPT, SETUP, POLICY_READINESS)
 
 # Services. All are std_srvs/Trigger but STOP, a SetBool whose value is the verdict "keep".
 ENGAGE = "{}/engage"
 DISENGAGE = "{}/disengage"
 RECLUTCH = "{}/reclutch"
+HOME = "{}/home"
+RUN_POLICY = "{}/run_policy"
 RESET = "sim/reset"
 START = "recorder/start"
 STOP = "recorder/stop"
@@ -88,3 +100,8 @@ BASE_FRAME = "{}/base"
 FLANGE_FRAME = "{}/flange"
 TCP_FRAME = "{}/tcp"
 LEADER_FRAME = "{}/leader"
+
+
+def image_choices(name: str, suffix: str) -> tuple[Topic, Topic]:
+    """Where image_transport may publish a picture: compressed, which is preferred, or raw."""
+    return Topic(name + suffix, COMPRESSED_IMAGE), Topic(name, IMAGE)

@@ -6,7 +6,7 @@ import typer
 
 
 def launch(
-    name: Annotated[str, typer.Argument(help="teleop_sim, demo, or a launch file's path.")],
+    name: Annotated[str, typer.Argument(help="A built-in one, such as teleop_sim, or a path.")],
     arguments: Annotated[list[str] | None, typer.Argument(metavar="[ARG:=VALUE]...")] = None,
     show_args: Annotated[
         bool, typer.Option("--show-args", "-s", help="List the file's arguments and exit.")

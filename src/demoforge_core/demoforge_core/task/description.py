@@ -6,14 +6,16 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from demoforge_core.config import Config, Name, config_folder, load_config
-from demoforge_core.errors import UnknownNameError, lookup
+from demoforge_core.config import Config, Name, config_folder, parse
+from demoforge_core.errors import ConfigError, UnknownNameError, lookup
 from demoforge_core.robot import RobotDescription, load_robot
+from demoforge_core.share import find_config
 from demoforge_core.task.cameras import Camera
 from demoforge_core.task.conditions import Condition, World
 from demoforge_core.task.objects import Floor, ObjectDescription, Placement, PlacementRules
 from demoforge_core.task.script import ScriptStep
 from demoforge_core.task.subtasks import Descriptor
+from demoforge_core.yaml_file import read_yaml
 
 _REFERENCES = {"arm": "arm"} | dict.fromkeys(
     ("object", "container", "holding", "object_ref", "attached_object"), "object"
@@ -91,5 +93,16 @@ class TaskDescription(Descriptor):
         return all(condition.holds(world) for condition in self.success)
 
 
+def is_simulated(data: object) -> bool:
+    """Whether a task's file describes a scene. One for a real arm need not."""
+    return isinstance(data, dict) and bool({"objects", "layouts", "success"} & set(data))
+
+
 def load_task(name: str | Path) -> TaskDescription:
-    return load_config(TaskDescription, "task", name)
+    path = find_config("task", name)
+    data = read_yaml(path)
+    if isinstance(data, dict) and "name" in data and not is_simulated(data):
+        raise ConfigError(
+            f"{path}: it has no objects, layouts or success, so only a real arm can do it."
+        )
+    return parse(TaskDescription, data, str(path), path.absolute().parent)

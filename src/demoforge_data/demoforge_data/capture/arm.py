@@ -68,6 +68,8 @@ def _control(rows: Rows, states: Rows | None) -> ControlStream:
     engaged = np.isin(rows["mode"], [mode for mode in Mode if mode.engaged]).astype(float)
     reported = (rows[name] for name in ("mode", "pos_scale", "sigma_min", "gamma", "ls_scale"))
     stream = ControlStream(rows.t, engaged, *reported)
+    if (by_policy := rows["mode"] == Mode.POLICY).any():
+        stream = replace(stream, driver=engaged + 2 * by_policy)
     if not states:
         return stream
     held = states.held_at(rows.t)

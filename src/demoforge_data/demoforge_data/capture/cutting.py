@@ -1,12 +1,13 @@
 """Cuts a take out of a capture, by the stamps of its start and stop."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from demoforge_core import __version__
-from demoforge_core.documents import TakeEvent, local_time, take_index
+from demoforge_core.documents import LOST, TakeEvent, local_time, take_index
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.capture.arm import cut_arm
 from demoforge_data.capture.samples import ArmCapture, Capture, Series
@@ -14,6 +15,8 @@ from demoforge_data.capture.simulation import cut_objects, cut_servo_inputs, cut
 from demoforge_data.capture.timeline import Timeline
 from demoforge_data.meta import ArmMeta, Event, TakeMeta
 from demoforge_data.take import ArmStreams, Take
+
+_MAX_SILENCE_S = 0.5
 
 
 def cut_take(capture: Capture, start: TakeEvent, stop: TakeEvent) -> Take:
@@ -29,11 +32,14 @@ def cut_take(capture: Capture, start: TakeEvent, stop: TakeEvent) -> Take:
         arms[name] = cut_arm(arm, timeline, states, tare)
         if states:
             arms[name] = replace(arms[name], servo_inputs=cut_servo_inputs(capture, number, states))
-        ticks = timeline.within(arm.control)
-        if ticks and (lost := int(np.ptp(ticks["tick"])) + 1 - len(ticks)) > 0:
-            problems.append(f"{lost} of the {name} controller's ticks are missing")
+        problems += _controller_losses(name, arm, timeline)
 
     details = _controller_details(next(iter(capture.arms.values())), next(iter(arms.values())))
+    details |= {"source": "teleop" if capture.script_seed is None else "scripted"}
+    if capture.setup:
+        details |= {"task": capture.setup.task, "robot": capture.setup.robot}
+    if any(arm.control and arm.control.driver is not None for arm in arms.values()):
+        details |= {"source": "policy", "policy": capture.policy}
     if states and sim:
         problems += sim_problems(states, sim.scene.timestep)
         details |= {
@@ -53,7 +59,6 @@ def cut_take(capture: Capture, start: TakeEvent, stop: TakeEvent) -> Take:
         started_at=local_time(timeline.start_ns),
         stopped_at=local_time(timeline.end_ns),
         duration_s=timeline.duration_s,
-        source="teleop" if capture.script_seed is None else "scripted",
         script_seed=capture.script_seed,
         operator=start.operator,
         instruction=start.instruction,
@@ -82,6 +87,18 @@ def _timeline(capture: Capture, start_ns: int, stop_ns: int) -> Timeline:
     return Timeline(int(within[0]), int(within[-1]))
 
 
+def _controller_losses(name: str, arm: ArmCapture, timeline: Timeline) -> Iterator[str]:
+    """Its streams are held onto the arm's rows, where a hole in them would not show."""
+    ticks = timeline.within(arm.control)
+    if ticks and (lost := int(np.ptp(ticks["tick"])) + 1 - len(ticks)) > 0:
+        yield f"{LOST}{lost} of the {name} controller's ticks are missing"
+    if arm.command:
+        t = np.concatenate([[0], timeline.within(arm.command).t, [timeline.duration_s]])
+        if (pauses := np.diff(t)).max() > _MAX_SILENCE_S:
+            at_s = t[pauses.argmax()]
+            yield f"{LOST}no command for {name} in the {pauses.max():.2f} s after {at_s:.2f} s"
+
+
 def _controller_details(arm: ArmCapture, streams: ArmStreams) -> dict[str, Any]:
     details: dict[str, Any] = {}
     if streams.joints and len(streams.joints) > 1:
@@ -97,9 +114,12 @@ def _controller_details(arm: ArmCapture, streams: ArmStreams) -> dict[str, Any]:
 def _events(name: str, arm: ArmStreams) -> list[Event]:
     if not (control := arm.control):
         return []
+    driver = control.engaged if control.driver is None else control.driver
     return [
-        Event(t_rel_s=control.t[i], arm=name, event="engage" if control.engaged[i] else "disengage")
-        for i in np.flatnonzero(np.diff(control.engaged)) + 1
+        Event(
+            t_rel_s=control.t[i], arm=name, event=("disengage", "engage", "policy")[int(driver[i])]
+        )
+        for i in np.flatnonzero(np.diff(driver)) + 1
     ]
 
 

@@ -8,7 +8,12 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from demoforge_core.documents import ControllerDocument, LeaderDocument, SceneDocument
+from demoforge_core.documents import (
+    ControllerDocument,
+    LeaderDocument,
+    SceneDocument,
+    SetupDocument,
+)
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.poses import Array
 from demoforge_core.samples import ControlSample, JointSample, SimState, VectorSample
@@ -83,6 +88,8 @@ class Capture:
     arms: dict[str, ArmCapture]
     scenes: list[SceneDocument] = field(default_factory=list)
     script_seed: int | None = None
+    setup: SetupDocument | None = None
+    policy: str = ""
     problems: list[str] = field(default_factory=list)
     states: Series = field(
         default_factory=lambda: Series(

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from demoforge_core.pose_arrays import continuous
 from demoforge_core.poses import Array
 from demoforge_core.streams import JointStream, StateStream, VectorStream
 from demoforge_data.checks.findings import Issue, Subject, time_at
@@ -18,6 +19,8 @@ _CONVINCING = 0.6
 # A steady speed says nothing of time.
 _MIN_SPEED_SPREAD = 0.3
 _YEAR_2001_S = 1e9
+# A radian counts as 0.3 m, and turns a quaternion by half of that.
+_TOOL_WEIGHTS = np.array([1, 1, 1, 0.6, 0.6, 0.6, 0.6])
 
 
 def mixed_clocks(subject: Subject) -> Iterator[Issue]:
@@ -120,7 +123,9 @@ def _behind_tcp(joints: JointStream, tcp: VectorStream) -> float:
     t = joints.t[0] + np.arange(0, span_s, _SPEED_STEP_S)
     if len(t) < 3:
         return 0.0
-    speeds = _speed(t, tcp.t, tcp.values[:, :3]), _speed(t, joints.t, joints.position)
+    # A wrist may turn the tool without moving it.
+    tool = continuous(tcp.values) * _TOOL_WEIGHTS
+    speeds = _speed(t, tcp.t, tool), _speed(t, joints.t, joints.position)
     if min(speeds[0].std(), speeds[1].std()) < _MIN_SPEED_SPREAD:
         return 0.0
     return _seconds(best_lag(t[1:], speeds[0], t[1:], speeds[1]))

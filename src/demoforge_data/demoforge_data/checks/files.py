@@ -1,14 +1,15 @@
 """Checks of the files that a take consists of."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 import numpy as np
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.checks.findings import Issue, Subject, time_at
-from demoforge_data.checks.timing import mean_rate
-from demoforge_data.confinement import open_hdf5
+from demoforge_data.checks.timing import gaps_in, mean_rate
 from demoforge_data.dataset import Dataset
+from demoforge_data.depth import depth_times
 from demoforge_data.take import DEPTH, VECTORS, VIDEO
 from demoforge_data.vectors.layout import FRAMES, TIME, frames_group
 from demoforge_data.video import probe
@@ -24,10 +25,14 @@ def folder_contents(dataset: Dataset, name: str, subject: Subject) -> Iterator[I
         yield Issue("this file does not belong to the take", file, check="stray_files")
     if DEPTH in present or subject.recorded.meta.record_depth:
         try:
-            with open_hdf5(dataset.take_file(name, DEPTH)):
-                pass
+            times = depth_times(dataset.take_file(name, DEPTH))
         except DemoforgeError as error:
             yield unreadable(error, DEPTH)
+        else:
+            start_s, end_s = subject.window
+            for camera, t in times.items():
+                found = gaps_in(subject, f"{DEPTH}/{camera}", t[(t >= start_s) & (t <= end_s)])
+                yield from (replace(issue, check="gaps") for issue in found)
 
 
 def video(dataset: Dataset, name: str, subject: Subject, camera: str) -> Iterator[Issue]:

@@ -12,6 +12,8 @@ from demoforge_data.take import Take
 from demoforge_data.vectors import Stored, layout
 from demoforge_data.vectors.layout import TIME, Columns, Tables
 
+REJECTED = " (the take is rejected)"
+
 
 @dataclass(frozen=True)
 class Subject:
@@ -53,6 +55,11 @@ class Issue:
     check: str = ""
     warning: bool = False
     """An oddity, which does not make a dataset invalid."""
+
+    @property
+    def excused(self) -> bool:
+        """Whether it is a warning only because its take is rejected."""
+        return self.message.endswith(REJECTED)
 
     def __str__(self) -> str:
         when = "" if self.time_s is None else f"at {self.time_s:.3f} s"

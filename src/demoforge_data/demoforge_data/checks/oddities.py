@@ -9,9 +9,9 @@ from demoforge_data.motion import whereabouts
 
 
 def problems(subject: Subject) -> Iterator[Issue]:
-    """Those that the recorder noted."""
+    """Those that the recorder noted. Only a loss of data makes a take invalid."""
     for text in subject.take.meta.problems:
-        yield Issue(text, warning=True)
+        yield Issue(text, warning=text not in subject.take.meta.losses)
 
 
 def idle_start(subject: Subject) -> Iterator[Issue]:

@@ -23,21 +23,23 @@ def time_backwards(subject: Subject) -> Iterator[Issue]:
 
 
 def gaps(subject: Subject) -> Iterator[Issue]:
-    start_s, end_s = subject.window
     for name, columns in _periodic(subject).items():
-        t = columns[TIME][np.isfinite(columns[TIME])]
-        if len(t) < 2:
-            continue
+        yield from gaps_in(subject, name, columns[TIME])
+
+
+def gaps_in(subject: Subject, name: str, t: Array) -> Iterator[Issue]:
+    (start_s, end_s), t = subject.window, t[np.isfinite(t)]
+    slack = subject.limits.max_missing_end_s
+    if len(t) > 1:
         steps = np.diff(t)
-        limit = _gap_limit(subject, name, steps)
+        slack = max(slack, limit := _gap_limit(subject, name, steps))
         if count := np.count_nonzero(steps > limit):
             message = f"{count} gap(s), the longest of {steps.max() * 1000:.0f} ms"
             yield Issue(message, name, float(t[steps.argmax()]))
-        slack = max(limit, subject.limits.max_missing_end_s)
-        if t[0] - start_s > slack:
-            yield Issue(f"it begins {t[0] - start_s:.2f} s after the take", name, start_s)
-        if end_s - t[-1] > slack:
-            yield Issue(f"it ends {end_s - t[-1]:.2f} s before the take", name, float(t[-1]))
+    if len(t) and t[0] - start_s > slack:
+        yield Issue(f"it begins {t[0] - start_s:.2f} s after the take", name, start_s)
+    if len(t) and end_s - t[-1] > slack:
+        yield Issue(f"it ends {end_s - t[-1]:.2f} s before the take", name, float(t[-1]))
 
 
 def wrong_rate(subject: Subject) -> Iterator[Issue]:
@@ -88,4 +90,5 @@ def _declared_rates(subject: Subject) -> dict[str, float]:
         declared |= dict.fromkeys(groups, meta.sample_rate_hz)
     if meta.camera_fps:
         declared |= {camera + layout.FRAMES: meta.camera_fps for camera in subject.take.cameras}
-    return declared
+    filmed = {name: meta.cameras.get(name) for name in subject.take.cameras}
+    return declared | {name + layout.FRAMES: c.fps for name, c in filmed.items() if c and c.fps}

@@ -10,7 +10,7 @@ import numpy as np
 from demoforge_core.errors import DemoforgeError, UnknownNameError
 from demoforge_data.annotations import Marks
 from demoforge_data.checks import clocks, files, listing, oddities, peers, timing, values
-from demoforge_data.checks.findings import Issue, Subject, Validation
+from demoforge_data.checks.findings import REJECTED, Issue, Subject, Validation
 from demoforge_data.checks.pictures import glimpse_file, glimpse_images, pictures
 from demoforge_data.checks.thresholds import Thresholds
 from demoforge_data.dataset import Dataset
@@ -110,7 +110,7 @@ class _Tally:
             if kept:
                 self._findings.append(replace(issue, take=name))
             elif not issue.warning:
-                message = f"{issue.message} (the take is rejected)"
+                message = issue.message + REJECTED
                 self._findings.append(replace(issue, take=name, message=message, warning=True))
 
     def close(self, path: Path, overall: Iterable[Issue], **counts: int) -> Validation:

@@ -2,19 +2,14 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
-from fractions import Fraction
-from itertools import chain
+from functools import partial
 from pathlib import Path
 from typing import ClassVar
 
-import numpy as np
-
-from demoforge_core.errors import DemoforgeError
-from demoforge_core.streams import FrameStream
 from demoforge_data.annotations import Annotation
-from demoforge_data.take import VIDEO, Take
-from demoforge_data.video import FPS, Image, Size, video_writer
+from demoforge_data.encoding import encode_videos
+from demoforge_data.take import Take
+from demoforge_data.video import Image
 
 
 class Source(ABC):
@@ -37,15 +32,7 @@ class Source(ABC):
         """Raises what `frames` would, as far as that shows without decoding."""
 
     def film(self, name: str, take: Take, folder: Path) -> Take:
-        """Write the take's videos, each at the rate at which its frames really came."""
-        cameras = {}
-        for camera, stream in take.cameras.items():
-            path = folder / VIDEO.format(camera)
-            count = _encode(self.frames(name, camera), path, frame_rate(stream))
-            if count != len(stream):
-                raise DemoforgeError(f"{camera} has {count} images for {len(stream)} rows.")
-            cameras[camera] = replace(stream, index=np.arange(count, dtype=float))
-        return replace(take, cameras=cameras)
+        return encode_videos(take, partial(self.frames, name), folder)
 
     def assets(self, take: Take) -> Iterable[bytes]:
         """The files that the take's scene needs."""
@@ -69,24 +56,3 @@ class Source(ABC):
     def details(self) -> dict[str, object]:
         """What `inspect` shows besides the takes, as JSON."""
         return {}
-
-
-def frame_rate(frames: FrameStream) -> Fraction:
-    span_s = float(frames.t[-1]) - float(frames.t[0]) if len(frames) else 0.0
-    if not 0 < span_s < np.inf:
-        return Fraction(FPS)
-    return Fraction((len(frames) - 1) / span_s).limit_denominator(100) or Fraction(1, 100)
-
-
-def _encode(images: Iterator[Image], path: Path, fps: Fraction) -> int:
-    """H.264 needs even sides, so an odd one repeats its last row or column."""
-    if (first := next(images, None)) is None:
-        return 0
-    height, width = first.shape[:2]
-    with video_writer(path, Size(width + width % 2, height + height % 2), fps) as write:
-        count = 0
-        for count, image in enumerate(chain([first], images), 1):
-            if image.shape != first.shape:
-                raise DemoforgeError(f"{path.stem} changes its size at frame {count - 1}.")
-            write(np.pad(image, ((0, height % 2), (0, width % 2), (0, 0)), "edge"))
-    return count

@@ -44,9 +44,10 @@ def import_takes(
                 take = _named(source.read(name), f"{source.format}: {name}", owner.next_index())
                 owner.dataset.assets.add(source.assets(take))
                 annotation = source.annotation(name)
-                folder = save_take(
-                    owner.dataset, take, partial(source.film, name) if video else _blind
+                take, film = (
+                    (take, partial(source.film, name)) if video else (take.without_video(), None)
                 )
+                folder = save_take(owner.dataset, take, film)
             except DemoforgeError as error:
                 result.unreadable[name] = str(error)
             else:
@@ -56,11 +57,6 @@ def import_takes(
                 result.takes.append(folder.name)
             advance()
     return result
-
-
-def _blind(take: Take, _: Path) -> Take:
-    unseen: dict[str, object] = {"cameras": {}, "camera_fps": None, "record_depth": False}
-    return replace(take, meta=take.meta.model_copy(update=unseen), cameras={})
 
 
 def _named(take: Take, origin: str, index: int) -> Take:

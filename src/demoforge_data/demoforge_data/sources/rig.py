@@ -13,8 +13,9 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_data.annotations import Annotation
 from demoforge_data.confinement import UnreadableError
 from demoforge_data.dataset import Dataset
+from demoforge_data.encoding import frame_rate
 from demoforge_data.sources.asset_search import AssetSearch, not_found
-from demoforge_data.sources.base import Source, frame_rate
+from demoforge_data.sources.base import Source
 from demoforge_data.sources.remux import remux
 from demoforge_data.sources.rig_clock import at_sample_times
 from demoforge_data.take import DEPTH, VECTORS, VIDEO, Take

@@ -128,6 +128,7 @@ ARM_GROUPS: dict[str, Group] = {  # type: ignore[type-arg]
         success="task_success",
         sim_time="sim_t",
         tick="tick",
+        driver="driver",
     ),
     "leader_filtered": Group("sim_leader_filtered", JointStream, position=Numbered("qf")),
     "servo_inputs": Group(

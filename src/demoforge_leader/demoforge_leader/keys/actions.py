@@ -11,6 +11,8 @@ _FOR_EACH_ARM = {
     "engage": topics.ENGAGE,
     "disengage": topics.DISENGAGE,
     "reclutch": topics.RECLUTCH,
+    "home": topics.HOME,
+    "run_policy": topics.RUN_POLICY,
 }
 
 

@@ -3,10 +3,14 @@
 import math
 from collections.abc import Callable, Sequence
 
+from demoforge_core.documents import StatusDocument
+from demoforge_core.samples import Mode
 from demoforge_leader.keys.actions import Actions, Send
 from demoforge_leader.keys.keymap import Keymap
 
 _PROMPTS = ("operator", "instruction", "notes")
+# Until the controller can have said that it is going home.
+_HOME_NEWS_S = 0.5
 _CLEAR_LINE = "\r\x1b[K"
 
 
@@ -28,9 +32,16 @@ class Console:
         self._last_seen_s: dict[str, float] = {}
         self._prompt = ""
         self._text = ""
+        self._homing: set[str] = set()
+        self._sent_home_s = -math.inf
 
     def show_help(self) -> None:
         self._say(f"Keys (Ctrl-C ends the session):\n{self._keymap.describe()}")
+
+    def hear(self, arm: str, status: StatusDocument) -> None:
+        (self._homing.add if status.mode == Mode.HOMING else self._homing.discard)(arm)
+        if status.note:
+            self._say(f"{arm} is holding: {status.note}")
 
     def press(self, keys: Sequence[str], now_s: float) -> None:
         """`keys` arrived together, at `now_s` on a monotonic clock."""
@@ -38,15 +49,20 @@ class Console:
             # A terminal reports no release, so a pause is the only sign of one.
             pause_s = now_s - self._last_seen_s.get(key.lower(), -math.inf)
             self._last_seen_s[key.lower()] = now_s
-            if self._prompt:
+            repeated = pause_s < self._keymap.repeat_guard_s
+            if self._homing or now_s - self._sent_home_s < _HOME_NEWS_S:
+                if not (repeated and self._action(key) == "home"):
+                    self._actions.run("disengage")
+            elif self._prompt:
                 self._edit(key)
                 if not self._prompt and set(keys[index:]) != {key}:
                     # The further lines of a paste would run as actions.
                     self._say("The text after the first line was ignored.")
                     return
             # Someone who hammers the key that stops the robot must be heard.
-            elif pause_s >= self._keymap.repeat_guard_s or self._action(key) == "disengage":
+            elif not repeated or self._action(key) == "disengage":
                 self._act(key)
+                self._sent_home_s = now_s if self._action(key) == "home" else self._sent_home_s
         if keys and self._prompt:
             self._draw_prompt()
 

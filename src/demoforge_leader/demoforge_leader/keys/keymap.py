@@ -14,6 +14,8 @@ ACTIONS = {
     "engage": "make the robot follow the leader",
     "disengage": "hold the robot still",
     "reclutch": "anchor again at the leader's present pose",
+    "home": "move the robot slowly to its home; any key stops it",
+    "run_policy": "hand the robot to the policy; engage takes it back",
     "reset": "reset the scene",
     "toggle_take": "start a take, or keep the open one",
     "start": "start a take",
@@ -57,6 +59,10 @@ class Keymap(Config):
                 raise ValueError(f"{name!r} is there twice. Capitals count as small letters.")
             named[name] = action
         return named
+
+    def for_a_real_arm(self) -> "Keymap":
+        keys = {key: "home" if action == "reset" else action for key, action in self.keys.items()}
+        return self.model_copy(update={"keys": keys})
 
     def describe(self) -> str:
         """A line for each action that has a key."""

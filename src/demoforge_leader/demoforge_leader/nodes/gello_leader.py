@@ -1,5 +1,6 @@
 """Publishes a GELLO's joints and trigger."""
 
+import time
 from collections.abc import Callable
 
 from pydantic import Field
@@ -7,14 +8,17 @@ from pydantic import Field
 from demoforge_core.config import Config
 from demoforge_core.documents import LeaderDocument
 from demoforge_core.errors import ConfigError
-from demoforge_core.task import load_task
-from demoforge_leader.calibration import load_calibration
+from demoforge_core.task import load_brief
+from demoforge_leader.dialects import load_calibration
 from demoforge_leader.gello import Gello
-from demoforge_leader.servo_bus import LeaderError
+from demoforge_leader.servo_bus import LeaderError, PortError
 from demoforge_ros import encode, topics
 from demoforge_ros.node import Health, RigNode
 from demoforge_ros.parameters import Parameters
 from demoforge_ros.spin import run
+
+# Longer than the controller's watchdog, so that even the briefest unplugging disengages.
+_REOPEN_S = 1.0
 
 
 class GelloLeaderConfig(Config):
@@ -34,10 +38,10 @@ class GelloLeader(RigNode):
     def __init__(self) -> None:
         super().__init__("gello_leader")
         config = Parameters(self, GelloLeaderConfig()).value
-        robot = load_task(config.task).robot
+        robot = load_brief(config.task).robot
         arm = robot.choose_arm(config.arm)
         self._names = robot.arms[arm].joints
-        calibration = load_calibration(config.config)
+        calibration = load_calibration(config.config, arm)
         if len(calibration.joint_ids) != len(self._names):
             raise ConfigError(
                 f"{config.config}: {len(calibration.joint_ids)} joint_ids, but {robot.name}'s "
@@ -51,6 +55,7 @@ class GelloLeader(RigNode):
         self._fault = self._last_fault = ""
         self._readings = 0
         self._failures = 0
+        self._reopen_at_s = 0.0
         self._tick()
         self.every(1 / config.rate_hz, self._tick)
 
@@ -71,11 +76,16 @@ class GelloLeader(RigNode):
         self._gello.close()
 
     def _tick(self) -> None:
+        if time.monotonic() < self._reopen_at_s:
+            return
         try:
             sample = self._gello.read()
         except LeaderError as error:
             self._fault = self._last_fault = str(error)
             self._failures += 1
+            if isinstance(error, PortError):
+                self._reopen_at_s = time.monotonic() + _REOPEN_S
+                self.report()
             return
         self._fault = ""
         self._readings += 1

@@ -3,6 +3,7 @@
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from rcl_interfaces.srv import SetParameters
@@ -10,7 +11,8 @@ from rclpy.parameter import Parameter
 from std_srvs.srv import SetBool, Trigger
 
 from demoforge_core.config import Config
-from demoforge_core.task import load_task
+from demoforge_core.documents import StatusDocument
+from demoforge_core.task import load_brief
 from demoforge_leader.keys.actions import SET_PARAMETERS, Call, Reply, service_peers
 from demoforge_leader.keys.console import Console
 from demoforge_leader.keys.decoder import KeyDecoder
@@ -31,6 +33,8 @@ class TeleopKeysConfig(Config):
     """A built-in task or a path. Keys act on all the arms of its robot."""
     keymap: str = "keyboard"
     """A built-in keymap (keyboard or pedal) or a path."""
+    real: bool = False
+    """Whether the arm is a real one, which the key for a reset sends home."""
 
 
 @dataclass(frozen=True)
@@ -45,9 +49,12 @@ class TeleopKeys(RigNode):
     def __init__(self) -> None:
         super().__init__("teleop_keys")
         config = Parameters(self, TeleopKeysConfig()).value
-        arms = list(load_task(config.task).robot.arms)
+        arms = list(load_brief(config.task).robot.arms)
         keymap = load_keymap(config.keymap)
         self._peers = service_peers(arms)
+        if config.real:
+            keymap = keymap.for_a_real_arm()
+            del self._peers[topics.RESET]
         self._callers = {
             service: self.create_client(_SERVICE_TYPES.get(service, Trigger), service)
             for service in self._peers
@@ -56,6 +63,9 @@ class TeleopKeys(RigNode):
         self._terminal = terminal = Terminal()
         self._decoder = KeyDecoder()
         self._console = Console(keymap, arms, self._send, terminal.write, lambda: terminal.columns)
+        for arm in arms:
+            hear = partial(self._console.hear, arm)
+            self.subscribe_document(topics.CONTROL_STATUS.of(arm), StatusDocument, hear)
         self._greeted = False
         self.every(_POLL_S, self._tick)
 

@@ -1,7 +1,11 @@
 """Where a dataset's bags are. A bag's place is its state, and a rename changes it at once."""
 
+import fcntl
+import itertools
+import os
+import shutil
 import tempfile
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 
 from demoforge_core.documents import take_index
@@ -21,9 +25,11 @@ class BagFolders:
         self._bags = dataset / "bags"
         self._open = self._bags / "open"
         self._discarded = self._bags / "discarded"
+        self._damaged = self._bags / "damaged"
 
     def finished(self) -> list[Path]:
-        return [bag for bag in _folders(self._bags) if bag not in (self._open, self._discarded)]
+        states = (self._open, self._discarded, self._damaged)
+        return [bag for bag in _folders(self._bags) if bag not in states]
 
     def open(self) -> list[Path]:
         """Bags that are being written, or whose recorder died."""
@@ -36,18 +42,34 @@ class BagFolders:
         """The highest number of any take or bag, or 0."""
         takes = _folders(self.dataset / "takes")
         folders = [*self.open(), *self.discarded(), *self.finished(), *takes]
+        folders += _folders(self._damaged)
         return max((take_index(folder.name) for folder in folders), default=0)
 
     def check_writable(self) -> None:
         """Raise the OSError that a new bag would meet. It leaves nothing behind."""
-        nearest = next(path for path in (self._open, *self._open.parents) if path.exists())
-        with tempfile.TemporaryFile(dir=nearest) as trial:
+        with tempfile.TemporaryFile(dir=self._nearest()) as trial:
             trial.write(bytes(_TRIAL_BYTES))
+
+    def free_bytes(self) -> int:
+        return shutil.disk_usage(self._nearest()).free
+
+    def lock(self) -> ExitStack:
+        """The right to write bags, until it is closed. BlockingIOError if another has it."""
+        self._bags.mkdir(parents=True, exist_ok=True)
+        with ExitStack() as stack:
+            descriptor = os.open(self._bags, os.O_RDONLY)
+            stack.callback(os.close, descriptor)
+            fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+            return stack.pop_all()
 
     def prepare(self, take: str) -> Path:
         """The path of a new bag. Its parent exists and it does not, as rosbag2 requires."""
         self._open.mkdir(parents=True, exist_ok=True)
         return self._open / take
+
+    def place(self, take: str, discarded: bool = False) -> Path:
+        """Where its bag goes when it is complete."""
+        return (self._discarded if discarded else self._bags) / take
 
     def finish(self, take: str) -> None:
         _move(self._open / take, self._bags)
@@ -58,10 +80,20 @@ class BagFolders:
     def restore(self, take: str) -> None:
         _move(self._discarded / take, self._bags)
 
+    def set_aside(self, bag: Path) -> Path:
+        """One that no take can be made of, or not all."""
+        names = (bag.name + ".again" * times for times in itertools.count())
+        name = next(name for name in names if not (self._damaged / name).exists())
+        _move(bag, self._damaged, name)
+        return self._damaged / name
+
     def abandon(self, take: str) -> None:
         """After a failure. Whatever was written stays in `open`; empty folders go."""
         _remove_if_empty(self._open / take)
         _remove_if_empty(self._open)
+
+    def _nearest(self) -> Path:
+        return next(path for path in (self._bags, *self._bags.parents) if path.exists())
 
 
 def _folders(parent: Path) -> list[Path]:
@@ -72,11 +104,11 @@ def _folders(parent: Path) -> list[Path]:
     return sorted(found, key=lambda path: (take_index(path.name), path.name))
 
 
-def _move(bag: Path, parent: Path) -> None:
+def _move(bag: Path, parent: Path, name: str = "") -> None:
     for path in (*bag.iterdir(), bag):
         sync(path)
     parent.mkdir(exist_ok=True)
-    bag.rename(parent / bag.name)
+    bag.rename(parent / (name or bag.name))
     sync(parent)
     sync(parent.parent)
     _remove_if_empty(bag.parent)

@@ -2,17 +2,21 @@
 
 import time
 from collections.abc import Callable
+from contextlib import nullcontext
 from pathlib import Path
 
 from demoforge_core.config import Config
 from demoforge_core.documents import TakeEvent
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.task import load_task
+from demoforge_core.task import load_brief
 from demoforge_data.catalog import new_path
 from demoforge_data.durable import remove
 from demoforge_data.metadata import Status
 from demoforge_data.owner import DatasetOwner
+from demoforge_data.resuming import FirstDay
 from demoforge_data.video import Size
+from demoforge_record.closing import close_open_bags
+from demoforge_record.nodes.comparison import Comparison
 from demoforge_record.take_builder import TakeBuilder
 from demoforge_ros import topics
 from demoforge_ros.node import Health, RigNode
@@ -35,7 +39,9 @@ class MetadataWriterConfig(Config):
     video: bool = True
     """Whether to render each take's videos."""
     video_size: str = "1280x720"
-    """The videos' width and height in pixels."""
+    """The rendered videos' width and height in pixels."""
+    real: bool = False
+    """Whether the arm is a real one, so that nothing is rendered even if the task has a scene."""
 
 
 class MetadataWriter(RigNode):
@@ -44,15 +50,20 @@ class MetadataWriter(RigNode):
         config = Parameters(self, MetadataWriterConfig()).value
         # Before the dataset is made, so that a typing mistake leaves no folder behind.
         refuse_undeclared(self)
-        task, size = load_task(config.task), Size.parse(config.video_size)
-        files = scene_files(task)
+        task, size = load_brief(config.task), Size.parse(config.video_size)
+        scene = None if config.real else task.simulated
+        files = scene_files(scene) if scene else {}
         self._named_by_user = bool(config.out)
         self._path = (
             Path(config.out).expanduser() if config.out else new_path(task.name)
         ).absolute()
         self._owner = DatasetOwner(self._path, task.name, "teleop")
         self._owner.dataset.assets.add(files.values())
-        self._builder = TakeBuilder(self._owner, size if config.video and self._has_gl() else None)
+        filming = config.video and (not scene or self._has_gl())
+        self._builder = TakeBuilder(self._owner, size if filming else None)
+        self._close_open_bags()
+        first_day = FirstDay.of(self._owner.dataset)
+        self._comparison = first_day and Comparison(self, first_day, task.robot.arms)
         self._abandoned = set(self._builder.folders.open())
         self._fault = ""
 
@@ -73,7 +84,12 @@ class MetadataWriter(RigNode):
         if pending:
             return Health(f"building {pending[0].name}", values=values)
         if failures:
-            return Health.error(f"no take could be built from {', '.join(failures)}", **values)
+            fix = "`demoforge dataset recover` reads past damage"
+            return Health.error(
+                f"no take could be built from {', '.join(failures)}; {fix}", **values
+            )
+        if self._comparison and (changes := "; ".join(self._comparison.changes)):
+            return Health.warning(f"up to date, but the rig has changed: {changes}", **values)
         if not self.count_publishers(self._events.topic_name):
             return Health.waiting("recorder", topics.TAKE_EVENTS.name)
         return Health("up to date", values=values)
@@ -81,6 +97,8 @@ class MetadataWriter(RigNode):
     def close(self, hurried: Callable[[], bool]) -> None:
         builder, deadline = self._builder, time.monotonic() + _OPEN_BAG_PATIENCE_S
         announced = False
+        if self._comparison:
+            self._comparison.close()
         # In this order, a bag that the recorder moves meanwhile is seen by one or the other.
         while (self._open_bags() and time.monotonic() < deadline) or builder.pending():
             if not announced and (count := len(builder.pending())):
@@ -98,6 +116,23 @@ class MetadataWriter(RigNode):
             )
         else:
             remove(self._path)
+
+    def _close_open_bags(self) -> None:
+        """Unless a recorder is at work, they are what a crash has left."""
+        folders = self._builder.folders
+        try:
+            with folders.lock() if folders.open() else nullcontext():
+                for closed in close_open_bags(self._owner):
+                    said = (
+                        f"{closed.take} was left open by a crash: {closed.note or closed.outcome}"
+                    )
+                    self.get_logger().warning(
+                        said + " and rejected" * (closed.outcome == "cut off")
+                    )
+        except BlockingIOError:
+            pass
+        except (DemoforgeError, OSError) as error:
+            self.get_logger().error(f"run `demoforge dataset recover` later: {error}")
 
     def _has_gl(self) -> bool:
         try:

@@ -1,42 +1,29 @@
 """Records each take into a bag of its own."""
 
-import time
 from collections.abc import Callable
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
+from pydantic import NonNegativeFloat
 from rclpy.serialization import serialize_message
 
 from demoforge_core.config import Config
-from demoforge_core.documents import TakeEvent
+from demoforge_core.documents import SetupDocument, TakeEvent
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.task import load_task
-from demoforge_record.bags.definitions import message_definition
-from demoforge_record.bags.writers import BagTopic, find_writer
+from demoforge_core.real_cameras import load_cameras
+from demoforge_core.task import load_brief
+from demoforge_record.bags.writers import find_writer
+from demoforge_record.destination import SpaceLimits
+from demoforge_record.nodes.inputs import Input, Inputs
 from demoforge_record.recording import Recording
-from demoforge_record.traffic import TICKS_A_SECOND, Traffic
+from demoforge_record.traffic import TICKS_A_SECOND
 from demoforge_ros import encode, topics
 from demoforge_ros.node import Health, RigNode
 from demoforge_ros.parameters import Parameters
-from demoforge_ros.qos import qos_profile
 from demoforge_ros.spin import run
-from demoforge_ros.topics import Delivery, Topic
 
-_PEERS = {
-    topics.JOINT_STATES: "sim_bridge or the arm's driver",
-    topics.TCP_POSE: "sim_bridge or the arm's driver",
-    topics.WRENCH: "sim_bridge or the arm's driver",
-    topics.COMMAND: "the controller",
-    topics.TARGET_POSE: "the controller",
-    topics.CONTROL_STATE: "the controller",
-    topics.LEADER: "the leader",
-    topics.LEADER_INFO: "the leader",
-    topics.SIM_STATE: "sim_bridge",
-    topics.SIM_SCENE: "sim_bridge",
-    topics.SCRIPT: "scripted_operator",
-}
-_ESSENTIAL = (topics.JOINT_STATES, topics.COMMAND)
+_LOOK_S = 0.5
 
 
 class RecorderConfig(Config):
@@ -44,25 +31,20 @@ class RecorderConfig(Config):
     """A built-in task or a path. It gives the arms and the default instruction."""
     out: str = ""
     """Bags go under this folder's bags/. If empty, metadata_writer says which dataset is open."""
+    cameras: str = ""
+    """A file that names real cameras' topics."""
     writer: str = "mcap"
     """What writes the bags: mcap, or rosbag2 where rosbag2_py is installed."""
     operator: str = ""
     """Who is demonstrating. It is stored with each take that starts from now on."""
     instruction: str = ""
-    """What the next takes show. If empty, the task's instruction."""
+    """What the next takes show, or the number of one of the task's. If empty, its first."""
     notes: str = ""
     """Any text to store with the next takes."""
-
-
-@dataclass(frozen=True)
-class _Input:
-    """A topic that a take may have to wait for."""
-
-    topic: Topic
-    stored: BagTopic
-    subscription: Any
-    peer: str
-    essential: bool
+    reserve_mb: NonNegativeFloat = SpaceLimits.reserve_mb
+    """With less free space than this, a take is stopped and none starts."""
+    low_space_mb: NonNegativeFloat = SpaceLimits.low_mb
+    """With less free space than this, it warns."""
 
 
 class Recorder(RigNode):
@@ -70,49 +52,53 @@ class Recorder(RigNode):
         super().__init__("recorder")
         self._config = Parameters(self, RecorderConfig(), ("operator", "instruction", "notes"))
         config = self._config.value
-        self._task = load_task(config.task)
+        self._task = task = load_brief(config.task)
         writer = find_writer(config.writer)
         self._closing = False
+        self._watched: list[Input] = []
+        """What was flowing when the take began, and has not been named since."""
+        self._troubles: dict[str, str] = {}
+        """Of the take in progress, by peer."""
 
-        # It is read for every message, and the node's clock is many times dearer.
-        simulated = self.get_parameter("use_sim_time").value
-        self._traffic = Traffic(self.now_ns if simulated else time.time_ns)
+        self._inputs = inputs = Inputs(self, task.robot.arms, load_cameras(config.cameras))
+        setup = SetupDocument(task=task.name, robot=task.robot.name, cameras=inputs.cameras)
+        self.publisher(topics.SETUP).publish(encode.document(setup))
         self._events = self.publisher(topics.TAKE_EVENTS)
-        events = self._stored(topics.TAKE_EVENTS)
-        self._recording = Recording(
-            self._traffic, writer, events, self._announce, self._on_fault, self.now_ns
+        self._recording = recording = Recording(
+            inputs.traffic,
+            writer,
+            inputs.stored(topics.TAKE_EVENTS),
+            self._announce,
+            self._on_fault,
+            self.now_ns,
+            SpaceLimits(config.reserve_mb, config.low_space_mb),
         )
-        self._inputs: list[_Input] = []
-        for arm in self._task.robot.arms:
-            for kind in topics.RECORDED_FOR_AN_ARM:
-                self._record(kind, kind.of(arm))
-        for kind in topics.RECORDED_ONCE:
-            if kind != topics.TAKE_EVENTS:
-                self._record(kind, kind)
-        # The controller is silent until the arm reports, so the arm is the one to name first.
-        self._inputs.sort(key=lambda source: list(_PEERS.values()).index(source.peer))
-
         if config.out:
-            self._recording.use_dataset(Path(config.out).expanduser().absolute())
+            recording.use_dataset(Path(config.out).expanduser().absolute())
         else:
             self.subscribe(topics.DATASET, self._on_dataset)
-        self.every(1 / TICKS_A_SECOND, self._recording.tick)
+        self.every(1 / TICKS_A_SECOND, self._tick)
+        if inputs.cameras:
+            self.every(_LOOK_S, lambda: inputs.look_for_cameras(recording.busy))
 
-        recording = self._recording
         self.serve(topics.START, lambda: self._reported(self._start()))
-        self.serve_bool(topics.STOP, lambda keep: self._reported(self._stop(keep)))
+        self.serve_bool(topics.STOP, lambda keep, saved: self._reported(self._stop(keep, saved)))
         self.serve(topics.DISCARD, lambda: self._reported(f"discarded {recording.discard()}"))
         self.serve(topics.UNDO_DISCARD, lambda: f"restored {recording.undo_discard()}")
         self.serve(topics.REJECT_PREVIOUS, lambda: f"rejected {recording.reject_previous()}")
 
     def health(self) -> Health:
-        recording = self._recording
-        if not recording.take:
-            health = self._obstacle() or Health("ready")
-        elif recording.destination and recording.destination.fault:
-            health = Health.error(f"recording {recording.take}; {recording.destination.fault}")
+        recording, destination = self._recording, self._recording.destination
+        doing = f"recording {recording.take}" if recording.take else "ready"
+        faults = [*self._troubles.values(), *filter(None, [destination and destination.fault])]
+        if not recording.take and (obstacle := self._obstacle()):
+            health = obstacle
+        elif recording.take and faults:
+            health = Health.error(f"{doing}; {'; '.join(map(str, faults))}")
+        elif destination and destination.is_low:
+            health = Health.warning(f"{doing}; low space: {destination.free_mb / 1000:.1f} GB left")
         else:
-            health = Health(f"recording {recording.take}")
+            health = Health(doing)
         return replace(health, values={"queue_depth": recording.disk.depth})
 
     def close(self, hurried: Callable[[], bool]) -> None:
@@ -125,24 +111,21 @@ class Recorder(RigNode):
                 self.executor.spin_once(timeout_sec=0.1)
         finally:
             self._recording.finish()
+            self._inputs.close()
 
-    def _stored(self, topic: Topic) -> BagTopic:
-        # A missing definition is refused now rather than in the first take.
-        message_definition(topic.type)
-        # A bag keeps the names of the topic table, so it becomes a take however they are remapped.
-        name = self.resolve_topic_name(topic.name, only_expand=True)
-        return BagTopic(name, topic.type, topic.latched, qos_profile(topic).depth)
-
-    def _record(self, kind: Topic, topic: Topic) -> None:
-        stored = self._stored(topic)
-        # With a queue of one, a latched message could replace another that has not been read.
-        queued = replace(topic, delivery=Delivery.HISTORY) if topic.latched else topic
-        subscription = self.subscribe(queued, self._traffic.receiver(stored), raw=True)
-        # A snapshot is sent only in answer to a start.
-        if kind != topics.CONTROL_SNAPSHOT:
-            self._inputs.append(
-                _Input(topic, stored, subscription, _PEERS[kind], kind in _ESSENTIAL)
-            )
+    def _tick(self) -> None:
+        recording, known = self._recording, len(self._troubles)
+        recording.tick()
+        if recording.take:
+            if recording.losing:
+                self._troubles[""] = f"messages were lost on {', '.join(recording.losing)}"
+            for source in filter(self._inputs.is_silent, self._watched):
+                if source.peer not in self._troubles:
+                    silence = f"{source.peer} went silent ({source.name})"
+                    self._troubles[source.peer] = f"{silence}, so discard this take and redo it"
+                    recording.note(silence)
+        if len(self._troubles) > known:
+            self.report()
 
     def _obstacle(self) -> Health | None:
         """Why the next take cannot start."""
@@ -155,33 +138,23 @@ class Recorder(RigNode):
             return Health.warning("shutting down")
         if destination.ledger is None:
             return Health.waiting("the disk", str(destination.folders.dataset))
-        for source in self._inputs:
-            if self._is_awaited(source):
-                return Health.waiting(source.peer, source.topic.name)
+        if source := self._inputs.awaited():
+            return Health.waiting(source.peer, source.name)
         return None
-
-    def _is_awaited(self, source: _Input) -> bool:
-        if source.essential:
-            return not self._traffic.is_flowing(source.stored)
-        if self._traffic.has_delivered(source.stored):
-            return False
-        return bool(self.count_publishers(self.resolve_topic_name(source.topic.name)))
 
     def _start(self) -> str:
         if not self._recording.take and (obstacle := self._obstacle()):
             raise DemoforgeError(obstacle.message)
-        # A latched message goes with its publisher, or a person's take would be labelled scripted.
-        for source in self._inputs:
-            if not source.subscription.get_publisher_count():
-                self._traffic.unlatch(source.stored)
+        self._inputs.forget_the_departed()
         config = self._config.value
-        instruction = config.instruction or self._task.instruction
-        return self._recording.start(config.operator, instruction, config.notes)
+        instruction = self._task.instruction(config.instruction)
+        take = self._recording.start(config.operator, instruction, config.notes)
+        self._watched, self._troubles = self._inputs.flowing(), {}
+        return take
 
-    def _stop(self, keep: bool) -> str:
-        if keep:
-            return f"kept {self._recording.stop('keep')}"
-        return f"rejected {self._recording.stop('reject')}"
+    def _stop(self, keep: bool, saved: Callable[[str], None]) -> str:
+        take = self._recording.stop("keep" if keep else "reject", saved=saved)
+        return f"{'kept' if keep else 'rejected'} {take}"
 
     def _reported(self, reply: str) -> str:
         """So that no one acts on a "ready" or a "recording" that is up to a second old."""

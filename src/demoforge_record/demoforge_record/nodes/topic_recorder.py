@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
+from rclpy.qos import DurabilityPolicy
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_record.bags.definitions import message_definition
@@ -17,6 +17,7 @@ from demoforge_record.bags.writers.mcap_writer import McapWriter
 from demoforge_record.disk import DiskQueue
 from demoforge_record.session.layout import UNRECORDED
 from demoforge_ros.node import Health, RigNode
+from demoforge_ros.polled import matching_qos
 from demoforge_ros.qos import message_class
 from demoforge_ros.spin import run
 from demoforge_ros.topics import Topic
@@ -94,13 +95,8 @@ class TopicRecorder(RigNode):
         """With the strongest QoS that every publisher so far has offered."""
         earlier = self._subscribed.get(name)
         offers += [earlier.qos_profile] if earlier else []
-        reliable = all(qos.reliability == ReliabilityPolicy.RELIABLE for qos in offers)
-        latched = all(qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in offers)
-        qos = QoSProfile(
-            depth=_DEPTH,
-            reliability=ReliabilityPolicy.RELIABLE if reliable else ReliabilityPolicy.BEST_EFFORT,
-            durability=DurabilityPolicy.TRANSIENT_LOCAL if latched else DurabilityPolicy.VOLATILE,
-        )
+        qos = matching_qos(offers, _DEPTH)
+        latched = qos.durability == DurabilityPolicy.TRANSIENT_LOCAL
         if earlier and earlier.qos_profile == qos:
             return
         try:

@@ -1,12 +1,12 @@
 """A bag of our own graph. Its takes are cut by the same code as the recorder's."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from pathlib import Path
 
 from demoforge_core.config import as_name
 from demoforge_data.annotations import Annotation
 from demoforge_data.take import Take
-from demoforge_data.video import Size
+from demoforge_data.video import Image, Size
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.storage.base import BagError
 from demoforge_record.rig_bag import RigBag
@@ -48,7 +48,12 @@ class RigSource(BagSource):
     def annotation(self, name: str) -> Annotation:
         return self._around.annotation(name)
 
+    def frames(self, name: str, camera: str) -> Iterator[Image]:
+        return self._rig.frames(name, camera)
+
     def film(self, name: str, take: Take, folder: Path) -> Take:
+        if take.cameras:
+            return self._rig.film(take, folder)
         if not (take.sim and self._video_size):
             return take
         # MuJoCo is slow to load, and `inspect` has no use for it.

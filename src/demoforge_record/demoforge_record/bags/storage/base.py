@@ -24,6 +24,8 @@ class StoredTopic:
     serialization: str
     definition: str
     """The text of its .msg files, or nothing if the bag does not have them."""
+    type_hash: str = ""
+    latched: bool = False
 
 
 class Record(NamedTuple):

@@ -3,6 +3,7 @@
 The library's readers give up at the first fault, and pass a message that is cut short as whole.
 """
 
+import re
 import struct
 import zlib
 from collections.abc import Iterator
@@ -35,7 +36,8 @@ _FRAME = struct.Struct("<BQ")
 _MESSAGE = struct.Struct("<HIQQ")
 """Channel, sequence, log time, publish time."""
 _FAULTS = (McapError, zstandard.ZstdError, struct.error, RuntimeError, ValueError, OverflowError)
-_ENDS_EARLY = Loss("it ends early")
+_LATCHED = re.compile(r"durability: (1|transient_local)\b")
+ENDS_EARLY = Loss("it ends early")
 
 
 class McapFile:
@@ -49,7 +51,7 @@ class McapFile:
     def records(self, path: Path, places: range) -> Iterator[Record | Loss]:
         with path.open("rb") as file:
             if (magic := file.read(len(_MAGIC))) != _MAGIC:
-                yield _ENDS_EARLY if _MAGIC.startswith(magic) else Loss("it is not MCAP")
+                yield ENDS_EARLY if _MAGIC.startswith(magic) else Loss("it is not MCAP")
                 return
             file.seek(max(places.start, len(_MAGIC)))
             count, countable = 0, places == EVERYWHERE
@@ -70,7 +72,7 @@ class McapFile:
                         yield Loss(f"at byte {place}: {str(error) or 'a record is too short'}")
                 if file.tell() >= places.stop:
                     return
-            yield _ENDS_EARLY
+            yield ENDS_EARLY
 
     def _open(self, opcode: int, body: bytes, whole: bool, place: int) -> Iterator[Record]:
         if opcode == Opcode.CHUNK:
@@ -103,7 +105,14 @@ class McapFile:
         if schema := self._schemas.get(channel.schema_id):
             type_name = schema.name
             definition = schema.data.decode() if schema.encoding == "ros2msg" else ""
-        topic = StoredTopic(channel.topic, type_name, channel.message_encoding, definition)
+        topic = StoredTopic(
+            channel.topic,
+            type_name,
+            channel.message_encoding,
+            definition,
+            channel.metadata.get("topic_type_hash", ""),
+            bool(_LATCHED.search(channel.metadata.get("offered_qos_profiles", ""))),
+        )
         self.topics.setdefault(channel.id, topic)
 
 
@@ -112,7 +121,7 @@ def check_end(path: Path) -> None:
     try:
         _summary(path)
     except (*_FAULTS, OSError):
-        raise BagError(f"{path}: damaged or cut off ({_ENDS_EARLY.cause}).") from None
+        raise BagError(f"{path}: damaged or cut off ({ENDS_EARLY.cause}).") from None
 
 
 def _summary(path: Path) -> Summary | None:

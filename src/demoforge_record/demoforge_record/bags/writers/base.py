@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Protocol
 
+from demoforge_record.bags.definitions import Definition
+
 
 @dataclass(frozen=True)
 class BagTopic:
@@ -13,6 +15,8 @@ class BagTopic:
     type: str
     latched: bool = False
     depth: int = 10
+    definition: Definition | None = None
+    """By default, the installed one."""
 
 
 RawMessage = tuple[BagTopic, int, bytes]

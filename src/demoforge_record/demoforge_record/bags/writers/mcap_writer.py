@@ -9,13 +9,15 @@ from pathlib import Path
 import yaml
 from mcap.writer import CompressionType, Writer
 
-from demoforge_record.bags.definitions import message_definition
+from demoforge_record.bags.definitions import Definition, message_definition
 from demoforge_record.bags.listing import METADATA
 from demoforge_record.bags.writers.base import BagTopic, RawMessage
 
 # rmw's numbers, which are what version 8 of the metadata stores.
 _KEEP_LAST = _RELIABLE = _AUTOMATIC = _TRANSIENT_LOCAL = 1
 _VOLATILE = 2
+# Each chunk's index stays in memory until the end, so a flush should be what ends one.
+_CHUNK_BYTES = 16 * 2**20
 
 
 @dataclass(slots=True)
@@ -34,7 +36,7 @@ class McapWriter:
         folder.mkdir()
         self._path = folder / f"{folder.name}_0.mcap"
         self._file = self._path.open("xb")
-        self._mcap = Writer(self._file, compression=CompressionType.ZSTD)
+        self._mcap = Writer(self._file, _CHUNK_BYTES, compression=CompressionType.ZSTD)
         self._mcap.start(profile="ros2")
         self._schemas: dict[str, int] = {}
         self._channels: dict[str, _Channel] = {}
@@ -65,7 +67,7 @@ class McapWriter:
             self._file.close()
 
     def _add_channel(self, topic: BagTopic) -> _Channel:
-        definition = message_definition(topic.type)
+        definition = _definition(topic)
         if topic.type not in self._schemas:
             text = definition.text.encode()
             self._schemas[topic.type] = self._mcap.register_schema(topic.type, "ros2msg", text)
@@ -101,13 +103,17 @@ class McapWriter:
         }
 
 
+def _definition(topic: BagTopic) -> Definition:
+    return topic.definition or message_definition(topic.type)
+
+
 def _topic_metadata(topic: BagTopic) -> dict[str, str]:
     return {
         "name": topic.name,
         "type": topic.type,
         "serialization_format": "cdr",
         "offered_qos_profiles": _qos(topic),
-        "type_description_hash": message_definition(topic.type).type_hash,
+        "type_description_hash": _definition(topic).type_hash,
     }
 
 

@@ -7,9 +7,9 @@ import numpy as np
 from demoforge_core.config import as_name
 from demoforge_core.streams import Channel
 from demoforge_data.vectors.layout import TIME
+from demoforge_record.images import IMAGE_TYPES
 from demoforge_record.sources.mapped import fields
 from demoforge_record.sources.mapped.fields import FieldError
-from demoforge_record.sources.mapped.images import IMAGE_TYPES
 from demoforge_record.sources.mapped.mapping import BagMapping, GripperFeed, JointFeed
 from demoforge_record.sources.mapped.sampling import TopicSample
 from demoforge_record.sources.mapped.span import MAX_DURATION_S, Span

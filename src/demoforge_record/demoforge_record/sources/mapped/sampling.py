@@ -7,9 +7,9 @@ from typing import Any
 from demoforge_core.samples import NS
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.decoding import UndecodableError, decode
+from demoforge_record.images import IMAGE_TYPES, ImageError, image_size
 from demoforge_record.sources.mapped import fields
 from demoforge_record.sources.mapped.fields import FieldError
-from demoforge_record.sources.mapped.images import IMAGE_TYPES, image_size
 
 _SAMPLES = 400
 _MAX_KEPT_BYTES = 16 * 1024
@@ -68,7 +68,7 @@ def sample_topics(bag: Bag) -> list[TopicSample]:
                 image_size(message)
             elif len(record.data) > _MAX_KEPT_BYTES:
                 raise FieldError("its messages are too large for a table")
-        except (UndecodableError, FieldError) as error:
+        except (UndecodableError, FieldError, ImageError) as error:
             sample.fault = "" if sample.messages else str(error)
         else:
             _note(sample, message, record.received_ns, keep=not is_image)

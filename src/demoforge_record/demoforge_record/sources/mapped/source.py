@@ -16,10 +16,10 @@ from demoforge_data.take import Take
 from demoforge_data.video import Image
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.decoding import UndecodableError, decode
+from demoforge_record.images import IMAGE_TYPES, to_rgb
 from demoforge_record.sources.base import BagSource
 from demoforge_record.sources.mapped.arm import MappedArm
 from demoforge_record.sources.mapped.channels import cut_channel, other_channels
-from demoforge_record.sources.mapped.images import IMAGE_TYPES, to_rgb
 from demoforge_record.sources.mapped.mapping import BagMapping
 from demoforge_record.sources.mapped.sampling import sample_topics
 from demoforge_record.sources.mapped.span import Span, common_span, whole_span

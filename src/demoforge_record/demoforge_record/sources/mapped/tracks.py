@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoforge_core.poses import Array
+from demoforge_record.images import ImageError, image_size
 from demoforge_record.sources.mapped import fields
 from demoforge_record.sources.mapped.fields import FieldError
-from demoforge_record.sources.mapped.images import image_size
 from demoforge_record.sources.mapped.mapping import Clock, Feed, JointFeed, NumberFeed
 
 Row = dict[str, float]
@@ -48,7 +48,7 @@ class Track:
                 raise FieldError("it differs in size from the first message")
             if stamp_ns == 0:
                 raise FieldError("its header has no stamp (set `time: receive`)")
-        except FieldError as error:
+        except (FieldError, ImageError) as error:
             self.refuse(str(error))
             return
         self.columns = tuple(row)

@@ -1,5 +1,6 @@
-"""Image and CompressedImage messages become RGB arrays."""
+"""Image and CompressedImage messages become RGB arrays, or PNG files of depth."""
 
+import struct
 from io import BytesIO
 from typing import Any
 
@@ -7,14 +8,17 @@ import av
 import numpy as np
 from PIL import Image as Pillow
 
-from demoforge_core.errors import UnknownNameError
+from demoforge_core.errors import DemoforgeError, UnknownNameError
+from demoforge_data.depth import to_png
 from demoforge_data.video import Image, Size
-from demoforge_record.sources.mapped.fields import FieldError
 
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")
 
 _MAX_SIDE = 8192
 _DEPTH_ENCODINGS = ("16UC1", "32FC1")
+_DEPTH_TYPES = {"16UC1": "u2", "mono16": "u2", "32FC1": "f4"}
+_DEPTH_HEADER = struct.Struct("<iff")
+_MAX_DEPTH_M = 65.535
 _BAYER = ("rggb", "bggr", "gbrg", "grbg")
 # ROS encoding: FFmpeg's name, in which {} stands for the byte order, and the bytes of a pixel.
 _ENCODINGS = {
@@ -36,6 +40,10 @@ _ENCODINGS = {
     **{f"bayer_{order}8": (f"bayer_{order}8", 1) for order in _BAYER},
     **{f"bayer_{order}16": (f"bayer_{order}16{{}}", 2) for order in _BAYER},
 }
+
+
+class ImageError(DemoforgeError):
+    """Its text is a clause about the message."""
 
 
 def image_size(message: Any) -> Size:
@@ -66,27 +74,67 @@ def to_rgb(message: Any) -> Image:
     return np.asarray(frame.to_ndarray(format="rgb24"), dtype=np.uint8)
 
 
+def depth_png(message: Any) -> bytes:
+    """In millimetres. A driver's own PNG of those is kept as it is."""
+    if hasattr(message, "encoding"):
+        return _raw_depth_png(message)
+    png = bytes(message.data[_DEPTH_HEADER.size :])
+    try:
+        picture = Pillow.open(BytesIO(png), formats=["PNG"])
+        _check_size(*picture.size)
+        if not picture.mode.startswith("I"):
+            raise ImageError("its PNG does not have 16 bits")
+        if not message.format.startswith("32FC1"):
+            picture.verify()
+            return png
+        inverse = np.asarray(picture).astype(float)
+    except (OSError, SyntaxError, ValueError, Pillow.DecompressionBombError):
+        raise ImageError(f"it is not a whole PNG of depth (format {message.format!r})") from None
+    # compressed_depth_image_transport stores metres as a / depth + b.
+    _, a, b = _DEPTH_HEADER.unpack_from(message.data)
+    with np.errstate(all="ignore"):
+        return _metres_png(np.where(inverse > 0, a / (inverse - b), 0))
+
+
+def _raw_depth_png(message: Any) -> bytes:
+    if not (kind := _DEPTH_TYPES.get(message.encoding)):
+        raise ImageError(f"{message.encoding} is not depth")
+    _check_size(width := message.width, height := message.height)
+    pixel = np.dtype((">" if message.is_bigendian else "<") + kind)
+    if message.step < width * pixel.itemsize or len(message.data) < message.step * height:
+        raise ImageError(f"it has too few bytes for {width}x{height} in {message.encoding}")
+    depth = np.ndarray(
+        (height, width), pixel, bytes(message.data), 0, (message.step, pixel.itemsize)
+    )
+    return _metres_png(depth) if kind == "f4" else to_png(depth.astype(np.uint16))
+
+
+def _metres_png(metres: Any) -> bytes:
+    known = (metres > 0) & (metres <= _MAX_DEPTH_M)
+    return to_png(np.round(np.where(known, metres, 0) * 1000).astype(np.uint16))
+
+
 def _check_raw(message: Any) -> None:
     encoding, width, height = message.encoding, message.width, message.height
     if encoding in _DEPTH_ENCODINGS:
-        raise FieldError(f"it is depth ({encoding}), which a video cannot hold")
+        raise ImageError(f"it is depth ({encoding}), which a video cannot hold")
     if encoding not in _ENCODINGS:
-        raise FieldError(f"there is {UnknownNameError('encoding', encoding, _ENCODINGS)}"[:-1])
+        raise ImageError(f"there is {UnknownNameError('encoding', encoding, _ENCODINGS)}"[:-1])
     _check_size(width, height)
     if encoding.startswith("bayer") and (width % 2 or height % 2):
-        raise FieldError(f"a Bayer image cannot be {width}x{height}")
+        raise ImageError(f"a Bayer image cannot be {width}x{height}")
     if message.step < width * _ENCODINGS[encoding][1] or len(message.data) < message.step * height:
-        raise FieldError(f"it has too few bytes for {width}x{height} in {encoding}")
+        raise ImageError(f"it has too few bytes for {width}x{height} in {encoding}")
 
 
 def _check_size(width: int, height: int) -> None:
     if not (2 <= width <= _MAX_SIDE and 2 <= height <= _MAX_SIDE):
-        raise FieldError(f"it is {width}x{height}, and a side must be from 2 to {_MAX_SIDE}")
+        raise ImageError(f"it is {width}x{height}, and a side must be from 2 to {_MAX_SIDE}")
 
 
 def _unpack(message: Any, roughly: bool) -> tuple[Pillow.Image, Size]:
     if "compressedDepth" in message.format or message.format.startswith(_DEPTH_ENCODINGS):
-        raise FieldError("it is depth, which a video cannot hold")
+        raise ImageError("it is depth, which a video cannot hold")
     try:
         picture = Pillow.open(BytesIO(message.data), formats=("JPEG", "PNG"))
         size = Size(*picture.size)
@@ -95,5 +143,5 @@ def _unpack(message: Any, roughly: bool) -> tuple[Pillow.Image, Size]:
             picture.draft("L", (1, 1))
         picture.load()
     except (OSError, SyntaxError, ValueError, Pillow.DecompressionBombError):
-        raise FieldError(f"it is not a whole JPEG or PNG (format {message.format!r})") from None
+        raise ImageError(f"it is not a whole JPEG or PNG (format {message.format!r})") from None
     return picture, size

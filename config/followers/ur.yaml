@@ -1,0 +1,14 @@
+# Universal Robots' ROS 2 driver, and PickNik's for a Robotiq 2F-85. docs/real-arm.md lists every key.
+joint_states: /joint_states
+commands: /forward_position_controller/commands
+controller: forward_position_controller
+wrench: /force_torque_sensor_broadcaster/wrench
+program_running: /io_and_status_controller/robot_program_running
+safety_mode: /io_and_status_controller/safety_mode
+speed_scaling: /speed_scaling_state_broadcaster/speed_scaling
+gripper:
+  type: parallel_gripper_command  # on Humble, gripper_command
+  name: /robotiq_gripper_controller/gripper_cmd
+  joint: robotiq_85_left_knuckle_joint
+  open: 0
+  closed: 0.7929

@@ -1,0 +1,34 @@
+# The policy's runner, for a session that is already included.
+launch:
+  - arg:
+      name: policy
+      default: ""
+      description: A folder from demoforge train or lerobot-train, or module:callable.
+  - arg:
+      name: like
+      default: ""
+      description: The export that the policy learnt from, if it does not say so itself.
+  - arg:
+      name: python
+      default: ""
+      description: The Python that has LeRobot, if not this one.
+  - arg:
+      name: max_latency_s
+      default: "0.5"
+      description: An answer that takes longer holds the arm.
+
+  - node:
+      pkg: demoforge_learn
+      exec: policy_runner
+      output: screen
+      on_exit: shutdown
+      param:
+        - {name: policy, value: $(var policy), type: str}
+        - {name: task, value: $(var task), type: str}
+        - {name: instruction, value: $(var instruction), type: str}
+        - {name: real, value: $(var real), type: bool}
+        - {name: cameras, value: $(var cameras), type: str}
+        - {name: like, value: $(var like), type: str}
+        - {name: python, value: $(var python), type: str}
+        - {name: max_latency_s, value: $(var max_latency_s), type: float}
+        - {name: use_sim_time, value: $(var use_sim_time), type: bool}

@@ -1,0 +1,19 @@
+"""The ways in which an arm can be driven. Each is plain data, so that a snapshot holds it."""
+
+from typing import Annotated
+
+from pydantic import Field
+
+from demoforge_control.drives.eef_delta import EefDelta
+from demoforge_control.drives.homing import Homing
+from demoforge_control.drives.joint_delta import JointDelta
+from demoforge_control.drives.mirror import Mirror
+from demoforge_control.drives.policy import Policy
+
+__all__ = ["LED", "Drive", "Homing", "Led", "Mirror", "Policy"]
+
+Led = EefDelta | JointDelta | Mirror
+Drive = Annotated[Led | Homing | Policy, Field(discriminator="kind")]
+
+LED: dict[str, type[Led]] = {"eef_delta": EefDelta, "joint_delta": JointDelta, "joint": Mirror}
+"""Those that follow the leader, by the config's `mode`."""

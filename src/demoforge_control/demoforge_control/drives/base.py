@@ -1,0 +1,43 @@
+"""What every drive is given, and what it returns."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+from demoforge_control.config import ControllerConfig
+from demoforge_control.eef_step import EefStepper
+from demoforge_control.limits import Limits, Step
+from demoforge_core.poses import Array, Pose, rotation_from_rpy
+from demoforge_robot.analytic_ik import AnalyticIk
+from demoforge_robot.chain import Chain
+from demoforge_robot.kinematics import Kinematics
+
+
+class Arm:
+    """What does not change while a controller runs."""
+
+    def __init__(self, chain: Chain, config: ControllerConfig) -> None:
+        self.config = config
+        self.kinematics = Kinematics(chain)
+        self.limits = Limits(self.kinematics, config)
+        self.align: Array = rotation_from_rpy(*config.align_rpy)
+
+    @cached_property
+    def ik(self) -> AnalyticIk:
+        """Only the drives that work in the tool's space need one."""
+        return AnalyticIk(self.kinematics.chain)
+
+    @cached_property
+    def stepper(self) -> EefStepper:
+        return EefStepper(self.kinematics, self.ik, self.config)
+
+    def slowly(self, budget_rad: float) -> float:
+        return min(budget_rad, self.config.slow_speed * self.config.period_s)
+
+
+@dataclass(frozen=True, slots=True)
+class Move:
+    step: Step
+    target: Pose
+    """Where the tool is heading, before the speed limits."""
+    end: str | None = None
+    """Why the drive is over, which is nothing if it has simply arrived."""

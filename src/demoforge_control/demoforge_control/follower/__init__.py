@@ -1,0 +1,1 @@
+"""The bridge to a real arm's driver, or to another simulator's."""

@@ -1,0 +1,74 @@
+"""What a follower's YAML file says. A topic that is left out is not used."""
+
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+
+from demoforge_core.config import Config, TopicName, load_config
+
+
+class GripperLink(Config):
+    type: Literal["parallel_gripper_command", "gripper_command", "float32", "joint"]
+    """One of control_msgs' two actions, a Float32 topic, or a joint in the arm's own commands."""
+    name: TopicName | None = None
+    """Of the action or the topic."""
+    open: float = 0.0
+    closed: float = 1.0
+    """In the driver's units. Either may be the larger."""
+    joint: str | None = None
+    """Its name in the joint states, where that is how it reports its position."""
+    state: TopicName | None = None
+    """Or a Float32 topic with its position. With neither, the command stands for that."""
+    max_effort: NonNegativeFloat = 0.0
+    """For an action. Zero leaves it to the driver."""
+    rate_hz: PositiveFloat = 20.0
+
+    @model_validator(mode="after")
+    def _is_complete(self) -> Self:
+        if self.open == self.closed:
+            raise ValueError("'open' and 'closed' must differ.")
+        if self.type != "joint" and not self.name:
+            raise ValueError(f"a {self.type} gripper needs a 'name'.")
+        if self.type in ("joint", "parallel_gripper_command") and not self.joint:
+            raise ValueError(f"a {self.type} gripper needs a 'joint'.")
+        return self
+
+    def to_driver(self, share: float) -> float:
+        return self.open + share * (self.closed - self.open)
+
+    def from_driver(self, position: float) -> float:
+        return min(max((position - self.open) / (self.closed - self.open), 0.0), 1.0)
+
+
+class FollowerConfig(Config):
+    joint_states: TopicName
+    commands: TopicName
+    command_type: Literal["array", "joint_state"] = "array"
+    joint_names: tuple[str, ...] | None = None
+    """The driver's names for the robot's joints, in the robot's order. By default, the same."""
+    max_step_rad: float = Field(default=0.0025, gt=0, le=0.25)
+    """The most by which one command differs from the one before, whatever the controller asks."""
+    rate_hz: float = Field(default=125.0, ge=10, le=2000)
+    """Faster joint states are thinned out to about this rate."""
+    stale_s: PositiveFloat = 0.2
+    wrench: TopicName | None = None
+    controller: str | None = None
+    """The ros2_control controller that must be active."""
+    controller_manager: TopicName = "/controller_manager"
+    program_running: TopicName | None = None
+    safety_mode: TopicName | None = None
+    speed_scaling: TopicName | None = None
+    gripper: GripperLink | None = None
+
+    @model_validator(mode="after")
+    def _can_carry_its_gripper(self) -> Self:
+        if self.gripper and self.gripper.type == "joint" and self.command_type != "joint_state":
+            raise ValueError("a gripper of type joint needs command_type: joint_state.")
+        if (names := self.joint_names) and len(set(names)) < len(names):
+            raise ValueError("joint_names names a joint twice.")
+        return self
+
+
+def load_follower(name: str | Path) -> FollowerConfig:
+    return load_config(FollowerConfig, "follower", name)

@@ -1,0 +1,60 @@
+"""Keeps a `DriverState` up to date. What needs messages that are not installed is left out."""
+
+import time
+from typing import Any
+
+from demoforge_control.follower.config import FollowerConfig
+from demoforge_control.follower.driver_state import DriverState
+from demoforge_ros.node import RigNode
+from demoforge_ros.topics import Delivery, Topic
+
+_ASK_S = 0.25
+_PATIENCE_S = 2.0
+
+
+class DriverWatch:
+    def __init__(self, node: RigNode, config: FollowerConfig) -> None:
+        self.state = state = DriverState(config)
+        self.unchecked: list[str] = []
+        if name := config.program_running:
+            topic = Topic(name, "std_msgs/msg/Bool", Delivery.LATCHED)
+            node.subscribe(topic, lambda said: setattr(state, "program_running", said.data))
+        if name := config.speed_scaling:
+            topic = Topic(name, "std_msgs/msg/Float64", Delivery.NEWEST)
+            node.subscribe(topic, lambda said: setattr(state, "speed_scaling", said.data))
+        if name := config.safety_mode:
+            topic = Topic(name, "ur_dashboard_msgs/msg/SafetyMode", Delivery.LATCHED)
+            try:
+                node.subscribe(topic, lambda said: setattr(state, "safety_mode", said.mode))
+            except ImportError:
+                self.unchecked.append("the safety mode (no ur_dashboard_msgs)")
+        if config.controller:
+            self._ask_the_manager(node, config)
+
+    def _ask_the_manager(self, node: RigNode, config: FollowerConfig) -> None:
+        try:
+            from controller_manager_msgs.srv import ListControllers
+        except ImportError:
+            self.unchecked.append(
+                f"that {config.controller} is active (no controller_manager_msgs)"
+            )
+            return
+        client = node.create_client(
+            ListControllers, f"{config.controller_manager}/list_controllers"
+        )
+        self.state.asks_the_manager = True
+        future: Any = None
+        asked_s = 0.0
+
+        def ask() -> None:
+            nonlocal future, asked_s
+            if future and future.done():
+                self.state.controllers = {c.name: c.state for c in future.result().controller}
+            elif future and time.monotonic() - asked_s < _PATIENCE_S:
+                return
+            elif future:
+                client.remove_pending_request(future)
+                self.state.controllers = None
+            future, asked_s = client.call_async(ListControllers.Request()), time.monotonic()
+
+        node.every(_ASK_S, ask)

@@ -1,0 +1,61 @@
+"""What the live nodes need of a task. For a real arm, it is all that a task has."""
+
+from pathlib import Path
+from typing import Annotated, Any, Self
+
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+
+from demoforge_core.config import Config, Name, config_folder, parse
+from demoforge_core.robot import RobotDescription, load_robot
+from demoforge_core.share import find_config
+from demoforge_core.task.description import TaskDescription, is_simulated, load_task
+from demoforge_core.yaml_file import read_yaml
+
+_Texts = Annotated[
+    tuple[Annotated[str, Field(min_length=1)], ...],
+    BeforeValidator(lambda texts: [texts] if isinstance(texts, str) else texts),
+]
+
+
+class _RealTask(Config):
+    name: Name
+    instruction: _Texts = ()
+    instructions: _Texts = ()
+    robot: RobotDescription = Field(default="ur7e", validate_default=True)
+
+    @field_validator("robot", mode="before")
+    @classmethod
+    def _load_robot(cls, robot: Any, info: ValidationInfo) -> Any:
+        return load_robot(robot, config_folder(info)) if isinstance(robot, str) else robot
+
+    @model_validator(mode="after")
+    def _says_what_to_do(self) -> Self:
+        if bool(self.instruction) == bool(self.instructions):
+            raise ValueError("give either 'instruction' or 'instructions'.")
+        return self
+
+
+class Brief(Config):
+    name: str
+    instructions: tuple[str, ...]
+    robot: RobotDescription
+    simulated: TaskDescription | None = None
+    """The whole task, if it has a scene."""
+
+    def instruction(self, typed: str = "") -> str:
+        """What the operator typed, or the instruction of that number, or the first."""
+        numbered = {str(number): text for number, text in enumerate(self.instructions, 1)}
+        if len(numbered) > 1 and typed.strip() in numbered:
+            return numbered[typed.strip()]
+        return typed or self.instructions[0]
+
+
+def load_brief(name: str | Path) -> Brief:
+    path = find_config("task", name)
+    if is_simulated(data := read_yaml(path)):
+        task = load_task(path)
+        only = (task.instruction,)
+        return Brief(name=task.name, instructions=only, robot=task.robot, simulated=task)
+    real = parse(_RealTask, data, str(path), path.absolute().parent)
+    texts = real.instruction or real.instructions
+    return Brief(name=real.name, instructions=texts, robot=real.robot)

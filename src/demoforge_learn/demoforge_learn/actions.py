@@ -1,0 +1,31 @@
+"""From what a policy returns to an arm's targets."""
+
+import numpy as np
+
+from demoforge_core.action import ArmValues
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.poses import Array, unflatten
+from demoforge_robot.path_ik import PathIk, UnreachableError
+
+
+def action_rows(returned: object, policy: str) -> list[Array]:
+    try:
+        actions = np.atleast_2d(np.asarray(returned, float))
+    except (TypeError, ValueError):
+        actions = np.zeros(0)
+    if returned is None or actions.ndim != 2 or not actions.size:
+        raise DemoforgeError(f"{policy} returned {returned!r:.80}, not actions.")
+    return list(actions)
+
+
+def targets(commanded: ArmValues, last: Array, ik: PathIk) -> Array:
+    """The joints and then the gripper. For a pose that is out of reach, they stay at `last`."""
+    joints = commanded.joints
+    if commanded.tool_pose is not None:
+        try:
+            joints = ik.follow(unflatten(commanded.tool_pose)[None], last[:-1])[0]
+        except UnreachableError:
+            joints = last[:-1]
+    assert joints is not None
+    gripper = last[-1:] if commanded.gripper is None else commanded.gripper.clip(0, 1)
+    return np.concatenate([joints, gripper])

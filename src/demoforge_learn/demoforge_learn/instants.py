@@ -1,0 +1,44 @@
+"""One instant of a robot as a take of one row, which the export's own code can read."""
+
+from collections.abc import Mapping
+from datetime import datetime
+
+import numpy as np
+
+from demoforge_core.poses import Array
+from demoforge_core.robot import RobotDescription
+from demoforge_core.streams import GripperStream, JointStream, VectorStream
+from demoforge_data.meta import ArmMeta, TakeMeta
+from demoforge_data.take import ArmStreams, Take
+from demoforge_sim.arm import Readings
+
+_NOW = np.zeros(1)
+
+
+class Instants:
+    """Of one episode, in order."""
+
+    def __init__(self, robot: RobotDescription) -> None:
+        arms = {name: ArmMeta(joint_names=arm.joints) for name, arm in robot.arms.items()}
+        now = datetime.now().astimezone()
+        self._meta = TakeMeta(take_name="", started_at=now, stopped_at=now, duration_s=0, arms=arms)
+        self.rotations: dict[str, Array] = {}
+
+    def next(self, readings: Mapping[str, Readings], objects: Mapping[str, Array]) -> Take:
+        arms = {}
+        for name, arm in readings.items():
+            joints, tool = arm.joints, arm.tcp.values.copy()
+            # A take's quaternions never jump from q to -q.
+            tool[3:] *= 1 if tool[3:] @ self.rotations.get(name, tool[3:]) >= 0 else -1
+            self.rotations[name] = tool[3:]
+            rates = (
+                None if each is None else each[None] for each in (joints.velocity, joints.effort)
+            )
+            arms[name] = ArmStreams(
+                joints=JointStream(_NOW, joints.position[None], *rates),
+                gripper=GripperStream(_NOW, position=np.array([joints.gripper])),
+                tcp=VectorStream(_NOW, tool[None]),
+                wrench=VectorStream(_NOW, arm.wrench.values[None]),
+            )
+        poses = {name: VectorStream(_NOW, pose[None]) for name, pose in objects.items()}
+        return Take(self._meta, arms, objects=poses)

@@ -1,0 +1,1 @@
+"""ROS nodes: each converts messages and calls a plain class."""

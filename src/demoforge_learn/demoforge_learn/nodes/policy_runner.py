@@ -1,0 +1,155 @@
+"""Gives the controller a policy's actions, while the operator lets it drive."""
+
+import time
+from collections.abc import Callable
+from concurrent.futures import Future
+from functools import partial
+from typing import Any
+
+from pydantic import PositiveFloat
+
+from demoforge_core.config import Config
+from demoforge_core.documents import ReadinessDocument, StatusDocument
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.real_cameras import load_cameras
+from demoforge_core.samples import JointSample, Mode
+from demoforge_core.share import expand_home
+from demoforge_core.task import load_brief
+from demoforge_data.export.settings import ExportSettings
+from demoforge_learn.exports import interface_of_export
+from demoforge_learn.interface import Interface
+from demoforge_learn.nodes.senses import Senses, camera_topics, example
+from demoforge_learn.pilot import Moment, Pilot
+from demoforge_learn.policies import open_policy
+from demoforge_robot.chain import measure_chain
+from demoforge_robot.path_ik import PathIk
+from demoforge_ros import encode, topics
+from demoforge_ros.node import Health, RigNode
+from demoforge_ros.parameters import Parameters
+from demoforge_ros.spin import run
+
+_LOOK_S = 0.5
+_WARMING_UP = "warming_up: the policy has not yet answered once"
+
+
+class PolicyRunnerConfig(Config):
+    policy: str = ""
+    """A folder from `demoforge train` or `lerobot-train`, or module:callable."""
+    task: str = "carrot_in_pot"
+    """A built-in task or a path. It gives the robot and the instruction."""
+    instruction: str = ""
+    """For a policy that takes one: a text, or the number of one of the task's."""
+    real: bool = False
+    """Whether the arm is a real one, so that no object's pose is known."""
+    cameras: str = ""
+    """A file that names real cameras' topics."""
+    like: str = ""
+    """The export that the policy learnt from, if it does not say so itself."""
+    python: str = ""
+    """The Python that has LeRobot, if not this one."""
+    max_latency_s: PositiveFloat = 0.5
+    """An answer that takes longer holds the arm."""
+    max_age_s: PositiveFloat = 0.5
+    """So does a camera or a stream that has been silent for longer."""
+
+
+class PolicyRunner(RigNode):
+    def __init__(self) -> None:
+        super().__init__("policy_runner")
+        self._config = config = Parameters(self, PolicyRunnerConfig()).value
+        if not config.policy:
+            raise DemoforgeError("name a checkpoint, as in policy:=policies/stack.")
+        task = load_brief(config.task)
+        self._robot = robot = task.robot
+        scene = None if config.real else task.simulated
+        objects = scene.object_names if scene else []
+        cameras = camera_topics(load_cameras(config.cameras), scene)
+        ik = {name: PathIk(measure_chain(arm)) for name, arm in robot.arms.items()}
+        now = example(robot, {name: each.kinematics for name, each in ik.items()}, objects)
+
+        candidate = open_policy(config.policy, config.python or None)
+        interface = candidate.interface or (
+            interface_of_export(expand_home(config.like))
+            if config.like
+            else Interface.as_exported(ExportSettings(), now, cameras)
+        )
+        candidate.check_shapes(interface)
+        interface.check_against(now, cameras, "this rig")
+        policy = candidate.load()
+        if hasattr(policy, "instruction"):
+            policy.instruction = task.instruction(config.instruction)
+        self._name = candidate.name
+        self._pilot = Pilot(policy, interface, ik, config.max_latency_s)
+        self._senses = Senses(self, robot, interface, cameras, objects)
+        self._warm_up: Future[Any] | None = None
+        self._driven: set[str] = set()
+        self._fault = self._last_fault = ""
+
+        self._readiness = self.publisher(topics.POLICY_READINESS)
+        self._actions = {arm: self.publisher(topics.POLICY_ACTION.of(arm)) for arm in robot.arms}
+        for arm in robot.arms:
+            status = topics.CONTROL_STATUS.of(arm)
+            self.subscribe_document(status, StatusDocument, partial(self._on_status, arm))
+        self._announce(_WARMING_UP)
+        self.every(_LOOK_S, self._senses.look)
+        self.every(1 / interface.definition.rate_hz, self._tick)
+
+    def health(self) -> Health:
+        values: dict[str, object] = {"latency_s": round(self._pilot.latency_s, 3)}
+        if self._fault:
+            return Health.error(self._fault, **values)
+        if self._driven:
+            return Health("driving", values=values)
+        if self._last_fault:
+            return Health.warning(f"ready again after {self._last_fault}", **values)
+        return Health("ready", values=values)
+
+    def close(self, hurried: Callable[[], bool]) -> None:
+        self._senses.close()
+
+    def _on_status(self, arm: str, status: StatusDocument) -> None:
+        if status.mode != Mode.POLICY:
+            self._driven.discard(arm)
+        elif arm not in self._driven:
+            self._driven.add(arm)
+            self._last_fault = ""
+            self._pilot.release()
+            self._senses.begin()
+
+    def _tick(self) -> None:
+        # A fault stands until the controller has let go.
+        if self._fault and self._driven:
+            return
+        try:
+            moment = self._senses.moment(self._config.max_age_s)
+            if self._driven:
+                self._drive(moment)
+            else:
+                self._stand_by(moment)
+        except DemoforgeError as error:
+            self._last_fault = str(error) if self._driven else self._last_fault
+            self._announce(str(error))
+
+    def _stand_by(self, moment: Moment) -> None:
+        self._warm_up = self._warm_up or self._pilot.warm_up(moment)
+        # What it would have done does not matter. If it fails again when it drives, that is named.
+        self._announce("" if self._warm_up.done() else _WARMING_UP)
+
+    def _drive(self, moment: Moment) -> None:
+        stamp_ns = self.now_ns()
+        for arm, row in self._pilot.tick(moment, time.monotonic()).items():
+            action = JointSample(stamp_ns, row[:-1], float(row[-1]))
+            names, frame = self._robot.arms[arm].joints, topics.BASE_FRAME.format(arm)
+            self._actions[arm].publish(encode.joints(action, names, frame))
+
+    def _announce(self, fault: str) -> None:
+        if fault != self._fault:
+            self._fault = fault
+            self._readiness.publish(
+                encode.document(ReadinessDocument(name=self._name, fault=fault))
+            )
+            self.report()
+
+
+def main() -> None:
+    run(PolicyRunner)

@@ -1,0 +1,63 @@
+"""Puts each bag that a dead recorder left open where it belongs."""
+
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.samples import NS
+from demoforge_data.durable import remove
+from demoforge_data.owner import DatasetOwner
+from demoforge_record.bags.bag import Bag
+from demoforge_record.bags.folders import BagFolders
+from demoforge_record.bags.mending import is_only_cut_off, write_mended
+from demoforge_record.rig_bag import RigBag
+from demoforge_record.rig_events import Announced
+
+_SHORTEST_NS = NS // 10
+
+
+@dataclass(frozen=True)
+class Closed:
+    take: str
+    outcome: Literal["stopped", "cut off", "discarded", "lost"]
+    note: str = ""
+
+
+def close_open_bags(owner: DatasetOwner) -> Iterator[Closed]:
+    """Hold the bags' lock. A take that nobody stopped is rejected, as nobody has judged it."""
+    folders = BagFolders(owner.dataset.path)
+    for path in folders.open():
+        try:
+            yield _close(owner, folders, path)
+        except OSError as error:
+            raise DemoforgeError(f"{path}: cannot be closed ({error.strerror}).") from None
+
+
+def _close(owner: DatasetOwner, folders: BagFolders, path: Path) -> Closed:
+    name, bag, take = path.name, *_read(path)
+    if not (bag and take) or bag.last_ns - take.start_received_ns < _SHORTEST_NS:
+        aside = folders.set_aside(path).relative_to(folders.dataset)
+        return Closed(name, "lost", f"none of it reached the disk; what did is in {aside}")
+    if take.end is None:
+        owner.judge(name, "reject")
+    destination = folders.place(name, take.discarded)
+    # It may be there from an earlier try that was cut short just after this.
+    if not destination.exists():
+        write_mended(bag, destination)
+    elif Bag(destination).counts != bag.counts:
+        raise DemoforgeError(f"{path} and {destination} are different bags. Move one away.")
+    if is_only_cut_off(bag):
+        remove(path)
+        folders.abandon(name)
+    else:
+        folders.set_aside(path)
+    return Closed(name, "discarded" if take.discarded else "stopped" if take.end else "cut off")
+
+
+def _read(path: Path) -> tuple[Bag | None, Announced | None]:
+    with suppress(DemoforgeError):
+        return (bag := Bag(path)), RigBag(bag).announced.get(path.name)
+    return None, None
