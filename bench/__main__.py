@@ -17,6 +17,9 @@ NAMES = (
     "export",
     "generation",
     "learning",
+    "faults",
+    "soak",
+    "live_policy",
 )
 
 parser = argparse.ArgumentParser(prog="python -m bench")

@@ -1,5 +1,6 @@
 """Real node processes, and a probe that talks to them over DDS."""
 
+import contextlib
 import itertools
 import os
 import signal
@@ -53,8 +54,12 @@ class Process:
         try:
             return self.wait()
         except subprocess.TimeoutExpired:
-            os.killpg(self.popen.pid, signal.SIGKILL)
-            raise
+            # Python's fault handler prints where each thread is.
+            self.popen.send_signal(signal.SIGABRT)
+            self.wait()
+            with contextlib.suppress(ProcessLookupError):
+                os.killpg(self.popen.pid, signal.SIGKILL)
+            raise AssertionError(f"{self.popen.args} did not stop\n{self.output}") from None
 
 
 class Graph:

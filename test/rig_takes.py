@@ -59,7 +59,8 @@ def write_rig_take(folder, take, real=False, **quirks):
     if quirks.depth:
         with h5py.File(folder / "depth.h5", "w") as file:
             for camera in CAMERAS:
-                file[f"{camera}/t_rel_s"] = recorder.tables[f"{camera}_frames"]["t_rel_s"]
+                times = file[f"{camera}/t_rel_s"] = recorder.tables[f"{camera}_frames"]["t_rel_s"]
+                file.create_dataset(f"{camera}/png", (len(times),), h5py.vlen_dtype(np.uint8))
     return folder
 
 

@@ -140,6 +140,7 @@ def test_a_seven_joint_arm_repeats_a_six_joint_arms_takes(cli, stacks, tmp_path)
     arm.update(model={"path": str(Path(__file__).with_name("seven_joints.xml"))}, max_speed=0.4)
     arm.update(joints=[f"j{n}" for n in range(1, 8)], home=[0, 0.3, 0, 1.5, 0, 1.34, 0])
     arm.update(flange_site="flange", ik_weights=None, base_position=[0.05, -0.1, 0], base_yaw=0.3)
+    del arm["calibration_pose"]
     out, file = Dataset(tmp_path / "out"), write_yaml(tmp_path / "seven.yaml", robot)
     assert summary(cli, stacks.path, out.path, "--robot", file, *TWO_WIDE)["successes"] == 2
     for take in map(out.read, out.take_names()):

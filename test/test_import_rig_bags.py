@@ -28,7 +28,10 @@ TOPICS = (
     topics.DATASET,
     topics.DIAGNOSTICS,
 )
-SILENT_AT_FIRST = (topics.CONTROL_SNAPSHOT.of("arm"), topics.TAKE_EVENTS, topics.SCRIPT)
+SILENT_AT_FIRST = (
+    *(topics.CONTROL_SNAPSHOT.of("arm"), topics.TAKE_EVENTS, topics.SCRIPT),
+    *(topics.POLICY_ACTION.of("arm"), topics.POLICY_READINESS),
+)
 OF_THE_END = {
     *("imported_from", "message_counts", "recorder_counts", "stopped_at", "duration_s"),
     *("problems", "events", "task_success_at_stop"),
