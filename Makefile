@@ -7,7 +7,7 @@ export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 # The tests start hundreds of processes, and each would compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup torch demo test interop lint bench lock clean
+.PHONY: setup torch demo test test-slow interop lint bench lock clean
 
 setup:  ## The venv, the GL libraries and a colcon build
 	@scripts/make-venv $(PYTHON) $(VENV)
@@ -20,8 +20,11 @@ torch: setup  ## The same, with PyTorch for `demoforge train`
 demo: setup  ## Record three scripted takes over ROS, generate 36 more, and export both
 	$(IN_WORKSPACE) demoforge demo
 
-test: lint  ## Every check and every test
-	$(IN_WORKSPACE) pytest -n 2 --dist loadgroup
+test: lint  ## Every check, and every test but the slow ones
+	$(IN_WORKSPACE) pytest -n 2 --dist loadgroup -m "not slow"
+
+test-slow: setup  ## The whole demo: from this checkout, from a wheel and from a git URL
+	$(IN_WORKSPACE) pytest -m slow
 
 interop: setup  ## Load the exports in the real LeRobot and robomimic
 	$(IN_WORKSPACE) interop/run

@@ -1,6 +1,7 @@
 """Settings for every test, whether pytest or colcon runs it."""
 
 import os
+import signal
 
 import pytest
 from hypothesis import settings
@@ -10,6 +11,10 @@ os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 80)
 # Without this, rclpy sends an int in a float64 field as garbage and says nothing.
 os.environ["ROS_PYTHON_CHECK_FIELDS"] = "1"
 os.environ["PYTHONFAULTHANDLER"] = "1"
+
+# nohup and a shell's & ignore these, and so would every process that a test signals.
+signal.signal(signal.SIGINT, signal.default_int_handler)
+signal.signal(signal.SIGHUP, signal.SIG_DFL)
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")

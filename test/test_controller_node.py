@@ -104,7 +104,8 @@ def test_alone_it_names_each_missing_peer_and_describes_its_parameters(graph):
         "task",
         "arm",
         "config",
-        *ControllerConfig.model_fields.keys() - {"keep_out", "align_rpy", "home", "max_resting_error_rad"},
+        *ControllerConfig.model_fields.keys()
+        - {"keep_out", "align_rpy", "home", "max_resting_error_rad"},
     ]
     request = DescribeParameters.Request(names=names)
     described = graph.request(f"{NODE}/describe_parameters", DescribeParameters, request)

@@ -12,6 +12,8 @@ from demoforge_data.dataset import Dataset
 from demoforge_leader.dialects import load_calibration
 from graph import Process, find_executable
 
+pytestmark = pytest.mark.slow
+
 
 def numbered(*prefixes, first=1, count=6):
     return [f"{prefix}{first + i}" for prefix in prefixes for i in range(count)]

@@ -11,6 +11,8 @@ from uv import find_uv_bin
 
 from graph import Process
 
+pytestmark = pytest.mark.slow
+
 ROOT = Path(__file__).parents[1]
 # These would lead a fresh venv back to this workspace, or to its ROS.
 INHERITED = {

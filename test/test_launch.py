@@ -185,8 +185,14 @@ def test_teleop_sim_hands_each_node_its_parameters(bench):
         "gello_leader": {"config": "gello_ur", "port": ""},
         "teleop_keys": {"keymap": "keyboard", "real": False},
         "eef_delta_controller": {"config": "eef_delta"},
-        "recorder": {"writer": "mcap", "operator": "007", "instruction": "", "notes": notes} | {"cameras": ""},
-        "metadata_writer": {"out": "my data/a b", "video": True, "video_size": "1280x720", "real": False},
+        "recorder": {"writer": "mcap", "operator": "007", "instruction": "", "notes": notes}
+        | {"cameras": ""},
+        "metadata_writer": {
+            "out": "my data/a b",
+            "video": True,
+            "video_size": "1280x720",
+            "real": False,
+        },
     }
     received = {name: bench.report(name)["parameters"] for name in TELEOP_NODES}
     assert launched.stop() == 0
@@ -377,7 +383,10 @@ def test_a_file_that_includes_itself_is_refused(bench):
 @pytest.mark.parametrize(
     ("words", "cause"),
     [
-        (["teleop"], "no launch file 'teleop'. Launch files: demo, policy_real, policy_sim, teleop_real"),
+        (
+            ["teleop"],
+            "no launch file 'teleop'. Launch files: demo, policy_real, policy_sim, teleop_real",
+        ),
         (["./gone.launch.yaml"], "gone.launch.yaml: no such launch file"),
         (["demo", "takse:=1"], "no argument 'takse'. Arguments: takes, seed"),
         (["demo", "takes=1"], "'takes=1' is not of the form name:=value"),
