@@ -15,6 +15,10 @@ TICKS_A_SECOND = 20
 _PRE_ROLL_TICKS = TICKS_A_SECOND
 _STAMPED = ("JointState", "JointTrajectory", "Stamped", "Image")
 _SAME_CLOCK_NS = 30 * NS
+_STALL_NS = NS // 4
+# What a stalled reader has missed comes again after the writer's next heartbeat, which Fast DDS
+# sends every 3 s. Until then, the topic seems silent.
+_RESEND_TICKS = 4 * TICKS_A_SECOND
 
 
 class Arrivals(NamedTuple):
@@ -33,16 +37,25 @@ class Traffic:
         self._latched: dict[str, RawMessage] = {}
         """What was in force when the oldest message of `_recent` arrived."""
         self._tick = 0
+        self._ticked_ns = clock_ns()
         self._heard: dict[str, int] = {}
+        self._last: dict[BagTopic, bytes] = {}
+        self._excused: dict[str, int] = {}
+        """Until which tick each topic may be silent, after a stall of this process."""
 
     def collect(self) -> Arrivals:
         """What has arrived since the last call."""
         messages, lost = self._arrivals()
         self._recent[-1] += messages
         self._heard.update({topic.name: self._tick for topic, _, _ in messages})
+        self._last.update({topic: data for topic, _, data in messages})
         return Arrivals(messages, lost)
 
     def tick(self) -> None:
+        before_ns, self._ticked_ns = self._ticked_ns, self._clock_ns()
+        if self._ticked_ns - before_ns > _STALL_NS:
+            recent = (name for name, tick in self._heard.items() if self._is_recent(tick))
+            self._excused |= dict.fromkeys(recent, self._tick + _RESEND_TICKS)
         self._tick += 1
         self._recent.append([])
         if len(self._recent) > _PRE_ROLL_TICKS + 1:
@@ -57,9 +70,12 @@ class Traffic:
 
     def trails(self, stamp_ns: int) -> bool:
         """Whether a stream that is still flowing has yet to reach that time."""
-        last = {topic: data for messages in self._recent for topic, _, data in messages}
-        stamps = (raw_stamp_ns(d) for topic, d in last.items() if topic.type.endswith(_STAMPED))
-        return any(0 < stamp_ns - each < _SAME_CLOCK_NS for each in stamps)
+        return any(
+            0 < stamp_ns - raw_stamp_ns(data) < _SAME_CLOCK_NS
+            for topic, data in self._last.items()
+            if topic.type.endswith(_STAMPED)
+            and (self._is_recent(self._heard[topic.name]) or self._is_excused(topic))
+        )
 
     def unlatch(self, topic: BagTopic) -> None:
         self._latched.pop(topic.name, None)
@@ -68,4 +84,12 @@ class Traffic:
         return topic.name in self._heard
 
     def silence_s(self, topic: BagTopic) -> float:
+        if self._is_excused(topic):
+            return 0.0
         return (self._tick - self._heard.get(topic.name, -math.inf)) / TICKS_A_SECOND
+
+    def _is_recent(self, tick: int) -> bool:
+        return self._tick - tick <= _PRE_ROLL_TICKS
+
+    def _is_excused(self, topic: BagTopic) -> bool:
+        return self._tick < self._excused.get(topic.name, 0)

@@ -127,6 +127,22 @@ def test_the_post_roll_waits_for_a_stream_that_is_behind_the_clock(rig):
     )
 
 
+@pytest.mark.parametrize("stalled", [False, True])
+def test_after_its_own_stall_it_waits_for_what_dds_sends_again(rig, stalled):
+    joints, message = BagTopic("/joints", "sensor_msgs/msg/JointState"), JointState()
+    message.header.stamp.sec = rig.now_ns() // 10**9
+    rig.recording.start()
+    rig.receive(joints, message)
+    rig.run(0.5)
+    rig.sent += stalled * TICKS_A_SECOND
+    rig.recording.stop("keep")
+    rig.run(3)
+    assert rig.recording.busy == stalled
+    assert (rig.traffic.silence_s(joints) == 0) == stalled
+    rig.run(2)
+    assert rig.finished()
+
+
 def test_a_bag_holds_the_scene_in_force_before_each_change(rig):
     for scene, seconds in (("stale", 2), ("before", 60), ("in the pre-roll", 0.5)):
         rig.send(SCENE, scene)
