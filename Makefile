@@ -23,7 +23,7 @@ demo: setup  ## Record three scripted takes over ROS, generate 36 more, and expo
 test: lint  ## Every check, and every test but the slow ones
 	$(IN_WORKSPACE) pytest -n 2 --dist loadgroup -m "not slow"
 
-test-slow: setup  ## The whole demo: from this checkout, from a wheel and from a git URL
+test-slow: setup  ## Every profile, and the whole demo: from this checkout, a wheel and a git URL
 	$(IN_WORKSPACE) pytest -m slow
 
 interop: setup  ## Load the exports in the real LeRobot and robomimic
@@ -37,7 +37,7 @@ bench: torch  ## The figures in docs/performance.md
 
 lock:  ## Pin again, after a change to the dependencies in pyproject.toml
 	$(VENV)/bin/uv pip compile pyproject.toml --extra all --group dev --quiet \
-		--excludes <(echo torch) --universal --python-version 3.11 --no-header --no-annotate -o requirements.lock
+		--excludes <(printf '%s\n' torch robotblockset) --universal --python-version 3.11 --no-header --no-annotate -o requirements.lock
 
 clean:
 	rm -rf $(VENV) .venv-interop build install log dist

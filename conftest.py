@@ -23,7 +23,7 @@ settings.load_profile("seeded")
 _LIVE = {
     *("controller_node", "demo", "gello", "gello_leader", "import_rig_bags", "install", "node"),
     *("recorder", "scripted_operator", "session", "sim_bridge", "teleop", "teleop_keys"),
-    *("crashes", "leader_commands", "real_arm", "upstream"),
+    *("crashes", "leader_commands", "profile_launch", "real_arm", "upstream"),
 }
 
 

@@ -20,6 +20,8 @@ NAMES = (
     "faults",
     "soak",
     "live_policy",
+    "solvers",
+    "two_arms",
 )
 
 parser = argparse.ArgumentParser(prog="python -m bench")

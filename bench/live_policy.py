@@ -30,16 +30,25 @@ def trained(folder):
     return policy
 
 
+def following(graph, states):
+    return decode.sim_state(states.parse(graph.until(states.take, "a state")[0][1]))
+
+
+def reset(graph, states):
+    """And wait until the controller has seen the arm jump, which would stop a policy."""
+    resets = following(graph, states).resets
+    graph.press(topics.RESET)
+    while (state := following(graph, states)).resets == resets or state.time < 0.3:
+        pass
+
+
 def roll_out(graph, states):
     """The seconds until the task's rule had held for a while with the objects at rest, or None."""
 
-    def following():
-        return decode.sim_state(states.parse(graph.until(states.take, "a state")[0][1]))
-
     graph.press(topics.RUN_POLICY.format("arm"))
-    began = since = state = following()
+    began = since = state = following(graph, states)
     while state.stamp_ns - began.stamp_ns < MAX_SECONDS * NS:
-        state = following()
+        state = following(graph, states)
         if not state.success or abs(state.object_poses - since.object_poses).max() > 0.0025:
             since = state
         elif state.stamp_ns - since.stamp_ns >= SETTLED_S * NS:
@@ -61,7 +70,6 @@ def measure():
         for _ in range(EPISODES):
             seconds.append(roll_out(graph, states))
             graph.press(topics.DISENGAGE.format("arm"))
-            graph.press(topics.RESET)
-            graph.until(lambda: graph.health("sim_bridge") == "simulating", "the reset")
+            reset(graph, states)
         good = [each for each in seconds if each]
         yield "live", f"{len(good) / EPISODES:.0%} of {EPISODES}, in {np.median(good):.1f} s"

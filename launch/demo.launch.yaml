@@ -34,6 +34,8 @@ launch:
       on_exit: shutdown
       param:
         - {name: task, value: $(var task), type: str}
+        - {name: robot, value: $(var robot), type: str}
+        - {name: profile, value: $(var profile), type: str}
         - {name: config, value: $(var leader), type: str}
         - {name: port, value: $(var port), type: str}
         - {name: takes, value: $(var takes), type: int}

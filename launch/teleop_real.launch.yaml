@@ -26,5 +26,7 @@ launch:
       on_exit: shutdown
       param:
         - {name: task, value: $(var task), type: str}
+        - {name: robot, value: $(var robot), type: str}
+        - {name: profile, value: $(var profile), type: str}
         - {name: follower, value: $(var follower), type: str}
         - {name: use_sim_time, value: $(var use_sim_time), type: bool}

@@ -32,6 +32,8 @@ launch:
       on_exit: shutdown
       param:
         - {name: task, value: $(var task), type: str}
+        - {name: robot, value: $(var robot), type: str}
+        - {name: profile, value: $(var profile), type: str}
         - {name: layout, value: $(var layout), type: str}
         - {name: seed, value: $(var seed), type: int}
         - {name: servo, value: $(var servo), type: str}

@@ -117,7 +117,7 @@ class Round:
             verdicts.finished += trial.finished
             verdicts.invalid += invalid
             # A simulation that is killed may get out a reading's first message and not the rest.
-            if trial.finished and (not take or len(missing) > (trial.fault.node == "sim_bridge")):
+            if trial.finished and len(missing) > (trial.fault.node == "sim_bridge"):
                 verdicts.failures.append(f"{trial} lacks {len(missing)} readings")
             if not trial.finished:
                 verdicts.worst_loss_s = max(verdicts.worst_loss_s, loss_s)
@@ -130,6 +130,9 @@ class Round:
         return verdicts
 
     def _try(self, fault):
+        # For a moment after a kill, the others still take the dead node for alive.
+        began_s = time.time()
+        self.graph.until(lambda: all(s and s[-1] > began_s for _, s in self._witness), "the nodes")
         self._gello.move(REST, 0)
         self._press(topics.DISENGAGE)
         self._press(topics.ENGAGE)

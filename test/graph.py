@@ -115,9 +115,15 @@ class Graph:
 
     def health(self, node):
         """The node's latest diagnostic message, or an empty string."""
+        return next((status.message for status in self._statuses(node)), "")
+
+    def values(self, node):
+        return {pair.key: pair.value for pair in next(self._statuses(node)).values}
+
+    def _statuses(self, node):
         name = f"{self.namespace}/{node}".lstrip("/")
         statuses = (status for array in reversed(self._diagnostics) for status in array.status)
-        return next((status.message for status in statuses if status.name == name), "")
+        return (status for status in statuses if status.name == name)
 
     def until(self, condition, what="a condition"):
         """Spin until `condition()` is true, and return its value."""

@@ -18,3 +18,20 @@ keys:
   n: notes
   h: help
   "?": help
+
+  # With a profile
+  up: forward
+  down: back
+  left: left
+  right: right
+  page_up: up
+  page_down: down
+  "7": roll_left
+  "9": roll_right
+  "8": pitch_down
+  "2": pitch_up
+  "4": yaw_left
+  "6": yaw_right
+  c: grip
+  v: squeeze
+  tab: switch

@@ -25,6 +25,8 @@ launch:
       param:
         - {name: policy, value: $(var policy), type: str}
         - {name: task, value: $(var task), type: str}
+        - {name: robot, value: $(var robot), type: str}
+        - {name: profile, value: $(var profile), type: str}
         - {name: instruction, value: $(var instruction), type: str}
         - {name: real, value: $(var real), type: bool}
         - {name: cameras, value: $(var cameras), type: str}

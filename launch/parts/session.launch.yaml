@@ -5,24 +5,32 @@
 launch:
   - arg:
       name: task
-      default: carrot_in_pot
-      description: A built-in task's name, or a task file.
+      default: ""
+      description: A built-in task's name, or a task file. Empty means the profile's, or carrot_in_pot.
+  - arg:
+      name: robot
+      default: ""
+      description: A built-in robot's name, or a robot file. Empty means the profile's or the task's.
+  - arg:
+      name: profile
+      default: ""
+      description: A built-in profile's name, or a profile file. Empty means one GELLO.
   - arg:
       name: leader
-      default: gello_ur
-      description: A built-in leader's name, or a leader file.
+      default: ""
+      description: Without a profile, a built-in leader's name or a file. Empty means the arm's.
   - arg:
       name: port
       default: ""
-      description: The GELLO's serial port. Empty leaves the choice to the leader.
+      description: The GELLO's serial port, or two with a comma. Empty leaves the choice to the leader.
   - arg:
       name: with_leader
       default: "true"
       description: Whether there is a leader. A policy can run without one.
   - arg:
       name: controller
-      default: eef_delta
-      description: A built-in controller's name, or a controller file.
+      default: ""
+      description: A built-in controller's name, or a file. Empty means the profile's, or eef_delta.
   - arg:
       name: real
       default: "false"
@@ -73,26 +81,34 @@ launch:
       default: "false"
       description: Given to every node.
 
+  - include:
+      file: $(find-pkg-share demoforge_bringup)/launch/parts/profile.launch.yaml
+
   # Each parameter names its type. Otherwise `notes:=007` would arrive as a number.
   - node:
-      if: $(var with_leader)
+      if: $(and $(var with_leader) $(equals .$(var profile) .))
       pkg: demoforge_leader
       exec: gello_leader
       output: screen
       on_exit: shutdown
       param:
         - &task {name: task, value: $(var task), type: str}
+        - &robot {name: robot, value: $(var robot), type: str}
+        - &profile {name: profile, value: $(var profile), type: str}
         - {name: config, value: $(var leader), type: str}
         - {name: port, value: $(var port), type: str}
         - &use_sim_time {name: use_sim_time, value: $(var use_sim_time), type: bool}
 
   - node:
+      if: $(equals .$(var profile) .)
       pkg: demoforge_control
       exec: eef_delta_controller
       output: screen
       on_exit: shutdown
       param:
         - *task
+        - *robot
+        - *profile
         - {name: config, value: $(var controller), type: str}
         - *use_sim_time
 
@@ -106,6 +122,8 @@ launch:
       sigkill_timeout: 60.0
       param:
         - *task
+        - *robot
+        - *profile
         - {name: cameras, value: $(var cameras), type: str}
         - {name: writer, value: $(var writer), type: str}
         - {name: operator, value: $(var operator), type: str}
@@ -123,6 +141,8 @@ launch:
       sigkill_timeout: 86400.0
       param:
         - *task
+        - *robot
+        - *profile
         - &real {name: real, value: $(var real), type: bool}
         - {name: out, value: $(var out), type: str}
         - {name: video, value: $(var video), type: bool}
@@ -137,6 +157,8 @@ launch:
       on_exit: shutdown
       param:
         - *task
+        - *robot
+        - *profile
         - *real
         - {name: keymap, value: $(var keymap), type: str}
         - *use_sim_time

@@ -12,6 +12,8 @@ setup(
     entry_points={
         "console_scripts": [
             "gello_leader = demoforge_leader.nodes.gello_leader:main",
+            "joy_device = demoforge_leader.nodes.joy_device:main",
+            "teleop_input = demoforge_leader.nodes.teleop_input:main",
             "teleop_keys = demoforge_leader.nodes.teleop_keys:main",
         ]
     },

@@ -13,6 +13,7 @@ setup(
         "console_scripts": [
             "recorder = demoforge_record.nodes.recorder:main",
             "metadata_writer = demoforge_record.nodes.metadata_writer:main",
+            "input_player = demoforge_record.nodes.input_player:main",
         ]
     },
 )

@@ -23,6 +23,7 @@ from demoforge_cli.commands import (
     leader,
     mark,
     merge,
+    profiles,
     prune,
     recover,
     replay,
@@ -87,6 +88,13 @@ _leader.command()(leader.scan)
 _leader.command()(leader.calibrate)
 _leader.command()(leader.show)
 app.add_typer(_leader, name="leader")
+
+_profile = _group("List and check profiles, and tune and save the one that is running.")
+_profile.command("list")(profiles.list_)
+_profile.command()(profiles.validate)
+_profile.command()(profiles.tune)
+_profile.command()(profiles.save)
+app.add_typer(_profile, name="profile")
 
 _task = _group("List tasks, and check your own.")
 _task.command("list")(tasks.list_)

@@ -24,6 +24,9 @@ Out = Annotated[
 ]
 Force = Annotated[bool, typer.Option("--force", help="Replace what is at --out.")]
 NoVideo = Annotated[bool, typer.Option("--no-video", help="Store the signals only.")]
+Robot = Annotated[
+    str, typer.Option(metavar="R", help="A built-in robot or a path, in place of the usual one.")
+]
 Layout = Annotated[str, typer.Option(metavar="L", help="By default, the task's first.")]
 Workers = Annotated[
     int | None,

@@ -8,6 +8,11 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, mo
 
 from demoforge_control.keep_out import KeepOut
 from demoforge_core.config import Config, Vector, load_config
+from demoforge_core.profile.tuning import FloatingTuning, IkTuning
+
+ControlMode = Literal[
+    "eef_delta", "joint", "joint_delta", "ik", "floating", "grasp", "locomotion", "off"
+]
 
 
 class GuardConfig(Config):
@@ -42,8 +47,13 @@ class GuardConfig(Config):
 
 
 class ControllerConfig(GuardConfig):
-    mode: Literal["eef_delta", "joint", "joint_delta"] = "eef_delta"
-    """eef_delta repeats the tool's motion, joint_delta each joint's, and joint mirrors them."""
+    mode: ControlMode = "eef_delta"
+    """eef_delta repeats the tool's motion, joint_delta each joint's, and joint mirrors them.
+    A profile sets the others."""
+    clutch: bool = False
+    """Whether a tool repeats a tracked hand's motion since engaging, rather than go to it."""
+    ik: IkTuning = IkTuning()
+    floating: FloatingTuning = FloatingTuning()
     pos_scale: float = Field(default=1.0, ge=0.05, le=2)
     """Follower motion for each unit of the leader's. A change waits for the next anchor."""
     max_gap_rad: float = Field(default=0.5, gt=0, le=math.pi)

@@ -1,7 +1,6 @@
 """Decides who drives an arm, watches them, and keeps their commands within the guard."""
 
 import math
-from dataclasses import dataclass
 from types import UnionType
 
 import numpy as np
@@ -9,67 +8,57 @@ from pydantic import TypeAdapter, ValidationError
 
 from demoforge_control import gates
 from demoforge_control.config import ControllerConfig
-from demoforge_control.drives import LED, Drive, Homing, Led, Mirror, Policy
+from demoforge_control.drives import LED, STEERED, Drive, Homing, Led, Policy, Steered
 from demoforge_control.drives.base import Arm, Move
+from demoforge_control.drives.pursuit import TRACKING_LOST
+from demoforge_control.goal import Goal
 from demoforge_control.gripper import follow_trigger, has_met
 from demoforge_control.guard import Guard
 from demoforge_control.leader_track import LeaderTrack
 from demoforge_control.limits import Step
-from demoforge_control.tick import NO_POLICY, Inputs, Outputs
+from demoforge_control.state import State
+from demoforge_control.tick import Inputs, Outputs
 from demoforge_core.config import parse
 from demoforge_core.documents import ControllerDocument
 from demoforge_core.errors import ConfigError, DemoforgeError
-from demoforge_core.samples import ControlSample, JointSample, Mode, Request
+from demoforge_core.gripper import spread
+from demoforge_core.poses import Array, Pose
+from demoforge_core.samples import JointSample, Request
 from demoforge_robot.chain import Chain
 from demoforge_robot.kinematics import Posture
 
-# Past this, a float64 no longer tells where in its turn a joint is.
-_MAX_ANGLE_RAD = 1e6
 # An arm that cannot be driven may be moved by hand. Its sensors' noise is less than this.
 _MOVED_RAD = 0.002
 _SETTLING_S = 0.5
-_NO_JOINTS = np.zeros(0)
-
-
-@dataclass
-class _State:
-    pos_scale: float
-    tick: int = 0
-    stamp_ns: int = 0
-    guard: Guard | None = None
-    leader: LeaderTrack | None = None
-    drive: Drive | None = None
-    leader_stamp_ns: int = 0
-    follower_stamp_ns: int = 0
-    action_stamp_ns: int = 0
-    deadman_held: bool = False
-    follower_fault: str = ""
-    policy_fault: str = NO_POLICY
-    rejected_ticks: int = 0
-    held_ticks: int = 0
-    trigger_side: float | None = None
-    """After a policy, the trigger counts only once it has come to the grip from this side."""
-
-
-_STATE = TypeAdapter(_State)
+_Operated = Led | Steered
+_STATE = TypeAdapter(State)
 
 
 class Controller:
     """Deterministic: the same inputs from the same snapshot give the same bits."""
 
     def __init__(self, chain: Chain, config: ControllerConfig) -> None:
-        if config.home is not None and len(config.home) != len(chain.joints):
-            raise ConfigError(f"home has {len(config.home)} values for {len(chain.joints)} joints.")
         self.config = config
         self.note = ""
         """Why it last let go by itself, refused a sample or rejected a step. Engaging clears it."""
-        self._arm = Arm(chain, config)
-        self._state = _State(config.pos_scale)
+        self.status = ""
+        """What keeps an engaged arm from following. It clears by itself."""
+        self._chain, self._state = chain, State(config.pos_scale)
         self._cached: Posture | None = None
+        self.tune(config)
+
+    def tune(self, config: ControllerConfig) -> None:
+        """From the next tick on. A change of mode lets go of the arm."""
+        chain = self._chain
+        if config.home is not None and len(config.home) != len(chain.joints):
+            raise ConfigError(f"home has {len(config.home)} values for {len(chain.joints)} joints.")
+        if config.mode != self.config.mode:
+            self._let_go("reconfigured: the arm has another controller now", _Operated)
+            self._state.leader = self._state.goal = None
+        self.config, self._arm = config, Arm(chain, config)
         self._described = {"config": config.model_dump(mode="json"), "chain": chain.model_dump()}
-        if config.mode == "eef_delta":
-            # An arm that has no IK is refused now rather than when engaging.
-            _ = self._arm.stepper
+        # Now, since making one may take longer than a tick.
+        _ = self._arm.solver if config.mode == "ik" else self._arm.stepper
 
     @classmethod
     def restore(cls, snapshot: ControllerDocument) -> "Controller":
@@ -84,6 +73,11 @@ class Controller:
             raise DemoforgeError(f"{source}, {key}: {first['msg']}.") from None
         return controller
 
+    @property
+    def tool(self) -> Pose | None:
+        """As last commanded, in the arm's base frame."""
+        return self._posture(self._state.guard).tool if self._state.guard else None
+
     def snapshot(self) -> ControllerDocument:
         return ControllerDocument(
             stamp_ns=self._state.stamp_ns,
@@ -94,7 +88,7 @@ class Controller:
 
     def refusal(self, request: Request, tick_age_s: float = 0.0) -> str:
         """Why the next tick would refuse `request`, or nothing if it would accept it."""
-        state, led = self._state, isinstance(self._state.drive, Led)
+        state, led = self._state, isinstance(self._state.drive, _Operated)
         for_the_leader = request in (Request.ENGAGE, Request.RECLUTCH)
         if request == Request.DISENGAGE:
             return ""
@@ -106,8 +100,8 @@ class Controller:
             return "already_running: the policy is driving"
         if state.follower_fault:
             return state.follower_fault
-        if for_the_leader and state.leader is None:
-            return f"leader_stale: no usable leader sample in the last {self.config.stale_s} s"
+        if for_the_leader and (absence := self._absence()):
+            return absence
         if state.guard is None:
             return "no_command_baseline: the follower has not reported its joints"
         if self.config.deadman and not state.deadman_held:
@@ -123,6 +117,8 @@ class Controller:
                 or LED[self.config.mode].refusal(self._arm, now, state.leader.joints)
                 or gates.kept_out(now, self.config)
             )
+        if for_the_leader:
+            return apart or gates.kept_out(now, self.config)
         if request == Request.POLICY:
             return state.policy_fault or apart or gates.kept_out(now, self.config)
         return apart if self.config.home else "no_home: the controller has no home"
@@ -133,7 +129,7 @@ class Controller:
         if inputs.request:
             self._answer(inputs.request, inputs.pos_scale)
         self._watch_follower(inputs)
-        self._watch_leader(inputs)
+        (self._watch_leader if self.config.mode in LED else self._watch_goal)(inputs)
         self._watch_policy(inputs)
         state.deadman_held = inputs.deadman_held
         if self.config.deadman and not inputs.deadman_held:
@@ -143,11 +139,26 @@ class Controller:
         if guard := state.guard:
             move = self._move(guard)
             guard.ticks_since_seed += 1
-            command = JointSample(inputs.stamp_ns, guard.command, guard.gripper)
+            fingers = guard.fingers
+            if fingers is None and self._chain.fingers:
+                fingers = spread(self._chain.fingers, guard.gripper)
+            command = JointSample(inputs.stamp_ns, guard.command, guard.gripper, fingers=fingers)
+        self.status = move.status if move else ""
         state.tick += 1
         state.stamp_ns = inputs.stamp_ns
-        report = self._report(inputs, move.step if move else None)
+        report = state.report(inputs, move.step if move else None)
         return Outputs(report, command, move.target if move else None)
+
+    def _absence(self) -> str:
+        """Why there is no operator to follow."""
+        state, config = self._state, self.config
+        if config.mode == "off":
+            return "not_configured: the profile enables no controller for this arm"
+        if not (state.leader or state.goal):
+            source = "leader" if config.mode in LED else "input"
+            return f"{source}_stale: no usable {source} sample in the last {config.stale_s} s"
+        needs_a_pose = config.mode in ("ik", "floating")
+        return TRACKING_LOST if needs_a_pose and state.goal and not state.goal.tracked else ""
 
     def _answer(self, request: Request, pos_scale: float) -> None:
         state, guard, refusal = self._state, self._state.guard, self.refusal(request)
@@ -163,14 +174,17 @@ class Controller:
         state, now = self._state, self._posture(guard)
         if request == Request.POLICY:
             guard.ticks_since_seed, state.trigger_side = 0, 0.0
-            return Policy.begin(now, guard.gripper)
+            return Policy.begin(now, guard.gripper, guard.fingers)
         if request == Request.HOME:
             guard.ticks_since_seed = 0
             return Homing(np.array(self.config.home))
-        assert state.leader
         state.pos_scale = pos_scale
+        trigger = state.leader.trigger if state.leader else state.goal and state.goal.gripper
         if state.trigger_side is not None:
-            state.trigger_side = math.copysign(1, state.leader.trigger - guard.gripper)
+            state.trigger_side = math.copysign(1, (trigger or 0.0) - guard.gripper)
+        if state.goal:
+            return STEERED[self.config.mode].begin(self._arm, now, state.goal, pos_scale)
+        assert state.leader
         return LED[self.config.mode].begin(self._arm, now, state.leader.joints, pos_scale)
 
     def _watch_follower(self, inputs: Inputs) -> None:
@@ -183,7 +197,7 @@ class Controller:
         if inputs.follower_age_s > self.config.stale_s:
             self._let_go("follower_stale: the arm stopped reporting its joints")
             state.guard = None
-        elif sample and (fault := self._fault(sample)):
+        elif sample and (fault := gates.unusable(sample, self._chain)):
             self.note = f"bad_input: the follower sent {fault}"
             state.drive = state.guard = None
         elif sample and (state.guard is None or state.guard.jumped(sample)):
@@ -209,7 +223,7 @@ class Controller:
         if inputs.leader_age_s > config.stale_s:
             self._let_go(f"leader_stale: the leader was silent for {config.stale_s} s", Led)
             state.leader = None
-        elif sample and (fault := self._fault(sample)):
+        elif sample and (fault := gates.unusable(sample, self._chain)):
             self._let_go("", Led)
             state.leader, self.note = None, f"bad_input: the leader sent {fault}"
         elif sample and state.leader:
@@ -220,6 +234,14 @@ class Controller:
         if state.leader:
             state.leader.advance(config, followed=isinstance(state.drive, Led))
 
+    def _watch_goal(self, inputs: Inputs) -> None:
+        state, stale_s = self._state, self.config.stale_s
+        if inputs.goal:
+            state.goal, state.leader_stamp_ns = Goal.of(inputs.goal), inputs.goal.stamp_ns
+        if inputs.leader_age_s > stale_s:
+            self._let_go(f"input_stale: the input was silent for {stale_s} s", Steered)
+            state.goal = None
+
     def _watch_policy(self, inputs: Inputs) -> None:
         state, action = self._state, inputs.action
         state.policy_fault = inputs.policy_fault
@@ -229,7 +251,7 @@ class Controller:
             return
         if inputs.policy_fault:
             self._let_go(inputs.policy_fault)
-        elif action and (fault := self._fault(action)):
+        elif action and (fault := gates.unusable(action, self._chain)):
             self._let_go(f"bad_input: the policy sent {fault}")
         elif action:
             state.drive.accept(self._arm, action)
@@ -243,10 +265,16 @@ class Controller:
         if isinstance(drive, Led):
             assert state.leader
             move = drive.move(self._arm, now, state.leader.joints, budget)
-            self._follow_trigger(guard, state.leader)
+            self._follow_trigger(guard, state.leader.trigger, None, state.leader.trigger_scatter())
+        elif isinstance(drive, Steered):
+            assert state.goal
+            move = drive.move(self._arm, now, state.goal, budget)
+            if state.goal.gripper is not None:
+                self._follow_trigger(guard, state.goal.gripper, state.goal.fingers)
         else:
             move = drive.move(self._arm, now, budget)
-            guard.gripper = drive.gripper if isinstance(drive, Policy) else guard.gripper
+            if isinstance(drive, Policy):
+                guard.gripper, guard.fingers = drive.gripper, drive.fingers
         step = move.step
         self._cached, self.note = step.posture, step.rejection
         guard.move(step.posture.joints, config)
@@ -257,50 +285,14 @@ class Controller:
             self._let_go(step.rejection)
         return move
 
-    def _follow_trigger(self, guard: Guard, leader: LeaderTrack) -> None:
+    def _follow_trigger(
+        self, guard: Guard, trigger: float, fingers: Array | None, noise: float = 0.0
+    ) -> None:
         side = self._state.trigger_side
-        if side is None or has_met(guard.gripper, leader.trigger, side):
-            self._state.trigger_side = None
-            noise = leader.trigger_scatter()
-            guard.gripper = follow_trigger(guard.gripper, leader.trigger, self.config, noise)
-
-    def _mode(self) -> Mode:
-        state = self._state
-        match state.drive:
-            case None if state.follower_fault:
-                return Mode.FAULT
-            case None:
-                return Mode.HOLD if state.guard and state.leader else Mode.DISENGAGED
-            case Homing():
-                return Mode.HOMING
-            case Policy():
-                return Mode.POLICY
-            case Mirror(approaching=True) if not state.rejected_ticks:
-                return Mode.ENGAGING
-        return Mode.REJECTED if state.rejected_ticks else Mode.ENGAGED
-
-    def _report(self, inputs: Inputs, step: Step | None) -> ControlSample:
-        state = self._state
-        return ControlSample(
-            stamp_ns=inputs.stamp_ns,
-            tick=state.tick,
-            mode=self._mode(),
-            pos_scale=state.pos_scale,
-            sigma_min=step.posture.sigma_min if step else 0.0,
-            gamma=step.gamma if step else 0.0,
-            ls_scale=step.ls_scale if step else 0.0,
-            filtered=state.leader.joints if state.leader else _NO_JOINTS,
-            leader_stamp_ns=state.leader_stamp_ns,
-            follower_stamp_ns=state.follower_stamp_ns,
-            leader_age_s=inputs.leader_age_s,
-            follower_age_s=inputs.follower_age_s,
-            request=inputs.request,
-            deadman_held=inputs.deadman_held,
-            next_pos_scale=inputs.pos_scale,
-            action_stamp_ns=state.action_stamp_ns,
-            follower_ready=not inputs.follower_fault,
-            policy_ready=not inputs.policy_fault,
-        )
+        if side is None or has_met(guard.gripper, trigger, side):
+            self._state.trigger_side, guard.fingers = None, fingers
+            whole = follow_trigger(guard.gripper, trigger, self.config, noise)
+            guard.gripper = whole if fingers is None else trigger
 
     def _let_go(self, reason: str, only: type | UnionType = object) -> None:
         if self._state.drive and isinstance(self._state.drive, only):
@@ -310,12 +302,3 @@ class Controller:
         if self._cached is None or self._cached.joints is not guard.command:
             self._cached = self._arm.kinematics.posture(guard.command)
         return self._cached
-
-    def _fault(self, sample: JointSample) -> str:
-        angles, names = sample.position.tolist(), self._arm.kinematics.chain.joints
-        if len(angles) != len(names):
-            return f"{len(angles)} angles for {len(names)} joints"
-        for name, angle in zip(names, angles, strict=True):
-            if not abs(angle) < _MAX_ANGLE_RAD:
-                return f"{angle:g} for {name}"
-        return "" if math.isfinite(sample.gripper) else f"{sample.gripper} for the gripper"

@@ -1,4 +1,4 @@
-"""One tick's move of the tool toward a target, within every limit."""
+"""One tick's move of the tool toward a target, within every limit, by closed-form IK."""
 
 import math
 
@@ -6,13 +6,13 @@ from demoforge_control.config import ControllerConfig
 from demoforge_control.guard import largest
 from demoforge_control.keep_out import push_out
 from demoforge_control.limits import Limits, Step
-from demoforge_core.poses import Array, Pose, make_pose, rotation_matrix, rotation_vector
+from demoforge_core.poses import Array, Pose, difference, make_pose, rotation_matrix
 from demoforge_robot.analytic_ik import AnalyticIk
 from demoforge_robot.kinematics import Kinematics, Posture
 
-# A far target is pulled this near, so that its distance does not starve the turn, nor the reverse.
-_LEASH_M = 0.05
-_LEASH_RAD = 0.3
+LEASH_M, LEASH_RAD = 0.05, 0.3
+"""A far target is pulled this near, lest its distance starve the turn, or the reverse."""
+
 _ARRIVED = 1e-9
 _MIN_GAMMA = 0.05
 _MIN_NO_IK_SCALE = 0.02
@@ -29,17 +29,16 @@ class EefStepper:
 
     def step(self, now: Posture, target: Pose, anchor: Pose, budget_rad: float) -> Step:
         config = self._config
-        shift = target[:3, 3] - now.tool[:3, 3]
-        turn = rotation_vector(target[:3, :3].dot(now.tool[:3, :3].T))
+        shift, turn = difference(now.tool, target)
         distance, angle = math.hypot(*shift.tolist()), math.hypot(*turn.tolist())
         slowed = (now.sigma_min - config.sigma_crawl) / (config.sigma_slow - config.sigma_crawl)
         gamma = min(max(slowed, _MIN_GAMMA), 1.0)
         if distance < _ARRIVED and angle < _ARRIVED:
             return Step(now, gamma)
-        if distance > _LEASH_M:
-            shift, distance = shift * (_LEASH_M / distance), _LEASH_M
-        if angle > _LEASH_RAD:
-            turn, angle = turn * (_LEASH_RAD / angle), _LEASH_RAD
+        if distance > LEASH_M:
+            shift, distance = shift * (LEASH_M / distance), LEASH_M
+        if angle > LEASH_RAD:
+            turn, angle = turn * (LEASH_RAD / angle), LEASH_RAD
         ticks_away = max(distance / config.v_max, angle / config.w_max) * config.rate_hz
 
         # A move away from a singularity runs at full speed, so the arm can always back out.

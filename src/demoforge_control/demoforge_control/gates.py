@@ -1,10 +1,14 @@
 """What must hold before the follower is tied to the leader. A refusal is `name: explanation`."""
 
+import math
+
 from demoforge_control.config import ControllerConfig
 from demoforge_control.guard import largest
 from demoforge_control.keep_out import is_inside
 from demoforge_control.leader_track import LeaderTrack
+from demoforge_core.samples import JointSample
 from demoforge_robot.analytic_ik import AnalyticIk
+from demoforge_robot.chain import Chain
 from demoforge_robot.kinematics import Posture
 
 CHAINS_DISAGREE = "chains_disagree"
@@ -14,6 +18,21 @@ _MAX_DISAGREEMENT_RAD = 0.02
 _MAX_FILTER_AGE_S = 0.05
 _MAX_FILTER_GAP_RAD = 0.005
 _SELF_TEST_RAD = 1e-6
+# Past this, a float64 no longer tells where in its turn a joint is.
+_MAX_ANGLE_RAD = 1e6
+
+
+def unusable(sample: JointSample, chain: Chain) -> str:
+    """What is wrong with it, as the object of "it sent"."""
+    angles, names = sample.position.tolist(), chain.joints
+    if sample.fingers is not None:
+        angles, names = angles + sample.fingers.tolist(), (*names, *chain.fingers)
+    if len(angles) != len(names):
+        return f"{len(angles)} angles for {len(names)} joints"
+    for name, angle in zip(names, angles, strict=True):
+        if not abs(angle) < _MAX_ANGLE_RAD:
+            return f"{angle:g} for {name}"
+    return "" if math.isfinite(sample.gripper) else f"{sample.gripper} for the gripper"
 
 
 def leader_moving(leader: LeaderTrack) -> str:
@@ -41,8 +60,8 @@ def filter_not_ready(leader: LeaderTrack, age_s: float) -> str:
     return ""
 
 
-def bad_anchor(posture: Posture, ik: AnalyticIk, config: ControllerConfig) -> str:
-    solved = next(ik.solutions(posture.tool, posture.joints), None)
+def bad_anchor(posture: Posture, ik: AnalyticIk | None, config: ControllerConfig) -> str:
+    solved = next(ik.solutions(posture.tool, posture.joints), None) if ik else posture.joints
     if solved is None or largest(solved - posture.joints) > _SELF_TEST_RAD:
         return "kinematics_selftest: IK does not find the arm's own joints; move or reset the arm"
     if posture.sigma_min <= config.sigma_slow:

@@ -20,12 +20,16 @@ class Guard:
     measured: StoredArray
     measured_ns: int
     ticks_since_seed: int = 0
+    fingers: StoredArray | None = None
+    """A hand's command, unless it closes as a whole."""
 
     @classmethod
     def seed(cls, follower: JointSample) -> "Guard":
         """The first command is the arm's measured pose."""
         gripper = min(max(follower.gripper, 0.0), 1.0)
-        return cls(follower.position, gripper, follower.position, follower.stamp_ns)
+        return cls(
+            follower.position, gripper, follower.position, follower.stamp_ns, 0, follower.fingers
+        )
 
     def reseed(self) -> None:
         """Start again from where the arm is. The gripper's command stays, and so its grip."""
@@ -34,7 +38,10 @@ class Guard:
     def jumped(self, follower: JointSample) -> bool:
         """Whether the arm was put somewhere else, as by a reset of the simulation."""
         possible = _JUMP_RAD + _JUMP_RAD_A_SECOND * abs(follower.stamp_ns - self.measured_ns) / NS
-        return largest(follower.position - self.measured) > possible
+        if largest(follower.position - self.measured) <= possible:
+            return False
+        # A simulation that has fallen behind catches up with its command faster than that.
+        return largest(follower.position - self.command) >= self.following_error()
 
     def observe(self, follower: JointSample) -> None:
         self.measured, self.measured_ns = follower.position, follower.stamp_ns

@@ -30,18 +30,24 @@ class Limits:
         self._ranges = [(low + margin, high - margin) for low, high in kinematics.chain.limits]
         self._low, self._high = np.array(self._ranges).T
 
-    def toward(self, now: Posture, goal: Array, anchor: Pose | None, budget_rad: float) -> Step:
-        """One tick's move along the straight line in joint space. A joint stops at its limit."""
+    def toward(
+        self, now: Posture, goal: Array, anchor: Pose | None, budget_rad: float, pace: float = 1.0
+    ) -> Step:
+        """One tick's move along the straight line in joint space. A joint stops at its limit.
+
+        `pace` is the share of every top speed that it may use.
+        """
         config = self._config
-        low, high = np.minimum(self._low, now.joints), np.maximum(self._high, now.joints)
-        goal = np.minimum(np.maximum(goal, low), high)
+        if not all(a <= q <= b for q, (a, b) in zip(goal.tolist(), self._ranges, strict=True)):
+            low, high = np.minimum(self._low, now.joints), np.maximum(self._high, now.joints)
+            goal = np.minimum(np.maximum(goal, low), high)
         if not (size := largest(way := goal - now.joints)):
             return Step(now)
-        share = min(budget_rad / size, 1.0)
+        share = min(pace * budget_rad / size, 1.0)
         new = self._kinematics.posture(goal if share == 1 else now.joints + way * share)
         shift = math.dist(new.tool[:3, 3].tolist(), now.tool[:3, 3].tolist())
         turn = math.hypot(*rotation_vector(new.tool[:3, :3].dot(now.tool[:3, :3].T)).tolist())
-        if (haste := max(shift / config.v_max, turn / config.w_max) * config.rate_hz) > 1:
+        if (haste := max(shift / config.v_max, turn / config.w_max) * config.rate_hz / pace) > 1:
             share /= haste
             new = self._kinematics.posture(now.joints + way * share)
         if rejection := self.forbidden(now, new, anchor):

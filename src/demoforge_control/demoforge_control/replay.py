@@ -2,12 +2,15 @@
 
 from collections.abc import Iterable, Iterator, Mapping
 from types import MappingProxyType
+from typing import Any
 
+from demoforge_control.config import ControllerConfig
 from demoforge_control.controller import Controller
 from demoforge_control.tick import Inputs
+from demoforge_core.config import parse
 from demoforge_core.documents import ControllerDocument
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.samples import ControlSample, JointSample
+from demoforge_core.samples import ControlSample, GoalSample, JointSample
 
 # Only whether there was a fault decides a command, so its text is not in a tick's report.
 _FAULT = "not_ready: as recorded"
@@ -16,17 +19,26 @@ _FAULT = "not_ready: as recorded"
 def replay_commands(
     snapshot: ControllerDocument,
     ticks: Iterable[ControlSample],
-    leader: Mapping[int, JointSample],
+    leader: Mapping[int, JointSample | GoalSample],
     follower: Mapping[int, JointSample],
     actions: Mapping[int, JointSample] = MappingProxyType({}),
+    later: Iterable[ControllerDocument] = (),
 ) -> Iterator[JointSample]:
-    """The command of each tick after the snapshot. The samples are by stamp."""
+    """The command of each tick after the snapshot. The samples are by stamp.
+
+    A controller that is tuned takes a snapshot, and `later` are those.
+    """
+    tunings = {each.state["tick"]: each.config for each in later}
     controller = Controller.restore(snapshot)
     number = snapshot.state["tick"]
-    sources = {"leader": leader, "follower": follower, "action": actions}
+    sources: dict[str, Mapping[int, Any]] = {
+        "leader": leader,
+        "follower": follower,
+        "action": actions,
+    }
     consumed = {source: snapshot.state[f"{source}_stamp_ns"] for source in sources}
 
-    def if_new(source: str, stamp_ns: int) -> JointSample | None:
+    def if_new(source: str, stamp_ns: int) -> Any:
         if stamp_ns == consumed[source]:
             return None
         if stamp_ns not in sources[source]:
@@ -39,11 +51,14 @@ def replay_commands(
             continue
         if tick.tick != number + 1:
             raise DemoforgeError(f"the controller's tick {number + 1} was not recorded.")
-        number = tick.tick
+        if number in tunings:
+            controller.tune(parse(ControllerConfig, tunings[number], "a controller's snapshot"))
+        number, heard = tick.tick, if_new("leader", tick.leader_stamp_ns)
         inputs = Inputs(
             stamp_ns=tick.stamp_ns,
             pos_scale=tick.next_pos_scale,
-            leader=if_new("leader", tick.leader_stamp_ns),
+            leader=heard if isinstance(heard, JointSample) else None,
+            goal=heard if isinstance(heard, GoalSample) else None,
             follower=if_new("follower", tick.follower_stamp_ns),
             leader_age_s=tick.leader_age_s,
             follower_age_s=tick.follower_age_s,

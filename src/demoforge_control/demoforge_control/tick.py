@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from demoforge_core.poses import Pose
-from demoforge_core.samples import ControlSample, JointSample, Request
+from demoforge_core.samples import ControlSample, GoalSample, JointSample, Request
 
 NO_POLICY = "no_policy: policy_runner is not running; launch policy_sim or policy_real"
 
@@ -26,6 +26,8 @@ class Inputs:
     follower_fault: str = ""
     """Why the arm says that it cannot be driven."""
     policy_fault: str = NO_POLICY
+    goal: GoalSample | None = None
+    """The tracked input's, in place of `leader`."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -2,6 +2,7 @@
 
 import re
 import reprlib
+from collections.abc import Collection
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -67,6 +68,14 @@ def as_name(text: str) -> str:
     """A `Name` that resembles any text."""
     name = re.sub(r"[^A-Za-z0-9_]+", "_", text).strip("_")
     return (name if name[:1].isalpha() else f"x{name}")[:_MAX_NAME]
+
+
+def unused_name(text: str, taken: Collection[str]) -> str:
+    name, number = as_name(text), 1
+    while name in taken:
+        number += 1
+        name = f"{as_name(text)[:56]}_{number}"
+    return name
 
 
 Name = Annotated[str, AfterValidator(_check_name)]

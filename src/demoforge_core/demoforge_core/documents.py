@@ -133,6 +133,9 @@ class SetupDocument(Document):
     task: str
     robot: str
     cameras: dict[Name, CameraTopics] = {}
+    profile: str = ""
+    topics: tuple[str, ...] = ()
+    """The full names of the profile's extra ones."""
 
 
 class ScriptDocument(Document):

@@ -5,6 +5,8 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
+_PLURALS = {"alias": "aliases", "body": "bodies"}
+
 
 class DemoforgeError(Exception):
     """A refusal whose message names the file, the value and the fix."""
@@ -21,7 +23,8 @@ class UnknownNameError(DemoforgeError, ValueError):
         self.name = name
         self.valid = list(valid)
         choices = ", ".join(self.valid) or "none"
-        super().__init__(f"no {kind} {name!r}. {kind.capitalize()}s: {choices}.")
+        plural = _PLURALS.get(kind, f"{kind}s").capitalize()
+        super().__init__(f"no {kind} {name!r}. {plural}: {choices}.")
 
 
 def lookup(kind: str, name: str, table: Mapping[str, T]) -> T:

@@ -40,6 +40,33 @@ def rotation_from_rpy(roll: float = 0.0, pitch: float = 0.0, yaw: float = 0.0) -
     return np.asarray(euler.euler2mat(roll, pitch, yaw))
 
 
+def blend(start: Pose, end: Pose, share: float) -> Pose:
+    """That far along the straight way between them."""
+    if share >= 1:
+        return end
+    shift, turn = difference(start, end)
+    return moved(start, shift * share, turn * share)
+
+
+def difference(start: Pose, end: Pose) -> tuple[Array, Array]:
+    """The shift and the rotation vector from one to the other, along their parent's axes."""
+    return end[:3, 3] - start[:3, 3], rotation_vector(end[:3, :3].dot(start[:3, :3].T))
+
+
+def moved(pose: Pose, shift: Array, turn: Array) -> Pose:
+    """The inverse of `difference`."""
+    return make_pose(pose[:3, 3] + shift, rotation_matrix(turn).dot(pose[:3, :3]))
+
+
+def leashed(start: Pose, end: Pose, metres: float, radians: float) -> Pose:
+    """`end` itself, or as far toward it as the two limits allow, each on its own."""
+    shift, turn = difference(start, end)
+    distance, angle = math.hypot(*shift.tolist()), math.hypot(*turn.tolist())
+    if distance <= metres and angle <= radians:
+        return end
+    return moved(start, shift / max(distance / metres, 1), turn / max(angle / radians, 1))
+
+
 def yaw_of(pose: Pose) -> float:
     """Heading of the pose's x axis about the world's z."""
     return math.atan2(pose[1, 0], pose[0, 0])

@@ -21,6 +21,8 @@ class JointSample:
     gripper: float
     velocity: Array | None = None
     effort: Array | None = None
+    fingers: Array | None = None
+    """Of a hand, whose `gripper` is how far they are closed on average."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,6 +31,24 @@ class VectorSample:
 
     stamp_ns: int
     values: Array
+
+
+@dataclass(frozen=True, slots=True)
+class GoalSample:
+    """What the tracked input asks of one arm."""
+
+    stamp_ns: int
+    pose: Array
+    """The tool's, flat, in the arm's base frame."""
+    velocity: Array
+    """A mobile base's: forward, left, up, and turning left."""
+    tracked: bool
+    relative: bool
+    """Whether only the changes of `pose` count."""
+    losses: int
+    """It grows whenever `pose` may have jumped."""
+    gripper: float | None = None
+    fingers: Array | None = None
 
 
 class Mode(IntEnum):

@@ -63,6 +63,8 @@ class GripperStream(Stream):
     position: Array | None = None
     trigger: Array | None = None
     """The leader's."""
+    finger_commands: Array | None = None
+    finger_positions: Array | None = None
 
 
 @dataclass(frozen=True)
@@ -107,6 +109,7 @@ class ServoStream(Stream):
     duration_ticks: Array
     position: Array
     gripper: Array
+    fingers: Array | None = None
 
 
 @dataclass(frozen=True)

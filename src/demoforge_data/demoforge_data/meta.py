@@ -1,13 +1,14 @@
 """What a take says about itself. It is stored as JSON, under the reference rig's keys."""
 
 from datetime import datetime
-from typing import Any, Literal, TypeVar
+from typing import Any, Literal, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, FiniteFloat
 
 from demoforge_core.config import parse
 from demoforge_core.documents import LOST, Verdict, load_json
 from demoforge_core.errors import DemoforgeError
+from demoforge_core.robot import ArmDescription
 from demoforge_core.samples import Mode
 
 FORMAT_VERSION = 1
@@ -24,10 +25,15 @@ class Record(BaseModel):
 
 class ArmMeta(Record):
     joint_names: tuple[str, ...]
+    finger_names: tuple[str, ...] = ()
     leader: str = ""
     leader_calibration_sha256: str = ""
     controller: dict[str, Any] = {}
     """The controller's config."""
+
+    @classmethod
+    def of(cls, arm: ArmDescription) -> Self:
+        return cls(joint_names=arm.joints, finger_names=tuple(arm.fingers))
 
 
 class CameraMeta(Record):
@@ -92,6 +98,7 @@ class TakeMeta(Record):
     """By arm."""
     task: str = ""
     robot: str = ""
+    profile: str = ""
     operator: str = ""
     instruction: str = ""
     notes: str = ""

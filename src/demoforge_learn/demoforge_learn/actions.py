@@ -19,13 +19,13 @@ def action_rows(returned: object, policy: str) -> list[Array]:
 
 
 def targets(commanded: ArmValues, last: Array, ik: PathIk) -> Array:
-    """The joints and then the gripper. For a pose that is out of reach, they stay at `last`."""
-    joints = commanded.joints
+    """The joints, the gripper and any fingers. Out of reach, the joints stay at `last`."""
+    joints, count = commanded.joints, len(ik.kinematics.chain.joints)
     if commanded.tool_pose is not None:
         try:
-            joints = ik.follow(unflatten(commanded.tool_pose)[None], last[:-1])[0]
+            joints = ik.follow(unflatten(commanded.tool_pose)[None], last[:count])[0]
         except UnreachableError:
-            joints = last[:-1]
+            joints = last[:count]
     assert joints is not None
-    gripper = last[-1:] if commanded.gripper is None else commanded.gripper.clip(0, 1)
-    return np.concatenate([joints, gripper])
+    grip = last[count:] if commanded.gripper is None else commanded.gripper
+    return np.concatenate([joints, grip[:1].clip(0, 1), grip[1:]])

@@ -82,7 +82,9 @@ class TaskEnv(gymnasium.Env[Any, Any]):
         for name, arm in definition.arms.items():
             tool = _TOOL_BOUNDS.get(definition.action)
             parts.append(np.outer((-1, 1), tool) if tool else self._stage.limits[name])
-            parts.append(np.outer((0, 1), np.ones(len(arm.gripper))))
+            fingers = self._stage.task.robot.arms[name].fingers
+            ends = [sorted(fingers.get(column, (0, 1))) for column in arm.gripper]
+            parts.append(np.reshape(ends, (-1, 2)).T)
         return np.hstack(parts)
 
 

@@ -19,9 +19,10 @@ class Instants:
     """Of one episode, in order."""
 
     def __init__(self, robot: RobotDescription) -> None:
-        arms = {name: ArmMeta(joint_names=arm.joints) for name, arm in robot.arms.items()}
+        arms = {name: ArmMeta.of(arm) for name, arm in robot.arms.items()}
         now = datetime.now().astimezone()
         self._meta = TakeMeta(take_name="", started_at=now, stopped_at=now, duration_s=0, arms=arms)
+        self._grippers = {name for name, arm in robot.arms.items() if arm.gripper}
         self.rotations: dict[str, Array] = {}
 
     def next(self, readings: Mapping[str, Readings], objects: Mapping[str, Array]) -> Take:
@@ -31,12 +32,14 @@ class Instants:
             # A take's quaternions never jump from q to -q.
             tool[3:] *= 1 if tool[3:] @ self.rotations.get(name, tool[3:]) >= 0 else -1
             self.rotations[name] = tool[3:]
-            rates = (
-                None if each is None else each[None] for each in (joints.velocity, joints.effort)
+            optional = joints.velocity, joints.effort, joints.fingers
+            *rates, fingers = (None if each is None else each[None] for each in optional)
+            grip = GripperStream(
+                _NOW, position=np.array([joints.gripper]), finger_positions=fingers
             )
             arms[name] = ArmStreams(
                 joints=JointStream(_NOW, joints.position[None], *rates),
-                gripper=GripperStream(_NOW, position=np.array([joints.gripper])),
+                gripper=grip if name in self._grippers else None,
                 tcp=VectorStream(_NOW, tool[None]),
                 wrench=VectorStream(_NOW, arm.wrench.values[None]),
             )

@@ -19,7 +19,7 @@ from demoforge_learn.policies.base import Policy
 from demoforge_robot.path_ik import PathIk
 
 Targets = dict[str, Array]
-"""By arm: the joints, and then the gripper."""
+"""By arm: the joints, the gripper, and any fingers."""
 
 # More than one action's step at the usual top speed, so the controller's limits are holding it up.
 _BEHIND_RAD = 0.035
@@ -83,7 +83,9 @@ class Pilot:
     def _is_catching_up(self, last: Targets, commands: Targets) -> bool:
         """Going on regardless would close the gripper before the arm had got there."""
         before = self._behind
-        self._behind = max(float(abs(last[arm] - commands[arm])[:-1].max()) for arm in last)
+        counts = {arm: len(ik.kinematics.chain.joints) for arm, ik in self._ik.items()}
+        gaps = (last[arm][:count] - commands[arm][:count] for arm, count in counts.items())
+        self._behind = max(float(abs(gap).max()) for gap in gaps)
         if waits := _BEHIND_RAD < self._behind < before:
             return waits
         self._behind = math.inf

@@ -84,9 +84,11 @@ class Stage(ExitStack):
     def _action(self, name: str, commanded: ArmValues) -> Array:
         last = self._actions[name]
         wanted = targets(commanded, last, self._ik[name])
-        step = np.clip(wanted[:-1], *self.limits[name]) - last[:-1]
+        count = len(self.task.robot.arms[name].joints)
+        step = np.clip(wanted[:count], *self.limits[name]) - last[:count]
         budget = self.task.robot.arms[name].max_speed / self.episode.rate_hz
-        return np.concatenate([last[:-1] + step / max(np.abs(step).max() / budget, 1), wanted[-1:]])
+        wanted[:count] = last[:count] + step / max(np.abs(step).max() / budget, 1)
+        return wanted
 
     def _observe(self) -> Observation:
         views = self.interface.views.values()

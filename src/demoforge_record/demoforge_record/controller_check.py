@@ -9,7 +9,7 @@ import numpy as np
 from demoforge_control.replay import replay_commands
 from demoforge_core.documents import ControllerDocument
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.samples import NS, ControlSample, JointSample
+from demoforge_core.samples import NS, ControlSample, GoalSample, JointSample
 from demoforge_core.streams import JointStream
 from demoforge_data.take import Take
 from demoforge_record.rig_bag import RigBag, documents
@@ -21,12 +21,14 @@ def command_error(bag: Path, take: Take, arm: str) -> float:
     recorded, joints = take.arms[arm].command, take.arms[arm].joints
     snapshots: list[ControllerDocument] = []
     ticks: list[ControlSample] = []
-    leader: dict[int, JointSample] = {}
+    leader: dict[int, JointSample | GoalSample] = {}
     follower: dict[int, JointSample] = {}
     actions: dict[int, JointSample] = {}
 
-    def keep(samples: dict[int, JointSample], message: Any) -> None:
-        sample = decode.joints(message, take.meta.arms[arm].joint_names)
+    names = take.meta.arms[arm]
+
+    def keep(samples: dict[int, Any], message: Any) -> None:
+        sample = decode.joints(message, names.joint_names, names.finger_names)
         samples.setdefault(sample.stamp_ns, sample)
 
     RigBag(bag).play(
@@ -34,19 +36,22 @@ def command_error(bag: Path, take: Take, arm: str) -> float:
             topics.CONTROL_SNAPSHOT.of(arm): documents(ControllerDocument, snapshots.append),
             topics.CONTROL_STATE.of(arm): lambda message: ticks.append(decode.control(message)),
             topics.LEADER.of(arm): partial(keep, leader),
+            topics.GOAL.of(arm): lambda m: leader.setdefault(decode.stamp_ns(m), decode.goal(m)),
             topics.JOINT_STATES.of(arm): partial(keep, follower),
             topics.POLICY_ACTION.of(arm): partial(keep, actions),
         }
     )
     # The take's own stamps are seconds, which round. The bag has the very nanosecond.
     about_ns = take.meta.started_at.timestamp() * NS
+    snapshots.sort(key=lambda snapshot: snapshot.stamp_ns)
     earlier = [snapshot for snapshot in snapshots if snapshot.stamp_ns < about_ns]
     if not (earlier and recorded and joints and follower):
         raise DemoforgeError(f"{bag}: holds no state of {arm}'s controller from before the take.")
     start_ns = min(follower, key=lambda stamp_ns: abs(stamp_ns - about_ns))
     end_ns = start_ns + round(recorded.t[-1] * NS)
     wanted = (tick for tick in ticks if tick.stamp_ns <= end_ns)
-    commands = list(replay_commands(earlier[-1], wanted, leader, follower, actions))
+    later = snapshots[len(earlier) :]
+    commands = list(replay_commands(earlier[-1], wanted, leader, follower, actions, later))
     stream = JointStream(
         np.array([command.stamp_ns - start_ns for command in commands]) / NS,
         np.array([command.position for command in commands]),

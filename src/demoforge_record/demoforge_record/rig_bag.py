@@ -28,6 +28,7 @@ from demoforge_record.bags.bag import ALWAYS, Bag
 from demoforge_record.bags.decoding import decode as decode_record
 from demoforge_record.bags.storage.base import BagError, Record
 from demoforge_record.rig_cameras import RigCameras
+from demoforge_record.rig_channels import with_channels
 from demoforge_record.rig_events import Announced, Announcements
 from demoforge_ros import decode, topics
 from demoforge_ros.topics import Topic
@@ -130,6 +131,8 @@ class RigBag:
             cameras = RigCameras(self._bag, capture.setup.cameras, sampled, take)
             self._cameras[start.take], pictures = cameras, cameras.topics()
             take = cameras.added_to(take)
+        if (setup := capture.setup) and setup.profile:
+            take = with_channels(take, self._bag, self._namespace, setup.topics, sampled)
         problems = (*take.meta.problems, *found.noted(pictures), *found.missing_ends(take.meta))
         return replace(take, meta=take.meta.model_copy(update={"problems": problems}))
 
@@ -164,23 +167,22 @@ class RigBag:
                 return decode.stamp_ns(decode_record(record)), record.received_ns
         return 0, 0
 
-    def _joint_names(self, during: range) -> dict[str, tuple[str, ...]]:
-        """By arm. The arms are in the order of the simulator's state, where there is one."""
+    def _arm_captures(self, during: range) -> dict[str, ArmCapture]:
+        """In the order of the simulator's state, where there is one."""
         for record in self._in_force([self._namespace + topics.SIM_SCENE.name], during):
             scene = SceneDocument.from_json(decode_record(record).data, record.topic.name)
-            return {name: tuple(arm["joints"]) for name, arm in scene.task["robot"]["arms"].items()}
+            return {name: _described(arm) for name, arm in scene.task["robot"]["arms"].items()}
         if not self._arms:
             raise BagError(f"{self._path}: holds no {topics.JOINT_STATES.of('<arm>').name}.")
         first = {arm: next(self._bag.records([topic])) for arm, topic in self._arms.items()}
         return {
-            arm: tuple(name for name in decode_record(record).name if name != GRIPPER)
+            arm: ArmCapture(tuple(name for name in decode_record(record).name if name != GRIPPER))
             for arm, record in first.items()
         }
 
     def _capture(self, said: range, sampled: range) -> Capture:
         """Documents count only while `said`, since the next take may have other ones."""
-        joint_names = self._joint_names(said)
-        capture = Capture({arm: ArmCapture(names) for arm, names in joint_names.items()})
+        capture = Capture(self._arm_captures(said))
 
         def note_script(script: ScriptDocument) -> None:
             capture.script_seed = script.seed
@@ -209,8 +211,13 @@ def documents(kind: type[D], handle: Callable[[D], object]) -> Callable[[Any], o
     return lambda message: handle(kind.from_json(message.data, "its JSON"))
 
 
+def _described(arm: dict[str, Any]) -> ArmCapture:
+    fingers = (arm["gripper"] or {}).get("fingers", ())
+    return ArmCapture(tuple(arm["joints"]), tuple(fingers), grips=bool(arm["gripper"]))
+
+
 def _arm_handlers(arm: ArmCapture) -> Handlers:
-    joints = partial(decode.joints, names=arm.joint_names)
+    joints = partial(decode.joints, names=arm.joint_names, fingers=arm.finger_names)
     return {
         topics.LEADER: lambda message: arm.leader.add(joints(message)),
         topics.COMMAND: lambda message: arm.command.add(joints(message)),

@@ -12,14 +12,17 @@ from demoforge_robot.chain import Chain
 
 class AnalyticIk:
     def __init__(self, chain: Chain) -> None:
+        refusal = ConfigError(f"the joints {', '.join(chain.joints)} have no closed-form IK.")
+        if len(chain.joints) != 6 or chain.slides or chain.floating:
+            raise refusal
         tool = unflatten(np.array(chain.tool))
         # eaik's tool is unrotated at zero angles.
         self._unrotate = make_pose((0, 0, 0), tool[:3, :3].T)
         self._weights = np.square(chain.weights)
         offsets = np.diff([(0, 0, 0), *chain.origins, tool[:3, 3]], axis=0)
-        robot = HPRobot(np.array(chain.axes), offsets) if len(chain.joints) == 6 else None
-        if robot is None or not robot.hasKnownDecomposition():
-            raise ConfigError(f"the joints {', '.join(chain.joints)} have no closed-form IK.")
+        robot = HPRobot(np.array(chain.axes), offsets)
+        if not robot.hasKnownDecomposition():
+            raise refusal
         self._solve = robot.IK
 
     def solutions(self, tool: Pose, near: Array) -> Iterator[Array]:

@@ -1,22 +1,21 @@
 """Inverse kinematics along a path of tool poses, for any arm."""
 
-import math
 from collections.abc import Callable
 
 import numpy as np
 
 from demoforge_core.errors import ConfigError
-from demoforge_core.poses import Array, Pose, rotation_vector
+from demoforge_core.poses import Array, Pose
 from demoforge_robot.analytic_ik import AnalyticIk
 from demoforge_robot.chain import Chain
 from demoforge_robot.kinematics import Kinematics
+from demoforge_robot.solvers.levenberg_marquardt import LevenbergMarquardt
 
 _LIMIT_MARGIN_RAD = 0.05
 # Between neighbouring poses, more than this is a change of branch.
 _MAX_STEP_RAD = 0.5
 _ITERATIONS = 30
-_DAMPING = 1e-4
-_TOLERANCE = 1e-5
+_TOLERANCE_M = 1e-4
 
 
 class UnreachableError(Exception):
@@ -24,25 +23,27 @@ class UnreachableError(Exception):
 
 
 class PathIk:
-    """In closed form where the arm has one, and otherwise by damped least squares."""
+    """In closed form where the arm has one, and otherwise by Levenberg-Marquardt."""
 
     def __init__(self, chain: Chain) -> None:
         self.kinematics = Kinematics(chain)
         self._names = chain.joints
         self._low, self._high = (np.array(chain.limits) + np.array([1, -1]) * _LIMIT_MARGIN_RAD).T
-        self._solve: Callable[[Pose, Array], Array | None]
+        self.solve: Callable[[Pose, Array], Array | None]
+        """The joints for one pose that are nearest to the given ones, if it is in reach."""
         try:
             analytic = AnalyticIk(chain)
-            self._solve = lambda tool, near: next(analytic.solutions(tool, near), None)
+            self.solve = lambda tool, near: next(analytic.solutions(tool, near), None)
         except ConfigError:
-            self._solve = self._iterate
+            self._solver = LevenbergMarquardt(self.kinematics, _LIMIT_MARGIN_RAD)
+            self.solve = self._iterate
 
     def follow(self, tools: Array, start: Array) -> Array:
         """Joint angles for each pose, continuous from `start`, and within the joints' limits."""
         path = np.empty((len(tools) + 1, len(start)))
         path[0] = start
         for row, tool in enumerate(tools):
-            if (joints := self._solve(tool, path[row])) is None:
+            if (joints := self.solve(tool, path[row])) is None:
                 raise UnreachableError("out of reach")
             path[row + 1] = joints
         if np.abs(np.diff(path, axis=0)).max(initial=0) > _MAX_STEP_RAD:
@@ -51,13 +52,6 @@ class PathIk:
             raise UnreachableError(f"{self._names[beyond.argmax()]} would pass its limit")
         return path[1:]
 
-    def _iterate(self, tool: Pose, joints: Array) -> Array | None:
-        for _ in range(_ITERATIONS):
-            now, jacobian = self.kinematics.jacobian(joints)
-            turn = rotation_vector(tool[:3, :3] @ now[:3, :3].T)
-            error = np.concatenate([tool[:3, 3] - now[:3, 3], turn])
-            if math.hypot(*error) < _TOLERANCE:
-                return joints
-            step = jacobian.T @ np.linalg.solve(jacobian @ jacobian.T + _DAMPING * np.eye(6), error)
-            joints = np.minimum(np.maximum(joints + step, self._low), self._high)
-        return None
+    def _iterate(self, tool: Pose, near: Array) -> Array | None:
+        joints, error_m = self._solver.solve(near, tool, _ITERATIONS)
+        return joints if error_m < _TOLERANCE_M else None

@@ -10,6 +10,7 @@ import numpy as np
 from demoforge_core import __version__
 from demoforge_core.action import RATE_HZ
 from demoforge_core.documents import take_index
+from demoforge_core.gripper import spread
 from demoforge_core.pose_arrays import continuous, flatten_all
 from demoforge_core.poses import Array
 from demoforge_core.samples import NS
@@ -52,13 +53,13 @@ class Episode:
         self._actions: dict[str, list[Array]] = {name: [] for name in self.simulation.arms}
 
     def run(self, actions: Mapping[str, Array]) -> None:
-        """For each arm, rows of joint targets with the gripper's last."""
+        """For each arm, rows of joint targets, then the gripper's, and then any fingers'."""
         simulation = self.simulation
-        arms = [(simulation.arms[name], rows) for name, rows in actions.items()]
-        for row in range(len(arms[0][1])):
+        arms = [(simulation.arms[name], self._parts(name, rows)) for name, rows in actions.items()]
+        for row in range(len(next(iter(actions.values())))):
             ticks = round(len(self._rows) * self._ticks_a_row) - simulation.tick
-            for arm, rows in arms:
-                arm.aim(rows[row, :-1], rows[row, -1], ticks)
+            for arm, (joints, gripper, fingers) in arms:
+                arm.aim(joints[row], gripper[row], ticks, None if fingers is None else fingers[row])
             simulation.step(ticks)
             self._rows.append(np.concatenate(self._watched))
         for name, rows in actions.items():
@@ -83,19 +84,19 @@ class Episode:
         arms = {}
         for arm_name, arm in simulation.arms.items():
             actions = np.concatenate([*self._actions[arm_name], self._actions[arm_name][-1][-1:]])
-            targets, gripper = actions[:, :-1], actions[:, -1]
+            targets, gripper, fingers = self._parts(arm_name, actions)
+            measured = arm.grip.closed(qpos), None, fingers, arm.grip.fingers(qpos)
+            inputs = ServoStream(t, ticks, np.diff(ticks, append=0), targets, gripper, fingers)
             joints, wrenches = arm.joint_stream(t, qpos, qvel, forces), arm.wrenches(sensors)
             forward = self._kinematics[arm_name].forward_all
             arms[arm_name] = ArmStreams(
                 joints=joints,
                 command=JointStream(t, targets),
-                gripper=GripperStream(t, gripper, arm.openings(qpos)),
+                gripper=GripperStream(t, gripper, *measured) if arm.description.gripper else None,
                 tcp=VectorStream(t, flatten_all(forward(joints.position))),
                 target=VectorStream(t, flatten_all(forward(targets))),
                 wrench=VectorStream(t, wrenches - wrenches[0]),
-                servo_inputs=ServoStream(
-                    t[:-1], ticks[:-1], np.diff(ticks), targets[:-1], gripper[:-1]
-                ),
+                servo_inputs=inputs.rows(slice(-1)),
             )
         meta = TakeMeta(
             demoforge_version=__version__,
@@ -107,7 +108,7 @@ class Episode:
             task=task.name,
             robot=task.robot.name,
             instruction=task.instruction,
-            arms={n: ArmMeta(joint_names=arm.joints) for n, arm in task.robot.arms.items()},
+            arms={name: ArmMeta.of(arm) for name, arm in task.robot.arms.items()},
             simulated=True,
             mujoco_version=scene.mujoco_version,
             scene_sha=scene.xml_sha256(),
@@ -121,3 +122,11 @@ class Episode:
         poses = simulation.object_poses(qpos)
         objects = {name: VectorStream(t, continuous(flat)) for name, flat in poses.items()}
         return Take(meta, arms, record, objects=objects)
+
+    def _parts(self, name: str, rows: Array) -> tuple[Array, Array, Array | None]:
+        arm = self.simulation.arms[name].description
+        count = len(arm.joints)
+        joints, gripper, fingers = rows[:, :count], rows[:, count], rows[:, count + 1 :]
+        if not arm.fingers:
+            return joints, gripper, None
+        return joints, gripper, fingers if fingers.size else spread(arm.fingers, gripper)

@@ -19,10 +19,9 @@ from demoforge_core.poses import (
 from demoforge_core.samples import SimState
 from demoforge_core.task import TaskDescription
 from demoforge_core.task.script import ScriptStep
-from demoforge_leader.dialects import load_calibration
-from demoforge_robot.analytic_ik import AnalyticIk
+from demoforge_leader.fitting import calibration_for
 from demoforge_robot.chain import measure_chain
-from demoforge_robot.kinematics import Kinematics
+from demoforge_robot.path_ik import PathIk
 from demoforge_rollout.hand import Hand, ease
 from demoforge_sim.scene import TIMESTEP_S
 
@@ -47,7 +46,7 @@ class ScriptedOperator:
 
     _sight: Sight
 
-    def __init__(self, task: TaskDescription, leader: str = "gello_ur") -> None:
+    def __init__(self, task: TaskDescription, leader: str = "") -> None:
         (arm, description), *others = task.robot.arms.items()
         if others:
             raise ConfigError(
@@ -57,15 +56,11 @@ class ScriptedOperator:
         if not task.operator.get(arm):
             raise ConfigError(f"{task.name} has no operator script. Add steps as operator.{arm}.")
         self.arm, self.chain = arm, measure_chain(description)
-        self.calibration = load_calibration(leader)
-        if (servos := len(self.calibration.joint_ids)) != len(description.joints):
-            raise ConfigError(
-                f"{leader}: {servos} joint_ids cannot lead {len(description.joints)} joints. "
-                f"Use a leader that was built for {task.robot.name}."
-            )
+        self.calibration = calibration_for(leader, task.robot, arm)
         self._from_world = invert(description.base_pose())
         self._script, self._objects = task.operator[arm], task.object_names
-        self._kinematics, self._ik = Kinematics(self.chain), AnalyticIk(self.chain)
+        self._ik = PathIk(self.chain)
+        self._kinematics = self._ik.kinematics
         self._home = np.array(description.home)
         self.begin(0, 0)
 
@@ -96,8 +91,8 @@ class ScriptedOperator:
         if not next(self._actions, False):
             return False
         shaken = self._pose[:3, 3] + self._hand.tremor(now - self._began)
-        solutions = self._ik.solutions(make_pose(shaken, self._pose[:3, :3]), self.joints)
-        self.joints = next(solutions, self.joints)
+        joints = self._ik.solve(make_pose(shaken, self._pose[:3, :3]), self.joints)
+        self.joints = self.joints if joints is None else joints
         return True
 
     def _perform(self) -> Iterator[bool]:

@@ -40,7 +40,7 @@ class ScriptedRig:
         simulation.epoch_ns = time.time_ns()
         operator.begin(seed, attempt)
         controller = Controller(self._chain, config)
-        heard = ArmCapture(self._chain.joints)
+        heard = ArmCapture(self._chain.joints, tuple(self._chain.fingers))
         heard.controller = controller.snapshot()
         heard.leader_info = LeaderDocument(
             device="emulated gello", calibration_sha256=self._calibration.sha256()

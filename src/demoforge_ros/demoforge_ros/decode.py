@@ -2,7 +2,7 @@
 
 import math
 import struct
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 import numpy as np
@@ -12,12 +12,14 @@ from demoforge_core.robot import GRIPPER
 from demoforge_core.samples import (
     NS,
     ControlSample,
+    GoalSample,
     JointSample,
     Mode,
     Request,
     SimState,
     VectorSample,
 )
+from demoforge_core.tracked import AXES, BUTTONS, Controls, TrackedPose
 
 CONTROL_FIELDS = (
     "tick",
@@ -42,6 +44,13 @@ CONTROL_FIELDS = (
     "policy_ready",
 )
 """The names in a `control_state` message. The filtered leader joints follow them."""
+
+GOAL_FIELDS = (
+    *("x", "y", "z", "qx", "qy", "qz", "qw"),
+    *("forward", "left", "up", "turn"),
+    *("tracked", "relative", "losses"),
+)
+"""The names in a `goal` message. The gripper and the fingers follow, if they are driven."""
 
 SIM_ARRAYS = (
     "qpos",
@@ -75,10 +84,15 @@ def raw_stamp_ns(data: bytes) -> int:
     return int(seconds * NS + nanoseconds)
 
 
-def joints(message: Any, names: Sequence[str]) -> JointSample:
-    """Match `names` and the gripper by name, in any order. Without names, order counts."""
-    wanted = [*names, GRIPPER]
+def joints(message: Any, names: Sequence[str], fingers: Iterable[str] = ()) -> JointSample:
+    """Match `names`, the gripper and any `fingers` by name, in any order.
+
+    Without names, order counts. A message may leave out all the fingers.
+    """
+    count, wanted = len(names), [*names, GRIPPER]
     given = list(message.name) or wanted
+    if any(name in given for name in fingers):
+        wanted += fingers
     if len(message.position) != len(given):
         raise BadMessageError(f"it has {len(message.position)} positions for {len(given)} joints")
     order = None
@@ -99,11 +113,43 @@ def joints(message: Any, names: Sequence[str]) -> JointSample:
     position, velocity, effort = column("position"), column("velocity"), column("effort")
     return JointSample(
         stamp_ns(message),
-        position[:-1],
-        float(position[-1]),
-        None if velocity is None else velocity[:-1],
-        None if effort is None else effort[:-1],
+        position[:count],
+        float(position[count]),
+        None if velocity is None else velocity[:count],
+        None if effort is None else effort[:count],
+        position[count + 1 :] if len(wanted) > count + 1 else None,
     )
+
+
+def goal(message: Any) -> GoalSample:
+    values, count = np.array(message.position), len(GOAL_FIELDS)
+    if tuple(message.name[:count]) != GOAL_FIELDS or len(values) != len(message.name):
+        raise BadMessageError(f"its names do not begin with {', '.join(GOAL_FIELDS)}")
+    tracked, relative, losses, *grip = values[11:].tolist()
+    return GoalSample(
+        stamp_ns(message),
+        values[:7],
+        values[7:11],
+        bool(tracked),
+        bool(relative),
+        int(losses),
+        grip[0] if grip else None,
+        np.array(grip[1:]) if grip[1:] else None,
+    )
+
+
+def tracked_pose(message: Any) -> TrackedPose:
+    return TrackedPose(stamp_ns(message), pose(message).values, message.header.frame_id).checked()
+
+
+def controls(message: Any) -> Controls:
+    """What a message leaves out is at rest."""
+    axes = dict(zip(AXES, message.axes, strict=False))
+    if not all(map(math.isfinite, axes.values())):
+        raise BadMessageError("an axis is not finite")
+    values: dict[str, Any] = {name: min(max(float(v), -1.0), 1.0) for name, v in axes.items()}
+    values |= zip(BUTTONS, map(bool, message.buttons), strict=False)
+    return Controls(stamp_ns(message), **values)
 
 
 def pose(message: Any) -> VectorSample:

@@ -5,36 +5,80 @@ rclpy sends an int or a float32 in a float64 field as garbage, so every number i
 
 from array import array
 from collections.abc import Iterable, Sequence
-from typing import Any
+from typing import Any, TypeAlias
 
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import PoseStamped, TransformStamped, WrenchStamped
-from sensor_msgs.msg import CompressedImage, JointState
+from sensor_msgs.msg import CompressedImage, JointState, Joy
 from std_msgs.msg import String
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
 from demoforge_core.documents import Document
 from demoforge_core.poses import Array
 from demoforge_core.robot import GRIPPER
-from demoforge_core.samples import NS, ControlSample, JointSample, SimState, VectorSample
-from demoforge_ros.decode import CONTROL_FIELDS, SIM_ARRAYS, SIM_BLOCKS
+from demoforge_core.samples import (
+    NS,
+    ControlSample,
+    GoalSample,
+    JointSample,
+    SimState,
+    VectorSample,
+)
+from demoforge_core.tracked import AXES, BUTTONS, InputSample, TrackedPose
+from demoforge_ros.decode import CONTROL_FIELDS, GOAL_FIELDS, SIM_ARRAYS, SIM_BLOCKS
 from demoforge_ros.topics import WORLD_FRAME
+
+Columns: TypeAlias = Sequence[Sequence[float]]
+Named: TypeAlias = tuple[Sequence[str], Columns]
 
 
 def time(stamp_ns: int) -> Time:
     return Time(sec=stamp_ns // NS, nanosec=stamp_ns % NS)
 
 
-def joints(sample: JointSample, names: Sequence[str], frame: str) -> JointState:
-    """The gripper comes last. Its velocity and effort are not measured, and read zero."""
-    message = _stamped(JointState(), sample.stamp_ns, frame)
-    message.name = [*names, GRIPPER]
-    message.position = _doubles(sample.position, sample.gripper)
-    if sample.velocity is not None:
-        message.velocity = _doubles(sample.velocity, 0)
-    if sample.effort is not None:
-        message.effort = _doubles(sample.effort, 0)
+def named(
+    stamp_ns: int, names: Iterable[str], columns: Columns, frame: str = WORLD_FRAME
+) -> JointState:
+    """Its positions, and then any velocities and efforts. No message is nearer to named numbers."""
+    message = _stamped(JointState(name=list(names)), stamp_ns, frame)
+    for field, values in zip(("position", "velocity", "effort"), columns, strict=False):
+        setattr(message, field, array("d", values))
     return message
+
+
+def joints(sample: JointSample, names: Sequence[str], frame: str) -> JointState:
+    return named(sample.stamp_ns, *joint_columns(sample, names), frame)
+
+
+def joint_columns(sample: JointSample, names: Sequence[str], fingers: Iterable[str] = ()) -> Named:
+    """The gripper and any fingers come last. Their velocity and effort read zero."""
+    grip = [sample.gripper, *(() if sample.fingers is None else sample.fingers.tolist())]
+    rates = (sample.velocity, sample.effort)
+    columns = ([] if each is None else each.tolist() + [0.0] * len(grip) for each in rates)
+    names = [*names, GRIPPER, *(() if sample.fingers is None else fingers)]
+    return names, [sample.position.tolist() + grip, *columns]
+
+
+def goal_columns(sample: GoalSample, fingers: Iterable[str]) -> Named:
+    names, flags = list(GOAL_FIELDS), (sample.tracked, sample.relative, sample.losses)
+    values = [*sample.pose.tolist(), *sample.velocity.tolist(), *flags]
+    if sample.gripper is not None:
+        names, values = [*names, GRIPPER], [*values, sample.gripper]
+    if sample.fingers is not None:
+        names += (f"fingers/{name}" for name in fingers)
+        values += sample.fingers.tolist()
+    return names, [values]
+
+
+def tracked(sample: InputSample) -> PoseStamped | Joy:
+    if isinstance(sample, TrackedPose):
+        return pose(VectorSample(sample.stamp_ns, sample.flat), sample.frame)
+    axes, buttons = ([getattr(sample, name) for name in names] for names in (AXES, BUTTONS))
+    return joy(sample.stamp_ns, axes, buttons, "input")
+
+
+def joy(stamp_ns: int, axes: Iterable[float], buttons: Iterable[int], frame: str) -> Joy:
+    return _stamped(Joy(axes=array("f", axes), buttons=array("i", buttons)), stamp_ns, frame)
 
 
 def pose(sample: VectorSample, frame: str) -> PoseStamped:
@@ -56,10 +100,10 @@ def wrench(sample: VectorSample, frame: str) -> WrenchStamped:
     return message
 
 
-def control(sample: ControlSample, names: Sequence[str], frame: str) -> JointState:
-    message = _stamped(JointState(), sample.stamp_ns, frame)
-    message.name = [*CONTROL_FIELDS, *(f"filtered/{name}" for name in names)]
-    values: Iterable[float] = (
+def control_columns(sample: ControlSample, names: Sequence[str]) -> Named:
+    """With no leader, nothing is filtered."""
+    filtered = [f"filtered/{name}" for name in names] if sample.filtered.size else []
+    values: Sequence[float] = (
         sample.tick,
         sample.mode,
         sample.pos_scale,
@@ -78,8 +122,7 @@ def control(sample: ControlSample, names: Sequence[str], frame: str) -> JointSta
         sample.policy_ready,
         *sample.filtered.tolist(),
     )
-    message.position = array("d", values)
-    return message
+    return [*CONTROL_FIELDS, *filtered], [values]
 
 
 def sim_state(state: SimState) -> JointTrajectory:
@@ -107,8 +150,8 @@ def _stamped(message: Any, stamp_ns: int, frame: str) -> Any:
     return message
 
 
-def _doubles(values: Array, *more: float) -> "array[float]":
-    return array("d", [*values.tolist(), *more])
+def _doubles(values: Array) -> "array[float]":
+    return array("d", values.tolist())
 
 
 def _fill_pose(p: Any, q: Any, flat: Array) -> None:

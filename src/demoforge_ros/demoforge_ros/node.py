@@ -2,7 +2,7 @@
 
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -14,6 +14,7 @@ from std_srvs.srv import SetBool, Trigger
 from demoforge_core.documents import Document
 from demoforge_core.errors import DemoforgeError
 from demoforge_ros import encode, topics
+from demoforge_ros.polled import Polled
 from demoforge_ros.qos import message_class, qos_profile
 from demoforge_ros.topics import Topic
 
@@ -35,6 +36,14 @@ class Health:
         return cls.warning(f"waiting for {peer} ({what})")
 
     @classmethod
+    def of_all(cls, parts: Mapping[str, "Health"]) -> "Health":
+        """The worst level, and what each part says, unless they all say the same."""
+        messages = {health.message for health in parts.values()}
+        told = ". ".join(f"{name}: {health.message}" for name, health in parts.items())
+        level = max(health.level for health in parts.values())
+        return cls(messages.pop() if len(messages) == 1 else told, level)
+
+    @classmethod
     def warning(cls, message: str, **values: object) -> "Health":
         return cls(message, DiagnosticStatus.WARN, values)
 
@@ -52,6 +61,7 @@ class RigNode(Node):  # type: ignore[misc]
         """Set it to end the process."""
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
         self._diagnostics = self.publisher(topics.DIAGNOSTICS)
+        self._polled: list[Polled] = []
         self._logged = ""
         self._refusal = ""
         self._refusal_until = 0.0
@@ -90,13 +100,34 @@ class RigNode(Node):  # type: ignore[misc]
         """A message for which `callback` raises a DemoforgeError is reported and dropped."""
 
         def receive(message: Any) -> None:
-            try:
-                callback(message)
-            except DemoforgeError as error:
-                self._refuse(f"ignoring a message on {topic.name}: {error}")
+            self.deliver(topic, callback, message)
 
         kind, qos = message_class(topic), qos_profile(topic)
         return self.create_subscription(kind, topic.name, receive, qos, raw=raw)
+
+    def on_demand(self, topic: Topic, callback: Callable[[Any], None]) -> Callable[[], None]:
+        """As `subscribe`, but messages wait until the returned function is called.
+
+        For a node that ticks anyway, that saves waking up for each one.
+        """
+        self._polled.append(polled := Polled(self, topic))
+
+        def collect() -> None:
+            for _, data in polled.take():
+                self.deliver(topic, callback, polled.parse(data))
+
+        return collect
+
+    def destroy_node(self) -> None:
+        for polled in self._polled:
+            polled.close()
+        super().destroy_node()
+
+    def deliver(self, topic: Topic, callback: Callable[[Any], None], message: Any) -> None:
+        try:
+            callback(message)
+        except DemoforgeError as error:
+            self._refuse(f"ignoring a message on {topic.name}: {error}")
 
     def subscribe_document(self, topic: Topic, kind: type[D], callback: Callable[[D], None]) -> Any:
         return self.subscribe(topic, lambda text: callback(kind.from_json(text.data, "its JSON")))

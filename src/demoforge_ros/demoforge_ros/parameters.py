@@ -1,7 +1,7 @@
 """A node's ROS parameters, declared from a config model and checked by it."""
 
 import sys
-from collections.abc import Collection
+from collections.abc import Callable, Collection, Iterator
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -10,7 +10,7 @@ from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 
 from demoforge_core.config import Config, parse
-from demoforge_core.errors import ConfigError, UnknownNameError
+from demoforge_core.errors import ConfigError, DemoforgeError, UnknownNameError
 from demoforge_core.yaml_file import read_yaml
 
 C = TypeVar("C", bound=Config)
@@ -19,27 +19,38 @@ _PLAIN = (bool, int, float, str)
 
 
 class Parameters(Generic[C]):
-    """Declares a parameter for each plain field of `defaults`. Only those in `live` can change."""
+    """Declares a parameter for each plain field of `defaults`, with dots for nested ones.
 
-    def __init__(self, node: Node, defaults: C, live: Collection[str] = ()) -> None:
-        self._source = f"{node.get_name()} parameters"
+    Only those in `live`, or under a name in it, can change. `on_change` is given each new value,
+    and refuses it by raising a DemoforgeError.
+    """
+
+    def __init__(
+        self,
+        node: Node,
+        defaults: C,
+        live: Collection[str] = (),
+        on_change: Callable[[C], None] = lambda _: None,
+    ) -> None:
+        self._source, self._on_change = f"{node.get_name()} parameters", on_change
         self.value = defaults
-        plain = {n: v for n, v in defaults.model_dump().items() if isinstance(v, _PLAIN)}
+        plain = dict(_plain_fields(defaults))
         self._names = set(plain)
-        self._texts = {name for name, value in plain.items() if isinstance(value, str)}
+        self._texts = {name for name, (value, _) in plain.items() if isinstance(value, str)}
         given = {n: p.value for n, p in node._parameter_overrides.items() if n in plain}
         for name in self._mistaken_texts(given):
             given[name] = _as_typed(name, node) or given[name]
         self.value = self._with(given)
-        checked = self.value.model_dump()
+        checked = dict(_plain_fields(self.value))
         for name in plain:
+            value, description = checked[name]
             descriptor = ParameterDescriptor(
-                description=type(defaults).model_fields[name].description or "",
-                read_only=name not in live,
+                description=description,
+                read_only=not any(f"{name}.".startswith(f"{each}.") for each in live),
                 # The model converts, so that 1 serves for 1.0.
                 dynamic_typing=True,
             )
-            node.declare_parameter(name, checked[name], descriptor, ignore_override=True)
+            node.declare_parameter(name, value, descriptor, ignore_override=True)
         node.add_on_set_parameters_callback(self._on_set)
 
     def _mistaken_texts(self, values: dict[str, Any]) -> list[str]:
@@ -52,14 +63,35 @@ class Parameters(Generic[C]):
                 f"{self._source}, {name}: should be text; got {changes[name]!r}. "
                 "Quote it for YAML as well as for the shell, as in \"'007'\"."
             )
-        return parse(type(self.value), dict(self.value) | changes, self._source)
+        return parse(type(self.value), _changed(self.value, changes), self._source)
 
     def _on_set(self, parameters: list[Any]) -> SetParametersResult:
         try:
-            self.value = self._with({p.name: p.value for p in parameters if p.name in self._names})
-        except ConfigError as error:
+            if changes := {p.name: p.value for p in parameters if p.name in self._names}:
+                self._on_change(value := self._with(changes))
+                self.value = value
+        except DemoforgeError as error:
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)
+
+
+def _plain_fields(config: Config, prefix: str = "") -> Iterator[tuple[str, tuple[Any, str]]]:
+    """Each one's name, with its value and its description."""
+    for name, value in config:
+        if isinstance(value, Config):
+            yield from _plain_fields(value, f"{prefix}{name}.")
+        elif isinstance(value, _PLAIN):
+            yield prefix + name, (value, type(config).model_fields[name].description or "")
+
+
+def _changed(config: Config, changes: dict[str, Any]) -> dict[str, Any]:
+    """The fields that were given, so that the model still knows which were not."""
+    data = {name: value for name, value in config if name in config.model_fields_set}
+    for name, value in config:
+        inner = {n.partition(".")[2]: v for n, v in changes.items() if n.startswith(f"{name}.")}
+        if inner or name in changes:
+            data[name] = _changed(value, inner) if inner else changes[name]
+    return data
 
 
 def _as_typed(name: str, node: Node) -> Any:

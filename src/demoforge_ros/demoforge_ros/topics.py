@@ -3,6 +3,8 @@
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
+from demoforge_core.tracked import HEAD, SIDES
+
 
 class Delivery(Enum):
     STREAM = auto()
@@ -18,7 +20,7 @@ class Delivery(Enum):
 @dataclass(frozen=True)
 class Topic:
     name: str
-    """Relative to the node's namespace. `{}` stands for an arm or a camera."""
+    """Relative to the node's namespace. `{}` stands for an arm, a camera or a hand."""
     type: str
     delivery: Delivery = Delivery.STREAM
 
@@ -43,6 +45,7 @@ CAMERA_INFO = "sensor_msgs/msg/CameraInfo"
 
 LEADER = Topic("{}/leader/joint_states", _JOINTS)
 LEADER_INFO = Topic("{}/leader/info", _JSON, Delivery.LATCHED)
+GOAL = Topic("{}/goal", _JOINTS)
 DEADMAN = Topic("{}/deadman", "std_msgs/msg/Bool", Delivery.NEWEST)
 COMMAND = Topic("{}/command", _JOINTS)
 TARGET_POSE = Topic("{}/target_pose", _POSE)
@@ -56,9 +59,18 @@ JOINT_STATES = Topic("{}/joint_states", _JOINTS)
 TCP_POSE = Topic("{}/tcp_pose", _POSE)
 WRENCH = Topic("{}/wrench", "geometry_msgs/msg/WrenchStamped")
 
+INPUT_POSE = Topic("input/{}/pose", _POSE)
+INPUT_JOY = Topic("input/{}/joy", "sensor_msgs/msg/Joy")
+INPUT_KEYS = Topic("input/keys", "std_msgs/msg/String")
+"""The name of each action for the hands that a key asks for."""
+INPUT_POSES = {part: INPUT_POSE.of(part) for part in (*SIDES, HEAD)}
+INPUT_JOYS: dict[str, Topic] = {side: INPUT_JOY.of(side) for side in SIDES}
+JOY = Topic("joy", INPUT_JOY.type)
+
 PREVIEW = Topic("cameras/{}/preview/compressed", COMPRESSED_IMAGE, Delivery.NEWEST)
 SIM_STATE = Topic("sim/state", "trajectory_msgs/msg/JointTrajectory")
 SIM_SCENE = Topic("sim/scene", _JSON, Delivery.LATCHED)
+SIM_ATTRIBUTES = Topic("sim/attributes", _JOINTS)
 TAKE_EVENTS = Topic("take/events", _JSON, Delivery.HISTORY)
 SCRIPT = Topic("take/script", _JSON, Delivery.LATCHED)
 SETUP = Topic("take/setup", _JSON, Delivery.LATCHED)
@@ -71,6 +83,7 @@ TF = Topic("/tf", "tf2_msgs/msg/TFMessage")
 RECORDED_FOR_AN_ARM = (
     LEADER,
     LEADER_INFO,
+    GOAL,
     COMMAND,
     TARGET_POSE,
     CONTROL_STATE,
@@ -81,8 +94,10 @@ RECORDED_FOR_AN_ARM = (
     WRENCH,
 )
 RECORDED_ONCE = (SIM_STATE, SIM_SCENE, TAKE_EVENTS, SCRIPT, SETUP, POLICY_READINESS)
+RECORDED_WITH_A_PROFILE = (*INPUT_POSES.values(), *INPUT_JOYS.values(), SIM_ATTRIBUTES)
 
-# Services. All are std_srvs/Trigger but STOP, a SetBool whose value is the verdict "keep".
+# Services. All are std_srvs/Trigger but two SetBools: STOP, whose value is the verdict "keep", and
+# SAVE_PROFILE, whose value allows overwriting.
 ENGAGE = "{}/engage"
 DISENGAGE = "{}/disengage"
 RECLUTCH = "{}/reclutch"
@@ -94,6 +109,7 @@ STOP = "recorder/stop"
 DISCARD = "recorder/discard"
 UNDO_DISCARD = "recorder/undo_discard"
 REJECT_PREVIOUS = "recorder/reject_previous"
+SAVE_PROFILE = "teleop_controller/save_profile"
 
 WORLD_FRAME = "world"
 BASE_FRAME = "{}/base"

@@ -78,7 +78,8 @@ def test_a_control_tick_keeps_the_stamps_that_it_consumed_to_the_nanosecond():
         deadman_held=True,
         next_pos_scale=0.75,
     )
-    assert_same(decode.control(sent(encode.control(sample, NAMES, "arm/base"))), sample)
+    message = encode.named(sample.stamp_ns, *encode.control_columns(sample, NAMES))
+    assert_same(decode.control(sent(message)), sample)
 
 
 def test_the_simulators_state_arrives_bit_for_bit():

@@ -6,13 +6,14 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from demoforge_core.errors import ConfigError
 from demoforge_core.poses import Array, Pose, flatten, invert, make_pose
 from demoforge_core.robot import ArmDescription
 from demoforge_core.samples import JointSample, VectorSample
 from demoforge_core.streams import JointStream
-from demoforge_robot.model import BASE_SITE, FLANGE_SITE, TCP_SITE
-from demoforge_sim.servo import Servo, ServoKind
+from demoforge_robot import floating
+from demoforge_robot.model import BASE_SITE, FLANGE_SITE, FREE_BODY, TCP_SITE
+from demoforge_sim.grip import actuator_of, make_grip
+from demoforge_sim.servo import FloatingServo, Ramp, Servo, ServoKind, Teleporter
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,22 +30,22 @@ class SimArm:
         self.description = description
         self.tare = np.zeros(6)
         self._data = data
-        joints = [model.joint(f"{name}/{joint}") for joint in description.joints]
-        self._qpos = np.concatenate([joint.qposadr for joint in joints])
-        self._dofs = np.concatenate([joint.dofadr for joint in joints])
-        self._actuators = [_actuator_of(model, joint) for joint in joints]
-        self.servo = Servo(model, data.ctrl, self._actuators, servo)
-
-        gripper = f"{name}/{description.gripper.name}/"
-        actuator = model.actuator(gripper + description.gripper.actuator)
-        finger = model.joint(gripper + description.gripper.joint)
-        self._grip_actuator, self._grip_range = actuator.id, actuator.ctrlrange.tolist()
-        self._finger, self._finger_range = int(finger.qposadr[0]), finger.range.tolist()
-        for part, (opened, closed) in ((actuator, self._grip_range), (finger, self._finger_range)):
-            if opened == closed:
-                raise ConfigError(
-                    f"{part.name} has no range. Give it one in its MJCF, from open to closed."
-                )
+        self.servo: Ramp
+        if description.floating:
+            joint = model.joint(f"{name}/{FREE_BODY}")
+            self._qpos, self._dofs = joint.qposadr + np.arange(7), joint.dofadr + np.arange(6)
+            self._actuators = [model.actuator(f"{name}/{axis}").id for axis in description.joints]
+            self.servo = FloatingServo(model, data, joint, self._actuators[0], servo)
+        else:
+            joints = [model.joint(f"{name}/{joint}") for joint in description.joints]
+            self._qpos = np.concatenate([joint.qposadr for joint in joints])
+            self._dofs = np.concatenate([joint.dofadr for joint in joints])
+            self._actuators = [actuator_of(model, joint) for joint in joints]
+            if description.teleport:
+                self.servo = Teleporter(model, data, joints, self._actuators)
+            else:
+                self.servo = Servo(model, data.ctrl, self._actuators, servo)
+        self.grip = make_grip(model, data, name, description.gripper)
 
         start = int(model.sensor(f"{name}/force").adr[0])
         self._sensors = slice(start, start + 6)
@@ -53,71 +54,66 @@ class SimArm:
         self.tool_position: Array = self._tcp.xpos
         """In the world frame. MuJoCo keeps it up to date."""
         mujoco.mj_kinematics(model, data)
-        self.base = _pose(data.site(f"{name}/{BASE_SITE}"))
+        self._base = data.site(f"{name}/{BASE_SITE}")
+        self._standing = None if description.carrier else invert(self.base)
+
+    @property
+    def base(self) -> Pose:
         """In the world frame."""
-        self._from_world = invert(self.base)
+        return _pose(self._base)
 
     @property
     def joints(self) -> Array:
-        return np.asarray(self._data.qpos[self._qpos])
-
-    @property
-    def gripper_command(self) -> float:
-        return _share(self._data.ctrl[self._grip_actuator], self._grip_range)
+        return self._joints(self._data.qpos)
 
     def go_home(self) -> None:
-        self._data.qpos[self._qpos] = self.description.home
-        self.aim(np.array(self.description.home), 0.0, ramp_ticks=0)
+        home = np.array(self.description.home)
+        free = self.description.floating
+        self._data.qpos[self._qpos] = (*home[:3], *floating.to_quaternion(home)) if free else home
+        self.grip.open()
+        self.aim(home, 0.0, ramp_ticks=0)
 
-    def aim(self, joints: Array, gripper: float, ramp_ticks: int) -> None:
+    def aim(
+        self, joints: Array, gripper: float, ramp_ticks: int, fingers: Array | None = None
+    ) -> None:
         self.servo.aim(joints, ramp_ticks)
-        opened, closed = self._grip_range
-        self._data.ctrl[self._grip_actuator] = opened + min(max(gripper, 0), 1) * (closed - opened)
+        self.grip.aim(gripper, fingers)
 
     def zero_wrench(self) -> None:
         self.tare = self._raw_wrench.copy()
 
     def tcp(self) -> Pose:
         """In the base frame, like `flange`."""
-        return self._from_world @ _pose(self._tcp)
+        return self._from_world() @ _pose(self._tcp)
 
     def flange(self) -> Pose:
-        return self._from_world @ _pose(self._flange)
+        return self._from_world() @ _pose(self._flange)
 
     def read(self, stamp_ns: int) -> Readings:
         """Efforts and the wrench are those of the step that ended at this instant."""
-        data = self._data
-        gripper = min(max(_share(data.qpos[self._finger], self._finger_range), 0.0), 1.0)
-        effort = data.actuator_force[self._actuators]
+        data, grip = self._data, self.grip
+        rates = data.qvel[self._dofs], data.actuator_force[self._actuators]
+        gripper, fingers = float(grip.closed(data.qpos)), grip.fingers(data.qpos)
         return Readings(
-            JointSample(stamp_ns, self.joints, gripper, data.qvel[self._dofs], effort),
+            JointSample(stamp_ns, self.joints, gripper, *rates, fingers),
             VectorSample(stamp_ns, flatten(self.tcp())),
             VectorSample(stamp_ns, self._raw_wrench - self.tare),
         )
 
     def joint_stream(self, t: Array, qpos: Array, qvel: Array, forces: Array) -> JointStream:
         """From rows of the whole simulation's. `forces` are the actuators'."""
-        return JointStream(t, qpos[:, self._qpos], qvel[:, self._dofs], forces[:, self._actuators])
-
-    def openings(self, qpos: Array) -> Array:
-        opened, closed = self._finger_range
-        return np.asarray(np.clip((qpos[:, self._finger] - opened) / (closed - opened), 0, 1))
+        return JointStream(t, self._joints(qpos), qvel[:, self._dofs], forces[:, self._actuators])
 
     def wrenches(self, sensordata: Array) -> Array:
         return sensordata[:, self._sensors]
 
+    def _joints(self, qpos: Array) -> Array:
+        own = qpos[..., self._qpos]
+        return floating.from_qpos(own) if self.description.floating else own
+
+    def _from_world(self) -> Pose:
+        return invert(self.base) if self._standing is None else self._standing
+
 
 def _pose(site: Any) -> Pose:
     return make_pose(site.xpos, site.xmat.reshape(3, 3))
-
-
-def _share(value: float, ends: list[float]) -> float:
-    return float((value - ends[0]) / (ends[1] - ends[0]))
-
-
-def _actuator_of(model: Any, joint: Any) -> int:
-    on_joints = model.actuator_trntype == mujoco.mjtTrn.mjTRN_JOINT
-    found = np.flatnonzero(on_joints & (model.actuator_trnid[:, 0] == joint.id))
-    if len(found) != 1:
-        raise ConfigError(f"{joint.name} has {len(found)} actuators, and needs exactly one.")
-    return int(found[0])

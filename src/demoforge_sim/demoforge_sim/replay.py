@@ -98,9 +98,10 @@ class Replay:
         for tick, name, row in sorted(agenda):
             simulation.step(tick - simulation.tick)
             if name:
-                target = inputs[name]
+                target, arm = inputs[name], simulation.arms[name]
                 ramp_ticks = int(target.duration_ticks[row])
-                simulation.arms[name].aim(target.position[row], target.gripper[row], ramp_ticks)
+                fingers = None if target.fingers is None else target.fingers[row]
+                arm.aim(target.position[row], target.gripper[row], ramp_ticks, fingers)
             else:
                 stepped[row] = simulation.data.qpos
         return float(abs(stepped - state.qpos[:rows]).max())

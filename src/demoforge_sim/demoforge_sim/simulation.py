@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 
 from demoforge_core.documents import SceneDocument
+from demoforge_core.gripper import spread
 from demoforge_core.poses import Array
 from demoforge_core.samples import NS, JointSample, SimState
 from demoforge_core.task import TaskDescription
@@ -103,9 +104,13 @@ class Simulation:
         interval_ns = command.stamp_ns - self._command_ns.get(name, 0)
         self._command_ns[name] = command.stamp_ns
         ramp_ticks = arm.servo.ramp_ticks(interval_ns / NS)
-        arm.aim(command.position, command.gripper, ramp_ticks)
+        fingers, ends = command.fingers, arm.description.fingers
+        if ends and fingers is None:
+            fingers = spread(ends, command.gripper)
+        arm.aim(command.position, command.gripper, ramp_ticks, fingers)
         number = list(self.arms).index(name)
         self._inputs += (self.tick, number, ramp_ticks, *command.position.tolist(), command.gripper)
+        self._inputs += () if fingers is None else fingers.tolist()
 
     def step(self, ticks: int = 1) -> None:
         servos = [arm.servo.tick for arm in self.arms.values()]
@@ -131,7 +136,7 @@ class Simulation:
         return World(
             poses=dict(zip(names, data.qpos[self._poses], strict=True)),
             velocities=dict(zip(names, data.qvel[self._velocities], strict=True)),
-            gripper_commands={name: arm.gripper_command for name, arm in self.arms.items()},
+            gripper_commands={name: arm.grip.command() for name, arm in self.arms.items()},
             tools={name: arm.tool_position.copy() for name, arm in self.arms.items()},
         )
 

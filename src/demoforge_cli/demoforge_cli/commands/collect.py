@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from demoforge_cli.options import Force, Json, Layout, NoVideo, Out, Takes
+from demoforge_cli.options import Force, Json, Layout, NoVideo, Out, Robot, Takes
 from demoforge_cli.output import print_json, progress_bar, remark
 
 if TYPE_CHECKING:
@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 def collect(
     task: Annotated[str, typer.Argument(help="A built-in task, such as carrot_in_pot, or a path.")],
     takes: Takes,
+    robot: Robot = "",
     layout: Layout = "",
     seed: Annotated[
         int, typer.Option(min=0, max=2**63 - 1, metavar="S", help="Seeds layouts and motion.")
@@ -27,7 +28,7 @@ def collect(
 ) -> None:
     """Record scripted takes in one process, faster than real time."""
     size = None if no_video else video_size
-    out, tally = run_collection(task, takes, out, force, size, layout, seed)
+    out, tally = run_collection(task, takes, out, force, size, layout, seed, robot)
     if json:
         print_json({"path": out, "attempts": tally.attempts, "successes": tally.successes})
     else:
@@ -42,6 +43,7 @@ def run_collection(
     video_size: str | None,
     layout: str = "",
     seed: int = 0,
+    robot: str = "",
 ) -> tuple[Path, "Tally"]:
     from demoforge_core.task import load_task
     from demoforge_data.catalog import new_path
@@ -51,7 +53,7 @@ def run_collection(
     from demoforge_rollout.rig import ScriptedRig
     from demoforge_sim.renderer import NoGlError, check_gl
 
-    task = load_task(task_name)
+    task = load_task(task_name, robot)
     layout = task.choose_layout(layout)
     size = None if video_size is None else Size.parse(video_size)
     try:

@@ -17,6 +17,7 @@ def evaluate(
     task: Annotated[
         str | None, typer.Option(metavar="T", help="By default, the one that it was trained on.")
     ] = None,
+    robot: options.Robot = "",
     layout: options.Layout = "",
     episodes: Annotated[int, typer.Option(min=1, metavar="N", help="How many rollouts.")] = 50,
     seed: Annotated[
@@ -62,7 +63,7 @@ def evaluate(
         raise typer.BadParameter(f"{checkpoint} says what it observes. Drop --like and --config.")
     if not (task := task or candidate.task):
         raise DemoforgeError(f"{checkpoint} is not known to be of a built-in task. Give --task.")
-    description = load_task(task)
+    description = load_task(task, robot)
     job = evaluation.EvaluationJob(
         candidate,
         description,

@@ -10,6 +10,7 @@ from demoforge_cli.runs.job import Job, own_command
 from demoforge_cli.teleop.ros2 import local_discovery, require_ros2
 from demoforge_cli.tools import Capability, capabilities, default_capability, package_prefix
 from demoforge_core.errors import DemoforgeError, lookup
+from demoforge_core.share import built_in_configs
 from demoforge_ros.launch.file import UnsupportedError, find_launch_file
 from demoforge_ros.launch.plan import Plan
 
@@ -31,6 +32,9 @@ def driving_job(words: Sequence[str], backend: str | None, device: str | None) -
 
 
 def _profile(name: str, words: Sequence[str], device: str | None) -> Job:
+    """A launch file, or a profile for the simulation's."""
+    if name in built_in_configs("profile"):
+        name, words = "teleop_sim", (f"profile:={name}", *words)
     path = find_launch_file(name)
     arguments = (*words, *([f"port:={device}"] if device else ()))
     # A mistake is refused here, rather than in a log. `ros2 launch` may read what we cannot.

@@ -5,15 +5,29 @@ from typing import Annotated
 from pydantic import Field
 
 from demoforge_control.drives.eef_delta import EefDelta
+from demoforge_control.drives.floating import Floating
+from demoforge_control.drives.grasping import Grasping
 from demoforge_control.drives.homing import Homing
+from demoforge_control.drives.ik import Ik
 from demoforge_control.drives.joint_delta import JointDelta
+from demoforge_control.drives.locomotion import Locomotion
 from demoforge_control.drives.mirror import Mirror
 from demoforge_control.drives.policy import Policy
 
-__all__ = ["LED", "Drive", "Homing", "Led", "Mirror", "Policy"]
+__all__ = ["LED", "STEERED", "Drive", "Homing", "Led", "Mirror", "Policy", "Pursuing", "Steered"]
 
 Led = EefDelta | JointDelta | Mirror
-Drive = Annotated[Led | Homing | Policy, Field(discriminator="kind")]
+Pursuing = Ik | Floating
+Steered = Pursuing | Grasping | Locomotion
+Drive = Annotated[Led | Steered | Homing | Policy, Field(discriminator="kind")]
 
 LED: dict[str, type[Led]] = {"eef_delta": EefDelta, "joint_delta": JointDelta, "joint": Mirror}
 """Those that follow the leader, by the config's `mode`."""
+
+STEERED: dict[str, type[Steered]] = {
+    "ik": Ik,
+    "floating": Floating,
+    "grasp": Grasping,
+    "locomotion": Locomotion,
+}
+"""Those that follow the tracked input."""

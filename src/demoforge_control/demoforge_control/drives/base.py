@@ -6,6 +6,8 @@ from functools import cached_property
 from demoforge_control.config import ControllerConfig
 from demoforge_control.eef_step import EefStepper
 from demoforge_control.limits import Limits, Step
+from demoforge_control.solver_step import SolverStepper
+from demoforge_core.errors import ConfigError
 from demoforge_core.poses import Array, Pose, rotation_from_rpy
 from demoforge_robot.analytic_ik import AnalyticIk
 from demoforge_robot.chain import Chain
@@ -13,7 +15,7 @@ from demoforge_robot.kinematics import Kinematics
 
 
 class Arm:
-    """What does not change while a controller runs."""
+    """What changes only when a controller is tuned."""
 
     def __init__(self, chain: Chain, config: ControllerConfig) -> None:
         self.config = config
@@ -22,13 +24,19 @@ class Arm:
         self.align: Array = rotation_from_rpy(*config.align_rpy)
 
     @cached_property
-    def ik(self) -> AnalyticIk:
-        """Only the drives that work in the tool's space need one."""
-        return AnalyticIk(self.kinematics.chain)
+    def ik(self) -> AnalyticIk | None:
+        try:
+            return AnalyticIk(self.kinematics.chain)
+        except ConfigError:
+            return None
 
     @cached_property
-    def stepper(self) -> EefStepper:
-        return EefStepper(self.kinematics, self.ik, self.config)
+    def solver(self) -> SolverStepper:
+        return SolverStepper(self.kinematics, self.config)
+
+    @cached_property
+    def stepper(self) -> EefStepper | SolverStepper:
+        return EefStepper(self.kinematics, self.ik, self.config) if self.ik else self.solver
 
     def slowly(self, budget_rad: float) -> float:
         return min(budget_rad, self.config.slow_speed * self.config.period_s)
@@ -41,3 +49,5 @@ class Move:
     """Where the tool is heading, before the speed limits."""
     end: str | None = None
     """Why the drive is over, which is nothing if it has simply arrived."""
+    status: str = ""
+    """What keeps the arm from following, if it will go on by itself once that has passed."""

@@ -13,11 +13,10 @@ from demoforge_control.follower.grip import GripPacer
 from demoforge_control.follower.relay import Relay, Thinning
 from demoforge_control.nodes.driver_watch import DriverWatch
 from demoforge_control.nodes.grippers import make_gripper
-from demoforge_core.config import Config
 from demoforge_core.documents import ReadinessDocument, StatusDocument
 from demoforge_core.poses import flatten
+from demoforge_core.rig import RigConfig
 from demoforge_core.samples import Mode, VectorSample
-from demoforge_core.task import load_brief
 from demoforge_robot.chain import measure_chain
 from demoforge_robot.kinematics import Kinematics
 from demoforge_ros import decode, encode, topics
@@ -33,9 +32,7 @@ _LOOK_S = 0.5
 _QUEUED = 1000
 
 
-class ArmBridgeConfig(Config):
-    task: str = "carrot_in_pot"
-    """A built-in task or a path. It gives the robot."""
+class ArmBridgeConfig(RigConfig):
     arm: str = ""
     """Which arm this is. If empty, the robot's only one."""
     follower: str = "ur"
@@ -47,7 +44,7 @@ class ArmBridge(RigNode):
         super().__init__("arm_bridge")
         setup = Parameters(self, ArmBridgeConfig()).value
         self._config = config = load_follower(setup.follower)
-        robot = load_brief(setup.task).robot
+        robot = setup.load_brief().robot
         self._arm = arm = robot.choose_arm(setup.arm)
         self._joints = robot.arms[arm].joints
         self._kinematics = Kinematics(measure_chain(robot.arms[arm]))

@@ -50,12 +50,13 @@ class Brief(Config):
         return typed or self.instructions[0]
 
 
-def load_brief(name: str | Path) -> Brief:
+def load_brief(name: str | Path, robot: str = "") -> Brief:
     path = find_config("task", name)
     if is_simulated(data := read_yaml(path)):
-        task = load_task(path)
+        task = load_task(path, robot)
         only = (task.instruction,)
         return Brief(name=task.name, instructions=only, robot=task.robot, simulated=task)
     real = parse(_RealTask, data, str(path), path.absolute().parent)
     texts = real.instruction or real.instructions
-    return Brief(name=real.name, instructions=texts, robot=real.robot)
+    described = load_robot(robot) if robot else real.robot
+    return Brief(name=real.name, instructions=texts, robot=described)

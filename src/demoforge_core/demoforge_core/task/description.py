@@ -89,6 +89,25 @@ class TaskDescription(Descriptor):
             lookup("layout", name, self.layouts)
         return name or next(iter(self.layouts))
 
+    def with_robot(self, robot: RobotDescription) -> "TaskDescription":
+        """An arm that the robot lacks becomes the first that the task does not name."""
+        free = [n for n, arm in robot.arms.items() if arm.gripper and n not in self.robot.arms]
+        names = dict(zip((n for n in self.robot.arms if n not in robot.arms), free, strict=False))
+
+        def renamed(part: Any) -> Any:
+            if isinstance(part, tuple):
+                return tuple(map(renamed, part))
+            if isinstance(part, dict):
+                return {key: renamed(value) for key, value in part.items()}
+            arm = getattr(part, "arm", None)
+            return part.model_copy(update={"arm": names[arm]}) if arm in names else part
+
+        changes = {key: renamed(getattr(self, key)) for key in ("cameras", "success", "signals")}
+        for key in ("subtasks", "operator"):
+            changes[key] = {names.get(arm, arm): value for arm, value in getattr(self, key).items()}
+        data = dict(self) | changes | {"robot": robot}
+        return parse(TaskDescription, data, f"{self.name} on {robot.name}")
+
     def succeeded(self, world: World) -> bool:
         return all(condition.holds(world) for condition in self.success)
 
@@ -98,11 +117,13 @@ def is_simulated(data: object) -> bool:
     return isinstance(data, dict) and bool({"objects", "layouts", "success"} & set(data))
 
 
-def load_task(name: str | Path) -> TaskDescription:
+def load_task(name: str | Path, robot: str = "") -> TaskDescription:
+    """`robot`, a built-in name or a path, takes the place of the task's own."""
     path = find_config("task", name)
     data = read_yaml(path)
     if isinstance(data, dict) and "name" in data and not is_simulated(data):
         raise ConfigError(
             f"{path}: it has no objects, layouts or success, so only a real arm can do it."
         )
-    return parse(TaskDescription, data, str(path), path.absolute().parent)
+    task = parse(TaskDescription, data, str(path), path.absolute().parent)
+    return task.with_robot(load_robot(robot)) if robot else task

@@ -17,26 +17,18 @@ def cut_arm(arm: ArmCapture, timeline: Timeline, states: Rows | None, tare: Arra
     """`tare` is what the simulation had subtracted from the wrench, at each of `states`."""
     joints, tcp = timeline.within(arm.joints), timeline.within(arm.tcp)
 
-    def held(series: Series, times: Array = joints.t) -> Rows | None:
+    def held(series: Series) -> Rows | None:
         rows = timeline.around(series)
-        return rows.held_at(times) if rows else None
+        return rows.held_at(joints.t) if rows else None
 
     command, target = held(arm.command), held(arm.target)
     filtered, control = held(arm.filtered), held(arm.control)
-    trigger = held(arm.leader, joints.t[::2])
     return ArmStreams(
         joints=JointStream(
             joints.t, joints["position"], joints["velocity"], joints["effort"], joints.stamp
         ),
         command=JointStream(joints.t, command["position"]) if command else None,
-        gripper=GripperStream(
-            t=joints.t[::2],
-            command=command["gripper"][::2],
-            position=joints["gripper"][::2],
-            trigger=trigger["gripper"] if trigger else None,
-        )
-        if command
-        else None,
+        gripper=_gripper(joints, command, held(arm.leader)) if command and arm.grips else None,
         tcp=VectorStream(tcp.t, continuous(tcp["values"]), tcp.stamp) if tcp else None,
         target=VectorStream(joints.t, continuous(target["values"])) if target else None,
         wrench=_wrench(timeline.within(arm.wrench), states, tare),
@@ -44,6 +36,13 @@ def cut_arm(arm: ArmCapture, timeline: Timeline, states: Rows | None, tare: Arra
         leader_filtered=JointStream(joints.t, filtered["filtered"]) if filtered else None,
         control=_control(control, states) if control else None,
     )
+
+
+def _gripper(joints: Rows, command: Rows, leader: Rows | None) -> GripperStream:
+    """At half the joints' rate, as the reference rig has it."""
+    values = command["gripper"], joints["gripper"], leader["gripper"] if leader else None
+    stream = GripperStream(joints.t, *values, command["fingers"], joints["fingers"])
+    return stream.rows(slice(None, None, 2))
 
 
 def _wrench(rows: Rows, states: Rows | None, tare: Array) -> VectorStream | None:

@@ -37,7 +37,7 @@ def cut_take(capture: Capture, start: TakeEvent, stop: TakeEvent) -> Take:
     details = _controller_details(next(iter(capture.arms.values())), next(iter(arms.values())))
     details |= {"source": "teleop" if capture.script_seed is None else "scripted"}
     if capture.setup:
-        details |= {"task": capture.setup.task, "robot": capture.setup.robot}
+        details |= capture.setup.model_dump(include={"task", "robot", "profile"})
     if any(arm.control and arm.control.driver is not None for arm in arms.values()):
         details |= {"source": "policy", "policy": capture.policy}
     if states and sim:
@@ -126,6 +126,7 @@ def _events(name: str, arm: ArmStreams) -> list[Event]:
 def _arm_meta(arm: ArmCapture) -> ArmMeta:
     return ArmMeta(
         joint_names=arm.joint_names,
+        finger_names=arm.finger_names,
         leader=arm.leader_info.device if arm.leader_info else "",
         leader_calibration_sha256=arm.leader_info.calibration_sha256 if arm.leader_info else "",
         controller=arm.controller.config if arm.controller else {},

@@ -57,10 +57,14 @@ class Series:
 class ArmCapture:
     """Feed `joints`, `command` and `leader` JointSamples, and the others VectorSamples."""
 
-    def __init__(self, joint_names: tuple[str, ...]) -> None:
-        self.joint_names = joint_names
-        self.joints = Series("position", "gripper", "velocity", "effort")
-        self.command = Series("position", "gripper")
+    def __init__(
+        self, joint_names: tuple[str, ...], finger_names: tuple[str, ...] = (), grips: bool = True
+    ) -> None:
+        self.joint_names, self.finger_names, self.grips = joint_names, finger_names, grips
+        self.input_width = len(joint_names) + len(finger_names) + 4
+        """Of one of its servo inputs."""
+        self.joints = Series("position", "gripper", "velocity", "effort", "fingers")
+        self.command = Series("position", "gripper", "fingers")
         self.leader = Series("position", "gripper", "velocity")
         self.tcp = Series("values")
         self.target = Series("values")
@@ -100,11 +104,11 @@ class Capture:
     servo_inputs: dict[int, "array[float]"] = field(
         default_factory=lambda: defaultdict(lambda: array("d"))
     )
-    """By arm number, flat: resets, tick, duration in ticks, joint targets, gripper target."""
+    """By arm number, flat: resets, tick, duration in ticks, joints, gripper, fingers."""
 
     def add_state(self, state: SimState) -> None:
         self.states.add(state)
-        widths = [len(arm.joint_names) + 4 for arm in self.arms.values()]
+        widths = [arm.input_width for arm in self.arms.values()]
         inputs = state.servo_inputs.tolist()
         while inputs:
             tick, number, *_ = inputs

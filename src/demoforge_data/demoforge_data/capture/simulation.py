@@ -29,8 +29,8 @@ def cut_objects(scene: SceneDocument, states: Rows) -> dict[str, VectorStream]:
 
 def cut_servo_inputs(capture: Capture, number: int, states: Rows) -> ServoStream | None:
     """Those that lead from the first state to the last."""
-    width = len(list(capture.arms.values())[number].joint_names) + 4
-    inputs = np.array(capture.servo_inputs[number]).reshape(-1, width)
+    arm = list(capture.arms.values())[number]
+    inputs = np.array(capture.servo_inputs[number]).reshape(-1, arm.input_width)
     run = states.rows(states["resets"] == states["resets"][0])
     ticks = inputs[:, 1]
     wanted = (
@@ -38,9 +38,12 @@ def cut_servo_inputs(capture: Capture, number: int, states: Rows) -> ServoStream
     )
     if not wanted.any():
         return None
-    _, tick, duration, *targets, gripper = inputs[wanted].T
-    t = np.interp(tick, run["tick"], run.t)
-    return ServoStream(t, tick, duration, np.stack(targets, axis=1), gripper)
+    _, tick, duration = inputs[wanted, :3].T
+    joints, grip = np.split(inputs[wanted, 3:], [len(arm.joint_names)], axis=1)
+    t = np.asarray(np.interp(tick, run["tick"], run.t))
+    return ServoStream(
+        t, tick, duration, joints, grip[:, 0], grip[:, 1:] if arm.finger_names else None
+    )
 
 
 def sim_problems(states: Rows, timestep: float) -> list[str]:

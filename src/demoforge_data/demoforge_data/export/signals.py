@@ -17,7 +17,7 @@ def measured_signals(take: Take, arm: str) -> Signals:
     return _present(
         joints=_channel(streams.joints, "position", joints),
         tool_pose=_channel(streams.tcp, "values", POSE),
-        gripper=_channel(streams.gripper, "position", (GRIPPER,)),
+        gripper=_grip(take, arm, "position"),
         velocity=_channel(streams.joints, "velocity", joints),
         effort=_channel(streams.joints, "effort", joints),
         wrench=_channel(streams.wrench, "values", WRENCH),
@@ -29,7 +29,7 @@ def commanded_signals(take: Take, arm: str) -> Signals:
     return _present(
         joints=_channel(streams.command, "position", take.meta.arms[arm].joint_names),
         tool_pose=_channel(streams.target, "values", POSE),
-        gripper=_channel(streams.gripper, "command", (GRIPPER,)),
+        gripper=_grip(take, arm, "command"),
     )
 
 
@@ -58,6 +58,16 @@ def _channel(stream: Stream | None, field: str, names: tuple[str, ...]) -> Chann
     if len(names) != values.shape[1]:
         names = tuple(f"joint_{number + 1}" for number in range(values.shape[1]))
     return Channel(stream.t, values, names)
+
+
+def _grip(take: Take, arm: str, field: str) -> Channel | None:
+    """A hand's fingers follow the one value that says how far it is closed."""
+    stream = take.arms[arm].gripper
+    whole = _channel(stream, field, (GRIPPER,))
+    fingers = _channel(stream, f"finger_{field}s", take.meta.arms[arm].finger_names)
+    if not (whole and fingers):
+        return whole
+    return Channel(whole.t, np.hstack([whole.values, fingers.values]), whole.names + fingers.names)
 
 
 def _present(**signals: Channel | None) -> Signals:

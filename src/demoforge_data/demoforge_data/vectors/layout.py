@@ -111,7 +111,13 @@ ARM_GROUPS: dict[str, Group] = {  # type: ignore[type-arg]
     ),
     "command": Group("command", JointStream, position=Numbered("cmd")),
     "gripper": Group(
-        "gripper", GripperStream, trigger="gello_grip", command="grip_cmd", position="grip_pos"
+        "gripper",
+        GripperStream,
+        trigger="gello_grip",
+        command="grip_cmd",
+        position="grip_pos",
+        finger_commands=Numbered("finger_cmd"),
+        finger_positions=Numbered("finger_pos"),
     ),
     "wrench": Group("wrench", VectorStream, values=WRENCH, stamp=STAMP),
     "tcp": Group("tcp_pose", VectorStream, values=POSE, stamp=STAMP),
@@ -138,6 +144,7 @@ ARM_GROUPS: dict[str, Group] = {  # type: ignore[type-arg]
         duration_ticks="duration_ticks",
         position=Numbered("target"),
         gripper="grip_target",
+        fingers=Numbered("finger_target"),
     ),
 }
 """By field of ArmStreams. With several arms, each arm's groups sit under its name."""

@@ -7,6 +7,7 @@ from demoforge_core.documents import StatusDocument
 from demoforge_core.samples import Mode
 from demoforge_leader.keys.actions import Actions, Send
 from demoforge_leader.keys.keymap import Keymap
+from demoforge_leader.virtual_hands import HAND_ACTIONS, MOVES
 
 _PROMPTS = ("operator", "instruction", "notes")
 # Until the controller can have said that it is going home.
@@ -15,7 +16,10 @@ _CLEAR_LINE = "\r\x1b[K"
 
 
 class Console:
-    """`write` shows text to the operator, on a screen that is `columns()` wide."""
+    """`write` shows text to the operator, on a screen that is `columns()` wide.
+
+    `move` is given each action for the hands.
+    """
 
     def __init__(
         self,
@@ -24,8 +28,9 @@ class Console:
         send: Send,
         write: Callable[[str], None],
         columns: Callable[[], int],
+        move: Callable[[str], None] = lambda _: None,
     ) -> None:
-        self._keymap = keymap
+        self._keymap, self._move = keymap, move
         self._actions = Actions(arms, send, self._say)
         self._write = write
         self._columns = columns
@@ -41,7 +46,8 @@ class Console:
     def hear(self, arm: str, status: StatusDocument) -> None:
         (self._homing.add if status.mode == Mode.HOMING else self._homing.discard)(arm)
         if status.note:
-            self._say(f"{arm} is holding: {status.note}")
+            holding = "" if Mode(status.mode).engaged else " is holding"
+            self._say(f"{arm}{holding}: {status.note}")
 
     def press(self, keys: Sequence[str], now_s: float) -> None:
         """`keys` arrived together, at `now_s` on a monotonic clock."""
@@ -60,7 +66,7 @@ class Console:
                     self._say("The text after the first line was ignored.")
                     return
             # Someone who hammers the key that stops the robot must be heard.
-            elif not repeated or self._action(key) == "disengage":
+            elif not repeated or self._action(key) in ("disengage", *MOVES):
                 self._act(key)
                 self._sent_home_s = now_s if self._action(key) == "home" else self._sent_home_s
         if keys and self._prompt:
@@ -73,6 +79,8 @@ class Console:
         action = self._action(key)
         if action is None:
             self._say(f"The key {key!r} has no action.")
+        elif action in HAND_ACTIONS:
+            self._move(action)
         elif action == "help":
             self.show_help()
         elif action in _PROMPTS:

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, Field, field_validator
 from demoforge_core.config import Config, load_config
 from demoforge_core.errors import lookup
 from demoforge_leader.keys.decoder import KEY_NAMES
+from demoforge_leader.virtual_hands import HAND_ACTIONS
 
 ACTIONS = {
     "toggle_engage": "engage, or disengage if engaged",
@@ -28,6 +29,7 @@ ACTIONS = {
     "instruction": "type the instruction",
     "notes": "type notes",
     "help": "show these keys",
+    **HAND_ACTIONS,
 }
 
 
@@ -62,6 +64,10 @@ class Keymap(Config):
 
     def for_a_real_arm(self) -> "Keymap":
         keys = {key: "home" if action == "reset" else action for key, action in self.keys.items()}
+        return self.model_copy(update={"keys": keys})
+
+    def without_hands(self) -> "Keymap":
+        keys = {key: action for key, action in self.keys.items() if action not in HAND_ACTIONS}
         return self.model_copy(update={"keys": keys})
 
     def describe(self) -> str:

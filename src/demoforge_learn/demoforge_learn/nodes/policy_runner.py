@@ -8,13 +8,13 @@ from typing import Any
 
 from pydantic import PositiveFloat
 
-from demoforge_core.config import Config
 from demoforge_core.documents import ReadinessDocument, StatusDocument
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.real_cameras import load_cameras
-from demoforge_core.samples import JointSample, Mode
+from demoforge_core.rig import RigConfig
+from demoforge_core.robot import GRIPPER
+from demoforge_core.samples import Mode
 from demoforge_core.share import expand_home
-from demoforge_core.task import load_brief
 from demoforge_data.export.settings import ExportSettings
 from demoforge_learn.exports import interface_of_export
 from demoforge_learn.interface import Interface
@@ -32,11 +32,9 @@ _LOOK_S = 0.5
 _WARMING_UP = "warming_up: the policy has not yet answered once"
 
 
-class PolicyRunnerConfig(Config):
+class PolicyRunnerConfig(RigConfig):
     policy: str = ""
     """A folder from `demoforge train` or `lerobot-train`, or module:callable."""
-    task: str = "carrot_in_pot"
-    """A built-in task or a path. It gives the robot and the instruction."""
     instruction: str = ""
     """For a policy that takes one: a text, or the number of one of the task's."""
     real: bool = False
@@ -59,7 +57,7 @@ class PolicyRunner(RigNode):
         self._config = config = Parameters(self, PolicyRunnerConfig()).value
         if not config.policy:
             raise DemoforgeError("name a checkpoint, as in policy:=policies/stack.")
-        task = load_brief(config.task)
+        task = config.load_brief()
         self._robot = robot = task.robot
         scene = None if config.real else task.simulated
         objects = scene.object_names if scene else []
@@ -138,9 +136,9 @@ class PolicyRunner(RigNode):
     def _drive(self, moment: Moment) -> None:
         stamp_ns = self.now_ns()
         for arm, row in self._pilot.tick(moment, time.monotonic()).items():
-            action = JointSample(stamp_ns, row[:-1], float(row[-1]))
-            names, frame = self._robot.arms[arm].joints, topics.BASE_FRAME.format(arm)
-            self._actions[arm].publish(encode.joints(action, names, frame))
+            described, frame = self._robot.arms[arm], topics.BASE_FRAME.format(arm)
+            names = (*described.joints, GRIPPER, *described.fingers)[: len(row)]
+            self._actions[arm].publish(encode.named(stamp_ns, names, [row.tolist()], frame))
 
     def _announce(self, fault: str) -> None:
         if fault != self._fault:

@@ -119,7 +119,7 @@ class Senses:
         pictures = {name: sense.message(max_age_s) for name, sense in self._cameras.items()}
         readings, commands, poses = {}, {}, {}
         for name, arm in self._robot.arms.items():
-            joints = decode.joints(heard[topics.JOINT_STATES.of(name)], arm.joints)
+            joints = decode.joints(heard[topics.JOINT_STATES.of(name)], arm.joints, arm.fingers)
             command = decode.joints(heard[topics.COMMAND.of(name)], arm.joints)
             wrench = heard.get(topics.WRENCH.of(name))
             forces = decode.wrench(wrench).values if wrench else np.zeros(6)

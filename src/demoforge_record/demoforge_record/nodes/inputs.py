@@ -6,6 +6,8 @@ from dataclasses import dataclass, replace
 from operator import itemgetter
 
 from demoforge_core.documents import CameraTopics
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.profile import Profile
 from demoforge_core.real_cameras import COMPRESSED, COMPRESSED_DEPTH, RealCamera, info_beside
 from demoforge_record.bags.definitions import message_definition
 from demoforge_record.bags.writers import BagTopic, RawMessage
@@ -54,16 +56,26 @@ class Input:
 
 class Inputs:
     def __init__(
-        self, node: RigNode, arms: Iterable[str], cameras: Mapping[str, RealCamera]
+        self,
+        node: RigNode,
+        arms: Iterable[str],
+        cameras: Mapping[str, RealCamera],
+        profile: Profile | None = None,
     ) -> None:
         self._node = node
         self._simulated = node.get_parameter("use_sim_time").value
         self.traffic = Traffic(self._arrivals, node.now_ns)
         kinds = [(kind, kind.of(arm)) for arm in arms for kind in topics.RECORDED_FOR_AN_ARM]
         kinds += [(kind, kind) for kind in topics.RECORDED_ONCE if kind != topics.TAKE_EVENTS]
+        kinds += [(kind, kind) for kind in topics.RECORDED_WITH_A_PROFILE if profile]
         kinds.sort(key=lambda pair: [*_PEERS, pair[0]].index(pair[0]))
         self._all = [self._own(kind, topic) for kind, topic in kinds]
         self.cameras = {name: self._camera(name, camera) for name, camera in cameras.items()}
+        wanted = profile.record.topics if profile else ()
+        self.extras = tuple(dict.fromkeys(map(node.resolve_topic_name, wanted)))
+        self._unfound = [
+            name for name in self.extras if all(name != source.stored.name for source in self._all)
+        ]
 
     def stored(self, topic: Topic) -> BagTopic:
         # A missing definition is refused now rather than in the first take.
@@ -72,13 +84,17 @@ class Inputs:
         name = self._node.resolve_topic_name(topic.name, only_expand=True)
         return BagTopic(name, topic.type, topic.latched, qos_profile(topic).depth)
 
-    def look_for_cameras(self, recording: bool) -> None:
+    def look_for_feeds(self, recording: bool) -> None:
         """During a take, a camera stays on the topic that it began on."""
+        for name in self._unfound.copy():
+            if offers := self._node.get_publishers_info_by_topic(name):
+                self._unfound.remove(name)
+                self._add_extra(Topic(name, offers[0].topic_type))
         for source in self._all:
             if (feed := source.feed) and not (recording and source.polled) and feed.look():
                 assert feed.polled
                 source.polled = feed.polled
-                latched = feed.polled.topic.type == topics.CAMERA_INFO and feed.polled.is_latched
+                latched = not source.peer and feed.polled.is_latched
                 source.stored = replace(self.stored(feed.polled.topic), latched=latched)
 
     def awaited(self) -> Input | None:
@@ -108,6 +124,14 @@ class Inputs:
         queued = replace(topic, delivery=Delivery.HISTORY) if topic.latched else topic
         polled = Polled(self._node, queued)
         return Input(_PEERS.get(kind, ""), self.stored(topic), polled, kind in _ESSENTIAL)
+
+    def _add_extra(self, topic: Topic) -> None:
+        try:
+            stored, feed = self.stored(topic), Feed(self._node, [topic], qos_profile(topic).depth)
+        except DemoforgeError as error:
+            self._node.get_logger().error(f"{topic.name} is not recorded: {error}")
+        else:
+            self._all.append(Input("", stored, None, essential=False, feed=feed))
 
     def _camera(self, name: str, camera: RealCamera) -> CameraTopics:
         def feed(peer: str, *choices: Topic) -> None:

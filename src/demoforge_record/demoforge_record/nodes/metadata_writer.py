@@ -5,10 +5,9 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
 
-from demoforge_core.config import Config
 from demoforge_core.documents import TakeEvent
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.task import load_brief
+from demoforge_core.rig import RigConfig
 from demoforge_data.catalog import new_path
 from demoforge_data.durable import remove
 from demoforge_data.metadata import Status
@@ -31,9 +30,7 @@ _POLL_S = 0.2
 _OPEN_BAG_PATIENCE_S = 15.0
 
 
-class MetadataWriterConfig(Config):
-    task: str = "carrot_in_pot"
-    """A built-in task or a path."""
+class MetadataWriterConfig(RigConfig):
     out: str = ""
     """The dataset's folder: new, or one to go on with. If empty, a new one under ./datasets."""
     video: bool = True
@@ -50,7 +47,7 @@ class MetadataWriter(RigNode):
         config = Parameters(self, MetadataWriterConfig()).value
         # Before the dataset is made, so that a typing mistake leaves no folder behind.
         refuse_undeclared(self)
-        task, size = load_brief(config.task), Size.parse(config.video_size)
+        task, size = config.load_brief(), Size.parse(config.video_size)
         scene = None if config.real else task.simulated
         files = scene_files(scene) if scene else {}
         self._named_by_user = bool(config.out)

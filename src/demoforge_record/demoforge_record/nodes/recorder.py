@@ -8,11 +8,10 @@ from typing import Any
 from pydantic import NonNegativeFloat
 from rclpy.serialization import serialize_message
 
-from demoforge_core.config import Config
 from demoforge_core.documents import SetupDocument, TakeEvent
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.real_cameras import load_cameras
-from demoforge_core.task import load_brief
+from demoforge_core.rig import RigConfig
 from demoforge_record.bags.writers import find_writer
 from demoforge_record.destination import SpaceLimits
 from demoforge_record.nodes.inputs import Input, Inputs
@@ -26,9 +25,7 @@ from demoforge_ros.spin import run
 _LOOK_S = 0.5
 
 
-class RecorderConfig(Config):
-    task: str = "carrot_in_pot"
-    """A built-in task or a path. It gives the arms and the default instruction."""
+class RecorderConfig(RigConfig):
     out: str = ""
     """Bags go under this folder's bags/. If empty, metadata_writer says which dataset is open."""
     cameras: str = ""
@@ -52,7 +49,7 @@ class Recorder(RigNode):
         super().__init__("recorder")
         self._config = Parameters(self, RecorderConfig(), ("operator", "instruction", "notes"))
         config = self._config.value
-        self._task = task = load_brief(config.task)
+        self._task = task = config.load_brief()
         writer = find_writer(config.writer)
         self._closing = False
         self._watched: list[Input] = []
@@ -60,8 +57,15 @@ class Recorder(RigNode):
         self._troubles: dict[str, str] = {}
         """Of the take in progress, by peer."""
 
-        self._inputs = inputs = Inputs(self, task.robot.arms, load_cameras(config.cameras))
-        setup = SetupDocument(task=task.name, robot=task.robot.name, cameras=inputs.cameras)
+        profile = config.load_profile() if config.profile else None
+        self._inputs = inputs = Inputs(self, task.robot.arms, load_cameras(config.cameras), profile)
+        setup = SetupDocument(
+            task=task.name,
+            robot=task.robot.name,
+            profile=config.profile_name(),
+            cameras=inputs.cameras,
+            topics=inputs.extras,
+        )
         self.publisher(topics.SETUP).publish(encode.document(setup))
         self._events = self.publisher(topics.TAKE_EVENTS)
         self._recording = recording = Recording(
@@ -78,8 +82,8 @@ class Recorder(RigNode):
         else:
             self.subscribe(topics.DATASET, self._on_dataset)
         self.every(1 / TICKS_A_SECOND, self._tick)
-        if inputs.cameras:
-            self.every(_LOOK_S, lambda: inputs.look_for_cameras(recording.busy))
+        if inputs.cameras or inputs.extras:
+            self.every(_LOOK_S, lambda: inputs.look_for_feeds(recording.busy))
 
         self.serve(topics.START, lambda: self._reported(self._start()))
         self.serve_bool(topics.STOP, lambda keep, saved: self._reported(self._stop(keep, saved)))

@@ -11,12 +11,11 @@ from pydantic import Field
 from rclpy.serialization import deserialize_message
 from std_srvs.srv import SetBool, Trigger
 
-from demoforge_core.config import Config
 from demoforge_core.documents import SceneDocument, ScriptDocument
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.poses import Array
+from demoforge_core.rig import RigConfig
 from demoforge_core.samples import SimState
-from demoforge_core.task import load_task
 from demoforge_leader.emulator import EmulatedGello
 from demoforge_rollout.operator import ScriptedOperator
 from demoforge_rollout.tally import Tally
@@ -43,11 +42,9 @@ _PEERS = {
 }
 
 
-class ScriptedOperatorConfig(Config):
-    task: str = "carrot_in_pot"
-    """A built-in task or a path. It must have an operator script."""
-    config: str = "gello_ur"
-    """The calibration of the emulated leader: a built-in one or a path."""
+class ScriptedOperatorConfig(RigConfig):
+    config: str = ""
+    """The emulated leader's calibration: a built-in one or a path. If empty, the arm's."""
     port: str = ""
     """Where to put a symlink to the emulated leader. If empty, the log names its port."""
     takes: int = Field(default=3, ge=1)
@@ -62,7 +59,7 @@ class ScriptedOperatorNode(RigNode):
     def __init__(self) -> None:
         super().__init__("scripted_operator")
         self._config = config = Parameters(self, ScriptedOperatorConfig()).value
-        self._task = load_task(config.task)
+        self._task = config.load_task()
         self._operator = operator = ScriptedOperator(self._task, config.config)
         arm = operator.arm
         self._gello = EmulatedGello(operator.calibration, operator.joints, config.port or None)

@@ -6,11 +6,10 @@ from pathlib import Path
 
 from demoforge_core.errors import ConfigError, DemoforgeError, UnknownNameError
 from demoforge_ros.launch.file import Argument, Node, read_actions
-from demoforge_ros.launch.substitutions import expand
+from demoforge_ros.launch.substitutions import BOOLEANS, expand
 
 Value = str | int | float | bool
 
-_BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 _EXPECTED = {"int": "a whole number", "float": "a number", "bool": "true or false"}
 
 
@@ -85,7 +84,7 @@ def _convert(template: str, kind: str, values: Mapping[str, str], source: str) -
     text = expand(template, values, source)
     try:
         if kind == "bool":
-            return _BOOLEANS[text.lower()]
+            return BOOLEANS[text.lower()]
         return int(text) if kind == "int" else float(text) if kind == "float" else text
     except (KeyError, ValueError):
         name = template.removeprefix("$(var ").removesuffix(")")

@@ -1,14 +1,19 @@
-"""Expands `$(var ...)`, `$(env ...)` and `$(find-pkg-share ...)`."""
+"""Expands the substitutions that our launch files use."""
 
 import os
 import re
 from collections.abc import Iterator, Mapping
 
-from demoforge_core.errors import lookup
+from demoforge_core.errors import DemoforgeError, lookup
 from demoforge_core.share import share_folder
 from demoforge_ros.launch.file import UnsupportedError
 
-_FORMS = "$(var NAME), $(env NAME DEFAULT), $(find-pkg-share PACKAGE)"
+BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
+
+_FORMS = (
+    "$(var NAME), $(env NAME DEFAULT), $(find-pkg-share PACKAGE), "
+    "$(equals A B), $(not-equals A B), $(and A B), $(or A B)"
+)
 
 
 def expand(text: str, values: Mapping[str, str], source: str) -> str:
@@ -51,4 +56,14 @@ def _evaluate(words: list[str], values: Mapping[str, str]) -> str:
             return os.environ.get(name, default)
         case ["find-pkg-share", package]:
             return str(share_folder(package))
+        case ["equals" | "not-equals" as test, first, second]:
+            return str((first == second) == (test == "equals")).lower()
+        case ["and" | "or" as test, first, second]:
+            return str((all if test == "and" else any)([_truth(first), _truth(second)])).lower()
     raise _FormError(f"$({' '.join(words)})")
+
+
+def _truth(text: str) -> bool:
+    if text.lower() not in BOOLEANS:
+        raise DemoforgeError(f"an argument should be true or false; got {text!r}.")
+    return BOOLEANS[text.lower()]

@@ -10,16 +10,17 @@ from typing import Any
 
 from pydantic import Field
 
-from demoforge_core.config import Config
 from demoforge_core.documents import TakeEvent
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.task import load_task
+from demoforge_core.rig import RigConfig
 from demoforge_ros import decode, encode, topics
 from demoforge_ros.node import Health, RigNode
+from demoforge_ros.outlet import Outlet
 from demoforge_ros.parameters import Parameters
 from demoforge_ros.qos import message_class
 from demoforge_ros.spin import run
 from demoforge_sim import onlookers
+from demoforge_sim.attributes import Attributes
 from demoforge_sim.nodes.frames import FramePublisher
 from demoforge_sim.realtime import RealTime
 from demoforge_sim.scene import TIMESTEP_S, build_scene
@@ -33,9 +34,7 @@ _SHORT_CATCH_UP_NS = 50_000_000
 _COMMAND_SILENCE_S = 1.0
 
 
-class SimBridgeConfig(Config):
-    task: str = "carrot_in_pot"
-    """A built-in task or a path."""
+class SimBridgeConfig(RigConfig):
     layout: str = ""
     """One of the task's layouts. If empty, its first."""
     seed: int = Field(default=-1, ge=-1, lt=2**63)
@@ -52,7 +51,7 @@ class SimBridge(RigNode):
     def __init__(self) -> None:
         super().__init__("sim_bridge")
         config = Parameters(self, SimBridgeConfig()).value
-        task = load_task(config.task)
+        task = config.load_task()
         if config.viewer:
             check_display()
         self._layout = task.choose_layout(config.layout)
@@ -66,11 +65,13 @@ class SimBridge(RigNode):
 
         self._state = self.publisher(topics.SIM_STATE)
         self._scene = self.publisher(topics.SIM_SCENE)
-        readings = (topics.JOINT_STATES, topics.TCP_POSE, topics.WRENCH)
-        self._arms = {arm: [self.publisher(t.of(arm)) for t in readings] for arm in simulation.arms}
+        self._arms = {arm: self._outlets(arm) for arm in simulation.arms}
         self._previews = {name: self.publisher(topics.PREVIEW.of(name)) for name in task.cameras}
         simulated = self.get_parameter("use_sim_time").value
         self._clock_topic = self.publisher(topics.CLOCK) if simulated else None
+        wanted = config.load_profile().record.attributes
+        self._attributes = Attributes(simulation.model, simulation.data, wanted)
+        self._attributes_topic = self.publisher(topics.SIM_ATTRIBUTES) if wanted else None
         self._frames = None
         with suppress(ImportError):
             self._frames = FramePublisher(self, simulation)
@@ -109,6 +110,16 @@ class SimBridge(RigNode):
         for onlooker in self._onlookers:
             onlooker.close()
 
+    def _outlets(self, arm: str) -> tuple[Outlet, Outlet, Outlet | None]:
+        """A mobile base has no force sensor."""
+
+        def outlet(topic: topics.Topic, frame: str = topics.BASE_FRAME) -> Outlet:
+            return Outlet(self.publisher(topic.of(arm)), frame.format(arm))
+
+        senses = self._simulation.arms[arm].description.gripper
+        wrench = outlet(topics.WRENCH, topics.FLANGE_FRAME) if senses else None
+        return outlet(topics.JOINT_STATES), outlet(topics.TCP_POSE), wrench
+
     def _warnings(self) -> Iterator[str]:
         for arm, commanded_s in self._commanded_s.items():
             topic = topics.COMMAND.of(arm).name
@@ -129,12 +140,16 @@ class SimBridge(RigNode):
                 message_class(topics.CLOCK)(clock=encode.time(state.stamp_ns))
             )
         for arm, (joints, tcp, wrench) in self._arms.items():
-            base, flange = topics.BASE_FRAME.format(arm), topics.FLANGE_FRAME.format(arm)
-            names = self._simulation.arms[arm].description.joints
-            joints.publish(encode.joints(readings[arm].joints, names, base))
-            tcp.publish(encode.pose(readings[arm].tcp, base))
-            wrench.publish(encode.wrench(readings[arm].wrench, flange))
+            names = self._simulation.arms[arm].description
+            columns = encode.joint_columns(readings[arm].joints, names.joints, names.fingers)
+            joints.joints(state.stamp_ns, *columns)
+            tcp.vector(encode.pose, readings[arm].tcp)
+            if wrench:
+                wrench.vector(encode.wrench, readings[arm].wrench)
         self._state.publish(encode.sim_state(state))
+        if self._attributes_topic:
+            values = self._attributes.names, [self._attributes.read().tolist()]
+            self._attributes_topic.publish(encode.named(state.stamp_ns, *values))
         if self._frames and state.tick % _TICKS_A_TF == 0:
             self._frames.publish(state)
         self._success = state.success
@@ -144,7 +159,8 @@ class SimBridge(RigNode):
                 self.exit_status = 0
 
     def _on_command(self, arm: str, message: Any) -> None:
-        command = decode.joints(message, self._simulation.arms[arm].description.joints)
+        described = self._simulation.arms[arm].description
+        command = decode.joints(message, described.joints, described.fingers)
         self._commanded_s[arm] = time.monotonic()
         # On an overloaded machine, a long catch-up for each command would starve the services.
         if time.time_ns() - self._simulation.stamp_ns < _SHORT_CATCH_UP_NS:

@@ -1,15 +1,15 @@
 """Numbers that are no arm's stream."""
 
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from demoforge_core.config import as_name
+from demoforge_core.config import unused_name
 from demoforge_core.streams import Channel
 from demoforge_data.vectors.layout import TIME
+from demoforge_record import fields
+from demoforge_record.fields import FieldError
 from demoforge_record.images import IMAGE_TYPES
-from demoforge_record.sources.mapped import fields
-from demoforge_record.sources.mapped.fields import FieldError
 from demoforge_record.sources.mapped.mapping import BagMapping, GripperFeed, JointFeed
 from demoforge_record.sources.mapped.sampling import TopicSample
 from demoforge_record.sources.mapped.span import MAX_DURATION_S, Span
@@ -62,14 +62,6 @@ def cut_channel(track: Track, span: Span) -> Channel | None:
     for column in np.flatnonzero(measured):
         names.append(unused_name(track.columns[column], names))
     return Channel(rows.t, rows.values[:, measured], tuple(names[1:])) if measured.any() else None
-
-
-def unused_name(text: str, taken: Collection[str]) -> str:
-    name, number = as_name(text), 1
-    while name in taken:
-        number += 1
-        name = f"{as_name(text)[:56]}_{number}"
-    return name
 
 
 def _used_joints(mapping: BagMapping, topic: str) -> Iterator[str]:

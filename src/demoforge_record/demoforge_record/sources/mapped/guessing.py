@@ -10,8 +10,8 @@ import numpy as np
 from demoforge_core.poses import Array
 from demoforge_core.samples import NS
 from demoforge_core.streams import VectorStream
-from demoforge_record.sources.mapped import fields
-from demoforge_record.sources.mapped.fields import FieldError
+from demoforge_record import fields
+from demoforge_record.fields import FieldError
 from demoforge_record.sources.mapped.sampling import TopicSample
 
 COMMAND_WORDS = {"command", "commands", "cmd", "target", "goal", "desired", "action", "equilibrium"}

@@ -7,7 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, PositiveFloat, model_validator
 
 from demoforge_core.config import Config, Name, load_config
-from demoforge_record.sources.mapped.fields import check_field
+from demoforge_record.fields import check_field
 
 Clock = Literal["header", "receive"]
 TOLERANCE_S = 0.1

@@ -6,9 +6,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from demoforge_core.config import unused_name
 from demoforge_record.bags.bag import Bag
 from demoforge_record.images import IMAGE_TYPES
-from demoforge_record.sources.mapped.channels import other_channels, unused_name
+from demoforge_record.sources.mapped.channels import other_channels
 from demoforge_record.sources.mapped.guessing import find_arms
 from demoforge_record.sources.mapped.mapping import (
     TOLERANCE_S,

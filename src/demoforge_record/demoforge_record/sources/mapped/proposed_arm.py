@@ -7,7 +7,7 @@ import numpy as np
 
 from demoforge_core.robot import GRIPPER
 from demoforge_core.streams import VectorStream
-from demoforge_record.sources.mapped import fields
+from demoforge_record import fields
 from demoforge_record.sources.mapped.guessing import (
     COMMAND_WORDS,
     LEADER_WORDS,

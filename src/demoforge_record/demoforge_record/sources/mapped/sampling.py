@@ -5,11 +5,11 @@ from dataclasses import dataclass, field
 from typing import Any
 
 from demoforge_core.samples import NS
+from demoforge_record import fields
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.decoding import UndecodableError, decode
+from demoforge_record.fields import FieldError
 from demoforge_record.images import IMAGE_TYPES, ImageError, image_size
-from demoforge_record.sources.mapped import fields
-from demoforge_record.sources.mapped.fields import FieldError
 
 _SAMPLES = 400
 _MAX_KEPT_BYTES = 16 * 1024

@@ -11,9 +11,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoforge_core.poses import Array
+from demoforge_record import fields
+from demoforge_record.fields import FieldError
 from demoforge_record.images import ImageError, image_size
-from demoforge_record.sources.mapped import fields
-from demoforge_record.sources.mapped.fields import FieldError
 from demoforge_record.sources.mapped.mapping import Clock, Feed, JointFeed, NumberFeed
 
 Row = dict[str, float]

@@ -1,0 +1,6 @@
+# For a tracked hand, which moves faster and further than a GELLO.
+v_max: 0.6
+w_max: 3.0
+max_step_rad: 0.008
+max_excursion_m: 5.0
+slow_speed: 0.4

@@ -1,0 +1,122 @@
+"""Runs a profile: a controller for each arm and for the base, tuned by this node's parameters."""
+
+import importlib
+import time
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+from demoforge_control.nodes.arm_port import ArmPort
+from demoforge_control.teleop.binding import Binding
+from demoforge_control.teleop.conductor import Conductor
+from demoforge_control.teleop.scene_names import SceneNames
+from demoforge_control.teleop.schedule import Schedule
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.poses import unflatten
+from demoforge_core.profile import Profile, save_profile
+from demoforge_core.rig import RigConfig
+from demoforge_core.share import expand_home
+from demoforge_core.tracked import SIDES, InputSample, Side
+from demoforge_ros import decode, topics
+from demoforge_ros.node import Health, RigNode
+from demoforge_ros.parameters import Parameters
+from demoforge_ros.spin import run
+
+# The rest decide what other nodes do, and those read the profile once.
+_LIVE = (
+    *("floating", "ik", "grasp", "locomotion.enabled"),
+    *(f"session.{key}" for key in Profile().session.model_dump() if key != "controller"),
+    *(f"gello.{side}.settings.{key}" for side in SIDES for key in ("mode", "pos_scale")),
+    *(f"locomotion.settings.{a}_{b}" for a in ("linear", "angular") for b in ("step", "speed")),
+    "locomotion.settings.prim_path",
+)
+
+
+class TeleopControllerConfig(RigConfig):
+    config: str = ""
+    """A built-in controller config or a path, for every arm's limits. If empty, the profile's."""
+    save_as: str = ""
+    """Where save_profile writes. If empty, the profile's own file, or ./NAME.yaml if built in."""
+
+
+class TeleopController(RigNode):
+    def __init__(self) -> None:
+        super().__init__("teleop_controller")
+        self._setup = Parameters(self, TeleopControllerConfig(), ("save_as",))
+        setup = self._setup.value
+        if not setup.profile:
+            raise DemoforgeError(
+                "name a profile. `demoforge profile list` shows the built-in ones."
+            )
+        self._profile = Parameters(self, setup.load_profile(), _LIVE, self._tune)
+        self._names = names = SceneNames(setup.load_brief())
+        binding = self._bind(self._profile.value)
+        for warning in binding.warnings:
+            self.get_logger().warning(warning)
+        if not all(chain.floating for chain in names.chains.values()):
+            # Now, as loading it on a change of solver would stop every arm for most of a second.
+            importlib.import_module("demoforge_robot.solvers.qp")
+        self._conductor = Conductor(binding)
+        self._ports: dict[str, ArmPort] = {}
+        for name, config in binding.configs.items():
+            self._ports[name] = ArmPort(self, name, names.chains[name], config)
+        readers = (topics.INPUT_POSE, decode.tracked_pose), (topics.INPUT_JOY, decode.controls)
+        self._collectors = [
+            self.on_demand(topic.of(side), partial(self._hear, side, read))
+            for side in SIDES
+            for topic, read in readers
+        ]
+        self._states: Any = None
+        self._watch_objects(binding)
+        self.serve_bool(topics.SAVE_PROFILE, self._save)
+        self._schedule = Schedule(binding.configs)
+        self.every(self._schedule.period_s, self._tick)
+
+    def health(self) -> Health:
+        health = Health.of_all({name: port.health() for name, port in self._ports.items()})
+        return Health(health.message + " (carrying)" * self._conductor.carrying, health.level)
+
+    def _bind(self, profile: Profile) -> Binding:
+        binding = Binding(profile, self._names, self._setup.value.config)
+        binding.refuse_errors(self._setup.value.profile)
+        return binding
+
+    def _tune(self, profile: Profile) -> None:
+        binding = self._bind(profile)
+        self._conductor.rebind(binding)
+        self._watch_objects(binding)
+        for name, config in binding.configs.items():
+            self._ports[name].tune(config)
+
+    def _watch_objects(self, binding: Binding) -> None:
+        if binding.anchor in self._names.objects and not self._states:
+            self._states = self.subscribe(topics.SIM_STATE.newest(), self._on_state)
+
+    def _on_state(self, message: Any) -> None:
+        poses = map(unflatten, decode.sim_state(message).object_poses.reshape(-1, 7))
+        self._conductor.objects = dict(zip(self._names.objects, poses, strict=False))
+
+    def _hear(self, side: Side, read: Callable[[Any], InputSample], message: Any) -> None:
+        self._conductor.hear(side, read(message), time.monotonic())
+
+    def _tick(self) -> None:
+        for collect in self._collectors:
+            collect()
+        stamp_ns, now_s, conductor = self.now_ns(), time.monotonic(), self._conductor
+        tools = {n: tool for n, port in self._ports.items() if (tool := port.tool) is not None}
+        goals = conductor.goals(stamp_ns, now_s, tools)
+        for name, goal in self._schedule.due(goals):
+            self._ports[name].tick(stamp_ns, goal, conductor.age_s(name, now_s))
+
+    def _save(self, overwrite: bool, done: Callable[[str], None]) -> str:
+        setup = self._setup.value
+        own = setup.profile if Path(setup.profile).suffix else f"{setup.profile}.yaml"
+        path = expand_home(setup.save_as or own).absolute()
+        save_profile(self._profile.value, path, overwrite)
+        done("")
+        return f"saved {path}"
+
+
+def main() -> None:
+    run(TeleopController)

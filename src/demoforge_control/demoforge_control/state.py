@@ -1,0 +1,74 @@
+"""All that a controller remembers from one tick to the next, and what it reports of that."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from demoforge_control.drives import Drive, Homing, Mirror, Policy, Pursuing
+from demoforge_control.goal import Goal
+from demoforge_control.guard import Guard
+from demoforge_control.leader_track import LeaderTrack
+from demoforge_control.limits import Step
+from demoforge_control.tick import NO_POLICY, Inputs
+from demoforge_core.samples import ControlSample, Mode
+
+_NO_JOINTS = np.zeros(0)
+
+
+@dataclass
+class State:
+    pos_scale: float
+    tick: int = 0
+    stamp_ns: int = 0
+    guard: Guard | None = None
+    leader: LeaderTrack | None = None
+    goal: Goal | None = None
+    drive: Drive | None = None
+    leader_stamp_ns: int = 0
+    follower_stamp_ns: int = 0
+    action_stamp_ns: int = 0
+    deadman_held: bool = False
+    follower_fault: str = ""
+    policy_fault: str = NO_POLICY
+    rejected_ticks: int = 0
+    held_ticks: int = 0
+    trigger_side: float | None = None
+    """After a policy, the trigger counts only once it has come to the grip from this side."""
+
+    def mode(self) -> Mode:
+        match self.drive:
+            case None if self.follower_fault:
+                return Mode.FAULT
+            case None:
+                return Mode.HOLD if self.guard and (self.leader or self.goal) else Mode.DISENGAGED
+            case Homing():
+                return Mode.HOMING
+            case Policy():
+                return Mode.POLICY
+            case Mirror(approaching=True) if not self.rejected_ticks:
+                return Mode.ENGAGING
+            case drive if isinstance(drive, Pursuing) and drive.pursuit.approaching:
+                return Mode.ENGAGING
+        return Mode.REJECTED if self.rejected_ticks else Mode.ENGAGED
+
+    def report(self, inputs: Inputs, step: Step | None) -> ControlSample:
+        return ControlSample(
+            stamp_ns=inputs.stamp_ns,
+            tick=self.tick,
+            mode=self.mode(),
+            pos_scale=self.pos_scale,
+            sigma_min=step.posture.sigma_min if step else 0.0,
+            gamma=step.gamma if step else 0.0,
+            ls_scale=step.ls_scale if step else 0.0,
+            filtered=self.leader.joints if self.leader else _NO_JOINTS,
+            leader_stamp_ns=self.leader_stamp_ns,
+            follower_stamp_ns=self.follower_stamp_ns,
+            leader_age_s=inputs.leader_age_s,
+            follower_age_s=inputs.follower_age_s,
+            request=inputs.request,
+            deadman_held=inputs.deadman_held,
+            next_pos_scale=inputs.pos_scale,
+            action_stamp_ns=self.action_stamp_ns,
+            follower_ready=not inputs.follower_fault,
+            policy_ready=not inputs.policy_fault,
+        )

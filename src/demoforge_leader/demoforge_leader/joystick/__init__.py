@@ -1,0 +1,1 @@
+"""Gamepads and SpaceMice: reading them, and what their axes and buttons mean."""

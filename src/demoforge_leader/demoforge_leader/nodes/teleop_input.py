@@ -1,0 +1,111 @@
+"""A profile's inputs: its GELLOs or its hands, and the buttons that engage and record."""
+
+from collections.abc import Callable
+from functools import partial
+from itertools import zip_longest
+from typing import Any, Literal
+
+from pydantic import PositiveFloat
+
+from demoforge_core.documents import StatusDocument
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.profile import Profile
+from demoforge_core.profile.description import owner
+from demoforge_core.rig import RigConfig
+from demoforge_core.robot import RobotDescription
+from demoforge_leader.joystick.mapping import load_joystick
+from demoforge_leader.keys.actions import service_peers
+from demoforge_leader.nodes.caller import Caller
+from demoforge_leader.nodes.gello_port import RATE_HZ, GelloPort
+from demoforge_leader.nodes.virtual_input import VirtualInput
+from demoforge_leader.take_buttons import TakeButtons
+from demoforge_leader.virtual_hands import BASE, VirtualHands
+from demoforge_ros import decode, topics
+from demoforge_ros.node import Health, RigNode
+from demoforge_ros.parameters import Parameters
+from demoforge_ros.spin import run
+
+_POLL_S = 0.1
+_RETRY_S = 0.5
+
+
+class TeleopInputConfig(RigConfig):
+    input: Literal["keyboard", "gamepad", "spacemouse", "twist", "replay", "external"] = "keyboard"
+    """What moves the hands. With replay and external, another node publishes them."""
+    joystick: str = ""
+    """A mapping of axes and buttons, in place of the built-in gamepad or spacemouse."""
+    port: str = ""
+    """The GELLOs' serial ports, left first, with a comma between. If empty, the profile's."""
+    auto_record: bool = False
+    """Whether a take starts on engaging, and is kept on disengaging."""
+    speed: PositiveFloat = 0.15
+    """Of a hand that keys or sticks move, in m/s."""
+    turn_speed: PositiveFloat = 0.8
+    """The same, in rad/s."""
+
+
+class TeleopInput(RigNode):
+    def __init__(self) -> None:
+        super().__init__("teleop_input")
+        config = Parameters(self, TeleopInputConfig()).value
+        robot, profile = config.load_brief().robot, config.load_profile()
+        arms, say = list(robot.arms), self.get_logger().info
+        caller = Caller(self, service_peers(arms))
+        self._buttons = buttons = TakeButtons(arms, caller.send, say, config.auto_record)
+        self._parts: dict[str, GelloPort | VirtualInput] = {}
+        self._open_gellos(robot, profile, config.port)
+        if (parts := _movable(profile)) and config.input not in ("replay", "external"):
+            hands = VirtualHands(parts, config.speed, config.turn_speed)
+            sticks = config.input in ("gamepad", "spacemouse")
+            joystick = load_joystick(config.joystick or config.input) if sticks else None
+            act, twist = buttons.actions.run, config.input == "twist"
+            self._parts["hands"] = VirtualInput(self, hands, act, joystick, twist)
+        else:
+            for side, topic in topics.INPUT_JOYS.items():
+                self.every(_POLL_S, self.on_demand(topic, partial(self._on_controls, side)))
+        for arm in arms:
+            hear = partial(self._on_status, arm)
+            self.subscribe_document(topics.CONTROL_STATUS.of(arm), StatusDocument, hear)
+        self.every(_POLL_S, caller.poll)
+        self.every(_RETRY_S, buttons.tick)
+
+    def health(self) -> Health:
+        parts = {name: part.health() for name, part in self._parts.items()}
+        return Health.of_all(parts) if parts else Health("watching the buttons")
+
+    def close(self, hurried: Callable[[], bool]) -> None:
+        for part in self._parts.values():
+            part.close()
+
+    def _open_gellos(self, robot: RobotDescription, profile: Profile, given: str) -> None:
+        gellos, ports = profile.gellos(), given.split(",") if given else []
+        if ports and len(ports) != len(gellos):
+            raise DemoforgeError(f"port names {len(ports)} port(s) for {len(gellos)} GELLO(s).")
+        for settings, port in zip_longest(gellos, ports):
+            arm = robot.choose_arm(owner(settings.robot_path))
+            gello = GelloPort(self, robot, arm, settings.config, port or settings.port)
+            self._parts[arm] = gello
+            self.every(1 / RATE_HZ, gello.tick)
+
+    def _on_controls(self, side: str, message: Any) -> None:
+        self._buttons.feel(side, decode.controls(message))
+
+    def _on_status(self, arm: str, status: StatusDocument) -> None:
+        self._buttons.hear(arm, status.mode)
+
+
+def _movable(profile: Profile) -> list[str]:
+    """What is switched off counts, since it may be switched on later."""
+    floating, ik, grasp = profile.floating.by_side(), profile.ik.by_side(), profile.grasp.by_side()
+    sides: list[str] = [
+        side
+        for side in reversed(grasp)
+        if floating[side].settings.prim_path
+        or ik[side].settings.robot_path
+        or grasp[side].prim_path
+    ]
+    return sides + [BASE] * bool(profile.locomotion.settings.prim_path)
+
+
+def main() -> None:
+    run(TeleopInput)

@@ -1,0 +1,81 @@
+"""Two hands that keys, sticks or a Twist push about, and that pass for tracked ones."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+
+from demoforge_core.poses import Array, flatten, moved
+from demoforge_core.tracked import MOTION, SIDES, Controls, InputSample, TrackedPose
+
+BASE = "base"
+DIRECTIONS = ("forward", "left", "up", "roll_right", "pitch_down", "yaw_left")
+"""Along the robot's x, y and z, and then about them."""
+_OPPOSITES = ("back", "right", "down", "roll_left", "pitch_up", "yaw_right")
+MOVES = (*DIRECTIONS, *_OPPOSITES)
+
+HAND_ACTIONS = {
+    **{move: move.replace("_", " ") if "_" in move else f"move {move}" for move in MOVES},
+    "grip": "pull the trigger, or let it go",
+    "squeeze": "squeeze, or stop",
+    "switch": "move the next of the right hand, the left hand and the base",
+    "carry": "make the tracking space ride on the base, or stop",
+}
+
+# A terminal tells of no release, and repeats a held key 25 to 30 times a second.
+_PRESS_S = 0.05
+_MAX_BACKLOG_S = 0.15
+_PUSH_S = 0.5
+
+
+class VirtualHands:
+    """One of `parts` moves at a time: a side, or BASE, which the thumbsticks steer."""
+
+    def __init__(self, parts: Sequence[str], speed: float, turn_speed: float) -> None:
+        self.part, self._parts = parts[0], parts
+        self.speeds = np.repeat([speed, turn_speed], 3)
+        self._poses = {side: np.eye(4) for side in SIDES}
+        self._analogs = {side: {"trigger": 0.0, "squeeze": 0.0} for side in SIDES}
+        self._pressed_s = np.zeros(6)
+        self._push, self._push_s = np.zeros(6), 0.0
+        self._carry_s = 0.0
+
+    def act(self, action: str) -> None:
+        """One of HAND_ACTIONS."""
+        if action in MOVES:
+            way, axis = divmod(MOVES.index(action), 6)
+            backlog_s = self._pressed_s[axis] + (1 - 2 * way) * _PRESS_S
+            self._pressed_s[axis] = min(max(backlog_s, -_MAX_BACKLOG_S), _MAX_BACKLOG_S)
+        elif action == "switch":
+            self.part = self._parts[(self._parts.index(self.part) + 1) % len(self._parts)]
+            self._pressed_s[:] = 0
+        elif action == "carry":
+            self._carry_s = _MAX_BACKLOG_S
+        elif self.part in SIDES:
+            analog = "trigger" if action == "grip" else "squeeze"
+            self.hold(analog, float(self._analogs[self.part][analog] < 0.5))
+
+    def hold(self, analog: str, value: float) -> None:
+        if self.part in SIDES:
+            self._analogs[self.part][analog] = value
+
+    def push(self, shares: Array) -> None:
+        """Of full speed, in each of DIRECTIONS. It ends by itself unless it is given again."""
+        self._push, self._push_s = shares, _PUSH_S
+
+    def advance(self, stamp_ns: int, elapsed_s: float) -> Iterator[tuple[str, InputSample]]:
+        pressed_s = self._pressed_s.clip(-elapsed_s, elapsed_s)
+        shares = (pressed_s / elapsed_s + self._push * (self._push_s > 0)).clip(-1, 1)
+        self._pressed_s -= pressed_s
+        forward, left, up, _, _, turn = (shares * (self.part == BASE)).tolist()
+        steering = {
+            "left": (-left, forward, self._carry_s > 0, False),
+            "right": (-turn, 0.0, up < -0.5, up > 0.5),
+        }
+        self._push_s, self._carry_s = self._push_s - elapsed_s, self._carry_s - elapsed_s
+        for side in SIDES:
+            if side == self.part and shares.any():
+                step = shares * self.speeds * elapsed_s
+                self._poses[side] = moved(self._poses[side], step[:3], step[3:])
+            trigger, squeeze = self._analogs[side].values()
+            yield side, TrackedPose(stamp_ns, flatten(self._poses[side]), MOTION)
+            yield side, Controls(stamp_ns, trigger, squeeze, *steering[side])

@@ -1,0 +1,83 @@
+"""What a profile adds to a take: the tracked input, model attributes and extra topics."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+
+from demoforge_core.config import unused_name
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.samples import NS
+from demoforge_core.streams import Channel
+from demoforge_core.tracked import AXES, BUTTONS
+from demoforge_data.take import Take
+from demoforge_data.vectors.layout import POSE, TIME
+from demoforge_record import fields
+from demoforge_record.bags.bag import Bag
+from demoforge_record.bags.decoding import decode as decode_record
+from demoforge_record.bags.storage.base import Record
+from demoforge_ros import decode, topics
+
+_SAME_CLOCK_NS = 30 * NS
+
+Row = Mapping[str, float]
+
+
+def with_channels(
+    take: Take, bag: Bag, namespace: str, extras: Iterable[str], during: range
+) -> Take:
+    """A message that has no numbers, or bad ones, stays in the bag alone."""
+    own = {namespace + t.name: t.name for t in topics.RECORDED_WITH_A_PROFILE}
+    rows: dict[str, list[tuple[int, Row]]] = defaultdict(list)
+    heard = set()
+    for record in bag.records({*own, *extras}, during):
+        heard.add(name := record.topic.name)
+        with suppress(DemoforgeError):
+            message = decode_record(record)
+            label, row = _own(own[name], message) if name in own else (name, _numbers(message))
+            rows[label].append((_time_ns(message, record), row))
+    channels = dict(take.channels)
+    for label, stamped in rows.items():
+        if channel := _cut(stamped, take):
+            channels[unused_name(label, channels)] = channel
+    for name in extras:
+        take = take if name in heard else take.with_problem(f"no message on {name}")
+    return replace(take, channels=channels)
+
+
+def _own(name: str, message: Any) -> tuple[str, Row]:
+    if name.endswith("/pose"):
+        pose = decode.tracked_pose(message)
+        return f"{name.removesuffix('pose')}{pose.frame}", dict(zip(POSE, pose.flat, strict=True))
+    if name.endswith("/joy"):
+        controls = decode.controls(message)
+        return name, {key: getattr(controls, key) for key in (*AXES, *BUTTONS)}
+    return name, _numbers(message)
+
+
+def _numbers(message: Any) -> Row:
+    row, names = fields.numbers(message, ""), fields.joint_names(message)
+    return dict(zip(names, row.values(), strict=True)) if len(names) == len(row) else row
+
+
+def _time_ns(message: Any, record: Record) -> int:
+    stamp_ns = fields.header_stamp_ns(message) or 0
+    return stamp_ns if abs(stamp_ns - record.received_ns) < _SAME_CLOCK_NS else record.received_ns
+
+
+def _cut(stamped: list[tuple[int, Row]], take: Take) -> Channel | None:
+    """What was last said before the take is its row at zero."""
+    # Drivers fill what they do not measure with NaN.
+    keys = [key for key, value in stamped[-1][1].items() if np.isfinite(value)]
+    values = np.array([[row.get(key, np.nan) for key in keys] for _, row in stamped], float)
+    t = np.array([stamp_ns for stamp_ns, _ in stamped]) / NS - take.meta.started_at.timestamp()
+    order = np.argsort(t, kind="stable")
+    order = order[np.isfinite(values[order]).all(axis=1) & (t[order] <= take.meta.duration_s)]
+    order = order[max(np.count_nonzero(t[order] <= 0) - 1, 0) :]
+    names = [TIME]
+    for key in keys:
+        names.append(unused_name(key, names))
+    return Channel(t[order].clip(0), values[order], tuple(names[1:])) if keys else None
