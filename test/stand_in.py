@@ -169,6 +169,7 @@ class StandIn(Node):
                     return kind.Result()
 
                 ActionServer(self, kind, f"/{name}_gripper_controller/gripper_cmd", execute)
+        self._said_playing = False
         self._announce()
 
     def _on_set(self, message):
@@ -177,7 +178,8 @@ class StandIn(Node):
         self._announce()
 
     def _announce(self):
-        if self._running:
+        if self._running and self._options.playing != self._said_playing:
+            self._said_playing = self._options.playing
             self._running.publish(Bool(data=self._options.playing))
         if self._safety:
             self._safety.publish(self._safety.msg_type(mode=3 if self._options.stopped else 1))

@@ -182,9 +182,9 @@ def test_teleop_sim_hands_each_node_its_parameters(bench):
             "viewer": False,
             "preview_hz": 2.0,
         },
-        "gello_leader": {"config": "gello_ur", "port": ""},
+        "gello_leader": {"config": "", "port": ""},
         "teleop_keys": {"keymap": "keyboard", "real": False},
-        "eef_delta_controller": {"config": "eef_delta"},
+        "eef_delta_controller": {"config": ""},
         "recorder": {"writer": "mcap", "operator": "007", "instruction": "", "notes": notes}
         | {"cameras": ""},
         "metadata_writer": {
@@ -197,7 +197,7 @@ def test_teleop_sim_hands_each_node_its_parameters(bench):
     received = {name: bench.report(name)["parameters"] for name in TELEOP_NODES}
     assert launched.stop() == 0
     for name, own in expected.items():
-        everything = own | {"task": "carrot_in_pot", "use_sim_time": False}
+        everything = own | {"task": "", "robot": "", "profile": "", "use_sim_time": False}
         # As JSON, since 2 equals 2.0 and 0 equals False.
         assert json.dumps(received[name], sort_keys=True) == json.dumps(everything, sort_keys=True)
 
@@ -216,6 +216,21 @@ def test_the_demo_adds_the_scripted_operator_and_ends_with_it(bench):
     assert received["sim_bridge"]["servo"] == "reference"
     assert received["metadata_writer"]["video_size"] == "640x360"
     assert "teleop_keys" not in launched.output
+
+
+@pytest.mark.parametrize(
+    ("arguments", "inputs"),
+    [
+        ((), {"teleop_input"}),
+        (("input:=spacemouse",), {"teleop_input", "joy_device"}),
+        (("input:=replay",), {"teleop_input", "input_player"}),
+        (("with_leader:=false",), set()),
+    ],
+)
+def test_a_profile_brings_its_own_controller_and_inputs(arguments, inputs):
+    plan = Plan(find_launch_file("teleop_sim"), ["profile:=my dir/1.yaml", *arguments])
+    always = {*TELEOP_NODES, "teleop_controller"} - {"gello_leader", "eef_delta_controller"}
+    assert {node.executable for node in plan.nodes} == always | inputs
 
 
 def test_the_metadata_writer_gets_hours_to_finish_its_videos():

@@ -34,4 +34,5 @@ keys:
   "6": yaw_right
   c: grip
   v: squeeze
+  y: carry
   tab: switch

@@ -16,6 +16,10 @@ launch:
       name: max_latency_s
       default: "0.5"
       description: An answer that takes longer holds the arm.
+  - arg:
+      name: max_age_s
+      default: "0.5"
+      description: So does a camera or a stream that has been silent for longer.
 
   - node:
       pkg: demoforge_learn
@@ -33,4 +37,5 @@ launch:
         - {name: like, value: $(var like), type: str}
         - {name: python, value: $(var python), type: str}
         - {name: max_latency_s, value: $(var max_latency_s), type: float}
+        - {name: max_age_s, value: $(var max_age_s), type: float}
         - {name: use_sim_time, value: $(var use_sim_time), type: bool}

@@ -7,6 +7,7 @@
   <license>Apache-2.0</license>
 
   <exec_depend>demoforge_bringup</exec_depend>
+  <exec_depend>demoforge_control</exec_depend>
   <exec_depend>demoforge_core</exec_depend>
   <exec_depend>demoforge_data</exec_depend>
   <exec_depend>demoforge_generate</exec_depend>

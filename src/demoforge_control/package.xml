@@ -11,8 +11,10 @@
   <exec_depend>demoforge_core</exec_depend>
   <exec_depend>demoforge_robot</exec_depend>
   <exec_depend>demoforge_ros</exec_depend>
+  <exec_depend>python3-mujoco-pip</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-transforms3d</exec_depend>
   <exec_depend>rclpy</exec_depend>
   <exec_depend>sensor_msgs</exec_depend>
   <exec_depend>std_msgs</exec_depend>

@@ -14,6 +14,7 @@
   <exec_depend>python3-serial</exec_depend>
   <exec_depend>rcl_interfaces</exec_depend>
   <exec_depend>rclpy</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
   <exec_depend>std_srvs</exec_depend>
 
   <test_depend>python3-hypothesis</test_depend>

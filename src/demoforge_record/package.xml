@@ -9,9 +9,11 @@
   <exec_depend>demoforge_control</exec_depend>
   <exec_depend>demoforge_core</exec_depend>
   <exec_depend>demoforge_data</exec_depend>
+  <exec_depend>demoforge_leader</exec_depend>
   <exec_depend>demoforge_ros</exec_depend>
   <exec_depend>demoforge_sim</exec_depend>
   <exec_depend>mcap-ros2-support</exec_depend>
+  <exec_depend>python3-h5py</exec_depend>
   <exec_depend>python3-lz4</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pil</exec_depend>

@@ -205,16 +205,21 @@ class Controller:
             state.guard, state.trigger_side = Guard.seed(sample), None
         elif sample and state.guard:
             state.guard.observe(sample)
-            if state.guard.following_error() > self._allowed_error():
+            if state.guard.following_error() > self._allowed_error(state.guard):
                 self._let_go("following_error: the arm is not following its command")
                 state.guard.reseed()
 
-    def _allowed_error(self) -> float:
-        config = self.config
-        if self._state.follower_fault:
+    def _allowed_error(self, guard: Guard) -> float:
+        """A soft arm sags again below each new command, and following that would sink it."""
+        config, state = self.config, self._state
+        if state.follower_fault:
             return _MOVED_RAD
-        settled = self._state.held_ticks * config.period_s > _SETTLING_S
-        return (settled and config.max_resting_error_rad) or config.max_following_error_rad
+        if state.held_ticks * config.period_s <= _SETTLING_S or not config.max_resting_error_rad:
+            state.sag_rad = None
+            return config.max_following_error_rad
+        if state.sag_rad is None:
+            state.sag_rad = guard.following_error()
+        return min(state.sag_rad + config.max_resting_error_rad, config.max_following_error_rad)
 
     def _watch_leader(self, inputs: Inputs) -> None:
         state, sample, config = self._state, inputs.leader, self.config

@@ -32,6 +32,8 @@ class State:
     policy_fault: str = NO_POLICY
     rejected_ticks: int = 0
     held_ticks: int = 0
+    sag_rad: float | None = None
+    """How far from its command the arm came to rest, once it has in this hold."""
     trigger_side: float | None = None
     """After a policy, the trigger counts only once it has come to the grip from this side."""
 

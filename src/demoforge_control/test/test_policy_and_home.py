@@ -113,3 +113,20 @@ def test_the_command_stays_with_an_arm_that_is_moved_by_other_means(bench_type, 
     assert abs(bench.command.position - bench.arm).max() < 0.007
     for request in (Request.ENGAGE, Request.HOME, Request.POLICY):
         assert bench.controller.refusal(request) == why.get("follower_fault", "")
+
+
+def test_the_command_does_not_follow_an_arm_that_sags(bench_type):
+    bench = bench_type(max_resting_error_rad=0.005)
+    for _ in range(1000):
+        bench.tick()
+        bench.arm = bench.command.position - 0.007
+    assert np.array_equal(bench.command.position, bench.home)
+
+
+def test_a_simulation_that_catches_up_at_a_leap_was_not_reset(bench):
+    bench.blocked = True
+    bench.move_leader((0, 0.1, 0))
+    bench.run(0.5)
+    bench.blocked = False
+    bench.run(0.1)
+    assert bench.report.mode == Mode.ENGAGED

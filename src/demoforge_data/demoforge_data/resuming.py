@@ -61,19 +61,22 @@ class FirstDay:
         today = PIL.Image.fromarray(image).convert("L").resize(first.size)
         PIL.Image.merge("RGB", (first, today, today)).save(content := BytesIO(), "PNG")
         write_whole(path, content.getvalue())
-        right, down = _shift(np.asarray(first, float), np.asarray(today, float))
+        if (shift := _shift(np.asarray(first, float), np.asarray(today, float))) is None:
+            yield f"{name}'s picture cannot be matched with the first day's"
+            return
+        right, down = shift
         if np.hypot(right, down) > max(_MOVED_SHARE * first.width, 1):
             yield f"{name} has moved: its picture is {right:+d} px right and {down:+d} px down"
 
 
-def _shift(before: np.ndarray, after: np.ndarray) -> tuple[int, int]:
+def _shift(before: np.ndarray, after: np.ndarray) -> tuple[int, int] | None:
     """By phase correlation, which a change of lighting or of a few objects does not disturb."""
     window = np.outer(*map(np.hanning, before.shape))
     first, second = (np.fft.rfft2((each - each.mean()) * window) for each in (before, after))
     product = second * first.conj()
     likeness = np.fft.irfft2(product / (abs(product) + 1e-9), before.shape)
     if likeness.max() <= _CLEAR_PEAK * likeness.std():
-        return 0, 0
+        return None
     peak = np.unravel_index(likeness.argmax(), before.shape)
     down, right = ((int(p) + n // 2) % n - n // 2 for p, n in zip(peak, before.shape, strict=True))
     return right, down

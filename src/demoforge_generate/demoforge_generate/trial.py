@@ -6,7 +6,7 @@ from datetime import datetime
 import numpy as np
 
 from demoforge_core.errors import DemoforgeError, UnknownNameError
-from demoforge_core.task import TaskDescription, load_task
+from demoforge_core.task import TaskDescription, load_brief
 from demoforge_data.take import Take
 from demoforge_generate.algorithms import algorithm_for
 from demoforge_generate.boundaries import find_spans
@@ -34,7 +34,10 @@ def try_task(name: str) -> Trial:
     """It stops at the first error, since each step needs the one before."""
     trial = Trial()
     try:
-        recipe = Recipe.of(load_task(name))
+        if not (brief := load_brief(name)).simulated:
+            count = len(brief.instructions)
+            return Trial([f"it is for a real {brief.robot.name}, with {count} instruction(s)."])
+        recipe = Recipe.of(brief.simulated)
         _layouts(recipe, trial)
         can_annotate = _subtasks(recipe.task, trial)
         if not recipe.task.operator:

@@ -9,6 +9,7 @@ from demoforge_leader.keys.actions import Call, Reply, service_peers
 from demoforge_leader.keys.console import Console
 from demoforge_leader.keys.decoder import KeyDecoder
 from demoforge_leader.keys.keymap import ACTIONS, Keymap, load_keymap
+from demoforge_leader.virtual_hands import HAND_ACTIONS
 
 ARMS = ("left", "right")
 KEYS = {
@@ -91,13 +92,32 @@ def test_a_mistake_in_a_keymap_is_named(tmp_path, text, message):
 
 def test_every_action_answers_and_calls_only_known_services():
     called = set()
-    for action in ACTIONS:
+    for action in ACTIONS.keys() - HAND_ACTIONS:
         desk = Desk({"a": action})
         desk.press(["A"], 0)
         assert desk.screen
         desk.press(["enter"], 1)
         called |= set(desk.services)
     assert called == set(service_peers(ARMS))
+
+
+def test_a_held_arrow_moves_a_hand_again_and_again_but_a_held_grip_acts_once():
+    moves = []
+    console = Console(load_keymap("keyboard"), ARMS, print, print, lambda: 80, moves.append)
+    for repeat in range(3):
+        console.press(["up", "c"], repeat / 25)
+    assert moves == ["forward", "grip", "forward", "forward"]
+
+
+def test_no_prompt_swallows_the_stop_key_while_a_policy_drives():
+    calls = []
+    console = Console(
+        load_keymap("keyboard"), ["arm"], lambda c, _: calls.append(c), len, lambda: 80
+    )
+    console.press(["n"], 0)
+    console.hear("arm", StatusDocument(mode=Mode.POLICY))
+    console.press(["o", "escape"], 1)
+    assert [call.service for call in calls] == ["arm/disengage"]
 
 
 def test_a_held_key_acts_once_until_it_is_released():

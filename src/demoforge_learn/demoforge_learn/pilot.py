@@ -103,16 +103,21 @@ class Pilot:
         while True:
             thought, moment, begins = self._jobs.get()
             try:
-                thought.set_result(self._infer(moment, begins))
+                images = moment.images()
+            except DemoforgeError as error:
+                thought.set_exception(error)
+                continue
+            try:
+                thought.set_result(self._infer(moment.now, images, begins))
             except DemoforgeError as error:
                 thought.set_exception(DemoforgeError(f"bad_action: {str(error).rstrip('.')}"))
             except Exception as error:  # noqa: BLE001 (a user's policy may raise anything)
                 thought.set_exception(DemoforgeError(f"policy_failed: {error!r:.200}"))
 
-    def _infer(self, moment: Moment, begins: bool) -> list[Array]:
+    def _infer(self, now: Take, images: Mapping[str, Image], begins: bool) -> list[Array]:
         if begins:
             getattr(self._policy, "reset", lambda: None)()
-        observation = self._interface.observe(moment.now, moment.images())
+        observation = self._interface.observe(now, images)
         rows = action_rows(self._policy(observation), "the policy")
         names = self._interface.definition.action_names()
         if len(rows[0]) != len(names):

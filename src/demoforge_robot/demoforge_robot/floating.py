@@ -1,6 +1,6 @@
 """A free body as six joints: its position, and the rotation vector from pointing down.
 
-The vector may be up to a whole turn long, so there is no gimbal lock and no jump at half a turn.
+The vector may be nearly a whole turn long, so there is no gimbal lock and no jump at half a turn.
 """
 
 import math
@@ -11,7 +11,9 @@ from demoforge_core.poses import Array, Pose, make_pose, rotation_matrix, rotati
 
 DOWN = np.array([[0.0, 1.0, 0.0], [1.0, 0.0, 0.0], [0.0, 0.0, -1.0]])
 """Unturned, the tool's x is to the left, as a UR's is at home."""
-LIMITS = ((-2.5, 2.5), (-2.5, 2.5), (-0.5, 2.5), *[(-3.55, 3.55)] * 3)
+# At a whole turn, every axis gives the same pose.
+_MAX_TURN_RAD = 5.5
+LIMITS = ((-2.5, 2.5), (-2.5, 2.5), (-0.5, 2.5), *[(-5.6, 5.6)] * 3)
 
 
 def forward(joints: Array) -> Pose:
@@ -23,6 +25,7 @@ def inverse(tool: Pose, near: Array) -> Array:
     if angle := math.hypot(*turn.tolist()):
         other_way = turn * (1 - math.tau / angle)
         turn = min(turn, other_way, key=lambda way: math.dist(way, near[3:]))
+        turn = turn / max(math.hypot(*turn.tolist()) / _MAX_TURN_RAD, 1)
     return np.concatenate([tool[:3, 3], turn])
 
 

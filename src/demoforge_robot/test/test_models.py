@@ -29,7 +29,7 @@ PLANAR = """
     <body name="upper">
       <joint name="shoulder" range="-90 90"/><geom type="mesh" mesh="link"/>
       <body name="lower" pos="0.3 0 0">
-        <joint name="elbow"/><joint name="rail" type="slide"/><geom/>
+        <joint name="elbow"/><joint name="rail" type="ball"/><geom/>
         <site name="flange" pos="0.2 0 0" euler="0 90 0"/>
       </body>
       <body name="flag"><joint name="wave"/><geom/></body>
@@ -101,8 +101,8 @@ def test_without_the_official_package_the_error_says_how_to_install_it(monkeypat
     ("name", "message"),
     [
         ("ur99/ur99.xml", r"no bundled model 'ur99'.*robotiq_2f85.*package: mujoco-menagerie"),
-        ("universal_robots_ur5e/ur5.xml", r"ur5\.xml: no such MJCF file.*ur5e\.xml"),
-        ("universal_robots_ur5e", r"ur5e: no such MJCF file.*ur5e\.xml"),
+        ("universal_robots_ur5e/ur5.xml", r"ur5\.xml: no such model file.*ur5e\.xml"),
+        ("universal_robots_ur5e", r"ur5e: no such model file.*ur5e\.xml"),
     ],
 )
 def test_a_wrong_menagerie_name_gets_the_right_ones(name, message):
@@ -125,8 +125,8 @@ def test_any_mjcf_file_beside_a_description_serves_as_an_arm(planar):
         ({"joints": ("shoulder", "elbw")}, "no joint 'elbw'. Joints: shoulder, elbow"),
         ({"joints": ("elbow", "shoulder")}, "shoulder comes before elbow"),
         ({"joints": ("shoulder", "wave")}, "wave does not move flange"),
-        ({"joints": ("shoulder", "rail")}, "rail is not a hinge"),
-        ({"flange_site": "tip"}, "no site 'tip'. Sites: .*flange"),
+        ({"joints": ("shoulder", "rail")}, "rail is no hinge or slide"),
+        ({"flange_site": "tip"}, "no frame 'tip'. Frames: .*flange"),
         ({"body_positions": {"fore": (0, 0, 0)}}, "no link 'fore'. Links: .*lower"),
     ],
 )
@@ -152,7 +152,7 @@ def test_a_missing_or_broken_file_is_named(planar):
     with pytest.raises(ConfigError, match=r"planar\.xml: .*XML"):
         measure_chain(planar)
     path.unlink()
-    with pytest.raises(ConfigError, match=r"planar\.xml: no such MJCF file"):
+    with pytest.raises(ConfigError, match=r"planar\.xml: no such model file"):
         measure_chain(planar)
 
 

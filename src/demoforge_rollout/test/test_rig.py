@@ -114,5 +114,5 @@ def test_what_it_cannot_drive_is_refused_by_name(tmp_path):
     leader.write_text(
         yaml.safe_dump(load_calibration("gello_ur").model_dump(mode="json") | one_joint)
     )
-    with pytest.raises(DemoforgeError, match=r"short\.yaml: 1 joint_ids cannot lead 6 joints"):
+    with pytest.raises(DemoforgeError, match=r"short\.yaml: 1 joint_ids, but .* has 6 joints"):
         ScriptedOperator(TASK, str(leader))

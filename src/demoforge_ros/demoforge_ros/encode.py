@@ -54,7 +54,9 @@ def joint_columns(sample: JointSample, names: Sequence[str], fingers: Iterable[s
     """The gripper and any fingers come last. Their velocity and effort read zero."""
     grip = [sample.gripper, *(() if sample.fingers is None else sample.fingers.tolist())]
     rates = (sample.velocity, sample.effort)
-    columns = ([] if each is None else each.tolist() + [0.0] * len(grip) for each in rates)
+    columns: list[list[float]] = [
+        [] if each is None else each.tolist() + [0.0] * len(grip) for each in rates
+    ]
     names = [*names, GRIPPER, *(() if sample.fingers is None else fingers)]
     return names, [sample.position.tolist() + grip, *columns]
 

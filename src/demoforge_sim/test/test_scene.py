@@ -82,7 +82,7 @@ def test_a_robot_of_any_joints_and_an_object_from_a_mesh_need_only_files(stick_t
 @pytest.mark.parametrize(
     ("actuators", "message"),
     [
-        ({"arm": ""}, "arm/hinge has 0 actuators"),
+        ({"arm": '<position joint="hinge"/>' * 2}, "arm/hinge has 2 actuators"),
         ({"arm": '<motor name="drive" joint="hinge"/>'}, "arm/drive is not a position actuator"),
         ({"gripper": '<position name="drive" joint="hinge"/>'}, "arm/g/drive has no range"),
     ],

@@ -44,12 +44,12 @@ class DriverState:
         topic = self.config.program_running
         if not topic or self.program_running:
             return ""
-        if self.program_running is None:
-            return f"program_not_running: nothing on {topic}; is io_and_status_controller running?"
+        # The driver publishes only changes, so before the first Play it has said nothing.
+        unheard = f". If it is playing, see why nothing is on {topic}"
         return (
             "program_not_running: press Play on the External Control program, or in headless mode "
             "call /io_and_status_controller/resend_robot_program"
-        )
+        ) + unheard * (self.program_running is None)
 
     def _controller(self) -> str:
         config, name = self.config, self.config.controller

@@ -14,6 +14,8 @@ from demoforge_core.poses import Array
 from demoforge_core.samples import NS, JointSample
 
 _READINGS_KEPT = 256
+# Grippers are read over slow serial lines.
+_GRIPPER_STALE_S = 2.0
 
 
 class Thinning:
@@ -45,7 +47,7 @@ class Relay:
         self._thinning = Thinning(config.rate_hz)
         self._measured = self._sent = np.zeros(0)
         self._passed_on: deque[bytes] = deque(maxlen=_READINGS_KEPT)
-        self._heard_s = -math.inf
+        self._heard_s = self._gripper_s = -math.inf
         self._stamp_ns = 0
         self._problem = ""
 
@@ -54,7 +56,7 @@ class Relay:
         places = dict(zip(message.name, range(len(message.position)), strict=False))
         link = self._config.gripper
         if link and link.joint in places:
-            self.read_gripper(message.position[places[link.joint]])
+            self.read_gripper(message.position[places[link.joint]], now_s)
         if missing := [name for name in self.names if name not in places]:
             if len(missing) < len(self.names) or (not self._problem and not self.is_fresh(now_s)):
                 self._problem = (
@@ -84,9 +86,9 @@ class Relay:
         grip = self.grip_sent if self.gripper is None else self.gripper
         return JointSample(stamp_ns, position, grip, velocity, effort)
 
-    def read_gripper(self, position: float) -> None:
+    def read_gripper(self, position: float, now_s: float) -> None:
         if self._config.gripper and math.isfinite(position):
-            self.gripper = self._config.gripper.from_driver(position)
+            self.gripper, self._gripper_s = self._config.gripper.from_driver(position), now_s
 
     def is_fresh(self, now_s: float) -> bool:
         return now_s - self._heard_s <= self._config.stale_s
@@ -97,7 +99,7 @@ class Relay:
             return (
                 self._problem or f"follower_stale: nothing new on {topic}; is the driver running?"
             )
-        if link and (link.state or link.joint) and self.gripper is None:
+        if link and (link.state or link.joint) and now_s - self._gripper_s > _GRIPPER_STALE_S:
             where = link.state or f"{link.joint} on {topic}"
             return (
                 f"missing_joint: the gripper reports no position ({where}); is its driver running?"

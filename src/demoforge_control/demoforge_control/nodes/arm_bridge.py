@@ -53,6 +53,7 @@ class ArmBridge(RigNode):
         self._gripper = make_gripper(self, config.gripper)
         self._pacer = GripPacer(config.gripper.rate_hz if config.gripper else 1)
         self._fault: str | None = None
+        self._withholds = True
 
         self._states = self.publisher(topics.JOINT_STATES.of(arm))
         self._tcp = self.publisher(topics.TCP_POSE.of(arm))
@@ -63,7 +64,9 @@ class ArmBridge(RigNode):
         self.subscribe_document(topics.CONTROL_STATUS.of(arm), StatusDocument, self._on_status)
         if config.gripper and config.gripper.state:
             state = Topic(config.gripper.state, "std_msgs/msg/Float32", Delivery.NEWEST)
-            self.subscribe(state, lambda message: self._relay.read_gripper(message.data))
+            self.subscribe(
+                state, lambda message: self._relay.read_gripper(message.data, time.monotonic())
+            )
         # Made with the first wrench, as the recorder waits for whatever has a publisher.
         self._wrench: Any = None
         self._wrench_thinning = Thinning(config.rate_hz)
@@ -104,8 +107,11 @@ class ArmBridge(RigNode):
 
     def _check(self) -> None:
         self._driver.state.listeners = self._commands.get_subscription_count()
-        fault = self._relay.fault(time.monotonic()) or self._driver.state.fault()
+        ignored = self._driver.state.fault()
+        fault = self._relay.fault(time.monotonic()) or ignored
         fault = fault or (self._gripper.fault() if self._gripper else "")
+        # During a fault the command follows the arm, and an arm that obeyed it would sink.
+        self._withholds = bool(fault) and not ignored
         if fault != self._fault:
             self._fault = fault
             self._readiness.publish(encode.document(ReadinessDocument(fault=fault)))
@@ -133,7 +139,7 @@ class ArmBridge(RigNode):
     def _on_command(self, message: Any) -> None:
         self._poll()
         command, now_s = decode.joints(message, self._joints), time.monotonic()
-        if (joints := self._relay.step(command, now_s)) is None:
+        if self._withholds or (joints := self._relay.step(command, now_s)) is None:
             return
         names, positions, link = self._relay.names, joints.tolist(), self._config.gripper
         grip = min(max(command.gripper, 0.0), 1.0)

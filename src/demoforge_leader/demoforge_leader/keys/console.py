@@ -38,6 +38,7 @@ class Console:
         self._prompt = ""
         self._text = ""
         self._homing: set[str] = set()
+        self._piloted: set[str] = set()
         self._sent_home_s = -math.inf
 
     def show_help(self) -> None:
@@ -45,6 +46,9 @@ class Console:
 
     def hear(self, arm: str, status: StatusDocument) -> None:
         (self._homing.add if status.mode == Mode.HOMING else self._homing.discard)(arm)
+        (self._piloted.add if status.mode == Mode.POLICY else self._piloted.discard)(arm)
+        if self._piloted and self._prompt:
+            self._edit("escape")
         if status.note:
             holding = "" if Mode(status.mode).engaged else " is holding"
             self._say(f"{arm}{holding}: {status.note}")
@@ -83,6 +87,8 @@ class Console:
             self._move(action)
         elif action == "help":
             self.show_help()
+        elif action in _PROMPTS and self._piloted:
+            self._say("No typing while the policy drives, so that every key can stop it.")
         elif action in _PROMPTS:
             self._say(f"Type the {action} for the next takes. Enter sets it and Escape cancels.")
             self._prompt, self._text = action, ""

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import PositiveFloat
 
-from demoforge_core.documents import ReadinessDocument, StatusDocument
+from demoforge_core.documents import ReadinessDocument, StatusDocument, TakeEvent
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.real_cameras import load_cameras
 from demoforge_core.rig import RigConfig
@@ -76,6 +76,7 @@ class PolicyRunner(RigNode):
         policy = candidate.load()
         if hasattr(policy, "instruction"):
             policy.instruction = task.instruction(config.instruction)
+            self.subscribe_document(topics.TAKE_EVENTS, TakeEvent, partial(_instruct, policy))
         self._name = candidate.name
         self._pilot = Pilot(policy, interface, ik, config.max_latency_s)
         self._senses = Senses(self, robot, interface, cameras, objects)
@@ -147,6 +148,12 @@ class PolicyRunner(RigNode):
                 encode.document(ReadinessDocument(name=self._name, fault=fault))
             )
             self.report()
+
+
+def _instruct(policy: Any, event: TakeEvent) -> None:
+    """A take must say what the policy was told."""
+    if event.event == "start":
+        policy.instruction = event.instruction
 
 
 def main() -> None:

@@ -135,15 +135,17 @@ class Senses:
             poses = dict(zip(self._objects, flat, strict=True))
 
         def images() -> dict[str, Image]:
-            return {
-                name: _as_recorded(to_rgb(m), self._sizes[name]) for name, m in pictures.items()
-            }
+            return {name: _picture(name, m, self._sizes[name]) for name, m in pictures.items()}
 
         return Moment(self._instants.next(readings, poses), images, commands)
 
 
-def _as_recorded(image: Image, size: Size | None) -> Image:
-    """A crop is given in the recorded video's pixels."""
+def _picture(camera: str, message: Any, size: Size | None) -> Image:
+    """At the recorded video's size, since a crop is given in its pixels."""
+    try:
+        image = to_rgb(message)
+    except DemoforgeError as error:
+        raise DemoforgeError(f"bad_input: a frame of {camera} is unusable, as {error}") from None
     if size is None or image.shape[1::-1] == size:
         return image
     return np.asarray(PIL.Image.fromarray(image).resize(size, PIL.Image.Resampling.BILINEAR))
