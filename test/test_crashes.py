@@ -75,6 +75,20 @@ def test_recover_rebuilds_the_metadata_and_a_damaged_take_and_names_an_empty_bag
     assert BagFolders(copy.path).last_index() == 9
 
 
+def test_recover_names_what_it_cannot_rebuild_and_keeps_a_late_rejection(played, copy, cli):
+    cut, gone, rejected = (trial.take for trial in played.trials[:3])
+    (copy.take_folder(cut) / "vectors.h5").write_bytes(b"cut")
+    (file,) = copy.path.glob(f"bags/{cut}/*.mcap")
+    file.write_bytes(file.read_bytes()[:-100])
+    for folder in ("takes", "bags"):
+        shutil.rmtree(copy.path / folder / gone)
+    BagFolders(copy.path).reject(rejected)
+    result = cli("dataset", "recover", copy.path, "--no-video", "--json")
+    outcomes = {take["take"]: take["outcome"] for take in json.loads(result.stdout)["takes"]}
+    assert outcomes == {cut: "partial", gone: "lost"}
+    assert copy.meta(rejected).verdict == "reject"
+
+
 def test_recover_leaves_a_dataset_that_is_being_written(copy, cli):
     with BagFolders(copy.path).lock():
         assert "a recorder is writing" in cli("dataset", "recover", copy.path).stderr

@@ -127,10 +127,13 @@ def _new(
 
 
 def restore_metadata(dataset: Dataset, task: Callable[[], str]) -> None:
-    """Write a recording's `metadata.json` anew if it is missing or is not JSON. Hold the lock."""
+    """Write a recording's `metadata.json` anew if it is missing or damaged. Hold the lock."""
     file = confined(dataset.path, METADATA)
     try:
-        load_json(file.read_bytes(), METADATA)
+        data = load_json(file.read_bytes(), METADATA)
+        # One that states a version is for its reader to judge, as it may be a later release's.
+        if not (isinstance(data, dict) and "format_version" in data):
+            raise DemoforgeError(f"{file} states no format_version.")
         return
     except DemoforgeError:
         file.replace(file.with_name(f"{METADATA}.damaged"))

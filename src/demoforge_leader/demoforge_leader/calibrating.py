@@ -6,11 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from demoforge_core.errors import DemoforgeError
 from demoforge_core.poses import Array, wrap
 from demoforge_leader.calibration import MIN_TRIGGER_DEG, RADIANS_A_TICK, GelloCalibration
-from demoforge_leader.servo_bus import LeaderError, PortError
+from demoforge_leader.servo_bus import LeaderError, retried
 
 _READINGS = 8
+_CHECKS = 3
 _STILL_RAD = math.radians(3)
 _MIN_TURN_RAD = math.radians(15)
 # Past this a turn could as well have gone the other way round.
@@ -70,16 +72,19 @@ class Guide:
         }
         values |= self._trigger(rest, places) if trigger else {}
 
-        while True:
-            offsets = rest[places] - signs * pose
-            offsets = offsets if exact else np.round(offsets / (math.pi / 2)) % 4 * math.pi / 2
-            rest = self._angles(f"Hold the first pose again: {angles} degrees.")
-            errors = wrap((rest[places] - offsets) * signs - pose)
+        offsets = rest[places] - signs * pose
+        offsets = offsets if exact else np.round(offsets / (math.pi / 2)) % 4 * math.pi / 2
+        for _ in range(_CHECKS):
+            again = self._angles(f"Hold the first pose again: {angles} degrees.")
+            errors = wrap((again[places] - offsets) * signs - pose)
             if abs(errors[worst := int(abs(errors).argmax())]) <= _MAX_ERROR_RAD:
                 break
-            self._say(
-                f"  {joints[worst].name} is {abs(math.degrees(errors[worst])):.0f} degrees off. "
-                "Check the pose. If that servo is not mounted at a quarter turn, use --exact."
+            off = f"{joints[worst].name} is {abs(math.degrees(errors[worst])):.0f} degrees off"
+            self._say(f"  {off}. Check the pose.")
+        else:
+            raise DemoforgeError(
+                f"{off}, so the first pose may have been wrong. Start again. If that servo is not "
+                "mounted at a quarter turn, use --exact."
             )
         fitted = {"joint_offsets": (offsets % math.tau).round(5), "start_joints": pose.round(5)}
         listed = {key: array.tolist() for key, array in fitted.items()}
@@ -116,7 +121,7 @@ class Guide:
         while True:
             self._ask(task)
             try:
-                angles = np.array([self._reading() for _ in range(_READINGS)]) * RADIANS_A_TICK
+                angles = np.array([retried(self._read) for _ in range(_READINGS)]) * RADIANS_A_TICK
             except LeaderError as error:
                 self._say(f"  {error}")
                 continue
@@ -124,11 +129,3 @@ class Guide:
             if np.ptp(around, axis=0).max() <= _STILL_RAD:
                 return np.asarray((angles[0] + around.mean(axis=0)) % math.tau)
             self._say("  The leader is moving. Hold it still.")
-
-    def _reading(self) -> Sequence[int]:
-        try:
-            return self._read()
-        except PortError:
-            raise
-        except LeaderError:
-            return self._read()

@@ -3,9 +3,10 @@
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass, field
+from functools import partial
 
 from demoforge_leader import ports, xl330
-from demoforge_leader.servo_bus import LeaderError, PortError, ServoBus
+from demoforge_leader.servo_bus import LeaderError, PortError, ServoBus, retried
 
 BAUD_RATES = tuple(dict.fromkeys((57600, 1_000_000, *xl330.BAUD_RATES)))
 """The likeliest first."""
@@ -67,7 +68,7 @@ def _servos(scan: Scan, baud_rate: int) -> Iterator[Servo]:
             number = int.from_bytes(reply[: xl330.MODEL_BYTES], "little")
             model = xl330.MODELS.get(number, f"model {number}")
             firmware = int.from_bytes(reply[xl330.MODEL_BYTES :], "little")
-            torque_on = bool(bus.read_byte(servo, xl330.TORQUE_ENABLE))
+            torque_on = bool(retried(partial(bus.read_byte, servo, xl330.TORQUE_ENABLE)))
             yield Servo(servo, baud_rate, model, firmware, torque_on)
 
 

@@ -3,8 +3,9 @@
 import errno
 import termios
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import TypeVar
 
 import dynamixel_sdk as sdk
 import serial
@@ -29,6 +30,8 @@ _OPEN_FAILURES = {
     errno.EACCES: f"permission denied. {ports.JOIN_DIALOUT}",
     **dict.fromkeys((errno.EAGAIN, errno.EBUSY), _BUSY.format("")),
 }
+
+T = TypeVar("T")
 
 
 class LeaderError(DemoforgeError):
@@ -194,3 +197,13 @@ class ServoBus:
 def _data(packet: list[int]) -> bytes:
     size = sdk.DXL_MAKEWORD(packet[sdk.PKT_LENGTH_L], packet[sdk.PKT_LENGTH_H])
     return bytes(packet[sdk.PKT_ERROR + 1 :][: max(size - _REPLY_OVERHEAD, 0)])
+
+
+def retried(exchange: Callable[[], T]) -> T:
+    """Rides out one lost or corrupt reply, for a caller that will not ask again by itself."""
+    try:
+        return exchange()
+    except PortError:
+        raise
+    except LeaderError:
+        return exchange()

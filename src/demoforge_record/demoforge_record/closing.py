@@ -36,11 +36,21 @@ def close_open_bags(owner: DatasetOwner) -> Iterator[Closed]:
             raise DemoforgeError(f"{path}: cannot be closed ({error.strerror}).") from None
 
 
+def apply_rejections(owner: DatasetOwner) -> None:
+    for note in BagFolders(owner.dataset.path).rejections():
+        owner.judge(note.stem, "reject")
+        remove(note)
+
+
 def _close(owner: DatasetOwner, folders: BagFolders, path: Path) -> Closed:
     name, bag, take = path.name, *_read(path)
     if not (bag and take) or bag.last_ns - take.start_received_ns < _SHORTEST_NS:
         aside = folders.set_aside(path).relative_to(folders.dataset)
-        return Closed(name, "lost", f"none of it reached the disk; what did is in {aside}")
+        damaged = bag and not take and not is_only_cut_off(bag)
+        why = (
+            "the bag is damaged where the take starts" if damaged else "none of it reached the disk"
+        )
+        return Closed(name, "lost", f"{why}; the rest is in {aside}")
     if take.end is None:
         owner.judge(name, "reject")
     destination = folders.place(name, take.discarded)

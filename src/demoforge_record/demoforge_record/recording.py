@@ -164,7 +164,13 @@ class Recording:
         return name
 
     def reject_previous(self) -> str:
-        name = self._ledger().reject()
+        ledger = self._ledger()
+        name = ledger.reject()
+
+        def failed(error: OSError) -> None:
+            self._fail(describe_fault(f"{name} was not rejected", ledger.folders, error))
+
+        self.disk.submit(lambda: ledger.folders.reject(name), failed)
         self._publish("reject", name, self._clock_ns(), verdict="reject")
         return name
 

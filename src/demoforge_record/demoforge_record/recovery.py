@@ -12,11 +12,13 @@ from demoforge_data.dataset import Dataset
 from demoforge_data.durable import PARTIAL, remove
 from demoforge_data.metadata import METADATA, Metadata, Status
 from demoforge_data.owner import DatasetOwner, locked, restore_metadata
+from demoforge_data.take import VECTORS
+from demoforge_data.vectors import read_vectors
 from demoforge_data.video import Size
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.folders import BagFolders
 from demoforge_record.build_take import NO_VIDEO, build_take
-from demoforge_record.closing import close_open_bags
+from demoforge_record.closing import apply_rejections, close_open_bags
 from demoforge_record.rig_bag import RigBag
 from demoforge_record.session.layout import session_bag
 from demoforge_record.sources.surroundings import Surroundings
@@ -55,7 +57,14 @@ class Recovery:
                 for each in close_open_bags(owner)
                 if each.outcome == "lost" or each.outcome == "discarded"
             ]
-            bags = [bag for bag in folders.finished() if self._needs_building(bag)]
+            apply_rejections(owner)
+            listed = {take.name for take in metadata.takes}.union(self.dataset.take_names())
+            readable = set(filter(self._is_readable, listed))
+            bags = [b for b in folders.finished() if b.name not in readable or self._lacks_video(b)]
+            found += [
+                Recovered(name, "lost", lost=("it is missing or unreadable, and has no bag",))
+                for name in listed - readable - {bag.name for bag in bags}
+            ]
             for done, bag in enumerate(bags):
                 self.progress(done, len(bags))
                 found.append(self._rebuild(owner, bag))
@@ -93,16 +102,21 @@ class Recovery:
                 return RigBag(Bag(bag)).take(bag.name).meta.task
         return ""
 
-    def _needs_building(self, bag: Path) -> bool:
-        if bag.name not in self.dataset.take_names():
-            return True
+    def _is_readable(self, name: str) -> bool:
+        try:
+            read_vectors(self.dataset.take_file(name, VECTORS))
+        except DemoforgeError:
+            return False
+        return True
+
+    def _lacks_video(self, bag: Path) -> bool:
         findings = validate(self.dataset, [bag.name], decode=False).findings
         broken = any(
             f.take == bag.name and f.check in ("unreadable", "video_frames") for f in findings
         )
         blind = self.video_size and any(f.message.startswith(NO_VIDEO) for f in findings)
         with suppress(DemoforgeError):
-            # A damaged bag may hold less than the damaged take does.
+            # A damaged bag may hold less than the take does.
             return bool(broken or blind) and not Bag(bag).damage
         return False
 
@@ -126,10 +140,10 @@ class Recovery:
                     build_take(dataset, rig, take, self.video_size)
                 except NoGlError:
                     build_take(dataset, rig, take.with_problem(f"{NO_VIDEO}there is no GL"), None)
+            owner.note(name)
+            meta = dataset.meta(name)
         except DemoforgeError as error:
             return Recovered(name, "failed", lost=(str(error),))
-        owner.note(name)
-        meta = dataset.meta(name)
         lost = [_CUT_OFF if text.startswith("cut off") else text for text in meta.problems]
         partial = not stopped or bag.damage or meta.losses
         return Recovered(

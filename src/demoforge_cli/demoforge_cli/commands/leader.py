@@ -115,6 +115,7 @@ def show(
     """Say what a leader's config means."""
     from demoforge_leader.dialects import read_leader_file
     from demoforge_leader.gello import Gello
+    from demoforge_leader.servo_bus import retried
 
     file = read_leader_file(config)
     leaders = {arm: file.choose(arm)} if arm or live else file.leaders
@@ -128,7 +129,7 @@ def show(
             _print_meaning(name, leader)
     if live and json:
         with Gello(first, port) as gello:
-            sample = gello.read()
+            sample = retried(gello.read)
         document |= {"joints": sample.position.tolist(), "trigger": sample.gripper}
     elif live:
         _watch(first, port)
@@ -220,11 +221,11 @@ def _print_meaning(name: str, leader: "GelloCalibration") -> None:
 
 def _watch(leader: "GelloCalibration", port: str) -> None:
     from demoforge_leader.gello import Gello
-    from demoforge_leader.servo_bus import LeaderError
+    from demoforge_leader.servo_bus import LeaderError, retried
 
     start, end = ("\r\x1b[K", "") if sys.stdout.isatty() else ("", "\n")
     with Gello(leader, port) as gello, suppress(KeyboardInterrupt):
-        gello.read()
+        retried(gello.read)
         while True:
             try:
                 sample = gello.read()

@@ -12,6 +12,7 @@ from demoforge_core.documents import take_index
 from demoforge_data.durable import sync
 
 _TRIAL_BYTES = 1024 * 1024
+_REJECTED = ".rejected"
 
 
 class BagFolders:
@@ -79,6 +80,15 @@ class BagFolders:
 
     def restore(self, take: str) -> None:
         _move(self._discarded / take, self._bags)
+
+    def reject(self, take: str) -> None:
+        """Only the dataset's owner may annotate, and it may be dead. This waits for it."""
+        (note := self._bags / f"{take}{_REJECTED}").touch()
+        sync(note.parent)
+
+    def rejections(self) -> list[Path]:
+        """The notes that `reject` has left. Each one's stem is its take."""
+        return sorted(self._bags.glob(f"*{_REJECTED}"))
 
     def set_aside(self, bag: Path) -> Path:
         """One that no take can be made of, or not all."""

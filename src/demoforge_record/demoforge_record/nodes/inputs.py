@@ -157,11 +157,10 @@ class Inputs:
     def _is_awaited(self, source: Input) -> bool:
         if not source.peer:
             return False
+        heard = self.traffic.has_delivered(source.stored)
         if source.stored.latched:
-            missing = not self.traffic.has_delivered(source.stored)
-        else:
-            missing = self.is_silent(source)
-        return missing and (source.essential or self._is_offered(source))
+            return not heard and self._is_offered(source)
+        return self.is_silent(source) and (source.essential or heard or self._is_offered(source))
 
     def _is_offered(self, source: Input) -> bool:
         return bool(self._node.count_publishers(self._node.resolve_topic_name(source.name)))

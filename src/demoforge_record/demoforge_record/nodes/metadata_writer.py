@@ -5,7 +5,6 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
 
-from demoforge_core.documents import TakeEvent
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.rig import RigConfig
 from demoforge_data.catalog import new_path
@@ -14,7 +13,7 @@ from demoforge_data.metadata import Status
 from demoforge_data.owner import DatasetOwner
 from demoforge_data.resuming import FirstDay
 from demoforge_data.video import Size
-from demoforge_record.closing import close_open_bags
+from demoforge_record.closing import apply_rejections, close_open_bags
 from demoforge_record.nodes.comparison import Comparison
 from demoforge_record.take_builder import TakeBuilder
 from demoforge_ros import topics
@@ -64,7 +63,6 @@ class MetadataWriter(RigNode):
         self._abandoned = set(self._builder.folders.open())
         self._fault = ""
 
-        self._events = self.subscribe_document(topics.TAKE_EVENTS, TakeEvent, self._on_take_event)
         self._dataset = self.publisher(topics.DATASET)
         self._dataset.publish(message_class(topics.DATASET)(data=str(self._path)))
         self.get_logger().info(f"dataset: {self._path}")
@@ -87,7 +85,7 @@ class MetadataWriter(RigNode):
             )
         if self._comparison and (changes := "; ".join(self._comparison.changes)):
             return Health.warning(f"up to date, but the rig has changed: {changes}", **values)
-        if not self.count_publishers(self._events.topic_name):
+        if not self.count_publishers(self.resolve_topic_name(topics.TAKE_EVENTS.name)):
             return Health.waiting("recorder", topics.TAKE_EVENTS.name)
         return Health("up to date", values=values)
 
@@ -104,6 +102,7 @@ class MetadataWriter(RigNode):
             if hurried():
                 builder.hurry()
             self.executor.spin_once(timeout_sec=_POLL_S)
+        self._poll()
         status: Status = "interrupted" if builder.folders.open() else "complete"
         self._owner.close("failed" if builder.failures else status)
         self.exit_status = 1 if builder.failures else self.exit_status
@@ -144,18 +143,12 @@ class MetadataWriter(RigNode):
 
     def _poll(self) -> None:
         try:
+            apply_rejections(self._owner)
             for news in self._builder.poll():
                 self._fault = ""
                 self.get_logger().info(news)
         except DemoforgeError as error:
             self._fault = str(error)
-
-    def _on_take_event(self, event: TakeEvent) -> None:
-        # The topic's history may tell of takes in an earlier dataset.
-        folders = self._builder.folders
-        known = (bag.name for bag in (*folders.open(), *folders.discarded(), *folders.finished()))
-        if event.event == "reject" and event.take in known:
-            self._owner.judge(event.take, "reject")
 
 
 def main() -> None:
