@@ -120,9 +120,10 @@ def mcap(tmp_path_factory):
 
 def test_an_isaac_teleop_mcap_plays_by_its_stamps_seeks_and_ends(mcap):
     recording = read_recording(mcap)
-    assert (recording.t, recording.dropped) == ([0, 0, 1, 2, 3], 1)
+    assert (recording.t, recording.dropped) == ([0, 0, 0, 1, 2, 3], 1)
     playback = Playback(recording)
-    (_, pose), (_, controls) = playback.advance(0.9)
+    (_, pose), (_, controls), absent = playback.advance(0.9)
+    assert absent == ("left", Controls(5 * NS))
     assert pose.flat.tolist() == [0.25, 1.5, -0.5, 0, 0, 0, 1]
     assert controls == Controls(5 * NS, 0.5, 0.25, 1, -1, False, True, False, True)
     assert [part for part, _ in playback.advance(0.2)] == ["head"]

@@ -233,6 +233,7 @@ DRIVERS = {
     "floating": spacemouse,
     "floating_pair": twist,
     "floating_pair_retargeted": external,
+    "ik": keyboard,
     "ik_arm": keyboard,
     "ik_pair": keyboard,
     "ik_pair_velocity": gamepad,

@@ -17,7 +17,7 @@ SHIPPED = list(built_in_configs("profile"))
 def test_list_names_them_all(cli):
     listed = json.loads(cli("profile", "list", "--json").stdout)
     assert [entry["name"] for entry in listed] == SHIPPED
-    assert len(SHIPPED) == 9
+    assert len(SHIPPED) == 10
 
 
 @pytest.mark.parametrize("name", SHIPPED)
@@ -63,6 +63,15 @@ def test_aliases_are_resolved_through_the_grasp(aliases, message):
     )
     (error,) = Binding(profile, names_of(name)).errors
     assert message in error
+
+
+def test_what_is_enabled_in_vain_gets_a_warning():
+    changes = {"floating__left__settings__prim_path": "", "grasp__right__drive_mode": "trigger"}
+    profile = edited(load_profile(name := "floating_pair_retargeted"), **changes)
+    assert Binding(profile, names_of(name)).warnings == [
+        "grasp.right: joint_aliases count only with drive_mode: retargeted.",
+        "floating.left is enabled, but has no path.",
+    ]
 
 
 def test_validate_counts_errors_and_warnings(cli, tmp_path):

@@ -152,7 +152,11 @@ def test_the_franka_stacks_from_a_seven_joint_gello(cli, tmp_path):
     take = (dataset := Dataset(tmp_path / "d")).read(dataset.take_names()[0])
     assert (take.meta.robot, take.meta.task_success_at_stop) == ("franka", True)
     assert take.arms["arm"].leader.position.shape[1] == 7
-    assert cli("dataset", "validate", dataset.path).exit_code == 0
+    assert cli("train", dataset.path, "--steps", 2, "--out", tmp_path / "policy").exit_code == 0
+    brief = "--episodes", 1, "--max-seconds", 0.2, "--workers", 1, "--out", tmp_path / "rollouts"
+    assert cli("evaluate", tmp_path / "policy", *brief).exit_code == 0
+    rollouts = Dataset(tmp_path / "rollouts")
+    assert rollouts.meta(*rollouts.take_names()).robot == "franka"
 
 
 @pytest.mark.parametrize("robot", ["franka", "floating"])

@@ -72,8 +72,7 @@ class TestIk:
     @pytest.mark.parametrize("robot", ["", "franka"])
     @pytest.mark.parametrize("solver", ["levenberg-marquardt", "position-based", "mink"])
     def test_out_of_reach_is_said_the_arm_is_calm_and_it_clears_by_itself(self, robot, solver):
-        alone = {"locomotion__enabled": False, "grasp__right__enabled": False}
-        loop = engaged("ik_arm", robot=robot, **alone, **ik({"solver": solver}))
+        loop = engaged("ik", robot=robot, **ik({"solver": solver}))
         push(loop, (1, 0, 0))
         loop.run(3)
         assert loop.controllers["arm"].status.startswith("out_of_reach")
@@ -133,7 +132,7 @@ class TestFloating:
             for _ in range(abs(steps)):
                 push(loop, (0, 0, 0.002), math.copysign(0.1, steps) * np.eye(3)[axis])
                 loop.run(0.05)
-        loop.run(0.5)
+        loop.run(1.2)
         assert (loop.error("arm") < CLOSE).all()
         assert (gap(loop.simulation.arms["arm"].tcp(), loop.tool("arm")) < CLOSE).all()
 

@@ -11,7 +11,6 @@ analogs: {trigger: 5, squeeze: 2}
 buttons:
   0: toggle_engage  # A
   1: discard  # B
-  2: carry  # X
   3: toggle_take  # Y
   5: switch  # right bumper
   6: reset  # back

@@ -34,5 +34,4 @@ keys:
   "6": yaw_right
   c: grip
   v: squeeze
-  y: carry
   tab: switch

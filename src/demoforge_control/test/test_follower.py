@@ -70,7 +70,7 @@ def test_each_state_of_the_driver_names_its_fix():
     inactive = {UR.controller: "inactive", "scaled_joint_trajectory_controller": "active"}
     for change, fix in (
         ({"safety_mode": 3}, "protective_stop: clear its cause"),
-        ({"safety_mode": 2}, "is io_and_status_controller running"),
+        ({"safety_mode": 2}, "If it is playing, see why nothing is on"),
         ({"program_running": False}, "press Play"),
         ({"program_running": True}, "initial_joint_controller:=forward_position_controller"),
         ({"listeners": 1}, "/controller_manager does not answer"),

@@ -18,7 +18,6 @@ HAND_ACTIONS = {
     "grip": "pull the trigger, or let it go",
     "squeeze": "squeeze, or stop",
     "switch": "move the next of the right hand, the left hand and the base",
-    "carry": "make the tracking space ride on the base, or stop",
 }
 
 # A terminal tells of no release, and repeats a held key 25 to 30 times a second.
@@ -37,7 +36,6 @@ class VirtualHands:
         self._analogs = {side: {"trigger": 0.0, "squeeze": 0.0} for side in SIDES}
         self._pressed_s = np.zeros(6)
         self._push, self._push_s = np.zeros(6), 0.0
-        self._carry_s = 0.0
 
     def act(self, action: str) -> None:
         """One of HAND_ACTIONS."""
@@ -48,8 +46,6 @@ class VirtualHands:
         elif action == "switch":
             self.part = self._parts[(self._parts.index(self.part) + 1) % len(self._parts)]
             self._pressed_s[:] = 0
-        elif action == "carry":
-            self._carry_s = _MAX_BACKLOG_S
         elif self.part in SIDES:
             analog = "trigger" if action == "grip" else "squeeze"
             self.hold(analog, float(self._analogs[self.part][analog] < 0.5))
@@ -68,10 +64,10 @@ class VirtualHands:
         self._pressed_s -= pressed_s
         forward, left, up, _, _, turn = (shares * (self.part == BASE)).tolist()
         steering = {
-            "left": (-left, forward, self._carry_s > 0, False),
+            "left": (-left, forward, False, False),
             "right": (-turn, 0.0, up < -0.5, up > 0.5),
         }
-        self._push_s, self._carry_s = self._push_s - elapsed_s, self._carry_s - elapsed_s
+        self._push_s -= elapsed_s
         for side in SIDES:
             if side == self.part and shares.any():
                 step = shares * self.speeds * elapsed_s

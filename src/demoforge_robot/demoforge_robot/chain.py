@@ -89,6 +89,12 @@ def check_joints(model: Any, prefix: str, arm: ArmDescription) -> None:
                 f"{model_path(arm.model)}: {joint.name} does not move {arm.flange_site}. "
                 "List only the joints between the base and the flange."
             )
+    for joint, position in zip(joints, arm.home, strict=True):
+        low, high = joint.range
+        if joint.limited[0] and not low <= position <= high:
+            raise ConfigError(
+                f"home puts {joint.name} at {position:g}, outside {low:g} to {high:g}."
+            )
     # MuJoCo numbers joints outward from the base.
     for first, second in pairwise(joints):
         if first.id > second.id:

@@ -29,7 +29,7 @@ PLANAR = """
     <body name="upper">
       <joint name="shoulder" range="-90 90"/><geom type="mesh" mesh="link"/>
       <body name="lower" pos="0.3 0 0">
-        <joint name="elbow"/><joint name="rail" type="ball"/><geom/>
+        <joint name="elbow"/><joint name="rail" type="ball" armature="0.1"/><geom/>
         <site name="flange" pos="0.2 0 0" euler="0 90 0"/>
       </body>
       <body name="flag"><joint name="wave"/><geom/></body>

@@ -46,7 +46,7 @@ def evaluate(
     json: options.Json = False,
 ) -> None:
     """Roll a policy out in new layouts, and report how often it succeeds."""
-    from demoforge_core.share import expand_home
+    from demoforge_core.share import built_in_configs, expand_home
     from demoforge_core.task import load_task
     from demoforge_core.workers import available_cores
     from demoforge_data.export.settings import load_settings
@@ -64,6 +64,12 @@ def evaluate(
     if not (task := task or candidate.task):
         raise DemoforgeError(f"{checkpoint} is not known to be of a built-in task. Give --task.")
     description = load_task(task, robot)
+    if not robot and candidate.robot not in ("", description.robot.name):
+        if candidate.robot not in built_in_configs("robot"):
+            raise DemoforgeError(
+                f"{checkpoint} learnt on {candidate.robot}. Give its --robot file."
+            )
+        description = load_task(task, candidate.robot)
     job = evaluation.EvaluationJob(
         candidate,
         description,

@@ -68,6 +68,7 @@ def train(
         examples = Examples.read(found, names, lambda: bar.advance(reading))
         description = Description(
             task=examples.task,
+            robot=examples.robot,
             task_is_built_in=examples.task_is_built_in,
             dataset=found.path.resolve().name,
             takes=len(names),

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 from transforms3d.euler import euler2mat
@@ -60,6 +61,7 @@ class Binding:
                     self._bind_grasp(side, grasp)
         with self._checking("session.controller"):
             self._configure(controller or profile.session.controller)
+        self.warnings += (f"{key} is enabled, but has no path." for key in _unnamed(profile))
         idle = [name for name, role in self.roles.items() if role.mode == "off"]
         if idle and not self.errors:
             self.warnings.append(f"nothing drives {', '.join(idle)}.")
@@ -167,6 +169,16 @@ class Binding:
 
 
 _FLOATING_KEYS = tuple(FloatingTuning.model_fields)
+
+
+def _unnamed(profile: Profile) -> Iterator[str]:
+    switches: dict[str, Any] = {"locomotion": profile.locomotion}
+    for section in ("floating", "ik", "gello", "grasp"):
+        switches |= {f"{section}.{side}": each for side, each in getattr(profile, section)}
+    for key, switch in switches.items():
+        values = dict(getattr(switch, "settings", switch))
+        if switch.enabled and not (values.get("prim_path") or values.get("robot_path")):
+            yield key
 
 
 def _turned(degrees: tuple[float, float, float]) -> Pose:

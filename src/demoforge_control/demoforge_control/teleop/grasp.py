@@ -55,9 +55,11 @@ class Grasp:
             self._mappings[mapping.name] = mapping
         self._retarget: Retargeter | None = None
         self._aliases = {joint: alias for alias, joint in side.joint_aliases.items()}
-        if side.drive_mode == "retargeted":
-            self._retarget = lookup("retargeter", side.retargeter_kind, RETARGETERS)
-            self._check_aliases(side.joint_aliases, self._retarget(0, 0))
+        retargets = side.drive_mode == "retargeted"
+        if retargets or side.joint_aliases or side.retargeter_kind not in ("", "none"):
+            retarget = lookup("retargeter", side.retargeter_kind, RETARGETERS)
+            self._check_aliases(side.joint_aliases, retarget(0, 0))
+            self._retarget = retarget if retargets else None
 
     def command(self, controls: Controls) -> tuple[float, Array | None]:
         """The gripper's, and a hand's fingers'."""
@@ -81,6 +83,8 @@ class Grasp:
                 yield f"{name} stops at {low:.3g} and {high:.3g}, short of its target_range."
             if mapping.drive:
                 yield f"the `drive` of {name} is not used. Set the gains in the gripper's model."
+        if self._aliases and not self._retarget:
+            yield "joint_aliases count only with drive_mode: retargeted."
         driven = self._aliases if self._retarget else self._mappings
         if driven and (idle := [name for name in self._joints if name not in driven]):
             yield f"nothing drives {', '.join(idle)}."

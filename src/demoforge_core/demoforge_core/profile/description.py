@@ -36,7 +36,7 @@ class Session(Config):
     tracking_space_enabled: bool = False
     """Whether tracking_space_path is the anchor."""
     tracking_space_path: str = ""
-    """The body or object that the tracking space is anchored to."""
+    """The object, arm or mobile base that the tracking space is anchored to."""
     marker_scale: PositiveFloat = 0.05
     """The length of a frame marker's axes, in metres."""
     anchor_x: float = 0.0

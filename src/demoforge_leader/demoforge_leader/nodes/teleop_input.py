@@ -54,7 +54,7 @@ class TeleopInput(RigNode):
         self._buttons = buttons = TakeButtons(arms, caller.send, say, config.auto_record)
         self._parts: dict[str, GelloPort | VirtualInput] = {}
         self._open_gellos(robot, profile, config.port)
-        if (parts := _movable(profile)) and config.input not in ("replay", "external"):
+        if (parts := _movable(profile, robot)) and config.input not in ("replay", "external"):
             hands = VirtualHands(parts, config.speed, config.turn_speed)
             sticks = config.input in ("gamepad", "spacemouse")
             joystick = load_joystick(config.joystick or config.input) if sticks else None
@@ -94,17 +94,15 @@ class TeleopInput(RigNode):
         self._buttons.hear(arm, status.mode)
 
 
-def _movable(profile: Profile) -> list[str]:
-    """What is switched off counts, since it may be switched on later."""
-    floating, ik, grasp = profile.floating.by_side(), profile.ik.by_side(), profile.grasp.by_side()
-    sides: list[str] = [
-        side
-        for side in reversed(grasp)
-        if floating[side].settings.prim_path
-        or ik[side].settings.robot_path
-        or grasp[side].prim_path
-    ]
-    return sides + [BASE] * bool(profile.locomotion.settings.prim_path)
+def _movable(profile: Profile, robot: RobotDescription) -> list[str]:
+    """All that the robot could use, since a side may be configured while it runs."""
+    hands = sum(bool(arm.gripper) for arm in robot.arms.values()) - len(profile.gellos())
+    lefts = profile.floating.left, profile.ik.left, profile.grasp.left
+    rights = profile.floating.right, profile.ik.right, profile.grasp.right
+    left, right = (any(side.enabled for side in sides) for sides in (lefts, rights))
+    sides = ["left", "right"] if left and not right else ["right", "left"]
+    walks = profile.locomotion.settings.prim_path or hands + len(profile.gellos()) < len(robot.arms)
+    return sides[: max(hands, left + right)] + [BASE] * bool(walks)
 
 
 def main() -> None:

@@ -39,6 +39,7 @@ class Recipe(Config):
 class Description(Record):
     format_version: int = FORMAT_VERSION
     task: str
+    robot: str = ""
     task_is_built_in: bool = True
     """If not, its name does not find it: an edited copy may have kept a built-in one's."""
     dataset: str

@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Self
 
@@ -30,6 +31,7 @@ class Examples:
     interface: Interface
     task: str
     task_is_built_in: bool
+    robot: str
     layout_seeds: tuple[int, ...]
     inputs: Floats
     origins: Floats
@@ -63,7 +65,7 @@ class Examples:
         lengths = [len(part[0]) for part in parts]
         last_rows = np.repeat(np.cumsum(lengths) - 1, lengths)
         used = tuple(sorted(seed for seed in seeds if seed is not None))
-        task = first.meta.task, _of_built_in_task(first)
+        task = first.meta.task, _of_built_in_task(first), first.meta.robot
         return cls(interface, *task, used, inputs, origins, actions, last_rows)
 
     def sha256(self) -> str:
@@ -86,6 +88,8 @@ def _of_built_in_task(take: Take) -> bool:
     except ConfigError:
         return True
     judged, built_in = {"objects", "layouts", "success"}, load_task(take.meta.task)
+    with suppress(ConfigError):
+        built_in = built_in.with_robot(own.robot)
     return own.model_dump_json(include=judged) == built_in.model_dump_json(include=judged)
 
 

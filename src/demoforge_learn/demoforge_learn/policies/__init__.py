@@ -40,4 +40,5 @@ def _open_baseline(folder: Path) -> Candidate:
         raise DemoforgeError(f"{folder}: {error}") from None
     said, load = checkpoint.description, partial(BaselinePolicy, checkpoint)
     task = said.task if said.task_is_built_in else ""
-    return Candidate(folder.resolve().name, load, said.interface, task, said.layout_seeds)
+    name = folder.resolve().name
+    return Candidate(name, load, said.interface, task, said.layout_seeds, robot=said.robot)

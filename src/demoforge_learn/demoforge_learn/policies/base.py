@@ -29,6 +29,7 @@ class Candidate:
     """Those that it is known to have been trained on."""
     shapes: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     """What it is known to need, where it knows less than a whole interface."""
+    robot: str = ""
 
     def check_shapes(self, interface: Interface) -> None:
         given = interface.shapes() | {ACTION: (len(interface.definition.action_names()),)}

@@ -1,5 +1,6 @@
 """The controllers and the head in an Isaac Teleop MCAP, whose messages are FlatBuffers."""
 
+import math
 import struct
 from collections.abc import Iterator
 from pathlib import Path
@@ -11,7 +12,7 @@ from mcap.exceptions import McapError
 from mcap.reader import NonSeekingReader
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.tracked import HEAD, Controls, TrackedPose
+from demoforge_core.tracked import HEAD, SIDES, Controls, TrackedPose
 from demoforge_record.input_replay.playback import Heard
 
 _PARTS = {"left_controller": "left", "right_controller": "right", "head": HEAD}
@@ -33,6 +34,7 @@ def is_one(path: Path) -> bool:
 
 def read(path: Path) -> Iterator[Heard]:
     """A hand's pose is its aim pose, as in Isaac Sim. The channels may have any base name."""
+    grips = dict.fromkeys(SIDES, Controls())
     try:
         with path.open("rb") as file:
             for schema, channel, message in NonSeekingReader(file).iter_messages(
@@ -40,17 +42,21 @@ def read(path: Path) -> Iterator[Heard]:
             ):
                 part = _PARTS.get(channel.topic.rpartition("/")[2])
                 if part and schema and schema.name in _SCHEMAS:
-                    yield from _samples(part, message.data, message.log_time)
+                    yield from _samples(part, message.data, message.log_time, grips)
     except _FAULTS as error:
         raise DemoforgeError(f"{path}: damaged or cut off ({type(error).__name__}).") from None
 
 
-def _samples(part: str, data: bytes, logged_ns: int) -> Iterator[Heard]:
+def _samples(part: str, data: bytes, logged_ns: int, grips: dict[Any, Controls]) -> Iterator[Heard]:
+    """A controller that is absent keeps its last grip, and so counts as lost and not as dead."""
     record = Table(data, _OFFSET.unpack_from(data)[0])
-    if not (place := _place(record, 0)):
-        return
-    table, times = Table(data, record.Indirect(place)), _field(record, 1, _TIMES)
+    times = _field(record, 1, _TIMES)
     stamp_ns = times[1] if times and times[1] else logged_ns
+    if not (place := _place(record, 0)):
+        if part in grips:
+            yield part, Controls(stamp_ns, grips[part].trigger, grips[part].squeeze)
+        return
+    table = Table(data, record.Indirect(place))
     if part == HEAD:
         pose, valid = _field(table, 0, _POSE), any(_field(table, 1, _FLAG))
     else:
@@ -60,7 +66,9 @@ def _samples(part: str, data: bytes, logged_ns: int) -> Iterator[Heard]:
         yield part, TrackedPose(stamp_ns, np.array(pose))
     if part != HEAD and (inputs := _field(table, 2, _INPUTS)):
         *buttons, stick_x, stick_y, squeeze, trigger = inputs
-        yield part, Controls(stamp_ns, trigger, squeeze, stick_x, stick_y, *buttons)
+        if all(map(math.isfinite, inputs)):
+            grips[part] = Controls(stamp_ns, trigger, squeeze, stick_x, stick_y, *buttons)
+            yield part, grips[part]
 
 
 def _place(table: Any, field: int) -> int:

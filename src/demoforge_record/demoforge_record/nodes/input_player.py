@@ -8,12 +8,13 @@ from typing import Any
 
 from pydantic import NonNegativeFloat, NonNegativeInt
 
+from demoforge_core.config import Config
 from demoforge_core.documents import StatusDocument, TakeEvent
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.rig import RigConfig
 from demoforge_core.samples import NS, Mode
 from demoforge_core.share import expand_home
-from demoforge_core.tracked import Controls, InputSample
+from demoforge_core.tracked import MOTION, Controls, InputSample
 from demoforge_leader.keys.actions import Call, Reply, service_peers
 from demoforge_leader.nodes.caller import Caller
 from demoforge_leader.take_buttons import BUTTONS
@@ -39,12 +40,15 @@ class InputPlayerConfig(RigConfig):
     """A bag with input topics, an Isaac Teleop MCAP, or an Isaac Sim episode file."""
     episode: NonNegativeInt = 0
     """Which one, of an episode file."""
-    start_s: NonNegativeFloat = 0.0
-    """Where in the recording to play from. Setting it while it plays seeks."""
     loop: bool = False
     """Whether to start again at the end, rather than exit."""
     auto_record: bool = False
     """Whether engaging starts a take, so that playing waits for that."""
+
+
+class Seek(Config):
+    start_s: NonNegativeFloat = 0.0
+    """Where in the recording to play from. Setting it while it plays seeks."""
 
 
 class InputPlayer(RigNode):
@@ -52,18 +56,19 @@ class InputPlayer(RigNode):
 
     def __init__(self) -> None:
         super().__init__("input_player")
-        self._config = Parameters(self, InputPlayerConfig(), ("start_s", "loop"), self._on_change)
+        self._config = Parameters(self, InputPlayerConfig(), ("loop",))
+        self._seek = Parameters(self, Seek(), ("start_s",), self._on_seek)
         config = self._config.value
         if not config.recording:
             raise DemoforgeError("name what to play, as in recording:=DATASET/bags/TAKE.")
         self._recording = read_recording(expand_home(config.recording), config.episode)
-        self._playback, self._sought = Playback(self._recording, config.start_s), False
+        self._playback, self._sought = Playback(self._recording, self._seek.value.start_s), False
         self._arms = list(config.load_brief().robot.arms)
         self._caller = Caller(self, service_peers(self._arms))
         self._poses = {part: self.publisher(topic) for part, topic in topics.INPUT_POSES.items()}
         self._joys = {side: self.publisher(topic) for side, topic in topics.INPUT_JOYS.items()}
         self._modes: dict[str, int] = {}
-        self._take, self._doing = "", "starting"
+        self._take, self._doing, self._let_go = "", "starting", ""
         self._held: list[Heard] = []
         self._held_s = 0.0
         for arm in self._arms:
@@ -77,13 +82,14 @@ class InputPlayer(RigNode):
         place = round(self._playback.position_s, 2)
         return Health(self._doing, values={"position_s": place, "dropped": self._recording.dropped})
 
-    def _on_change(self, config: InputPlayerConfig) -> None:
-        if config.loop == self._config.value.loop:
-            Playback(self._recording, config.start_s)  # It refuses a time past the end.
-            self._sought = True
+    def _on_seek(self, seek: Seek) -> None:
+        Playback(self._recording, seek.start_s)  # It refuses a time past the end.
+        self._sought = True
 
     def _on_status(self, arm: str, status: StatusDocument) -> None:
         self._modes[arm] = status.mode
+        if self._doing == "playing" and status.note and not Mode(status.mode).engaged:
+            self._let_go = f"{arm} let go at {self._playback.position_s:.1f} s: {status.note}"
 
     def _on_take_event(self, event: TakeEvent) -> None:
         if event.event in ("start", "stop", "discard"):
@@ -96,12 +102,18 @@ class InputPlayer(RigNode):
     def _operate(self) -> Steps:
         if dropped := self._recording.dropped:
             self.get_logger().warning(f"{dropped} pose(s) are zero or not finite, and are dropped")
+        if any(getattr(sample, "frame", "") == MOTION for _, sample in self._playback.upcoming()):
+            self.get_logger().warning(
+                "this is relative motion, so it starts where the tools are now"
+            )
         while self._sought or self._config.value.loop or self._doing == "starting":
             self._sought = False
-            self._playback.seek(self._config.value.start_s)
+            self._playback.seek(self._seek.value.start_s)
             yield from self._engage()
             yield from self._play()
             yield from self._disengage()
+        if self._let_go:
+            raise DemoforgeError(f"not all of the recording was followed, as {self._let_go}")
         self.get_logger().info("the recording has ended")
         self.exit_status = 0
 
