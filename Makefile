@@ -23,7 +23,7 @@ demo: setup  ## Record three scripted takes over ROS, generate 36 more, and expo
 test: lint  ## Every check, and every test but the slow ones
 	$(IN_WORKSPACE) pytest -n 2 --dist loadgroup -m "not slow"
 
-test-slow: setup  ## Every profile, and the whole demo: from this checkout, a wheel and a git URL
+test-slow: torch  ## The long tests, one at a time
 	$(IN_WORKSPACE) pytest -m slow
 
 interop: setup  ## Load the exports in the real LeRobot and robomimic

@@ -105,7 +105,7 @@ def test_alone_it_names_each_missing_peer_and_describes_its_parameters(graph):
         "arm",
         "config",
         *ControllerConfig.model_fields.keys()
-        - {"keep_out", "align_rpy", "home", "max_resting_error_rad"},
+        - {"keep_out", "align_rpy", "home", "max_resting_error_rad", "ik", "floating"},
     ]
     request = DescribeParameters.Request(names=names)
     described = graph.request(f"{NODE}/describe_parameters", DescribeParameters, request)

@@ -64,6 +64,7 @@ def test_ctrl_c_keeps_the_finished_takes_and_resume_completes_the_set(
     assert_same_takes(out, generated)
 
 
+@pytest.mark.slow
 def test_a_kill_leaves_no_worker_and_resume_completes_the_set(cli, running, stacks, generated, out):
     process = running(workers=2)
     children = psutil.Process(process.popen.pid).children()
@@ -98,6 +99,7 @@ def test_resume_mends_whatever_a_kill_can_leave(cli, stacks, generated, out):
     assert_same_takes(out, generated)
 
 
+@pytest.mark.slow
 def test_a_workers_exception_keeps_all_before_it_and_resume_completes_the_set(
     cli, stacks, generated, out
 ):
@@ -147,6 +149,7 @@ def cluster(tmp_path_factory):
         yield client
 
 
+@pytest.mark.slow
 def test_a_cluster_that_loses_a_worker_gives_the_same_takes_and_needs_no_file_of_ours(
     cluster, stacks, generated, out, tmp_path
 ):

@@ -20,6 +20,8 @@ from demoforge_ros import decode, topics
 from demoforge_ros.qos import message_class, qos_profile
 from graph import Graph, find_executable
 
+pytestmark = pytest.mark.slow
+
 SIZE = "64x36"
 STRING = topics.TAKE_EVENTS.type
 TOPICS = (
@@ -30,7 +32,7 @@ TOPICS = (
 )
 SILENT_AT_FIRST = (
     *(topics.CONTROL_SNAPSHOT.of("arm"), topics.TAKE_EVENTS, topics.SCRIPT),
-    *(topics.POLICY_ACTION.of("arm"), topics.POLICY_READINESS),
+    *(topics.POLICY_ACTION.of("arm"), topics.POLICY_READINESS, topics.GOAL.of("arm")),
 )
 OF_THE_END = {
     *("imported_from", "message_counts", "recorder_counts", "stopped_at", "duration_s"),

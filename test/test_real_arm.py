@@ -30,6 +30,8 @@ from demoforge_ros.polled import Polled
 from demoforge_ros.topics import Delivery, Topic
 from graph import Graph, find_executable
 
+pytestmark = pytest.mark.slow
+
 HOME = np.array(stand_in.ARM.home)
 LEADER = load_calibration("gello_ur")
 REST = np.array(LEADER.start_joints)

@@ -113,6 +113,7 @@ def test_replay_loops_in_order_and_keeps_a_latched_topic_latched(cli, runs, grap
     assert cli("teleop", "stop").stdout == f"Stopped {run} (replay).\n"
 
 
+@pytest.mark.slow
 def test_a_session_holds_its_takes_and_its_leader_drives_the_rig_again(cli, runs, short_task):
     runs.start("teleop", "record", "--out", "session")
     arguments = (f"task:={short_task}", "takes:=1", "video:=false", "out:=live")

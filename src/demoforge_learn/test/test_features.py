@@ -27,5 +27,7 @@ def test_either_sign_of_a_quaternion_gives_the_same_features():
 def test_a_chunk_counts_joints_from_now_and_never_runs_into_the_next_take():
     actions = np.arange(12, dtype=np.float32).reshape(4, 3)
     origins = origin(INTERFACE, actions)
-    examples = Examples(INTERFACE, "", True, (), actions, origins, actions, np.array([1, 1, 3, 3]))
+    examples = Examples(
+        INTERFACE, "", True, "", (), actions, origins, actions, np.array([1, 1, 3, 3])
+    )
     assert examples.targets(np.array([0]), 3).tolist() == [[0, 0, 2, 3, 3, 5, 3, 3, 5]]

@@ -103,7 +103,7 @@ class ScriptedOperatorNode(RigNode):
         theirs = sorted(self._scene.task["objects"])
         if theirs != self._task.object_names:
             raise DemoforgeError(
-                f"{self._config.task} has {', '.join(self._task.object_names)}, but sim_bridge "
+                f"{self._task.name} has {', '.join(self._task.object_names)}, but sim_bridge "
                 f"simulates {', '.join(theirs)}. Give both nodes the same task."
             )
         next(self._routine, None)
