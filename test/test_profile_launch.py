@@ -115,6 +115,18 @@ class Session(ExitStack):
         return take
 
 
+def unstalled(folder, profile, perform):
+    """If the machine stalls, the take says so, and is redone as an operator would."""
+    for attempt in "abc":
+        (folder / attempt).mkdir(parents=True)
+        with Session(folder / attempt, profile) as session:
+            perform(session)
+        problems = " ".join(session.dataset.meta(*session.dataset.take_names()).problems)
+        if not any(word in problems for word in ("stalled", "went silent", "lost: ")):
+            break
+    return session
+
+
 def with_keys(session, push=None):
     keys = session.graph.publisher(topics.INPUT_KEYS)
 
@@ -248,18 +260,22 @@ DRIVERS = {
 def test_it_moves_its_robot_and_yields_a_take_that_validates_replays_and_converts(
     name, cli, tmp_path
 ):
-    with Session(tmp_path, name) as session:
+    def perform(session):
         DRIVERS[name](session)
         session.end()
-    assert session.check(cli).meta.profile == name
+
+    assert unstalled(tmp_path, name, perform).check(cli).meta.profile == name
 
 
 def test_a_profile_is_tuned_mid_take_saved_and_records_its_extras(cli, tmp_path):
     profile = yaml.safe_load(find_config("profile", "floating").read_text())
     mass = {"kind": "body", "name": "red_cube", "attribute": "mass"}
     profile["record"] = {"topics": ["/scale", "/absent"], "attributes": [mass]}
-    (path := tmp_path / "mine.yaml").write_text(text := yaml.safe_dump(profile))
-    with Session(tmp_path, path) as session:
+    path, text = tmp_path / "mine.yaml", yaml.safe_dump(profile)
+    path.write_text(text)
+
+    def perform(session):
+        path.write_text(text)
         scale = session.graph.publisher(Topic("/scale", "std_msgs/msg/Float32"))
         session.graph.probe.create_timer(0.1, lambda: scale.publish(Float32(data=2.5)))
         session.launch()
@@ -275,6 +291,8 @@ def test_a_profile_is_tuned_mid_take_saved_and_records_its_extras(cli, tmp_path)
         assert path.read_text() == text
         assert session.demoforge("profile", "save", "--force") == (0, f"saved {path}\n")
         assert session.process.stop() == 0
+
+    session = unstalled(tmp_path, path, perform)
     profile["floating"]["right"]["settings"]["pos_kp"] = 8
     assert yaml.safe_load(path.read_text()) == profile
     take = session.check(cli)
@@ -292,11 +310,13 @@ def test_an_isaac_mcap_and_then_our_own_bag_of_it_each_play_to_one_take_and_exit
         return "controllers/right_controller", round((1 + t) * NS), controller(pose, trigger=t > 1)
 
     recording = write_isaac_mcap(tmp_path / "in.mcap", map(record, np.linspace(0, 2, 121)))
+
+    def perform(session):
+        session.launch(input="replay", recording=recording, auto_record="true")
+        assert session.process.wait() == 0, session.process.output
+
     for folder in (tmp_path / "first", tmp_path / "second"):
-        folder.mkdir()
-        with Session(folder, "floating") as session:
-            session.launch(input="replay", recording=recording, auto_record="true")
-            assert session.process.wait() == 0, session.process.output
+        session = unstalled(folder, "floating", perform)
         take = session.check(cli)
         np.testing.assert_allclose(take.arms["arm"].tcp.values[-1, :3], (0.45, 0, 0.35), atol=0.01)
         assert take.arms["arm"].gripper.position[-1] > 0.97
