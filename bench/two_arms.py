@@ -67,7 +67,8 @@ def run(profile, arms):
             graph.press(topics.STOP, True)
         dataset = Dataset(Path(folder, "data"))
         take = dataset.read(*dataset.take_names())
-        assert all(arm.control.engaged.all() for arm in take.arms.values())
+        let_go = [line for line in launch.output.splitlines() if "holding;" in line]
+        assert all(arm.control.engaged.all() for arm in take.arms.values()), let_go
         rates = (len(take.arms[arm].servo_inputs) / take.meta.duration_s for arm in arms)
         (bag,) = dataset.path.glob("bags/take_*")
         stamps = [decode.stamp_ns(each.message) for each in read_bag(bag, {"/left/command"})]
