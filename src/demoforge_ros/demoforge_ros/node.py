@@ -16,6 +16,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_ros import encode, topics
 from demoforge_ros.polled import Polled
 from demoforge_ros.qos import message_class, qos_profile
+from demoforge_ros.replies import Replies
 from demoforge_ros.topics import Topic
 
 D = TypeVar("D", bound=Document)
@@ -56,6 +57,8 @@ class RigNode(Node):  # type: ignore[misc]
     """A subclass implements `health`, and `close` if it holds anything. `spin.run` runs it."""
 
     def __init__(self, name: str) -> None:
+        # First, since the parameters' services are made along with the node.
+        self._replies = Replies()
         super().__init__(name)
         self.exit_status: int | None = None
         """Set it to end the process."""
@@ -67,6 +70,7 @@ class RigNode(Node):  # type: ignore[misc]
         self._refusal_until = 0.0
         self._refused = 0
         self.every(1.0, self.report)
+        self.every(1.0, self._replies.send_again)
 
     def health(self) -> Health:
         raise NotImplementedError
@@ -131,6 +135,10 @@ class RigNode(Node):  # type: ignore[misc]
 
     def subscribe_document(self, topic: Topic, kind: type[D], callback: Callable[[D], None]) -> Any:
         return self.subscribe(topic, lambda text: callback(kind.from_json(text.data, "its JSON")))
+
+    def create_service(self, *arguments: Any, **options: Any) -> Any:
+        self._replies.watch(service := super().create_service(*arguments, **options))
+        return service
 
     def serve(self, name: str, action: Callable[[], str]) -> None:
         """A Trigger service that replies with what `action` returns, or with its refusal."""
