@@ -7,7 +7,7 @@ export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 # The tests start hundreds of processes, and each would compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup torch demo test test-slow interop lint bench lock clean
+.PHONY: setup torch browser demo studio test test-slow interop lint bench lock clean
 
 setup:  ## The venv, the GL libraries and a colcon build
 	@scripts/make-venv $(PYTHON) $(VENV)
@@ -17,13 +17,19 @@ setup:  ## The venv, the GL libraries and a colcon build
 torch: setup  ## The same, with PyTorch for `demoforge train`
 	@scripts/install-torch $(VENV)
 
+browser: setup  ## Chromium and a WebXR emulator, for the studio's tests
+	@scripts/install-browser $(VENV)
+
 demo: setup  ## Record three scripted takes over ROS, generate 36 more, and export both
 	$(IN_WORKSPACE) demoforge demo
+
+studio: setup  ## Drive the simulated robot from a browser, and record takes
+	$(IN_WORKSPACE) demoforge studio
 
 test: lint  ## Every check, and every test but the slow ones
 	$(IN_WORKSPACE) pytest -n 2 --dist loadgroup -m "not slow"
 
-test-slow: torch  ## The long tests, one at a time
+test-slow: torch browser  ## The long tests, one at a time
 	$(IN_WORKSPACE) pytest -m slow
 
 interop: setup  ## Load the exports in the real LeRobot and robomimic
@@ -32,7 +38,7 @@ interop: setup  ## Load the exports in the real LeRobot and robomimic
 lint: torch
 	$(IN_WORKSPACE) ruff check && ruff format --check && mypy && lint-imports
 
-bench: torch  ## The figures in docs/performance.md
+bench: torch browser  ## The figures in docs/performance.md
 	$(IN_WORKSPACE) python -m bench
 
 lock:  ## Pin again, after a change to the dependencies in pyproject.toml

@@ -22,6 +22,7 @@ NAMES = (
     "live_policy",
     "solvers",
     "two_arms",
+    "studio",
 )
 
 parser = argparse.ArgumentParser(prog="python -m bench")

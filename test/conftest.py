@@ -4,6 +4,7 @@ import pytest
 import yaml
 from typer.testing import CliRunner
 
+from browser import chromium
 from demoforge_cli.main import app
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.share import find_config
@@ -16,6 +17,12 @@ from tracked import Runs
 @pytest.fixture
 def graph(tmp_path):
     with Graph(tmp_path) as running:
+        yield running
+
+
+@pytest.fixture(scope="module")
+def browser(tmp_path_factory):
+    with chromium(tmp_path_factory.mktemp("browser")) as running:
         yield running
 
 

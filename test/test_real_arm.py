@@ -14,6 +14,7 @@ import yaml
 from std_msgs.msg import String
 
 import stand_in
+from browser import address, expect, tab, until
 from demoforge_core.documents import StatusDocument
 from demoforge_core.samples import Mode
 from demoforge_core.share import find_config
@@ -329,3 +330,32 @@ def test_with_the_drivers_messages_it_checks_the_controller_and_uses_an_action(g
         rig.set(stopped=True)
         rig.until_mode(Mode.FAULT, "protective_stop")
         rig.refused(topics.ENGAGE, "unlock the robot")
+
+
+def test_the_studio_joins_a_real_rig_and_says_why_it_may_not_engage(tmp_path, browser):
+    (tmp_path / "wipe.yaml").write_text(TASK)
+    with Graph(tmp_path, namespace="/") as graph, EmulatedGello(LEADER, REST) as gello:
+        rig = Rig(graph, playing=False)
+        graph.run(sys.executable, stand_in.__file__, json.dumps({"fps": {"cam1": 30, "cam2": 30}}))
+        arguments = {"task": "wipe.yaml", "cameras": "two_realsense", "port": gello.port}
+        arguments["controller"] = patient("controller", "real", tmp_path, stale_s=5)
+        arguments["follower"] = patient("follower", "ur_float32", tmp_path, stale_s=5)
+        words = (f"{name}:={value}" for name, value in arguments.items())
+        graph.run(find_executable("demoforge"), "launch", "teleop_real", *words)
+        graph.until(lambda: graph.health("recorder") == "ready" and graph.health("metadata_writer"))
+        studio = graph.run(
+            find_executable("demoforge"), "studio", "--port", 0, "studio_silence_s:=5"
+        )
+        with tab(browser, address(graph, studio)) as page:
+            until(page, "state.control == 'yours'")
+            expect(page.locator("#subject")).to_have_text("wipe · ur7e (real)")
+            expect(page.locator("#reset")).to_contain_text("Go home")
+            expect(page.locator("#cameras img[src]")).to_have_count(2)
+            expect(page.locator("#faults")).to_contain_text("arm_bridge: program_not_running")
+            page.click("#engage")
+            expect(page.locator("#log")).to_contain_text("refused: program_not_running: press Play")
+            page.screenshot(path=tmp_path / "real.png")
+            rig.set(playing=True)
+            graph.press(topics.ENGAGE.format("arm"))
+            expect(page.locator("#arms")).to_contain_text("Engaged")
+        graph.until(lambda: graph.health("eef_delta_controller").startswith("holding"))

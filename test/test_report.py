@@ -6,7 +6,6 @@ import io
 import json
 import os
 import re
-import shutil
 import subprocess
 from html.parser import HTMLParser
 
@@ -15,6 +14,7 @@ import pytest
 from markdown_it import MarkdownIt
 from PIL import Image
 
+from browser import find_chromium
 from demoforge_core.streams import VectorStream
 from demoforge_data.annotations import Annotation
 from demoforge_data.dataset import Dataset
@@ -233,9 +233,7 @@ HARNESS = """<iframe src="report.html" style="width: 340px; color-scheme: light"
 
 
 def test_in_a_browser_it_fits_a_phone_turns_dark_sorts_and_filters(report, dataset, tmp_path):
-    browsers = map(shutil.which, ("chromium", "chromium-browser", "google-chrome"))
-    if not (browser := next(filter(None, browsers), None)):
-        pytest.skip("no Chromium to open the report in")
+    browser = find_chromium()
     report(dataset.path, "--no-decode")
     (dataset.path / "harness.html").write_text(HARNESS)
     flags = (

@@ -26,6 +26,8 @@ keys:
   right: right
   page_up: up
   page_down: down
+  q: up
+  a: down
   "7": roll_left
   "9": roll_right
   "8": pitch_down

@@ -3,6 +3,7 @@ scene: {task: stack, robot: ur7e}
 
 session:
   anchor_x: 0.15
+  anchor_y: 0.35  # beside the robot, whose elbow would be in the face of someone behind it
   anchor_z: -0.85  # so that hands at waist height are over the table, which is the scene's floor
 
 ik:

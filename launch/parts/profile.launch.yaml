@@ -11,6 +11,7 @@ launch:
         - {value: gamepad}
         - {value: spacemouse}
         - {value: twist}
+        - {value: studio}
         - {value: replay}
         - {value: external}
   - arg:

@@ -83,6 +83,8 @@ launch:
 
   - include:
       file: $(find-pkg-share demoforge_bringup)/launch/parts/profile.launch.yaml
+  - include:
+      file: $(find-pkg-share demoforge_bringup)/launch/parts/studio.launch.yaml
 
   # Each parameter names its type. Otherwise `notes:=007` would arrive as a number.
   - node:

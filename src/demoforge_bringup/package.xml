@@ -12,6 +12,7 @@
   <exec_depend>demoforge_record</exec_depend>
   <exec_depend>demoforge_rollout</exec_depend>
   <exec_depend>demoforge_sim</exec_depend>
+  <exec_depend>demoforge_studio</exec_depend>
   <exec_depend>launch_ros</exec_depend>
   <exec_depend>launch_yaml</exec_depend>
   <exec_depend>ros2launch</exec_depend>

@@ -7,7 +7,6 @@
   <license>Apache-2.0</license>
 
   <exec_depend>demoforge_bringup</exec_depend>
-  <exec_depend>demoforge_control</exec_depend>
   <exec_depend>demoforge_core</exec_depend>
   <exec_depend>demoforge_data</exec_depend>
   <exec_depend>demoforge_generate</exec_depend>
@@ -18,6 +17,7 @@
   <exec_depend>demoforge_rollout</exec_depend>
   <exec_depend>demoforge_ros</exec_depend>
   <exec_depend>demoforge_sim</exec_depend>
+  <exec_depend>demoforge_studio</exec_depend>
   <exec_depend>python3-mujoco-pip</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>

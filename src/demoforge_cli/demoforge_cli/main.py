@@ -30,6 +30,7 @@ from demoforge_cli.commands import (
     report,
     runs,
     stats,
+    studio,
     survey,
     tasks,
     teleop,
@@ -57,6 +58,7 @@ def _group(description: str) -> typer.Typer:
 app = _group("Record, check and multiply robot demonstrations.")
 app.command(cls=long_command())(demo.demo)
 app.command(cls=long_command())(launch.launch)
+app.command(cls=long_command())(studio.studio)
 app.command(cls=long_command(experiment.train))(train.train)
 app.command(cls=long_command(experiment.evaluate))(evaluate.evaluate)
 

@@ -2,7 +2,7 @@
 
 import re
 import reprlib
-from collections.abc import Collection
+from collections.abc import Collection, Iterator
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -15,6 +15,7 @@ from pydantic import (
     ValidationInfo,
     model_validator,
 )
+from pydantic.fields import FieldInfo
 
 from demoforge_core.errors import ConfigError, UnknownNameError
 from demoforge_core.share import expand_home, find_config
@@ -48,6 +49,20 @@ class Config(BaseModel):
             if key not in keys:
                 raise UnknownNameError("key", key, keys)
         return data
+
+
+def plain_fields(config: Config, prefix: str = "") -> Iterator[tuple[str, Any, FieldInfo]]:
+    """The name and value of each number, truth value and text, with dots for nested ones."""
+    for name, value in config:
+        if isinstance(value, Config):
+            yield from plain_fields(value, f"{prefix}{name}.")
+        elif isinstance(value, bool | int | float | str):
+            yield prefix + name, value, type(config).model_fields[name]
+
+
+def is_under(name: str, parents: Collection[str]) -> bool:
+    """Whether a dotted name is one of those, or lies within one."""
+    return any(f"{name}.".startswith(f"{parent}.") for parent in parents)
 
 
 def config_folder(info: ValidationInfo) -> Path:

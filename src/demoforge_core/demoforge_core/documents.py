@@ -108,6 +108,12 @@ class StatusDocument(Document):
     note: str = ""
 
 
+class ProfileDocument(Document):
+    """The running profile, as it has been tuned."""
+
+    profile: dict[str, Any]
+
+
 class ReadinessDocument(Document):
     """From a real arm's bridge or a policy's runner, whenever it changes."""
 

@@ -17,6 +17,10 @@ def _xdg_folder(variable: str, default: str) -> Path:
     return (given if given.is_absolute() else expand_home(default)) / "demoforge"
 
 
+def state_folder() -> Path:
+    return _xdg_folder("XDG_STATE_HOME", "~/.local/state")
+
+
 def _check_folder(value: object) -> object:
     if isinstance(value, str) and not (value.strip() and "\0" not in value):
         raise ValueError(f"{value!r} is not the path of a folder.")
@@ -31,9 +35,7 @@ class Paths(Config):
 
     datasets: _Folder = Path("datasets")
     """Where new datasets go, and where names and `latest` are looked up."""
-    runs: _Folder = Field(
-        default_factory=lambda: _xdg_folder("XDG_STATE_HOME", "~/.local/state") / "runs"
-    )
+    runs: _Folder = Field(default_factory=lambda: state_folder() / "runs")
     """The records and logs of tracked runs."""
     isaac_sim: _Folder | None = None
     """Isaac Sim's folder, if it is not in a usual place."""

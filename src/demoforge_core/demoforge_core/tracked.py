@@ -19,6 +19,10 @@ MOTION = "motion"
 """Forward, left and up from the robot. The origin is anywhere, and only changes count."""
 FRAMES = (TRACKING, WORLD, MOTION)
 
+Device = Literal["keyboard", "gamepad", "spacemouse", "twist", "studio", "replay", "external"]
+PUSHED: tuple[Device, ...] = ("keyboard", "gamepad", "spacemouse", "twist")
+"""These give rates, which teleop_input turns into hands. Other nodes publish the rest."""
+
 AXES = ("trigger", "squeeze", "stick_x", "stick_y")
 BUTTONS = ("primary", "secondary", "stick_click", "menu")
 

@@ -4,8 +4,13 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from demoforge_core.poses import Array, flatten, moved
+from demoforge_core.poses import Array, Pose, flatten, moved
+from demoforge_core.profile import Profile
+from demoforge_core.robot import RobotDescription
 from demoforge_core.tracked import MOTION, SIDES, Controls, InputSample, TrackedPose
+
+SPEED, TURN_SPEED = 0.15, 0.8
+"""The usual ones, in m/s and rad/s."""
 
 BASE = "base"
 DIRECTIONS = ("forward", "left", "up", "roll_right", "pitch_down", "yaw_left")
@@ -26,14 +31,25 @@ _MAX_BACKLOG_S = 0.15
 _PUSH_S = 0.5
 
 
+def movable(profile: Profile, robot: RobotDescription) -> list[str]:
+    """All that the robot could use, since a side may be configured while it runs."""
+    hands = sum(bool(arm.gripper) for arm in robot.arms.values()) - len(profile.gellos())
+    lefts = profile.floating.left, profile.ik.left, profile.grasp.left
+    rights = profile.floating.right, profile.ik.right, profile.grasp.right
+    left, right = (any(side.enabled for side in sides) for sides in (lefts, rights))
+    sides = ["left", "right"] if left and not right else ["right", "left"]
+    walks = profile.locomotion.settings.prim_path or hands + len(profile.gellos()) < len(robot.arms)
+    return sides[: max(hands, left + right)] + [BASE] * bool(walks)
+
+
 class VirtualHands:
     """One of `parts` moves at a time: a side, or BASE, which the thumbsticks steer."""
 
     def __init__(self, parts: Sequence[str], speed: float, turn_speed: float) -> None:
-        self.part, self._parts = parts[0], parts
+        self.part, self.parts = parts[0], parts
         self.speeds = np.repeat([speed, turn_speed], 3)
-        self._poses = {side: np.eye(4) for side in SIDES}
-        self._analogs = {side: {"trigger": 0.0, "squeeze": 0.0} for side in SIDES}
+        self.poses: dict[str, Pose] = {side: np.eye(4) for side in SIDES}
+        self.analogs = {side: {"trigger": 0.0, "squeeze": 0.0} for side in SIDES}
         self._pressed_s = np.zeros(6)
         self._push, self._push_s = np.zeros(6), 0.0
 
@@ -44,15 +60,15 @@ class VirtualHands:
             backlog_s = self._pressed_s[axis] + (1 - 2 * way) * _PRESS_S
             self._pressed_s[axis] = min(max(backlog_s, -_MAX_BACKLOG_S), _MAX_BACKLOG_S)
         elif action == "switch":
-            self.part = self._parts[(self._parts.index(self.part) + 1) % len(self._parts)]
+            self.part = self.parts[(self.parts.index(self.part) + 1) % len(self.parts)]
             self._pressed_s[:] = 0
         elif self.part in SIDES:
             analog = "trigger" if action == "grip" else "squeeze"
-            self.hold(analog, float(self._analogs[self.part][analog] < 0.5))
+            self.hold(analog, float(self.analogs[self.part][analog] < 0.5))
 
     def hold(self, analog: str, value: float) -> None:
         if self.part in SIDES:
-            self._analogs[self.part][analog] = value
+            self.analogs[self.part][analog] = value
 
     def push(self, shares: Array) -> None:
         """Of full speed, in each of DIRECTIONS. It ends by itself unless it is given again."""
@@ -71,7 +87,7 @@ class VirtualHands:
         for side in SIDES:
             if side == self.part and shares.any():
                 step = shares * self.speeds * elapsed_s
-                self._poses[side] = moved(self._poses[side], step[:3], step[3:])
-            trigger, squeeze = self._analogs[side].values()
-            yield side, TrackedPose(stamp_ns, flatten(self._poses[side]), MOTION)
+                self.poses[side] = moved(self.poses[side], step[:3], step[3:])
+            trigger, squeeze = self.analogs[side].values()
+            yield side, TrackedPose(stamp_ns, flatten(self.poses[side]), MOTION)
             yield side, Controls(stamp_ns, trigger, squeeze, *steering[side])

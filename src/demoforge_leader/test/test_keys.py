@@ -182,13 +182,13 @@ def test_a_prompt_takes_keys_as_text_and_its_held_enter_starts_no_take():
     desk.press(["n"], 0)
     desk.press(["d", "d", "space", "up", "É", "x", "backspace", "enter"], 1)
     desk.press(["enter"], 1.5)
-    assert desk.calls == [Call("recorder/set_parameters", ("notes", "dd É"))]
+    assert desk.calls == [Call("recorder/set_parameters_atomically", {"notes": "dd É"})]
 
 
 def test_the_second_line_of_a_paste_runs_no_actions():
     desk = Desk()
     desk.press(["n", "a", "enter", "d", "space"], 0)
-    assert desk.services == ["recorder/set_parameters"]
+    assert desk.services == ["recorder/set_parameters_atomically"]
     assert "ignored" in desk.screen[-1]
 
 

@@ -77,6 +77,13 @@ class Traffic:
             and (self._is_recent(self._heard[topic.name]) or self._is_excused(topic))
         )
 
+    def rates_hz(self) -> dict[str, int]:
+        """Of each stream that has been heard, over the last second."""
+        ticks = list(self._recent)[:-1]
+        counts = Counter(topic.name for messages in ticks for topic, _, _ in messages)
+        streams = sorted(topic.name for topic in self._last if topic.type.endswith(_STAMPED))
+        return {name: round(counts[name] * TICKS_A_SECOND / (len(ticks) or 1)) for name in streams}
+
     def unlatch(self, topic: BagTopic) -> None:
         self._latched.pop(topic.name, None)
 

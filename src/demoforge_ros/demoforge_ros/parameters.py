@@ -1,7 +1,7 @@
 """A node's ROS parameters, declared from a config model and checked by it."""
 
 import sys
-from collections.abc import Callable, Collection, Iterator
+from collections.abc import Callable, Collection
 from itertools import pairwise
 from pathlib import Path
 from typing import Any, Generic, TypeVar
@@ -9,13 +9,11 @@ from typing import Any, Generic, TypeVar
 from rcl_interfaces.msg import ParameterDescriptor, SetParametersResult
 from rclpy.node import Node
 
-from demoforge_core.config import Config, parse
+from demoforge_core.config import Config, is_under, parse, plain_fields
 from demoforge_core.errors import ConfigError, DemoforgeError, UnknownNameError
 from demoforge_core.yaml_file import read_yaml
 
 C = TypeVar("C", bound=Config)
-
-_PLAIN = (bool, int, float, str)
 
 
 class Parameters(Generic[C]):
@@ -34,19 +32,17 @@ class Parameters(Generic[C]):
     ) -> None:
         self._source, self._on_change = f"{node.get_name()} parameters", on_change
         self.value = defaults
-        plain = dict(_plain_fields(defaults))
+        plain = {name: value for name, value, _ in plain_fields(defaults)}
         self._names = set(plain)
-        self._texts = {name for name, (value, _) in plain.items() if isinstance(value, str)}
+        self._texts = {name for name, value in plain.items() if isinstance(value, str)}
         given = {n: p.value for n, p in node._parameter_overrides.items() if n in plain}
         for name in self._mistaken_texts(given):
             given[name] = _as_typed(name, node) or given[name]
         self.value = self._with(given)
-        checked = dict(_plain_fields(self.value))
-        for name in plain:
-            value, description = checked[name]
+        for name, value, field in plain_fields(self.value):
             descriptor = ParameterDescriptor(
-                description=description,
-                read_only=not any(f"{name}.".startswith(f"{each}.") for each in live),
+                description=field.description or "",
+                read_only=not is_under(name, live),
                 # The model converts, so that 1 serves for 1.0.
                 dynamic_typing=True,
             )
@@ -73,15 +69,6 @@ class Parameters(Generic[C]):
         except DemoforgeError as error:
             return SetParametersResult(successful=False, reason=str(error))
         return SetParametersResult(successful=True)
-
-
-def _plain_fields(config: Config, prefix: str = "") -> Iterator[tuple[str, tuple[Any, str]]]:
-    """Each one's name, with its value and its description."""
-    for name, value in config:
-        if isinstance(value, Config):
-            yield from _plain_fields(value, f"{prefix}{name}.")
-        elif isinstance(value, _PLAIN):
-            yield prefix + name, (value, type(config).model_fields[name].description or "")
 
 
 def _changed(config: Config, changes: dict[str, Any]) -> dict[str, Any]:

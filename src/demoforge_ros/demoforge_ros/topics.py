@@ -63,6 +63,9 @@ INPUT_POSE = Topic("input/{}/pose", _POSE)
 INPUT_JOY = Topic("input/{}/joy", "sensor_msgs/msg/Joy")
 INPUT_KEYS = Topic("input/keys", "std_msgs/msg/String")
 """The name of each action for the hands that a key asks for."""
+INPUT_ORIGIN = Topic("input/origin", _POSE, Delivery.LATCHED)
+"""Where the tracking space lies in the world, with z up."""
+PROFILE = Topic("input/profile", _JSON, Delivery.LATCHED)
 INPUT_POSES = {part: INPUT_POSE.of(part) for part in (*SIDES, HEAD)}
 INPUT_JOYS: dict[str, Topic] = {side: INPUT_JOY.of(side) for side in SIDES}
 JOY = Topic("joy", INPUT_JOY.type)
@@ -96,8 +99,8 @@ RECORDED_FOR_AN_ARM = (
 RECORDED_ONCE = (SIM_STATE, SIM_SCENE, TAKE_EVENTS, SCRIPT, SETUP, POLICY_READINESS)
 RECORDED_WITH_A_PROFILE = (*INPUT_POSES.values(), *INPUT_JOYS.values(), SIM_ATTRIBUTES)
 
-# Services. All are std_srvs/Trigger but two SetBools: STOP, whose value is the verdict "keep", and
-# SAVE_PROFILE, whose value allows overwriting.
+# Services. All are std_srvs/Trigger but those for parameters and two SetBools: STOP, whose value is
+# the verdict "keep", and SAVE_PROFILE, whose value allows overwriting.
 ENGAGE = "{}/engage"
 DISENGAGE = "{}/disengage"
 RECLUTCH = "{}/reclutch"
@@ -110,6 +113,7 @@ DISCARD = "recorder/discard"
 UNDO_DISCARD = "recorder/undo_discard"
 REJECT_PREVIOUS = "recorder/reject_previous"
 SAVE_PROFILE = "teleop_controller/save_profile"
+TUNE_PROFILE = "teleop_controller/set_parameters_atomically"
 
 WORLD_FRAME = "world"
 BASE_FRAME = "{}/base"

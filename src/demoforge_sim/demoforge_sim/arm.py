@@ -66,10 +66,14 @@ class SimArm:
     def joints(self) -> Array:
         return self._joints(self._data.qpos)
 
+    def put(self, joints: Array) -> None:
+        own = (
+            (*joints[:3], *floating.to_quaternion(joints)) if self.description.floating else joints
+        )
+        self._data.qpos[self._qpos] = own
+
     def go_home(self) -> None:
-        home = np.array(self.description.home)
-        free = self.description.floating
-        self._data.qpos[self._qpos] = (*home[:3], *floating.to_quaternion(home)) if free else home
+        self.put(home := np.array(self.description.home))
         self.grip.open()
         self.aim(home, 0.0, ramp_ticks=0)
 

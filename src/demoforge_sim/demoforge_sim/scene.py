@@ -9,6 +9,7 @@ from transforms3d.quaternions import mat2quat
 
 from demoforge_core.documents import Asset, SceneDocument
 from demoforge_core.errors import DemoforgeError
+from demoforge_core.robot import RobotDescription
 from demoforge_core.task import TaskDescription
 from demoforge_core.task.objects import Floor
 from demoforge_data.assets import AssetStore
@@ -79,15 +80,21 @@ def scene_files(task: TaskDescription) -> dict[str, bytes]:
     return embed_assets(_assemble(task))
 
 
-def _assemble(task: TaskDescription) -> Any:
+def stand_robot(name: str, robot: RobotDescription, floor: Floor) -> Any:
+    """An MjSpec of a scene with nothing else in it."""
     spec = mujoco.MjSpec.from_string(_WORLD)
-    spec.modelname = task.name
-    _add_floor(spec, task.floor)
-    attach_robot(spec, task.robot)
-    for arm in task.robot.arms:
+    spec.modelname = name
+    _add_floor(spec, floor)
+    attach_robot(spec, robot)
+    for arm in robot.arms:
         site = {"objtype": mujoco.mjtObj.mjOBJ_SITE, "objname": f"{arm}/{FLANGE_SITE}"}
         spec.add_sensor(name=f"{arm}/force", type=mujoco.mjtSensor.mjSENS_FORCE, **site)
         spec.add_sensor(name=f"{arm}/torque", type=mujoco.mjtSensor.mjSENS_TORQUE, **site)
+    return spec
+
+
+def _assemble(task: TaskDescription) -> Any:
+    spec = stand_robot(task.name, task.robot, task.floor)
     for name in task.object_names:
         add_object(spec, name, task.objects[name])
     for name, camera in task.cameras.items():

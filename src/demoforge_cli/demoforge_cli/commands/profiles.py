@@ -1,14 +1,13 @@
 """`demoforge profile list`, `validate`, `tune` and `save`."""
 
 from pathlib import Path
-from types import ModuleType
 from typing import Annotated
 
 import typer
 
+from demoforge_cli.asking import asker
 from demoforge_cli.options import Json, Robot
 from demoforge_cli.output import plain, print_json, print_table
-from demoforge_core.errors import DemoforgeError
 
 _NODE = "teleop_controller"
 
@@ -37,8 +36,8 @@ def validate(
     json: Json = False,
 ) -> None:
     """Check a profile against its scene, and count the errors and warnings."""
-    from demoforge_cli.profile_check import check_profile
     from demoforge_core.rig import RigConfig
+    from demoforge_rollout.profile_check import check_profile
 
     found = check_profile(RigConfig(profile=profile or ".", task=task, robot=robot))
     if json:
@@ -62,13 +61,14 @@ def tune(
     from demoforge_core.errors import lookup
     from demoforge_core.profile import Profile
 
-    asking, pairs = _asking(), [value.partition("=") for value in values]
+    pairs = [value.partition("=") for value in values]
     changes = {key.removesuffix(":"): text for key, _, text in pairs}
     for key in changes:
         level = Profile().model_dump()
         for word in key.split("."):
             level = lookup("key", word, level if isinstance(level, dict) else {})
-    asking.set_parameters(_NODE, changes)
+    with asker() as rig:
+        rig.set(_NODE, changes)
 
 
 def save(
@@ -81,14 +81,6 @@ def save(
     from demoforge_core.share import expand_home
     from demoforge_ros import topics
 
-    asking = _asking()
-    asking.set_parameters(_NODE, {"save_as": str(expand_home(out).absolute()) if out else ""})
-    print(plain(asking.set_bool(topics.SAVE_PROFILE, force)))
-
-
-def _asking() -> ModuleType:
-    try:
-        from demoforge_ros import asking
-    except ImportError:
-        raise DemoforgeError("this needs ROS 2: pip install 'demoforge[ros]'") from None
-    return asking
+    with asker() as rig:
+        rig.set(_NODE, {"save_as": str(expand_home(out).absolute()) if out else ""})
+        print(plain(rig.set_bool(topics.SAVE_PROFILE, force)))

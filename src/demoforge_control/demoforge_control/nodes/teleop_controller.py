@@ -12,25 +12,21 @@ from demoforge_control.teleop.binding import Binding
 from demoforge_control.teleop.conductor import Conductor
 from demoforge_control.teleop.scene_names import SceneNames
 from demoforge_control.teleop.schedule import Schedule
+from demoforge_core.documents import ProfileDocument
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.poses import unflatten
+from demoforge_core.poses import flatten, unflatten
 from demoforge_core.profile import Profile, save_profile
+from demoforge_core.profile.description import LIVE_KEYS
 from demoforge_core.rig import RigConfig
+from demoforge_core.samples import VectorSample
 from demoforge_core.share import expand_home
 from demoforge_core.tracked import SIDES, InputSample, Side
-from demoforge_ros import decode, topics
+from demoforge_ros import decode, encode, topics
 from demoforge_ros.node import Health, RigNode
 from demoforge_ros.parameters import Parameters
 from demoforge_ros.spin import run
 
-# The rest decide what other nodes do, and those read the profile once.
-_LIVE = (
-    *("floating", "ik", "grasp", "locomotion.enabled"),
-    *(f"session.{key}" for key in Profile().session.model_dump() if key != "controller"),
-    *(f"gello.{side}.settings.{key}" for side in SIDES for key in ("mode", "pos_scale")),
-    *(f"locomotion.settings.{a}_{b}" for a in ("linear", "angular") for b in ("step", "speed")),
-    "locomotion.settings.prim_path",
-)
+_ORIGIN_S = 1 / 30
 
 
 class TeleopControllerConfig(RigConfig):
@@ -49,7 +45,7 @@ class TeleopController(RigNode):
             raise DemoforgeError(
                 "name a profile. `demoforge profile list` shows the built-in ones."
             )
-        self._profile = Parameters(self, setup.load_profile(), _LIVE, self._tune)
+        self._profile = Parameters(self, setup.load_profile(), LIVE_KEYS, self._tune)
         self._names = names = SceneNames(setup.load_brief())
         binding = self._bind(self._profile.value)
         for warning in binding.warnings:
@@ -70,12 +66,18 @@ class TeleopController(RigNode):
         self._states: Any = None
         self._watch_objects(binding)
         self.serve_bool(topics.SAVE_PROFILE, self._save)
+        self._running = self.publisher(topics.PROFILE)
+        self._announce(binding.profile)
+        self._origins, self._origin = self.publisher(topics.INPUT_ORIGIN), b""
+        self.every(_ORIGIN_S, self._publish_origin)
         self._schedule = Schedule(binding.configs)
         self.every(self._schedule.period_s, self._tick)
 
     def health(self) -> Health:
         health = Health.of_all({name: port.health() for name, port in self._ports.items()})
-        return Health(health.message + " (carrying)" * self._conductor.carrying, health.level)
+        carrying = self._conductor.carrying
+        message = health.message + " (carrying)" * carrying
+        return Health(message, health.level, {"carrying": carrying})
 
     def _bind(self, profile: Profile) -> Binding:
         binding = Binding(profile, self._names, self._setup.value.config)
@@ -88,6 +90,17 @@ class TeleopController(RigNode):
         self._watch_objects(binding)
         for name, config in binding.configs.items():
             self._ports[name].tune(config)
+        self._announce(profile)
+
+    def _announce(self, profile: Profile) -> None:
+        document = ProfileDocument(profile=profile.model_dump(mode="json"))
+        self._running.publish(encode.document(document))
+
+    def _publish_origin(self) -> None:
+        origin = self._conductor.space.pose(self._profile.value.session)
+        if origin.tobytes() != self._origin:
+            self._origin, sample = origin.tobytes(), VectorSample(self.now_ns(), flatten(origin))
+            self._origins.publish(encode.pose(sample, topics.WORLD_FRAME))
 
     def _watch_objects(self, binding: Binding) -> None:
         if binding.anchor in self._names.objects and not self._states:

@@ -8,7 +8,7 @@ import numpy as np
 from demoforge_control.drives import STEERED
 from demoforge_control.teleop.binding import Binding, Role
 from demoforge_control.teleop.hand import Hand
-from demoforge_control.teleop.space import Y_UP_TO_Z_UP, TrackingSpace
+from demoforge_control.teleop.space import TrackingSpace, conversion
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.poses import Array, Pose, flatten, invert, unflatten
 from demoforge_core.profile.description import ORIGIN
@@ -101,8 +101,7 @@ class Conductor:
             goal = invert(self._mounts[name]) @ ridden
         else:
             if frame != WORLD:
-                converts = session.coordinate_system == "isaac_sim"
-                pose = self.space.pose(session) @ (Y_UP_TO_Z_UP @ pose if converts else pose)
+                pose = self.space.pose(session) @ (conversion(session) @ pose)
             goal = invert(self._base(name, tools)) @ pose @ role.offset
         losses = hand.losses + self._jumps[name] * 2**20
         return GoalSample(stamp_ns, flatten(goal), _AT_REST, True, frame == MOTION, losses, *grip)

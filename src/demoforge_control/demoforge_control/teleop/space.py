@@ -11,6 +11,11 @@ Y_UP_TO_Z_UP = make_pose((0, 0, 0), [[0, 0, -1], [-1, 0, 0], [0, 1, 0]])
 """OpenXR's -z becomes forward, its -x left, and its y up. A hand's own axes stay OpenXR's."""
 
 
+def conversion(session: Session) -> Pose:
+    """Turns a pose in the `tracking` frame into one in the tracking space, whose z is up."""
+    return Y_UP_TO_Z_UP if session.coordinate_system == "isaac_sim" else np.eye(4)
+
+
 class TrackingSpace:
     def __init__(self) -> None:
         self.travel: Pose = np.eye(4)

@@ -11,7 +11,7 @@ from demoforge_core.config import Config, TopicName, load_config
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.profile.references import Reference
 from demoforge_core.profile.tuning import FloatingTuning, IkTuning
-from demoforge_core.tracked import Side
+from demoforge_core.tracked import SIDES, Side
 
 S = TypeVar("S", bound=Config)
 
@@ -195,6 +195,16 @@ class Profile(Config):
         """Those in use, left first."""
         sides = self.gello.by_side().values()
         return [side.settings for side in sides if side.enabled and side.settings.robot_path]
+
+
+LIVE_KEYS = (
+    *("floating", "ik", "grasp", "locomotion.enabled"),
+    *(f"session.{key}" for key in Profile().session.model_dump() if key != "controller"),
+    *(f"gello.{side}.settings.{key}" for side in SIDES for key in ("mode", "pos_scale")),
+    *(f"locomotion.settings.{a}_{b}" for a in ("linear", "angular") for b in ("step", "speed")),
+    "locomotion.settings.prim_path",
+)
+"""What can change while it runs. The rest decides what other nodes do, and those read it once."""
 
 
 def owner(path: str) -> str:

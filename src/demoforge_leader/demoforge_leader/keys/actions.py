@@ -1,11 +1,11 @@
 """The service calls behind each action."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 
 from demoforge_ros import topics
 
-SET_PARAMETERS = "recorder/set_parameters"
+SET_PARAMETERS = "recorder/set_parameters_atomically"
 
 _FOR_EACH_ARM = {
     "engage": topics.ENGAGE,
@@ -19,8 +19,8 @@ _FOR_EACH_ARM = {
 @dataclass(frozen=True)
 class Call:
     service: str
-    value: bool | tuple[str, str] | None = None
-    """A verdict, a parameter's name and text, or nothing for a Trigger."""
+    value: bool | Mapping[str, object] | None = None
+    """A SetBool's value, parameters by name, or nothing for a Trigger."""
 
 
 @dataclass(frozen=True)
@@ -76,7 +76,7 @@ class Actions:
             self._call(action, _ONCE[action])
 
     def set_text(self, parameter: str, text: str) -> None:
-        self._call(parameter, Call(SET_PARAMETERS, (parameter, text)))
+        self._call(parameter, Call(SET_PARAMETERS, {parameter: text}))
 
     def _call(self, label: str, call: Call) -> None:
         self._send(call, lambda reply: self._show(label, reply))

@@ -6,10 +6,9 @@ from collections.abc import Callable, Sequence
 from demoforge_core.documents import StatusDocument
 from demoforge_core.samples import Mode
 from demoforge_leader.keys.actions import Actions, Send
-from demoforge_leader.keys.keymap import Keymap
+from demoforge_leader.keys.keymap import PROMPTS, Keymap
 from demoforge_leader.virtual_hands import HAND_ACTIONS, MOVES
 
-_PROMPTS = ("operator", "instruction", "notes")
 # Until the controller can have said that it is going home.
 _HOME_NEWS_S = 0.5
 _CLEAR_LINE = "\r\x1b[K"
@@ -87,9 +86,9 @@ class Console:
             self._move(action)
         elif action == "help":
             self.show_help()
-        elif action in _PROMPTS and self._piloted:
+        elif action in PROMPTS and self._piloted:
             self._say("No typing while the policy drives, so that every key can stop it.")
-        elif action in _PROMPTS:
+        elif action in PROMPTS:
             self._say(f"Type the {action} for the next takes. Enter sets it and Escape cancels.")
             self._prompt, self._text = action, ""
         else:

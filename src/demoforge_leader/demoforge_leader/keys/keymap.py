@@ -10,6 +10,7 @@ from demoforge_core.errors import lookup
 from demoforge_leader.keys.decoder import KEY_NAMES
 from demoforge_leader.virtual_hands import HAND_ACTIONS
 
+PROMPTS = ("operator", "instruction", "notes")
 ACTIONS = {
     "toggle_engage": "engage, or disengage if engaged",
     "engage": "make the robot follow the leader",

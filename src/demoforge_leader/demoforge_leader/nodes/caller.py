@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from rcl_interfaces.srv import SetParameters
+from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.parameter import Parameter
 from std_srvs.srv import SetBool, Trigger
 
@@ -14,7 +14,9 @@ from demoforge_ros import topics
 from demoforge_ros.node import Health, RigNode
 
 _PATIENCE_S = 10
-_SERVICE_TYPES = {topics.STOP: SetBool, SET_PARAMETERS: SetParameters}
+_SERVICE_TYPES = {topics.STOP: SetBool, topics.SAVE_PROFILE: SetBool} | dict.fromkeys(
+    (SET_PARAMETERS, topics.TUNE_PROFILE), SetParametersAtomically
+)
 
 
 @dataclass(frozen=True)
@@ -62,9 +64,9 @@ class Caller:
             self._callers[call.service].remove_pending_request(pending.future)
             return self._unanswered(call, f"did not answer within {_PATIENCE_S} s")
         response = pending.future.result()
-        if isinstance(call.value, tuple):
-            result = response.results[0]
-            return Reply(result.successful, result.reason or f'set to "{call.value[1]}"')
+        if isinstance(call.value, Mapping):
+            values = ", ".join(f'"{value}"' for value in call.value.values())
+            return Reply(response.result.successful, response.result.reason or f"set to {values}")
         return Reply(response.success, response.message)
 
     def _unanswered(self, call: Call, problem: str) -> Reply:
@@ -73,7 +75,9 @@ class Caller:
 
 
 def _request(call: Call) -> Any:
-    if isinstance(call.value, tuple):
-        name, text = call.value
-        return SetParameters.Request(parameters=[Parameter(name, value=text).to_parameter_msg()])
+    if isinstance(call.value, Mapping):
+        parameters = [
+            Parameter(n, value=value).to_parameter_msg() for n, value in call.value.items()
+        ]
+        return SetParametersAtomically.Request(parameters=parameters)
     return Trigger.Request() if call.value is None else SetBool.Request(data=call.value)

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from functools import partial
 from itertools import zip_longest
-from typing import Any, Literal
+from typing import Any
 
 from pydantic import PositiveFloat
 
@@ -13,13 +13,14 @@ from demoforge_core.profile import Profile
 from demoforge_core.profile.description import owner
 from demoforge_core.rig import RigConfig
 from demoforge_core.robot import RobotDescription
+from demoforge_core.tracked import PUSHED, Device
 from demoforge_leader.joystick.mapping import load_joystick
 from demoforge_leader.keys.actions import service_peers
 from demoforge_leader.nodes.caller import Caller
 from demoforge_leader.nodes.gello_port import RATE_HZ, GelloPort
 from demoforge_leader.nodes.virtual_input import VirtualInput
 from demoforge_leader.take_buttons import TakeButtons
-from demoforge_leader.virtual_hands import BASE, VirtualHands
+from demoforge_leader.virtual_hands import SPEED, TURN_SPEED, VirtualHands, movable
 from demoforge_ros import decode, topics
 from demoforge_ros.node import Health, RigNode
 from demoforge_ros.parameters import Parameters
@@ -30,17 +31,17 @@ _RETRY_S = 0.5
 
 
 class TeleopInputConfig(RigConfig):
-    input: Literal["keyboard", "gamepad", "spacemouse", "twist", "replay", "external"] = "keyboard"
-    """What moves the hands. With replay and external, another node publishes them."""
+    input: Device = "keyboard"
+    """What moves the hands. With studio, replay and external, another node publishes them."""
     joystick: str = ""
     """A mapping of axes and buttons, in place of the built-in gamepad or spacemouse."""
     port: str = ""
     """The GELLOs' serial ports, left first, with a comma between. If empty, the profile's."""
     auto_record: bool = False
     """Whether a take starts on engaging, and is kept on disengaging."""
-    speed: PositiveFloat = 0.15
+    speed: PositiveFloat = SPEED
     """Of a hand that keys or sticks move, in m/s."""
-    turn_speed: PositiveFloat = 0.8
+    turn_speed: PositiveFloat = TURN_SPEED
     """The same, in rad/s."""
 
 
@@ -54,7 +55,7 @@ class TeleopInput(RigNode):
         self._buttons = buttons = TakeButtons(arms, caller.send, say, config.auto_record)
         self._parts: dict[str, GelloPort | VirtualInput] = {}
         self._open_gellos(robot, profile, config.port)
-        if (parts := _movable(profile, robot)) and config.input not in ("replay", "external"):
+        if (parts := movable(profile, robot)) and config.input in PUSHED:
             hands = VirtualHands(parts, config.speed, config.turn_speed)
             sticks = config.input in ("gamepad", "spacemouse")
             joystick = load_joystick(config.joystick or config.input) if sticks else None
@@ -92,17 +93,6 @@ class TeleopInput(RigNode):
 
     def _on_status(self, arm: str, status: StatusDocument) -> None:
         self._buttons.hear(arm, status.mode)
-
-
-def _movable(profile: Profile, robot: RobotDescription) -> list[str]:
-    """All that the robot could use, since a side may be configured while it runs."""
-    hands = sum(bool(arm.gripper) for arm in robot.arms.values()) - len(profile.gellos())
-    lefts = profile.floating.left, profile.ik.left, profile.grasp.left
-    rights = profile.floating.right, profile.ik.right, profile.grasp.right
-    left, right = (any(side.enabled for side in sides) for sides in (lefts, rights))
-    sides = ["left", "right"] if left and not right else ["right", "left"]
-    walks = profile.locomotion.settings.prim_path or hands + len(profile.gellos()) < len(robot.arms)
-    return sides[: max(hands, left + right)] + [BASE] * bool(walks)
 
 
 def main() -> None:

@@ -103,7 +103,8 @@ class Recorder(RigNode):
             health = Health.warning(f"{doing}; low space: {destination.free_mb / 1000:.1f} GB left")
         else:
             health = Health(doing)
-        return replace(health, values={"queue_depth": recording.disk.depth})
+        rates = {f"{name} Hz": rate for name, rate in self._inputs.traffic.rates_hz().items()}
+        return replace(health, values={"queue_depth": recording.disk.depth, **rates})
 
     def close(self, hurried: Callable[[], bool]) -> None:
         self._closing = True

@@ -1,0 +1,1 @@
+"""The browser page: operating, VR and review."""

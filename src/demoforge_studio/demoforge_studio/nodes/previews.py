@@ -1,0 +1,64 @@
+"""The cameras' latest pictures, as small JPEGs. It subscribes only while someone is looking."""
+
+import base64
+import io
+from functools import partial
+from typing import Any
+
+from PIL import Image
+
+from demoforge_core.real_cameras import COMPRESSED, load_cameras
+from demoforge_record.images import to_rgb
+from demoforge_ros import topics
+from demoforge_ros.node import RigNode
+from demoforge_ros.polled import Feed
+from demoforge_studio.operate.config import StudioConfig
+from demoforge_studio.web.tabs import Tabs
+
+_PERIOD_S = 0.2
+_SIZE = (640, 480)
+_MAX_PASSED_BYTES = 150_000
+
+
+class Previews:
+    def __init__(self, node: RigNode, config: StudioConfig, tabs: Tabs) -> None:
+        self._node, self._tabs = node, tabs
+        sources = {name: camera.image for name, camera in load_cameras(config.cameras).items()}
+        if not config.real:
+            rendered = config.load_task().cameras
+            sources = {
+                n: topics.PREVIEW.of(n).name.removesuffix(COMPRESSED) for n in rendered
+            } | sources
+        self._feeds = {
+            name: Feed(
+                node, topics.image_choices(node.resolve_topic_name(image), COMPRESSED), depth=1
+            )
+            for name, image in sources.items()
+        }
+        tabs.show(cameras=list(sources))
+        node.every(_PERIOD_S, self._tick)
+
+    def close(self) -> None:
+        for feed in self._feeds.values():
+            feed.close()
+
+    def _tick(self) -> None:
+        if not self._tabs:
+            self.close()
+            return
+        for name, feed in self._feeds.items():
+            feed.look()
+            if polled := feed.polled:
+                for _, data in polled.take():
+                    self._node.deliver(polled.topic, partial(self._show, name), polled.parse(data))
+
+    def _show(self, name: str, message: Any) -> None:
+        jpeg = bytes(message.data)
+        if not (
+            hasattr(message, "format") and jpeg[:2] == b"\xff\xd8" and len(jpeg) < _MAX_PASSED_BYTES
+        ):
+            picture, file = Image.fromarray(to_rgb(message)), io.BytesIO()
+            picture.thumbnail(_SIZE)
+            picture.save(file, "JPEG")
+            jpeg = file.getvalue()
+        self._tabs.show(**{f"camera/{name}": base64.b64encode(jpeg).decode()})

@@ -1,0 +1,129 @@
+"""Serves the operator's page for a running rig."""
+
+import os
+import time
+from collections.abc import Callable
+from functools import partial
+from typing import Any
+
+from std_msgs.msg import String
+
+from demoforge_core.config import parse
+from demoforge_core.documents import ProfileDocument, StatusDocument, TakeEvent
+from demoforge_core.poses import unflatten
+from demoforge_core.profile import Profile
+from demoforge_core.tracked import InputSample, TrackedPose
+from demoforge_leader.keys.actions import service_peers
+from demoforge_leader.nodes.caller import Caller
+from demoforge_ros import decode, encode, topics
+from demoforge_ros.node import Health, RigNode
+from demoforge_ros.parameters import Parameters, refuse_undeclared
+from demoforge_ros.spin import run
+from demoforge_studio.extra import check_extra
+from demoforge_studio.operate.config import StudioConfig
+from demoforge_studio.operate.status import Report
+
+_OBEY_HZ = 50
+_DRAW_HZ = 30
+_NICENESS = 5
+
+
+class Studio(RigNode):
+    def __init__(self) -> None:
+        super().__init__("studio")
+        config = Parameters(self, StudioConfig()).value
+        refuse_undeclared(self)
+        check_extra()
+        from demoforge_studio.nodes.previews import Previews
+        from demoforge_studio.operate.desk import Desk, Wires
+
+        self._arms = config.load_brief().robot.arms
+        peers = service_peers(list(self._arms))
+        if config.real:
+            del peers[topics.RESET]
+        tuning = dict.fromkeys((topics.TUNE_PROFILE, topics.SAVE_PROFILE), "teleop_controller")
+        self._caller, self._tuner = Caller(self, peers), Caller(self, tuning)
+        moves = self.publisher(topics.INPUT_KEYS)
+        self._desk = desk = Desk(
+            config,
+            Wires(
+                lambda call, then: (self._tuner if call.service in tuning else self._caller).send(
+                    call, then
+                ),
+                self._track,
+                lambda action: moves.publish(String(data=action)),
+            ),
+        )
+        self._previews = Previews(self, config, desk.tabs)
+        self._collectors: list[Callable[[], None]] = []
+        if desk.is_input:
+            tracked = (*topics.INPUT_POSES.values(), *topics.INPUT_JOYS.values())
+            self._inputs = {topic: self.publisher(topic) for topic in tracked}
+        else:
+            os.setpriority(os.PRIO_PROCESS, 0, max(_NICENESS, os.getpriority(os.PRIO_PROCESS, 0)))
+            for part, topic in topics.INPUT_POSES.items() if config.profile else ():
+                self._poll(topic, partial(self._on_hand, part))
+        for arm in self._arms:
+            hear = partial(desk.hear_status, arm)
+            self.subscribe_document(topics.CONTROL_STATUS.of(arm), StatusDocument, hear)
+            if config.real:
+                self._poll(topics.JOINT_STATES.of(arm), partial(self._on_joints, arm))
+        if not config.real:
+            self._poll(topics.SIM_STATE, lambda message: desk.hear_state(decode.sim_state(message)))
+        self.subscribe_document(topics.TAKE_EVENTS, TakeEvent, desk.status.hear_event)
+        self.subscribe_document(topics.PROFILE, ProfileDocument, self._on_profile)
+        self.subscribe(topics.INPUT_ORIGIN, self._on_origin)
+        self.subscribe(topics.DIAGNOSTICS, self._on_diagnostics)
+        self.every(1 / _OBEY_HZ, self._obey)
+        self.every(1 / _DRAW_HZ, self._draw)
+        # Not in a diagnostic, as anyone on the graph could read the token there.
+        print(f"The studio is at {desk.server.url}", flush=True)
+
+    def health(self) -> Health:
+        return self._caller.awaited() or Health("serving", values={"tabs": len(self._desk.tabs)})
+
+    def close(self, hurried: Callable[[], bool]) -> None:
+        self._desk.close()
+        self._previews.close()
+
+    def _poll(self, topic: topics.Topic, callback: Callable[[Any], None]) -> None:
+        self._collectors.append(self.on_demand(topic.newest(), callback))
+
+    def _obey(self) -> None:
+        self._desk.obey(self.now_ns)
+        self._caller.poll()
+        self._tuner.poll()
+
+    def _draw(self) -> None:
+        if self._desk.tabs:
+            for collect in self._collectors:
+                collect()
+            self._desk.draw()
+
+    def _track(self, part: str, sample: InputSample) -> None:
+        table = topics.INPUT_POSES if isinstance(sample, TrackedPose) else topics.INPUT_JOYS
+        self._inputs[table[part]].publish(encode.tracked(sample))
+
+    def _on_hand(self, part: str, message: Any) -> None:
+        self._desk.tracking.see(part, decode.tracked_pose(message))
+
+    def _on_joints(self, arm: str, message: Any) -> None:
+        self._desk.hear_joints(arm, decode.joints(message, self._arms[arm].joints))
+
+    def _on_profile(self, document: ProfileDocument) -> None:
+        self._desk.hear_profile(parse(Profile, document.profile, "its profile"))
+
+    def _on_origin(self, message: Any) -> None:
+        self._desk.tracking.hands.origin = unflatten(decode.tracked_pose(message).flat)
+
+    def _on_diagnostics(self, message: Any) -> None:
+        for status in message.status:
+            space, _, node = f"/{status.name}".rpartition("/")
+            if status.hardware_id == "demoforge" and (space or "/") == self.get_namespace():
+                values = {pair.key: pair.value for pair in status.values}
+                report = Report(ord(status.level), status.message, values, time.monotonic())
+                self._desk.status.reports[node] = report
+
+
+def main() -> None:
+    run(Studio)

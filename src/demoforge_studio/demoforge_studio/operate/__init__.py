@@ -1,0 +1,1 @@
+"""Driving and watching a live rig. None of it needs ROS."""

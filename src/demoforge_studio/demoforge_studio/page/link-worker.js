@@ -1,0 +1,23 @@
+// Holds the connection and sends the heartbeat. A worker's timer keeps its pace while the page is
+// busy drawing, and in a tab that is not in front.
+
+const BEAT_MS = 50;
+const RETRY_MS = 1000;
+let socket;
+
+function connect() {
+  socket = new WebSocket(new URL("/link", location.href.replace(/^http/, "ws")));
+  socket.onmessage = (event) => postMessage(JSON.parse(event.data));
+  socket.onclose = () => {
+    postMessage({ control: "offline" });
+    setTimeout(connect, RETRY_MS);
+  };
+}
+
+function send(message) {
+  if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify(message));
+}
+
+connect();
+onmessage = (event) => send(event.data);
+setInterval(() => send({ type: "beat" }), BEAT_MS);

@@ -1,0 +1,51 @@
+// What is known of the open take, and the buttons that mark it.
+
+import { $, $$, element } from "./dom.js";
+import { send, state, watch } from "./link.js";
+import { badges } from "./listing.js";
+
+const here = () => Number(state.clock.t.toFixed(3));
+const mark = (type, fields) => state.take && send(type, { take: state.take.name, ...fields });
+const trim = (ends) => mark("trim", { start_s: state.marks.start_s, end_s: state.marks.end_s, ...ends });
+
+for (const type of ["keep", "reject", "undo"]) $(`#${type}`).onclick = () => mark(type);
+$("#cut-start").onclick = () => trim({ start_s: here() });
+$("#cut-end").onclick = () => trim({ end_s: here() });
+$("#uncut").onclick = () => trim({ start_s: null, end_s: null });
+
+$("#divide").onclick = () => {
+  const fields = $$("#subtasks input");
+  if (!fields.every((field) => field.reportValidity())) return;
+  const timesOf = (arm) => fields.filter((field) => field.name === arm).map((field) => field.valueAsNumber);
+  mark("subtasks", { ends_s: Object.fromEntries(Object.keys(state.take.signals).map((arm) => [arm, timesOf(arm)])) });
+};
+
+function boundary(arm, label, time) {
+  const value = time?.toFixed(2) ?? "";
+  const field = element("input", { type: "number", name: arm, step: "any", min: 0, required: true, value });
+  const button = element("button", { onclick: () => (field.value = here()) }, "Here");
+  return element("div", { className: "buttons" }, element("label", {}, label, field), button);
+}
+
+watch(["take", "marks"], ({ name, signals, hint, duration_s }, marks) => {
+  $("#name").textContent = name;
+  $("#verdict").replaceChildren(...badges({ ...marks, problems: [] }));
+  const facts = ["instruction", "operator", "source", "notes"].filter((key) => marks[key]);
+  $("#facts").replaceChildren(...facts.flatMap((key) => [element("dt", {}, key), element("dd", {}, marks[key])]));
+  const whole = marks.start_s === null && marks.end_s === null;
+  const [start, end] = [marks.start_s ?? 0, marks.end_s ?? duration_s];
+  $("#trim").textContent = whole ? "" : `${start.toFixed(2)} to ${end.toFixed(2)} s`;
+  $("#uncut").disabled = whole;
+  const arms = Object.entries(signals);
+  const rowsOf = ([arm, names]) =>
+    names.map((signal, index) => boundary(arm, arms.length > 1 ? `${arm}: ${signal}` : signal, marks.ends_s[arm]?.[index]));
+  $("#subtasks").replaceChildren(...arms.flatMap(rowsOf));
+  $("#divide").hidden = !$("#subtasks").children.length;
+  $("#hint").textContent = hint || ($("#divide").hidden ? "The task has only one." : "");
+});
+
+watch(["take", "issues"], ({ notes }, issues) => {
+  const found = issues?.map(({ text, bad }) => element("li", { className: bad ? "bad" : "warn" }, text));
+  const lines = found?.length ? found : [element("li", {}, found ? "None found." : "Checking…")];
+  $("#issues").replaceChildren(...lines, ...notes.map((note) => element("li", {}, note)));
+});

@@ -1,0 +1,114 @@
+// The operator's buttons, keys and cameras.
+
+import { $, $$, element, keyName, onKeys } from "./dom.js";
+import { send, state, watch } from "./link.js";
+import { allowDrags, onDrag, viewYaw } from "./viewer.js";
+import "./status.js";
+import "./debug.js";
+import "./profiles.js";
+
+const REPEAT_MS = 50;
+const LABELS = { up: "↑", down: "↓", left: "←", right: "→", page_up: "PgUp", page_down: "PgDn", escape: "Esc" };
+const held = new Set();
+
+function showPanel(name) {
+  for (const tab of $$("nav button")) tab.ariaSelected = tab.dataset.panel === name;
+  for (const panel of $$("section[data-panel]")) panel.hidden = panel.dataset.panel !== name;
+}
+
+function hold() {
+  send("hold", { moves: [...held].map((key) => state.rig.keys[key]), view_yaw: viewYaw() });
+}
+
+function act(action) {
+  // It goes to the studio in any case, since any key stops an arm that is going home.
+  send("act", { action });
+  if (action === "help") {
+    showPanel("operate");
+    $("#all-keys").open = !$("#all-keys").open;
+  } else if (["operator", "instruction", "notes"].includes(action)) {
+    showPanel("operate");
+    $("#labels").open = true;
+    $(`#${action}`).focus();
+  }
+}
+
+/** The keys that do any of these. One is enough for a button. */
+function keysFor(actions, most = Infinity) {
+  const bound = Object.entries(state.rig.keys).sort(([a], [b]) => (a in LABELS) - (b in LABELS));
+  const keysOf = (action) => bound.filter(([, each]) => each === action).slice(0, most);
+  return actions.flatMap(keysOf).map(([key]) => element("kbd", {}, LABELS[key] ?? key));
+}
+
+onKeys((key, event) => {
+  if (!state.rig || key === "shift") return false;
+  const action = state.rig.keys[key] ?? "";
+  if (state.rig.moves.includes(action)) held.add(key) && hold();
+  if (!event.repeat) act(held.has(key) ? "" : action);
+  return Boolean(action);
+});
+addEventListener("keyup", (event) => held.delete(keyName(event)) && hold(), true);
+addEventListener("blur", () => held.size && (held.clear(), hold()));
+setInterval(() => held.size && hold(), REPEAT_MS);
+onDrag((marker, pose) => send("drag", { marker, pose }));
+watch(["control"], (control) => allowDrags(control === "yours"));
+
+for (const tab of $$("nav button")) tab.onclick = () => showPanel(tab.dataset.panel);
+for (const button of $$("[data-action]")) {
+  button.onclick = () => {
+    act(button.dataset.action);
+    button.blur();
+  };
+}
+for (const field of $$("#labels input")) {
+  field.onchange = () => send("label", { name: field.id, text: field.value });
+}
+
+watch(["rig"], (rig) => {
+  $("#goal").textContent = $("#instruction").placeholder = rig.instruction;
+  Object.assign($("#reset").dataset, { action: rig.real ? "home" : "reset" });
+  $("#reset span").textContent = rig.real ? "Go home" : "Reset";
+  for (const place of $$("[data-keys]")) {
+    const actions = place.dataset.keys.split(" ");
+    place.replaceChildren(...keysFor(actions, 1));
+  }
+  for (const button of $$("button[data-action]")) {
+    const actions = [button.dataset.toggle, button.dataset.action];
+    button.replaceChildren(button.querySelector("span"), ...keysFor(actions).slice(0, 1));
+  }
+  $("#moving").hidden = $("#grip").hidden = !Object.values(rig.keys).includes("grip");
+  $("#mouse").hidden = $("#vr-link").hidden = !rig.isInput;
+  $("nav [data-panel=profile]").hidden = !rig.profile;
+  const rows = Object.entries(rig.actions).map(([action, meaning]) => [keysFor([action]), meaning]);
+  const cells = ([keys, meaning]) => (keys.length ? [element("dt", {}, ...keys), element("dd", {}, meaning)] : []);
+  $("#all-keys dl").replaceChildren(...rows.flatMap(cells));
+});
+
+watch(["driven", "take"], (driven, take) => {
+  [$("#engage").hidden, $("#disengage").hidden] = [driven, !driven];
+  [$("#start").hidden, $("#keep").hidden] = [Boolean(take.name), !take.name];
+  $("#discard").disabled = !take.name;
+});
+
+watch(["rig", "part", "sliders"], (rig, part, sliders) => {
+  $("#part").textContent = !rig.isInput ? "hand" : part === "base" ? part : `${part} hand`;
+  $("#grip span").textContent = !rig.isInput ? "Grip" : sliders[part]?.trigger >= 0.5 ? "Open" : "Close";
+});
+
+watch(["rates"], (rates) => {
+  const cells = ([topic, rate]) => [element("dd", {}, topic), element("dt", {}, `${rate} Hz`)];
+  $("#rates").replaceChildren(...Object.entries(rates).flatMap(cells));
+});
+
+watch(["cameras"], (names) => $("#cameras").replaceChildren(...names.map(preview)));
+
+function preview(name) {
+  const picture = element("img", { alt: `The camera ${name}` });
+  const figure = element("figure", { hidden: true }, picture, element("figcaption", {}, name));
+  figure.onclick = () => figure.classList.toggle("large");
+  watch([`camera/${name}`], (jpeg) => {
+    picture.src = `data:image/jpeg;base64,${jpeg}`;
+    figure.hidden = false;
+  });
+  return figure;
+}

@@ -1,0 +1,127 @@
+"""A MuJoCo model in viser's scene. Its meshes are sent once, and after that only bodies' poses."""
+
+import itertools
+from collections import defaultdict
+from typing import Any
+
+import mujoco
+import numpy as np
+import trimesh
+import viser
+from mjviser.conversions import get_geom_texture_id, merge_geoms
+from PIL import Image
+
+from demoforge_core.poses import Array, Pose, flatten, make_pose
+from demoforge_sim.decimation import decimate
+
+_STILL = 1e-4
+_TOLERANCE = 4e-4
+_LAST_DRAWN_GROUP = 2
+_ENDLESS_HALF_SIZE = 5.0
+_numbers = itertools.count()
+
+
+def set_stage(server: viser.ViserServer) -> None:
+    """The view is from a little aside, so that the robot's base is not behind its tool."""
+    camera = server.initial_camera
+    camera.position, camera.look_at, camera.fov = (1.6, 0.6, 1.0), (0.3, -0.1, 0.24), 0.72
+    # Neither a headset nor a browser that draws in software has time for shadows and reflections.
+    server.scene.configure_default_lights(enabled=False, cast_shadow=False)
+    server.scene.configure_environment_map(None)
+    server.scene.add_light_ambient("/lights/all", intensity=1.3)
+    server.scene.add_light_directional("/lights/sun", intensity=2.2, position=(1.5, 0.3, 2.0))
+
+
+def put(node: Any, pose: Pose) -> None:
+    flat = flatten(pose)
+    node.position, node.wxyz = flat[:3], flat[[6, 3, 4, 5]]
+
+
+class Picture:
+    def __init__(self, server: viser.ViserServer, model: Any) -> None:
+        self._server, self._model, self._data = server, model, mujoco.MjData(model)
+        self._root = server.scene.add_frame(f"/scene{next(_numbers)}", show_axes=False)
+        looks: dict[tuple[int, int, tuple[float, ...]], list[int]] = defaultdict(list)
+        for geom in np.flatnonzero(model.geom_group <= _LAST_DRAWN_GROUP).tolist():
+            plane = model.geom_type[geom] == mujoco.mjtGeom.mjGEOM_PLANE
+            texture = -2 - geom if plane else get_geom_texture_id(model, geom)
+            if (rgba := _colour(model, geom))[3]:
+                looks[int(model.geom_bodyid[geom]), texture, rgba].append(geom)
+        self._bodies = sorted({body for body, _, _ in looks})
+        frames = {
+            body: server.scene.add_frame(f"{self._root.name}/{body}", show_axes=False)
+            for body in self._bodies
+        }
+        for (body, texture, rgba), geoms in looks.items():
+            self._add(f"{frames[body].name}/{geoms[0]}", geoms, texture >= 0, rgba)
+        self._frames = list(frames.values())
+        self._drawn = np.full((len(frames), 7), np.inf)
+
+    def show(self, qpos: Array) -> None:
+        data = self._data
+        data.qpos = qpos
+        mujoco.mj_kinematics(self._model, data)
+        poses = np.hstack([data.xpos[self._bodies], data.xquat[self._bodies]])
+        with self._server.atomic():
+            for row in np.flatnonzero(abs(poses - self._drawn).max(axis=1) > _STILL):
+                self._drawn[row] = poses[row]
+                self._frames[row].position, self._frames[row].wxyz = poses[row, :3], poses[row, 3:]
+
+    def site(self, name: str) -> Pose:
+        """In the world, as last shown."""
+        site = self._data.site(name)
+        return make_pose(site.xpos, site.xmat.reshape(3, 3))
+
+    def remove(self) -> None:
+        self._root.remove()
+
+    def _add(self, name: str, geoms: list[int], textured: bool, rgba: tuple[float, ...]) -> None:
+        scene, model = self._server.scene, self._model
+        if (floor := _textured_plane(model, geoms[0])) is not None:
+            place = {"position": model.geom_pos[geoms[0]], "wxyz": model.geom_quat[geoms[0]]}
+            scene.add_mesh_trimesh(name, floor, **place)
+        elif textured:
+            scene.add_mesh_trimesh(name, merge_geoms(model, geoms))
+        else:
+            mesh, opacity = merge_geoms(model, geoms), rgba[3] if rgba[3] < 1 else None
+            colour = np.array(rgba[:3])
+            faces = decimate(np.asarray(mesh.vertices), np.asarray(mesh.faces), _TOLERANCE)
+            used, faces = np.unique(faces, return_inverse=True)
+            scene.add_mesh_simple(
+                name,
+                mesh.vertices[used],
+                faces.reshape(-1, 3),
+                color=colour,
+                opacity=opacity,
+                flat_shading=True,
+            )
+
+
+def _colour(model: Any, geom: int) -> tuple[float, ...]:
+    """A geom's own outweighs its material's, unless it is MuJoCo's default grey."""
+    own, material = tuple(model.geom_rgba[geom].tolist()), model.geom_matid[geom]
+    inherits = material >= 0 and own == (0.5, 0.5, 0.5, 1)
+    return tuple(model.mat_rgba[material].tolist()) if inherits else own
+
+
+def _textured_plane(model: Any, geom: int) -> Any:
+    """mjviser would leave it blank."""
+    material = model.geom_matid[geom]
+    if model.geom_type[geom] != mujoco.mjtGeom.mjGEOM_PLANE or material < 0:
+        return None
+    if (number := model.mat_texid[material, mujoco.mjtTextureRole.mjTEXROLE_RGB]) < 0:
+        return None
+    shape = model.tex_height[number], model.tex_width[number], model.tex_nchannel[number]
+    pixels = model.tex_data[model.tex_adr[number] :][: np.prod(shape)].reshape(shape)
+    half = np.where(model.geom_size[geom, :2], model.geom_size[geom, :2], _ENDLESS_HALF_SIZE)
+    corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
+    tiles = model.mat_texrepeat[material] * (half if model.mat_texuniform[material] else 1)
+    look = trimesh.visual.material.PBRMaterial(
+        baseColorTexture=Image.fromarray(pixels.squeeze()),
+        baseColorFactor=(0.5, 0.5, 0.5, 1.0),
+        metallicFactor=0.0,
+        roughnessFactor=1.0,
+    )
+    visual = trimesh.visual.TextureVisuals((corners + 1) / 2 * tiles, look)
+    vertices = np.column_stack([corners * half, np.zeros(4)])
+    return trimesh.Trimesh(vertices, [(0, 1, 2), (0, 2, 3)], visual=visual, process=False)

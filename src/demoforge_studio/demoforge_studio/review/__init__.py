@@ -1,0 +1,1 @@
+"""Playing and marking a dataset's takes."""

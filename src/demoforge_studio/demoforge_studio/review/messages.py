@@ -1,0 +1,60 @@
+"""What the reviewer's page may send."""
+
+from typing import Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt
+
+from demoforge_studio.web.tabs import Message
+
+
+class Browse(Message):
+    type: Literal["browse"] = "browse"
+    only: Literal["all", "keep", "reject", "problems"] = "all"
+    text: str = ""
+    page: NonNegativeInt = 0
+
+
+class Open(Message):
+    type: Literal["open"]
+    take: str
+
+
+class Move(Message):
+    """By frames, or through the list."""
+
+    type: Literal["step", "next"]
+    by: int = Field(ge=-1000, le=1000)
+
+
+class Play(Message):
+    type: Literal["play"]
+    speed: float = Field(ge=0, le=8)
+    """Zero pauses."""
+
+
+class Seek(Message):
+    type: Literal["seek"]
+    t: float
+
+
+class Mark(Message):
+    """Each of these names its take, in case another has been opened since the click."""
+
+    type: Literal["keep", "reject", "undo"]
+    take: str
+
+
+class Cut(Message):
+    type: Literal["trim"]
+    take: str
+    start_s: NonNegativeFloat | None
+    end_s: NonNegativeFloat | None
+
+
+class Divide(Message):
+    type: Literal["subtasks"]
+    take: str
+    ends_s: dict[str, list[float]]
+
+
+MESSAGES = Browse | Open | Move | Play | Seek | Mark | Cut | Divide

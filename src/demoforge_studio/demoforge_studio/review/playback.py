@@ -1,0 +1,33 @@
+"""The one clock that the 3D replay, the videos and the plots follow."""
+
+import time
+
+from demoforge_data.video import FPS
+
+
+class Playback:
+    def __init__(self, duration_s: float, start_s: float = 0.0) -> None:
+        self.speed = 0.0
+        self._duration_s = duration_s
+        self.seek(start_s)
+
+    def now(self) -> float:
+        """It pauses at the end."""
+        t = self._t + self.speed * (time.monotonic() - self._since_s)
+        if t >= self._duration_s:
+            self.speed = 0.0
+            self.seek(t)
+        return min(t, self._duration_s)
+
+    def seek(self, t: float) -> None:
+        self._t, self._since_s = min(max(t, 0.0), self._duration_s), time.monotonic()
+
+    def play(self, speed: float) -> None:
+        """From the start, if it is at the end."""
+        t = self.now()
+        self.seek(0.0 if speed and t >= self._duration_s else t)
+        self.speed = speed
+
+    def step(self, frames: int) -> None:
+        self.seek((round(self.now() * FPS) + frames) / FPS)
+        self.speed = 0.0

@@ -1,0 +1,201 @@
+"""The reviewer's side of a dataset: it obeys the page, and shows it one take at a time."""
+
+import itertools
+import time
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from functools import partial
+from typing import Any, NoReturn, Protocol
+
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.robot import RobotDescription
+from demoforge_data.dataset import Dataset
+from demoforge_data.marking import Change, Trim, mark, undo
+from demoforge_data.take import Take
+from demoforge_data.video import FPS, opened
+from demoforge_studio.log import Log
+from demoforge_studio.picture import set_stage
+from demoforge_studio.review import messages
+from demoforge_studio.review.listing import Listing
+from demoforge_studio.review.playback import Playback
+from demoforge_studio.review.plots import plots
+from demoforge_studio.review.stage import Stage
+from demoforge_studio.web.server import Server
+from demoforge_studio.web.tabs import Message, Tabs
+
+_SILENCE_S = 10.0
+_REFRESH_S = 3.0
+
+
+class Subtasks(Protocol):
+    """`dataset annotate`, which is in another package of this layer."""
+
+    def signals(self) -> dict[str, list[str]]:
+        """By arm, what ends each subtask but the last."""
+
+    def annotate(self, take: str, ends_s: Mapping[str, Sequence[float]]) -> None: ...
+
+
+class Review:
+    def __init__(
+        self,
+        dataset: Dataset,
+        subtasks: Subtasks,
+        robot: RobotDescription | None,
+        host: str,
+        port: int,
+    ) -> None:
+        self._dataset, self._subtasks = dataset, subtasks
+        self._tabs = Tabs(messages.MESSAGES, _SILENCE_S)
+        self._log, self._listing = Log(self._tabs), Listing(dataset)
+        self.server = Server(host, port, self._tabs, {"/": "review"})
+        set_stage(self.server.viser)
+        self._stage = Stage(self.server.viser, dataset.assets, robot)
+        self._name, self._playback = "", Playback(0)
+        self._take: Take | None = None
+        self._videos: dict[str, float] = {}
+        """The frame rate of each of the open take's files."""
+        self._openings = itertools.count()
+        self._refreshed_s = time.monotonic()
+        self._tabs.show(dataset=dataset.path.resolve().name, list=self._listing.shown())
+
+    def run(self) -> NoReturn:
+        try:
+            if self._listing.names:
+                self._open(self._listing.names[0])
+            while True:
+                self._tick()
+                time.sleep(1 / FPS - time.monotonic() % (1 / FPS))
+        finally:
+            self.server.close()
+            self._listing.close()
+
+    def _tick(self) -> None:
+        for message in self._tabs.heard():
+            with self._log.refusals():
+                self._obey(message)
+        if not self._tabs:
+            return
+        # For takes that are being recorded, and marks from the command line.
+        if not self._playback.speed and time.monotonic() - self._refreshed_s > _REFRESH_S:
+            with self._log.refusals():
+                self._refresh()
+        t, listing = self._playback.now(), self._listing
+        self._stage.show(t)
+        quick = listing.issues(self._name) if self._name else []
+        shown = listing.shown()
+        issues = (listing.issues(self._name, decode=True) if self._name else None) or quick
+        self._tabs.show(
+            clock={"t": t, "speed": self._playback.speed, "videos": self._video_times(t)},
+            list=shown,
+            issues=issues
+            and [{"text": str(replace(i, take="")), "bad": not i.warning} for i in issues],
+        )
+
+    def _obey(self, message: Message) -> None:
+        if (name := getattr(message, "take", None)) is not None and not self._listing.has(name):
+            raise DemoforgeError(f"there is no take {name!r}.")
+        match message:
+            case messages.Browse():
+                self._listing.browse(message)
+            case messages.Open(take=take):
+                self._open(take)
+            case messages.Move(type="next", by=by):
+                if (take := self._listing.neighbour(self._name, by)) != self._name:
+                    self._open(take)
+            case messages.Move(by=by):
+                self._playback.step(by)
+            case messages.Play(speed=speed):
+                self._playback.play(speed)
+            case messages.Seek(t=t):
+                self._playback.seek(t)
+            case messages.Mark() | messages.Cut() | messages.Divide():
+                self._log.say(f"{message.take}: {self._mark(message)}")
+                self._refresh(message.take)
+
+    def _mark(self, message: messages.Mark | messages.Cut | messages.Divide) -> str:
+        dataset, names = self._dataset, [message.take]
+        if isinstance(message, messages.Divide):
+            self._subtasks.annotate(message.take, message.ends_s)
+            return "its subtasks are set"
+        if isinstance(message, messages.Cut):
+            mark(dataset, names, Change(trim=Trim(message.start_s, message.end_s)))
+            return "whole again" if message.start_s is message.end_s is None else "trimmed"
+        if message.type == "undo":
+            return "its last change is undone" if undo(dataset, names) else "nothing to undo"
+        mark(dataset, names, Change(verdict=message.type))
+        return "kept" if message.type == "keep" else "rejected"
+
+    def _refresh(self, changed: str = "") -> None:
+        self._refreshed_s = time.monotonic()
+        self._listing.refresh(changed)
+        if self._name:
+            self._tabs.show(marks=self._marks())
+        elif self._listing.names:
+            self._open(self._listing.names[0])
+
+    def _open(self, name: str) -> None:
+        """The whole of it, so that a trim can be widened again."""
+        self._name, self._take, notes = name, None, []
+        self._listing.turn_to(name)
+        self._tabs.show(opening=name)
+        try:
+            untrimmed = self._dataset.annotation(name).model_copy(
+                update={"start_s": None, "end_s": None}
+            )
+            stored = self._dataset.stored(name)
+            self._take, duration_s = untrimmed.apply(stored).take(), stored.meta.duration_s
+        except DemoforgeError as error:
+            notes, duration_s = [str(error)], 0.0
+        duration_s = duration_s if 0 < duration_s < 1e9 else 0.0
+        notes += filter(None, [self._stage.set(self._take)])
+        notes += self._find_videos()
+        try:
+            signals, hint = self._subtasks.signals(), ""
+        except DemoforgeError as error:
+            signals, hint = {}, str(error)
+        marks = self._marks()
+        self._playback = Playback(duration_s, marks["start_s"] or 0.0)
+        opening = next(self._openings)
+        paths = {camera: f"/video/{opening}/{n}" for n, camera in enumerate(self._videos)}
+        self.server.site.videos = {
+            p: partial(self._dataset.video, name, c) for c, p in paths.items()
+        }
+        take = {"name": name, "duration_s": duration_s, "videos": paths, "notes": notes}
+        take |= {"plots": list(plots(self._take)) if self._take else []}
+        self._tabs.show(take=take | {"signals": signals, "hint": hint}, marks=marks, opening="")
+
+    def _find_videos(self) -> list[str]:
+        """Returns why any cannot be shown."""
+        self._videos, notes = {}, []
+        for camera, frames in self._take.cameras.items() if self._take else ():
+            try:
+                with opened(self._dataset.video(self._name, camera)) as (_, stream):
+                    self._videos |= {camera: float(stream.average_rate or FPS)} if frames else {}
+            except DemoforgeError as error:
+                notes.append(str(error))
+        return notes
+
+    def _video_times(self, t: float) -> dict[str, float]:
+        """The middle of the frame that was current. A slow camera's file has its own clock."""
+        cameras = self._take.cameras if self._take else {}
+        frames = {name: cameras[name].index[cameras[name].latest(t)] for name in self._videos}
+        return {
+            n: (float(frame) + 0.5) / self._videos[n]
+            for n, frame in frames.items()
+            if 0 <= frame < 1e9
+        }
+
+    def _marks(self) -> dict[str, Any]:
+        summary = self._dataset.summary(self._name).model_dump()
+        try:
+            marks, meta = self._dataset.annotation(self._name), self._dataset.meta(self._name)
+        except DemoforgeError:
+            return summary | {"start_s": None, "end_s": None, "ends_s": {}, "notes": ""}
+        ends_s = {arm: [span.end_s for span in spans[:-1]] for arm, spans in meta.subtasks.items()}
+        return summary | {
+            "start_s": marks.start_s,
+            "end_s": marks.end_s,
+            "ends_s": ends_s,
+            "notes": meta.notes,
+        }

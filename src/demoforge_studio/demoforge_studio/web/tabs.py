@@ -1,0 +1,129 @@
+"""The open browser tabs. All are shown the same values, and one at a time is listened to."""
+
+import asyncio
+import json
+from collections import deque
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass, field
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
+from websockets import CloseCode, ConnectionClosed, ServerConnection
+
+_MAX_BACKLOG = 1000
+
+
+class Message(BaseModel):
+    """From a page. Each kind has a `type` of its own."""
+
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+
+class Left(Message):
+    """The tab that had control has closed, let go or fallen silent."""
+
+
+class _Control(Message):
+    type: Literal["beat", "claim", "release"]
+
+
+@dataclass(eq=False)
+class _Tab:
+    connection: ServerConnection
+    news: asyncio.Event = field(default_factory=asyncio.Event)
+
+
+class Tabs:
+    """`serve` runs on the server's thread, and the rest on the studio's.
+
+    `kinds` is the union of the messages that a page may send. A tab that is silent for `silence_s`
+    loses control, so that whatever a stalled connection delivers late is not obeyed.
+    """
+
+    def __init__(self, kinds: Any, silence_s: float) -> None:
+        self._parser: TypeAdapter[Message] = TypeAdapter(
+            Annotated[kinds | _Control, Field(discriminator="type")]
+        )
+        self._silence_s = silence_s
+        self._tabs: set[_Tab] = set()
+        self._holder: _Tab | None = None
+        self._inbox: deque[Message] = deque()
+        self._shown: dict[str, Any] = {}
+        self._loop: asyncio.AbstractEventLoop | None = None
+
+    def __len__(self) -> int:
+        return len(self._tabs)
+
+    @property
+    def held(self) -> bool:
+        """Whether any has control."""
+        return self._holder is not None
+
+    def show(self, **values: Any) -> None:
+        """Each must be fit for JSON, and not be changed afterwards."""
+        if news := {k: v for k, v in values.items() if k not in self._shown or v != self._shown[k]}:
+            self._shown = self._shown | news
+            if self._loop and self._tabs:
+                self._loop.call_soon_threadsafe(self._wake)
+
+    def heard(self) -> Iterator[Message]:
+        for _ in range(len(self._inbox)):
+            yield self._inbox.popleft()
+
+    async def serve(self, connection: ServerConnection) -> None:
+        self._loop = asyncio.get_running_loop()
+        self._tabs.add(tab := _Tab(connection))
+        telling = asyncio.create_task(self._tell(tab))
+        try:
+            refusal = await self._listen(tab)
+        except ConnectionClosed:
+            refusal = ""
+        finally:
+            self._release(tab)
+            self._tabs.remove(tab)
+            telling.cancel()
+        await connection.close(CloseCode.POLICY_VIOLATION, refusal)
+
+    async def _listen(self, tab: _Tab) -> str:
+        """Until the tab does something for which it is shut out."""
+        while len(self._inbox) < _MAX_BACKLOG or tab is not self._holder:
+            try:
+                async with asyncio.timeout(self._silence_s if tab is self._holder else None):
+                    message = self._parser.validate_json(await tab.connection.recv())
+            except TimeoutError:
+                self._release(tab)
+                continue
+            except ValidationError:
+                return "not a message of the studio's"
+            if not isinstance(message, _Control):
+                self._inbox += [message] * (tab is self._holder)
+            elif message.type == "release":
+                self._release(tab)
+            elif message.type == "claim" and self._holder is None:
+                self._holder = tab
+                self._wake()
+        return "too many messages"
+
+    async def _tell(self, tab: _Tab) -> None:
+        """Only what has changed. A slow tab skips values, and holds up no one."""
+        told: dict[str, Any] = {}
+        with suppress(ConnectionClosed):
+            while True:
+                tab.news.clear()
+                control = "yours" if self._holder is tab else "taken" if self._holder else "free"
+                values = self._shown | {"control": control}
+                if news := {k: v for k, v in values.items() if k not in told or v is not told[k]}:
+                    await tab.connection.send(json.dumps(news))
+                told = values
+                await tab.news.wait()
+
+    def _release(self, tab: _Tab) -> None:
+        if self._holder is tab:
+            self._holder = None
+            self._inbox.append(Left())
+            self._wake()
+
+    def _wake(self) -> None:
+        for tab in self._tabs:
+            tab.news.set()

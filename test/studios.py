@@ -1,0 +1,92 @@
+"""Studios for tests and benchmarks: one on a live simulation, and one on a dataset."""
+
+from contextlib import ExitStack, contextmanager
+
+import numpy as np
+import yaml
+
+from browser import address, on_screen
+from demoforge_core.documents import StatusDocument
+from demoforge_core.poses import unflatten
+from demoforge_core.robot import load_robot
+from demoforge_core.samples import Mode
+from demoforge_core.share import find_config
+from demoforge_data.dataset import Dataset
+from demoforge_ros import decode, topics
+from demoforge_ros.polled import Polled
+from graph import Graph, find_executable
+
+JOINTS = load_robot("ur7e").arms["arm"].joints
+
+
+class Rig(ExitStack):
+    """`demoforge studio`, with watchdogs that a busy machine does not set off."""
+
+    def __init__(self, folder, *options, **arguments):
+        super().__init__()
+        self.graph = graph = self.enter_context(Graph(folder, namespace="/"))
+        self.dataset, self._feeds = Dataset(folder / "data"), {}
+        limits = yaml.safe_load(find_config("controller", "tracked").read_text())
+        patient = limits | {"stale_s": 10, "max_following_error_rad": 1}
+        (folder / "limits.yaml").write_text(yaml.safe_dump(patient))
+        usual = {"controller": "limits.yaml", "studio_silence_s": 5, "out": "data", "keys": False}
+        words = (f"{name}:={value}" for name, value in (usual | arguments).items())
+        self.launch = graph.run(
+            find_executable("demoforge"), "studio", "--port", 0, *options, *words
+        )
+        self._statuses = graph.listen(topics.CONTROL_STATUS.of("arm"))
+        self.url = address(graph, self.launch)
+
+    def next(self, topic):
+        """One that comes after this call."""
+        if topic not in self._feeds:
+            self._feeds[topic] = Polled(self.graph.probe, topic.newest())
+        feed = self._feeds[topic]
+        feed.take()
+        ((_, data),) = self.graph.until(feed.take, topic.name)
+        return feed.parse(data)
+
+    def tool(self):
+        return unflatten(decode.pose(self.next(topics.TCP_POSE.of("arm"))).values)
+
+    def joints(self):
+        return decode.joints(self.next(topics.JOINT_STATES.of("arm")), JOINTS)
+
+    def state(self):
+        return decode.sim_state(self.next(topics.SIM_STATE))
+
+    def still_tool(self):
+        """Once the arm has rested for a third of a second of its own time."""
+        poses = []
+
+        def rested():
+            poses.append(self.tool())
+            return len(poses) > 40 and np.ptp(poses[-40:], axis=0).max() < 0.001
+
+        self.graph.until(rested, "the arm to rest")
+        return poses[-1]
+
+    def becomes(self, engaged):
+        def mode():
+            return Mode(StatusDocument.from_json(self._statuses[-1].data, "").mode)
+
+        self.graph.until(lambda: self._statuses and mode().engaged == engaged, f"engaged={engaged}")
+
+
+def drag(page, start, end):
+    """From one point of the world to another."""
+    page.evaluate("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
+    page.mouse.move(*on_screen(page, start))
+    page.mouse.down()
+    page.mouse.move(*on_screen(page, end), steps=3)
+    page.mouse.up()
+
+
+@contextmanager
+def review(graph, *words, **options):
+    process = graph.run(find_executable("demoforge"), "studio", *words, "--port", 0, **options)
+    try:
+        yield address(graph, process)
+    finally:
+        status = process.stop()
+    assert (status, "Traceback" in process.output) == (0, False), process.output
