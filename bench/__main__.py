@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import os
+import signal
 import sys
 from pathlib import Path
 
@@ -35,6 +36,8 @@ if unknown := set(names) - set(NAMES):
 sys.path.append(str(Path(__file__).parent.parent / "test"))
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 80)
+# nohup and a shell's & ignore it, and so would every process that a benchmark stops.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 for name in names:
     for what, figure in importlib.import_module(f"bench.{name}").measure():
         print(f"| {name} | {what} | {figure} |", flush=True)

@@ -25,7 +25,7 @@ from demoforge_ros import decode, topics
 from graph import Graph, find_executable
 from studios import Rig, review
 
-ROUNDS, ROUND_S = 4, 20
+ROUNDS, ROUND_S = 3, 20
 LEADER = load_calibration("gello_ur")
 
 
@@ -68,7 +68,7 @@ def round_of(watcher):
             page = stack.enter_context(
                 tab(stack.enter_context(chromium(folder)), address(graph, launch))
             )
-            until(page, "state['camera/cam2']")
+            until(page, "state.changes")
         graph.until(lambda: graph.health("recorder") == "ready")
         time.sleep(3)
         for service in (topics.ENGAGE.format("arm"), topics.START):

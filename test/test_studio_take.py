@@ -12,6 +12,10 @@ from studios import Rig, drag, review
 
 pytestmark = pytest.mark.slow
 
+SEES_THE_CARROT = """[...document.querySelectorAll("#cameras canvas")].every((canvas) => {
+    const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
+    return data.some((red, i) => i % 4 == 0 && red > 200 && data[i + 2] < 60);
+})"""
 COUNT_NOTES = """{
     window.notes = [];
     const { start } = OscillatorNode.prototype;
@@ -78,7 +82,8 @@ class Newcomer:
 def test_a_take_is_recorded_with_markers_and_keys_then_reviewed_and_rejected(
     rig, page, browser, cli
 ):
-    expect(page.locator("#cameras img[src]")).to_have_count(2)
+    expect(page.locator("#cameras canvas:visible")).to_have_count(2)
+    until(page, SEES_THE_CARROT)
     expect(page.locator("#success")).to_have_text("Not done yet")
     page.keyboard.press("o")
     page.keyboard.type("<b>dre</b>\n")

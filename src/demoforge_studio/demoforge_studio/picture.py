@@ -47,13 +47,20 @@ class Picture:
             texture = -2 - geom if plane else get_geom_texture_id(model, geom)
             if (rgba := _colour(model, geom))[3]:
                 looks[int(model.geom_bodyid[geom]), texture, rgba].append(geom)
-        self._bodies = sorted({body for body, _, _ in looks})
+        self._bodies = sorted({body for body, _, _ in looks} | set(model.cam_bodyid.tolist()))
         frames = {
             body: server.scene.add_frame(f"{self._root.name}/{body}", show_axes=False)
             for body in self._bodies
         }
         for (body, texture, rgba), geoms in looks.items():
             self._add(f"{frames[body].name}/{geoms[0]}", geoms, texture >= 0, rgba)
+        self.lenses: dict[str, dict[str, object]] = {}
+        """For each camera, the node that is where it is, and its field of view."""
+        for camera in map(model.camera, range(model.ncam)):
+            name = f"{frames[int(camera.bodyid[0])].name}/camera{camera.id}"
+            server.scene.add_frame(name, show_axes=False, position=camera.pos, wxyz=camera.quat)
+            self.lenses[camera.name] = {"node": name, "fovy": float(camera.fovy[0])}
+        self.changes = 0
         self._frames = list(frames.values())
         self._drawn = np.full((len(frames), 7), np.inf)
 
@@ -64,7 +71,7 @@ class Picture:
         poses = np.hstack([data.xpos[self._bodies], data.xquat[self._bodies]])
         with self._server.atomic():
             for row in np.flatnonzero(abs(poses - self._drawn).max(axis=1) > _STILL):
-                self._drawn[row] = poses[row]
+                self._drawn[row], self.changes = poses[row], self.changes + 1
                 self._frames[row].position, self._frames[row].wxyz = poses[row, :3], poses[row, 3:]
 
     def site(self, name: str) -> Pose:

@@ -1,4 +1,4 @@
-"""The cameras' latest pictures, as small JPEGs. It subscribes only while someone is looking."""
+"""Real cameras' latest pictures, as small JPEGs. It subscribes only while someone is looking."""
 
 import base64
 import io
@@ -24,11 +24,6 @@ class Previews:
     def __init__(self, node: RigNode, config: StudioConfig, tabs: Tabs) -> None:
         self._node, self._tabs = node, tabs
         sources = {name: camera.image for name, camera in load_cameras(config.cameras).items()}
-        if not config.real:
-            rendered = config.load_task().cameras
-            sources = {
-                n: topics.PREVIEW.of(n).name.removesuffix(COMPRESSED) for n in rendered
-            } | sources
         self._feeds = {
             name: Feed(
                 node, topics.image_choices(node.resolve_topic_name(image), COMPRESSED), depth=1

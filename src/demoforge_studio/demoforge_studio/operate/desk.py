@@ -88,6 +88,7 @@ class Desk:
                 "profile": config.profile_name(),
                 "isInput": self.is_input,
                 "objects": self._object_names(),
+                "lenses": self._picture.lenses,
                 "keys": keymap.keys,
                 "actions": ACTIONS,
                 "moves": MOVES,
@@ -151,6 +152,7 @@ class Desk:
             self._cues.show_sign(self.status.headline() if tracking.by_headset else "")
         self.tabs.show(
             **self.status.shown(),
+            changes=self._picture.changes,
             view=view.model_dump(),
             part=tracking.hands.part,
             sliders=tracking.hands.sliders(),

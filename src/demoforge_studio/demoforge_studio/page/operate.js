@@ -1,9 +1,10 @@
-// The operator's buttons, keys and cameras.
+// The operator's buttons and keys.
 
 import { $, $$, element, keyName, onKeys } from "./dom.js";
 import { send, state, watch } from "./link.js";
 import { allowDrags, onDrag, viewYaw } from "./viewer.js";
 import "./status.js";
+import "./cameras.js";
 import "./debug.js";
 import "./profiles.js";
 
@@ -99,16 +100,3 @@ watch(["rates"], (rates) => {
   const cells = ([topic, rate]) => [element("dd", {}, topic), element("dt", {}, `${rate} Hz`)];
   $("#rates").replaceChildren(...Object.entries(rates).flatMap(cells));
 });
-
-watch(["cameras"], (names) => $("#cameras").replaceChildren(...names.map(preview)));
-
-function preview(name) {
-  const picture = element("img", { alt: `The camera ${name}` });
-  const figure = element("figure", { hidden: true }, picture, element("figcaption", {}, name));
-  figure.onclick = () => figure.classList.toggle("large");
-  watch([`camera/${name}`], (jpeg) => {
-    picture.src = `data:image/jpeg;base64,${jpeg}`;
-    figure.hidden = false;
-  });
-  return figure;
-}

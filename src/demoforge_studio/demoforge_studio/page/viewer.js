@@ -16,6 +16,34 @@ export function viewYaw() {
   return Math.atan2(x, -y);
 }
 
+/** Draws the scene, without its markers, as a camera at that node sees it. False if there is none yet. */
+export function drawThrough(node, fovy, canvas) {
+  const [gl, lens] = [renderer(), viewer.nodeRefFromName[node]];
+  if (!lens) return false;
+  const [ratio, whole] = [gl.getPixelRatio(), gl.domElement];
+  const width = Math.floor(Math.min(Math.max(canvas.clientWidth, 64) * ratio, whole.width, (whole.height * 16) / 9));
+  const height = Math.floor((width * 9) / 16);
+  const camera = new viewer.camera.constructor(fovy, width / height, 0.005, 20);
+  lens.updateWorldMatrix(true, false);
+  lens.matrixWorld.decompose(camera.position, camera.quaternion, camera.scale);
+  const nodes = viewer.nodeRefFromName;
+  // Labels are drawn from beside the root.
+  const others = viewer.scene.children.filter((child) => !child.getObjectById(nodes[""].id));
+  const markers = [nodes["/handles"], nodes["/frames"], nodes["/lines"], ...others].filter((each) => each?.visible);
+  // In a corner of viser's canvas, which is then drawn again as it was.
+  gl.setScissor(0, 0, width / ratio, height / ratio);
+  gl.setScissorTest(true);
+  gl.setViewport(0, 0, width / ratio, height / ratio);
+  for (const marker of markers) marker.visible = false;
+  gl.render(viewer.scene, camera);
+  Object.assign(canvas, { width, height }).getContext("2d").drawImage(whole, 0, height - whole.height);
+  for (const marker of markers) marker.visible = true;
+  gl.setViewport(0, 0, whole.width / ratio, whole.height / ratio);
+  gl.render(viewer.scene, viewer.camera);
+  gl.setScissorTest(false);
+  return true;
+}
+
 /** The server is deaf to viser's client, so drags go the way that everything else does. */
 export function onDrag(report) {
   const hear = ({ type, name, position, wxyz }) => {
