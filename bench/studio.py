@@ -3,15 +3,13 @@
 import json
 import os
 import shutil
+import sys
 import tempfile
-import threading
 import time
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack
 from pathlib import Path
 
 import numpy as np
-import viser
-from websockets import ConnectionClosed
 from websockets.sync.client import connect
 
 from bench.live import wave
@@ -29,26 +27,8 @@ ROUNDS, ROUND_S = 3, 20
 LEADER = load_calibration("gello_ur")
 
 
-def link_to(url, path="link", **options):
-    return connect(url.replace("http", "ws") + path, proxy=None, max_size=None, **options)
-
-
-@contextmanager
-def distant_browser(url):
-    """All that the rig's machine sees of one elsewhere: two connections that are read."""
-
-    def drain(connection):
-        with suppress(ConnectionClosed):
-            for _ in connection:
-                pass
-
-    with (
-        link_to(url) as link,
-        link_to(url, "", subprotocols=[f"viser-v{viser.__version__}"]) as scene,
-    ):
-        for connection in (link, scene):
-            threading.Thread(target=drain, args=(connection,), daemon=True).start()
-        yield
+def link_to(url, **options):
+    return connect(url.replace("http", "ws") + "link", proxy=None, max_size=None, **options)
 
 
 def round_of(watcher):
@@ -63,12 +43,18 @@ def round_of(watcher):
         launch = graph.run(find_executable("demoforge"), "launch", "teleop_sim", *words.split())
         events = graph.listen(topics.TAKE_EVENTS)
         if watcher == "a browser elsewhere":
-            stack.enter_context(distant_browser(address(graph, launch)))
+            script = Path(__file__).with_name("distant_browser.py")
+            graph.run(sys.executable, "-P", script, address(graph, launch))
+            graph.until(
+                lambda: (
+                    graph.health("studio") == "serving" and graph.values("studio")["tabs"] == "1"
+                )
+            )
         elif watcher != "no studio":
             page = stack.enter_context(
                 tab(stack.enter_context(chromium(folder)), address(graph, launch))
             )
-            until(page, "state.changes")
+            until(page, "state.bodies")
         graph.until(lambda: graph.health("recorder") == "ready")
         time.sleep(3)
         for service in (topics.ENGAGE.format("arm"), topics.START):

@@ -19,9 +19,9 @@ pytestmark = pytest.mark.slow
 READY = "state.control == 'yours' && state.take && state.clock"
 POSITIONS = """async () => {
     const { viewer } = await import("/viewer.js");
-    const bodies = Object.entries(viewer.nodePoseData);
+    const bodies = Object.entries(viewer.nodeRefFromName);
     const isBody = ([name]) => /^.scene\\d+.\\d+$/.test(name);
-    return bodies.filter(isBody).map(([, pose]) => pose.position);
+    return bodies.filter(isBody).map(([, node]) => node.position.toArray());
 }"""
 PICTURE = """() => {
     const video = document.querySelector("video");

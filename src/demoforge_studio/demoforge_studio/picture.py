@@ -14,7 +14,6 @@ from PIL import Image
 from demoforge_core.poses import Array, Pose, flatten, make_pose
 from demoforge_sim.decimation import decimate
 
-_STILL = 1e-4
 _TOLERANCE = 4e-4
 _LAST_DRAWN_GROUP = 2
 _ENDLESS_HALF_SIZE = 5.0
@@ -60,22 +59,21 @@ class Picture:
             name = f"{frames[int(camera.bodyid[0])].name}/camera{camera.id}"
             server.scene.add_frame(name, show_axes=False, position=camera.pos, wxyz=camera.quat)
             self.lenses[camera.name] = {"node": name, "fovy": float(camera.fovy[0])}
-        self.changes = 0
-        self._frames = list(frames.values())
-        self._drawn = np.full((len(frames), 7), np.inf)
+        self._nodes = [frame.name for frame in frames.values()]
 
-    def show(self, qpos: Array) -> None:
+    def pose(self, qpos: Array) -> dict[str, list[float]]:
+        """Each body's node, with its position and wxyz, for the page to apply.
+
+        Through viser, a message for each would cost more than all else that the studio does.
+        """
         data = self._data
         data.qpos = qpos
         mujoco.mj_kinematics(self._model, data)
         poses = np.hstack([data.xpos[self._bodies], data.xquat[self._bodies]])
-        with self._server.atomic():
-            for row in np.flatnonzero(abs(poses - self._drawn).max(axis=1) > _STILL):
-                self._drawn[row], self.changes = poses[row], self.changes + 1
-                self._frames[row].position, self._frames[row].wxyz = poses[row, :3], poses[row, 3:]
+        return dict(zip(self._nodes, np.nan_to_num(poses).round(4).tolist(), strict=True))
 
     def site(self, name: str) -> Pose:
-        """In the world, as last shown."""
+        """In the world, as last posed."""
         site = self._data.site(name)
         return make_pose(site.xpos, site.xmat.reshape(3, 3))
 

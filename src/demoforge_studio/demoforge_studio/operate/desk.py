@@ -139,7 +139,7 @@ class Desk:
 
     def draw(self) -> None:
         tracking, view = self.tracking, self._view
-        self._picture.show(self._qpos)
+        bodies = self._picture.pose(self._qpos)
         self._drawn = self._resets >= 0
         poses = tracking.poses() if self._config.profile else {}
         with self.server.viser.atomic():
@@ -152,7 +152,7 @@ class Desk:
             self._cues.show_sign(self.status.headline() if tracking.by_headset else "")
         self.tabs.show(
             **self.status.shown(),
-            changes=self._picture.changes,
+            bodies=bodies,
             view=view.model_dump(),
             part=tracking.hands.part,
             sliders=tracking.hands.sliders(),

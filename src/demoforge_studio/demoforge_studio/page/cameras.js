@@ -5,7 +5,7 @@ import { state, watch } from "./link.js";
 import { drawThrough } from "./viewer.js";
 
 const PERIOD_MS = 100;
-// viser applies a change a frame or two after we hear of it, and a texture later still.
+// Meshes and textures may arrive after the last change of pose.
 const AGAIN_MS = 1500;
 const lenses = [];
 
@@ -39,8 +39,8 @@ watch(["rig", "cameras"], (rig, names) => {
 let [drawn, drawnAt] = [null, 0];
 
 function draw(now) {
-  if (state.changes !== drawn || now - drawnAt > AGAIN_MS) {
-    [drawn, drawnAt] = [state.changes, now];
+  if (state.bodies !== drawn || now - drawnAt > AGAIN_MS) {
+    [drawn, drawnAt] = [state.bodies, now];
     for (const { node, fovy, canvas } of lenses) canvas.parentElement.hidden = !drawThrough(node, fovy, canvas);
   }
   // A slow browser spends at most a fifth of its time on this.

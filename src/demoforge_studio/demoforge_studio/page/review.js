@@ -6,6 +6,7 @@ import "./listing.js";
 import "./marks.js";
 import "./playback.js";
 import "./plots.js";
+import "./viewer.js";
 
 const FRAMES_A_SECOND = 30;
 const BUTTONS = { space: "#play", k: "#keep", x: "#reject", u: "#undo", "[": "#cut-start", "]": "#cut-end" };

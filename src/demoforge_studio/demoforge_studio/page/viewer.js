@@ -1,9 +1,27 @@
 // All that the page knows of viser's client.
 
+import { state, watch } from "./link.js";
+
+const RECHECK_MS = 200;
+
 export const viewer = await new Promise((resolve) => {
   const look = () => (window.__viserMutable?.scene ? resolve(window.__viserMutable) : setTimeout(look, 50));
   look();
 });
+
+function placeBodies() {
+  for (const [name, pose] of Object.entries(state.bodies ?? {})) {
+    const node = viewer.nodePoseData[name];
+    if (!node || pose.every((value, index) => value === (node.position[index] ?? node.wxyz[index - 3]))) continue;
+    Object.assign(node, { position: pose.slice(0, 3), wxyz: pose.slice(3) });
+    if (node.poseUpdateState === "updated") node.poseUpdateState = "needsUpdate";
+    viewer.requestRender();
+  }
+}
+
+watch(["bodies"], placeBodies);
+// A node may arrive after its pose.
+setInterval(placeBodies, RECHECK_MS);
 
 export const renderer = () => viewer.scene.__r3f.root.getState().gl;
 

@@ -81,12 +81,12 @@ class Review:
             with self._log.refusals():
                 self._refresh()
         t, listing = self._playback.now(), self._listing
-        self._stage.show(t)
         quick = listing.issues(self._name) if self._name else []
         shown = listing.shown()
         issues = (listing.issues(self._name, decode=True) if self._name else None) or quick
         self._tabs.show(
             clock={"t": t, "speed": self._playback.speed, "videos": self._video_times(t)},
+            bodies=self._stage.pose(t),
             list=shown,
             issues=issues
             and [{"text": str(replace(i, take="")), "bad": not i.warning} for i in issues],

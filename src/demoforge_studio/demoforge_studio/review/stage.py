@@ -45,10 +45,11 @@ class Stage:
         self._take = take
         return note
 
-    def show(self, t: float) -> None:
+    def pose(self, t: float) -> dict[str, list[float]]:
+        """As `Picture.pose`."""
         take, picture, puppet = self._take, self._picture, self._puppet
         if not (take and picture):
-            return
+            return {}
         if take.sim and not puppet:
             qpos = take.sim.state.qpos[take.sim.state.nearest(t)]
         else:
@@ -59,12 +60,11 @@ class Stage:
                     name, arm.joints.position[arm.joints.nearest(t)], _closed(arm.gripper, t)
                 )
             qpos = puppet.qpos
-        if np.isfinite(qpos).all():
-            picture.show(qpos)
         for name, frame in self._frames.items():
             flat = take.objects[name].values[take.objects[name].nearest(t)]
             if np.isfinite(flat).all():
                 put(frame, unflatten(flat))
+        return picture.pose(qpos)
 
     def _prepare(self, take: Take) -> str:
         if not (take.sim and take.sim.state):
