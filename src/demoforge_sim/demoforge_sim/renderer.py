@@ -31,8 +31,8 @@ class Renderer:
 
     def __init__(self, model: Any, size: Size) -> None:
         self._size = size
-        self._model = model
-        self._data = mujoco.MjData(model)
+        self.model = model
+        self.data = mujoco.MjData(model)
         # In software, multisampling, shadows and reflections cost ten times the picture itself.
         model.vis.global_.offwidth, model.vis.global_.offheight = size
         model.vis.quality.offsamples = model.vis.quality.shadowsize = 0
@@ -55,14 +55,14 @@ class Renderer:
         self._gl.free()
 
     def pose(self, qpos: Array) -> None:
-        place(self._model, self._data, qpos)
+        place(self.model, self.data, qpos)
 
     def render(self, camera: str) -> Image:
-        self._camera.fixedcamid = self._model.camera(camera).id
+        self._camera.fixedcamid = self.model.camera(camera).id
         self._gl.make_current()
         everything = mujoco.mjtCatBit.mjCAT_ALL
         mujoco.mjv_updateScene(
-            self._model, self._data, self._options, None, self._camera, everything, self._scene
+            self.model, self.data, self._options, None, self._camera, everything, self._scene
         )
         viewport = mujoco.MjrRect(0, 0, *self._size)
         image = np.empty((self._size.height, self._size.width, 3), np.uint8)
@@ -73,8 +73,8 @@ class Renderer:
     def describe(self, camera: str) -> CameraMeta:
         """The intrinsics, and the camera's present pose."""
         width, height = self._size
-        focal = height / 2 / math.tan(math.radians(self._model.camera(camera).fovy[0]) / 2)
-        view = self._data.camera(camera)
+        focal = height / 2 / math.tan(math.radians(self.model.camera(camera).fovy[0]) / 2)
+        view = self.data.camera(camera)
         pose = tuple(flatten(make_pose(view.xpos, view.xmat.reshape(3, 3))).tolist())
         centre = {"cx": width / 2, "cy": height / 2}
         return CameraMeta(
