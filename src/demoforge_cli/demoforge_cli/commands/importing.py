@@ -38,7 +38,7 @@ def import_(
     source: Annotated[
         str,
         typer.Argument(
-            help="A bag, take folders, a LeRobot folder, or a robomimic or Isaac Lab HDF5 file."
+            help="A bag, take folders, a LeRobot folder, or a robomimic or Isaac HDF5 file."
         ),
     ],
     out: Out = None,

@@ -33,5 +33,5 @@ def open_foreign(path: Path, hints: Hints) -> Source | None:
         return open_demos(path, hints)
     raise DemoforgeError(
         f"{path} is in no format that demoforge reads. Name a dataset, a folder of takes, a bag, "
-        "a LeRobot folder, or an HDF5 file of robomimic or Isaac Lab."
+        "a LeRobot folder, or an HDF5 file of robomimic, Isaac Lab or Isaac Sim."
     )

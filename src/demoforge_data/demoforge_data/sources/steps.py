@@ -1,5 +1,6 @@
 """A take from a format that has one row of everything for each step."""
 
+import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
@@ -51,7 +52,7 @@ class Steps:
         self.channels[new_name(name, self.channels)] = Channel(t, values, tuple(names[2:]))
 
     def take(self, name: str, file: Path, **said: Any) -> Take:
-        """These formats keep no date, so the take's is that of its file."""
+        """Unless a date is `said`, the take's is that of its file."""
         started_at = datetime.fromtimestamp(int(file.stat().st_mtime)).astimezone()
         duration_s = float(self.t[np.isfinite(self.t)].max(initial=0))
         content = {
@@ -76,6 +77,12 @@ def new_name(text: str, taken: Collection[str]) -> str:
         number += 1
         name = f"{as_name(text)[:56]}_{number}"
     return name
+
+
+def trailing_number(name: str) -> int:
+    """A name without one sorts last."""
+    match = re.search(r"[0-9]{1,18}$", name)
+    return int(match[0]) if match else 2**63
 
 
 def numbering_gaps(kind: str, numbers: Sequence[int]) -> list[str]:

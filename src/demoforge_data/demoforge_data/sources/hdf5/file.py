@@ -1,7 +1,6 @@
 """A file of `data/demo_N` groups."""
 
 import json
-import re
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
@@ -14,13 +13,16 @@ import numpy as np
 from demoforge_core.documents import load_json
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.confinement import UnreadableError, open_array, open_hdf5
+from demoforge_data.episodes.manifest import holds_episodes
+from demoforge_data.episodes.reader import EpisodeFile
 from demoforge_data.export.hdf5 import PROVENANCE
 from demoforge_data.meta import parse_versioned
 from demoforge_data.sources.base import Source
+from demoforge_data.sources.episodes import Episodes
 from demoforge_data.sources.exported import Exported
 from demoforge_data.sources.hdf5.demo import Demo
 from demoforge_data.sources.hdf5.streams import Dialect, read_steps
-from demoforge_data.sources.steps import Hints, QuaternionOrder, numbering_gaps
+from demoforge_data.sources.steps import Hints, QuaternionOrder, numbering_gaps, trailing_number
 from demoforge_data.take import Take
 from demoforge_data.video import Image
 
@@ -46,8 +48,13 @@ _DAMAGED = (
 
 def open_demos(path: Path, hints: Hints) -> Source:
     with open_hdf5(path) as file:
+        if holds_episodes(file):
+            return Episodes(EpisodeFile(path, file))
         if not isinstance(file.get("data"), h5py.Group):
-            raise DemoforgeError("it has no data group, so it is not robomimic's or Isaac Lab's.")
+            raise DemoforgeError(
+                "it has no data group and no manifest, so it is not robomimic's, Isaac Lab's "
+                "or Isaac Sim's."
+            )
         version = float(file.attrs.get("format_version", 0))
         if version > _NEWEST_VERSION:
             raise DemoforgeError(
@@ -85,7 +92,7 @@ class Robomimic(Source):
         self._stated_hz = hints.rate_hz or (
             self._definition.rate_hz if self._definition else _rate(environment)
         )
-        self._names = sorted(file["data"], key=lambda name: (_number(name), name))
+        self._names = sorted(file["data"], key=lambda name: (trailing_number(name), name))
         masks = file.get("mask", {})
         self._masks = {
             name: set(np.ravel(h5py.Dataset(open_array(masks, name))[()]).astype(str).tolist())
@@ -99,7 +106,7 @@ class Robomimic(Source):
         with self._demo(name) as demo:
             rate_hz = self._stated_hz or _USUAL_HZ
             steps = read_steps(demo, self._dialect(), rate_hz, self._definition)
-            said = self._ours.said(_number(name), len(steps.t)) if self._ours else {}
+            said = self._ours.said(trailing_number(name), len(steps.t)) if self._ours else {}
             said.setdefault("task", str(self._environment.get("env_name") or ""))
             said["simulated"] = not self._ours and self._dialect().closing is not None
             for attribute, (key, convert) in _ATTRIBUTES.items():
@@ -130,7 +137,7 @@ class Robomimic(Source):
         return ([] if self._names else ["It has no demos."]) + self._survey[0] + found
 
     def warnings(self) -> list[str]:
-        found = numbering_gaps("demo_", [_number(name) for name in self._names])
+        found = numbering_gaps("demo_", [trailing_number(name) for name in self._names])
         if not self._stated_hz:
             found.append(f"It states no rate, so {_USUAL_HZ:g} Hz is assumed. Import has --rate.")
         if left_out := self._survey[1]:
@@ -186,11 +193,6 @@ class IsaacLab(Robomimic):
 
     def _dialect(self) -> Dialect:
         return Dialect("obs/datagen_info", "target_eef_pose", "object_pose", closing=-1.0)
-
-
-def _number(name: str) -> int:
-    match = re.search(r"[0-9]{1,18}$", name)
-    return int(match[0]) if match else 2**63
 
 
 def _rate(environment: dict[str, Any]) -> float | None:
