@@ -1,5 +1,7 @@
 """`demoforge dataset convert`."""
 
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -7,6 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from demoforge_cli import options
+from demoforge_cli.commands.importing import Assets
 from demoforge_cli.output import plain, print_json, progress_bar, remark
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.share import expand_home
@@ -15,6 +18,7 @@ if TYPE_CHECKING:
     from demoforge_data.checks import Thresholds
     from demoforge_data.dataset import Dataset
     from demoforge_data.export.converting import Choice
+    from demoforge_data.export.episodes import Written
     from demoforge_data.export.provenance import Provenance
     from demoforge_data.export.settings import ExportSettings
 
@@ -25,6 +29,7 @@ class _Format(StrEnum):
     lerobot = "lerobot"
     robomimic = "robomimic"
     isaaclab = "isaaclab"
+    episodes = "episodes"
 
 
 class _Action(StrEnum):
@@ -35,7 +40,7 @@ class _Action(StrEnum):
 
 def convert(
     context: typer.Context,
-    to: Annotated[_Format, typer.Option(help="The trainer's format.")],
+    to: Annotated[_Format, typer.Option(help="A trainer's format, or Isaac Sim's episodes.")],
     dataset: options.DatasetArgument = "latest",
     out: Annotated[
         Path | None,
@@ -61,10 +66,13 @@ def convert(
     until: options.Until = None,
     verdict: options.VerdictFilter = None,
     thresholds: options.ThresholdsOption = None,
+    assets: Assets = None,
     force: options.Force = False,
     json: options.Json = False,
 ) -> None:
-    """Validate a dataset's good takes, and write them for LeRobot, robomimic or Isaac Lab."""
+    """Validate a dataset's good takes, and write them for LeRobot, robomimic or Isaac."""
+    if assets and to != _Format.episodes:
+        raise typer.BadParameter("--assets goes with --to episodes.")
     from demoforge_cli.sharing.converting import imported_download
     from demoforge_data.checks import load_thresholds
     from demoforge_data.export.converting import choose_takes
@@ -80,21 +88,26 @@ def convert(
     out = expand_home(out) if out else _default_out(found, to)
     selection = options.selection(takes, operators, instructions, since, until, verdict)
     choice = choose_takes(found, selection, include_rejected, include_failed)
-    provenance = run_export(found, choice, to, settings, out, force, limits)
+    if to == _Format.episodes:
+        written = _export_episodes(found, choice, settings, assets or (), out, force, limits)
+        frames, notes = written.frames, written.notes
+    else:
+        provenance = run_export(found, choice, to, settings, out, force, limits)
+        frames, notes = sum(episode.length for episode in provenance.episodes), provenance.notes
     if json:
         print_json(
             {
                 "path": out,
                 "format": to.value,
-                "episodes": len(provenance.episodes),
-                "frames": sum(episode.length for episode in provenance.episodes),
+                "episodes": len(choice.takes),
+                "frames": frames,
                 "left_out": choice.left_out,
                 "takes": choice.takes,
-                "notes": provenance.notes,
+                "notes": notes,
             }
         )
     else:
-        print_export(provenance, choice, out)
+        _print_written(frames, notes, choice, out)
 
 
 def run_export(
@@ -114,10 +127,7 @@ def run_export(
 
     exporter, names = EXPORTERS[to], choice.takes
     check_destination(out, dataset, exporter, force)
-    if not names:
-        flags = [f"--include-{why}" for why in ("rejected", "failed") if choice.left_out[why]]
-        fix = f" Add {' and '.join(flags)} to export them." if flags else ""
-        raise DemoforgeError(f"{dataset.path} has no take to export. {_left_out(choice)}{fix}")
+    _refuse_none(dataset, choice)
     try:
         plan = converting.plan_export(dataset, names[0], exporter, settings)
     except DemoforgeError:
@@ -128,21 +138,60 @@ def run_export(
             refuse_invalid(dataset, names, thresholds)
         raise
     refuse_invalid(dataset, names, thresholds)
+    with _writing(len(names)) as advance:
+        return converting.convert(dataset, names, exporter, plan, out, force, advance)
+
+
+def _export_episodes(
+    dataset: "Dataset",
+    choice: "Choice",
+    settings: "ExportSettings",
+    assets: Sequence[Path],
+    out: Path,
+    force: bool,
+    thresholds: "Thresholds",
+) -> "Written":
+    from demoforge_cli.opening import asset_folders
+    from demoforge_data.export.destination import check_destination
+    from demoforge_data.export.episodes import EpisodesExport
+    from demoforge_data.sources.asset_search import AssetSearch
+    from demoforge_sim.link_poses import LinkPoses
+
+    poser = LinkPoses(AssetSearch(dataset.path, asset_folders(assets)))
+    export = EpisodesExport(dataset, settings, poser)
+    check_destination(out, dataset, EpisodesExport, force)
+    _refuse_none(dataset, choice)
+    refuse_invalid(dataset, choice.takes, thresholds, decode=False)
+    with _writing(len(choice.takes)) as advance:
+        return export.write(choice.takes, out, force, advance)
+
+
+def _refuse_none(dataset: "Dataset", choice: "Choice") -> None:
+    if not choice.takes:
+        flags = [f"--include-{why}" for why in ("rejected", "failed") if choice.left_out[why]]
+        fix = f" Add {' and '.join(flags)} to export them." if flags else ""
+        raise DemoforgeError(f"{dataset.path} has no take to export. {_left_out(choice)}{fix}")
+
+
+@contextmanager
+def _writing(takes: int) -> Iterator[Callable[[], None]]:
     try:
         with progress_bar() as bar:
-            line = bar.add_task("writing", total=len(names))
-            return converting.convert(
-                dataset, names, exporter, plan, out, force, lambda: bar.advance(line)
-            )
+            line = bar.add_task("writing", total=takes)
+            yield lambda: bar.advance(line)
     except KeyboardInterrupt:
         remark("Interrupted. Nothing was written.")
         raise
 
 
 def print_export(provenance: "Provenance", choice: "Choice", out: Path) -> None:
-    for note in provenance.notes:
-        print(f"Note: {plain(note)}.")
     frames = sum(episode.length for episode in provenance.episodes)
+    _print_written(frames, provenance.notes, choice, out)
+
+
+def _print_written(frames: int, notes: list[str], choice: "Choice", out: Path) -> None:
+    for note in notes:
+        print(f"Note: {plain(note)}.")
     print(_left_out(choice))
     print(f"{len(choice.takes)} episode(s) with {frames} frames are in {plain(out.absolute())}")
 
@@ -162,11 +211,11 @@ def _open(query: str) -> "Dataset":
 
 def _default_out(dataset: "Dataset", to: str) -> Path:
     from demoforge_data.catalog import new_path
-    from demoforge_data.export.formats import EXPORTERS
+    from demoforge_data.export.formats import FORMATS
 
     # The format comes first, so that a prefix of the dataset's name is not one of this too.
     path = new_path(f"{to}-{dataset.path.resolve().name}")
-    return path.with_name(path.name + EXPORTERS[to].suffix)
+    return path.with_name(path.name + FORMATS[to].suffix)
 
 
 def _left_out(choice: "Choice") -> str:

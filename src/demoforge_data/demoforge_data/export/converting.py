@@ -62,7 +62,7 @@ def plan_export(
 ) -> Plan:
     """Refuses settings that do not fit this take."""
     take = dataset.read(name, exporter.lean)
-    with _naming(dataset, name):
+    with naming(dataset, name):
         return Plan.of(take, _videos(dataset, name, take), settings, exporter.usual_action)
 
 
@@ -84,7 +84,7 @@ def convert(
         writer = exporter(partial, plan, stack)
         for name in names:
             take = dataset.read(name, exporter.lean)
-            with _naming(dataset, name):
+            with naming(dataset, name):
                 videos = _videos(dataset, name, take)
                 plan.refuse_unlike(Plan.of(take, videos, plan.settings, exporter.usual_action))
                 episode = cut_episode(take, videos, plan, take.meta.instruction or task)
@@ -133,7 +133,8 @@ def _origin(name: str, episode: Episode) -> EpisodeOrigin:
 
 
 @contextmanager
-def _naming(dataset: Dataset, name: str) -> Iterator[None]:
+def naming(dataset: Dataset, name: str) -> Iterator[None]:
+    """Puts the take's folder in front of a refusal."""
     try:
         yield
     except DemoforgeError as error:

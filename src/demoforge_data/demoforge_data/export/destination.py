@@ -5,15 +5,22 @@ import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import ClassVar, Protocol
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset import Dataset
 from demoforge_data.durable import PARTIAL, remove, staged
-from demoforge_data.export.base import Exporter
 from demoforge_data.owner import refuse_overlap
 
 
-def check_destination(out: Path, dataset: Dataset, exporter: type[Exporter], force: bool) -> None:
+class Format(Protocol):
+    suffix: ClassVar[str]
+
+    @staticmethod
+    def wrote(path: Path) -> bool: ...
+
+
+def check_destination(out: Path, dataset: Dataset, exporter: type[Format], force: bool) -> None:
     # A folder that merely has takes in it may hold anything else too.
     sources = [dataset.path]
     if not dataset.has_metadata():

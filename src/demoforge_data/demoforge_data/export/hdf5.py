@@ -40,7 +40,7 @@ class Hdf5Exporter(Exporter):
 
     def __init__(self, path: Path, plan: Plan, stack: ExitStack) -> None:
         super().__init__(path, plan, stack)
-        self._file = stack.enter_context(_created(path))
+        self._file = stack.enter_context(created(path))
         # In order of creation, since Isaac Lab would otherwise list demo_10 before demo_2.
         self._demos = self._file.create_group("unfinished", track_order=True)
         self._count = 0
@@ -144,7 +144,8 @@ def after_action(values: Array) -> Array:
 
 
 @contextmanager
-def _created(path: Path) -> Iterator[Any]:
+def created(path: Path) -> Iterator[Any]:
+    """A new HDF5 file. A full disk comes out as a plain `OSError`."""
     # Small arrays would wait in this buffer until they are freed, and failing then crashes HDF5.
     access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
     access.set_sieve_buf_size(0)
