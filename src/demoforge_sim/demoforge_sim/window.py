@@ -11,8 +11,8 @@ from typing import Any
 import mujoco
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.poses import Array
-from demoforge_sim.renderer import INSTALL_GL, place
+from demoforge_sim.drawing.context import INSTALL_GL
+from demoforge_sim.renderer import place
 
 _CLOSE_S = 10.0
 _NO_DISPLAY = "Run it on a desktop, or leave the viewer off."
@@ -38,8 +38,13 @@ def check_display() -> None:
 
 
 @contextmanager
-def open_window(model: Any) -> Iterator[Callable[[Array], bool]]:
-    """Gives a function that shows a qpos, and returns false once the window has been closed."""
+def open_window(
+    model: Any, pose: Callable[[Any, Any, Any], None] = place
+) -> Iterator[Callable[[Any], bool]]:
+    """Gives a function that shows a state, and returns false once the window has been closed.
+
+    A state is what `pose` puts into a model and its data: by default, a qpos.
+    """
     check_display()
     from mujoco import viewer
 
@@ -52,10 +57,10 @@ def open_window(model: Any) -> Iterator[Callable[[Array], bool]]:
     with handle.lock():
         mujoco.mjv_defaultFreeCamera(model, handle.cam)
 
-    def show(qpos: Array) -> bool:
+    def show(state: Any) -> bool:
         if handle.is_running():
             with handle.lock():
-                place(model, data, qpos)
+                pose(model, data, state)
             handle.sync()
         return bool(handle.is_running())
 

@@ -10,9 +10,11 @@ from demoforge_cli.commands.importing import Assets
 from demoforge_cli.options import Json
 from demoforge_cli.output import plain, print_json, progress_bar
 from demoforge_core.errors import DemoforgeError
+from demoforge_core.share import expand_home
 
 if TYPE_CHECKING:
     from demoforge_data.take import Take
+    from demoforge_sim.pose_replay import PoseReplay
     from demoforge_sim.replay import Replay
     from demoforge_sim.rig_replay import RigReplay
 
@@ -24,7 +26,10 @@ _RIG_TOLERANCE_MM = 10
 
 def replay(
     take: Annotated[
-        str, typer.Argument(help="A take's folder, 'latest', or a name in the latest dataset.")
+        str,
+        typer.Argument(
+            help="A take's folder, 'latest', a name in the latest dataset, or a file of episodes."
+        ),
     ],
     cameras: Annotated[
         list[str] | None, typer.Argument(metavar="[CAM]...", help="For --render. By default, all.")
@@ -37,6 +42,18 @@ def replay(
     every: Annotated[int, typer.Option(min=1, metavar="N", help="Render every Nth frame.")] = 1,
     out: Annotated[Path | None, typer.Option(metavar="DIR", help="For the frames.")] = None,
     force: Annotated[bool, typer.Option("--force", help="Write into a full --out.")] = False,
+    task: Annotated[
+        str | None, typer.Option(metavar="T", help="Set its poses on this task's scene, by name.")
+    ] = None,
+    robot: Annotated[
+        str | None, typer.Option(metavar="R", help="In place of that task's own robot.")
+    ] = None,
+    episode: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="Of a file. By default, 0.")
+    ] = None,
+    strict: Annotated[
+        bool, typer.Option("--strict", help="Refuse a name that the scene lacks.")
+    ] = False,
     assets: Assets = None,
     json: Json = False,
 ) -> None:
@@ -46,9 +63,11 @@ def replay(
     if (cameras or out) and not render:
         raise typer.BadParameter("cameras and --out go with --render.")
     from demoforge_cli.opening import asset_folders
+    from demoforge_cli.posing import Poses, bind, is_episodes_file, print_binding
     from demoforge_data.catalog import find_take
     from demoforge_data.confinement import confined
     from demoforge_data.dataset import Dataset
+    from demoforge_data.episodes.posed_take import holds_only_poses
     from demoforge_data.sources.asset_search import AssetSearch
     from demoforge_data.take import VECTORS
     from demoforge_data.vectors import read_vectors
@@ -56,16 +75,35 @@ def replay(
     from demoforge_sim.replay import Replay
     from demoforge_sim.rig_replay import RigReplay, is_from_the_rig
 
+    def play(player: "Replay | PoseReplay", name: str) -> None:
+        if viewer:
+            player.show()
+        else:
+            _render(player, cameras or player.cameras, every, out or Path(f"{name}-frames"), force)
+
+    def by_name(poses: Poses) -> None:
+        player = bind(poses, task, robot, strict)
+        if viewer or render:
+            play(player, poses.name)
+        else:
+            print_binding(poses, player, json)
+
+    if is_episodes_file(path := expand_home(take)):
+        by_name(Poses.of_episode(path, episode or 0))
+        return
+    if episode is not None:
+        raise typer.BadParameter(f"--episode is for a file of episodes, and {take} is not one.")
     folder = find_take(take).resolve()
     dataset, recorded = Dataset(folder), read_vectors(confined(folder, VECTORS))
     search = AssetSearch(dataset.path, asset_folders(assets or ()))
+    if task or robot or holds_only_poses(recorded):
+        by_name(Poses.of_take(recorded, search))
+        return
+    if strict:
+        raise typer.BadParameter("--strict is for a replay by name. Give --task too.")
     player = (RigReplay if is_from_the_rig(recorded) else Replay)(recorded, search)
-    if viewer:
-        player.show()
-    elif render:
-        _render(
-            player, cameras or player.cameras, every, out or Path(f"{folder.name}-frames"), force
-        )
+    if viewer or render:
+        play(player, folder.name)
     elif isinstance(player, RigReplay):
         _check_rig(player, recorded, json)
     else:
@@ -73,7 +111,9 @@ def replay(
         _check(player, recorded, next(iter(bags), None), json)
 
 
-def _render(player: "Replay", cameras: list[str], every: int, out: Path, force: bool) -> None:
+def _render(
+    player: "Replay | PoseReplay", cameras: list[str], every: int, out: Path, force: bool
+) -> None:
     if out.exists() and not force and (not out.is_dir() or any(out.iterdir())):
         raise DemoforgeError(f"{out} exists. Name a new folder, or write into it with --force.")
     frames = player.frames(every)
