@@ -26,6 +26,7 @@ from demoforge_record.input_replay import read_recording
 from demoforge_sim.pose_replay import PoseReplay
 from demoforge_sim.renderer import place
 from made_takes import made_dataset, made_take
+from rig_takes import write_rig_take
 
 REAL = Path(__file__).parents[2] / "shared/data/isaacsim/episode_floating_xarm_dex3.hdf5"
 needs_isaac = pytest.mark.skipif(not REAL.exists(), reason=f"{REAL.name} is absent")
@@ -154,6 +155,29 @@ def test_the_poses_give_the_pictures_of_the_state(
         assert replayed.keys() == state.keys()
         # The format's float32 may move an edge across a pixel's centre.
         assert max(abs(replayed[name] - state[name]).mean() for name in state) < 0.1
+
+
+def test_a_recorded_camera_zooms_between_frames(exported, short_task, tmp_path):
+    recorded = EpisodeFile.open(exported).read("episode_00000", POSED)
+    camera = next(Prims.of(data) for data in recorded.tracks if data.track.name == "cam1")
+    camera.lens[1:, 0] *= 2
+    player = PoseReplay(recorded.t, [camera], load_task(short_task))
+    wide, narrow, fresh = (
+        np.asarray(Image.open(path), float)
+        for frames in (range(2), range(1, 2))
+        for path in player.render(["cam1"], frames, tmp_path)
+    )
+    assert abs(narrow - wide).mean() > 2
+    assert np.array_equal(narrow, fresh)
+
+
+def test_the_reference_rigs_takes_export_given_their_assets(cli, collected, tmp_path):
+    take = collected.read(name := collected.take_names()[0])
+    rig = Dataset(write_rig_take(tmp_path / "rig" / name, take).parent)
+    assets = ["--assets", collected.path / "assets"]
+    succeeded(convert(cli, rig, out := tmp_path / "rig.hdf5", *assets))
+    with h5py.File(out) as file:
+        assert np.allclose(file[CARROT][0], take.objects["carrot"].values[0, :3], atol=1e-4)
 
 
 def test_what_was_not_recorded_rides_on_its_parent(collected, exported, short_task):
