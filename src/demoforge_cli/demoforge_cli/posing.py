@@ -82,7 +82,7 @@ def bind(poses: Poses, task: str | None, robot: str | None, strict: bool) -> Pos
             f"{description.name}: {_some(player.missing)}."
         )
         if player.ambiguous:
-            problem += f" Of them, {_some(player.ambiguous)} match no better than another does."
+            problem += f" Ambiguous among them: {_some(player.ambiguous)}."
         if strict:
             raise DemoforgeError(f"{problem} Name another --task, or leave --strict out.")
         remark(plain(f"Warning: {problem}"))
