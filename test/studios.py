@@ -83,8 +83,8 @@ def drag(page, start, end):
 
 
 @contextmanager
-def review(graph, *words, **options):
-    process = graph.run(find_executable("demoforge"), "studio", *words, "--port", 0, **options)
+def review(graph, *words, port=0, **options):
+    process = graph.run(find_executable("demoforge"), "studio", *words, "--port", port, **options)
     try:
         yield address(graph, process)
     finally:

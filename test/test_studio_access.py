@@ -138,9 +138,10 @@ def test_a_watcher_can_neither_act_nor_take_control(studio):
         claim(holder)
         with studio.link() as watcher:
             say(watcher, type="claim")
-            say(watcher, type="reject", take=first)
+            say(watcher, type="reject")
             assert watcher.ping().wait(PATIENCE_S)
-            say(holder, type="reject", take=second)
+            say(holder, type="next", by=1)
+            say(holder, type="reject")
             shown(watcher, "log")
     assert [studio.dataset.meta(name).verdict for name in (first, second)] == ["keep", "reject"]
 

@@ -152,6 +152,29 @@ def test_profiles_are_tuned_saved_validated_loaded_and_deleted(rig, page):
     assert not saved.exists()
 
 
+def test_no_key_or_field_moves_the_arm_by_mistake(rig, page):
+    engage(rig, page)
+    page.keyboard.down("4")
+    page.keyboard.down("Shift")
+    page.keyboard.up("$")
+    page.keyboard.up("Shift")
+    before = rig.still_tool()
+    page.click("nav >> text=Profile")
+    for group in ("ik right", "session"):
+        page.click(f"summary:has-text('{group}')")
+    (gain := page.locator("[name='ik.right.settings.gain']")).focus()
+    for key in ("ArrowUp", "ArrowUp", "ArrowUp", "ArrowDown"):
+        page.keyboard.press(key)
+    expect(gain).to_have_value("7")
+    (anchor := page.locator("[name='session.anchor_z']")).fill("0.85")
+    anchor.press("Enter")
+    expect(page.locator("#log")).to_contain_text("disengage before you change session.anchor_z")
+    assert rig.still_tool() == pytest.approx(before, abs=0.003)
+    gain.fill("5")
+    gain.press("Enter")
+    until(page, "state.tuning.find((field) => field.key == 'ik.right.settings.gain').value == 5")
+
+
 def test_a_second_studio_joins_the_rig_and_starts_none_of_its_own(rig, browser):
     second = rig.graph.run(find_executable("demoforge"), "studio", "--port", 0)
     with tab(browser, address(rig.graph, second)) as page:

@@ -2,7 +2,9 @@
 
 import os
 import shutil
+from contextlib import ExitStack
 from dataclasses import replace
+from urllib.parse import urlsplit
 
 import numpy as np
 import pytest
@@ -104,6 +106,17 @@ def test_marks_are_those_of_the_commands(graph, browser, stacks, tmp_path, cli):
     assert [ours.annotation(n) for n in (first, second)] == [
         theirs.annotation(n) for n in (first, second)
     ]
+
+
+def test_a_tab_that_was_left_open_only_watches_the_next_studio(graph, browser, dataset, stacks):
+    with ExitStack() as stack:
+        with review(graph, dataset.path) as url:
+            until(page := stack.enter_context(tab(browser, url)), READY)
+        expect(page.locator("#control")).to_have_text("The studio is not running")
+        with review(graph, stacks.path, port=urlsplit(url).port):
+            expect(page.locator("#subject")).to_have_text("stacks")
+            until(page, "state.clock")
+            expect(page.locator("#hand-over")).to_have_text("Take control")
 
 
 def test_takes_of_a_real_arm_and_damaged_ones_open_too(graph, browser, dataset):

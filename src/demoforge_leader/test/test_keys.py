@@ -5,7 +5,7 @@ import pytest
 from demoforge_core.documents import StatusDocument
 from demoforge_core.errors import ConfigError
 from demoforge_core.samples import Mode
-from demoforge_leader.keys.actions import Call, Reply, service_peers
+from demoforge_leader.keys.actions import Actions, Call, Reply, service_peers
 from demoforge_leader.keys.console import Console
 from demoforge_leader.keys.decoder import KeyDecoder
 from demoforge_leader.keys.keymap import ACTIONS, Keymap, load_keymap
@@ -169,6 +169,15 @@ def test_the_toggle_disengages_every_arm_if_one_is_engaged(engaged):
     desk = Desk(replies={f"{engaged}/engage": Reply(False, "already_engaged: reclutch")})
     desk.press(["space"], 0)
     assert desk.services[-2:] == ["left/disengage", "right/disengage"]
+
+
+def test_a_disengage_ends_a_toggle_that_is_still_engaging():
+    calls = []
+    actions = Actions(ARMS, lambda call, then: calls.append((call.service, then)), lambda _: None)
+    actions.run("toggle_engage")
+    actions.run("disengage")
+    calls[0][1](Reply(True, "engaged"))
+    assert [service for service, _ in calls] == ["left/engage", "left/disengage", "right/disengage"]
 
 
 def test_a_start_that_goes_unanswered_is_not_followed_by_a_stop():

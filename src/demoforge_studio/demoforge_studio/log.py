@@ -1,5 +1,6 @@
 """The last few things that the studio has told the person at the page."""
 
+import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 
@@ -7,18 +8,24 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_studio.web.tabs import Tabs
 
 _LINES = 4
+_KEPT_S = 120
 
 
 class Log:
     def __init__(self, tabs: Tabs) -> None:
         self._tabs = tabs
         self._lines: list[dict[str, object]] = []
-        self._count = 0
+        self._count, self._said_s = 0, 0.0
 
     def say(self, text: str, bad: bool = False) -> None:
-        self._count += 1
+        self._count, self._said_s = self._count + 1, time.monotonic()
         self._lines = [{"number": self._count, "text": text, "bad": bad}, *self._lines][:_LINES]
         self._tabs.show(log=self._lines)
+
+    def forget_the_old(self) -> None:
+        if self._lines and time.monotonic() - self._said_s > _KEPT_S:
+            self._lines = []
+            self._tabs.show(log=self._lines)
 
     @contextmanager
     def refusals(self) -> Iterator[None]:

@@ -13,9 +13,9 @@ from PIL import Image
 
 from demoforge_core.poses import Array, Pose, flatten, make_pose
 from demoforge_sim.decimation import decimate
+from demoforge_sim.renderer import colours_of, drawn_geoms
 
 _TOLERANCE = 4e-4
-_LAST_DRAWN_GROUP = 2
 _ENDLESS_HALF_SIZE = 5.0
 _numbers = itertools.count()
 
@@ -41,10 +41,11 @@ class Picture:
         self._server, self._model, self._data = server, model, mujoco.MjData(model)
         self._root = server.scene.add_frame(f"/scene{next(_numbers)}", show_axes=False)
         looks: dict[tuple[int, int, tuple[float, ...]], list[int]] = defaultdict(list)
-        for geom in np.flatnonzero(model.geom_group <= _LAST_DRAWN_GROUP).tolist():
+        colours = colours_of(model).tolist()
+        for geom in np.flatnonzero(drawn_geoms(model)).tolist():
             plane = model.geom_type[geom] == mujoco.mjtGeom.mjGEOM_PLANE
             texture = -2 - geom if plane else get_geom_texture_id(model, geom)
-            if (rgba := _colour(model, geom))[3]:
+            if (rgba := tuple(colours[geom]))[3]:
                 looks[int(model.geom_bodyid[geom]), texture, rgba].append(geom)
         self._bodies = sorted({body for body, _, _ in looks} | set(model.cam_bodyid.tolist()))
         frames = {
@@ -100,13 +101,6 @@ class Picture:
                 opacity=opacity,
                 flat_shading=True,
             )
-
-
-def _colour(model: Any, geom: int) -> tuple[float, ...]:
-    """A geom's own outweighs its material's, unless it is MuJoCo's default grey."""
-    own, material = tuple(model.geom_rgba[geom].tolist()), model.geom_matid[geom]
-    inherits = material >= 0 and own == (0.5, 0.5, 0.5, 1)
-    return tuple(model.mat_rgba[material].tolist()) if inherits else own
 
 
 def _textured_plane(model: Any, geom: int) -> Any:

@@ -106,10 +106,16 @@ def _review(
     from demoforge_cli.annotating import ByHand
     from demoforge_core.robot import load_robot
     from demoforge_data.catalog import find_dataset
+    from demoforge_data.interrupts import uninterrupted
     from demoforge_generate.source_map import load_source_map
-    from demoforge_studio.review.review import Review
 
     dataset = find_dataset(query)
+    if not (dataset.has_metadata() or dataset.take_names()):
+        raise DemoforgeError(f"{dataset.path} is not a dataset, and has no takes in it.")
+    # trimesh's imports would swallow a Ctrl-C.
+    with uninterrupted():
+        from demoforge_studio.review.review import Review
+
     subtasks = ByHand(dataset, task, descriptor, load_source_map(source_map))
     if task or descriptor:
         subtasks.signals()  # A mistake in these is refused now.

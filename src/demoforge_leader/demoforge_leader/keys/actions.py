@@ -63,8 +63,16 @@ class Actions:
         self._arms = arms
         self._send = send
         self._say = say
+        self._disengages = 0
+
+    def abandon(self) -> None:
+        """Disengage, and say nothing of it."""
+        self._disengages += 1
+        for arm in self._arms:
+            self._send(Call(topics.DISENGAGE.format(arm)), lambda _: None)
 
     def run(self, action: str) -> None:
+        self._disengages += action == "disengage"
         if action == "toggle_engage":
             self._toggle_engage(self._arms)
         elif action == "toggle_take":
@@ -86,14 +94,15 @@ class Actions:
         self._say(f"{label}{outcome}: {reply.message or 'done'}")
 
     def _toggle_engage(self, arms: Sequence[str]) -> None:
-        """If any arm is engaged, all end up disengaged."""
+        """If any arm is engaged, all end up disengaged. So they do if that is asked meanwhile."""
+        disengages = self._disengages
 
         def on_reply(reply: Reply) -> None:
             if not reply.success and reply.message.startswith("already_engaged:"):
                 self.run("disengage")
                 return
             self._show(f"engage {arms[0]}", reply)
-            if arms[1:]:
+            if arms[1:] and disengages == self._disengages:
                 self._toggle_engage(arms[1:])
 
         self._send(Call(topics.ENGAGE.format(arms[0])), on_reply)

@@ -34,6 +34,7 @@ class Studio(RigNode):
         config = Parameters(self, StudioConfig()).value
         refuse_undeclared(self)
         check_extra()
+        self.get_logger().info("preparing the scene")
         from demoforge_studio.nodes.previews import Previews
         from demoforge_studio.operate.desk import Desk, Wires
 

@@ -36,6 +36,7 @@ from demoforge_studio.web.tabs import Left, Message, Tabs
 
 # So that holding the key for down leaves the fingertips just clear of the floor.
 _LOWEST_Z = 0.004
+_PLACING = ("anchor_", "tracking_space", "coordinate_system", "_rot_", "ee_link")
 
 
 @dataclass(frozen=True)
@@ -84,6 +85,7 @@ class Desk:
                 "task": self._brief.name,
                 "instruction": self._brief.instructions[0],
                 "robot": self._brief.robot.name,
+                "arms": len(self._brief.robot.arms),
                 "real": config.real,
                 "profile": config.profile_name(),
                 "isInput": self.is_input,
@@ -132,6 +134,9 @@ class Desk:
             self._abandon("The headset stopped sending")
         # Until the robot's pose is known, the hands would be anywhere.
         if self.tabs.held and self._drawn and (stamp_ns := now_ns()):
+            # Whoever takes over from a policy must start where the arm is.
+            if Mode.POLICY in self.status.modes():
+                tracking.hands.let_go()
             self._abandoned = self._abandoned and self.status.driven
             arms = self.status.arms.items()
             idle = (arm for arm, status in arms if self._abandoned or not Mode(status.mode).engaged)
@@ -139,6 +144,7 @@ class Desk:
 
     def draw(self) -> None:
         tracking, view = self.tracking, self._view
+        self._log.forget_the_old()
         bodies = self._picture.pose(self._qpos)
         self._drawn = self._resets >= 0
         poses = tracking.poses() if self._config.profile else {}
@@ -176,6 +182,8 @@ class Desk:
             case messages.View():
                 self._view = message
             case messages.Tune(key=key, value=value):
+                if self.status.driven and any(word in key for word in _PLACING):
+                    raise DemoforgeError(f"disengage before you change {key}: the arm would move.")
                 self._profiles.tune({key: value})
             case messages.Manage():
                 self._manage(message)
@@ -234,7 +242,7 @@ class Desk:
         self._abandoned = True
         if self.status.driven:
             self._log.say(f"{reason}, so the robot was disengaged.", bad=True)
-        Actions(list(self.status.arms), self._wires.send, lambda _: None).run("disengage")
+        self._actions.abandon()
 
     def _on_outcome(self, text: str) -> None:
         self._log.say(text, bad=text.partition(":")[0].endswith((" refused", " failed")))

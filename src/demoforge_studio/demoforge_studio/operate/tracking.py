@@ -60,6 +60,9 @@ class Tracking:
             self._publish(part, pose)
         for side, gamepad in frame.controls.items():
             self._publish(side, Controls(stamp_ns, *gamepad.axes, *gamepad.buttons))
+            # So that the markers, which follow it, do not drop what it holds.
+            for control, value in zip(("trigger", "squeeze"), gamepad.axes, strict=False):
+                self.hands.slide(side, control, value)
 
     def drag(self, drag: Drag) -> dict[str, float]:
         """The origin is the profile's to move. Returns the keys to tune for that."""

@@ -30,19 +30,22 @@ export function valueOf(field) {
 const NAMES = { " ": "space", PageUp: "page_up", PageDown: "page_down" };
 
 /** As a keymap names it. */
-export const keyName = (event) => NAMES[event.key] ?? event.key.replace("Arrow", "").toLowerCase();
+const keyName = (event) => NAMES[event.key] ?? event.key.replace("Arrow", "").toLowerCase();
 
 /** `press` returns whether the key was its own. viser never sees one: it would move the view. */
 export function onKeys(press) {
+  let byPointer = true;
   const listener = (event) => {
     const typing = event.target.matches("input:is([type=text], [type=number], [type=search]), select");
     const shortcut = event.ctrlKey || event.metaKey || event.altKey;
     event.stopPropagation();
-    if (event.key === "Escape") event.target.blur?.();
-    else if (typing || shortcut) return;
+    byPointer = false;
+    if (event.key === "Escape" || (typing && event.key === "Enter")) event.target.blur?.();
+    if (event.key !== "Escape" && (typing || shortcut)) return;
     if (press(keyName(event), event)) event.preventDefault();
   };
   addEventListener("keydown", listener, true);
-  // Otherwise the next key would go to the field.
-  addEventListener("change", (event) => event.target.blur());
+  addEventListener("pointerdown", () => (byPointer = true), true);
+  // After a click, keys are the page's again. One who is stepping through a field keeps them.
+  addEventListener("change", ({ target }) => byPointer && target.type !== "number" && target.blur());
 }

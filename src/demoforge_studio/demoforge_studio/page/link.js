@@ -10,8 +10,10 @@ const CONTROL = {
   free: ["Watching", "Take control"],
   offline: ["The studio is not running", ""],
 };
-// A tab takes control that is free, unless it has let go or seen another have it.
-let wanted = true;
+// A tab takes control that is free, unless it has let go, has seen another have it, or was left
+// open from an earlier studio.
+let wanted = !sessionStorage.leftOpen;
+delete sessionStorage.leftOpen;
 
 export const state = {};
 
@@ -27,6 +29,11 @@ export function watch(keys, show) {
 }
 
 worker.onmessage = ({ data }) => {
+  if (state.run && data.run && data.run !== state.run) {
+    worker.terminate();
+    sessionStorage.leftOpen = true;
+    return location.reload();
+  }
   Object.assign(state, data);
   for (const { keys, update } of watchers) if (keys.some((key) => key in data)) update();
 };

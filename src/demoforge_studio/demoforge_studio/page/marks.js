@@ -5,19 +5,16 @@ import { send, state, watch } from "./link.js";
 import { badges } from "./listing.js";
 
 const here = () => Number(state.clock.t.toFixed(3));
-const mark = (type, fields) => state.take && send(type, { take: state.take.name, ...fields });
-const trim = (ends) => mark("trim", { start_s: state.marks.start_s, end_s: state.marks.end_s, ...ends });
+const MARKS = { keep: "keep", reject: "reject", undo: "undo", "cut-start": "start_here", "cut-end": "end_here", uncut: "whole" };
+let boundaries;
 
-for (const type of ["keep", "reject", "undo"]) $(`#${type}`).onclick = () => mark(type);
-$("#cut-start").onclick = () => trim({ start_s: here() });
-$("#cut-end").onclick = () => trim({ end_s: here() });
-$("#uncut").onclick = () => trim({ start_s: null, end_s: null });
+for (const [id, type] of Object.entries(MARKS)) $(`#${id}`).onclick = () => send(type);
 
 $("#divide").onclick = () => {
   const fields = $$("#subtasks input");
   if (!fields.every((field) => field.reportValidity())) return;
   const timesOf = (arm) => fields.filter((field) => field.name === arm).map((field) => field.valueAsNumber);
-  mark("subtasks", { ends_s: Object.fromEntries(Object.keys(state.take.signals).map((arm) => [arm, timesOf(arm)])) });
+  send("subtasks", { take: state.take.name, ends_s: Object.fromEntries(Object.keys(state.take.signals).map((arm) => [arm, timesOf(arm)])) });
 };
 
 function boundary(arm, label, time) {
@@ -36,6 +33,9 @@ watch(["take", "marks"], ({ name, signals, hint, duration_s }, marks) => {
   const [start, end] = [marks.start_s ?? 0, marks.end_s ?? duration_s];
   $("#trim").textContent = whole ? "" : `${start.toFixed(2)} to ${end.toFixed(2)} s`;
   $("#uncut").disabled = whole;
+  $("#marks").hidden = false;
+  // Another mark must not wipe times that have been typed and not saved.
+  if (boundaries === (boundaries = JSON.stringify([name, marks.ends_s]))) return;
   const arms = Object.entries(signals);
   const rowsOf = ([arm, names]) =>
     names.map((signal, index) => boundary(arm, arms.length > 1 ? `${arm}: ${signal}` : signal, marks.ends_s[arm]?.[index]));

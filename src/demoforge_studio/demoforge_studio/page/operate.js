@@ -1,6 +1,6 @@
 // The operator's buttons and keys.
 
-import { $, $$, element, keyName, onKeys } from "./dom.js";
+import { $, $$, element, onKeys } from "./dom.js";
 import { send, state, watch } from "./link.js";
 import { allowDrags, onDrag, viewYaw } from "./viewer.js";
 import "./status.js";
@@ -10,7 +10,8 @@ import "./profiles.js";
 
 const REPEAT_MS = 50;
 const LABELS = { up: "↑", down: "↓", left: "←", right: "→", page_up: "PgUp", page_down: "PgDn", escape: "Esc" };
-const held = new Set();
+// Moves, by the key's place: Shift changes its name between its press and its release.
+const held = new Map();
 
 function showPanel(name) {
   for (const tab of $$("nav button")) tab.ariaSelected = tab.dataset.panel === name;
@@ -18,7 +19,13 @@ function showPanel(name) {
 }
 
 function hold() {
-  send("hold", { moves: [...held].map((key) => state.rig.keys[key]), view_yaw: viewYaw() });
+  send("hold", { moves: [...held.values()], view_yaw: viewYaw() });
+}
+
+function releaseAll() {
+  if (!held.size) return;
+  held.clear();
+  hold();
 }
 
 function act(action) {
@@ -44,12 +51,17 @@ function keysFor(actions, most = Infinity) {
 onKeys((key, event) => {
   if (!state.rig || key === "shift") return false;
   const action = state.rig.keys[key] ?? "";
-  if (state.rig.moves.includes(action)) held.add(key) && hold();
-  if (!event.repeat) act(held.has(key) ? "" : action);
+  const moves = state.rig.moves.includes(action);
+  if (event.repeat) return Boolean(action);
+  if (moves) held.set(event.code, action) && hold();
+  act(moves ? "" : action);
   return Boolean(action);
 });
-addEventListener("keyup", (event) => held.delete(keyName(event)) && hold(), true);
-addEventListener("blur", () => held.size && (held.clear(), hold()));
+addEventListener("keyup", (event) => held.delete(event.code) && hold(), true);
+// macOS tells of no release while Meta is down.
+addEventListener("keydown", (event) => event.metaKey && releaseAll(), true);
+addEventListener("blur", releaseAll);
+watch(["driven", "control"], releaseAll);
 setInterval(() => held.size && hold(), REPEAT_MS);
 onDrag((marker, pose) => send("drag", { marker, pose }));
 watch(["control"], (control) => allowDrags(control === "yours"));
@@ -78,6 +90,7 @@ watch(["rig"], (rig) => {
     button.replaceChildren(button.querySelector("span"), ...keysFor(actions).slice(0, 1));
   }
   $("#moving").hidden = $("#grip").hidden = !Object.values(rig.keys).includes("grip");
+  for (const row of $$(".several")) row.hidden = rig.arms < 2;
   $("#mouse").hidden = $("#vr-link").hidden = !rig.isInput;
   $("nav [data-panel=profile]").hidden = !rig.profile;
   const rows = Object.entries(rig.actions).map(([action, meaning]) => [keysFor([action]), meaning]);

@@ -97,5 +97,7 @@ class Listing:
             return False
         if browse.only != "problems":
             return browse.only in ("all", take.verdict)
-        found = (name, False) in self._checks and self.issues(name)
+        found = any(
+            (name, deep) in self._checks and self.issues(name, deep) for deep in (False, True)
+        )
         return bool(take.problems or take.success is False or found)

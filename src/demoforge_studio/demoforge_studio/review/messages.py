@@ -2,7 +2,7 @@
 
 from typing import Literal
 
-from pydantic import Field, NonNegativeFloat, NonNegativeInt
+from pydantic import Field, NonNegativeInt
 
 from demoforge_studio.web.tabs import Message
 
@@ -38,17 +38,9 @@ class Seek(Message):
 
 
 class Mark(Message):
-    """Each of these names its take, in case another has been opened since the click."""
+    """Of the take that is open by then, so that keys count in the order that they were pressed."""
 
-    type: Literal["keep", "reject", "undo"]
-    take: str
-
-
-class Cut(Message):
-    type: Literal["trim"]
-    take: str
-    start_s: NonNegativeFloat | None
-    end_s: NonNegativeFloat | None
+    type: Literal["keep", "reject", "undo", "start_here", "end_here", "whole"]
 
 
 class Divide(Message):
@@ -57,4 +49,4 @@ class Divide(Message):
     ends_s: dict[str, list[float]]
 
 
-MESSAGES = Browse | Open | Move | Play | Seek | Mark | Cut | Divide
+MESSAGES = Browse | Open | Move | Play | Seek | Mark | Divide

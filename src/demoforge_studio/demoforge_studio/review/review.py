@@ -80,6 +80,7 @@ class Review:
         if not self._playback.speed and time.monotonic() - self._refreshed_s > _REFRESH_S:
             with self._log.refusals():
                 self._refresh()
+        self._log.forget_the_old()
         t, listing = self._playback.now(), self._listing
         quick = listing.issues(self._name) if self._name else []
         shown = listing.shown()
@@ -109,22 +110,25 @@ class Review:
                 self._playback.play(speed)
             case messages.Seek(t=t):
                 self._playback.seek(t)
-            case messages.Mark() | messages.Cut() | messages.Divide():
-                self._log.say(f"{message.take}: {self._mark(message)}")
-                self._refresh(message.take)
+            case messages.Divide(take=take, ends_s=ends_s):
+                self._subtasks.annotate(take, ends_s)
+                self._log.say(f"{take}: its subtasks are set")
+                self._refresh(take)
+            case messages.Mark() if self._name:
+                self._log.say(f"{self._name}: {self._mark(message)}")
+                self._refresh(self._name)
 
-    def _mark(self, message: messages.Mark | messages.Cut | messages.Divide) -> str:
-        dataset, names = self._dataset, [message.take]
-        if isinstance(message, messages.Divide):
-            self._subtasks.annotate(message.take, message.ends_s)
-            return "its subtasks are set"
-        if isinstance(message, messages.Cut):
-            mark(dataset, names, Change(trim=Trim(message.start_s, message.end_s)))
-            return "whole again" if message.start_s is message.end_s is None else "trimmed"
+    def _mark(self, message: messages.Mark) -> str:
+        dataset, names = self._dataset, [self._name]
         if message.type == "undo":
             return "its last change is undone" if undo(dataset, names) else "nothing to undo"
-        mark(dataset, names, Change(verdict=message.type))
-        return "kept" if message.type == "keep" else "rejected"
+        if message.type in ("keep", "reject"):
+            mark(dataset, names, Change(verdict=message.type))
+            return "kept" if message.type == "keep" else "rejected"
+        marks, here = dataset.annotation(self._name), round(self._playback.now(), 3)
+        trims = {"start_here": Trim(here, marks.end_s), "end_here": Trim(marks.start_s, here)}
+        mark(dataset, names, Change(trim=trims.get(message.type, Trim(None, None))))
+        return "trimmed" if message.type in trims else "whole again"
 
     def _refresh(self, changed: str = "") -> None:
         self._refreshed_s = time.monotonic()

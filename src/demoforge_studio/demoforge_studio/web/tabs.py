@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal
+from uuid import uuid4
 
 from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from websockets import CloseCode, ConnectionClosed, ServerConnection
@@ -49,7 +50,7 @@ class Tabs:
         self._tabs: set[_Tab] = set()
         self._holder: _Tab | None = None
         self._inbox: deque[Message] = deque()
-        self._shown: dict[str, Any] = {}
+        self._shown: dict[str, Any] = {"run": uuid4().hex}
         self._loop: asyncio.AbstractEventLoop | None = None
 
     def __len__(self) -> int:
@@ -114,7 +115,7 @@ class Tabs:
                 control = "yours" if self._holder is tab else "taken" if self._holder else "free"
                 values = self._shown | {"control": control}
                 if news := {k: v for k, v in values.items() if k not in told or v is not told[k]}:
-                    await tab.connection.send(json.dumps(news))
+                    await tab.connection.send(_as_json(news))
                 told = values
                 await tab.news.wait()
 
@@ -127,3 +128,11 @@ class Tabs:
     def _wake(self) -> None:
         for tab in self._tabs:
             tab.news.set()
+
+
+def _as_json(values: dict[str, Any]) -> str:
+    """A damaged take has numbers that JSON has not. They show as zero."""
+    try:
+        return json.dumps(values, allow_nan=False)
+    except ValueError:
+        return json.dumps(json.loads(json.dumps(values), parse_constant=lambda _: 0))
