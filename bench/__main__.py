@@ -24,6 +24,7 @@ NAMES = (
     "solvers",
     "two_arms",
     "studio",
+    "rendering",
 )
 
 parser = argparse.ArgumentParser(prog="python -m bench")

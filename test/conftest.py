@@ -9,7 +9,8 @@ from demoforge_cli.main import app
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.share import find_config
 from demoforge_data.dataset import Dataset
-from demoforge_sim.renderer import NoGlError, check_gl
+from demoforge_sim.drawing.context import NoGlError
+from demoforge_sim.renderer import check_gl
 from graph import Graph
 from tracked import Runs
 

@@ -21,6 +21,7 @@ WITH_CODE = [name for name in PACKAGES if (ROOT / "src" / name / name).is_dir()]
 
 # Module: its name on PyPI, and its key in ros/rosdistro, or None if that has none.
 LIBRARIES = {
+    "OpenGL": ("pyopengl", "python3-opengl"),
     "PIL": ("pillow", "python3-pil"),
     "av": ("av", None),
     "cryptography": ("cryptography", "python3-cryptography"),

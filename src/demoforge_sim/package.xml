@@ -12,8 +12,10 @@
   <exec_depend>demoforge_ros</exec_depend>
   <exec_depend>python3-mujoco-pip</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
+  <exec_depend>python3-opengl</exec_depend>
   <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-rich</exec_depend>
   <exec_depend>python3-transforms3d</exec_depend>
 
   <test_depend>python3-pytest</test_depend>

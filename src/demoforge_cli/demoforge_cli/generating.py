@@ -1,9 +1,9 @@
 """Runs a generation with a progress bar, and prints its summary. Import it inside a command."""
 
-import shlex
 from dataclasses import asdict
 from pathlib import Path
 
+from demoforge_cli.options import how_to_resume
 from demoforge_cli.output import plain, print_json, print_table, progress_bar, remark
 from demoforge_core.workers import available_cores
 from demoforge_data.attempts import read_attempts
@@ -39,9 +39,7 @@ def run_generation(
         raise
     except BaseException:
         if any(run.out.glob("takes/*")):
-            # By now, `latest` is the output.
-            words = shlex.join([str(origin.path), "--out", str(run.out), "--resume"])
-            remark(plain(f"The finished takes are kept. To go on, run it again with: {words}"))
+            remark(how_to_resume(origin.path, run.out))
         raise
     _report(run, json)
     return run.out

@@ -26,6 +26,7 @@ from demoforge_cli.commands import (
     profiles,
     prune,
     recover,
+    render,
     replay,
     report,
     runs,
@@ -81,6 +82,7 @@ _dataset.command("import", cls=long_command())(importing.import_)
 _dataset.command(cls=long_command())(convert.convert)
 _dataset.command(cls=long_command())(annotate.annotate)
 _dataset.command(cls=long_command(experiment.generate))(generate.generate)
+_dataset.command(cls=long_command())(render.render)
 _dataset.command(context_settings=PASS_THROUGH)(download.download)
 _dataset.command(cls=long_command())(upload.upload)
 app.add_typer(_dataset, name="dataset")

@@ -1,11 +1,14 @@
 """Arguments and options that several commands share."""
 
+import shlex
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
+
+from demoforge_cli.output import plain
 
 if TYPE_CHECKING:
     from demoforge_data.selection import Selection
@@ -32,6 +35,8 @@ Workers = Annotated[
     int | None,
     typer.Option(min=1, max=1024, metavar="W", help="Processes. By default, one for each core."),
 ]
+Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
+Resume = Annotated[bool, typer.Option("--resume", help="Go on with the run at --out.")]
 TaskOption = Annotated[
     str | None,
     typer.Option("--task", metavar="T", help="A name or a path. By default, the takes' own."),
@@ -79,6 +84,17 @@ Until = Annotated[
 VerdictFilter = Annotated[
     _Verdict | None, typer.Option("--verdict", help="Only takes with this verdict.")
 ]
+
+
+def check_resume(resume: bool, force: bool, out: Path | None) -> None:
+    if resume and (force or not out):
+        raise typer.BadParameter("--resume needs --out, and does not go with --force.")
+
+
+def how_to_resume(source: Path, out: Path) -> str:
+    """It names the source, since by now `latest` is the output."""
+    words = shlex.join([str(source), "--out", str(out), "--resume"])
+    return plain(f"What is finished is kept. To go on, run it again with: {words}")
 
 
 def selection(

@@ -21,6 +21,10 @@ def state_folder() -> Path:
     return _xdg_folder("XDG_STATE_HOME", "~/.local/state")
 
 
+def cache_folder() -> Path:
+    return _xdg_folder("XDG_CACHE_HOME", "~/.cache")
+
+
 def _check_folder(value: object) -> object:
     if isinstance(value, str) and not (value.strip() and "\0" not in value):
         raise ValueError(f"{value!r} is not the path of a folder.")

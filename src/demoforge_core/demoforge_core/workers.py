@@ -1,4 +1,4 @@
-"""Runs numbered pieces of one job, here or on a cluster, and gives their results in order."""
+"""Runs the pieces of one job, here or on a cluster, and gives their results in order."""
 
 import logging
 import multiprocessing
@@ -11,7 +11,7 @@ from collections import deque
 from collections.abc import Callable, Generator, Iterable, Iterator
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import contextmanager
-from itertools import islice
+from itertools import count, islice
 from typing import Any, NamedTuple, Protocol, TypeVar
 from uuid import uuid4
 
@@ -28,12 +28,15 @@ _local = threading.local()
 class Job(Protocol[R_co]):
     """It is pickled, and must carry all that it needs: a worker may not share our disk."""
 
-    def prepare(self) -> Callable[[int], R_co]:
-        """Once in each worker. A piece's result may depend on nothing but its number."""
+    def prepare(self) -> Callable[[Any], R_co]:
+        """Once in each worker. A piece's result may depend on nothing but that piece.
+
+        If what it returns has a `close`, that is called when the worker goes on to other things.
+        """
 
 
 class _Workers(NamedTuple):
-    submit: Callable[[int], Any]
+    submit: Callable[[Any], Any]
     size: Callable[[], int]
 
 
@@ -42,18 +45,22 @@ def available_cores() -> int:
 
 
 def run_in_order(
-    job: Job[R_co], numbers: Iterable[int], workers: int = 1, scheduler: str | None = None
+    job: Job[R_co], pieces: Iterable[Any], workers: int = 1, scheduler: str | None = None
 ) -> Generator[R_co, None, None]:
     """Close it to stop the workers. With one worker and no `scheduler`, it runs in this process."""
     if workers == 1 and not scheduler:
-        yield from map(job.prepare(), numbers)
+        work = job.prepare()
+        try:
+            yield from map(work, pieces)
+        finally:
+            _close(work)
         return
-    numbers = iter(numbers)
+    pieces = iter(pieces)
     with _cluster(job, scheduler) if scheduler else _processes(job, workers) as pool:
         pending: deque[Any] = deque()
         while True:
             room = max(_AHEAD * pool.size() - len(pending), 0)
-            pending.extend(map(pool.submit, islice(numbers, room)))
+            pending.extend(map(pool.submit, islice(pieces, room)))
             if not pending:
                 return
             yield pending.popleft().result()
@@ -64,23 +71,23 @@ def check_scheduler(address: str) -> None:
 
 
 @contextmanager
-def _processes(job: Job[Any], count: int) -> Iterator[_Workers]:
+def _processes(job: Job[Any], size: int) -> Iterator[_Workers]:
     # Not forked: a fork would inherit the dataset's lock, and GL's threads.
     context = multiprocessing.get_context("spawn")
     stopping = context.RawValue("b", False)
     # As bytes, since the next worker cannot be started until this one has read its arguments.
-    pool = ProcessPoolExecutor(count, context, _start_process, (pickle.dumps(job), stopping))
+    pool = ProcessPoolExecutor(size, context, _start_process, (pickle.dumps(job), stopping))
 
-    def submit(number: int) -> Any:
+    def submit(piece: Any) -> Any:
         # A worker that starts here inherits the mask, so Ctrl-C stays the parent's to handle.
         mask = signal.pthread_sigmask(signal.SIG_BLOCK, {signal.SIGINT})
         try:
-            return pool.submit(_run_here, number)
+            return pool.submit(_run_here, piece)
         finally:
             signal.pthread_sigmask(signal.SIG_SETMASK, mask)
 
     try:
-        yield _Workers(submit, lambda: count)
+        yield _Workers(submit, lambda: size)
     except BrokenExecutor:
         raise DemoforgeError("a worker was killed, perhaps for lack of memory.") from None
     finally:
@@ -100,9 +107,9 @@ def _start_process(packed: bytes, stopping: Any) -> None:
     threading.Thread(target=follow_parent, daemon=True).start()
 
 
-def _run_here(number: int) -> Any:
+def _run_here(piece: Any) -> Any:
     """A piece that has been queued cannot be cancelled, but need not be done."""
-    return None if _local.stopping.value else _run_piece("", _local.packed, number)
+    return None if _local.stopping.value else _run_piece("", _local.packed, piece)
 
 
 def _connect(address: str) -> Any:
@@ -127,14 +134,16 @@ def _cluster(job: Job[Any], address: str) -> Iterator[_Workers]:
     with _connect(address) as client:
         import distributed
 
-        key = uuid4().hex
+        key, numbers = uuid4().hex, count()
         with warnings.catch_warnings():
             warnings.filterwarnings("ignore", "Sending large graph")
             # As a task's result and not scattered, it is made again if its worker dies.
             packed = client.submit(bytes, pickle.dumps(job), key=f"job-{key}")
 
-        def submit(number: int) -> Any:
-            return client.submit(_run_piece, key, packed, number, pure=False, priority=-number)
+        def submit(piece: Any) -> Any:
+            return client.submit(
+                _run_piece, key, packed, piece, pure=False, priority=-next(numbers)
+            )
 
         lost = (distributed.KilledWorker, distributed.CancelledError)
         try:
@@ -146,12 +155,19 @@ def _cluster(job: Job[Any], address: str) -> Iterator[_Workers]:
             raise
 
 
-def _run_piece(key: str, packed: bytes, number: int) -> Any:
+def _run_piece(key: str, packed: bytes, piece: Any) -> Any:
     """Each thread keeps the last job that it prepared."""
     try:
         if getattr(_local, "key", None) != key:
+            _close(vars(_local).pop("work", None))
+            _local.key = None
             _local.work, _local.key = pickle.loads(packed).prepare(), key
-        return _local.work(number)
+        return _local.work(piece)
     except DemoforgeError as error:
         # A subclass with arguments of its own could not be unpickled.
         raise DemoforgeError(str(error)) from None
+
+
+def _close(work: object) -> None:
+    if close := getattr(work, "close", None):
+        close()

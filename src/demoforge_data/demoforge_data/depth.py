@@ -21,11 +21,6 @@ Depth: TypeAlias = NDArray[np.uint16]
 _FIXED = {"encoding": "16UC1", "unit": "mm", "depth_scale_m": 0.001, "container": "png"}
 
 
-def to_png(depth: Depth) -> bytes:
-    PIL.Image.fromarray(depth).save(content := BytesIO(), "PNG", compress_level=1)
-    return content.getvalue()
-
-
 def write_depth(
     path: Path,
     camera: str,

@@ -77,6 +77,17 @@ class Generation(Record):
     """By arm, the take that each subtask was made from."""
 
 
+class Rendering(Record):
+    take: str
+    """The one whose states its videos were drawn from."""
+    quality: str
+    max_state_gap_s: float
+    """Between a frame's time and that of the state that it shows."""
+    seed: int | None = None
+    """Of the randomisers, if there were any."""
+    variant: int = 0
+
+
 class TakeMeta(Record):
     format_version: int = FORMAT_VERSION
     demoforge_version: str = ""
@@ -94,6 +105,7 @@ class TakeMeta(Record):
     """The name of the one that drove a live rollout."""
     script_seed: int | None = None
     generation: Generation | None = None
+    rendering: Rendering | None = None
     subtasks: dict[str, tuple[Span, ...]] = {}
     """By arm."""
     task: str = ""

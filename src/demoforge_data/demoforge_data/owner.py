@@ -74,6 +74,11 @@ class DatasetOwner:
         self._metadata = self._metadata.model_copy(update={"provenance": changed})
         self._write(self._metadata.status)
 
+    def declare(self, **keys: object) -> None:
+        """Further keys of `metadata.json`, which other tools read."""
+        self._metadata = self._metadata.model_copy(update=keys)
+        self._write(self._metadata.status)
+
     def judge(self, take: str, verdict: Verdict) -> None:
         """Overrule a take's verdict, even before the take has been built from its bag."""
         annotation = self.dataset.annotation(take).model_copy(update={"verdict": verdict})

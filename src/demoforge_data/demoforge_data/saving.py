@@ -1,9 +1,10 @@
 """Puts a take on the disk, whole or not at all."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
+from demoforge_data.confinement import confined
 from demoforge_data.dataset import Dataset
 from demoforge_data.durable import staged
 from demoforge_data.take import VECTORS, Take
@@ -22,3 +23,11 @@ def save_take(dataset: Dataset, take: Take, film: Film | None = None) -> Path:
         partial.mkdir()
         write_vectors(partial / VECTORS, film(take, partial) if film else take)
     return folder
+
+
+def save_files(dataset: Dataset, name: str, files: Mapping[str, bytes]) -> None:
+    """The same, for a take whose files a worker has made."""
+    with staged(dataset.take_folder(name)) as partial:
+        partial.mkdir()
+        for file, content in files.items():
+            confined(partial, file).write_bytes(content)

@@ -18,6 +18,7 @@ from demoforge_data.meta import TakeMeta
 
 VECTORS = "vectors.h5"
 DEPTH = "depth.h5"
+LIDAR = "lidar.h5"
 VIDEO = "{}.mp4"
 
 

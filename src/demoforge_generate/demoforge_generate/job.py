@@ -1,16 +1,11 @@
 """What a worker is given, and what it gives back."""
 
 import hashlib
-import tempfile
-from collections.abc import Callable
 from dataclasses import dataclass
 from datetime import datetime
-from functools import partial
-from pathlib import Path
 
 import mujoco
 
-from demoforge_core.errors import DemoforgeError
 from demoforge_data.attempts import Attempt
 from demoforge_data.metadata import TakeSummary
 from demoforge_data.take import VECTORS, Take
@@ -19,7 +14,11 @@ from demoforge_data.video import Size
 from demoforge_generate.generator import Generator
 from demoforge_generate.pool import SourcePool
 from demoforge_generate.recipe import Recipe
-from demoforge_sim.filming import film
+from demoforge_sim.drawing.context import use_one_thread
+from demoforge_sim.filming import Crew
+from demoforge_sim.synthetic.director import Director
+from demoforge_sim.synthetic.plan import Plan
+from demoforge_sim.synthetic.setting import Setting
 
 
 @dataclass(frozen=True)
@@ -39,9 +38,11 @@ class GenerationJob:
     started_at: datetime
     keep_failed: bool = False
     video_size: Size | None = None
+    sensors: tuple[str, ...] = ()
 
-    def prepare(self) -> Callable[[int], Finished]:
-        return partial(self._run, Generator(self.recipe, self.pool))
+    def prepare(self) -> "_Worker":
+        use_one_thread()
+        return _Worker(self)
 
     def fingerprint(self) -> str:
         """Of the task and the sources: what else, besides the options, decides each attempt."""
@@ -55,21 +56,27 @@ class GenerationJob:
                     digest.update((values.round(6) + 0.0).tobytes())
         return digest.hexdigest()
 
-    def _run(self, generator: Generator, number: int) -> Finished:
-        outcome = generator.attempt(self.layout, self.seed, number, self.started_at)
-        take, files = outcome.take, {}
-        if self.keep_failed or not outcome.attempt.failure:
-            try:
-                files = self._files(take)
-            except OSError as error:
-                folder = tempfile.gettempdir()
-                raise DemoforgeError(f"a take was not written in {folder}: {error}") from None
+
+class _Worker:
+    def __init__(self, job: GenerationJob) -> None:
+        self._job, self._generator = job, Generator(job.recipe, job.pool)
+        self._director: Director | None = None
+
+    def __call__(self, number: int) -> Finished:
+        job = self._job
+        outcome = self._generator.attempt(job.layout, job.seed, number, job.started_at)
+        take = outcome.take
+        files = self._files(take) if job.keep_failed or not outcome.attempt.failure else {}
         return Finished(outcome.attempt, TakeSummary.of(take.meta.take_name, take.meta), files)
 
+    def close(self) -> None:
+        if self._director:
+            self._director.close()
+
     def _files(self, take: Take) -> dict[str, bytes]:
-        files = {}
-        if self.video_size:
-            with tempfile.TemporaryDirectory() as name:
-                take = film(self.recipe.scene, self.video_size, take, Path(name))
-                files = {path.name: path.read_bytes() for path in Path(name).iterdir()}
-        return files | {VECTORS: vectors_content(take)}
+        job = self._job
+        if not job.video_size:
+            return {VECTORS: vectors_content(take)}
+        if not self._director:
+            self._director = Director(Setting.of(job.recipe.scene, take), Plan(job.video_size))
+        return Crew(self._director, self._director.stage.cameras, job.sensors).files(take)

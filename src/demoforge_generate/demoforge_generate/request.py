@@ -43,6 +43,7 @@ class Request:
     keep_failed: bool = False
     video: bool = False
     video_size: str | None = None
+    sensors: tuple[str, ...] = ()
     out: Path | None = None
     force: bool = False
     resume: bool = False
@@ -72,7 +73,11 @@ def prepare(origin: Dataset | Source, request: Request) -> Prepared:
     sources = Sources(origin, recipe, load_source_map(request.source_map))
     skipped = _load(sources, origin, request.takes)
     usual = earlier or _usual(recipe)
-    size = request.video_size or usual.video_size or (_VIDEO_SIZE if request.video else "")
+    size = (
+        request.video_size
+        or usual.video_size
+        or (_VIDEO_SIZE if request.video or request.sensors else "")
+    )
     job = GenerationJob(
         recipe,
         sources.pool,
@@ -81,6 +86,7 @@ def prepare(origin: Dataset | Source, request: Request) -> Prepared:
         datetime.now().astimezone(),
         request.keep_failed or bool(usual.keep_failed),
         Size.parse(size) if size else None,
+        request.sensors or tuple(usual.sensors.split()),
     )
     episodes = request.episodes or usual.episodes
     cap = request.max_attempts or max(usual.max_attempts, 20 + 5 * episodes)

@@ -12,10 +12,10 @@ from demoforge_core.workers import run_in_order
 from demoforge_data.attempts import append_attempt, keep_attempts, read_attempts
 from demoforge_data.confinement import confined
 from demoforge_data.dataset import Dataset
-from demoforge_data.durable import staged
 from demoforge_data.meta import Record
 from demoforge_data.metadata import METADATA
 from demoforge_data.owner import DatasetOwner
+from demoforge_data.saving import save_files
 from demoforge_generate.job import Finished, GenerationJob
 
 FAILED = "failed"
@@ -43,6 +43,7 @@ class Settings(Record):
     keep_failed: int
     layout: str = ""
     video_size: str = ""
+    sensors: str = ""
     algo: str = ""
     robot: str = ""
     task_and_sources: str = ""
@@ -56,6 +57,7 @@ class Settings(Record):
             keep_failed=int(job.keep_failed),
             layout=job.layout,
             video_size=str(job.video_size or ""),
+            sensors=" ".join(job.sensors),
             algo=job.recipe.task.algo,
             robot=job.recipe.task.robot.name,
             task_and_sources=job.fingerprint(),
@@ -143,9 +145,6 @@ def _done(dataset: Dataset) -> tuple[int, int]:
 
 def _save(owner: DatasetOwner, finished: Finished) -> None:
     """It is there already if a run was killed between saving a take and noting its attempt."""
-    if not (folder := owner.dataset.take_folder(finished.summary.name)).exists():
-        with staged(folder) as partial:
-            partial.mkdir()
-            for name, content in finished.files.items():
-                confined(partial, name).write_bytes(content)
+    if not owner.dataset.take_folder(finished.summary.name).exists():
+        save_files(owner.dataset, finished.summary.name, finished.files)
         owner.note_in_bulk(finished.summary)

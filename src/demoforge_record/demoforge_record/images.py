@@ -9,7 +9,7 @@ import numpy as np
 from PIL import Image as Pillow
 
 from demoforge_core.errors import DemoforgeError, UnknownNameError
-from demoforge_data.depth import to_png
+from demoforge_data.png import to_png
 from demoforge_data.video import Image, Size
 
 IMAGE_TYPES = ("sensor_msgs/msg/Image", "sensor_msgs/msg/CompressedImage")

@@ -22,7 +22,7 @@ from demoforge_record.closing import apply_rejections, close_open_bags
 from demoforge_record.rig_bag import RigBag
 from demoforge_record.session.layout import session_bag
 from demoforge_record.sources.surroundings import Surroundings
-from demoforge_sim.renderer import NoGlError
+from demoforge_sim.drawing.context import NoGlError
 
 _CUT_OFF = "lost: its stop, and up to the last second before the crash"
 

@@ -2,18 +2,25 @@
 
 The libraries with a fitting licence aim for a count, and so shred small parts and open rims. This
 aims for a distance. A vertex only ever moves onto another, so the result is new faces over the old
-vertices, and fits into a compiled model. Each round collapses many edges that do not touch.
+vertices. Each round collapses many edges that do not touch.
 """
 
+import hashlib
+from contextlib import suppress
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
+from demoforge_core.errors import DemoforgeError
 from demoforge_core.poses import Array
+from demoforge_core.settings import cache_folder
+from demoforge_data.durable import staged
 
 Faces: TypeAlias = NDArray[np.intp]
 
+_METHOD = 1
+"""Count it up with any change to the results."""
 _MAX_ROUNDS = 80
 _RIM_WEIGHT = 10.0
 _MIN_COSINE = 0.3
@@ -21,7 +28,23 @@ _NEXT, _PREVIOUS = [1, 2, 0], [2, 0, 1]
 
 
 def decimate(vertices: Array, faces: Faces, tolerance: float) -> Faces:
-    """`tolerance` is the root mean square distance by which a patch of surface may move."""
+    """`tolerance` is the root mean square distance by which a patch of surface may move.
+
+    A robot takes seconds, so results are kept in the user's cache, if that can be written.
+    """
+    vertices, faces = np.ascontiguousarray(vertices, float), np.ascontiguousarray(faces, np.intp)
+    digest = hashlib.sha256(f"{_METHOD} {tolerance} {len(vertices)}".encode())
+    digest.update(vertices.tobytes() + faces.tobytes())
+    path = cache_folder() / "meshes" / f"{digest.hexdigest()}.npy"
+    with suppress(OSError, ValueError, EOFError):
+        return np.asarray(np.load(path))
+    fewer = _collapse(vertices, faces, tolerance)
+    with suppress(DemoforgeError), staged(path) as partial, partial.open("wb") as file:
+        np.save(file, fewer)
+    return fewer
+
+
+def _collapse(vertices: Array, faces: Faces, tolerance: float) -> Faces:
     _, first, welded = np.unique(vertices, axis=0, return_index=True, return_inverse=True)
     points = np.column_stack([vertices[first], np.ones(len(first))])
     faces = _proper(welded.reshape(-1)[faces])

@@ -1,37 +1,104 @@
 """Renders a take's videos from its recorded states, on an exact grid."""
 
-from contextlib import ExitStack
+import tempfile
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
 
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.poses import flatten
 from demoforge_core.streams import FrameStream, frame_times
-from demoforge_data.take import VIDEO, Take
+from demoforge_data.depth import write_depth
+from demoforge_data.lidar import write_scans
+from demoforge_data.png import to_png
+from demoforge_data.take import DEPTH, LIDAR, VECTORS, VIDEO, Take
+from demoforge_data.vectors.writer import vectors_content
 from demoforge_data.video import FPS, Size, video_writer
-from demoforge_sim.renderer import Renderer
 from demoforge_sim.scene import Scene
+from demoforge_sim.synthetic.capture import Capture
+from demoforge_sim.synthetic.director import Director, Shoot
+from demoforge_sim.synthetic.plan import Plan
+from demoforge_sim.synthetic.setting import Setting
+
+SENSORS = ("depth", "lidar")
+"""What a take can have beside each camera's video."""
+
+_MAX_MM = 2**16 - 1
 
 
 def film(scene: Scene, size: Size, take: Take, folder: Path) -> Take:
-    """Each frame shows the state nearest to its time. Returns the take with its cameras."""
-    names = list(take.sim.scene.task["cameras"]) if take.sim else []
-    if not (take.sim and names):
+    """Returns the take with its cameras."""
+    if not (take.sim and take.sim.scene.task["cameras"]):
         return take
-    state = take.sim.state
-    times = frame_times(state.t[-1], FPS)
-    with ExitStack() as stack:
-        renderer = stack.enter_context(Renderer(scene.model, size))
-        renderer.pose(state.qpos[0])
-        described = {name: renderer.describe(name) for name in names}
-        videos = {
-            n: stack.enter_context(video_writer(folder / VIDEO.format(n), size)) for n in names
+    with closing(Director(Setting.of(scene, take), Plan(size))) as director:
+        return Crew(director, director.stage.cameras).film(take, folder)
+
+
+class Crew:
+    def __init__(
+        self, director: Director, cameras: Sequence[str], sensors: Collection[str] = ()
+    ) -> None:
+        self._director, self._cameras, self._sensors = director, cameras, sensors
+
+    def files(self, take: Take, shoot: Shoot | None = None) -> dict[str, bytes]:
+        """Those of the take's whole folder, for a worker to send home."""
+        try:
+            with tempfile.TemporaryDirectory() as name:
+                take = self.film(take, Path(name), shoot)
+                files = {path.name: path.read_bytes() for path in Path(name).iterdir()}
+        except OSError as error:
+            raise DemoforgeError(
+                f"a take was not written in {tempfile.gettempdir()}: {error}"
+            ) from None
+        return files | {VECTORS: vectors_content(take)}
+
+    def film(self, take: Take, folder: Path, shoot: Shoot | None = None) -> Take:
+        """Each frame shows the state nearest to its time."""
+        assert take.sim
+        director, state = self._director, take.sim.state
+        shoot, times = (
+            shoot or Shoot.of(take.meta.take_name, 0, state),
+            frame_times(state.t[-1], FPS),
+        )
+        stamps = take.meta.started_at.timestamp() + times
+        frames = FrameStream(times, np.arange(len(times), dtype=float), stamps)
+        rows, described = state.nearest(times), {}
+
+        def captures(camera: str) -> Iterator[Capture]:
+            for frame, (time_s, row) in enumerate(zip(times, rows, strict=True)):
+                director.set(shoot, frame, state.qpos[row])
+                yield Capture(
+                    director.stage, camera, shoot.take, shoot.variant, frame, time_s, lidar
+                )
+
+        lidar = director.plan.lidar
+        for camera in self._cameras:
+            first = next(captures(camera))
+            described[camera] = director.stage.renderer.describe(camera)
+            info = {"K": first.intrinsics.ravel(), "D": np.zeros(5), "R": np.eye(3).ravel()}
+            info["P"] = (first.intrinsics @ np.eye(3, 4)).ravel()
+            with video_writer(folder / VIDEO.format(camera), director.plan.size) as write:
+                for capture in captures(camera):
+                    write(capture.rgb)
+            if "depth" in self._sensors:
+                write_depth(
+                    folder / DEPTH, camera, frames, map(_depth_png, captures(camera)), "", info
+                )
+            if "lidar" in self._sensors:
+                scans = ((flatten(lidar.pose(each.pose)), each.ranges) for each in captures(camera))
+                write_scans(folder / LIDAR, camera, times, scans, lidar.angles())
+        seen = {
+            "cameras": described,
+            "camera_fps": float(FPS),
+            "record_depth": "depth" in self._sensors,
         }
-        for qpos in state.qpos[state.nearest(times)]:
-            renderer.pose(qpos)
-            for name, write in videos.items():
-                write(renderer.render(name))
-    stamps = take.meta.started_at.timestamp() + times
-    frames = FrameStream(times, np.arange(len(times), dtype=float), stamps)
-    meta = take.meta.model_copy(update={"cameras": described, "camera_fps": float(FPS)})
-    return replace(take, meta=meta, cameras=dict.fromkeys(names, frames))
+        cameras = dict.fromkeys(self._cameras, frames)
+        return replace(take, meta=take.meta.model_copy(update=seen), cameras=cameras)
+
+
+def _depth_png(capture: Capture) -> bytes:
+    millimetres = np.rint(capture.depth * 1000)
+    return to_png(np.where(millimetres <= _MAX_MM, millimetres, 0).astype(np.uint16))

@@ -13,7 +13,8 @@ from PIL import Image
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.samples import SimState
 from demoforge_data.video import Size
-from demoforge_sim.renderer import NoGlError, Renderer
+from demoforge_sim.drawing.context import NoGlError
+from demoforge_sim.renderer import Renderer
 from demoforge_sim.window import open_window
 
 Draw = Callable[[SimState], bool]

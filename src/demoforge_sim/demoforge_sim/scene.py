@@ -11,6 +11,7 @@ from demoforge_core.documents import Asset, SceneDocument
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.robot import RobotDescription
 from demoforge_core.task import TaskDescription
+from demoforge_core.task.cameras import Camera
 from demoforge_core.task.objects import Floor
 from demoforge_data.assets import AssetStore
 from demoforge_robot.model import FLANGE_SITE, attach_robot, compile_spec
@@ -98,11 +99,15 @@ def _assemble(task: TaskDescription) -> Any:
     for name in task.object_names:
         add_object(spec, name, task.objects[name])
     for name, camera in task.cameras.items():
-        carrier = spec.body(f"{camera.arm}/{FLANGE_SITE}") if camera.arm else spec.worldbody
-        pose = camera.pose()
-        quaternion = mat2quat(pose[:3, :3])
-        carrier.add_camera(name=name, pos=pose[:3, 3], quat=quaternion, fovy=camera.fovy_deg)
+        add_camera(spec, name, camera)
     return spec
+
+
+def add_camera(spec: Any, name: str, camera: Camera) -> None:
+    carrier = spec.body(f"{camera.arm}/{FLANGE_SITE}") if camera.arm else spec.worldbody
+    pose = camera.pose()
+    quaternion = mat2quat(pose[:3, :3])
+    carrier.add_camera(name=name, pos=pose[:3, 3], quat=quaternion, fovy=camera.fovy_deg)
 
 
 def _add_floor(spec: Any, floor: Floor) -> None:

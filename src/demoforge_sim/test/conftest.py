@@ -1,7 +1,8 @@
 import pytest
 
 from demoforge_core.task import load_task
-from demoforge_sim.renderer import NoGlError, check_gl
+from demoforge_sim.drawing.context import NoGlError
+from demoforge_sim.renderer import check_gl
 from demoforge_sim.scene import build_scene
 from demoforge_sim.simulation import Simulation
 

@@ -51,7 +51,8 @@ def run_collection(
     from demoforge_data.video import Size
     from demoforge_rollout.collecting import collect
     from demoforge_rollout.rig import ScriptedRig
-    from demoforge_sim.renderer import NoGlError, check_gl
+    from demoforge_sim.drawing.context import NoGlError
+    from demoforge_sim.renderer import check_gl
 
     task = load_task(task_name, robot)
     layout = task.choose_layout(layout)

@@ -26,6 +26,9 @@ def generate(
     episodes: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="Passed on, and kept in metadata.json.")
     ] = None,
+    images: Annotated[bool, typer.Option("--record-images", help="Passed on.")] = False,
+    depth: Annotated[bool, typer.Option("--record-depth", help="Passed on.")] = False,
+    lidar: Annotated[bool, typer.Option("--record-lidar", help="Passed on.")] = False,
     name: RunName = None,
     out: Out = None,
     force: Force = False,
@@ -43,7 +46,8 @@ def generate(
     if experiment.backend == "sim":
         require_replicator()
     count = ("--episodes", str(episodes)) if episodes else ()
-    job = experiment.job("dataset", (*count, *(words or ())), name)
+    wanted = {"--record-images": images, "--record-depth": depth, "--record-lidar": lidar}
+    job = experiment.job("dataset", (*count, *filter(wanted.get, wanted), *(words or ())), name)
     out = (out or new_path(slug(job.name))).absolute()
     refuse_overlap(out, experiment.path, job.cwd)
     if not dry_run:

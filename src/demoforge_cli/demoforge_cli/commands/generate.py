@@ -20,14 +20,22 @@ def generate(
     ] = None,
     out: options.Out = None,
     force: options.Force = False,
-    resume: Annotated[bool, typer.Option("--resume", help="Go on with the run at --out.")] = False,
+    resume: options.Resume = False,
     max_attempts: Annotated[
         int | None, typer.Option(min=1, metavar="N", help="By default, 20 and 5 for each episode.")
     ] = None,
     keep_failed: Annotated[
         bool, typer.Option("--keep-failed", help="Keep failures, in the folder failed/.")
     ] = False,
-    video: Annotated[bool, typer.Option("--video", help="Render the cameras too.")] = False,
+    video: Annotated[
+        bool, typer.Option("--video", "--record-images", help="Render the cameras too.")
+    ] = False,
+    record_depth: Annotated[
+        bool, typer.Option("--record-depth", help="The same, with depth.h5.")
+    ] = False,
+    record_lidar: Annotated[
+        bool, typer.Option("--record-lidar", help="The same, with lidar.h5.")
+    ] = False,
     video_size: Annotated[
         str | None, typer.Option(metavar="WxH", help="Implies --video. By default 640x360.")
     ] = None,
@@ -38,9 +46,7 @@ def generate(
     ] = None,
     descriptor: options.DescriptorOption = None,
     source_map: options.SourceMapOption = None,
-    scheduler: Annotated[
-        str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")
-    ] = None,
+    scheduler: options.Scheduler = None,
     json: options.Json = False,
 ) -> None:
     """Make new demonstrations from a dataset's, in new layouts, through physics."""
@@ -48,8 +54,7 @@ def generate(
     from demoforge_cli.opening import open_any
     from demoforge_generate.request import Request
 
-    if resume and (force or not out):
-        raise typer.BadParameter("--resume needs --out, and does not go with --force.")
+    options.check_resume(resume, force, out)
     request = Request(
         takes=take or [],
         task=task,
@@ -63,6 +68,7 @@ def generate(
         max_attempts=max_attempts,
         keep_failed=keep_failed,
         video=video,
+        sensors=("depth",) * record_depth + ("lidar",) * record_lidar,
         video_size=video_size,
         out=out,
         force=force,

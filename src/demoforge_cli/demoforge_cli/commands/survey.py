@@ -19,6 +19,7 @@ if TYPE_CHECKING:
     from demoforge_data.dataset import Dataset
     from demoforge_data.metadata import TakeSummary
     from demoforge_data.sources.base import Source
+    from demoforge_data.synthetic import SyntheticTree
     from demoforge_data.take import Take
 
 _LISTED = ("name", "created", "kind", "status", "task", "takes")
@@ -50,9 +51,12 @@ def inspect(
     from demoforge_cli.opening import open_any
     from demoforge_cli.sharing.downloaded import download_details
     from demoforge_data.dataset import Dataset
+    from demoforge_data.synthetic import SyntheticTree
 
-    found = open_any(dataset, mapping)
-    if isinstance(found, Dataset):
+    found = SyntheticTree.find(dataset) or open_any(dataset, mapping)
+    if isinstance(found, SyntheticTree):
+        _inspect_tree(found, json)
+    elif isinstance(found, Dataset):
         _inspect_dataset(found, json)
     else:
         _inspect_source(found, download_details(dataset), json)
@@ -78,6 +82,35 @@ def _inspect_dataset(found: "Dataset", json: bool) -> None:
     _print_run(extra)
     _print_totals(counts, totals)
     print_takes(takes)
+
+
+def _inspect_tree(tree: "SyntheticTree", json: bool) -> None:
+    stated, totals = tree.metadata, _totals(tree.path, ())
+    name, generator = (
+        value if isinstance(value := stated.get(key), str) else None
+        for key in ("name", "generator")
+    )
+    if json:
+        episodes = {"episodes_declared": tree.declared, "episodes_produced": tree.produced}
+        sizes = {"counts": tree.counts, "files": totals["files"], "bytes": totals["bytes"]}
+        rest = {"elapsed": tree.elapsed_s(), "run": _run(stated).get("run")}
+        print_json(
+            {"path": tree.path, "name": name, "generator": generator, **episodes, **sizes, **rest}
+        )
+        return
+    declared = "" if tree.declared is None else f", {tree.declared} declared"
+    print(plain(f"{name or tree.path.name} {tree.path.absolute()}"))
+    _print_lines(
+        {
+            "generator": generator or "",
+            "episodes": f"{tree.produced} produced{declared}",
+            "size": filesize.decimal(int(totals["bytes"])),
+            "elapsed": "" if (elapsed_s := tree.elapsed_s()) is None else f"{elapsed_s}s",
+            "problem": tree.fault,
+        }
+    )
+    _print_run(stated)
+    print_table(("directory", "files"), tree.counts.items())
 
 
 def _inspect_source(source: "Source", download: dict[str, object], json: bool) -> None:

@@ -1,6 +1,7 @@
 """`demoforge dataset validate`."""
 
 from dataclasses import asdict
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
@@ -23,6 +24,20 @@ def validate(
     json: Json = False,
 ) -> None:
     """Check a dataset's files, numbers, clocks and pictures. Any issue exits 1."""
+    from demoforge_data.synthetic import SyntheticTree
+
+    tree = SyntheticTree.find(dataset)
+    validation = tree.validate() if tree else _check_takes(dataset, thresholds, mapping, no_decode)
+    if json:
+        print_json(_document(validation))
+    else:
+        print_validation(validation)
+    raise typer.Exit(not validation.valid)
+
+
+def _check_takes(
+    dataset: str, thresholds: Path | None, mapping: Path | None, no_decode: bool
+) -> "Validation":
     from demoforge_cli.opening import open_any
     from demoforge_data import checks
     from demoforge_data.dataset import Dataset
@@ -35,14 +50,8 @@ def validate(
             bar.advance(line)
 
         if isinstance(found, Dataset):
-            validation = checks.validate(found, None, limits, not no_decode, advance)
-        else:
-            validation = checks.validate_source(found, limits, not no_decode, advance)
-    if json:
-        print_json(_document(validation))
-    else:
-        print_validation(validation)
-    raise typer.Exit(not validation.valid)
+            return checks.validate(found, None, limits, not no_decode, advance)
+        return checks.validate_source(found, limits, not no_decode, advance)
 
 
 def print_validation(validation: "Validation") -> None:

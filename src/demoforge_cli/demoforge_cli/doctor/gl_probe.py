@@ -7,7 +7,7 @@ import mujoco
 
 from demoforge_cli.rates import images_a_second
 from demoforge_data.video import Size
-from demoforge_sim.renderer import NoGlError
+from demoforge_sim.drawing.context import NoGlError
 
 _BALLS = "".join(
     f'<geom size="0.04" pos="{x / 10} {y / 10} 0"/>' for x in range(-7, 8) for y in range(-7, 8)

@@ -10,7 +10,8 @@ from demoforge_data.checks.findings import Issue, Subject, time_at
 from demoforge_data.checks.timing import gaps_in, mean_rate
 from demoforge_data.dataset import Dataset
 from demoforge_data.depth import depth_times
-from demoforge_data.take import DEPTH, VECTORS, VIDEO
+from demoforge_data.lidar import scan_times
+from demoforge_data.take import DEPTH, LIDAR, VECTORS, VIDEO
 from demoforge_data.vectors.layout import FRAMES, TIME, frames_group
 from demoforge_data.video import probe
 
@@ -21,8 +22,13 @@ def folder_contents(dataset: Dataset, name: str, subject: Subject) -> Iterator[I
     cameras = subject.recorded.even().cameras()
     files = (path.name for path in dataset.take_folder(name).iterdir())
     present = {file for file in files if not file.startswith(_LEFT_BY_MACOS)}
-    for file in sorted(present - {VECTORS, DEPTH, *map(VIDEO.format, cameras)}):
+    for file in sorted(present - {VECTORS, DEPTH, LIDAR, *map(VIDEO.format, cameras)}):
         yield Issue("this file does not belong to the take", file, check="stray_files")
+    if LIDAR in present:
+        try:
+            scan_times(dataset.take_file(name, LIDAR))
+        except DemoforgeError as error:
+            yield unreadable(error, LIDAR)
     if DEPTH in present or subject.recorded.meta.record_depth:
         try:
             times = depth_times(dataset.take_file(name, DEPTH))

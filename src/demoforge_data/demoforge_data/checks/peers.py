@@ -56,10 +56,12 @@ def compare(profiles: Sequence[Profile], limits: Thresholds) -> Iterator[Issue]:
 
 
 def _digest(subject: Subject) -> bytes:
-    """Of what moved, whatever its name and times."""
+    """Of what moved, whatever its name and times. A randomised variant is no copy."""
     streams = ("joints", "command", "tcp")
     moving = {layout.OBJECTS, *(subject.group(a, s) for a in subject.take.arms for s in streams)}
-    digest = hashlib.sha256()
+    drawn = subject.take.meta.rendering
+    look = (drawn.seed, drawn.variant) if drawn and drawn.seed is not None else None
+    digest = hashlib.sha256(repr(look).encode())
     for name in sorted(moving & set(subject.tables) or subject.tables):
         for column, values in subject.tables[name].items():
             if column not in (layout.TIME, layout.STAMP):

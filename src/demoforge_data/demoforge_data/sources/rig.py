@@ -18,7 +18,7 @@ from demoforge_data.sources.asset_search import AssetSearch, not_found
 from demoforge_data.sources.base import Source
 from demoforge_data.sources.remux import remux
 from demoforge_data.sources.rig_clock import at_sample_times
-from demoforge_data.take import DEPTH, VECTORS, VIDEO, Take
+from demoforge_data.take import DEPTH, LIDAR, VECTORS, VIDEO, Take
 from demoforge_data.vectors import Stored, layout
 from demoforge_data.vectors.layout import STAMP, TIME
 from demoforge_data.video import Image, read_frames
@@ -73,10 +73,11 @@ class TakeFolders(Source):
                     "so the longer was cut."
                 )
             cameras[camera] = rows.rows(slice(count))
-        if (depth := self._dataset.take_file(name, DEPTH)).is_file():
-            shutil.copyfile(depth, folder / DEPTH)
+        for file in (DEPTH, LIDAR):
+            if (path := self._dataset.take_file(name, file)).is_file():
+                shutil.copyfile(path, folder / file)
         present = {path.name for path in self._dataset.take_folder(name).iterdir()}
-        if others := sorted(present - {VECTORS, DEPTH, *map(VIDEO.format, cameras)}):
+        if others := sorted(present - {VECTORS, DEPTH, LIDAR, *map(VIDEO.format, cameras)}):
             self._warnings.append(f"{name}: not copied: {', '.join(others)}.")
         return replace(take, cameras=cameras)
 

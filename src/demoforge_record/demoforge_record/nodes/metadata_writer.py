@@ -21,7 +21,8 @@ from demoforge_ros.node import Health, RigNode
 from demoforge_ros.parameters import Parameters, refuse_undeclared
 from demoforge_ros.qos import message_class
 from demoforge_ros.spin import run
-from demoforge_sim.renderer import NoGlError, check_gl
+from demoforge_sim.drawing.context import NoGlError
+from demoforge_sim.renderer import check_gl
 from demoforge_sim.scene import scene_files
 
 _POLL_S = 0.2

@@ -1,0 +1,80 @@
+"""One camera's view of one frame. Nothing is drawn until a writer asks, and nothing twice."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from numpy.typing import NDArray
+
+from demoforge_core.poses import Array, Pose, invert, make_pose
+from demoforge_data.video import Image
+from demoforge_sim.renderer import Labels
+from demoforge_sim.synthetic.lidar import Lidar
+from demoforge_sim.synthetic.stage import Stage
+
+_TO_OPENCV = np.diag([1.0, -1.0, -1.0, 1.0])
+
+
+@dataclass(frozen=True)
+class Capture:
+    stage: Stage
+    camera: str
+    take: str
+    variant: int
+    frame: int
+    time_s: float
+    lidar: Lidar
+    classes: tuple[str, ...] = ()
+    """A class's number is its place here, from 1."""
+
+    @cached_property
+    def rgb(self) -> Image:
+        return self.stage.renderer.render(self.camera)
+
+    @property
+    def depth(self) -> NDArray[np.float32]:
+        return self._labels.depth
+
+    @property
+    def normals(self) -> Image:
+        return self._labels.normals
+
+    @property
+    def instances(self) -> NDArray[np.uint8]:
+        """Each pixel's number among `stage.instances`."""
+        return self._labels.numbers
+
+    @property
+    def pose(self) -> Pose:
+        """The camera's, in the world. It looks along its -z, with +y up."""
+        view = self.stage.data.camera(self.camera)
+        return make_pose(view.xpos, view.xmat.reshape(3, 3))
+
+    @property
+    def intrinsics(self) -> Array:
+        """As OpenCV has them: the middle of the first pixel is at 0, 0."""
+        lens = self.stage.renderer.describe(self.camera)
+        return np.array(
+            [(lens.fx, 0, (lens.width - 1) / 2), (0, lens.fy, (lens.height - 1) / 2), (0, 0, 1)]
+        )
+
+    @property
+    def extrinsics(self) -> Pose:
+        """From the world to OpenCV's camera frame, whose x is right, y down and z ahead."""
+        return _TO_OPENCV @ invert(self.pose)
+
+    @property
+    def ranges(self) -> Array:
+        model = self.stage.model
+        model.geom_group[:] = ~self.stage.renderer.visible
+        return self.lidar.scan(model, self.stage.data, self.lidar.pose(self.pose))
+
+    def body_pose(self, body: int) -> Pose:
+        return make_pose(self.stage.data.xpos[body], self.stage.data.xmat[body].reshape(3, 3))
+
+    def class_number(self, kind: str) -> int:
+        return self.classes.index(kind) + 1
+
+    @cached_property
+    def _labels(self) -> Labels:
+        return self.stage.renderer.labels(self.camera, self.stage.numbers)

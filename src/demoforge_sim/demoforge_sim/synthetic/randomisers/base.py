@@ -1,0 +1,49 @@
+"""What a randomiser is."""
+
+from abc import abstractmethod
+from typing import Annotated, Literal, TypeVar
+
+import numpy as np
+from pydantic import AfterValidator, BeforeValidator
+
+from demoforge_core.config import Config
+from demoforge_core.poses import Array, rotation_matrix
+from demoforge_sim.synthetic.stage import Stage
+from demoforge_sim.synthetic.workshop import Workshop
+
+N = TypeVar("N", bound=float)
+
+
+def _rising(ends: tuple[N, N]) -> tuple[N, N]:
+    if ends[0] > ends[1]:
+        raise ValueError(f"give the lower end first, as in [{ends[1]}, {ends[0]}].")
+    return ends
+
+
+def _both_ends(value: object) -> object:
+    return (value, value) if isinstance(value, int | float | str) else value
+
+
+Range = Annotated[tuple[N, N], BeforeValidator(_both_ends), AfterValidator(_rising)]
+"""Two ends, or one number for both."""
+Names = Annotated[
+    tuple[str, ...], BeforeValidator(lambda names: [names] if isinstance(names, str) else names)
+]
+
+
+class Randomiser(Config):
+    """Its fields are its keys in YAML."""
+
+    each: Literal["take", "frame"] = "take"
+
+    def prepare(self, workshop: Workshop) -> None:
+        """Once, to add what the scene lacks before it is compiled."""
+
+    @abstractmethod
+    def apply(self, stage: Stage, rng: np.random.Generator) -> None:
+        """Change `stage.model`, which has the look that the randomisers before this one left."""
+
+
+def random_turn(rng: np.random.Generator, most_deg: float) -> Array:
+    axis = rng.normal(size=3)
+    return rotation_matrix(axis / np.linalg.norm(axis) * np.radians(rng.uniform(0, most_deg)))

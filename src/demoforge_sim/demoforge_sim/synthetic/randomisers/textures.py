@@ -1,0 +1,35 @@
+"""Pictures on the floor, on objects and on the sky."""
+
+import numpy as np
+from pydantic import PositiveFloat
+
+from demoforge_sim.synthetic.instances import choose
+from demoforge_sim.synthetic.randomisers.base import Names, Randomiser, Range
+from demoforge_sim.synthetic.randomisers.pictures import Pictures, draw_picture
+from demoforge_sim.synthetic.stage import Stage
+from demoforge_sim.synthetic.workshop import SKY, Workshop
+
+
+class Textures(Randomiser):
+    targets: Names = ("floor",)
+    images: Pictures = ()
+    tile_size: Range[PositiveFloat] = (0.3, 1.0)
+    """On the floor, in metres."""
+
+    def prepare(self, workshop: Workshop) -> None:
+        for instance in choose(workshop.instances, self.targets):
+            workshop.add_canvas(instance)
+
+    def apply(self, stage: Stage, rng: np.random.Generator) -> None:
+        for instance in choose(stage.instances, self.targets):
+            stage.paint(instance, draw_picture(self.images, rng), rng.uniform(*self.tile_size))
+
+
+class Background(Randomiser):
+    images: Pictures = ()
+
+    def prepare(self, workshop: Workshop) -> None:
+        workshop.add_sky()
+
+    def apply(self, stage: Stage, rng: np.random.Generator) -> None:
+        stage.set_texture(SKY, draw_picture(self.images, rng))

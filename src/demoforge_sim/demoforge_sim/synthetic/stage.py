@@ -1,0 +1,92 @@
+"""A scene that is ready to be drawn, as randomisers and writers see it."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from demoforge_core.poses import Array
+from demoforge_data.video import Image
+from demoforge_sim.renderer import Renderer
+from demoforge_sim.synthetic.instances import DISTRACTOR, FLOOR, Instance
+from demoforge_sim.synthetic.workshop import CANVAS
+
+_LOOKS = ("geom_", "mat_", "light_", "cam_", "body_pos", "body_quat")
+
+
+class Stage:
+    """`model` and `data` are MuJoCo's."""
+
+    def __init__(
+        self, renderer: Renderer, instances: list[Instance], cameras: Sequence[str]
+    ) -> None:
+        self.renderer, self.instances, self.cameras = renderer, instances, cameras
+        self.model: Any = renderer.model
+        self.data: Any = renderer.data
+        self.numbers = np.zeros(self.model.ngeom, np.uint8)
+        """Of each geom's instance."""
+        for instance in instances:
+            self.numbers[instance.geoms] = instance.number
+        headlight = self.model.vis.headlight
+        arrays = [getattr(self.model, name) for name in dir(self.model) if name.startswith(_LOOKS)]
+        arrays += [headlight.ambient, headlight.diffuse, headlight.specular]
+        self._own_look = [(each, each.copy()) for each in arrays if isinstance(each, np.ndarray)]
+        self._repainted: set[int] = set()
+        self._tour: Array = np.zeros((0, self.model.nq))
+        self._footprints: dict[float, Array] = {}
+
+    def paint(self, instance: Instance, picture: Image, tile_size: float) -> None:
+        """It needs `Workshop.add_canvas`."""
+        material = self.model.material(name := CANVAS.format(instance.name))
+        self.set_texture(name, picture)
+        # MuJoCo repeats a uniform texture that often in two metres.
+        material.texrepeat = 2 / tile_size
+        geoms = instance.geoms[self.renderer.visible[instance.geoms]]
+        self.model.geom_matid[geoms], self.model.geom_rgba[geoms] = material.id, 1
+
+    def set_texture(self, name: str, picture: Image) -> None:
+        """On a cube, each face gets it."""
+        texture = self.model.texture(name)
+        faces = texture.data.reshape(-1, *picture.shape)
+        if not np.array_equal(faces[0], picture):
+            faces[:] = picture
+            self._repainted.add(texture.id)
+
+    def footprints(self, height: float) -> Array:
+        """Circles, as x, y and radius, around all that comes below that height during the take."""
+        if height not in self._footprints:
+            model, data, circles = self.model, mujoco.MjData(self.model), [np.zeros((0, 3))]
+            others = [
+                i.number
+                for i in self.instances
+                if i.kind in (FLOOR, DISTRACTOR) and not i.is_object
+            ]
+            solid = self.renderer.visible & ~np.isin(self.numbers, others)
+            for qpos in self._tour:
+                data.qpos = qpos
+                mujoco.mj_kinematics(model, data)
+                axes = data.geom_xmat.reshape(-1, 3, 3)
+                centres = data.geom_xpos + np.einsum("gij,gj->gi", axes, model.geom_aabb[:, :3])
+                reach = np.einsum("gij,gj->gi", abs(axes), model.geom_aabb[:, 3:])
+                low = (
+                    solid
+                    & (centres[:, 2] - reach[:, 2] < height)
+                    & (centres[:, 2] + reach[:, 2] > 0.001)
+                )
+                circles.append(np.column_stack([centres[low, :2], np.hypot(*reach[low, :2].T)]))
+            self._footprints[height] = np.unique(np.vstack(circles).round(3), axis=0)
+        return self._footprints[height]
+
+    def begin(self, tour: Array) -> None:
+        """A take, given as some of its states."""
+        if not np.array_equal(tour, self._tour):
+            self._tour, self._footprints = tour, {}
+
+    def undress(self) -> None:
+        for array, own in self._own_look:
+            array[:] = own
+
+    def show_changes(self) -> None:
+        self.renderer.refresh(*self._repainted)
+        self._repainted.clear()

@@ -1,0 +1,72 @@
+"""A writer is a function from a capture to what its file holds. Its name is its folder's."""
+
+import json
+from collections.abc import Callable
+from io import BytesIO
+from typing import Any
+
+import numpy as np
+import PIL.Image
+
+from demoforge_core.poses import flatten
+from demoforge_data.png import to_png
+from demoforge_data.video import Image
+from demoforge_sim.synthetic.boxes import bounding_boxes
+from demoforge_sim.synthetic.capture import Capture
+
+Writer = Callable[[Capture], Any]
+
+_JPEG_QUALITY = 92
+
+
+def segmentation(capture: Capture) -> Image:
+    """Red is the class, and green the instance."""
+    classes = np.array(
+        [0, *(capture.class_number(i.kind) for i in capture.stage.instances)], np.uint8
+    )
+    return np.dstack(
+        [classes[capture.instances], capture.instances, np.zeros_like(capture.instances)]
+    )
+
+
+def metadata(capture: Capture) -> dict[str, Any]:
+    instances, size = capture.stage.instances, capture.stage.renderer.size
+    return {
+        **{key: getattr(capture, key) for key in ("take", "variant", "frame", "time_s", "camera")},
+        **size._asdict(),
+        "intrinsics": capture.intrinsics,
+        "extrinsics": capture.extrinsics,
+        "camera_pose": flatten(capture.pose),
+        "lidar_pose": flatten(capture.lidar.pose(capture.pose)),
+        "objects": {i.name: flatten(capture.body_pose(i.body)) for i in instances if i.is_object},
+        "instances": [
+            {"instance": i.number, "name": i.name, "class": capture.class_number(i.kind)}
+            for i in instances
+        ],
+    }
+
+
+WRITERS: dict[str, Writer] = {
+    "rgb": lambda capture: capture.rgb,
+    "depth": lambda capture: capture.depth,
+    "segmentation": segmentation,
+    "normals": lambda capture: capture.normals,
+    "lidar": lambda capture: capture.ranges,
+    "bounding_boxes": bounding_boxes,
+    "metadata": metadata,
+}
+
+
+def encode(value: Any, jpeg: bool = False) -> tuple[str, bytes]:
+    """A suffix and the content: PNG for a picture, NumPy's format for other arrays, else JSON."""
+    if not isinstance(value, np.ndarray):
+        return ".json", json.dumps(value, default=lambda each: each.tolist()).encode()
+    is_picture = value.size and value.ndim in (2, 3) and value.shape[2:] in ((), (3,), (4,))
+    content = BytesIO()
+    if jpeg:
+        PIL.Image.fromarray(value).save(content, "JPEG", quality=_JPEG_QUALITY)
+        return ".jpg", content.getvalue()
+    if is_picture and value.dtype in (np.uint8, np.uint16):
+        return ".png", to_png(value)
+    np.save(content, value, allow_pickle=False)
+    return ".npy", content.getvalue()
