@@ -5,7 +5,8 @@ import subprocess
 import sys
 import tempfile
 import time
-from contextlib import suppress
+from contextlib import ExitStack, suppress
+from itertools import product
 from pathlib import Path
 
 import mujoco
@@ -13,14 +14,13 @@ import numpy as np
 import psutil
 
 from demoforge_core.streams import frame_times
-from demoforge_core.task import load_task
 from demoforge_data.dataset import Dataset
 from demoforge_data.video import FPS, Size
-from demoforge_sim.renderer import Renderer
+from demoforge_sim.renderer import Renderer, place
 from demoforge_sim.scene import Scene
 from demoforge_sim.synthetic.instances import FLOOR, find_instances
+from demoforge_sim.synthetic.setting import Setting
 
-TASK = load_task("carrot_in_pot")
 SIZES = Size(256, 256), Size(1280, 720)
 DEMOFORGE = (sys.executable, "-m", "demoforge_cli", "dataset")
 
@@ -35,64 +35,77 @@ def reference(model, size):
     return renderer
 
 
+class Contest(ExitStack):
+    def __init__(self, setting, size):
+        super().__init__()
+        self.setting, self.model = setting, setting.scene.model
+        self.theirs = self.enter_context(reference(self.model, size))
+        self.ours, self.data = (
+            self.enter_context(Renderer(self.model, size)),
+            mujoco.MjData(self.model),
+        )
+
+    def full(self, qpos, camera):
+        place(self.model, self.data, qpos)
+        self.theirs.update_scene(self.data, camera)
+        return self.theirs.render()
+
+    def fast(self, qpos, camera):
+        self.ours.pose(qpos)
+        return self.ours.render(camera)
+
+    def times(self, states):
+        spent = {
+            (draw, camera): 0.0
+            for draw in (self.full, self.fast)
+            for camera in self.setting.cameras
+        }
+        for some in np.array_split(states, 10):
+            for draw, camera in spent:
+                began_s = time.process_time()
+                for qpos in some:
+                    draw(qpos, camera)
+                spent[draw, camera] += (time.process_time() - began_s) * 1000 / len(states)
+        for camera in self.setting.cameras:
+            was, now = spent[self.full, camera], spent[self.fast, camera]
+            yield camera, f"{was:.1f} ms, {now:.1f} ms: {was / now:.1f} times"
+
+    def overlaps(self, states):
+        instances = find_instances(self.model, self.setting.objects, self.setting.robot)
+        # MuJoCo's background is geom -1.
+        numbers = np.zeros(self.model.ngeom + 1, np.uint8)
+        for instance in instances:
+            numbers[instance.geoms] = instance.number
+        self.theirs.enable_segmentation_rendering()
+        least = np.ones(len(instances) + 1)
+        for qpos, camera in product(states, self.setting.cameras):
+            self.ours.pose(qpos)
+            full, fast = (
+                numbers[self.full(qpos, camera)[..., 0]],
+                self.ours.labels(camera, numbers[:-1]).numbers,
+            )
+            a, b, both = (
+                np.bincount(each.ravel(), minlength=len(least))
+                for each in (full, fast, full[full == fast])
+            )
+            least = np.minimum(least, np.where(a + b, both / np.maximum(a + b - both, 1), 1))
+        shares = (f"{i.name} {least[i.number]:.3f}" for i in instances if i.kind != FLOOR)
+        yield (
+            f"least overlap in {len(states) * len(self.setting.cameras)} frames",
+            ", ".join(shares),
+        )
+
+
 def compare(path):
     """In a process of its own, as the number of GL's threads is read once."""
     dataset = Dataset(path)
     take = dataset.read(dataset.take_names()[0])
-    model, state = Scene.stored(take.sim.scene, dataset.assets).model, take.sim.state
-    states, data = state.qpos[state.nearest(frame_times(state.t[-1], FPS))], mujoco.MjData(model)
-    instances, numbers = (
-        find_instances(model, TASK.objects, TASK.robot),
-        np.zeros(model.ngeom + 1, np.uint8),
-    )
-    for instance in instances:
-        numbers[instance.geoms] = instance.number
-
-    def at(size):
-        with reference(model, size) as theirs, Renderer(model, size) as ours:
-
-            def full(qpos, camera):
-                data.qpos = qpos
-                for step in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_camlight):
-                    step(model, data)
-                theirs.update_scene(data, camera)
-                return theirs.render()
-
-            def fast(qpos, camera):
-                ours.pose(qpos)
-                return ours.render(camera)
-
-            spent = {(draw, camera): 0.0 for draw in (full, fast) for camera in TASK.cameras}
-            for some in np.array_split(states, 20):
-                for draw, camera in spent:
-                    began_s = time.process_time()
-                    for qpos in some:
-                        draw(qpos, camera)
-                    spent[draw, camera] += (time.process_time() - began_s) * 1000 / len(states)
-            for camera in TASK.cameras:
-                was, now = spent[full, camera], spent[fast, camera]
-                print(f"{size}, {camera}\t{was:.1f} ms, {now:.1f} ms: {was / now:.1f} times")
-            theirs.enable_segmentation_rendering()
-            worst = {instance.name: (1.0, 0) for instance in instances if instance.kind != FLOOR}
-            for qpos in states:
-                ours.pose(qpos)
-                for camera in TASK.cameras:
-                    masks = (
-                        numbers[full(qpos, camera)[..., 0]],
-                        ours.labels(camera, numbers[:-1]).numbers,
-                    )
-                    for instance in (each for each in instances if each.name in worst):
-                        a, b = (mask == instance.number for mask in masks)
-                        if union := np.count_nonzero(a | b):
-                            overlap = np.count_nonzero(a & b) / union, union
-                            worst[instance.name] = min(worst[instance.name], overlap)
-            least = ", ".join(
-                f"{name} {share:.3f} of {area} px" for name, (share, area) in worst.items()
-            )
-            print(f"{size}, least overlap in {len(states) * len(TASK.cameras)} frames\t{least}")
-
+    setting, state = Setting.of(Scene.stored(take.sim.scene, dataset.assets), take), take.sim.state
+    states = state.qpos[state.nearest(frame_times(state.t[-1], FPS))]
     for size in SIZES:
-        at(size)
+        with Contest(setting, size) as contest:
+            for what, figure in (*contest.times(states[::3]), *contest.overlaps(states)):
+                print(f"{take.meta.task}, {size}, {what}\t{figure}")
 
 
 def against_mujoco(path):
@@ -135,10 +148,21 @@ def whole_command(source):
 
 def measure():
     with tempfile.TemporaryDirectory() as folder:
-        source = Path(folder, "takes3")
-        words = ("collect", TASK.name, "--takes", "3", "--no-video", "--seed", "0", "--out", source)
-        subprocess.run([*DEMOFORGE, *words], check=True, capture_output=True)
-        yield from against_mujoco(source)
+        for task in ("stack", "carrot_in_pot"):
+            words = (
+                "collect",
+                task,
+                "--takes",
+                "3",
+                "--layout",
+                "wide",
+                "--seed",
+                "0",
+                "--no-video",
+            )
+            source = Path(folder, task)
+            subprocess.run([*DEMOFORGE, *words, "--out", source], check=True, capture_output=True)
+            yield from against_mujoco(source)
         yield from whole_command(source)
 
 

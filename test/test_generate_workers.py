@@ -173,3 +173,24 @@ def test_the_command_runs_its_attempts_on_the_cluster(cli, cluster, stacks, out,
     options = ("--episodes", 1, "--max-attempts", 1, "--workers", 1)
     summary(cli, stacks.path, out.path, *options, "--scheduler", cluster.scheduler.address)
     assert len(out.take_names()) == 1
+
+
+@pytest.mark.slow
+def test_the_cluster_renders_the_same_images(gl, cli, cluster, stacks, tmp_path, monkeypatch):
+    def images(name, *more):
+        words = (
+            "--config",
+            "varied",
+            "--captures",
+            20,
+            "--size",
+            "96x64",
+            "--out",
+            tmp_path / name,
+        )
+        assert cli("dataset", "render", stacks.path, *words, *more).exit_code == 0
+        return {file.name: file.read_bytes() for file in (tmp_path / name / "rgb").iterdir()}
+
+    here = images("here", "--workers", 1)
+    monkeypatch.delattr("demoforge_sim.synthetic.job.RenderJob.prepare")
+    assert images("there", "--scheduler", cluster.scheduler.address) == here

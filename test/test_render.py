@@ -164,7 +164,8 @@ def test_pycocotools_loads_the_boxes(tree):
     coco = COCO(tree / "coco.json")
     assert len(coco.imgs) == 2 * 2 * 4 * 3
     for number, image in coco.imgs.items():
-        assert PIL.Image.open(file := tree / image["file_name"]).size == (
+        file = tree / image["file_name"]
+        assert PIL.Image.open(file).size == (
             image["width"],
             image["height"],
         )

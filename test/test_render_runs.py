@@ -54,8 +54,8 @@ def test_variants_are_valid_takes_that_keep_their_marks_and_export(render, datas
     first, second = dataset.take_names()
     done(cli("dataset", "mark", dataset.path, "--take", 1, "--trim", "0.5:"))
     done(cli("dataset", "mark", dataset.path, "--take", 2, "--reject"))
-    words = "--video --config varied --variants 2 --writers rgb,depth,lidar --camera cam1 --out new --json"
-    said = json.loads(done(render(*words.split())).stdout)
+    words = "--video --config varied --variants 2 --writers rgb,depth,lidar --camera cam1"
+    said = json.loads(done(render(*words.split(), "--out", "new", "--json")).stdout)
     assert (said["skipped"], bool(said["renderer"])) == ([second], True)
     new = Dataset(tmp_path / "new")
     assert new.take_names() == [f"{first}_v0", f"{first}_v1"]

@@ -15,9 +15,10 @@ from demoforge_core.poses import Array
 from demoforge_data.video import Size
 from demoforge_sim.decimation import Faces, decimate, face_normals
 
-_TOLERANCES = (1e-4, 3e-4, 9e-4)
+_TOLERANCES = (5e-5, 1e-4, 2e-4, 4e-4, 8e-4)
 _MARGIN = 2 * _TOLERANCES[-1]
 _MAX_ERROR_RAD, _MAX_ERROR_PX = 7.5e-4, 0.6
+_SLENDER = 0.02
 _FEW_FACES = 200
 _CREASE_COSINE = 0.8
 
@@ -55,7 +56,7 @@ class Detail:
         seen = (centres + reach > 0).all(axis=1) | (model.geom_rbound == 0)
         at_an_edge = (centres < reach).any(axis=1)
         error = min(_MAX_ERROR_RAD, _MAX_ERROR_PX * 2 * up / size.height)
-        coarser = {}
+        slender, coarser = model.geom_aabb[:, 3:].min(axis=1) < _SLENDER, {}
         for geom, levels in zip(self._geoms.tolist(), self._levels, strict=True):
             if not seen[geom]:
                 continue
@@ -65,8 +66,11 @@ class Detail:
                 inside = local[geom] @ levels.outline + origins[geom, :, None]
                 seen[geom] = inside.max(axis=1).min() > -_MARGIN * (1 + side + up)
                 nearest = inside[-1].min()
-            if level := bisect(_TOLERANCES, error * nearest):
-                coarser[geom] = levels.numbers[level - 1]
+            # A slender part, such as a finger, is mostly outline, and so is one half out of view.
+            level = bisect(_TOLERANCES, error * nearest)
+            level -= 2 if slender[geom] else int(at_an_edge[geom] and level > 2)
+            if level > 0:
+                coarser[geom] = levels.number(level)
         return seen, coarser
 
 
@@ -77,12 +81,17 @@ class _Levels:
         )
         whole = model.mesh_face[model.mesh_faceadr[mesh] :][: model.mesh_facenum[mesh]]
         coarser = accumulate(_TOLERANCES, partial(decimate, vertices), initial=whole)
-        levels = list(takewhile(len, coarser))[1:]
-        # MuJoCo calls the display list `baseMesh + dataid`, whoever made that.
-        self.numbers = [_display_list(vertices, faces) - context.baseMesh for faces in levels]
         # A speck vanishes at the coarser ones.
-        self.numbers += [2 * mesh] * (len(_TOLERANCES) - len(levels))
-        self.outline = vertices[np.unique([whole, *levels][-1])].T.copy()
+        self._faces = list(takewhile(len, coarser))
+        self._vertices, self._base = vertices, context.baseMesh
+        self._lists: dict[int, int] = {}
+        self.outline = vertices[np.unique(self._faces[-1])].T.copy()
+
+    def number(self, level: int) -> int:
+        """MuJoCo calls the display list `baseMesh + dataid`, whoever made that."""
+        if level not in self._lists:
+            self._lists[level] = _display_list(self._vertices, self._faces[: level + 1][-1])
+        return int(self._lists[level] - self._base)
 
 
 def _display_list(vertices: Array, faces: Faces) -> int:
