@@ -18,8 +18,7 @@ from demoforge_sim.decimation import Faces, decimate, face_normals
 _TOLERANCES = (5e-5, 1e-4, 2e-4, 4e-4, 8e-4)
 _MARGIN = 2 * _TOLERANCES[-1]
 _MAX_ERROR_RAD, _MAX_ERROR_PX = 7.5e-4, 0.6
-_SLENDER = 0.02
-_FEW_FACES = 200
+_FEW_FACES, _LIGHT_FACES = 200, 2500
 _CREASE_COSINE = 0.8
 
 
@@ -56,7 +55,7 @@ class Detail:
         seen = (centres + reach > 0).all(axis=1) | (model.geom_rbound == 0)
         at_an_edge = (centres < reach).any(axis=1)
         error = min(_MAX_ERROR_RAD, _MAX_ERROR_PX * 2 * up / size.height)
-        slender, coarser = model.geom_aabb[:, 3:].min(axis=1) < _SLENDER, {}
+        coarser = {}
         for geom, levels in zip(self._geoms.tolist(), self._levels, strict=True):
             if not seen[geom]:
                 continue
@@ -66,9 +65,9 @@ class Detail:
                 inside = local[geom] @ levels.outline + origins[geom, :, None]
                 seen[geom] = inside.max(axis=1).min() > -_MARGIN * (1 + side + up)
                 nearest = inside[-1].min()
-            # A slender part, such as a finger, is mostly outline, and so is one half out of view.
+            # A finger is mostly outline, and cheap. So is what is left of a part half out of view.
             level = bisect(_TOLERANCES, error * nearest)
-            level -= 2 if slender[geom] else int(at_an_edge[geom] and level > 2)
+            level -= 2 if levels.is_light else int(at_an_edge[geom] and level > 2)
             if level > 0:
                 coarser[geom] = levels.number(level)
         return seen, coarser
@@ -84,6 +83,7 @@ class _Levels:
         # A speck vanishes at the coarser ones.
         self._faces = list(takewhile(len, coarser))
         self._vertices, self._base = vertices, context.baseMesh
+        self.is_light = len(whole) < _LIGHT_FACES
         self._lists: dict[int, int] = {}
         self.outline = vertices[np.unique(self._faces[-1])].T.copy()
 
