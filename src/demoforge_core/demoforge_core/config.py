@@ -86,6 +86,7 @@ def as_name(text: str) -> str:
 
 
 def unused_name(text: str, taken: Collection[str]) -> str:
+    """A safe name that resembles the text, and is not taken."""
     name, number = as_name(text), 1
     while name in taken:
         number += 1

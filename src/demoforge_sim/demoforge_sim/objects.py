@@ -8,6 +8,7 @@ import mujoco
 import numpy as np
 from transforms3d.quaternions import mat2quat
 
+from demoforge_core.errors import DemoforgeError
 from demoforge_core.poses import rotation_from_rpy
 from demoforge_core.task.objects import ObjectDescription, Part
 
@@ -40,6 +41,14 @@ def set_mass(spec: Any, model: Any, name: str, mass: float) -> None:
 def body_name(name: str) -> str:
     """No arm's name has a hyphen, so this collides with none."""
     return f"object-{name}"
+
+
+def object_body(model: Any, name: str) -> int:
+    """As we name it, or as the reference rig does."""
+    for body in (body_name(name), f"{name}/{name}", name):
+        if (number := mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_BODY, body)) >= 0:
+            return int(number)
+    raise DemoforgeError(f"the scene has no body for {name}.")
 
 
 def _shapes(spec: Any, name: str, part: Part) -> Iterator[dict[str, Any]]:

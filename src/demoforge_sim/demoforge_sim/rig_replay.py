@@ -6,6 +6,7 @@ import numpy as np
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.poses import Array
 from demoforge_data.take import Take
+from demoforge_sim.objects import object_body
 from demoforge_sim.replay import Replay
 
 
@@ -33,7 +34,7 @@ class RigReplay(Replay):
         """In metres, from the path between the nearest states: a pose may lie between two."""
         model, state, errors = self.scene.model, self._record.state, [0.0]
         data = mujoco.MjData(model)
-        bodies = [self._body(name) for name in self._take.objects]
+        bodies = [object_body(model, name) for name in self._take.objects]
         paths = np.empty((len(state), len(bodies), 3))
         for row, qpos in enumerate(state.qpos):
             data.qpos = qpos
@@ -45,12 +46,6 @@ class RigReplay(Replay):
             gaps = [_from_segment(positions, path[rows], ends) for ends in neighbours]
             errors.append(np.min(gaps, axis=0).max())
         return float(np.max(errors))
-
-    def _body(self, name: str) -> int:
-        for body in (f"{name}/{name}", name):
-            if (number := mujoco.mj_name2id(self.scene.model, mujoco.mjtObj.mjOBJ_BODY, body)) >= 0:
-                return int(number)
-        raise DemoforgeError(f"{self._take.meta.take_name}'s scene has no body for {name}.")
 
 
 def _from_segment(points: Array, starts: Array, ends: Array) -> Array:

@@ -4,6 +4,7 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from demoforge_core.config import unused_name
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.poses import Array
 from demoforge_core.streams import Stream, VectorStream
@@ -17,7 +18,7 @@ from demoforge_data.episodes.prims import (
     prim_path,
     shared_parts,
 )
-from demoforge_data.sources.steps import MAX_COLUMNS, Steps, new_name
+from demoforge_data.sources.steps import MAX_COLUMNS, Steps
 from demoforge_data.take import Take
 from demoforge_data.vectors.layout import POSE
 
@@ -46,7 +47,7 @@ def add_prims(steps: Steps, everything: Sequence[Prims]) -> None:
         elif prims.paths[0] in links:
             continue
         elif prims.type == RIGID_BODY:
-            steps.objects[new_name(leaf, steps.objects)] = VectorStream(steps.t, poses)
+            steps.objects[unused_name(leaf, steps.objects)] = VectorStream(steps.t, poses)
         else:
             steps.add_channel(_PREFIXES[XFORM] + leaf, steps.t, poses, POSE)
 
@@ -89,7 +90,7 @@ def _add_links(steps: Steps, prims: Prims) -> None:
         parts = path[start:]
         while len(parts) > 1 and (parts[0] == WORLD or len(_SLASH.join(parts)) > _MAX_STEM):
             parts = parts[1:]
-        stems.append(new_name(_SLASH.join(parts)[:_MAX_STEM], stems))
+        stems.append(unused_name(_SLASH.join(parts)[:_MAX_STEM], stems))
     for first in range(0, len(stems), count := MAX_COLUMNS // len(POSE)):
         some = slice(first, first + count)
         columns = [f"{stem}_{part}" for stem in stems[some] for part in POSE]

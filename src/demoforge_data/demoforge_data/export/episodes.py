@@ -9,6 +9,7 @@ from typing import ClassVar
 
 import numpy as np
 
+from demoforge_core.config import unused_name
 from demoforge_core.errors import DemoforgeError, lookup
 from demoforge_core.poses import Array
 from demoforge_data.dataset import Dataset
@@ -26,7 +27,7 @@ from demoforge_data.export.destination import check_destination, replacing
 from demoforge_data.export.hdf5 import created
 from demoforge_data.export.settings import ExportSettings
 from demoforge_data.export.signals import extra_signals
-from demoforge_data.sources.steps import MAX_STEPS, new_name
+from demoforge_data.sources.steps import MAX_STEPS
 from demoforge_data.take import Take
 
 Poser = Callable[[Take, Array], list[Prims]]
@@ -99,7 +100,7 @@ class EpisodesExport:
         prims: list[Prims] = []
         for each in posed:
             if each.type != CAMERA:
-                prims.append(replace(each, name=new_name(each.name, [p.name for p in prims])))
+                prims.append(replace(each, name=unused_name(each.name, [p.name for p in prims])))
         kept = slice(None)
         if settings.trim_idle and prims:
             moving = np.hstack([each.poses.reshape(len(t), -1) for each in prims])

@@ -6,10 +6,11 @@ from collections.abc import Callable, Collection, Sequence
 import numpy as np
 
 from demoforge_core.action import ActionDefinition, ArmLayout, ArmValues
+from demoforge_core.config import unused_name
 from demoforge_core.poses import Array
 from demoforge_core.robot import GRIPPER
 from demoforge_core.streams import GripperStream, JointStream, VectorStream
-from demoforge_data.sources.steps import Steps, new_name
+from demoforge_data.sources.steps import Steps
 from demoforge_data.take import ArmStreams
 from demoforge_data.vectors.layout import POSE
 
@@ -96,7 +97,7 @@ def add_arms(
             gripper=None if all(grip is None for grip in grips) else GripperStream(t, *grips),
         )
         if any(vars(streams).values()):
-            name = new_name(arm, steps.arms)
+            name = unused_name(arm, steps.arms)
             steps.arms[name], steps.joint_names[name] = streams, joints
 
 

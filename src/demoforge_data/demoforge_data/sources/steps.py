@@ -1,7 +1,7 @@
 """A take from a format that has one row of everything for each step."""
 
 import re
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from demoforge_core.config import as_name, parse
+from demoforge_core.config import parse, unused_name
 from demoforge_core.poses import Array
 from demoforge_core.streams import Channel, FrameStream, VectorStream
 from demoforge_data.meta import TakeMeta
@@ -48,8 +48,8 @@ class Steps:
         values = values.reshape(len(t), -1)
         names = [TIME, STAMP]
         for column in columns or [f"v{number}" for number in range(values.shape[1])]:
-            names.append(new_name(column, names))
-        self.channels[new_name(name, self.channels)] = Channel(t, values, tuple(names[2:]))
+            names.append(unused_name(column, names))
+        self.channels[unused_name(name, self.channels)] = Channel(t, values, tuple(names[2:]))
 
     def take(self, name: str, file: Path, **said: Any) -> Take:
         """Unless a date is `said`, the take's is that of its file."""
@@ -68,15 +68,6 @@ class Steps:
         }
         meta = parse(TakeMeta, content | said, name)
         return Take(meta, self.arms, None, self.cameras, self.objects, self.channels)
-
-
-def new_name(text: str, taken: Collection[str]) -> str:
-    """A safe name that resembles the text, and is not taken."""
-    name, number = as_name(text), 1
-    while name in taken:
-        number += 1
-        name = f"{as_name(text)[:56]}_{number}"
-    return name
 
 
 def trailing_number(name: str) -> int:

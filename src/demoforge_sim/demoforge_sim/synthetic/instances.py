@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 from demoforge_core.errors import DemoforgeError, lookup
 from demoforge_core.robot import RobotDescription
 from demoforge_robot.model import FLANGE_SITE
-from demoforge_sim.objects import body_name
+from demoforge_sim.objects import object_body
 
 FLOOR, ARM, GRIPPER, FIXTURE, DISTRACTOR = KINDS = (
     "floor",
@@ -37,14 +37,6 @@ class Instance:
     """The one whose pose is the instance's."""
     geoms: NDArray[np.intp]
     is_object: bool
-
-
-def object_body(model: Any, name: str) -> int:
-    """As we name it, or as the reference rig does."""
-    for body in (body_name(name), f"{name}/{name}", name):
-        if (number := mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_BODY, body)) >= 0:
-            return int(number)
-    raise DemoforgeError(f"the scene has no body for {name}.")
 
 
 def find_instances(

@@ -5,11 +5,12 @@ from typing import Any
 import h5py
 import numpy as np
 
+from demoforge_core.config import unused_name
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.pose_arrays import flatten_all
 from demoforge_core.poses import Array
 from demoforge_data.confinement import open_array
-from demoforge_data.sources.steps import MAX_COLUMNS, MAX_STEPS, QuaternionOrder, new_name
+from demoforge_data.sources.steps import MAX_COLUMNS, MAX_STEPS, QuaternionOrder
 from demoforge_data.vectors.layout import POSE
 
 _MAX_VALUES = 2**28
@@ -90,7 +91,7 @@ class Demo:
             return
         is_image = len(shape) == 4 and shape[3] == 3 and array.dtype == np.uint8
         if is_image and path.startswith("obs/") and max(shape[1:]) <= _MAX_SIDE:
-            self.cameras[new_name(path.removeprefix("obs/"), self.cameras)] = array
+            self.cameras[unused_name(path.removeprefix("obs/"), self.cameras)] = array
         elif shape[0] and array.dtype.kind in "biuf" and array.size <= shape[0] * MAX_COLUMNS:
             self.signals[path] = array
         else:

@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from demoforge_core.action import ActionDefinition
+from demoforge_core.config import unused_name
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.poses import Array
 from demoforge_core.streams import FrameStream, GripperStream, JointStream, VectorStream
 from demoforge_data.export.hdf5 import RAW_ACTIONS
 from demoforge_data.sources.columns import Vector, add_arms, owners
 from demoforge_data.sources.hdf5.demo import Demo
-from demoforge_data.sources.steps import Steps, new_name
+from demoforge_data.sources.steps import Steps
 from demoforge_data.take import ArmStreams
 
 _ARM = "arm"
@@ -65,7 +66,7 @@ class _Reader:
             arm = replace(arm, joints=self._articulation() or arm.joints, gripper=self._gripper())
             found = {name: arm} if arm.joints or arm.gripper or arm.tcp else {}
         for text, arm in found.items():
-            self.steps.arms[name := new_name(text, self.steps.arms)] = arm
+            self.steps.arms[name := unused_name(text, self.steps.arms)] = arm
             count = arm.joints.position.shape[1] if arm.joints else 0
             self.steps.joint_names[name] = [f"joint{number + 1}" for number in range(count)]
 
@@ -99,7 +100,7 @@ class _Reader:
                     raise DemoforgeError(
                         f"it has {len(self.steps.t)} steps but {len(values)} poses of {name}."
                     )
-                self.steps.objects[new_name(name, self.steps.objects)] = self._stream(values)
+                self.steps.objects[unused_name(name, self.steps.objects)] = self._stream(values)
 
     def add_the_rest(self) -> None:
         demo, steps = self.demo, self.steps

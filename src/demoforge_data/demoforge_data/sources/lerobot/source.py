@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from demoforge_core.config import unused_name
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.poses import Array
 from demoforge_core.streams import FrameStream
@@ -20,7 +21,7 @@ from demoforge_data.sources.exported import Exported
 from demoforge_data.sources.lerobot import images
 from demoforge_data.sources.lerobot.info import INFO, locate, open_parquet, read_info, read_small
 from demoforge_data.sources.lerobot.streams import INDICES, doubts, read_steps
-from demoforge_data.sources.steps import MAX_STEPS, Steps, new_name, numbering_gaps
+from demoforge_data.sources.steps import MAX_STEPS, Steps, numbering_gaps
 from demoforge_data.take import Take
 from demoforge_data.video import Image
 
@@ -40,7 +41,7 @@ class LeRobot(Source):
         for key, feature in self._info.features.items():
             if feature.is_camera():
                 name = key.removeprefix("observation.").removeprefix("images.")
-                self._cameras[new_name(name, self._cameras)] = key
+                self._cameras[unused_name(name, self._cameras)] = key
         self._faults: list[str] = []
         self._episodes = self._list_episodes()
         self._loaded: tuple[Path, dict[str, Array]] | None = None

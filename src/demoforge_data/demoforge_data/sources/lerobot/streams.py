@@ -5,11 +5,12 @@ from collections.abc import Mapping
 import numpy as np
 
 from demoforge_core.action import ActionDefinition
+from demoforge_core.config import unused_name
 from demoforge_core.poses import Array
 from demoforge_core.streams import VectorStream
 from demoforge_data.sources.columns import Vector, add_arms, dotted, owners
 from demoforge_data.sources.lerobot.info import Info
-from demoforge_data.sources.steps import Steps, new_name
+from demoforge_data.sources.steps import Steps
 from demoforge_data.vectors.layout import POSE
 
 INDICES = ("timestamp", "frame_index", "episode_index", "index", "task_index")
@@ -36,7 +37,7 @@ def read_steps(rows: Mapping[str, Array], info: Info, ours: ActionDefinition | N
         vectors[_OBJECTS] = Vector(rows[_OBJECTS], columns[_OBJECTS], dotted)
         for name in vectors[_OBJECTS].places:
             if (poses := vectors[_OBJECTS].claim(name, POSE)) is not None:
-                steps.objects[new_name(name, steps.objects)] = VectorStream(steps.t, poses)
+                steps.objects[unused_name(name, steps.objects)] = VectorStream(steps.t, poses)
     for key, names in columns.items():
         if key in vectors:
             vectors[key].add_the_rest(key.removeprefix("observation."), steps)
