@@ -33,9 +33,12 @@ def _is_live(item):
 
 @pytest.hookimpl(tryfirst=True)
 def pytest_collection_modifyitems(config, items):
-    """With two workers, one takes the live tests in turn, and the other all the rest."""
+    """With two workers, one takes the live tests in turn. The rest go by file to whichever is free.
+
+    xdist hands out the largest group first, so no live test comes after one of the rest.
+    """
     for item in items if hasattr(config, "workerinput") else ():
-        item.add_marker(pytest.mark.xdist_group("live" if _is_live(item) else "rest"))
+        item.add_marker(pytest.mark.xdist_group("live" if _is_live(item) else item.path.stem))
 
 
 def pytest_runtest_setup(item):

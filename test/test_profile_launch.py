@@ -267,6 +267,7 @@ def test_it_moves_its_robot_and_yields_a_take_that_validates_replays_and_convert
     assert unstalled(tmp_path, name, perform).check(cli).meta.profile == name
 
 
+@slow
 def test_a_profile_is_tuned_mid_take_saved_and_records_its_extras(cli, tmp_path):
     profile = yaml.safe_load(find_config("profile", "floating").read_text())
     mass = {"kind": "body", "name": "red_cube", "attribute": "mass"}

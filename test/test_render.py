@@ -22,7 +22,8 @@ randomisers:
   - {type: lights, each: frame}
   - {type: colours}
   - {type: camera, position: 0.02, angle_deg: 5, fovy_deg: 5, each: frame}
-  - {type: distractors, count: 5}
+  - {type: distractors, count: 3}
+  - {type: distractors, count: 2}
 """
 
 
@@ -192,6 +193,7 @@ def test_distractors_stay_for_a_take_differ_between_variants_and_touch_nothing(t
     for shot in (Shot(tree, file.stem) for file in (tree / "rgb").glob("*side*")):
         boxes = [box for box in shot.boxes["boxes_3d"] if "distractor" in box["name"]]
         key = shot.meta["take"], shot.meta["variant"]
+        assert len(boxes) == 5
         assert places.setdefault(key, boxes) == boxes
     assert len({str(boxes) for boxes in places.values()}) == 4
     for (name, _), boxes in places.items():

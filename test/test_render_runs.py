@@ -35,7 +35,8 @@ class Dusk(Randomiser):
 def brightness(capture):
     if capture.frame > 40 and Path("break").exists():
         raise RuntimeError("the lamp broke")
-    return {"mean": capture.rgb.mean()}
+    mean, capture.rgb[:] = capture.rgb.mean(), 255
+    return {"mean": mean}
 """
 
 
@@ -124,6 +125,8 @@ def test_a_users_writer_and_randomiser_run_and_a_broken_run_resumes(render, tmp_
     done(render(*words, "--out", "whole", "--workers", 2))
     means = [json.loads(file.read_text())["mean"] for file in tmp_path.glob("whole/brightness/*")]
     assert 0 < max(means) < 15
+    assert np.mean(PIL.Image.open(next(tmp_path.glob("whole/rgb/*")))) < 15
+    assert "holds images, and no takes" in render(source="whole").stderr
 
     (tmp_path / "break").touch()
     broken = render(*words, "--out", "parts")
@@ -182,6 +185,7 @@ def test_a_users_pictures_cover_the_floor_and_the_sky(render, tmp_path):
         ("--writers rgb,dept", "", "no writer 'dept'. Writers: rgb, depth, segmentation, normals"),
         ("--writers none.py:mine", "", "none.py: No such file"),
         ("--video --writers normals", "", "With --video, the writers are: rgb, depth, lidar."),
+        ("--video", "randomisers: [{type: camera, each: frame}]", "`camera` needs `each: take`"),
         ("--variants 3", "", "variants would all be alike"),
         (
             "--size 4096x4096 --writers depth --variants 10000",

@@ -94,7 +94,9 @@ def check_resume(resume: bool, force: bool, out: Path | None) -> None:
 def how_to_resume(source: Path, out: Path) -> str:
     """It names the source, since by now `latest` is the output."""
     words = shlex.join([str(source), "--out", str(out), "--resume"])
-    return plain(f"What is finished is kept. To go on, run it again with: {words}")
+    return plain(
+        f"What is finished is kept. To go on, run it again with the same options and: {words}"
+    )
 
 
 def selection(

@@ -15,6 +15,7 @@ from demoforge_data.dataset import Dataset
 from demoforge_data.durable import staged
 from demoforge_data.metadata import IN_PROGRESS
 from demoforge_data.owner import DatasetOwner
+from demoforge_data.synthetic import refuse_images
 from demoforge_data.take import VECTORS
 from demoforge_data.vectors.writer import restate
 from demoforge_data.video import probe
@@ -31,6 +32,7 @@ def differences(datasets: Sequence[Dataset]) -> list[str]:
     """What would keep a trainer from treating their takes alike, a line for each."""
     found: dict[str, list[set[str]]] = defaultdict(lambda: [set() for _ in datasets])
     for number, dataset in enumerate(datasets):
+        refuse_images(dataset)
         for aspect, value in _aspects(dataset):
             found[aspect][number].add(value)
     lines = []

@@ -85,6 +85,7 @@ class Rendering(Record):
     """Between a frame's time and that of the state that it shows."""
     seed: int | None = None
     """Of the randomisers, if there were any."""
+    randomisers: tuple[str, ...] = ()
     variant: int = 0
 
 

@@ -13,6 +13,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_data.catalog import find_dataset
 from demoforge_data.checks.findings import Issue, Validation
 from demoforge_data.confinement import confined
+from demoforge_data.dataset import Dataset
 from demoforge_data.metadata import METADATA
 
 KIND = "synthetic"
@@ -105,3 +106,9 @@ class SyntheticTree:
             total += sum(name[0] != "." for name in (files if deep else (*folders, *files)))
             folders[:] = [name for name in folders if deep and name[0] != "."]
         return total
+
+
+def refuse_images(dataset: Dataset) -> None:
+    """After a render, `latest` is its output."""
+    if SyntheticTree(dataset.path).metadata.get("kind") == KIND:
+        raise DemoforgeError(f"{dataset.path} holds images, and no takes. Name a dataset of takes.")

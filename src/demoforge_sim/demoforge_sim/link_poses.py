@@ -101,6 +101,9 @@ def _trees(model: Any, poses: Array) -> list[Prims]:
 
 
 def _cameras(model: Any, poses: Array, take: Take) -> list[Prims]:
+    """None of a variant whose videos were drawn from other places than its scene's cameras."""
+    if take.meta.rendering and "camera" in take.meta.rendering.randomisers:
+        return []
     planes = [model.stat.extent * side for side in (model.vis.map.znear, model.vis.map.zfar)]
     found = []
     for number, path in camera_paths(model).items():

@@ -14,8 +14,9 @@ _GEOM = mujoco.mjtGeom
 
 
 def bounding_boxes(capture: Capture) -> dict[str, Any]:
-    areas = np.bincount(capture.instances.ravel(), minlength=256)
-    height, width = capture.instances.shape
+    numbers = capture.instances
+    areas = np.bincount(numbers.ravel(), minlength=256)
+    height, width = numbers.shape
     flat, solid = [], []
     for instance in capture.stage.instances:
         named = {
@@ -24,9 +25,7 @@ def bounding_boxes(capture: Capture) -> dict[str, Any]:
             "class": capture.class_number(instance.kind),
         }
         if instance.kind != FLOOR and (area := int(areas[instance.number])):
-            flat.append(
-                named | {"bbox": _around(capture.instances == instance.number), "area": area}
-            )
+            flat.append(named | {"bbox": _around(numbers == instance.number), "area": area})
         geoms = instance.geoms[capture.stage.renderer.visible[instance.geoms]]
         if len(geoms) and (instance.is_object or instance.kind == DISTRACTOR):
             solid.append(named | _oriented(capture, instance, geoms))

@@ -17,6 +17,8 @@ _TO_OPENCV = np.diag([1.0, -1.0, -1.0, 1.0])
 
 @dataclass(frozen=True)
 class Capture:
+    """Its arrays are copies, so a writer may draw on one."""
+
     stage: Stage
     camera: str
     take: str
@@ -27,22 +29,22 @@ class Capture:
     classes: tuple[str, ...] = ()
     """A class's number is its place here, from 1."""
 
-    @cached_property
+    @property
     def rgb(self) -> Image:
-        return self.stage.renderer.render(self.camera)
+        return self._rgb.copy()
 
     @property
     def depth(self) -> NDArray[np.float32]:
-        return self._labels.depth
+        return self._labels.depth.copy()
 
     @property
     def normals(self) -> Image:
-        return self._labels.normals
+        return self._labels.normals.copy()
 
     @property
     def instances(self) -> NDArray[np.uint8]:
         """Each pixel's number among `stage.instances`."""
-        return self._labels.numbers
+        return self._labels.numbers.copy()
 
     @property
     def pose(self) -> Pose:
@@ -74,6 +76,10 @@ class Capture:
 
     def class_number(self, kind: str) -> int:
         return self.classes.index(kind) + 1
+
+    @cached_property
+    def _rgb(self) -> Image:
+        return self.stage.renderer.render(self.camera)
 
     @cached_property
     def _labels(self) -> Labels:

@@ -83,6 +83,7 @@ class Footage:
             quality=plan.quality,
             max_state_gap_s=abs(state.t[state.nearest(times)] - times).max(),
             seed=plan.seed if plan.variations else None,
+            randomisers=tuple(variation.choice.name for variation in plan.variations),
             variant=variant,
         )
         meta = take.meta.model_copy(update={"take_name": name, "rendering": rendering})
@@ -100,8 +101,8 @@ class Footage:
             take = self._source.annotation(name).apply(Stored.of(take)).take()
         if not (take.sim and (state := take.sim.state)):
             raise DemoforgeError(
-                "it has no simulator state, and only that can be rendered. A real arm's take keeps "
-                "the videos that it has. Choose other takes with --take."
+                "it has no simulator state, and only that can be rendered. Choose other takes with "
+                "--take. One that holds only poses can be drawn by `take replay --render`."
             )
         rises = (np.diff(state.t) >= 0).all() and 0 <= state.t[-1] < _MAX_DURATION_S
         if not (rises and np.isfinite(state.qpos).all()):

@@ -13,6 +13,7 @@ from demoforge_data.confinement import confined
 from demoforge_data.dataset import Dataset
 from demoforge_data.owner import DatasetOwner
 from demoforge_data.saving import save_files
+from demoforge_data.synthetic import RGB
 from demoforge_sim.synthetic.coco import BOXES, write_coco
 from demoforge_sim.synthetic.footage import Footage, Reel
 from demoforge_sim.synthetic.job import Movie, RenderJob, Stills, stem
@@ -93,7 +94,7 @@ class Tree:
     def close(self, owner: DatasetOwner, complete: bool) -> None:
         self._note(owner)
         job = self._job
-        if complete and any(writer.name == BOXES for writer in job.writers):
+        if complete and {RGB, BOXES} <= {writer.name for writer in job.writers}:
             write_coco(owner.dataset.path, self._stems, ".jpg" if job.jpeg else ".png", job.classes)
 
     def _note(self, owner: DatasetOwner) -> None:

@@ -1,5 +1,6 @@
 """How pictures are to be made: what a render's YAML file says, and what a worker is told."""
 
+import inspect
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -69,6 +70,8 @@ def _variation(entry: dict[str, Any], source: str, folder: Path) -> Variation:
             raise DemoforgeError(
                 f"{choice.name} must be a subclass of demoforge_sim.synthetic.Randomiser."
             )
+        if inspect.isabstract(kind):
+            raise DemoforgeError(f"{choice.name} needs a method apply(self, stage, rng).")
     except DemoforgeError as error:
         raise ConfigError(f"{source}: {error}") from None
     return Variation(choice, dict(parse(kind, values, source, folder)))

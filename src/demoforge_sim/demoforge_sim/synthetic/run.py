@@ -19,7 +19,7 @@ from demoforge_data.credits import keep_credits
 from demoforge_data.dataset import Dataset
 from demoforge_data.owner import DatasetOwner, check_replaceable, clear_destination, refuse_overlap
 from demoforge_data.selection import Selection
-from demoforge_data.synthetic import FOLDERS, RGB
+from demoforge_data.synthetic import FOLDERS, RGB, refuse_images
 from demoforge_sim.drawing.context import use_one_thread
 from demoforge_sim.filming import SENSORS
 from demoforge_sim.renderer import check_gl
@@ -65,6 +65,12 @@ class Render:
             raise DemoforgeError(
                 "without randomisers, variants would all be alike. Add: --config varied"
             )
+        for each in request.plan.variations if request.video else ():
+            if each.choice == Choice("camera") and each.values["each"] == "frame":
+                raise DemoforgeError(
+                    "a take has one calibration, so with --video `camera` needs `each: take`."
+                )
+        refuse_images(dataset)
         self._footage = footage = Footage(dataset, request.assets, request.video, request.captures)
         names = Selection(tuple(request.takes)).names(dataset)
         self.skipped = [
@@ -163,11 +169,12 @@ class Render:
             return False
         metadata = earlier.metadata()
         if metadata.kind != self._output.kind:
-            raise DemoforgeError(f"{out} is of the kind {metadata.kind}, not {self._output.kind}.")
+            how = "with" if request.video else "without"
+            raise DemoforgeError(f"{out} was not begun by `dataset render` {how} --video.")
         for key, now in self._provenance().items():
             if key != "source" and (was := metadata.provenance.get(key)) != now:
                 what = (
-                    "other takes, writers or settings"
+                    "other takes or options, or a file that has been edited since"
                     if key == "fingerprint"
                     else f"{key} {was!r}, not {now!r}"
                 )

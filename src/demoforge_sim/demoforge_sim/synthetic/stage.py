@@ -9,7 +9,7 @@ import numpy as np
 from demoforge_core.poses import Array
 from demoforge_data.video import Image
 from demoforge_sim.renderer import Renderer
-from demoforge_sim.synthetic.instances import DISTRACTOR, FLOOR, Instance
+from demoforge_sim.synthetic.instances import Instance
 from demoforge_sim.synthetic.workshop import CANVAS
 
 _LOOKS = ("geom_", "mat_", "light_", "cam_", "body_pos", "body_quat")
@@ -32,6 +32,7 @@ class Stage:
         arrays = [getattr(self.model, name) for name in dir(self.model) if name.startswith(_LOOKS)]
         arrays += [headlight.ambient, headlight.diffuse, headlight.specular]
         self._own_look = [(each, each.copy()) for each in arrays if isinstance(each, np.ndarray)]
+        self._own_geoms = renderer.visible
         self._repainted: set[int] = set()
         self._tour: Array = np.zeros((0, self.model.nq))
         self._footprints: dict[float, Array] = {}
@@ -42,8 +43,8 @@ class Stage:
         self.set_texture(name, picture)
         # MuJoCo repeats a uniform texture that often in two metres.
         material.texrepeat = 2 / tile_size
-        geoms = instance.geoms[self.renderer.visible[instance.geoms]]
-        self.model.geom_matid[geoms], self.model.geom_rgba[geoms] = material.id, 1
+        geoms = instance.geoms[self._own_geoms[instance.geoms]]
+        self.model.geom_matid[geoms], self.model.geom_rgba[geoms, :3] = material.id, 1
 
     def set_texture(self, name: str, picture: Image) -> None:
         """On a cube, each face gets it."""
@@ -57,12 +58,7 @@ class Stage:
         """Circles, as x, y and radius, around all that comes below that height during the take."""
         if height not in self._footprints:
             model, data, circles = self.model, mujoco.MjData(self.model), [np.zeros((0, 3))]
-            others = [
-                i.number
-                for i in self.instances
-                if i.kind in (FLOOR, DISTRACTOR) and not i.is_object
-            ]
-            solid = self.renderer.visible & ~np.isin(self.numbers, others)
+            solid = self._own_geoms & (model.geom_type != mujoco.mjtGeom.mjGEOM_PLANE)
             for qpos in self._tour:
                 data.qpos = qpos
                 mujoco.mj_kinematics(model, data)

@@ -61,13 +61,13 @@ class Workshop:
         self._add_texture(SKY, _TEXTURE.mjTEXTURE_SKYBOX)
 
     def add_distractors(self, count: int) -> None:
-        """So that there are at least that many, each of them unseen until it is given a colour."""
-        for number in range(self._distractors, count):
+        """Each is unseen until it is given a colour."""
+        for number in range(self._distractors, self._distractors + count):
             body = self.spec.worldbody.add_body(name=DISTRACTOR_BODY.format(number))
             body.add_geom(
                 type=mujoco.mjtGeom.mjGEOM_SPHERE, size=(0.01, 0, 0), rgba=(0, 0, 0, 0), group=0
             )
-        self._distractors = max(self._distractors, count)
+        self._distractors += count
 
     def _add_texture(self, name: str, kind: Any) -> bool:
         if new := name not in self._textures:

@@ -24,9 +24,8 @@ def segmentation(capture: Capture) -> Image:
     classes = np.array(
         [0, *(capture.class_number(i.kind) for i in capture.stage.instances)], np.uint8
     )
-    return np.dstack(
-        [classes[capture.instances], capture.instances, np.zeros_like(capture.instances)]
-    )
+    numbers = capture.instances
+    return np.dstack([classes[numbers], numbers, np.zeros_like(numbers)])
 
 
 def metadata(capture: Capture) -> dict[str, Any]:
@@ -59,8 +58,13 @@ WRITERS: dict[str, Writer] = {
 
 def encode(value: Any, jpeg: bool = False) -> tuple[str, bytes]:
     """A suffix and the content: PNG for a picture, NumPy's format for other arrays, else JSON."""
+    if value is None:
+        raise ValueError("it returned nothing")
+    value = np.asarray(value.convert("RGB")) if isinstance(value, PIL.Image.Image) else value
     if not isinstance(value, np.ndarray):
-        return ".json", json.dumps(value, default=lambda each: each.tolist()).encode()
+        return ".json", json.dumps(
+            value, default=lambda each: each.tolist(), allow_nan=False
+        ).encode()
     is_picture = value.size and value.ndim in (2, 3) and value.shape[2:] in ((), (3,), (4,))
     content = BytesIO()
     if jpeg:

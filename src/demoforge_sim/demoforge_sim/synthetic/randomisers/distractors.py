@@ -33,7 +33,14 @@ class Distractors(Randomiser):
 
     def apply(self, stage: Stage, rng: np.random.Generator) -> None:
         model, taken = stage.model, stage.footprints(self.size[1])
-        spare = [i for i in stage.instances if i.kind == DISTRACTOR and not i.is_object]
+        spare = []
+        for each in (i for i in stage.instances if i.kind == DISTRACTOR and not i.is_object):
+            if model.geom_rgba[each.geoms, 3].any():
+                taken = np.vstack(
+                    [taken, (*model.body_pos[each.body, :2], *model.geom_rbound[each.geoms])]
+                )
+            else:
+                spare.append(each)
         for instance in spare[: rng.integers(self.count[0], self.count[1] + 1)]:
             shape, half = _SHAPES[rng.integers(len(_SHAPES))], rng.uniform(*self.size, 3) / 2
             size = half
