@@ -3,7 +3,9 @@
 import os
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
+from pathlib import Path
 from typing import Any
 
 from std_msgs.msg import String
@@ -61,7 +63,7 @@ class Studio(RigNode):
             tracked = (*topics.INPUT_POSES.values(), *topics.INPUT_JOYS.values())
             self._inputs = {topic: self.publisher(topic) for topic in tracked}
         else:
-            os.setpriority(os.PRIO_PROCESS, 0, max(_NICENESS, os.getpriority(os.PRIO_PROCESS, 0)))
+            _give_way()
             for part, topic in topics.INPUT_POSES.items() if config.profile else ():
                 self._poll(topic, partial(self._on_hand, part))
         for arm in self._arms:
@@ -124,6 +126,16 @@ class Studio(RigNode):
                 values = {pair.key: pair.value for pair in status.values}
                 report = Report(ord(status.level), status.message, values, time.monotonic())
                 self._desk.status.reports[node] = report
+
+
+def _give_way() -> None:
+    """No thread of ours interrupts a controller by waking, though each still gets its turn."""
+    for thread in (int(entry.name) for entry in Path("/proc/self/task").iterdir()):
+        with suppress(OSError):
+            os.sched_setscheduler(thread, os.SCHED_BATCH, os.sched_param(0))
+            os.setpriority(
+                os.PRIO_PROCESS, thread, max(_NICENESS, os.getpriority(os.PRIO_PROCESS, 0))
+            )
 
 
 def main() -> None:
