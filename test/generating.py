@@ -42,10 +42,15 @@ def assert_same_takes(dataset, reference):
 class BreakingJob(GenerationJob):
     """Its fourth attempt meets a bug."""
 
-    def _run(self, generator, number):
-        if number == 3:
-            raise ZeroDivisionError("a bug")
-        return super()._run(generator, number)
+    def prepare(self):
+        work = super().prepare()
+
+        def attempt(number):
+            if number == 3:
+                raise ZeroDivisionError("a bug")
+            return work(number)
+
+        return attempt
 
 
 def forbid(folder):
