@@ -97,7 +97,7 @@ def test_a_take_is_recorded_with_markers_and_keys_then_reviewed_and_rejected(
     expect(page.locator("#recording")).to_contain_text("Recording take_01")
     Newcomer(rig, page).put_carrot_in_pot()
     expect(page.locator("#success")).to_have_text("✓ Task done")
-    assert 100 < int(until(page, "state.rates['arm/joint_states']")) < 200
+    until(page, "Math.abs(state.rates['arm/joint_states'] - 125) < 25")
     page.click("#keep")
     page.keyboard.press("Escape")
     expect(page.locator("#arms")).to_contain_text("Holding")
