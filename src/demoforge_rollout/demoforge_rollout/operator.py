@@ -1,7 +1,7 @@
 """Does a task from its script, by moving a leader. It sees the objects and the tool."""
 
 import math
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
 import numpy as np
@@ -42,17 +42,18 @@ class Sight:
 
 
 class ScriptedOperator:
-    """Its leader starts at the follower's home, and it expects a position scale of one."""
+    """Of one arm. Its leader starts at that arm's home, and it expects a position scale of one."""
 
     _sight: Sight
 
-    def __init__(self, task: TaskDescription, leader: str = "") -> None:
-        (arm, description), *others = task.robot.arms.items()
-        if others:
+    def __init__(self, task: TaskDescription, leader: str = "", arm: str = "") -> None:
+        """The operators of several arms must be made each other's `partners`."""
+        if not arm and len(task.robot.arms) > 1:
             raise ConfigError(
-                f"{task.name}: the scripted operator drives one arm, "
-                f"and {task.robot.name} has {len(task.robot.arms)}."
+                f"{task.name}: live, the scripted operator drives one arm, and {task.robot.name} "
+                f"has {len(task.robot.arms)}. Use `demoforge dataset collect`."
             )
+        description = task.robot.arms[arm := task.robot.choose_arm(arm)]
         if not task.operator.get(arm):
             raise ConfigError(f"{task.name} has no operator script. Add steps as operator.{arm}.")
         self.arm, self.chain = arm, measure_chain(description)
@@ -62,12 +63,15 @@ class ScriptedOperator:
         self._ik = PathIk(self.chain)
         self._kinematics = self._ik.kinematics
         self._home = np.array(description.home)
+        self._number = list(task.robot.arms).index(arm)
+        self.partners: Sequence[ScriptedOperator] = ()
         self.begin(0, 0)
 
     def begin(self, seed: int, attempt: int) -> None:
         """Put the leader back, for a new attempt."""
         self.joints, self.trigger = self._home, 0.0
-        self._hand = Hand(np.random.default_rng([seed, attempt, _STREAM]))
+        self._hand = Hand(np.random.default_rng([seed, attempt, _STREAM, self._number]))
+        self.unmet = {step.meet for step in self._script if step.meet}
         self._pose = self._kinematics.forward(self._home)
         self._began: float | None = None
         self._actions = self._perform()
@@ -97,6 +101,8 @@ class ScriptedOperator:
 
     def _perform(self) -> Iterator[bool]:
         for step in self._script:
+            if step.meet:
+                yield from self._meet(step.meet)
             goal = self._hand.aim(self._goal(step))
             duration_s, path = self._hand.reach(self._pose, goal, step.speed)
             for share in self._during(duration_s):
@@ -114,6 +120,11 @@ class ScriptedOperator:
             yield from (True for _ in self._during(self._hand.time_for(step.pause_s)))
         yield from (True for _ in self._during(_SETTLE_S))
 
+    def _meet(self, name: str) -> Iterator[bool]:
+        self.unmet.remove(name)
+        while any(name in partner.unmet for partner in self.partners):
+            yield True
+
     def _during(self, duration_s: float) -> Iterator[float]:
         """The share of the time that has passed, ending with exactly 1."""
         began = self._sight.time
@@ -123,10 +134,13 @@ class ScriptedOperator:
 
     def _goal(self, step: ScriptStep) -> Pose:
         rotation, tcp = self._pose[:3, :3], self._sight.tcp
-        if step.object is None:
+        if step.is_relative:
             position = self._pose[:3, 3] + self._from_world[:3, :3] @ step.offset
             return make_pose(position, rotation @ rotation_from_rpy(roll=step.tilt))
-        target = self._sight.objects[step.object]
+        if step.object is None:
+            target = self._from_world @ make_pose(step.position or ())
+        else:
+            target = self._sight.objects[step.object]
         position = target[:3, 3] + rotation_from_rpy(yaw=yaw_of(target)) @ step.offset
         if step.yaw is not None:
             turn = yaw_of(target) + step.yaw - yaw_of(self._pose)

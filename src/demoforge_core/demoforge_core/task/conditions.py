@@ -80,6 +80,31 @@ class Near(_Condition):
         return math.dist(point, world.tools[self.arm]) - self.distance
 
 
+class At(_Condition):
+    """The object's origin is near a point of the world."""
+
+    test: Literal["at"]
+    object: str
+    position: Vector
+    distance: PositiveFloat
+
+    def shortfall(self, world: World) -> float:
+        return math.dist(world.poses[self.object][:3], self.position) - self.distance
+
+
+class Upright(_Condition):
+    unit = "rad"
+
+    test: Literal["upright"]
+    object: str
+    max_tilt: float = Field(default=0.1, gt=0, lt=math.pi)
+    """Of its z axis from the vertical."""
+
+    def shortfall(self, world: World) -> float:
+        x, y, z, w = world.poses[self.object][3:]
+        return 2 * math.atan2(math.hypot(x, y), math.hypot(z, w)) - self.max_tilt
+
+
 class NotFalling(_Condition):
     unit = "m/s"
 
@@ -114,5 +139,6 @@ class GripperClosed(_Condition):
 
 
 Condition = Annotated[
-    Inside | Lifted | Near | NotFalling | GripperOpen | GripperClosed, Field(discriminator="test")
+    Inside | Lifted | Near | At | Upright | NotFalling | GripperOpen | GripperClosed,
+    Field(discriminator="test"),
 ]

@@ -12,8 +12,9 @@ from demoforge_core.robot import RobotDescription, load_robot
 from demoforge_core.share import find_config
 from demoforge_core.task.cameras import Camera
 from demoforge_core.task.conditions import Condition, World
+from demoforge_core.task.constraints import check_order
 from demoforge_core.task.objects import Floor, ObjectDescription, Placement, PlacementRules
-from demoforge_core.task.script import ScriptStep
+from demoforge_core.task.script import ScriptStep, check_meetings
 from demoforge_core.task.subtasks import Descriptor
 from demoforge_core.yaml_file import read_yaml
 
@@ -54,6 +55,8 @@ class TaskDescription(Descriptor):
         for layout, placements in self.layouts.items():
             if missing := [name for name in self.objects if name not in placements]:
                 raise ValueError(f"layouts.{layout} does not place {', '.join(missing)}.")
+        check_order(self.constraints, {arm: len(each) for arm, each in self.subtasks.items()})
+        check_meetings(self.operator)
         return self
 
     def _references(self) -> Iterator[tuple[str, str, str]]:
@@ -70,6 +73,8 @@ class TaskDescription(Descriptor):
             for i, subtask in enumerate(subtasks):
                 key = f"subtasks.{arm}[{i}]"
                 users |= {key: subtask, f"{key}.algo_params": subtask.algo_params}
+        for i, constraint in enumerate(self.constraints):
+            yield from ((f"constraints[{i}]", "arm", place.arm) for place in constraint.places)
         for layout, placements in self.layouts.items():
             yield from ((f"layouts.{layout}", "object", name) for name in placements)
         for key, user in users.items():
@@ -105,6 +110,11 @@ class TaskDescription(Descriptor):
         changes = {key: renamed(getattr(self, key)) for key in ("cameras", "success", "signals")}
         for key in ("subtasks", "operator"):
             changes[key] = {names.get(arm, arm): value for arm, value in getattr(self, key).items()}
+        changes["constraints"] = [
+            dict(each)
+            | {"eef_subtask_constraint_tuple": [(names.get(a, a), n) for a, n in each.places]}
+            for each in self.constraints
+        ]
         data = dict(self) | changes | {"robot": robot}
         return parse(TaskDescription, data, f"{self.name} on {robot.name}")
 

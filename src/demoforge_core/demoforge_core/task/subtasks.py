@@ -8,6 +8,7 @@ from typing import Annotated, Literal, Self
 from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from demoforge_core.config import Config
+from demoforge_core.task.constraints import Constraint, Place
 
 _Steps = Annotated[int, Field(ge=0, le=10_000)]
 _Offset = Annotated[int, Field(ge=-10_000, le=10_000)]
@@ -34,6 +35,8 @@ class AlgoParams(Config):
     """Replay the source only from where its hand comes this near to where it does its work."""
     attached_object: str | None = None
     """It is this held object that repeats the source's path, however it sits in the hand."""
+    subtask_start_offset_range: _Range = (0, 0)
+    """Steps added to where its start signal comes on."""
 
 
 class Subtask(Config):
@@ -87,6 +90,7 @@ class GenerationPolicy(Config):
     """Whether `num_trials` counts successes, and not attempts."""
     keep_failed: bool = False
     use_skillgen: bool = False
+    """Whether annotating finds where skills start, whatever the algorithm."""
     select_src_per_subtask: bool = False
     select_src_per_arm: bool = False
     transform_first_robot_pose: bool = False
@@ -110,5 +114,22 @@ class Descriptor(Config):
     algo: str = "mimicgen"
     subtasks: dict[str, Subtasks] = {}
     """By arm, in order."""
-    constraints: tuple[()] = ()
+    constraints: tuple[Constraint, ...] = Field(default=(), max_length=1000)
     generation_policy: GenerationPolicy = GenerationPolicy()
+
+    def places(self) -> list[Place]:
+        return [Place(arm, n) for arm, each in self.subtasks.items() for n in range(len(each))]
+
+    def subtask(self, place: Place) -> Subtask:
+        return self.subtasks[place.arm][place.number]
+
+    def coordination(self, place: Place) -> Constraint | None:
+        return next((c for c in self.constraints if c.coordinates and place in c.places), None)
+
+    def awaited(self, place: Place) -> list[tuple[Place, int]]:
+        """Each subtask that it waits for, with that constraint's `sequential_min_time_diff`."""
+        return [
+            (each.places[0], each.sequential_min_time_diff)
+            for each in self.constraints
+            if not each.coordinates and each.places[1] == place and each.sequential_min_time_diff
+        ]
