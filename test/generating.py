@@ -2,13 +2,22 @@
 
 import json
 import sys
+from datetime import datetime
 
 import numpy as np
 import yaml
 
+from demoforge_core.config import parse
 from demoforge_core.share import find_config
+from demoforge_core.task import TaskDescription
 from demoforge_data.attempts import read_attempts
+from demoforge_data.dataset import Dataset
+from demoforge_generate.generator import Generator
 from demoforge_generate.job import GenerationJob
+from demoforge_generate.recipe import Recipe
+from demoforge_generate.trial import pool_of
+
+FORMATS = ("lerobot", "robomimic", "isaaclab")
 
 
 def summary(cli, source, out, *options, status=0):
@@ -23,10 +32,44 @@ def write_yaml(path, content):
 
 
 def stack_task():
-    """The built-in file's content, to be changed and written anywhere."""
-    task = yaml.safe_load(find_config("task", "stack").read_text())
+    return built_in_task("stack")
+
+
+def built_in_task(name):
+    """The file's content, to be changed and written anywhere."""
+    task = json.loads(json.dumps(yaml.safe_load(find_config("task", name).read_text())))
     del task["floor"]
     return task
+
+
+def collected(cli, task, out, takes=1):
+    result = cli("dataset", "collect", task, "--takes", takes, "--no-video", "--out", out)
+    assert result.exit_code == 0, result.stderr
+    return Dataset(out)
+
+
+def attempt(recipe, takes, number=0, **changes):
+    """One in the wide layout, from those takes, with those keys of the task changed."""
+    recipe = Recipe(parse(TaskDescription, dict(recipe.task) | changes, "changed"), recipe.scene)
+    generator = Generator(recipe, pool_of(recipe, takes))
+    return generator.attempt("wide", 0, number, datetime.now().astimezone())
+
+
+def assert_sound_with_any_workers(cli, source, folder):
+    """Two generated takes validate, replay and export. Returns them, and their Isaac Lab file."""
+    one, two, options = folder / "one", folder / "two", ("--episodes", 2, "--layout", "wide")
+    assert summary(cli, source.path, one, *options, "--workers", 1)["attempts"] == 2
+    summary(cli, source.path, two, *options, "--workers", 2)
+    assert_same_takes(Dataset(two), dataset := Dataset(one))
+    commands = [
+        ("dataset", "validate", one),
+        ("take", "replay", dataset.take_folder(dataset.take_names()[0]), "--check"),
+        *(("dataset", "convert", one, "--to", to, "--out", folder / to) for to in FORMATS),
+    ]
+    for command in commands:
+        result = cli(*command)
+        assert result.exit_code == 0, result.output
+    return dataset, folder / "isaaclab"
 
 
 def assert_same_takes(dataset, reference):

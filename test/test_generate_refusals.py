@@ -60,7 +60,9 @@ TASKS = {
     "the signal grasp never fires. It came nearest at": signal_too_high,
     "out of order: placed first fires at": out_of_order,
     "none of 1000 draws fits": lambda task: task["placement"].update(min_gap=5),
-    "use_skillgen": lambda task: task.update(generation_policy={"use_skillgen": True}),
+    "no subtask_start_signal. With use_skillgen": lambda task: task.update(
+        generation_policy={"use_skillgen": True}
+    ),
 }
 
 
@@ -74,6 +76,8 @@ def test_a_task_that_does_not_fit_is_refused_by_name(refusal, tmp_path, message)
     ("options", "message"),
     [
         (("--algo", "magic"), "no algorithm 'magic'. Algorithms: mimicgen"),
+        (("--algo", "dexmimicgen"), "two arms or more, and stack has 1. Use --algo mimicgen or"),
+        (("--algo", "skillgen"), "subtasks.arm[0] has no subtask_start_signal"),
         (("--layout", "huge"), "no layout 'huge'. Layouts: narrow, wide"),
         (("--robot", "r2d2"), "no robot 'r2d2'"),
         (("--take", "9"), "no take '9'"),

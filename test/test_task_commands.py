@@ -15,7 +15,7 @@ DOCS = Path(__file__).parents[1] / "docs"
 
 def test_list_names_every_task_with_its_layouts(cli):
     tasks = {t["name"]: t["layouts"] for t in json.loads(cli("task", "list", "--json").stdout)}
-    for name in ("carrot_in_pot", "square", "stack"):
+    for name in ("carrot_in_pot", "handover", "square", "stack", "stack_in_bin", "tray_lift"):
         assert tasks[name] == ["narrow", "wide"]
     assert "Stack the red cube on the green cube" in cli("task", "list").stdout
 

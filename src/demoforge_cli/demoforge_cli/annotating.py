@@ -9,7 +9,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset import Dataset
 from demoforge_generate.recipe import Recipe, choose_recipe
 from demoforge_generate.source_map import SourceMap
-from demoforge_generate.sources import Sources, store
+from demoforge_generate.sources import Sources, Times, store
 
 
 @dataclass
@@ -30,7 +30,7 @@ class ByHand:
         }
 
     def annotate(self, take: str, ends_s: Mapping[str, Sequence[float]]) -> None:
-        result = Sources(self.dataset, self._recipe, self.source_map).load([take], ends_s)
+        result = Sources(self.dataset, self._recipe, self.source_map).load([take], Times(ends_s))
         if take not in result.spans:
             raise DemoforgeError(result.unfit.get(take, "it is rejected or failed. Keep it first."))
         store(self.dataset, result)

@@ -65,6 +65,8 @@ class Span(Record):
 
     signal: str = ""
     """What ended it. The last may have none."""
+    start_signal: str = ""
+    """What began its skill. Then the way there is not part of it."""
     start_s: FiniteFloat
     end_s: FiniteFloat
 

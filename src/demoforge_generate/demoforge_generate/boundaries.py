@@ -1,7 +1,8 @@
-"""Finds where a demonstration's subtasks end."""
+"""Finds where a demonstration's subtasks end, and where their skills start."""
 
 from collections.abc import Mapping, Sequence
 from functools import cached_property
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -34,9 +35,17 @@ class Signals:
 
     def onsets(self, name: str) -> list[int]:
         """The rows at which it comes on to stay."""
+        return [start for start, _ in self.runs(name)]
+
+    def runs(self, name: str) -> list[list[int]]:
+        """Each such row, with the one at which it is off again. Raises for an unknown name."""
         if name in self._demo.signals:
-            return _steady_onsets(self._demo.signals[name] > 0.5)
-        return _steady_onsets(self._shortfalls(name).max(axis=1) < 0)
+            return _steady_runs(self._demo.signals[name] > 0.5)
+        if name not in self._task.signals:
+            raise DemoforgeError(
+                f"the task has no signal {name!r}. Add it to `signals`, or give its time by hand."
+            )
+        return _steady_runs(self._shortfalls(name).max(axis=1) < 0)
 
     def nearest_miss(self, name: str) -> str:
         if name in self._demo.signals:
@@ -84,14 +93,62 @@ def spans_at(
     return spans
 
 
+def with_starts(
+    task: TaskDescription, demo: Demonstration, spans: Spans, times: Mapping[str, Sequence[float]]
+) -> Spans:
+    """Each begins where its skill does: at the time given, as it did, or else at its signal."""
+    signals, started = Signals(task, demo), {}
+    for arm, subtasks in task.subtasks.items():
+        names, each = [str(subtask.subtask_start_signal) for subtask in subtasks], spans[arm]
+        if arm in times:
+            starts_s = _given_starts(arm, names, times[arm], each, demo.t[0])
+        else:
+            starts_s = [
+                span.start_s if span.start_signal else _start_s(signals, name, demo, arm, span)
+                for name, span in zip(names, each, strict=True)
+            ]
+        started[arm] = tuple(
+            span.model_copy(update={"start_signal": name, "start_s": round(start_s, 6)})
+            for span, name, start_s in zip(each, names, starts_s, strict=True)
+        )
+    return started
+
+
+def _given_starts(
+    arm: str, names: Sequence[str], times: Sequence[float], spans: Sequence[Span], first_s: float
+) -> Sequence[float]:
+    if len(times) != len(names):
+        raise DemoforgeError(
+            f"{arm} needs a start for each of: {', '.join(names)}. It got {len(times)}."
+        )
+    ends_s = [first_s, *(span.end_s for span in spans)]
+    for name, time_s, (after_s, before_s) in zip(names, times, pairwise(ends_s), strict=True):
+        if not after_s <= time_s < before_s:
+            raise DemoforgeError(
+                f"{name} at {time_s:g} s is not within its subtask, "
+                f"from {after_s:.2f} to {before_s:.2f} s."
+            )
+    return times
+
+
+def _start_s(signals: Signals, name: str, demo: Demonstration, arm: str, span: Span) -> float:
+    """The last onset before the gripper acts. Afterwards, the hand may well pass by again."""
+    first, last = demo.row_at(span.start_s), demo.row_at(span.end_s)
+    if not (runs := signals.runs(name)):
+        raise DemoforgeError(f"the start signal {name} never fires. {signals.nearest_miss(name)}")
+    if not (onsets := [max(start, first) for start, end in runs if start < last and end > first]):
+        raise DemoforgeError(
+            f"the start signal {name} is not on during its subtask, from {span.start_s:.2f} to "
+            f"{span.end_s:.2f} s. It first fires at {demo.t[runs[0][0]]:.2f} s."
+        )
+    acting = demo.acting_row(arm, onsets[0], last) or last
+    return float(demo.t[max(row for row in onsets if row < acting)])
+
+
 def _ends(signals: Signals, subtasks: Sequence[Subtask], demo: Demonstration) -> list[int]:
     """Backwards, each signal's last onset before the next's: what was dropped was done again."""
     ends, following = [len(demo) - 1], "the take's end"
     for name in reversed([str(subtask.subtask_term_signal) for subtask in subtasks[:-1]]):
-        if not signals.known(name):
-            raise DemoforgeError(
-                f"the task has no signal {name!r}. Add it to `signals`, or give its time by hand."
-            )
         if not (onsets := signals.onsets(name)):
             raise DemoforgeError(f"the signal {name} never fires. {signals.nearest_miss(name)}")
         if not (earlier := [row for row in onsets if row < ends[0]]):
@@ -131,7 +188,7 @@ def _after_misses(demo: Demonstration, arm: str, subtask: Subtask, start: int, e
     return int(rows[np.linalg.norm(hand[rows] - hand[start + closings[-1]], axis=1).argmax()])
 
 
-def _steady_onsets(on: NDArray[np.bool_]) -> list[int]:
+def _steady_runs(on: NDArray[np.bool_]) -> list[list[int]]:
     edges = np.flatnonzero(np.diff(on, prepend=False, append=False)).reshape(-1, 2).tolist()
     runs: list[list[int]] = []
     for start, end in edges:
@@ -139,6 +196,6 @@ def _steady_onsets(on: NDArray[np.bool_]) -> list[int]:
             runs[-1][1] = end
         else:
             runs.append([start, end])
-    steady = [start for start, end in runs if end - start >= _STEADY_ROWS]
+    steady = [[start, end] for start, end in runs if end - start >= _STEADY_ROWS]
     # The take's end may have cut a signal short, but a last flicker must not hide a steady onset.
-    return steady or [start for start, end in runs if end == len(on)]
+    return steady or [[start, end] for start, end in runs if end == len(on)]

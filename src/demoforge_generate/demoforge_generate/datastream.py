@@ -7,10 +7,11 @@ import numpy as np
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.pose_arrays import unflatten_all
-from demoforge_core.poses import Array
+from demoforge_core.poses import Array, Pose
 from demoforge_core.task import TaskDescription
 from demoforge_core.task.conditions import World
 from demoforge_generate.embodiments import JointPosition, RobotState, Waypoints
+from demoforge_generate.planning.base import CollisionWorld
 from demoforge_generate.pool import SourcePool
 
 EnvIds = Sequence[int] | None
@@ -25,7 +26,9 @@ class Environment(Protocol):
     def joints(self, arm: str) -> Array: ...
 
     def last_action(self, arm: str) -> Array:
-        """Joint targets, and the gripper's last."""
+        """Joint targets, then the gripper's, and then any fingers'."""
+
+    def collisions(self, arm: str) -> CollisionWorld: ...
 
     def state(self) -> Mapping[str, Array]: ...
 
@@ -94,11 +97,30 @@ class Datastream:
         arms, envs = self._embodiment.eef_names, self._chosen(env_ids)
         return np.array([np.concatenate([env.last_action(arm) for arm in arms]) for env in envs])
 
-    def to_actions(self, waypoints: Waypoints, env_id: int) -> Array:
-        """They go on from that environment's last action. Raises `UnreachableError`."""
-        env = self._envs[env_id]
-        joints = {arm: env.last_action(arm)[:-1] for arm in self._embodiment.eef_names}
-        return self._embodiment.to_actions(waypoints, RobotState(joints=joints))
+    def last_joint_targets(self, arm: str, env_ids: EnvIds = None) -> Array:
+        count = len(self.task.robot.arms[arm].joints)
+        return np.array([env.last_action(arm)[:count] for env in self._chosen(env_ids)])
+
+    def collision_world(self, arm: str, env_id: int) -> CollisionWorld:
+        """The geometry as it now lies. It holds until this is next asked for."""
+        return self._envs[env_id].collisions(arm)
+
+    def joint_limits(self, arm: str) -> Array:
+        return self._embodiment.joint_limits(arm)
+
+    def eef_poses_at(self, arm: str, joints: Array) -> Array:
+        return self._embodiment.eef_poses(arm, joints)
+
+    def joints_at(self, arm: str, pose: Pose, near: Array) -> Array:
+        """Raises `UnreachableError`."""
+        return self._embodiment.joints_at(arm, pose, near)
+
+    def to_actions(
+        self, waypoints: Waypoints, env_id: int, start: Mapping[str, Array] | None = None
+    ) -> Array:
+        """They go on from those joints, or from the last action. Raises `UnreachableError`."""
+        start = start or {arm: self.last_joint_targets(arm, [env_id])[0] for arm in waypoints.poses}
+        return self._embodiment.to_actions(waypoints, RobotState(joints=start))
 
     def to_waypoints(self, actions: Array) -> Waypoints:
         return self._embodiment.to_waypoints(actions, RobotState())

@@ -20,7 +20,7 @@ class Demonstration:
     eef_poses: Mapping[str, Array]
     target_poses: Mapping[str, Array]
     grippers: Mapping[str, Array]
-    """Commands, in one column."""
+    """Commands: how far it is closed, and then each finger of a hand."""
     object_poses: Mapping[str, Array]
     signals: Mapping[str, Array] = field(default_factory=dict)
     """Those that came with it. The task's own are worked out from the rest."""
@@ -30,6 +30,12 @@ class Demonstration:
 
     def row_at(self, time_s: float) -> int:
         return int(np.clip(round((time_s - self.t[0]) * RATE_HZ), 0, len(self) - 1))
+
+    def acting_row(self, arm: str, start: int, end: int, by: float = 0.3) -> int | None:
+        """The first of those rows at which the gripper has opened or closed by that much."""
+        command = self.grippers[arm][start:end, 0]
+        acting = np.flatnonzero(np.abs(command - command[0]) > by)
+        return start + int(acting[0]) if len(acting) else None
 
     def worlds(self, tool_offsets: Mapping[str, Array]) -> list[World]:
         """`tool_offsets` leads from each grasp frame to the tool of the task's robot."""

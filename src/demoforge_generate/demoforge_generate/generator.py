@@ -1,7 +1,6 @@
 """One attempt: reset, carry out an algorithm's plan through physics, and judge the result."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from datetime import datetime
 
 import numpy as np
@@ -9,16 +8,15 @@ import numpy as np
 from demoforge_core.action import RATE_HZ
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.poses import unflatten, yaw_of
-from demoforge_core.streams import Channel
-from demoforge_core.task import TaskDescription
 from demoforge_data.attempts import Attempt, Failure
-from demoforge_data.meta import Generation, Span
+from demoforge_data.meta import Generation
 from demoforge_data.take import Take
 from demoforge_generate.algorithms import algorithm_for
 from demoforge_generate.algorithms.base import PlanningError, Stretch
 from demoforge_generate.boundaries import Signals
 from demoforge_generate.datastream import Datastream
 from demoforge_generate.environment import SimEnvironment
+from demoforge_generate.labels import Labels
 from demoforge_generate.paths import within_speed
 from demoforge_generate.pool import SourcePool
 from demoforge_generate.reading import Reader
@@ -54,20 +52,17 @@ class Generator:
             raise DemoforgeError("the pool has no source to generate from.")
         env.reset(layout, seed, number)
         starts = {n: (*p[:2], yaw_of(unflatten(p))) for n, p in env.world().poses.items()}
-        done: list[Stretch] = []
-        refusal = None
+        labels, refusal = Labels(task, self._algorithm.uses_start_signals), None
         try:
             rng = np.random.default_rng([seed, number, _STREAM])
             for stretch in self._algorithm.plan(self.stream, 0, rng):
-                previous, limits = self.stream.last_actions()[0], self._embodiment.max_speeds()
-                actions = within_speed(stretch.actions, previous, limits)
-                env.run(self._embodiment.split(actions))
-                done.append(replace(stretch, actions=actions))
+                labels.add(len(env), stretch)
+                self._run(stretch)
         except PlanningError as error:
-            refusal = error
-        problem = self._settle()
+            labels.add_source(*error.place, error.source)
+            refusal = Failure(arm=error.place.arm, subtask=error.place.number, reason=error.reason)
+        problem, sources = self._settle(), labels.sources()
 
-        sources = {arm: _sources(done, arm, refusal) for arm in task.subtasks}
         success = not (refusal or problem)
         take = env.take(
             f"take_{number + 1:02d}_{started_at:%Y%m%d_%H%M%S}",
@@ -76,15 +71,24 @@ class Generator:
             generation=Generation(algo=task.algo, seed=seed, attempt=number, sources=sources),
             task_success_at_stop=success,
         )
-        take = _with_subtasks(take, task, done)
-        failure = None
-        if refusal:
-            failure = Failure(arm=refusal.arm, subtask=refusal.subtask, reason=refusal.reason)
-        elif problem:
-            failure = self._blame(take, problem)
+        take = labels.put_on(take)
+        failure = refusal or (self._blame(take, problem) if problem else None)
         return Outcome(
             Attempt(number=number, failure=failure, sources=sources, starts=starts), take
         )
+
+    def _run(self, stretch: Stretch) -> None:
+        """If one arm would be too fast, all are slowed, so they keep time with each other."""
+        previous, (steps,) = (
+            self.stream.last_actions()[0],
+            {len(p.actions) for p in stretch.values()},
+        )
+        columns = [
+            stretch[arm].actions if arm in stretch else np.tile(held, (steps, 1))
+            for arm, held in self._embodiment.split(previous).items()
+        ]
+        actions = within_speed(np.hstack(columns), previous, self._embodiment.max_speeds())
+        self.env.run(self._embodiment.split(actions))
 
     def _settle(self) -> str:
         """Hold still until all is at rest, and has been for a while. What is wrong then, if any."""
@@ -115,30 +119,3 @@ class Generator:
                 if signals.known(name) and not signals.onsets(name):
                     return Failure(arm=arm, subtask=number, reason=f"{name} never fired")
         return Failure(arm=arm, subtask=number, reason=problem)
-
-
-def _sources(done: Sequence[Stretch], arm: str, refusal: PlanningError | None) -> tuple[str, ...]:
-    used = {stretch.subtasks[arm]: stretch.sources[arm] for stretch in done}
-    if refusal and refusal.arm == arm:
-        used[refusal.subtask] = refusal.source
-    return tuple(used.values())
-
-
-def _with_subtasks(take: Take, task: TaskDescription, done: Sequence[Stretch]) -> Take:
-    """The wait at the end belongs to the last subtask that was begun."""
-    assert take.sim
-    t, columns, spans = take.sim.state.t, [], {}
-    for arm, subtasks in task.subtasks.items():
-        numbers = np.zeros(len(t))
-        starts = np.cumsum([0, *(len(stretch.actions) for stretch in done)])
-        for stretch, start in zip(done, starts, strict=False):
-            numbers[start:] = stretch.subtasks[arm]
-        columns.append(numbers)
-        spans[arm] = tuple(
-            Span(signal=subtask.subtask_term_signal or "", start_s=times[0], end_s=times[-1])
-            for number, subtask in enumerate(subtasks)
-            if len(times := t[numbers == number].round(6))
-        )
-    channel = Channel(t, np.column_stack(columns), tuple(task.subtasks))
-    meta = take.meta.model_copy(update={"subtasks": spans})
-    return replace(take, meta=meta, channels={"subtask": channel})

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from demoforge_core.action import RATE_HZ
-from demoforge_core.pose_arrays import make_poses, rotation_matrices
+from demoforge_core.pose_arrays import angles_between, make_poses, rotation_matrices
 from demoforge_core.poses import Array, Pose, rotation_vector
 
 _BRIDGE_M_S = 0.16
@@ -13,6 +13,7 @@ _BRIDGE_RAD_S = 0.8
 # Noise is given as a share of a full delta action, which is this in robosuite.
 _UNIT_M, _UNIT_RAD = 0.05, 0.5
 _NOISE_STEPS = 10
+_RAMP_STEPS = 8
 
 
 def bridge(start: Pose, goal: Pose, min_steps: int) -> Array:
@@ -46,8 +47,33 @@ def within_speed(actions: Array, previous: Array, max_speeds: Array) -> Array:
     if needed.max() <= 1:
         return actions
     reached = np.concatenate([[0], np.cumsum(np.maximum(needed, 1))])
-    steps = np.linspace(0, reached[-1], math.ceil(reached[-1]) + 1)[1:]
+    # Counted from the end, so the rows after the last slow place stay as they were.
+    steps = reached[-1] - np.arange(math.ceil(reached[-1]))[::-1]
     return _resampled(path, np.interp(steps, reached, np.arange(len(path))))
+
+
+def subdivided(corners: Array, longest: float) -> Array:
+    """The same path, with no column changing by more than that from row to row."""
+    parts = np.ceil(np.abs(np.diff(corners, axis=0)).max(axis=1) / longest).clip(min=1)
+    reached = np.concatenate([[0], np.cumsum(parts)])
+    places = np.interp(np.arange(reached[-1] + 1), reached, np.arange(len(corners)))
+    return _resampled(corners, places)
+
+
+def paced(joints: Array, hands: Array, max_speed: float) -> Array:
+    """A fine path as steps, from rest to rest, within that joint speed and a bridge's pace."""
+    seconds = np.max(
+        [
+            np.abs(np.diff(joints, axis=0)).max(axis=1) / max_speed,
+            np.linalg.norm(np.diff(hands[:, :3, 3], axis=0), axis=1) / _BRIDGE_M_S,
+            angles_between(hands[1:], hands[:-1]) / _BRIDGE_RAD_S,
+        ],
+        axis=0,
+    )
+    reached = np.concatenate([[0], np.cumsum(seconds)])
+    speeds = np.convolve(np.ones(math.ceil(reached[-1] * RATE_HZ) or 1), np.ones(_RAMP_STEPS))
+    steps = np.cumsum(speeds) / speeds.sum() * reached[-1]
+    return _resampled(joints, np.interp(steps, reached, np.arange(len(joints))))
 
 
 def _resampled(rows: Array, places: Array) -> Array:

@@ -19,12 +19,14 @@ class Source:
     bounds: Mapping[str, Sequence[tuple[int, int]]]
     """By arm, each subtask's first row, and the row after its last."""
 
-    def rows(self, arm: str, number: int, offsets: Sequence[int]) -> tuple[int, int]:
+    def rows(
+        self, arm: str, number: int, offsets: Sequence[int], skill_offset: int = 0
+    ) -> tuple[int, int]:
         """`offsets` moves the first subtask's start, and then each one's end."""
         start, end = self.bounds[arm][number]
-        # Where a missed grasp was cut out, a subtask does not begin at the last one's end.
+        # After a missed grasp, or at a start signal, a subtask begins later than the last one ends.
         joined = number == 0 or start == self.bounds[arm][number - 1][1]
-        return start + joined * offsets[number], end + offsets[number + 1]
+        return start + joined * offsets[number] + skill_offset, end + offsets[number + 1]
 
 
 class SourcePool:
@@ -43,22 +45,39 @@ class SourcePool:
         return iter(self._sources[:])
 
     def add(self, demo: Demonstration, spans: Mapping[str, Sequence[Span]]) -> None:
-        """Refuses a demonstration that the worst offsets would leave with an empty subtask."""
+        """Refuses a demonstration that the worst offsets would leave with an empty subtask, or
+        with skills that overlap."""
         bounds = {arm: self._bounds(demo, arm, spans.get(arm, ())) for arm in self.subtasks}
         source = Source(demo, bounds)
-        for arm, subtasks in self.subtasks.items():
-            ranges = offset_ranges(subtasks)
-            for number in range(len(subtasks)):
-                earliest = source.rows(arm, number, [low for low, _ in ranges])
-                latest = source.rows(arm, number, [high for _, high in ranges])
-                if not (0 <= earliest[0] <= latest[0] < earliest[1] <= latest[1] <= len(demo)):
-                    start, end = bounds[arm][number]
-                    raise DemoforgeError(
-                        f"subtasks.{arm}[{number}] has steps {start} to {end} of {len(demo)}, but "
-                        f"its offsets may start it at {latest[0]} and end it from {earliest[1]} "
-                        f"to {latest[1]}. Narrow the offset ranges."
-                    )
+        for arm in self.subtasks:
+            self._check_offsets(source, arm)
         self._sources.append(source)
+
+    def skill_offset_range(self, subtask: Subtask) -> tuple[int, int]:
+        return subtask.algo_params.subtask_start_offset_range if self.uses_start_signals else (0, 0)
+
+    def _check_offsets(self, source: Source, arm: str) -> None:
+        lows, highs = zip(*offset_ranges(self.subtasks[arm]), strict=True)
+        for number, subtask in enumerate(self.subtasks[arm]):
+            low, high = self.skill_offset_range(subtask)
+            earliest = source.rows(arm, number, lows, low)
+            latest = source.rows(arm, number, highs, high)
+            (start, end), steps = source.bounds[arm][number], len(source.demo)
+            problem = ""
+            if not (0 <= earliest[0] <= latest[0] < earliest[1] <= latest[1] <= steps):
+                problem = (
+                    f"start it from {earliest[0]} to {latest[0]} "
+                    f"and end it from {earliest[1]} to {latest[1]}"
+                )
+            elif self.uses_start_signals and number:
+                before = source.rows(arm, number - 1, highs)[1]
+                if (soonest := source.rows(arm, number, highs, low)[0]) < before:
+                    problem = f"start it at {soonest}, before the one before it ends at {before}"
+            if problem:
+                raise DemoforgeError(
+                    f"subtasks.{arm}[{number}] has steps {start} to {end} of {steps}, but the "
+                    f"offsets may {problem}. Narrow the offset ranges."
+                )
 
     def _bounds(
         self, demo: Demonstration, arm: str, spans: Sequence[Span]
@@ -68,9 +87,12 @@ class SourcePool:
             had = ", ".join(span.signal or "(last)" for span in spans) or "none"
             raise DemoforgeError(f"its subtasks for {arm} are {had}. Annotate it for this task.")
         bounds: list[tuple[int, int]] = []
-        for span in spans:
-            start = max(demo.row_at(span.start_s), bounds[-1][1] if bounds else 0)
-            bounds.append((start, demo.row_at(span.end_s) + 1))
+        for number, span in enumerate(spans):
+            if self.uses_start_signals and not span.start_signal:
+                raise DemoforgeError(f"subtasks.{arm}[{number}] has no start. Annotate it again.")
+            with_way_there = span.start_signal and not self.uses_start_signals
+            start = 0 if with_way_there else demo.row_at(span.start_s)
+            bounds.append((max(start, bounds[-1][1] if bounds else 0), demo.row_at(span.end_s) + 1))
         start, end = bounds[-1]
         return [*bounds[:-1], (start, max(min(end, _at_rest(demo, arm)), start + 1))]
 
@@ -82,7 +104,7 @@ def offset_ranges(subtasks: Sequence[Subtask]) -> list[tuple[int, int]]:
 
 def _at_rest(demo: Demonstration, arm: str) -> int:
     """The row from which the hand only waits for the take to be stopped."""
-    positions, gripper = demo.target_poses[arm][:, :3, 3], demo.grippers[arm][:, 0]
+    positions, gripper = demo.target_poses[arm][:, :3, 3], demo.grippers[arm]
     moved = np.linalg.norm(positions - positions[-1], axis=1) > _STILL_M
-    busy = np.flatnonzero(moved | (np.abs(gripper - gripper[-1]) > 0.02))
+    busy = np.flatnonzero(moved | (np.abs(gripper - gripper[-1]).max(axis=1) > 0.02))
     return int(busy[-1]) + 2 if len(busy) else len(demo)

@@ -7,6 +7,7 @@ import numpy as np
 
 from demoforge_core.action import RATE_HZ
 from demoforge_core.errors import DemoforgeError, UnknownNameError, lookup
+from demoforge_core.gripper import spread
 from demoforge_core.poses import Array
 from demoforge_core.streams import frame_times
 from demoforge_data.take import ArmStreams, Take
@@ -18,6 +19,7 @@ from demoforge_generate.source_map import SourceMap
 T = TypeVar("T")
 
 _SIGNALS = "subtask_term_signals"
+_START_SIGNALS = "subtask_start_signals"
 _MAX_DURATION_S = 3600
 
 
@@ -35,9 +37,6 @@ class Reader:
         arms = _renamed("arm", theirs, self._map.arms, self._task.subtasks)
         objects = _renamed("object", take.objects, self._map.objects, self._task.objects)
         t = self._times(take, [take.arms[name] for name in arms.values()])
-        columns = {}
-        if channel := take.channels.get(_SIGNALS):
-            columns = dict(zip(channel.names, channel.values[channel.latest(t)].T, strict=True))
         with np.errstate(all="ignore"):
             hands = {arm: self._hands.read(take, name, t) for arm, name in arms.items()}
             poses = {name: poses_at(objects[name], t) for name in self._task.objects}
@@ -46,14 +45,39 @@ class Reader:
             t,
             eef_poses={arm: hand.measured for arm, hand in hands.items()},
             target_poses={arm: hand.targets for arm, hand in hands.items()},
-            grippers={arm: _gripper(take.arms[name], t) for arm, name in arms.items()},
+            grippers={arm: self._gripper(take, name, arm, t) for arm, name in arms.items()},
             object_poses=poses,
-            signals=_renamed("signal", columns, self._map.signals, ()),
+            signals=self._signals(take, t),
         )
         tables = (demo.eef_poses, demo.target_poses, demo.grippers, demo.object_poses)
         if not all(np.isfinite(values).all() for table in tables for values in table.values()):
             raise DemoforgeError("it holds values that are not finite. See `dataset validate`.")
         return demo
+
+    def _signals(self, take: Take, t: Array) -> dict[str, Array]:
+        """Isaac Lab names a start signal after the signal that ends its subtask."""
+        names = self._map.signals
+        found = _renamed("signal", _columns(take, _SIGNALS, t), names, ())
+        starts = {names.get(n, n): on for n, on in _columns(take, _START_SIGNALS, t).items()}
+        for subtask in (s for each in self._task.subtasks.values() for s in each):
+            start, end = subtask.subtask_start_signal, subtask.subtask_term_signal
+            if start and (name := start if start in starts else end) in starts:
+                found[start] = starts[name]
+        return found
+
+    def _gripper(self, take: Take, theirs: str, ours: str, t: Array) -> Array:
+        """A hand's joints pass through. Those of another hand mean nothing to this one."""
+        if not (gripper := take.arms[theirs].gripper) or gripper.command is None:
+            raise DemoforgeError("it has no gripper commands.")
+        rows, fingers = gripper.latest(t), self._task.robot.arms[ours].fingers
+        if not fingers:
+            return np.asarray(gripper.command[rows, None])
+        names = take.meta.arms[theirs].finger_names if theirs in take.meta.arms else ()
+        if gripper.finger_commands is not None and set(names) == set(fingers):
+            joints = gripper.finger_commands[rows][:, [names.index(name) for name in fingers]]
+        else:
+            joints = spread(fingers, gripper.command[rows])
+        return np.column_stack([gripper.command[rows], joints])
 
     def _times(self, take: Take, arms: list[ArmStreams]) -> Array:
         clocks = [stream.t for arm in arms if (stream := arm.tcp or arm.joints)]
@@ -73,10 +97,10 @@ class Reader:
         return np.asarray(start_s + frame_times(end_s - start_s, RATE_HZ))
 
 
-def _gripper(arm: ArmStreams, t: Array) -> Array:
-    if not arm.gripper or arm.gripper.command is None:
-        raise DemoforgeError("it has no gripper commands.")
-    return np.asarray(arm.gripper.command[arm.gripper.latest(t), None])
+def _columns(take: Take, name: str, t: Array) -> dict[str, Array]:
+    if not (channel := take.channels.get(name)):
+        return {}
+    return dict(zip(channel.names, channel.values[channel.latest(t)].T, strict=True))
 
 
 def _check_table(kind: str, names: Mapping[str, str], ours: Collection[str]) -> None:

@@ -9,13 +9,23 @@ from demoforge_data.dataset import Dataset
 from demoforge_data.marking import revise
 from demoforge_data.meta import TakeMeta
 from demoforge_data.sources.base import Source
-from demoforge_generate.algorithms import algorithm_for
-from demoforge_generate.boundaries import Signals, Spans, find_spans, spans_at
+from demoforge_generate.algorithms import algorithm_for, needs_starts
+from demoforge_generate.boundaries import Signals, Spans, find_spans, spans_at, with_starts
 from demoforge_generate.demonstration import Demonstration
 from demoforge_generate.pool import SourcePool
 from demoforge_generate.reading import Reader
 from demoforge_generate.recipe import Recipe
 from demoforge_generate.source_map import SourceMap
+
+
+@dataclass(frozen=True)
+class Times:
+    """Given by hand, by arm, in seconds."""
+
+    ends: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    """Of each subtask but the last."""
+    starts: Mapping[str, Sequence[float]] = field(default_factory=dict)
+    """Of each skill."""
 
 
 @dataclass(frozen=True)
@@ -36,11 +46,11 @@ class Sources:
         self.pool = SourcePool(recipe.task.subtasks, algorithm_for(recipe.task).uses_start_signals)
         self._reader = Reader(recipe, source_map)
 
-    def load(
-        self, names: Sequence[str], times: Mapping[str, Sequence[float]] | None = None
-    ) -> Annotated:
+    def load(self, names: Sequence[str], times: Times | None = None) -> Annotated:
         """Boundaries are `times`, or else those given by hand earlier, or else the signals'."""
-        result = Annotated()
+        result, times = Annotated(), times or Times()
+        if times.starts and not needs_starts(self._task):
+            raise DemoforgeError(f"{self._task.algo} has no use for starts. Add --algo skillgen.")
         for name in names:
             try:
                 self._add(name, times, result)
@@ -48,9 +58,7 @@ class Sources:
                 result.unfit[name] = str(error)
         return result
 
-    def _add(
-        self, name: str, times: Mapping[str, Sequence[float]] | None, result: Annotated
-    ) -> None:
+    def _add(self, name: str, times: Times, result: Annotated) -> None:
         marks = self._origin.annotation(name)
         # So a take that cannot be read can be put aside by rejecting it.
         take = None if marks.verdict == "reject" else self._origin.read(name)
@@ -60,20 +68,24 @@ class Sources:
             return
         demo = self._reader.demonstration(take, name)
         given = None
-        if times:
-            given = spans_at(self._task, demo, times)
+        if times.ends:
+            given = spans_at(self._task, demo, times.ends)
         elif marks.subtasks_by_hand and self._fit(marks.subtasks or {}):
             given = marks.subtasks
         spans = given or self._found(demo, take.meta.subtasks)
+        if needs_starts(self._task):
+            spans = with_starts(self._task, demo, spans, times.starts)
         self.pool.add(demo, spans)
         result.spans[name] = spans
-        if given:
+        if given or times.starts:
             result.by_hand.add(name)
 
     def _found(self, demo: Demonstration, own: Spans) -> Spans:
         """A generated take knows its subtasks, even where the task has no signals for them."""
         signals = Signals(self._task, demo)
-        known = all(signals.known(span.signal) for each in own.values() for span in each[:-1])
+        names = [span.signal for each in own.values() for span in each[:-1]]
+        names += [span.start_signal for each in own.values() for span in each if span.start_signal]
+        known = all(map(signals.known, names))
         return own if self._fit(own) and not known else find_spans(self._task, demo)
 
     def _fit(self, spans: Spans) -> bool:

@@ -8,8 +8,8 @@ import numpy as np
 from demoforge_core.errors import DemoforgeError, UnknownNameError
 from demoforge_core.task import TaskDescription, load_brief
 from demoforge_data.take import Take
-from demoforge_generate.algorithms import algorithm_for
-from demoforge_generate.boundaries import find_spans
+from demoforge_generate.algorithms import algorithm_for, needs_starts
+from demoforge_generate.boundaries import find_spans, with_starts
 from demoforge_generate.generator import Generator
 from demoforge_generate.pool import SourcePool
 from demoforge_generate.reading import Reader
@@ -71,8 +71,10 @@ def _subtasks(task: TaskDescription, trial: Trial) -> bool:
         trial.warnings.append("it has no `subtasks`, so nothing can be generated for it.")
         return False
     algorithm_for(task)
-    ending = [subtask for each in task.subtasks.values() for subtask in each[:-1]]
-    unknown = sorted({str(subtask.subtask_term_signal) for subtask in ending} - set(task.signals))
+    names = {str(s.subtask_term_signal) for each in task.subtasks.values() for s in each[:-1]}
+    if needs_starts(task):
+        names |= {str(task.subtask(place).subtask_start_signal) for place in task.places()}
+    unknown = sorted(names - set(task.signals))
     if unknown and task.signals:
         raise DemoforgeError(f"subtasks: {UnknownNameError('signal', unknown[0], task.signals)}")
     if unknown:
@@ -106,7 +108,8 @@ def pool_of(recipe: Recipe, takes: list[Take]) -> SourcePool:
     pool = SourcePool(task.subtasks, algorithm_for(task).uses_start_signals)
     for take in takes:
         demo = reader.demonstration(take, take.meta.take_name)
-        pool.add(demo, find_spans(task, demo))
+        spans = find_spans(task, demo)
+        pool.add(demo, with_starts(task, demo, spans, {}) if needs_starts(task) else spans)
     return pool
 
 

@@ -28,7 +28,7 @@ class PathIk:
     def __init__(self, chain: Chain) -> None:
         self.kinematics = Kinematics(chain)
         self._names = chain.joints
-        self._low, self._high = (np.array(chain.limits) + np.array([1, -1]) * _LIMIT_MARGIN_RAD).T
+        self.limits: Array = np.array(chain.limits) + np.array([1, -1]) * _LIMIT_MARGIN_RAD
         self.solve: Callable[[Pose, Array], Array | None]
         """The joints for one pose that are nearest to the given ones, if it is in reach."""
         try:
@@ -48,9 +48,19 @@ class PathIk:
             path[row + 1] = joints
         if np.abs(np.diff(path, axis=0)).max(initial=0) > _MAX_STEP_RAD:
             raise UnreachableError("the path crosses a singularity")
-        if (beyond := ((path[1:] < self._low) | (path[1:] > self._high)).any(axis=0)).any():
+        return self._within_limits(path[1:])
+
+    def reach(self, tool: Pose, near: Array) -> Array:
+        """As `solve`, but within the joints' limits, and raising where there is no answer."""
+        if (joints := self.solve(tool, near)) is None:
+            raise UnreachableError("out of reach")
+        return np.asarray(self._within_limits(joints[None])[0])
+
+    def _within_limits(self, path: Array) -> Array:
+        low, high = self.limits.T
+        if (beyond := ((path < low) | (path > high)).any(axis=0)).any():
             raise UnreachableError(f"{self._names[beyond.argmax()]} would pass its limit")
-        return path[1:]
+        return path
 
     def _iterate(self, tool: Pose, near: Array) -> Array | None:
         joints, error_m = self._solver.solve(near, tool, _ITERATIONS)

@@ -24,6 +24,13 @@ def annotate(
             help="By hand, for one take: when each subtask but the last ends.",
         ),
     ] = None,
+    start_at: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="[ARM=]S,...", help="The same: when each of SkillGen's skills starts."
+        ),
+    ] = None,
+    algo: Annotated[str | None, typer.Option(metavar="A", help="By default, the task's.")] = None,
     task: options.TaskOption = None,
     descriptor: options.DescriptorOption = None,
     source_map: options.SourceMapOption = None,
@@ -33,15 +40,16 @@ def annotate(
     from demoforge_data.catalog import find_dataset
     from demoforge_generate.recipe import choose_recipe
     from demoforge_generate.source_map import load_source_map
-    from demoforge_generate.sources import Sources, store
+    from demoforge_generate.sources import Sources, Times, store
 
     found = find_dataset(dataset)
     names = options.selection(take).names(found)
-    if at and len(names) != 1:
+    if (at or start_at) and len(names) != 1:
         raise typer.BadParameter("times belong to one take. Name it with --take.")
-    recipe = choose_recipe(found, task, descriptor=descriptor)
+    recipe = choose_recipe(found, task, descriptor=descriptor, algo=algo)
     sources = Sources(found, recipe, load_source_map(source_map))
-    result = sources.load(names, _times(at, recipe.task) if at else None)
+    times = Times(_times("--at", at, recipe.task), _times("--start-at", start_at, recipe.task))
+    result = sources.load(names, times)
     store(found, result)
 
     if json:
@@ -71,9 +79,11 @@ def annotate(
     raise typer.Exit(bool(result.unfit) or not result.spans)
 
 
-def _times(texts: Sequence[str], task: "TaskDescription") -> dict[str, list[float]]:
+def _times(
+    flag: str, texts: Sequence[str] | None, task: "TaskDescription"
+) -> dict[str, list[float]]:
     times: dict[str, list[float]] = {}
-    for text in texts:
+    for text in texts or ():
         arm, _, listed = text.rpartition("=")
         arm = arm or task.robot.choose_arm()
         lookup("arm", arm, task.subtasks)
@@ -82,6 +92,6 @@ def _times(texts: Sequence[str], task: "TaskDescription") -> dict[str, list[floa
         except ValueError:
             seconds = [math.nan]
         if not all(map(math.isfinite, seconds)):
-            raise DemoforgeError(f"--at {text!r} is not a list of seconds, such as 3.2,7.5.")
+            raise DemoforgeError(f"{flag} {text!r} is not a list of seconds, such as 3.2,7.5.")
         times.setdefault(arm, []).extend(seconds)
     return times

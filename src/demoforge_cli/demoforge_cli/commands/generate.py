@@ -12,7 +12,12 @@ _Count = Annotated[int | None, typer.Option(min=1, metavar="N", help="How many t
 def generate(
     dataset: options.DatasetArgument = "latest",
     episodes: _Count = None,
-    algo: Annotated[str | None, typer.Option(metavar="A", help="By default, the task's.")] = None,
+    algo: Annotated[
+        str | None,
+        typer.Option(
+            metavar="A", help="mimicgen, dexmimicgen or skillgen. By default, the task's."
+        ),
+    ] = None,
     layout: options.Layout = "",
     workers: options.Workers = None,
     seed: Annotated[

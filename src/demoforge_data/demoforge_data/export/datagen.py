@@ -32,4 +32,7 @@ def datagen_info(episode: Episode, bases: Mapping[str, Array]) -> dict[str, Arra
     for span in (span for spans in take.meta.subtasks.values() for span in spans if span.signal):
         done = episode.t >= min(span.end_s, episode.t[-1]) - _ROUNDING_S
         found[f"subtask_term_signals/{as_name(span.signal)}"] = np.asarray(done)
+        if span.start_signal:
+            begun = episode.t >= span.start_s - _ROUNDING_S
+            found[f"subtask_start_signals/{as_name(span.signal)}"] = np.asarray(begun)
     return found

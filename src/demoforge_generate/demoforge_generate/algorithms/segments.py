@@ -1,18 +1,20 @@
 """Moves one subtask of a source to where its object now is."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from demoforge_core.pose_arrays import angles_between, turns_about_z
 from demoforge_core.poses import Array, Pose, invert
 from demoforge_core.task import TaskDescription
+from demoforge_core.task.constraints import Place
 from demoforge_core.task.subtasks import Subtask
 from demoforge_generate.demonstration import Demonstration
 from demoforge_generate.selection import Situation
 
 _MAX_TRIES = 4
+_STIRRING = 0.1
 
 
 @dataclass(frozen=True)
@@ -22,26 +24,47 @@ class Segment:
     start: int
     end: int
 
+    def without_wait(self, until: int) -> "Segment":
+        """The arm waited for another until that row. What its gripper did is never cut."""
+        acting = self.demo.acting_row(self.arm, self.start, self.end, by=_STIRRING) or self.end
+        return replace(self, start=max(self.start, min(until, acting - 1)))
+
+
+@dataclass(frozen=True)
+class Skill:
+    """One subtask of one source."""
+
+    place: Place
+    source: str
+    poses: Array
+    """The hand's targets, in the source's scene."""
+    gripper: Array
+    reference: Pose
+    """Where its object was in that scene."""
+    transforms: Array
+    """From there to this scene, for each way round that the object can be taken to lie. The one
+    that turns the hand least is first."""
+
 
 @dataclass(frozen=True)
 class Now:
     """The scene as a subtask begins."""
 
     task: TaskDescription
-    subtask: Subtask
+    place: Place
     hand: Pose
     objects: Mapping[str, Pose]
+
+    @property
+    def subtask(self) -> Subtask:
+        return self.task.subtask(self.place)
 
     def situation(self, segments: Sequence[Segment]) -> Situation:
         hands = np.array([s.demo.eef_poses[s.arm][s.start] for s in segments])
         references = np.array([self._source_reference(segment) for segment in segments])
         return Situation(self.hand, self._references(), hands, references)
 
-    def moved(self, segment: Segment, with_first_pose: bool) -> tuple[Array, Array]:
-        """Paths for the hand, the least turn first, and the gripper's commands along any of them.
-
-        There is a path for each way round that the reference object can be taken to lie.
-        """
+    def skill(self, segment: Segment, with_first_pose: bool) -> Skill:
         demo, arm = segment.demo, segment.arm
         start = self._entry(segment)
         poses, gripper = (
@@ -50,11 +73,11 @@ class Now:
         if with_first_pose:
             poses = np.concatenate([demo.eef_poses[arm][start : start + 1], poses])
             gripper = np.concatenate([gripper[:1], gripper])
-        local = invert(self._source_reference(segment)) @ poses @ self._regrip(segment)
-        references = self._references()
-        turns = angles_between(references @ local[0], self.hand)
-        order = np.argsort(turns, kind="stable")[:_MAX_TRIES]
-        return references[order, None] @ local, gripper
+        poses, reference = poses @ self._regrip(segment), self._source_reference(segment)
+        transforms = self._references() @ invert(reference)
+        turns = angles_between(transforms @ poses[0], self.hand)
+        best = transforms[np.argsort(turns, kind="stable")[:_MAX_TRIES]]
+        return Skill(self.place, demo.name, poses, gripper, reference, best)
 
     def _references(self) -> Array:
         if not (name := self.subtask.object_ref):
@@ -69,15 +92,12 @@ class Now:
         """The source's way to its object means nothing in another layout, so it can be dropped."""
         if not (radius := self.subtask.algo_params.approach_radius):
             return segment.start
-        rows = slice(segment.start, segment.end)
-        hand, gripper = (
-            segment.demo.eef_poses[segment.arm][rows],
-            segment.demo.grippers[segment.arm],
-        )
+        demo, arm = segment.demo, segment.arm
+        hand = demo.eef_poses[arm][segment.start : segment.end]
         # It does its work where the gripper first acts, or else where it comes nearest.
-        acting = np.flatnonzero(np.abs(gripper[rows, 0] - gripper[segment.start, 0]) > 0.3)
+        acting = demo.acting_row(arm, segment.start, segment.end)
         reach = np.linalg.norm(hand[:, :3, 3] - self._source_reference(segment)[:3, 3], axis=1)
-        work = int(acting[0] if len(acting) else reach.argmin())
+        work = acting - segment.start if acting else int(reach.argmin())
         away = np.linalg.norm(hand[:work, :3, 3] - hand[work, :3, 3], axis=1) > radius
         return segment.start + int(np.flatnonzero(away).max(initial=0))
 

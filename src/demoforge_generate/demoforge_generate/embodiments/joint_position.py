@@ -1,4 +1,4 @@
-"""Our own robots: absolute joint targets and a gripper, arm after arm."""
+"""Our own robots: absolute joint targets, a gripper and any fingers, arm after arm."""
 
 from collections.abc import Mapping
 
@@ -18,7 +18,8 @@ class JointPosition(Embodiment):
         chains = chains or {name: measure_chain(arm) for name, arm in robot.arms.items()}
         self._ik = {name: PathIk(chain) for name, chain in chains.items()}
         self.kinematics = {name: ik.kinematics for name, ik in self._ik.items()}
-        self._ends = np.cumsum([len(arm.joints) + 1 for arm in robot.arms.values()])
+        self._counts = {name: len(arm.joints) for name, arm in robot.arms.items()}
+        self._ends = np.cumsum([len(a.joints) + 1 + len(a.fingers) for a in robot.arms.values()])
         self._frames = {n: (arm.base_pose(), arm.grasp_pose()) for n, arm in robot.arms.items()}
 
     @property
@@ -29,26 +30,41 @@ class JointPosition(Embodiment):
         return self._frames[eef][1]
 
     def to_actions(self, waypoints: Waypoints, state: RobotState) -> Array:
-        """Raises `UnreachableError`."""
+        """The columns of the arms that have waypoints. Raises `UnreachableError`."""
         parts = []
-        for name, (base, grasp) in self._frames.items():
-            tools = invert(base) @ waypoints.poses[name] @ invert(grasp)
+        for name in (name for name in self.eef_names if name in waypoints.poses):
+            tools = self._tools(name, waypoints.poses[name])
             parts += [self._ik[name].follow(tools, state.joints[name]), waypoints.passthrough[name]]
         return np.hstack(parts)
 
     def to_waypoints(self, actions: Array, state: RobotState) -> Waypoints:
-        arms = self.split(actions)
-        poses = {name: self.eef_poses(name, rows[:, :-1]) for name, rows in arms.items()}
-        return Waypoints(poses, {name: rows[:, -1:] for name, rows in arms.items()})
+        arms = {n: np.hsplit(rows, [self._counts[n]]) for n, rows in self.split(actions).items()}
+        poses = {name: self.eef_poses(name, joints) for name, (joints, _) in arms.items()}
+        return Waypoints(poses, {name: hand for name, (_, hand) in arms.items()})
 
     def eef_poses(self, eef: str, joints: Array) -> Array:
         base, grasp = self._frames[eef]
         return np.asarray(base @ self.kinematics[eef].forward_all(joints) @ grasp)
 
+    def joints_at(self, eef: str, pose: Pose, near: Array) -> Array:
+        """Raises `UnreachableError`."""
+        return self._ik[eef].reach(self._tools(eef, pose), near)
+
+    def joint_limits(self, eef: str) -> Array:
+        return self._ik[eef].limits.copy()
+
     def split(self, actions: Array) -> Mapping[str, Array]:
         return dict(zip(self.robot.arms, np.split(actions, self._ends[:-1], axis=-1), strict=True))
 
     def max_speeds(self) -> Array:
-        """For each column of an action. A gripper has none."""
-        arms = self.robot.arms.values()
-        return np.concatenate([[*[arm.max_speed] * len(arm.joints), np.inf] for arm in arms])
+        """For each column of an action. A hand has none."""
+        return np.concatenate(
+            [
+                np.repeat([arm.max_speed, np.inf], [len(arm.joints), 1 + len(arm.fingers)])
+                for arm in self.robot.arms.values()
+            ]
+        )
+
+    def _tools(self, eef: str, poses: Array) -> Array:
+        base, grasp = self._frames[eef]
+        return invert(base) @ poses @ invert(grasp)

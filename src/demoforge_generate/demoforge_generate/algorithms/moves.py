@@ -1,0 +1,68 @@
+"""A skill as one arm's actions, with the way to its start."""
+
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from demoforge_core.poses import Array
+from demoforge_generate.algorithms.base import Part, PlanningError, Stretch
+from demoforge_generate.algorithms.segments import Skill
+from demoforge_generate.datastream import Datastream
+from demoforge_generate.embodiments import Waypoints
+from demoforge_generate.paths import bridge, shaken
+from demoforge_robot.path_ik import UnreachableError
+
+
+@dataclass(frozen=True)
+class Move:
+    skill: Skill
+    actions: Array
+    """The transit's, and then one for each of the skill's poses."""
+
+    @property
+    def transit_steps(self) -> int:
+        return len(self.actions) - len(self.skill.poses)
+
+    def part(self, rows: NDArray[np.intp]) -> Part:
+        """They are all in the transit, or none is."""
+        in_transit = bool(rows[0] < self.transit_steps)
+        return Part(self.actions[rows], self.skill.place.number, self.skill.source, in_transit)
+
+    def alone(self) -> Iterator[Stretch]:
+        for rows in np.split(np.arange(len(self.actions)), [self.transit_steps]):
+            if len(rows):
+                yield {self.skill.place.arm: self.part(rows)}
+
+
+def first_possible(skill: Skill, actions_along: Callable[[Array], Array]) -> Move:
+    """Tries the skill's path each way round. `actions_along` may raise `UnreachableError`."""
+    reasons = []
+    for transform in skill.transforms:
+        try:
+            return Move(skill, actions_along(transform @ skill.poses))
+        except UnreachableError as error:
+            reasons.append(str(error))
+    raise PlanningError(skill.place, skill.source, reasons[0])
+
+
+def bridged(skill: Skill, stream: Datastream, env_id: int, rng: np.random.Generator) -> Move:
+    """The transit is interpolated, and avoids nothing."""
+    arm, subtask = skill.place.arm, stream.task.subtask(skill.place)
+    if stream.task.generation_policy.interpolate_from_last_target_pose:
+        start = stream.eef_poses_at(arm, stream.last_joint_targets(arm, [env_id]))[0]
+    else:
+        start = stream.eef_poses(arm, [env_id])[0]
+
+    def actions_along(path: Array) -> Array:
+        lead = bridge(start, path[0], subtask.num_interpolation_steps)
+        lead = np.concatenate([lead, np.repeat(path[:1], subtask.num_fixed_steps, axis=0)])
+        if subtask.apply_noise_during_interpolation:
+            poses = shaken(np.concatenate([lead, path]), subtask.action_noise, rng)
+        else:
+            poses = np.concatenate([lead, shaken(path, subtask.action_noise, rng)])
+        gripper = np.concatenate([np.repeat(skill.gripper[:1], len(lead), axis=0), skill.gripper])
+        return stream.to_actions(Waypoints({arm: poses}, {arm: gripper}), env_id)
+
+    return first_possible(skill, actions_along)

@@ -1,0 +1,69 @@
+"""The sources as one attempt cuts them, and its choices among them."""
+
+from dataclasses import replace
+
+import numpy as np
+
+from demoforge_core.task.constraints import Place
+from demoforge_generate.algorithms.segments import Now, Segment, Skill
+from demoforge_generate.datastream import Datastream
+from demoforge_generate.pool import Source, offset_ranges
+from demoforge_generate.selection import select
+
+
+class Repertoire:
+    def __init__(self, stream: Datastream, env_id: int, rng: np.random.Generator) -> None:
+        self._stream, self._ids, self._rng = stream, [env_id], rng
+        self._task, self._sources = task, _ = stream.task, list(stream.source_pool)
+        self._chosen: dict[tuple[str, int], Source] = {}
+        self._offsets = {
+            arm: [self._draw(ends) for ends in offset_ranges(subtasks)]
+            for arm, subtasks in task.subtasks.items()
+        }
+        ranges = {p: stream.source_pool.skill_offset_range(task.subtask(p)) for p in task.places()}
+        self._skill_offsets = {place: self._draw(ends) for place, ends in ranges.items()}
+        # Two draws would shift coordinated arms against each other.
+        for first, second in (each.places for each in task.constraints if each.coordinates):
+            low, high = task.subtask(second).subtask_term_offset_range
+            shared = min(max(self._offsets[first.arm][first.number + 1], low), high)
+            self._offsets[second.arm][second.number + 1] = shared
+
+    def source(self, place: Place) -> Source:
+        """Subtasks share one choice, as far as the policy does not say otherwise."""
+        policy = self._task.generation_policy
+        scope = place.arm * policy.select_src_per_arm, place.number * policy.select_src_per_subtask
+        if scope not in self._chosen:
+            segments = [self._segment(place, source) for source in self._sources]
+            situation = self._now(place).situation(segments)
+            number = select(self._task.subtask(place), situation, self._rng)
+            self._chosen[scope] = self._sources[number]
+        return self._chosen[scope]
+
+    def skill(self, place: Place, source: Source | None = None) -> Skill:
+        """For the scene as it is now."""
+        segment = self._segment(place, source or self.source(place))
+        with_first_pose = (
+            not place.number or self._task.generation_policy.transform_first_robot_pose
+        )
+        return self._now(place).skill(segment, with_first_pose)
+
+    def _draw(self, ends: tuple[int, int]) -> int:
+        return int(self._rng.integers(ends[0], ends[1] + 1))
+
+    def _now(self, place: Place) -> Now:
+        objects = {name: poses[0] for name, poses in self._stream.object_poses(self._ids).items()}
+        return Now(self._task, place, self._stream.eef_poses(place.arm, self._ids)[0], objects)
+
+    def _segment(self, place: Place, source: Source) -> Segment:
+        segment = Segment(source.demo, place.arm, *self._rows(place, source))
+        for former, steps in self._task.awaited(place):
+            if steps < 0:
+                segment = segment.without_wait(self._rows(former, source)[1])
+        pair = self._task.coordination(place)
+        # A last subtask ends where its own arm came to rest, which is not one moment for both.
+        if pair and all(p.number + 1 == len(self._task.subtasks[p.arm]) for p in pair.places):
+            return replace(segment, end=max(self._rows(p, source)[1] for p in pair.places))
+        return segment
+
+    def _rows(self, place: Place, source: Source) -> tuple[int, int]:
+        return source.rows(*place, self._offsets[place.arm], self._skill_offsets[place])

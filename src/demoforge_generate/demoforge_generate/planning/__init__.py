@@ -1,0 +1,1 @@
+"""Collision-free motion between skills."""
