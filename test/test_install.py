@@ -52,8 +52,11 @@ class Installation:
         self.uv("pip", "install", "--python", self._venv, "--constraint", "lock.txt", requirement)
 
     def demoforge(self, *arguments):
+        return self.run("demoforge", *arguments)
+
+    def run(self, program, *arguments):
         """The exit status and the output."""
-        command = [self._venv / "bin/demoforge", *arguments]
+        command = [self._venv / "bin" / program, *arguments]
         log = self._folder / "output.log"
         process = Process(command, log, cwd=self._folder, env=self._environment)
         try:
@@ -94,6 +97,10 @@ def test_a_git_url_without_the_extra_runs_in_one_process_and_says_so(tmp_path):
     dataset, output = installation.demo()
     assert "runs in one process" in output
     assert not list(dataset.rglob("*.mcap"))
+
+    program = "import demoforge, sys; assert demoforge.Dataset(sys.argv[1]).validate().valid"
+    status, output = installation.run("python", "-c", program, dataset)
+    assert status == 0, output
 
     status, output = installation.demoforge("launch", "demo")
     assert status == 1

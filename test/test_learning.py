@@ -10,13 +10,13 @@ import pyarrow.parquet
 import pytest
 from gymnasium.utils.env_checker import check_env
 
+from demoforge import TaskEnv
 from demoforge_core.share import built_in_configs
 from demoforge_data.checks import validate
 from demoforge_data.dataset import Dataset
 from demoforge_data.video import read_frames
 from demoforge_learn.baseline import training
 from demoforge_learn.baseline.checkpoint import Checkpoint
-from demoforge_learn.gym import TaskEnv
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*symmetric and normalized")
 

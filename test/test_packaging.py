@@ -61,9 +61,10 @@ LIBRARIES = {
     "yaml": ("pyyaml", "python3-yaml"),
     "zstandard": ("zstandard", None),
 }
-ROS_PACKAGE = re.compile(r"demoforge_\w+|rclpy|rosbag2_py|\w+_(msgs|srvs|interfaces)")
+ROS_PACKAGE = re.compile(r"demoforge(_\w+)?|rclpy|rosbag2_py|\w+_(msgs|srvs|interfaces)")
 # What a package needs at run time without importing it.
 NOT_IMPORTED = {
+    "demoforge": {"demoforge_bringup"},
     "demoforge_bringup": {"launch_ros", "launch_yaml", "ros2launch"},
     "demoforge_cli": {"demoforge_bringup"},
     "demoforge_record": {"rosbag2_storage_mcap"},

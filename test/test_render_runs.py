@@ -21,7 +21,7 @@ SMALL = ("--size", "96x64", "--workers", 1)
 MINE = """
 from pathlib import Path
 
-from demoforge_sim.synthetic import Randomiser
+from demoforge import Randomiser
 
 
 class Dusk(Randomiser):

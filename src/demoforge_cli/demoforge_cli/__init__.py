@@ -1,1 +1,6 @@
-"""The demoforge command."""
+"""The demoforge command.
+
+Private: any of it may change. The public names are in `demoforge`.
+"""
+
+__all__: list[str] = []

@@ -1,3 +1,7 @@
-"""Poses, errors, the config loader, robot and task descriptions and stream types."""
+"""Poses, errors, the config loader, robot and task descriptions and stream types.
 
+Private: any of it may change. The public names are in `demoforge`.
+"""
+
+__all__: list[str] = []
 __version__ = "0.1.0"

@@ -1,1 +1,6 @@
-"""Takes, datasets and their checks."""
+"""Takes, datasets and their checks.
+
+Private: any of it may change. The public names are in `demoforge`.
+"""
+
+__all__: list[str] = []

@@ -1,1 +1,6 @@
-"""Input devices and their emulators."""
+"""Input devices and their emulators.
+
+Private: any of it may change. The public names are in `demoforge`.
+"""
+
+__all__: list[str] = []

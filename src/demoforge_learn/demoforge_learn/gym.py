@@ -33,6 +33,7 @@ class TaskEnv(gymnasium.Env[Any, Any]):
         self,
         task: str | Path,
         layout: str = "",
+        *,
         like: str | Path | None = None,
         config: str | Path | None = None,
         max_seconds: float = 30,

@@ -1,1 +1,6 @@
-"""The browser page: operating, VR and review."""
+"""The browser page: operating, VR and review.
+
+Private: any of it may change. The public names are in `demoforge`.
+"""
+
+__all__: list[str] = []

@@ -14,7 +14,7 @@ from demoforge_learn.interface import Interface, Observation
 class Policy(Protocol):
     """If it has a `reset()`, that is called before each episode. An `instruction` is set."""
 
-    def __call__(self, observation: Observation) -> ArrayLike:
+    def __call__(self, observation: Observation, /) -> ArrayLike:
         """One action, or rows of them to take before it is asked again."""
 
 
