@@ -8,6 +8,7 @@ import numpy as np
 from demoforge_control.config import ControllerConfig
 from demoforge_control.guard import largest
 from demoforge_core.poses import Array, Pose, rotation_vector
+from demoforge_robot.joint_range import JointRange
 from demoforge_robot.kinematics import Kinematics, Posture
 
 
@@ -26,9 +27,7 @@ class Limits:
     def __init__(self, kinematics: Kinematics, config: ControllerConfig) -> None:
         self._kinematics = kinematics
         self._config = config
-        margin = config.joint_margin_rad
-        self._ranges = [(low + margin, high - margin) for low, high in kinematics.chain.limits]
-        self._low, self._high = np.array(self._ranges).T
+        self._range = JointRange(kinematics.chain, config.joint_margin_rad)
 
     def toward(
         self, now: Posture, goal: Array, anchor: Pose | None, budget_rad: float, pace: float = 1.0
@@ -38,8 +37,8 @@ class Limits:
         `pace` is the share of every top speed that it may use.
         """
         config = self._config
-        if not all(a <= q <= b for q, (a, b) in zip(goal.tolist(), self._ranges, strict=True)):
-            low, high = np.minimum(self._low, now.joints), np.maximum(self._high, now.joints)
+        if not self._range.holds(goal):
+            low, high = self._range.around(now.joints)
             goal = np.minimum(np.maximum(goal, low), high)
         if not (size := largest(way := goal - now.joints)):
             return Step(now)
@@ -56,7 +55,7 @@ class Limits:
 
     def forbidden(self, now: Posture, new: Posture, anchor: Pose | None) -> str:
         """An arm that is beyond a joint's margin, or inside a shape, may still move back."""
-        moves = zip(now.joints.tolist(), new.joints.tolist(), self._ranges, strict=True)
+        moves = zip(now.joints.tolist(), new.joints.tolist(), self._range.ends, strict=True)
         for index, (before, after, (low, high)) in enumerate(moves):
             if after < min(low, before) or after > max(high, before):
                 return f"joint_limit: {self._kinematics.chain.joints[index]} is at its limit"

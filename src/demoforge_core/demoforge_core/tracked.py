@@ -4,6 +4,8 @@ import math
 from dataclasses import dataclass
 from typing import Literal, get_args
 
+import numpy as np
+
 from demoforge_core.errors import DemoforgeError, UnknownNameError
 from demoforge_core.poses import Array
 
@@ -63,3 +65,8 @@ class Controls:
 
 
 InputSample = TrackedPose | Controls
+
+
+def past_dead_zone(axes: Array, dead_zone: float) -> Array:
+    """Zero within the zone. From its edge, each axis rises evenly to reach 1 at 1."""
+    return np.asarray(np.sign(axes) * np.maximum(abs(axes) - dead_zone, 0) / (1 - dead_zone))

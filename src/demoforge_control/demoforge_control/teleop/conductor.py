@@ -13,7 +13,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_core.poses import Array, Pose, flatten, invert, unflatten
 from demoforge_core.profile.description import ORIGIN
 from demoforge_core.samples import GoalSample
-from demoforge_core.tracked import MOTION, SIDES, WORLD, Controls, InputSample, Side
+from demoforge_core.tracked import MOTION, SIDES, WORLD, Controls, InputSample, Side, past_dead_zone
 
 _STICK_DEAD_ZONE = 0.1
 _MAX_ELAPSED_S = 0.1
@@ -134,5 +134,4 @@ def _steering(left: Controls, right: Controls) -> Array:
     wanted = np.array(
         [left.stick_y, -left.stick_x, right.secondary - right.primary, -right.stick_x]
     )
-    beyond = np.maximum(abs(wanted) - _STICK_DEAD_ZONE, 0) / (1 - _STICK_DEAD_ZONE)
-    return np.asarray(np.sign(wanted) * beyond)
+    return past_dead_zone(wanted, _STICK_DEAD_ZONE)

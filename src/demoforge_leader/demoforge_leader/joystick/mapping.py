@@ -9,6 +9,7 @@ from pydantic import AfterValidator, Field, NonNegativeInt
 
 from demoforge_core.config import Config, load_config
 from demoforge_core.errors import DemoforgeError, lookup
+from demoforge_core.tracked import past_dead_zone
 from demoforge_leader.keys.keymap import ACTIONS
 from demoforge_leader.virtual_hands import DIRECTIONS, MOVES, VirtualHands
 
@@ -53,8 +54,7 @@ class Joystick:
             raise DemoforgeError("an axis is not finite")
         wanted = (config.axes.get(direction) for direction in DIRECTIONS)
         values = np.array([axes[each.axis] * each.scale if each else 0.0 for each in wanted])
-        beyond = np.maximum(abs(values) - config.dead_zone, 0) / (1 - config.dead_zone)
-        self._hands.push(np.sign(values) * beyond)
+        self._hands.push(past_dead_zone(values, config.dead_zone))
         for analog, axis in config.analogs.items():
             # Only a change counts: some drivers say 0 until a trigger is first touched, and a
             # hand should keep its grip when the other one is chosen.

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from demoforge_core.poses import Array, Pose, difference
+from demoforge_robot.joint_range import JointRange
 from demoforge_robot.kinematics import CHARACTERISTIC_LENGTH, Kinematics, Posture
 
 Inverse = Callable[[Array, Array], Array]
@@ -27,8 +28,7 @@ class Solver:
 
     def __init__(self, kinematics: Kinematics, margin_rad: float) -> None:
         self._kinematics = kinematics
-        ranges = np.add(kinematics.chain.limits, (margin_rad, -margin_rad))
-        self._ranges, (self._low, self._high) = ranges.tolist(), ranges.T
+        self._range = JointRange(kinematics.chain, margin_rad)
 
     def step(self, now: Posture, target: Pose, error: Array) -> Array:
         """`error` is the `pose_error` between the two."""
@@ -37,11 +37,9 @@ class Solver:
     def _advance(self, joints: Array, jacobian: Array, error: Array, inverse: Inverse) -> Array:
         """A joint that would pass its limit stops there, and the others make up for it."""
         wanted = joints + inverse(jacobian, error)
-        if all(
-            low <= q <= high for q, (low, high) in zip(wanted.tolist(), self._ranges, strict=True)
-        ):
+        if self._range.holds(wanted):
             return wanted
-        low, high = np.minimum(self._low, joints), np.maximum(self._high, joints)
+        low, high = self._range.around(joints)
         allowed = np.minimum(np.maximum(wanted, low), high)
         stopped = allowed != wanted
         taken = (allowed - joints) * stopped
