@@ -3,10 +3,11 @@
 import importlib
 import time
 from collections.abc import Callable
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
+from demoforge_control.config import load_controller_config
 from demoforge_control.nodes.arm_port import ArmPort
 from demoforge_control.teleop.binding import Binding
 from demoforge_control.teleop.conductor import Conductor
@@ -47,6 +48,8 @@ class TeleopController(RigNode):
             )
         self._profile = Parameters(self, setup.load_profile(), LIVE_KEYS, self._tune)
         self._names = names = SceneNames(setup.load_brief())
+        # Tuning happens between two ticks, and must not wait for the disk.
+        self._load_limits = cache(load_controller_config)
         binding = self._bind(self._profile.value)
         for warning in binding.warnings:
             self.get_logger().warning(warning)
@@ -80,7 +83,7 @@ class TeleopController(RigNode):
         return Health(message, health.level, {"carrying": carrying})
 
     def _bind(self, profile: Profile) -> Binding:
-        binding = Binding(profile, self._names, self._setup.value.config)
+        binding = Binding(profile, self._names, self._setup.value.config, self._load_limits)
         binding.refuse_errors(self._setup.value.profile)
         return binding
 

@@ -1,6 +1,6 @@
 """A profile, resolved against a scene: what drives each arm, and what is wrong."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -40,7 +40,13 @@ class Role:
 class Binding:
     """What is switched off is checked too, but its mistakes are only warnings."""
 
-    def __init__(self, profile: Profile, names: SceneNames, controller: str = "") -> None:
+    def __init__(
+        self,
+        profile: Profile,
+        names: SceneNames,
+        controller: str = "",
+        load_limits: Callable[[str], ControllerConfig] = load_controller_config,
+    ) -> None:
         self.profile, self.names = profile, names
         self.errors: list[str] = []
         self.warnings: list[str] = []
@@ -60,7 +66,7 @@ class Binding:
                 if grasp.prim_path:
                     self._bind_grasp(side, grasp)
         with self._checking("session.controller"):
-            self._configure(controller or profile.session.controller)
+            self._configure(controller or profile.session.controller, load_limits)
         self.warnings += (f"{key} is enabled, but has no path." for key in _unnamed(profile))
         idle = [name for name, role in self.roles.items() if role.mode == "off"]
         if idle and not self.errors:
@@ -155,10 +161,10 @@ class Binding:
                 lookup("anchor", path, dict.fromkeys([*names.robot.arms, *names.objects]))
                 self.anchor = path if session.tracking_space_enabled else ""
 
-    def _configure(self, controller: str) -> None:
+    def _configure(self, controller: str, load_limits: Callable[[str], ControllerConfig]) -> None:
         for name, role in self.roles.items():
             usual = "eef_delta" if role.mode in LED else "tracked"
-            limits = load_controller_config(controller or usual)
+            limits = load_limits(controller or usual)
             changes = {"mode": role.mode, "clutch": self.profile.session.clutch, **role.tuning}
             changes["home"] = limits.home or self.names.robot.arms[name].home
             if not self.names.robot.arms[name].gripper:
