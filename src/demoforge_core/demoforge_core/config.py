@@ -2,7 +2,7 @@
 
 import re
 import reprlib
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -92,6 +92,14 @@ def unused_name(text: str, taken: Collection[str]) -> str:
         number += 1
         name = f"{as_name(text)[:56]}_{number}"
     return name
+
+
+def unused_names(texts: Iterable[str], taken: Collection[str]) -> tuple[str, ...]:
+    """An `unused_name` for each text, and no two alike."""
+    names = list(taken)
+    for text in texts:
+        names.append(unused_name(text, names))
+    return tuple(names[len(taken) :])
 
 
 Name = Annotated[str, AfterValidator(_check_name)]

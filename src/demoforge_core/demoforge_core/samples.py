@@ -10,6 +10,8 @@ from demoforge_core.poses import Array
 
 NS = 1_000_000_000
 """Nanoseconds in a second."""
+SAME_CLOCK_NS = 30 * NS
+"""Two times that are nearer than this are taken to be on one clock."""
 
 
 @dataclass(frozen=True, slots=True)

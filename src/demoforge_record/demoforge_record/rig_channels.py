@@ -8,9 +8,9 @@ from typing import Any
 
 import numpy as np
 
-from demoforge_core.config import unused_name
+from demoforge_core.config import unused_name, unused_names
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.samples import NS
+from demoforge_core.samples import NS, SAME_CLOCK_NS
 from demoforge_core.streams import Channel
 from demoforge_core.tracked import AXES, BUTTONS
 from demoforge_data.take import Take
@@ -20,8 +20,6 @@ from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.decoding import decode as decode_record
 from demoforge_record.bags.storage.base import Record
 from demoforge_ros import decode, topics
-
-_SAME_CLOCK_NS = 30 * NS
 
 Row = Mapping[str, float]
 
@@ -65,7 +63,7 @@ def _numbers(message: Any) -> Row:
 
 def _time_ns(message: Any, record: Record) -> int:
     stamp_ns = fields.header_stamp_ns(message) or 0
-    return stamp_ns if abs(stamp_ns - record.received_ns) < _SAME_CLOCK_NS else record.received_ns
+    return stamp_ns if abs(stamp_ns - record.received_ns) < SAME_CLOCK_NS else record.received_ns
 
 
 def _cut(stamped: list[tuple[int, Row]], take: Take) -> Channel | None:
@@ -77,7 +75,4 @@ def _cut(stamped: list[tuple[int, Row]], take: Take) -> Channel | None:
     order = np.argsort(t, kind="stable")
     order = order[np.isfinite(values[order]).all(axis=1) & (t[order] <= take.meta.duration_s)]
     order = order[max(np.count_nonzero(t[order] <= 0) - 1, 0) :]
-    names = [TIME]
-    for key in keys:
-        names.append(unused_name(key, names))
-    return Channel(t[order].clip(0), values[order], tuple(names[1:])) if keys else None
+    return Channel(t[order].clip(0), values[order], unused_names(keys, [TIME])) if keys else None

@@ -5,7 +5,7 @@ from collections import Counter, deque
 from collections.abc import Callable
 from typing import NamedTuple
 
-from demoforge_core.samples import NS
+from demoforge_core.samples import NS, SAME_CLOCK_NS
 from demoforge_record.bags.writers import BagTopic, RawMessage
 from demoforge_ros.decode import raw_stamp_ns
 
@@ -14,7 +14,6 @@ TICKS_A_SECOND = 20
 
 _PRE_ROLL_TICKS = TICKS_A_SECOND
 _STAMPED = ("JointState", "JointTrajectory", "Stamped", "Image")
-_SAME_CLOCK_NS = 30 * NS
 _STALL_NS = NS // 4
 # What a stalled reader has missed comes again after the writer's next heartbeat, which Fast DDS
 # sends every 3 s. Until then, the topic seems silent.
@@ -71,7 +70,7 @@ class Traffic:
     def trails(self, stamp_ns: int) -> bool:
         """Whether a stream that is still flowing has yet to reach that time."""
         return any(
-            0 < stamp_ns - raw_stamp_ns(data) < _SAME_CLOCK_NS
+            0 < stamp_ns - raw_stamp_ns(data) < SAME_CLOCK_NS
             for topic, data in self._last.items()
             if topic.type.endswith(_STAMPED)
             and (self._is_recent(self._heard[topic.name]) or self._is_excused(topic))

@@ -9,7 +9,7 @@ from typing import Any, Literal
 
 import numpy as np
 
-from demoforge_core.config import parse, unused_name
+from demoforge_core.config import parse, unused_name, unused_names
 from demoforge_core.poses import Array
 from demoforge_core.streams import Channel, FrameStream, VectorStream
 from demoforge_data.meta import TakeMeta
@@ -46,10 +46,9 @@ class Steps:
     def add_channel(self, name: str, t: Array, values: Array, columns: Sequence[str] = ()) -> None:
         """Any text will do for the names. Without `columns`, they are numbered."""
         values = values.reshape(len(t), -1)
-        names = [TIME, STAMP]
-        for column in columns or [f"v{number}" for number in range(values.shape[1])]:
-            names.append(unused_name(column, names))
-        self.channels[unused_name(name, self.channels)] = Channel(t, values, tuple(names[2:]))
+        numbered = [f"v{number}" for number in range(values.shape[1])]
+        names = unused_names(columns or numbered, [TIME, STAMP])
+        self.channels[unused_name(name, self.channels)] = Channel(t, values, names)
 
     def take(self, name: str, file: Path, **said: Any) -> Take:
         """Unless a date is `said`, the take's is that of its file."""

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
-from demoforge_core.config import unused_name
+from demoforge_core.config import unused_name, unused_names
 from demoforge_core.streams import Channel
 from demoforge_data.vectors.layout import TIME
 from demoforge_record import fields
@@ -58,10 +58,8 @@ def cut_channel(track: Track, span: Span) -> Channel | None:
         rows = before.held_at(np.zeros(1))
     # Drivers fill what they do not measure with NaN.
     measured = np.isfinite(rows.values).any(axis=0)
-    names = [TIME]
-    for column in np.flatnonzero(measured):
-        names.append(unused_name(track.columns[column], names))
-    return Channel(rows.t, rows.values[:, measured], tuple(names[1:])) if measured.any() else None
+    names = unused_names((track.columns[column] for column in np.flatnonzero(measured)), [TIME])
+    return Channel(rows.t, rows.values[:, measured], names) if measured.any() else None
 
 
 def _used_joints(mapping: BagMapping, topic: str) -> Iterator[str]:
