@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator, Mapping
 from io import BytesIO
 from pathlib import Path
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 import h5py
 import numpy as np
@@ -13,12 +13,20 @@ from numpy.typing import NDArray
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams import FrameStream
 from demoforge_data.confinement import open_array, open_hdf5
+from demoforge_data.png import to_png
 from demoforge_data.vectors.layout import STAMP, TIME
 
 Depth: TypeAlias = NDArray[np.uint16]
 """Millimetres along the camera's axis. Zero is no reading."""
 
 _FIXED = {"encoding": "16UC1", "unit": "mm", "depth_scale_m": 0.001, "container": "png"}
+_MAX_METRES = 65.535
+
+
+def metres_png(metres: NDArray[np.floating[Any]]) -> bytes:
+    """What is out of range, or not a number, becomes no reading."""
+    known = (metres > 0) & (metres <= _MAX_METRES)
+    return to_png(np.round(np.where(known, metres, 0) * 1000).astype(np.uint16))
 
 
 def write_depth(

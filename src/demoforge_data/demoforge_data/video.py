@@ -42,6 +42,10 @@ class Size(NamedTuple):
         return f"{self.width}x{self.height}"
 
 
+DEFAULT_SIZE = Size(1280, 720)
+"""The reference rig's."""
+
+
 class FrameSink(Protocol):
     def __call__(self, image: Image) -> None: ...
 

@@ -9,6 +9,7 @@ import numpy as np
 from PIL import Image as Pillow
 
 from demoforge_core.errors import DemoforgeError, UnknownNameError
+from demoforge_data.depth import metres_png
 from demoforge_data.png import to_png
 from demoforge_data.video import Image, Size
 
@@ -18,7 +19,6 @@ _MAX_SIDE = 8192
 _DEPTH_ENCODINGS = ("16UC1", "32FC1")
 _DEPTH_TYPES = {"16UC1": "u2", "mono16": "u2", "32FC1": "f4"}
 _DEPTH_HEADER = struct.Struct("<iff")
-_MAX_DEPTH_M = 65.535
 _BAYER = ("rggb", "bggr", "gbrg", "grbg")
 # ROS encoding: FFmpeg's name, in which {} stands for the byte order, and the bytes of a pixel.
 _ENCODINGS = {
@@ -93,7 +93,7 @@ def depth_png(message: Any) -> bytes:
     # compressed_depth_image_transport stores metres as a / depth + b.
     _, a, b = _DEPTH_HEADER.unpack_from(message.data)
     with np.errstate(all="ignore"):
-        return _metres_png(np.where(inverse > 0, a / (inverse - b), 0))
+        return metres_png(np.where(inverse > 0, a / (inverse - b), 0))
 
 
 def _raw_depth_png(message: Any) -> bytes:
@@ -106,12 +106,7 @@ def _raw_depth_png(message: Any) -> bytes:
     depth = np.ndarray(
         (height, width), pixel, bytes(message.data), 0, (message.step, pixel.itemsize)
     )
-    return _metres_png(depth) if kind == "f4" else to_png(depth.astype(np.uint16))
-
-
-def _metres_png(metres: Any) -> bytes:
-    known = (metres > 0) & (metres <= _MAX_DEPTH_M)
-    return to_png(np.round(np.where(known, metres, 0) * 1000).astype(np.uint16))
+    return metres_png(depth) if kind == "f4" else to_png(depth.astype(np.uint16))
 
 
 def _check_raw(message: Any) -> None:

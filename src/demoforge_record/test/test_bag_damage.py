@@ -17,9 +17,10 @@ from mcap.writer import CompressionType, Writer
 
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.decoding import decode
+from demoforge_record.bags.listing import is_bag
 from demoforge_record.bags.reader import BagError, read_bag
 from demoforge_record.bags.storage.mcap_file import check_end
-from demoforge_record.sources import is_bag, open_bag
+from demoforge_record.sources import open_bag
 
 UPSTREAM = Path(__file__).resolve().parents[4] / "shared/data/rosbag2"
 UPSTREAM_COUNTS = {

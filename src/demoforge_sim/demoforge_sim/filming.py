@@ -11,9 +11,8 @@ import numpy as np
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.poses import flatten
 from demoforge_core.streams import FrameStream, frame_times
-from demoforge_data.depth import write_depth
+from demoforge_data.depth import metres_png, write_depth
 from demoforge_data.lidar import write_scans
-from demoforge_data.png import to_png
 from demoforge_data.take import DEPTH, LIDAR, VECTORS, VIDEO, Take
 from demoforge_data.vectors.writer import vectors_content
 from demoforge_data.video import FPS, Size, video_writer
@@ -25,8 +24,6 @@ from demoforge_sim.synthetic.setting import Setting
 
 SENSORS = ("depth", "lidar")
 """What a take can have beside each camera's video."""
-
-_MAX_MM = 2**16 - 1
 
 
 def film(scene: Scene, size: Size, take: Take, folder: Path) -> Take:
@@ -84,9 +81,8 @@ class Crew:
                 for capture in captures(camera):
                     write(capture.rgb)
             if "depth" in self._sensors:
-                write_depth(
-                    folder / DEPTH, camera, frames, map(_depth_png, captures(camera)), "", info
-                )
+                pngs = (metres_png(each.depth) for each in captures(camera))
+                write_depth(folder / DEPTH, camera, frames, pngs, "", info)
             if "lidar" in self._sensors:
                 scans = ((flatten(lidar.pose(each.pose)), each.ranges) for each in captures(camera))
                 write_scans(folder / LIDAR, camera, times, scans, lidar.angles())
@@ -97,8 +93,3 @@ class Crew:
         }
         cameras = dict.fromkeys(self._cameras, frames)
         return replace(take, meta=take.meta.model_copy(update=seen), cameras=cameras)
-
-
-def _depth_png(capture: Capture) -> bytes:
-    millimetres = np.rint(capture.depth * 1000)
-    return to_png(np.where(millimetres <= _MAX_MM, millimetres, 0).astype(np.uint16))

@@ -16,12 +16,10 @@ from demoforge_data.episodes.manifest import ARTICULATION, CAMERA, RIGID_BODY, X
 from demoforge_data.episodes.posed_take import stored_prims
 from demoforge_data.episodes.prims import CAMERAS, OBJECTS, Prims, path_parts, prim_path
 from demoforge_data.take import Take
-from demoforge_data.video import Size
+from demoforge_data.video import DEFAULT_SIZE
 from demoforge_sim.objects import body_name
 from demoforge_sim.renderer import place
 from demoforge_sim.scene import Scene
-
-DEFAULT_SIZE = Size(1280, 720)
 
 # USD's default. Only its ratio to the focal length matters.
 _APERTURE_HEIGHT = 15.2908

@@ -7,21 +7,19 @@ from typing import Any
 
 import mujoco
 import numpy as np
-from PIL import Image
 
-from demoforge_core.config import as_name
 from demoforge_core.errors import DemoforgeError, lookup
 from demoforge_core.pose_arrays import flatten_all, make_poses, unflatten_all
 from demoforge_core.poses import Array, invert
 from demoforge_core.streams import Stream
 from demoforge_core.task import TaskDescription
-from demoforge_data.durable import staged
 from demoforge_data.episodes.manifest import CAMERA, XFORM
 from demoforge_data.episodes.prims import Prims
-from demoforge_data.video import FPS, Size
+from demoforge_data.video import DEFAULT_SIZE, FPS, Size
 from demoforge_sim.binding import Binding
-from demoforge_sim.link_poses import DEFAULT_SIZE, body_paths, camera_paths
+from demoforge_sim.link_poses import body_paths, camera_paths
 from demoforge_sim.renderer import Renderer, place
+from demoforge_sim.replay import save_frame
 from demoforge_sim.scene import build_scene
 from demoforge_sim.simulation import Simulation
 from demoforge_sim.window import open_window
@@ -98,9 +96,7 @@ class PoseReplay:
                     if not np.array_equal(fields_of_view, renderer.model.cam_fovy):
                         renderer.refresh()
                     for name in names:
-                        with staged(path := folder / f"{as_name(name)}_{frame:06d}.png") as partial:
-                            Image.fromarray(renderer.render(name)).save(partial, "PNG")
-                        yield path
+                        yield save_frame(renderer, name, frame, folder)
 
     def show(self) -> None:
         """In simulated time, over and over, until the window is closed."""

@@ -17,14 +17,12 @@ from demoforge_core.task import TaskDescription
 from demoforge_data.assets import AssetStore
 from demoforge_data.durable import staged
 from demoforge_data.take import Take
-from demoforge_data.video import FPS, Size
+from demoforge_data.video import DEFAULT_SIZE, FPS, Size
 from demoforge_sim.objects import body_name
 from demoforge_sim.renderer import Renderer
 from demoforge_sim.scene import Scene
 from demoforge_sim.simulation import Simulation
 from demoforge_sim.window import open_window
-
-_DEFAULT_SIZE = Size(1280, 720)
 
 
 @dataclass(frozen=True)
@@ -113,16 +111,14 @@ class Replay:
     def render(self, cameras: Sequence[str], frames: range, folder: Path) -> Iterator[Path]:
         """Writes `<camera>_<frame>.png`, at the size of the take's videos."""
         state, stored = self._record.state, next(iter(self._take.meta.cameras.values()), None)
-        size = Size.parse(f"{stored.width}x{stored.height}") if stored else _DEFAULT_SIZE
+        size = Size.parse(f"{stored.width}x{stored.height}") if stored else DEFAULT_SIZE
         for camera in cameras:
             lookup("camera", camera, self._cameras)
         with Renderer(self.scene.model, size) as renderer:
             for frame in frames:
                 renderer.pose(state.qpos[state.nearest(frame / FPS)])
                 for camera in cameras:
-                    with staged(path := folder / f"{as_name(camera)}_{frame:06d}.png") as partial:
-                        Image.fromarray(renderer.render(camera)).save(partial, "PNG")
-                    yield path
+                    yield save_frame(renderer, camera, frame, folder)
 
     def show(self) -> None:
         """In real time, over and over, until the window is closed."""
@@ -130,3 +126,9 @@ class Replay:
         with open_window(self.scene.model) as show:
             while show(state.qpos[state.latest((time.monotonic() - began) % state.t[-1])]):
                 time.sleep(1 / (2 * FPS))
+
+
+def save_frame(renderer: Renderer, camera: str, frame: int, folder: Path) -> Path:
+    with staged(path := folder / f"{as_name(camera)}_{frame:06d}.png") as partial:
+        Image.fromarray(renderer.render(camera)).save(partial, "PNG")
+    return path

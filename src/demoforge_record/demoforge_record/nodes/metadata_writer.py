@@ -12,7 +12,7 @@ from demoforge_data.durable import remove
 from demoforge_data.metadata import Status
 from demoforge_data.owner import DatasetOwner
 from demoforge_data.resuming import FirstDay
-from demoforge_data.video import Size
+from demoforge_data.video import DEFAULT_SIZE, Size
 from demoforge_record.closing import apply_rejections, close_open_bags
 from demoforge_record.nodes.comparison import Comparison
 from demoforge_record.take_builder import TakeBuilder
@@ -35,7 +35,7 @@ class MetadataWriterConfig(RigConfig):
     """The dataset's folder: new, or one to go on with. If empty, a new one under ./datasets."""
     video: bool = True
     """Whether to render each take's videos."""
-    video_size: str = "1280x720"
+    video_size: str = str(DEFAULT_SIZE)
     """The rendered videos' width and height in pixels."""
     real: bool = False
     """Whether the arm is a real one, so that nothing is rendered even if the task has a scene."""

@@ -4,9 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from demoforge_data.sources.base import Source
-from demoforge_data.video import Size
+from demoforge_data.video import DEFAULT_SIZE, Size
 from demoforge_record.bags.bag import Bag
-from demoforge_record.bags.listing import is_bag
 from demoforge_record.rig_bag import RigBag, rig_namespaces
 from demoforge_record.sources.bare import BareBag
 from demoforge_record.sources.mapped.mapping import load_mapping
@@ -14,16 +13,12 @@ from demoforge_record.sources.mapped.source import MappedSource
 from demoforge_record.sources.rig import RigSource
 from demoforge_record.sources.surroundings import Surroundings
 
-__all__ = ["is_bag", "open_bag"]
-
-_VIDEO_SIZE = Size(1280, 720)
-
 
 def open_bag(
     path: Path,
     mapping: Path | None = None,
     assets: Sequence[Path] = (),
-    video_size: Size | None = _VIDEO_SIZE,
+    video_size: Size | None = DEFAULT_SIZE,
 ) -> Source:
     """Without a mapping, only a bag with our graph's `take/events` has takes.
 
