@@ -16,7 +16,7 @@ from demoforge_data.metadata import IN_PROGRESS, METADATA, Metadata, TakeSummary
 from demoforge_data.take import VECTORS, VIDEO, Take
 from demoforge_data.vectors import Stored, layout, read_meta, read_stored
 
-_TAKES = "takes"
+TAKES = "takes"
 
 
 class Dataset:
@@ -27,11 +27,11 @@ class Dataset:
         if (path / VECTORS).exists():
             path, self._only = path.resolve().parent, path.resolve().name
         loose = not (path / METADATA).exists() and any(path.glob(f"*/{VECTORS}"))
-        if loose and path.resolve().name == _TAKES:
+        if loose and path.resolve().name == TAKES:
             path, loose = path.resolve().parent, False
         self.path = path
         self.assets = AssetStore(path)
-        self._takes = "" if loose else _TAKES
+        self._takes = "" if loose else TAKES
 
     def whole(self) -> "Dataset":
         """All the takes, if this is only one of them."""

@@ -14,7 +14,7 @@ from demoforge_core import __version__
 from demoforge_core.documents import Verdict, load_json, take_index
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.confinement import confined
-from demoforge_data.dataset import Dataset
+from demoforge_data.dataset import TAKES, Dataset
 from demoforge_data.durable import PARTIAL, remove
 from demoforge_data.metadata import METADATA, Metadata, Status, TakeSummary
 
@@ -190,9 +190,7 @@ def refuse_overlap(out: Path, *sources: Path) -> None:
     for source in sources:
         if source.resolve().is_relative_to(out.resolve()):
             raise DemoforgeError(f"--out {out} would replace the source {source}. Name a new one.")
-        if (source / METADATA).exists() and out.resolve().is_relative_to(
-            source.resolve() / "takes"
-        ):
+        if (source / METADATA).exists() and out.resolve().is_relative_to(source.resolve() / TAKES):
             raise DemoforgeError(f"--out {out} is inside {source}. Name a place beside it.")
 
 

@@ -8,6 +8,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
+CROWD = 150
+"""With more dots than this, a plot draws them small."""
+
 _WIDTH, _HEIGHT = 340, 210
 _LEFT, _RIGHT, _TOP, _BOTTOM = 46, 12, 8, 36
 _TICKS = 7
@@ -71,12 +74,12 @@ class Plot:
     width, left, right, top = _WIDTH, _LEFT, _WIDTH - _RIGHT, _TOP
 
     @classmethod
-    def to_scale(cls, title: str, x: Axis, y: Axis, caption: str = "") -> "Plot":
+    def to_scale(cls, title: str, x: Axis, y: Axis) -> "Plot":
         """A metre is as long on either axis."""
         across, height = _WIDTH - _LEFT - _RIGHT, _HEIGHT + 70
         up = height - _TOP - _BOTTOM
         each = max((x.high - x.low) / across, (y.high - y.low) / up)
-        return cls(title, x.spanning(each * across), y.spanning(each * up), caption, height)
+        return cls(title, x.spanning(each * across), y.spanning(each * up), height=height)
 
     @property
     def bottom(self) -> int:

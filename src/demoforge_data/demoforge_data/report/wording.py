@@ -8,6 +8,7 @@ from demoforge_data.stats.moments import Spread
 
 # Control codes, and those that turn the direction of the text after them.
 _UNSEEN = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069]")
+_MAX_TALLIED = 8
 
 
 def visible(text: str) -> str:
@@ -51,10 +52,11 @@ def size(count: int) -> str:
     return f"{count} B"
 
 
-def tally(counts: dict[str, int], most: int = 8) -> str:
+def tally(counts: dict[str, int]) -> str:
     """The commonest values, each with its takes."""
-    named = [f"{name} ({count:,})" for name, count in list(counts.items())[:most]]
-    return ", ".join(named) + (f" and {len(counts) - most:,} more" if len(counts) > most else "")
+    named = [f"{name} ({count:,})" for name, count in list(counts.items())[:_MAX_TALLIED]]
+    more = len(counts) - len(named)
+    return ", ".join(named) + (f" and {more:,} more" if more else "")
 
 
 def scope(stats: DatasetStats) -> str:

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.credits import PAPERS
-from demoforge_data.dataset import Dataset
+from demoforge_data.dataset import TAKES, Dataset
 from demoforge_data.durable import PARTIAL, remove, sync
 from demoforge_data.meta import parse_versioned
 from demoforge_data.metadata import IN_PROGRESS, METADATA, Metadata
@@ -19,7 +19,6 @@ INCOMING = "incoming"
 KIND = "download"
 
 _CLUTTER = re.compile(r"\.cache|\.gitattributes|\.DS_Store|__MACOSX|\._.*")
-_TAKES = "takes"
 
 
 def land(root: Path, ours: Metadata) -> Metadata:
@@ -28,12 +27,12 @@ def land(root: Path, ours: Metadata) -> Metadata:
         entries = _unwrapped(root / INCOMING, Path(aside))
         theirs = next(filter(None, map(_read_metadata, entries)), None)
         names = {entry.name for entry in entries}
-        loose = not theirs and _TAKES not in names
+        loose = not theirs and TAKES not in names
         for entry in entries:
             if loose and VECTORS in names and not PAPERS.fullmatch(entry.name):
-                _move(entry, root / _TAKES / "take_01")
+                _move(entry, root / TAKES / "take_01")
             elif loose and (entry / VECTORS).is_file():
-                _move(entry, root / _TAKES)
+                _move(entry, root / TAKES)
             elif not (theirs and entry.name == METADATA):
                 _move(entry, root)
     remove(root / INCOMING)
@@ -62,7 +61,7 @@ def _unwrapped(folder: Path, aside: Path) -> list[Path]:
 
 
 def _is_wrapping(path: Path) -> bool:
-    has_meaning = path.name in (_TAKES, "meta") or (path / VECTORS).exists()
+    has_meaning = path.name in (TAKES, "meta") or (path / VECTORS).exists()
     return path.is_dir() and not path.is_symlink() and not has_meaning
 
 

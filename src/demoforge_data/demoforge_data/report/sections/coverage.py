@@ -7,12 +7,11 @@ import numpy as np
 
 from demoforge_data.report.blocks import Paragraph, Plots, Section, Table
 from demoforge_data.report.evidence import Evidence
-from demoforge_data.report.plots import Axis, Plot, histogram
+from demoforge_data.report.plots import CROWD, Axis, Plot, histogram
 from demoforge_data.report.wording import counted, number, span
 from demoforge_data.stats.layouts import YAW_SECTORS, Coverage, Grid, Region
 from demoforge_data.stats.takes import TakeStats
 
-_CROWD = 150
 _HEADER = ("Object", "Layout", "Takes", "x (m)", "y (m)", "Cells", "Yaw sectors", "Outside")
 
 
@@ -70,7 +69,7 @@ def _positions(evidence: Evidence, each: Coverage, takes: Sequence[TakeStats], t
         for (i, j), count in np.ndenumerate(grid.counts):
             shade = round(0.06 + 0.24 * count / np.max(grid.counts), 2) if count else 0
             plot.box(xs[i : i + 2], ys[j : j + 2], "cell", counted(int(count), "take"), shade)
-    crowded = len(takes) > _CROWD
+    crowded = len(takes) > CROWD
     for take, start in zip(takes, starts, strict=True):
         style = evidence.tone(take) + " small" * crowded
         plot.dot(start.x, start.y, style, take.name, None if crowded else start.yaw)

@@ -9,14 +9,13 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_data.attempts import Attempt, read_attempts
 from demoforge_data.report.blocks import Fact, Facts, Paragraph, Plots, Section, Table, Tone
 from demoforge_data.report.evidence import Evidence
-from demoforge_data.report.plots import Axis, Plot
+from demoforge_data.report.plots import CROWD, Axis, Plot
 from demoforge_data.report.wording import counted, number
 from demoforge_data.stats.generation import GenerationSummary
 from demoforge_data.stats.layouts import Coverage, Region
 from demoforge_data.stats.measuring import without_place
 
 _TITLE = "Generation"
-_CROWD = 150
 _MAX_DOTS = 2000
 _LEGEND: list[tuple[Tone, str]] = [("", "succeeded"), ("issue", "failed")]
 _TEXT = (
@@ -85,7 +84,7 @@ def _starts(
     if covered and (cells := covered.position_cells):
         plot.caption = f"successes in {cells.visited} of {counted(cells.cells, 'cell')}"
     for attempt, (at_x, at_y, yaw) in zip(attempts, starts.tolist(), strict=True):
-        small = len(attempts) > _CROWD and not attempt.failure
+        small = len(attempts) > CROWD and not attempt.failure
         label = f"attempt {attempt.number + 1}"
         label += f": {attempt.failure.reason}" if attempt.failure else ""
         style = "issue" if attempt.failure else "small" * small

@@ -9,11 +9,9 @@ import numpy as np
 from demoforge_data.report import tables
 from demoforge_data.report.blocks import Paragraph, Plots, Section
 from demoforge_data.report.evidence import Evidence
-from demoforge_data.report.plots import Axis, Plot, histogram
+from demoforge_data.report.plots import CROWD, Axis, Plot, histogram
 from demoforge_data.report.wording import median, number
 from demoforge_data.stats.takes import TakeStats
-
-_CROWD = 150
 
 
 def takes(evidence: Evidence) -> Section | None:
@@ -61,5 +59,5 @@ def _by_take(
     across = Axis.around("takes, in order", [0.5, len(every) + 0.5], whole=True)
     plot = Plot(title, across, Axis.around("seconds", [0, [value for _, value, _ in points]], 0.01))
     for place, value, take in sorted(points, key=lambda point: evidence.tone(point[2])):
-        plot.dot(place, value, evidence.tone(take) + " small" * (len(every) > _CROWD), take.name)
+        plot.dot(place, value, evidence.tone(take) + " small" * (len(every) > CROWD), take.name)
     return plot
