@@ -70,6 +70,7 @@ def _page(name: str) -> bytes:
     client = (Path(viser.__file__).parent / "client/build/index.html").read_text("utf-8")
     head = client.rpartition("</head>")[0].replace("<title>Viser", "<title>demoforge studio", 1)
     body = (_PAGE / f"{name}.html").read_text("utf-8")
+    body = body.replace("<!-- header.html -->", (_PAGE / "header.html").read_text("utf-8"))
     return f'{head}<link rel="stylesheet" href="/style.css"></head>{body}</html>'.encode()
 
 
