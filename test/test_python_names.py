@@ -123,7 +123,8 @@ def test_a_wrong_name_is_refused_at_the_call(collected, tmp_path):
         (dataset.read, ["../takes"], "cannot name a take"),
         (dataset.video, [name, "cam9"], "Cameras: cam1, cam2"),
         (dataset.depth, [name, "cam1"], "Depth cameras: none"),
-        (demoforge.load_action_definition, [collected.path], "not written by"),
+        (demoforge.load_action_definition, [collected.path], "is not a LeRobot"),
+        (demoforge.load_action_definition, [collected.take_file(name, "vectors.h5")], "is not a"),
     ]:
         with pytest.raises(demoforge.DemoforgeError, match=message):
             call(*arguments)

@@ -15,11 +15,14 @@ def read_provenance(export: Path) -> Provenance:
     text = None
     if export.is_file():
         with open_hdf5(export) as file:
-            text = file["data"].attrs.get(hdf5.PROVENANCE)
+            text = file["data"].attrs.get(hdf5.PROVENANCE) if "data" in file else None
     elif (path := confined(export, lerobot.PROVENANCE)).is_file():
         text = path.read_bytes()
     if text is None:
-        raise DemoforgeError(f"{export} was not written by `demoforge dataset convert`.")
+        raise DemoforgeError(
+            f"{export} is not a LeRobot, robomimic or Isaac Lab export from "
+            "`demoforge dataset convert`."
+        )
     return parse_versioned(Provenance, text, str(export))
 
 
