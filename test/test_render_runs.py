@@ -51,6 +51,16 @@ def done(result):
     return result
 
 
+def test_latest_passes_over_stills_where_a_command_needs_takes(render, dataset, cli):
+    def path(*words):
+        return json.loads(done(cli("dataset", *words, "--json")).stdout)["path"]
+
+    stills = json.loads(done(render("--captures", 1, "--json")).stdout)["path"]
+    assert path("inspect") == path("validate") == stills
+    assert path("mark", "--all", "--keep") == str(dataset.path)
+    done(cli("take", "replay", "latest"))
+
+
 def test_variants_are_valid_takes_that_keep_their_marks_and_export(render, dataset, cli, tmp_path):
     first, second = dataset.take_names()
     done(cli("dataset", "mark", dataset.path, "--take", 1, "--trim", "0.5:"))

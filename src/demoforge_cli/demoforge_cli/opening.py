@@ -13,6 +13,7 @@ from demoforge_data.dataset import Dataset
 from demoforge_data.sources.base import Source
 from demoforge_data.sources.formats import open_foreign
 from demoforge_data.sources.steps import Hints
+from demoforge_data.synthetic import SyntheticTree
 from demoforge_data.take import VECTORS
 from demoforge_data.video import Size
 from demoforge_record.bags.listing import is_bag
@@ -53,6 +54,13 @@ def open_any(
     if hints != _NO_HINTS and getattr(found, "format", "") not in ("robomimic", "isaaclab"):
         raise DemoforgeError("--rate and --quaternions are for robomimic and Isaac Lab files.")
     return found
+
+
+def find_images(query: str) -> SyntheticTree | None:
+    """For the commands that read a tree of stills too, so that `latest` may be one."""
+    with suppress(DemoforgeError):
+        query = str(find_dataset(query, images=True).path)
+    return SyntheticTree.find(query)
 
 
 def asset_folders(given: Sequence[Path]) -> list[Path]:

@@ -3,6 +3,7 @@
 import math
 import os
 from datetime import datetime
+from itertools import filterfalse, islice
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
@@ -37,8 +38,11 @@ def list_datasets(base: Path | None = None) -> list[Dataset]:
     return sorted(datasets, key=lambda d: (_created_s(d), d.path.name), reverse=True)
 
 
-def find_dataset(query: str, base: Path | None = None) -> Dataset:
-    """`query` is a path, `latest`, or a unique name or prefix under `base`."""
+def find_dataset(query: str, base: Path | None = None, *, images: bool = False) -> Dataset:
+    """`query` is a path, `latest`, or a unique name or prefix under `base`.
+
+    `latest` passes over the stills that `dataset render` made, unless the caller can use `images`.
+    """
     if path := _existing(query):
         if path.name == VECTORS:
             return Dataset(path.parent)
@@ -51,7 +55,7 @@ def find_dataset(query: str, base: Path | None = None) -> Dataset:
     base = base or datasets_folder()
     datasets = list_datasets(base)
     if query in _LATEST:
-        matches = datasets[:1]
+        matches = datasets[:1] if images else _latest_of_takes(datasets)
     else:
         exact = [d for d in datasets if d.path.name == query]
         matches = exact or [d for d in datasets if query and d.path.name.startswith(query)]
@@ -62,6 +66,18 @@ def find_dataset(query: str, base: Path | None = None) -> Dataset:
         f"{'It could be' if matches else 'There are'}: {names}." if names else f"{base}/ has none."
     )
     raise DemoforgeError(f"No dataset matching '{query}'. {hint}")
+
+
+def _holds_stills(dataset: Dataset) -> bool:
+    try:
+        return dataset.metadata().kind == "synthetic"
+    except DemoforgeError:
+        return False
+
+
+def _latest_of_takes(datasets: list[Dataset]) -> list[Dataset]:
+    """One with no takes yet counts, so that a failed recording never stands for an older one."""
+    return list(islice(filterfalse(_holds_stills, datasets), 1)) or datasets[:1]
 
 
 def _existing(query: str) -> Path | None:
@@ -81,7 +97,8 @@ def find_take(query: str, base: Path | None = None) -> Path:
     """`query` is a take's folder, `latest`, or a unique name or prefix in the latest dataset."""
     if path := _existing(query):
         return path if path.is_dir() else path.parent
-    takes = [d.take_folder(name) for d in list_datasets(base)[:1] for name in d.take_names()]
+    latest = _latest_of_takes(list_datasets(base))
+    takes = [dataset.take_folder(name) for dataset in latest for name in dataset.take_names()]
     matches = takes[-1:] if query in _LATEST else [t for t in takes if t.name.startswith(query)]
     if len(matches) == 1:
         return matches[0]

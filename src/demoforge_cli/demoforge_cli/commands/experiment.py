@@ -84,7 +84,9 @@ def train(
     from demoforge_data.catalog import find_dataset
 
     experiment = Experiment(file)
-    path = dataset and (_existing(dataset) or str(find_dataset(dataset).path.absolute()))
+    path = dataset and (
+        _existing(dataset) or str(find_dataset(dataset, images=True).path.absolute())
+    )
     job = experiment.job("train", (*(("--dataset", path) if path else ()), *(words or ())), name)
     if path:
         job = replace(job, environment=job.environment | {DATASET_VARIABLE: path})

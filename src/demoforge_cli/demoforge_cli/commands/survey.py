@@ -48,12 +48,12 @@ def inspect(
     dataset: DatasetArgument = "latest", mapping: MappingOption = None, json: Json = False
 ) -> None:
     """Show the takes of a dataset, or of anything that `import` reads, and what it has on disk."""
-    from demoforge_cli.opening import open_any
+    from demoforge_cli.opening import find_images, open_any
     from demoforge_cli.sharing.downloaded import download_details
     from demoforge_data.dataset import Dataset
     from demoforge_data.synthetic import SyntheticTree
 
-    found = SyntheticTree.find(dataset) or open_any(dataset, mapping)
+    found = find_images(dataset) or open_any(dataset, mapping)
     if isinstance(found, SyntheticTree):
         _inspect_tree(found, json)
     elif isinstance(found, Dataset):

@@ -24,9 +24,9 @@ def validate(
     json: Json = False,
 ) -> None:
     """Check a dataset's files, numbers, clocks and pictures. Any issue exits 1."""
-    from demoforge_data.synthetic import SyntheticTree
+    from demoforge_cli.opening import find_images
 
-    tree = SyntheticTree.find(dataset)
+    tree = find_images(dataset)
     validation = tree.validate() if tree else _check_takes(dataset, thresholds, mapping, no_decode)
     if json:
         print_json(_document(validation))

@@ -58,7 +58,7 @@ def prepared(
 
 def _dataset(query: str) -> Dataset:
     named = Dataset(expand_home(query))
-    dataset = named if query and named.has_metadata() else find_dataset(query)
+    dataset = named if query and named.has_metadata() else find_dataset(query, images=True)
     # Any folder might be named by mistake, and all that is in it would go.
     if not dataset.has_metadata() or dataset.whole() is not dataset:
         raise DemoforgeError(
