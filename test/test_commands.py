@@ -61,6 +61,14 @@ def test_an_interrupted_collection_keeps_its_finished_takes(graph, cli, short_ta
     assert cli("dataset", "validate", dataset.path).exit_code == 0
 
 
+@pytest.mark.parametrize("verb", ["render", "merge", "import"])
+def test_a_new_dataset_cannot_go_inside_its_source(cli, dataset, collected, verb):
+    sources = [dataset.path, collected.path] if verb == "merge" else [dataset.path]
+    result = cli("dataset", verb, *sources, "--out", dataset.path / "more")
+    assert (result.exit_code, "is inside" in result.stderr) == (1, True)
+    assert not (dataset.path / "more").exists()
+
+
 def test_list_and_inspect_tell_the_same_in_text_and_json(cli, dataset):
     (listed,) = json.loads(cli("dataset", "list", "--json").stdout)
     assert (listed["name"], listed["takes"], listed["status"]) == ("pinches", 2, "complete")

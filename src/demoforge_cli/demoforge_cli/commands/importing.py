@@ -61,7 +61,7 @@ def import_(
     from demoforge_cli.opening import asset_folders, open_any
     from demoforge_cli.sharing.downloaded import refuse_unfinished
     from demoforge_core.config import as_name
-    from demoforge_data.catalog import new_path
+    from demoforge_data.catalog import new_path, refuse_inside
     from demoforge_data.dataset import Dataset
     from demoforge_data.owner import refuse_overlap
     from demoforge_data.sources.rig import TakeFolders
@@ -78,6 +78,8 @@ def import_(
     task = _task(opened)
     out = out or new_path(as_name(task))
     refuse_overlap(out, opened.path, *folders, *filter(None, [mapping]))
+    if isinstance(found, Dataset):
+        refuse_inside(out, found)
     imported = _import(partial(_copy, opened, task, not no_video), out, force)
 
     issues, warnings = opened.issues(), opened.warnings()

@@ -21,7 +21,7 @@ def merge(
 ) -> None:
     """Copy datasets into a new one, or say what differs between them."""
     from demoforge_data import merging
-    from demoforge_data.catalog import find_dataset, new_path
+    from demoforge_data.catalog import find_dataset, new_path, refuse_inside
     from demoforge_data.owner import clear_destination, refuse_overlap
 
     if len(datasets) < 2:
@@ -32,6 +32,7 @@ def merge(
         raise DemoforgeError("one dataset is named twice. Name each once.")
     out = out or new_path("merged")
     refuse_overlap(out, *(each.path for each in found))
+    refuse_inside(out, *found)
     differences = merging.differences(found)
     if differences and not allow_differences:
         if json:

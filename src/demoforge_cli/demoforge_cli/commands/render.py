@@ -64,7 +64,7 @@ def render(
             "--captures and --jpeg are for stills, and do not go with --video."
         )
     from demoforge_cli.opening import asset_folders
-    from demoforge_data.catalog import find_dataset
+    from demoforge_data.catalog import find_dataset, refuse_inside
     from demoforge_data.video import Size
     from demoforge_sim.synthetic.plan import load_plan
     from demoforge_sim.synthetic.run import Render, Request
@@ -86,6 +86,8 @@ def render(
         scheduler=scheduler,
     )
     began_s, source = time.monotonic(), find_dataset(dataset)
+    if out:
+        refuse_inside(out, source)
     run, bar = Render(source, request), progress_bar()
     line = bar.add_task("render", total=run.total, completed=run.total - run.left)
     if run.skipped:
