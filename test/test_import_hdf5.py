@@ -119,7 +119,7 @@ def test_the_rate_is_the_files_own_unless_one_is_given(load):
         file["data"].attrs["env_args"] = json.dumps({"sim_args": {"dt": 0.01, "decimation": 2}})
     document, (take,) = load("--force")
     assert (document["warnings"], take.meta.sample_rate_hz) == ([], 50)
-    assert load("--force", "--rate", 10)[1][0].meta.duration_s == pytest.approx(1.1)
+    assert load("--force", "--rate-hz", 10)[1][0].meta.duration_s == pytest.approx(1.1)
 
 
 def test_a_robomimic_file_gives_arms_videos_and_channels(load, tmp_path):

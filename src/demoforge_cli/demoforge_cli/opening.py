@@ -52,7 +52,7 @@ def open_any(
             raise DemoforgeError(f"--mapping is for a bag, and {query} is not one.")
         found = session or found
     if hints != _NO_HINTS and getattr(found, "format", "") not in ("robomimic", "isaaclab"):
-        raise DemoforgeError("--rate and --quaternions are for robomimic and Isaac Lab files.")
+        raise DemoforgeError("--rate-hz and --quaternions are for robomimic and Isaac Lab files.")
     return found
 
 

@@ -4,14 +4,23 @@ import shlex
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
 from demoforge_cli.output import plain
+from demoforge_core.share import expand_home
 
 if TYPE_CHECKING:
     from demoforge_data.selection import Selection
+
+MAX_SEED = 2**63 - 1
+
+
+def path_option(*names: str, metavar: str, help: str) -> Any:
+    """A shell leaves the `~` of `--out=~/data` as it is."""
+    return typer.Option(*names, metavar=metavar, help=help, parser=expand_home)
+
 
 DatasetArgument = Annotated[
     str,
@@ -23,7 +32,7 @@ Json = Annotated[bool, typer.Option("--json", help="Print one JSON document and 
 Takes = Annotated[int, typer.Option(min=1, metavar="N", help="How many successful takes to keep.")]
 Out = Annotated[
     Path | None,
-    typer.Option(metavar="DIR", help="The new dataset. By default, a new folder under ./datasets."),
+    path_option(metavar="DIR", help="The new dataset. By default, a new folder under ./datasets."),
 ]
 Force = Annotated[bool, typer.Option("--force", help="Replace what is at --out.")]
 NoVideo = Annotated[bool, typer.Option("--no-video", help="Store the signals only.")]
@@ -36,21 +45,36 @@ Workers = Annotated[
     typer.Option(min=1, max=1024, metavar="W", help="Processes. By default, one for each core."),
 ]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
-Resume = Annotated[bool, typer.Option("--resume", help="Go on with the run at --out.")]
+Resume = Annotated[bool, typer.Option("--resume", help="Go on with what was begun at --out.")]
 TaskOption = Annotated[
     str | None,
     typer.Option("--task", metavar="T", help="A name or a path. By default, the takes' own."),
 ]
 DescriptorOption = Annotated[
     Path | None,
-    typer.Option("--descriptor", metavar="YAML", help="Subtasks to use in place of the task's."),
+    path_option("--descriptor", metavar="YAML", help="Subtasks to use in place of the task's."),
 ]
 SourceMapOption = Annotated[
     Path | None,
-    typer.Option("--source-map", metavar="YAML", help="The task's names for the takes' objects."),
+    path_option("--source-map", metavar="YAML", help="The task's names for the takes' objects."),
 ]
 ThresholdsOption = Annotated[
-    Path | None, typer.Option("--thresholds", metavar="YAML", help="Limits for the checks.")
+    Path | None, path_option("--thresholds", metavar="YAML", help="Limits for the checks.")
+]
+
+MappingOption = Annotated[
+    Path | None,
+    path_option("--mapping", metavar="YAML", help="What the topics of another robot's bag mean."),
+]
+Assets = Annotated[
+    list[Path] | None,
+    path_option(metavar="DIR", help="Also look here for meshes and textures. Repeatable."),
+]
+NoDecode = Annotated[
+    bool, typer.Option("--no-decode", help="Do not look for black or frozen video.")
+]
+Limit = Annotated[
+    int | None, typer.Option("--limit", "-n", min=1, metavar="N", help="Only the newest N.")
 ]
 
 

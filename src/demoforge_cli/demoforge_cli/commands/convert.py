@@ -9,7 +9,6 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from demoforge_cli import options
-from demoforge_cli.commands.importing import Assets
 from demoforge_cli.output import plain, print_json, progress_bar, remark
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.share import expand_home
@@ -44,7 +43,9 @@ def convert(
     dataset: options.DatasetArgument = "latest",
     out: Annotated[
         Path | None,
-        typer.Option(metavar="PATH", help="The new folder or file. By default, under ./datasets."),
+        options.path_option(
+            metavar="PATH", help="The new folder or file. By default, under ./datasets."
+        ),
     ] = None,
     config: Annotated[
         str | None, typer.Option(metavar="YAML", help="Export settings: a built-in name or a path.")
@@ -66,7 +67,7 @@ def convert(
     until: options.Until = None,
     verdict: options.VerdictFilter = None,
     thresholds: options.ThresholdsOption = None,
-    assets: Assets = None,
+    assets: options.Assets = None,
     force: options.Force = False,
     json: options.Json = False,
 ) -> None:
@@ -85,7 +86,7 @@ def convert(
         settings = settings.model_copy(update={"cameras": {}})
     imported = context.with_resource(imported_download(dataset, out, not no_video))
     found = imported or _open(dataset)
-    out = expand_home(out) if out else _default_out(found, to)
+    out = out or _default_out(found, to)
     selection = options.selection(takes, operators, instructions, since, until, verdict)
     choice = choose_takes(found, selection, include_rejected, include_failed)
     if to == _Format.episodes:

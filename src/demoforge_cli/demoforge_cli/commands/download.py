@@ -33,14 +33,13 @@ def download(
     from demoforge_cli.runs.starting import slug
     from demoforge_cli.sharing.downloading import Download
     from demoforge_cli.sharing.references import parse_reference
-    from demoforge_core.share import expand_home
     from demoforge_data.catalog import new_path
 
     if ref.startswith("-"):
         raise typer.BadParameter(f"put the source before {ref!r} and the client's other options.")
     reference = parse_reference(ref, backend)
     wanted = Download(reference, slug((name or reference.name).replace("_", "-")), extra or ())
-    out = (expand_home(out) if out else new_path(wanted.name)).absolute()
+    out = (out or new_path(wanted.name)).absolute()
     if dry_run:
         _print_dry_run(wanted.command(out), out, json)
         return

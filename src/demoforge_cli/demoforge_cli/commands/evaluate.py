@@ -22,14 +22,16 @@ def evaluate(
     episodes: Annotated[int, typer.Option(min=1, metavar="N", help="How many rollouts.")] = 50,
     seed: Annotated[
         int | None,
-        typer.Option(min=0, max=2**63 - 1, metavar="S", help="By default, one that no take used."),
+        typer.Option(
+            min=0, max=options.MAX_SEED, metavar="S", help="By default, one that no take used."
+        ),
     ] = None,
     max_seconds: Annotated[
         float, typer.Option(min=0.1, max=3600, metavar="S", help="Of simulated time, for each.")
     ] = 30,
     like: Annotated[
         Path | None,
-        typer.Option(metavar="EXPORT", help="Observe and act as in this export of ours."),
+        options.path_option(metavar="EXPORT", help="Observe and act as in this export of ours."),
     ] = None,
     config: Annotated[
         str | None, typer.Option(metavar="YAML", help="Or as these export settings say.")
@@ -40,7 +42,7 @@ def evaluate(
     ] = None,
     workers: options.Workers = None,
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="Keep the rollouts as takes, here.")
+        Path | None, options.path_option(metavar="DIR", help="Keep the rollouts as takes, here.")
     ] = None,
     force: options.Force = False,
     json: options.Json = False,

@@ -9,22 +9,13 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from demoforge_cli.options import Force, Json, NoVideo, Out
+from demoforge_cli.options import Assets, Force, Json, MappingOption, NoVideo, Out
 from demoforge_cli.output import plain, print_json, progress_bar, remark
 from demoforge_core.errors import DemoforgeError
 
 if TYPE_CHECKING:
     from demoforge_data.sources.base import Source
     from demoforge_data.sources.importing import Imported
-
-MappingOption = Annotated[
-    Path | None,
-    typer.Option("--mapping", metavar="YAML", help="What the topics of another robot's bag mean."),
-]
-Assets = Annotated[
-    list[Path] | None,
-    typer.Option(metavar="DIR", help="Also look here for meshes and textures. Repeatable."),
-]
 
 _MAX_REASONS = 5
 
@@ -49,7 +40,7 @@ def import_(
         str, typer.Option(metavar="WxH", help="Of the videos that a simulated bag gets.")
     ] = "1280x720",
     no_video: NoVideo = False,
-    rate: Annotated[
+    rate_hz: Annotated[
         float | None, typer.Option(metavar="HZ", help="An HDF5 file's steps a second.")
     ] = None,
     quaternions: Annotated[
@@ -68,10 +59,10 @@ def import_(
     from demoforge_data.sources.steps import Hints
     from demoforge_data.video import Size
 
-    if rate is not None and not 0.01 <= rate <= 10_000:
-        raise typer.BadParameter(f"--rate {rate} is not from 0.01 to 10000.")
+    if rate_hz is not None and not 0.01 <= rate_hz <= 10_000:
+        raise typer.BadParameter(f"--rate-hz {rate_hz} is not from 0.01 to 10000.")
     folders, size = asset_folders(assets or ()), None if no_video else Size.parse(video_size)
-    hints = Hints(rate, quaternions.value if quaternions else None)
+    hints = Hints(rate_hz, quaternions.value if quaternions else None)
     refuse_unfinished(source)
     found = open_any(source, mapping, assets or (), size, hints)
     opened = TakeFolders(found, folders) if isinstance(found, Dataset) else found

@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from demoforge_cli.options import Force, Json
+from demoforge_cli.options import Force, Json, path_option
 from demoforge_cli.output import plain, print_json, print_table, remark
 from demoforge_core.errors import DemoforgeError, UnknownNameError
 
@@ -60,7 +60,7 @@ def calibrate(
     exact: Annotated[
         bool, typer.Option("--exact", help="Do not round the offsets to quarter turns.")
     ] = False,
-    out: Annotated[Path, typer.Option(metavar="YAML", help="The config.")] = Path("my_gello.yaml"),
+    out: Annotated[Path, path_option(metavar="FILE", help="The config.")] = Path("my_gello.yaml"),
     force: Force = False,
     json: Json = False,
 ) -> None:

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from demoforge_cli.asking import asker
-from demoforge_cli.options import Json, Robot
+from demoforge_cli.options import Json, Robot, path_option
 from demoforge_cli.output import plain, print_json, print_table
 
 _NODE = "teleop_controller"
@@ -73,14 +73,13 @@ def tune(
 
 def save(
     out: Annotated[
-        Path | None, typer.Option(metavar="FILE", help="By default, the profile's own file.")
+        Path | None, path_option(metavar="FILE", help="By default, the profile's own file.")
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Overwrite the file.")] = False,
 ) -> None:
     """Save the running profile, as it has been tuned."""
-    from demoforge_core.share import expand_home
     from demoforge_ros import topics
 
     with asker() as rig:
-        rig.set(_NODE, {"save_as": str(expand_home(out).absolute()) if out else ""})
+        rig.set(_NODE, {"save_as": str(out.absolute()) if out else ""})
         print(plain(rig.set_bool(topics.SAVE_PROFILE, force)))

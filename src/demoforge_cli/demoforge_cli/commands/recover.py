@@ -1,12 +1,11 @@
 """`demoforge dataset recover`."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import Annotated
 
 import typer
 
-from demoforge_cli.options import DatasetArgument, Json, NoVideo
+from demoforge_cli.options import Assets, DatasetArgument, Json, NoVideo
 from demoforge_cli.output import plain, print_json, progress_bar, remark
 
 
@@ -17,18 +16,17 @@ def recover(
         str,
         typer.Option(metavar="WxH", help="Of rendered videos. By default, as in the other takes."),
     ] = "",
-    assets: Annotated[
-        list[Path] | None, typer.Option(metavar="DIR", help="Look here too for the scene's files.")
-    ] = None,
+    assets: Assets = None,
     json: Json = False,
 ) -> None:
     """After a crash, rebuild the takes from the bags, and say what was lost."""
+    from demoforge_cli.opening import asset_folders
     from demoforge_data.catalog import find_dataset
     from demoforge_data.resuming import FirstDay
     from demoforge_data.video import Size
     from demoforge_record.recovery import Recovery
 
-    found = find_dataset(dataset).whole()
+    found, folders = find_dataset(dataset).whole(), asset_folders(assets or ())
     size: Size | None = Size.parse(video_size or "1280x720")
     if not video_size and (first := FirstDay.of(found)):
         camera = next(iter(first.meta.cameras.values()), None)
@@ -40,7 +38,7 @@ def recover(
         def show(done: int, total: int) -> None:
             bar.update(line, completed=done, total=total)
 
-        takes = Recovery(found, None if no_video else size, assets or (), show).run()
+        takes = Recovery(found, None if no_video else size, folders, show).run()
 
     if json:
         print_json({"path": found.path, "takes": [asdict(take) for take in takes]})

@@ -8,7 +8,6 @@ import typer
 from rich import filesize
 
 from demoforge_cli import options
-from demoforge_cli.commands.importing import Assets
 from demoforge_cli.output import plain, print_json, progress_bar, remark
 
 
@@ -45,11 +44,11 @@ def render(
     variants: Annotated[
         int, typer.Option(min=1, max=10_000, metavar="K", help="Of each take.")
     ] = 1,
-    seed: Annotated[int, typer.Option(min=0, max=2**63 - 1, metavar="S")] = 0,
+    seed: Annotated[int, typer.Option(min=0, max=options.MAX_SEED, metavar="S")] = 0,
     video: Annotated[bool, typer.Option("--video", help="Make new takes, not stills.")] = False,
     jpeg: Annotated[bool, typer.Option("--jpeg", help="For rgb, in place of PNG.")] = False,
     take: options.TakeFilter = None,
-    assets: Assets = None,
+    assets: options.Assets = None,
     workers: options.Workers = None,
     scheduler: options.Scheduler = None,
     out: options.Out = None,

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from demoforge_cli.commands.importing import Assets
-from demoforge_cli.options import Json
+from demoforge_cli.options import Assets, Json, path_option
 from demoforge_cli.output import plain, print_json, progress_bar
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.share import expand_home
@@ -40,7 +39,9 @@ def replay(
     viewer: Annotated[bool, typer.Option("--viewer", help="Play it in MuJoCo's window.")] = False,
     render: Annotated[bool, typer.Option("--render", help="Write frames as PNG files.")] = False,
     every: Annotated[int, typer.Option(min=1, metavar="N", help="Render every Nth frame.")] = 1,
-    out: Annotated[Path | None, typer.Option(metavar="DIR", help="For the frames.")] = None,
+    out: Annotated[
+        Path | None, path_option(metavar="DIR", help="For the frames. By default, ./TAKE-frames.")
+    ] = None,
     force: Annotated[bool, typer.Option("--force", help="Write into a full --out.")] = False,
     task: Annotated[
         str | None, typer.Option(metavar="T", help="Set its poses on this task's scene, by name.")

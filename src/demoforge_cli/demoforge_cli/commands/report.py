@@ -18,9 +18,9 @@ def report(
     dataset: options.DatasetArgument = "latest",
     out: Annotated[
         Path | None,
-        typer.Option(
+        options.path_option(
             metavar="PATH",
-            help="A folder for the three files, or one .html or .md file. By default, the dataset.",
+            help="A folder for all three, or one .html, .md or .json. By default, the dataset.",
         ),
     ] = None,
     take: options.TakeFilter = None,
@@ -30,9 +30,7 @@ def report(
     until: options.Until = None,
     verdict: options.VerdictFilter = None,
     thresholds: options.ThresholdsOption = None,
-    no_decode: Annotated[
-        bool, typer.Option("--no-decode", help="Do not look for black or frozen video.")
-    ] = False,
+    no_decode: options.NoDecode = False,
     force: options.Force = False,
     json: options.Json = False,
 ) -> None:
@@ -75,7 +73,6 @@ def claim_files(
     dataset: "Dataset", out: Path | None = None, whole: bool = True, force: bool = False
 ) -> dict[str, Path]:
     """By kind. They are all settled before any work is done."""
-    from demoforge_core.share import expand_home
     from demoforge_data.stats.destination import DICTIONARY, PAGE, STATS, claim_out, claim_own
 
     kinds = (STATS, DICTIONARY, PAGE)
@@ -86,7 +83,6 @@ def claim_files(
                 "Give it a place of its own, such as --out some-takes.html."
             )
         return {kind: claim_own(dataset, kind) for kind in kinds}
-    out = expand_home(out)
     alone = {kind: out for kind in kinds if Path(kind).suffix == out.suffix.lower()}
     paths = alone or {kind: out / kind for kind in kinds}
     return {kind: claim_out(dataset, kind, path, whole, force) for kind, path in paths.items()}

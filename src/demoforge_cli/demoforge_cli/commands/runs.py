@@ -4,7 +4,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from demoforge_cli.options import Json
+from demoforge_cli.options import Json, Limit
 from demoforge_cli.output import plain, print_json, print_table, printable, remark
 
 if TYPE_CHECKING:
@@ -12,9 +12,6 @@ if TYPE_CHECKING:
 
 _Id = Annotated[
     str, typer.Argument(metavar="ID", help="A run's id, a unique prefix or name, or 'latest'.")
-]
-_Limit = Annotated[
-    int | None, typer.Option("--limit", "-n", min=1, metavar="N", help="Only the newest N.")
 ]
 Timeout = Annotated[
     int | None,
@@ -24,13 +21,13 @@ Timeout = Annotated[
 _SLOW_S = 5
 
 
-def overview(context: typer.Context, limit: _Limit = None, json: Json = False) -> None:
+def overview(context: typer.Context, limit: Limit = None, json: Json = False) -> None:
     """List, show and stop tracked runs. Alone, it lists them."""
     if context.invoked_subcommand is None:
         list_(limit, json)
 
 
-def list_(limit: _Limit = None, json: Json = False) -> None:
+def list_(limit: Limit = None, json: Json = False) -> None:
     """List the runs, newest first."""
     from demoforge_cli.runs.record import list_runs
 

@@ -20,7 +20,7 @@ def stats(
     dataset: options.DatasetArgument = "latest",
     out: Annotated[
         Path | None,
-        typer.Option(metavar="FILE", help="By default, dataset_stats.json in the dataset."),
+        options.path_option(metavar="FILE", help="By default, dataset_stats.json in the dataset."),
     ] = None,
     take: options.TakeFilter = None,
     operator: options.OperatorFilter = None,
@@ -32,7 +32,6 @@ def stats(
     json: options.Json = False,
 ) -> None:
     """Measure rates, lags, value ranges, videos and takes. With a filter, only --out is written."""
-    from demoforge_core.share import expand_home
     from demoforge_data.catalog import find_dataset
     from demoforge_data.stats import destination, measure
     from demoforge_data.stats.measuring import is_whole
@@ -41,7 +40,7 @@ def stats(
     selection = options.selection(take, operator, instruction, since, until, verdict)
     whole = is_whole(found, selection)
     if out:
-        out = destination.claim_out(found, destination.STATS, expand_home(out), whole, force)
+        out = destination.claim_out(found, destination.STATS, out, whole, force)
     elif whole:
         out = destination.claim_own(found, destination.STATS)
     measured = measure(found, selection, progress=measuring)

@@ -4,14 +4,12 @@ import os
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Any
 
-import typer
 import yaml
 from rich import filesize
 
-from demoforge_cli.commands.importing import MappingOption
-from demoforge_cli.options import DatasetArgument, Json
+from demoforge_cli.options import DatasetArgument, Json, Limit, MappingOption
 from demoforge_cli.output import plain, print_json, print_table
 from demoforge_core.errors import DemoforgeError
 
@@ -25,12 +23,7 @@ if TYPE_CHECKING:
 _LISTED = ("name", "created", "kind", "status", "task", "takes")
 
 
-def list_(
-    limit: Annotated[
-        int | None, typer.Option("--limit", "-n", min=1, metavar="N", help="Only the newest N.")
-    ] = None,
-    json: Json = False,
-) -> None:
+def list_(limit: Limit = None, json: Json = False) -> None:
     """List the datasets under ./datasets, newest first."""
     from demoforge_data.catalog import datasets_folder, list_datasets
 

@@ -20,12 +20,17 @@ _POLICIES = Path("policies")
 def train(
     dataset: options.DatasetArgument = "latest",
     out: Annotated[
-        Path | None, typer.Option(metavar="DIR", help="By default, a new folder under ./policies.")
+        Path | None,
+        options.path_option(metavar="DIR", help="By default, a new folder under ./policies."),
     ] = None,
     steps: Annotated[int | None, typer.Option(min=1, metavar="N", help="Of training.")] = None,
-    seed: Annotated[int | None, typer.Option(min=0, metavar="S", help="By default 0.")] = None,
+    seed: Annotated[
+        int | None,
+        typer.Option(min=0, max=options.MAX_SEED, metavar="S", help="By default, the recipe's."),
+    ] = None,
     recipe: Annotated[
-        Path | None, typer.Option(metavar="YAML", help="The network's size, and how it learns.")
+        Path | None,
+        options.path_option(metavar="YAML", help="The network's size, and how it learns."),
     ] = None,
     threads: Annotated[
         int,
@@ -33,7 +38,7 @@ def train(
     ] = 1,
     take: options.TakeFilter = None,
     thresholds: options.ThresholdsOption = None,
-    resume: Annotated[bool, typer.Option("--resume", help="Go on from --out.")] = False,
+    resume: options.Resume = False,
     force: options.Force = False,
     json: options.Json = False,
 ) -> None:
@@ -46,8 +51,7 @@ def train(
     from demoforge_learn.baseline.checkpoint import DESCRIPTION, Checkpoint, Description
     from demoforge_learn.baseline.examples import Examples
 
-    if resume and (force or not out):
-        raise typer.BadParameter("--resume needs --out, and does not go with --force.")
+    options.check_resume(resume, force, out)
     if not importlib.util.find_spec("torch"):
         raise DemoforgeError("training needs PyTorch: pip install 'demoforge[train]'")
     found = find_dataset(dataset)

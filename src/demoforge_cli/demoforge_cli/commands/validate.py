@@ -2,12 +2,11 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING
 
 import typer
 
-from demoforge_cli.commands.importing import MappingOption
-from demoforge_cli.options import DatasetArgument, Json, ThresholdsOption
+from demoforge_cli.options import DatasetArgument, Json, MappingOption, NoDecode, ThresholdsOption
 from demoforge_cli.output import plain, print_json, progress_bar
 
 if TYPE_CHECKING:
@@ -18,9 +17,7 @@ def validate(
     dataset: DatasetArgument = "latest",
     thresholds: ThresholdsOption = None,
     mapping: MappingOption = None,
-    no_decode: Annotated[
-        bool, typer.Option("--no-decode", help="Do not look for black or frozen video.")
-    ] = False,
+    no_decode: NoDecode = False,
     json: Json = False,
 ) -> None:
     """Check a dataset's files, numbers, clocks and pictures. Any issue exits 1."""

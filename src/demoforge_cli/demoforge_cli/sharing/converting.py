@@ -9,7 +9,6 @@ from demoforge_cli.opening import open_any
 from demoforge_cli.output import progress_bar
 from demoforge_cli.sharing.downloaded import find_download, refuse_unfinished
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.share import expand_home
 from demoforge_data.dataset import Dataset
 from demoforge_data.durable import PARTIAL
 from demoforge_data.owner import refuse_overlap
@@ -27,7 +26,7 @@ def imported_download(query: str, out: Path | None, video: bool) -> Iterator[Dat
         yield source if isinstance(source, Dataset) else None
         return
     if out:
-        refuse_overlap(expand_home(out), source.path)
+        refuse_overlap(out, source.path)
     try:
         aside = tempfile.TemporaryDirectory(PARTIAL, ".", download.path)
     except OSError as error:
