@@ -100,7 +100,7 @@ class Round:
         command = [find_executable("demoforge"), "dataset", "recover", self.dataset.path]
         done = subprocess.run([*command, "--no-video", "--json"], capture_output=True, text=True)
         assert done.returncode == 0, done.stdout + done.stderr
-        self.report = {take["take"]: take for take in json.loads(done.stdout)["takes"]}
+        self.report = {take["name"]: take for take in json.loads(done.stdout)["takes"]}
         return self
 
     def judge(self, verdicts):

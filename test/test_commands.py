@@ -71,7 +71,8 @@ def test_a_new_dataset_cannot_go_inside_its_source(cli, dataset, collected, verb
 
 def test_list_and_inspect_tell_the_same_in_text_and_json(cli, dataset):
     (listed,) = json.loads(cli("dataset", "list", "--json").stdout)
-    assert (listed["name"], listed["takes"], listed["status"]) == ("pinches", 2, "complete")
+    assert (listed["name"], listed["status"]) == ("pinches", "complete")
+    assert listed["counts"] == {"takes": 2}
     assert "pinches" in cli("dataset", "list").stdout
     inspected = json.loads(cli("dataset", "inspect", "pin", "--json").stdout)
     assert [take["name"] for take in inspected["takes"]] == dataset.take_names()

@@ -204,7 +204,7 @@ def test_without_commands_the_next_state_stands_in_and_it_says_so(export):
     out = export([with_arm(make_take(1, cameras=()), command=None, gripper=None)])
     assert out["action"].shape == (30, 6)
     assert (out["action"][:, 0] - out["observation.state"][:, 0] > 1 / 30 - 1e-6).all()
-    assert out.report["notes"] == [
+    assert out.report["warnings"] == [
         "arm has no joints command, so the next measured value stands in"
     ]
 
@@ -233,7 +233,9 @@ def test_rejected_failed_and_filtered_takes_are_left_out_and_counted(export, tmp
     def chosen(*options):
         out = export(path, *options)
         assert [e["episode_index"] for e in out.episodes] == list(range(len(out.episodes)))
-        return [int(name[5:7]) for name in out.report["takes"]], [*out.report["left_out"].values()]
+        counts = [*out.report["skipped_by_reason"].values()]
+        assert len(out.report["skipped"]) == sum(counts)
+        return [int(take["name"][5:7]) for take in out.report["takes"]], counts
 
     assert chosen() == ([1, 4], [1, 1, 0])
     assert chosen("--include-rejected", "--include-failed") == ([1, 2, 3, 4], [0, 0, 0])
@@ -254,4 +256,4 @@ def test_the_rigs_folders_are_exported_in_place_by_their_true_times(
     assert (len(set(shown)) == len(shown)) == retimed
     assert out.info["features"][key]["info"]["video.codec"] == ("mpeg4" if retimed else "h264")
     assert episode["take"] == folder.name
-    assert any("cam1 came at" in note for note in out.report["notes"]) != retimed
+    assert any("cam1 came at" in note for note in out.report["warnings"]) != retimed

@@ -66,7 +66,7 @@ def test_recover_rebuilds_the_metadata_and_a_damaged_take_and_names_an_empty_bag
     (copy.take_folder(name) / "vectors.h5").write_bytes(b"cut")
     (copy.path / "bags/open/take_09_20261225_101512").mkdir(parents=True)
     result = cli("dataset", "recover", copy.path, "--no-video", "--json")
-    outcomes = {take["take"]: take["outcome"] for take in json.loads(result.stdout)["takes"]}
+    outcomes = {take["name"]: take["outcome"] for take in json.loads(result.stdout)["takes"]}
     assert (outcomes.pop("take_09_20261225_101512"), list(outcomes)) == ("lost", [name])
     assert (copy.metadata().task, copy.take_names()) == ("pinch", played.dataset.take_names())
     assert not [
@@ -84,7 +84,7 @@ def test_recover_names_what_it_cannot_rebuild_and_keeps_a_late_rejection(played,
         shutil.rmtree(copy.path / folder / gone)
     BagFolders(copy.path).reject(rejected)
     result = cli("dataset", "recover", copy.path, "--no-video", "--json")
-    outcomes = {take["take"]: take["outcome"] for take in json.loads(result.stdout)["takes"]}
+    outcomes = {take["name"]: take["outcome"] for take in json.loads(result.stdout)["takes"]}
     assert outcomes == {cut: "partial", gone: "lost"}
     assert copy.meta(rejected).verdict == "reject"
 

@@ -69,7 +69,11 @@ def test_a_hub_dataset_arrives_whole_and_is_an_ordinary_one(hub, made, ask):
     assert sorted(entry.name for entry in path.iterdir()) == ["metadata.json", "takes"]
     (listed,) = ask("list")
     assert (listed["source"], listed["status"]) == ("hf://lab/the_counts", "complete")
-    assert (listed["kind"], listed["task"], listed["takes"]) == ("scripted", "counting", 2)
+    assert (listed["kind"], listed["task"], listed["counts"]["takes"]) == (
+        "scripted",
+        "counting",
+        2,
+    )
     assert ask("validate", "latest")["valid"]
 
 

@@ -228,7 +228,7 @@ def test_the_tracked_input_plays_from_an_export_and_is_imported(cli, collected, 
     }
     dataset = with_channels(collected, tmp_path / "hands", channels, {})
     result = succeeded(convert(cli, dataset, out := tmp_path / "hands.hdf5", "--json"))
-    assert document(result)["notes"] == ["1 take(s) have no teleop/right, so theirs is zero"]
+    assert document(result)["warnings"] == ["1 take(s) have no teleop/right, so theirs is zero"]
 
     recording = read_recording(out)
     hands = [sample for _, sample in recording.samples if isinstance(sample, TrackedPose)]

@@ -205,7 +205,7 @@ def test_an_unreadable_take_is_named_and_the_rest_are_imported(cli, takes, recor
     video.write_bytes(video.read_bytes()[:5000])
     result = cli("dataset", "import", "rig", "--json")
     document = json.loads(result.stdout)
-    assert (result.exit_code, document["takes"]) == (1, [whole.name])
+    assert (result.exit_code, document["takes"]) == (1, [{"name": whole.name}])
     assert "cam2.mp4: damaged or cut off" in document["unreadable"][broken.name]
     assert cli("dataset", "validate", "latest").exit_code == 0
     (broken / "vectors.h5").write_text("not HDF5")

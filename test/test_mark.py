@@ -61,7 +61,9 @@ def test_filters_choose_the_takes(mark, dataset):
 
     def chosen(*filters):
         result = mark(*filters, "--set-notes", str(filters), "--json")
-        return json.loads(result.stdout)["changed"] if result.exit_code == 0 else result.stderr
+        if result.exit_code:
+            return result.stderr
+        return [take["name"] for take in json.loads(result.stdout)["takes"]]
 
     assert chosen("--operator", "b") == chosen("--instruction", "Wave") == [second]
     assert chosen("--verdict", "keep") == [first]

@@ -100,7 +100,7 @@ class Session(ExitStack):
         replayed = json.loads(
             cli("take", "replay", self.dataset.path / "takes" / name, "--json").stdout
         )
-        assert (replayed["passed"], replayed["physics_error"]) == (True, 0), replayed
+        assert (replayed["valid"], replayed["physics_error"]) == (True, 0), replayed
         assert replayed["command_error_rad"] == 0
         out = self.folder / "export"
         options = "--to", "lerobot", "--include-failed", "--out", out

@@ -88,8 +88,8 @@ def test_a_dataset_goes_whole_and_private_with_a_card(source, upload):
 def test_bags_can_stay_at_home(source, cli, hub):
     result = cli("dataset", "upload", source, "hf://lab/set", "--no-bags", "--public", "--json")
     told, repository = json.loads(result.stdout), hub.repositories["lab/set"]
-    assert told["left_out"] == ["bags/take_01/take_01_0.mcap"]
-    assert told["files"] == sorted(repository.files)
+    assert told["skipped"] == ["bags/take_01/take_01_0.mcap"]
+    assert told["written"] == sorted(repository.files)
     assert told["private"] is repository.private is False
 
 

@@ -37,19 +37,19 @@ def benchmark(
     described, cores, load = load_task(task), available_cores(), os.getloadavg()[0]
     layout = described.choose_layout(layout)
     setup = Setup(Recipe.of(described), layout, seconds, workers or cores)
-    rates, skipped = {}, {}
+    rates, unmeasured = {}, {}
     with progress_bar() as bar:
         for name in bar.track(parts, description="benchmark"):
             try:
                 rates[name] = parts[name](setup)
             except DemoforgeError as error:
-                skipped[name] = str(error)
+                unmeasured[name] = str(error)
     if json:
         machine = {"arch": platform.machine(), "cores": cores, "load": load}
         versions = {"demoforge": __version__, "mujoco": mujoco.__version__}
         print_json(
             {"task": described.name, "layout": layout, "workers": setup.workers}
-            | {"machine": machine, "versions": versions, "skipped": skipped}
+            | {"machine": machine, "versions": versions, "unmeasured": unmeasured}
             | {name: {rate.key: rate.value for rate in each} for name, each in rates.items()}
         )
     else:
@@ -59,9 +59,9 @@ def benchmark(
         )
         rows = [(name, _figure(r.value), r.unit) for name, each in rates.items() for r in each]
         print_table(("part", "rate", ""), rows)
-        for name, reason in skipped.items():
+        for name, reason in unmeasured.items():
             print(plain(f"No figure for {name}: {reason}"))
-    raise typer.Exit(bool(only and skipped))
+    raise typer.Exit(bool(only and unmeasured))
 
 
 def _figure(value: float) -> str:

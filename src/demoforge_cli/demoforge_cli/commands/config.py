@@ -24,7 +24,7 @@ def show(json: Json = False) -> None:
     settings = load_settings()
     shown = {"paths": in_force(settings)["paths"], "catalog": settings.catalog}
     if json:
-        print_json({"file": settings_file()} | shown)
+        print_json({"path": settings_file()} | shown)
     else:
         print(f"Settings in {plain(settings_file())}")
         _print_values("", shown)

@@ -96,15 +96,17 @@ def convert(
         provenance = run_export(found, choice, to, settings, out, force, limits)
         frames, notes = sum(episode.length for episode in provenance.episodes), provenance.notes
     if json:
+        chosen = set(choice.takes)
         print_json(
             {
                 "path": out,
                 "format": to.value,
                 "episodes": len(choice.takes),
                 "frames": frames,
-                "left_out": choice.left_out,
-                "takes": choice.takes,
-                "notes": notes,
+                "takes": [{"name": name} for name in choice.takes],
+                "skipped": [name for name in found.take_names() if name not in chosen],
+                "skipped_by_reason": choice.left_out,
+                "warnings": notes,
             }
         )
     else:
@@ -192,7 +194,7 @@ def print_export(provenance: "Provenance", choice: "Choice", out: Path) -> None:
 
 def _print_written(frames: int, notes: list[str], choice: "Choice", out: Path) -> None:
     for note in notes:
-        print(f"Note: {plain(note)}.")
+        remark(f"Warning: {plain(note)}.")
     print(_left_out(choice))
     print(f"{len(choice.takes)} episode(s) with {frames} frames are in {plain(out.absolute())}")
 

@@ -40,7 +40,8 @@ def doctor(
             for name, findings in found.items()
             for f in findings
         ]
-        print_json({"issues": counts["issue"], "warnings": counts["warning"], "checks": checks})
+        totals = {"issues": counts["issue"], "warnings": counts["warning"]}
+        print_json({"valid": not counts["issue"], "counts": totals, "checks": checks})
         raise typer.Exit(bool(counts["issue"]))
     print("Environment Diagnostics")
     for name, findings in found.items():

@@ -79,8 +79,9 @@ def import_(
     for name, problem in imported.unreadable.items():
         remark(plain(f"Left out {name}: {problem}"))
     if json:
+        takes = [{"name": name} for name in imported.takes]
         print_json(
-            {"path": out, "format": opened.format, "takes": imported.takes}
+            {"path": out, "format": opened.format, "takes": takes}
             | {"unreadable": imported.unreadable, "issues": issues, "warnings": warnings}
         )
     else:

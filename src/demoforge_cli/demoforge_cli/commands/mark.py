@@ -71,8 +71,8 @@ def mark(
         changed = marking.mark(found, names, change)
 
     if json:
-        marks = {name: found.annotation(name).marks().model_dump() for name in changed}
-        print_json({"path": found.path, "changed": changed, "marks": marks})
+        takes = [{"name": n, "marks": found.annotation(n).marks().model_dump()} for n in changed]
+        print_json({"path": found.path, "takes": takes})
         return
     print_takes([found.summary(name) for name in changed])
     hint = " Take it back with --undo." if changed and not undo else ""

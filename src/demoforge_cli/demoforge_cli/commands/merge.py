@@ -1,6 +1,5 @@
 """`demoforge dataset merge`."""
 
-from dataclasses import asdict
 from typing import Annotated
 
 import typer
@@ -47,7 +46,9 @@ def merge(
     for origin, problem in merged.unreadable.items():
         remark(plain(f"Left out {origin}: {problem}"))
     if json:
-        print_json({"path": out, "differences": differences} | asdict(merged))
+        takes = [{"name": name, "merged_from": origin} for name, origin in merged.takes.items()]
+        problems = {"unreadable": merged.unreadable, "differences": differences}
+        print_json({"path": out, "takes": takes} | problems)
     else:
         print(f"{len(merged.takes)} take(s) of {len(found)} datasets are in {plain(out)}")
     raise typer.Exit(bool(merged.unreadable))

@@ -41,7 +41,8 @@ def recover(
         takes = Recovery(found, None if no_video else size, folders, show).run()
 
     if json:
-        print_json({"path": found.path, "takes": [asdict(take) for take in takes]})
+        listed = [{"name": each.pop("take")} | each for each in map(asdict, takes)]
+        print_json({"path": found.path, "takes": listed})
     else:
         for take in takes:
             length = f", {take.duration_s:.1f} s, {take.verdict}" if take.verdict else ""

@@ -106,9 +106,9 @@ def render(
             remark(options.how_to_resume(source.path, run.out))
         raise
     bar.stop()
-    seconds = round(time.monotonic() - began_s, 1)
+    wall_s = round(time.monotonic() - began_s, 1)
     if json:
         made = {"captures": run.total, "cameras": run.job.cameras, "skipped": run.skipped}
-        print_json({"path": run.out, **made, "renderer": run.driver, "seconds": seconds})
+        print_json({"path": run.out, **made, "renderer": run.driver, "wall_time_s": wall_s})
     else:
         print(f"The {'takes' if video else 'images'} are in {plain(run.out)}")

@@ -63,6 +63,8 @@ def replay(
         raise typer.BadParameter("give one of --check, --viewer and --render.")
     if (cameras or out) and not render:
         raise typer.BadParameter("cameras and --out go with --render.")
+    if viewer and json:
+        raise typer.BadParameter("--viewer reports nothing, so it does not go with --json.")
     from demoforge_cli.opening import asset_folders
     from demoforge_cli.posing import Poses, bind, is_episodes_file, print_binding
     from demoforge_data.catalog import find_take
@@ -80,7 +82,12 @@ def replay(
         if viewer:
             player.show()
         else:
-            _render(player, cameras or player.cameras, every, out or Path(f"{name}-frames"), force)
+            folder = out or Path(f"{name}-frames")
+            files = _render(player, cameras or player.cameras, every, folder, force)
+            if json:
+                print_json({"take": name, "path": folder, "files": files})
+            else:
+                print(f"{files} image(s) are in {plain(folder)}")
 
     def by_name(poses: Poses) -> None:
         player = bind(poses, task, robot, strict)
@@ -114,14 +121,14 @@ def replay(
 
 def _render(
     player: "Replay | PoseReplay", cameras: list[str], every: int, out: Path, force: bool
-) -> None:
+) -> int:
+    """How many images it wrote."""
     if out.exists() and not force and (not out.is_dir() or any(out.iterdir())):
         raise DemoforgeError(f"{out} exists. Name a new folder, or write into it with --force.")
     frames = player.frames(every)
     with progress_bar() as bar:
         images = player.render(cameras, frames, out)
-        written = list(bar.track(images, len(frames) * len(cameras), description="rendering"))
-    print(f"{len(written)} image(s) are in {plain(out)}")
+        return len(list(bar.track(images, len(frames) * len(cameras), description="rendering")))
 
 
 def _check(player: "Replay", take: "Take", bag: Path | None, json: bool) -> None:
@@ -134,7 +141,7 @@ def _check(player: "Replay", take: "Take", bag: Path | None, json: bool) -> None
         max(command_error(bag, take, arm) for arm in controlled) if bag and controlled else None
     )
     # Not the physics, which differ between versions of MuJoCo and kinds of processor.
-    passed = object_mm <= _TOLERANCE_MM >= tcp_mm and (command or 0) <= _TOLERANCE_RAD
+    valid = object_mm <= _TOLERANCE_MM >= tcp_mm and (command or 0) <= _TOLERANCE_RAD
     if json:
         errors = {
             "object_error_mm": object_mm,
@@ -142,7 +149,7 @@ def _check(player: "Replay", take: "Take", bag: Path | None, json: bool) -> None
             "command_error_rad": command,
         }
         print_json(
-            {"take": take.meta.take_name, "passed": passed, **errors, "physics_error": physics}
+            {"take": take.meta.take_name, "valid": valid, **errors, "physics_error": physics}
         )
     else:
         _print_objects(player, take, object_mm)
@@ -152,7 +159,7 @@ def _check(player: "Replay", take: "Take", bag: Path | None, json: bool) -> None
             print(
                 f"controller run again from the bag: command differs by at most {command:.3g} rad"
             )
-    if not passed:
+    if not valid:
         raise DemoforgeError("the replay does not match the record.")
 
 
@@ -160,15 +167,15 @@ def _check_rig(player: "RigReplay", take: "Take", json: bool) -> None:
     object_mm = player.object_error() * 1000
     if not math.isfinite(object_mm):
         raise DemoforgeError(f"{take.meta.take_name} has a state or a pose that is not finite.")
-    passed = object_mm <= _RIG_TOLERANCE_MM
+    valid = object_mm <= _RIG_TOLERANCE_MM
     if json:
         unknown = dict.fromkeys(("tcp_error_mm", "command_error_rad", "physics_error"))
         print_json(
-            {"take": take.meta.take_name, "passed": passed, "object_error_mm": object_mm} | unknown
+            {"take": take.meta.take_name, "valid": valid, "object_error_mm": object_mm} | unknown
         )
     else:
         _print_objects(player, take, object_mm)
-    if not passed:
+    if not valid:
         raise DemoforgeError("the replay does not match the record.")
 
 

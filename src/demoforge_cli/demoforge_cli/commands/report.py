@@ -61,7 +61,7 @@ def report(
     if json:
         paths = list(files.values())
         print_json(
-            {"path": found.path, "valid": validation.valid, "counts": counts, "files": paths}
+            {"path": found.path, "valid": validation.valid, "counts": counts, "written": paths}
         )
     else:
         print(", ".join(f"{name}: {count}" for name, count in counts.items()))

@@ -32,7 +32,8 @@ def list_(limit: Limit = None, json: Json = False) -> None:
         print_json(entries)
     elif entries:
         header = (*_LISTED, "source") if any("source" in entry for entry in entries) else _LISTED
-        print_table(header, ([entry.get(key, "") for key in header] for entry in entries))
+        rows = (entry | entry.get("counts", {}) for entry in entries)
+        print_table(header, ([row.get(key, "") for key in header] for row in rows))
     else:
         print(f"No datasets in {plain(datasets_folder())}/. Make one with: demoforge demo")
 
@@ -215,4 +216,4 @@ def _entry(dataset: "Dataset") -> dict[str, Any]:
     except DemoforgeError as error:
         return entry | {"status": "unreadable", "error": str(error)}
     described = metadata.model_dump(mode="json", include={*_LISTED, "source"} - {"name", "takes"})
-    return entry | described | {"takes": len(dataset.take_names())}
+    return entry | described | {"counts": {"takes": len(dataset.take_names())}}

@@ -98,7 +98,7 @@ def train(
             raise
     if json:
         counts = {"takes": len(names), "rows": len(examples.inputs), "steps": settings.steps}
-        print_json({"path": out} | counts | {"loss": loss if math.isfinite(loss) else None})
+        print_json({"path": out, "counts": counts, "loss": loss if math.isfinite(loss) else None})
     else:
         print(f"Trained on {len(names)} take(s). Try it: demoforge evaluate {plain(out)}")
 

@@ -53,7 +53,7 @@ def upload(
         print_json(
             {"repo": repo, "url": done.url, "private": done.private}
             | {"tag": contents.lerobot_version or None}
-            | {"files": parcel.files, "left_out": parcel.left_out}
+            | {"written": parcel.files, "skipped": parcel.left_out}
         )
         return
     if parcel.left_out:

@@ -84,4 +84,4 @@ def _detach(context: Any, dry_run: bool) -> None:
     names = context.command_path.removeprefix(context.find_root().command_path).split()
     command = own_command(*names, *context.meta[_WORDS])
     job = Job(names[-1], names[0], command, patience_s=OWN_PATIENCE_S)
-    submit(job, dry_run, context.params.get("json", False))
+    submit(job, dry_run, context.params.get("json", False), out=context.params.get("out"))

@@ -28,9 +28,14 @@ def slug(name: str) -> str:
     return re.sub(r"[^a-z0-9_]+", "-", name.lower())[:_MAX_SLUG].strip("-") or "run"
 
 
-def submit(job: Job, dry_run: bool, json: bool = False, headline: str = "") -> None:
-    """Start it, or not, and say so. `headline` comes before the dataset's path, or the run's id."""
-    run, path = None if dry_run else start(job), job.dataset and job.dataset.path
+def submit(
+    job: Job, dry_run: bool, json: bool = False, headline: str = "", out: Path | None = None
+) -> None:
+    """Start it, or not, and say so. `headline` comes before the dataset's path, or the run's id.
+
+    `out` is what the command writes, where the run does not own a dataset.
+    """
+    run, path = None if dry_run else start(job), job.dataset.path if job.dataset else out
     if json:
         print_json({"run_id": run and run.id, "command": job.command, "path": path})
     elif run:
