@@ -25,7 +25,7 @@ def path_option(*names: str, metavar: str, help: str) -> Any:
 DatasetArgument = Annotated[
     str,
     typer.Argument(
-        metavar="[DATASET]", help="A path, 'latest', or a unique name or prefix under ./datasets."
+        metavar="DATASET", help="A path, 'latest', or a unique name or prefix under ./datasets."
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print one JSON document and nothing else.")]
@@ -39,16 +39,20 @@ NoVideo = Annotated[bool, typer.Option("--no-video", help="Store the signals onl
 Robot = Annotated[
     str, typer.Option(metavar="R", help="A built-in robot or a path, in place of the usual one.")
 ]
-Layout = Annotated[str, typer.Option(metavar="L", help="By default, the task's first.")]
+Layout = Annotated[
+    str, typer.Option(metavar="L", help="A layout of the task. By default, its first.")
+]
 Workers = Annotated[
     int | None,
-    typer.Option(min=1, max=1024, metavar="W", help="Processes. By default, one for each core."),
+    typer.Option(min=1, max=1024, metavar="W", help="Processes. By default, up to one a core."),
 ]
 Scheduler = Annotated[str | None, typer.Option(metavar="ADDRESS", help="Run on this Dask cluster.")]
 Resume = Annotated[bool, typer.Option("--resume", help="Go on with what was begun at --out.")]
 TaskOption = Annotated[
     str | None,
-    typer.Option("--task", metavar="T", help="A name or a path. By default, the takes' own."),
+    typer.Option(
+        "--task", metavar="T", help="A built-in task or a path. By default, the takes' own."
+    ),
 ]
 DescriptorOption = Annotated[
     Path | None,
@@ -87,7 +91,9 @@ _DATE = ["%Y-%m-%d"]
 
 TakeFilter = Annotated[
     list[str] | None,
-    typer.Option("--take", metavar="T", help="Only this name, number or range (3-7). Repeatable."),
+    typer.Option(
+        "--take", metavar="TAKE", help="Only this name, number or range (3-7). Repeatable."
+    ),
 ]
 OperatorFilter = Annotated[
     list[str] | None,

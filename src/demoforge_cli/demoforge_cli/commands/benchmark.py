@@ -19,7 +19,9 @@ def benchmark(
         list[str] | None,
         typer.Option(metavar="PART", help="physics, rendering or generation. Repeatable."),
     ] = None,
-    seconds: Annotated[float, typer.Option(metavar="S", help="How long to time each part.")] = 5,
+    seconds: Annotated[
+        float, typer.Option(metavar="SECONDS", help="How long to time each part.")
+    ] = 5,
     workers: options.Workers = None,
     json: options.Json = False,
 ) -> None:

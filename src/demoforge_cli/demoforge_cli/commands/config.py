@@ -8,7 +8,10 @@ import typer
 from demoforge_cli.options import Json
 from demoforge_cli.output import plain, print_json, print_table
 
-_Key = Annotated[str, typer.Argument(help="Such as paths.datasets or catalog.teleop.joy.packages.")]
+_Key = Annotated[
+    str,
+    typer.Argument(metavar="KEY", help="Such as paths.datasets or catalog.teleop.joy.packages."),
+]
 
 
 def overview(context: typer.Context, json: Json = False) -> None:
@@ -17,7 +20,7 @@ def overview(context: typer.Context, json: Json = False) -> None:
 
 
 def show(json: Json = False) -> None:
-    """Show the paths in force, and what the catalog has had overridden."""
+    """Show the paths in force, and your overrides of the catalog."""
     from demoforge_cli.configuring import in_force
     from demoforge_core.settings import load_settings, settings_file
 
@@ -45,7 +48,9 @@ def get(key: _Key, json: Json = False) -> None:
 
 def set_(
     key: _Key,
-    value: Annotated[list[str], typer.Argument(help="A list is several words, or '[a, b]'.")],
+    value: Annotated[
+        list[str], typer.Argument(metavar="VALUE", help="A list is several words, or '[a, b]'.")
+    ],
 ) -> None:
     """Change a setting."""
     from demoforge_cli.configuring import get_value, set_value
@@ -62,10 +67,12 @@ def unset(key: _Key) -> None:
 
 
 def catalog(
-    domain: Annotated[str | None, typer.Argument(help="teleop, sdg or data.")] = None,
+    domain: Annotated[
+        str | None, typer.Argument(metavar="DOMAIN", help="teleop, sdg or data.")
+    ] = None,
     json: Json = False,
 ) -> None:
-    """Show the upstream tools that demoforge can start, and where each is installed."""
+    """Show the upstream tools, and where each is installed."""
     from demoforge_cli.tools import DOMAINS, capabilities
 
     domains = {name: capabilities(name) for name in ([domain] if domain else DOMAINS)}

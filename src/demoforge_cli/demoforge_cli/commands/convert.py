@@ -55,10 +55,10 @@ def convert(
     ] = None,
     no_video: options.NoVideo = False,
     include_rejected: Annotated[
-        bool, typer.Option("--include-rejected", help="Also the takes that were rejected.")
+        bool, typer.Option("--include-rejected", help="Export rejected takes too.")
     ] = False,
     include_failed: Annotated[
-        bool, typer.Option("--include-failed", help="Also those that missed the task's goal.")
+        bool, typer.Option("--include-failed", help="Export takes that missed the goal too.")
     ] = False,
     takes: options.TakeFilter = None,
     operators: options.OperatorFilter = None,
@@ -71,7 +71,10 @@ def convert(
     force: options.Force = False,
     json: options.Json = False,
 ) -> None:
-    """Validate a dataset's good takes, and write them for LeRobot, robomimic or Isaac."""
+    """Export a dataset for LeRobot, robomimic or Isaac.
+
+    Its kept, successful takes are validated first.
+    """
     if assets and to != _Format.episodes:
         raise typer.BadParameter("--assets goes with --to episodes.")
     from demoforge_cli.sharing.converting import imported_download

@@ -23,7 +23,10 @@ _GENERATED_A_TAKE = 12
 def demo(
     takes: Takes = 3, out: Out = None, no_video: NoVideo = False, force: Force = False
 ) -> None:
-    """Record scripted takes of carrot_in_pot, with no hardware; check, multiply and export them."""
+    """Try the whole chain, with no hardware.
+
+    It records scripted takes of carrot_in_pot, and checks, multiplies and exports them.
+    """
     from demoforge_cli.generating import run_generation
     from demoforge_data.catalog import new_path
     from demoforge_data.dataset import Dataset

@@ -15,17 +15,27 @@ if TYPE_CHECKING:
 
 
 def download(
-    ref: Annotated[str, typer.Argument(help="hf://OWNER/NAME, ngc://ORG/NAME or an address.")],
-    extra: Annotated[list[str] | None, typer.Argument(help="For the client, as they are.")] = None,
+    ref: Annotated[
+        str, typer.Argument(metavar="SOURCE", help="hf://OWNER/NAME, ngc://ORG/NAME or an address.")
+    ],
+    extra: Annotated[
+        list[str] | None, typer.Argument(metavar="ARGS", help="For the client, as they are.")
+    ] = None,
     backend: Annotated[
-        str | None, typer.Option(metavar="hf|ngc|url", help="By default, by the scheme.")
+        str | None,
+        typer.Option(metavar="hf|ngc|url", help="The client, where the scheme does not say."),
     ] = None,
     name: Annotated[
-        str | None, typer.Option("--name", metavar="NAME", help="By default, the source's.")
+        str | None,
+        typer.Option(
+            "--name", metavar="NAME", help="Names the dataset. By default, as the source."
+        ),
     ] = None,
     out: options.Out = None,
     force: options.Force = False,
-    detach: Annotated[bool, typer.Option("--detach", help="Go on as a tracked run.")] = False,
+    detach: Annotated[
+        bool, typer.Option("--detach", help="Run in the background, as a tracked run.")
+    ] = False,
     dry_run: DryRun = False,
     json: options.Json = False,
 ) -> None:

@@ -13,7 +13,9 @@ from demoforge_core.errors import DemoforgeError
 
 
 def evaluate(
-    checkpoint: Annotated[str, typer.Argument(help="A policy's folder, or module:callable.")],
+    checkpoint: Annotated[
+        str, typer.Argument(metavar="POLICY", help="A policy's folder, or module:callable.")
+    ],
     task: Annotated[
         str | None, typer.Option(metavar="T", help="By default, the one that it was trained on.")
     ] = None,
@@ -27,14 +29,16 @@ def evaluate(
         ),
     ] = None,
     max_seconds: Annotated[
-        float, typer.Option(min=0.1, max=3600, metavar="S", help="Of simulated time, for each.")
+        float,
+        typer.Option(min=0.1, max=3600, metavar="SECONDS", help="Simulated time for an episode."),
     ] = 30,
     like: Annotated[
         Path | None,
         options.path_option(metavar="EXPORT", help="Observe and act as in this export of ours."),
     ] = None,
     config: Annotated[
-        str | None, typer.Option(metavar="YAML", help="Or as these export settings say.")
+        str | None,
+        typer.Option(metavar="YAML", help="Observe and act as these export settings say."),
     ] = None,
     python: Annotated[
         str | None,
@@ -47,7 +51,7 @@ def evaluate(
     force: options.Force = False,
     json: options.Json = False,
 ) -> None:
-    """Roll a policy out in new layouts, and report how often it succeeds."""
+    """Measure how often a policy succeeds in new layouts."""
     from demoforge_core.share import built_in_configs, expand_home
     from demoforge_core.task import load_task
     from demoforge_core.workers import available_cores
@@ -59,7 +63,7 @@ def evaluate(
     from demoforge_sim.scene import build_scene
 
     if like and config:
-        raise typer.BadParameter("Give --like or --config, not both.")
+        raise typer.BadParameter("give --like or --config, not both.")
     candidate = open_policy(checkpoint, python)
     if candidate.interface and (like or config):
         raise typer.BadParameter(f"{checkpoint} says what it observes. Drop --like and --config.")

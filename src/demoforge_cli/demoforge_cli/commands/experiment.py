@@ -12,9 +12,9 @@ from demoforge_cli.runs.job import NewDataset
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.share import expand_home
 
-_File = Annotated[str, typer.Argument(metavar="EXPERIMENT.yaml")]
+_File = Annotated[str, typer.Argument(metavar="EXPERIMENT.yaml", help="It names the script.")]
 _Words = Annotated[
-    list[str] | None, typer.Argument(metavar="[ARGS]...", help="The script gets them as they are.")
+    list[str] | None, typer.Argument(metavar="ARGS", help="The script gets them as they are.")
 ]
 # So that it does not reach the script.
 _Detach = Annotated[bool, typer.Option("--detach", hidden=True)]
@@ -71,7 +71,9 @@ def train(
     words: _Words = None,
     dataset: Annotated[
         str | None,
-        typer.Option(metavar="D", help="A path, 'latest' or a name. Passed on as a full path."),
+        typer.Option(
+            metavar="DATASET", help="A path, 'latest' or a name. Passed on as a full path."
+        ),
     ] = None,
     name: RunName = None,
     dry_run: DryRun = False,

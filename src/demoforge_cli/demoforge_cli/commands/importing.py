@@ -29,7 +29,8 @@ def import_(
     source: Annotated[
         str,
         typer.Argument(
-            help="A bag, take folders, a LeRobot folder, or a robomimic or Isaac HDF5 file."
+            metavar="SOURCE",
+            help="A bag, take folders, a LeRobot folder, or a robomimic or Isaac HDF5 file.",
         ),
     ],
     out: Out = None,
@@ -41,7 +42,8 @@ def import_(
     ] = "1280x720",
     no_video: NoVideo = False,
     rate_hz: Annotated[
-        float | None, typer.Option(metavar="HZ", help="An HDF5 file's steps a second.")
+        float | None,
+        typer.Option(metavar="HZ", help="An HDF5 file's rate, in place of what it states."),
     ] = None,
     quaternions: Annotated[
         _Order | None, typer.Option(help="An HDF5 file's order, where it is not its format's.")

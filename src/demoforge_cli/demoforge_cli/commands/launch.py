@@ -6,8 +6,12 @@ import typer
 
 
 def launch(
-    name: Annotated[str, typer.Argument(help="A built-in one, such as teleop_sim, or a path.")],
-    arguments: Annotated[list[str] | None, typer.Argument(metavar="[ARG:=VALUE]...")] = None,
+    name: Annotated[
+        str, typer.Argument(metavar="NAME", help="A built-in one, such as teleop_sim, or a path.")
+    ],
+    arguments: Annotated[
+        list[str] | None, typer.Argument(metavar="ARG:=VALUE", help="See --show-args.")
+    ] = None,
     show_args: Annotated[
         bool, typer.Option("--show-args", "-s", help="List the file's arguments and exit.")
     ] = False,

@@ -18,11 +18,11 @@ if TYPE_CHECKING:
     from demoforge_leader.calibration import GelloCalibration
 
 _Port = Annotated[
-    str, typer.Argument(metavar="[PORT]", help="By default, the USB serial ports that there are.")
+    str, typer.Argument(metavar="PORT", help="A serial port. By default, those on USB.")
 ]
 _PortOption = Annotated[str, typer.Option("--port", metavar="PORT", help="The serial port.")]
 _Baud = Annotated[int | None, typer.Option(metavar="RATE", help="Try only this baud rate.")]
-_Arm = Annotated[str, typer.Option(metavar="NAME", help="Which one, where there are several.")]
+_Arm = Annotated[str, typer.Option(metavar="NAME", help="Which arm, where there are several.")]
 _LIVE_HZ = 15
 
 
@@ -60,11 +60,16 @@ def calibrate(
     exact: Annotated[
         bool, typer.Option("--exact", help="Do not round the offsets to quarter turns.")
     ] = False,
-    out: Annotated[Path, path_option(metavar="FILE", help="The config.")] = Path("my_gello.yaml"),
+    out: Annotated[Path, path_option(metavar="FILE", help="The config to write.")] = Path(
+        "my_gello.yaml"
+    ),
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Measure a leader's offsets, signs and trigger range, step by step, and write its config."""
+    """Measure a leader step by step, and write its config.
+
+    It finds the offsets, the signs and the trigger's range.
+    """
     import numpy as np
     import yaml
 
@@ -104,7 +109,9 @@ def calibrate(
 
 
 def show(
-    config: Annotated[str, typer.Argument(help="A built-in leader's name, or a file.")],
+    config: Annotated[
+        str, typer.Argument(metavar="CONFIG", help="A built-in leader's name, or a file.")
+    ],
     arm: _Arm = "",
     live: Annotated[
         bool, typer.Option("--live", help="Show the angles until Ctrl-C; with --json, once.")

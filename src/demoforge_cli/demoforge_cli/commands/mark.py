@@ -13,7 +13,7 @@ from demoforge_core.errors import DemoforgeError
 if TYPE_CHECKING:
     from demoforge_data.marking import Trim
 
-_Text = Annotated[str | None, typer.Option(metavar="TEXT", help="Relabel them.")]
+_Text = Annotated[str | None, typer.Option(metavar="TEXT", help="Replaces the takes' own.")]
 
 
 def mark(
@@ -35,7 +35,7 @@ def mark(
     ] = None,
     shift: Annotated[
         list[str] | None,
-        typer.Option(metavar="GROUP=S", help="Add seconds to a stream's times. Repeatable."),
+        typer.Option(metavar="GROUP=SECONDS", help="Add seconds to a stream's times. Repeatable."),
     ] = None,
     clear: Annotated[bool, typer.Option("--clear", help="Drop their earlier marks.")] = False,
     undo: Annotated[

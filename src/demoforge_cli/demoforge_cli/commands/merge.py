@@ -10,7 +10,7 @@ from demoforge_core.errors import DemoforgeError
 
 
 def merge(
-    datasets: Annotated[list[str], typer.Argument(metavar="DATASET...", help="Two or more.")],
+    datasets: Annotated[list[str], typer.Argument(metavar="DATASET", help="Two or more.")],
     out: Out = None,
     force: Force = False,
     allow_differences: Annotated[

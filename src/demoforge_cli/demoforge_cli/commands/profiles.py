@@ -30,12 +30,14 @@ def list_(json: Json = False) -> None:
 
 
 def validate(
-    profile: Annotated[str, typer.Argument(help="A built-in profile's name, or a path.")],
-    task: Annotated[str, typer.Option(metavar="T", help="In place of the profile's.")] = "",
+    profile: Annotated[
+        str, typer.Argument(metavar="PROFILE", help="A built-in profile's name, or a path.")
+    ],
+    task: Annotated[str, typer.Option(metavar="T", help="A task in place of the profile's.")] = "",
     robot: Robot = "",
     json: Json = False,
 ) -> None:
-    """Check a profile against its scene, and count the errors and warnings."""
+    """Check a profile against its scene. Any error exits 1."""
     from demoforge_core.rig import RigConfig
     from demoforge_rollout.profile_check import check_profile
 
@@ -52,7 +54,7 @@ def validate(
 
 def tune(
     values: Annotated[
-        list[str], typer.Argument(metavar="KEY=VALUE...", help="Such as ik.right.settings.gain=8")
+        list[str], typer.Argument(metavar="KEY=VALUE", help="Such as ik.right.settings.gain=8")
     ],
 ) -> None:
     """Change values of the running profile: all of them, or none."""

@@ -9,7 +9,9 @@ from demoforge_cli.output import plain, print_json, progress_bar
 
 
 def prune(
-    dataset: Annotated[str, typer.Argument(help="A path, 'latest', or a unique name or prefix.")],
+    dataset: Annotated[
+        str, typer.Argument(metavar="DATASET", help="A path, 'latest', or a unique name or prefix.")
+    ],
     dry_run: Annotated[
         bool, typer.Option("--dry-run", help="Only say what it would free.")
     ] = False,

@@ -19,7 +19,7 @@ def recover(
     assets: Assets = None,
     json: Json = False,
 ) -> None:
-    """After a crash, rebuild the takes from the bags, and say what was lost."""
+    """Rebuild takes from bags after a crash, and say what was lost."""
     from demoforge_cli.opening import asset_folders
     from demoforge_data.catalog import find_dataset
     from demoforge_data.resuming import FirstDay

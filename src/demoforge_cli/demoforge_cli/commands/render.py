@@ -21,8 +21,8 @@ def render(
     writers: Annotated[
         str,
         typer.Option(
-            metavar="W,...",
-            help="Of rgb, depth, segmentation, normals, lidar, bounding_boxes, metadata and "
+            metavar="NAME,...",
+            help="Any of rgb, depth, segmentation, normals, lidar, bounding_boxes, metadata and "
             "FILE.py:FUNCTION. By default, all but normals and lidar.",
         ),
     ] = "",
@@ -35,18 +35,22 @@ def render(
     camera: Annotated[
         list[str] | None, typer.Option(metavar="CAM", help="Only this camera. Repeatable.")
     ] = None,
-    size: Annotated[str, typer.Option(metavar="WxH")] = "640x360",
+    size: Annotated[
+        str, typer.Option(metavar="WxH", help="Of each picture, in pixels.")
+    ] = "640x360",
     quality: Annotated[_Quality, typer.Option(help="High has shadows.")] = _Quality.fast,
     config: Annotated[
         str | None,
         typer.Option(metavar="YAML", help="Randomisers and new cameras: a file, or `varied`."),
     ] = None,
     variants: Annotated[
-        int, typer.Option(min=1, max=10_000, metavar="K", help="Of each take.")
+        int, typer.Option(min=1, max=10_000, metavar="K", help="Randomised versions of each take.")
     ] = 1,
-    seed: Annotated[int, typer.Option(min=0, max=options.MAX_SEED, metavar="S")] = 0,
+    seed: Annotated[
+        int, typer.Option(min=0, max=options.MAX_SEED, metavar="S", help="Seeds the randomisers.")
+    ] = 0,
     video: Annotated[bool, typer.Option("--video", help="Make new takes, not stills.")] = False,
-    jpeg: Annotated[bool, typer.Option("--jpeg", help="For rgb, in place of PNG.")] = False,
+    jpeg: Annotated[bool, typer.Option("--jpeg", help="Write rgb as JPEG, not PNG.")] = False,
     take: options.TakeFilter = None,
     assets: options.Assets = None,
     workers: options.Workers = None,
@@ -56,7 +60,7 @@ def render(
     resume: options.Resume = False,
     json: options.Json = False,
 ) -> None:
-    """Draw takes again from their states, as labelled images or as new takes with videos."""
+    """Draw takes again, as labelled images or with new videos."""
     options.check_resume(resume, force, out)
     if video and (captures or jpeg):
         raise typer.BadParameter(

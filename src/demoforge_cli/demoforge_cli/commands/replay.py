@@ -27,11 +27,12 @@ def replay(
     take: Annotated[
         str,
         typer.Argument(
-            help="A take's folder, 'latest', a name in the latest dataset, or a file of episodes."
+            metavar="TAKE",
+            help="A take's folder, 'latest', a name in the latest dataset, or a file of episodes.",
         ),
     ],
     cameras: Annotated[
-        list[str] | None, typer.Argument(metavar="[CAM]...", help="For --render. By default, all.")
+        list[str] | None, typer.Argument(metavar="CAM", help="For --render. By default, all.")
     ] = None,
     check: Annotated[
         bool, typer.Option("--check", help="Compare the replay with the record. The default.")
@@ -42,7 +43,9 @@ def replay(
     out: Annotated[
         Path | None, path_option(metavar="DIR", help="For the frames. By default, ./TAKE-frames.")
     ] = None,
-    force: Annotated[bool, typer.Option("--force", help="Write into a full --out.")] = False,
+    force: Annotated[
+        bool, typer.Option("--force", help="Write into an --out that is not empty.")
+    ] = False,
     task: Annotated[
         str | None, typer.Option(metavar="T", help="Set its poses on this task's scene, by name.")
     ] = None,
@@ -50,7 +53,8 @@ def replay(
         str | None, typer.Option(metavar="R", help="In place of that task's own robot.")
     ] = None,
     episode: Annotated[
-        int | None, typer.Option(min=0, metavar="N", help="Of a file. By default, 0.")
+        int | None,
+        typer.Option(min=0, metavar="N", help="Which of a file's episodes. By default, 0."),
     ] = None,
     strict: Annotated[
         bool, typer.Option("--strict", help="Refuse a name that the scene lacks.")
@@ -58,7 +62,7 @@ def replay(
     assets: Assets = None,
     json: Json = False,
 ) -> None:
-    """Rebuild a take's scene from its dataset, and check, show or render the take in it."""
+    """Check, show or render a take, in the scene that it stores."""
     if check + viewer + render > 1:
         raise typer.BadParameter("give one of --check, --viewer and --render.")
     if (cameras or out) and not render:

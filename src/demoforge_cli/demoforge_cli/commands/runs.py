@@ -15,7 +15,7 @@ _Id = Annotated[
 ]
 Timeout = Annotated[
     int | None,
-    typer.Option(min=0, max=10**6, metavar="S", help="Seconds to allow before using force."),
+    typer.Option(min=0, max=10**6, metavar="SECONDS", help="How long to wait before SIGTERM."),
 ]
 
 _SLOW_S = 5

@@ -23,12 +23,12 @@ def studio(
     words: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[DATASET | ARG:=VALUE...]",
+            metavar="DATASET | ARG:=VALUE",
             help="A dataset to review, or arguments for teleop_sim.",
         ),
     ] = None,
     port: Annotated[
-        int, typer.Option(min=0, max=65535, metavar="P", help="0 picks a free one.")
+        int, typer.Option(min=0, max=65535, metavar="P", help="The TCP port. 0 picks a free one.")
     ] = 8080,
     host: Annotated[
         str,

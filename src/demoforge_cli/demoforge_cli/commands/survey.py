@@ -41,7 +41,7 @@ def list_(limit: Limit = None, json: Json = False) -> None:
 def inspect(
     dataset: DatasetArgument = "latest", mapping: MappingOption = None, json: Json = False
 ) -> None:
-    """Show the takes of a dataset, or of anything that `import` reads, and what it has on disk."""
+    """Show what a dataset holds, or anything that `import` reads."""
     from demoforge_cli.opening import find_images, open_any
     from demoforge_cli.sharing.downloaded import download_details
     from demoforge_data.dataset import Dataset

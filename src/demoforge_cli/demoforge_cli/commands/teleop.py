@@ -15,7 +15,7 @@ _Topics = Annotated[
     typer.Option("--topics", "-t", metavar="TOPIC", help="Repeatable. By default, all of them."),
 ]
 _Extra = Annotated[
-    list[str] | None, typer.Argument(metavar="[ARGS]...", help="More arguments for `ros2 bag`.")
+    list[str] | None, typer.Argument(metavar="ARGS", help="More arguments for `ros2 bag`.")
 ]
 
 # A recorder goes last, so that it hears the others out.
@@ -26,19 +26,21 @@ def start(
     words: Annotated[
         list[str] | None,
         typer.Argument(
-            metavar="[PROFILE | EXPERIMENT.yaml] [ARGS]...",
-            help="A launch file such as teleop_sim, or an experiment. With neither, a stack.",
+            metavar="ARGS",
+            help="A profile, a launch file or EXPERIMENT.yaml, then its arguments. "
+            "With none of those, an upstream stack starts.",
         ),
     ] = None,
     backend: Annotated[
-        str | None, typer.Option("--backend", "-b", metavar="B", help="keyboard, joy or xr.")
+        str | None,
+        typer.Option("--backend", "-b", metavar="keyboard|joy|xr", help="The upstream stack."),
     ] = None,
     device: Annotated[str | None, typer.Option(metavar="PATH", help="The input device.")] = None,
     name: RunName = None,
     dry_run: DryRun = False,
     json: Json = False,
 ) -> None:
-    """Start a profile, an upstream teleop stack or an experiment, in the background."""
+    """Start a profile, an upstream stack or an experiment."""
     from demoforge_cli.runs.starting import submit
     from demoforge_cli.teleop.driving import driving_job
 
@@ -58,7 +60,7 @@ def record(
     dry_run: DryRun = False,
     json: Json = False,
 ) -> None:
-    """Record topics into a new dataset, in the background, until `teleop stop`."""
+    """Record topics into a new dataset, until `teleop stop`."""
     from demoforge_cli.runs.starting import slug, submit
     from demoforge_cli.teleop.bags import recording_job
     from demoforge_data.catalog import new_path
@@ -76,7 +78,7 @@ def record(
 
 
 def stop(timeout: Timeout = None) -> None:
-    """Stop every teleop, recording and replay run, and close their datasets."""
+    """Stop all teleop, recording and replay, and close the datasets."""
     from demoforge_cli.runs.record import list_runs
 
     active = [run for run in list_runs() if run.status == "running" and run.kind in _KINDS]
@@ -88,11 +90,13 @@ def stop(timeout: Timeout = None) -> None:
 
 
 def replay(
-    bag: Annotated[str, typer.Argument(help="A bag, a recorded take, or a dataset of one bag.")],
+    bag: Annotated[
+        str, typer.Argument(metavar="BAG", help="A bag, a recorded take, or a dataset of one bag.")
+    ],
     extra: _Extra = None,
     topics: _Topics = None,
     rate: Annotated[
-        float, typer.Option("--rate", "-r", metavar="R", help="2 is twice as fast.")
+        float, typer.Option("--rate", "-r", metavar="FACTOR", help="2 is twice as fast.")
     ] = 1.0,
     loop: Annotated[bool, typer.Option("--loop", "-l", help="Repeat until stopped.")] = False,
     leader: Annotated[

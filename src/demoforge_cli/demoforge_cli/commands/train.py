@@ -23,7 +23,9 @@ def train(
         Path | None,
         options.path_option(metavar="DIR", help="By default, a new folder under ./policies."),
     ] = None,
-    steps: Annotated[int | None, typer.Option(min=1, metavar="N", help="Of training.")] = None,
+    steps: Annotated[
+        int | None, typer.Option(min=1, metavar="N", help="By default, the recipe's.")
+    ] = None,
     seed: Annotated[
         int | None,
         typer.Option(min=0, max=options.MAX_SEED, metavar="S", help="By default, the recipe's."),
@@ -42,7 +44,10 @@ def train(
     force: options.Force = False,
     json: options.Json = False,
 ) -> None:
-    """Train the baseline policy on a dataset's good takes: from state, on the CPU."""
+    """Train the baseline policy, on the CPU.
+
+    It learns from the state of a dataset's kept, successful takes, and sees no images.
+    """
     from demoforge_cli.commands.convert import refuse_invalid
     from demoforge_data.catalog import find_dataset, new_path
     from demoforge_data.checks import load_thresholds

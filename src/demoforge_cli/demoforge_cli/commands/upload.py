@@ -14,7 +14,7 @@ _MAX_LISTED = 5
 def upload(
     target: Annotated[str, typer.Argument(metavar="hf://OWNER/NAME", help="The repository.")],
     dataset: Annotated[
-        str, typer.Argument(metavar="[DATASET]", help="A dataset, or the path of an export.")
+        str, typer.Argument(metavar="DATASET", help="A dataset, or the path of an export.")
     ] = "latest",
     public: Annotated[bool, typer.Option("--public", help="Let anyone see it.")] = False,
     no_bags: Annotated[bool, typer.Option("--no-bags", help="Leave out the bags.")] = False,
@@ -28,7 +28,10 @@ def upload(
     force: Annotated[bool, typer.Option("--force", help="Replace an earlier upload.")] = False,
     json: Json = False,
 ) -> None:
-    """Put a dataset or an export on Hugging Face, privately, with a dataset card."""
+    """Put a dataset or an export on Hugging Face.
+
+    It is private unless you give --public, and gets a dataset card.
+    """
     from demoforge_cli.sharing import hub
     from demoforge_cli.sharing.references import hub_repository
     from demoforge_cli.sharing.uploading import prepared

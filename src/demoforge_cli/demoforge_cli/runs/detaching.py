@@ -31,7 +31,7 @@ def long_command(for_experiment: Callable[..., None] | None = None) -> type[Type
             super().__init__(*args, **options)
             self.params = [*self.params, *_as_command(_flags).params]
             if for_experiment:
-                self.epilog = "Given EXPERIMENT.yaml, it runs that file's script. Add -h for more."
+                self.epilog = "It can run a script of your own instead. See: EXPERIMENT.yaml -h"
 
         def make_context(self, info_name: Any, args: list[str], *more: Any, **extra: Any) -> Any:
             if for_experiment:
@@ -53,7 +53,9 @@ def long_command(for_experiment: Callable[..., None] | None = None) -> type[Type
 
 
 def _flags(
-    detach: Annotated[bool, typer.Option("--detach", help="Go on as a tracked run.")] = False,
+    detach: Annotated[
+        bool, typer.Option("--detach", help="Run in the background, as a tracked run.")
+    ] = False,
     dry_run: DryRun = False,
 ) -> None:
     pass
