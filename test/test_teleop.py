@@ -13,6 +13,7 @@ from rclpy.serialization import serialize_message
 from std_msgs.msg import Float64, String
 
 from demoforge_cli.runs.record import find_run, read_run
+from demoforge_core.share import find_config
 from demoforge_data.dataset import Dataset
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.reader import read_bag
@@ -137,6 +138,12 @@ def test_a_session_holds_its_takes_and_its_leader_drives_the_rig_again(cli, runs
         graph.until(
             lambda: joints and np.allclose(joints[-1].position[:6], recorded[-1], atol=0.01)
         )
+
+
+def test_a_profile_of_ones_own_starts_like_a_built_in_one(runs):
+    Path("mine.yaml").write_text(find_config("profile", "ik").read_text())
+    command = runs.dry("teleop", "start", "mine.yaml", "input:=gamepad", "--device", "/dev/js1")
+    assert command.endswith("teleop_sim profile:=mine.yaml input:=gamepad device:=/dev/js1")
 
 
 def test_ros2_bag_is_used_where_it_exists(runs, stand_ins):

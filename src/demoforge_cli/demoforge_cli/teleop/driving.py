@@ -10,12 +10,15 @@ from demoforge_cli.runs.job import Job, own_command
 from demoforge_cli.teleop.ros2 import local_discovery, require_ros2
 from demoforge_cli.tools import Capability, capabilities, default_capability, package_prefix
 from demoforge_core.errors import DemoforgeError, lookup
-from demoforge_core.share import built_in_configs
+from demoforge_core.profile import Profile
+from demoforge_core.share import built_in_configs, expand_home
+from demoforge_core.yaml_file import read_yaml
 from demoforge_ros.launch.file import UnsupportedError, find_launch_file
 from demoforge_ros.launch.plan import Plan
 
 _KIND = "teleop"
 _STACKS = ("keyboard", "joy", "xr")
+_STICKS = {"input:=gamepad", "input:=spacemouse"}
 _LAUNCH_SUFFIX = ".launch.yaml"
 
 
@@ -26,17 +29,29 @@ def driving_job(words: Sequence[str], backend: str | None, device: str | None) -
         raise DemoforgeError(f"--backend names an upstream stack, so it does not go with {first}.")
     if backend is not None or not first:
         return _stack(_choose(backend), words, device)
+    if _is_profile(first):
+        return _launch("teleop_sim", (f"profile:={first}", *words[1:]), device)
     if is_experiment(first) and not first.endswith(_LAUNCH_SUFFIX):
         return Experiment(first).job(_KIND, (*(("--device", device) if device else ()), *words[1:]))
-    return _profile(first, words[1:], device)
+    return _launch(first, words[1:], device)
 
 
-def _profile(name: str, words: Sequence[str], device: str | None) -> Job:
-    """A launch file, or a profile for the simulation's."""
-    if name in built_in_configs("profile"):
-        name, words = "teleop_sim", (f"profile:={name}", *words)
+def _is_profile(word: str) -> bool:
+    """A built-in one, or a YAML file with a profile's sections and no script."""
+    if not is_experiment(word) or word.endswith(_LAUNCH_SUFFIX):
+        return word in built_in_configs("profile")
+    try:
+        keys = read_yaml(expand_home(word))
+    except DemoforgeError:
+        return False
+    sections = Profile.model_fields.keys() - {"description"}
+    return isinstance(keys, dict) and "script" not in keys and not sections.isdisjoint(keys)
+
+
+def _launch(name: str, words: Sequence[str], device: str | None) -> Job:
     path = find_launch_file(name)
-    arguments = (*words, *([f"port:={device}"] if device else ()))
+    key = "port" if _STICKS.isdisjoint(words) else "device"
+    arguments = (*words, *([f"{key}:={device}"] if device else ()))
     # A mistake is refused here, rather than in a log. `ros2 launch` may read what we cannot.
     with suppress(UnsupportedError):
         Plan(path, arguments)
