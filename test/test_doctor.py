@@ -2,6 +2,8 @@
 
 import json
 import shutil
+import tomllib
+from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
@@ -34,6 +36,11 @@ def test_a_machine_without_isaac_sim_is_healthy(doctor, gl, tmp_path):
     assert checks["OpenGL"]["status"] == checks["rclpy"]["status"] == "ok"
     assert "images a second" in checks["Speed"]["detail"]
     assert not any(tmp_path.iterdir())
+
+
+def test_every_extra_is_checked(doctor):
+    project = tomllib.loads((Path(__file__).parents[1] / "pyproject.toml").read_text())["project"]
+    assert doctor("extras")[1].keys() == project["optional-dependencies"].keys() - {"ros", "all"}
 
 
 def test_the_data_component_is_a_gate_for_replicator(doctor, cli, tmp_path):
