@@ -2,6 +2,7 @@
 
 import json
 import re
+import shutil
 from collections import defaultdict
 from pathlib import Path
 
@@ -82,8 +83,9 @@ def test_the_docs_name_every_command():
     assert {word for words in COMMANDS for word in words} <= named
 
 
-def test_a_json_key_has_one_shape_wherever_it_appears(cli, dataset, tmp_path, monkeypatch):
+def test_a_json_key_has_one_shape_wherever_it_appears(cli, dataset, stacks, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+    shutil.copytree(stacks.path, "cubes")
     lines = """\
         dataset list
         dataset inspect
@@ -101,6 +103,9 @@ def test_a_json_key_has_one_shape_wherever_it_appears(cli, dataset, tmp_path, mo
         dataset inspect stills
         dataset merge latest imported --allow-differences --out merged
         dataset mark --all --keep
+        dataset annotate cubes
+        dataset generate cubes --episodes 1
+        task list
         benchmark --only physics --seconds 0.01
         doctor --component disk
         profile validate ik

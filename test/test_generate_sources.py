@@ -62,7 +62,7 @@ def generate_from(recipe, take):
 
 def test_annotate_ends_the_grasp_where_the_cube_is_lifted(cli, copy):
     told = json.loads(cli("dataset", "annotate", copy.path, "--json").stdout)
-    assert (list(told["takes"]), told["unfit"]) == (copy.take_names(), {})
+    assert ([take["name"] for take in told["takes"]], told["unfit"]) == (copy.take_names(), {})
     for take in map(copy.read, copy.take_names()):
         cube, (grasp, rest) = take.objects["red_cube"], take.meta.subtasks["arm"]
         assert 0 <= grasp.end_s - cube.t[np.argmax(cube.values[:, 2] > 0.06)] + 0.008 < 0.042

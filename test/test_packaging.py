@@ -45,6 +45,7 @@ LIBRARIES = {
     "mujoco_menagerie": ("mujoco-menagerie", None),
     "numpy": ("numpy", "python3-numpy"),
     "psutil": ("psutil", "python3-psutil"),
+    "ompl": ("ompl", None),
     "pyarrow": ("pyarrow", None),
     "pydantic": ("pydantic", "python3-pydantic"),
     "pytest": ("pytest", "python3-pytest"),

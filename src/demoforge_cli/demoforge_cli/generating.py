@@ -56,7 +56,7 @@ def _report(run: Prepared, json: bool) -> None:
     names = (source.demo.name for source in job.pool)
     summary = GenerationSummary.of(read_attempts(run.out), job.layout, regions, names)
     if json:
-        print_json({"path": run.out} | asdict(summary))
+        print_json({"path": run.out, "skipped": run.skipped} | asdict(summary))
         return
     low, high = summary.interval_95
     print(

@@ -54,6 +54,13 @@ TaskOption = Annotated[
         "--task", metavar="T", help="A built-in task or a path. By default, the takes' own."
     ),
 ]
+Algo = Annotated[
+    str | None,
+    typer.Option(metavar="A", help="mimicgen, dexmimicgen or skillgen. By default, the task's."),
+]
+TaskArgument = Annotated[
+    str, typer.Argument(metavar="TASK", help="A built-in task, such as stack, or a path.")
+]
 DescriptorOption = Annotated[
     Path | None,
     path_option("--descriptor", metavar="YAML", help="Subtasks to use in place of the task's."),

@@ -8,7 +8,7 @@ from pathlib import Path
 from demoforge_core.errors import DemoforgeError, lookup
 from demoforge_core.share import expand_home
 from demoforge_core.workers import check_scheduler
-from demoforge_data.catalog import new_path
+from demoforge_data.catalog import new_path, refuse_inside
 from demoforge_data.dataset import Dataset
 from demoforge_data.owner import check_replaceable, refuse_overlap
 from demoforge_data.selection import Selection
@@ -108,12 +108,10 @@ def _keep_inputs(out: Path, origin: Dataset | Source, request: Request) -> None:
     files = [path for path in paths if os.path.isfile(path)]  # noqa: PTH113 (pathlib may raise)
     try:
         refuse_overlap(out, origin.path, *files)
-        inside = out.resolve().is_relative_to(origin.path.resolve())
     except (OSError, RuntimeError) as error:
         raise DemoforgeError(f"{out}: cannot be a dataset's folder ({error}).") from None
-    # A folder that merely has takes in it may hold anything else too.
-    if inside and isinstance(origin, Dataset) and origin.has_metadata():
-        raise DemoforgeError(f"--out {out} is inside the source. Name a place beside it.")
+    if isinstance(origin, Dataset):
+        refuse_inside(out, origin)
 
 
 def _load(sources: Sources, origin: Dataset | Source, takes: list[str]) -> list[str]:

@@ -30,13 +30,13 @@ def annotate(
             metavar="[ARM=]S,...", help="The same: when each of SkillGen's skills starts."
         ),
     ] = None,
-    algo: Annotated[str | None, typer.Option(metavar="A", help="By default, the task's.")] = None,
+    algo: options.Algo = None,
     task: options.TaskOption = None,
     descriptor: options.DescriptorOption = None,
     source_map: options.SourceMapOption = None,
     json: options.Json = False,
 ) -> None:
-    """Find where each take's subtasks end. A take that does not fit exits 1."""
+    """Find each take's subtasks. A take that does not fit exits 1."""
     from demoforge_data.catalog import find_dataset
     from demoforge_generate.recipe import choose_recipe
     from demoforge_generate.source_map import load_source_map
@@ -53,10 +53,10 @@ def annotate(
     store(found, result)
 
     if json:
-        takes = {
-            name: {arm: [span.model_dump() for span in each] for arm, each in spans.items()}
+        takes = [
+            {"name": name, "subtasks": {arm: list(map(dict, each)) for arm, each in spans.items()}}
             for name, spans in result.spans.items()
-        }
+        ]
         print_json(
             {"path": found.path, "takes": takes, "unfit": result.unfit, "skipped": result.skipped}
         )

@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from demoforge_cli.options import Force, Json, Layout, NoVideo, Out, Robot, Takes
+from demoforge_cli import options
 from demoforge_cli.output import print_json, progress_bar, remark
 
 if TYPE_CHECKING:
@@ -13,24 +13,25 @@ if TYPE_CHECKING:
 
 
 def collect(
-    task: Annotated[str, typer.Argument(help="A built-in task, such as carrot_in_pot, or a path.")],
-    takes: Takes,
-    robot: Robot = "",
-    layout: Layout = "",
+    task: options.TaskArgument,
+    takes: options.Takes,
+    robot: options.Robot = "",
+    layout: options.Layout = "",
     seed: Annotated[
-        int, typer.Option(min=0, max=2**63 - 1, metavar="S", help="Seeds layouts and motion.")
+        int,
+        typer.Option(min=0, max=options.MAX_SEED, metavar="S", help="Seeds layouts and motion."),
     ] = 0,
-    out: Out = None,
-    force: Force = False,
-    no_video: NoVideo = False,
+    out: options.Out = None,
+    force: options.Force = False,
+    no_video: options.NoVideo = False,
     video_size: Annotated[str, typer.Option(metavar="WxH", help="In pixels.")] = "1280x720",
-    json: Json = False,
+    json: options.Json = False,
 ) -> None:
     """Record scripted takes in one process, faster than real time."""
     size = None if no_video else video_size
     out, tally = run_collection(task, takes, out, force, size, layout, seed, robot)
     if json:
-        print_json({"path": out, "attempts": tally.attempts, "successes": tally.successes})
+        print_json({"path": out, **vars(tally), "success_rate": tally.successes / tally.attempts})
     else:
         print(f"{tally.successes} scripted take(s) from {tally.attempts} attempt(s) are in {out}")
 

@@ -12,22 +12,21 @@ _Count = Annotated[int | None, typer.Option(min=1, metavar="N", help="How many t
 def generate(
     dataset: options.DatasetArgument = "latest",
     episodes: _Count = None,
-    algo: Annotated[
-        str | None,
-        typer.Option(
-            metavar="A", help="mimicgen, dexmimicgen or skillgen. By default, the task's."
-        ),
-    ] = None,
+    algo: options.Algo = None,
     layout: options.Layout = "",
     workers: options.Workers = None,
     seed: Annotated[
-        int | None, typer.Option(min=0, max=2**63 - 1, metavar="S", help="By default, the task's.")
+        int | None,
+        typer.Option(min=0, max=options.MAX_SEED, metavar="S", help="By default, the task's."),
     ] = None,
     out: options.Out = None,
     force: options.Force = False,
     resume: options.Resume = False,
     max_attempts: Annotated[
-        int | None, typer.Option(min=1, metavar="N", help="By default, 20 and 5 for each episode.")
+        int | None,
+        typer.Option(
+            min=1, metavar="N", help="Stop here. By default, 5 times --episodes, plus 20."
+        ),
     ] = None,
     keep_failed: Annotated[
         bool, typer.Option("--keep-failed", help="Keep failures, in the folder failed/.")

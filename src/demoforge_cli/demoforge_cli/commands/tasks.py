@@ -1,10 +1,8 @@
 """`demoforge task list` and `validate`."""
 
-from typing import Annotated
-
 import typer
 
-from demoforge_cli.options import Json
+from demoforge_cli.options import Json, TaskArgument
 from demoforge_cli.output import plain, print_json, print_table
 
 
@@ -32,7 +30,7 @@ def list_(json: Json = False) -> None:
 
 
 def validate(
-    task: Annotated[str, typer.Argument(help="A built-in task's name, or a path.")],
+    task: TaskArgument,
     json: Json = False,
 ) -> None:
     """Try a task: its scene, its layouts, its operator script and its subtasks."""

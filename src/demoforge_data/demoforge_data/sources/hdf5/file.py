@@ -139,7 +139,9 @@ class Robomimic(Source):
     def warnings(self) -> list[str]:
         found = numbering_gaps("demo_", [trailing_number(name) for name in self._names])
         if not self._stated_hz:
-            found.append(f"It states no rate, so {_USUAL_HZ:g} Hz is assumed. Import has --rate.")
+            found.append(
+                f"It states no rate, so {_USUAL_HZ:g} Hz is assumed. Import has --rate-hz."
+            )
         if left_out := self._survey[1]:
             found.append(f"A take has no place for: {', '.join(sorted(left_out))}.")
         return found
