@@ -17,6 +17,7 @@ NAMES = (
     "validation",
     "export",
     "generation",
+    "planning",
     "learning",
     "faults",
     "soak",

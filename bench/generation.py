@@ -26,7 +26,8 @@ from demoforge_rollout.collecting import collect
 from demoforge_rollout.rig import ScriptedRig
 from demoforge_sim.simulation import Simulation
 
-LAYOUTS = {"stack": ("narrow", "wide"), "square": ("narrow", "wide"), "carrot_in_pot": ("wide",)}
+LAYOUTS = {"stack": ("narrow", "wide"), "square": ("narrow", "wide")}
+LAYOUTS |= dict.fromkeys(("carrot_in_pot", "tray_lift", "handover"), ("wide",))
 SOURCES = 10
 # By then every worker has compiled its scene.
 WARM_UP = 10
@@ -48,13 +49,18 @@ def measure(attempts=200, counts=(100, 1000)):
             for layout in layouts:
                 job = job_of(folder / task, layout)
                 yield from rates(job, attempts, folder / f"{task}-{layout}")
-            yield f"{task}, a take of 12 s", f"{size_of_12_s(job) / 1e6:.2f} MB"
+        yield "stack, a take of 12 s", f"{size_of_12_s(job_of(folder / 'stack', '')) / 1e6:.2f} MB"
         yield from two_workers(job_of(folder / "stack", "wide"), attempts, folder)
         yield from memory(folder / "stack", counts, folder)
 
 
-def job_of(sources, layout):
-    return prepare(Dataset(sources), Request(layout=layout, keep_failed=True)).job
+def job_of(sources, layout, algo=None):
+    return prepare(Dataset(sources), Request(layout=layout, algo=algo, keep_failed=True)).job
+
+
+def success_rate(successes, attempts):
+    low, high = wilson_interval(successes, attempts)
+    return f"{successes} of {attempts}: {successes / attempts:.1%} ({low:.1%} to {high:.1%})"
 
 
 def rates(job, attempts, out):
@@ -73,9 +79,7 @@ def rates(job, attempts, out):
     generate(job, Goal(attempts, attempts, counts_successes=False), out, progress=after)
     what = f"{job.recipe.task.name} {job.layout}"
     successes = sum(not attempt.failure for attempt in read_attempts(out))
-    low, high = wilson_interval(successes, attempts)
-    rate = f"{successes} of {attempts}: {successes / attempts:.1%} ({low:.1%} to {high:.1%})"
-    yield f"{what}, success", rate
+    yield f"{what}, success", success_rate(successes, attempts)
     # The first attempt also sets the worker up.
     ours, bare = np.mean(ours_s[1:]), np.mean(bare_s[1:])
     figure = f"{ours * 1e3:.0f} ms against {bare * 1e3:.0f} ms: {ours / bare:.2f} times"
@@ -88,15 +92,14 @@ def bare_stepping_s(simulation, take):
     record, data, model = take.sim, simulation.data, simulation.model
     first = (record.state.qpos[0], record.state.qvel[0], record.state.ctrl[0])
     simulation.restore(*first, record.initial_integration, record.initial_servo)
-    ((name, arm),), controls = simulation.arms.items(), []
-    inputs = take.arms[name].servo_inputs
-    for joints, gripper, ticks in zip(
-        inputs.position, inputs.gripper, inputs.duration_ticks.astype(int), strict=True
-    ):
-        arm.aim(joints, gripper, ticks)
+    arms, controls = [(a, take.arms[name].servo_inputs) for name, a in simulation.arms.items()], []
+    for row, ticks in enumerate(arms[0][1].duration_ticks.astype(int)):
+        for arm, inputs in arms:
+            arm.aim(inputs.position[row], inputs.gripper[row], ticks)
         for _ in range(ticks):
             controls.append(data.ctrl.copy())
-            arm.servo.tick()
+            for arm, _ in arms:
+                arm.servo.tick()
     ctrl, step = data.ctrl, mujoco.mj_step
     began_s = time.process_time()
     for values in controls:

@@ -6,14 +6,14 @@ robot: ur7e_pair
 floor: {texture: assets/planks.png, tile_size: 0.5}
 
 objects:
-  baton:  # Only the right arm can reach it.
+  baton:  # On the far side of the right arm.
     mass: 0.08
     radius: 0.151
     rest_height: 0.015
     parts:
       - {shape: box, size: [0.015, 0.075, 0.015], position: [0, -0.075, 0], colour: [0.85, 0.12, 0.1]}
       - {shape: box, size: [0.015, 0.075, 0.015], position: [0, 0.075, 0], colour: [0.9, 0.75, 0.1]}
-  mat:  # Only the left arm can reach it.
+  mat:  # On the far side of the left arm.
     mass: 0.5
     radius: 0.18
     rest_height: 0.005
