@@ -107,6 +107,17 @@ def test_joints_match_by_name_and_an_unnamed_command_by_its_motion(imported):
     assert (arm.tcp.values[:, 6] == 1).all()
 
 
+def test_a_hands_joints_are_not_taken_for_the_arms(tmp_path):
+    fingers = ["right_hand_thumb_0_joint", "right_hand_index_0_joint"]
+    entries = [
+        ("/joint_states", t, joint_state(at(t), [*JOINTS, *fingers], [*angles(t), t, -t]))
+        for t in np.arange(20) / 20
+    ]
+    take = take_of(write_bag(tmp_path / "hand", entries), tmp_path)
+    assert take.meta.arms["arm"].joint_names == tuple(JOINTS)
+    assert take.channels["joint_states"].names == tuple(fingers)
+
+
 def test_a_gripper_runs_from_open_to_closed_whatever_its_topics_say(imported):
     gripper = imported[2].arms["arm"].gripper
     rows = gripper.latest([0.3, 1.3, 1.98])

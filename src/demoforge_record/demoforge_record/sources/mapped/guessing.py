@@ -19,6 +19,7 @@ LEADER_WORDS = {"leader", "gello", "master"}
 SIDES = ("left", "right")
 
 _GRIPPER = re.compile(r"gripper|finger|knuckle|jaw", re.IGNORECASE)
+_DIGITS = {"thumb", "index", "middle", "ring", "little", "pinky"}
 _MAX_TRACKING_ERROR = 0.3
 """The mean, in radians. Beyond it, numbers are velocities, torques or another arm's."""
 
@@ -94,7 +95,8 @@ def _joint_sets(
         if not (sample.type.endswith("/JointState") and is_state) or is_gripper(sample.name):
             continue
         for group in sample.joint_groups:
-            names = tuple(dict.fromkeys(name for name in group if not is_gripper(name)))
+            of_arm = (name for name in group if not (is_gripper(name) or words(name) & _DIGITS))
+            names = tuple(dict.fromkeys(of_arm))
             sides = {side: tuple(n for n in names if side in words(n)) for side in SIDES}
             if names and not any(sides.values()):
                 yield sample, names, set()
