@@ -119,8 +119,8 @@ def test_the_pool_can_grow_between_attempts_and_during_one(job, takes):
         demo = reader.demonstration(takes[0], name)
         pool.add(demo, find_spans(task, demo))
 
-    def sources(seed):
-        return next(MimicGen().plan(generator.stream, 0, np.random.default_rng(seed))).sources
+    def source(seed):
+        return next(MimicGen().plan(generator.stream, 0, np.random.default_rng(seed)))["arm"].source
 
     add("first")
     assert generator.attempt("wide", 0, 0, NOW).attempt.failure is None
@@ -128,8 +128,8 @@ def test_the_pool_can_grow_between_attempts_and_during_one(job, takes):
     plan = MimicGen().plan(generator.stream, 0, np.random.default_rng(0))
     next(plan)
     add("second")
-    assert next(plan).sources == {"arm": "first"}
-    assert {sources(seed)["arm"] for seed in range(8)} == {"first", "second"}
+    assert {stretch["arm"].source for stretch in plan} == {"first"}
+    assert {source(seed) for seed in range(8)} == {"first", "second"}
 
 
 def test_the_summary_counts_failures_sources_and_coverage(mixed):

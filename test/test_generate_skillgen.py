@@ -118,12 +118,33 @@ def test_starts_by_hand_need_no_signals_and_outrank_them(cli, copy, tmp_path):
 
     for options, message in [
         (("--start-at", "1,2"), "needs a start for each of: over_green, entering"),
-        (("--start-at", "1,2,3,4"), "entering at 2 s is not within its subtask"),
+        (("--start-at", "1,2,3,4"), "entering, given by hand at 2 s, is not within its subtask"),
         (("--start-at", "1,2,3,4", "--algo", "mimicgen"), "mimicgen has no use for starts"),
     ]:
         result = cli("dataset", "annotate", copy.path, *options)
         assert result.exit_code == 1
         assert message in result.stdout + result.stderr
+
+
+def test_ends_and_starts_by_hand_are_kept_apart_and_checked_against_a_trim(cli, copy):
+    found = spans(cli, copy)
+    ends = ",".join(str(span.end_s + 0.1) for span in found[:-1])
+    spans(cli, copy, "--at", ends)
+    assert not copy.annotation(copy.take_names()[0]).starts_by_hand
+    starts = [round(span.start_s - 0.2, 2) for span in found]
+    given = spans(cli, copy, "--start-at", ",".join(map(str, starts)))
+    assert given[0].end_s == pytest.approx(found[0].end_s + 0.1)
+    assert [span.start_s for span in spans(cli, copy, "--at", ends)] == starts
+    assert (
+        cli("dataset", "mark", copy.path, "--all", "--trim", f"{starts[0] + 0.5}:").exit_code == 0
+    )
+    assert "over_green, given by hand at" in cli("dataset", "annotate", copy.path).stdout
+
+
+def test_resuming_remembers_the_algorithm_and_the_robot(cli, bins, tmp_path):
+    begun = ("--algo", "mimicgen", "--robot", "ur5e", "--layout", "narrow")
+    summary(cli, bins.path, tmp_path / "out", *begun, "--episodes", 1)
+    assert summary(cli, bins.path, tmp_path / "out", "--resume")["successes"] == 1
 
 
 def test_isaac_lab_files_carry_start_signals_out_and_back_in(cli, planned, tmp_path):

@@ -145,6 +145,16 @@ def test_a_sequential_constraint_holds_the_second_arm_for_its_last_steps(recipe,
         assert not np.isin(former[-30:], moves).any()
 
 
+def test_an_arm_that_did_not_wait_in_the_source_loses_none_of_its_motion(recipe, takes):
+    replayed = []
+    for constraints in ([LIFT], [LIFT, after(("right", 0), ("left", 0))]):
+        outcome = attempt(recipe, takes[:1], constraints=constraints)
+        in_transit = outcome.take.channels["transit"].values[:, 1]
+        replayed.append(np.count_nonzero(in_transit[rows_of(outcome.take, "left", 0)] == 0))
+        assert not outcome.attempt.failure
+    assert replayed[1] == pytest.approx(replayed[0], abs=3)
+
+
 def test_any_constraints_that_load_run_to_the_end_and_hold(recipe, takes):
     """Planned and not stepped, so that there can be many."""
     rng, pool, loaded = np.random.default_rng(0), pool_of(recipe, takes), 0

@@ -30,6 +30,8 @@ class Marks(Record):
     """What to add to the times of a group."""
     subtasks: dict[str, tuple[Span, ...]] | None = None
     subtasks_by_hand: bool = False
+    """Whether their ends were given, and not found."""
+    starts_by_hand: bool = False
     change: int = 0
     """Numbers the `dataset mark` that left these marks."""
 

@@ -87,7 +87,8 @@ def spans_at(
             raise DemoforgeError(f"{arm} needs a time for each of: {names}. It got {len(given)}.")
         if not (np.diff([demo.t[0], *given, demo.t[-1]]) > 1 / RATE_HZ).all():
             raise DemoforgeError(
-                f"the times must rise, from after {demo.t[0]:.2f} s to before {demo.t[-1]:.2f} s."
+                f"the times must rise, from after {demo.t[0]:.2f} s to before {demo.t[-1]:.2f} s. "
+                f"Those given by hand for {arm} are {', '.join(f'{t:g}' for t in given)}."
             )
         spans[arm] = _spans(demo, arm, subtasks, [demo.row_at(time_s) for time_s in given])
     return spans
@@ -125,7 +126,7 @@ def _given_starts(
     for name, time_s, (after_s, before_s) in zip(names, times, pairwise(ends_s), strict=True):
         if not after_s <= time_s < before_s:
             raise DemoforgeError(
-                f"{name} at {time_s:g} s is not within its subtask, "
+                f"{name}, given by hand at {time_s:g} s, is not within its subtask, "
                 f"from {after_s:.2f} to {before_s:.2f} s."
             )
     return times

@@ -4,10 +4,15 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 
 import numpy as np
+from numpy.typing import NDArray
 
 from demoforge_core.action import RATE_HZ
+from demoforge_core.pose_arrays import angles_between
 from demoforge_core.poses import Array, flatten
 from demoforge_core.task.conditions import World
+
+_ACTING = 0.3
+_STILL_M, _STILL_RAD, _STILL_GRIP = 0.003, 0.02, 0.02
 
 
 @dataclass(frozen=True)
@@ -31,11 +36,19 @@ class Demonstration:
     def row_at(self, time_s: float) -> int:
         return int(np.clip(round((time_s - self.t[0]) * RATE_HZ), 0, len(self) - 1))
 
-    def acting_row(self, arm: str, start: int, end: int, by: float = 0.3) -> int | None:
-        """The first of those rows at which the gripper has opened or closed by that much."""
+    def acting_row(self, arm: str, start: int, end: int) -> int | None:
+        """The first of those rows at which the gripper has begun to open or close."""
         command = self.grippers[arm][start:end, 0]
-        acting = np.flatnonzero(np.abs(command - command[0]) > by)
+        acting = np.flatnonzero(np.abs(command - command[0]) > _ACTING)
         return start + int(acting[0]) if len(acting) else None
+
+    def rows_unlike(self, arm: str, row: int) -> NDArray[np.intp]:
+        """Those at which the arm is asked for another pose or grip than at that row."""
+        poses, gripper = self.target_poses[arm], self.grippers[arm]
+        moved = np.linalg.norm(poses[:, :3, 3] - poses[row, :3, 3], axis=1) > _STILL_M
+        turned = angles_between(poses, poses[row]) > _STILL_RAD
+        gripped = np.abs(gripper - gripper[row]).max(axis=1) > _STILL_GRIP
+        return np.flatnonzero(moved | turned | gripped)
 
     def worlds(self, tool_offsets: Mapping[str, Array]) -> list[World]:
         """`tool_offsets` leads from each grasp frame to the tool of the task's robot."""

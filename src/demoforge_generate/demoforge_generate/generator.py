@@ -110,7 +110,7 @@ class Generator:
         return "" if held >= _MIN_SETTLE_ROWS else "the scene did not come to rest"
 
     def _blame(self, take: Take, problem: str) -> Failure:
-        """The first subtask whose signal never fired, or else the last."""
+        """The first subtask whose signal never fired, or else the last to end."""
         task = self.stream.task
         signals = Signals(task, self._reader.demonstration(take, ""))
         for arm, subtasks in task.subtasks.items():
@@ -118,4 +118,5 @@ class Generator:
                 name = subtask.subtask_term_signal or ""
                 if signals.known(name) and not signals.onsets(name):
                     return Failure(arm=arm, subtask=number, reason=f"{name} never fired")
-        return Failure(arm=arm, subtask=number, reason=problem)
+        arm, spans = max(take.meta.subtasks.items(), key=lambda item: item[1][-1].end_s)
+        return Failure(arm=arm, subtask=len(spans) - 1, reason=problem)

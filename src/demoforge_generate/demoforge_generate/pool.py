@@ -3,14 +3,10 @@
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.task.subtasks import Subtask
 from demoforge_data.meta import Span
 from demoforge_generate.demonstration import Demonstration
-
-_STILL_M = 0.003
 
 
 @dataclass(frozen=True)
@@ -90,6 +86,8 @@ class SourcePool:
         for number, span in enumerate(spans):
             if self.uses_start_signals and not span.start_signal:
                 raise DemoforgeError(f"subtasks.{arm}[{number}] has no start. Annotate it again.")
+            if number + 1 < len(spans) and not demo.t[0] < span.end_s < demo.t[-1]:
+                raise DemoforgeError(f"{span.signal} at {span.end_s:.2f} s has been trimmed off.")
             with_way_there = span.start_signal and not self.uses_start_signals
             start = 0 if with_way_there else demo.row_at(span.start_s)
             bounds.append((max(start, bounds[-1][1] if bounds else 0), demo.row_at(span.end_s) + 1))
@@ -104,7 +102,5 @@ def offset_ranges(subtasks: Sequence[Subtask]) -> list[tuple[int, int]]:
 
 def _at_rest(demo: Demonstration, arm: str) -> int:
     """The row from which the hand only waits for the take to be stopped."""
-    positions, gripper = demo.target_poses[arm][:, :3, 3], demo.grippers[arm]
-    moved = np.linalg.norm(positions - positions[-1], axis=1) > _STILL_M
-    busy = np.flatnonzero(moved | (np.abs(gripper - gripper[-1]).max(axis=1) > 0.02))
+    busy = demo.rows_unlike(arm, -1)
     return int(busy[-1]) + 2 if len(busy) else len(demo)

@@ -6,7 +6,7 @@ from datetime import datetime
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError, lookup
-from demoforge_core.share import expand_home
+from demoforge_core.share import built_in_configs, expand_home
 from demoforge_core.workers import check_scheduler
 from demoforge_data.catalog import new_path, refuse_inside
 from demoforge_data.dataset import Dataset
@@ -62,11 +62,13 @@ class Prepared:
 
 def prepare(origin: Dataset | Source, request: Request) -> Prepared:
     """Refuses all that can be refused, and writes nothing."""
-    ours = origin if isinstance(origin, Dataset) else None
-    recipe = choose_recipe(ours, request.task, request.robot, request.descriptor, request.algo)
-    out = expand_home(request.out) if request.out else new_path(f"{recipe.task.name}-generated")
-    _keep_inputs(out, origin, request)
-    earlier = earlier_settings(out) if request.resume else None
+    out = expand_home(request.out) if request.out else None
+    if out:
+        _keep_inputs(out, origin, request)
+    earlier = earlier_settings(out) if out and request.resume else None
+    recipe = _recipe(origin if isinstance(origin, Dataset) else None, request, earlier)
+    if not out:
+        _keep_inputs(out := new_path(f"{recipe.task.name}-generated"), origin, request)
     if not earlier:
         check_replaceable(out, request.force)
 
@@ -95,6 +97,15 @@ def prepare(origin: Dataset | Source, request: Request) -> Prepared:
         refuse_changes(out, job, goal)
     _check_start(job, request.scheduler)
     return Prepared(job, goal, out, bool(earlier), skipped)
+
+
+def _recipe(dataset: Dataset | None, request: Request, earlier: Settings | None) -> Recipe:
+    algo = request.algo or (earlier.algo if earlier else None)
+    recipe = choose_recipe(dataset, request.task, request.robot, request.descriptor, algo)
+    robot = earlier.robot if earlier and not request.robot else ""
+    if robot != recipe.task.robot.name and robot in built_in_configs("robot"):
+        return choose_recipe(dataset, request.task, robot, request.descriptor, algo)
+    return recipe
 
 
 def _usual(recipe: Recipe) -> Settings:

@@ -31,7 +31,7 @@ class Times:
 @dataclass(frozen=True)
 class Annotated:
     spans: dict[str, Spans] = field(default_factory=dict)
-    by_hand: set[str] = field(default_factory=set)
+    by_hand: dict[str, Times] = field(default_factory=dict)
     unfit: dict[str, str] = field(default_factory=dict)
     """Why, by take."""
     skipped: list[str] = field(default_factory=list)
@@ -67,18 +67,29 @@ class Sources:
             result.skipped.append(name)
             return
         demo = self._reader.demonstration(take, name)
-        given = None
+        earlier = self._by_hand(marks)
+        times = Times(times.ends or earlier.ends, {**earlier.starts, **times.starts})
         if times.ends:
-            given = spans_at(self._task, demo, times.ends)
-        elif marks.subtasks_by_hand and self._fit(marks.subtasks or {}):
-            given = marks.subtasks
-        spans = given or self._found(demo, take.meta.subtasks)
-        if needs_starts(self._task):
+            spans = spans_at(self._task, demo, times.ends)
+        else:
+            spans = self._found(demo, take.meta.subtasks)
+        if times.starts or needs_starts(self._task):
             spans = with_starts(self._task, demo, spans, times.starts)
         self.pool.add(demo, spans)
-        result.spans[name] = spans
-        if given or times.starts:
-            result.by_hand.add(name)
+        result.spans[name], result.by_hand[name] = spans, times
+
+    def _by_hand(self, marks: Marks) -> Times:
+        """Those that were given earlier, for these very signals."""
+        if not self._fit(spans := marks.subtasks or {}):
+            return Times()
+        ends = {arm: [span.end_s for span in each[:-1]] for arm, each in spans.items()}
+        starts = {
+            arm: [span.start_s for span in each]
+            for arm, each in spans.items()
+            if [span.start_signal for span in each]
+            == [subtask.subtask_start_signal for subtask in self._task.subtasks[arm]]
+        }
+        return Times(ends if marks.subtasks_by_hand else {}, starts if marks.starts_by_hand else {})
 
     def _found(self, demo: Demonstration, own: Spans) -> Spans:
         """A generated take knows its subtasks, even where the task has no signals for them."""
@@ -104,7 +115,8 @@ def store(dataset: Dataset, annotated: Annotated) -> None:
     """As one change, which `dataset mark --undo` takes back."""
 
     def revision(name: str, marks: Marks) -> Marks:
-        spans, by_hand = annotated.spans[name], name in annotated.by_hand
-        return marks.model_copy(update={"subtasks": spans, "subtasks_by_hand": by_hand})
+        times = annotated.by_hand[name]
+        given = {"subtasks_by_hand": bool(times.ends), "starts_by_hand": bool(times.starts)}
+        return marks.model_copy(update={"subtasks": annotated.spans[name]} | given)
 
     revise(dataset, list(annotated.spans), revision)

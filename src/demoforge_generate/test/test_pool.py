@@ -4,6 +4,7 @@ import numpy as np
 import pytest
 
 from demoforge_core.errors import DemoforgeError
+from demoforge_core.pose_arrays import turns_about_z
 from demoforge_core.task.subtasks import Subtask
 from demoforge_data.meta import Span
 from demoforge_generate.pool import SourcePool
@@ -55,3 +56,16 @@ def test_the_wait_at_a_takes_end_is_left_out(demo):
     pool = pool_with()
     pool.add(replace(demo, target_poses={"arm": poses}), SPANS)
     assert next(iter(pool)).bounds["arm"][-1] == (31, 46)
+
+
+def test_a_last_turn_on_the_spot_is_no_wait(demo):
+    poses = demo.target_poses["arm"].copy()
+    poses[45:] = poses[45] @ turns_about_z(100)[:15]
+    pool = pool_with()
+    pool.add(replace(demo, target_poses={"arm": poses}), SPANS)
+    assert next(iter(pool)).bounds["arm"][-1] == (31, 60)
+
+
+def test_a_boundary_that_a_trim_has_cut_off_is_refused(demo):
+    with pytest.raises(DemoforgeError, match=r"grasp at 1\.00 s has been trimmed off"):
+        pool_with().add(replace(demo, t=demo.t + 1.5), SPANS)

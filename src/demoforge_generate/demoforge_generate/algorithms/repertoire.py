@@ -55,10 +55,11 @@ class Repertoire:
         return Now(self._task, place, self._stream.eef_poses(place.arm, self._ids)[0], objects)
 
     def _segment(self, place: Place, source: Source) -> Segment:
-        segment = Segment(source.demo, place.arm, *self._rows(place, source))
+        start, end = self._rows(place, source)
+        segment = Segment(source.demo, place.arm, start, end, reference_row=start)
         for former, steps in self._task.awaited(place):
             if steps < 0:
-                segment = segment.without_wait(self._rows(former, source)[1])
+                segment = segment.after_wait(self._rows(former, source)[1])
         pair = self._task.coordination(place)
         # A last subtask ends where its own arm came to rest, which is not one moment for both.
         if pair and all(p.number + 1 == len(self._task.subtasks[p.arm]) for p in pair.places):

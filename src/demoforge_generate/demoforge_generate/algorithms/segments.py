@@ -14,7 +14,6 @@ from demoforge_generate.demonstration import Demonstration
 from demoforge_generate.selection import Situation
 
 _MAX_TRIES = 4
-_STIRRING = 0.1
 
 
 @dataclass(frozen=True)
@@ -23,11 +22,20 @@ class Segment:
     arm: str
     start: int
     end: int
+    reference_row: int
+    """The row at which its object's pose is taken."""
 
-    def without_wait(self, until: int) -> "Segment":
-        """The arm waited for another until that row. What its gripper did is never cut."""
-        acting = self.demo.acting_row(self.arm, self.start, self.end, by=_STIRRING) or self.end
-        return replace(self, start=max(self.start, min(until, acting - 1)))
+    def after_wait(self, until: int) -> "Segment":
+        """It follows another arm's subtask, which ends at that row and may bring the object."""
+        unlike = self.demo.rows_unlike(self.arm, self.start)
+        still_until = int(unlike[unlike > self.start].min(initial=self.end)) - 1
+        # Up to its own grasp, it is not this arm that has moved the object.
+        untouched = self.demo.acting_row(self.arm, self.start, self.end) or still_until
+        return replace(
+            self,
+            start=max(self.start, min(until, still_until)),
+            reference_row=max(self.reference_row, min(until, untouched)),
+        )
 
 
 @dataclass(frozen=True)
@@ -86,7 +94,7 @@ class Now:
 
     def _source_reference(self, segment: Segment) -> Pose:
         name = self.subtask.object_ref
-        return segment.demo.object_poses[name][segment.start] if name else np.eye(4)
+        return segment.demo.object_poses[name][segment.reference_row] if name else np.eye(4)
 
     def _entry(self, segment: Segment) -> int:
         """The source's way to its object means nothing in another layout, so it can be dropped."""
