@@ -34,7 +34,7 @@ def on_signal(number, _):
     if not name.startswith("stubborn"):
         os._exit(0)
 
-if name != "importing":
+if name not in ("importing", "loading"):
     signal.signal(signal.SIGINT, on_signal)
     signal.signal(signal.SIGTERM, on_signal)
 if name == "careless":
@@ -43,9 +43,14 @@ if name == "typist":
     parameters["typed"] = open("/dev/tty").readline()
 report = {"parameters": parameters, "range": os.getenv("ROS_AUTOMATIC_DISCOVERY_RANGE")}
 Path(f"{name}.part").write_text(json.dumps(report))
-os.rename(f"{name}.part", f"{name}.json")
-while not os.path.islink(f"{name}.exit"):
-    time.sleep(0.02)
+try:
+    os.rename(f"{name}.part", f"{name}.json")
+    while not os.path.islink(f"{name}.exit"):
+        time.sleep(0.02)
+except KeyboardInterrupt as interrupt:
+    if name == "loading":
+        raise ImportError("initialization failed") from interrupt
+    raise
 print("last words", end="")
 if (status := os.readlink(f"{name}.exit")) == "crash":
     raise RuntimeError("a bug")

@@ -32,6 +32,13 @@ def test_a_crash_shows_its_traceback_and_an_interrupted_import_does_not(bench):
     assert "KeyboardInterrupt" not in launched.output
 
 
+def test_a_node_interrupted_while_it_loads_an_extension_module_has_not_failed(bench):
+    launched = bench.run(bench.node("loading"))
+    launched.popen.send_signal(signal.SIGINT)
+    assert launched.wait() == 0
+    assert not re.search(r"^\[loading", launched.output, re.MULTILINE)
+
+
 def test_a_node_that_fails_while_stopping_fails_the_launch(bench):
     launched = bench.run(bench.node("stubborn"))
     launched.popen.send_signal(signal.SIGINT)

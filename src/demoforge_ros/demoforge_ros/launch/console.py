@@ -5,7 +5,14 @@ import re
 import sys
 from pathlib import Path
 
-_LABELLED = re.compile(r"(\[[^]]+\] )(.*)")
+_LABELLED = re.compile(r"\[([^]]+)\] (.*)")
+_BETWEEN_CAUSES = (
+    "",
+    "The above exception was the direct cause of the following exception:",
+    "During handling of the above exception, another exception occurred:",
+)
+# An extension module that is interrupted while it loads raises the second from the first.
+_INTERRUPT, _FROM_INTERRUPT = "KeyboardInterrupt", "ImportError: initialization failed"
 
 
 class Console:
@@ -17,6 +24,8 @@ class Console:
     def __init__(self) -> None:
         self.closed = False
         """Whoever was reading has gone."""
+        self.interrupted: set[str] = set()
+        """The nodes whose last words were such a traceback."""
         self._tracebacks: dict[str, list[str]] = {}
 
     def write(self, line: str) -> None:
@@ -26,11 +35,15 @@ class Console:
             self._tracebacks[label].append(line)
             if not text.startswith(" "):
                 lines = self._tracebacks.pop(label)
-                if text != "KeyboardInterrupt":
+                if text == _INTERRUPT:
+                    self.interrupted.add(label)
+                elif not (text == _FROM_INTERRUPT and label in self.interrupted):
+                    self.interrupted.discard(label)
                     self._print(lines)
         elif text == "Traceback (most recent call last):":
             self._tracebacks[label] = [line]
-        else:
+        elif not (text in _BETWEEN_CAUSES and label in self.interrupted):
+            self.interrupted.discard(label)
             self._print([line])
 
     def flush(self) -> None:

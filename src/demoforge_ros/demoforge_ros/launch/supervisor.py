@@ -19,7 +19,7 @@ from demoforge_ros.signals import stop_signals
 
 _POLL_S = 0.1
 # `ros2 launch` exits with 0 whatever became of its nodes. This line is all that tells.
-_DIED = re.compile(r"\[ERROR\] \[[^]]+\]: process has died \[pid \d+, exit code (-?\d+),")
+_DIED = re.compile(r"\[ERROR\] \[([^]]+)\]: process has died \[pid \d+, exit code (-?\d+),")
 # A second SIGINT that finds `ros2 launch` busy with the first can hang it for good. So it gets
 # ours only if it has not, within this time, reported one of its own from the terminal.
 _REPORT_S = 1.0
@@ -145,13 +145,16 @@ class Supervisor:
             # It may have left its nodes behind, and they may have work to finish.
             self._orphan_timeout_s = math.inf
         consequence = " Stopping the others." if self._children and not self._stopping else ""
-        if status and not (self._stopping and status in self._excused):
+        if status and not (self._stopping and self._is_excused(command.name, status)):
             self._failed = True
             cause = f"exit status {status}" if status > 0 else signal.strsignal(-status)
             self._say(f"{command.name} failed ({cause}).{consequence}")
         elif consequence:
             self._say(f"{command.name} has finished.{consequence}")
         self._stopping = True
+
+    def _is_excused(self, name: str, status: int) -> bool:
+        return status in self._excused or name in self._console.interrupted
 
     def _show(self, child: _Child, line: str) -> None:
         if not child.command.is_launcher:
@@ -162,7 +165,7 @@ class Supervisor:
             # asyncio lost the status of a node that `ros2 launch` signalled just as it exited.
             self._excused.add(255)
         elif died := _DIED.match(line):
-            self._failed |= int(died[1]) not in self._excused
+            self._failed |= not self._is_excused(died[1], int(died[2]))
         self._console.write(line)
 
     def _say(self, text: str) -> None:
