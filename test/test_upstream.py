@@ -76,7 +76,9 @@ class TestUnderRos2Launch:
     def test_ros2_bag_record_gives_the_same_take_as_our_recorder(self, live):
         bag, bags = live.folder / "plain", live.folder / "data" / "bags"
         recorder = live.run("ros2", "bag", "record", "-a", "-s", "mcap", "-o", bag)
-        needed = [*(t.of("arm") for t in topics.RECORDED_FOR_AN_ARM), *topics.RECORDED_ONCE]
+        needed = {*(t.of("arm") for t in topics.RECORDED_FOR_AN_ARM), *topics.RECORDED_ONCE}
+        # It leaves out a topic that has no publisher.
+        needed -= {topics.POLICY_ACTION.of("arm"), topics.POLICY_READINESS}
         live.until(
             lambda: all(f"Subscribed to topic '/{t.name}'" in recorder.output for t in needed)
         )
