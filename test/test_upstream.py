@@ -15,22 +15,29 @@ from graph import Graph
 
 pytestmark = pytest.mark.skipif(not shutil.which("ros2"), reason="ros2 is not installed")
 
+# Each one's package, what it says when it is alone, and its parameters.
 NODES = {
-    "gello_leader": ("demoforge_leader", "no such port"),
-    "eef_delta_controller": ("demoforge_control", "waiting for sim_bridge"),
-    "sim_bridge": ("demoforge_sim", "waiting for the controller"),
-    "recorder": ("demoforge_record", "waiting for metadata_writer"),
-    "metadata_writer": ("demoforge_record", "waiting for recorder"),
-    "scripted_operator": ("demoforge_rollout", "waiting for sim_bridge"),
+    "gello_leader": ("leader", "no such port", "port:=./absent"),
+    "teleop_keys": ("leader", "no keys are read"),
+    "teleop_input": ("leader", "moving the right hand", "profile:=ik"),
+    "joy_device": ("leader", "Plug it in", "device:=./absent"),
+    "eef_delta_controller": ("control", "waiting for sim_bridge"),
+    "teleop_controller": ("control", "waiting for sim_bridge", "profile:=ik"),
+    "arm_bridge": ("control", "is the driver running?"),
+    "sim_bridge": ("sim", "waiting for the controller"),
+    "recorder": ("record", "waiting for metadata_writer"),
+    "metadata_writer": ("record", "waiting for recorder"),
+    "scripted_operator": ("rollout", "waiting for sim_bridge"),
+    "studio": ("studio", "waiting for", "port:=0"),
 }
 
 
 @pytest.mark.parametrize("node", NODES)
 def test_each_node_runs_alone_under_ros2_run(graph, node):
-    package, health = NODES[node]
-    port = ("-p", f"port:={graph.folder / 'port'}") if node == "gello_leader" else ()
-    options = ("--ros-args", "-r", f"__ns:={graph.namespace}", *port)
-    process = graph.run("ros2", "run", package, node, *options)
+    package, health, *parameters = NODES[node]
+    options = ["--ros-args", "-r", f"__ns:={graph.namespace}"]
+    options += [word for parameter in parameters for word in ("-p", parameter)]
+    process = graph.run("ros2", "run", f"demoforge_{package}", node, *options)
     graph.until(lambda: health in graph.health(node), f"{node} to say {health}")
     assert process.stop(signal.SIGINT) == 0
     assert "Traceback" not in process.output
