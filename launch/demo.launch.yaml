@@ -24,6 +24,10 @@ launch:
       default: "false"
       description: Whether to read single keys from this terminal.
 
+  # The script calls engage, which must not reach a real rig on the network. A sourced ROS 2 has
+  # set this to SUBNET, so no earlier value is taken for the user's own.
+  - set_env: {name: ROS_AUTOMATIC_DISCOVERY_RANGE, value: LOCALHOST}
+
   - include:
       file: $(find-pkg-share demoforge_bringup)/launch/teleop_sim.launch.yaml
 

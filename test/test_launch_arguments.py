@@ -82,6 +82,15 @@ def test_the_demo_adds_the_scripted_operator_and_ends_with_it(bench):
     assert "teleop_keys" not in launched.output
 
 
+def test_the_demo_stays_on_this_machine_whatever_the_shell_has_set(bench, monkeypatch):
+    monkeypatch.setenv("ROS_AUTOMATIC_DISCOVERY_RANGE", "OFF")
+    install_shipped_nodes(bench)
+    launched = bench.start("demo", "keys:=true")
+    ranges = {bench.report(name)["range"] for name in (*TELEOP_NODES, "scripted_operator")}
+    assert launched.stop() == 0
+    assert ranges == {"LOCALHOST"}
+
+
 @pytest.mark.parametrize(
     ("arguments", "inputs"),
     [

@@ -62,15 +62,21 @@ class Include(Config):
     file: str
 
 
+class Variable(Config):
+    name: str
+    value: str
+
+
 class Action(Config):
     arg: Argument | None = None
     node: Node | None = None
     include: Include | None = None
+    set_env: Variable | None = None
 
     @model_validator(mode="after")
     def _is_one_thing(self) -> Self:
         if sum(value is not None for _, value in self) != 1:
-            raise ValueError("give exactly one of 'arg', 'node' and 'include'.")
+            raise ValueError("give exactly one of 'arg', 'node', 'include' and 'set_env'.")
         return self
 
 

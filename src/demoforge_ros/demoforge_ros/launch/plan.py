@@ -18,6 +18,8 @@ class PlannedNode:
     package: str
     executable: str
     parameters: dict[str, Value]
+    environment: dict[str, str]
+    """What the file has set before it."""
     sigterm_timeout_s: float
     sigkill_timeout_s: float
 
@@ -33,6 +35,7 @@ class Plan:
         self.given = {name: value for name, _, value in pairs if value}
         """Those with a value. `name:=` is allowed only where the default is empty as well."""
         self._values = dict(self.given)
+        self._environment: dict[str, str] = {}
         self._read(path, ())
         for word in words:
             self._check(word)
@@ -43,6 +46,8 @@ class Plan:
         for action in read_actions(path):
             if action.arg:
                 self._declare(action.arg, str(path))
+            elif variable := action.set_env:
+                self._environment[variable.name] = expand(variable.value, self._values, str(path))
             elif action.include:
                 file = expand(action.include.file, self._values, str(path))
                 self._read(Path(file), (*parents, path.resolve()))
@@ -62,6 +67,7 @@ class Plan:
             expand(node.pkg, values, source),
             expand(node.exec, values, source),
             {p.name: _convert(p.value, p.type, values, source) for p in node.param},
+            dict(self._environment),
             node.sigterm_timeout,
             node.sigkill_timeout,
         )

@@ -100,4 +100,6 @@ def _node_command(node: PlannedNode, executable: Path, parameter_file: Path) -> 
         content = {"/**": {"ros__parameters": node.parameters}}
         parameter_file.write_text(yaml.dump(content, Dumper=_QuotingDumper))
         words += ["--params-file", str(parameter_file)]
-    return Command(node.executable, words, node.sigterm_timeout_s, node.sigkill_timeout_s)
+    return Command(
+        node.executable, words, node.sigterm_timeout_s, node.sigkill_timeout_s, node.environment
+    )

@@ -6,7 +6,7 @@ import signal
 import time
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from subprocess import Popen
 from typing import IO, cast
@@ -34,6 +34,8 @@ class Command:
     """From SIGINT to SIGTERM."""
     sigkill_timeout_s: float = DEFAULT_TIMEOUT_S
     """From SIGTERM to SIGKILL."""
+    environment: Mapping[str, str] = field(default_factory=dict)
+    """Over the launch's own."""
     is_launcher: bool = False
     """It is `ros2 launch`, which labels its nodes' lines itself."""
 
@@ -105,7 +107,7 @@ class Supervisor:
 
     def _start(self, command: Command) -> None:
         try:
-            process = spawn(command.words, self._environment)
+            process = spawn(command.words, {**self._environment, **command.environment})
         except OSError as error:
             self._say(f"cannot start {command.words[0]}: {error.strerror}.")
             self._failed = self._stopping = True
