@@ -295,6 +295,12 @@ def test_another_simulator_is_driven_by_joint_states_on_its_own_clock(graph):
         rig.moves(5, by=0.05)
         graph.until(lambda: rig.joints().gripper > 0.9, "the gripper to close")
         assert rig.joints().stamp_ns < 10**12
+        # The clock is slower than the controller, and a take would lose ticks that shared a stamp.
+        ticks = graph.listen(topics.CONTROL_STATE.of("arm"))
+        graph.until(lambda: ticks and ticks[-1].header.stamp.sec, "the controller to hear /clock")
+        ticks.clear()
+        graph.until(lambda: len(ticks) > 50, "the controller's ticks")
+        assert len({(t.header.stamp.sec, t.header.stamp.nanosec) for t in ticks}) == len(ticks)
         rig.set(blocked=True)
         rig.until_mode(Mode.HOLD, "following_error")
         rig.press(topics.ENGAGE)

@@ -56,6 +56,7 @@ class ArmPort:
         self._leader, self._follower, self._actions = Inbox(), Inbox(), Inbox()
         self._follower_fault, self._policy_fault = "", NO_POLICY
         self._deadman_s = self._ticked_s = self._snapshot_s = -math.inf
+        self._clock_ns = self._stamp_ns = 0
         self._request = Request.NONE
         self._mode = Mode.DISENGAGED
         self._announced: tuple[Mode, str] | None = None
@@ -150,8 +151,11 @@ class ArmPort:
         return reply
 
     def tick(
-        self, stamp_ns: int, goal: GoalSample | None = None, goal_age_s: float = math.inf
+        self, clock_ns: int, goal: GoalSample | None = None, goal_age_s: float = math.inf
     ) -> None:
+        # A simulator's clock may stand still for several ticks, and a stamp must name one tick.
+        stamp_ns = self._stamp_ns + 1 if clock_ns and clock_ns == self._clock_ns else clock_ns
+        self._clock_ns, self._stamp_ns = clock_ns, stamp_ns
         for collect in self._collectors:
             collect()
         self._ticked_s = now_s = time.monotonic()
