@@ -105,7 +105,9 @@ class DatasetOwner:
             return None
         metadata = self.dataset.metadata()
         if metadata.task != task:
-            raise DemoforgeError(f"{path} holds {metadata.task}, not {task}. Name a new folder.")
+            raise DemoforgeError(
+                f"{path} holds {metadata.task}, not {task}. Name that task, or a new folder."
+            )
         return metadata
 
     def _write(self, status: Status) -> None:

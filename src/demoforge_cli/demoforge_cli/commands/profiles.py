@@ -71,6 +71,7 @@ def tune(
             level = lookup("key", word, level if isinstance(level, dict) else {})
     with asker() as rig:
         rig.set(_NODE, changes)
+    print(f"Changed {len(changes)} value(s). `profile save` keeps them.")
 
 
 def save(

@@ -15,6 +15,7 @@ from numpy.typing import ArrayLike
 from demoforge_core.config import parse
 from demoforge_core.documents import load_json
 from demoforge_core.errors import DemoforgeError
+from demoforge_core.share import expand_home
 from demoforge_data.confinement import confined
 from demoforge_data.export.provenance import Provenance
 from demoforge_data.meta import Record
@@ -71,7 +72,8 @@ class LeRobotPolicy:
         self._folder, self._keys, self.instruction = folder, keys, ""
         self._log = tempfile.TemporaryFile()  # noqa: SIM115 (it lives as long as the process)
         environment = {k: v for k, v in os.environ.items() if not (python and k in _OURS)}
-        command = [python or sys.executable, "-P", lerobot_host.__file__, str(folder)]
+        program = str(expand_home(python or sys.executable))
+        command = [program, "-P", lerobot_host.__file__, str(folder)]
         try:
             self._host: Any = subprocess.Popen(
                 command,
