@@ -141,7 +141,11 @@ def test_success_needs_every_condition_in_the_containers_frame(
         ("size: [0.02]", "size: [0.02], solid: no", "at least one part must be solid"),
         ("mass: 1,", "mass: -1,", "objects.cup.mass: should be greater than 0; got '-1'"),
         ("position: [1, 0, 1]", "position: [0, 0, 1]", "not lie along 'up'"),
-        ("test: not_falling", "test: still", "'inside', 'lifted', 'near', 'not_falling'"),
+        (
+            "test: not_falling",
+            "test: still",
+            "'inside', 'lifted', 'near', 'at', 'upright', 'not_falling'",
+        ),
     ],
 )
 def test_an_impossible_description_is_refused_with_its_key(write, old, new, cause):
