@@ -150,6 +150,9 @@ def day(tmp_path_factory, cli):
 
         options = {"policy": "wiper:act", "like": rig.export, "max_latency_s": 2, "max_age_s": 1}
         runner = graph.start("policy_runner", real=True, **common, **options)
+        # The controller and the recorder find a new node each in its own time.
+        graph.until(lambda: graph.health("policy_runner") == "ready")
+        graph.until(lambda: graph.values("policy_runner")["listeners"] == "2")
         rig.rollout = rig.press(topics.START)
         rig.press(topics.RUN_POLICY)
         rig.moves(5, by=0.03)

@@ -94,7 +94,10 @@ class PolicyRunner(RigNode):
         self.every(1 / interface.definition.rate_hz, self._tick)
 
     def health(self) -> Health:
-        values: dict[str, object] = {"latency_s": round(self._pilot.latency_s, 3)}
+        values: dict[str, object] = {
+            "latency_s": round(self._pilot.latency_s, 3),
+            "listeners": min(each.get_subscription_count() for each in self._actions.values()),
+        }
         if self._fault:
             return Health.error(self._fault, **values)
         if self._driven:
