@@ -38,6 +38,7 @@ class Traffic:
         self._tick = 0
         self._ticked_ns = clock_ns()
         self._heard: dict[str, int] = {}
+        self._first_heard: dict[str, int] = {}
         self._last: dict[BagTopic, bytes] = {}
         self._excused: dict[str, int] = {}
         """Until which tick each topic may be silent, after a stall of this process."""
@@ -47,6 +48,7 @@ class Traffic:
         messages, lost = self._arrivals()
         self._recent[-1] += messages
         self._heard.update({topic.name: self._tick for topic, _, _ in messages})
+        self._first_heard = dict.fromkeys(self._heard, self._tick) | self._first_heard
         self._last.update({topic: data for topic, _, data in messages})
         return Arrivals(messages, lost)
 
@@ -88,6 +90,10 @@ class Traffic:
 
     def has_delivered(self, topic: BagTopic) -> bool:
         return topic.name in self._heard
+
+    def known_s(self, topic: BagTopic) -> float:
+        """Since its first message."""
+        return (self._tick - self._first_heard.get(topic.name, self._tick)) / TICKS_A_SECOND
 
     def silence_s(self, topic: BagTopic) -> float:
         if self._is_excused(topic):

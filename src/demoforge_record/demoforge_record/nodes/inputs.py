@@ -36,6 +36,8 @@ _PEERS = {
 }
 _ESSENTIAL = (topics.JOINT_STATES, topics.COMMAND)
 _SILENCE_S = 0.5
+# A controller is replayed from a snapshot up to 0.25 s before the take, and needs its inputs since.
+_LEAD_S = 0.4
 _FRAMES_QUEUED = 150
 
 
@@ -160,6 +162,8 @@ class Inputs:
         heard = self.traffic.has_delivered(source.stored)
         if source.stored.latched:
             return not heard and self._is_offered(source)
+        if heard and self.traffic.known_s(source.stored) < _LEAD_S:
+            return True
         return self.is_silent(source) and (source.essential or heard or self._is_offered(source))
 
     def _is_offered(self, source: Input) -> bool:
