@@ -17,7 +17,7 @@ launch:
       description: The videos' width and height in pixels.
   - arg:
       name: port
-      default: $(env XDG_RUNTIME_DIR $(env TMPDIR /tmp))/demoforge-gello-$(env USER user)-$(env ROS_DOMAIN_ID 0)
+      default: $(env XDG_RUNTIME_DIR $(env TMPDIR /tmp))/$(anon demoforge_gello)
       description: Where the script puts a symlink to its emulated GELLO.
   - arg:
       name: keys
@@ -34,6 +34,7 @@ launch:
   - node:
       pkg: demoforge_rollout
       exec: scripted_operator
+      namespace: $(var namespace)
       output: screen
       on_exit: shutdown
       param:

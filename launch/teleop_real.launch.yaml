@@ -22,6 +22,7 @@ launch:
   - node:
       pkg: demoforge_control
       exec: arm_bridge
+      namespace: $(var namespace)
       output: screen
       on_exit: shutdown
       param:

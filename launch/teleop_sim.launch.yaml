@@ -28,6 +28,7 @@ launch:
   - node:
       pkg: demoforge_sim
       exec: sim_bridge
+      namespace: $(var namespace)
       output: screen
       on_exit: shutdown
       param:

@@ -19,6 +19,12 @@ from demoforge_ros import topics
 from demoforge_ros.qos import message_class, qos_profile
 
 PATIENCE_S = float(os.environ.get("TEST_PATIENCE_S", 90))
+NOT_YET = (
+    # A peer is starting, or DDS has not yet found it.
+    *("waiting for", "no_command_baseline", "leader_stale", "input_stale", "follower_stale"),
+    # The leader or the arm has only just come to rest, or a tick is due.
+    *("leader_moving", "filter_not_", "chains_disagree", "disengaging"),
+)
 _numbers = itertools.count()
 
 
@@ -149,10 +155,14 @@ class Graph:
         return self.until(paced, what)
 
     def press(self, service, value=None):
-        """Call it again and again until it agrees, and return its reply."""
+        """Call a service once the rig is ready for it, and return its reply.
+
+        A refusal fails the test at once, unless it says that something is still on its way.
+        """
 
         def accepted():
             reply = self.call(service, value)
+            assert reply.success or reply.message.startswith(NOT_YET), f"{service}: {reply.message}"
             return reply.success and reply.message
 
         return self.retry(accepted, service)

@@ -14,6 +14,7 @@ from launches import RUNNERS, bench_under
 
 SAMPLE_NODE = Path(__file__).parents[1] / "src/demoforge_ros/test/sample_node.py"
 TELEOP_NODES = {
+    "rig_guard": "demoforge_control",
     "sim_bridge": "demoforge_sim",
     "gello_leader": "demoforge_leader",
     "teleop_keys": "demoforge_leader",
@@ -49,7 +50,8 @@ def test_teleop_sim_hands_each_node_its_parameters(bench):
         },
         "gello_leader": {"config": "", "port": ""},
         "teleop_keys": {"keymap": "keyboard", "real": False},
-        "eef_delta_controller": {"config": ""},
+        "rig_guard": {"follower": ""},
+        "eef_delta_controller": {"config": "", "with_leader": True},
         "recorder": {"writer": "mcap", "operator": "007", "instruction": "", "notes": notes}
         | {"cameras": ""},
         "metadata_writer": {

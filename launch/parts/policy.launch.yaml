@@ -24,6 +24,7 @@ launch:
   - node:
       pkg: demoforge_learn
       exec: policy_runner
+      namespace: $(var namespace)
       output: screen
       on_exit: shutdown
       param:

@@ -47,6 +47,7 @@ launch:
       if: $(not-equals .$(var profile) .)
       pkg: demoforge_control
       exec: teleop_controller
+      namespace: $(var namespace)
       output: screen
       on_exit: shutdown
       param:
@@ -54,12 +55,14 @@ launch:
         - &robot {name: robot, value: $(var robot), type: str}
         - &profile {name: profile, value: $(var profile), type: str}
         - {name: config, value: $(var controller), type: str}
+        - {name: with_leader, value: $(var with_leader), type: bool}
         - &use_sim_time {name: use_sim_time, value: $(var use_sim_time), type: bool}
 
   - node:
       if: $(and $(var with_leader) $(not-equals .$(var profile) .))
       pkg: demoforge_leader
       exec: teleop_input
+      namespace: $(var namespace)
       output: screen
       on_exit: shutdown
       param:
@@ -76,6 +79,7 @@ launch:
       if: $(or $(equals $(var input) gamepad) $(equals $(var input) spacemouse))
       pkg: demoforge_leader
       exec: joy_device
+      namespace: $(var namespace)
       output: screen
       on_exit: shutdown
       param:
@@ -88,6 +92,7 @@ launch:
       if: $(equals $(var input) replay)
       pkg: demoforge_record
       exec: input_player
+      namespace: $(var namespace)
       output: screen
       on_exit: shutdown
       param:

@@ -4,6 +4,10 @@
 # into nothing; and stopping is safe, since the recorder keeps an open take.
 launch:
   - arg:
+      name: namespace
+      default: ""
+      description: Begins the name of each topic, service and frame, so that rigs can run side by side.
+  - arg:
       name: task
       default: ""
       description: A built-in task's name, or a task file. Empty means the profile's, or carrot_in_pot.
@@ -35,6 +39,10 @@ launch:
       name: real
       default: "false"
       description: Whether the follower is outside demoforge. teleop_real sets it.
+  - arg:
+      name: follower
+      default: ""
+      description: A real arm's driver. teleop_real sets it.
   - arg:
       name: cameras
       default: ""
@@ -81,30 +89,48 @@ launch:
       default: "false"
       description: Given to every node.
 
-  - include:
-      file: $(find-pkg-share demoforge_bringup)/launch/parts/profile.launch.yaml
-  - include:
-      file: $(find-pkg-share demoforge_bringup)/launch/parts/studio.launch.yaml
+  # Each of our nodes from here on waits until the guard has found no other rig in its way.
+  - set_env: {name: DEMOFORGE_LAUNCH, value: $(anon rig$(var namespace))}
 
   # Each parameter names its type. Otherwise `notes:=007` would arrive as a number.
   - node:
-      if: $(and $(var with_leader) $(equals .$(var profile) .))
-      pkg: demoforge_leader
-      exec: gello_leader
+      pkg: demoforge_control
+      exec: rig_guard
+      namespace: $(var namespace)
       output: screen
       on_exit: shutdown
       param:
         - &task {name: task, value: $(var task), type: str}
         - &robot {name: robot, value: $(var robot), type: str}
         - &profile {name: profile, value: $(var profile), type: str}
+        - {name: follower, value: $(var follower), type: str}
+        - &use_sim_time {name: use_sim_time, value: $(var use_sim_time), type: bool}
+
+  - include:
+      file: $(find-pkg-share demoforge_bringup)/launch/parts/profile.launch.yaml
+  - include:
+      file: $(find-pkg-share demoforge_bringup)/launch/parts/studio.launch.yaml
+
+  - node:
+      if: $(and $(var with_leader) $(equals .$(var profile) .))
+      pkg: demoforge_leader
+      exec: gello_leader
+      namespace: $(var namespace)
+      output: screen
+      on_exit: shutdown
+      param:
+        - *task
+        - *robot
+        - *profile
         - {name: config, value: $(var leader), type: str}
         - {name: port, value: $(var port), type: str}
-        - &use_sim_time {name: use_sim_time, value: $(var use_sim_time), type: bool}
+        - *use_sim_time
 
   - node:
       if: $(equals .$(var profile) .)
       pkg: demoforge_control
       exec: eef_delta_controller
+      namespace: $(var namespace)
       output: screen
       on_exit: shutdown
       param:
@@ -112,11 +138,13 @@ launch:
         - *robot
         - *profile
         - {name: config, value: $(var controller), type: str}
+        - {name: with_leader, value: $(var with_leader), type: bool}
         - *use_sim_time
 
   - node:
       pkg: demoforge_record
       exec: recorder
+      namespace: $(var namespace)
       output: screen
       on_exit: shutdown
       # Time to close an open bag on a slow disk.
@@ -136,6 +164,7 @@ launch:
   - node:
       pkg: demoforge_record
       exec: metadata_writer
+      namespace: $(var namespace)
       output: screen
       on_exit: shutdown
       # It renders its last takes after SIGINT, however long that is. A second Ctrl-C hurries it.
@@ -155,6 +184,7 @@ launch:
       if: $(var keys)
       pkg: demoforge_leader
       exec: teleop_keys
+      namespace: $(var namespace)
       output: screen
       on_exit: shutdown
       param:

@@ -18,6 +18,7 @@ launch:
       description: How long the browser that has control may be silent before the robot disengages.
 
   # A session has declared these already.
+  - arg: {name: namespace, default: ""}
   - arg: {name: task, default: ""}
   - arg: {name: robot, default: ""}
   - arg: {name: profile, default: ""}
@@ -31,6 +32,7 @@ launch:
       if: $(or $(var studio) $(equals $(var input) studio))
       pkg: demoforge_studio
       exec: studio
+      namespace: $(var namespace)
       output: screen
       on_exit: shutdown
       param:

@@ -13,6 +13,7 @@ setup(
         "console_scripts": [
             "arm_bridge = demoforge_control.nodes.arm_bridge:main",
             "eef_delta_controller = demoforge_control.nodes.eef_delta_controller:main",
+            "rig_guard = demoforge_control.nodes.rig_guard:main",
             "teleop_controller = demoforge_control.nodes.teleop_controller:main",
         ]
     },

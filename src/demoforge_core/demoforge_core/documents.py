@@ -55,6 +55,15 @@ class TakeEvent(Document):
     """Messages that did not reach the bag, by topic."""
 
 
+class TakeCheck(Document):
+    """What validating a take found, for the operator to see while the session goes on."""
+
+    take: str
+    stamp_ns: int
+    issues: tuple[str, ...] = ()
+    """Why it cannot be used, the gravest first. Empty for a sound take."""
+
+
 class Asset(BaseModel):
     sha256: str = Field(pattern="^[0-9a-f]{64}$")
     """Also the name of its file in a dataset."""

@@ -139,7 +139,12 @@ def goal(message: Any) -> GoalSample:
 
 
 def tracked_pose(message: Any) -> TrackedPose:
-    return TrackedPose(stamp_ns(message), pose(message).values, message.header.frame_id).checked()
+    return TrackedPose(stamp_ns(message), pose(message).values, input_frame(message)).checked()
+
+
+def input_frame(message: Any) -> str:
+    """Name a tracked pose's frame, without the rig's namespace."""
+    return str(message.header.frame_id).rpartition("/")[2]
 
 
 def controls(message: Any) -> Controls:

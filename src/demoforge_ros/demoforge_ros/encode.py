@@ -72,11 +72,11 @@ def goal_columns(sample: GoalSample, fingers: Iterable[str]) -> Named:
     return names, [values]
 
 
-def tracked(sample: InputSample) -> PoseStamped | Joy:
+def tracked(sample: InputSample, frame_prefix: str = "") -> PoseStamped | Joy:
     if isinstance(sample, TrackedPose):
-        return pose(VectorSample(sample.stamp_ns, sample.flat), sample.frame)
+        return pose(VectorSample(sample.stamp_ns, sample.flat), frame_prefix + sample.frame)
     axes, buttons = ([getattr(sample, name) for name in names] for names in (AXES, BUTTONS))
-    return joy(sample.stamp_ns, axes, buttons, "input")
+    return joy(sample.stamp_ns, axes, buttons, f"{frame_prefix}input")
 
 
 def joy(stamp_ns: int, axes: Iterable[float], buttons: Iterable[int], frame: str) -> Joy:
@@ -127,8 +127,8 @@ def control_columns(sample: ControlSample, names: Sequence[str]) -> Named:
     return [*CONTROL_FIELDS, *filtered], [values]
 
 
-def sim_state(state: SimState) -> JointTrajectory:
-    message = _stamped(JointTrajectory(), state.stamp_ns, WORLD_FRAME)
+def sim_state(state: SimState, frame: str = WORLD_FRAME) -> JointTrajectory:
+    message = _stamped(JointTrajectory(), state.stamp_ns, frame)
     blocks = [array("d", (state.tick, state.time, state.resets, state.success))]
     blocks += [_doubles(getattr(state, name)) for name in SIM_ARRAYS]
     message.joint_names = list(SIM_BLOCKS)

@@ -62,6 +62,8 @@ class RigNode(Node):  # type: ignore[misc]
         super().__init__(name)
         self.exit_status: int | None = None
         """Set it to end the process."""
+        self.frame_prefix = f"{self.get_namespace()}/".lstrip("/")
+        """Begins each frame's name, so that rigs in two namespaces share none."""
         self._steady = Clock(clock_type=ClockType.STEADY_TIME)
         self._diagnostics = self.publisher(topics.DIAGNOSTICS)
         self._polled: list[Polled] = []
@@ -80,6 +82,10 @@ class RigNode(Node):  # type: ignore[misc]
 
     def now_ns(self) -> int:
         return int(self.get_clock().now().nanoseconds)
+
+    def frame(self, name: str, arm: str = "") -> str:
+        """Give a frame its full name. `arm` fills the `{}` in a name from the topic table."""
+        return self.frame_prefix + name.format(arm)
 
     def every(self, period_s: float, callback: Callable[[], None]) -> None:
         """A timer that neither simulated time nor a change of the system clock affects.
@@ -182,7 +188,7 @@ class RigNode(Node):  # type: ignore[misc]
         )
         message = DiagnosticArray(status=[status])
         message.header.stamp = encode.time(self.now_ns())
-        message.header.frame_id = topics.WORLD_FRAME
+        message.header.frame_id = self.frame(topics.WORLD_FRAME)
         self._diagnostics.publish(message)
 
     def _refuse(self, reason: str) -> None:

@@ -12,12 +12,14 @@ from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from demoforge_core.errors import DemoforgeError
+from demoforge_ros.claims import is_admitted
 from demoforge_ros.node import RigNode
 from demoforge_ros.parameters import refuse_undeclared
 from demoforge_ros.signals import stop_signals
 
 # One Ctrl-C reaches a node twice: from the terminal, and from whatever launched it.
 _ECHO_S = 1.0
+_ADMISSION_POLL_S = 0.05
 
 
 class _Signals:
@@ -42,11 +44,15 @@ def make_executor() -> Any:
     return EventsExecutor()
 
 
-def run(make_node: Callable[[], RigNode]) -> NoReturn:
-    signals = _Signals()
+def run(make_node: Callable[[], RigNode], wait_for_guard: bool = True) -> NoReturn:
+    """Make a node and spin it. In a launch, that waits until `rig_guard` has admitted the rig."""
+    signals, status = _Signals(), 0
+    while wait_for_guard and not (is_admitted() or signals.received()):
+        time.sleep(_ADMISSION_POLL_S)
     try:
-        _start_ros()
-        status = _spin(make_node(), signals)
+        if not signals.received():
+            _start_ros()
+            status = _spin(make_node(), signals)
     except DemoforgeError as error:
         print(f"Error: {error}", file=sys.stderr)
         status = 1

@@ -1,8 +1,10 @@
 """The names and types of every topic and service. This module needs no ROS."""
 
+import re
 from dataclasses import dataclass, replace
 from enum import Enum, auto
 
+from demoforge_core.errors import DemoforgeError
 from demoforge_core.tracked import HEAD, SIDES
 
 
@@ -75,10 +77,14 @@ SIM_STATE = Topic("sim/state", "trajectory_msgs/msg/JointTrajectory")
 SIM_SCENE = Topic("sim/scene", _JSON, Delivery.LATCHED)
 SIM_ATTRIBUTES = Topic("sim/attributes", _JOINTS)
 TAKE_EVENTS = Topic("take/events", _JSON, Delivery.HISTORY)
+TAKE_CHECKS = Topic("take/checks", _JSON, Delivery.HISTORY)
+"""What validating each take found, as soon as it is known."""
 SCRIPT = Topic("take/script", _JSON, Delivery.LATCHED)
 SETUP = Topic("take/setup", _JSON, Delivery.LATCHED)
 DATASET = Topic("take/dataset", "std_msgs/msg/String", Delivery.LATCHED)
 """The open dataset's absolute path, which is why it is never recorded."""
+RIG = Topic("rig", "std_msgs/msg/String", Delivery.LATCHED)
+"""Who launched this rig, where and when, to tell whoever starts another. It is never recorded."""
 DIAGNOSTICS = Topic("/diagnostics", "diagnostic_msgs/msg/DiagnosticArray")
 CLOCK = Topic("/clock", "rosgraph_msgs/msg/Clock", Delivery.NEWEST)
 TF = Topic("/tf", "tf2_msgs/msg/TFMessage")
@@ -120,6 +126,17 @@ BASE_FRAME = "{}/base"
 FLANGE_FRAME = "{}/flange"
 TCP_FRAME = "{}/tcp"
 LEADER_FRAME = "{}/leader"
+
+
+def full_namespace(text: str) -> str:
+    """Spell a namespace as ROS does, from its first slash: `left` is `/left`, and none is `/`."""
+    namespace = "/" + text.strip("/")
+    if not re.fullmatch(r"/|(/[A-Za-z_][A-Za-z0-9_]*)+", namespace):
+        raise DemoforgeError(
+            f"{text!r} cannot be a namespace. Use letters, digits and underscores, and begin with "
+            "a letter, as in bench_2."
+        )
+    return namespace
 
 
 def image_choices(name: str, suffix: str) -> tuple[Topic, Topic]:

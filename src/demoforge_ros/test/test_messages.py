@@ -16,7 +16,7 @@ from demoforge_core.documents import TakeEvent
 from demoforge_core.samples import ControlSample, JointSample, Mode, Request, SimState, VectorSample
 from demoforge_ros import decode, encode
 from demoforge_ros.decode import BadMessageError
-from demoforge_ros.outlet import Outlet
+from demoforge_ros.raw_publisher import RawPublisher
 
 STAMP = 1_798_183_214_002_859_337
 """Too many digits for a float64."""
@@ -135,13 +135,13 @@ def test_another_message_of_the_same_type_is_refused():
 
 
 @given(st.lists(st.tuples(arrays(7), st.booleans(), st.booleans()), max_size=4), st.text("ab/"))
-def test_an_outlet_sends_what_the_messages_would_have_said(draws, frame):
+def test_a_raw_publisher_sends_what_the_messages_would_have_said(draws, frame):
     wire = []
-    joints, poses = (Outlet(SimpleNamespace(publish=wire.append), frame) for _ in range(2))
+    joints, poses = (RawPublisher(SimpleNamespace(publish=wire.append), frame) for _ in range(2))
     for stamp_ns, (values, rates, hand) in enumerate(draws, STAMP):
         velocity, fingers = values[3:5] if rates else None, values[5:] if hand else None
         sample = JointSample(stamp_ns, values[:2], values[2], velocity, None, fingers)
         joints.joints(stamp_ns, *encode.joint_columns(sample, NAMES, "xy"))
         assert_same(decode.joints(deserialize_message(wire[-1], JointState), NAMES, "xy"), sample)
-        poses.vector(encode.pose, pose := VectorSample(stamp_ns, values))
+        poses.vector(pose := VectorSample(stamp_ns, values))
         assert deserialize_message(wire[-1], PoseStamped) == encode.pose(pose, frame)

@@ -123,7 +123,7 @@ class ArmBridge(RigNode):
     def _on_joints(self, polled: Polled, data: bytes) -> None:
         stamp_ns = decode.raw_stamp_ns(data) or self.now_ns()
         if sample := self._relay.read(polled.parse(data), stamp_ns, time.monotonic()):
-            frame = topics.BASE_FRAME.format(self._arm)
+            frame = self.frame(topics.BASE_FRAME, self._arm)
             self._states.publish(encode.joints(sample, self._joints, frame))
             # Not the driver's own pose, whose base frame and tool are other than the robot file's.
             tool = VectorSample(stamp_ns, flatten(self._kinematics.forward(sample.position)))
@@ -134,7 +134,9 @@ class ArmBridge(RigNode):
             sample = decode.wrench(polled.parse(data))
             if all(map(math.isfinite, sample.values.tolist())):
                 self._wrench = self._wrench or self.publisher(topics.WRENCH.of(self._arm))
-                self._wrench.publish(encode.wrench(sample, topics.FLANGE_FRAME.format(self._arm)))
+                self._wrench.publish(
+                    encode.wrench(sample, self.frame(topics.FLANGE_FRAME, self._arm))
+                )
 
     def _on_command(self, message: Any) -> None:
         self._poll()

@@ -24,7 +24,7 @@ from demoforge_core.samples import GoalSample, Mode, Request, VectorSample
 from demoforge_robot.chain import Chain
 from demoforge_ros import decode, encode, topics
 from demoforge_ros.node import Health, RigNode
-from demoforge_ros.outlet import Outlet
+from demoforge_ros.raw_publisher import RawPublisher
 
 # News of a take's start comes after the start, so some earlier states are kept.
 _SNAPSHOT_EVERY_S = 0.25
@@ -48,10 +48,13 @@ _DOING = {
 
 
 class ArmPort:
-    def __init__(self, node: RigNode, arm: str, chain: Chain, config: ControllerConfig) -> None:
+    def __init__(
+        self, node: RigNode, arm: str, chain: Chain, config: ControllerConfig, with_leader: bool
+    ) -> None:
+        self._with_leader = with_leader
         self._node, self._arm, self._controller = node, arm, Controller(chain, config)
         self._joints, self._fingers = chain.joints, tuple(chain.fingers)
-        frame = topics.BASE_FRAME.format(arm)
+        frame = node.frame(topics.BASE_FRAME, arm)
         self._operator_age_s = math.inf
         self._leader, self._follower, self._actions = Inbox(), Inbox(), Inbox()
         self._follower_fault, self._policy_fault = "", NO_POLICY
@@ -62,10 +65,10 @@ class ArmPort:
         self._announced: tuple[Mode, str] | None = None
         self._snapshots: deque[ControllerDocument] = deque(maxlen=_SNAPSHOTS_KEPT)
 
-        self._command = Outlet(node.publisher(topics.COMMAND.of(arm)), frame)
-        self._goal = Outlet(node.publisher(topics.GOAL.of(arm)), frame)
-        self._target = Outlet(node.publisher(topics.TARGET_POSE.of(arm)), frame)
-        self._state = Outlet(node.publisher(topics.CONTROL_STATE.of(arm)), frame)
+        self._command = RawPublisher(node.publisher(topics.COMMAND.of(arm)), frame)
+        self._goal = RawPublisher(node.publisher(topics.GOAL.of(arm)), frame)
+        self._target = RawPublisher(node.publisher(topics.TARGET_POSE.of(arm)), frame)
+        self._state = RawPublisher(node.publisher(topics.CONTROL_STATE.of(arm)), frame)
         self._snapshot = node.publisher(topics.CONTROL_SNAPSHOT.of(arm))
         self._status = node.publisher(topics.CONTROL_STATUS.of(arm))
         self._collectors = [
@@ -109,7 +112,7 @@ class ArmPort:
         arm_age_s = self._follower.age_s(time.monotonic())
         for age_s, peer, topic in (
             (arm_age_s, "sim_bridge or the arm's driver", topics.JOINT_STATES),
-            (self._operator_age_s, *leader),
+            (self._operator_age_s if self._with_leader else 0.0, *leader),
         ):
             if age_s > config.stale_s:
                 waiting = Health.waiting(peer, topic.of(self._arm).name)
@@ -184,7 +187,7 @@ class ArmPort:
             self._command.joints(stamp_ns, *command)
             # A take holds it at half this rate, and each message costs as much as a step of IK.
             if config.mode in LED or outputs.report.tick % 2:
-                self._target.vector(encode.pose, VectorSample(stamp_ns, flatten(outputs.target)))
+                self._target.vector(VectorSample(stamp_ns, flatten(outputs.target)))
         self._state.joints(stamp_ns, *encode.control_columns(outputs.report, self._joints))
         if now_s - self._snapshot_s >= _SNAPSHOT_EVERY_S:
             self._snapshot_s = now_s

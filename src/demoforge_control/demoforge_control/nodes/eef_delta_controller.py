@@ -16,6 +16,8 @@ class ControllerNodeConfig(RigConfig):
     """Which arm to drive. If empty, the robot's only one."""
     config: str = ""
     """A built-in controller config or a path, for the other parameters. If empty, eef_delta."""
+    with_leader: bool = True
+    """Whether to expect a leader. A policy can run without one."""
 
 
 class ControllerNode(RigNode):
@@ -28,7 +30,7 @@ class ControllerNode(RigNode):
         config = config.model_copy(update={"home": config.home or robot.arms[name].home})
         config = Parameters(self, config, ("pos_scale", "ik"), self._tune).value
         lookup("mode", config.mode, LED)
-        self._port = ArmPort(self, name, measure_chain(robot.arms[name]), config)
+        self._port = ArmPort(self, name, measure_chain(robot.arms[name]), config, setup.with_leader)
         self.every(config.period_s, lambda: self._port.tick(self.now_ns()))
 
     def health(self) -> Health:

@@ -33,6 +33,8 @@ _ORIGIN_S = 1 / 30
 class TeleopControllerConfig(RigConfig):
     config: str = ""
     """A built-in controller config or a path, for every arm's limits. If empty, the profile's."""
+    with_leader: bool = True
+    """Whether to expect an operator's input. A policy can run without one."""
     save_as: str = ""
     """Where save_profile writes. If empty, the profile's own file, or ./NAME.yaml if built in."""
 
@@ -59,7 +61,7 @@ class TeleopController(RigNode):
         self._conductor = Conductor(binding)
         self._ports: dict[str, ArmPort] = {}
         for name, config in binding.configs.items():
-            self._ports[name] = ArmPort(self, name, names.chains[name], config)
+            self._ports[name] = ArmPort(self, name, names.chains[name], config, setup.with_leader)
         readers = (topics.INPUT_POSE, decode.tracked_pose), (topics.INPUT_JOY, decode.controls)
         self._collectors = [
             self.on_demand(topic.of(side), partial(self._hear, side, read))
@@ -103,7 +105,7 @@ class TeleopController(RigNode):
         origin = self._conductor.space.pose(self._profile.value.session)
         if origin.tobytes() != self._origin:
             self._origin, sample = origin.tobytes(), VectorSample(self.now_ns(), flatten(origin))
-            self._origins.publish(encode.pose(sample, topics.WORLD_FRAME))
+            self._origins.publish(encode.pose(sample, self.frame(topics.WORLD_FRAME)))
 
     def _watch_objects(self, binding: Binding) -> None:
         if binding.anchor in self._names.objects and not self._states:

@@ -23,7 +23,7 @@ class GelloPort:
         self._node, self._names = node, robot.arms[arm].joints
         calibration = calibration_for(config, robot, arm)
         self._gello = Gello(calibration, port, node.now_ns)
-        self._frame = topics.LEADER_FRAME.format(arm)
+        self._frame = node.frame(topics.LEADER_FRAME, arm)
         self._joints = node.publisher(topics.LEADER.of(arm))
         info = LeaderDocument(device="gello", calibration_sha256=calibration.sha256())
         node.publisher(topics.LEADER_INFO.of(arm)).publish(encode.document(info))

@@ -67,7 +67,7 @@ class JoyDevice(RigNode):
             self._health = Health.error(str(error))
             return
         if axes:
-            self._joy.publish(encode.joy(self.now_ns(), axes, buttons, "joy"))
+            self._joy.publish(encode.joy(self.now_ns(), axes, buttons, self.frame("joy")))
 
 
 def main() -> None:

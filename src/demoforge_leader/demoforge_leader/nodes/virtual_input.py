@@ -94,7 +94,8 @@ class VirtualInput:
         elapsed_s, self._ticked_s = min(now_s - self._ticked_s, 5 / _RATE_HZ), now_s
         for side, sample in self._hands.advance(stamp_ns, elapsed_s) if stamp_ns else ():
             pose, joy = self._outlets[side]
-            (pose if isinstance(sample, TrackedPose) else joy).publish(encode.tracked(sample))
+            message = encode.tracked(sample, self._node.frame_prefix)
+            (pose if isinstance(sample, TrackedPose) else joy).publish(message)
 
 
 def _twists(node: RigNode) -> list[Topic]:

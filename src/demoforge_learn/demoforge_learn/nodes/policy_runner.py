@@ -140,7 +140,7 @@ class PolicyRunner(RigNode):
     def _drive(self, moment: Moment) -> None:
         stamp_ns = self.now_ns()
         for arm, row in self._pilot.tick(moment, time.monotonic()).items():
-            described, frame = self._robot.arms[arm], topics.BASE_FRAME.format(arm)
+            described, frame = self._robot.arms[arm], self.frame(topics.BASE_FRAME, arm)
             names = (*described.joints, GRIPPER, *described.fingers)[: len(row)]
             self._actions[arm].publish(encode.named(stamp_ns, names, [row.tolist()], frame))
 

@@ -28,7 +28,7 @@ def read(path: Path) -> Iterator[Heard]:
         part, message = parts[record.topic.name], decode_record(record)
         if record.topic.type == topics.INPUT_POSE.type:
             pose = decode.pose(message)
-            yield part, TrackedPose(pose.stamp_ns, pose.values, message.header.frame_id)
+            yield part, TrackedPose(pose.stamp_ns, pose.values, decode.input_frame(message))
             continue
         try:
             yield part, decode.controls(message)

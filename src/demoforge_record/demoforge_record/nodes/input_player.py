@@ -187,7 +187,7 @@ class InputPlayer(RigNode):
         muted: dict[str, Any] = {}
         if is_joy := isinstance(sample, Controls):
             muted = {button: False for side, button in BUTTONS if side == part}
-        message = encode.tracked(replace(sample, stamp_ns=stamp_ns, **muted))
+        message = encode.tracked(replace(sample, stamp_ns=stamp_ns, **muted), self.frame_prefix)
         (self._joys if is_joy else self._poses)[part].publish(message)
 
 

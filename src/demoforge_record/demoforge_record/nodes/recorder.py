@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import NonNegativeFloat
-from rclpy.serialization import serialize_message
 
 from demoforge_core.documents import SetupDocument, TakeEvent
 from demoforge_core.errors import DemoforgeError
@@ -18,6 +17,7 @@ from demoforge_record.nodes.inputs import Input, Inputs
 from demoforge_record.recording import Recording
 from demoforge_record.traffic import TICKS_A_SECOND
 from demoforge_ros import encode, topics
+from demoforge_ros.cdr import string_message
 from demoforge_ros.node import Health, RigNode
 from demoforge_ros.parameters import Parameters
 from demoforge_ros.spin import run
@@ -172,7 +172,7 @@ class Recorder(RigNode):
             self.exit_status = 1
 
     def _announce(self, event: TakeEvent) -> bytes:
-        data: bytes = serialize_message(encode.document(event))
+        data = string_message(event.model_dump_json())
         self._events.publish(data)
         return data
 

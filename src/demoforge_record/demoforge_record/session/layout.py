@@ -5,11 +5,12 @@ from pathlib import Path
 from demoforge_data.confinement import confined
 from demoforge_ros import topics
 
-UNRECORDED = f"/({topics.DATASET.name}|{topics.PREVIEW.of('[^/]+').name})$"
+UNRECORDED = f"/({topics.DATASET.name}|{topics.RIG.name}|{topics.PREVIEW.of('[^/]+').name})$"
 """Topics that are recorded only by name, as a regular expression.
 
-Played back, the dataset's path would redirect a running recorder. Previews are rendered only while
-someone subscribes, at the simulation's cost, and the recorded state gives better pictures.
+Played back, the dataset's path would redirect a running recorder, and it and the rig's description
+name the machine. Previews are rendered only while someone subscribes, at the simulation's cost, and
+the recorded state gives better pictures.
 """
 
 

@@ -51,6 +51,7 @@ class Node(Config):
     condition: str = Field(default="true", alias="if")
     pkg: str
     exec: str
+    namespace: str = ""
     output: Literal["screen"] = "screen"
     on_exit: Literal["shutdown"]
     sigterm_timeout: NonNegativeFloat = DEFAULT_TIMEOUT_S

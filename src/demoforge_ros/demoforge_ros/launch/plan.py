@@ -7,6 +7,7 @@ from pathlib import Path
 from demoforge_core.errors import ConfigError, DemoforgeError, UnknownNameError
 from demoforge_ros.launch.file import Argument, Node, read_actions
 from demoforge_ros.launch.substitutions import BOOLEANS, expand
+from demoforge_ros.topics import full_namespace
 
 Value = str | int | float | bool
 
@@ -17,6 +18,7 @@ _EXPECTED = {"int": "a whole number", "float": "a number", "bool": "true or fals
 class PlannedNode:
     package: str
     executable: str
+    namespace: str
     parameters: dict[str, Value]
     environment: dict[str, str]
     """What the file has set before it."""
@@ -66,6 +68,7 @@ class Plan:
         return PlannedNode(
             expand(node.pkg, values, source),
             expand(node.exec, values, source),
+            full_namespace(expand(node.namespace, values, source)),
             {p.name: _convert(p.value, p.type, values, source) for p in node.param},
             dict(self._environment),
             node.sigterm_timeout,

@@ -95,7 +95,7 @@ _QuotingDumper.add_representer(
 
 
 def _node_command(node: PlannedNode, executable: Path, parameter_file: Path) -> Command:
-    words = [str(executable), "--ros-args"]
+    words = [str(executable), "--ros-args", "-r", f"__ns:={node.namespace}"]
     if node.parameters:
         content = {"/**": {"ros__parameters": node.parameters}}
         parameter_file.write_text(yaml.dump(content, Dumper=_QuotingDumper))

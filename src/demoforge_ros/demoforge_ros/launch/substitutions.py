@@ -2,6 +2,7 @@
 
 import os
 import re
+import secrets
 from collections.abc import Iterator, Mapping
 
 from demoforge_core.errors import DemoforgeError, lookup
@@ -10,8 +11,9 @@ from demoforge_ros.launch.file import UnsupportedError
 
 BOOLEANS = {"true": True, "1": True, "false": False, "0": False}
 
+_PROCESS_TOKEN = f"{os.getpid()}_{secrets.token_hex(4)}"
 _FORMS = (
-    "$(var NAME), $(env NAME DEFAULT), $(find-pkg-share PACKAGE), "
+    "$(var NAME), $(env NAME DEFAULT), $(find-pkg-share PACKAGE), $(anon NAME), "
     "$(equals A B), $(not-equals A B), $(and A B), $(or A B)"
 )
 
@@ -54,6 +56,8 @@ def _evaluate(words: list[str], values: Mapping[str, str]) -> str:
             return lookup("argument", name, values)
         case ["env", name, default]:
             return os.environ.get(name, default)
+        case ["anon", name]:
+            return f"{name}_{_PROCESS_TOKEN}"
         case ["find-pkg-share", package]:
             return str(share_folder(package))
         case ["equals" | "not-equals" as test, first, second]:

@@ -14,7 +14,7 @@ class FramePublisher:
     def __init__(self, node: RigNode, simulation: Simulation) -> None:
         self._message = message_class(topics.TF)
         self._publisher = node.publisher(topics.TF)
-        self._simulation = simulation
+        self._simulation, self._prefix = simulation, node.frame_prefix
 
     def publish(self, state: SimState) -> None:
         if not self._publisher.get_subscription_count():
@@ -34,7 +34,9 @@ class FramePublisher:
             # ROS's optical frames look along +z with +y down.
             frames.append((parent, name, flatten(camera.pose() * (1, -1, -1, 1))))
         transforms = [
-            encode.transform(VectorSample(state.stamp_ns, pose), parent, child)
+            encode.transform(
+                VectorSample(state.stamp_ns, pose), self._prefix + parent, self._prefix + child
+            )
             for parent, child, pose in frames
         ]
         self._publisher.publish(self._message(transforms=transforms))

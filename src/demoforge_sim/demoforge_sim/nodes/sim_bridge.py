@@ -15,9 +15,10 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_core.rig import RigConfig
 from demoforge_ros import decode, encode, topics
 from demoforge_ros.node import Health, RigNode
-from demoforge_ros.outlet import Outlet
 from demoforge_ros.parameters import Parameters
 from demoforge_ros.qos import message_class
+from demoforge_ros.raw_publisher import RawPublisher
+from demoforge_ros.rivals import RivalWatch
 from demoforge_ros.spin import run
 from demoforge_sim import onlookers
 from demoforge_sim.attributes import Attributes
@@ -63,9 +64,10 @@ class SimBridge(RigNode):
         self._simulation = simulation = Simulation(task, build_scene(task), config.servo)
         scene = simulation.reset(self._layout, self._seed, self._attempt)
 
+        self._world = self.frame(topics.WORLD_FRAME)
         self._state = self.publisher(topics.SIM_STATE)
         self._scene = self.publisher(topics.SIM_SCENE)
-        self._arms = {arm: self._outlets(arm) for arm in simulation.arms}
+        self._arms = {arm: self._arm_publishers(arm) for arm in simulation.arms}
         self._previews = {name: self.publisher(topics.PREVIEW.of(name)) for name in task.cameras}
         simulated = self.get_parameter("use_sim_time").value
         self._clock_topic = self.publisher(topics.CLOCK) if simulated else None
@@ -75,6 +77,8 @@ class SimBridge(RigNode):
         self._frames = None
         with suppress(ImportError):
             self._frames = FramePublisher(self, simulation)
+        self._rivals = {arm: RivalWatch(self, [topics.COMMAND.of(arm).name]) for arm in self._arms}
+        self._other_simulation = RivalWatch(self, [topics.SIM_STATE.name])
         for arm in simulation.arms:
             self.subscribe(topics.COMMAND.of(arm).newest(), partial(self._on_command, arm))
         self._events = self.subscribe_document(topics.TAKE_EVENTS, TakeEvent, self._on_take_event)
@@ -102,6 +106,9 @@ class SimBridge(RigNode):
             "success": self._success,
             "stalls": self._time.stalls,
         }
+        for watch in (self._other_simulation, *self._rivals.values()):
+            if fault := watch.fault():
+                return Health.error(fault, **values)
         if warnings := "; ".join(self._warnings()):
             return Health.warning(warnings, **values)
         return Health("task done" if self._success else "simulating", values=values)
@@ -110,15 +117,15 @@ class SimBridge(RigNode):
         for onlooker in self._onlookers:
             onlooker.close()
 
-    def _outlets(self, arm: str) -> tuple[Outlet, Outlet, Outlet | None]:
+    def _arm_publishers(self, arm: str) -> tuple[RawPublisher, RawPublisher, RawPublisher | None]:
         """A mobile base has no force sensor."""
 
-        def outlet(topic: topics.Topic, frame: str = topics.BASE_FRAME) -> Outlet:
-            return Outlet(self.publisher(topic.of(arm)), frame.format(arm))
+        def publisher(topic: topics.Topic, frame: str = topics.BASE_FRAME) -> RawPublisher:
+            return RawPublisher(self.publisher(topic.of(arm)), self.frame(frame, arm))
 
         senses = self._simulation.arms[arm].description.gripper
-        wrench = outlet(topics.WRENCH, topics.FLANGE_FRAME) if senses else None
-        return outlet(topics.JOINT_STATES), outlet(topics.TCP_POSE), wrench
+        wrench = publisher(topics.WRENCH, topics.FLANGE_FRAME) if senses else None
+        return publisher(topics.JOINT_STATES), publisher(topics.TCP_POSE), wrench
 
     def _warnings(self) -> Iterator[str]:
         for arm, commanded_s in self._commanded_s.items():
@@ -143,13 +150,13 @@ class SimBridge(RigNode):
             names = self._simulation.arms[arm].description
             columns = encode.joint_columns(readings[arm].joints, names.joints, names.fingers)
             joints.joints(state.stamp_ns, *columns)
-            tcp.vector(encode.pose, readings[arm].tcp)
+            tcp.vector(readings[arm].tcp)
             if wrench:
-                wrench.vector(encode.wrench, readings[arm].wrench)
-        self._state.publish(encode.sim_state(state))
+                wrench.vector(readings[arm].wrench)
+        self._state.publish(encode.sim_state(state, self._world))
         if self._attributes_topic:
             values = self._attributes.names, [self._attributes.read().tolist()]
-            self._attributes_topic.publish(encode.named(state.stamp_ns, *values))
+            self._attributes_topic.publish(encode.named(state.stamp_ns, *values, self._world))
         if self._frames and state.tick % _TICKS_A_TF == 0:
             self._frames.publish(state)
         self._success = state.success
@@ -159,6 +166,8 @@ class SimBridge(RigNode):
                 self.exit_status = 0
 
     def _on_command(self, arm: str, message: Any) -> None:
+        if self._rivals[arm].fault():
+            return
         described = self._simulation.arms[arm].description
         command = decode.joints(message, described.joints, described.fingers)
         self._commanded_s[arm] = time.monotonic()
@@ -175,6 +184,8 @@ class SimBridge(RigNode):
             self._take = ""
 
     def _reset(self) -> str:
+        if fault := self._other_simulation.fault():
+            raise DemoforgeError(fault)
         # A recorder that died cannot end its take.
         if self._take and self._events.get_publisher_count():
             raise DemoforgeError(f"{self._take} is being recorded. Stop or discard it first.")
@@ -196,7 +207,7 @@ class SimBridge(RigNode):
         return [name for name, topic in self._previews.items() if topic.get_subscription_count()]
 
     def _send_preview(self, camera: str, stamp_ns: int, jpeg: bytes) -> None:
-        self._previews[camera].publish(encode.jpeg(jpeg, stamp_ns, camera))
+        self._previews[camera].publish(encode.jpeg(jpeg, stamp_ns, self.frame_prefix + camera))
 
 
 def main() -> None:

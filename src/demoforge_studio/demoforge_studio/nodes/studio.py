@@ -105,7 +105,7 @@ class Studio(RigNode):
 
     def _track(self, part: str, sample: InputSample) -> None:
         table = topics.INPUT_POSES if isinstance(sample, TrackedPose) else topics.INPUT_JOYS
-        self._inputs[table[part]].publish(encode.tracked(sample))
+        self._inputs[table[part]].publish(encode.tracked(sample, self.frame_prefix))
 
     def _on_hand(self, part: str, message: Any) -> None:
         self._desk.tracking.see(part, decode.tracked_pose(message))
