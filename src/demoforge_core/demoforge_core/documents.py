@@ -53,6 +53,8 @@ class TakeEvent(Document):
     problems: tuple[str, ...] = ()
     lost: dict[str, int] = {}
     """Messages that did not reach the bag, by topic."""
+    damaged: bool = False
+    """Of a `stop`: something went wrong during the take, so that `validate` will fail it."""
 
 
 class TakeCheck(Document):
