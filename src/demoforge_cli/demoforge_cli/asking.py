@@ -8,9 +8,9 @@ if TYPE_CHECKING:
     from demoforge_ros.asking import Asker
 
 
-def asker() -> "Asker":
+def asker(namespace: str | None) -> "Asker":
     try:
         from demoforge_ros.asking import Asker
     except ImportError:
         raise DemoforgeError("this needs ROS 2: pip install 'demoforge[ros]'") from None
-    return Asker()
+    return Asker(namespace or "")

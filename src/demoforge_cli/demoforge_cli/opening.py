@@ -28,10 +28,12 @@ def open_any(
     assets: Sequence[Path] = (),
     video_size: Size | None = _VIDEO_SIZE,
     hints: Hints = _NO_HINTS,
+    namespace: str | None = None,
 ) -> Dataset | Source:
     """A dataset by path, `latest` or prefix, or another tool's file or folder, in place.
 
-    The reference rig's take folders are a `Dataset`. `video_size` is for a simulated bag.
+    The reference rig's take folders are a `Dataset`. `video_size` is for a simulated bag, and
+    `namespace` for a bag of several rigs.
     """
     query = content_of(query)
     path = expand_home(query)
@@ -40,16 +42,17 @@ def open_any(
     if foreign and is_bag(path) and not _holds_takes(path):
         from demoforge_record.sources import open_bag
 
-        found = open_bag(path, mapping, assets, video_size)
+        found = open_bag(path, mapping, assets, video_size, namespace)
     else:
         found = (open_foreign(path, hints) if foreign else None) or find_dataset(query)
-        session = None
-        if isinstance(found, Dataset) and (mapping or not found.take_names()):
+        session, for_a_bag = None, mapping or namespace is not None
+        if isinstance(found, Dataset) and (for_a_bag or not found.take_names()):
             from demoforge_record.session.source import open_session
 
-            session = open_session(found, mapping, assets, video_size)
-        if mapping and not session:
-            raise DemoforgeError(f"--mapping is for a bag, and {query} is not one.")
+            session = open_session(found, mapping, assets, video_size, namespace)
+        if for_a_bag and not session:
+            flag = "--mapping" if mapping else "--namespace"
+            raise DemoforgeError(f"{flag} is for a bag, and {query} is not one.")
         found = session or found
     if hints != _NO_HINTS and getattr(found, "format", "") not in ("robomimic", "isaaclab"):
         raise DemoforgeError("--rate-hz and --quaternions are for robomimic and Isaac Lab files.")

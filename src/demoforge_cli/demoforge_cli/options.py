@@ -77,6 +77,9 @@ MappingOption = Annotated[
     Path | None,
     path_option("--mapping", metavar="YAML", help="What the topics of another robot's bag mean."),
 ]
+Namespace = Annotated[
+    str | None, typer.Option(metavar="NAME", help="Which rig, by the namespace:= of its launch.")
+]
 Assets = Annotated[
     list[Path] | None,
     path_option(metavar="DIR", help="Also look here for meshes and textures. Repeatable."),

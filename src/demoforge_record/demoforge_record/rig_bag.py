@@ -43,25 +43,34 @@ _CUT_OFF = "cut off: the bag does not hold the take's stop"
 
 
 def rig_namespaces(bag: Bag) -> list[str]:
-    """Each ends in a slash."""
-    name = topics.TAKE_EVENTS.name
-    return [topic.removesuffix(name) for topic in bag.types if topic.endswith(f"/{name}")]
+    """List the namespaces of the rigs that a bag holds, such as `/` and `/left`."""
+    name = f"/{topics.TAKE_EVENTS.name}"
+    return sorted(topic.removesuffix(name) or "/" for topic in bag.types if topic.endswith(name))
+
+
+def _choose_rig(bag: Bag, namespace: str | None) -> str:
+    rigs = rig_namespaces(bag)
+    if not rigs:
+        raise BagError(f"{bag.path}: holds no {topics.TAKE_EVENTS.name}, and so no rig of ours.")
+    if namespace is None and len(rigs) == 1:
+        return rigs[0]
+    if namespace is None or topics.full_namespace(namespace) not in rigs:
+        raise BagError(f"{bag.path}: give --namespace as one of its rigs: {', '.join(rigs)}.")
+    return topics.full_namespace(namespace)
 
 
 class RigBag:
-    """The rig may have run in any namespace. A bag that is given by its path must be whole."""
+    """One rig's part of a bag. A bag that is given by its path must be whole.
 
-    def __init__(self, bag: Bag | Path) -> None:
+    `namespace` chooses the rig, and is needed only if the bag holds several.
+    """
+
+    def __init__(self, bag: Bag | Path, namespace: str | None = None) -> None:
         self._bag = Bag(bag) if isinstance(bag, Path) else bag
         self._path = self._bag.path
         if isinstance(bag, Path) and self._bag.damage:
             raise BagError(str(self._bag.damage[0]))
-        if len(spaces := rig_namespaces(self._bag)) != 1:
-            raise BagError(
-                f"{self._path}: {len(spaces)} topics end in /{topics.TAKE_EVENTS.name}, and one "
-                "must. Import each rig's topics with a --mapping."
-            )
-        self._namespace = spaces[0]
+        self._namespace = _choose_rig(self._bag, namespace).rstrip("/") + "/"
         self._cameras: dict[str, RigCameras] = {}
         """By take, of those that have been cut."""
 
@@ -157,7 +166,13 @@ class RigBag:
             arm = topic.removeprefix(self._namespace).partition("/")[0]
             if topic == self._namespace + topics.JOINT_STATES.of(arm).name:
                 arms[arm] = topic
-        return arms
+        # A driver in a namespace of its own, such as a gripper's, also has joint states.
+        commanded = {
+            arm: topic
+            for arm, topic in arms.items()
+            if self._namespace + topics.COMMAND.of(arm).name in self._bag.types
+        }
+        return commanded or arms
 
     @cached_property
     def _first_reading(self) -> tuple[int, int]:

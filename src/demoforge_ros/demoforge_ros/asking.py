@@ -12,18 +12,24 @@ from rclpy.signals import SignalHandlerOptions
 from std_srvs.srv import SetBool
 
 from demoforge_core.errors import DemoforgeError
+from demoforge_ros.topics import full_namespace
 
 _PATIENCE_S = 10.0
 _DISCOVERY_S = 3.0
 
 
 class Asker:
-    def __init__(self) -> None:
+    """Asks the nodes of the rig in one namespace."""
+
+    def __init__(self, namespace: str = "") -> None:
+        namespace = full_namespace(namespace)
         if not os.getenv("ROS_AUTOMATIC_DISCOVERY_RANGE"):
             os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
         self._context = context = rclpy.Context()
         rclpy.init(args=[], context=context, signal_handler_options=SignalHandlerOptions.NO)
-        self._node = rclpy.create_node(f"_demoforge_{os.getpid()}", context=context)
+        self._node = rclpy.create_node(
+            f"_demoforge_{os.getpid()}", namespace=namespace, context=context
+        )
         self._executor = SingleThreadedExecutor(context=context)
 
     def __enter__(self) -> Self:
@@ -65,4 +71,7 @@ class Asker:
             rclpy.spin_until_future_complete(self._node, future, self._executor, _PATIENCE_S)
             if future.done():
                 return future.result()
-        raise DemoforgeError(f"{service} does not answer. Is the rig running, with a profile?")
+        raise DemoforgeError(
+            f"{self._node.resolve_service_name(service)} does not answer. Is the rig running, "
+            "with a profile, and in that --namespace?"
+        )

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 
 import typer
 
-from demoforge_cli.options import Assets, Force, Json, MappingOption, NoVideo, Out
+from demoforge_cli.options import Assets, Force, Json, MappingOption, Namespace, NoVideo, Out
 from demoforge_cli.output import plain, print_json, progress_bar, remark
 from demoforge_core.errors import DemoforgeError
 
@@ -36,6 +36,7 @@ def import_(
     out: Out = None,
     force: Force = False,
     mapping: MappingOption = None,
+    namespace: Namespace = None,
     assets: Assets = None,
     video_size: Annotated[
         str, typer.Option(metavar="WxH", help="Of the videos that a simulated bag gets.")
@@ -63,10 +64,12 @@ def import_(
 
     if rate_hz is not None and not 0.01 <= rate_hz <= 10_000:
         raise typer.BadParameter(f"--rate-hz {rate_hz} is not from 0.01 to 10000.")
+    if mapping and namespace is not None:
+        raise typer.BadParameter("--mapping names whole topics, so it takes no --namespace.")
     folders, size = asset_folders(assets or ()), None if no_video else Size.parse(video_size)
     hints = Hints(rate_hz, quaternions.value if quaternions else None)
     refuse_unfinished(source)
-    found = open_any(source, mapping, assets or (), size, hints)
+    found = open_any(source, mapping, assets or (), size, hints, namespace)
     opened = TakeFolders(found, folders) if isinstance(found, Dataset) else found
     task = _task(opened)
     out = out or new_path(as_name(task))

@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from demoforge_cli.asking import asker
-from demoforge_cli.options import Json, Robot, path_option
+from demoforge_cli.options import Json, Namespace, Robot, path_option
 from demoforge_cli.output import plain, print_json, print_table
 
 _NODE = "teleop_controller"
@@ -56,6 +56,7 @@ def tune(
     values: Annotated[
         list[str], typer.Argument(metavar="KEY=VALUE", help="Such as ik.right.settings.gain=8")
     ],
+    namespace: Namespace = None,
 ) -> None:
     """Change values of the running profile: all of them, or none."""
     if malformed := [value for value in values if "=" not in value]:
@@ -69,7 +70,7 @@ def tune(
         level = Profile().model_dump()
         for word in key.split("."):
             level = lookup("key", word, level if isinstance(level, dict) else {})
-    with asker() as rig:
+    with asker(namespace) as rig:
         rig.set(_NODE, changes)
     print(f"Changed {len(changes)} value(s). `profile save` keeps them.")
 
@@ -79,10 +80,11 @@ def save(
         Path | None, path_option(metavar="FILE", help="By default, the profile's own file.")
     ] = None,
     force: Annotated[bool, typer.Option("--force", help="Overwrite the file.")] = False,
+    namespace: Namespace = None,
 ) -> None:
     """Save the running profile, as it has been tuned."""
     from demoforge_ros import topics
 
-    with asker() as rig:
+    with asker(namespace) as rig:
         rig.set(_NODE, {"save_as": str(out.absolute()) if out else ""})
         print(plain(rig.set_bool(topics.SAVE_PROFILE, force)))

@@ -67,7 +67,7 @@ def _operate(words: list[str], host: str, port: int) -> int:
 
     serving = {"studio": "true", "studio_host": host, "studio_port": str(port)}
     given = dict(word.split(":=", 1) for word in words)
-    if (running := _running_rig()) is None:
+    if (running := _running_rig(given.get("namespace"))) is None:
         # A GELLO needs no profile, and a profile brings its own scene.
         usual = {} if given.keys() & {"profile", "leader", "port"} else _NEWCOMER
         file, values = "teleop_sim", usual | {"input": "studio"} | serving | given
@@ -82,8 +82,8 @@ def _operate(words: list[str], host: str, port: int) -> int:
     return launch(file, [f"{name}:={value}" for name, value in values.items() if value])
 
 
-def _running_rig() -> dict[str, str] | None:
-    with asker() as rig:
+def _running_rig(namespace: str | None) -> dict[str, str] | None:
+    with asker(namespace) as rig:
         if not rig.finds("recorder"):
             return None
         values = {k: v for node, names in _ASKED.items() for k, v in rig.get(node, names).items()}

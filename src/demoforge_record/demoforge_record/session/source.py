@@ -39,13 +39,17 @@ class _Session(BareBag):
 
 
 def open_session(
-    dataset: Dataset, mapping: Path | None, assets: Sequence[Path], video_size: Size | None
+    dataset: Dataset,
+    mapping: Path | None,
+    assets: Sequence[Path],
+    video_size: Size | None,
+    namespace: str | None = None,
 ) -> Source | None:
     """None for any other dataset, and for one that is still being recorded."""
     bag = session_bag(dataset.path)
     if not os.path.isdir(bag) or dataset.metadata().status in IN_PROGRESS:  # noqa: PTH112
         return None
-    source = open_bag(bag, mapping, assets, video_size)
+    source = open_bag(bag, mapping, assets, video_size, namespace)
     if isinstance(source, BagSource) and not (mapping or source.take_names()):
         return _Session(source, dataset)
     return source

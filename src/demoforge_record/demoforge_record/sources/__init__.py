@@ -19,17 +19,21 @@ def open_bag(
     mapping: Path | None = None,
     assets: Sequence[Path] = (),
     video_size: Size | None = DEFAULT_SIZE,
+    namespace: str | None = None,
 ) -> Source:
     """Without a mapping, only a bag with our graph's `take/events` has takes.
 
     `assets` are more folders to search for a simulated scene's files. `video_size` is that of
     simulated cameras, since recorded images keep theirs. With None, there are no videos at all.
+    `namespace` chooses one of several rigs.
     """
     # Before the bag, which may take minutes to read.
     mapped = load_mapping(mapping) if mapping else None
     bag = Bag(path)
     if mapping and mapped:
         return MappedSource(bag, mapped, mapping, with_video=video_size is not None)
-    if len(rig_namespaces(bag)) == 1 and (rig := RigBag(bag)).announced:
-        return RigSource(bag, rig, Surroundings(path, assets), video_size)
+    if namespace is not None or len(rig_namespaces(bag)) == 1:
+        rig = RigBag(bag, namespace)
+        if rig.announced or namespace is not None:
+            return RigSource(bag, rig, Surroundings(path, assets), video_size)
     return BareBag(bag)

@@ -4,6 +4,7 @@ from functools import cached_property
 
 from demoforge_data.take import Take
 from demoforge_record.bags.storage.base import BagError
+from demoforge_record.rig_bag import rig_namespaces
 from demoforge_record.sources.base import BagSource
 from demoforge_record.sources.mapped.proposal import Proposal, propose
 
@@ -18,6 +19,11 @@ class BareBag(BagSource):
         raise BagError(f"{self.path}: holds no take named {name}.")
 
     def warnings(self) -> list[str]:
+        if len(rigs := rig_namespaces(self._bag)) > 1:
+            return [
+                f"this bag holds {len(rigs)} rigs: {', '.join(rigs)}. "
+                "Choose one with `demoforge dataset import --namespace NAME`."
+            ]
         if not self._proposal.mapping:
             return ["no topic holds joints, images or other numbers.", *self._proposal.remarks]
         advice = (
