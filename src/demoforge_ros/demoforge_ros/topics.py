@@ -55,6 +55,8 @@ CONTROL_STATE = Topic("{}/control_state", _JOINTS)
 CONTROL_SNAPSHOT = Topic("{}/control_snapshot", _JSON)
 CONTROL_STATUS = Topic("{}/control_status", _JSON, Delivery.LATCHED)
 FOLLOWER_READINESS = Topic("{}/readiness", _JSON, Delivery.LATCHED)
+SENSORS = Topic("{}/sensors", _JSON, Delivery.LATCHED)
+"""What a real arm's efforts, wrench and gripper position are."""
 POLICY_ACTION = Topic("{}/policy/action", _JOINTS)
 POLICY_READINESS = Topic("policy/readiness", _JSON, Delivery.LATCHED)
 JOINT_STATES = Topic("{}/joint_states", _JOINTS)
@@ -101,6 +103,7 @@ RECORDED_FOR_AN_ARM = (
     JOINT_STATES,
     TCP_POSE,
     WRENCH,
+    SENSORS,
 )
 RECORDED_ONCE = (SIM_STATE, SIM_SCENE, TAKE_EVENTS, SCRIPT, SETUP, POLICY_READINESS)
 RECORDED_WITH_A_PROFILE = (*INPUT_POSES.values(), *INPUT_JOYS.values(), SIM_ATTRIBUTES)
