@@ -61,8 +61,25 @@ def moved(run, tmp_path):
     return folder
 
 
+def test_without_its_export_it_is_refused_until_like_names_it(moved, exports):
+    assert "--like EXPORT" in evaluate(moved, "--task", "stack").stderr
+    result = evaluate(moved, "--like", exports / "filmed-lerobot")
+    assert result.returncode == 0, result.stderr
+
+
+def test_its_statistics_tell_another_export_from_its_own(moved, exports, tmp_path):
+    other = shutil.copytree(exports / "filmed-lerobot", tmp_path / "other")
+    statistics = json.loads((other / "meta/stats.json").read_text())
+    statistics["action"]["mean"][0] += 0.001
+    (other / "meta/stats.json").write_text(json.dumps(statistics))
+    (moved / "train_config.json").write_text(json.dumps({"dataset": {"root": str(other)}}))
+    assert "not the one that it learnt from" in evaluate(moved).stderr
+
+
 def test_other_observations_are_refused_with_both_shapes(moved, tmp_path):
-    (tmp_path / "big.yaml").write_text("{cameras: [cam1], size: 128x72, extra: [objects]}")
+    (tmp_path / "big.yaml").write_text(
+        "{action: joints, rate_hz: 30, cameras: [cam1], size: 128x72, extra: [objects]}"
+    )
     message = evaluate(moved, "--task", "stack", "--config", tmp_path / "big.yaml").stderr
     assert "observation.images.cam1 of shape (36, 64, 3)" in message
     assert "(72, 128, 3)" in message

@@ -2,6 +2,7 @@
 
 import json
 import shutil
+import struct
 from pathlib import Path
 
 import gymnasium
@@ -11,12 +12,16 @@ import pytest
 from gymnasium.utils.env_checker import check_env
 
 from demoforge import TaskEnv
+from demoforge_core.errors import DemoforgeError
 from demoforge_core.share import built_in_configs
 from demoforge_data.checks import validate
 from demoforge_data.dataset import Dataset
+from demoforge_data.export.settings import ExportSettings
 from demoforge_data.video import read_frames
 from demoforge_learn.baseline import training
 from demoforge_learn.baseline.checkpoint import Checkpoint
+from demoforge_learn.policies import open_policy
+from demoforge_learn.policies.interface_choice import choose_interface
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*symmetric and normalized")
 
@@ -296,3 +301,100 @@ class TestEvaluation:
     )
     def test_a_bad_policy_is_named(self, cli, policies, name, message):
         assert message in cli("evaluate", name, "--task", "stack", "--episodes", 1).stderr
+
+
+def lerobot_checkpoint(folder, export, root):
+    """Write what `lerobot-train` does but the weights, after learning from `export` at `root`."""
+    statistics, header, data = json.loads((export / "meta/stats.json").read_text()), {}, b""
+    for key in ("action", "observation.state"):
+        for name, values in statistics[key].items():
+            tensor = np.array(values, "<f4").tobytes()
+            span = [len(data), len(data := data + tensor)]
+            header[f"{key}.{name}"] = {"dtype": "F32", "shape": [len(values)], "data_offsets": span}
+    state_file, text = "normalizer.safetensors", json.dumps(header).encode()
+    files = {
+        "config.json": {
+            "input_features": {"observation.state": {"type": "STATE", "shape": [7]}},
+            "output_features": {"action": {"type": "ACTION", "shape": [7]}},
+        },
+        "train_config.json": {"dataset": {"root": root and str(root)}},
+        "policy_preprocessor.json": {
+            "steps": [{"registry_name": "normalizer_processor", "state_file": state_file}]
+        },
+    }
+    folder.mkdir()
+    (folder / state_file).write_bytes(struct.pack("<Q", len(text)) + text + data)
+    for name, content in files.items():
+        (folder / name).write_text(json.dumps(content))
+    return folder
+
+
+@pytest.fixture(scope="module")
+def exports(run, chain, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("exports")
+    for name, settings in (
+        ("delta", "{action: tool_delta, rate_hz: 15}"),
+        ("faster", "{action: tool_delta, rate_hz: 30}"),
+        ("joints", "{action: joints}"),
+    ):
+        exported(run, chain / "generated", folder / name, settings)
+    return folder
+
+
+class TestWhatAnActionMeans:
+    """Each of the exports has seven numbers in an action, and the policy learnt from `delta`."""
+
+    @pytest.fixture
+    def policy(self, exports, tmp_path):
+        def with_at_its_path(name):
+            return lerobot_checkpoint(tmp_path / "act", exports / "delta", name and exports / name)
+
+        return with_at_its_path
+
+    @staticmethod
+    def meaning(policy, like=None):
+        definition = choose_interface(open_policy(str(policy)), like)[1].definition
+        return definition.action, definition.rate_hz
+
+    def test_the_export_that_it_learnt_from_says(self, policy):
+        assert self.meaning(policy("delta")) == ("tool_delta", 15)
+
+    @pytest.mark.parametrize(
+        ("at_its_path", "reason"),
+        [
+            (None, "does not name its training data"),
+            ("gone", "no export of ours is there"),
+            ("joints", "not the one that it learnt from"),
+            ("faster", "not the one that it learnt from"),
+        ],
+    )
+    def test_without_it_only_like_does(self, cli, policy, exports, at_its_path, reason):
+        folder = policy(at_its_path)
+        message = cli("evaluate", folder, "--task", "stack").stderr
+        assert reason in message
+        assert "--like EXPORT, or like:=EXPORT" in message
+        assert self.meaning(folder, exports / "delta") == ("tool_delta", 15)
+        candidate, _ = choose_interface(open_policy(str(folder)), exports / "delta")
+        assert (candidate.task, candidate.layout_seeds) == ("stack", (1_000_003,))
+
+    def test_like_wins_where_the_checkpoint_has_no_statistics(self, policy, exports):
+        (folder := policy("joints")).joinpath("policy_preprocessor.json").unlink()
+        assert self.meaning(folder, exports / "delta") == ("tool_delta", 15)
+
+    def test_a_like_that_contradicts_what_is_certain_is_refused(self, policy, exports, chain):
+        for folder, like in ((policy("delta"), "joints"), (chain / "policy", "delta")):
+            with pytest.raises(DemoforgeError, match=r"tool_delta actions at 15 Hz.*Leave out"):
+                self.meaning(folder, exports / like)
+
+    def test_settings_must_state_the_action_and_its_rate(self, cli, policy, tmp_path):
+        (config := tmp_path / "settings.yaml").write_text("extra: []")
+        message = cli("evaluate", policy("gone"), "--task", "stack", "--config", config).stderr
+        assert "must give both `action` and `rate_hz`" in message
+
+    def test_damaged_statistics_are_named(self, cli, policy):
+        (file := (folder := policy("delta")) / "normalizer.safetensors").write_bytes(b"cut off")
+        assert str(file) in cli("evaluate", folder).stderr
+
+    def test_a_function_has_an_exports_defaults_unless_like_says(self, policies, exports):
+        assert choose_interface(open_policy("my_policies:still"), None)[1] == ExportSettings()
+        assert self.meaning("my_policies:still", exports / "delta") == ("tool_delta", 15)

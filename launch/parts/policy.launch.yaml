@@ -7,7 +7,7 @@ launch:
   - arg:
       name: like
       default: ""
-      description: The export that the policy learnt from, if it does not say so itself.
+      description: The export that the policy learnt from. A LeRobot policy needs it once that has moved.
   - arg:
       name: python
       default: ""

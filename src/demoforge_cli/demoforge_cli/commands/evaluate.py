@@ -58,15 +58,14 @@ def evaluate(
     from demoforge_data.export.settings import load_settings
     from demoforge_data.owner import check_replaceable, clear_destination, refuse_overlap
     from demoforge_learn import evaluation
-    from demoforge_learn.exports import interface_of_export
     from demoforge_learn.policies import open_policy
+    from demoforge_learn.policies.interface_choice import choose_interface
     from demoforge_sim.scene import build_scene
 
     if like and config:
         raise typer.BadParameter("give --like or --config, not both.")
-    candidate = open_policy(checkpoint, python)
-    if candidate.interface and (like or config):
-        raise typer.BadParameter(f"{checkpoint} says what it observes. Drop --like and --config.")
+    settings = load_settings(config) if config else None
+    candidate, interface = choose_interface(open_policy(checkpoint, python), like, settings)
     if not (task := task or candidate.task):
         raise DemoforgeError(f"{checkpoint} is not known to be of a built-in task. Give --task.")
     description = load_task(task, robot)
@@ -80,7 +79,7 @@ def evaluate(
         candidate,
         description,
         build_scene(description),
-        candidate.interface or (interface_of_export(like) if like else load_settings(config)),
+        interface,
         description.choose_layout(layout),
         evaluation.unseen_seed(candidate, seed),
         max_seconds,

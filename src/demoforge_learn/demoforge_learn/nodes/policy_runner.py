@@ -16,11 +16,11 @@ from demoforge_core.robot import GRIPPER
 from demoforge_core.samples import Mode
 from demoforge_core.share import expand_home
 from demoforge_data.export.settings import ExportSettings
-from demoforge_learn.exports import interface_of_export
 from demoforge_learn.interface import Interface
 from demoforge_learn.nodes.senses import Senses, camera_topics, example
 from demoforge_learn.pilot import Moment, Pilot
 from demoforge_learn.policies import open_policy
+from demoforge_learn.policies.interface_choice import choose_interface
 from demoforge_robot.chain import measure_chain
 from demoforge_robot.path_ik import PathIk
 from demoforge_ros import encode, topics
@@ -66,11 +66,10 @@ class PolicyRunner(RigNode):
         now = example(robot, {name: each.kinematics for name, each in ik.items()}, objects)
 
         candidate = open_policy(config.policy, config.python or None)
-        interface = candidate.interface or (
-            interface_of_export(expand_home(config.like))
-            if config.like
-            else Interface.as_exported(ExportSettings(), now, cameras)
-        )
+        like = expand_home(config.like) if config.like else None
+        candidate, interface = choose_interface(candidate, like)
+        if isinstance(interface, ExportSettings):
+            interface = Interface.as_exported(interface, now, cameras)
         candidate.check_shapes(interface)
         interface.check_against(now, cameras, "this rig")
         policy = candidate.load()

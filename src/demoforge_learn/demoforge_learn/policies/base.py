@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Protocol
 
 from numpy.typing import ArrayLike
@@ -9,6 +10,7 @@ from numpy.typing import ArrayLike
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.export.lerobot.keys import ACTION
 from demoforge_learn.interface import Interface, Observation
+from demoforge_learn.policies.statistics import Statistics
 
 
 class Policy(Protocol):
@@ -19,17 +21,29 @@ class Policy(Protocol):
 
 
 @dataclass(frozen=True)
+class TrainingData:
+    """What another trainer's checkpoint says of the data that it learnt from."""
+
+    checkpoint: Path
+    root: Path | None
+    """Where that data was. Something else may be there now."""
+    statistics: Statistics
+
+
+@dataclass(frozen=True)
 class Candidate:
     name: str
     load: Callable[[], Policy]
     """Each worker calls it, so it must be picklable."""
     interface: Interface | None = None
+    """Only if the policy itself holds it. `choose_interface` gives the one to use."""
     task: str = ""
     layout_seeds: tuple[int, ...] = ()
     """Those that it is known to have been trained on."""
     shapes: Mapping[str, tuple[int, ...]] = field(default_factory=dict)
     """What it is known to need, where it knows less than a whole interface."""
     robot: str = ""
+    training: TrainingData | None = None
 
     def check_shapes(self, interface: Interface) -> None:
         given = interface.shapes() | {ACTION: (len(interface.definition.action_names()),)}
@@ -37,5 +51,6 @@ class Candidate:
             if given.get(key) != shape:
                 raise DemoforgeError(
                     f"the policy was made for {key} of shape {shape}, and here that is "
-                    f"{given.get(key, 'absent')}. Name the export that it learnt from with --like."
+                    f"{given.get(key, 'absent')}. Name the export that it learnt from: "
+                    "--like EXPORT, or like:=EXPORT in a launch."
                 )

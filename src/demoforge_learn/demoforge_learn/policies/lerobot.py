@@ -17,14 +17,14 @@ from demoforge_core.documents import load_json
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.share import expand_home
 from demoforge_data.confinement import confined
-from demoforge_data.export.provenance import Provenance
 from demoforge_data.meta import Record
-from demoforge_learn.exports import read_provenance
-from demoforge_learn.interface import Interface, Observation
+from demoforge_learn.interface import Observation
 from demoforge_learn.policies import lerobot_host
-from demoforge_learn.policies.base import Candidate
+from demoforge_learn.policies.base import Candidate, TrainingData
+from demoforge_learn.policies.statistics import Statistics, read_statistics
 
 _CONFIG = "config.json"
+_NORMALIZER = "normalizer_processor"
 _BELOW = ("", "pretrained_model", "checkpoints/last/pretrained_model")
 # The workspace's and ROS's libraries would shadow those of another environment.
 _OURS = ("PYTHONPATH", "LD_LIBRARY_PATH")
@@ -48,23 +48,24 @@ def find_lerobot_folder(path: Path) -> Path | None:
 
 def open_lerobot(folder: Path, python: str | None) -> Candidate:
     config = parse(_Config, _json(folder, _CONFIG), str(folder / _CONFIG))
-    for file in folder.glob("*processor.json"):
+    statistics: Statistics = {}
+    for file in sorted(folder.glob("*processor.json")):
         content = _json(folder, file.name)
         steps = content.get("steps", ()) if isinstance(content, dict) else ()
         if any(isinstance(step, dict) and "registry_name" not in step for step in steps):
             raise DemoforgeError(
                 f"{file} names a class to import, and a checkpoint may run no code."
             )
+        for step in steps:
+            if isinstance(step, dict) and step["registry_name"] == _NORMALIZER:
+                statistics = _kept_statistics(folder, step)
     shapes = {
         key: (*feature.shape[1:], *feature.shape[:1]) if feature.type == "VISUAL" else feature.shape
         for key, feature in (config.input_features | config.output_features).items()
     }
     load = partial(LeRobotPolicy, folder.resolve(), python, tuple(config.input_features))
-    if not (export := _training_export(folder)):
-        return Candidate("lerobot", load, shapes=shapes)
-    seed = export.dataset_provenance.get("seed")
-    seeds = (seed,) if isinstance(seed, int) else ()
-    return Candidate("lerobot", load, Interface.of(export), export.task, seeds, shapes)
+    training = TrainingData(folder, _training_root(folder), statistics)
+    return Candidate("lerobot", load, shapes=shapes, training=training)
 
 
 class LeRobotPolicy:
@@ -123,8 +124,12 @@ def _json(folder: Path, name: str) -> Any:
         raise DemoforgeError(f"{folder / name}: {error.strerror}.") from None
 
 
-def _training_export(folder: Path) -> Provenance | None:
-    """If it is one of ours, and is still where it was."""
+def _kept_statistics(folder: Path, step: dict[str, Any]) -> Statistics:
+    name = step.get("state_file")
+    return read_statistics(confined(folder, name)) if isinstance(name, str) else {}
+
+
+def _training_root(folder: Path) -> Path | None:
     with suppress(DemoforgeError, LookupError, TypeError):
-        return read_provenance(Path(_json(folder, "train_config.json")["dataset"]["root"]))
+        return Path(_json(folder, "train_config.json")["dataset"]["root"])
     return None
