@@ -7,8 +7,9 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from demoforge_control.config import load_controller_config
+from demoforge_control.config import ControllerConfig, load_controller_config
 from demoforge_control.nodes.arm_port import ArmPort
+from demoforge_control.nodes.lingering_watch import LingeringWatch
 from demoforge_control.teleop.binding import Binding
 from demoforge_control.teleop.conductor import Conductor
 from demoforge_control.teleop.scene_names import SceneNames
@@ -35,6 +36,8 @@ class TeleopControllerConfig(RigConfig):
     """A built-in controller config or a path, for every arm's limits. If empty, the profile's."""
     with_leader: bool = True
     """Whether to expect an operator's input. A policy can run without one."""
+    deadman: bool = False
+    """Whether every arm needs its deadman held, even if its controller config does not say so."""
     save_as: str = ""
     """Where save_profile writes. If empty, the profile's own file, or ./NAME.yaml if built in."""
 
@@ -51,7 +54,7 @@ class TeleopController(RigNode):
         self._profile = Parameters(self, setup.load_profile(), LIVE_KEYS, self._tune)
         self._names = names = SceneNames(setup.load_brief())
         # Tuning happens between two ticks, and must not wait for the disk.
-        self._load_limits = cache(load_controller_config)
+        self._load_limits = cache(partial(_load_limits, setup.deadman))
         binding = self._bind(self._profile.value)
         for warning in binding.warnings:
             self.get_logger().warning(warning)
@@ -68,6 +71,9 @@ class TeleopController(RigNode):
             for side in SIDES
             for topic, read in readers
         ]
+        self._heard: list[tuple[Side, InputSample]] = []
+        inputs = [topic.of(side) for side in SIDES for topic, _ in readers]
+        self._input_watch = LingeringWatch(self, inputs)
         self._states: Any = None
         self._watch_objects(binding)
         self.serve_bool(topics.SAVE_PROFILE, self._save)
@@ -81,7 +87,7 @@ class TeleopController(RigNode):
     def health(self) -> Health:
         health = Health.of_all({name: port.health() for name, port in self._ports.items()})
         carrying = self._conductor.carrying
-        message = health.message + " (carrying)" * carrying
+        message = f"{health.message} (carrying)" if carrying else health.message
         return Health(message, health.level, {"carrying": carrying})
 
     def _bind(self, profile: Profile) -> Binding:
@@ -116,16 +122,24 @@ class TeleopController(RigNode):
         self._conductor.objects = dict(zip(self._names.objects, poses, strict=False))
 
     def _hear(self, side: Side, read: Callable[[Any], InputSample], message: Any) -> None:
-        self._conductor.hear(side, read(message), time.monotonic())
+        sample = read(message)
+        if not sample.stamp_ns:
+            raise DemoforgeError("it has no stamp")
+        self._heard.append((side, sample))
 
     def _tick(self) -> None:
         for collect in self._collectors:
             collect()
         stamp_ns, now_s, conductor = self.now_ns(), time.monotonic(), self._conductor
+        heard, self._heard = self._heard, []
+        rival, ports = self._input_watch.fault(now_s), self._ports.values()
+        for side, sample in () if rival else heard:
+            conductor.hear(side, sample, now_s)
+        engaged, seeds = any(port.engaged for port in ports), sum(port.seeds for port in ports)
         tools = {n: tool for n, port in self._ports.items() if (tool := port.tool) is not None}
-        goals = conductor.goals(stamp_ns, now_s, tools)
-        for name, goal in self._schedule.due(goals):
-            self._ports[name].tick(stamp_ns, goal, conductor.age_s(name, now_s))
+        goals = conductor.goals(stamp_ns, now_s, tools, engaged, seeds)
+        for name, goal in self._schedule.due(goals, now_s):
+            self._ports[name].tick(stamp_ns, goal, conductor.age_s(name, now_s), rival)
 
     def _save(self, overwrite: bool, done: Callable[[str], None]) -> str:
         setup = self._setup.value
@@ -134,6 +148,11 @@ class TeleopController(RigNode):
         save_profile(self._profile.value, path, overwrite)
         done("")
         return f"saved {path}"
+
+
+def _load_limits(deadman: bool, name: str) -> ControllerConfig:
+    limits = load_controller_config(name)
+    return limits.model_copy(update={"deadman": deadman or limits.deadman})
 
 
 def main() -> None:
