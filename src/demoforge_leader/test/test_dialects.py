@@ -75,6 +75,32 @@ def test_frankas_offsets_lack_half_a_turn_and_closed_comes_first():
         assert leader.from_ticks(reading)[1] == pytest.approx(trigger, abs=0.002)
 
 
+def test_frankas_files_from_before_2026_give_the_angles_and_the_grip_of_its_publisher():
+    leader = load_calibration(path := sample("franka_ros2_v1/example_single.yaml"))
+    theirs = yaml.safe_load(path.read_text())["SINGLE"]
+    closed, opened = theirs["gripper_range_rad"]
+    assert leader.port == "/dev/serial/by-id/" + theirs["com_port"]
+    # It divides a turn by 4095, and the servo by 4096.
+    tick = math.tau / 4095
+    for row in TICKS % 4096:
+        expected = (row[:7] * tick - theirs["best_offsets"]) * theirs["joint_signs"]
+        assert leader.from_ticks(row, near=expected)[0] == pytest.approx(expected, abs=tick)
+    for trigger in range(1500, 2600, 20):
+        width = np.clip((trigger * tick - closed) / (opened - closed), 0, 1)
+        assert leader.from_ticks([0] * 7 + [trigger])[1] == pytest.approx(1 - width, abs=0.002)
+    # Its own file gives this pose, and no turn is added to it.
+    rest = np.array(theirs["dynamixel_goal_position"][:7])
+    pulses = (rest * theirs["joint_signs"] + theirs["best_offsets"]) / tick
+    assert leader.from_ticks([*pulses.round(), 0])[0] == pytest.approx(rest, abs=2 * tick)
+
+
+@pytest.mark.parametrize("head", ["robot1: {com_port: usb-A,", "usb-A: {side: left,"])
+def test_frankas_first_releases_named_the_joints_and_the_port_otherwise(tmp_path, head):
+    leader = load(tmp_path, head + " num_joints: 1, joint_signs: [-1], best_offsets: [1.5]}")
+    assert leader.port == "/dev/serial/by-id/usb-A"
+    assert leader.from_ticks([1024])[0] == pytest.approx([1.5 - math.pi / 2])
+
+
 def test_a_file_of_two_leaders_gives_each_arm_its_own():
     file = read_leader_file(sample("franka_ros2/example_duo.yaml"))
     assert file.choose("left").port != file.choose("RIGHT").port
@@ -107,6 +133,11 @@ def test_a_target_is_never_imported_and_a_trigger_is_optional(tmp_path, monkeypa
         (
             "A: {com_port: x, num_arm_joints: 2, joint_signs: [1, 1], assembly_offsets: [0]}",
             "A: assembly_offsets has 1 values, and num_arm_joints is 2",
+        ),
+        (
+            "A: {com_port: x, num_arm_joints: 1, joint_signs: [1], assembly_offsets: [0],"
+            " best_offsets: [0]}",
+            "A: give either assembly_offsets or best_offsets",
         ),
     ],
 )
