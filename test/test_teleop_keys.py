@@ -4,6 +4,7 @@ import os
 import shlex
 import signal
 import termios
+import time
 import tty
 from contextlib import suppress
 
@@ -12,7 +13,7 @@ import pytest
 import yaml
 from std_srvs.srv import Trigger
 
-from demoforge_core.documents import TakeEvent
+from demoforge_core.documents import TakeCheck, TakeEvent
 from demoforge_core.samples import JointSample
 from demoforge_core.task import load_task
 from demoforge_leader.dialects import load_calibration
@@ -31,7 +32,7 @@ class Screen:
         self._graph = graph
         self.keyboard, self.device = os.openpty()
         os.set_blocking(self.keyboard, False)
-        self._unread = b""
+        self.shown = self._unread = b""
 
     def run(self, *command):
         name = os.ttyname(self.device)
@@ -63,7 +64,9 @@ class Screen:
 
         def shown():
             with suppress(BlockingIOError):
-                self._unread += os.read(self.keyboard, 4096)
+                text = os.read(self.keyboard, 4096)
+                self.shown += text
+                self._unread += text
             return b"\n" in self._unread.partition(expected.encode())[2]
 
         self._graph.until(shown, f"the terminal to show {expected!r}")
@@ -130,7 +133,7 @@ def test_a_whole_session_runs_from_the_keyboard(graph, screen, tmp_path):
         screen.press("n당근: nox\x7f\r", "notes:")
         assert screen.press("idrop it\x1b", "instruction:") == "unchanged"
         first = screen.press("\r", "start:")
-        assert screen.press("\r", "keep:") == f"kept {first}"
+        assert screen.press("\r", "take:") == f"kept {first}"
         assert screen.press("p", "reject_previous:") == f"rejected {first}"
         assert screen.press("k", "keep refused:") == "no take is being recorded."
         second = screen.press("s", "start:")
@@ -145,6 +148,47 @@ def test_a_whole_session_runs_from_the_keyboard(graph, screen, tmp_path):
     os.write(screen.keyboard, b"\x03")
     assert process.wait() == 0
     assert screen.mode == found_mode
+
+
+def test_the_toggle_pressed_twice_a_second_stops_an_arm_whose_controller_never_replies(
+    graph, screen
+):
+    requests = []
+
+    def note(name):
+        service = graph.probe.create_service(
+            Trigger, f"arm/{name}", lambda _, reply: requests.append(name) or reply
+        )
+        service.send_response = lambda *_: None
+
+    for name in ("engage", "disengage", "reclutch", "home", "run_policy"):
+        note(name)
+    screen.run(*screen.node("keyboard"))
+    screen.press("", "show these keys")
+    wait_for(graph, "teleop_keys", "waiting for recorder")
+    for _ in range(4):
+        os.write(screen.keyboard, b" ")
+        time.sleep(0.5)
+    graph.until(lambda: "disengage" in requests, "a stop")
+    assert requests.count("engage") == 1
+
+
+def test_a_takes_troubles_ring_the_bell_and_earlier_takes_are_not_told(graph, screen):
+    events, checks = map(graph.publisher, (topics.TAKE_EVENTS, topics.TAKE_CHECKS))
+
+    def tell(take):
+        problem = TakeEvent(event="problem", take=take, stamp_ns=1, problems=["a stall"])
+        events.publish(encode.document(problem))
+        checks.publish(encode.document(TakeCheck(take=take, stamp_ns=2, issues=["a gap"])))
+
+    tell("old")
+    screen.run(*screen.node("keyboard"))
+    wait_for(graph, "teleop_keys", "waiting for")
+    graph.probe.create_timer(0.1, lambda: tell("new"))
+    screen.press("", "\aPROBLEM in new: a stall")
+    screen.press("", "\anew FAILED its check: a gap")
+    assert b"old FAILED" not in screen.shown
+    assert b"in old" not in screen.shown
 
 
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGHUP])

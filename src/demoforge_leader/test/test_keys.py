@@ -1,8 +1,10 @@
 """From a terminal's bytes to service calls."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
-from demoforge_core.documents import StatusDocument
+from demoforge_core.documents import StatusDocument, TakeCheck, TakeEvent
 from demoforge_core.errors import ConfigError
 from demoforge_core.samples import Mode
 from demoforge_leader.keys.actions import Actions, Call, Reply, service_peers
@@ -19,6 +21,8 @@ KEYS = {
     "d": "discard",
     "n": "notes",
 }
+ENGAGE, DISENGAGE, HOME = ([f"{arm}/{s}" for arm in ARMS] for s in ("engage", "disengage", "home"))
+FAR = dict.fromkeys(HOME, Reply(False, "confirm_home: 189 degrees; ask again within 5 s"))
 
 
 class Desk:
@@ -28,7 +32,19 @@ class Desk:
         self.calls, self.screen = [], []
         self.replies = replies or {}
         console = Console(Keymap(keys=keys), ARMS, self._send, self.screen.append, lambda: 20)
-        self.press, self.hear = console.press, console.hear
+        self.console, self.press, self.hear = console, console.press, console.hear
+
+    def type(self, strokes):
+        """Poll 50 times a second until a second after the last of `strokes`, by their times."""
+        waiting = sorted(strokes)
+        for poll in range(round(waiting[0][0] * 50), round(waiting[-1][0] * 50) + 50):
+            due = [stroke for stroke in waiting if stroke[0] <= poll / 50]
+            del waiting[: len(due)]
+            self.press([key for _, key in due], poll / 50)
+
+    def report(self, mode):
+        for arm in ARMS:
+            self.hear(arm, StatusDocument(mode=mode))
 
     def _send(self, call, on_reply):
         self.calls.append(call)
@@ -38,6 +54,14 @@ class Desk:
     @property
     def services(self):
         return [call.service for call in self.calls]
+
+
+def held(key, start_s=0.0, delay_s=0.66, rate_hz=25, repeats=60):
+    return [(start_s, key), *((start_s + delay_s + n / rate_hz, key) for n in range(repeats))]
+
+
+def tapped(key, period_s, times, start_s=0.0):
+    return [(start_s + n * period_s, key) for n in range(times)]
 
 
 def decode(*chunks):
@@ -53,7 +77,8 @@ def decode(*chunks):
         (b"\x1bOP\x1b[[A\x1b[24~", ["f1", "f1", "f12"]),
         (b"\x1b\x1b[B\x1b", ["escape", "down", "escape"]),
         ("é胡".encode(), ["é", "胡"]),
-        (b"\x1b[1;5D\x1bd\x01k", ["k"]),
+        (b"\x1b[1;5D\x01k", ["k"]),
+        (b"\x1b \x1bdk", ["escape", "escape", "k"]),
     ],
 )
 def test_keys_decode_alike_however_the_bytes_are_split(typed, keys):
@@ -147,7 +172,7 @@ def test_any_key_stops_going_home_and_does_nothing_else_but_the_held_key_does_no
     desk.press(["g"], 0)
     for arm in ARMS:
         desk.hear(arm, StatusDocument(mode=Mode.HOMING))
-    desk.press(["g"], 0.66)
+    desk.type(held("g", repeats=20)[1:])
     desk.press(["d"], 3)
     assert desk.services == ["left/home", "right/home", "left/disengage", "right/disengage"]
     for arm in ARMS:
@@ -171,13 +196,13 @@ def test_the_toggle_disengages_every_arm_if_one_is_engaged(engaged):
     assert desk.services[-2:] == ["left/disengage", "right/disengage"]
 
 
-def test_a_disengage_ends_a_toggle_that_is_still_engaging():
+def test_an_engage_that_is_accepted_after_a_disengage_is_undone():
     calls = []
     actions = Actions(ARMS, lambda call, then: calls.append((call.service, then)), lambda _: None)
     actions.run("toggle_engage")
     actions.run("disengage")
     calls[0][1](Reply(True, "engaged"))
-    assert [service for service, _ in calls] == ["left/engage", "left/disengage", "right/disengage"]
+    assert [service for service, _ in calls] == ENGAGE + DISENGAGE + DISENGAGE
 
 
 def test_a_start_that_goes_unanswered_is_not_followed_by_a_stop():
@@ -205,3 +230,133 @@ def test_a_long_text_shows_its_end_on_one_line():
     desk = Desk()
     desk.press(["n", *"abcdefghijklmnopqrstuvwxyz"], 0)
     assert desk.screen[-1].endswith("notes> opqrstuvwxyz")
+
+
+@pytest.mark.parametrize("answered", [True, False])
+@given(period_s=st.floats(0.11, 0.75), times=st.integers(2, 9))
+def test_a_hammered_toggle_stops_with_each_press_and_never_engages_again(period_s, times, answered):
+    desk = Desk(replies={} if answered else dict.fromkeys(ENGAGE + DISENGAGE))
+    desk.type(tapped("space", period_s, times))
+    assert desk.services == ENGAGE + DISENGAGE * (times - 1)
+
+
+@given(delay_s=st.floats(0.2, 0.75), rate_hz=st.integers(20, 50), repeats=st.integers(3, 60))
+def test_a_held_toggle_acts_once_and_a_press_just_after_it_stops(delay_s, rate_hz, repeats):
+    desk, strokes = Desk(), held("space", 0, delay_s, rate_hz, repeats)
+    desk.type(strokes)
+    assert desk.services == ENGAGE
+    desk = Desk()
+    desk.type([*strokes, (strokes[-1][0] + 0.15, "space")])
+    assert desk.services == ENGAGE + DISENGAGE
+
+
+@pytest.mark.parametrize("mode", [Mode.ENGAGING, Mode.ENGAGED, Mode.HOMING])
+def test_a_toggle_that_is_held_to_stop_asks_no_question_and_never_engages(mode):
+    desk = Desk(replies=dict.fromkeys(DISENGAGE))
+    desk.hear("right", StatusDocument(mode=mode))
+    desk.press(["space"], 0)
+    assert desk.services == DISENGAGE
+    desk.report(Mode.HOLD)
+    desk.type(held("space")[1:])
+    assert desk.services == DISENGAGE
+
+
+def test_repeats_that_pile_up_in_a_stall_may_stop_but_start_nothing():
+    desk = Desk()
+    desk.press(["space", "enter"], 0)
+    desk.press(["space", "enter"] * 30, 2)
+    assert desk.services == [*ENGAGE, "recorder/start", *DISENGAGE]
+
+
+def test_the_toggle_stops_an_arm_that_has_accepted_but_not_yet_reported():
+    calls = []
+    actions = Actions(ARMS, lambda call, then: calls.append((call.service, then)), len, lambda: 0)
+    actions.hear("left", Mode.HOLD)
+    actions.run("toggle_engage")
+    for _, answer in calls[:]:
+        answer(Reply(True, "engaged"))
+    actions.run("toggle_engage")
+    assert [service for service, _ in calls] == ENGAGE + DISENGAGE
+
+
+def test_the_toggle_takes_every_arm_from_a_policy_without_waiting_for_a_reply():
+    desk = Desk(replies=dict.fromkeys(ENGAGE))
+    desk.report(Mode.POLICY)
+    desk.press(["space"], 0)
+    assert desk.services == ENGAGE
+
+
+@pytest.mark.parametrize("keys", [["space"], ["escape"], ["a", "enter", "escape"]])
+def test_a_stop_key_stops_an_engaged_arm_from_a_prompt(keys):
+    desk = Desk()
+    desk.report(Mode.ENGAGED)
+    desk.press(["n", "b"], 0)
+    assert not desk.calls
+    desk.press(keys, 1)
+    assert desk.services[-2:] == DISENGAGE
+
+
+def test_a_key_that_is_pressed_twice_a_second_is_not_ignored_for_ever():
+    desk = Desk()
+    desk.type(tapped("d", 0.5, 5))
+    assert desk.services == ["recorder/discard"] * 3
+
+
+@pytest.mark.parametrize(("rate_hz", "repeats"), [(25, 100), (10, 40), (25, 1)])
+def test_a_held_key_does_not_confirm_the_way_home(rate_hz, repeats):
+    desk = Desk({"g": "home"}, FAR)
+    desk.type(held("g", rate_hz=rate_hz, repeats=repeats))
+    assert desk.services == HOME
+    assert "189 degrees" in desk.screen[0]
+    assert "\aCONFIRM: if the way is clear, press g again" in desk.screen[1]
+
+
+@pytest.mark.parametrize(
+    "strokes", [tapped("g", 0.9, 2), tapped("g", 0.4, 3), [*held("g", repeats=9), (1.4, "g")]]
+)
+def test_a_new_press_confirms_the_way_home(strokes):
+    desk = Desk({"g": "home"}, FAR)
+    desk.type(strokes)
+    assert desk.services == HOME * 2
+
+
+def test_a_hammered_home_key_stops_the_arm_and_does_not_send_it_off_again():
+    desk = Desk({"g": "home"})
+    desk.press(["g"], 0)
+    desk.report(Mode.HOMING)
+    desk.press(["g"], 0.4)
+    desk.press([], 0.5)
+    assert desk.services == HOME + DISENGAGE
+    desk.report(Mode.HOLD)
+    desk.type(tapped("g", 0.4, 6, start_s=0.8))
+    assert desk.services == HOME + DISENGAGE
+
+
+def test_an_arm_that_was_at_home_already_swallows_no_later_key():
+    desk = Desk(KEYS | {"g": "home"})
+    desk.report(Mode.HOLD)
+    desk.type([(0, "g"), (1, "d")])
+    assert desk.services == [*HOME, "recorder/discard"]
+
+
+def test_troubles_are_shown_with_the_bell_and_a_damaged_take_is_never_called_kept():
+    desk = Desk({"k": "keep"}, {"recorder/stop": Reply(True, "take_01 is damaged: a stall")})
+    console, take = desk.console, {"take": "take_01", "stamp_ns": 1}
+    console.hear_take_event(TakeEvent(event="start", **take))
+    lost = {"/arm/command": 7}
+    console.hear_take_event(TakeEvent(event="problem", problems=["a\x1b[2J"], lost=lost, **take))
+    desk.press(["k"], 0)
+    console.hear_take_event(TakeEvent(event="stop", verdict="keep", damaged=True, **take))
+    console.hear_take_check(TakeCheck(issues=["a gap of 1.2 s", "a wrong rate"], **take))
+    console.hear_take_check(TakeCheck(take="take_02", stamp_ns=2))
+    desk.report(Mode.ENGAGED)
+    desk.hear("left", StatusDocument(mode=Mode.DISENGAGED, note="leader_stale: silent"))
+    assert [line.removeprefix("\r\x1b[K").rstrip() for line in desk.screen] == [
+        "\aPROBLEM in take_01: a [2J",
+        "\aPROBLEM in take_01: 7 message(s) lost on /arm/command",
+        "take: take_01 is damaged: a stall",
+        "\atake_01 is DAMAGED. Record it again.",
+        "\atake_01 FAILED its check: a gap of 1.2 s (and 1 more: run `demoforge dataset validate`)",
+        "take_02 is sound.",
+        "\aleft is holding: leader_stale: silent",
+    ]

@@ -54,5 +54,12 @@ class KeyDecoder:
         unfinished = _UNFINISHED.search(text) if data or text != _ESC else None
         cut = unfinished.start() if unfinished else len(text)
         self._pending = text[cut:]
-        keys = (_NAMED.get(stroke, stroke) for stroke in _KEYSTROKE.findall(text[:cut]))
+        keys = map(_name, _KEYSTROKE.findall(text[:cut]))
         return [key for key in keys if not _CONTROL_CODE.match(key)]
+
+
+def _name(stroke: str) -> str:
+    # Escape and another key, hit together, look like Alt with that key. Escape stops the robot.
+    if len(stroke) == 2 and stroke.startswith(_ESC):
+        return "escape"
+    return _NAMED.get(stroke, stroke)

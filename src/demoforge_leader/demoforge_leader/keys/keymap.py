@@ -43,7 +43,7 @@ class Keymap(Config):
     keys: dict[str, Annotated[str, AfterValidator(_check_action)]] = Field(min_length=1)
     """Case does not count, so that Caps Lock changes nothing."""
     repeat_guard_s: float = Field(default=0.8, ge=0)
-    """A key counts again after this long without it. X11 starts to repeat after 0.66 s."""
+    """A key that comes after this long without it was not held. X11 repeats after 0.66 s."""
 
     @field_validator("keys", mode="before")
     @classmethod

@@ -2,11 +2,12 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from functools import partial
 
 from std_msgs.msg import String
 
-from demoforge_core.documents import StatusDocument
+from demoforge_core.documents import StatusDocument, TakeCheck, TakeEvent
 from demoforge_core.rig import RigConfig
 from demoforge_leader.keys.actions import service_peers
 from demoforge_leader.keys.console import Console
@@ -18,6 +19,7 @@ from demoforge_ros import topics
 from demoforge_ros.node import Health, RigNode
 from demoforge_ros.parameters import Parameters
 from demoforge_ros.spin import run
+from demoforge_ros.topics import Delivery
 
 _POLL_S = 0.02
 
@@ -55,6 +57,13 @@ class TeleopKeys(RigNode):
         for arm in arms:
             hear = partial(self._console.hear, arm)
             self.subscribe_document(topics.CONTROL_STATUS.of(arm), StatusDocument, hear)
+        # As streams, so that what these topics keep of earlier takes is not told as news.
+        events, checks = (
+            replace(topic, delivery=Delivery.STREAM)
+            for topic in (topics.TAKE_EVENTS, topics.TAKE_CHECKS)
+        )
+        self.subscribe_document(events, TakeEvent, self._console.hear_take_event)
+        self.subscribe_document(checks, TakeCheck, self._console.hear_take_check)
         self._greeted = False
         self.every(_POLL_S, self._tick)
 
@@ -71,8 +80,8 @@ class TeleopKeys(RigNode):
         if not self._greeted and not self._terminal.obstacle:
             self._greeted = True
             self._console.show_help()
-        self._console.press(keys, time.monotonic())
         self._caller.poll()
+        self._console.press(keys, time.monotonic())
 
 
 def main() -> None:
