@@ -15,6 +15,7 @@ from demoforge_leader.dialects import load_calibration
 from demoforge_leader.emulator import EmulatedGello
 from demoforge_ros import decode, encode, topics
 from demoforge_ros.qos import message_class
+from graph import find_executable
 
 NAMES = load_task("carrot_in_pot").robot.arms["arm"].joints
 CALIBRATION = load_calibration("gello_ur")
@@ -24,6 +25,11 @@ TICK = math.tau / 4096
 
 def wait_for(graph, health):
     graph.until(lambda: health in graph.health("gello_leader"), f"the leader to say {health}")
+
+
+def publishers(graph):
+    names = (topic.of("arm").name for topic in (topics.LEADER, topics.LEADER_INFO))
+    return sum(graph.probe.count_publishers(f"{graph.namespace}/{name}") for name in names)
 
 
 def wait_for_pose(graph, messages, joints):
@@ -40,6 +46,7 @@ def test_it_publishes_only_what_it_reads_and_outlasts_every_fault(graph, tmp_pat
     process = graph.start("gello_leader", port=port)
     wait_for(graph, f"{port}: no such port")
     assert not messages
+    assert not publishers(graph)
 
     with EmulatedGello(CALIBRATION, POSE, port) as gello:
         wait_for_pose(graph, messages, POSE)
@@ -59,16 +66,58 @@ def test_it_publishes_only_what_it_reads_and_outlasts_every_fault(graph, tmp_pat
         wait_for_pose(graph, messages, POSE + 0.4)
 
     wait_for(graph, "no such port")
+    graph.until(lambda: not publishers(graph), "the lost leader's publishers to go")
     with EmulatedGello(CALIBRATION, POSE, port):
         wait_for_pose(graph, messages, POSE)
+        infos = graph.listen(topics.LEADER_INFO.of("arm"))
+        info = LeaderDocument.from_json(graph.until(lambda: infos)[0].data, "the leader's info")
 
-    infos = graph.listen(topics.LEADER_INFO.of("arm"))
-    info = LeaderDocument.from_json(graph.until(lambda: infos)[0].data, "the leader's info")
     assert info.calibration_sha256 == CALIBRATION.sha256()
     assert all(a < b for a, b in itertools.pairwise(map(decode.stamp_ns, messages)))
     assert process.stop(signal.SIGTERM) == 0
     assert "servo 3 is silent" in process.output
     assert "Traceback" not in process.output
+
+
+def test_a_leader_that_comes_late_and_goes_early_is_no_error(graph, tmp_path):
+    process = graph.start("gello_leader", port=tmp_path / "gello")
+    wait_for(graph, "no such port")
+    with EmulatedGello(CALIBRATION, POSE, tmp_path / "gello"):
+        wait_for(graph, "reading")
+    wait_for(graph, "Plug")
+    assert process.stop() == 0
+    logged = [line for line in process.output.splitlines() if "Plug" in line]
+    assert len(logged) >= 2
+    assert not any("ERROR" in line for line in logged)
+
+
+@pytest.mark.parametrize("node", ["gello_leader", "teleop_input"])
+def test_a_built_in_calibration_is_kept_from_a_real_arm_whoever_starts_it(graph, node):
+    messages = graph.listen(topics.LEADER.of("arm"))
+    with EmulatedGello(CALIBRATION, POSE) as gello:
+        graph.start(node, profile="gello_ur", port=gello.port)
+        wait_for_pose(graph, messages, POSE)
+        graph.publisher(topics.FOLLOWER_READINESS.of("arm"))
+        graph.until(lambda: "leader calibrate --out" in graph.health(node), "the refusal")
+        graph.until(lambda: not publishers(graph), "its publishers to go")
+
+
+def test_the_users_own_calibration_drives_a_real_arm_in_place_of_the_profiles(graph, tmp_path):
+    own = CALIBRATION.model_copy(update={"joint_signs": (-1,) * 6})
+    graph.publisher(topics.FOLLOWER_READINESS.of("arm"))
+    with EmulatedGello(own, POSE) as gello:
+        values = own.model_dump(mode="json") | {"port": gello.port}
+        (tmp_path / "mine.yaml").write_text(yaml.safe_dump(values))
+        graph.start("teleop_input", profile="gello_ur", leader="mine.yaml", real=True)
+        wait_for_pose(graph, graph.listen(topics.LEADER.of("arm")), POSE)
+
+
+@pytest.mark.parametrize("words", [[], ["profile:=gello_ur"]])
+def test_a_real_launch_fails_without_the_users_own_calibration(graph, words):
+    words = [*words, f"namespace:={graph.namespace}", "port:=./absent", "out:=data"]
+    launch = graph.run(find_executable("demoforge"), "launch", "teleop_real", *words)
+    assert launch.wait() == 1
+    assert "demoforge leader calibrate --out my_gello.yaml --robot ur7e" in launch.output
 
 
 def test_two_leaders_work_at_once_from_one_file(graph, tmp_path):
@@ -108,6 +157,7 @@ def test_it_waits_for_simulated_time_and_stamps_with_it(graph):
     ("parameters", "message"),
     [
         ({"config": "short.yaml"}, "short.yaml: 1 joint_ids, but ur7e's arm has 6 joints"),
+        ({"config": "gello_ur", "real": True}, "a real arm needs your own leader's calibration"),
         ({"rate_hz": 0}, "rate_hz: should be greater than or equal to 1"),
     ],
 )

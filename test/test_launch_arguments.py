@@ -48,7 +48,7 @@ def test_teleop_sim_hands_each_node_its_parameters(bench):
             "viewer": False,
             "preview_hz": 2.0,
         },
-        "gello_leader": {"config": "", "port": ""},
+        "gello_leader": {"config": "", "port": "", "real": False},
         "teleop_keys": {"keymap": "keyboard", "real": False},
         "rig_guard": {"follower": ""},
         "eef_delta_controller": {"config": "", "with_leader": True},
@@ -77,7 +77,7 @@ def test_the_demo_adds_the_scripted_operator_and_ends_with_it(bench):
     bench.end("scripted_operator", 0)
     assert launched.wait() == 0
     script, leader = received["scripted_operator"], received["gello_leader"]
-    assert script == leader | {"takes": 2, "seed": 0}
+    assert script | {"real": False} == leader | {"takes": 2, "seed": 0}
     assert Path(script["port"]).is_absolute()
     assert received["sim_bridge"]["servo"] == "reference"
     assert received["metadata_writer"]["video_size"] == "640x360"
@@ -100,12 +100,30 @@ def test_the_demo_stays_on_this_machine_whatever_the_shell_has_set(bench, monkey
         (("input:=spacemouse",), {"teleop_input", "joy_device"}),
         (("input:=replay",), {"teleop_input", "input_player"}),
         (("with_leader:=false",), set()),
+        (("with_leader:=false", "input:=gamepad"), set()),
+        (("with_leader:=false", "input:=replay"), set()),
+        (("with_leader:=false", "deadman:=gamepad"), {"deadman_switch"}),
     ],
 )
 def test_a_profile_brings_its_own_controller_and_inputs(arguments, inputs):
     plan = Plan(find_launch_file("teleop_sim"), ["profile:=my dir/1.yaml", *arguments])
     always = {*TELEOP_NODES, "teleop_controller"} - {"gello_leader", "eef_delta_controller"}
     assert {node.executable for node in plan.nodes} == always | inputs
+
+
+@pytest.mark.parametrize("controller", ["eef_delta_controller", "teleop_controller"])
+def test_asking_for_a_deadman_makes_the_controller_require_it(bench, controller):
+    install_shipped_nodes(bench)
+    bench.install("teleop_controller", "demoforge_control")
+    for name in ("deadman_switch", "teleop_input", "joy_device"):
+        bench.install(name, "demoforge_leader")
+    profile = ["profile:=ik", "input:=gamepad"] if controller == "teleop_controller" else []
+    launched = bench.start("teleop_sim", "deadman:=/my pedal/event3", *profile)
+    assert bench.report(controller)["parameters"]["deadman"] is True
+    assert bench.report("deadman_switch")["parameters"]["deadman"] == "/my pedal/event3"
+    if profile:
+        assert bench.report("joy_device")["parameters"]["kind"] == "gamepad"
+    assert launched.stop() == 0
 
 
 def test_the_metadata_writer_gets_hours_to_finish_its_videos():

@@ -1,5 +1,6 @@
-# An Xbox-style pad, as ROS's joy_node numbers it. Left and up read +1.
+# An Xbox or PlayStation pad, numbered as ROS's joy_node does a wired Xbox pad. Left and up read +1.
 device: /dev/input/js0
+layout: xbox  # joy_device gives every pad those numbers, by cable or Bluetooth
 axes:
   forward: {axis: 1}  # left stick
   left: {axis: 0}
@@ -14,3 +15,4 @@ buttons:
   3: toggle_take  # Y
   5: switch  # right bumper
   6: reset  # back
+deadman_button: 4  # left bumper, with deadman:=gamepad

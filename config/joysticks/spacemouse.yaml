@@ -8,3 +8,4 @@ axes:
   pitch_down: {axis: 4}
   yaw_left: {axis: 5}
 buttons: {0: grip, 1: toggle_take}
+deadman_button: 1  # with deadman:=spacemouse, in place of toggle_take

@@ -1,5 +1,5 @@
 # The reference rig's GELLO for a UR arm. Offsets and trigger angles depend on how the servos were
-# mounted, so copy this file and measure your own: see docs/leader.md.
+# mounted, so measure your own with `demoforge leader calibrate`. A real arm refuses this file.
 port: /dev/ttyUSB0
 baud_rate: 57600
 joint_ids: [1, 2, 3, 4, 5, 6]

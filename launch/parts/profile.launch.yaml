@@ -56,6 +56,7 @@ launch:
         - &profile {name: profile, value: $(var profile), type: str}
         - {name: config, value: $(var controller), type: str}
         - {name: with_leader, value: $(var with_leader), type: bool}
+        - {name: deadman, value: $(not-equals .$(var deadman) .), type: bool}
         - &use_sim_time {name: use_sim_time, value: $(var use_sim_time), type: bool}
 
   - node:
@@ -71,12 +72,17 @@ launch:
         - *profile
         - {name: input, value: $(var input), type: str}
         - &joystick {name: joystick, value: $(var joystick), type: str}
+        - {name: deadman, value: $(var deadman), type: str}
+        - {name: leader, value: $(var leader), type: str}
         - {name: port, value: $(var port), type: str}
+        - {name: real, value: $(var real), type: bool}
         - &auto_record {name: auto_record, value: $(var auto_record), type: bool}
         - *use_sim_time
 
   - node:
-      if: $(or $(equals $(var input) gamepad) $(equals $(var input) spacemouse))
+      if: >-
+        $(and $(and $(var with_leader) $(not-equals .$(var profile) .))
+        $(or $(equals $(var input) gamepad) $(equals $(var input) spacemouse)))
       pkg: demoforge_leader
       exec: joy_device
       namespace: $(var namespace)
@@ -89,7 +95,7 @@ launch:
         - *use_sim_time
 
   - node:
-      if: $(equals $(var input) replay)
+      if: $(and $(var with_leader) $(equals $(var input) replay))
       pkg: demoforge_record
       exec: input_player
       namespace: $(var namespace)

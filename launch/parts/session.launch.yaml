@@ -22,7 +22,7 @@ launch:
   - arg:
       name: leader
       default: ""
-      description: Without a profile, a built-in leader's name or a file. Empty means the arm's.
+      description: The GELLO's calibration, or two with a comma. A real arm needs a file of your own.
   - arg:
       name: port
       default: ""
@@ -31,6 +31,10 @@ launch:
       name: with_leader
       default: "true"
       description: Whether there is a leader. A policy can run without one.
+  - arg:
+      name: deadman
+      default: ""
+      description: What to hold for any arm to move. gamepad, spacemouse, or a pedal's event file.
   - arg:
       name: controller
       default: ""
@@ -124,10 +128,30 @@ launch:
         - *profile
         - {name: config, value: $(var leader), type: str}
         - {name: port, value: $(var port), type: str}
+        - &real {name: real, value: $(var real), type: bool}
         - *use_sim_time
 
   - node:
-      if: $(equals .$(var profile) .)
+      if: $(not-equals .$(var deadman) .)
+      pkg: demoforge_leader
+      exec: deadman_switch
+      namespace: $(var namespace)
+      output: screen
+      on_exit: shutdown
+      param:
+        - *task
+        - *robot
+        - *profile
+        - {name: deadman, value: $(var deadman), type: str}
+        - {name: input, value: $(var input), type: str}
+        - &with_leader {name: with_leader, value: $(var with_leader), type: bool}
+        - {name: joystick, value: $(var joystick), type: str}
+        - {name: device, value: $(var device), type: str}
+        - *use_sim_time
+
+  # The controller stands twice, since `deadman: false` would overrule a file that requires one.
+  - node:
+      if: $(and $(equals .$(var profile) .) $(equals .$(var deadman) .))
       pkg: demoforge_control
       exec: eef_delta_controller
       namespace: $(var namespace)
@@ -137,8 +161,24 @@ launch:
         - *task
         - *robot
         - *profile
-        - {name: config, value: $(var controller), type: str}
-        - {name: with_leader, value: $(var with_leader), type: bool}
+        - &controller {name: config, value: $(var controller), type: str}
+        - *with_leader
+        - *use_sim_time
+
+  - node:
+      if: $(and $(equals .$(var profile) .) $(not-equals .$(var deadman) .))
+      pkg: demoforge_control
+      exec: eef_delta_controller
+      namespace: $(var namespace)
+      output: screen
+      on_exit: shutdown
+      param:
+        - *task
+        - *robot
+        - *profile
+        - *controller
+        - *with_leader
+        - {name: deadman, value: "true", type: bool}
         - *use_sim_time
 
   - node:
@@ -174,7 +214,7 @@ launch:
         - *task
         - *robot
         - *profile
-        - &real {name: real, value: $(var real), type: bool}
+        - *real
         - {name: out, value: $(var out), type: str}
         - {name: video, value: $(var video), type: bool}
         - {name: video_size, value: $(var video_size), type: str}

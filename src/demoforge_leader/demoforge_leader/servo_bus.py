@@ -12,6 +12,7 @@ import serial
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_leader import ports, xl330
+from demoforge_leader.errors import UnpluggedError
 
 # Beyond the time on the wire. The SDK allows 34 ms, which a busy computer can use up by itself.
 _PATIENCE_MS = 100
@@ -42,6 +43,10 @@ class PortError(LeaderError):
     """The port cannot be opened, or has gone."""
 
 
+class AbsentPortError(PortError, UnpluggedError):
+    """The port is not there."""
+
+
 class _Port(sdk.PortHandler):  # type: ignore[misc]
     """The SDK's port, but it sleeps while it waits, and keeps other readers out."""
 
@@ -55,7 +60,8 @@ class _Port(sdk.PortHandler):  # type: ignore[misc]
             )
         except (OSError, termios.error) as error:
             reason = _OPEN_FAILURES.get(error.args[0], f"not a usable serial port ({error}).")
-            raise PortError(f"{name}: {reason}") from None
+            kind = AbsentPortError if error.args[0] == errno.ENOENT else PortError
+            raise kind(f"{name}: {reason}") from None
         self.tx_time_per_byte = 10 * 1000 / baud_rate
         self._received = 0
 
@@ -136,7 +142,7 @@ class ServoBus:
             yield port
         except (OSError, termios.error):
             self.close()
-            raise PortError(f"{self._name}: the leader was unplugged. Plug it in.") from None
+            raise AbsentPortError(f"{self._name}: the leader was unplugged. Plug it in.") from None
 
     def _skip_late_replies(self, port: _Port) -> None:
         """A late reply to a failed read would pass for the next one's.

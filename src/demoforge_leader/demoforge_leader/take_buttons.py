@@ -1,5 +1,7 @@
 """Engaging, and starting and ending takes, for an operator whose hands are full."""
 
+import math
+import time
 from collections.abc import Callable, Sequence
 
 from demoforge_core.samples import Mode
@@ -9,28 +11,52 @@ from demoforge_ros import topics
 
 BUTTONS = {("left", "secondary"): "toggle_take", ("right", "stick_click"): "toggle_engage"}
 
+# Someone who hammers the toggle to stop the robot must not engage it with every second press.
+_HAMMERING_S = 0.8
+
 
 class TakeButtons:
     """With `automatic`, a take lasts for as long as any arm is engaged."""
 
     def __init__(
-        self, arms: Sequence[str], send: Send, say: Callable[[str], None], automatic: bool
+        self,
+        arms: Sequence[str],
+        send: Send,
+        say: Callable[[str], None],
+        automatic: bool,
+        clock_s: Callable[[], float] = time.monotonic,
     ) -> None:
-        self.actions = Actions(arms, send, say)
+        self._actions, self._clock_s = Actions(arms, send, say, clock_s), clock_s
+        self._stopped_s: dict[str, float] = {}
+        """When each action's button was last used to stop the robot."""
         self._send, self._say, self._automatic = send, say, automatic
         self._controls: dict[str, Controls] = {}
         self._engaged: set[str] = set()
         self._started = self._asking = False
         self._refusal = ""
 
+    def press(self, action: str) -> None:
+        """Run a button's action. While an arm is going home, every action only stops it."""
+        actions, now_s = self._actions, self._clock_s()
+        hammered = now_s - self._stopped_s.get(action, -math.inf) < _HAMMERING_S
+        if hammered or actions.is_homing or (action == "toggle_engage" and actions.is_engaged):
+            self._stopped_s[action] = now_s
+            action = "disengage"
+        actions.run(action)
+
     def feel(self, side: str, controls: Controls) -> None:
-        """A button that is down in the first message was not pressed for us."""
-        before, self._controls[side] = self._controls.get(side, controls), controls
+        """Obey a hand's buttons. One that is down in the first message may only stop the robot."""
+        before, self._controls[side] = self._controls.get(side), controls
         for (hand, button), action in BUTTONS.items():
-            if hand == side and getattr(controls, button) and not getattr(before, button):
-                self.actions.run(action)
+            if hand != side or not getattr(controls, button):
+                continue
+            if before and not getattr(before, button):
+                self.press(action)
+            elif not before and action == "toggle_engage":
+                self.press("disengage")
 
     def hear(self, arm: str, mode: int) -> None:
+        self._actions.hear(arm, mode)
         (self._engaged.add if Mode(mode).engaged else self._engaged.discard)(arm)
         self.tick()
 
@@ -40,7 +66,7 @@ class TakeButtons:
             return
         if self._started:
             self._started = False
-            self.actions.run("keep")
+            self._actions.run("keep")
         else:
             self._asking = True
             self._send(Call(topics.START), self._on_start)

@@ -1,1 +1,1 @@
-"""Gamepads and SpaceMice: reading them, and what their axes and buttons mean."""
+"""Gamepads, SpaceMice and pedals: reading them, and what their axes and buttons mean."""

@@ -18,6 +18,8 @@ class GelloLeaderConfig(RigConfig):
     """The leader's calibration: a built-in name or a path. If empty, the one for this arm."""
     port: str = ""
     """The serial port. If empty, the calibration's."""
+    real: bool = False
+    """Whether the arm is a real one, which a built-in calibration may not drive."""
     rate_hz: float = Field(default=RATE_HZ, ge=1, le=1000)
     """How often to read the leader."""
 
@@ -28,7 +30,7 @@ class GelloLeader(RigNode):
         config = Parameters(self, GelloLeaderConfig()).value
         robot = config.load_brief().robot
         arm = robot.choose_arm(config.arm)
-        self._port = GelloPort(self, robot, arm, config.config, config.port)
+        self._port = GelloPort(self, robot, arm, config.config, config.port, config.real)
         self._port.tick()
         self.every(1 / config.rate_hz, self._port.tick)
 

@@ -1,11 +1,15 @@
 """One GELLO, with its topics. A node has one for each that it reads."""
 
 import time
+from typing import Any
 
 from demoforge_core.documents import LeaderDocument
+from demoforge_core.errors import ConfigError
 from demoforge_core.robot import RobotDescription
-from demoforge_leader.fitting import calibration_for
+from demoforge_core.samples import JointSample
+from demoforge_leader.fitting import calibration_for, is_built_in, own_calibration_needed
 from demoforge_leader.gello import Gello
+from demoforge_leader.nodes.outage import Outage
 from demoforge_leader.servo_bus import LeaderError, PortError
 from demoforge_ros import encode, topics
 from demoforge_ros.node import Health, RigNode
@@ -17,17 +21,28 @@ _REOPEN_S = 1.0
 
 
 class GelloPort:
+    """Reads a GELLO and publishes it.
+
+    Its publishers exist only while there is a leader to read. Idle ones would count as a second
+    source beside a user's own leader node or a played bag.
+    """
+
     def __init__(
-        self, node: RigNode, robot: RobotDescription, arm: str, config: str, port: str
+        self, node: RigNode, robot: RobotDescription, arm: str, config: str, port: str, real: bool
     ) -> None:
-        self._node, self._names = node, robot.arms[arm].joints
+        self._node, self._arm, self._names = node, arm, robot.arms[arm].joints
         calibration = calibration_for(config, robot, arm)
+        self._unfit_for_real = own_calibration_needed(robot, arm) if is_built_in(config) else ""
+        if real and self._unfit_for_real:
+            raise ConfigError(self._unfit_for_real)
+        self._readiness = node.resolve_topic_name(topics.FOLLOWER_READINESS.of(arm).name)
         self._gello = Gello(calibration, port, node.now_ns)
         self._frame = node.frame(topics.LEADER_FRAME, arm)
-        self._joints = node.publisher(topics.LEADER.of(arm))
-        info = LeaderDocument(device="gello", calibration_sha256=calibration.sha256())
-        node.publisher(topics.LEADER_INFO.of(arm)).publish(encode.document(info))
-        self._fault = self._last_fault = ""
+        self._document = LeaderDocument(device="gello", calibration_sha256=calibration.sha256())
+        self._joints: Any = None
+        self._info: Any = None
+        self._outage = Outage("the leader")
+        self._last_fault = ""
         self._readings = 0
         self._failures = 0
         self._reopen_at_s = 0.0
@@ -39,8 +54,10 @@ class GelloPort:
             # A loose cable's faults come and go between two reports.
             "last_fault": self._last_fault,
         }
-        if self._fault:
-            return Health.error(self._fault, **values)
+        if outage := self._outage.health(**values):
+            return outage
+        if refusal := self._refusal():
+            return Health.error(refusal, **values)
         if not self._node.now_ns():
             return Health.waiting("simulated time", topics.CLOCK.name)
         return Health(f"reading {self._gello.port}", values=values)
@@ -49,19 +66,43 @@ class GelloPort:
         self._gello.close()
 
     def tick(self) -> None:
-        if time.monotonic() < self._reopen_at_s:
-            return
+        sample = self._read() if time.monotonic() >= self._reopen_at_s else None
+        if self._refusal() or self._outage.is_failure():
+            self._withdraw()
+        # The first reading has no velocity, and simulated time reads zero until it is published.
+        elif sample and sample.velocity is not None and sample.stamp_ns:
+            self._advertise()
+            self._joints.publish(encode.joints(sample, self._names, self._frame))
+
+    def _refusal(self) -> str:
+        """Say why the rig may not have this leader. Only a real arm's bridge tells of readiness."""
+        if self._unfit_for_real and self._node.count_publishers(self._readiness):
+            return self._unfit_for_real
+        return ""
+
+    def _read(self) -> JointSample | None:
         try:
             sample = self._gello.read()
         except LeaderError as error:
-            self._fault = self._last_fault = str(error)
+            self._outage.note(error)
+            self._last_fault = str(error)
             self._failures += 1
             if isinstance(error, PortError):
                 self._reopen_at_s = time.monotonic() + _REOPEN_S
                 self._node.report()
-            return
-        self._fault = ""
+            return None
+        self._outage.end()
         self._readings += 1
-        # The first reading has no velocity, and simulated time reads zero until it is published.
-        if sample.velocity is not None and sample.stamp_ns:
-            self._joints.publish(encode.joints(sample, self._names, self._frame))
+        return sample
+
+    def _advertise(self) -> None:
+        if not self._joints:
+            self._info = self._node.publisher(topics.LEADER_INFO.of(self._arm))
+            self._info.publish(encode.document(self._document))
+            self._joints = self._node.publisher(topics.LEADER.of(self._arm))
+
+    def _withdraw(self) -> None:
+        if self._joints:
+            self._node.destroy_publisher(self._joints)
+            self._node.destroy_publisher(self._info)
+            self._joints = self._info = None

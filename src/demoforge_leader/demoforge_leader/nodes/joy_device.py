@@ -1,20 +1,17 @@
 """Publishes a gamepad or a SpaceMouse as `joy`, unless another node does."""
 
-import time
 from collections.abc import Callable
-from typing import Literal
+from typing import Any, Literal
 
 from demoforge_core.config import Config
-from demoforge_core.errors import DemoforgeError
-from demoforge_leader.joystick.device import Device
 from demoforge_leader.joystick.mapping import load_joystick
+from demoforge_leader.nodes.device_port import DevicePort
 from demoforge_ros import encode, topics
 from demoforge_ros.node import Health, RigNode
 from demoforge_ros.parameters import Parameters
 from demoforge_ros.spin import run
 
 _RATE_HZ = 50
-_LOOK_S = 0.5
 
 
 class JoyDeviceConfig(Config):
@@ -27,47 +24,37 @@ class JoyDeviceConfig(Config):
 
 
 class JoyDevice(RigNode):
+    """Its publisher exists only while it reads a device, so that another node need not yield."""
+
     def __init__(self) -> None:
         super().__init__("joy_device")
         config = Parameters(self, JoyDeviceConfig()).value
-        self._pattern = config.device or load_joystick(config.joystick or config.kind).device
-        self._joy = self.publisher(topics.JOY)
-        self._device: Device | None = None
-        self._health = Health("starting")
-        self.every(_LOOK_S, self._look)
+        joystick = load_joystick(config.joystick or config.kind)
+        self._port = DevicePort.of_joystick(config.kind, joystick, config.device)
+        self._topic = self.resolve_topic_name(topics.JOY.name)
+        self._joy: Any = None
+        self._standing_by = False
         self.every(1 / _RATE_HZ, self._tick)
 
     def health(self) -> Health:
-        return self._health
+        if self._standing_by:
+            return Health(f"standing by, as another node publishes {topics.JOY.name}")
+        return self._port.health()
 
-    def close(self, hurried: Callable[[], bool] = bool) -> None:
-        if self._device:
-            self._device.close()
-        self._device = None
-
-    def _look(self) -> None:
-        if self.count_publishers(self._joy.topic_name) > 1:
-            self.close()
-            self._health = Health(f"standing by, as another node publishes {topics.JOY.name}")
-        elif not self._device:
-            try:
-                self._device = Device(self._pattern)
-                self._health = Health(f"reading {self._device.path}")
-            except DemoforgeError as error:
-                self._health = Health.error(str(error))
+    def close(self, hurried: Callable[[], bool]) -> None:
+        self._port.close()
 
     def _tick(self) -> None:
-        if not (device := self._device):
-            return
-        try:
-            device.poll(time.monotonic())
-            axes, buttons = device.axes, device.buttons
-        except DemoforgeError as error:
-            self.close()
-            self._health = Health.error(str(error))
-            return
-        if axes:
-            self._joy.publish(encode.joy(self.now_ns(), axes, buttons, self.frame("joy")))
+        self._standing_by = self.count_publishers(self._topic) > (1 if self._joy else 0)
+        if self._standing_by:
+            self._port.close()
+        else:
+            for reading in self._port.poll():
+                self._joy = self._joy or self.publisher(topics.JOY)
+                self._joy.publish(encode.joy(self.now_ns(), *reading, self.frame("joy")))
+        if self._joy and not self._port.is_open:
+            self.destroy_publisher(self._joy)
+            self._joy = None
 
 
 def main() -> None:

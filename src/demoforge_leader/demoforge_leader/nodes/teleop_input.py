@@ -2,19 +2,16 @@
 
 from collections.abc import Callable
 from functools import partial
-from itertools import zip_longest
 from typing import Any
 
 from pydantic import PositiveFloat
 
 from demoforge_core.documents import StatusDocument
-from demoforge_core.errors import DemoforgeError
-from demoforge_core.profile import Profile
 from demoforge_core.profile.description import owner
 from demoforge_core.rig import RigConfig
-from demoforge_core.robot import RobotDescription
 from demoforge_core.tracked import PUSHED, Device
-from demoforge_leader.joystick.mapping import load_joystick
+from demoforge_leader.fitting import gellos_of
+from demoforge_leader.joystick.mapping import JoystickConfig, load_joystick
 from demoforge_leader.keys.actions import service_peers
 from demoforge_leader.nodes.caller import Caller
 from demoforge_leader.nodes.gello_port import RATE_HZ, GelloPort
@@ -26,7 +23,7 @@ from demoforge_ros.node import Health, RigNode
 from demoforge_ros.parameters import Parameters
 from demoforge_ros.spin import run
 
-_POLL_S = 0.1
+_POLL_S = 0.05
 _RETRY_S = 0.5
 
 
@@ -35,6 +32,12 @@ class TeleopInputConfig(RigConfig):
     """What moves the hands. With studio, replay and external, another node publishes them."""
     joystick: str = ""
     """A mapping of axes and buttons, in place of the built-in gamepad or spacemouse."""
+    deadman: str = ""
+    """The launch's deadman. If it is this input, the button to hold has no other action."""
+    leader: str = ""
+    """The GELLOs' calibrations, left first, with a comma between. If empty, the profile's."""
+    real: bool = False
+    """Whether the arms are real ones, which a built-in calibration may not drive."""
     port: str = ""
     """The GELLOs' serial ports, left first, with a comma between. If empty, the profile's."""
     auto_record: bool = False
@@ -43,6 +46,12 @@ class TeleopInputConfig(RigConfig):
     """Of a hand that keys or sticks move, in m/s."""
     turn_speed: PositiveFloat = TURN_SPEED
     """The same, in rad/s."""
+
+    def load_joystick(self) -> JoystickConfig | None:
+        if self.input not in ("gamepad", "spacemouse"):
+            return None
+        joystick = load_joystick(self.joystick or self.input)
+        return joystick.for_a_deadman() if self.deadman == self.input else joystick
 
 
 class TeleopInput(RigNode):
@@ -54,13 +63,15 @@ class TeleopInput(RigNode):
         caller = Caller(self, service_peers(arms))
         self._buttons = buttons = TakeButtons(arms, caller.send, say, config.auto_record)
         self._parts: dict[str, GelloPort | VirtualInput] = {}
-        self._open_gellos(robot, profile, config.port)
+        for settings in gellos_of(profile, config.leader, config.port):
+            arm = robot.choose_arm(owner(settings.robot_path))
+            gello = GelloPort(self, robot, arm, settings.config, settings.port, config.real)
+            self._parts[arm] = gello
+            self.every(1 / RATE_HZ, gello.tick)
         if (parts := movable(profile, robot)) and config.input in PUSHED:
             hands = VirtualHands(parts, config.speed, config.turn_speed)
-            sticks = config.input in ("gamepad", "spacemouse")
-            joystick = load_joystick(config.joystick or config.input) if sticks else None
-            act, twist = buttons.actions.run, config.input == "twist"
-            self._parts["hands"] = VirtualInput(self, hands, act, joystick, twist)
+            joystick, twist = config.load_joystick(), config.input == "twist"
+            self._parts["hands"] = VirtualInput(self, hands, buttons.press, joystick, twist)
         else:
             for side, topic in topics.INPUT_JOYS.items():
                 self.every(_POLL_S, self.on_demand(topic, partial(self._on_controls, side)))
@@ -77,16 +88,6 @@ class TeleopInput(RigNode):
     def close(self, hurried: Callable[[], bool]) -> None:
         for part in self._parts.values():
             part.close()
-
-    def _open_gellos(self, robot: RobotDescription, profile: Profile, given: str) -> None:
-        gellos, ports = profile.gellos(), given.split(",") if given else []
-        if ports and len(ports) != len(gellos):
-            raise DemoforgeError(f"port names {len(ports)} port(s) for {len(gellos)} GELLO(s).")
-        for settings, port in zip_longest(gellos, ports):
-            arm = robot.choose_arm(owner(settings.robot_path))
-            gello = GelloPort(self, robot, arm, settings.config, port or settings.port)
-            self._parts[arm] = gello
-            self.every(1 / RATE_HZ, gello.tick)
 
     def _on_controls(self, side: str, message: Any) -> None:
         self._buttons.feel(side, decode.controls(message))

@@ -57,7 +57,13 @@ class VirtualInput:
         if self._twists and not self._twists.polled:
             return Health.waiting("a Twist", _TWISTS[0].name)
         part = self._hands.part
-        return Health(f"moving the {part}{' hand' * (part in SIDES)}")
+        moving = f"moving the {part} hand" if part in SIDES else f"moving the {part}"
+        if self._joystick and (ignored := self._joystick.ignored_axes()):
+            return Health.warning(
+                f"{moving}, but ignoring {', '.join(ignored)}: never seen at rest. Let go of it. "
+                "If it is a trigger, give a joystick:= file that fits this device"
+            )
+        return Health(moving)
 
     def close(self) -> None:
         if self._twists:
