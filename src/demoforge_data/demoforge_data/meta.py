@@ -3,13 +3,14 @@
 from datetime import datetime
 from typing import Any, Literal, Self, TypeVar
 
-from pydantic import BaseModel, ConfigDict, FiniteFloat
+from pydantic import BaseModel, ConfigDict, FiniteFloat, ValidationInfo, field_validator
 
 from demoforge_core.config import parse
 from demoforge_core.documents import LOST, Verdict, load_json
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.robot import ArmDescription
 from demoforge_core.samples import Mode
+from demoforge_core.sensors import UNKNOWN, EffortUnit, GripperFeedback, WrenchFrame
 
 FORMAT_VERSION = 1
 
@@ -30,6 +31,9 @@ class ArmMeta(Record):
     leader_calibration_sha256: str = ""
     controller: dict[str, Any] = {}
     """The controller's config."""
+    effort_unit: EffortUnit = UNKNOWN
+    wrench_frame: WrenchFrame = UNKNOWN
+    gripper_feedback: GripperFeedback = UNKNOWN
 
     @classmethod
     def of(cls, arm: ArmDescription) -> Self:
@@ -52,6 +56,8 @@ class CameraMeta(Record):
     """The rate that a real camera was said to be set to."""
     format: str = ""
     """The encoding that it was recorded in."""
+    depth_registered: bool | None = None
+    """Whether a real camera's depth matches its colour pixel for pixel. None is not known."""
 
 
 class Event(Record):
@@ -122,12 +128,12 @@ class TakeMeta(Record):
     task_success_at_stop: bool | None = None
     problems: tuple[str, ...] = ()
     events: tuple[Event, ...] = ()
+    simulated: bool = False
     arms: dict[str, ArmMeta] = {}
     control_mode: str = ""
     gripper_mode: str = ""
     pos_scale: float | None = None
     eef_state_codes: dict[str, int] = {mode.name: mode.value for mode in Mode}
-    simulated: bool = False
     mujoco_version: str = ""
     scene_sha: str = ""
     layout_seed: int | None = None
@@ -140,6 +146,17 @@ class TakeMeta(Record):
     """The samples that went into the take, by stream, its pre-roll included."""
     recorder_counts: dict[str, int] = {}
     """The rows of each group on disk."""
+
+    @field_validator("arms")
+    @classmethod
+    def _knows_simulated_sensors(
+        cls, arms: dict[str, ArmMeta], info: ValidationInfo
+    ) -> dict[str, ArmMeta]:
+        """Only a real arm has to be told what its readings are."""
+        if not info.data.get("simulated"):
+            return arms
+        known = {"effort_unit": "N m", "wrench_frame": "flange", "gripper_feedback": "measured"}
+        return {name: arm.model_copy(update=known) for name, arm in arms.items()}
 
     @property
     def losses(self) -> list[str]:

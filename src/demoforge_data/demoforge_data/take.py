@@ -33,7 +33,7 @@ class ArmStreams:
     """In the arm's base frame, like `target`."""
     target: VectorStream | None = None
     wrench: VectorStream | None = None
-    """In the flange's frame."""
+    """In the frame that the arm's `wrench_frame` names, in the take's meta."""
     leader: JointStream | None = None
     leader_filtered: JointStream | None = None
     control: ControlStream | None = None

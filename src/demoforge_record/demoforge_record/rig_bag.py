@@ -21,6 +21,7 @@ from demoforge_core.documents import (
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.robot import GRIPPER
 from demoforge_core.samples import NS
+from demoforge_core.sensors import SensorsDocument
 from demoforge_data.capture import ArmCapture, Capture, cut_take
 from demoforge_data.take import Take
 from demoforge_data.video import Image
@@ -241,6 +242,7 @@ def _arm_handlers(arm: ArmCapture) -> Handlers:
         topics.TARGET_POSE: lambda message: arm.target.add(decode.pose(message)),
         topics.WRENCH: lambda message: arm.wrench.add(decode.wrench(message)),
         topics.CONTROL_STATE: lambda message: arm.add_report(decode.control(message)),
+        topics.SENSORS: documents(SensorsDocument, arm.describe_sensors),
         topics.LEADER_INFO: documents(LeaderDocument, partial(setattr, arm, "leader_info")),
         topics.CONTROL_SNAPSHOT: documents(ControllerDocument, partial(setattr, arm, "controller")),
     }

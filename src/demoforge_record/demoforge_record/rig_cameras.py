@@ -4,10 +4,12 @@ from collections import Counter
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import PIL.Image
 
 from demoforge_core.documents import LOST, CameraTopics
 from demoforge_core.errors import DemoforgeError
@@ -145,7 +147,11 @@ class RigCameras:
 
     def _described(self, name: str) -> CameraMeta:
         camera, first = self._cameras[name], self._colour[name].first
-        return describe_camera(first, self._info(camera.info), camera.fps)
+        meta = describe_camera(first, self._info(camera.info), camera.fps)
+        depth = self._depth.get(name)
+        if not (depth and depth.numbers):
+            return meta
+        return meta.model_copy(update={"depth_registered": _is_registered(depth.first, first)})
 
 
 def describe_camera(image: Any, info: Any, fps: float) -> CameraMeta:
@@ -159,6 +165,14 @@ def describe_camera(image: Any, info: Any, fps: float) -> CameraMeta:
     fx, _, cx, _, fy, cy, *_ = map(float, info.k)
     lens = {"distortion_model": info.distortion_model, "distortion": tuple(map(float, info.d))}
     return meta.model_copy(update={"fx": fx, "fy": fy, "cx": cx, "cy": cy} | lens)
+
+
+def _is_registered(depth: Any, colour: Any) -> bool | None:
+    """Judge whether depth has the colour image's size and frame. None if a frame is unnamed."""
+    if PIL.Image.open(BytesIO(depth_png(depth))).size != tuple(image_size(colour)):
+        return False
+    frames = depth.header.frame_id, colour.header.frame_id
+    return frames[0] == frames[1] if all(frames) else None
 
 
 def _is_depth(message: Any) -> bool:

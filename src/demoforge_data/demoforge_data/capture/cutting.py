@@ -130,6 +130,7 @@ def _arm_meta(arm: ArmCapture) -> ArmMeta:
         leader=arm.leader_info.device if arm.leader_info else "",
         leader_calibration_sha256=arm.leader_info.calibration_sha256 if arm.leader_info else "",
         controller=arm.controller.config if arm.controller else {},
+        **arm.sensors.model_dump(exclude={"version"}),
     )
 
 

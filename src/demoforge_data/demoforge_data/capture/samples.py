@@ -17,6 +17,7 @@ from demoforge_core.documents import (
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.poses import Array
 from demoforge_core.samples import ControlSample, JointSample, SimState, VectorSample
+from demoforge_core.sensors import SensorsDocument
 
 
 class Series:
@@ -73,6 +74,10 @@ class ArmCapture:
         self.filtered = Series("filtered")
         self.leader_info: LeaderDocument | None = None
         self.controller: ControllerDocument | None = None
+        self.sensors = SensorsDocument()
+
+    def describe_sensors(self, sensors: SensorsDocument) -> None:
+        self.sensors, self.grips = sensors, sensors.gripper_feedback != "none"
 
     def add_report(self, report: ControlSample) -> None:
         self.control.add(report)

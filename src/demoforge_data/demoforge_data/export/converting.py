@@ -104,6 +104,8 @@ def convert(
             state_names=plan.definition.state_names(),
             action_names=plan.definition.action_names(),
             extra_names=plan.extra,
+            effort_units=plan.effort_units,
+            wrench_frames=plan.wrench_frames,
             views=plan.views,
             notes=notes,
             episodes=origins,

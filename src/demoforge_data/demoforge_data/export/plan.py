@@ -1,7 +1,7 @@
 """What every episode of an export holds: the settings, completed from the first take."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -9,6 +9,7 @@ from demoforge_core.action import ActionDefinition, ActionSpace, ArmLayout, Stat
 from demoforge_core.config import as_name
 from demoforge_core.errors import DemoforgeError, lookup
 from demoforge_core.poses import flatten, unflatten
+from demoforge_core.sensors import EffortUnit, WrenchFrame
 from demoforge_data.export.frames import View, recorded_size
 from demoforge_data.export.settings import CameraSettings, ExportSettings
 from demoforge_data.export.signals import (
@@ -33,6 +34,9 @@ class Plan:
     """The columns of each."""
     stand_ins: tuple[str, ...]
     """Says what takes the place of each signal that was not recorded."""
+    effort_units: dict[str, EffortUnit] = field(default_factory=dict)
+    wrench_frames: dict[str, WrenchFrame] = field(default_factory=dict)
+    """Both by arm, and only if that extra is exported."""
 
     @classmethod
     def of(
@@ -54,7 +58,10 @@ class Plan:
             name: tuple(c for part in lookup("extra", name, available) for c in part.names)
             for name in wanted
         }
-        return cls(settings, definition, views, extra, _stand_ins(take, definition))
+        stated = take.meta.arms.items()
+        units = {name: arm.effort_unit for name, arm in stated if "effort" in extra}
+        frames = {name: arm.wrench_frame for name, arm in stated if "wrench" in extra}
+        return cls(settings, definition, views, extra, _stand_ins(take, definition), units, frames)
 
     def refuse_unlike(self, other: "Plan") -> None:
         """Columns may come in another order, since they are matched by name."""
@@ -75,6 +82,8 @@ class Plan:
             "cameras": [f"{name} ({view.size})" for name, view in self.views.items()],
             "extras": list(self.extra),
             **{f"columns for {name}": columns for name, columns in self.extra.items()},
+            "unit of effort": list(self.effort_units.values()),
+            "wrench's frame": list(self.wrench_frames.values()),
             "missing signals": self.stand_ins,
         }
         return {what: ", ".join(sorted(items)) for what, items in lists.items()}

@@ -3,6 +3,7 @@
 from demoforge_core import __version__
 from demoforge_core.action import ActionDefinition
 from demoforge_core.documents import Verdict
+from demoforge_core.sensors import EffortUnit, WrenchFrame
 from demoforge_data.export.frames import View
 from demoforge_data.export.settings import ExportSettings
 from demoforge_data.meta import FORMAT_VERSION, Record
@@ -32,6 +33,9 @@ class Provenance(Record):
     state_names: list[str]
     action_names: list[str]
     extra_names: dict[str, tuple[str, ...]]
+    effort_units: dict[str, EffortUnit] = {}
+    wrench_frames: dict[str, WrenchFrame] = {}
+    """Both by arm, and only if that extra is exported."""
     views: dict[str, View]
     notes: list[str]
     episodes: list[EpisodeOrigin]

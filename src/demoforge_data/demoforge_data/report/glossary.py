@@ -3,6 +3,7 @@
 import re
 from typing import NamedTuple
 
+from demoforge_data.stats.document import Setup
 from demoforge_data.vectors import layout
 
 _GROUPS = {
@@ -11,7 +12,7 @@ _GROUPS = {
     "gripper": "From 0, open, to 1, closed",
     "tcp_pose": "The tool's measured pose, in the arm's base frame",
     "target_pose": "The tool's commanded pose, in the arm's base frame",
-    "wrench": "Force and torque at the flange",
+    "wrench": "Force and torque {wrench_frame}",
     "gello_joint_states": "The leader's joints, which a policy never sees",
     "sim_leader_filtered": "The leader's joints after the filter, as the controller took them",
     "sim_control": "The controller's state",
@@ -20,6 +21,17 @@ _GROUPS = {
     layout.OBJECTS: "The objects' true poses, in the world frame",
     layout.FRAME_CAPTURE: "The state that each video frame shows",
     layout.SYNCHRONIZED: "The latest row of the other groups, on one grid",
+}
+_WRENCH_FRAMES = {
+    "flange": "at the flange",
+    "pendant_tcp": "at the TCP that was set on the robot's pendant, along its axes",
+    "unknown": "in a frame that is not known",
+}
+_EFFORTS = {"N m": "Effort", "A": "Motor current", "unknown": "Effort, as the driver gave it,"}
+_CLOSURES = {
+    "measured": "Measured closure",
+    "commanded": "The command as it was sent, since the gripper reports no position",
+    "unknown": "Measured closure, or the command if the gripper reported none",
 }
 
 
@@ -38,12 +50,10 @@ _COLUMNS = (
     (r"gello_qd(\d+)", "rad/s", "Velocity of leader joint {0}"),
     (r"(?:ur_)?q(\d+)", "rad", "Position of joint {0}"),
     (r"(?:ur_)?qd(\d+)", "rad/s", "Velocity of joint {0}"),
-    (r"(?:ur_)?eff(\d+)", "N m", "Effort of joint {0}"),
     (r"(?:cmd|target)(\d+)", "rad", "Target of joint {0}"),
     (r"qf(\d+)", "rad", "Filtered leader joint {0}"),
     ("gello_grip", "0 to 1", "The leader's trigger"),
     ("grip_cmd|grip_target", "0 to 1", "Commanded closure"),
-    ("grip_pos", "0 to 1", "Measured closure"),
     ("f([xyz])", "N", "Force along {0}"),
     ("t([xyz])", "N m", "Torque about {0}"),
     ("(?:.+_)?([xyz])", "m", "Position along {0}"),
@@ -67,18 +77,31 @@ _COLUMNS = (
 )
 
 
-def describe_group(group: str) -> str:
+def describe_group(group: str, setup: Setup) -> str:
     if group.startswith(layout.CHANNELS):
         return "An extra channel"
     if group.endswith(layout.FRAMES):
         return f"The time of each frame of {group.removesuffix(layout.FRAMES)}.mp4"
-    return _GROUPS.get(group.rpartition("/")[2], "")
+    frames = " or, in other takes, ".join(_WRENCH_FRAMES[frame] for frame in setup.wrench_frames)
+    return _GROUPS.get(group.rpartition("/")[2], "").format(wrench_frame=frames)
 
 
-def describe_column(group: str, column: str) -> Meaning:
+def describe_column(group: str, column: str, setup: Setup) -> Meaning:
     """Nothing is guessed about the columns of a group that is not a standard one."""
-    standard = describe_group(group) and not group.startswith(layout.CHANNELS)
-    for pattern, unit, text in _COLUMNS if standard or column == layout.TIME else ():
+    standard = describe_group(group, setup) and not group.startswith(layout.CHANNELS)
+    columns = (*_COLUMNS, *_stated_columns(setup))
+    for pattern, unit, text in columns if standard or column == layout.TIME else ():
         if match := re.fullmatch(pattern, column):
             return Meaning(unit, text.format(*match.groups()))
     return Meaning("", "")
+
+
+def _stated_columns(setup: Setup) -> list[tuple[str, str, str]]:
+    """Describe the columns whose meaning depends on the arm, as the takes state it."""
+    units, feedback = setup.effort_units, set(setup.gripper_feedback) - {"none"}
+    effort = _EFFORTS[units[0]] if len(units) == 1 else "Effort, in each take's own unit,"
+    closure = _CLOSURES[feedback.pop() if len(feedback) == 1 else "unknown"]
+    return [
+        (r"(?:ur_)?eff(\d+)", " or ".join(units), effort + " of joint {0}"),
+        ("grip_pos", "0 to 1", closure),
+    ]

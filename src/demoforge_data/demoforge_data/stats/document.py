@@ -7,6 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
+from demoforge_core.sensors import EffortUnit, GripperFeedback, WrenchFrame
 from demoforge_data.stats.cameras import Camera
 from demoforge_data.stats.layouts import Coverage
 from demoforge_data.stats.leader import Mirroring
@@ -40,6 +41,11 @@ class Setup:
     control_modes: list[str]
     gripper_modes: list[str]
     mujoco_versions: list[str]
+    effort_units: list[EffortUnit]
+    wrench_frames: list[WrenchFrame]
+    gripper_feedback: list[GripperFeedback]
+    depth: list[str]
+    """For each camera that has depth, whether that is registered to its colour."""
 
 
 @dataclass(frozen=True)

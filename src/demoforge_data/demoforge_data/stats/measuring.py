@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable
 from dataclasses import fields
 from datetime import datetime
+from typing import Any
 
 import numpy as np
 
@@ -90,7 +91,7 @@ class _Pool:
         self.takes: list[TakeStats] = []
         self.late: dict[str, list[str]] = {}
         self.simulated = False
-        self.setup = Setup([], [], {}, [], [], [], [])
+        self.setup = Setup([], [], {}, [], [], [], [], [], [], [], [])
         self.rates = defaultdict[str, RatePool](RatePool)
         self.ranges = defaultdict[str, ValueRange](ValueRange)
         self.leaders = defaultdict[str, LeaderPool](LeaderPool)
@@ -120,7 +121,7 @@ class _Pool:
 
     def _note_setup(self, meta: TakeMeta) -> None:
         setup = self.setup
-        stated = [
+        stated: list[tuple[list[Any], str]] = [
             (setup.tasks, meta.task),
             (setup.robots, meta.robot),
             (setup.control_modes, meta.control_mode),
@@ -128,8 +129,17 @@ class _Pool:
             (setup.mujoco_versions, meta.mujoco_version),
         ]
         for name, arm in meta.arms.items():
-            stated.append((setup.leaders, arm.leader))
+            stated += [
+                (setup.leaders, arm.leader),
+                (setup.effort_units, arm.effort_unit),
+                (setup.wrench_frames, arm.wrench_frame),
+                (setup.gripper_feedback, arm.gripper_feedback),
+            ]
             stated += [(setup.joint_names.setdefault(name, []), j) for j in arm.joint_names]
+        for name, camera in meta.cameras.items():
+            if camera.depth_registered is not None:
+                state = "registered" if camera.depth_registered else "not registered"
+                stated.append((setup.depth, f"{name} {state} to colour"))
         for known, value in stated:
             if value and value not in known:
                 known.append(value)

@@ -29,12 +29,15 @@ def channels(evidence: Evidence) -> Section | None:
         decimals = 1 if column in (STAMP, "t_wall") else 4
         figures = (number(f, decimals) for f in (found.min, found.max, found.mean, found.std))
         damaged = number(found.non_finite or None)
-        groups[group].append((column, *describe_column(group, column), *figures, damaged))
+        groups[group].append(
+            (column, *describe_column(group, column, stats.setup), *figures, damaged)
+        )
     blocks: list[Block] = [Paragraph(_LAYOUT)]
     for group, rows in groups.items():
         table = Table(_HEADER, rows, text_columns=3).without_blank_columns()
         shape = f"{counted(len(rows), 'column')}, {counted(stats.rates[group].rows, 'row')}"
-        blocks.append(Part(group, [table], ". ".join(filter(None, (describe_group(group), shape)))))
+        summary = ". ".join(filter(None, (describe_group(group, stats.setup), shape)))
+        blocks.append(Part(group, [table], summary))
     return Section("Channels", blocks) if groups else None
 
 

@@ -73,7 +73,7 @@ def _traces(arm: ArmStreams, joint_names: tuple[str, ...]) -> Iterator[tuple[_Pa
         # The peak of each stretch, since a contact is briefer than the plot's step.
         rows, force = _few(arm.wrench), np.linalg.norm(arm.wrench.values[:, :3], axis=1)
         peaks = np.maximum.reduceat(force, rows)
-        yield _Panel("Peak force at the flange", _TIME, "N"), arm.wrench.t[rows], peaks
+        yield _Panel("Peak force", _TIME, "N"), arm.wrench.t[rows], peaks
     if arm.joints:
         joints = arm.joints.rows(_few(arm.joints))
         for index, position in enumerate(joints.position.T):

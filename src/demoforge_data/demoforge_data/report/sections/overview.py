@@ -24,6 +24,7 @@ def overview(evidence: Evidence) -> Section:
         "Leader": ", ".join(setup.leaders),
         "Control": ", ".join(setup.control_modes),
         "Gripper mode": ", ".join(setup.gripper_modes),
+        "Depth": ", ".join(setup.depth),
         "Simulator": ", ".join(f"MuJoCo {version}" for version in setup.mujoco_versions),
         "Files": ", ".join(f"{name} ({size(count)})" for name, count in files),
     }
