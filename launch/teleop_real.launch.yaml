@@ -5,7 +5,7 @@ launch:
   - arg:
       name: follower
       default: ur
-      description: A built-in follower's name, or a file that names the driver's topics.
+      description: ur_no_gripper, another built-in follower, or a file that names the driver's topics.
   - arg:
       name: controller
       default: real

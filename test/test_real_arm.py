@@ -2,8 +2,13 @@
 
 import importlib.util
 import json
+import re
+import shlex
 import shutil
+import signal
 import sys
+import time
+from functools import cached_property
 from pathlib import Path
 
 import h5py
@@ -16,7 +21,7 @@ from std_msgs.msg import String
 import stand_in
 from browser import address, expect, tab, until
 from demoforge_core.documents import StatusDocument
-from demoforge_core.samples import Mode
+from demoforge_core.samples import JointSample, Mode
 from demoforge_core.share import find_config
 from demoforge_data.checks import validate
 from demoforge_data.dataset import Dataset
@@ -26,7 +31,7 @@ from demoforge_leader.dialects import load_calibration
 from demoforge_leader.emulator import EmulatedGello
 from demoforge_record.bags.reader import bag_topics
 from demoforge_record.controller_check import command_error
-from demoforge_ros import decode, topics
+from demoforge_ros import decode, encode, topics
 from demoforge_ros.polled import Polled
 from demoforge_ros.topics import Delivery, Topic
 from graph import Graph, find_executable
@@ -34,7 +39,10 @@ from graph import Graph, find_executable
 pytestmark = pytest.mark.slow
 
 HOME = np.array(stand_in.ARM.home)
-LEADER = load_calibration("gello_ur")
+LEADER = load_calibration("gello_ur").model_copy(
+    update={"joint_offsets": (3.142, 1.571, 1.571, 0.0, 4.712, 1.571), "gripper_open_deg": 205.0}
+)
+PAGE = (Path(__file__).parents[1] / "docs/real-arm.md").read_text()
 REST = np.array(LEADER.start_joints)
 TASK = "name: wipe\ninstructions: [Wipe the table, Wipe the tray]\n"
 POLICY = """
@@ -56,6 +64,13 @@ def patient(kind, name, folder, **changes):
     return path
 
 
+def own_leader(folder, gello):
+    """Write what `leader calibrate` would."""
+    values = LEADER.model_dump(mode="json") | {"port": gello.port}
+    (path := folder / "my_gello.yaml").write_text(yaml.safe_dump(values))
+    return path
+
+
 class Rig:
     def __init__(self, graph, **options):
         self.graph = graph
@@ -65,6 +80,10 @@ class Rig:
         )
         self._statuses = graph.listen(topics.CONTROL_STATUS.of("arm"))
         self._states = Polled(graph.probe, topics.JOINT_STATES.of("arm").newest())
+
+    @cached_property
+    def _real(self):
+        return Polled(self.graph.probe, Topic("/joint_states", topics.JOINT_STATES.type).newest())
 
     def set(self, **options):
         self._settings.publish(String(data=json.dumps(options)))
@@ -77,6 +96,26 @@ class Rig:
     def press(self, service, value=None):
         return self.graph.press(service.format("arm"), value)
 
+    def press_when_ready(self, service):
+        self.graph.until(lambda: self.graph.health("arm_bridge").startswith("ready"), "the bridge")
+        # The controller hears of that in its own time.
+        self.graph.until(lambda: self.status() and self.status().mode != Mode.FAULT, "no fault")
+        return self.press(service)
+
+    def status(self):
+        return self._statuses and StatusDocument.from_json(self._statuses[-1].data, "")
+
+    def real_joints(self, after_s=0.0):
+        """The driver's own reading, after this much of its time. It needs no bridge."""
+        end_ns = time.time_ns() + after_s * 1e9
+
+        def reading():
+            messages = (self._real.parse(data) for _, data in self._real.take())
+            return next((m for m in messages if decode.stamp_ns(m) > end_ns), None)
+
+        message = self.graph.until(reading, "the driver's joints")
+        return np.array([message.position[message.name.index(n)] for n in stand_in.ARM.joints])
+
     def refused(self, service, cause):
         def said():
             reply = self.graph.call(service.format("arm"))
@@ -88,7 +127,7 @@ class Rig:
 
     def until_mode(self, mode, note=""):
         def reached():
-            status = self._statuses and StatusDocument.from_json(self._statuses[-1].data, "")
+            status = self.status()
             return status and status.mode == mode and note in status.note
 
         self.graph.until(reached, f"{mode.name} {note}")
@@ -113,7 +152,8 @@ def day(tmp_path_factory, cli):
     with Graph(folder, namespace="/") as graph, EmulatedGello(LEADER, REST) as gello:
         rig = Rig(graph, playing=False, away_rad=0.05)
         graph.run(sys.executable, stand_in.__file__, json.dumps({"fps": {"cam1": 30, "cam2": 30}}))
-        arguments = common | {"port": gello.port, "out": dataset.path, "instruction": 2}
+        arguments = common | {"out": dataset.path, "instruction": 2}
+        arguments["leader"] = own_leader(folder, gello)
         arguments["controller"] = patient(
             "controller", "real", folder, max_following_error_rad=0.35
         )
@@ -122,7 +162,7 @@ def day(tmp_path_factory, cli):
         launch = graph.run(find_executable("demoforge"), "launch", "teleop_real", *words)
         rig.dataset, rig.unplayed = dataset, rig.refused(topics.ENGAGE, "press Play")
         rig.set(playing=True)
-        rig.press(topics.HOME)
+        rig.press_when_ready(topics.HOME)
         graph.until(lambda: abs(rig.joints().position - HOME).max() < 1e-3, "the arm to be home")
         rig.until_mode(Mode.HOLD)
 
@@ -150,9 +190,7 @@ def day(tmp_path_factory, cli):
 
         options = {"policy": "wiper:act", "like": rig.export, "max_latency_s": 2, "max_age_s": 1}
         runner = graph.start("policy_runner", real=True, **common, **options)
-        # The controller and the recorder find a new node each in its own time.
         graph.until(lambda: graph.health("policy_runner") == "ready")
-        graph.until(lambda: graph.values("policy_runner")["listeners"] == "2")
         rig.rollout = rig.press(topics.START)
         rig.press(topics.RUN_POLICY)
         rig.moves(5, by=0.03)
@@ -162,7 +200,7 @@ def day(tmp_path_factory, cli):
         rig.moves(5, by=0.02)
         rig.press(topics.STOP, False)
 
-        rig.set(fps={"cam1": 25, "cam2": 30})
+        rig.set(fps={"cam1": 25, "cam2": 30}, aligned=False)
         mood.write_text("nan")
         rig.until_mode(Mode.HOLD, "is not finite")
         mood.write_text("slow")
@@ -215,6 +253,9 @@ def test_a_demonstration_has_both_cameras_with_depth_and_validates(day):
         ("jpeg", 150, 160),
         ("rgb8", 150, 160),
     ]
+    assert [camera.depth_registered for camera in meta.cameras.values()] == [True, True]
+    assert day.dataset.meta(day.blind).cameras["cam1"].depth_registered is False
+    assert meta.arms["arm"].gripper_feedback == "commanded"
     assert "/cam1/cam1/color/image_raw" not in bag_topics(day.dataset.path / "bags" / folder.name)
     with h5py.File(folder / "depth.h5") as depth:
         for name, frames in take.cameras.items():
@@ -282,18 +323,124 @@ def test_prune_removes_only_the_bags_of_sound_takes(day, cli, tmp_path):
     assert validate(Dataset(copy), [day.demonstration]).valid
 
 
-def drive(graph, follower, sim_time=False):
-    controller = patient("controller", "joint_delta", graph.folder, max_following_error_rad=0.1)
-    graph.start("arm_bridge", follower=follower, use_sim_time=sim_time)
-    graph.start("eef_delta_controller", config=controller, use_sim_time=sim_time)
+def test_the_pages_first_commands_record_a_take_with_the_shipped_watchdogs(tmp_path, cli):
+    command = next(line for line in PAGE.splitlines() if line.startswith("demoforge launch"))
+    (tmp_path / "wipe.yaml").write_text(re.search(r"```yaml\n(name: wipe.*?)```", PAGE, re.S)[1])
+    with Graph(tmp_path, namespace="/") as graph, EmulatedGello(LEADER, REST) as gello:
+        own_leader(tmp_path, gello)
+        launch = graph.run(find_executable("demoforge"), *shlex.split(command)[1:])
+        graph.until(lambda: graph.health("arm_bridge").startswith("follower_stale"), "the bridge")
+        rig = Rig(graph, gripper=False, playing=False)
+        rig.refused(topics.ENGAGE, "press Play")
+        rig.set(playing=True)
+        graph.until(lambda: graph.health("recorder") == "ready" and graph.health("metadata_writer"))
+        wrenches = graph.listen(topics.WRENCH.of("arm").newest())
+        graph.until(lambda: wrenches, "a wrench")
+        graph.probe.destroy_subscription([*graph.probe.subscriptions][-1])
+        rig.press_when_ready(topics.ENGAGE)
+        name = rig.press(topics.START)
+        gello.move(REST + np.eye(6)[5] * 0.6, trigger=1.0)
+        rig.moves(5, by=0.4)
+        rig.press(topics.DISENGAGE)
+        rig.press(topics.STOP, True)
+        assert launch.stop() == 0, launch.output
+    assert not re.search(r"ERROR.*arm_bridge", launch.output), launch.output
+    assert "a command jumped" not in rig.stand_in.output
+    assert wrenches[0].header.frame_id == "arm/pendant_tcp"
+
+    dataset = Dataset(next((tmp_path / "datasets").iterdir()))
+    assert validate(dataset).issues == []
+    take = dataset.read(name)
+    said, arm = take.meta.arms["arm"], take.arms["arm"]
+    assert (said.effort_unit, said.wrench_frame) == ("A", "pendant_tcp")
+    assert (said.gripper_feedback, arm.gripper) == ("none", None)
+    assert arm.joints.effort.mean() == pytest.approx(stand_in.CURRENT_A, abs=0.02)
+    assert (said.controller["stale_s"], arm.control.engaged[:50].all()) == (0.25, True)
+    for kind in ("robomimic", "isaaclab", "lerobot"):
+        out = tmp_path / (kind if kind == "lerobot" else f"{kind}.hdf5")
+        converted = cli("dataset", "convert", dataset.path, "--to", kind, "--out", out)
+        assert converted.exit_code == 0, converted.stderr
+    features = json.loads((out / "meta/info.json").read_text())["features"]
+    assert features["action"]["shape"] == features["observation.state"]["shape"] == [6]
+
+
+def drive(graph, follower, sim_time=False, following_error_rad=0.1):
+    controller = patient(
+        "controller", "joint_delta", graph.folder, max_following_error_rad=following_error_rad
+    )
+    bridge = graph.start("arm_bridge", follower=follower, use_sim_time=sim_time)
+    return bridge, graph.start("eef_delta_controller", config=controller, use_sim_time=sim_time)
+
+
+@pytest.mark.parametrize("ending", ["the controller is killed", "the bridge is stopped"])
+def test_a_lost_robot_is_a_fault_and_a_slow_arm_stops_where_it_is(graph, ending):
+    rig = Rig(graph, gripper=False)
+    follower = patient("follower", "ur_no_gripper", graph.folder)
+    bridge, controller = drive(graph, follower, following_error_rad=3.0)
+    with EmulatedGello(LEADER, REST) as gello:
+        graph.start("gello_leader", config=own_leader(graph.folder, gello))
+        rig.press_when_ready(topics.ENGAGE)
+        rig.runs(0.2)
+        rig.set(frozen=True)
+        graph.until(lambda: graph.health("arm_bridge").startswith("follower_frozen"))
+        gello.move(REST + np.eye(6)[5], trigger=0.0)
+        rig.refused(topics.ENGAGE, "follower_frozen")
+        rig.set(frozen=False, slider=0.02)
+        rig.press_when_ready(topics.ENGAGE)
+        assert rig.joints().position == pytest.approx(HOME, abs=1e-3)
+
+        commands = graph.listen(topics.COMMAND.of("arm").newest())
+        gello.move(REST, trigger=0.0)
+        graph.until(lambda: commands and abs(commands[-1].position[5] - HOME[5]) > 0.4, "a lead")
+        if ending == "the bridge is stopped":
+            assert bridge.stop() == 0
+        else:
+            controller.stop(signal.SIGKILL)
+            graph.until(lambda: graph.health("arm_bridge").startswith("waiting for the controller"))
+        stopped = rig.real_joints()
+        rig.set(slider=1.0)
+        assert rig.real_joints(after_s=1) == pytest.approx(stopped, abs=0.005)
+    assert "a command jumped" not in rig.stand_in.output
+
+
+def test_a_simulated_rig_started_by_hand_cannot_move_the_real_arm(graph):
+    rig = Rig(graph, gripper=False)
+    follower = patient("follower", "ur_no_gripper", graph.folder)
+    _, ours = drive(graph, follower)
+    targets = graph.listen(
+        Topic("/forward_position_controller/commands", "std_msgs/msg/Float64MultiArray")
+    )
+    with EmulatedGello(LEADER, REST) as gello:
+        graph.start("gello_leader", config=own_leader(graph.folder, gello))
+        rig.press_when_ready(topics.ENGAGE)
+        graph.until(lambda: targets, "the arm to be driven")
+        theirs = graph.start("sim_bridge"), graph.start("eef_delta_controller")
+        graph.until(lambda: graph.health("arm_bridge").startswith("second_publisher"))
+        graph.until(lambda: graph.probe.count_publishers("arm/command") == 2, "their controller")
+        rig.refused(topics.ENGAGE, "second_publisher")
+        targets.clear()
+        gello.move(REST + np.eye(6)[5], trigger=0.0)
+        rig.runs(1)
+        assert not targets
+
+        # Now the only commands are another rig's, or a bag's.
+        for process in (ours, *theirs):
+            process.stop()
+        played = graph.publisher(topics.COMMAND.of("arm"))
+        graph.until(lambda: graph.health("arm_bridge").startswith("waiting for the controller"))
+        graph.until(played.get_subscription_count, "the bridge to listen")
+        for step in range(200):
+            command = JointSample(rig.joints().stamp_ns, HOME + step * 0.002, 1.0)
+            played.publish(encode.joints(command, stand_in.ARM.joints, "arm/base"))
+        assert rig.real_joints(after_s=0.3) == pytest.approx(HOME, abs=1e-3)
 
 
 def test_another_simulator_is_driven_by_joint_states_on_its_own_clock(graph):
     rig = Rig(graph, simulator=True, rate_hz=100)
     drive(graph, patient("follower", "isaac_sim", graph.folder), sim_time=True)
     with EmulatedGello(LEADER, REST) as gello:
-        graph.start("gello_leader", port=gello.port, use_sim_time=True)
-        rig.press(topics.ENGAGE)
+        graph.start("gello_leader", config=own_leader(graph.folder, gello), use_sim_time=True)
+        rig.press_when_ready(topics.ENGAGE)
         gello.move(REST + np.eye(6)[5], trigger=1.0)
         rig.moves(5, by=0.05)
         graph.until(lambda: rig.joints().gripper > 0.9, "the gripper to close")
@@ -322,18 +469,22 @@ def test_another_simulator_is_driven_by_joint_states_on_its_own_clock(graph):
     reason="the drivers' messages have no wheels",
 )
 @pytest.mark.parametrize(
-    ("kind", "server"), [("parallel_gripper_command", "robotiq"), ("gripper_command", "humble")]
+    ("follower", "changes"),
+    [
+        ("ur", {}),
+        ("ur_robotiq", {}),
+        ("ur", {"type": "gripper_command", "name": "/humble_gripper_controller/gripper_cmd"}),
+    ],
 )
-def test_with_the_drivers_messages_it_checks_the_controller_and_uses_an_action(graph, kind, server):
-    gripper = yaml.safe_load(find_config("follower", "ur").read_text())["gripper"]
-    gripper |= {"type": kind, "name": f"/{server}_gripper_controller/gripper_cmd"}
+def test_the_drivers_messages_let_it_check_the_controller_and_grip(graph, follower, changes):
+    gripper = yaml.safe_load(find_config("follower", follower).read_text())["gripper"] | changes
     rig = Rig(graph, active=False)
-    drive(graph, patient("follower", "ur", graph.folder, gripper=gripper))
+    drive(graph, patient("follower", follower, graph.folder, gripper=gripper))
     with EmulatedGello(LEADER, REST) as gello:
-        graph.start("gello_leader", port=gello.port)
+        graph.start("gello_leader", config=own_leader(graph.folder, gello))
         rig.refused(topics.ENGAGE, "switch_controllers --activate forward_position_controller")
         rig.set(active=True)
-        rig.press(topics.ENGAGE)
+        rig.press_when_ready(topics.ENGAGE)
         gello.move(REST, trigger=1.0)
         graph.until(lambda: rig.joints().gripper > 0.9, "the gripper to close")
         rig.set(stopped=True)
@@ -346,7 +497,8 @@ def test_the_studio_joins_a_real_rig_and_says_why_it_may_not_engage(tmp_path, br
     with Graph(tmp_path, namespace="/") as graph, EmulatedGello(LEADER, REST) as gello:
         rig = Rig(graph, playing=False)
         graph.run(sys.executable, stand_in.__file__, json.dumps({"fps": {"cam1": 30, "cam2": 30}}))
-        arguments = {"task": "wipe.yaml", "cameras": "two_realsense", "port": gello.port}
+        arguments = {"task": "wipe.yaml", "cameras": "two_realsense"}
+        arguments["leader"] = own_leader(tmp_path, gello)
         arguments["controller"] = patient("controller", "real", tmp_path, stale_s=5)
         arguments["follower"] = patient("follower", "ur_float32", tmp_path, stale_s=5)
         words = (f"{name}:={value}" for name, value in arguments.items())
@@ -365,6 +517,6 @@ def test_the_studio_joins_a_real_rig_and_says_why_it_may_not_engage(tmp_path, br
             expect(page.locator("#log")).to_contain_text("refused: program_not_running: press Play")
             page.screenshot(path=tmp_path / "real.png")
             rig.set(playing=True)
-            graph.press(topics.ENGAGE.format("arm"))
+            rig.press_when_ready(topics.ENGAGE)
             expect(page.locator("#arms")).to_contain_text("Engaged")
         graph.until(lambda: graph.health("eef_delta_controller").startswith("holding"))

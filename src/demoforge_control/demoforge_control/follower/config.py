@@ -6,6 +6,13 @@ from typing import Literal, Self
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
 from demoforge_core.config import Config, TopicName, load_config
+from demoforge_core.sensors import (
+    UNKNOWN,
+    EffortUnit,
+    GripperFeedback,
+    SensorsDocument,
+    WrenchFrame,
+)
 
 
 class GripperLink(Config):
@@ -18,6 +25,8 @@ class GripperLink(Config):
     """In the driver's units. Either may be the larger."""
     joint: str | None = None
     """Its name in the joint states, where that is how it reports its position."""
+    joint_states: TopicName | None = None
+    """The topic that has that joint, if it is not the arm's."""
     state: TopicName | None = None
     """Or a Float32 topic with its position. With neither, the command stands for that."""
     max_effort: NonNegativeFloat = 0.0
@@ -32,7 +41,14 @@ class GripperLink(Config):
             raise ValueError(f"a {self.type} gripper needs a 'name'.")
         if self.type in ("joint", "parallel_gripper_command") and not self.joint:
             raise ValueError(f"a {self.type} gripper needs a 'joint'.")
+        if self.joint_states and not self.joint:
+            raise ValueError("a gripper with 'joint_states' needs the 'joint' to read there.")
         return self
+
+    @property
+    def reports(self) -> bool:
+        """Whether its position is measured."""
+        return bool(self.joint or self.state)
 
     def to_driver(self, share: float) -> float:
         return self.open + share * (self.closed - self.open)
@@ -49,10 +65,16 @@ class FollowerConfig(Config):
     """The driver's names for the robot's joints, in the robot's order. By default, the same."""
     max_step_rad: float = Field(default=0.0025, gt=0, le=0.25)
     """The most by which one command differs from the one before, whatever the controller asks."""
+    max_lead_rad: float = Field(default=0.1, ge=0.025, le=1)
+    """The most by which a command may be ahead of the arm's measured pose."""
     rate_hz: float = Field(default=125.0, ge=10, le=2000)
     """Faster joint states are thinned out to about this rate."""
     stale_s: PositiveFloat = 0.2
+    detect_frozen: bool = True
+    """Whether a reading that repeats, where a working arm's would not, counts as no reading."""
+    effort_unit: EffortUnit = UNKNOWN
     wrench: TopicName | None = None
+    wrench_frame: WrenchFrame = UNKNOWN
     controller: str | None = None
     """The ros2_control controller that must be active."""
     controller_manager: TopicName = "/controller_manager"
@@ -68,6 +90,14 @@ class FollowerConfig(Config):
         if (names := self.joint_names) and len(set(names)) < len(names):
             raise ValueError("joint_names names a joint twice.")
         return self
+
+    def sensors(self) -> SensorsDocument:
+        feedback: GripperFeedback = "none"
+        if self.gripper:
+            feedback = "measured" if self.gripper.reports else "commanded"
+        return SensorsDocument(
+            effort_unit=self.effort_unit, wrench_frame=self.wrench_frame, gripper_feedback=feedback
+        )
 
 
 def load_follower(name: str | Path) -> FollowerConfig:

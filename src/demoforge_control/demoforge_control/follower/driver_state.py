@@ -25,6 +25,7 @@ class DriverState:
     program_running: bool | None = None
     safety_mode: int | None = None
     speed_scaling: float | None = None
+    """In per cent: the slider's setting times the robot's own scaling."""
 
     def fault(self) -> str:
         """In the order in which they have to be mended."""
@@ -46,10 +47,11 @@ class DriverState:
             return ""
         # The driver publishes only changes, so before the first Play it has said nothing.
         unheard = f". If it is playing, see why nothing is on {topic}"
-        return (
+        fault = (
             "program_not_running: press Play on the External Control program, or in headless mode "
             "call /io_and_status_controller/resend_robot_program"
-        ) + unheard * (self.program_running is None)
+        )
+        return fault + unheard if self.program_running is None else fault
 
     def _controller(self) -> str:
         config, name = self.config, self.config.controller

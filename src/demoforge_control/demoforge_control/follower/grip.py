@@ -12,12 +12,11 @@ class GripPacer:
 
     def __init__(self, rate_hz: float) -> None:
         self.sent: float | None = None
-        self.mode = Mode.DISENGAGED
         self._period_s = 1 / rate_hz
         self._sent_s = -math.inf
 
-    def due(self, command: float, now_s: float) -> bool:
-        if not (self.mode.engaged or self.mode == Mode.POLICY):
+    def due(self, command: float, mode: Mode, now_s: float) -> bool:
+        if not (mode.engaged or mode == Mode.POLICY):
             return False
         moved = self.sent is None or abs(command - self.sent) >= _DEADBAND
         at_an_end = command in (0.0, 1.0) and command != self.sent

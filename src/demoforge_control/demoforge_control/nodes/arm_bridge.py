@@ -10,26 +10,35 @@ from std_msgs.msg import Float64MultiArray
 
 from demoforge_control.follower.config import load_follower
 from demoforge_control.follower.grip import GripPacer
+from demoforge_control.follower.interlock import Faults, Interlock
 from demoforge_control.follower.relay import Relay, Thinning
 from demoforge_control.nodes.driver_watch import DriverWatch
 from demoforge_control.nodes.grippers import make_gripper
-from demoforge_core.documents import ReadinessDocument, StatusDocument
-from demoforge_core.poses import flatten
+from demoforge_core.documents import ReadinessDocument
+from demoforge_core.poses import Array, flatten
 from demoforge_core.rig import RigConfig
-from demoforge_core.samples import Mode, VectorSample
+from demoforge_core.samples import VectorSample
 from demoforge_robot.chain import measure_chain
 from demoforge_robot.kinematics import Kinematics
 from demoforge_ros import decode, encode, topics
 from demoforge_ros.node import Health, RigNode
 from demoforge_ros.parameters import Parameters
 from demoforge_ros.polled import Feed, Polled
+from demoforge_ros.raw_publisher import RawPublisher
+from demoforge_ros.rivals import RivalWatch
 from demoforge_ros.spin import run
 from demoforge_ros.topics import Delivery, Topic
 
-_CHECK_S = 0.02
 _LOOK_S = 0.5
 # A command that was dropped on its way would make the next one a larger step.
 _QUEUED = 1000
+# Each has one publisher in a rig. The driver's own joint states may rightly have several.
+_EXCLUSIVE = (topics.COMMAND, topics.CONTROL_STATUS, topics.CONTROL_STATE, topics.JOINT_STATES)
+_WRENCH_FRAMES = {
+    "flange": topics.FLANGE_FRAME,
+    "pendant_tcp": "{}/pendant_tcp",
+    "unknown": "{}/wrench_sensor",
+}
 
 
 class ArmBridgeConfig(RigConfig):
@@ -49,49 +58,62 @@ class ArmBridge(RigNode):
         self._joints = robot.arms[arm].joints
         self._kinematics = Kinematics(measure_chain(robot.arms[arm]))
         self._relay = Relay(config, self._joints)
+        self._interlock = Interlock(config, self._relay)
         self._driver = DriverWatch(self, config)
         self._gripper = make_gripper(self, config.gripper)
         self._pacer = GripPacer(config.gripper.rate_hz if config.gripper else 1)
+        self._rivals = RivalWatch(self, [*(t.of(arm).name for t in _EXCLUSIVE), config.commands])
         self._fault: str | None = None
-        self._withholds = True
+        self._faults = Faults()
+        self._has_been_ready = False
 
-        self._states = self.publisher(topics.JOINT_STATES.of(arm))
-        self._tcp = self.publisher(topics.TCP_POSE.of(arm))
+        base = self.frame(topics.BASE_FRAME, arm)
+        self.publisher(topics.SENSORS.of(arm)).publish(encode.document(config.sensors()))
+        self._states = RawPublisher(self.publisher(topics.JOINT_STATES.of(arm)), base)
+        self._tcp = RawPublisher(self.publisher(topics.TCP_POSE.of(arm)), base)
+        # Made with the first wrench, as the recorder waits for whatever has a publisher.
+        self._wrench: RawPublisher | None = None
+        self._wrench_thinning = Thinning(config.rate_hz)
         self._readiness = self.publisher(topics.FOLLOWER_READINESS.of(arm))
         kind = Float64MultiArray if config.command_type == "array" else JointState
         self._commands = self.create_publisher(kind, config.commands, _QUEUED)
         self.subscribe(topics.COMMAND.of(arm).newest(), self._on_command)
-        self.subscribe_document(topics.CONTROL_STATUS.of(arm), StatusDocument, self._on_status)
+        self._take_report = self.on_demand(topics.CONTROL_STATE.of(arm).newest(), self._on_report)
         if config.gripper and config.gripper.state:
             state = Topic(config.gripper.state, "std_msgs/msg/Float32", Delivery.NEWEST)
             self.subscribe(
                 state, lambda message: self._relay.read_gripper(message.data, time.monotonic())
             )
-        # Made with the first wrench, as the recorder waits for whatever has a publisher.
-        self._wrench: Any = None
-        self._wrench_thinning = Thinning(config.rate_hz)
+        gripper_states = config.gripper.joint_states if config.gripper else None
         # In batches, so that no backlog can make old readings pass for new ones.
         self._feeds = {
-            Feed(self, [Topic(name, kind.type)], _QUEUED): receive
-            for name, kind, receive in (
-                (config.joint_states, topics.JOINT_STATES, self._on_joints),
-                (config.wrench, topics.WRENCH, self._on_wrench),
+            Feed(self, [Topic(name, kind.type)], depth): receive
+            for name, kind, depth, receive in (
+                (gripper_states, topics.JOINT_STATES, 1, self._on_gripper_joints),
+                (config.joint_states, topics.JOINT_STATES, _QUEUED, self._on_joints),
+                (config.wrench, topics.WRENCH, _QUEUED, self._on_wrench),
             )
             if name
         }
         self.every(_LOOK_S, self._look)
-        self.every(1 / config.rate_hz, self._poll)
-        self._check()
-        self.every(_CHECK_S, self._check)
+        self._tick()
+        self.every(1 / config.rate_hz, self._tick)
 
     def health(self) -> Health:
+        if self._fault and not (self._has_been_ready or self._faults.rival):
+            return Health.warning(self._fault)
         if self._fault:
             return Health.error(self._fault)
+        if not self._interlock.hears_a_controller(time.monotonic()):
+            return Health.waiting("the controller", topics.CONTROL_STATE.of(self._arm).name)
         if unchecked := ", or ".join(self._driver.unchecked):
             return Health.warning(f"ready, but it cannot check {unchecked}")
         return Health("ready")
 
     def close(self, hurried: Callable[[], bool]) -> None:
+        # The driver would go on to the last target.
+        self._read_feeds()
+        self._send(self._interlock.stop(time.monotonic()))
         for feed in self._feeds:
             feed.close()
 
@@ -99,65 +121,73 @@ class ArmBridge(RigNode):
         for feed in self._feeds:
             feed.look()
 
-    def _poll(self) -> None:
+    def _read_feeds(self) -> None:
         for feed, receive in self._feeds.items():
             if polled := feed.polled:
                 for _, data in polled.take():
                     receive(polled, data)
 
-    def _check(self) -> None:
+    def _tick(self) -> None:
+        self._take_report()
+        self._read_feeds()
         self._driver.state.listeners = self._commands.get_subscription_count()
-        ignored = self._driver.state.fault()
-        fault = self._relay.fault(time.monotonic()) or ignored
-        fault = fault or (self._gripper.fault() if self._gripper else "")
-        # During a fault the command follows the arm, and an arm that obeyed it would sink.
-        self._withholds = bool(fault) and not ignored
-        if fault != self._fault:
+        gripper_fault = self._gripper.fault() if self._gripper else ""
+        self._faults = Faults(self._rivals.fault(), self._driver.fault(), gripper_fault)
+        self._send(self._interlock.check(self._faults, time.monotonic()))
+        if (fault := self._interlock.fault) != self._fault:
             self._fault = fault
+            self._has_been_ready |= not fault
             self._readiness.publish(encode.document(ReadinessDocument(fault=fault)))
             self.report()
 
-    def _on_status(self, status: StatusDocument) -> None:
-        self._pacer.mode = Mode(status.mode)
+    def _on_report(self, message: Any) -> None:
+        self._interlock.on_report(decode.control(message), time.monotonic())
+
+    def _on_gripper_joints(self, polled: Polled, data: bytes) -> None:
+        self._relay.read_gripper_joint(polled.parse(data), time.monotonic())
 
     def _on_joints(self, polled: Polled, data: bytes) -> None:
         stamp_ns = decode.raw_stamp_ns(data) or self.now_ns()
         if sample := self._relay.read(polled.parse(data), stamp_ns, time.monotonic()):
-            frame = self.frame(topics.BASE_FRAME, self._arm)
-            self._states.publish(encode.joints(sample, self._joints, frame))
+            self._states.joints(stamp_ns, *encode.joint_columns(sample, self._joints))
             # Not the driver's own pose, whose base frame and tool are other than the robot file's.
-            tool = VectorSample(stamp_ns, flatten(self._kinematics.forward(sample.position)))
-            self._tcp.publish(encode.pose(tool, frame))
+            tool = flatten(self._kinematics.forward(sample.position))
+            self._tcp.vector(VectorSample(stamp_ns, tool))
 
     def _on_wrench(self, polled: Polled, data: bytes) -> None:
-        if self._wrench_thinning.passes(decode.raw_stamp_ns(data)):
-            sample = decode.wrench(polled.parse(data))
-            if all(map(math.isfinite, sample.values.tolist())):
-                self._wrench = self._wrench or self.publisher(topics.WRENCH.of(self._arm))
-                self._wrench.publish(
-                    encode.wrench(sample, self.frame(topics.FLANGE_FRAME, self._arm))
-                )
+        if self._relay.frozen or not self._wrench_thinning.passes(decode.raw_stamp_ns(data)):
+            return
+        sample = decode.wrench(polled.parse(data))
+        if not all(map(math.isfinite, sample.values.tolist())):
+            return
+        if not self._wrench:
+            frame = self.frame(_WRENCH_FRAMES[self._config.wrench_frame], self._arm)
+            self._wrench = RawPublisher(self.publisher(topics.WRENCH.of(self._arm)), frame)
+        self._wrench.vector(sample)
 
     def _on_command(self, message: Any) -> None:
-        self._poll()
         command, now_s = decode.joints(message, self._joints), time.monotonic()
-        if self._withholds or (joints := self._relay.step(command, now_s)) is None:
+        if (joints := self._interlock.on_command(command, self._rivals.fault(), now_s)) is None:
             return
-        names, positions, link = self._relay.names, joints.tolist(), self._config.gripper
-        grip = min(max(command.gripper, 0.0), 1.0)
-        if link and self._pacer.due(grip, now_s):
+        grip, link = min(max(command.gripper, 0.0), 1.0), self._config.gripper
+        if link and self._pacer.due(grip, self._interlock.mode, now_s):
             self._relay.grip_sent = grip
             if self._gripper:
                 self._gripper.send(link.to_driver(grip))
+        self._send(joints)
+
+    def _send(self, joints: Array | None) -> None:
+        if joints is None:
+            return
+        names, positions, link = self._relay.names, joints.tolist(), self._config.gripper
         if self._config.command_type == "array":
             self._commands.publish(Float64MultiArray(data=positions))
             return
         if link and link.type == "joint" and self._pacer.sent is not None:
-            names, positions = (
-                [*names, str(link.joint)],
-                [*positions, link.to_driver(self._pacer.sent)],
-            )
-        self._commands.publish(JointState(header=message.header, name=names, position=positions))
+            names = [*names, str(link.joint)]
+            positions.append(link.to_driver(self._pacer.sent))
+        frame = self.frame(topics.BASE_FRAME, self._arm)
+        self._commands.publish(encode.named(self.now_ns(), names, [positions], frame))
 
 
 def main() -> None:

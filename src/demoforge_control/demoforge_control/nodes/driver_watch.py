@@ -1,6 +1,7 @@
 """Keeps a `DriverState` up to date. What needs messages that are not installed is left out."""
 
 import time
+from collections.abc import Callable
 from typing import Any
 
 from demoforge_control.follower.config import FollowerConfig
@@ -16,12 +17,15 @@ class DriverWatch:
     def __init__(self, node: RigNode, config: FollowerConfig) -> None:
         self.state = state = DriverState(config)
         self.unchecked: list[str] = []
+        self._take_scaling: Callable[[], None] | None = None
         if name := config.program_running:
             topic = Topic(name, "std_msgs/msg/Bool", Delivery.LATCHED)
             node.subscribe(topic, lambda said: setattr(state, "program_running", said.data))
         if name := config.speed_scaling:
             topic = Topic(name, "std_msgs/msg/Float64", Delivery.NEWEST)
-            node.subscribe(topic, lambda said: setattr(state, "speed_scaling", said.data))
+            self._take_scaling = node.on_demand(
+                topic, lambda said: setattr(state, "speed_scaling", said.data)
+            )
         if name := config.safety_mode:
             topic = Topic(name, "ur_dashboard_msgs/msg/SafetyMode", Delivery.LATCHED)
             try:
@@ -30,6 +34,12 @@ class DriverWatch:
                 self.unchecked.append("the safety mode (no ur_dashboard_msgs)")
         if config.controller:
             self._ask_the_manager(node, config)
+
+    def fault(self) -> str:
+        """Say why the driver would ignore a command, if it would."""
+        if self._take_scaling:
+            self._take_scaling()
+        return self.state.fault()
 
     def _ask_the_manager(self, node: RigNode, config: FollowerConfig) -> None:
         try:

@@ -47,7 +47,7 @@ class ActionGripper:
         if not self._client:
             return (
                 "no_gripper: its action needs control_msgs. Install ros-jazzy-control-msgs and "
-                "source ROS, or use a follower with a Float32 gripper, such as ur_float32"
+                "source ROS, or use another follower, such as ur_no_gripper or ur_float32"
             )
         if not self._client.server_is_ready():
             return f"no_gripper: nothing serves {self._link.name} as {self._kind.__name__}"

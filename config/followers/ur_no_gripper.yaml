@@ -1,0 +1,11 @@
+# Universal Robots' ROS 2 driver alone. Its takes have no gripper.
+joint_states: /joint_states
+commands: /forward_position_controller/commands
+controller: forward_position_controller
+max_lead_rad: 0.05
+effort_unit: A  # the driver puts motor current in `effort`
+wrench: /force_torque_sensor_broadcaster/wrench
+wrench_frame: pendant_tcp
+program_running: /io_and_status_controller/robot_program_running
+safety_mode: /io_and_status_controller/safety_mode
+speed_scaling: /speed_scaling_state_broadcaster/speed_scaling
