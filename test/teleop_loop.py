@@ -6,6 +6,7 @@ from functools import cache
 import numpy as np
 
 from demoforge_control.controller import Controller
+from demoforge_control.drives import LED
 from demoforge_control.teleop.binding import Binding
 from demoforge_control.teleop.conductor import Conductor
 from demoforge_control.teleop.scene_names import SceneNames
@@ -16,6 +17,8 @@ from demoforge_core.profile import Profile
 from demoforge_core.rig import RigConfig
 from demoforge_core.samples import NS, JointSample, Mode, Request
 from demoforge_core.tracked import SIDES, WORLD, Controls, TrackedPose
+from demoforge_record.input_replay import Playback
+from demoforge_record.input_replay.lead_in import RigPose, lead_in
 from demoforge_sim.scene import build_scene
 from demoforge_sim.simulation import Simulation
 
@@ -57,6 +60,13 @@ class Loop:
         self.controls = dict.fromkeys(SIDES, Controls())
         self.ticks, self.simulation = 0, None
         self.inputs, self.outputs = ({arm: [] for arm in self.arms} for _ in range(2))
+        self.followers = {n: JointSample(0, np.array(a.home), 0.0) for n, a in self.arms.items()}
+        self.silent, self.contested, self.second_publisher = set(), False, ""
+        """The arms that do not report, and the controllers' inputs about rivals."""
+        self.leaders, self._leader_s = {}, dict.fromkeys(self.arms, -np.inf)
+        """A JointSample for each arm that a GELLO drives."""
+        self.closes_to = 1.0
+        """How far an object lets a gripper close, without physics."""
         if physics:
             self.simulation = Simulation(task := rig.load_task(), build_scene(task))
             self.simulation.reset("", 0, 0)
@@ -90,30 +100,80 @@ class Loop:
     def hear(self, side, sample):
         self.conductor.hear(side, replace(sample, stamp_ns=self.stamp_ns), self.ticks * PERIOD_S)
 
+    def request(self, arm, request):
+        self._requests[arm] = request
+
+    def ask(self, arm, request):
+        """Make a request of one arm, and return its refusal."""
+        refusal, self._requests[arm] = self.controllers[arm].refusal(request), request
+        while arm in self._requests:
+            self.tick()
+        return refusal
+
+    def lead_to(self, playback, anchors=None):
+        """Engage, and bring the tools to a recording's start as input_player does."""
+        tools = {arm: controller.tool for arm, controller in self.controllers.items()}
+        rig = RigPose(self.binding, self.conductor.space.pose(self.profile.session), tools)
+        way = Playback(lead_in(rig, playback.upcoming(), {}, anchors or {}))
+        self.hold(way.upcoming(), 0.1)
+        self.tick(Request.ENGAGE)
+        self.play(way)
+        self.hold(playback.upcoming(), 1)
+
+    def hold(self, samples, seconds):
+        for _ in range(round(seconds / PERIOD_S / self.every)):
+            self._hear_all(samples)
+            self.run(self.every * PERIOD_S)
+
+    def play(self, playback):
+        while not playback.ended:
+            self._hear_all(playback.advance(PERIOD_S))
+            self.tick()
+
+    def _hear_all(self, samples):
+        for part, sample in samples:
+            if part in SIDES:
+                self.hear(part, sample)
+
     def tick(self, request=Request.NONE):
         self._requests |= dict.fromkeys(self.arms if request else (), request)
         now_s, conductor = self.ticks * PERIOD_S, self.conductor
-        if self.ticks % self.every == 0:
+        if self.ticks % self.every == 0 and not self.second_publisher:
             for side, pose in self.poses.items():
                 self.hear(side, TrackedPose(0, flatten(pose), self.frame))
             for side, controls in self.controls.items():
                 self.hear(side, controls)
         tools = {arm: c.tool for arm, c in self.controllers.items() if c.tool is not None}
-        goals = conductor.goals(self.stamp_ns, now_s, tools)
+        engaged = any(controller.engaged for controller in self.controllers.values())
+        seeds = sum(controller.seeds for controller in self.controllers.values())
+        goals = conductor.goals(self.stamp_ns, now_s, tools, engaged, seeds)
         readings = self.simulation.observe()[1] if self.simulation else {}
-        for arm, goal in self._schedule.due(goals):
-            controller, request = self.controllers[arm], self._requests.pop(arm, Request.NONE)
-            last = self.outputs[arm] and self.outputs[arm][-1].command
-            follower = last or JointSample(0, np.array(self.arms[arm].home), 0.0)
-            follower = replace(
-                readings[arm].joints if readings else follower, stamp_ns=self.stamp_ns
+        for arm, goal in self._schedule.due(goals, now_s):
+            follower = readings[arm].joints if readings else self.followers[arm]
+            silent, leader, age_s = arm in self.silent, None, conductor.age_s(arm, now_s)
+            if arm in self.leaders and self.ticks % self.every == 0:
+                leader = replace(self.leaders[arm], stamp_ns=self.stamp_ns)
+                self._leader_s[arm] = now_s
+            if self.binding.roles[arm].mode in LED:
+                age_s = now_s - self._leader_s[arm]
+            inputs = Inputs(
+                stamp_ns=self.stamp_ns,
+                pos_scale=1.0,
+                follower=None if silent else replace(follower, stamp_ns=self.stamp_ns),
+                leader=leader,
+                leader_age_s=age_s,
+                follower_age_s=np.inf if silent else 0.0,
+                request=self._requests.pop(arm, Request.NONE),
+                goal=goal,
+                second_publisher=self.second_publisher,
+                follower_contested=self.contested,
             )
-            age_s = conductor.age_s(arm, now_s)
-            inputs = Inputs(self.stamp_ns, 1.0, None, follower, age_s, request=request, goal=goal)
             self.inputs[arm].append(inputs)
-            self.outputs[arm].append(controller.step(inputs))
-            if self.simulation:
-                self.simulation.command(arm, self.outputs[arm][-1].command)
+            self.outputs[arm].append(self.controllers[arm].step(inputs))
+            if command := self.command(arm):
+                self.followers[arm] = replace(command, gripper=min(command.gripper, self.closes_to))
+                if self.simulation:
+                    self.simulation.command(arm, command)
         if self.simulation:
             self.simulation.step(2)
         self.ticks += 1
@@ -127,6 +187,9 @@ class Loop:
 
     def command(self, arm):
         return self.outputs[arm][-1].command
+
+    def goal(self, arm):
+        return next(inputs.goal for inputs in reversed(self.inputs[arm]) if inputs.goal)
 
     def commands(self, arm, start=0):
         return np.array([outputs.command.position for outputs in self.outputs[arm][start:]])

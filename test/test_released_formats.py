@@ -3,6 +3,7 @@
 format-1 has a scripted take that was recorded over ROS, with its bag, and one generated from it.
 """
 
+import json
 import shutil
 from pathlib import Path
 
@@ -49,6 +50,19 @@ def test_its_bag_still_gives_the_take(path):
     rebuilt, stored = RigBag(path / "bags" / RECORDED).take(RECORDED), Dataset(path).read(RECORDED)
     assert np.array_equal(rebuilt.sim.state.qpos, stored.sim.state.qpos)
     assert np.array_equal(rebuilt.arms["arm"].command.position, stored.arms["arm"].command.position)
+    assert np.array_equal(rebuilt.arms["arm"].control.engaged, stored.arms["arm"].control.engaged)
+    assert rebuilt.meta.problems == stored.meta.problems
+
+
+def test_its_scene_is_checked_and_its_older_controller_is_skipped(cli, path):
+    take = path / "takes" / RECORDED
+    result = cli("take", "replay", take, "--check")
+    assert result.exit_code == 0, result.output
+    assert "object pose reconstruction error: max 0.00 mm" in result.stdout
+    assert "skipped the controller: the bag's controller is version 1" in result.stdout
+    report = json.loads(cli("take", "replay", take, "--json").stdout)
+    assert (report["valid"], report["command_error_rad"]) == (True, None)
+    assert "version 1" in report["controller_skipped"]
 
 
 def test_it_validates_exports_and_is_a_source(cli, path, tmp_path):

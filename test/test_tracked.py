@@ -11,7 +11,7 @@ from hypothesis import strategies as st
 from demoforge_control.replay import replay_commands
 from demoforge_control.teleop.space import Y_UP_TO_Z_UP
 from demoforge_core.documents import ControllerDocument
-from demoforge_core.poses import invert, make_pose, moved, rotation_from_rpy, yaw_of
+from demoforge_core.poses import invert, make_pose, moved, rotation_from_rpy, unflatten, yaw_of
 from demoforge_core.samples import Mode, Request
 from demoforge_core.tracked import MOTION, TRACKING, Controls
 from demoforge_record.input_replay import Playback, read_recording
@@ -59,9 +59,9 @@ class TestIk:
     @pytest.mark.parametrize("solver", SOLVERS, ids=lambda each: "-".join(each.values()))
     def test_each_solver_takes_over_while_running_and_converges(self, solver):
         loop = engaged("ik_arm")
-        push(loop, (0.06, -0.05, 0.04), (0.1, 0.1, -0.2))
-        loop.run(0.05)
         loop.tune(**ik(solver | {"gain": 20}))
+        loop.run(0.02)
+        push(loop, (0.06, -0.05, 0.04), (0.1, 0.1, -0.2))
         loop.run(3 if solver.get("method") == "transpose" else 0.7)
         assert loop.mode("arm") == Mode.ENGAGED
         assert (
@@ -84,14 +84,12 @@ class TestIk:
         assert (loop.error("arm") < CLOSE).all()
         assert_within_limits(loop)
 
-    def test_a_far_hand_in_reach_is_approached_slowly_and_is_not_called_out_of_reach(self):
-        loop = Loop("ik_arm").hands_at_the_tools()
+    def test_a_far_hand_in_reach_is_not_called_out_of_reach(self):
+        loop = engaged("ik_arm")
         push(loop, (0, 0.4, 0.1))
-        loop.engage()
-        assert (loop.mode("arm"), loop.controllers["arm"].status) == (Mode.ENGAGING, "")
-        assert abs(np.diff(loop.commands("arm"), axis=0)).max() < 0.4 * 0.008
-        loop.run(2.5)
-        assert loop.mode("arm") == Mode.ENGAGED
+        loop.run(0.45)
+        assert loop.error("arm")[0] > 0.1
+        assert (loop.mode("arm"), loop.controllers["arm"].status) == (Mode.ENGAGED, "")
 
     def test_the_filter_delays_and_the_joint_step_bounds(self):
         errors = []
@@ -153,9 +151,10 @@ class TestFloating:
         height = {"session__anchor_z": 0.95} if system == "raw" else {}
         loop = Loop("floating", session__coordinate_system=system, **height)
         loop.frame, loop.poses["right"] = TRACKING, make_pose((0.1, 1.2, -0.5))
-        loop.engage().run(7 if height else 2)
-        np.testing.assert_allclose(loop.tool("arm")[:3, 3], place, atol=1e-3)
-        np.testing.assert_allclose(loop.tool("arm")[:3, 2], fingers, atol=1e-3)
+        loop.run(0.05)
+        goal = loop.arms["arm"].base_pose() @ unflatten(loop.goal("arm").pose)
+        np.testing.assert_allclose(goal[:3, 3], place, atol=1e-9)
+        np.testing.assert_allclose(goal[:3, 2], fingers, atol=1e-9)
 
 
 @pytest.mark.parametrize("name", ["floating", "ik_arm"])
@@ -173,9 +172,10 @@ class TestLosingTheHand:
         push(loop, (0, 0, 0.05))
         loop.run(0.6)
         np.testing.assert_allclose((loop.tool("arm") - held)[:3, 3], (0, 0, 0.05), atol=1e-4)
+        held = loop.tool("arm")
         loop.tick(Request.RECLUTCH)
-        loop.run(3)
-        assert (loop.error("arm") < CLOSE).all()
+        loop.run(0.5)
+        assert (gap(loop.tool("arm"), held) < 1e-5).all()
 
     def test_a_silent_input_disengages_and_stays_so(self, name):
         loop = engaged(name)
@@ -200,6 +200,7 @@ class TestSides:
         loop = engaged("ik_pair")
         held = loop.tool("left")
         loop.tune(ik__left__enabled=False, grasp__left__prim_path="")
+        loop.run(0.02)
         push(loop, (0, 0, 0.05), side="left")
         push(loop, (0, 0, 0.05))
         loop.run(0.5)
@@ -209,7 +210,8 @@ class TestSides:
         loop.tune(ik__left__enabled=True)
         loop.run(0.1)
         assert loop.mode("left") == Mode.HOLD
-        assert (loop.engage().error("left") < CLOSE).all()
+        assert loop.engage().mode("left") == Mode.ENGAGED
+        assert (gap(loop.tool("left"), held) < 1e-5).all()
 
     def test_swapping_the_hands_moves_nothing(self):
         loop = engaged("ik_pair")
@@ -224,10 +226,12 @@ class TestSides:
         snapshots = [controller.snapshot()]
         for solver in ("mink", "velocity-based"):
             push(loop, (0.03, 0.02, 0), (0, 0, 0.1))
-            loop.controls["right"] = Controls(trigger=len(snapshots) / 2)
+            loop.controls["right"] = Controls(trigger=len(snapshots) / 3)
             loop.run(0.1)
-            loop.tune(**ik({"solver": solver}))
-            snapshots.append(controller.snapshot())
+            for each in ("levenberg-marquardt", solver):
+                loop.tune(**ik({"solver": each}))
+                snapshots.append(controller.snapshot())
+            loop.run(0.02)
         loop.run(0.1)
         first, *later = (ControllerDocument.from_json(s.model_dump_json(), "") for s in snapshots)
         inputs, outputs = loop.inputs["right"], loop.outputs["right"][start:]
@@ -340,11 +344,7 @@ def test_real_hand_motion_drives_both_sides_within_limits(name):
     playback = Playback(read_recording(ISAAC / "episode_floating_xarm_dex3.hdf5"))
     loop, errors, closed = Loop(name, physics=True), [], []
     loop.controls = {}
-    for tick in range(1300):
-        for part, sample in playback.upcoming() if tick % 8 == 0 else ():
-            if part != "head":
-                loop.hear(part, sample)
-        loop.tick(Request.ENGAGE if tick == 9 else Request.NONE)
+    loop.lead_to(playback)
     start = loop.ticks
     while not playback.ended:
         for part, sample in playback.advance(PERIOD_S):

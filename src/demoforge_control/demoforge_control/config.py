@@ -50,8 +50,8 @@ class ControllerConfig(GuardConfig):
     mode: ControlMode = "eef_delta"
     """eef_delta repeats the tool's motion, joint_delta each joint's, and joint mirrors them.
     A profile sets the others."""
-    clutch: bool = False
-    """Whether a tool repeats a tracked hand's motion since engaging, rather than go to it."""
+    clutch: bool = True
+    """Whether a tracked hand may engage from anywhere. If not, it must first be at the tool."""
     ik: IkTuning = IkTuning()
     floating: FloatingTuning = FloatingTuning()
     pos_scale: float = Field(default=1.0, ge=0.05, le=2)

@@ -3,23 +3,34 @@
 import math
 
 from demoforge_control.config import ControllerConfig
+from demoforge_control.goal import Goal
 from demoforge_control.guard import largest
 from demoforge_control.keep_out import is_inside
 from demoforge_control.leader_track import LeaderTrack
-from demoforge_core.samples import JointSample
+from demoforge_core.poses import difference
+from demoforge_core.samples import JointSample, Unrest
 from demoforge_robot.analytic_ik import AnalyticIk
 from demoforge_robot.chain import Chain
 from demoforge_robot.kinematics import Posture
 
 CHAINS_DISAGREE = "chains_disagree"
+MAX_DISAGREEMENT_RAD = 0.02
+STICK_IGNORED = "input_not_at_rest: centre the sticks and release the buttons to steer again"
 
 _MAX_LEADER_SPEED = 0.10
-_MAX_DISAGREEMENT_RAD = 0.02
 _MAX_FILTER_AGE_S = 0.05
 _MAX_FILTER_GAP_RAD = 0.005
 _SELF_TEST_RAD = 1e-6
 # Past this, a float64 no longer tells where in its turn a joint is.
 _MAX_ANGLE_RAD = 1e6
+_AT_THE_TOOL_M, _AT_THE_TOOL_RAD = 0.02, 0.1
+_UNREST = {
+    Unrest.LEFT_STICK: "the left stick is deflected",
+    Unrest.RIGHT_STICK: "the right stick is deflected",
+    Unrest.LIFT_BUTTON: "the button for up or down is pressed",
+    Unrest.LEFT_HAND: "a key, a stick or a Twist is pushing the left hand",
+    Unrest.RIGHT_HAND: "a key, a stick or a Twist is pushing the right hand",
+}
 
 
 def unusable(sample: JointSample, chain: Chain) -> str:
@@ -44,8 +55,27 @@ def leader_moving(leader: LeaderTrack) -> str:
     return ""
 
 
+def input_not_at_rest(goal: Goal) -> str:
+    if causes := [text for flag, text in _UNREST.items() if goal.unrest & flag]:
+        fix = "let go, and if nothing is touched, check the joystick's mapping"
+        return f"input_not_at_rest: {' and '.join(causes)}; {fix}"
+    if goal.unrest & Unrest.UNKNOWN:
+        return "input_stale: too few poses yet to tell that the hand is at rest"
+    return ""
+
+
+def hand_far(posture: Posture, goal: Goal, config: ControllerConfig) -> str:
+    if config.clutch or goal.relative or not goal.tracked or config.mode == "locomotion":
+        return ""
+    distance, angle = (math.hypot(*part) for part in difference(posture.tool, goal.pose))
+    if distance <= _AT_THE_TOOL_M and angle <= _AT_THE_TOOL_RAD:
+        return ""
+    gap = f"{distance:.3f} m and {math.degrees(angle):.0f} degrees"
+    return f"hand_far: the hand is {gap} from the tool; bring it there, or set session.clutch=true"
+
+
 def chains_disagree(following_error_rad: float) -> str:
-    if following_error_rad > _MAX_DISAGREEMENT_RAD:
+    if following_error_rad > MAX_DISAGREEMENT_RAD:
         gap = f"the arm is {following_error_rad:.3f} rad from its command"
         return f"{CHAINS_DISAGREE}: {gap}, which now moves to the arm; engage again"
     return ""

@@ -20,9 +20,22 @@ class Goal:
     losses: int
     gripper: float | None
     fingers: StoredArray | None
+    pull: float
+    tunings: int
+    unrest: int
 
     @classmethod
     def of(cls, sample: GoalSample) -> Self:
-        flags, grip = (sample.tracked, sample.relative), (sample.gripper, sample.fingers)
-        pose = unflatten(sample.pose)
-        return cls(sample.stamp_ns, pose, sample.velocity, *flags, sample.losses, *grip)
+        return cls(
+            stamp_ns=sample.stamp_ns,
+            pose=unflatten(sample.pose),
+            velocity=sample.velocity,
+            tracked=sample.tracked,
+            relative=sample.relative,
+            losses=sample.losses,
+            gripper=sample.gripper,
+            fingers=sample.fingers,
+            pull=sample.pull,
+            tunings=sample.tunings,
+            unrest=int(sample.unrest),
+        )

@@ -16,23 +16,17 @@ _JUMP_RAD_A_SECOND = 3.2
 @dataclass
 class Guard:
     command: StoredArray
-    gripper: float
     measured: StoredArray
     measured_ns: int
     ticks_since_seed: int = 0
-    fingers: StoredArray | None = None
-    """A hand's command, unless it closes as a whole."""
 
     @classmethod
     def seed(cls, follower: JointSample) -> "Guard":
         """The first command is the arm's measured pose."""
-        gripper = min(max(follower.gripper, 0.0), 1.0)
-        return cls(
-            follower.position, gripper, follower.position, follower.stamp_ns, 0, follower.fingers
-        )
+        return cls(follower.position, follower.position, follower.stamp_ns)
 
     def reseed(self) -> None:
-        """Start again from where the arm is. The gripper's command stays, and so its grip."""
+        """Start again from where the arm is."""
         self.command, self.ticks_since_seed = self.measured, 0
 
     def jumped(self, follower: JointSample) -> bool:

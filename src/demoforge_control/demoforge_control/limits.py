@@ -29,24 +29,19 @@ class Limits:
         self._config = config
         self._range = JointRange(kinematics.chain, config.joint_margin_rad)
 
-    def toward(
-        self, now: Posture, goal: Array, anchor: Pose | None, budget_rad: float, pace: float = 1.0
-    ) -> Step:
-        """One tick's move along the straight line in joint space. A joint stops at its limit.
-
-        `pace` is the share of every top speed that it may use.
-        """
+    def toward(self, now: Posture, goal: Array, anchor: Pose | None, budget_rad: float) -> Step:
+        """One tick's move along the straight line in joint space. A joint stops at its limit."""
         config = self._config
         if not self._range.holds(goal):
             low, high = self._range.around(now.joints)
             goal = np.minimum(np.maximum(goal, low), high)
         if not (size := largest(way := goal - now.joints)):
             return Step(now)
-        share = min(pace * budget_rad / size, 1.0)
+        share = min(budget_rad / size, 1.0)
         new = self._kinematics.posture(goal if share == 1 else now.joints + way * share)
         shift = math.dist(new.tool[:3, 3].tolist(), now.tool[:3, 3].tolist())
         turn = math.hypot(*rotation_vector(new.tool[:3, :3].dot(now.tool[:3, :3].T)).tolist())
-        if (haste := max(shift / config.v_max, turn / config.w_max) * config.rate_hz / pace) > 1:
+        if (haste := max(shift / config.v_max, turn / config.w_max) * config.rate_hz) > 1:
             share /= haste
             new = self._kinematics.posture(now.joints + way * share)
         if rejection := self.forbidden(now, new, anchor):

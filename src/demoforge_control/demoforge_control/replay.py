@@ -1,5 +1,6 @@
 """Runs a controller again from what it published, and from the samples that it consumed."""
 
+from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping
 from types import MappingProxyType
 from typing import Any
@@ -28,7 +29,9 @@ def replay_commands(
 
     A controller that is tuned takes a snapshot, and `later` are those.
     """
-    tunings = {each.state["tick"]: each.config for each in later}
+    tunings: dict[int, list[ControllerDocument]] = defaultdict(list)
+    for each in sorted(later, key=lambda each: each.state["tunings"]):
+        tunings[each.state["tick"]].append(each)
     controller = Controller.restore(snapshot)
     number = snapshot.state["tick"]
     sources: dict[str, Mapping[int, Any]] = {
@@ -51,8 +54,8 @@ def replay_commands(
             continue
         if tick.tick != number + 1:
             raise DemoforgeError(f"the controller's tick {number + 1} was not recorded.")
-        if number in tunings:
-            controller.tune(parse(ControllerConfig, tunings[number], "a controller's snapshot"))
+        for tuned in tunings.get(number, ()):
+            controller.tune(parse(ControllerConfig, tuned.config, "a controller's snapshot"))
         number, heard = tick.tick, if_new("leader", tick.leader_stamp_ns)
         inputs = Inputs(
             stamp_ns=tick.stamp_ns,
@@ -67,6 +70,8 @@ def replay_commands(
             action=if_new("action", tick.action_stamp_ns),
             follower_fault="" if tick.follower_ready else _FAULT,
             policy_fault="" if tick.policy_ready else _FAULT,
+            second_publisher=_FAULT if tick.second_publisher else "",
+            follower_contested=tick.follower_contested,
         )
         if command := controller.step(inputs).command:
             yield command

@@ -24,15 +24,13 @@ class SolverStepper:
         self._limits = Limits(kinematics, config)
         self._max_step_rad = config.ik.max_joint_step or config.max_step_rad
 
-    def step(
-        self, now: Posture, target: Pose, anchor: Pose, budget_rad: float, pace: float = 1.0
-    ) -> Step:
+    def step(self, now: Posture, target: Pose, anchor: Pose, budget_rad: float) -> Step:
         if size(error := pose_error(now.tool, target)) < _ARRIVED_M:
             return Step(now)
         if size(error) > LEASH_M:
             error = pose_error(now.tool, target := leashed(now.tool, target, LEASH_M, LEASH_RAD))
         goal = self._solver.step(now, target, error)
-        step = self._limits.toward(now, goal, anchor, min(budget_rad, self._max_step_rad), pace)
+        step = self._limits.toward(now, goal, anchor, min(budget_rad, self._max_step_rad))
         # At the edge of its reach, an arm would otherwise shake about the nearest pose.
         if not step.rejection and not size(pose_error(step.posture.tool, target)) < size(error):
             return Step(now, ls_scale=0.0)

@@ -4,9 +4,11 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from demoforge_control.drives import Drive, Homing, Mirror, Policy, Pursuing
+from demoforge_control.drives import Drive, Homing, Mirror, Policy
 from demoforge_control.goal import Goal
+from demoforge_control.gripper import Gripper
 from demoforge_control.guard import Guard
+from demoforge_control.home_request import HomeRequest
 from demoforge_control.leader_track import LeaderTrack
 from demoforge_control.limits import Step
 from demoforge_control.tick import NO_POLICY, Inputs
@@ -21,6 +23,9 @@ class State:
     tick: int = 0
     stamp_ns: int = 0
     guard: Guard | None = None
+    lost_guard: Guard | None = None
+    """As it was when the follower dropped out."""
+    gripper: Gripper | None = None
     leader: LeaderTrack | None = None
     goal: Goal | None = None
     drive: Drive | None = None
@@ -34,8 +39,15 @@ class State:
     held_ticks: int = 0
     sag_rad: float | None = None
     """How far from its command the arm came to rest, once it has in this hold."""
-    trigger_side: float | None = None
-    """After a policy, the trigger counts only once it has come to the grip from this side."""
+    starting_sag_rad: float = 0.0
+    """How far from its command the arm was when it was last set going."""
+    stopping: bool = False
+    """Whether the arm was stopped, and has not been measured since."""
+    home_request: HomeRequest | None = None
+    second_publisher: str = ""
+    seeds: int = 0
+    """How often the command has leapt to the arm."""
+    tunings: int = 0
 
     def mode(self) -> Mode:
         match self.drive:
@@ -48,8 +60,6 @@ class State:
             case Policy():
                 return Mode.POLICY
             case Mirror(approaching=True) if not self.rejected_ticks:
-                return Mode.ENGAGING
-            case drive if isinstance(drive, Pursuing) and drive.pursuit.approaching:
                 return Mode.ENGAGING
         return Mode.REJECTED if self.rejected_ticks else Mode.ENGAGED
 
@@ -73,4 +83,6 @@ class State:
             action_stamp_ns=self.action_stamp_ns,
             follower_ready=not inputs.follower_fault,
             policy_ready=not inputs.policy_fault,
+            second_publisher=bool(inputs.second_publisher),
+            follower_contested=inputs.follower_contested,
         )

@@ -28,12 +28,16 @@ class Inputs:
     policy_fault: str = NO_POLICY
     goal: GoalSample | None = None
     """The tracked input's, in place of `leader`."""
+    second_publisher: str = ""
+    """Names a topic that must have one source and has several. No operator or policy counts."""
+    follower_contested: bool = False
+    """Whether that topic is one of the follower's, so that its samples do not count either."""
 
 
 @dataclass(frozen=True, slots=True)
 class Outputs:
     report: ControlSample
     command: JointSample | None
-    """None while the follower is silent."""
+    """None while the follower is silent or contested."""
     target: Pose | None
     """Where the tool is heading, before the speed limits."""

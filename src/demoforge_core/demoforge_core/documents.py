@@ -16,6 +16,8 @@ Verdict = Literal["keep", "reject"]
 
 LOST = "lost: "
 """Begins a take's problem if data is missing from it, which makes the take invalid."""
+DAMAGED = "damaged: "
+"""Begins a take's problem if the recorder saw it being ruined, which also makes it invalid."""
 
 
 class Document(BaseModel):
@@ -40,7 +42,8 @@ def load_json(text: str | bytes, source: str) -> Any:
 class TakeEvent(Document):
     """`start`, then `stop` or `discard`. Later, `restore` undoes a discard; `reject`, a keep.
 
-    A `problem` comes during the take, and adds to the problems of its stop.
+    A `problem` comes as soon as it is found, and adds to the problems of the stop. One that shows
+    only in the last messages to arrive comes just after the stop.
     """
 
     event: Literal["start", "problem", "stop", "discard", "restore", "reject"]
@@ -52,13 +55,16 @@ class TakeEvent(Document):
     verdict: Verdict | None = None
     problems: tuple[str, ...] = ()
     lost: dict[str, int] = {}
-    """Messages that did not reach the bag, by topic."""
+    """Messages that did not reach the bag, by topic, and that no earlier event has counted."""
     damaged: bool = False
-    """Of a `stop`: something went wrong during the take, so that `validate` will fail it."""
+    """Whether something has gone wrong during the take, so that `validate` will fail it."""
 
 
 class TakeCheck(Document):
-    """What validating a take found, for the operator to see while the session goes on."""
+    """What validating a take found, for the operator to see while the session goes on.
+
+    It comes before the videos are made. A second one follows if they add an issue.
+    """
 
     take: str
     stamp_ns: int
@@ -107,6 +113,8 @@ class ControllerDocument(Document):
 
     stamp_ns: int
     controller: str
+    controller_version: int = 1
+    """Only a controller of this version can go on from `state`."""
     config: dict[str, Any]
     chain: dict[str, Any]
     state: dict[str, Any]

@@ -4,7 +4,7 @@ A stamp is the time of the source sample, in Unix nanoseconds.
 """
 
 from dataclasses import dataclass
-from enum import IntEnum
+from enum import IntEnum, IntFlag
 
 from demoforge_core.poses import Array
 
@@ -35,6 +35,22 @@ class VectorSample:
     values: Array
 
 
+class Unrest(IntFlag):
+    """What in the tracked input commands a velocity."""
+
+    NONE = 0
+    LEFT_STICK = 1
+    RIGHT_STICK = 2
+    LIFT_BUTTON = 4
+    LEFT_HAND = 8
+    """A key, a stick or a Twist is pushing it."""
+    RIGHT_HAND = 16
+    UNKNOWN = 32
+    """This arm's hand has sent too few poses to tell."""
+    IGNORED = 64
+    """A stick or button does not steer until it has been at rest."""
+
+
 @dataclass(frozen=True, slots=True)
 class GoalSample:
     """What the tracked input asks of one arm."""
@@ -46,11 +62,16 @@ class GoalSample:
     """A mobile base's: forward, left, up, and turning left."""
     tracked: bool
     relative: bool
-    """Whether only the changes of `pose` count."""
+    """Whether `pose` has no place in the scene, as with a hand that keys push."""
     losses: int
     """It grows whenever `pose` may have jumped."""
     gripper: float | None = None
     fingers: Array | None = None
+    pull: float = 0.0
+    """How far the controls that give the grip are pulled, from 0 to 1, before any mapping."""
+    tunings: int = 0
+    """It grows whenever the mapping from the input to this goal may have changed."""
+    unrest: Unrest = Unrest.NONE
 
 
 class Mode(IntEnum):
@@ -107,6 +128,10 @@ class ControlSample:
     action_stamp_ns: int = 0
     follower_ready: bool = True
     policy_ready: bool = False
+    second_publisher: bool = False
+    """Whether a topic that must have one source had several."""
+    follower_contested: bool = False
+    """Whether that topic was one of the follower's."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -6,6 +6,7 @@ from typing import Any
 
 import numpy as np
 
+from demoforge_control.controller import VERSION
 from demoforge_control.replay import replay_commands
 from demoforge_core.documents import ControllerDocument
 from demoforge_core.errors import DemoforgeError
@@ -16,8 +17,20 @@ from demoforge_record.rig_bag import RigBag, documents
 from demoforge_ros import decode, topics
 
 
+class ControllerVersionError(DemoforgeError):
+    """The bag was recorded with another controller, which this one cannot stand in for."""
+
+    def __init__(self, version: int) -> None:
+        super().__init__(f"the bag's controller is version {version}, and this one is {VERSION}")
+        self.version = version
+
+
 def command_error(bag: Path, take: Take, arm: str) -> float:
-    """The largest difference in any joint, in radians."""
+    """Give the largest difference in any joint, in radians.
+
+    Raises:
+        ControllerVersionError: If the bag's snapshots are of another version.
+    """
     recorded, joints = take.arms[arm].command, take.arms[arm].joints
     snapshots: list[ControllerDocument] = []
     ticks: list[ControlSample] = []
@@ -41,9 +54,12 @@ def command_error(bag: Path, take: Take, arm: str) -> float:
             topics.POLICY_ACTION.of(arm): partial(keep, actions),
         }
     )
+    for snapshot in snapshots:
+        if snapshot.controller_version != VERSION:
+            raise ControllerVersionError(snapshot.controller_version)
     # The take's own stamps are seconds, which round. The bag has the very nanosecond.
     about_ns = take.meta.started_at.timestamp() * NS
-    snapshots.sort(key=lambda snapshot: snapshot.stamp_ns)
+    snapshots.sort(key=lambda snapshot: (snapshot.stamp_ns, snapshot.state["tunings"]))
     earlier = [snapshot for snapshot in snapshots if snapshot.stamp_ns < about_ns]
     if not (earlier and recorded and joints and follower):
         raise DemoforgeError(f"{bag}: holds no state of {arm}'s controller from before the take.")

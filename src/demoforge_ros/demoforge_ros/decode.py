@@ -17,6 +17,7 @@ from demoforge_core.samples import (
     Mode,
     Request,
     SimState,
+    Unrest,
     VectorSample,
 )
 from demoforge_core.tracked import AXES, BUTTONS, Controls, TrackedPose
@@ -42,6 +43,8 @@ CONTROL_FIELDS = (
     "action_nanosec",
     "follower_ready",
     "policy_ready",
+    "second_publisher",
+    "follower_contested",
 )
 """The names in a `control_state` message. The filtered leader joints follow them."""
 
@@ -49,8 +52,13 @@ GOAL_FIELDS = (
     *("x", "y", "z", "qx", "qy", "qz", "qw"),
     *("forward", "left", "up", "turn"),
     *("tracked", "relative", "losses"),
+    *("pull", "tunings", "unrest"),
 )
 """The names in a `goal` message. The gripper and the fingers follow, if they are driven."""
+
+# The first release's bags lack these.
+_CONTROL_DEFAULTS = {"second_publisher": 0.0, "follower_contested": 0.0}
+_GOAL_DEFAULTS = {"pull": 0.0, "tunings": 0.0, "unrest": 0.0}
 
 SIM_ARRAYS = (
     "qpos",
@@ -122,19 +130,20 @@ def joints(message: Any, names: Sequence[str], fingers: Iterable[str] = ()) -> J
 
 
 def goal(message: Any) -> GoalSample:
-    values, count = np.array(message.position), len(GOAL_FIELDS)
-    if tuple(message.name[:count]) != GOAL_FIELDS or len(values) != len(message.name):
-        raise BadMessageError(f"its names do not begin with {', '.join(GOAL_FIELDS)}")
-    tracked, relative, losses, *grip = values[11:].tolist()
+    value = _named_values(message, GOAL_FIELDS, _GOAL_DEFAULTS)
+    fingers = [v for name, v in value.items() if name.startswith("fingers/")]
     return GoalSample(
-        stamp_ns(message),
-        values[:7],
-        values[7:11],
-        bool(tracked),
-        bool(relative),
-        int(losses),
-        grip[0] if grip else None,
-        np.array(grip[1:]) if grip[1:] else None,
+        stamp_ns=stamp_ns(message),
+        pose=np.array([value[name] for name in GOAL_FIELDS[:7]]),
+        velocity=np.array([value[name] for name in GOAL_FIELDS[7:11]]),
+        tracked=bool(value["tracked"]),
+        relative=bool(value["relative"]),
+        losses=int(value["losses"]),
+        gripper=value.get(GRIPPER),
+        fingers=np.array(fingers) if fingers else None,
+        pull=value["pull"],
+        tunings=int(value["tunings"]),
+        unrest=Unrest(int(value["unrest"])),
     )
 
 
@@ -168,9 +177,7 @@ def wrench(message: Any) -> VectorSample:
 
 
 def control(message: Any) -> ControlSample:
-    value = dict(zip(message.name, message.position, strict=False))
-    if missing := [name for name in CONTROL_FIELDS if name not in value]:
-        raise BadMessageError(f"it lacks {', '.join(missing)}")
+    value = _named_values(message, CONTROL_FIELDS, _CONTROL_DEFAULTS)
     return ControlSample(
         stamp_ns=stamp_ns(message),
         tick=int(value["tick"]),
@@ -179,7 +186,7 @@ def control(message: Any) -> ControlSample:
         sigma_min=value["sigma_min"],
         gamma=value["gamma"],
         ls_scale=value["ls_scale"],
-        filtered=np.array(message.position[len(CONTROL_FIELDS) :]),
+        filtered=np.array([v for name, v in value.items() if name.startswith("filtered/")]),
         leader_stamp_ns=int(value["leader_sec"]) * NS + int(value["leader_nanosec"]),
         follower_stamp_ns=int(value["follower_sec"]) * NS + int(value["follower_nanosec"]),
         leader_age_s=value["leader_age_s"],
@@ -190,7 +197,18 @@ def control(message: Any) -> ControlSample:
         action_stamp_ns=int(value["action_sec"]) * NS + int(value["action_nanosec"]),
         follower_ready=bool(value["follower_ready"]),
         policy_ready=bool(value["policy_ready"]),
+        second_publisher=bool(value["second_publisher"]),
+        follower_contested=bool(value["follower_contested"]),
     )
+
+
+def _named_values(
+    message: Any, fields: Sequence[str], defaults: dict[str, float]
+) -> dict[str, float]:
+    value = defaults | dict(zip(message.name, message.position, strict=False))
+    if missing := [name for name in fields if name not in value]:
+        raise BadMessageError(f"it lacks {', '.join(missing)}")
+    return value
 
 
 def sim_state(message: Any) -> SimState:

@@ -64,6 +64,7 @@ def joint_columns(sample: JointSample, names: Sequence[str], fingers: Iterable[s
 def goal_columns(sample: GoalSample, fingers: Iterable[str]) -> Named:
     names, flags = list(GOAL_FIELDS), (sample.tracked, sample.relative, sample.losses)
     values = [*sample.pose.tolist(), *sample.velocity.tolist(), *flags]
+    values += (sample.pull, sample.tunings, sample.unrest)
     if sample.gripper is not None:
         names, values = [*names, GRIPPER], [*values, sample.gripper]
     if sample.fingers is not None:
@@ -122,6 +123,8 @@ def control_columns(sample: ControlSample, names: Sequence[str]) -> Named:
         *divmod(sample.action_stamp_ns, NS),
         sample.follower_ready,
         sample.policy_ready,
+        sample.second_publisher,
+        sample.follower_contested,
         *sample.filtered.tolist(),
     )
     return [*CONTROL_FIELDS, *filtered], [values]

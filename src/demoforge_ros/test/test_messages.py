@@ -13,7 +13,16 @@ from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
 from demoforge_core.documents import TakeEvent
-from demoforge_core.samples import ControlSample, JointSample, Mode, Request, SimState, VectorSample
+from demoforge_core.samples import (
+    ControlSample,
+    GoalSample,
+    JointSample,
+    Mode,
+    Request,
+    SimState,
+    Unrest,
+    VectorSample,
+)
 from demoforge_ros import decode, encode
 from demoforge_ros.decode import BadMessageError
 from demoforge_ros.raw_publisher import RawPublisher
@@ -80,9 +89,26 @@ def test_a_control_tick_keeps_the_stamps_that_it_consumed_to_the_nanosecond():
         request=Request.RECLUTCH,
         deadman_held=True,
         next_pos_scale=0.75,
+        second_publisher=True,
     )
     message = encode.named(sample.stamp_ns, *encode.control_columns(sample, NAMES))
     assert_same(decode.control(sent(message)), sample)
+
+    released = without(message, "second_publisher", "follower_contested")
+    assert_same(decode.control(released), replace(sample, second_publisher=False))
+
+
+def test_a_goal_keeps_what_is_not_at_rest_and_one_of_the_first_release_decodes():
+    plain = GoalSample(STAMP, np.arange(7.0), np.arange(4.0), True, False, 3, 0.5, np.ones(2))
+    sample = replace(plain, pull=0.25, tunings=2, unrest=Unrest.LEFT_STICK | Unrest.RIGHT_HAND)
+    message = encode.named(STAMP, *encode.goal_columns(sample, ("thumb", "index")))
+    assert_same(decode.goal(sent(message)), sample)
+    assert_same(decode.goal(without(message, "pull", "tunings", "unrest")), plain)
+
+
+def without(message, *names):
+    kept = {n: v for n, v in zip(message.name, message.position, strict=True) if n not in names}
+    return encode.named(STAMP, kept, [list(kept.values())])
 
 
 def test_the_simulators_state_arrives_bit_for_bit():

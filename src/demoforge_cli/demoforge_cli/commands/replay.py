@@ -136,21 +136,26 @@ def _render(
 
 
 def _check(player: "Replay", take: "Take", bag: Path | None, json: bool) -> None:
-    from demoforge_record.controller_check import command_error
+    from demoforge_record.controller_check import ControllerVersionError, command_error
 
     poses = player.pose_errors()
     object_mm, tcp_mm, physics = poses.objects * 1000, poses.tcp * 1000, player.physics_error()
     controlled = [arm for arm, meta in take.meta.arms.items() if meta.controller]
-    command = (
-        max(command_error(bag, take, arm) for arm in controlled) if bag and controlled else None
-    )
+    command, skipped = None, None
+    if bag and controlled:
+        try:
+            command = max(command_error(bag, take, arm) for arm in controlled)
+        except ControllerVersionError as error:
+            skipped = str(error)
+    poses_match = object_mm <= _TOLERANCE_MM and tcp_mm <= _TOLERANCE_MM
     # Not the physics, which differ between versions of MuJoCo and kinds of processor.
-    valid = object_mm <= _TOLERANCE_MM >= tcp_mm and (command or 0) <= _TOLERANCE_RAD
+    valid = poses_match and (command or 0) <= _TOLERANCE_RAD
     if json:
         errors = {
             "object_error_mm": object_mm,
             "tcp_error_mm": tcp_mm,
             "command_error_rad": command,
+            "controller_skipped": skipped,
         }
         print_json(
             {"take": take.meta.take_name, "valid": valid, **errors, "physics_error": physics}
@@ -163,6 +168,8 @@ def _check(player: "Replay", take: "Take", bag: Path | None, json: bool) -> None
             print(
                 f"controller run again from the bag: command differs by at most {command:.3g} rad"
             )
+        if skipped:
+            print(f"skipped the controller: {skipped}")
     if not valid:
         raise DemoforgeError("the replay does not match the record.")
 

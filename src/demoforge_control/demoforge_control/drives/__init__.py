@@ -14,11 +14,24 @@ from demoforge_control.drives.locomotion import Locomotion
 from demoforge_control.drives.mirror import Mirror
 from demoforge_control.drives.policy import Policy
 
-__all__ = ["LED", "STEERED", "Drive", "Homing", "Led", "Mirror", "Policy", "Pursuing", "Steered"]
+__all__ = [
+    "LED",
+    "STEERED",
+    "Anchored",
+    "Drive",
+    "Homing",
+    "Led",
+    "Mirror",
+    "Policy",
+    "Pursuing",
+    "Steered",
+]
 
 Led = EefDelta | JointDelta | Mirror
 Pursuing = Ik | Floating
 Steered = Pursuing | Grasping | Locomotion
+Anchored = EefDelta | JointDelta | Pursuing
+"""Those that repeat a motion since the moment of engaging."""
 Drive = Annotated[Led | Steered | Homing | Policy, Field(discriminator="kind")]
 
 LED: dict[str, type[Led]] = {"eef_delta": EefDelta, "joint_delta": JointDelta, "joint": Mirror}

@@ -21,18 +21,19 @@ class Floating:
 
     @classmethod
     def begin(cls, arm: Arm, now: Posture, goal: Goal, scale: float) -> Self:
-        return cls(Pursuit.begin(arm, now.tool, goal, scale), now.tool)
+        return cls(Pursuit.begin(now.tool, goal, scale), now.tool)
 
     def move(self, arm: Arm, now: Posture, goal: Goal, budget_rad: float) -> Move:
         pursuit, gains, period_s = self.pursuit, arm.config.floating, arm.config.period_s
-        last, self.last_target = self.last_target, pursuit.target(arm, now.tool, goal)
+        last = now.tool if pursuit.will_anchor(goal) else self.last_target
+        self.last_target = pursuit.target(arm, now.tool, goal)
         if not goal.tracked:
             return Move(Step(now), now.tool, status=TRACKING_LOST)
         errors, changes = difference(now.tool, last), difference(last, self.last_target)
         shift = _step(errors[0], changes[0], gains.pos_kp * period_s, gains.pos_kd)
         turn = _step(errors[1], changes[1], gains.orient_kp * period_s, gains.orient_kd)
         joints = floating.inverse(moved(now.tool, shift, turn), now.joints)
-        step = arm.limits.toward(now, joints, pursuit.start, budget_rad, pursuit.pace)
+        step = arm.limits.toward(now, joints, pursuit.start, budget_rad)
         return Move(step, self.last_target)
 
 

@@ -27,17 +27,18 @@ class Ik:
 
     @classmethod
     def begin(cls, arm: Arm, now: Posture, goal: Goal, scale: float) -> Self:
-        return cls(Pursuit.begin(arm, now.tool, goal, scale), now.tool)
+        return cls(Pursuit.begin(now.tool, goal, scale), now.tool)
 
     def move(self, arm: Arm, now: Posture, goal: Goal, budget_rad: float) -> Move:
         config, pursuit = arm.config, self.pursuit
+        if pursuit.will_anchor(goal):
+            self.filtered = now.tool
         target = pursuit.target(arm, now.tool, goal)
         if not goal.tracked:
-            self.filtered = now.tool
             return Move(Step(now), now.tool, status=TRACKING_LOST)
         kept = config.ik.vr_target_filter ** (_FILTER_HZ * config.period_s)
         self.filtered = target = blend(self.filtered, target, 1 - kept)
-        step = arm.solver.step(now, target, pursuit.start, budget_rad, pursuit.pace)
+        step = arm.solver.step(now, target, pursuit.start, budget_rad)
         self.ticks += 1
         if self.ticks % round(_SEARCH_EVERY_S * config.rate_hz) == 0:
             self.in_reach = arm.solver.reaches(step.posture, target)

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from typing import Literal, Self
 
 from demoforge_control.drives.base import Arm, Move
+from demoforge_control.gripper import Grip
 from demoforge_control.stored import StoredArray
-from demoforge_core.poses import Array
 from demoforge_core.samples import NS, JointSample
 from demoforge_robot.kinematics import Posture
 
@@ -15,23 +15,22 @@ _MAX_SPREAD_S = 0.1
 @dataclass
 class Policy:
     goal: StoredArray
-    gripper: float
+    grip: Grip
     tool: StoredArray
     action_ns: int = 0
     ticks_left: int = 1
     ticks_silent: int = 0
-    fingers: StoredArray | None = None
     kind: Literal["policy"] = "policy"
 
     @classmethod
-    def begin(cls, now: Posture, gripper: float, fingers: Array | None) -> Self:
-        return cls(now.joints, gripper, now.tool, fingers=fingers)
+    def begin(cls, now: Posture, grip: Grip) -> Self:
+        return cls(now.joints, grip, now.tool)
 
     def accept(self, arm: Arm, action: JointSample) -> None:
         spread_s = min((action.stamp_ns - self.action_ns) / NS, _MAX_SPREAD_S)
-        self.goal, self.gripper = action.position, min(max(action.gripper, 0.0), 1.0)
+        self.goal, self.grip = action.position, Grip.of(action)
         self.ticks_left = max(round(spread_s * arm.config.rate_hz), 1)
-        self.action_ns, self.ticks_silent, self.fingers = action.stamp_ns, 0, action.fingers
+        self.action_ns, self.ticks_silent = action.stamp_ns, 0
 
     def move(self, arm: Arm, now: Posture, budget_rad: float) -> Move:
         goal = self.goal

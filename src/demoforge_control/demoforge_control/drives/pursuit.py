@@ -14,12 +14,11 @@ from demoforge_core.poses import Pose, difference, leashed, make_pose, moved
 
 TRACKING_LOST = "tracking_lost: the hand is not tracked"
 
-_APPROACH_PACE = 0.35
-_NEAR = (0.02, 0.1)
 # Keys and sticks go on moving a hand whose arm has stopped. This much of that is remembered.
 _SLACK = (0.05, 0.3)
 _MAX_SPREAD_S = 0.05
 _UNTURNED = np.eye(3)
+_LOST = -1
 
 
 @dataclass
@@ -27,15 +26,13 @@ class Pursuit:
     start: StoredArray
     """The tool at engaging."""
     scale: float
-    anchor: Anchor | None
-    """Without one, the tool goes to the hand's very pose."""
+    anchor: Anchor
     losses: int
     heard: StoredArray
     """The last goal's pose."""
     end: StoredArray
     aim: StoredArray
     """It reaches `end` when the next goal is due."""
-    approaching: bool
     stamp_ns: int = 0
     ticks_left: int = 1
     ticks_since: int = 0
@@ -43,28 +40,27 @@ class Pursuit:
     """The shift and the turn of `aim` in a tick."""
 
     @classmethod
-    def begin(cls, arm: Arm, tool: Pose, goal: Goal, scale: float) -> Self:
-        anchor = Anchor(goal.pose, tool) if goal.relative or arm.config.clutch else None
-        return cls(tool, scale, anchor, goal.losses, tool, tool, tool, anchor is None)
+    def begin(cls, tool: Pose, goal: Goal, scale: float) -> Self:
+        losses = goal.losses if goal.tracked else _LOST
+        return cls(tool, scale, Anchor(goal.pose, tool), losses, tool, tool, tool)
 
-    @property
-    def pace(self) -> float:
-        return _APPROACH_PACE if self.approaching else 1.0
+    def will_anchor(self, goal: Goal) -> bool:
+        """Tell whether the hand may have jumped, so that the tool goes on from where it is."""
+        return goal.losses != self.losses
 
     def target(self, arm: Arm, tool: Pose, goal: Goal) -> Pose:
         if not goal.tracked:
-            self.end, self.aim, self.losses, self.ticks_left = tool, tool, -1, 1
+            self.end, self.aim, self.losses, self.ticks_left = tool, tool, _LOST, 1
         elif goal.stamp_ns != self.stamp_ns:
             self._accept(arm, tool, goal)
         self.aim = moved(self.aim, *self.stride) if self.ticks_left > 1 else self.end
         self.ticks_left, self.ticks_since = max(self.ticks_left - 1, 1), self.ticks_since + 1
-        self.approaching = self.approaching and leashed(tool, self.end, *_NEAR) is not self.end
         return self.aim
 
     def _accept(self, arm: Arm, tool: Pose, goal: Goal) -> None:
-        if goal.losses != self.losses:
+        if self.will_anchor(goal):
             self.anchor, self.aim, self.losses = Anchor(goal.pose, tool), tool, goal.losses
-        end = self.anchor.target(goal.pose, self.scale, _UNTURNED) if self.anchor else goal.pose
+        end = self.anchor.target(goal.pose, self.scale, _UNTURNED)
         if goal.relative and (within := leashed(tool, end, *_SLACK)) is not end:
             self.anchor, end = Anchor(goal.pose, within), within
         self.end = make_pose(push_out(arm.config.keep_out, end[:3, 3].tolist()), end[:3, :3])

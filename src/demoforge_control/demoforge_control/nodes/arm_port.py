@@ -7,10 +7,10 @@ from functools import partial
 from typing import Any
 
 from demoforge_control.config import ControllerConfig
-from demoforge_control.controller import Controller
+from demoforge_control.controller import HEEDED_REFUSALS, Controller
 from demoforge_control.drives import LED
-from demoforge_control.gates import CHAINS_DISAGREE
 from demoforge_control.inbox import Inbox
+from demoforge_control.nodes.lingering_watch import LingeringWatch
 from demoforge_control.tick import NO_POLICY, Inputs
 from demoforge_core.documents import (
     ControllerDocument,
@@ -37,6 +37,7 @@ _SERVICES = {
     topics.HOME: (Request.HOME, "going home; any key stops it"),
     topics.RUN_POLICY: (Request.POLICY, "the policy is driving"),
 }
+_UNHEARD = "waiting for the arm's bridge to say whether it is ready"
 _TRACKED_INPUT = "the tracked input", topics.INPUT_POSE.of("<side>")
 _DOING = {
     Mode.ENGAGING: "approaching the leader's pose",
@@ -79,11 +80,15 @@ class ArmPort:
                 (topics.POLICY_ACTION, self._actions),
             )
         ]
-        readiness = topics.FOLLOWER_READINESS.of(arm)
-        node.subscribe_document(readiness, ReadinessDocument, self._on_follower_readiness)
-        self._runner = node.subscribe_document(
-            topics.POLICY_READINESS, ReadinessDocument, self._on_policy_readiness
-        )
+        self._bridge, self._runner = self._subscribe_to_bridge(), self._subscribe_to_runner()
+        self._second_publisher, self._contested = "", False
+        follower = topics.JOINT_STATES.of(arm), topics.FOLLOWER_READINESS.of(arm)
+        self._follower_watch = LingeringWatch(node, follower)
+        self._leader_watch = LingeringWatch(node, [topics.LEADER.of(arm)])
+        others = [topics.COMMAND.of(arm), topics.POLICY_ACTION.of(arm), topics.POLICY_READINESS]
+        if config.deadman:
+            others.append(topics.DEADMAN.of(arm))
+        self._other_watch = LingeringWatch(node, others)
         node.subscribe(topics.DEADMAN.of(arm), self._on_deadman)
         node.subscribe_document(topics.TAKE_EVENTS, TakeEvent, self._on_take_event)
         for service, (request, reply) in _SERVICES.items():
@@ -93,6 +98,14 @@ class ArmPort:
     def tool(self) -> Pose | None:
         return self._controller.tool
 
+    @property
+    def seeds(self) -> int:
+        return self._controller.seeds
+
+    @property
+    def engaged(self) -> bool:
+        return self._controller.engaged
+
     def tune(self, config: ControllerConfig) -> None:
         """The snapshot lets a replay make the same change at the same tick."""
         if config != self._controller.config:
@@ -101,9 +114,12 @@ class ArmPort:
             self._snapshot.publish(encode.document(self._snapshots[-1]))
 
     def health(self) -> Health:
+        """Report a peer that is absent or not ready as a warning. Its errors are its own to log."""
         config, note = self._controller.config, self._controller.note or self._controller.status
+        if self._second_publisher:
+            return Health.error(self._second_publisher)
         if self._follower_fault:
-            return Health.error(self._follower_fault)
+            return Health.warning(self._follower_fault)
         if doing := _DOING.get(self._mode):
             return Health.warning(f"{doing}; {note}") if note else Health(doing)
         if config.mode == "off":
@@ -116,11 +132,40 @@ class ArmPort:
         ):
             if age_s > config.stale_s:
                 waiting = Health.waiting(peer, topic.of(self._arm).name)
-                return Health.error(f"{waiting.message}; {note}") if note else waiting
+                return Health.warning(f"{waiting.message}; {note}") if note else waiting
         return Health.warning(f"holding; {note}") if note else Health("holding")
 
     def _receive(self, inbox: Inbox, message: Any) -> None:
         inbox.put(decode.joints(message, self._joints, self._fingers), time.monotonic())
+
+    def _subscribe_to_bridge(self) -> Any:
+        topic = topics.FOLLOWER_READINESS.of(self._arm)
+        return self._node.subscribe_document(topic, ReadinessDocument, self._on_follower_readiness)
+
+    def _subscribe_to_runner(self) -> Any:
+        topic = topics.POLICY_READINESS
+        return self._node.subscribe_document(topic, ReadinessDocument, self._on_policy_readiness)
+
+    def _watch_for_rivals(self, now_s: float, input_rival: str) -> None:
+        """Look for second publishers. Once they are gone, forget whatever they said."""
+        operator = input_rival
+        if self._controller.config.mode in LED:
+            operator = self._leader_watch.fault(now_s)
+        follower, other = self._follower_watch.fault(now_s), self._other_watch.fault(now_s)
+        fault = follower or operator or other
+        # A new subscription is sent the latched message of the publisher that remains.
+        if self._contested and not follower:
+            self._node.destroy_subscription(self._bridge)
+            self._bridge = self._subscribe_to_bridge()
+            readiness = topics.FOLLOWER_READINESS.of(self._arm).name
+            has_bridge = self._node.count_publishers(self._node.resolve_topic_name(readiness))
+            self._follower_fault = _UNHEARD if has_bridge else ""
+        if self._second_publisher and not fault:
+            self._node.destroy_subscription(self._runner)
+            self._runner, self._policy_fault = self._subscribe_to_runner(), NO_POLICY
+        if fault:
+            self._deadman_s = -math.inf
+        self._second_publisher, self._contested = fault, bool(follower)
 
     def _on_follower_readiness(self, readiness: ReadinessDocument) -> None:
         self._follower_fault = readiness.fault
@@ -143,8 +188,7 @@ class ArmPort:
         if request == Request.POLICY and not self._runner.get_publisher_count():
             raise DemoforgeError(NO_POLICY)
         refusal = self._controller.refusal(request, time.monotonic() - self._ticked_s)
-        # The tick that gets a request re-seeds on this refusal.
-        if not refusal or refusal.startswith(CHAINS_DISAGREE):
+        if not refusal or refusal.startswith(HEEDED_REFUSALS):
             self._request = request
         # Whoever tries to take over wants the arm to stop, even if they cannot have it yet.
         elif request == Request.ENGAGE and self._mode in (Mode.POLICY, Mode.HOMING):
@@ -154,14 +198,20 @@ class ArmPort:
         return reply
 
     def tick(
-        self, clock_ns: int, goal: GoalSample | None = None, goal_age_s: float = math.inf
+        self,
+        clock_ns: int,
+        goal: GoalSample | None = None,
+        goal_age_s: float = math.inf,
+        input_rival: str = "",
     ) -> None:
+        """Step once. `input_rival` names a second publisher of the tracked input, if any."""
         # A simulator's clock may stand still for several ticks, and a stamp must name one tick.
         stamp_ns = self._stamp_ns + 1 if clock_ns and clock_ns == self._clock_ns else clock_ns
         self._clock_ns, self._stamp_ns = clock_ns, stamp_ns
         for collect in self._collectors:
             collect()
         self._ticked_s = now_s = time.monotonic()
+        self._watch_for_rivals(now_s, input_rival)
         config = self._controller.config
         self._operator_age_s = self._leader.age_s(now_s) if config.mode in LED else goal_age_s
         if goal:
@@ -179,6 +229,8 @@ class ArmPort:
             follower_fault=self._follower_fault,
             policy_fault=self._policy_fault,
             goal=goal,
+            second_publisher=self._second_publisher,
+            follower_contested=self._contested,
         )
         self._request = Request.NONE
         outputs = self._controller.step(inputs)
@@ -198,7 +250,8 @@ class ArmPort:
     def _announce(self) -> None:
         """A rejected step may come and go with each tick, so it is no news."""
         mode = Mode.ENGAGED if self._mode == Mode.REJECTED else self._mode
-        status = mode, self._controller.status if mode in _DOING else self._controller.note
+        stopped_by = self._second_publisher or self._controller.note
+        status = mode, self._controller.status if mode in _DOING else stopped_by
         if status != self._announced:
             self._announced = status
             self._status.publish(encode.document(StatusDocument(mode=mode, note=status[1])))

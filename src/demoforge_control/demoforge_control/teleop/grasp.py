@@ -75,6 +75,10 @@ class Grasp:
         positions = np.array(list(targets.values()))
         return float(closure(self._ends, positions)), positions if self._gripper.fingers else None
 
+    def pull(self, controls: Controls) -> float:
+        """Give how far all the controls that count are pulled."""
+        return min(controls.trigger, controls.squeeze) if self._retarget else controls.trigger
+
     def warnings(self) -> Iterator[str]:
         for name, mapping in self._mappings.items():
             low, high = self._joints[name].range / self._units[name]

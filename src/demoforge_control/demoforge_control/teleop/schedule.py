@@ -1,5 +1,6 @@
 """Which controllers tick now, when some run slower than others, and with which goal."""
 
+import math
 from collections.abc import Iterator, Mapping
 
 from demoforge_control.config import ControllerConfig
@@ -7,16 +8,25 @@ from demoforge_core.samples import GoalSample
 
 
 class Schedule:
+    """A slower controller goes by the clock, so it keeps its rate when the fastest misses ticks.
+
+    No tick is ever made up for: that would move an arm faster than its limits.
+    """
+
     def __init__(self, configs: Mapping[str, ControllerConfig]) -> None:
         self.period_s = min(config.period_s for config in configs.values())
-        self._every = {name: round(c.period_s / self.period_s) for name, c in configs.items()}
+        self._periods_s = {name: config.period_s for name, config in configs.items()}
+        self._due_s = dict.fromkeys(configs, -math.inf)
         self._waiting: dict[str, GoalSample] = {}
-        self._ticks = -1
 
-    def due(self, goals: Mapping[str, GoalSample]) -> Iterator[tuple[str, GoalSample | None]]:
+    def due(
+        self, goals: Mapping[str, GoalSample], now_s: float
+    ) -> Iterator[tuple[str, GoalSample | None]]:
         """Call it once a period."""
-        self._ticks += 1
         self._waiting |= goals
-        for name, every in self._every.items():
-            if self._ticks % every == 0:
+        for name, period_s in self._periods_s.items():
+            late_s = now_s - self._due_s[name]
+            if period_s == self.period_s or late_s >= -self.period_s / 2:
+                on_time = late_s < period_s - self.period_s
+                self._due_s[name] = (self._due_s[name] if on_time else now_s) + period_s
                 yield name, self._waiting.pop(name, None)

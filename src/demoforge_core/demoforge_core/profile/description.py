@@ -31,8 +31,8 @@ class Session(Config):
     """The controller config that gives every arm's limits. If empty, tracked or eef_delta."""
     coordinate_system: Literal["isaac_sim", "raw"] = "isaac_sim"
     """isaac_sim turns a headset's y-up poses to z-up. raw leaves them."""
-    clutch: bool = False
-    """Whether a tool repeats the hand's motion since engaging, rather than go to the hand."""
+    clutch: bool = True
+    """Whether a hand may engage from anywhere. If not, it must first be at its tool."""
     tracking_space_enabled: bool = False
     """Whether tracking_space_path is the anchor."""
     tracking_space_path: str = ""

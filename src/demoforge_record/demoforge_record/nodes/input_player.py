@@ -8,9 +8,14 @@ from typing import Any
 
 from pydantic import NonNegativeFloat, NonNegativeInt
 
-from demoforge_core.config import Config
-from demoforge_core.documents import StatusDocument, TakeEvent
+from demoforge_control.teleop.binding import Binding
+from demoforge_control.teleop.hand import LOST_S
+from demoforge_control.teleop.scene_names import SceneNames
+from demoforge_core.config import Config, parse
+from demoforge_core.documents import ProfileDocument, StatusDocument, TakeEvent
 from demoforge_core.errors import DemoforgeError
+from demoforge_core.poses import Pose, leashed, unflatten
+from demoforge_core.profile import Profile
 from demoforge_core.rig import RigConfig
 from demoforge_core.samples import NS, Mode
 from demoforge_core.share import expand_home
@@ -18,18 +23,22 @@ from demoforge_core.tracked import MOTION, Controls, InputSample
 from demoforge_leader.keys.actions import Call, Reply, service_peers
 from demoforge_leader.nodes.caller import Caller
 from demoforge_leader.take_buttons import BUTTONS
-from demoforge_record.input_replay import Playback, read_recording
+from demoforge_record.input_replay import InputRecording, Playback, read_recording
+from demoforge_record.input_replay.lead_in import RigPose, lead_in, recorded_anchors
 from demoforge_record.input_replay.playback import Heard
-from demoforge_ros import encode, topics
+from demoforge_ros import decode, encode, topics
 from demoforge_ros.node import Health, RigNode
 from demoforge_ros.parameters import Parameters
 from demoforge_ros.spin import run
+from demoforge_ros.topics import Topic
 
 _TICK_S = 0.005
 _HOLD_S = 0.02
 _RETRY_S = 0.2
 _PATIENCE_S = 60.0
-_APPROACH_S = 15.0
+_ARRIVAL_S = 15.0
+_ARRIVED_M, _ARRIVED_RAD = 0.02, 0.1
+_LEADING = "leading the arms to the recording's start"
 _NO_REASON_TO_WAIT = ("already_engaged", "not_configured")
 
 Steps = Iterator[None]
@@ -61,9 +70,11 @@ class InputPlayer(RigNode):
         config = self._config.value
         if not config.recording:
             raise DemoforgeError("name what to play, as in recording:=DATASET/bags/TAKE.")
-        self._recording = read_recording(expand_home(config.recording), config.episode)
+        self._path = expand_home(config.recording)
+        self._recording = read_recording(self._path, config.episode)
         self._playback, self._sought = Playback(self._recording, self._seek.value.start_s), False
-        self._arms = list(config.load_brief().robot.arms)
+        self._names = SceneNames(config.load_brief())
+        self._arms = list(self._names.robot.arms)
         self._caller = Caller(self, service_peers(self._arms))
         self._poses = {part: self.publisher(topic) for part, topic in topics.INPUT_POSES.items()}
         self._joys = {side: self.publisher(topic) for side, topic in topics.INPUT_JOYS.items()}
@@ -71,6 +82,14 @@ class InputPlayer(RigNode):
         self._take, self._doing, self._let_go = "", "starting", ""
         self._held: list[Heard] = []
         self._held_s = 0.0
+        self._triggers: dict[str, Controls] = {}
+        self._binding: Binding | None = None
+        self._newest: dict[Topic, Pose] = {}
+        of_an_arm = topics.TARGET_POSE, topics.TCP_POSE
+        self._watched = [topic.of(arm).newest() for topic in of_an_arm for arm in self._arms]
+        self._watched.append(topics.INPUT_ORIGIN)
+        self._collectors = [self.on_demand(t, partial(self._on_pose, t)) for t in self._watched]
+        self.subscribe_document(topics.PROFILE, ProfileDocument, self._on_profile)
         for arm in self._arms:
             hear = partial(self._on_status, arm)
             self.subscribe_document(topics.CONTROL_STATUS.of(arm), StatusDocument, hear)
@@ -88,8 +107,14 @@ class InputPlayer(RigNode):
 
     def _on_status(self, arm: str, status: StatusDocument) -> None:
         self._modes[arm] = status.mode
-        if self._doing == "playing" and status.note and not Mode(status.mode).engaged:
+        if self._doing in (_LEADING, "playing") and status.note and not Mode(status.mode).engaged:
             self._let_go = f"{arm} let go at {self._playback.position_s:.1f} s: {status.note}"
+
+    def _on_profile(self, document: ProfileDocument) -> None:
+        self._binding = Binding(parse(Profile, document.profile, topics.PROFILE.name), self._names)
+
+    def _on_pose(self, topic: Topic, message: Any) -> None:
+        self._newest[topic] = unflatten(decode.pose(message).values)
 
     def _on_take_event(self, event: TakeEvent) -> None:
         if event.event in ("start", "stop", "discard"):
@@ -109,45 +134,94 @@ class InputPlayer(RigNode):
         while self._sought or self._config.value.loop or self._doing == "starting":
             self._sought = False
             self._playback.seek(self._seek.value.start_s)
-            yield from self._engage()
-            yield from self._play()
+            yield from self._go_to_start()
+            self._doing = "playing"
+            yield from self._play(self._recording, self._playback)
             yield from self._disengage()
         if self._let_go:
             raise DemoforgeError(f"not all of the recording was followed, as {self._let_go}")
         self.get_logger().info("the recording has ended")
         self.exit_status = 0
 
-    def _engage(self) -> Steps:
-        """A hand that the recording lacks leaves its arm alone."""
-        self._held = [(part, _at_rest(sample)) for part, sample in self._playback.upcoming()]
-        lacking = ("input_stale", "tracking_lost") if self._lacks_a_hand() else ()
+    def _go_to_start(self) -> Steps:
+        """Engage with the hands at the tools, and lead them to the recording's start."""
+        start = self._playback.upcoming()
+        anchors = recorded_anchors(self._path, self._arms, min(s.stamp_ns for _, s in start))
+        self._doing = "waiting for the controller and the arms"
+        yield from self._holding(self._has_heard_the_rig, _PATIENCE_S)
+        if not self._has_heard_the_rig():
+            missing = [topic.name for topic in self._watched if topic not in self._newest]
+            silent = ", ".join(missing) or topics.PROFILE.name
+            raise DemoforgeError(f"nothing engages: no message on {silent}.")
+        # After this gap the controller takes the hands' leap to the tools for no motion.
+        yield from self._holding(lambda: False, LOST_S + _HOLD_S)
         self._doing, deadline = "engaging", time.monotonic() + _PATIENCE_S
-        while self._doing or not self._is_engaged():
-            replies: list[Reply] = []
-            yield from self._call_all(topics.ENGAGE, replies)
-            refusals = [reply.message for reply in replies if not reply.success]
-            waiting = [r for r in refusals if not r.startswith((*_NO_REASON_TO_WAIT, *lacking))]
-            self._doing = waiting[0] if waiting else ""
-            if time.monotonic() > deadline:
-                raise DemoforgeError(f"nothing engages: {'; '.join(dict.fromkeys(refusals))}")
+        while True:
+            # Anew each time, since a refusal may move the command to the arm.
+            way = lead_in(self._rig_pose(), start, self._triggers, anchors)
+            self._held = Playback(way).upcoming()
             yield from self._holding(lambda: False, _RETRY_S)
-            if not waiting:
-                self._doing = "waiting for the arms to reach the hands"
-                yield from self._holding(self._have_arrived, _APPROACH_S)
-                self._doing = ""
+            replies: dict[str, Reply] = {}
+            yield from self._call_all(topics.ENGAGE, replies)
+            refusals = {arm: reply.message for arm, reply in replies.items() if not reply.success}
+            waiting = [text for arm, text in refusals.items() if self._must_wait(arm, text)]
+            if not waiting and self._is_engaged():
+                break
+            self._doing = waiting[0] if waiting else "engaging"
+            if time.monotonic() > deadline:
+                reasons = "; ".join(dict.fromkeys(refusals.values()))
+                raise DemoforgeError(f"nothing engages: {reasons}")
+        self._doing = _LEADING
+        yield from self._play(way, Playback(way))
+        if self._sought:
+            return
+        self._held = [(part, _at_rest(sample)) for part, sample in start]
+        yield from self._holding(lambda: False, _RETRY_S)
+        yield from self._holding(self._have_arrived, _ARRIVAL_S)
         if self._config.value.auto_record:
             self._doing = "waiting for the take to start"
             yield from self._holding(lambda: bool(self._take), _PATIENCE_S)
 
+    def _must_wait(self, arm: str, refusal: str) -> bool:
+        """A hand that the recording lacks leaves its arm alone."""
+        assert self._binding
+        role = self._binding.roles[arm]
+        parts = {part for part, s in self._held if not (role.side and isinstance(s, Controls))}
+        side = role.side or role.grasp_side
+        return (not side or side in parts) and not refusal.startswith(_NO_REASON_TO_WAIT)
+
+    def _has_heard_the_rig(self) -> bool:
+        self._collect()
+        return self._binding is not None and len(self._newest) == len(self._watched)
+
+    def _collect(self) -> None:
+        for collect in self._collectors:
+            collect()
+
+    def _arm_poses(self, topic: Topic) -> dict[str, Pose]:
+        self._collect()
+        return {arm: self._newest[topic.of(arm).newest()] for arm in self._arms}
+
+    def _rig_pose(self) -> RigPose:
+        """A held arm's target is its command."""
+        assert self._binding
+        tools = self._arm_poses(topics.TARGET_POSE)
+        return RigPose(self._binding, self._newest[topics.INPUT_ORIGIN], tools)
+
     def _have_arrived(self) -> bool:
-        return Mode.ENGAGING not in self._modes.values()
+        tools = self._arm_poses(topics.TCP_POSE)
+        return all(
+            leashed(tools[arm], target, _ARRIVED_M, _ARRIVED_RAD) is target
+            for arm, target in self._arm_poses(topics.TARGET_POSE).items()
+        )
 
     def _is_engaged(self) -> bool:
         return any(Mode(mode).engaged for mode in self._modes.values())
 
-    def _play(self) -> Steps:
-        self._doing, playback, last_s = "playing", self._playback, time.monotonic()
-        offset_ns = self.now_ns() - self._recording.samples[0][1].stamp_ns
+    def _play(self, recording: InputRecording, playback: Playback) -> Steps:
+        """By the samples' own stamps, so that a stall of this node loses no hand."""
+        last_s = time.monotonic()
+        offset_ns = self.now_ns() - recording.samples[0][1].stamp_ns
         offset_ns -= round(playback.position_s * NS)
         while not (playback.ended or self._sought):
             yield
@@ -157,17 +231,13 @@ class InputPlayer(RigNode):
 
     def _disengage(self) -> Steps:
         self._held = []
-        yield from self._call_all(topics.DISENGAGE, [])
+        yield from self._call_all(topics.DISENGAGE, {})
         if self._config.value.auto_record:
             yield from self._holding(lambda: not self._take, _PATIENCE_S)
 
-    def _lacks_a_hand(self) -> bool:
-        poses = {part for part, sample in self._held if not isinstance(sample, Controls)}
-        return not poses >= set(self._joys)
-
-    def _call_all(self, service: str, replies: list[Reply]) -> Steps:
+    def _call_all(self, service: str, replies: dict[str, Reply]) -> Steps:
         for arm in self._arms:
-            self._caller.send(Call(service.format(arm)), replies.append)
+            self._caller.send(Call(service.format(arm)), partial(replies.__setitem__, arm))
         yield from self._holding(lambda: len(replies) == len(self._arms), _PATIENCE_S)
 
     def _holding(self, condition: Callable[[], bool], patience_s: float) -> Steps:
@@ -185,10 +255,11 @@ class InputPlayer(RigNode):
     def _publish(self, part: str, sample: InputSample, stamp_ns: int) -> None:
         """Without the buttons that engage and record, since this node does that itself."""
         muted: dict[str, Any] = {}
-        if is_joy := isinstance(sample, Controls):
+        if isinstance(sample, Controls):
+            self._triggers[part] = sample
             muted = {button: False for side, button in BUTTONS if side == part}
         message = encode.tracked(replace(sample, stamp_ns=stamp_ns, **muted), self.frame_prefix)
-        (self._joys if is_joy else self._poses)[part].publish(message)
+        (self._joys if isinstance(sample, Controls) else self._poses)[part].publish(message)
 
 
 def _at_rest(sample: InputSample) -> InputSample:
