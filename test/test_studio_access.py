@@ -1,5 +1,6 @@
 """Who gets in, against our own server."""
 
+import asyncio
 import http.client
 import json
 import shutil
@@ -11,6 +12,7 @@ import psutil
 import pytest
 import viser
 from websockets import ConnectionClosed, InvalidStatus
+from websockets.asyncio.client import connect as connect_async
 from websockets.sync.client import connect
 
 from demoforge_data.dataset import Dataset
@@ -39,9 +41,25 @@ class Studio:
 
     def link(self, path="/link", host=None, **options):
         plain = socket.create_connection((self.url.hostname, self.url.port))
-        address = f"ws{'s' * self.secure}://{host or self.url.netloc}{path}"
-        tls = TRUSTING if self.secure else None
-        return connect(address, sock=plain, ssl=tls, max_size=None, max_queue=None, **options)
+        address = f"ws://{host or self.url.netloc}{path}"
+        return connect(address, sock=plain, max_size=None, max_queue=None, **options)
+
+    def dataset_over_tls(self, path="/link", **options):
+        """Connect on one thread, and give the dataset's name that the page is shown.
+
+        websockets' sync client writes its request on one thread while another reads the TLS 1.3
+        session tickets. OpenSSL allows a connection one thread at a time, and about one request in
+        a thousand then never reaches the server.
+        """
+
+        async def listen():
+            address = f"wss://{self.url.netloc}{path}"
+            async with connect_async(address, ssl=TRUSTING, proxy=None, **options) as link:
+                while "dataset" not in (news := json.loads(await link.recv())):
+                    pass
+                return news["dataset"]
+
+        return asyncio.run(asyncio.wait_for(listen(), PATIENCE_S))
 
 
 def say(link, **message):
@@ -168,15 +186,14 @@ def test_another_address_needs_https_and_the_token(graph, collected):
             assert studio.get(path).status == 403
         for path in ("/link", "/"):
             with pytest.raises(InvalidStatus, match="403"):
-                studio.link(path, subprotocols=VISER)
+                studio.dataset_over_tls(path, subprotocols=VISER)
         welcome = studio.get(f"/?{studio.url.query}")
         cookie, *flags = welcome.headers["Set-Cookie"].split("; ")
         assert (welcome.status, welcome.headers["Location"]) == (303, "/")
         assert {"HttpOnly", "Secure", "SameSite=Strict"} <= set(flags)
         assert studio.get(Cookie=cookie).status == 200
         assert studio.get(Cookie=cookie, Host="other.invalid").status == 403
-        with studio.link(additional_headers={"Cookie": cookie}) as link:
-            assert shown(link, "dataset") == "pinches"
+        assert studio.dataset_over_tls(additional_headers={"Cookie": cookie}) == "pinches"
 
 
 def test_a_port_in_use_is_refused_by_name(studio, cli):
