@@ -18,6 +18,14 @@ OFFLINE = [
     "--disable-component-update",
     "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.*, EXCLUDE localhost",
 ]
+COUNT_NOTES = """{
+    window.notes = [];
+    const { start } = OscillatorNode.prototype;
+    OscillatorNode.prototype.start = function (at) {
+        notes.push(this.frequency.value);
+        start.call(this, at);
+    };
+}"""
 
 expect.set_options(timeout=PATIENCE_S * 1000)
 
@@ -53,7 +61,8 @@ def tab(browser, url, script="", viewport=LAPTOP):
     page.on("pageerror", lambda error: faults.append(error.stack))
     page.on("console", lambda line: "Content Security" in line.text and faults.append(line.text))
     context.on("request", lambda asked: asked.url.startswith(own) or faults.append(asked.url))
-    page.on("dialog", lambda dialog: dialog.accept())
+    # Behind one of the browser's own dialogs, nobody could stop the arm.
+    page.on("dialog", lambda dialog: (faults.append(dialog.message), dialog.dismiss()))
     page.add_init_script(script)
     page.goto(url)
     try:

@@ -3,33 +3,32 @@
 from contextlib import ExitStack, contextmanager
 
 import numpy as np
-import yaml
 
 from browser import address, on_screen
 from demoforge_core.documents import StatusDocument
 from demoforge_core.poses import unflatten
 from demoforge_core.robot import load_robot
 from demoforge_core.samples import Mode
-from demoforge_core.share import find_config
 from demoforge_data.dataset import Dataset
 from demoforge_ros import decode, topics
 from demoforge_ros.polled import Polled
 from graph import Graph, find_executable
 
+ANCHOR = np.array([0.15, 0.35, -0.85])
+"""Of the profile `ik`."""
 JOINTS = load_robot("ur7e").arms["arm"].joints
+# Chromium draws in software here, at the lowest priority, so its heartbeat may be seconds late.
+STARVED_BROWSER_S = 5
 
 
 class Rig(ExitStack):
-    """`demoforge studio`, with watchdogs that a busy machine does not set off."""
+    """`demoforge studio`, with the controller's shipped watchdogs."""
 
     def __init__(self, folder, *options, **arguments):
         super().__init__()
         self.graph = graph = self.enter_context(Graph(folder, namespace="/"))
         self.dataset, self._feeds = Dataset(folder / "data"), {}
-        limits = yaml.safe_load(find_config("controller", "tracked").read_text())
-        patient = limits | {"stale_s": 10, "max_following_error_rad": 1}
-        (folder / "limits.yaml").write_text(yaml.safe_dump(patient))
-        usual = {"controller": "limits.yaml", "studio_silence_s": 5, "out": "data", "keys": False}
+        usual = {"out": "data", "keys": False}
         words = (f"{name}:={value}" for name, value in (usual | arguments).items())
         self.launch = graph.run(
             find_executable("demoforge"), "studio", "--port", 0, *options, *words
@@ -65,6 +64,15 @@ class Rig(ExitStack):
 
         self.graph.until(rested, "the arm to rest")
         return poses[-1]
+
+    def feels(self, side, **wanted):
+        """Wait until a hand's published controls have these values."""
+
+        def controls():
+            now = decode.controls(self.next(topics.INPUT_JOYS[side]))
+            return all(abs(getattr(now, name) - value) < 1e-6 for name, value in wanted.items())
+
+        self.graph.until(controls, f"{side} {wanted}")
 
     def becomes(self, engaged):
         def mode():

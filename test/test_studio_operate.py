@@ -1,33 +1,31 @@
-"""The operator's page and the headset's, in Chromium, on one live simulation."""
-
-import json
+"""The operator's page in Chromium, on one live simulation."""
 
 import numpy as np
 import pytest
-from websockets.sync.client import connect
 
-from browser import IWER, address, expect, tab, until
+from browser import COUNT_NOTES, address, expect, tab, until
+from demoforge_core.documents import TakeCheck, TakeEvent
 from demoforge_core.profile import load_profile
-from demoforge_ros import decode, topics
+from demoforge_ros import decode, encode, topics
 from graph import find_executable
-from studios import Rig, drag
+from studios import ANCHOR, STARVED_BROWSER_S, Rig, drag
 
 pytestmark = pytest.mark.slow
 
 READY = "state.control == 'yours' && state.arms[0].mode == 'Holding'"
-ANCHOR = np.array([0.15, 0.35, -0.85])
 
 
 @pytest.fixture(scope="module")
 def rig(tmp_path_factory):
-    with Rig(tmp_path_factory.mktemp("studio"), video=False, preview_hz=0, seed=0) as running:
+    options = {"video": False, "preview_hz": 0, "seed": 0, "studio_silence_s": STARVED_BROWSER_S}
+    with Rig(tmp_path_factory.mktemp("studio"), **options) as running:
         running.graph.until(lambda: running.graph.health("recorder") == "ready")
         yield running
 
 
 @pytest.fixture
 def page(rig, browser):
-    with tab(browser, rig.url) as opened:
+    with tab(browser, rig.url, COUNT_NOTES) as opened:
         until(opened, READY)
         yield opened
     rig.becomes(engaged=False)
@@ -40,14 +38,6 @@ def engage(rig, page):
 
     rig.graph.retry(pressed, "the arm to engage")
     rig.becomes(engaged=True)
-
-
-def felt(rig, side, **wanted):
-    def controls():
-        now = decode.controls(rig.next(topics.INPUT_JOYS[side]))
-        return all(getattr(now, name) == pytest.approx(value) for name, value in wanted.items())
-
-    rig.graph.until(controls, f"{side} {wanted}")
 
 
 def test_one_tab_has_control_and_closing_it_disengages(rig, page, browser):
@@ -65,42 +55,106 @@ def test_one_tab_has_control_and_closing_it_disengages(rig, page, browser):
         expect(other.locator("#log")).to_contain_text("run_policy arm refused: no_policy")
 
 
-def test_a_silent_connection_disengages_and_what_it_sends_late_is_not_obeyed(rig):
-    def say(**message):
-        link.send(json.dumps(message))
+@pytest.mark.parametrize("path", ["", "vr"])
+def test_a_watcher_stops_the_arm_and_never_engages_it(rig, page, browser, path):
+    with tab(browser, rig.url + path, viewport={"width": 640, "height": 400}) as other:
+        until(other, "state.control == 'taken'")
+        keys = other.keyboard
+        for stop in (lambda: other.click("#stop"), lambda: keys.press("Escape")):
+            engage(rig, page)
+            stop()
+            until(page, READY)
+        engage(rig, page)
+        keys.press(" ")
+        keys.press(" ")
+        until(page, READY)
+        page.keyboard.press("m")
+        expect(page.locator("#log li").first).to_contain_text("no_policy")
+        assert not page.evaluate("state.driven")
 
-    def shown(key, value):
-        while json.loads(link.recv(90)).get(key) != value:
-            say(type="beat")
 
-    with connect(rig.url.replace("http", "ws") + "link", proxy=None, max_queue=None) as link:
-        say(type="claim")
-        shown("control", "yours")
-        rig.graph.retry(lambda: say(type="beat") or rig.graph.call("arm/engage").success, "engage")
-        rig.becomes(engaged=True)
-        rig.becomes(engaged=False)
-        say(type="act", action="start")
-        shown("control", "free")
-        say(type="claim")
-        say(type="act", action="keep")
-        while "keep" not in (log := str(json.loads(link.recv(90)).get("log"))):
-            say(type="beat")
-    assert "keep refused" in log
+def test_escape_stops_from_a_text_field_a_question_and_a_list(rig, page):
+    page.click("nav >> text=Profile")
+    page.fill("#save-as", "twice")
+    page.click("#save")
+    until(page, "state.profiles.own.includes('twice')")
+    for place in ("#save-as", "#save", "#profile"):
+        page.evaluate("document.activeElement.blur()")
+        engage(rig, page)
+        page.click(place)
+        expect(page.locator("#question")).to_be_visible(visible=place == "#save")
+        page.keyboard.press("Escape")
+        until(page, READY)
+
+
+def test_nothing_done_while_disengaged_moves_the_arm_on_engaging(rig, page):
+    before, grip = rig.still_tool(), rig.joints().gripper
+    square = before[:3, 3] + (0.05, 0.05, 0)
+    drag(page, square, square + np.array([0.1, 0, 0]))
+    expect(page.locator("#log")).to_contain_text("engage first")
+    page.keyboard.press("c")
+    page.keyboard.down("q")
+    rig.still_tool()
+    engage(rig, page)
+    page.keyboard.down("q")
+    assert rig.still_tool() == pytest.approx(before, abs=0.003)
+    assert rig.joints().gripper == pytest.approx(grip, abs=0.02)
+    page.keyboard.up("q")
+    page.keyboard.down("q")
+    rig.graph.until(lambda: rig.tool()[2, 3] > before[2, 3] + 0.01, "a fresh press to move it")
+    page.keyboard.up("q")
+
+
+def test_a_problem_and_a_failed_check_are_shown_and_sounded_but_not_to_a_later_tab(
+    rig, page, browser
+):
+    """The test speaks for the recorder, of a take that only the studio believes in."""
+    events, checks = map(rig.graph.publisher, (topics.TAKE_EVENTS, topics.TAKE_CHECKS))
+    stall, alerts = "<b>arm/command</b> stalled for 1.2 s", page.locator("#alerts")
+
+    def now():
+        return {"take": "take_99", "stamp_ns": rig.graph.probe.get_clock().now().nanoseconds}
+
+    page.keyboard.press("Shift")
+    events.publish(encode.document(TakeEvent(event="start", **now())))
+    events.publish(encode.document(TakeEvent(event="problem", problems=(stall,), **now())))
+    expect(alerts).to_have_text(f"Problem in take_99{stall}")
+    assert page.evaluate("notes.splice(0)") == [660, 990, 1400, 1400, 1400]
+    page.screenshot(path=rig.graph.folder / "problem.png")
+    events.publish(encode.document(TakeEvent(event="stop", verdict="keep", damaged=True, **now())))
+    expect(alerts).to_contain_text("take_99 is damaged")
+    checks.publish(encode.document(TakeCheck(issues=("a gap of 1.2 s",), **now())))
+    expect(page.locator("#ended")).to_have_text("take_99damagedcheck faileda gap of 1.2 s")
+    assert page.evaluate("notes") == [1400, 220] * 4
+    page.screenshot(path=rig.graph.folder / "failed_check.png")
+    with tab(browser, rig.url, COUNT_NOTES) as later:
+        expect(later.locator("#alerts")).to_contain_text("take_99 failed its check")
+        later.keyboard.press("Shift")
+        events.publish(encode.document(TakeEvent(event="discard", **now())))
+        expect(later.locator("#alerts")).to_be_empty()
+        assert later.evaluate("notes") == [220, 165]
 
 
 def test_debug_mode_has_sliders_and_markers_for_the_head_and_the_origin(rig, page):
     page.click("text=Debug and cues")
     page.click("text=Debug mode")
     page.get_by_label("Left squeeze").fill("0.75")
+    engage(rig, page)
     page.get_by_label("Right trigger").fill("0.5")
-    felt(rig, "left", squeeze=0.75)
-    felt(rig, "right", trigger=0.5)
+    rig.feels("left", squeeze=0.75)
+    rig.feels("right", trigger=0.5)
+    page.keyboard.press("Escape")
+    until(page, READY)
     stick = page.get_by_label("Left stick, forward")
     stick.hover(position={"x": stick.bounding_box()["width"] - 2, "y": 8})
     page.mouse.down()
-    felt(rig, "left", stick_y=1)
+    rig.feels("left", stick_y=1)
+    page.evaluate("dispatchEvent(new Event('blur'))")
+    rig.feels("left", stick_y=0)
+    stick.hover(position={"x": 2, "y": 8})
+    rig.feels("left", stick_y=-1)
     page.mouse.up()
-    felt(rig, "left", stick_y=0)
+    rig.feels("left", stick_y=0)
     page.click("text=Carry the origin")
     rig.graph.until(lambda: "carrying" in rig.graph.health("teleop_controller"))
 
@@ -148,6 +202,7 @@ def test_profiles_are_tuned_saved_validated_loaded_and_deleted(rig, page):
     page.click("#validate")
     expect(log).to_contain_text("quick: 0 error(s), 0 warning(s)")
     page.click("#delete")
+    page.click("#question >> text=Yes")
     expect(page.locator("#profile")).not_to_contain_text("quick")
     assert not saved.exists()
 
@@ -168,8 +223,13 @@ def test_no_key_or_field_moves_the_arm_by_mistake(rig, page):
     expect(gain).to_have_value("7")
     (anchor := page.locator("[name='session.anchor_z']")).fill("0.85")
     anchor.press("Enter")
-    expect(page.locator("#log")).to_contain_text("disengage before you change session.anchor_z")
+    until(page, "state.tuning.find((field) => field.key == 'session.anchor_z').value == 0.85")
     assert rig.still_tool() == pytest.approx(before, abs=0.003)
+    anchor.fill("-0.85")
+    anchor.press("Enter")
+    until(page, "state.tuning.find((field) => field.key == 'session.anchor_z').value == -0.85")
+    assert rig.still_tool() == pytest.approx(before, abs=0.003)
+    assert page.evaluate("state.engaged")
     gain.fill("5")
     gain.press("Enter")
     until(page, "state.tuning.find((field) => field.key == 'ik.right.settings.gain').value == 5")
@@ -184,69 +244,3 @@ def test_a_second_studio_joins_the_rig_and_starts_none_of_its_own(rig, browser):
     assert second.stop() == 0
     assert "Joining" in second.output
     assert "sim_bridge" not in second.output
-
-
-EMULATE = """
-window.quest = new IWER.XRDevice(IWER.metaQuest3, { stereoEnabled: true });
-quest.installRuntime({ forceInstall: true });
-// iwer says that its controllers' positions are guessed, which is how a headset tells of a loss.
-for (const { inputSource } of Object.values(quest.controllers)) {
-    inputSource.targetRaySpace[IWER.P_SPACE].emulated = false;
-}
-"""
-EYES = """async () => {
-    const { renderer, fromWorld } = await import("/viewer.js");
-    const place = (eye) => fromWorld().clone().invert().multiply(eye.matrixWorld).elements;
-    return renderer().xr.getCamera().cameras.map((eye) => place(eye).slice(12, 15));
-}"""
-
-
-@pytest.mark.skipif(not IWER.exists(), reason="no iwer. Run: make browser")
-def test_an_emulated_headset_sees_in_stereo_and_drives_the_arm(rig, browser):
-    def press(side, button):
-        """Until the tracked input has it, as the emulated frames come slowly here."""
-        name = {"thumbstick": "stick_click", "y-button": "secondary"}[button]
-        for value in (1, 0):
-            page.evaluate(f"quest.controllers.{side}.updateButtonValue('{button}', {value})")
-            felt(rig, side, **{name: bool(value)})
-
-    def arrived():
-        """A late frame counts as lost tracking, which leaves an offset until a reclutch."""
-        if abs(rig.still_tool()[:3, 3] - ANCHOR - (0.3, -0.3, 1.1)).max() < 0.005:
-            return True
-        rig.graph.press(topics.RECLUTCH.format("arm"))
-        return False
-
-    rig.graph.press(topics.RESET)
-    small = {"width": 800, "height": 450}
-    with tab(browser, rig.url + "vr", IWER.read_text() + EMULATE, small) as page:
-        page.evaluate("quest.position.set(0, 1.5, 0.3); quest.quaternion.set(-0.3, 0, 0, 0.954)")
-        page.evaluate("quest.controllers.right.position.set(0.3, 1.1, -0.3)")
-        page.evaluate("quest.controllers.right.quaternion.set(-0.7071, 0, 0, 0.7071)")
-        page.click("#enter")
-        until(page, "state.headset")
-        left, right = np.array(page.evaluate(EYES))
-        assert left - right == pytest.approx([0, 0.063, 0], abs=0.002)
-        assert (left + right) / 2 == pytest.approx(np.add(ANCHOR, (-0.3, 0, 1.5)), abs=0.001)
-        head = decode.tracked_pose(rig.next(topics.INPUT_POSES["head"]))
-        assert (head.frame, head.flat[:3]) == ("tracking", pytest.approx([0, 1.5, 0.3]))
-
-        press("right", "thumbstick")
-        rig.becomes(engaged=True)
-        rig.graph.until(arrived, "the tool to come to the hand")
-        assert rig.still_tool()[2, 2] < -0.99
-        press("left", "y-button")
-        until(page, "state.take.name")
-        page.evaluate("quest.controllers.right.updateButtonValue('trigger', 1)")
-        page.evaluate("quest.controllers.left.updateButtonValue('squeeze', 0.5)")
-        page.evaluate("quest.controllers.left.updateButtonValue('x-button', 1)")
-        page.evaluate("quest.controllers.left.updateAxes('thumbstick', 0.25, -0.5)")
-        felt(rig, "left", squeeze=0.5, stick_x=0.25, stick_y=0.5, primary=True)
-        rig.graph.until(lambda: rig.joints().gripper > 0.9, "the gripper to close")
-        page.screenshot(path=rig.graph.folder / "stereo.png")
-        press("left", "y-button")
-        until(page, "state.take.ended == 'keep'")
-        page.evaluate("quest.updateVisibilityState('visible-blurred')")
-        rig.becomes(engaged=False)
-    (name,) = rig.graph.until(rig.dataset.take_names, "the take")
-    assert {"input_head_tracking", "input_right_joy"} <= rig.dataset.read(name).channels.keys()

@@ -136,5 +136,6 @@ def test_takes_of_a_real_arm_and_damaged_ones_open_too(graph, browser, dataset):
         expect(page.locator("#rows button").last).to_contain_text("1 problem")
         page.locator("#rows button").last.click()
         expect(page.locator("#issues")).to_contain_text("damaged or cut off")
+        expect(page.locator("#verdict")).to_have_text("damaged")
         page.click("#reject")
         expect(page.locator("#verdict")).to_have_text("rejected")

@@ -6,9 +6,9 @@ import math
 import numpy as np
 import pytest
 
-from browser import expect, tab, until
+from browser import COUNT_NOTES, expect, tab, until
 from demoforge_core.poses import unflatten, wrap, yaw_of
-from studios import Rig, drag, review
+from studios import STARVED_BROWSER_S, Rig, drag, review
 
 pytestmark = pytest.mark.slow
 
@@ -16,19 +16,11 @@ SEES_THE_CARROT = """[...document.querySelectorAll("#cameras canvas")].every((ca
     const { data } = canvas.getContext("2d").getImageData(0, 0, canvas.width, canvas.height);
     return data.some((red, i) => i % 4 == 0 && red > 200 && data[i + 2] < 60);
 })"""
-COUNT_NOTES = """{
-    window.notes = [];
-    const { start } = OscillatorNode.prototype;
-    OscillatorNode.prototype.start = function (at) {
-        notes.push(this.frequency.value);
-        start.call(this, at);
-    };
-}"""
 
 
 @pytest.fixture
 def rig(tmp_path):
-    with Rig(tmp_path, seed=1, video=False) as running:
+    with Rig(tmp_path, seed=1, video=False, studio_silence_s=STARVED_BROWSER_S) as running:
         yield running
 
 
@@ -110,6 +102,7 @@ def test_a_take_is_recorded_with_markers_and_keys_then_reviewed_and_rejected(
     rig.graph.until(lambda: rig.graph.health("metadata_writer") == "up to date")
     with tab(browser, rig.url) as again:
         expect(again.locator("#takes")).to_have_text("1 take")
+        expect(again.locator("#ended")).to_contain_text("keptcheck passed")
     assert rig.launch.stop() == 0, rig.launch.output
     with review(rig.graph, rig.dataset.path) as url, tab(browser, url) as reviewing:
         expect(reviewing.locator("#facts")).to_contain_text("<b>dre</b>")

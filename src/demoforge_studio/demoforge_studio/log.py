@@ -9,6 +9,7 @@ from demoforge_studio.web.tabs import Tabs
 
 _LINES = 4
 _KEPT_S = 120
+_FRESH_S = 6
 
 
 class Log:
@@ -19,8 +20,15 @@ class Log:
 
     def say(self, text: str, bad: bool = False) -> None:
         self._count, self._said_s = self._count + 1, time.monotonic()
-        self._lines = [{"number": self._count, "text": text, "bad": bad}, *self._lines][:_LINES]
+        earlier = (line for line in self._lines if line["text"] != text)
+        self._lines = [{"number": self._count, "text": text, "bad": bad}, *earlier][:_LINES]
         self._tabs.show(log=self._lines)
+
+    def fresh_refusal(self) -> str:
+        """Give the last line if it is bad and was said just now, or else an empty string."""
+        if self._lines and self._lines[0]["bad"] and time.monotonic() - self._said_s < _FRESH_S:
+            return str(self._lines[0]["text"])
+        return ""
 
     def forget_the_old(self) -> None:
         if self._lines and time.monotonic() - self._said_s > _KEPT_S:

@@ -23,7 +23,7 @@ def rig():
 
     def goal(ticks=1):
         for _ in range(ticks):
-            hands.follow({"arm": TOOL})
+            hands.follow({"arm": TOOL} if hands.is_locked("right") else {})
             samples = list(hands.advance(1, 0.02))
         for part, sample in samples:
             if part != "head":
@@ -31,6 +31,7 @@ def rig():
         return unflatten(conductor.goals(1, 0.0, {"arm": TOOL})["arm"].pose)
 
     assert goal() == pytest.approx(TOOL)
+    hands.set_engaged({"arm"})
     return hands, goal
 
 
@@ -54,9 +55,9 @@ def test_a_tap_between_two_ticks_counts(rig):
     assert goal(10)[2, 3] - TOOL[2, 3] == pytest.approx(0.0075)
 
 
-def test_a_hand_stays_above_the_floor_and_returns_to_its_tool_on_letting_go(rig):
+def test_a_hand_stays_above_the_floor_and_returns_to_its_tool_on_disengaging(rig):
     hands, goal = rig
     hands.put("right", make_pose((0.4, 0, -1)))
     assert goal()[:3, 3] == pytest.approx([0.4, 0, 0])
-    hands.let_go()
+    hands.set_engaged(set())
     assert goal() == pytest.approx(TOOL)

@@ -11,7 +11,7 @@ from typing import Any
 from std_msgs.msg import String
 
 from demoforge_core.config import parse
-from demoforge_core.documents import ProfileDocument, StatusDocument, TakeEvent
+from demoforge_core.documents import ProfileDocument, StatusDocument, TakeCheck, TakeEvent
 from demoforge_core.poses import unflatten
 from demoforge_core.profile import Profile
 from demoforge_core.tracked import InputSample, TrackedPose
@@ -56,6 +56,7 @@ class Studio(RigNode):
                 self._track,
                 lambda action: moves.publish(String(data=action)),
             ),
+            self.now_ns(),
         )
         self._previews = Previews(self, config, desk.tabs)
         self._collectors: list[Callable[[], None]] = []
@@ -73,7 +74,8 @@ class Studio(RigNode):
                 self._poll(topics.JOINT_STATES.of(arm), partial(self._on_joints, arm))
         if not config.real:
             self._poll(topics.SIM_STATE, lambda message: desk.hear_state(decode.sim_state(message)))
-        self.subscribe_document(topics.TAKE_EVENTS, TakeEvent, desk.status.hear_event)
+        self.subscribe_document(topics.TAKE_EVENTS, TakeEvent, desk.status.takes.on_event)
+        self.subscribe_document(topics.TAKE_CHECKS, TakeCheck, desk.status.takes.on_check)
         self.subscribe_document(topics.PROFILE, ProfileDocument, self._on_profile)
         self.subscribe(topics.INPUT_ORIGIN, self._on_origin)
         self.subscribe(topics.DIAGNOSTICS, self._on_diagnostics)

@@ -17,10 +17,11 @@ from demoforge_core.profile import Profile
 from demoforge_core.samples import JointSample, Mode, SimState
 from demoforge_core.share import expand_home
 from demoforge_core.tracked import PUSHED, InputSample
-from demoforge_leader.keys.actions import Actions, Send
+from demoforge_leader.keys.actions import Actions, Call, Reply, Send
 from demoforge_leader.keys.keymap import ACTIONS, PROMPTS, load_keymap
 from demoforge_leader.virtual_hands import HAND_ACTIONS, MOVES
 from demoforge_robot.model import TCP_SITE
+from demoforge_ros import topics
 from demoforge_sim.puppet import Puppet
 from demoforge_sim.scene import build_scene
 from demoforge_studio.log import Log
@@ -51,10 +52,10 @@ class Wires:
 
 
 class Desk:
-    def __init__(self, config: StudioConfig, wires: Wires) -> None:
+    def __init__(self, config: StudioConfig, wires: Wires, started_ns: int) -> None:
         self._config, self._wires, self._brief = config, wires, config.load_brief()
         self.tabs = tabs = Tabs(messages.MESSAGES, config.silence_s)
-        self.status, self._log = Status(self._brief.robot.arms), Log(tabs)
+        self.status, self._log = Status(self._brief.robot.arms, started_ns), Log(tabs)
         keymap = load_keymap(config.keymap)
         self.server = Server(config.host, config.port, tabs, {"/": "operate", "/vr": "vr"})
         set_stage(stage := self.server.viser)
@@ -63,11 +64,11 @@ class Desk:
         self._picture, self._cues = Picture(stage, model), Cues(stage)
         self._qpos, self._resets = np.array(model.qpos0), -1
         self._drawn = False
-        self._abandoned = True
-        """Until the arms have let go after that, the markers must stay on their tools."""
+        self._abandoned = False
+        """Whether the arms have yet to disengage, after the studio asked them to by itself."""
         self._objects: dict[str, Pose] = {}
         self._view, self._stick_down = messages.View(), False
-        self._actions = Actions(list(self._brief.robot.arms), wires.send, self._on_outcome)
+        self._actions = Actions(list(self._brief.robot.arms), self._send, self._on_outcome)
 
         folder: Path = expand_home(config.profiles).absolute()
         self._profiles = Profiles(config, folder, wires.send, tabs, self._log)
@@ -116,9 +117,9 @@ class Desk:
     def hear_status(self, arm: str, status: StatusDocument) -> None:
         if status.mode not in set(Mode):
             raise DemoforgeError(f"there is no mode {status.mode}")
-        was_driven, self.status.arms[arm] = self.status.driven, status
-        if was_driven and not self.status.driven:
-            self.tracking.hands.let_go()
+        self.status.arms[arm] = status
+        self._abandoned = self._abandoned and self.status.driven
+        self.tracking.set_engaged(set() if self._abandoned else self.status.engaged_arms())
 
     def hear_profile(self, profile: Profile) -> None:
         self._profiles.hear(profile)
@@ -134,13 +135,8 @@ class Desk:
             self._abandon("The headset stopped sending")
         # Until the robot's pose is known, the hands would be anywhere.
         if self.tabs.held and self._drawn and (stamp_ns := now_ns()):
-            # Whoever takes over from a policy must start where the arm is.
-            if Mode.POLICY in self.status.modes():
-                tracking.hands.let_go()
-            self._abandoned = self._abandoned and self.status.driven
-            arms = self.status.arms.items()
-            idle = (arm for arm, status in arms if self._abandoned or not Mode(status.mode).engaged)
-            tracking.advance(stamp_ns, {arm: self._tool(arm) for arm in idle}, self._view.debug)
+            tools = {arm: self._tool(arm) for arm in self.status.arms}
+            tracking.advance(stamp_ns, tools, self._view.debug)
 
     def draw(self) -> None:
         tracking, view = self.tracking, self._view
@@ -155,7 +151,8 @@ class Desk:
                 frames = {side: poses[side] for side in ("left", "right") if side in poses}
             self._cues.show_frames(frames, tracking.binding.profile.session.marker_scale)
             self._cues.show_lines(self._line_tops(poses), view)
-            self._cues.show_sign(self.status.headline() if tracking.by_headset else "")
+            sign = self.status.headline(self._log.fresh_refusal()) if tracking.by_headset else ""
+            self._cues.show_sign(sign)
         self.tabs.show(
             **self.status.shown(),
             bodies=bodies,
@@ -173,6 +170,8 @@ class Desk:
 
     def _obey(self, message: Message, stamp_ns: int) -> None:
         match message:
+            case messages.Stop():
+                self._actions.run("disengage")
             case Left():
                 self._abandon("The browser that had control left")
             case messages.Act(action=action):
@@ -234,15 +233,25 @@ class Desk:
         was_down = self._stick_down
         self._stick_down = "left" in frame.controls and frame.controls["left"].buttons[2]
         if self._stick_down and not was_down and not self.status.driven:
-            self._act("discard" if self.status.take else "reset")
+            self._act("discard" if self.status.takes.open else "reset")
 
     def _abandon(self, reason: str) -> None:
         """It asks whatever the arms last said, as an engage may still be on its way."""
         self.tracking.let_go()
-        self._abandoned = True
+        self.tracking.set_engaged(set())
+        self._abandoned = self.status.driven
         if self.status.driven:
             self._log.say(f"{reason}, so the robot was disengaged.", bad=True)
         self._actions.abandon()
+
+    def _send(self, call: Call, on_reply: Callable[[Reply], None]) -> None:
+        def observe(reply: Reply) -> None:
+            for arm in self.status.arms:
+                if call.service == topics.HOME.format(arm):
+                    self.status.on_home_reply(arm, reply)
+            on_reply(reply)
+
+        self._wires.send(call, observe)
 
     def _on_outcome(self, text: str) -> None:
         self._log.say(text, bad=text.partition(":")[0].endswith((" refused", " failed")))

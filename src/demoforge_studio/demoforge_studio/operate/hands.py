@@ -2,12 +2,13 @@
 
 import math
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from demoforge_control.teleop.binding import Binding
 from demoforge_control.teleop.space import Y_UP_TO_Z_UP, conversion
+from demoforge_core.errors import DemoforgeError
 from demoforge_core.poses import Pose, flatten, invert, make_pose, rotation_from_rpy, yaw_of
 from demoforge_core.tracked import HEAD, SIDES, Controls, InputSample, Side, TrackedPose
 from demoforge_leader.virtual_hands import BASE, MOVES, SPEED, TURN_SPEED, VirtualHands, movable
@@ -15,12 +16,29 @@ from demoforge_leader.virtual_hands import BASE, MOVES, SPEED, TURN_SPEED, Virtu
 # In the scene: behind the robot and beside it, clear of what it does.
 _PARKED = {"left": (0.1, 0.45, 0.2), "right": (0.1, -0.45, 0.2), HEAD: (-0.4, 0.35, 0.45)}
 _PRESS_TICKS = 5
+# As long as a held key lasts without a repeat.
+_LAPSE_S = 0.5
+
+
+@dataclass
+class _Deflection:
+    """A stick or a button that the page is holding."""
+
+    value: float = 0.0
+    left_s: float = 0.0
+    dead: bool = False
+
+
+class DisengagedError(DemoforgeError):
+    def __init__(self) -> None:
+        super().__init__("engage first. Until then, the keys and a hand's marker move nothing.")
 
 
 class Hands:
-    """A hand that drives an arm sits on its tool until it is moved, so engaging moves nothing.
+    """A hand that drives an arm sits on its tool until that arm is engaged.
 
-    No hand goes below `lowest_z`. Poses come and go in the world frame.
+    Nothing that is done to it before then is kept, so engaging moves nothing. No hand is moved
+    below `lowest_z`. Poses come and go in the world frame.
     """
 
     def __init__(self, binding: Binding, lowest_z: float) -> None:
@@ -28,8 +46,13 @@ class Hands:
         self._binding, self._lowest_z = binding, lowest_z
         self._virtual = self._made_for(binding)
         self._poses = self._virtual.poses
-        self._steering: dict[Side, dict[str, float]] = {side: {} for side in SIDES}
+        self._engaged: set[str] = set()
+        self._steering: dict[tuple[Side, str], _Deflection] = {}
         self._moved: set[str] = set()
+        """The markers that drive no arm, and are no longer parked."""
+        self._keys_down: set[str] = set()
+        self._dead_keys: set[str] = set()
+        """Those that are down, and move nothing until they are pressed afresh."""
         self._held: set[str] = set()
         self._carry_ticks = 0
 
@@ -39,10 +62,22 @@ class Hands:
         return self._virtual.part
 
     def rebind(self, binding: Binding) -> None:
-        self._binding, before = binding, self._virtual
-        if movable(binding.profile, binding.names.robot) != before.parts:
-            self._virtual = self._made_for(binding)
-            self._virtual.poses, self._virtual.analogs = before.poses, before.analogs
+        self._binding = binding
+        if movable(binding.profile, binding.names.robot) != self._virtual.parts:
+            self._stop_keys()
+
+    def set_engaged(self, arms: set[str]) -> None:
+        """Say which arms are engaged. Whatever is held across a change stops counting."""
+        if arms != self._engaged:
+            self._engaged = arms
+            self.let_go()
+
+    def is_locked(self, part: str) -> bool:
+        """Tell whether a part drives an arm that is not engaged, and so may not be moved."""
+        if part == BASE:
+            return not self._engaged
+        roles = self._binding.roles.items()
+        return any(role.side == part and arm not in self._engaged for arm, role in roles)
 
     def in_use(self) -> list[Side]:
         return [role.side for role in self._binding.roles.values() if role.side]
@@ -53,77 +88,123 @@ class Hands:
         return self.origin @ self._poses[part]
 
     def put(self, part: str, pose: Pose) -> None:
+        if self.is_locked(part):
+            raise DisengagedError
         self._moved.add(part)
-        self._put(part, pose)
+        self._put(part, pose, self._lowest_z)
 
     def let_go(self) -> None:
-        """The hands go back to their tools, and nothing steers."""
-        self._moved -= set(self.in_use())
-        self._steering = {side: {} for side in SIDES}
-        self.hold((), 0.0)
+        """Stop every motion. A key or a stick that is held counts again once it is released."""
+        self._stop_keys()
+        for deflection in self._steering.values():
+            deflection.dead = True
 
     def open(self) -> None:
         for analogs in self._virtual.analogs.values():
             analogs.update(dict.fromkeys(analogs, 0.0))
 
     def follow(self, tools: Mapping[str, Pose]) -> None:
-        """`tools` are those of the arms that are not engaged."""
+        """Put the hands of these arms on their tools, and park the markers that are not in use."""
         for part in _PARKED.keys() - self._moved - set(self.in_use()):
             self._put(part, make_pose(_PARKED[part], Y_UP_TO_Z_UP[:3, :3]))
         for arm, tool in tools.items():
             role = self._binding.roles[arm]
-            if role.side and role.side not in self._moved:
+            if role.side:
                 self._put(role.side, tool @ invert(role.offset))
 
     def act(self, action: str) -> None:
+        """Do one of HAND_ACTIONS."""
+        if action in MOVES and self.is_locked(self.part):
+            raise DisengagedError
+        if action in ("grip", "squeeze") and self.grip_is_locked(self.part):
+            raise DisengagedError
         self._virtual.act(action)
 
     def hold(self, moves: Sequence[str], view_yaw: float) -> None:
-        """For a hand, forward is the axis that is nearest to where the view looks."""
-        shares = np.reshape([float(move in moves) for move in MOVES], (2, 6))
+        """Say which keys are down. For a hand, forward is the axis nearest to the view's."""
+        pressed, self._keys_down = set(moves) - self._keys_down, set(moves)
+        locked = self.is_locked(self.part)
+        self._dead_keys = self._keys_down if locked else self._dead_keys & self._keys_down
+        live = self._keys_down - self._dead_keys
+        shares = np.reshape([float(move in live) for move in MOVES], (2, 6))
         rates = (shares[0] - shares[1]).reshape(2, 3)
         if self.part != BASE:
             yaw = round(view_yaw / (math.pi / 2)) * math.pi / 2 - yaw_of(self.origin)
             rates = rates @ rotation_from_rpy(yaw=yaw).T
-            self._moved |= {self.part} if moves else set()
+            if live:
+                self._moved.add(self.part)
         self._virtual.push(rates.ravel())
         # A tap that ends before the next tick still counts.
         held = {MOVES[i] for i in np.flatnonzero(np.append(rates, -rates) > 0.5)}
         for move in held - self._held:
             self._virtual.act(move)
         self._held = held
+        if locked and pressed:
+            raise DisengagedError
+
+    def grip_is_locked(self, part: str) -> bool:
+        """Tell whether a hand works the gripper of an arm that is not engaged."""
+        roles = self._binding.roles.items()
+        return any(role.grasp_side == part and arm not in self._engaged for arm, role in roles)
 
     def slide(self, side: Side, control: str, value: float) -> None:
+        """Set a trigger or a squeeze, which stays; or a stick or a button, which lapses."""
         analogs = self._virtual.analogs[side]
         if control in analogs:
+            if self.grip_is_locked(side):
+                raise DisengagedError
             analogs[control] = max(value, 0.0)
+        elif value:
+            deflection = self._steering.setdefault((side, control), _Deflection())
+            deflection.value, deflection.left_s = value, _LAPSE_S
         else:
-            self._steering[side][control] = value
+            self._steering.pop((side, control), None)
 
     def toggle_carry(self) -> None:
         self._carry_ticks = _PRESS_TICKS
 
     def sliders(self) -> dict[str, dict[str, float]]:
-        return {side: self._virtual.analogs[side] | self._steering[side] for side in SIDES}
+        return {side: self._virtual.analogs[side] | self._steered(side) for side in SIDES}
 
     def advance(self, stamp_ns: int, elapsed_s: float) -> Iterator[tuple[str, InputSample]]:
         """In the `tracking` frame, as a headset would give them, so that the anchor applies."""
         self._carry_ticks = max(self._carry_ticks - 1, 0)
+        for key, deflection in list(self._steering.items()):
+            deflection.left_s -= elapsed_s
+            if deflection.left_s <= 0:
+                del self._steering[key]
+        # A hand that the origin has taken below the floor is not lifted, as its arm would follow.
+        floors = {part: min(self.pose(part)[2, 3], self._lowest_z) for part in self._poses}
         moved = dict(self._virtual.advance(stamp_ns, elapsed_s))
         to_tracking = invert(conversion(self._binding.profile.session))
-        for part in list(self._poses):
-            self._put(part, self.pose(part))
+        for part, floor_z in floors.items():
+            self._put(part, self.pose(part), floor_z)
             yield part, TrackedPose(stamp_ns, flatten(to_tracking @ self._poses[part]))
         for side in SIDES:
             controls = moved[side]
             assert isinstance(controls, Controls)
-            given = {name: value for name, value in self._steering[side].items() if value}
+            given = self._steered(side)
             given |= {"primary": True} if side == "left" and self._carry_ticks else {}
             yield side, replace(controls, **given)  # type: ignore[arg-type]
 
-    def _put(self, part: str, pose: Pose) -> None:
+    def _steered(self, side: Side) -> dict[str, float]:
+        return {
+            control: deflection.value
+            for (of_side, control), deflection in self._steering.items()
+            if of_side == side and not deflection.dead
+        }
+
+    def _stop_keys(self) -> None:
+        """Drop the taps that have not yet been played out too."""
+        before, self._virtual = self._virtual, self._made_for(self._binding)
+        self._virtual.poses, self._virtual.analogs = before.poses, before.analogs
+        if self._virtual.parts == before.parts:
+            self._virtual.part = before.part
+        self._dead_keys, self._held = self._keys_down, set()
+
+    def _put(self, part: str, pose: Pose, floor_z: float = -math.inf) -> None:
         above = pose.copy()
-        above[2, 3] = max(pose[2, 3], self._lowest_z)
+        above[2, 3] = max(pose[2, 3], floor_z)
         self._poses[part] = invert(self.origin) @ above
 
     @staticmethod

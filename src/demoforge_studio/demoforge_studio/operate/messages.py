@@ -15,10 +15,23 @@ _Flat = tuple[_Number, _Number, _Number, _Number, _Number, _Number, _Number]
 _Axis = Annotated[float, Field(ge=-1, le=1)]
 
 
+class Stop(Message):
+    """Disengage every arm. Any tab may send it."""
+
+    type: Literal["stop"] = "stop"
+
+    def without_control(self) -> Message:
+        return self
+
+
 class Act(Message):
     type: Literal["act"]
     action: str
     """One of a keymap's, or empty for a key that has none."""
+
+    def without_control(self) -> Message | None:
+        """A tab may have lost control without knowing it yet. Its stop still counts."""
+        return Stop() if self.action in ("disengage", "toggle_engage") else None
 
 
 class Hold(Message):
@@ -44,6 +57,8 @@ class Drag(Message):
 
 
 class Slide(Message):
+    """A stick's or a button's is repeated for as long as it is held."""
+
     type: Literal["slide"]
     side: Side
     control: Literal["trigger", "squeeze", "stick_x", "stick_y", "primary", "secondary"]
@@ -78,6 +93,8 @@ class Frame(Message):
     type: Literal["frame"]
     poses: dict[Part, _Flat]
     controls: dict[Side, Gamepad]
+    recentrings: int
+    """How often the headset has moved its origin in this VR session."""
 
 
 class Tune(Message):
@@ -93,4 +110,4 @@ class Manage(Message):
     name: str
 
 
-MESSAGES = Act | Hold | Label | Drag | Slide | Carry | View | Frame | Tune | Manage
+MESSAGES = Stop | Act | Hold | Label | Drag | Slide | Carry | View | Frame | Tune | Manage

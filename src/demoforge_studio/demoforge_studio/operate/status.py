@@ -1,15 +1,21 @@
 """What the rig has said of itself, and what the page makes of that."""
 
+import re
+import textwrap
 import time
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from typing import Any
 
-from demoforge_core.documents import StatusDocument, TakeEvent
+from demoforge_core.documents import StatusDocument
 from demoforge_core.samples import Mode
+from demoforge_leader.keys.actions import Reply
+from demoforge_studio.operate.takes import Alert, Takes
 
 _SILENT_S = 3.5
 _WARNING, _ERROR = 1, 2
+_SIGN_COLUMNS = 48
+_CONFIRM_HOME = re.compile(r"confirm_home: (?P<way>.*); ask again within (?P<seconds>[\d.]+) s")
 _WORDS = {
     Mode.DISENGAGED: "Waiting",
     Mode.ENGAGING: "Approaching",
@@ -33,13 +39,14 @@ class Report:
 
 
 class Status:
-    def __init__(self, arms: Iterable[str]) -> None:
+    def __init__(self, arms: Iterable[str], since_ns: int) -> None:
         self.arms = dict.fromkeys(arms, StatusDocument(mode=Mode.DISENGAGED))
         self.reports: dict[str, Report] = {}
         """By the node's name."""
         self.success: bool | None = None
-        self.take = ""
-        self._ended = ""
+        self.takes = Takes(since_ns)
+        self._home_questions: dict[str, tuple[Alert, float]] = {}
+        """By arm, each with the time at which it lapses."""
 
     def modes(self) -> set[Mode]:
         return {Mode(status.mode) for status in self.arms.values()}
@@ -49,18 +56,37 @@ class Status:
         """Whether anything is moving an arm."""
         return bool(self.modes() - {Mode.DISENGAGED, Mode.HOLD, Mode.FAULT})
 
-    def hear_event(self, event: TakeEvent) -> None:
-        if event.event == "start":
-            self.take = event.take
-        elif event.take == self.take and event.event in ("stop", "discard"):
-            self.take, self._ended = "", event.verdict or event.event
+    def engaged_arms(self) -> set[str]:
+        return {arm for arm, status in self.arms.items() if Mode(status.mode).engaged}
 
-    def headline(self) -> str:
-        """All that fits on a sign in a headset."""
+    def on_home_reply(self, arm: str, reply: Reply) -> None:
+        """Show the controller's request for a confirmation, for as long as it stands."""
+        self._home_questions.pop(arm, None)
+        if asked := _CONFIRM_HOME.match(reply.message):
+            lines = asked["way"], f"To confirm, press again within {asked['seconds']} s."
+            question = Alert("question", f"Send {arm} home? It is a long way", lines)
+            self._home_questions[arm] = question, time.monotonic() + float(asked["seconds"])
+
+    def alerts(self) -> list[Alert]:
+        now_s = time.monotonic()
+        questions = [alert for alert, until_s in self._home_questions.values() if now_s < until_s]
+        return questions + self.takes.alerts()
+
+    def headline(self, refusal: str = "") -> str:
+        """Give all that fits on a sign in a headset: the state, the first alert and a refusal."""
         words = sorted({_WORDS[mode] for mode in self.modes()})
-        return " | ".join(
-            words + ["Recording"] * bool(self.take) + ["Task done"] * bool(self.success)
-        )
+        if self.takes.open:
+            words.append("Recording")
+        if self.success:
+            words.append("Task done")
+        lines = [" | ".join(words)]
+        for alert in self.alerts()[:1]:
+            lines.append(alert.title.upper())
+            for line in alert.lines[:2]:
+                lines += textwrap.wrap(line, _SIGN_COLUMNS, max_lines=2)
+        if not _CONFIRM_HOME.search(refusal):
+            lines += textwrap.wrap(refusal, _SIGN_COLUMNS, max_lines=3)
+        return "\n".join(lines)
 
     def shown(self) -> dict[str, Any]:
         recorder, writer = self._values("recorder"), self._values("metadata_writer")
@@ -70,7 +96,9 @@ class Status:
                 for name, status in self.arms.items()
             ],
             "driven": self.driven,
-            "take": {"name": self.take, "ended": self._ended},
+            "engaged": bool(self.engaged_arms()),
+            **self.takes.shown(),
+            "alerts": [asdict(alert) for alert in self.alerts()],
             "success": self.success,
             "takes": {key: writer.get(key) for key in ("takes", "pending")},
             "rates": {key[1:-3]: rate for key, rate in recorder.items() if key.endswith(" Hz")},

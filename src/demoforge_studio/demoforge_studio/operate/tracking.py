@@ -8,14 +8,18 @@ import numpy as np
 import viser
 
 from demoforge_control.teleop.binding import Binding
+from demoforge_control.teleop.hand import LOST_S
 from demoforge_control.teleop.space import conversion
 from demoforge_core.poses import Pose, unflatten
+from demoforge_core.samples import NS
 from demoforge_core.tracked import MOTION, WORLD, Controls, InputSample, TrackedPose
 from demoforge_studio.operate.handles import MARKERS, ORIGIN, Handles
 from demoforge_studio.operate.hands import Hands
 from demoforge_studio.operate.messages import Drag, Frame
 
-_LOST_S = 0.5
+_SHOWN_S = 0.5
+# The controller takes a hand with such a gap in its poses as lost, and anchors it afresh.
+_GAP_NS = round(2 * LOST_S * NS)
 _MAX_ELAPSED_S = 0.1
 
 
@@ -36,6 +40,12 @@ class Tracking:
         self._seen: dict[str, tuple[TrackedPose, float]] = {}
         self._ticked_s = time.monotonic()
         self._origin_offset: Pose | None = None
+        self._engaged: set[str] = set()
+        self._dragged: set[str] = set()
+        self._dead_drags: set[str] = set()
+        """Those that move nothing until the marker is dropped and picked up afresh."""
+        self._recentrings = 0
+        self._posed_ns = self._gap_end_ns = 0
 
     @property
     def by_headset(self) -> bool:
@@ -46,8 +56,18 @@ class Tracking:
         return self._publish is not None and not self.by_headset
 
     def rebind(self, binding: Binding) -> None:
+        """Take up a tuned profile. If that misplaces the markers, they return to their tools."""
+        if self.by_markers and _placement(binding) != _placement(self.binding):
+            self._leave_gap()
+            self._stop_hands()
         self.binding = binding
         self.hands.rebind(binding)
+
+    def set_engaged(self, arms: set[str]) -> None:
+        if arms != self._engaged:
+            self._engaged = arms
+            self.hands.set_engaged(arms)
+            self._stop_hands()
 
     def see(self, part: str, pose: TrackedPose) -> None:
         self._seen[part] = pose, time.monotonic()
@@ -55,25 +75,32 @@ class Tracking:
     def hear_headset(self, frame: Frame, stamp_ns: int) -> None:
         assert self._publish
         self.headset_s = time.monotonic()
+        if frame.recentrings != self._recentrings:
+            self._recentrings = frame.recentrings
+            self._leave_gap()
         for part, flat in frame.poses.items():
             self.see(part, pose := TrackedPose(stamp_ns, np.array(flat)).checked())
-            self._publish(part, pose)
+            self._publish_pose(part, pose)
         for side, gamepad in frame.controls.items():
             self._publish(side, Controls(stamp_ns, *gamepad.axes, *gamepad.buttons))
             # So that the markers, which follow it, do not drop what it holds.
-            for control, value in zip(("trigger", "squeeze"), gamepad.axes, strict=False):
-                self.hands.slide(side, control, value)
+            if not self.hands.grip_is_locked(side):
+                for control, value in zip(("trigger", "squeeze"), gamepad.axes, strict=False):
+                    self.hands.slide(side, control, value)
 
     def drag(self, drag: Drag) -> dict[str, float]:
         """The origin is the profile's to move. Returns the keys to tune for that."""
         if drag.pose is None:
             self._handles.drop(drag.marker)
+            self._dragged.discard(drag.marker)
+            self._dead_drags.discard(drag.marker)
             self._origin_offset = None
             return {}
+        self._dragged.add(drag.marker)
         handle = unflatten(TrackedPose(0, np.array(drag.pose)).checked().flat)
         pose = self._handles.drag(drag.marker, handle, self._marker(drag.marker))
         if drag.marker != ORIGIN:
-            self.hands.put(drag.marker, pose)
+            self._drag_hand(drag.marker, pose)
             return {}
         session, origin = self.binding.profile.session, self.hands.origin
         to_anchor = origin[:3, :3].T
@@ -85,20 +112,26 @@ class Tracking:
         return {f"session.anchor_{axis}": value for axis, value in zip("xyz", values, strict=True)}
 
     def let_go(self) -> None:
+        """Forget all that a tab or a headset was doing."""
         self.headset_s, self._origin_offset = -math.inf, None
-        self.hands.let_go()
+        self._leave_gap()
+        self.hands.hold((), 0.0)
+        self._stop_hands()
         for marker in MARKERS:
             self._handles.drop(marker)
 
-    def advance(self, stamp_ns: int, idle_tools: Mapping[str, Pose], debug: bool) -> None:
-        """A marker that is not shown is not tracked."""
+    def advance(self, stamp_ns: int, tools: Mapping[str, Pose], debug: bool) -> None:
+        """Publish the markers. One that is not shown is not tracked."""
         before_s, self._ticked_s = self._ticked_s, time.monotonic()
         if self._publish and self.by_markers:
-            self.hands.follow(idle_tools)
+            driven = () if stamp_ns < self._gap_end_ns else self._engaged
+            self.hands.follow({arm: tool for arm, tool in tools.items() if arm not in driven})
             elapsed_s = min(self._ticked_s - before_s, _MAX_ELAPSED_S)
             for part, sample in self.hands.advance(stamp_ns, elapsed_s):
-                if isinstance(sample, Controls) or part in self._offered(debug):
+                if isinstance(sample, Controls):
                     self._publish(part, sample)
+                elif part in self._offered(debug):
+                    self._publish_pose(part, sample)
 
     def show_handles(self, debug: bool) -> None:
         wanted = self._offered(debug) if self.by_markers else ()
@@ -112,11 +145,38 @@ class Tracking:
         return {ORIGIN: self.hands.origin} | {
             part: unflatten(pose.flat) if pose.frame == WORLD else room @ unflatten(pose.flat)
             for part, (pose, seen_s) in self._seen.items()
-            if pose.frame != MOTION and time.monotonic() - seen_s < _LOST_S
+            if pose.frame != MOTION and time.monotonic() - seen_s < _SHOWN_S
         }
+
+    def _drag_hand(self, marker: str, pose: Pose) -> None:
+        if marker in self._dead_drags:
+            return
+        if self.hands.is_locked(marker):
+            self._dead_drags.add(marker)
+        self.hands.put(marker, pose)
+
+    def _stop_hands(self) -> None:
+        self._dead_drags |= self._dragged
+        self.hands.let_go()
+
+    def _leave_gap(self) -> None:
+        """Withhold the poses for a moment, because they are about to jump."""
+        self._gap_end_ns = self._posed_ns + _GAP_NS
+
+    def _publish_pose(self, part: str, pose: TrackedPose) -> None:
+        assert self._publish
+        if pose.stamp_ns >= self._gap_end_ns:
+            self._posed_ns = pose.stamp_ns
+            self._publish(part, pose)
 
     def _offered(self, debug: bool) -> Sequence[str]:
         return MARKERS if debug else self.hands.in_use()
 
     def _marker(self, name: str) -> Pose:
         return self.hands.origin if name == ORIGIN else self.hands.pose(name)
+
+
+def _placement(binding: Binding) -> object:
+    """Give all of a profile that decides where a hand must be to sit on its tool."""
+    roles = [(role.side, role.offset.tolist()) for role in binding.roles.values()]
+    return binding.profile.session.model_dump(exclude={"marker_scale"}), roles

@@ -3,6 +3,8 @@
 import { $, $$, element, fill, valueOf } from "./dom.js";
 import { send, state, watch } from "./link.js";
 
+const REPEAT_MS = 50;
+const pushed = new Map();
 const choices = $$("[data-view]");
 const sliders = $$("input[data-control]");
 const slide = ({ dataset }, value) => send("slide", { side: dataset.side, control: dataset.control, value });
@@ -13,19 +15,36 @@ for (const field of choices) {
   };
 }
 
-for (const slider of sliders) {
-  slider.oninput = () => slide(slider, valueOf(slider));
-  // A stick springs back, as a real one does.
-  if (slider.min < 0) slider.onchange = () => slide(slider, (slider.value = 0));
+/** The studio lets a stick or a button lapse unless it hears of it again. */
+function push(control, value) {
+  pushed.set(control, value);
+  slide(control, value);
 }
 
-for (const button of $$("button[data-control]")) {
-  button.onpointerdown = (event) => {
-    button.setPointerCapture(event.pointerId);
-    slide(button, 1);
-  };
-  button.onlostpointercapture = () => slide(button, 0);
+function springBack() {
+  for (const control of pushed.keys()) {
+    if (control.type === "range") control.value = 0;
+    slide(control, 0);
+  }
+  pushed.clear();
 }
+
+function refill() {
+  for (const slider of sliders) fill(slider, state.sliders?.[slider.dataset.side][slider.dataset.control] ?? 0);
+}
+
+for (const slider of sliders) {
+  const isStick = slider.min < 0;
+  slider.oninput = () => (isStick ? push : slide)(slider, valueOf(slider));
+  if (isStick) slider.onchange = springBack;
+  // The studio refuses a trigger while disengaged, and the slider must then go back.
+  else slider.onblur = refill;
+}
+for (const button of $$("button[data-control]")) button.onpointerdown = () => push(button, 1);
+for (const end of ["pointerup", "pointercancel", "contextmenu"]) addEventListener(end, springBack, true);
+addEventListener("blur", springBack);
+watch(["control", "engaged"], springBack);
+setInterval(() => pushed.forEach((value, control) => slide(control, value)), REPEAT_MS);
 
 $("#carry").onchange = () => send("carry");
 watch(["carrying"], (carrying) => fill($("#carry"), carrying));
@@ -41,6 +60,4 @@ watch(["rig", "view"], (_, view) => {
   $("#sliders").hidden = !view.debug;
 });
 
-watch(["sliders"], (values) => {
-  for (const slider of sliders) fill(slider, values[slider.dataset.side][slider.dataset.control] ?? 0);
-});
+watch(["sliders"], refill);

@@ -30,19 +30,19 @@ export function valueOf(field) {
 const NAMES = { " ": "space", PageUp: "page_up", PageDown: "page_down" };
 
 /** As a keymap names it. */
-const keyName = (event) => NAMES[event.key] ?? event.key.replace("Arrow", "").toLowerCase();
+export const keyName = (event) => NAMES[event.key] ?? event.key.replace("Arrow", "").toLowerCase();
 
 /** `press` returns whether the key was its own. viser never sees one: it would move the view. */
 export function onKeys(press) {
   let byPointer = true;
   const listener = (event) => {
-    const typing = event.target.matches("input:is([type=text], [type=number], [type=search]), select");
+    const typing = event.target.matches("input:is([type=text], [type=number], [type=search]), select, dialog *");
     const shortcut = event.ctrlKey || event.metaKey || event.altKey;
     event.stopPropagation();
     byPointer = false;
     if (event.key === "Escape" || (typing && event.key === "Enter")) event.target.blur?.();
     if (event.key !== "Escape" && (typing || shortcut)) return;
-    if (press(keyName(event), event)) event.preventDefault();
+    if (!event.defaultPrevented && press(keyName(event), event)) event.preventDefault();
   };
   addEventListener("keydown", listener, true);
   addEventListener("pointerdown", () => (byPointer = true), true);

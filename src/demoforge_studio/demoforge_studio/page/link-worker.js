@@ -4,9 +4,11 @@
 const BEAT_MS = 50;
 const RETRY_MS = 1000;
 let socket;
+let unsentStop;
 
 function connect() {
   socket = new WebSocket(new URL("/link", location.href.replace(/^http/, "ws")));
+  socket.onopen = () => unsentStop && send(unsentStop);
   socket.onmessage = (event) => postMessage(JSON.parse(event.data));
   socket.onclose = () => {
     postMessage({ control: "offline" });
@@ -14,8 +16,11 @@ function connect() {
   };
 }
 
+/** Of all that is said while the connection is down, only a stop is delivered later. */
 function send(message) {
-  if (socket.readyState === WebSocket.OPEN) socket.send(JSON.stringify(message));
+  const open = socket.readyState === WebSocket.OPEN;
+  if (message.type === "stop") unsentStop = open ? undefined : message;
+  if (open) socket.send(JSON.stringify(message));
 }
 
 connect();

@@ -21,6 +21,11 @@ export function send(type, fields = {}) {
   if (state.control === "yours") worker.postMessage({ type, ...fields });
 }
 
+/** Needs no control. */
+export function stop() {
+  worker.postMessage({ type: "stop" });
+}
+
 /** Calls `show` with these values, whenever one changes and all are known. */
 export function watch(keys, show) {
   const update = () => keys.every((key) => key in state) && show(...keys.map((key) => state[key]));

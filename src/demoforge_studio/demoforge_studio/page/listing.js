@@ -10,11 +10,11 @@ $("#only").onchange = () => browse({ only: $("#only").value });
 $("#earlier").onclick = () => browse({ page: state.list.browse.page - 1 });
 $("#later").onclick = () => browse({ page: state.list.browse.page + 1 });
 
-export function badges({ verdict, success, problems = [] }) {
+export function badges({ verdict, success, damaged, problems = [] }) {
   const badge = (tone, text, title = "") => element("span", { className: `badge ${tone}`, title }, text);
   const count = `${problems.length} ${problems.length === 1 ? "problem" : "problems"}`;
   return [
-    verdict === "keep" ? badge("good", "kept") : badge("bad", "rejected"),
+    verdict === "keep" && !damaged ? badge("good", "kept") : badge("bad", verdict === "keep" ? "damaged" : "rejected"),
     ...(success === false ? [badge("warn", "failed")] : []),
     ...(problems.length ? [badge("warn", count, problems.join("\n"))] : []),
   ];

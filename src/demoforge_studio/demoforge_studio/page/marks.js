@@ -24,9 +24,13 @@ function boundary(arm, label, time) {
   return element("div", { className: "buttons" }, element("label", {}, label, field), button);
 }
 
+watch(["take", "marks", "list"], ({ name }, marks, { rows }) => {
+  const damaged = rows.find((row) => row.name === name)?.damaged ?? marks.problems.length > 0;
+  $("#verdict").replaceChildren(...badges({ ...marks, damaged, problems: [] }));
+});
+
 watch(["take", "marks"], ({ name, signals, hint, duration_s }, marks) => {
   $("#name").textContent = name;
-  $("#verdict").replaceChildren(...badges({ ...marks, problems: [] }));
   const facts = ["instruction", "operator", "source", "notes"].filter((key) => marks[key]);
   $("#facts").replaceChildren(...facts.flatMap((key) => [element("dt", {}, key), element("dd", {}, marks[key])]));
   const whole = marks.start_s === null && marks.end_s === null;

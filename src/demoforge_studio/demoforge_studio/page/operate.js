@@ -3,7 +3,6 @@
 import { $, $$, element, onKeys } from "./dom.js";
 import { send, state, watch } from "./link.js";
 import { allowDrags, onDrag, viewYaw } from "./viewer.js";
-import "./status.js";
 import "./cameras.js";
 import "./debug.js";
 import "./profiles.js";
@@ -61,15 +60,16 @@ addEventListener("keyup", (event) => held.delete(event.code) && hold(), true);
 // macOS tells of no release while Meta is down.
 addEventListener("keydown", (event) => event.metaKey && releaseAll(), true);
 addEventListener("blur", releaseAll);
-watch(["driven", "control"], releaseAll);
+watch(["driven", "engaged", "control"], releaseAll);
 setInterval(() => held.size && hold(), REPEAT_MS);
 onDrag((marker, pose) => send("drag", { marker, pose }));
 watch(["control"], (control) => allowDrags(control === "yours"));
 
 for (const tab of $$("nav button")) tab.onclick = () => showPanel(tab.dataset.panel);
 for (const button of $$("[data-action]")) {
-  button.onclick = () => {
-    act(button.dataset.action);
+  button.onclick = ({ detail: clicks }) => {
+    // A double click must neither confirm a long way home, nor engage where Disengage just was.
+    if (clicks < 2 || !["engage", "home", "reset"].includes(button.dataset.action)) act(button.dataset.action);
     button.blur();
   };
 }

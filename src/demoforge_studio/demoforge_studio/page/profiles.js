@@ -6,13 +6,27 @@ import { send, state, watch } from "./link.js";
 const fields = new Map();
 const chosen = () => $("#profile").value;
 
+/** Not the browser's own dialog, behind which neither Stop nor Escape would reach the page. */
+function ask(question, onYes) {
+  const dialog = $("#question");
+  dialog.querySelector("p").textContent = question;
+  dialog.returnValue = "";
+  dialog.onclose = () => dialog.returnValue === "yes" && onYes();
+  dialog.show();
+}
+
+addEventListener("keydown", ({ key }) => key === "Escape" && $("#question").close(), true);
+
 $("#load").onclick = () => send("load", { name: chosen() });
 $("#validate").onclick = () => send("validate", { name: chosen() });
-$("#delete").onclick = () => confirm(`Delete ${chosen()}.yaml for good?`) && send("delete", { name: chosen() });
+$("#delete").onclick = () => {
+  const name = chosen();
+  ask(`Delete ${name}.yaml for good?`, () => send("delete", { name }));
+};
 $("#save").onclick = () => {
   const name = $("#save-as").value.trim().replace(/\.yaml$/, "");
   if (!state.profiles.own.includes(name)) send("save", { name });
-  else if (confirm(`Overwrite ${name}.yaml?`)) send("overwrite", { name });
+  else ask(`Overwrite ${name}.yaml?`, () => send("overwrite", { name }));
 };
 $("#profile").onchange = () => ($("#delete").disabled = !state.profiles.own.includes(chosen()));
 

@@ -5,6 +5,14 @@ import { watch } from "./link.js";
 import "./sound.js";
 
 const TONES = { Engaged: "good", Approaching: "good", Fault: "bad", Waiting: "" };
+const OUTCOME_TONES = { kept: "good", damaged: "bad" };
+const MAX_LINES = 3;
+
+/** A banner must not hide the scene. */
+function summary(lines) {
+  if (lines.length <= MAX_LINES) return lines;
+  return [...lines.slice(0, MAX_LINES - 1), `and ${lines.length - MAX_LINES + 1} more`];
+}
 
 watch(["rig"], (rig) => {
   $("#subject").textContent = `${rig.task} · ${rig.robot}${rig.real ? " (real)" : ""}`;
@@ -24,6 +32,25 @@ watch(["arms"], (arms) => {
 watch(["take"], ({ name }) => {
   $("#recording").textContent = name && `● Recording ${name}`;
   document.body.classList.toggle("recording", Boolean(name));
+});
+
+watch(["alerts"], (alerts) => {
+  const banner = ({ kind, title, lines }) =>
+    element("div", { className: kind }, element("h2", {}, title), ...summary(lines).map((line) => element("div", {}, line)));
+  $("#alerts").replaceChildren(...alerts.map(banner));
+});
+
+watch(["ended"], (takes) => {
+  const badge = (tone, text) => element("span", { className: `badge ${tone}` }, text);
+  const check = (passed) => (passed ? badge("good", "check passed") : badge("bad", "check failed"));
+  const row = ({ name, outcome, passed, causes }) =>
+    element(
+      "li",
+      {},
+      element("div", {}, name, badge(OUTCOME_TONES[outcome] ?? "", outcome), passed === null ? "" : check(passed)),
+      ...causes.map((cause) => element("p", {}, cause)),
+    );
+  $("#ended").replaceChildren(...takes.map(row));
 });
 
 watch(["success"], (success) => {

@@ -1,9 +1,8 @@
 // Shows viser's scene in a WebXR session, and sends the controllers and the head as they are.
 
 import { $ } from "./dom.js";
-import { send, state, watch } from "./link.js";
+import { send, state, stop, watch } from "./link.js";
 import { fromWorld, renderer, viewer } from "./viewer.js";
-import "./status.js";
 
 // A little under 1/60 s, so that no frame of a 60 Hz display is skipped.
 const SEND_MS = 13;
@@ -11,6 +10,8 @@ const supported = await navigator.xr?.isSessionSupported("immersive-vr");
 const room = Object.assign(new viewer.scene.constructor(), { matrixAutoUpdate: false });
 let session;
 let sent = 0;
+let recentrings = 0;
+let stickWasDown = false;
 
 function flat({ transform: { position: p, orientation: q } }) {
   return [p.x, p.y, p.z, q.x, q.y, q.z, q.w];
@@ -23,16 +24,32 @@ function controls({ buttons, axes }) {
   return { axes: [pull(0), pull(1), axes[2] ?? 0, -(axes[3] ?? 0)], buttons: [down(4), down(5), down(3), false] };
 }
 
+/**
+ * Bare hands have the xr-standard layout too, with a pinch for the trigger and no way to disengage.
+ * In the input profiles' registry, each of them is or falls back to generic-hand-select.
+ */
+function isController({ handedness, gamepad, hand, profiles }) {
+  const bare = hand || profiles.some((profile) => profile.startsWith("generic-hand"));
+  return !bare && handedness !== "none" && gamepad?.mapping === "xr-standard";
+}
+
+/** A headset that has lost control is not listened to, but its right stick click still stops. */
+function stopWithoutControl(right) {
+  const down = Boolean(right?.buttons[2]);
+  if (down && !stickWasDown && state.control !== "yours") stop();
+  stickWasDown = down;
+}
+
 function report(frame) {
   const space = renderer().xr.getReferenceSpace();
-  const message = { poses: {}, controls: {} };
+  const message = { poses: {}, controls: {}, recentrings };
   const track = (part, pose) => pose && !pose.emulatedPosition && (message.poses[part] = flat(pose));
   track("head", frame.getViewerPose(space));
-  for (const { handedness, targetRaySpace, gamepad } of session.inputSources) {
-    if (handedness === "none" || gamepad?.mapping !== "xr-standard") continue;
+  for (const { handedness, targetRaySpace, gamepad } of [...session.inputSources].filter(isController)) {
     track(handedness, frame.getPose(targetRaySpace, space));
     message.controls[handedness] = controls(gamepad);
   }
+  stopWithoutControl(message.controls.right);
   send("frame", message);
 }
 
@@ -60,6 +77,8 @@ $("#enter").onclick = async () => {
     session.addEventListener("end", () => location.reload());
     standInRoom();
     await renderer().xr.setSession(session);
+    // It comes before the first frame that has the new origin, in which every pose jumps.
+    renderer().xr.getReferenceSpace().addEventListener("reset", () => recentrings++);
     session.requestAnimationFrame(onFrame);
   } catch (error) {
     $("#obstacle").textContent = `VR did not start: ${error.message}`;

@@ -89,7 +89,9 @@ class Listing:
     def _row(self, name: str) -> dict[str, Any]:
         summary, issues = self._summary(name), self.issues(name)
         problems = summary.problems if issues is None else [issue.message for issue in issues]
-        return summary.model_dump() | {"problems": problems, "checked": issues is not None}
+        damaged = bool(problems) if issues is None else any(not each.warning for each in issues)
+        found = {"problems": problems, "damaged": damaged, "checked": issues is not None}
+        return summary.model_dump() | found
 
     def _matches(self, name: str, browse: Browse) -> bool:
         take = self._summary(name)

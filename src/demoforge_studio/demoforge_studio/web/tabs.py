@@ -1,4 +1,4 @@
-"""The open browser tabs. All are shown the same values, and one at a time is listened to."""
+"""The open browser tabs. All are shown the same values, and one at a time has control."""
 
 import asyncio
 import json
@@ -19,6 +19,10 @@ class Message(BaseModel):
     """From a page. Each kind has a `type` of its own."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
+
+    def without_control(self) -> "Message | None":
+        """Give what this means from a tab that does not have control. Most mean nothing."""
+        return None
 
 
 class Left(Message):
@@ -98,13 +102,22 @@ class Tabs:
             except ValidationError:
                 return "not a message of the studio's"
             if not isinstance(message, _Control):
-                self._inbox += [message] * (tab is self._holder)
+                self._accept(tab, message)
             elif message.type == "release":
                 self._release(tab)
             elif message.type == "claim" and self._holder is None:
                 self._holder = tab
                 self._wake()
         return "too many messages"
+
+    def _accept(self, tab: _Tab, message: Message) -> None:
+        if tab is self._holder:
+            self._inbox.append(message)
+            return
+        meant = message.without_control()
+        # A repeat that nothing has come between adds nothing, so no watcher can fill the inbox.
+        if meant is not None and list(self._inbox.copy())[-1:] != [meant]:
+            self._inbox.append(meant)
 
     async def _tell(self, tab: _Tab) -> None:
         """Only what has changed. A slow tab skips values, and holds up no one."""
