@@ -44,6 +44,8 @@ def test_no_finished_take_is_lost_and_no_invalid_one_passes(played):
 
 def test_a_silent_leader_is_named_in_time_and_holds_the_arm(played):
     assert "the leader went silent" in played.trials[1].said
+    problems = played.dataset.meta(played.trials[1].take).problems
+    assert any(text.startswith("damaged: the leader went silent") for text in problems)
     for trial in played.trials[1:3]:
         arm = played.dataset.read(trial.take).arms["arm"]
         held = arm.control.engaged[5:].argmin() + 5

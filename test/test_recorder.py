@@ -4,6 +4,7 @@ import importlib.util
 import itertools
 import resource
 import signal
+import time
 from contextlib import suppress
 
 import pytest
@@ -16,8 +17,11 @@ from demoforge_core.task import load_task
 from demoforge_record.bags.folders import BagFolders
 from demoforge_record.bags.reader import BagError, read_bag
 from demoforge_record.bags.writers import WRITERS
+from demoforge_record.stop_reply import MIN_TAKE_S
 from demoforge_ros import topics
+from demoforge_ros.polled import Polled
 from demoforge_ros.qos import message_class
+from demoforge_ros.recorder_watch import RecorderWatch
 
 JOINT_STATES, COMMAND = topics.JOINT_STATES.of("arm"), topics.COMMAND.of("arm")
 
@@ -34,6 +38,10 @@ class Stream:
     def publish(self):
         self._publisher.publish(message_class(self._topic)(position=[float(self.sent)]))
         self.sent += 1
+
+    def close(self):
+        self.timer.cancel()
+        self._graph.probe.destroy_publisher(self._publisher)
 
     def send(self, count):
         goal = self.sent + count
@@ -77,6 +85,13 @@ def parsed(events):
     """Without the problems, which a busy machine may add by holding up the test's streams."""
     found = (TakeEvent.from_json(text, "an event") for text in events)
     return [event for event in found if event.event != "problem"]
+
+
+def stop_after_a_while(graph):
+    """Keep a take that is too long for a double Enter."""
+    due_s = time.monotonic() + MIN_TAKE_S
+    graph.until(lambda: time.monotonic() > due_s)
+    return succeed(graph, topics.STOP, True)
 
 
 def ready_recorder(graph, dataset, **parameters):
@@ -158,7 +173,7 @@ def test_a_latched_message_is_left_out_once_its_publisher_has_gone(graph, tmp_pa
 
     def scripts_in_a_take():
         bag = tmp_path / "bags" / succeed(graph, topics.START)
-        succeed(graph, topics.STOP, True)
+        stop_after_a_while(graph)
         graph.until(lambda: bag in folders.finished(), "the bag")
         return texts(graph, bag, topics.SCRIPT)
 
@@ -230,7 +245,8 @@ def test_a_silent_node_is_named_and_an_overflow_is_counted_to_the_message(graph,
     process.popen.send_signal(signal.SIGCONT)
     joints.send(50)
     wait_for(graph, "messages were lost")
-    succeed(graph, topics.STOP, True)
+    assert succeed(graph, topics.STOP, True).startswith(f"damaged {bag.name}: ")
+    assert "[WARN]" in next(line for line in process.output.splitlines() if "is damaged" in line)
 
     topic = f"{graph.namespace}/{JOINT_STATES.name}"
     numbers = [int(found.message.position[0]) for found in read_bag(bag, {topic})]
@@ -238,6 +254,103 @@ def test_a_silent_node_is_named_and_an_overflow_is_counted_to_the_message(graph,
     missing = numbers[-1] - numbers[0] + 1 - len(numbers)
     assert sum(event.lost.get(topic, 0) for event in events) == missing > 0
     assert any("went silent" in text for event in events for text in event.problems)
+
+
+def test_a_double_enter_is_set_aside_and_can_be_brought_back(graph, tmp_path):
+    folders = BagFolders(tmp_path)
+    ready_recorder(graph, tmp_path)
+
+    def press_twice():
+        """A busy machine may stretch the take."""
+        name = succeed(graph, topics.START)
+        reply = succeed(graph, topics.STOP, True)
+        return reply.startswith(f"discarded {name}: it lasted only 0.") and name
+
+    name = graph.until(press_twice, "a short take")
+    assert [bag.name for bag in folders.discarded()] == [name]
+    assert succeed(graph, topics.UNDO_DISCARD) == f"restored {name}"
+    graph.until(lambda: folders.place(name).exists(), "the bag")
+
+
+def test_a_take_waits_for_the_inputs_since_the_last_snapshot_also_after_a_restart(graph, tmp_path):
+    ready_recorder(graph, tmp_path)
+    topic = topics.LEADER.of("arm")
+    for _ in ("first start", "restart"):
+        leader = Stream(graph, topic)
+        leader.timer.cancel()
+        wait_for(graph, "waiting for the leader")
+        leader.timer.reset()
+        bag = tmp_path / "bags" / graph.press(topics.START)
+        succeed(graph, topics.STOP, False)
+        heard_ns = next(read_bag(bag, {f"{graph.namespace}/{topic.name}"})).received_ns
+        start = parsed(texts(graph, bag, topics.TAKE_EVENTS))[0]
+        assert start.stamp_ns - heard_ns > topics.SNAPSHOT_PERIOD_S * 1e9
+        leader.close()
+        wait_for(graph, "waiting for the leader")
+
+
+@pytest.mark.parametrize("first_to_leave", ["ours", "theirs"])
+def test_it_never_follows_another_rigs_dataset(graph, tmp_path, first_to_leave):
+    def writer(folder):
+        publisher = graph.publisher(topics.DATASET)
+        publisher.publish(String(data=str(tmp_path / folder)))
+        return publisher
+
+    def dataset_of_a_take():
+        name = graph.press(topics.START)
+        stop_after_a_while(graph)
+        (bag,) = tmp_path.glob(f"*/bags/{name}")
+        return bag.parents[1].name
+
+    writers = {"ours": writer("ours")}
+    graph.start("recorder")
+    Stream(graph, JOINT_STATES), Stream(graph, COMMAND)
+    assert dataset_of_a_take() == "ours"
+
+    open_take = graph.press(topics.START)
+    writers["theirs"] = writer("theirs")
+    wait_for(graph, "second_publisher")
+    reply = stop_after_a_while(graph)
+    assert reply.startswith(f"damaged {open_take}: ")
+    assert "take/dataset has 2 publishers" in reply
+    for service in (topics.START, topics.REJECT_PREVIOUS, topics.UNDO_DISCARD):
+        assert refusal(graph, service).startswith("second_publisher")
+
+    graph.probe.destroy_publisher(writers.pop(first_to_leave))
+    wait_for(graph, f"ready; not recording into {tmp_path / 'theirs'}")
+    assert dataset_of_a_take() == "ours"
+    assert not (tmp_path / "theirs").exists()
+
+    graph.probe.destroy_publisher(*writers.values())
+    writer("restarted")
+    wait_for(graph, "waiting for metadata_writer")
+    assert dataset_of_a_take() == "restarted"
+
+
+def test_a_new_node_learns_when_the_recorder_hears_it_or_that_there_is_none(graph, tmp_path):
+    actions = graph.publisher(topics.POLICY_ACTION.of("arm"))
+    unrecorded = graph.publisher(topics.POLICY_ACTION.of("another_arm"))
+    watch = RecorderWatch(graph.probe, [actions])
+    assert not watch.misses_nothing()
+    graph.until(watch.misses_nothing, "discovery to find no recorder")
+
+    ready_recorder(graph, tmp_path)
+    bag = tmp_path / "bags" / succeed(graph, topics.START)
+    graph.probe.destroy_publisher(actions)
+    actions = graph.publisher(topic := topics.POLICY_ACTION.of("arm"))
+    graph.until(RecorderWatch(graph.probe, [actions]).misses_nothing, "the recorder to hear it")
+    actions.publish(message_class(topic)(position=[1.0]))
+    assert not RecorderWatch(graph.probe, [unrecorded]).misses_nothing()
+    stop_after_a_while(graph)
+    assert len(list(read_bag(bag, {f"{graph.namespace}/{topic.name}"}))) == 1
+
+
+def test_dds_can_be_asked_for_the_messages_that_it_has_lost(graph):
+    polled, stream = Polled(graph.probe, JOINT_STATES), Stream(graph, JOINT_STATES)
+    graph.until(polled.take, "a message")
+    assert (polled.is_numbered, polled.reported_losses()) == (True, 0)
+    stream.close()
+    polled.close()
 
 
 def test_an_unknown_writer_is_refused_at_start_up(graph):

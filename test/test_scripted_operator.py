@@ -1,14 +1,17 @@
 """scripted_operator as a process. The probe stands in for its peers."""
 
+import itertools
 import os
 import signal
+from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pytest
 from rcl_interfaces.srv import DescribeParameters
 from std_srvs.srv import SetBool, Trigger
 
-from demoforge_core.documents import ScriptDocument
+from demoforge_core.documents import ScriptDocument, TakeCheck, TakeEvent
 from demoforge_core.task import load_task
 from demoforge_ros import encode, topics
 from demoforge_sim.scene import build_scene
@@ -83,6 +86,95 @@ def test_it_resets_a_used_scene_retries_a_refusal_and_discards_a_failure(graph, 
     assert "take_01 failed" in process.output
     assert process.stop(signal.SIGINT) == 0
     assert "Traceback" not in process.output
+
+
+class Peers:
+    """A rig whose task is always done. `fates` says what becomes of each take in turn."""
+
+    def __init__(self, graph, simulation, fates, refusals=()):
+        self.pressed = []
+        self._fates, self._refusals = iter(fates), dict(refusals)
+        self._take, self._fate, self._count = "", "", 0
+        self._events = graph.publisher(topics.TAKE_EVENTS)
+        self._checks = graph.publisher(topics.TAKE_CHECKS)
+        scene = simulation.reset("narrow", 0, 0)
+        state, tcp = graph.publisher(topics.SIM_STATE), graph.publisher(topics.TCP_POSE.of("arm"))
+        graph.publisher(topics.SIM_SCENE).publish(encode.document(scene))
+        graph.listen(topics.SCRIPT)
+
+        def publish():
+            simulation.tick += 5000
+            now, arms = simulation.observe()
+            state.publish(encode.sim_state(replace(now, success=True)))
+            tcp.publish(encode.pose(arms["arm"].tcp, "arm/base"))
+
+        graph.probe.create_timer(0.01, publish)
+        triggers = (topics.RESET, "arm/engage", "arm/disengage", topics.START, topics.DISCARD)
+        for name in (*triggers, topics.REJECT_PREVIOUS, topics.STOP):
+            kind = SetBool if name == topics.STOP else Trigger
+            graph.probe.create_service(kind, name, partial(self._answer, name))
+
+    def _answer(self, name, _, reply):
+        if name.startswith("recorder/"):
+            self.pressed.append(name.removeprefix("recorder/"))
+        if name == topics.START:
+            self._count += 1
+            self._take, self._fate = f"take_{self._count:02d}", next(self._fates)
+            if self._fate == "stalls":
+                self._announce("problem", problems=("the controller stalled",), damaged=True)
+        elif name == topics.STOP:
+            self._announce("stop", verdict="keep", damaged=self._fate == "stalls")
+            issues = () if self._fate == "sound" else ("it has a gap",)
+            check = TakeCheck(take=self._take, stamp_ns=0, issues=issues)
+            self._checks.publish(encode.document(check))
+        reply.success = name not in self._refusals
+        reply.message = self._refusals.get(name, self._take)
+        return reply
+
+    def _announce(self, event, **details):
+        event = TakeEvent(event=event, take=self._take, stamp_ns=0, **details)
+        self._events.publish(encode.document(event))
+
+
+def exit_status(graph, process):
+    graph.until(lambda: process.popen.poll() is not None, "the operator to exit")
+    assert "Traceback" not in process.output
+    return process.popen.returncode
+
+
+def test_only_a_sound_take_counts(graph, simulation):
+    peers = Peers(graph, simulation, ["stalls", "invalid", "sound"])
+    process = graph.start("scripted_operator", takes=1)
+    assert exit_status(graph, process) == 0
+    # News of a stall may come only after the stop.
+    assert peers.pressed[:-5] in (["start", "discard"], ["start", "stop", "reject_previous"])
+    assert peers.pressed[-5:] == ["start", "stop", "reject_previous", "start", "stop"]
+    assert "take_02 is ruined, and does not count: it has a gap" in process.output
+    assert process.output.count("succeeded") == process.output.count("take_03 succeeded") == 1
+
+
+def test_it_fails_if_take_after_take_is_ruined(graph, simulation):
+    peers = Peers(graph, simulation, itertools.repeat("stalls"))
+    process = graph.start("scripted_operator", takes=1)
+    assert exit_status(graph, process) == 1
+    assert peers.pressed.count("start") == 5
+    assert "5 takes were ruined, and 0 of the 1 asked for are valid" in process.output
+
+
+def test_it_gives_up_on_a_lasting_refusal(graph, simulation):
+    Peers(graph, simulation, [], {"arm/engage": "kept_out: the tool is below the table"})
+    process = graph.start("scripted_operator", patience_s=0.5)
+    assert exit_status(graph, process) == 1
+    assert "arm/engage: kept_out: the tool is below the table" in process.output
+
+
+def test_it_never_drives_a_real_arm(graph, simulation):
+    graph.publisher(topics.FOLLOWER_READINESS.of("arm"))
+    peers = Peers(graph, simulation, [])
+    process = graph.start("scripted_operator")
+    assert exit_status(graph, process) == 1
+    assert "a script never drives a real arm" in process.output
+    assert peers.pressed == []
 
 
 def test_a_simulation_of_another_task_ends_it_with_one_message(graph, simulation):

@@ -13,7 +13,7 @@ import pytest
 
 from damage import Damage
 from demoforge_core.task import load_task
-from demoforge_data.checks import Thresholds, validate
+from demoforge_data.checks import Thresholds, validate, validate_take
 from demoforge_data.dataset import Dataset
 from demoforge_data.owner import DatasetOwner
 from demoforge_data.saving import save_take
@@ -134,6 +134,17 @@ def test_damage_is_named_with_its_take_stream_and_time(dataset, case):
     assert {issue.take for issue in issues} == {damage.name}
     (issue,) = (issue for issue in issues if issue.check == check)
     assert (issue.stream, issue.time_s) == (stream, time_s and pytest.approx(time_s))
+
+
+def test_a_take_in_memory_fails_for_the_recorders_damage_but_not_for_its_remarks(collected):
+    take = collected.read(collected.take_names()[0])
+    assert validate_take(take) == []
+    damage = "damaged: the controller ran at 166.7 Hz, not 250 Hz"
+    noted = take.with_problem("no arm was driven").with_problem(damage)
+    assert [(issue.message, issue.warning) for issue in validate_take(noted)] == [
+        ("no arm was driven", True),
+        (damage, False),
+    ]
 
 
 def test_a_copy_is_named_with_its_original(dataset):

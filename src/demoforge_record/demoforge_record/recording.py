@@ -1,7 +1,7 @@
 """Starts and ends takes, and gives each take's bag its messages."""
 
 from collections import Counter
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -13,6 +13,8 @@ from demoforge_record.destination import Destination, SpaceLimits, describe_faul
 from demoforge_record.disk import MAX_BACKLOG_BYTES, DiskQueue, QueuedBag
 from demoforge_record.ledger import Ledger
 from demoforge_record.traffic import TICKS_A_SECOND, Traffic
+from demoforge_record.watching.stream import WatchedStream
+from demoforge_record.watching.take_watch import TakeWatch
 
 # Time for the messages that were stamped before the stop, and are still on their way.
 _POST_ROLL_TICKS = TICKS_A_SECOND // 4
@@ -27,12 +29,15 @@ _USUAL_SPACE = SpaceLimits()
 class _Take:
     bag: QueuedBag
     ledger: Ledger
+    watch: TakeWatch
     ticks: int = 0
     ends_at: int | None = None
     """The tick at which the post-roll ends at the earliest, once the take has."""
     stop_ns: int = 0
     lost: Counter[str] = field(default_factory=Counter)
     """By topic, what the bag has not yet been told of."""
+    interrupted: bool = False
+    """Whether the whole rig is stopping, so that its streams may end before the take does."""
     saved: Callable[[str], None] | None = None
 
     def conclude(self, fault: str = "") -> None:
@@ -61,8 +66,6 @@ class Recording:
     ) -> None:
         self.disk = DiskQueue()
         self.destination: Destination | None = None
-        self.losing: dict[str, None] = {}
-        """The topics that have lost messages since the last start."""
         self._traffic = traffic
         self._writer = writer
         self._events = events
@@ -72,6 +75,7 @@ class Recording:
         self._space = space
         self._destinations: dict[Path, Destination] = {}
         self._open: list[_Take] = []
+        self._damaged: set[str] = set()
         self._cut_off = ""
         """Why the take that the operator may still be performing has ended."""
 
@@ -79,6 +83,11 @@ class Recording:
     def take(self) -> str:
         """The name of the take in progress, or nothing."""
         return self._open[-1].bag.take if self._open and self._open[-1].ends_at is None else ""
+
+    @property
+    def troubles(self) -> list[str]:
+        """What has damaged the take in progress."""
+        return self._open[-1].watch.troubles if self.take else []
 
     @property
     def busy(self) -> bool:
@@ -98,7 +107,6 @@ class Recording:
             if self._is_complete(take):
                 self._close(take)
             elif take.ticks % _FLUSH_TICKS == 0:
-                self._record_losses(take)
                 take.bag.flush()
             take.ticks += 1
         if self.destination:
@@ -109,11 +117,27 @@ class Recording:
             self._cut_off = f"{name} was stopped and rejected, as {self.destination.fault}"
             self._on_fault()
 
-    def note(self, problem: str) -> None:
-        """Of the take in progress."""
-        self._record(self._open[-1].bag, "problem", self._clock_ns(), problems=(problem,))
+    def note(self, cause: str, trouble: str) -> None:
+        """Mark the take in progress as damaged, once for each cause."""
+        self._open[-1].watch.note(cause, trouble)
+        self._record_news(self._open[-1])
 
-    def start(self, operator: str = "", instruction: str = "", notes: str = "") -> str:
+    def watch(self) -> TakeWatch:
+        """Bring what is known of the take in progress up to date, and return it."""
+        self.disk.poll()
+        if not self.take:
+            raise DemoforgeError(self._cut_off or "no take is being recorded.")
+        self._distribute()
+        return self._open[-1].watch
+
+    def start(
+        self,
+        operator: str = "",
+        instruction: str = "",
+        notes: str = "",
+        streams: Sequence[WatchedStream] = (),
+    ) -> str:
+        """Start a take, which is judged by `streams`, and return its name."""
         if self.take:
             raise DemoforgeError(f"already recording {self.take}. Stop or discard it first.")
         if self.destination and self.destination.fault:
@@ -127,8 +151,9 @@ class Recording:
 
         bag = QueuedBag(name, ledger.folders, self._writer, self.disk, failed)
         bag.write(self._traffic.pre_roll())
-        self._open.append(take := _Take(bag, ledger))
-        self._cut_off, self.losing = "", {}
+        take = _Take(bag, ledger, TakeWatch(streams, self._traffic, now_ns))
+        self._open.append(take)
+        self._cut_off = ""
         self._record(bag, "start", now_ns, operator=operator, instruction=instruction, notes=notes)
         return name
 
@@ -144,8 +169,17 @@ class Recording:
         take.ledger.stop(take.bag.take, verdict)
         return take.bag.take
 
-    def discard(self) -> str:
-        take = self._end("discard")
+    def interrupt(self, problems: tuple[str, ...]) -> str:
+        """Stop the take with the verdict keep, because the rig is being shut down."""
+        name = self.stop("keep", problems)
+        self._open[-1].interrupted = True
+        return name
+
+    def discard(
+        self, problems: tuple[str, ...] = (), saved: Callable[[str], None] | None = None
+    ) -> str:
+        take = self._end("discard", problems=problems)
+        take.saved = saved
         take.ledger.discard(take.bag.take)
         return take.bag.take
 
@@ -160,7 +194,9 @@ class Recording:
         # A bag in its post-roll is still to be moved, and then goes where the ledger says.
         if all(take.bag.take != name for take in self._open):
             self.disk.submit(lambda: ledger.folders.restore(name), failed)
-        self._publish("restore", name, self._clock_ns(), verdict="keep")
+        self._publish(
+            "restore", name, self._clock_ns(), verdict="keep", damaged=name in self._damaged
+        )
         return name
 
     def reject_previous(self) -> str:
@@ -196,15 +232,19 @@ class Recording:
         for take in self._open:
             take.bag.write(messages)
             take.lost += lost
-        self.losing |= dict.fromkeys(lost)
+            if take.watch.count_losses(lost):
+                self._record_losses(take)
+            if not take.interrupted:
+                take.watch.hear(messages, self._clock_ns())
+                self._record_news(take)
 
     def _end(self, event: str, **details: Any) -> _Take:
-        self.disk.poll()
-        if not self.take:
-            raise DemoforgeError(self._cut_off or "no take is being recorded.")
-        self._distribute()
-        take = self._open[-1]
+        watch, take = self.watch(), self._open[-1]
         take.ends_at, take.stop_ns = take.ticks + _POST_ROLL_TICKS, self._clock_ns()
+        watch.stop(take.stop_ns)
+        self._record_news(take)
+        details |= {"lost": dict(take.lost), "damaged": bool(watch.troubles)}
+        take.lost.clear()
         self._record(take.bag, event, take.stop_ns, **details)
         take.bag.flush()
         return take
@@ -217,13 +257,24 @@ class Recording:
 
     def _close(self, take: _Take) -> None:
         self._open.remove(take)
-        self._record_losses(take)
+        if not take.interrupted:
+            take.watch.finish()
+            self._record_news(take)
+        if not all(map(take.watch.is_camera, take.lost)):
+            self._record_losses(take)
         take.bag.close(take.bag.take in take.ledger.discarded, take.conclude)
 
     def _record_losses(self, take: _Take) -> None:
-        if take.lost:
-            self._record(take.bag, "problem", self._clock_ns(), lost=dict(take.lost))
-            take.lost.clear()
+        self._record_problem(take, lost=dict(take.lost))
+        take.lost.clear()
+
+    def _record_news(self, take: _Take) -> None:
+        if news := take.watch.take_news():
+            self._record_problem(take, problems=tuple(news))
+
+    def _record_problem(self, take: _Take, **details: Any) -> None:
+        self._damaged.add(take.bag.take)
+        self._record(take.bag, "problem", self._clock_ns(), damaged=True, **details)
 
     def _record(self, bag: QueuedBag, event: str, now_ns: int, **details: Any) -> None:
         bag.write([(self._events, now_ns, self._publish(event, bag.take, now_ns, **details))])

@@ -4,11 +4,10 @@ from collections import Counter
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from demoforge_core.documents import LOST, TakeEvent
+from demoforge_core.documents import DAMAGED, LOST, TakeEvent
 from demoforge_core.samples import NS
+from demoforge_core.stream_limits import MAX_MISSING_END_S
 from demoforge_data.meta import TakeMeta
-
-_MAX_MISSING_S = 0.25
 
 
 @dataclass
@@ -24,9 +23,11 @@ class Announced:
 
     def noted(self, pictures: Collection[str]) -> list[str]:
         """A dropped picture is a gap, and `validate` judges its length."""
-        lost = sum((Counter(event.lost) for event in self.problems), Counter[str]())
+        events = [*self.problems, self.end] if self.end else self.problems
+        lost = sum((Counter(event.lost) for event in events), Counter[str]())
         return [
-            f"{text}, at {(event.stamp_ns - self.start.stamp_ns) / NS:.1f} s"
+            f"{DAMAGED if event.damaged else ''}{text}, "
+            f"at {(event.stamp_ns - self.start.stamp_ns) / NS:.1f} s"
             for event in self.problems
             for text in event.problems
         ] + [
@@ -42,9 +43,9 @@ class Announced:
         # When a launch is stopped, the arm's streams may well end before the recorder does.
         grave = not any(problem.startswith("interrupted") for problem in meta.problems)
         return [
-            f"{LOST * grave}the arm's streams lack the take's {end} {seconds:.2f} s"
+            f"{LOST if grave else ''}the arm's streams lack the take's {end} {seconds:.2f} s"
             for end, seconds in missing.items()
-            if seconds > _MAX_MISSING_S
+            if seconds > MAX_MISSING_END_S
         ]
 
 

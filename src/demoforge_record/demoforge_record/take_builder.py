@@ -24,6 +24,15 @@ class _Job:
     output: IO[bytes]
 
 
+@dataclass(frozen=True)
+class Built:
+    """How one attempt to build a take ended."""
+
+    take: str
+    message: str
+    has_video: bool = False
+
+
 class TakeBuilder:
     def __init__(self, owner: DatasetOwner, video_size: Size | None) -> None:
         self.folders = BagFolders(owner.dataset.path)
@@ -41,8 +50,8 @@ class TakeBuilder:
         running = self._job.take if self._job else ""
         return [bag for bag in self.folders.finished() if bag.name not in done - {running}]
 
-    def poll(self) -> list[str]:
-        """Start what can be started. Returns news of what has ended."""
+    def poll(self) -> list[Built]:
+        """Start what can be started, and return what has ended."""
         news = []
         if self._job and self._job.process.poll() is not None:
             job, self._job = self._job, None
@@ -72,20 +81,22 @@ class TakeBuilder:
             stderr=output,
             process_group=0,
         )
-        os.setpriority(os.PRIO_PROCESS, process.pid, _NICENESS)
+        niceness = os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS
+        os.setpriority(os.PRIO_PROCESS, process.pid, niceness)
         return _Job(bag.name, bool(size), process, output)
 
-    def _conclude(self, job: _Job) -> str:
+    def _conclude(self, job: _Job) -> Built:
         with job.output as output:
             output.seek(0)
             lines = output.read().decode(errors="replace").strip().splitlines()
         if self._owner.dataset.take_folder(job.take).is_dir():
             self._owner.note(job.take)
-            return f"saved {job.take}"
+            return Built(job.take, f"saved {job.take}", job.with_video)
         self._owner.remove_leftovers()
         cause = lines[-1] if lines else f"its process ended with status {job.process.returncode}"
         if job.with_video:
             self._video_failures[job.take] = f"{NO_VIDEO}rendering failed"
-            return f"building {job.take} without video" + ("" if self._hurried else f": {cause}")
+            why = "" if self._hurried else f": {cause}"
+            return Built(job.take, f"building {job.take} without video{why}")
         self.failures[job.take] = cause
-        return f"{job.take} could not be built, and its bag is kept: {cause}"
+        return Built(job.take, f"{job.take} could not be built, and its bag is kept: {cause}")

@@ -6,6 +6,7 @@ from collections.abc import Callable
 from typing import NamedTuple
 
 from demoforge_core.samples import NS, SAME_CLOCK_NS
+from demoforge_core.stream_limits import MAX_SILENCE_S
 from demoforge_record.bags.writers import BagTopic, RawMessage
 from demoforge_ros.decode import raw_stamp_ns
 
@@ -15,6 +16,7 @@ TICKS_A_SECOND = 20
 _PRE_ROLL_TICKS = TICKS_A_SECOND
 _STAMPED = ("JointState", "JointTrajectory", "Stamped", "Image")
 _STALL_NS = NS // 4
+_RESTART_TICKS = MAX_SILENCE_S * TICKS_A_SECOND
 # What a stalled reader has missed comes again after the writer's next heartbeat, which Fast DDS
 # sends every 3 s. Until then, the topic seems silent.
 _RESEND_TICKS = 4 * TICKS_A_SECOND
@@ -38,7 +40,7 @@ class Traffic:
         self._tick = 0
         self._ticked_ns = clock_ns()
         self._heard: dict[str, int] = {}
-        self._first_heard: dict[str, int] = {}
+        self._flowing_since: dict[str, int] = {}
         self._last: dict[BagTopic, bytes] = {}
         self._excused: dict[str, int] = {}
         """Until which tick each topic may be silent, after a stall of this process."""
@@ -47,8 +49,10 @@ class Traffic:
         """What has arrived since the last call."""
         messages, lost = self._arrivals()
         self._recent[-1] += messages
-        self._heard.update({topic.name: self._tick for topic, _, _ in messages})
-        self._first_heard = dict.fromkeys(self._heard, self._tick) | self._first_heard
+        for name in {topic.name for topic, _, _ in messages}:
+            if self._tick - self._heard.get(name, -math.inf) > _RESTART_TICKS:
+                self._flowing_since[name] = self._tick
+            self._heard[name] = self._tick
         self._last.update({topic: data for topic, _, data in messages})
         return Arrivals(messages, lost)
 
@@ -91,9 +95,9 @@ class Traffic:
     def has_delivered(self, topic: BagTopic) -> bool:
         return topic.name in self._heard
 
-    def known_s(self, topic: BagTopic) -> float:
-        """Since its first message."""
-        return (self._tick - self._first_heard.get(topic.name, self._tick)) / TICKS_A_SECOND
+    def flowing_s(self, topic: BagTopic) -> float:
+        """Since its first message, or its first after a silence, as when its node restarts."""
+        return (self._tick - self._flowing_since.get(topic.name, self._tick)) / TICKS_A_SECOND
 
     def silence_s(self, topic: BagTopic) -> float:
         if self._is_excused(topic):

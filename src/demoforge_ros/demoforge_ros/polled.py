@@ -1,7 +1,8 @@
 """Subscriptions that are read in batches, rather than by an executor.
 
 That costs less for each message, and gives the publisher's sequence numbers, by which a missing
-message is noticed. The events executor cannot pass those on.
+message is noticed. The events executor cannot pass those on. Cyclone DDS gives none: there, only
+what DDS itself reports as lost can be counted, which leaves out what overflows the reader's queue.
 """
 
 from collections.abc import Sequence
@@ -22,7 +23,10 @@ class Polled:
         self.topic, self.qos = topic, qos or qos_profile(topic)
         self.lost = 0
         """Messages that were published and never taken."""
+        self.is_numbered = True
+        """False once a message has come without a sequence number."""
         self._class = message_class(topic)
+        self._lost_events: Any = None
         self._expected: int | None = None
         check_is_valid_msg_type(self._class)
         with node.handle:
@@ -43,9 +47,20 @@ class Polled:
                 if expected and number > expected and self.publishers() == 1:
                     self.lost += number - expected
                 expected = number + 1
+            else:
+                self.is_numbered = False
             messages.append((about["received_timestamp"], data))
         self._expected = expected
         return messages
+
+    def reported_losses(self) -> int:
+        """Ask DDS how many messages it has lost on their way, since the last call."""
+        if self._lost_events is None:
+            kind = rclpy_implementation.rcl_subscription_event_type_t.RCL_SUBSCRIPTION_MESSAGE_LOST
+            with self._handle:
+                self._lost_events = rclpy_implementation.EventHandle(self._handle, kind)
+        status = self._lost_events.take_event()
+        return int(status.total_count_change) if status else 0
 
     @property
     def is_latched(self) -> bool:
@@ -58,6 +73,8 @@ class Polled:
         return int(self._handle.get_publisher_count())
 
     def close(self) -> None:
+        if self._lost_events:
+            self._lost_events.destroy_when_not_in_use()
         self._handle.destroy_when_not_in_use()
 
 

@@ -53,6 +53,8 @@ COMMAND = Topic("{}/command", _JOINTS)
 TARGET_POSE = Topic("{}/target_pose", _POSE)
 CONTROL_STATE = Topic("{}/control_state", _JOINTS)
 CONTROL_SNAPSHOT = Topic("{}/control_snapshot", _JSON)
+SNAPSHOT_PERIOD_S = 0.25
+"""How often a controller saves its state. A take's snapshot is up to this much older than it."""
 CONTROL_STATUS = Topic("{}/control_status", _JSON, Delivery.LATCHED)
 FOLLOWER_READINESS = Topic("{}/readiness", _JSON, Delivery.LATCHED)
 SENSORS = Topic("{}/sensors", _JSON, Delivery.LATCHED)

@@ -2,6 +2,14 @@
 
 from demoforge_data.checks.findings import Issue, Validation
 from demoforge_data.checks.thresholds import Thresholds, load_thresholds
-from demoforge_data.checks.validation import validate, validate_source
+from demoforge_data.checks.validation import validate, validate_source, validate_take
 
-__all__ = ["Issue", "Thresholds", "Validation", "load_thresholds", "validate", "validate_source"]
+__all__ = [
+    "Issue",
+    "Thresholds",
+    "Validation",
+    "load_thresholds",
+    "validate",
+    "validate_source",
+    "validate_take",
+]

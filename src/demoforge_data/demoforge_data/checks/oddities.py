@@ -4,14 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
+from demoforge_core.documents import DAMAGED, LOST
 from demoforge_data.checks.findings import Issue, Subject
 from demoforge_data.motion import whereabouts
 
 
 def problems(subject: Subject) -> Iterator[Issue]:
-    """Those that the recorder noted. Only a loss of data makes a take invalid."""
+    """Those that the recorder noted. Only damage or a loss of data makes a take invalid."""
     for text in subject.take.meta.problems:
-        yield Issue(text, warning=text not in subject.take.meta.losses)
+        yield Issue(text, warning=not text.startswith((DAMAGED, LOST)))
 
 
 def idle_start(subject: Subject) -> Iterator[Issue]:

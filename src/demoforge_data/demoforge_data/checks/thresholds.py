@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import PositiveFloat
 
+from demoforge_core import stream_limits
 from demoforge_core.config import Config, parse
 from demoforge_core.yaml_file import read_yaml
 
@@ -36,15 +37,15 @@ class Thresholds(Config):
     ignore: tuple[Ignorable, ...] = ()
     max_gap_s: PositiveFloat | None = None
     """By default 0.15 s or three periods, and on an exact grid any missing tick."""
-    max_leader_gap_s: PositiveFloat = 0.5
-    max_missing_end_s: PositiveFloat = 0.5
+    max_leader_gap_s: PositiveFloat = stream_limits.MAX_SILENCE_S
+    max_missing_end_s: PositiveFloat = stream_limits.MAX_SILENCE_S
     """How late a stream may begin, and how early it may end."""
     rates_hz: dict[str, PositiveFloat] = {}
     """By group, where the take declares none or another is expected."""
-    rate_tolerance: PositiveFloat = 0.05
+    rate_tolerance: PositiveFloat = stream_limits.RATE_TOLERANCE
     rate_spread: PositiveFloat = 0.2
     """How far a stream's rate may be from that of the other takes, as a fraction."""
-    max_clock_offset_s: PositiveFloat = 5.0
+    max_clock_offset_s: PositiveFloat = stream_limits.MAX_CLOCK_OFFSET_S
     max_lateness_s: PositiveFloat = 0.15
     max_tracking_lag_s: PositiveFloat = 0.35
     quaternion_tolerance: PositiveFloat = 1e-3
@@ -52,8 +53,8 @@ class Thresholds(Config):
     black_level: PositiveFloat = 16
     """Of 255."""
     max_black_s: PositiveFloat = 0.3
-    max_frozen_s: PositiveFloat = 1.0
-    min_motion: PositiveFloat = 0.05
+    max_frozen_s: PositiveFloat = stream_limits.MAX_FROZEN_S
+    min_motion: PositiveFloat = stream_limits.MIN_MOTION
     """In radians of any joint, or in metres of the tool where a take has no joints."""
     max_idle_start_s: PositiveFloat = 2.0
     long_take_ratio: PositiveFloat = 1.5

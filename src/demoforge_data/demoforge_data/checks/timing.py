@@ -5,13 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 
 from demoforge_core.poses import Array
+from demoforge_core.stream_limits import MIN_SAMPLES_FOR_A_RATE, gap_limit_s, usual_step_s
 from demoforge_data.checks.findings import Issue, Subject, time_at
 from demoforge_data.vectors import layout
 from demoforge_data.vectors.layout import ARM_GROUPS, TIME, Columns
 
 LEADER = ARM_GROUPS["leader"].name
-_JITTER_S = 0.15
-_MIN_ROWS_FOR_A_RATE = 10
 
 
 def time_backwards(subject: Subject) -> Iterator[Issue]:
@@ -57,7 +56,7 @@ def rates(subject: Subject) -> dict[str, float]:
 
 
 def mean_rate(t: Array) -> float | None:
-    enough = len(t) >= _MIN_ROWS_FOR_A_RATE and 0 < t[-1] - t[0] < np.inf
+    enough = len(t) >= MIN_SAMPLES_FOR_A_RATE and 0 < t[-1] - t[0] < np.inf
     return float((len(t) - 1) / (t[-1] - t[0])) if enough else None
 
 
@@ -73,11 +72,9 @@ def _periodic(subject: Subject) -> dict[str, Columns]:
 def _gap_limit(subject: Subject, name: str, steps: Array) -> float:
     if name.endswith(LEADER):
         return subject.limits.max_leader_gap_s
-    period = float(np.partition(steps, len(steps) // 2)[len(steps) // 2])
     if subject.limits.max_gap_s:
-        return max(subject.limits.max_gap_s, 1.9 * period)
-    on_a_grid = period > 0 and np.mean(np.abs(steps - period) < 1e-6) > 0.75
-    return 1.9 * period if on_a_grid else max(_JITTER_S, 3 * period)
+        return max(subject.limits.max_gap_s, 1.9 * usual_step_s(steps))
+    return gap_limit_s(steps)
 
 
 def _declared_rates(subject: Subject) -> dict[str, float]:

@@ -15,7 +15,7 @@ from demoforge_data.checks.pictures import glimpse_file, glimpse_images, picture
 from demoforge_data.checks.thresholds import Thresholds
 from demoforge_data.dataset import Dataset
 from demoforge_data.sources.base import Source
-from demoforge_data.take import VECTORS, VIDEO
+from demoforge_data.take import VECTORS, VIDEO, Take
 from demoforge_data.vectors import Stored
 
 _CHECKS: tuple[Callable[[Subject], Iterator[Issue]], ...] = (
@@ -84,6 +84,18 @@ def validate_source(
     return tally.close(source.path, overall)
 
 
+def validate_take(take: Take, thresholds: Thresholds = _DEFAULTS) -> list[Issue]:
+    """Check a take that is in memory, whatever its verdict. Files and videos are left out."""
+    found = _check_signals(Subject.of(Stored.of(take), Marks(), thresholds))
+    return [issue for issue in found if issue.check not in thresholds.ignore]
+
+
+def _check_signals(subject: Subject) -> list[Issue]:
+    # Damaged numbers are reported by name, not as NumPy's warnings about them.
+    with np.errstate(all="ignore"):
+        return [replace(i, check=check.__name__) for check in _CHECKS for i in check(subject)]
+
+
 class _Tally:
     def __init__(self, limits: Thresholds) -> None:
         self._limits = limits
@@ -94,10 +106,8 @@ class _Tally:
 
     def examine(self, name: str, subject: Subject, found: Iterable[Issue]) -> None:
         kept = subject.take.meta.verdict == "keep"
-        # Damaged numbers are reported by name, not as NumPy's warnings about them.
         with np.errstate(all="ignore"):
-            own = [replace(i, check=check.__name__) for check in _CHECKS for i in check(subject)]
-            self.add(name, [*found, *own], kept)
+            self.add(name, [*found, *_check_signals(subject)], kept)
             if kept:
                 self._profiles.append(peers.Profile.of(name, subject))
         self._counts["videos"] += len(subject.take.cameras)

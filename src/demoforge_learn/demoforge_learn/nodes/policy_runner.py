@@ -26,10 +26,12 @@ from demoforge_robot.path_ik import PathIk
 from demoforge_ros import encode, topics
 from demoforge_ros.node import Health, RigNode
 from demoforge_ros.parameters import Parameters
+from demoforge_ros.recorder_watch import RecorderWatch
 from demoforge_ros.spin import run
 
 _LOOK_S = 0.5
 _WARMING_UP = "warming_up: the policy has not yet answered once"
+_UNHEARD = "warming_up: the recorder is not yet known to hear the policy's actions"
 
 
 class PolicyRunnerConfig(RigConfig):
@@ -85,11 +87,13 @@ class PolicyRunner(RigNode):
 
         self._readiness = self.publisher(topics.POLICY_READINESS)
         self._actions = {arm: self.publisher(topics.POLICY_ACTION.of(arm)) for arm in robot.arms}
+        self._recorder = RecorderWatch(self, self._actions.values())
+        self._is_heard = self._was_ready = False
         for arm in robot.arms:
             status = topics.CONTROL_STATUS.of(arm)
             self.subscribe_document(status, StatusDocument, partial(self._on_status, arm))
         self._announce(_WARMING_UP)
-        self.every(_LOOK_S, self._senses.look)
+        self.every(_LOOK_S, self._look)
         self.every(1 / interface.definition.rate_hz, self._tick)
 
     def health(self) -> Health:
@@ -97,6 +101,9 @@ class PolicyRunner(RigNode):
             "latency_s": round(self._pilot.latency_s, 3),
             "listeners": min(each.get_subscription_count() for each in self._actions.values()),
         }
+        # Until it has been ready once, a missing stream is a peer that is still starting.
+        if self._fault in (_WARMING_UP, _UNHEARD) or (self._fault and not self._was_ready):
+            return Health.warning(self._fault, **values)
         if self._fault:
             return Health.error(self._fault, **values)
         if self._driven:
@@ -107,6 +114,10 @@ class PolicyRunner(RigNode):
 
     def close(self, hurried: Callable[[], bool]) -> None:
         self._senses.close()
+
+    def _look(self) -> None:
+        self._senses.look()
+        self._is_heard = self._recorder.misses_nothing()
 
     def _on_status(self, arm: str, status: StatusDocument) -> None:
         if status.mode != Mode.POLICY:
@@ -134,7 +145,13 @@ class PolicyRunner(RigNode):
     def _stand_by(self, moment: Moment) -> None:
         self._warm_up = self._warm_up or self._pilot.warm_up(moment)
         # What it would have done does not matter. If it fails again when it drives, that is named.
-        self._announce("" if self._warm_up.done() else _WARMING_UP)
+        if not self._warm_up.done():
+            self._announce(_WARMING_UP)
+        elif not self._is_heard:
+            self._announce(_UNHEARD)
+        else:
+            self._was_ready = True
+            self._announce("")
 
     def _drive(self, moment: Moment) -> None:
         stamp_ns = self.now_ns()

@@ -1,7 +1,7 @@
 """The recorder's subscriptions: what has arrived, what was lost, and who is silent."""
 
 from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from operator import itemgetter
 
@@ -9,9 +9,13 @@ from demoforge_core.documents import CameraTopics
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.profile import Profile
 from demoforge_core.real_cameras import COMPRESSED, COMPRESSED_DEPTH, RealCamera, info_beside
+from demoforge_core.robot import RobotDescription
+from demoforge_core.stream_limits import MAX_SILENCE_S
 from demoforge_record.bags.definitions import message_definition
 from demoforge_record.bags.writers import BagTopic, RawMessage
 from demoforge_record.traffic import Arrivals, Traffic
+from demoforge_record.watching.stream import StreamKind, WatchedStream
+from demoforge_record.watching.tick_counter import TickCounter
 from demoforge_ros import topics
 from demoforge_ros.node import RigNode
 from demoforge_ros.polled import Feed, Polled
@@ -35,9 +39,19 @@ _PEERS = {
     topics.POLICY_READINESS: "policy_runner",
 }
 _ESSENTIAL = (topics.JOINT_STATES, topics.COMMAND)
-_SILENCE_S = 0.5
-# A controller is replayed from a snapshot up to 0.25 s before the take, and needs its inputs since.
-_LEAD_S = 0.4
+# The other streams come from the same callbacks as these, and would tell of each stall again.
+_WATCHED = {
+    topics.JOINT_STATES: StreamKind.JOINTS,
+    topics.TCP_POSE: StreamKind.SENSOR,
+    topics.WRENCH: StreamKind.SENSOR,
+    topics.COMMAND: StreamKind.COMMAND,
+    topics.CONTROL_STATE: StreamKind.CONTROL_STATE,
+    topics.CONTROL_SNAPSHOT: StreamKind.SNAPSHOT,
+    topics.LEADER: StreamKind.LEADER,
+}
+# A controller is replayed from its last snapshot before the take, and needs its inputs since then.
+# The rest allows for the sample that it held at that moment, and for a late tick.
+_LEAD_S = topics.SNAPSHOT_PERIOD_S + 0.15
 _FRAMES_QUEUED = 150
 
 
@@ -48,8 +62,12 @@ class Input:
     stored: BagTopic
     polled: Polled | None
     essential: bool
-    silence_s: float = _SILENCE_S
+    silence_s: float = MAX_SILENCE_S
     feed: Feed | None = None
+    watched_as: StreamKind | None = None
+    arm: str = ""
+    rate_hz: float | None = None
+    ticks: TickCounter | None = None
 
     @property
     def name(self) -> str:
@@ -60,18 +78,18 @@ class Inputs:
     def __init__(
         self,
         node: RigNode,
-        arms: Iterable[str],
+        robot: RobotDescription,
         cameras: Mapping[str, RealCamera],
         profile: Profile | None = None,
     ) -> None:
-        self._node = node
+        self._node, self._robot = node, robot
         self._simulated = node.get_parameter("use_sim_time").value
         self.traffic = Traffic(self._arrivals, node.now_ns)
-        kinds = [(kind, kind.of(arm)) for arm in arms for kind in topics.RECORDED_FOR_AN_ARM]
-        kinds += [(kind, kind) for kind in topics.RECORDED_ONCE if kind != topics.TAKE_EVENTS]
-        kinds += [(kind, kind) for kind in topics.RECORDED_WITH_A_PROFILE if profile]
+        kinds = [(kind, arm) for arm in robot.arms for kind in topics.RECORDED_FOR_AN_ARM]
+        kinds += [(kind, "") for kind in topics.RECORDED_ONCE if kind != topics.TAKE_EVENTS]
+        kinds += [(kind, "") for kind in topics.RECORDED_WITH_A_PROFILE if profile]
         kinds.sort(key=lambda pair: [*_PEERS, pair[0]].index(pair[0]))
-        self._all = [self._own(kind, topic) for kind, topic in kinds]
+        self._all = [self._own(kind, arm) for kind, arm in kinds]
         self.cameras = {name: self._camera(name, camera) for name, camera in cameras.items()}
         wanted = profile.record.topics if profile else ()
         self.extras = tuple(dict.fromkeys(map(node.resolve_topic_name, wanted)))
@@ -103,12 +121,25 @@ class Inputs:
         """The first that a take has to wait for."""
         return next(filter(self._is_awaited, self._all), None)
 
-    def flowing(self) -> list[Input]:
-        streams = (source for source in self._all if source.peer and not source.stored.latched)
-        return [source for source in streams if not self.is_silent(source)]
+    def watched(self) -> list[WatchedStream]:
+        """List the streams that a take is judged by."""
+        return [
+            WatchedStream(
+                source.stored,
+                source.watched_as,
+                source.peer,
+                source.name,
+                source.arm,
+                tuple(self._robot.arms[source.arm].joints) if source.arm else (),
+                source.rate_hz,
+                source.silence_s,
+            )
+            for source in self._all
+            if source.watched_as
+        ]
 
-    def is_silent(self, source: Input) -> bool:
-        return self.traffic.silence_s(source.stored) > source.silence_s
+    def counts_every_loss(self) -> bool:
+        return all(source.polled.is_numbered for source in self._all if source.polled)
 
     def forget_the_departed(self) -> None:
         """A latched message goes with its publisher, or a person's take would say scripted."""
@@ -121,11 +152,19 @@ class Inputs:
             if source.polled:
                 source.polled.close()
 
-    def _own(self, kind: Topic, topic: Topic) -> Input:
+    def _own(self, kind: Topic, arm: str) -> Input:
+        topic = kind.of(arm)
         # With a queue of one, a latched message could replace another that has not been read.
         queued = replace(topic, delivery=Delivery.HISTORY) if topic.latched else topic
-        polled = Polled(self._node, queued)
-        return Input(_PEERS.get(kind, ""), self.stored(topic), polled, kind in _ESSENTIAL)
+        return Input(
+            _PEERS.get(kind, ""),
+            self.stored(topic),
+            Polled(self._node, queued),
+            essential=kind in _ESSENTIAL,
+            watched_as=_WATCHED.get(kind),
+            arm=arm,
+            ticks=TickCounter() if kind == topics.CONTROL_STATE else None,
+        )
 
     def _add_extra(self, topic: Topic) -> None:
         try:
@@ -136,22 +175,30 @@ class Inputs:
             self._all.append(Input("", stored, None, essential=False, feed=feed))
 
     def _camera(self, name: str, camera: RealCamera) -> CameraTopics:
-        def feed(peer: str, *choices: Topic) -> None:
-            silence_s = max(_SILENCE_S, 3 / camera.fps)
-            found = Feed(self._node, choices, _FRAMES_QUEUED)
-            self._all.append(
-                Input(peer, self.stored(choices[-1]), None, bool(peer), silence_s, found)
+        def feed(peer: str, kind: StreamKind | None, *choices: Topic) -> None:
+            source = Input(
+                peer,
+                self.stored(choices[-1]),
+                polled=None,
+                essential=bool(peer),
+                silence_s=max(MAX_SILENCE_S, 3 / camera.fps),
+                feed=Feed(self._node, choices, _FRAMES_QUEUED),
+                watched_as=kind,
+                # A camera's depth may have a rate of its own.
+                rate_hz=camera.fps if kind == StreamKind.COLOUR else None,
             )
+            self._all.append(source)
 
         resolve = self._node.resolve_topic_name
         image, depth = resolve(camera.image), resolve(camera.depth) if camera.depth else ""
         info = resolve(camera.info) if camera.info else info_beside(image)
-        feed(f"the camera {name}", *topics.image_choices(image, COMPRESSED))
+        feed(f"the camera {name}", StreamKind.COLOUR, *topics.image_choices(image, COMPRESSED))
         if depth:
-            feed(f"the depth of {name}", *topics.image_choices(depth, COMPRESSED_DEPTH))
+            choices = topics.image_choices(depth, COMPRESSED_DEPTH)
+            feed(f"the depth of {name}", StreamKind.DEPTH, *choices)
         depth_info = depth and info_beside(depth)
         for topic in dict.fromkeys(filter(None, (info, depth_info))):
-            feed("", Topic(topic, topics.CAMERA_INFO))
+            feed("", None, Topic(topic, topics.CAMERA_INFO))
         return CameraTopics(
             fps=camera.fps, image=image, info=info, depth=depth, depth_info=depth_info
         )
@@ -162,9 +209,10 @@ class Inputs:
         heard = self.traffic.has_delivered(source.stored)
         if source.stored.latched:
             return not heard and self._is_offered(source)
-        if heard and self.traffic.known_s(source.stored) < _LEAD_S:
+        if heard and source.arm and self.traffic.flowing_s(source.stored) < _LEAD_S:
             return True
-        return self.is_silent(source) and (source.essential or heard or self._is_offered(source))
+        silent = self.traffic.silence_s(source.stored) > source.silence_s
+        return silent and (source.essential or heard or self._is_offered(source))
 
     def _is_offered(self, source: Input) -> bool:
         return bool(self._node.count_publishers(self._node.resolve_topic_name(source.name)))
@@ -174,13 +222,23 @@ class Inputs:
         lost: Counter[str] = Counter()
         for source in self._all:
             if polled := source.polled:
-                stored = source.stored
-                messages += [(stored, arrived_ns, data) for arrived_ns, data in polled.take()]
-                if polled.lost and source.peer and not stored.latched:
-                    lost[stored.name] = polled.lost
-                polled.lost = 0
+                stored, taken = source.stored, polled.take()
+                messages += [(stored, arrived_ns, data) for arrived_ns, data in taken]
+                is_stream = source.peer and not stored.latched
+                if taken and is_stream and (count := _count_losses(source, polled, taken)):
+                    lost[stored.name] = count
         messages.sort(key=itemgetter(1))
         if self._simulated or (messages and not messages[0][1]):
             now_ns = self._node.now_ns()
             messages = [(topic, now_ns, data) for topic, _, data in messages]
         return Arrivals(messages, lost)
+
+
+def _count_losses(source: Input, polled: Polled, taken: list[tuple[int, bytes]]) -> int:
+    """Count the messages that are missing before or among these, as well as DDS allows."""
+    if polled.is_numbered:
+        count, polled.lost = polled.lost, 0
+        return count
+    if source.ticks:
+        return source.ticks.count_missing(len(taken), taken[-1][1])
+    return polled.reported_losses()

@@ -1,10 +1,11 @@
-"""Owns a dataset: builds a take from each finished bag, and keeps metadata.json true."""
+"""Owns a dataset: checks and builds a take from each finished bag, and keeps metadata.json true."""
 
 import time
 from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
 
+from demoforge_core.documents import TakeCheck
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.rig import RigConfig
 from demoforge_data.catalog import new_path
@@ -15,8 +16,9 @@ from demoforge_data.resuming import FirstDay
 from demoforge_data.video import DEFAULT_SIZE, Size
 from demoforge_record.closing import apply_rejections, close_open_bags
 from demoforge_record.nodes.comparison import Comparison
-from demoforge_record.take_builder import TakeBuilder
-from demoforge_ros import topics
+from demoforge_record.take_builder import Built, TakeBuilder
+from demoforge_record.take_checker import TakeChecker
+from demoforge_ros import encode, topics
 from demoforge_ros.node import Health, RigNode
 from demoforge_ros.parameters import Parameters, refuse_undeclared
 from demoforge_ros.qos import message_class
@@ -62,8 +64,12 @@ class MetadataWriter(RigNode):
         first_day = FirstDay.of(self._owner.dataset)
         self._comparison = first_day and Comparison(self, first_day, task.robot.arms)
         self._abandoned = set(self._builder.folders.open())
+        self._checker = TakeChecker(self._path)
+        self._checked = ""
+        """The take whose verdict was given last."""
         self._fault = ""
 
+        self._checks = self.publisher(topics.TAKE_CHECKS)
         self._dataset = self.publisher(topics.DATASET)
         self._dataset.publish(message_class(topics.DATASET)(data=str(self._path)))
         self.get_logger().info(f"dataset: {self._path}")
@@ -74,16 +80,20 @@ class MetadataWriter(RigNode):
         values: dict[str, object] = {
             "takes": len(self._owner.dataset.take_names()),
             "pending": len(pending),
+            "invalid": ", ".join(take for take, issues in self._checker.issues.items() if issues),
         }
         if self._fault:
             return Health.error(self._fault, **values)
-        if pending:
-            return Health(f"building {pending[0].name}", values=values)
-        if failures:
+        if failures and not pending:
             fix = "`demoforge dataset recover` reads past damage"
             return Health.error(
                 f"no take could be built from {', '.join(failures)}; {fix}", **values
             )
+        if issues := self._checker.issues.get(self._checked):
+            doing = f"building {pending[0].name}" if pending else "up to date"
+            return Health.warning(f"{doing}; {self._checked} is invalid: {issues[0]}", **values)
+        if pending:
+            return Health(f"building {pending[0].name}", values=values)
         if self._comparison and (changes := "; ".join(self._comparison.changes)):
             return Health.warning(f"up to date, but the rig has changed: {changes}", **values)
         if not self.count_publishers(self.resolve_topic_name(topics.TAKE_EVENTS.name)):
@@ -91,6 +101,8 @@ class MetadataWriter(RigNode):
         return Health("up to date", values=values)
 
     def close(self, hurried: Callable[[], bool]) -> None:
+        # At once, since a new launch may start while this one is still rendering.
+        self.destroy_publisher(self._dataset)
         builder, deadline = self._builder, time.monotonic() + _OPEN_BAG_PATIENCE_S
         announced = False
         if self._comparison:
@@ -104,6 +116,14 @@ class MetadataWriter(RigNode):
                 builder.hurry()
             self.executor.spin_once(timeout_sec=_POLL_S)
         self._poll()
+        while self._checker.busy and not hurried():
+            self.executor.spin_once(timeout_sec=_POLL_S)
+        self._checker.close()
+        if spoilt := ", ".join(self._invalid_scripted_takes()):
+            self.get_logger().error(
+                f"the script has too few valid takes, as {spoilt} failed a check"
+            )
+            self.exit_status = 1
         status: Status = "interrupted" if builder.folders.open() else "complete"
         self._owner.close("failed" if builder.failures else status)
         self.exit_status = 1 if builder.failures else self.exit_status
@@ -113,6 +133,15 @@ class MetadataWriter(RigNode):
             )
         else:
             remove(self._path)
+
+    def _invalid_scripted_takes(self) -> list[str]:
+        """List those that are still kept: a script may end before their videos are checked."""
+        invalid = {take for take, issues in self._checker.issues.items() if issues}
+        return [
+            take.name
+            for take in self._owner.dataset.metadata().takes
+            if take.name in invalid and (take.source, take.verdict) == ("scripted", "keep")
+        ]
 
     def _close_open_bags(self) -> None:
         """Unless a recorder is at work, they are what a crash has left."""
@@ -145,11 +174,35 @@ class MetadataWriter(RigNode):
     def _poll(self) -> None:
         try:
             apply_rejections(self._owner)
-            for news in self._builder.poll():
-                self._fault = ""
-                self.get_logger().info(news)
+            for bag in self._builder.pending():
+                self._checker.check_bag(bag.name)
+            for take in self._checker.poll():
+                self._give_verdict(take)
+            for built in self._builder.poll():
+                self._on_built(built)
         except DemoforgeError as error:
             self._fault = str(error)
+
+    def _on_built(self, built: Built) -> None:
+        self._fault = ""
+        self.get_logger().info(built.message)
+        # Its bag may have been finished only just before the builder looked.
+        self._checker.check_bag(built.take)
+        if built.has_video:
+            self._checker.check_videos(built.take)
+        elif built.take in self._builder.failures:
+            self._checker.add_issues(built.take, ["it could not be built, and its bag is kept"])
+            self._give_verdict(built.take)
+
+    def _give_verdict(self, take: str) -> None:
+        self._checked, issues = take, self._checker.issues[take]
+        check = TakeCheck(take=take, stamp_ns=self.now_ns(), issues=issues)
+        self._checks.publish(encode.document(check))
+        if issues:
+            self.get_logger().warning(f"{take} is invalid: {'; '.join(issues)}")
+        else:
+            self.get_logger().info(f"{take} is valid")
+        self.report()
 
 
 def main() -> None:

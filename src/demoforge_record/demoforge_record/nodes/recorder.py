@@ -6,23 +6,37 @@ from pathlib import Path
 from typing import Any
 
 from pydantic import NonNegativeFloat
+from std_srvs.srv import SetBool
 
 from demoforge_core.documents import SetupDocument, TakeEvent
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.real_cameras import load_cameras
 from demoforge_core.rig import RigConfig
+from demoforge_core.samples import NS
+from demoforge_record import stop_reply
 from demoforge_record.bags.writers import find_writer
+from demoforge_record.dataset_choice import DatasetChoice
 from demoforge_record.destination import SpaceLimits
-from demoforge_record.nodes.inputs import Input, Inputs
+from demoforge_record.nodes.inputs import Inputs
 from demoforge_record.recording import Recording
 from demoforge_record.traffic import TICKS_A_SECOND
+from demoforge_record.watching.take_watch import TakeWatch
 from demoforge_ros import encode, topics
 from demoforge_ros.cdr import string_message
+from demoforge_ros.late_reply import LateReply, serve_late
 from demoforge_ros.node import Health, RigNode
 from demoforge_ros.parameters import Parameters
+from demoforge_ros.rivals import RivalWatch
 from demoforge_ros.spin import run
 
 _LOOK_S = 0.5
+_RIVALS_S = 0.25
+_ONE_PUBLISHER_AN_ARM = (topics.JOINT_STATES, topics.COMMAND, topics.LEADER)
+_INTERRUPTED = "interrupted: the recorder was shut down mid-take"
+_UNCOUNTED = (
+    "this DDS gives no sequence numbers, so some lost messages cannot be counted. "
+    "They show only as gaps"
+)
 
 
 class RecorderConfig(RigConfig):
@@ -52,13 +66,15 @@ class Recorder(RigNode):
         self._task = task = config.load_brief()
         writer = find_writer(config.writer)
         self._closing = False
-        self._watched: list[Input] = []
-        """What was flowing when the take began, and has not been named since."""
-        self._troubles: dict[str, str] = {}
-        """Of the take in progress, by peer."""
+        self._choice = DatasetChoice()
+        # With a folder of its own, it takes no notice of any metadata_writer.
+        session = [topics.TAKE_EVENTS] if config.out else [topics.DATASET, topics.TAKE_EVENTS]
+        arms = [topic.of(arm) for arm in task.robot.arms for topic in _ONE_PUBLISHER_AN_ARM]
+        self._other_session = RivalWatch(self, [topic.name for topic in session])
+        self._rivals = RivalWatch(self, [topic.name for topic in session + arms])
 
         profile = config.load_profile() if config.profile else None
-        self._inputs = inputs = Inputs(self, task.robot.arms, load_cameras(config.cameras), profile)
+        self._inputs = inputs = Inputs(self, task.robot, load_cameras(config.cameras), profile)
         setup = SetupDocument(
             task=task.name,
             robot=task.robot.name,
@@ -82,36 +98,47 @@ class Recorder(RigNode):
         else:
             self.subscribe(topics.DATASET, self._on_dataset)
         self.every(1 / TICKS_A_SECOND, self._tick)
+        self.every(_RIVALS_S, self._note_rivals)
         if inputs.cameras or inputs.extras:
             self.every(_LOOK_S, lambda: inputs.look_for_feeds(recording.busy))
 
         self.serve(topics.START, lambda: self._reported(self._start()))
-        self.serve_bool(topics.STOP, lambda keep, saved: self._reported(self._stop(keep, saved)))
+        serve_late(self, SetBool, topics.STOP, self._stop)
         self.serve(topics.DISCARD, lambda: self._reported(f"discarded {recording.discard()}"))
-        self.serve(topics.UNDO_DISCARD, lambda: f"restored {recording.undo_discard()}")
-        self.serve(topics.REJECT_PREVIOUS, lambda: f"rejected {recording.reject_previous()}")
+        self.serve(topics.UNDO_DISCARD, lambda: self._revise("restored", recording.undo_discard))
+        self.serve(
+            topics.REJECT_PREVIOUS, lambda: self._revise("rejected", recording.reject_previous)
+        )
 
     def health(self) -> Health:
         recording, destination = self._recording, self._recording.destination
         doing = f"recording {recording.take}" if recording.take else "ready"
-        faults = [*self._troubles.values(), *filter(None, [destination and destination.fault])]
         if not recording.take and (obstacle := self._obstacle()):
             health = obstacle
-        elif recording.take and faults:
-            health = Health.error(f"{doing}; {'; '.join(map(str, faults))}")
+        elif recording.take and destination and destination.fault:
+            health = Health.error("; ".join([doing, *recording.troubles, destination.fault]))
+        elif troubles := "; ".join(recording.troubles):
+            health = Health.warning(f"{doing}; {troubles}, so discard this take and redo it")
         elif destination and destination.is_low:
             health = Health.warning(f"{doing}; low space: {destination.free_mb / 1000:.1f} GB left")
+        elif self._choice.ignored:
+            health = Health.warning(f"{doing}; {self._describe_ignored()}")
         else:
             health = Health(doing)
-        rates = {f"{name} Hz": rate for name, rate in self._inputs.traffic.rates_hz().items()}
-        return replace(health, values={"queue_depth": recording.disk.depth, **rates})
+        counting = "counted" if self._inputs.counts_every_loss() else _UNCOUNTED
+        values: dict[str, object] = {"queue_depth": recording.disk.depth, "lost_messages": counting}
+        values |= {f"{name} Hz": rate for name, rate in self._inputs.traffic.rates_hz().items()}
+        return replace(health, values=values)
 
     def close(self, hurried: Callable[[], bool]) -> None:
         self._closing = True
         try:
-            if take := self._recording.take:
-                self._recording.stop("keep", ("interrupted: the recorder was shut down mid-take",))
-                self.get_logger().warning(f"{take} was interrupted, and is kept")
+            self._recording.disk.poll()
+            if self._recording.take:
+                watch = self._recording.watch()
+                take = self._recording.interrupt((_INTERRUPTED, *self._remarks(watch)))
+                outcome = "damaged" if watch.troubles else "kept"
+                self.get_logger().warning(f"{take} was interrupted, and is {outcome}")
             while self._recording.busy and not hurried():
                 self.executor.spin_once(timeout_sec=0.1)
         finally:
@@ -119,23 +146,23 @@ class Recorder(RigNode):
             self._inputs.close()
 
     def _tick(self) -> None:
-        recording, known = self._recording, len(self._troubles)
-        recording.tick()
-        if recording.take:
-            if recording.losing:
-                self._troubles[""] = f"messages were lost on {', '.join(recording.losing)}"
-            for source in filter(self._inputs.is_silent, self._watched):
-                if source.peer not in self._troubles:
-                    silence = f"{source.peer} went silent ({source.name})"
-                    self._troubles[source.peer] = f"{silence}, so discard this take and redo it"
-                    recording.note(silence)
-        if len(self._troubles) > known:
-            self.report()
+        self._recording.tick()
+        if self._choice.candidate:
+            self._choice.tick(contested=bool(self._other_session.fault()))
+            self._follow_choice()
+
+    def _note_rivals(self) -> None:
+        if self._recording.take and (fault := self._rivals.fault()):
+            self._recording.note("rival", fault)
 
     def _obstacle(self) -> Health | None:
         """Why the next take cannot start."""
         destination = self._recording.destination
-        if destination is None:
+        if fault := self._rivals.fault():
+            return Health.error(fault)
+        if destination is None and self._choice.ignored:
+            return Health.error(f"no dataset: {self._describe_ignored()}")
+        if destination is None or self._choice.candidate:
             return Health.waiting("metadata_writer", topics.DATASET.name)
         if destination.fault:
             return Health.error(destination.fault)
@@ -153,13 +180,45 @@ class Recorder(RigNode):
         self._inputs.forget_the_departed()
         config = self._config.value
         instruction = self._task.instruction(config.instruction)
-        take = self._recording.start(config.operator, instruction, config.notes)
-        self._watched, self._troubles = self._inputs.flowing(), {}
-        return take
+        streams = self._inputs.watched()
+        return self._recording.start(config.operator, instruction, config.notes, streams)
 
-    def _stop(self, keep: bool, saved: Callable[[str], None]) -> str:
-        take = self._recording.stop("keep" if keep else "reject", saved=saved)
-        return f"{'kept' if keep else 'rejected'} {take}"
+    def _stop(self, request: Any, reply: LateReply) -> None:
+        """The reply waits for the disk, and by then the take's last messages have been judged."""
+        recording, keep = self._recording, bool(request.data)
+        watch, take = recording.watch(), recording.take
+        self._note_rivals()
+        duration_s = (self.now_ns() - watch.start_ns) / NS
+        # Whoever runs it by hand, with a folder of its own, may well mean to record a resting arm.
+        min_undriven_s = 0 if self._config.value.out else stop_reply.MIN_UNDRIVEN_TAKE_S
+        accident = stop_reply.why_accidental(watch, duration_s, min_undriven_s) if keep else ""
+
+        def saved(fault: str) -> None:
+            if fault:
+                reply.decide(False, fault)
+            elif accident:
+                reply.decide(True, f"discarded {take}: {accident}. undo_discard brings it back")
+            else:
+                reply.decide(True, stop_reply.describe_stop(take, keep, watch))
+
+        if accident:
+            recording.discard(self._remarks(watch), saved)
+        else:
+            recording.stop("keep" if keep else "reject", self._remarks(watch), saved)
+        self.report()
+
+    def _remarks(self, watch: TakeWatch) -> tuple[str, ...]:
+        """List what the take should say of itself, without being invalid for it."""
+        remarks = [stop_reply.UNDRIVEN] if watch.driven is False else []
+        if not self._inputs.counts_every_loss():
+            remarks.append(_UNCOUNTED)
+        return tuple(remarks)
+
+    def _revise(self, verb: str, revise: Callable[[], str]) -> str:
+        """Change an earlier take, unless the call may have come from another rig."""
+        if fault := self._rivals.fault():
+            raise DemoforgeError(fault)
+        return f"{verb} {revise()}"
 
     def _reported(self, reply: str) -> str:
         """So that no one acts on a "ready" or a "recording" that is up to a second old."""
@@ -174,12 +233,28 @@ class Recorder(RigNode):
     def _announce(self, event: TakeEvent) -> bytes:
         data = string_message(event.model_dump_json())
         self._events.publish(data)
+        if event.event == "problem":
+            lost = [f"{count} message(s) were lost on {name}" for name, count in event.lost.items()]
+            troubles = "; ".join([*event.problems, *lost])
+            self.get_logger().warning(f"{event.take} is damaged: {troubles}")
+            self.report()
         return data
 
     def _on_dataset(self, message: Any) -> None:
         if not Path(message.data).is_absolute():
             raise DemoforgeError(f"{message.data!r} is not an absolute path")
-        self._recording.use_dataset(Path(message.data))
+        self._choice.hear(Path(message.data), contested=bool(self._other_session.fault()))
+        self._follow_choice()
+
+    def _follow_choice(self) -> None:
+        if self._choice.chosen:
+            self._recording.use_dataset(self._choice.chosen)
+
+    def _describe_ignored(self) -> str:
+        return (
+            f"not recording into {self._choice.ignored}, which was named while two rigs met. "
+            "If it is this rig's, restart its metadata_writer"
+        )
 
 
 def main() -> None:

@@ -7,11 +7,11 @@ from dataclasses import asdict, replace
 from functools import partial
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, PositiveFloat
 from rclpy.serialization import deserialize_message
 from std_srvs.srv import SetBool, Trigger
 
-from demoforge_core.documents import SceneDocument, ScriptDocument
+from demoforge_core.documents import SceneDocument, ScriptDocument, TakeCheck, TakeEvent
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.poses import Array
 from demoforge_core.rig import RigConfig
@@ -31,6 +31,8 @@ _RATE_HZ = 100
 _RETRY_S = 0.1
 _REPLY_PATIENCE_S = 10.0
 _SILENCE_S = 1.0
+# It gives up once this many more takes have been ruined than have succeeded.
+_SPARE_RUINED_TAKES = 5
 
 _PEERS = {
     topics.RESET: "sim_bridge",
@@ -39,6 +41,7 @@ _PEERS = {
     topics.START: "recorder",
     topics.STOP: "recorder",
     topics.DISCARD: "recorder",
+    topics.REJECT_PREVIOUS: "recorder",
 }
 
 
@@ -48,9 +51,11 @@ class ScriptedOperatorConfig(RigConfig):
     port: str = ""
     """Where to put a symlink to the emulated leader. If empty, the log names its port."""
     takes: int = Field(default=3, ge=1)
-    """It exits after this many successes. Failed attempts are discarded."""
+    """It exits after this many valid successes. Other attempts are discarded or rejected."""
     seed: int = Field(default=0, ge=0, lt=2**63)
     """Seeds its pace, aim and tremor."""
+    patience_s: PositiveFloat = 60.0
+    """It gives up on a request that is refused for this long, or on a verdict that takes longer."""
 
 
 class ScriptedOperatorNode(RigNode):
@@ -65,6 +70,8 @@ class ScriptedOperatorNode(RigNode):
         self._gello = EmulatedGello(operator.calibration, operator.joints, config.port or None)
         self.get_logger().info(f"an emulated GELLO is on {self._gello.port}")
         self._tally = Tally()
+        """Without the ruined takes, which say nothing of the script."""
+        self._ruins = 0
         self._doing = Health.waiting("sim_bridge", topics.SIM_SCENE.name)
         # Raw, because most samples are replaced before they are looked at.
         self._newest: dict[Topic, bytes] = {}
@@ -73,6 +80,17 @@ class ScriptedOperatorNode(RigNode):
             self.subscribe(topic.newest(), partial(self._hear, topic), raw=True)
         self._scene: SceneDocument | None = None
         self.subscribe_document(topics.SIM_SCENE, SceneDocument, self._on_scene)
+        self._endings: dict[str, str] = {}
+        """`stop` or `discard`, by take."""
+        self._ruined: dict[str, str] = {}
+        """Why, by take."""
+        self._checked: set[str] = set()
+        self.subscribe_document(topics.TAKE_EVENTS, TakeEvent, self._on_take_event)
+        self._checks = self.subscribe_document(topics.TAKE_CHECKS, TakeCheck, self._on_check)
+        self._bridges = [
+            self.resolve_topic_name(topics.FOLLOWER_READINESS.of(name).name)
+            for name in self._task.robot.arms
+        ]
         self._services_by_name = {
             name: self.create_client(SetBool if name == topics.STOP else Trigger, name.format(arm))
             for name in _PEERS
@@ -85,7 +103,7 @@ class ScriptedOperatorNode(RigNode):
     def health(self) -> Health:
         silent = [t for t, at_s in self._heard_s.items() if time.monotonic() - at_s > _SILENCE_S]
         health = Health.waiting("sim_bridge", silent[0].name) if silent else self._doing
-        return replace(health, values=asdict(self._tally))
+        return replace(health, values=asdict(self._tally) | {"ruined": self._ruins})
 
     def close(self, hurried: Callable[[], bool]) -> None:
         self._gello.close()
@@ -96,7 +114,26 @@ class ScriptedOperatorNode(RigNode):
     def _on_scene(self, scene: SceneDocument) -> None:
         self._scene = scene
 
+    def _on_take_event(self, event: TakeEvent) -> None:
+        if event.damaged:
+            self._ruined.setdefault(event.take, "; ".join(event.problems) or "messages were lost")
+        if event.event == "discard":
+            self._ruined.setdefault(event.take, "the recorder discarded it")
+        if event.event in ("stop", "discard"):
+            self._endings[event.take] = event.event
+
+    def _on_check(self, check: TakeCheck) -> None:
+        self._checked.add(check.take)
+        if check.issues:
+            self._ruined.setdefault(check.take, check.issues[0])
+
     def _resume(self) -> None:
+        for topic in self._bridges:
+            if self.count_publishers(topic):
+                raise DemoforgeError(
+                    f"a real arm's bridge publishes {topic}, and a script never drives a real arm. "
+                    "Give the simulation its own namespace:= or ROS_DOMAIN_ID."
+                )
         if not self._scene:
             return
         # States give the objects' poses without their names.
@@ -114,17 +151,58 @@ class ScriptedOperatorNode(RigNode):
         while self._tally.successes < self._config.takes:
             # A simulation that was running before this node may be as its last user left it.
             used = self._state().success or not self._operator.is_home(self._tcp())
-            if self._tally.attempts or used:
+            if self._tally.attempts or self._ruins or used:
                 yield from self._press(topics.RESET)
-            success = yield from self._attempt()
-            yield from self._press(topics.STOP if success else topics.DISCARD)
-            yield from self._press(topics.DISENGAGE)
-            self._tally = self._tally.after(success)
+            take, success = yield from self._attempt()
+            yield from self._conclude(take, success)
         self.exit_status = 0
 
-    def _attempt(self) -> Generator[None, None, bool]:
+    def _conclude(self, take: str, success: bool) -> Iterator[None]:
+        """End a take, and count it only once it is known to be sound."""
+        keep = success and take not in self._ruined
+        ruined = self._ruined.get(take, "")
+        yield from self._press(topics.STOP if keep else topics.DISCARD)
+        yield from self._press(topics.DISENGAGE)
+        if keep:
+            yield from self._await_verdict(take)
+            ruined = self._ruined.get(take, "")
+            if ruined and self._endings[take] == "stop":
+                yield from self._press(topics.REJECT_PREVIOUS)
+        if ruined:
+            self._count_ruin(take, ruined)
+        else:
+            self.get_logger().info(f"{take} {'succeeded' if success else 'failed'}")
+            self._tally = self._tally.after(success)
+
+    def _count_ruin(self, take: str, cause: str) -> None:
+        self.get_logger().warning(f"{take} is ruined, and does not count: {cause}")
+        self._ruins += 1
+        if self._ruins >= _SPARE_RUINED_TAKES + self._tally.successes:
+            raise DemoforgeError(
+                f"{self._ruins} takes were ruined, and {self._tally.successes} of the "
+                f"{self._config.takes} asked for are valid. The last: {cause}. "
+                "If the machine is busy, stop its other work."
+            )
+
+    def _await_verdict(self, take: str) -> Iterator[None]:
+        """Without a metadata_writer, the recorder's word is all that there is."""
+        self._doing = Health(f"waiting for the verdict on {take}")
+        deadline = time.monotonic() + self._config.patience_s
+        while True:
+            judged = take in self._checked or take in self._ruined
+            if take in self._endings and (judged or not self._checks.get_publisher_count()):
+                return
+            if time.monotonic() > deadline:
+                raise DemoforgeError(
+                    f"no verdict on {take} came in {self._config.patience_s:g} s. "
+                    "See whether metadata_writer is building the recorder's dataset."
+                )
+            yield
+
+    def _attempt(self) -> Generator[None, None, tuple[str, bool]]:
+        """Start a take and do the task. Returns the take's name, and whether the task is done."""
         operator = self._operator
-        operator.begin(self._config.seed, self._tally.attempts)
+        operator.begin(self._config.seed, self._tally.attempts + self._ruins)
         self._gello.move(operator.joints, operator.trigger)
         # Long enough for the leader's return to be read, so that the gates see it.
         yield from _pause(0.3)
@@ -135,16 +213,16 @@ class ScriptedOperatorNode(RigNode):
             yield
         take = yield from self._press(topics.START)
         self._doing = Health(f"demonstrating {take}")
-        while operator.act(state := self._state(), self._tcp()):
+        while operator.act(state := self._state(), self._tcp()) and take not in self._ruined:
             self._gello.move(operator.joints, operator.trigger)
             yield
-        self.get_logger().info(f"{take} {'succeeded' if state.success else 'failed'}")
-        return state.success
+        return take, state.success
 
     def _press(self, service: str) -> Generator[None, None, str]:
-        """Call a service until it agrees, as a person would press a key again."""
+        """Call a service until it agrees, as a person would press a key again, but not for ever."""
         client, peer = self._services_by_name[service], _PEERS[service]
         request = SetBool.Request(data=True) if service == topics.STOP else Trigger.Request()
+        refused_since_s = math.inf
         while True:
             while not client.service_is_ready():
                 self._doing = Health.waiting(peer, client.srv_name)
@@ -157,7 +235,9 @@ class ScriptedOperatorNode(RigNode):
             reply = future.result()
             if reply.success or reply.message.startswith("already_engaged"):
                 return str(reply.message)
-            if service in (topics.STOP, topics.DISCARD):
+            refused_since_s = min(refused_since_s, time.monotonic())
+            out_of_patience = time.monotonic() - refused_since_s > self._config.patience_s
+            if out_of_patience or service in (topics.STOP, topics.DISCARD):
                 raise DemoforgeError(f"{peer} refused {client.srv_name}: {reply.message}")
             self._doing = Health.waiting(peer, reply.message.partition(":")[0])
             yield from _pause(_RETRY_S)

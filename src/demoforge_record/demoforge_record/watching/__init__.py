@@ -1,0 +1,1 @@
+"""Judges a take's streams while it is being recorded."""
