@@ -1,12 +1,14 @@
 """The operator's page in Chromium, on one live simulation."""
 
+import re
+
 import numpy as np
+import psutil
 import pytest
 
 from browser import COUNT_NOTES, address, expect, tab, until
-from demoforge_core.documents import TakeCheck, TakeEvent
 from demoforge_core.profile import load_profile
-from demoforge_ros import decode, encode, topics
+from demoforge_ros import decode, topics
 from graph import find_executable
 from studios import ANCHOR, STARVED_BROWSER_S, Rig, drag
 
@@ -105,34 +107,51 @@ def test_nothing_done_while_disengaged_moves_the_arm_on_engaging(rig, page):
     page.keyboard.up("q")
 
 
-def test_a_problem_and_a_failed_check_are_shown_and_sounded_but_not_to_a_later_tab(
-    rig, page, browser
-):
-    """The test speaks for the recorder, of a take that only the studio believes in."""
-    events, checks = map(rig.graph.publisher, (topics.TAKE_EVENTS, topics.TAKE_CHECKS))
-    stall, alerts = "<b>arm/command</b> stalled for 1.2 s", page.locator("#alerts")
-
-    def now():
-        return {"take": "take_99", "stamp_ns": rig.graph.probe.get_clock().now().nanoseconds}
-
-    page.keyboard.press("Shift")
-    events.publish(encode.document(TakeEvent(event="start", **now())))
-    events.publish(encode.document(TakeEvent(event="problem", problems=(stall,), **now())))
-    expect(alerts).to_have_text(f"Problem in take_99{stall}")
-    assert page.evaluate("notes.splice(0)") == [660, 990, 1400, 1400, 1400]
-    page.screenshot(path=rig.graph.folder / "problem.png")
-    events.publish(encode.document(TakeEvent(event="stop", verdict="keep", damaged=True, **now())))
-    expect(alerts).to_contain_text("take_99 is damaged")
-    checks.publish(encode.document(TakeCheck(issues=("a gap of 1.2 s",), **now())))
-    expect(page.locator("#ended")).to_have_text("take_99damagedcheck faileda gap of 1.2 s")
-    assert page.evaluate("notes") == [1400, 220] * 4
+def test_a_stall_is_shown_and_sounded_at_once_but_not_to_a_later_tab(rig, page, browser):
+    alerts, newest = page.locator("#alerts"), page.locator("#ended li").first
+    launched = psutil.Process(rig.launch.popen.pid).children(recursive=True)
+    (simulator,) = (each for each in launched if "/sim_bridge " in " ".join(each.cmdline()))
+    engage(rig, page)
+    page.keyboard.press("Enter")
+    until(page, "state.take.name")
+    simulator.suspend()
+    try:
+        expect(alerts).to_contain_text("Problem in take_")
+        assert page.evaluate("notes")[:5] == [660, 990, 1400, 1400, 1400]
+        page.screenshot(path=rig.graph.folder / "problem.png")
+    finally:
+        simulator.resume()
+    rig.still_tool()
+    page.keyboard.press("Enter")
+    expect(newest).to_contain_text("damagedcheck failed")
+    expect(alerts).to_contain_text("failed its check")
+    assert [note for note in page.evaluate("notes")[2:] if note != 1400] == [220] * 4
+    assert "kept" not in page.inner_text("body")
     page.screenshot(path=rig.graph.folder / "failed_check.png")
     with tab(browser, rig.url, COUNT_NOTES) as later:
-        expect(later.locator("#alerts")).to_contain_text("take_99 failed its check")
         later.keyboard.press("Shift")
-        events.publish(encode.document(TakeEvent(event="discard", **now())))
+        expect(later.locator("#alerts")).to_contain_text("failed its check")
+        page.keyboard.press("p")
         expect(later.locator("#alerts")).to_be_empty()
-        assert later.evaluate("notes") == [220, 165]
+        assert later.evaluate("notes") == []
+
+
+def test_a_long_way_home_asks_first(rig, page):
+    engage(rig, page)
+    start = rig.joints().position
+    page.keyboard.down("4")
+    rig.graph.until(lambda: abs(rig.joints().position - start).max() > 0.9, "the wrist to turn")
+    page.keyboard.up("4")
+    page.keyboard.press("Escape")
+    until(page, READY)
+    page.keyboard.press("g")
+    expect(page.locator("#alerts")).to_contain_text(re.compile(r"arm home\?.*turns \d+ degrees"))
+    page.screenshot(path=rig.graph.folder / "home.png")
+    # The controller takes a quicker press for a held key's repeat.
+    page.wait_for_timeout(700)
+    page.keyboard.press("g")
+    until(page, "state.arms[0].mode == 'Going home' && !state.alerts.length")
+    until(page, READY)
 
 
 def test_debug_mode_has_sliders_and_markers_for_the_head_and_the_origin(rig, page):

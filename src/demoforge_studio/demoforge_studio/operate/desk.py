@@ -37,7 +37,6 @@ from demoforge_studio.web.tabs import Left, Message, Tabs
 
 # So that holding the key for down leaves the fingertips just clear of the floor.
 _LOWEST_Z = 0.004
-_PLACING = ("anchor_", "tracking_space", "coordinate_system", "_rot_", "ee_link")
 
 
 @dataclass(frozen=True)
@@ -118,6 +117,7 @@ class Desk:
         if status.mode not in set(Mode):
             raise DemoforgeError(f"there is no mode {status.mode}")
         self.status.arms[arm] = status
+        self._actions.hear(arm, status.mode)
         self._abandoned = self._abandoned and self.status.driven
         self.tracking.set_engaged(set() if self._abandoned else self.status.engaged_arms())
 
@@ -181,8 +181,6 @@ class Desk:
             case messages.View():
                 self._view = message
             case messages.Tune(key=key, value=value):
-                if self.status.driven and any(word in key for word in _PLACING):
-                    raise DemoforgeError(f"disengage before you change {key}: the arm would move.")
                 self._profiles.tune({key: value})
             case messages.Manage():
                 self._manage(message)
@@ -206,7 +204,7 @@ class Desk:
                     self._profiles.tune(anchor)
 
     def _act(self, action: str) -> None:
-        if Mode.HOMING in self.status.modes():
+        if self._actions.is_homing:
             self._actions.run("disengage")
         elif action in HAND_ACTIONS:
             (self.tracking.hands.act if self.is_input else self._wires.move)(action)

@@ -7,6 +7,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
+from demoforge_control.home_request import CONFIRM_HOME
 from demoforge_core.documents import StatusDocument
 from demoforge_core.samples import Mode
 from demoforge_leader.keys.actions import Reply
@@ -15,7 +16,7 @@ from demoforge_studio.operate.takes import Alert, Takes
 _SILENT_S = 3.5
 _WARNING, _ERROR = 1, 2
 _SIGN_COLUMNS = 48
-_CONFIRM_HOME = re.compile(r"confirm_home: (?P<way>.*); ask again within (?P<seconds>[\d.]+) s")
+_CONFIRM_HOME = re.compile(rf"{CONFIRM_HOME}: (?P<way>.*); ask again within (?P<seconds>\d+) s")
 _WORDS = {
     Mode.DISENGAGED: "Waiting",
     Mode.ENGAGING: "Approaching",
