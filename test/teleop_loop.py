@@ -11,6 +11,7 @@ from demoforge_control.teleop.binding import Binding
 from demoforge_control.teleop.conductor import Conductor
 from demoforge_control.teleop.scene_names import SceneNames
 from demoforge_control.teleop.schedule import Schedule
+from demoforge_control.teleop.space import conversion
 from demoforge_control.tick import Inputs
 from demoforge_core.poses import flatten, invert
 from demoforge_core.profile import Profile
@@ -89,6 +90,12 @@ class Loop:
             if role.side:
                 self.poses[role.side] = self.tool(arm) @ invert(role.offset)
         return self
+
+    def to_frame(self, frame):
+        """From the world into a hand's frame."""
+        session = self.profile.session
+        room = self.conductor.space.pose(session) @ conversion(session)
+        return np.eye(4) if frame == WORLD else invert(room)
 
     def engage(self):
         self.run(0.05)

@@ -11,8 +11,10 @@ from rclpy.parameter import Parameter
 from std_msgs.msg import Bool
 
 from demoforge_control.config import ControllerConfig
+from demoforge_core.documents import ReadinessDocument
 from demoforge_core.robot import load_robot
-from demoforge_core.samples import JointSample, Mode
+from demoforge_core.samples import NS, JointSample, Mode
+from demoforge_core.tracked import TrackedPose
 from demoforge_ros import decode, encode, topics
 
 NODE = "eef_delta_controller"
@@ -127,7 +129,7 @@ def test_it_follows_and_holds_still_when_the_leader_goes_bad_or_silent(graph):
     peers.leader = HOME + 0.05
     graph.until(lambda: abs(peers.command - HOME).min() > 0.04, "the arm to follow")
     graph.until(lambda: graph.call("arm/reclutch").success, "a reclutch")
-    assert peers.commands[-1].header.frame_id == "arm/base"
+    assert peers.commands[-1].header.frame_id == f"{graph.namespace[1:]}/arm/base"
 
     def shorten(message):
         message.position.pop()
@@ -174,6 +176,78 @@ def test_a_deadman_that_says_false_or_falls_silent_lets_go(graph):
     assert graph.call("arm/disengage").success
     peers.assert_held()
     graph.until(lambda: graph.health(NODE) == "holding")
+
+
+def test_a_second_leader_or_follower_stops_it_and_what_they_said_is_forgotten(graph):
+    peers = Peers(graph)
+    statuses = graph.listen(topics.CONTROL_STATUS.of("arm"))
+    graph.start(NODE)
+    peers.arm = peers.leader = HOME
+    for topic in (topics.LEADER.of("arm"), topics.JOINT_STATES.of("arm")):
+        peers.engage()
+        rival = graph.publisher(topic)
+        rivals = [rival]
+
+        def publish(rival=rival):
+            sample = JointSample(time.time_ns(), HOME + 0.2, 1.0)
+            rival.publish(encode.joints(sample, ARM.joints, "arm/base"))
+
+        timer = graph.probe.create_timer(0.01, publish)
+        wait_for(graph, f"second_publisher: {graph.namespace}/{topic.name} has 2 publishers")
+        graph.until(lambda: "second_publisher" in statuses[-1].data, "the status to say why")
+        assert graph.call("arm/home").message.startswith("second_publisher")
+        if topic == topics.JOINT_STATES.of("arm"):
+            rivals.append(graph.publisher(topics.FOLLOWER_READINESS.of("arm")))
+            rivals[-1].publish(encode.document(ReadinessDocument(fault="protective_stop: theirs")))
+            graph.until(lambda: not peers.state.follower_ready, "the rival's readiness")
+        graph.probe.destroy_timer(timer)
+        for each in reversed(rivals):
+            graph.probe.destroy_publisher(each)
+        graph.until(lambda: peers.state.second_publisher is False and peers.state.mode == Mode.HOLD)
+    peers.engage()
+    assert {tuple(message.position) for message in peers.commands} == {(*HOME, 0)}
+
+
+def test_a_second_publisher_of_the_tracked_input_does_not_steer(graph):
+    peers, poses = Peers(graph), graph.publisher(topics.INPUT_POSES["right"])
+
+    def publish(publisher, height):
+        pose = TrackedPose(time.time_ns(), np.array([0, height, 0, 0, 0, 0, 1.0]))
+        publisher.publish(encode.tracked(pose))
+
+    graph.probe.create_timer(0.02, lambda: publish(poses, 1.0))
+    process = graph.start("teleop_controller", profile="ik")
+    peers.arm = HOME
+    peers.engage()
+    rival = graph.publisher(topics.INPUT_POSES["right"])
+    graph.probe.create_timer(0.02, lambda: publish(rival, 1.2))
+    graph.until(lambda: "input/right/pose has 2 publishers" in process.output)
+    peers.assert_held()
+    assert np.ptp([message.position for message in peers.commands], axis=0).max() < 1e-9
+
+
+def test_peers_that_come_late_and_go_first_are_no_error_and_a_stall_shows_in_the_stamps(graph):
+    peers, readiness = Peers(graph), graph.publisher(topics.FOLLOWER_READINESS.of("arm"))
+    readiness.publish(encode.document(ReadinessDocument(fault="follower_stale: no driver yet")))
+    process = graph.start(NODE)
+    wait_for(graph, "no driver yet")
+    readiness.publish(encode.document(ReadinessDocument()))
+    peers.arm = peers.leader = HOME
+    peers.engage()
+
+    process.interrupt(signal.SIGSTOP)
+    stopped_ns = time.time_ns()
+    graph.until(lambda: time.time_ns() - stopped_ns > 0.3 * NS)
+    process.interrupt(signal.SIGCONT)
+    graph.until(lambda: peers.state.stamp_ns - stopped_ns > 0.4 * NS)
+    stamps = np.array([decode.stamp_ns(message) for message in peers.states]) - stopped_ns
+    assert not ((stamps > 0.1 * NS) & (stamps < 0.3 * NS)).any()
+    assert ((stamps > 0.3 * NS) & (stamps < 0.4 * NS)).sum() <= 27
+
+    peers.arm = peers.leader = None
+    wait_for(graph, "waiting for sim_bridge or the arm's driver")
+    assert process.stop(signal.SIGINT) == 0
+    assert "ERROR" not in process.output
 
 
 def test_an_unknown_key_ends_it_with_one_message(graph, tmp_path):

@@ -262,6 +262,8 @@ class Controller:
             guard.ticks_since_seed = 0
             return Homing(np.array(self.config.home))
         state.pos_scale = pos_scale
+        if state.leader:
+            state.leader.catch_up()
         return self._follow_operator(guard)
 
     def _follow_operator(self, guard: Guard) -> Drive:

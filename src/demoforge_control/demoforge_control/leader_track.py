@@ -64,6 +64,14 @@ class LeaderTrack:
             output = np.minimum(np.maximum(self.joints, output - slack), output + slack)
         self.joints = output
 
+    def catch_up(self) -> None:
+        """Skip the filter's lag, which is motion that was made before now.
+
+        A noisy joint keeps its filtered angle, since its newest reading is no better.
+        """
+        self.filter.output = np.where(self.scatter() > 0, self.filter.output, self.filter.sample)
+        self.joints = self.filter.output
+
     def scatter(self) -> Array:
         """How far apart noise alone puts each joint's readings."""
         return np.asarray(_SPREAD * self.noise * (self.noise > _CLEAN_RAD))[:-1]

@@ -33,6 +33,7 @@ class Bench:
         self.noise_rad, self._rng = 0.0, np.random.default_rng(0)
         self.action, self.follower_fault, self.policy_fault = None, "", ""
         """The action is the joints and the gripper."""
+        self.second_publisher, self.contested = "", False
         self.inputs, self.outputs = [], []
         self._leader_age_s = self._follower_age_s = np.inf
 
@@ -62,6 +63,7 @@ class Bench:
         self._follower_age_s = 0.0 if follower else self._follower_age_s + period_s
         ages = (self._leader_age_s, self._follower_age_s)
         rest = (request, self.deadman_held, action, self.follower_fault, self.policy_fault)
+        rest += (None, self.second_publisher, self.contested)
         self.inputs.append(Inputs(stamp_ns, self.pos_scale, leader, follower, *ages, *rest))
         self.outputs.append(self.controller.step(self.inputs[-1]))
         driven = self.report.mode.engaged or self.report.mode in (Mode.HOMING, Mode.POLICY)

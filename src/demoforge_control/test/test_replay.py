@@ -34,6 +34,12 @@ class Recording:
         bench.action = bench.home + 0.1, 0.3
         self._run(0.2, Request.POLICY)
         self._run(0.1, Request.HOME)
+        home, bench.second_publisher = bench.arm, "second_publisher: as a test"
+        self._run(0.05)
+        bench.contested, bench.arm = True, home + 0.1
+        self._run(0.05)
+        bench.second_publisher, bench.contested, bench.arm = "", False, home
+        self._run(0.05)
         bench.follower_fault = "protective_stop: as a test"
         self._run(0.1)
         bench.deadman_held = False
@@ -58,7 +64,7 @@ def run(bench_type):
 
 
 def bits(commands):
-    return [(c.stamp_ns, c.position.tobytes(), c.gripper) for c in commands]
+    return [(c.stamp_ns, c.position.tobytes(), c.gripper) for c in commands if c]
 
 
 def test_replay_from_any_snapshot_gives_the_same_bits(run):
@@ -78,6 +84,12 @@ def test_a_missing_tick_or_sample_is_named(run):
         )
     with pytest.raises(DemoforgeError, match=f"leader's sample stamped {min(run.leader)}"):
         list(replay_commands(run.snapshots[0], run.ticks, {}, run.follower))
+
+
+def test_a_snapshot_of_another_version_is_not_run(run):
+    older = run.snapshots[0].model_copy(update={"controller_version": 1})
+    with pytest.raises(DemoforgeError, match="snapshot is of version 1"):
+        list(replay_commands(older, run.ticks, run.leader, run.follower))
 
 
 def test_a_damaged_snapshot_is_named(run):
