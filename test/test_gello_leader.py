@@ -53,7 +53,7 @@ def test_it_publishes_only_what_it_reads_and_outlasts_every_fault(graph, tmp_pat
         gello.move(POSE + 0.2, 1)
         assert wait_for_pose(graph, messages, POSE + 0.2).gripper == 1
         assert any(min(message.velocity[:-1]) > 0 for message in messages)
-        assert messages[-1].header.frame_id == "arm/leader"
+        assert messages[-1].header.frame_id == f"{graph.namespace[1:]}/arm/leader"
 
         gello.silent = {3}
         wait_for(graph, "servo 3 is silent")

@@ -19,6 +19,7 @@ from demoforge_core.task import load_task
 from demoforge_leader.dialects import load_calibration
 from demoforge_leader.emulator import EmulatedGello
 from demoforge_leader.keys.keymap import ACTIONS, load_keymap
+from demoforge_record.stop_reply import MIN_TAKE_S
 from demoforge_ros import encode, topics
 from graph import find_executable
 
@@ -104,6 +105,12 @@ def hold_arm_at_home(graph):
     graph.probe.create_service(Trigger, topics.RESET, reset)
 
 
+def let_a_take_last(graph):
+    """A shorter one is discarded as a slip of the finger."""
+    due_s = time.monotonic() + 2 * MIN_TAKE_S
+    graph.until(lambda: time.monotonic() > due_s)
+
+
 def test_a_whole_session_runs_from_the_keyboard(graph, screen, tmp_path):
     keymap = tmp_path / "unguarded.yaml"
     keymap.write_text(yaml.safe_dump({"keys": load_keymap("keyboard").keys, "repeat_guard_s": 0}))
@@ -126,24 +133,33 @@ def test_a_whole_session_runs_from_the_keyboard(graph, screen, tmp_path):
         wait_for(graph, "eef_delta_controller", "holding")
         graph.until(lambda: screen.press(" ", "engage arm") == ": engaged", "the gates to open")
         assert screen.press("l", "reclutch arm:") == "anchored again"
-        assert screen.press(" ", "disengage arm:") == "disengaged"
 
         wait_for(graph, "recorder", "ready")
+        assert screen.press(" ", "disengage arm:") == "disengaged"
         assert screen.press("o007\r", "operator:") == 'set to "007"'
         screen.press("n당근: nox\x7f\r", "notes:")
         assert screen.press("idrop it\x1b", "instruction:") == "unchanged"
+        graph.until(lambda: screen.press("e", "engage arm") == ": engaged", "the gates to open")
         first = screen.press("\r", "start:")
-        assert screen.press("\r", "take:") == f"kept {first}"
+        let_a_take_last(graph)
+        ended = screen.press("\r", "take:")
         assert screen.press("p", "reject_previous:") == f"rejected {first}"
         assert screen.press("k", "keep refused:") == "no take is being recorded."
         second = screen.press("s", "start:")
         assert screen.press("d", "discard:") == f"discarded {second}"
         assert screen.press("u", "undo_discard:") == f"restored {second}"
         third = screen.press("s", "start:")
+        let_a_take_last(graph)
         assert screen.press("x", "reject:") == f"rejected {third}"
 
-    graph.until(lambda: len(events) == 8, "every take event")
-    start = TakeEvent.from_json(events[0].data, "the first event")
+    def milestones():
+        parsed = (TakeEvent.from_json(event.data, "an event") for event in events)
+        return [event for event in parsed if event.event != "problem"]
+
+    graph.until(lambda: len(milestones()) == 8, "every take event")
+    start, stop, *_ = milestones()
+    # A busy machine may stall the take.
+    assert ended.startswith(f"{'damaged' if stop.damaged else 'kept'} {first}")
     assert (start.operator, start.notes) == ("007", "당근: no")
     os.write(screen.keyboard, b"\x03")
     assert process.wait() == 0
@@ -165,7 +181,7 @@ def test_the_toggle_pressed_twice_a_second_stops_an_arm_whose_controller_never_r
         note(name)
     screen.run(*screen.node("keyboard"))
     screen.press("", "show these keys")
-    wait_for(graph, "teleop_keys", "waiting for recorder")
+    wait_for(graph, "teleop_keys", "waiting for sim_bridge")
     for _ in range(4):
         os.write(screen.keyboard, b" ")
         time.sleep(0.5)

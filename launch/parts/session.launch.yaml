@@ -178,7 +178,7 @@ launch:
         - *profile
         - *controller
         - *with_leader
-        - {name: deadman, value: "true", type: bool}
+        - {name: deadman, value: $(not-equals .$(var deadman) .), type: bool}
         - *use_sim_time
 
   - node:

@@ -36,10 +36,11 @@ def own_calibration_needed(robot: RobotDescription, arm: str) -> str:
     if len(robot.arms) > 1:
         options += f" --arm {arm}"
     return (
-        f"a real arm needs your own leader's calibration. A built-in one describes another GELLO, "
+        "a real arm needs your own leader's calibration. A built-in one describes another GELLO, "
         f"and can move {robot.name}'s {arm} the wrong way. Run `demoforge leader calibrate --out "
         f"my_gello.yaml {options}`, and launch with leader:=my_gello.yaml (a node's own parameter "
-        "is config, or teleop_input's leader). If you use no GELLO, add with_leader:=false."
+        "is config, or teleop_input's leader). With no GELLO, choose a profile such as ik, or add "
+        "with_leader:=false."
     )
 
 
