@@ -3,12 +3,15 @@
 import numpy as np
 import pytest
 
+import bag_files
 from demoforge_control.anchor import Anchor
 from demoforge_control.teleop.schedule import Schedule
 from demoforge_core.poses import flatten, make_pose, moved, rotation_from_rpy
 from demoforge_core.samples import NS, Mode, Request
 from demoforge_core.tracked import MOTION, TRACKING, WORLD, Controls, TrackedPose
 from demoforge_record.input_replay import InputRecording, Playback
+from demoforge_record.input_replay.lead_in import recorded_anchors
+from demoforge_ros import encode
 from teleop_loop import PERIOD_S, Loop, gap
 
 FAR = make_pose((0.1, 1.2, -0.5), rotation_from_rpy(0.2, 0.1, 0.3))
@@ -92,6 +95,31 @@ class TestAnchoring:
         loop.lead_to(Playback(InputRecording.of(samples)), anchors)
         assert (gap(loop.tool("arm"), wanted) < 1e-4).all()
         assert loop.command("arm").gripper == pytest.approx(1)
+
+
+def test_a_bag_tells_how_far_each_tool_was_from_its_hand_once_engaged(tmp_path):
+    loop = with_a_hand("floating")
+    loop.run(0.1)
+    start = loop.ticks
+    shift(loop, (0.3, 0, 0))
+    loop.engage()
+    messages = []
+    for tick, (inputs, outputs) in enumerate(
+        zip(loop.inputs["arm"], loop.outputs["arm"], strict=True)
+    ):
+        named = {"control_state": encode.control_columns(outputs.report, ())}
+        if inputs.goal:
+            named["goal"] = encode.goal_columns(inputs.goal, ())
+        for topic, (names, (values,)) in named.items():
+            message = bag_files.joint_state(inputs.stamp_ns, names, values)
+            messages.append((f"/rig/arm/{topic}", tick * PERIOD_S, message))
+        target = bag_files.pose(inputs.stamp_ns, x=0.4, w=1.0)
+        messages.append(("/rig/arm/target_pose", tick * PERIOD_S, target))
+    bag = bag_files.write_bag(tmp_path / "bag", messages)
+    anchors = recorded_anchors(bag, ["arm", "other"], loop.inputs["arm"][start - 20].stamp_ns)
+    assert list(anchors) == ["arm"]
+    np.testing.assert_allclose(flatten(anchors["arm"].leader), loop.goal("arm").pose)
+    np.testing.assert_allclose(anchors["arm"].follower[:3, 3], (0.4, 0.2, 0.3))
 
 
 class TestAtRest:

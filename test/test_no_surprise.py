@@ -73,7 +73,9 @@ class RandomSession:
     def __init__(self, profile, frame, random, half_grasp):
         self.random, self.frame, self.tunings = random, frame, TUNINGS[profile]
         self.half_grasp, self.seen = half_grasp, Counter()
-        self.loop = loop = Loop(profile, session__tracking_space_enabled=True)
+        self.loop = loop = Loop(
+            profile, session__tracking_space_enabled=True, session__anchor_smoothing=0.1
+        )
         loop.frame, loop.closes_to = frame, 0.6
         self.kinematics = {arm: Kinematics(chain) for arm, chain in loop.names.chains.items()}
         self.accounts, self.key = {}, np.zeros(3)

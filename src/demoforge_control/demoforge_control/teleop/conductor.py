@@ -99,7 +99,7 @@ class Conductor:
         self._news, self._last_s = False, now_s
         if seeds != self._seeds:
             # A base that has leapt would take the goals of its arms along.
-            self._seeds, self._walked = seeds, None
+            self._seeds, self._walked, self._anchor_is_held = seeds, None, False
             self._jumps += 1
         controls = {side: hand.controls(now_s) for side, hand in self._hands.items()}
         velocity, unrest = self._steer(controls)
