@@ -34,7 +34,7 @@ from demoforge_record.controller_check import command_error
 from demoforge_ros import decode, encode, topics
 from demoforge_ros.polled import Polled
 from demoforge_ros.topics import Delivery, Topic
-from graph import Graph, find_executable
+from graph import NOT_YET, Graph, find_executable
 
 pytestmark = pytest.mark.slow
 
@@ -101,6 +101,16 @@ class Rig:
         # The controller hears of that in its own time.
         self.graph.until(lambda: self.status() and self.status().mode != Mode.FAULT, "no fault")
         return self.press(service)
+
+    def run_policy(self, once_past):
+        """Hand the arm to the policy, when the runner no longer gives these refusals."""
+
+        def accepted():
+            reply = self.graph.call(topics.RUN_POLICY.format("arm"))
+            assert reply.success or reply.message.startswith((*once_past, *NOT_YET)), reply.message
+            return reply.success
+
+        self.graph.retry(accepted, "the policy to drive")
 
     def status(self):
         return self._statuses and StatusDocument.from_json(self._statuses[-1].data, "")
@@ -192,7 +202,7 @@ def day(tmp_path_factory, cli):
         runner = graph.start("policy_runner", real=True, **common, **options)
         graph.until(lambda: graph.health("policy_runner") == "ready")
         rig.rollout = rig.press(topics.START)
-        rig.press(topics.RUN_POLICY)
+        rig.run_policy(once_past=["no_policy"])
         rig.moves(5, by=0.03)
         rig.press(topics.ENGAGE)
         rig.runs(0.3)
@@ -205,7 +215,7 @@ def day(tmp_path_factory, cli):
         rig.until_mode(Mode.HOLD, "is not finite")
         mood.write_text("slow")
         rig.slow = rig.press(topics.START)
-        rig.press(topics.RUN_POLICY)
+        rig.run_policy(once_past=["bad_action"])
         rig.until_mode(Mode.HOLD, "late_inference")
         rig.press(topics.STOP, True)
         mood.write_text("")
@@ -334,9 +344,8 @@ def test_the_pages_first_commands_record_a_take_with_the_shipped_watchdogs(tmp_p
         rig.refused(topics.ENGAGE, "press Play")
         rig.set(playing=True)
         graph.until(lambda: graph.health("recorder") == "ready" and graph.health("metadata_writer"))
-        wrenches = graph.listen(topics.WRENCH.of("arm").newest())
-        graph.until(lambda: wrenches, "a wrench")
-        graph.probe.destroy_subscription([*graph.probe.subscriptions][-1])
+        wrenches = Polled(graph.probe, topics.WRENCH.of("arm").newest())
+        ((_, wrench),) = graph.until(wrenches.take, "a wrench")
         rig.press_when_ready(topics.ENGAGE)
         name = rig.press(topics.START)
         gello.move(REST + np.eye(6)[5] * 0.6, trigger=1.0)
@@ -346,7 +355,7 @@ def test_the_pages_first_commands_record_a_take_with_the_shipped_watchdogs(tmp_p
         assert launch.stop() == 0, launch.output
     assert not re.search(r"ERROR.*arm_bridge", launch.output), launch.output
     assert "a command jumped" not in rig.stand_in.output
-    assert wrenches[0].header.frame_id == "arm/pendant_tcp"
+    assert wrenches.parse(wrench).header.frame_id == "arm/pendant_tcp"
 
     dataset = Dataset(next((tmp_path / "datasets").iterdir()))
     assert validate(dataset).issues == []
@@ -383,14 +392,14 @@ def test_a_lost_robot_is_a_fault_and_a_slow_arm_stops_where_it_is(graph, ending)
         rig.runs(0.2)
         rig.set(frozen=True)
         graph.until(lambda: graph.health("arm_bridge").startswith("follower_frozen"))
-        gello.move(REST + np.eye(6)[5], trigger=0.0)
+        rig.until_mode(Mode.FAULT, "follower_frozen")
         rig.refused(topics.ENGAGE, "follower_frozen")
         rig.set(frozen=False, slider=0.02)
         rig.press_when_ready(topics.ENGAGE)
         assert rig.joints().position == pytest.approx(HOME, abs=1e-3)
 
         commands = graph.listen(topics.COMMAND.of("arm").newest())
-        gello.move(REST, trigger=0.0)
+        gello.move(REST + np.eye(6)[5], trigger=0.0)
         graph.until(lambda: commands and abs(commands[-1].position[5] - HOME[5]) > 0.4, "a lead")
         if ending == "the bridge is stopped":
             assert bridge.stop() == 0
@@ -407,21 +416,20 @@ def test_a_simulated_rig_started_by_hand_cannot_move_the_real_arm(graph):
     rig = Rig(graph, gripper=False)
     follower = patient("follower", "ur_no_gripper", graph.folder)
     _, ours = drive(graph, follower)
-    targets = graph.listen(
-        Topic("/forward_position_controller/commands", "std_msgs/msg/Float64MultiArray")
-    )
+    commands = Topic("/forward_position_controller/commands", "std_msgs/msg/Float64MultiArray")
+    targets = Polled(graph.probe, commands)
     with EmulatedGello(LEADER, REST) as gello:
         graph.start("gello_leader", config=own_leader(graph.folder, gello))
         rig.press_when_ready(topics.ENGAGE)
-        graph.until(lambda: targets, "the arm to be driven")
+        graph.until(targets.take, "the arm to be driven")
         theirs = graph.start("sim_bridge"), graph.start("eef_delta_controller")
         graph.until(lambda: graph.health("arm_bridge").startswith("second_publisher"))
         graph.until(lambda: graph.probe.count_publishers("arm/command") == 2, "their controller")
         rig.refused(topics.ENGAGE, "second_publisher")
-        targets.clear()
+        targets.take()
         gello.move(REST + np.eye(6)[5], trigger=0.0)
         rig.runs(1)
-        assert not targets
+        assert not targets.take()
 
         # Now the only commands are another rig's, or a bag's.
         for process in (ours, *theirs):

@@ -76,8 +76,7 @@ class Interlock:
         before, self._goal = self._goal, goal
         if not self.is_driven(now_s):
             # A controller at rest changes its command only to follow an arm that was moved.
-            moved = relay.sent.size and largest(goal - relay.sent) > self._config.max_step_rad
-            if moved and not np.array_equal(goal, before):
+            if self._goal_is_elsewhere() and not np.array_equal(goal, before):
                 self._realign_rad = _MOVED_RAD
             return None
         if not relay.knows_the_pose(now_s):
@@ -114,7 +113,12 @@ class Interlock:
         if not (self._moving and self._relay.knows_the_pose(now_s)):
             return None
         self._moving = False
-        return self._relay.stop(_BRAKING_RAD)
+        return self._relay.stop(_MOVED_RAD if self._goal_is_elsewhere() else _BRAKING_RAD)
+
+    def _goal_is_elsewhere(self) -> bool:
+        """Whether the controller's command is more than a step from the driver's target."""
+        sent = self._relay.sent
+        return bool(sent.size) and largest(self._goal - sent) > self._config.max_step_rad
 
 
 def _drives(mode: Mode) -> bool:
