@@ -33,6 +33,7 @@ TOPICS = (
 SILENT_AT_FIRST = (
     *(topics.CONTROL_SNAPSHOT.of("arm"), topics.TAKE_EVENTS, topics.SCRIPT),
     *(topics.POLICY_ACTION.of("arm"), topics.POLICY_READINESS, topics.GOAL.of("arm")),
+    topics.SENSORS.of("arm"),
 )
 OF_THE_END = {
     *("imported_from", "message_counts", "recorder_counts", "stopped_at", "duration_s"),

@@ -85,7 +85,11 @@ class TestUnderRos2Launch:
         recorder = live.run("ros2", "bag", "record", "-a", "-s", "mcap", "-o", bag)
         needed = {*(t.of("arm") for t in topics.RECORDED_FOR_AN_ARM), *topics.RECORDED_ONCE}
         # It leaves out a topic that has no publisher.
-        needed -= {topics.POLICY_ACTION.of("arm"), topics.POLICY_READINESS}
+        needed -= {
+            topics.POLICY_ACTION.of("arm"),
+            topics.POLICY_READINESS,
+            topics.SENSORS.of("arm"),
+        }
         live.until(
             lambda: all(f"Subscribed to topic '/{t.name}'" in recorder.output for t in needed)
         )
