@@ -34,7 +34,12 @@ class Rig(ExitStack):
             find_executable("demoforge"), "studio", "--port", 0, *options, *words
         )
         self._statuses = graph.listen(topics.CONTROL_STATUS.of("arm"))
-        self.url = address(graph, self.launch)
+        try:
+            self.url = address(graph, self.launch)
+        except BaseException:
+            # A rig that is left running would be joined by the next test's studio.
+            self.close()
+            raise
 
     def next(self, topic):
         """One that comes after this call."""

@@ -117,6 +117,7 @@ def test_a_stall_is_shown_and_sounded_at_once_but_not_to_a_later_tab(rig, page, 
     simulator.suspend()
     try:
         expect(alerts).to_contain_text("Problem in take_")
+        expect(page.locator("#keep")).to_contain_text("End take")
         assert page.evaluate("notes")[:5] == [660, 990, 1400, 1400, 1400]
         page.screenshot(path=rig.graph.folder / "problem.png")
     finally:

@@ -9,7 +9,7 @@ from websockets.sync.client import connect
 
 from demoforge_control.teleop.hand import LOST_S
 from demoforge_core.config import parse
-from demoforge_core.documents import StatusDocument
+from demoforge_core.documents import StatusDocument, TakeEvent
 from demoforge_core.profile import Profile
 from demoforge_core.samples import NS, JointSample, Mode
 from demoforge_core.tracked import Controls, TrackedPose
@@ -192,13 +192,26 @@ def test_recentring_a_headset_never_makes_a_tracked_hand_jump(bench):
 
 
 def test_a_long_way_home_is_a_question_until_it_is_answered(bench):
-    bench.reply = Reply(False, "confirm_home: the base turns 189°; ask again within 5 s")
+    bench.reply = Reply(False, "confirm_home: the base turns 189 degrees; ask again within 5 s")
     bench.say({"type": "act", "action": "reset"})
     assert bench.desk.status.headline().splitlines()[1:] == [
         "SEND ARM HOME? IT IS A LONG WAY",
-        "the base turns 189°",
+        "the base turns 189 degrees",
         "To confirm, press again within 5 s.",
     ]
     bench.reply = Reply(True, "")
     bench.say({"type": "act", "action": "reset"})
     assert (bench.calls, bench.desk.status.alerts()) == (["arm/home"] * 2, [])
+
+
+def test_the_headsets_sign_shows_a_problem_and_a_refusal(bench):
+    for event, problems in (("start", ()), ("problem", ("the arm stalled",))):
+        bench.desk.status.takes.on_event(
+            TakeEvent(event=event, take="one", stamp_ns=1, problems=problems)
+        )
+    assert bench.desk.status.headline("engage arm refused: hand_far").splitlines() == [
+        "Waiting | Recording",
+        "PROBLEM IN ONE",
+        "the arm stalled",
+        "engage arm refused: hand_far",
+    ]

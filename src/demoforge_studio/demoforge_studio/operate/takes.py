@@ -126,7 +126,9 @@ class Takes:
             for take in reversed(self._takes.values())
             if not take.recording
         ]
-        return {"take": {"name": self.open}, "ended": ended, "sounds": list(self._sounds)}
+        damaged = any(take.recording and take.damaged for take in self._takes.values())
+        take = {"name": self.open, "damaged": damaged}
+        return {"take": take, "ended": ended, "sounds": list(self._sounds)}
 
     def _take(self, name: str) -> _TakeState:
         take = self._takes.setdefault(name, _TakeState(name))

@@ -101,6 +101,8 @@ watch(["rig"], (rig) => {
 watch(["driven", "take"], (driven, take) => {
   [$("#engage").hidden, $("#disengage").hidden] = [driven, !driven];
   [$("#start").hidden, $("#keep").hidden] = [Boolean(take.name), !take.name];
+  $("#keep span").textContent = take.damaged ? "End take" : "Keep";
+  $("#keep").classList.toggle("keep", !take.damaged);
   $("#discard").disabled = !take.name;
 });
 

@@ -8,7 +8,7 @@ const TONES = { Engaged: "good", Approaching: "good", Fault: "bad", Waiting: "" 
 const OUTCOME_TONES = { kept: "good", damaged: "bad" };
 const MAX_LINES = 3;
 
-/** A banner must not hide the scene. */
+/** One stall gives a line for each stream, and those must not hide the scene or the other takes. */
 function summary(lines) {
   if (lines.length <= MAX_LINES) return lines;
   return [...lines.slice(0, MAX_LINES - 1), `and ${lines.length - MAX_LINES + 1} more`];
@@ -46,9 +46,9 @@ watch(["ended"], (takes) => {
   const row = ({ name, outcome, passed, causes }) =>
     element(
       "li",
-      {},
+      { title: causes.join("\n") },
       element("div", {}, name, badge(OUTCOME_TONES[outcome] ?? "", outcome), passed === null ? "" : check(passed)),
-      ...causes.map((cause) => element("p", {}, cause)),
+      ...summary(causes).map((cause) => element("p", {}, cause)),
     );
   $("#ended").replaceChildren(...takes.map(row));
 });
