@@ -4,8 +4,10 @@ import importlib.util
 import itertools
 import resource
 import signal
+import sys
 import time
 from contextlib import suppress
+from pathlib import Path
 
 import pytest
 from rcl_interfaces.srv import SetParameters
@@ -29,14 +31,15 @@ JOINT_STATES, COMMAND = topics.JOINT_STATES.of("arm"), topics.COMMAND.of("arm")
 class Stream:
     """Publishes numbered messages whenever the graph waits."""
 
-    def __init__(self, graph, topic):
-        self.sent = 0
+    def __init__(self, graph, topic, names=()):
+        self.sent, self._names = 0, list(names)
         self._graph, self._topic = graph, topic
         self._publisher = graph.publisher(topic)
         self.timer = graph.probe.create_timer(0.004, self.publish)
 
     def publish(self):
-        self._publisher.publish(message_class(self._topic)(position=[float(self.sent)]))
+        message = message_class(self._topic)(name=self._names, position=[float(self.sent)])
+        self._publisher.publish(message)
         self.sent += 1
 
     def close(self):
@@ -343,6 +346,23 @@ def test_a_new_node_learns_when_the_recorder_hears_it_or_that_there_is_none(grap
     assert not RecorderWatch(graph.probe, [unrecorded]).misses_nothing()
     stop_after_a_while(graph)
     assert len(list(read_bag(bag, {f"{graph.namespace}/{topic.name}"}))) == 1
+
+
+def test_without_sequence_numbers_it_counts_ticks_and_says_what_it_cannot_count(graph, tmp_path):
+    script = Path(__file__).with_name("unnumbered_dds.py")
+    graph.start([sys.executable, script], out=tmp_path)
+    Stream(graph, JOINT_STATES), Stream(graph, COMMAND)
+    control = Stream(graph, topics.CONTROL_STATE.of("arm"), names=["tick"])
+    bag = tmp_path / "bags" / graph.press(topics.START)
+    graph.until(lambda: "no sequence numbers" in graph.values("recorder")["lost_messages"])
+    control.send(50)
+    control.sent += 7
+    wait_for(graph, "messages were lost")
+    stop_after_a_while(graph)
+    events = [TakeEvent.from_json(text, "") for text in texts(graph, bag, topics.TAKE_EVENTS)]
+    assert [e.lost for e in events if e.lost] == [{f"{graph.namespace}/arm/control_state": 7}]
+    (remark,) = next(event for event in events if event.event == "stop").problems
+    assert remark.startswith("this DDS gives no sequence numbers")
 
 
 def test_dds_can_be_asked_for_the_messages_that_it_has_lost(graph):

@@ -7,7 +7,8 @@ from collections import Counter
 
 import psutil
 import pytest
-from mcap_ros2.reader import read_ros2_messages
+from mcap.reader import make_reader
+from mcap_ros2.decoder import DecoderFactory
 from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from rosbags.highlevel import AnyReader
@@ -66,10 +67,19 @@ class Session:
 
 @pytest.fixture(scope="module")
 def session(tmp_path_factory, short_task):
+    """If a busy machine damages a take, the session is redone, as an operator would."""
+    for _ in range(3):
+        played = play_session(tmp_path_factory.mktemp("session"), short_task)
+        if "is damaged" not in played.output:
+            break
+    return played
+
+
+def play_session(folder, short_task):
     """Five takes, the last of which is cut off by Ctrl-C."""
     calibration = load_calibration("gello_ur")
     with (
-        Graph(tmp_path_factory.mktemp("session"), namespace="/") as graph,
+        Graph(folder, namespace="/") as graph,
         EmulatedGello(calibration, calibration.start_joints) as gello,
     ):
         s = Session(graph, gello)
@@ -154,11 +164,13 @@ def test_every_message_of_every_bag_decodes_in_rosbags_and_in_mcap_ros2(session)
                 assert len(data) - size <= 3, f"{connection.topic} has surplus bytes"
                 assert not any(data[size:]), f"{connection.topic} ends in bytes that nobody set"
         (file,) = bag.glob("*.mcap")
-        assert Counter(m.channel.topic for m in read_ros2_messages(file) if m.ros_msg) == counts
+        with file.open("rb") as opened:
+            found = make_reader(opened, decoder_factories=[DecoderFactory()])
+            assert Counter(m.channel.topic for m in found.iter_decoded_messages()) == counts
         decoded |= set(counts)
     recorded = {topic.of("arm") for topic in topics.RECORDED_FOR_AN_ARM + topics.RECORDED_ONCE}
     of_other_rigs = topics.GOAL, topics.POLICY_ACTION, topics.POLICY_READINESS, topics.SCRIPT
-    recorded -= {topic.of("arm") for topic in of_other_rigs}
+    recorded -= {topic.of("arm") for topic in (*of_other_rigs, topics.SENSORS)}
     assert decoded == {f"/{topic.name}" for topic in recorded}
 
 

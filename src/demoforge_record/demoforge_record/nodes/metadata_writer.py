@@ -137,6 +137,8 @@ class MetadataWriter(RigNode):
     def _invalid_scripted_takes(self) -> list[str]:
         """List those that are still kept: a script may end before their videos are checked."""
         invalid = {take for take, issues in self._checker.issues.items() if issues}
+        if not invalid:
+            return []
         return [
             take.name
             for take in self._owner.dataset.metadata().takes
