@@ -7,7 +7,7 @@ import bag_files
 from demoforge_control.anchor import Anchor
 from demoforge_control.teleop.schedule import Schedule
 from demoforge_core.poses import flatten, make_pose, moved, rotation_from_rpy
-from demoforge_core.samples import NS, Mode, Request
+from demoforge_core.samples import NS, JointSample, Mode, Request
 from demoforge_core.tracked import MOTION, TRACKING, WORLD, Controls, TrackedPose
 from demoforge_record.input_replay import InputRecording, Playback
 from demoforge_record.input_replay.lead_in import recorded_anchors
@@ -71,6 +71,15 @@ class TestAnchoring:
             assert stays_still(loop, 0.1)
             loop.conductor.objects["red_cube"] = make_pose(place)
         assert stays_still(loop)
+
+    def test_a_base_that_comes_back_elsewhere_does_not_move_its_arm(self):
+        loop = with_a_hand("ik_arm").engage()
+        loop.silent, joints = {"base"}, loop.command("arm").position
+        loop.run(0.05)
+        loop.silent, loop.followers["base"] = set(), JointSample(0, np.array([0.1, 0, 0, 0.1]), 0.0)
+        loop.run(0.3)
+        assert (loop.mode("base"), loop.mode("arm")) == (Mode.HOLD, Mode.ENGAGED)
+        np.testing.assert_allclose(loop.command("arm").position, joints, atol=1e-9)
 
     def test_another_solver_does_not_move_an_arm_that_had_stopped_short(self):
         loop = with_a_hand("ik", ik__right__settings__max_joint_step=1e-12).engage()
