@@ -24,6 +24,7 @@ _LIVE = {
     *("controller_node", "demo", "gello", "gello_leader", "import_rig_bags", "install", "node"),
     *("recorder", "scripted_operator", "session", "sim_bridge", "teleop", "teleop_keys"),
     *("crashes", "leader_commands", "profile_launch", "real_arm", "upstream"),
+    *("deadman", "rigs_apart"),
 }
 
 

@@ -1,4 +1,4 @@
-"""Kills, stalls and unplugs during takes, judged against a witness that hears the same topics."""
+"""Kills, stalls, unplugs and second rigs during takes, judged by a witness of the same topics."""
 
 import json
 import signal
@@ -22,6 +22,8 @@ from demoforge_ros.polled import Polled
 from graph import Graph, find_executable
 
 NODES = ("sim_bridge", "gello_leader", "eef_delta_controller", "recorder", "metadata_writer")
+RIVALS = ("sim_bridge", "eef_delta_controller", "metadata_writer")
+KINDS = [*["kill"] * 3, *["stall"] * 3, *["rival"] * 2, "unplug", "mute", "disk"]
 LEADER = load_calibration("gello_ur")
 REST = np.array(LEADER.start_joints)
 # Clear of the 0.5 s at which the checks begin to object.
@@ -31,7 +33,7 @@ HOLE_S = 0.6
 @dataclass(frozen=True)
 class Fault:
     kind: str
-    """kill, stall, unplug, mute (the leader's servos) or disk."""
+    """kill, stall, unplug, mute (the leader's servos), disk, or rival (a second such node)."""
     node: str = ""
     after_s: float = 0.5
     lasts_s: float = 0.0
@@ -39,14 +41,13 @@ class Fault:
 
     @classmethod
     def draw(cls, rng, last=False):
-        kind = (
-            "kill"
-            if last
-            else rng.choice(["kill"] * 4 + ["stall"] * 3 + ["unplug", "mute", "disk"])
-        )
-        node = (
-            "all" if last else rng.choice([*NODES, "recorder"]) if kind in ("kill", "stall") else ""
-        )
+        kind, node = "kill" if last else rng.choice(KINDS), ""
+        if last:
+            node = "all"
+        elif kind == "rival":
+            node = rng.choice(RIVALS)
+        elif kind in ("kill", "stall"):
+            node = rng.choice([*NODES, "recorder"])
         lasts_s = 2.0 if kind == "disk" else rng.uniform(0.1, 2.0)
         return cls(
             kind, node, rng.uniform(0.2, 2.0), lasts_s, kind == "kill" and rng.random() < 0.4
@@ -61,7 +62,10 @@ class Trial:
     stop_s: float = 0.0
     """When the stop was asked for, or the recorder killed."""
     finished: bool = False
-    """Whether the recorder said that it had kept the take."""
+    """Whether the recorder said that the take was on the disk."""
+    reply: str = ""
+    warned: bool = False
+    """Whether the operator was told of a problem before the stop."""
     said: str = ""
     """The recorder's last word during the take."""
     engaged_again: bool = False
@@ -72,6 +76,10 @@ class Trial:
 class Verdicts:
     finished: int = 0
     invalid: int = 0
+    ruined: int = 0
+    """Finished, and invalid."""
+    warned: int = 0
+    """Of those, while they ran."""
     worst_loss_s: float = 0.0
     """Of an open take whose recorder was killed."""
     failures: list[str] = field(default_factory=list)
@@ -112,12 +120,16 @@ class Round:
             stored = take.arms["arm"].joints.stamp if take else np.zeros(1)
             missing = heard[0][abs(stored[:, None] - heard[0]).min(axis=0) > 1e-5]
             holes = (np.diff([trial.start_s, *each, trial.stop_s]).max() for each in heard)
-            invalid = not trial.finished or max(holes) > HOLE_S
+            invalid = not trial.finished or max(holes) > HOLE_S or trial.fault.kind == "rival"
             loss_s = trial.stop_s - missing.min(initial=trial.stop_s)
             verdicts.finished += trial.finished
             verdicts.invalid += invalid
             # A simulation that is killed may get out a reading's first message and not the rest.
-            if trial.finished and len(missing) > (trial.fault.node == "sim_bridge"):
+            # A second one's readings are not the take's.
+            allowed = {"kill": 1, "rival": len(missing)}.get(trial.fault.kind, 0)
+            if trial.finished and len(missing) > (
+                allowed if trial.fault.node == "sim_bridge" else 0
+            ):
                 verdicts.failures.append(f"{trial} lacks {len(missing)} readings")
             if not trial.finished:
                 verdicts.worst_loss_s = max(verdicts.worst_loss_s, loss_s)
@@ -125,8 +137,15 @@ class Round:
                     verdicts.failures.append(f"{trial} lost {loss_s:.2f} s")
             if invalid and take and take.meta.verdict == "keep" and trial.take not in flagged:
                 verdicts.failures.append(f"{trial} passes as valid")
+            if trial.finished and (invalid or trial.take in flagged):
+                verdicts.ruined += 1
+                verdicts.warned += trial.warned
+                if trial.reply.startswith("kept"):
+                    verdicts.failures.append(f"{trial} is ruined, and was called kept")
             if trial.engaged_again:
                 verdicts.failures.append(f"{trial} engaged by itself")
+        if list(self.graph.folder.glob("other/bags/**/take_*")):
+            verdicts.failures.append("a take went into another rig's dataset")
         return verdicts
 
     def _try(self, fault):
@@ -152,10 +171,11 @@ class Round:
                 trial.engaged_again = self.graph.health("eef_delta_controller").startswith(
                     "engaged"
                 )
+            trial.warned = bool(self._event_s("problem", name))
             reply = self._call(topics.STOP, SetBool.Request(data=True), patience_s=30)
             assert reply, trial
             assert reply.success, reply.message
-            trial.finished = True
+            trial.finished, trial.reply = True, reply.message
             if fault.after_stop:
                 self._kill(fault.node)
             trial.stop_s = self.graph.until(lambda: self._event_s("stop", name), "the stop")
@@ -174,6 +194,12 @@ class Round:
             self._gello.close()
             self._wave(fault.lasts_s)
             self._gello = EmulatedGello(LEADER, REST, self.port)
+        elif fault.kind == "rival":
+            options = {"out": "other", "video": False} if fault.node == "metadata_writer" else {}
+            rival = self.graph.start(fault.node, task=self.task, **options)
+            self.graph.until(lambda: "second_publisher" in self.graph.health("recorder"), "a rival")
+            self._wave(fault.lasts_s)
+            assert rival.stop() == 0, rival.output
         elif fault.kind == "mute":
             self._gello.silent = set(LEADER.servo_ids)
             self._wave(fault.lasts_s)

@@ -21,6 +21,7 @@ FAULTS = (
     Fault("mute", lasts_s=1.2),
     Fault("unplug", lasts_s=0.1),
     Fault("kill", "recorder", after_s=1.5),
+    Fault("rival", "metadata_writer", lasts_s=0.2),
     Fault("kill", "all", after_stop=True),
 )
 
@@ -37,8 +38,8 @@ def copy(played, tmp_path):
 
 def test_no_finished_take_is_lost_and_no_invalid_one_passes(played):
     verdicts = played.judge(Verdicts())
-    assert (verdicts.failures, verdicts.finished) == ([], 4)
-    assert verdicts.invalid >= 3
+    assert (verdicts.failures, verdicts.finished) == ([], 5)
+    assert verdicts.invalid >= 4
     assert played.dataset.metadata().status == "complete"
 
 

@@ -21,6 +21,8 @@ NODES = {
     "teleop_keys": ("leader", "no keys are read"),
     "teleop_input": ("leader", "moving the right hand", "profile:=ik"),
     "joy_device": ("leader", "Plug it in", "device:=./absent"),
+    "deadman_switch": ("leader", "Plug it in", "deadman:=./absent"),
+    "rig_guard": ("control", "holding the namespace"),
     "eef_delta_controller": ("control", "waiting for sim_bridge"),
     "teleop_controller": ("control", "waiting for sim_bridge", "profile:=ik"),
     "arm_bridge": ("control", "is the driver running?"),
