@@ -35,7 +35,7 @@ if unknown := set(names) - set(NAMES):
     parser.error(f"no benchmark {unknown.pop()!r}. Benchmarks: {', '.join(NAMES)}.")
 
 # For the tests' way of starting and probing nodes.
-sys.path.append(str(Path(__file__).parent.parent / "test"))
+sys.path.append(str(Path(__file__).parent.parent / "test/support"))
 os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
 os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 80)
 # nohup and a shell's & ignore it, and so would every process that a benchmark stops.

@@ -9,8 +9,8 @@ import sys
 import tempfile
 from pathlib import Path
 
-from demoforge_data.owner import DatasetOwner
-from demoforge_data.saving import save_take
+from demoforge_data.dataset.owner import DatasetOwner
+from demoforge_data.take.writer import save_take
 from graph import find_executable
 from numbered_takes import make_take, write_dataset
 
@@ -20,8 +20,8 @@ FRAMES = 361
 # The peak is read by the process itself: the figure that a parent gets includes the parent's.
 _CONVERT = """
 import re, sys, time
-import demoforge_data.checks, demoforge_data.export.converting, demoforge_data.export.formats
-from demoforge_cli.main import app
+import demoforge_data.checks, demoforge_formats.exports.convert, demoforge_formats.registry
+from demoforge._cli.main import app
 began = time.perf_counter()
 app(["dataset", "convert", "--to", "lerobot", *sys.argv[1:]], standalone_mode=False)
 peak_kb = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]

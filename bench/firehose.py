@@ -13,9 +13,10 @@ import numpy as np
 import PIL.Image
 import rclpy
 
-from demoforge_ros import encode, topics
-from demoforge_ros.qos import message_class, qos_profile
-from demoforge_ros.spin import make_executor
+from demoforge_ros import topics
+from demoforge_ros.messages import encode
+from demoforge_ros.messages.qos import message_class, qos_profile
+from demoforge_ros.node.spin import make_executor
 from demoforge_ros.topics import Topic
 
 STREAMS = [

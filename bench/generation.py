@@ -13,18 +13,18 @@ from pathlib import Path
 import mujoco
 import numpy as np
 
-from demoforge_core.action import RATE_HZ
+from demoforge_core.streams.action import RATE_HZ
 from demoforge_core.task import load_task
-from demoforge_data.attempts import read_attempts
-from demoforge_data.dataset import Dataset
+from demoforge_data.dataset.attempts import read_attempts
+from demoforge_data.dataset.reader import Dataset
 from demoforge_data.stats.generation import wilson_interval
-from demoforge_data.vectors.writer import vectors_content
-from demoforge_generate.generator import Generator
-from demoforge_generate.request import Request, prepare
-from demoforge_generate.run import Goal, generate
-from demoforge_rollout.collecting import collect
-from demoforge_rollout.rig import ScriptedRig
-from demoforge_sim.simulation import Simulation
+from demoforge_data.take.vectors.writer import vectors_content
+from demoforge_generate.run.attempt import Generator
+from demoforge_generate.run.dataset import Goal, generate
+from demoforge_generate.run.request import Request, prepare
+from demoforge_rollout.scripted.collect import collect
+from demoforge_rollout.teleoperation import ScriptedRig
+from demoforge_sim.physics.simulation import Simulation
 
 LAYOUTS = {"stack": ("narrow", "wide"), "square": ("narrow", "wide")}
 LAYOUTS |= dict.fromkeys(("carrot_in_pot", "tray_lift", "handover"), ("wide",))
@@ -35,7 +35,7 @@ WARM_UP = 10
 # The peak is read by the process itself: the figure that a parent gets includes the parent's.
 _GENERATE = """
 import re, sys
-from demoforge_cli.main import app
+from demoforge._cli.main import app
 app(["dataset", "generate", *sys.argv[1:]], standalone_mode=False)
 print(int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024)
 """

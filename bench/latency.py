@@ -8,10 +8,11 @@ from pathlib import Path
 import numpy as np
 from rclpy.serialization import deserialize_message
 
-from demoforge_core.samples import JointSample
+from demoforge_core.streams.samples import JointSample
 from demoforge_core.task import load_task
-from demoforge_ros import decode, encode, topics
-from demoforge_ros.qos import message_class, qos_profile
+from demoforge_ros import topics
+from demoforge_ros.messages import decode, encode
+from demoforge_ros.messages.qos import message_class, qos_profile
 from graph import Graph
 
 ROUNDS, ROUND_S = 3, 20

@@ -7,10 +7,11 @@ from pathlib import Path
 import numpy as np
 
 from bench.learning import demoforge
-from demoforge_core.samples import NS
-from demoforge_rollout.settling import SETTLED_S
-from demoforge_ros import decode, topics
-from demoforge_ros.polled import Polled
+from demoforge_core.streams.samples import NS
+from demoforge_rollout.success import SETTLED_S
+from demoforge_ros import topics
+from demoforge_ros.messages import decode
+from demoforge_ros.node.polled import Polled
 from graph import Graph, find_executable
 
 EPISODES = int(os.environ.get("BENCH_EPISODES", 50))

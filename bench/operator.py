@@ -3,7 +3,7 @@
 import time
 
 from demoforge_core.task import load_task
-from demoforge_rollout.rig import ScriptedRig
+from demoforge_rollout.teleoperation import ScriptedRig
 
 SEEDS = 100
 

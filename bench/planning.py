@@ -7,10 +7,10 @@ from pathlib import Path
 
 from bench.generation import SOURCES, job_of, success_rate
 from demoforge_core.task import load_task
-from demoforge_generate.generator import Generator
-from demoforge_rollout.collecting import collect
-from demoforge_rollout.rig import ScriptedRig
-from demoforge_sim.simulation import Simulation
+from demoforge_generate.run.attempt import Generator
+from demoforge_rollout.scripted.collect import collect
+from demoforge_rollout.teleoperation import ScriptedRig
+from demoforge_sim.physics.simulation import Simulation
 from transits import unintended_contacts
 
 ALGOS = ("skillgen", "mimicgen")

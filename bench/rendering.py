@@ -13,16 +13,16 @@ import mujoco
 import numpy as np
 import psutil
 
-from demoforge_core.streams import frame_times
-from demoforge_data.dataset import Dataset
-from demoforge_data.video import FPS, Size
-from demoforge_sim.renderer import Renderer, place
-from demoforge_sim.scene import Scene
+from demoforge_core.streams.series import frame_times
+from demoforge_data.dataset.reader import Dataset
+from demoforge_data.video.h264 import FPS, Size
+from demoforge_sim.rendering.renderer import Renderer, place
+from demoforge_sim.scene.assembly import Scene
 from demoforge_sim.synthetic.instances import FLOOR, find_instances
-from demoforge_sim.synthetic.setting import Setting
+from demoforge_sim.synthetic.labelled_scene import Setting
 
 SIZES = Size(256, 256), Size(1280, 720)
-DEMOFORGE = (sys.executable, "-m", "demoforge_cli", "dataset")
+DEMOFORGE = (sys.executable, "-m", "demoforge._cli", "dataset")
 
 
 def reference(model, size):

@@ -14,7 +14,8 @@ import yaml
 from bench import firehose
 from bench.live import usage
 from demoforge_record.bags.files import BagFile, Scratch
-from demoforge_ros import decode, topics
+from demoforge_ros import topics
+from demoforge_ros.messages import decode
 from graph import Graph
 
 MINUTES = float(os.environ.get("BENCH_MINUTES", 30))

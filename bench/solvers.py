@@ -4,16 +4,16 @@ import time
 
 import numpy as np
 
-from demoforge_control.config import load_controller_config
-from demoforge_control.controller import Controller
-from demoforge_control.tick import Inputs
-from demoforge_core.pose_arrays import angles_between
-from demoforge_core.poses import flatten, moved
+from demoforge_control.controller.config import load_controller_config
+from demoforge_control.controller.core import Controller
+from demoforge_control.controller.tick import Inputs
+from demoforge_core.geometry.pose_arrays import angles_between
+from demoforge_core.geometry.poses import flatten, moved
 from demoforge_core.profile.tuning import IkTuning
-from demoforge_core.robot import load_robot
-from demoforge_core.samples import GoalSample, JointSample, Request
-from demoforge_robot.chain import measure_chain
-from demoforge_robot.kinematics import Kinematics
+from demoforge_core.robot.description import load_robot
+from demoforge_core.streams.samples import GoalSample, JointSample, Request
+from demoforge_robot.kinematics.chain import measure_chain
+from demoforge_robot.kinematics.forward import Kinematics
 
 RATE_HZ = 250
 METHODS = ("damped-least-squares", "pseudoinverse", "transpose", "singular-value-decomposition")

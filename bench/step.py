@@ -5,13 +5,13 @@ import time
 import mink
 import numpy as np
 
-from demoforge_control.config import load_controller_config
-from demoforge_control.controller import Controller
-from demoforge_control.tick import Inputs
-from demoforge_core.samples import NS, JointSample, Mode, Request
+from demoforge_control.controller.config import load_controller_config
+from demoforge_control.controller.core import Controller
+from demoforge_control.controller.tick import Inputs
+from demoforge_core.streams.samples import NS, JointSample, Mode, Request
 from demoforge_core.task import load_task
-from demoforge_robot.chain import measure_chain
-from demoforge_robot.model import TCP_SITE, arm_spec
+from demoforge_robot.kinematics.chain import measure_chain
+from demoforge_robot.model.assembly import TCP_SITE, arm_spec
 
 PERIOD_S = 0.004
 TICKS_AT_REST = 100

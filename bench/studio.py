@@ -14,12 +14,13 @@ from websockets.sync.client import connect
 
 from bench.live import wave
 from browser import address, chromium, tab, until
-from demoforge_core.documents import TakeEvent
-from demoforge_data.dataset import Dataset
-from demoforge_leader.dialects import load_calibration
-from demoforge_leader.emulator import EmulatedGello
+from demoforge_core.streams.documents import TakeEvent
+from demoforge_data.dataset.reader import Dataset
+from demoforge_leader.arms.dialects import load_calibration
+from demoforge_leader.arms.dynamixel.emulator import EmulatedGello
 from demoforge_record.bags.reader import read_bag
-from demoforge_ros import decode, topics
+from demoforge_ros import topics
+from demoforge_ros.messages import decode
 from graph import Graph, find_executable
 from studios import Rig, review
 

@@ -2,12 +2,12 @@
 
 import numpy as np
 
-from demoforge_core.samples import JointSample
+from demoforge_core.streams.samples import JointSample
 from demoforge_core.task import load_task
-from demoforge_data.lag import best_lag
-from demoforge_robot.chain import measure_chain
-from demoforge_robot.kinematics import Kinematics
-from demoforge_rollout.rig import ScriptedRig
+from demoforge_data.take.lag import best_lag
+from demoforge_robot.kinematics.chain import measure_chain
+from demoforge_robot.kinematics.forward import Kinematics
+from demoforge_rollout.teleoperation import ScriptedRig
 
 SEEDS = 10
 

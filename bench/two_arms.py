@@ -9,11 +9,12 @@ import numpy as np
 import psutil
 
 from bench.live import usage
-from demoforge_core.poses import flatten, moved
-from demoforge_core.tracked import MOTION, SIDES, Controls, TrackedPose
-from demoforge_data.dataset import Dataset
+from demoforge_core.geometry.poses import flatten, moved
+from demoforge_core.streams.tracked_input import MOTION, SIDES, Controls, TrackedPose
+from demoforge_data.dataset.reader import Dataset
 from demoforge_record.bags.reader import read_bag
-from demoforge_ros import decode, encode, topics
+from demoforge_ros import topics
+from demoforge_ros.messages import decode, encode
 from graph import Graph, find_executable
 
 MINUTES = float(os.environ.get("BENCH_MINUTES", 2))

@@ -11,16 +11,16 @@ import h5py
 
 from bench.export import run
 from demoforge_data.checks import validate
-from demoforge_data.dataset import Dataset
-from demoforge_data.owner import DatasetOwner
-from demoforge_data.saving import save_take
+from demoforge_data.dataset.owner import DatasetOwner
+from demoforge_data.dataset.reader import Dataset
+from demoforge_data.take.writer import save_take
 from graph import find_executable
 
 _VALIDATE = """
 import re, sys, time
 from pathlib import Path
 from demoforge_data.checks import validate
-from demoforge_data.dataset import Dataset
+from demoforge_data.dataset.reader import Dataset
 began = time.perf_counter()
 assert validate(Dataset(Path(sys.argv[1])), decode=False).valid
 peak_kb = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]

@@ -7,8 +7,8 @@ from pathlib import Path
 import h5py
 
 from bench.tracking import lag_s
-from demoforge_data.dataset import Dataset
-from demoforge_data.video import probe
+from demoforge_data.dataset.reader import Dataset
+from demoforge_data.video.h264 import probe
 from graph import Process, find_executable
 
 

@@ -5,12 +5,12 @@ import yaml
 from typer.testing import CliRunner
 
 from browser import chromium
-from demoforge_cli.main import app
+from demoforge._cli.main import app
+from demoforge_core.config.installed_files import find_config
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.share import find_config
-from demoforge_data.dataset import Dataset
-from demoforge_sim.drawing.context import NoGlError
-from demoforge_sim.renderer import check_gl
+from demoforge_data.dataset.reader import Dataset
+from demoforge_sim.rendering.gl_context import NoGlError
+from demoforge_sim.rendering.renderer import check_gl
 from graph import Graph
 from tracked import Runs
 

@@ -9,4 +9,5 @@ setup(
         ("share/demoforge", ["package.xml"]),
     ],
     extras_require={"test": ["pytest"]},
+    entry_points={"console_scripts": ["demoforge = demoforge._cli.main:main"]},
 )

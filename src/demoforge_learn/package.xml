@@ -8,6 +8,7 @@
 
   <exec_depend>demoforge_core</exec_depend>
   <exec_depend>demoforge_data</exec_depend>
+  <exec_depend>demoforge_formats</exec_depend>
   <exec_depend>demoforge_record</exec_depend>
   <exec_depend>demoforge_robot</exec_depend>
   <exec_depend>demoforge_rollout</exec_depend>

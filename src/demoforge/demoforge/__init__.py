@@ -6,12 +6,12 @@ docs/python.md lists the members of each that are supported. The others are priv
 
 from demoforge._dataset import Dataset
 from demoforge._exports import load_action_definition
-from demoforge_core.action import ActionDefinition, ArmValues
 from demoforge_core.errors import DemoforgeError
+from demoforge_core.streams.action import ActionDefinition, ArmValues
 from demoforge_core.task import TaskDescription, load_task
 from demoforge_data.checks import Validation
-from demoforge_data.take import Take
-from demoforge_learn.gym import TaskEnv
+from demoforge_data.take.contents import Take
+from demoforge_learn.env.gym import TaskEnv
 from demoforge_learn.policies.base import Policy
 from demoforge_sim.synthetic.capture import Capture
 from demoforge_sim.synthetic.randomisers import Randomiser

@@ -4,14 +4,14 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from demoforge_core.config.installed_files import expand_home
 from demoforge_core.errors import DemoforgeError, lookup
-from demoforge_core.share import expand_home
 from demoforge_data import checks
-from demoforge_data.catalog import find_dataset
-from demoforge_data.depth import Depth, depth_times, read_depth
-from demoforge_data.meta import TakeMeta
-from demoforge_data.metadata import Metadata
-from demoforge_data.take import DEPTH, Take
+from demoforge_data.dataset.catalog import find_dataset
+from demoforge_data.dataset.metadata import Metadata
+from demoforge_data.take.contents import DEPTH, Take
+from demoforge_data.take.depth import Depth, depth_times, read_depth
+from demoforge_data.take.meta import TakeMeta
 
 
 class Dataset:

@@ -2,9 +2,9 @@
 
 from pathlib import Path
 
-from demoforge_core.action import ActionDefinition
-from demoforge_core.share import expand_home
-from demoforge_learn.exports import read_provenance
+from demoforge_core.config.installed_files import expand_home
+from demoforge_core.streams.action import ActionDefinition
+from demoforge_learn.env.exports import read_provenance
 
 
 def load_action_definition(export: str | Path) -> ActionDefinition:

@@ -1,7 +1,7 @@
 from pathlib import Path
 
-from demoforge_core.robot import load_robot
-from demoforge_core.share import share_folder
+from demoforge_core.config.installed_files import share_folder
+from demoforge_core.robot.description import load_robot
 from demoforge_core.task import load_task
 
 PACKAGE = Path(__file__).parents[1]

@@ -3,15 +3,15 @@
 import numpy as np
 import pytest
 
-from demoforge_control.config import ControllerConfig
-from demoforge_control.controller import Controller
-from demoforge_control.tick import Inputs
-from demoforge_core.poses import make_pose, rotation_matrix
-from demoforge_core.robot import load_robot
-from demoforge_core.samples import NS, JointSample, Mode, Request
-from demoforge_robot.analytic_ik import AnalyticIk
-from demoforge_robot.chain import measure_chain
-from demoforge_robot.kinematics import Kinematics
+from demoforge_control.controller.config import ControllerConfig
+from demoforge_control.controller.core import Controller
+from demoforge_control.controller.tick import Inputs
+from demoforge_core.geometry.poses import make_pose, rotation_matrix
+from demoforge_core.robot.description import load_robot
+from demoforge_core.streams.samples import NS, JointSample, Mode, Request
+from demoforge_robot.ik.analytic import AnalyticIk
+from demoforge_robot.kinematics.chain import measure_chain
+from demoforge_robot.kinematics.forward import Kinematics
 
 ARM = load_robot("ur7e").arms["arm"]
 CHAIN = measure_chain(ARM)

@@ -6,7 +6,7 @@ import numpy as np
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from demoforge_core.samples import JointSample, Mode, Request
+from demoforge_core.streams.samples import JointSample, Mode, Request
 
 ROUNDING = 1 + 1e-5
 # Within a few centimetres or tenths of a radian of a limit, so that short runs meet them.

@@ -5,8 +5,8 @@ import math
 import numpy as np
 import pytest
 
-from demoforge_core.poses import rotation_matrix
-from demoforge_core.samples import Mode, Request
+from demoforge_core.geometry.poses import rotation_matrix
+from demoforge_core.streams.samples import Mode, Request
 
 
 def refusal_after_rest(bench):

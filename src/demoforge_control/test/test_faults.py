@@ -5,10 +5,10 @@ import math
 import numpy as np
 import pytest
 
-from demoforge_control.config import ControllerConfig, load_controller_config
-from demoforge_control.inbox import Inbox
+from demoforge_control.controller.config import ControllerConfig, load_controller_config
+from demoforge_control.controller.inbox import Inbox
 from demoforge_core.errors import ConfigError, DemoforgeError
-from demoforge_core.samples import JointSample, Mode, Request
+from demoforge_core.streams.samples import JointSample, Mode, Request
 
 NONSENSE = [
     ([0.0] * 5, 0.0, "5 angles for 6 joints"),

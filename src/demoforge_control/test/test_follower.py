@@ -8,15 +8,15 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from demoforge_control.controller import Controller
+from demoforge_control.controller.core import Controller
+from demoforge_control.controller.tick import Inputs
 from demoforge_control.follower.config import GripperLink, load_follower
 from demoforge_control.follower.driver_state import DriverState
 from demoforge_control.follower.grip import GripPacer
 from demoforge_control.follower.interlock import Faults, Interlock
 from demoforge_control.follower.relay import Relay
-from demoforge_control.tick import Inputs
-from demoforge_core.robot import load_robot
-from demoforge_core.samples import NS, JointSample, Mode, Request
+from demoforge_core.robot.description import load_robot
+from demoforge_core.streams.samples import NS, JointSample, Mode, Request
 
 UR, BARE = load_follower("ur"), load_follower("ur_no_gripper")
 NAMES = load_robot("ur7e").arms["arm"].joints

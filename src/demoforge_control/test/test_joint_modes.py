@@ -6,8 +6,8 @@ import re
 import numpy as np
 import pytest
 
-from demoforge_control.replay import replay_commands
-from demoforge_core.samples import Mode, Request
+from demoforge_control.controller.replay import replay_commands
+from demoforge_core.streams.samples import Mode, Request
 
 ELBOW = np.eye(6)[2]
 WRIST = np.eye(6)[5]

@@ -5,8 +5,8 @@ import math
 import numpy as np
 import pytest
 
-from demoforge_control.guard import Guard
-from demoforge_core.samples import JointSample, Mode, Request
+from demoforge_control.safety.guard import Guard
+from demoforge_core.streams.samples import JointSample, Mode, Request
 
 ROUNDING = 1 + 1e-6
 COLUMN = {"shape": "column", "centre": (0.55, 0.045), "radius": 0.05}

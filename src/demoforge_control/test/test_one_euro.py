@@ -3,7 +3,7 @@ import math
 import numpy as np
 import pytest
 
-from demoforge_control.one_euro import OneEuroFilter
+from demoforge_control.controller.one_euro import OneEuroFilter
 
 PERIOD_S, TICKS_A_SAMPLE = 0.004, 8
 

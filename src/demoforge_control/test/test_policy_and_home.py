@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from demoforge_core.samples import Mode, Request
+from demoforge_core.streams.samples import Mode, Request
 
 WRIST = np.eye(6)[5]
 

@@ -2,10 +2,10 @@
 
 import pytest
 
-from demoforge_control.replay import replay_commands
-from demoforge_core.documents import ControllerDocument
+from demoforge_control.controller.replay import replay_commands
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.samples import Mode, Request
+from demoforge_core.streams.documents import ControllerDocument
+from demoforge_core.streams.samples import Mode, Request
 
 
 class Recording:

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from demoforge_core.samples import Mode, Request
+from demoforge_core.streams.samples import Mode, Request
 
 BASE = np.eye(6)[0]
 RIVAL = "second_publisher: in a test"

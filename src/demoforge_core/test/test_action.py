@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from demoforge_core.action import ActionDefinition, ArmLayout, ArmValues
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.poses import rotation_vector, unflatten
+from demoforge_core.geometry.poses import rotation_vector, unflatten
+from demoforge_core.streams.action import ActionDefinition, ArmLayout, ArmValues
 
 ARMS = {"left": ArmLayout(joints=("a", "b")), "right": ArmLayout(joints=("a",), gripper=())}
 

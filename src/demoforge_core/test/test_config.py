@@ -2,10 +2,10 @@ from pathlib import Path
 
 import pytest
 
-from demoforge_core.config import Config, ConfigPath, Name, load_config
+from demoforge_core.config.base import Config, ConfigPath, Name, load_config
+from demoforge_core.config.installed_files import find_config, share_folder
+from demoforge_core.config.yaml_file import MAX_BYTES, MAX_DEPTH
 from demoforge_core.errors import ConfigError, DemoforgeError, UnknownNameError
-from demoforge_core.share import find_config, share_folder
-from demoforge_core.yaml_file import MAX_BYTES, MAX_DEPTH
 
 
 class Joint(Config):

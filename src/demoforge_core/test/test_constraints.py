@@ -4,9 +4,9 @@ import re
 import numpy as np
 import pytest
 
-from demoforge_core.config import parse
+from demoforge_core.config.base import parse
 from demoforge_core.errors import ConfigError
-from demoforge_core.robot import RobotDescription
+from demoforge_core.robot.description import RobotDescription
 from demoforge_core.task import TaskDescription, load_task
 from demoforge_core.task.conditions import At, Upright, World
 

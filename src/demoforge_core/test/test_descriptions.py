@@ -5,10 +5,10 @@ import numpy as np
 import pytest
 from numpy.testing import assert_allclose
 
-from demoforge_core import poses
-from demoforge_core.config import parse
+from demoforge_core.config.base import parse
 from demoforge_core.errors import ConfigError, DemoforgeError
-from demoforge_core.robot import load_robot
+from demoforge_core.geometry import poses
+from demoforge_core.robot.description import load_robot
 from demoforge_core.task import TaskDescription, load_task
 from demoforge_core.task.conditions import World
 

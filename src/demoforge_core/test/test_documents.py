@@ -4,9 +4,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from demoforge_core.documents import ScriptDocument, TakeEvent, take_index, take_name
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.samples import NS
+from demoforge_core.streams.documents import ScriptDocument, TakeEvent, take_index, take_name
+from demoforge_core.streams.samples import NS
 
 
 @given(st.text(), st.integers(0, 2**63))

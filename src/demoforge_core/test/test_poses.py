@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from numpy.testing import assert_allclose
 from transforms3d import affines, axangles, quaternions
 
-from demoforge_core import poses
+from demoforge_core.geometry import poses
 
 vectors = st.tuples(*[st.floats(-2, 2)] * 3).map(np.array)
 axes = vectors.filter(lambda v: np.linalg.norm(v) > 0.1).map(lambda v: v / np.linalg.norm(v))

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from demoforge_core.documents import TakeEvent
-from demoforge_core.samples import JointSample, VectorSample
-from demoforge_data.capture import ArmCapture, Capture, cut_take
+from demoforge_core.streams.documents import TakeEvent
+from demoforge_core.streams.samples import JointSample, VectorSample
+from demoforge_data.take.capture import ArmCapture, Capture, cut_take
 
 EPOCH_NS = 1_800_000_000 * 10**9
 MS = 10**6

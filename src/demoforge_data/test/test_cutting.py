@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.samples import JointSample
+from demoforge_core.streams.samples import JointSample
 
 
 @pytest.fixture

@@ -1,11 +1,11 @@
 import pytest
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_data.catalog import find_dataset, new_path
-from demoforge_data.dataset import Dataset
-from demoforge_data.owner import DatasetOwner
-from demoforge_data.saving import save_take
-from demoforge_data.video import Size
+from demoforge_data.dataset.catalog import find_dataset, new_path
+from demoforge_data.dataset.owner import DatasetOwner
+from demoforge_data.dataset.reader import Dataset
+from demoforge_data.take.writer import save_take
+from demoforge_data.video.h264 import Size
 
 
 @pytest.fixture

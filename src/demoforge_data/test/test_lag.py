@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from demoforge_data.lag import best_lag, speed_lag
+from demoforge_data.take.lag import best_lag, speed_lag
 
 T = np.arange(0, 15, 0.008)
 

@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_data.vectors import read_vectors, write_vectors
+from demoforge_data.take.vectors import read_vectors, write_vectors
 
 
 @pytest.fixture

@@ -6,13 +6,13 @@ from typing import Protocol
 import numpy as np
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.pose_arrays import unflatten_all
-from demoforge_core.poses import Array, Pose
+from demoforge_core.geometry.pose_arrays import unflatten_all
+from demoforge_core.geometry.poses import Array, Pose
 from demoforge_core.task import TaskDescription
 from demoforge_core.task.conditions import World
+from demoforge_generate.demos.pool import SourcePool
 from demoforge_generate.embodiments import JointPosition, RobotState, Waypoints
 from demoforge_generate.planning.base import CollisionWorld
-from demoforge_generate.pool import SourcePool
 
 EnvIds = Sequence[int] | None
 

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from demoforge_core.pose_arrays import make_poses
+from demoforge_core.geometry.pose_arrays import make_poses
 from demoforge_core.task import load_task
-from demoforge_generate.demonstration import Demonstration
+from demoforge_generate.demos.demonstration import Demonstration
 
 
 @pytest.fixture(scope="session")

@@ -3,7 +3,7 @@ import pytest
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.task.subtasks import Subtask
-from demoforge_generate.boundaries import find_spans, spans_at
+from demoforge_generate.annotate.boundaries import find_spans, spans_at
 
 LOW, HIGH = 0.02, 0.1
 

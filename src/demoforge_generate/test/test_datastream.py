@@ -2,14 +2,14 @@ import numpy as np
 import pytest
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.poses import unflatten
+from demoforge_core.geometry.poses import unflatten
 from demoforge_core.task import load_task
-from demoforge_generate.boundaries import find_spans
+from demoforge_generate.annotate.boundaries import find_spans
 from demoforge_generate.datastream import Datastream
+from demoforge_generate.demos.pool import SourcePool
 from demoforge_generate.embodiments import load_embodiment
-from demoforge_generate.environment import SimEnvironment
-from demoforge_generate.pool import SourcePool
-from demoforge_generate.recipe import Recipe
+from demoforge_generate.run.environment import SimEnvironment
+from demoforge_generate.run.recipe import Recipe
 
 
 @pytest.fixture(scope="module")

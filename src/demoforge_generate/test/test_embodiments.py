@@ -2,9 +2,9 @@ import numpy as np
 import pytest
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.poses import make_pose, rotation_from_rpy
+from demoforge_core.geometry.poses import make_pose, rotation_from_rpy
 from demoforge_generate.embodiments import RobotState, Waypoints, load_embodiment
-from demoforge_robot.path_ik import UnreachableError
+from demoforge_robot.ik.path import UnreachableError
 
 DELTA = """
 type: delta_pose_ik_single_arm

@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from demoforge_core.pose_arrays import angles_between
-from demoforge_core.poses import make_pose, rotation_from_rpy
-from demoforge_generate.paths import bridge, shaken, within_speed
+from demoforge_core.geometry.pose_arrays import angles_between
+from demoforge_core.geometry.poses import make_pose, rotation_from_rpy
+from demoforge_generate.algorithms.paths import bridge, shaken, within_speed
 
 LOW = make_pose((0.3, 0, 0.05), np.eye(3))
 HIGH = make_pose((0.6, 0.2, 0.25), rotation_from_rpy(yaw=1))

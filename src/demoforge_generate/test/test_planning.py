@@ -1,17 +1,17 @@
 import numpy as np
 import pytest
 
-from demoforge_core.action import RATE_HZ
-from demoforge_core.poses import make_pose
+from demoforge_core.geometry.poses import make_pose
+from demoforge_core.streams.action import RATE_HZ
 from demoforge_core.task import load_task
+from demoforge_generate.algorithms.paths import subdivided
 from demoforge_generate.datastream import Datastream
-from demoforge_generate.environment import SimEnvironment
-from demoforge_generate.paths import subdivided
+from demoforge_generate.demos.pool import SourcePool
 from demoforge_generate.planning.rrt_connect import rrt_connect
 from demoforge_generate.planning.transit import Transits
-from demoforge_generate.pool import SourcePool
-from demoforge_generate.recipe import Recipe
-from demoforge_robot.path_ik import UnreachableError
+from demoforge_generate.run.environment import SimEnvironment
+from demoforge_generate.run.recipe import Recipe
+from demoforge_robot.ik.path import UnreachableError
 
 LIMITS = np.array([[-3.0, 3.0]] * 2)
 

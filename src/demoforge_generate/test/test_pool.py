@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.pose_arrays import turns_about_z
+from demoforge_core.geometry.pose_arrays import turns_about_z
 from demoforge_core.task.subtasks import Subtask
-from demoforge_data.meta import Span
-from demoforge_generate.pool import SourcePool
+from demoforge_data.take.meta import Span
+from demoforge_generate.demos.pool import SourcePool
 
 SPANS = {"arm": (Span(signal="grasp", start_s=0, end_s=1), Span(start_s=1, end_s=59 / 30))}
 

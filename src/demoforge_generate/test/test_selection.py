@@ -1,10 +1,10 @@
 import numpy as np
 import pytest
 
-from demoforge_core.pose_arrays import turns_about_z
-from demoforge_core.poses import make_pose, rotation_from_rpy
+from demoforge_core.geometry.pose_arrays import turns_about_z
+from demoforge_core.geometry.poses import make_pose, rotation_from_rpy
 from demoforge_core.task.subtasks import Subtask
-from demoforge_generate.selection import Situation, select
+from demoforge_generate.algorithms.source_selection import Situation, select
 
 
 def pose(x, yaw=0.0):

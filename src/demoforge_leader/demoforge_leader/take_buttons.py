@@ -4,9 +4,9 @@ import math
 import time
 from collections.abc import Callable, Sequence
 
-from demoforge_core.samples import Mode
-from demoforge_core.tracked import Controls
-from demoforge_leader.keys.actions import Actions, Call, Reply, Send
+from demoforge_core.streams.samples import Mode
+from demoforge_core.streams.tracked_input import Controls
+from demoforge_leader.keyboard.actions import Actions, Call, Reply, Send
 from demoforge_ros import topics
 
 BUTTONS = {("left", "secondary"): "toggle_take", ("right", "stick_click"): "toggle_engage"}

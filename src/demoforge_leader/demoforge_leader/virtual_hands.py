@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 
 import numpy as np
 
-from demoforge_core.poses import Array, Pose, flatten, moved
+from demoforge_core.geometry.poses import Array, Pose, flatten, moved
 from demoforge_core.profile import Profile
-from demoforge_core.robot import RobotDescription
-from demoforge_core.tracked import MOTION, SIDES, Controls, InputSample, TrackedPose
+from demoforge_core.robot.description import RobotDescription
+from demoforge_core.streams.tracked_input import MOTION, SIDES, Controls, InputSample, TrackedPose
 
 SPEED, TURN_SPEED = 0.15, 0.8
 """The usual ones, in m/s and rad/s."""

@@ -7,9 +7,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from demoforge_core.errors import ConfigError
-from demoforge_core.poses import wrap
-from demoforge_leader.calibration import GelloCalibration
-from demoforge_leader.dialects import load_calibration
+from demoforge_core.geometry.poses import wrap
+from demoforge_leader.arms.calibration import GelloCalibration
+from demoforge_leader.arms.dialects import load_calibration
 
 VALUES = {
     "joint_ids": [1, 2],

@@ -9,8 +9,8 @@ import pytest
 import yaml
 
 from demoforge_core.errors import ConfigError
-from demoforge_core.poses import wrap
-from demoforge_leader.dialects import load_calibration, read_leader_file
+from demoforge_core.geometry.poses import wrap
+from demoforge_leader.arms.dialects import load_calibration, read_leader_file
 
 SAMPLES = Path(__file__).resolve().parents[4] / "shared/data/gello"
 TICKS = np.random.default_rng(0).integers(-4096, 8192, (50, 8))

@@ -5,12 +5,12 @@ import shutil
 import pytest
 from diagnostic_msgs.msg import DiagnosticStatus
 
+from demoforge_core.config.installed_files import find_config
 from demoforge_core.errors import ConfigError
 from demoforge_core.profile import load_profile
-from demoforge_core.share import find_config
-from demoforge_leader.fitting import gellos_of, is_built_in
+from demoforge_leader.arms.dynamixel.bus import AbsentPortError, LeaderError
+from demoforge_leader.arms.robot_calibration import gellos_of, is_built_in
 from demoforge_leader.nodes.outage import Outage
-from demoforge_leader.servo_bus import AbsentPortError, LeaderError
 
 ONE = "{com_port: x, num_arm_joints: 1, joint_signs: [1], assembly_offsets: [0]}"
 

@@ -16,11 +16,11 @@ import pytest
 import serial
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_leader.calibration import GelloCalibration
-from demoforge_leader.emulator import EmulatedGello
-from demoforge_leader.gello import Gello
-from demoforge_leader.packets import Request, status_packet, take_requests
-from demoforge_leader.servo_bus import LeaderError, ServoBus
+from demoforge_leader.arms.calibration import GelloCalibration
+from demoforge_leader.arms.dynamixel.bus import LeaderError, ServoBus
+from demoforge_leader.arms.dynamixel.emulator import EmulatedGello
+from demoforge_leader.arms.dynamixel.packets import Request, status_packet, take_requests
+from demoforge_leader.arms.gello import Gello
 
 LEADER = GelloCalibration(
     joint_ids=(4, 2, 9),
@@ -301,7 +301,7 @@ def test_a_killed_emulators_link_does_not_lead_to_the_next_terminal(tmp_path):
     link = tmp_path / "gello"
     script = f"""
 import os
-from demoforge_leader.emulator import EmulatedGello, GelloCalibration
+from demoforge_leader.arms.dynamixel.emulator import EmulatedGello, GelloCalibration
 EmulatedGello(GelloCalibration(**{LEADER.model_dump()}), [0, 0, 0], {str(link)!r})
 os._exit(0)
 """

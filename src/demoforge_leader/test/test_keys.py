@@ -4,13 +4,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from demoforge_core.documents import StatusDocument, TakeCheck, TakeEvent
 from demoforge_core.errors import ConfigError
-from demoforge_core.samples import Mode
-from demoforge_leader.keys.actions import Actions, Call, Reply, service_peers
-from demoforge_leader.keys.console import Console
-from demoforge_leader.keys.decoder import KeyDecoder
-from demoforge_leader.keys.keymap import ACTIONS, Keymap, load_keymap
+from demoforge_core.streams.documents import StatusDocument, TakeCheck, TakeEvent
+from demoforge_core.streams.samples import Mode
+from demoforge_leader.keyboard.actions import Actions, Call, Reply, service_peers
+from demoforge_leader.keyboard.console import Console
+from demoforge_leader.keyboard.decoder import KeyDecoder
+from demoforge_leader.keyboard.keymap import ACTIONS, Keymap, load_keymap
 from demoforge_leader.virtual_hands import HAND_ACTIONS
 
 ARMS = ("left", "right")

@@ -6,8 +6,8 @@ import dynamixel_sdk as sdk
 from hypothesis import given
 from hypothesis import strategies as st
 
-from demoforge_leader.packets import Request, status_packet, take_requests
-from demoforge_leader.servo_bus import LeaderError, ServoBus
+from demoforge_leader.arms.dynamixel.bus import LeaderError, ServoBus
+from demoforge_leader.arms.dynamixel.packets import Request, status_packet, take_requests
 
 # Rich in what looks like a header.
 payloads = st.lists(

@@ -1,9 +1,9 @@
 import numpy as np
 
-from demoforge_core.action import ActionDefinition
+from demoforge_core.streams.action import ActionDefinition
 from demoforge_learn.baseline.examples import Examples, origin
 from demoforge_learn.baseline.features import features
-from demoforge_learn.interface import Interface
+from demoforge_learn.env.interface import Interface
 
 POSE = ("x", "y", "z", "qx", "qy", "qz", "qw")
 INTERFACE = Interface(

@@ -11,15 +11,15 @@ from rclpy.serialization import serialize_message
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
-from demoforge_core.documents import TakeEvent, take_index
 from demoforge_core.errors import DemoforgeError
+from demoforge_core.streams.documents import TakeEvent, take_index
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.folders import BagFolders
 from demoforge_record.bags.reader import read_bag
 from demoforge_record.bags.writers import BagTopic
 from demoforge_record.bags.writers.mcap_writer import McapWriter
-from demoforge_record.recording import Recording
-from demoforge_record.traffic import TICKS_A_SECOND, Arrivals, Traffic
+from demoforge_record.recorder.recording import Recording
+from demoforge_record.recorder.traffic import TICKS_A_SECOND, Arrivals, Traffic
 
 NUMBERS = BagTopic("/numbers", "std_msgs/msg/String")
 SCENE = BagTopic("/scene", "std_msgs/msg/String", latched=True)
@@ -342,7 +342,7 @@ def test_every_drop_is_counted_in_the_bag(rig, monkeypatch):
     rig.lost[NUMBERS.name] = 7
     rig.run(1)
     with monkeypatch.context() as patch:
-        patch.setattr("demoforge_record.recording.MAX_BACKLOG_BYTES", -1)
+        patch.setattr("demoforge_record.recorder.recording.MAX_BACKLOG_BYTES", -1)
         rig.send(SCENE, "latched, so kept")
         rig.run(1)
     rig.recording.stop("keep")

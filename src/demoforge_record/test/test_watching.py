@@ -8,20 +8,21 @@ import numpy as np
 import pytest
 from rclpy.serialization import serialize_message
 
-from demoforge_core.documents import ControllerDocument
-from demoforge_core.samples import NS, Mode
+from demoforge_core.streams.documents import ControllerDocument
+from demoforge_core.streams.samples import NS, Mode
 from demoforge_record.bags.writers import BagTopic
 from demoforge_record.bags.writers.mcap_writer import McapWriter
-from demoforge_record.dataset_choice import DatasetChoice
-from demoforge_record.recording import Recording
-from demoforge_record.rig_events import Announcements
-from demoforge_record.stop_reply import MIN_UNDRIVEN_TAKE_S, describe_stop, why_accidental
-from demoforge_record.traffic import TICKS_A_SECOND, Arrivals, Traffic
-from demoforge_record.watching.raw import raw_positions
-from demoforge_record.watching.stream import StreamKind, WatchedStream
-from demoforge_record.watching.tick_counter import TickCounter
-from demoforge_ros import encode, topics
-from demoforge_ros.cdr import string_message
+from demoforge_record.recorder.dataset_choice import DatasetChoice
+from demoforge_record.recorder.recording import Recording
+from demoforge_record.recorder.stop_reply import MIN_UNDRIVEN_TAKE_S, describe_stop, why_accidental
+from demoforge_record.recorder.traffic import TICKS_A_SECOND, Arrivals, Traffic
+from demoforge_record.recorder.watch.raw import raw_positions
+from demoforge_record.recorder.watch.stream import StreamKind, WatchedStream
+from demoforge_record.recorder.watch.tick_counter import TickCounter
+from demoforge_record.take_builder.events import Announcements
+from demoforge_ros import topics
+from demoforge_ros.messages import encode
+from demoforge_ros.messages.cdr import string_message
 
 EPOCH_NS = 1_800_000_000 * NS
 EVENTS = BagTopic("/events", "std_msgs/msg/String", latched=True)

@@ -9,12 +9,12 @@ from hypothesis import assume, given
 from hypothesis import strategies as st
 
 from demoforge_core.errors import ConfigError
-from demoforge_core.poses import invert, make_pose, rotation_vector, wrap
-from demoforge_core.robot import load_robot
-from demoforge_robot.analytic_ik import AnalyticIk
-from demoforge_robot.chain import Chain, measure_chain
-from demoforge_robot.kinematics import CHARACTERISTIC_LENGTH, Kinematics
-from demoforge_robot.model import BASE_SITE, TCP_SITE, attach_robot, compile_spec
+from demoforge_core.geometry.poses import invert, make_pose, rotation_vector, wrap
+from demoforge_core.robot.description import load_robot
+from demoforge_robot.ik.analytic import AnalyticIk
+from demoforge_robot.kinematics.chain import Chain, measure_chain
+from demoforge_robot.kinematics.forward import CHARACTERISTIC_LENGTH, Kinematics
+from demoforge_robot.model.assembly import BASE_SITE, TCP_SITE, attach_robot, compile_spec
 
 ROBOT = load_robot("ur7e")
 ARM = ROBOT.arms["arm"]

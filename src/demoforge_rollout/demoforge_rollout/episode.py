@@ -8,13 +8,13 @@ import mujoco
 import numpy as np
 
 from demoforge_core import __version__
-from demoforge_core.action import RATE_HZ
-from demoforge_core.documents import take_index
-from demoforge_core.gripper import spread
-from demoforge_core.pose_arrays import continuous, flatten_all
-from demoforge_core.poses import Array
-from demoforge_core.samples import NS
-from demoforge_core.streams import (
+from demoforge_core.geometry.pose_arrays import continuous, flatten_all
+from demoforge_core.geometry.poses import Array
+from demoforge_core.robot.gripper import spread
+from demoforge_core.streams.action import RATE_HZ
+from demoforge_core.streams.documents import take_index
+from demoforge_core.streams.samples import NS
+from demoforge_core.streams.series import (
     GripperStream,
     JointStream,
     ServoStream,
@@ -22,10 +22,10 @@ from demoforge_core.streams import (
     VectorStream,
 )
 from demoforge_core.task.conditions import World
-from demoforge_data.meta import ArmMeta, TakeMeta
-from demoforge_data.take import ArmStreams, SimRecord, Take
-from demoforge_robot.kinematics import Kinematics
-from demoforge_sim.simulation import Simulation
+from demoforge_data.take.contents import ArmStreams, SimRecord, Take
+from demoforge_data.take.meta import ArmMeta, TakeMeta
+from demoforge_robot.kinematics.forward import Kinematics
+from demoforge_sim.physics.simulation import Simulation
 
 
 class Episode:

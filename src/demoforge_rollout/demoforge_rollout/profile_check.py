@@ -4,14 +4,14 @@ from dataclasses import dataclass, field
 
 import mujoco
 
-from demoforge_control.teleop.binding import Binding
-from demoforge_control.teleop.scene_names import SceneNames
+from demoforge_control.retargeting.binding import Binding
+from demoforge_control.retargeting.scene_names import SceneNames
+from demoforge_core.config.rig import RigConfig
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.profile.description import owner
-from demoforge_core.rig import RigConfig
-from demoforge_leader.fitting import calibration_for
-from demoforge_sim.attributes import Attributes
-from demoforge_sim.scene import build_scene
+from demoforge_leader.arms.robot_calibration import calibration_for
+from demoforge_sim.physics.attributes import Attributes
+from demoforge_sim.scene.assembly import build_scene
 
 
 @dataclass

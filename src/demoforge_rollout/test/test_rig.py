@@ -9,10 +9,10 @@ import yaml
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.task import load_task
 from demoforge_core.task.script import ScriptStep
-from demoforge_leader.dialects import load_calibration
-from demoforge_rollout.operator import ScriptedOperator
-from demoforge_rollout.rig import ScriptedRig
-from demoforge_rollout.tally import Tally
+from demoforge_leader.arms.dialects import load_calibration
+from demoforge_rollout.scripted.operator import ScriptedOperator
+from demoforge_rollout.scripted.tally import Tally
+from demoforge_rollout.teleoperation import ScriptedRig
 
 TASK = load_task("carrot_in_pot")
 

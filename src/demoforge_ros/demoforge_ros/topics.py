@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from enum import Enum, auto
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.tracked import HEAD, SIDES
+from demoforge_core.streams.tracked_input import HEAD, SIDES
 
 
 class Delivery(Enum):

@@ -2,11 +2,13 @@
 
 import time
 
-from demoforge_core.config import Config
+from demoforge_core.config.base import Config
 from demoforge_core.errors import DemoforgeError
-from demoforge_ros import decode, spin, topics
-from demoforge_ros.node import Health, RigNode
-from demoforge_ros.parameters import Parameters
+from demoforge_ros import topics
+from demoforge_ros.messages import decode
+from demoforge_ros.node import spin
+from demoforge_ros.node.base import Health, RigNode
+from demoforge_ros.node.parameters import Parameters
 
 
 class Settings(Config):

@@ -12,8 +12,8 @@ from rclpy.serialization import deserialize_message, serialize_message
 from sensor_msgs.msg import JointState
 from trajectory_msgs.msg import JointTrajectory
 
-from demoforge_core.documents import TakeEvent
-from demoforge_core.samples import (
+from demoforge_core.streams.documents import TakeEvent
+from demoforge_core.streams.samples import (
     ControlSample,
     GoalSample,
     JointSample,
@@ -23,9 +23,9 @@ from demoforge_core.samples import (
     Unrest,
     VectorSample,
 )
-from demoforge_ros import decode, encode
-from demoforge_ros.decode import BadMessageError
-from demoforge_ros.raw_publisher import RawPublisher
+from demoforge_ros.messages import decode, encode
+from demoforge_ros.messages.decode import BadMessageError
+from demoforge_ros.node.raw_publisher import RawPublisher
 
 STAMP = 1_798_183_214_002_859_337
 """Too many digits for a float64."""

@@ -7,10 +7,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from rosbags.typesys import Stores, get_typestore
 
-from demoforge_core.samples import VectorSample
+from demoforge_core.streams.samples import VectorSample
 from demoforge_ros import topics
-from demoforge_ros.cdr import string_message
-from demoforge_ros.raw_publisher import RawPublisher
+from demoforge_ros.messages.cdr import string_message
+from demoforge_ros.node.raw_publisher import RawPublisher
 
 STORE = get_typestore(Stores.ROS2_JAZZY)
 STAMP_NS = 1_800_000_000_123_456_789

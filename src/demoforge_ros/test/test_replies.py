@@ -1,6 +1,6 @@
 import warnings
 
-from demoforge_ros.replies import Replies
+from demoforge_ros.node.replies import Replies
 
 
 class Undiscovered:

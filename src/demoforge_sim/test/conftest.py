@@ -1,10 +1,10 @@
 import pytest
 
 from demoforge_core.task import load_task
-from demoforge_sim.drawing.context import NoGlError
-from demoforge_sim.renderer import check_gl
-from demoforge_sim.scene import build_scene
-from demoforge_sim.simulation import Simulation
+from demoforge_sim.physics.simulation import Simulation
+from demoforge_sim.rendering.gl_context import NoGlError
+from demoforge_sim.rendering.renderer import check_gl
+from demoforge_sim.scene.assembly import build_scene
 
 
 @pytest.fixture(scope="session")

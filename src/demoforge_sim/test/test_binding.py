@@ -1,4 +1,4 @@
-from demoforge_sim.binding import Binding
+from demoforge_sim.replay.name_binding import Binding
 
 ARM = {1: "/World/arm/base", 2: "/World/arm/gripper/base", 3: "/World/arm/elbow"}
 

@@ -1,7 +1,7 @@
 import numpy as np
 import pytest
 
-from demoforge_sim.decimation import decimate, face_normals
+from demoforge_sim.rendering.decimation import decimate, face_normals
 
 
 @pytest.fixture(autouse=True)

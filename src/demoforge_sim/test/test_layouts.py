@@ -6,9 +6,9 @@ import numpy as np
 import pytest
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.poses import unflatten, yaw_of
+from demoforge_core.geometry.poses import unflatten, yaw_of
 from demoforge_core.task.objects import Placement
-from demoforge_sim.layouts import draw_layout
+from demoforge_sim.scene.layouts import draw_layout
 
 
 def with_layout(task, carrot, pot):

@@ -3,8 +3,8 @@
 import numpy as np
 import pytest
 
-from demoforge_core.samples import NS, JointSample
-from demoforge_sim.realtime import RealTime
+from demoforge_core.streams.samples import NS, JointSample
+from demoforge_sim.physics.realtime import RealTime
 
 START = 1_800_000_000 * NS + 123
 MS = 1_000_000

@@ -8,16 +8,16 @@ import numpy as np
 import pytest
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.poses import invert, unflatten
-from demoforge_data.video import Size
-from demoforge_sim.drawing.context import INSTALL_GL
-from demoforge_sim.renderer import Renderer
-from demoforge_sim.window import check_display
+from demoforge_core.geometry.poses import invert, unflatten
+from demoforge_data.video.h264 import Size
+from demoforge_sim.rendering.gl_context import INSTALL_GL
+from demoforge_sim.rendering.renderer import Renderer
+from demoforge_sim.rendering.window import check_display
 
 CHECK = """
 {}
-from demoforge_sim.drawing.context import NoGlError
-from demoforge_sim.renderer import check_gl
+from demoforge_sim.rendering.gl_context import NoGlError
+from demoforge_sim.rendering.renderer import check_gl
 try:
     check_gl()
 except NoGlError as error:

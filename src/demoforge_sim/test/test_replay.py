@@ -7,16 +7,16 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from demoforge_core.documents import TakeEvent
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.samples import NS, JointSample
-from demoforge_data.assets import AssetStore
-from demoforge_data.capture import ArmCapture, Capture, cut_take
-from demoforge_data.vectors import read_vectors, write_vectors
-from demoforge_data.video import Size
-from demoforge_sim.filming import film
-from demoforge_sim.replay import Replay
-from demoforge_sim.simulation import Simulation
+from demoforge_core.streams.documents import TakeEvent
+from demoforge_core.streams.samples import NS, JointSample
+from demoforge_data.dataset.assets import AssetStore
+from demoforge_data.take.capture import ArmCapture, Capture, cut_take
+from demoforge_data.take.vectors import read_vectors, write_vectors
+from demoforge_data.video.h264 import Size
+from demoforge_sim.physics.simulation import Simulation
+from demoforge_sim.rendering.videos import film
+from demoforge_sim.replay.take import Replay
 
 START = 1_800_000_000 * NS
 

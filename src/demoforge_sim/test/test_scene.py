@@ -4,12 +4,12 @@ import mujoco
 import numpy as np
 import pytest
 
-from demoforge_core.config import parse
+from demoforge_core.config.base import parse
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.task.objects import Floor, ObjectDescription
-from demoforge_robot.sources import model_path
-from demoforge_sim.scene import Scene, build_scene, scene_files
-from demoforge_sim.simulation import Simulation
+from demoforge_robot.model.files import model_path
+from demoforge_sim.physics.simulation import Simulation
+from demoforge_sim.scene.assembly import Scene, build_scene, scene_files
 
 CORNER_OBJ = "v 0 0 0\nv 1 0 0\nv 0 1 0\nv 0 0 1\nf 1 3 2\nf 1 2 4\nf 1 4 3\nf 2 3 4\n"
 STICK = """

@@ -5,9 +5,9 @@ import math
 import numpy as np
 import pytest
 
-from demoforge_core.samples import JointSample
-from demoforge_data.lag import best_lag
-from demoforge_sim.simulation import Simulation
+from demoforge_core.streams.samples import JointSample
+from demoforge_data.take.lag import best_lag
+from demoforge_sim.physics.simulation import Simulation
 
 
 def follow(task, scene, servo, ticks_a_command, motion, seconds):

@@ -5,7 +5,7 @@ import math
 import numpy as np
 import pytest
 
-from demoforge_core.samples import JointSample
+from demoforge_core.streams.samples import JointSample
 
 
 def wrench(simulation):

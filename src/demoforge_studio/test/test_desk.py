@@ -7,16 +7,17 @@ import numpy as np
 import pytest
 from websockets.sync.client import connect
 
-from demoforge_control.teleop.hand import LOST_S
-from demoforge_core.config import parse
-from demoforge_core.documents import StatusDocument, TakeEvent
+from demoforge_control.retargeting.hand import LOST_S
+from demoforge_core.config.base import parse
 from demoforge_core.profile import Profile
-from demoforge_core.samples import NS, JointSample, Mode
-from demoforge_core.tracked import Controls, TrackedPose
-from demoforge_leader.keys.actions import Reply
-from demoforge_studio.operate import desk, tracking
+from demoforge_core.streams.documents import StatusDocument, TakeEvent
+from demoforge_core.streams.samples import NS, JointSample, Mode
+from demoforge_core.streams.tracked_input import Controls, TrackedPose
+from demoforge_leader.keyboard.actions import Reply
+from demoforge_studio.operate import session as desk
+from demoforge_studio.operate import tracking
 from demoforge_studio.operate.config import StudioConfig
-from demoforge_studio.operate.desk import Desk, Wires
+from demoforge_studio.operate.session import Desk, Wires
 
 TICK_S = 0.02
 UP = {"type": "hold", "moves": ["up"], "view_yaw": 0}

@@ -3,11 +3,11 @@ import math
 import numpy as np
 import pytest
 
-from demoforge_control.teleop.binding import Binding
-from demoforge_control.teleop.conductor import Conductor
-from demoforge_control.teleop.scene_names import SceneNames
-from demoforge_core.poses import make_pose, rotation_from_rpy, unflatten
-from demoforge_core.rig import RigConfig
+from demoforge_control.retargeting.binding import Binding
+from demoforge_control.retargeting.retargeter import Conductor
+from demoforge_control.retargeting.scene_names import SceneNames
+from demoforge_core.config.rig import RigConfig
+from demoforge_core.geometry.poses import make_pose, rotation_from_rpy, unflatten
 from demoforge_studio.operate.hands import Hands
 
 TOOL = make_pose((0.5, 0.1, 0.3), rotation_from_rpy(math.pi, 0.1, 0.4))

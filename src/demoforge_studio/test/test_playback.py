@@ -1,9 +1,9 @@
 import numpy as np
 import pytest
 
-from demoforge_core.streams import VectorStream
-from demoforge_data.meta import TakeMeta
-from demoforge_data.take import ArmStreams, Take
+from demoforge_core.streams.series import VectorStream
+from demoforge_data.take.contents import ArmStreams, Take
+from demoforge_data.take.meta import TakeMeta
 from demoforge_studio.review.playback import Playback
 from demoforge_studio.review.plots import plots
 

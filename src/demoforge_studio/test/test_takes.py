@@ -1,4 +1,4 @@
-from demoforge_core.documents import TakeCheck, TakeEvent
+from demoforge_core.streams.documents import TakeCheck, TakeEvent
 from demoforge_studio.operate.takes import Alert, Takes
 
 STALL = "arm/command stalled for 1.2 s"

@@ -5,8 +5,8 @@ from typing import Literal, Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
-from demoforge_core.config import Config, TopicName, load_config
-from demoforge_core.sensors import (
+from demoforge_core.config.base import Config, TopicName, load_config
+from demoforge_core.streams.sensors import (
     UNKNOWN,
     EffortUnit,
     GripperFeedback,

@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from demoforge_control.guard import largest
-from demoforge_core.poses import Array
+from demoforge_control.safety.guard import largest
+from demoforge_core.geometry.poses import Array
 
 # A real joint's current or torque wavers by more than this, in amperes or newton metres.
 _NOISE = 1e-3

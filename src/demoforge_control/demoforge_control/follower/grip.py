@@ -2,7 +2,7 @@
 
 import math
 
-from demoforge_core.samples import Mode
+from demoforge_core.streams.samples import Mode
 
 _DEADBAND = 0.01
 

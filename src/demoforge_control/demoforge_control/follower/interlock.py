@@ -7,9 +7,9 @@ import numpy as np
 
 from demoforge_control.follower.config import FollowerConfig
 from demoforge_control.follower.relay import Relay
-from demoforge_control.guard import largest
-from demoforge_core.poses import Array
-from demoforge_core.samples import NS, ControlSample, JointSample, Mode
+from demoforge_control.safety.guard import largest
+from demoforge_core.geometry.poses import Array
+from demoforge_core.streams.samples import NS, ControlSample, JointSample, Mode
 
 # An arm at full speed needs about this much to brake. Pulling its target back would reverse it.
 _BRAKING_RAD = 0.01

@@ -9,10 +9,10 @@ import numpy as np
 
 from demoforge_control.follower.config import FollowerConfig
 from demoforge_control.follower.freeze import FreezeWatch
-from demoforge_control.guard import largest
+from demoforge_control.safety.guard import largest
 from demoforge_core.errors import ConfigError
-from demoforge_core.poses import Array
-from demoforge_core.samples import NS, JointSample
+from demoforge_core.geometry.poses import Array
+from demoforge_core.streams.samples import NS, JointSample
 
 _STAMPS_KEPT_S = 2.0
 # Grippers are read over slow serial lines.

@@ -14,19 +14,20 @@ from demoforge_control.follower.interlock import Faults, Interlock
 from demoforge_control.follower.relay import Relay, Thinning
 from demoforge_control.nodes.driver_watch import DriverWatch
 from demoforge_control.nodes.grippers import make_gripper
-from demoforge_core.documents import ReadinessDocument
-from demoforge_core.poses import Array, flatten
-from demoforge_core.rig import RigConfig
-from demoforge_core.samples import VectorSample
-from demoforge_robot.chain import measure_chain
-from demoforge_robot.kinematics import Kinematics
-from demoforge_ros import decode, encode, topics
-from demoforge_ros.node import Health, RigNode
-from demoforge_ros.parameters import Parameters
-from demoforge_ros.polled import Feed, Polled
-from demoforge_ros.raw_publisher import RawPublisher
-from demoforge_ros.rivals import RivalWatch
-from demoforge_ros.spin import run
+from demoforge_core.config.rig import RigConfig
+from demoforge_core.geometry.poses import Array, flatten
+from demoforge_core.streams.documents import ReadinessDocument
+from demoforge_core.streams.samples import VectorSample
+from demoforge_robot.kinematics.chain import measure_chain
+from demoforge_robot.kinematics.forward import Kinematics
+from demoforge_ros import topics
+from demoforge_ros.messages import decode, encode
+from demoforge_ros.node.base import Health, RigNode
+from demoforge_ros.node.parameters import Parameters
+from demoforge_ros.node.polled import Feed, Polled
+from demoforge_ros.node.raw_publisher import RawPublisher
+from demoforge_ros.node.rivals import RivalWatch
+from demoforge_ros.node.spin import run
 from demoforge_ros.topics import Delivery, Topic
 
 _LOOK_S = 0.5

@@ -6,25 +6,26 @@ from collections import deque
 from functools import partial
 from typing import Any
 
-from demoforge_control.config import ControllerConfig
-from demoforge_control.controller import HEEDED_REFUSALS, Controller
-from demoforge_control.drives import LED
-from demoforge_control.inbox import Inbox
+from demoforge_control.controller.config import ControllerConfig
+from demoforge_control.controller.core import HEEDED_REFUSALS, Controller
+from demoforge_control.controller.inbox import Inbox
+from demoforge_control.controller.tick import NO_POLICY, Inputs
+from demoforge_control.modes import LED
 from demoforge_control.nodes.lingering_watch import LingeringWatch
-from demoforge_control.tick import NO_POLICY, Inputs
-from demoforge_core.documents import (
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.geometry.poses import Pose, flatten
+from demoforge_core.streams.documents import (
     ControllerDocument,
     ReadinessDocument,
     StatusDocument,
     TakeEvent,
 )
-from demoforge_core.errors import DemoforgeError
-from demoforge_core.poses import Pose, flatten
-from demoforge_core.samples import GoalSample, Mode, Request, VectorSample
-from demoforge_robot.chain import Chain
-from demoforge_ros import decode, encode, topics
-from demoforge_ros.node import Health, RigNode
-from demoforge_ros.raw_publisher import RawPublisher
+from demoforge_core.streams.samples import GoalSample, Mode, Request, VectorSample
+from demoforge_robot.kinematics.chain import Chain
+from demoforge_ros import topics
+from demoforge_ros.messages import decode, encode
+from demoforge_ros.node.base import Health, RigNode
+from demoforge_ros.node.raw_publisher import RawPublisher
 
 # News of a take's start comes after the start, so some earlier states are kept.
 _SNAPSHOT_EVERY_S = 0.25

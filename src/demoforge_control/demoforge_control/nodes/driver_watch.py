@@ -6,7 +6,7 @@ from typing import Any
 
 from demoforge_control.follower.config import FollowerConfig
 from demoforge_control.follower.driver_state import DriverState
-from demoforge_ros.node import RigNode
+from demoforge_ros.node.base import RigNode
 from demoforge_ros.topics import Delivery, Topic
 
 _ASK_S = 0.25

@@ -1,14 +1,14 @@
 """Runs the controller for one arm that a leader drives."""
 
-from demoforge_control.config import ControllerConfig, load_controller_config
-from demoforge_control.drives import LED
+from demoforge_control.controller.config import ControllerConfig, load_controller_config
+from demoforge_control.modes import LED
 from demoforge_control.nodes.arm_port import ArmPort
+from demoforge_core.config.rig import RigConfig
 from demoforge_core.errors import lookup
-from demoforge_core.rig import RigConfig
-from demoforge_robot.chain import measure_chain
-from demoforge_ros.node import Health, RigNode
-from demoforge_ros.parameters import Parameters
-from demoforge_ros.spin import run
+from demoforge_robot.kinematics.chain import measure_chain
+from demoforge_ros.node.base import Health, RigNode
+from demoforge_ros.node.parameters import Parameters
+from demoforge_ros.node.spin import run
 
 
 class ControllerNodeConfig(RigConfig):

@@ -6,7 +6,7 @@ from rclpy.action import ActionClient
 from std_msgs.msg import Float32
 
 from demoforge_control.follower.config import GripperLink
-from demoforge_ros.node import RigNode
+from demoforge_ros.node.base import RigNode
 
 
 class Gripper(Protocol):

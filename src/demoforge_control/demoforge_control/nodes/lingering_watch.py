@@ -5,7 +5,7 @@ from collections.abc import Iterable
 
 from rclpy.node import Node
 
-from demoforge_ros.rivals import RivalWatch
+from demoforge_ros.node.rivals import RivalWatch
 from demoforge_ros.topics import Topic
 
 # DDS may deliver a message, and forget its publisher, between our taking and our asking.

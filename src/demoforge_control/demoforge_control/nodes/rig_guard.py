@@ -13,14 +13,14 @@ from datetime import datetime
 from std_msgs.msg import String
 
 from demoforge_control.follower.config import load_follower
+from demoforge_core.config.rig import RigConfig
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.rig import RigConfig
 from demoforge_ros import topics
 from demoforge_ros.claims import ClaimedError, admit_launch, claim
-from demoforge_ros.node import Health, RigNode
-from demoforge_ros.parameters import Parameters
-from demoforge_ros.polled import Polled
-from demoforge_ros.spin import run
+from demoforge_ros.node.base import Health, RigNode
+from demoforge_ros.node.parameters import Parameters
+from demoforge_ros.node.polled import Polled
+from demoforge_ros.node.spin import run
 from demoforge_ros.topics import Topic
 
 # How long to look for rigs that hold no claim here: those started by hand, or on another machine.

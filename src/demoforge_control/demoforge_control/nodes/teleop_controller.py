@@ -7,26 +7,27 @@ from functools import cache, partial
 from pathlib import Path
 from typing import Any
 
-from demoforge_control.config import ControllerConfig, load_controller_config
+from demoforge_control.controller.config import ControllerConfig, load_controller_config
 from demoforge_control.nodes.arm_port import ArmPort
 from demoforge_control.nodes.lingering_watch import LingeringWatch
-from demoforge_control.teleop.binding import Binding
-from demoforge_control.teleop.conductor import Conductor
-from demoforge_control.teleop.scene_names import SceneNames
-from demoforge_control.teleop.schedule import Schedule
-from demoforge_core.documents import ProfileDocument
+from demoforge_control.retargeting.binding import Binding
+from demoforge_control.retargeting.retargeter import Conductor
+from demoforge_control.retargeting.scene_names import SceneNames
+from demoforge_control.retargeting.schedule import Schedule
+from demoforge_core.config.installed_files import expand_home
+from demoforge_core.config.rig import RigConfig
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.poses import flatten, unflatten
+from demoforge_core.geometry.poses import flatten, unflatten
 from demoforge_core.profile import Profile, save_profile
 from demoforge_core.profile.description import LIVE_KEYS
-from demoforge_core.rig import RigConfig
-from demoforge_core.samples import VectorSample
-from demoforge_core.share import expand_home
-from demoforge_core.tracked import SIDES, InputSample, Side
-from demoforge_ros import decode, encode, topics
-from demoforge_ros.node import Health, RigNode
-from demoforge_ros.parameters import Parameters
-from demoforge_ros.spin import run
+from demoforge_core.streams.documents import ProfileDocument
+from demoforge_core.streams.samples import VectorSample
+from demoforge_core.streams.tracked_input import SIDES, InputSample, Side
+from demoforge_ros import topics
+from demoforge_ros.messages import decode, encode
+from demoforge_ros.node.base import Health, RigNode
+from demoforge_ros.node.parameters import Parameters
+from demoforge_ros.node.spin import run
 
 _ORIGIN_S = 1 / 30
 
@@ -60,7 +61,7 @@ class TeleopController(RigNode):
             self.get_logger().warning(warning)
         if not all(chain.floating for chain in names.chains.values()):
             # Now, as loading it on a change of solver would stop every arm for most of a second.
-            importlib.import_module("demoforge_robot.solvers.qp")
+            importlib.import_module("demoforge_robot.ik.solvers.qp")
         self._conductor = Conductor(binding)
         self._ports: dict[str, ArmPort] = {}
         for name, config in binding.configs.items():

@@ -7,11 +7,11 @@ from typing import Generic, Literal, TypeVar
 import yaml
 from pydantic import NonNegativeFloat, PositiveFloat
 
-from demoforge_core.config import Config, TopicName, load_config
+from demoforge_core.config.base import Config, TopicName, load_config
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.profile.references import Reference
 from demoforge_core.profile.tuning import FloatingTuning, IkTuning
-from demoforge_core.tracked import SIDES, Side
+from demoforge_core.streams.tracked_input import SIDES, Side
 
 S = TypeVar("S", bound=Config)
 

@@ -4,7 +4,7 @@ from typing import Any, Self
 
 from pydantic import Field, model_validator
 
-from demoforge_core.config import Config, load_config
+from demoforge_core.config.base import Config, load_config
 from demoforge_core.profile.references import BUILT_IN
 
 

@@ -6,8 +6,8 @@ from typing import Annotated
 
 from pydantic import AfterValidator, PlainSerializer, SerializationInfo, ValidationInfo
 
-from demoforge_core.config import config_folder
-from demoforge_core.share import expand_home
+from demoforge_core.config.base import config_folder
+from demoforge_core.config.installed_files import expand_home
 
 BUILT_IN = "builtin://"
 

@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat
 
-from demoforge_core.config import Config
+from demoforge_core.config.base import Config
 
 
 class IkTuning(Config):

@@ -5,11 +5,11 @@ from typing import Annotated, Any, Self
 
 from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
-from demoforge_core.config import Config, Name, config_folder, parse
-from demoforge_core.robot import RobotDescription, load_robot
-from demoforge_core.share import find_config
+from demoforge_core.config.base import Config, Name, config_folder, parse
+from demoforge_core.config.installed_files import find_config
+from demoforge_core.config.yaml_file import read_yaml
+from demoforge_core.robot.description import RobotDescription, load_robot
 from demoforge_core.task.description import TaskDescription, is_simulated, load_task
-from demoforge_core.yaml_file import read_yaml
 
 _Texts = Annotated[
     tuple[Annotated[str, Field(min_length=1)], ...],

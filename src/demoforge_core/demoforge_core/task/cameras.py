@@ -5,8 +5,8 @@ from typing import Self
 import numpy as np
 from pydantic import Field, model_validator
 
-from demoforge_core.config import Config, Vector
-from demoforge_core.poses import Pose, make_pose
+from demoforge_core.config.base import Config, Vector
+from demoforge_core.geometry.poses import Pose, make_pose
 
 
 class Camera(Config):

@@ -7,8 +7,8 @@ from typing import Annotated, ClassVar, Literal, Self
 
 from pydantic import Field, PositiveFloat, model_validator
 
-from demoforge_core.config import Config, Vector
-from demoforge_core.poses import Array, unflatten
+from demoforge_core.config.base import Config, Vector
+from demoforge_core.geometry.poses import Array, unflatten
 
 
 @dataclass(frozen=True)

@@ -6,7 +6,7 @@ from typing import Annotated, Literal, NamedTuple, Self
 
 from pydantic import BeforeValidator, Field, model_validator
 
-from demoforge_core.config import Config
+from demoforge_core.config.base import Config
 
 _AnyCase = BeforeValidator(lambda word: word.lower() if isinstance(word, str) else word)
 _Place = tuple[str, Annotated[int, Field(ge=0)]]

@@ -6,17 +6,17 @@ from typing import Annotated, Any, Self
 
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from demoforge_core.config import Config, Name, config_folder, parse
+from demoforge_core.config.base import Config, Name, config_folder, parse
+from demoforge_core.config.installed_files import find_config
+from demoforge_core.config.yaml_file import read_yaml
 from demoforge_core.errors import ConfigError, UnknownNameError, lookup
-from demoforge_core.robot import RobotDescription, load_robot
-from demoforge_core.share import find_config
+from demoforge_core.robot.description import RobotDescription, load_robot
 from demoforge_core.task.cameras import Camera
 from demoforge_core.task.conditions import Condition, World
 from demoforge_core.task.constraints import check_order
 from demoforge_core.task.objects import Floor, ObjectDescription, Placement, PlacementRules
 from demoforge_core.task.script import ScriptStep, check_meetings
 from demoforge_core.task.subtasks import Descriptor
-from demoforge_core.yaml_file import read_yaml
 
 _REFERENCES = {"arm": "arm"} | dict.fromkeys(
     ("object", "container", "holding", "object_ref", "attached_object"), "object"

@@ -7,7 +7,7 @@ from typing import Self
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
 
-from demoforge_core.config import Config, Vector
+from demoforge_core.config.base import Config, Vector
 
 
 class ScriptStep(Config):

@@ -7,7 +7,7 @@ from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
 
-from demoforge_core.config import Config
+from demoforge_core.config.base import Config
 from demoforge_core.task.constraints import Constraint, Place
 
 _Steps = Annotated[int, Field(ge=0, le=10_000)]

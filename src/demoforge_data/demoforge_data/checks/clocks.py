@@ -4,13 +4,13 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from demoforge_core.pose_arrays import continuous
-from demoforge_core.poses import Array
-from demoforge_core.streams import JointStream, StateStream, VectorStream
+from demoforge_core.geometry.pose_arrays import continuous
+from demoforge_core.geometry.poses import Array
+from demoforge_core.streams.series import JointStream, StateStream, VectorStream
 from demoforge_data.checks.findings import Issue, Subject, time_at
 from demoforge_data.checks.timing import LEADER
-from demoforge_data.lag import Lag, best_lag
-from demoforge_data.vectors.layout import STAMP, TIME
+from demoforge_data.take.lag import Lag, best_lag
+from demoforge_data.take.vectors.layout import STAMP, TIME
 
 _SPEED_STEP_S = 0.05
 _MAX_SPEED_SPAN_S = 3600

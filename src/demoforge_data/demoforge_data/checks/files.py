@@ -8,12 +8,12 @@ import numpy as np
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.checks.findings import Issue, Subject, time_at
 from demoforge_data.checks.timing import gaps_in, mean_rate
-from demoforge_data.dataset import Dataset
-from demoforge_data.depth import depth_times
-from demoforge_data.lidar import scan_times
-from demoforge_data.take import DEPTH, LIDAR, VECTORS, VIDEO
-from demoforge_data.vectors.layout import FRAMES, TIME, frames_group
-from demoforge_data.video import probe
+from demoforge_data.dataset.reader import Dataset
+from demoforge_data.take.contents import DEPTH, LIDAR, VECTORS, VIDEO
+from demoforge_data.take.depth import depth_times
+from demoforge_data.take.lidar import scan_times
+from demoforge_data.take.vectors.layout import FRAMES, TIME, frames_group
+from demoforge_data.video.h264 import probe
 
 _LEFT_BY_MACOS = (".DS_Store", "._")
 

@@ -6,11 +6,11 @@ from typing import Self
 
 import numpy as np
 
-from demoforge_data.annotations import Marks
 from demoforge_data.checks.thresholds import Thresholds
-from demoforge_data.take import Take
-from demoforge_data.vectors import Stored, layout
-from demoforge_data.vectors.layout import TIME, Columns, Tables
+from demoforge_data.take.annotations import Marks
+from demoforge_data.take.contents import Take
+from demoforge_data.take.vectors import Stored, layout
+from demoforge_data.take.vectors.layout import TIME, Columns, Tables
 
 REJECTED = " (the take is rejected)"
 

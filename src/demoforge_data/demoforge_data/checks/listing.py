@@ -2,11 +2,11 @@
 
 from collections.abc import Iterator
 
-from demoforge_core.documents import Asset
 from demoforge_core.errors import DemoforgeError
+from demoforge_core.streams.documents import Asset
 from demoforge_data.checks.findings import Issue, Subject
-from demoforge_data.dataset import Dataset
-from demoforge_data.metadata import IN_PROGRESS, METADATA
+from demoforge_data.dataset.metadata import IN_PROGRESS, METADATA
+from demoforge_data.dataset.reader import Dataset
 
 
 def metadata(dataset: Dataset, ours: bool) -> Iterator[Issue]:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from demoforge_core.documents import DAMAGED, LOST
+from demoforge_core.streams.documents import DAMAGED, LOST
 from demoforge_data.checks.findings import Issue, Subject
-from demoforge_data.motion import whereabouts
+from demoforge_data.take.motion import whereabouts
 
 
 def problems(subject: Subject) -> Iterator[Issue]:

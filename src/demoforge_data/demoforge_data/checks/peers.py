@@ -12,8 +12,8 @@ import numpy as np
 from demoforge_data.checks.findings import Issue, Subject
 from demoforge_data.checks.thresholds import Thresholds
 from demoforge_data.checks.timing import LEADER, rates
-from demoforge_data.motion import closing_rows
-from demoforge_data.vectors import layout
+from demoforge_data.take.motion import closing_rows
+from demoforge_data.take.vectors import layout
 
 _QUORUM = 3
 

@@ -9,10 +9,10 @@ import av
 import numpy as np
 from numpy.typing import NDArray
 
-from demoforge_core.streams import FrameStream
+from demoforge_core.streams.series import FrameStream
 from demoforge_data.checks.findings import Issue, Subject
-from demoforge_data.motion import whereabouts
-from demoforge_data.video import KEYFRAME_INTERVAL, Image, opened
+from demoforge_data.take.motion import whereabouts
+from demoforge_data.video.h264 import KEYFRAME_INTERVAL, Image, opened
 
 Glimpse: TypeAlias = tuple[int, NDArray[np.int16]]
 """A frame's number, and its brightness on a coarse grid."""

@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import PositiveFloat
 
-from demoforge_core import stream_limits
-from demoforge_core.config import Config, parse
-from demoforge_core.yaml_file import read_yaml
+from demoforge_core.config.base import Config, parse
+from demoforge_core.config.yaml_file import read_yaml
+from demoforge_core.streams import limits as stream_limits
 
 Ignorable = Literal[
     "stray_files",

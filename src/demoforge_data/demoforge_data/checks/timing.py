@@ -4,11 +4,11 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from demoforge_core.poses import Array
-from demoforge_core.stream_limits import MIN_SAMPLES_FOR_A_RATE, gap_limit_s, usual_step_s
+from demoforge_core.geometry.poses import Array
+from demoforge_core.streams.limits import MIN_SAMPLES_FOR_A_RATE, gap_limit_s, usual_step_s
 from demoforge_data.checks.findings import Issue, Subject, time_at
-from demoforge_data.vectors import layout
-from demoforge_data.vectors.layout import ARM_GROUPS, TIME, Columns
+from demoforge_data.take.vectors import layout
+from demoforge_data.take.vectors.layout import ARM_GROUPS, TIME, Columns
 
 LEADER = ARM_GROUPS["leader"].name
 

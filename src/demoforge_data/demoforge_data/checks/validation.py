@@ -8,15 +8,15 @@ from pathlib import Path
 import numpy as np
 
 from demoforge_core.errors import DemoforgeError, UnknownNameError
-from demoforge_data.annotations import Marks
 from demoforge_data.checks import clocks, files, listing, oddities, peers, timing, values
 from demoforge_data.checks.findings import REJECTED, Issue, Subject, Validation
 from demoforge_data.checks.pictures import glimpse_file, glimpse_images, pictures
 from demoforge_data.checks.thresholds import Thresholds
-from demoforge_data.dataset import Dataset
-from demoforge_data.sources.base import Source
-from demoforge_data.take import VECTORS, VIDEO, Take
-from demoforge_data.vectors import Stored
+from demoforge_data.dataset.foreign import Source
+from demoforge_data.dataset.reader import Dataset
+from demoforge_data.take.annotations import Marks
+from demoforge_data.take.contents import VECTORS, VIDEO, Take
+from demoforge_data.take.vectors import Stored
 
 _CHECKS: tuple[Callable[[Subject], Iterator[Issue]], ...] = (
     values.empty,

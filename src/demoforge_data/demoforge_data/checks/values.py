@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from demoforge_data.checks.findings import Issue, Subject, time_at
-from demoforge_data.vectors.layout import POSE, SCENE, STATE, TIME
+from demoforge_data.take.vectors.layout import POSE, SCENE, STATE, TIME
 
 
 def empty(subject: Subject) -> Iterator[Issue]:

@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from demoforge_data.checks import Issue, Validation
-from demoforge_data.dataset import Dataset
+from demoforge_data.dataset.reader import Dataset
 from demoforge_data.report.blocks import Tone
 from demoforge_data.report.wording import counted
 from demoforge_data.stats import DatasetStats

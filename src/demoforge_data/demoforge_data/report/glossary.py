@@ -4,7 +4,7 @@ import re
 from typing import NamedTuple
 
 from demoforge_data.stats.document import Setup
-from demoforge_data.vectors import layout
+from demoforge_data.take.vectors import layout
 
 _GROUPS = {
     "command": "The joint targets: the action",

@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.streams import FrameStream
+from demoforge_core.streams.series import FrameStream
 from demoforge_data.report.blocks import Thumbnail
-from demoforge_data.video import opened
+from demoforge_data.video.h264 import opened
 
 _COUNT = 4
 _SIDE = 256

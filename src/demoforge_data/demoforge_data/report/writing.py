@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from demoforge_data.checks import Validation
-from demoforge_data.dataset import Dataset
+from demoforge_data.dataset.reader import Dataset
 from demoforge_data.report.evidence import Evidence
 from demoforge_data.report.markdown import markdown
 from demoforge_data.report.page import page

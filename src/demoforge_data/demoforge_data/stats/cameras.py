@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.streams import FrameStream, Stream
+from demoforge_core.streams.series import FrameStream, Stream
 from demoforge_data.stats.moments import Spread
 from demoforge_data.stats.rates import Rate, mean_rate
-from demoforge_data.video import opened
+from demoforge_data.video.h264 import opened
 
 
 @dataclass(frozen=True)

@@ -5,8 +5,8 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_data.dataset import Dataset
-from demoforge_data.durable import staged
+from demoforge_data.dataset.reader import Dataset
+from demoforge_data.files.durable import staged
 from demoforge_data.stats.measuring import GENERATOR
 
 STATS = "dataset_stats.json"

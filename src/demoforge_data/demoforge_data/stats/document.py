@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, fields
 from typing import Any
 
-from demoforge_core.sensors import EffortUnit, GripperFeedback, WrenchFrame
+from demoforge_core.streams.sensors import EffortUnit, GripperFeedback, WrenchFrame
 from demoforge_data.stats.cameras import Camera
 from demoforge_data.stats.layouts import Coverage
 from demoforge_data.stats.leader import Mirroring

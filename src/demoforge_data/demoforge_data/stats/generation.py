@@ -5,7 +5,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
 
-from demoforge_data.attempts import Attempt
+from demoforge_data.dataset.attempts import Attempt
 from demoforge_data.stats.layouts import Coverage, Region, Start
 
 _Z_95 = 1.959964

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from demoforge_core.documents import SceneDocument
-from demoforge_core.poses import Array, unflatten, wrap, yaw_of
+from demoforge_core.geometry.poses import Array, unflatten, wrap, yaw_of
+from demoforge_core.streams.documents import SceneDocument
 from demoforge_core.task.objects import Placement
 from demoforge_data.stats.moments import Spread
 

@@ -5,9 +5,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from demoforge_data.lag import finite_rows
 from demoforge_data.stats.moments import Spread, ValueRange
-from demoforge_data.take import ArmStreams
+from demoforge_data.take.contents import ArmStreams
+from demoforge_data.take.lag import finite_rows
 
 _AT_REST_RAD = 1e-6
 

@@ -14,9 +14,8 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_data.checks import Thresholds
 from demoforge_data.checks.clocks import stamped_late
 from demoforge_data.checks.findings import Subject
-from demoforge_data.dataset import Dataset
-from demoforge_data.meta import FORMAT_VERSION, TakeMeta
-from demoforge_data.selection import Selection
+from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.selection import Selection
 from demoforge_data.stats.cameras import Camera
 from demoforge_data.stats.document import Aggregate, DatasetStats, Scope, Setup
 from demoforge_data.stats.layouts import Coverage, Region, Start
@@ -25,7 +24,8 @@ from demoforge_data.stats.moments import ValueRange
 from demoforge_data.stats.rates import Rate, RatePool
 from demoforge_data.stats.takes import TakeStats
 from demoforge_data.stats.tracking import TimestampLag
-from demoforge_data.vectors.layout import FRAMES, TIME
+from demoforge_data.take.meta import FORMAT_VERSION, TakeMeta
+from demoforge_data.take.vectors.layout import FRAMES, TIME
 
 GENERATOR = "Written by demoforge"
 """Near the start of every file that describes a dataset, so that it is known for ours."""

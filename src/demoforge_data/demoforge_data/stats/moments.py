@@ -7,7 +7,7 @@ from typing import Self
 
 import numpy as np
 
-from demoforge_core.poses import Array
+from demoforge_core.geometry.poses import Array
 
 
 @dataclass(frozen=True)

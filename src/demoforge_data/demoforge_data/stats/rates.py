@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from demoforge_core.poses import Array
+from demoforge_core.geometry.poses import Array
 from demoforge_data.stats.moments import Spread
 
 # Intervals are counted by value, to 10 microseconds, so their percentiles need no list of them.

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_data.dataset import Dataset
-from demoforge_data.motion import closures
+from demoforge_data.dataset.reader import Dataset
 from demoforge_data.stats.cameras import Footage
 from demoforge_data.stats.layouts import Start
 from demoforge_data.stats.moments import ValueRange
 from demoforge_data.stats.rates import mean_rate
 from demoforge_data.stats.tracking import Tracking
-from demoforge_data.take import ArmStreams, Take
+from demoforge_data.take.contents import ArmStreams, Take
+from demoforge_data.take.motion import closures
 
 
 @dataclass(frozen=True)

@@ -5,9 +5,9 @@ from dataclasses import dataclass, fields
 
 import numpy as np
 
-from demoforge_data.lag import best_lag, speed_lag
 from demoforge_data.stats.moments import Spread
-from demoforge_data.take import ArmStreams
+from demoforge_data.take.contents import ArmStreams
+from demoforge_data.take.lag import best_lag, speed_lag
 
 _METHOD = (
     "ur_joint_states_lag_s is the delay of command that brings it nearest to ur_joint_states, to "

@@ -6,7 +6,7 @@ from typing import Protocol, TypeAlias
 
 import numpy as np
 
-from demoforge_core.poses import Array
+from demoforge_core.geometry.poses import Array
 from demoforge_core.task import TaskDescription
 from demoforge_core.task.constraints import Place
 from demoforge_generate.datastream import Datastream

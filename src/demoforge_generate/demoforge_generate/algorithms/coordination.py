@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from demoforge_core.poses import Pose, make_pose, rotation_matrix
+from demoforge_core.geometry.poses import Pose, make_pose, rotation_matrix
 from demoforge_core.task import TaskDescription
 from demoforge_core.task.constraints import Constraint, Place
 from demoforge_generate.algorithms.repertoire import Repertoire

@@ -6,13 +6,13 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from demoforge_core.poses import Array
+from demoforge_core.geometry.poses import Array
 from demoforge_generate.algorithms.base import Part, PlanningError, Stretch
+from demoforge_generate.algorithms.paths import bridge, shaken
 from demoforge_generate.algorithms.segments import Skill
 from demoforge_generate.datastream import Datastream
 from demoforge_generate.embodiments import Waypoints
-from demoforge_generate.paths import bridge, shaken
-from demoforge_robot.path_ik import UnreachableError
+from demoforge_robot.ik.path import UnreachableError
 
 
 @dataclass(frozen=True)

@@ -6,9 +6,9 @@ import numpy as np
 
 from demoforge_core.task.constraints import Place
 from demoforge_generate.algorithms.segments import Now, Segment, Skill
+from demoforge_generate.algorithms.source_selection import select
 from demoforge_generate.datastream import Datastream
-from demoforge_generate.pool import Source, offset_ranges
-from demoforge_generate.selection import select
+from demoforge_generate.demos.pool import Source, offset_ranges
 
 
 class Repertoire:

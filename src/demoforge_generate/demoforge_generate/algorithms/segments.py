@@ -5,13 +5,13 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from demoforge_core.pose_arrays import angles_between, turns_about_z
-from demoforge_core.poses import Array, Pose, invert
+from demoforge_core.geometry.pose_arrays import angles_between, turns_about_z
+from demoforge_core.geometry.poses import Array, Pose, invert
 from demoforge_core.task import TaskDescription
 from demoforge_core.task.constraints import Place
 from demoforge_core.task.subtasks import Subtask
-from demoforge_generate.demonstration import Demonstration
-from demoforge_generate.selection import Situation
+from demoforge_generate.algorithms.source_selection import Situation
+from demoforge_generate.demos.demonstration import Demonstration
 
 _MAX_TRIES = 4
 

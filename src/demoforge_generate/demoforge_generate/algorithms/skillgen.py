@@ -4,15 +4,15 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from demoforge_core.poses import Array
+from demoforge_core.geometry.poses import Array
 from demoforge_core.task import TaskDescription
 from demoforge_generate.algorithms.base import Part, PlanningError, Stretch
 from demoforge_generate.algorithms.moves import Move, first_possible
+from demoforge_generate.algorithms.paths import shaken
 from demoforge_generate.algorithms.repertoire import Repertoire
 from demoforge_generate.algorithms.segments import Skill
 from demoforge_generate.datastream import Datastream
 from demoforge_generate.embodiments import Waypoints
-from demoforge_generate.paths import shaken
 from demoforge_generate.planning.base import Planner
 from demoforge_generate.planning.rrt_connect import rrt_connect
 from demoforge_generate.planning.transit import Transits

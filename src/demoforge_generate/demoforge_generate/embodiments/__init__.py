@@ -2,11 +2,11 @@
 
 from pathlib import Path
 
-from demoforge_core.config import parse
+from demoforge_core.config.base import parse
+from demoforge_core.config.installed_files import find_config
+from demoforge_core.config.yaml_file import read_yaml
 from demoforge_core.errors import ConfigError, UnknownNameError
-from demoforge_core.robot import load_robot
-from demoforge_core.share import find_config
-from demoforge_core.yaml_file import read_yaml
+from demoforge_core.robot.description import load_robot
 from demoforge_generate.embodiments.absolute_pose import AbsolutePose
 from demoforge_generate.embodiments.base import Embodiment, RobotState, Waypoints
 from demoforge_generate.embodiments.delta_pose import DeltaPose

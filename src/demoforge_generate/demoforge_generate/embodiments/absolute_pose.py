@@ -5,10 +5,10 @@ from typing import Annotated, Literal, Self
 import numpy as np
 from pydantic import Field, NonNegativeInt, model_validator
 
-from demoforge_core.config import Config
+from demoforge_core.config.base import Config
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.pose_arrays import flatten_all, unflatten_all
-from demoforge_core.poses import Array, Pose
+from demoforge_core.geometry.pose_arrays import flatten_all, unflatten_all
+from demoforge_core.geometry.poses import Array, Pose
 from demoforge_generate.embodiments.base import Embodiment, RobotState, Waypoints
 
 _Column = Annotated[int, Field(ge=0, le=1000)]

@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Mapping
 from dataclasses import dataclass, field
 
-from demoforge_core.poses import Array, Pose
+from demoforge_core.geometry.poses import Array, Pose
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from typing import Literal
 import numpy as np
 from pydantic import Field
 
-from demoforge_core.action import pose_delta
-from demoforge_core.config import Config, Vector
+from demoforge_core.config.base import Config, Vector
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.pose_arrays import flatten_all, make_poses, rotation_matrices
-from demoforge_core.poses import Array, Pose, invert, make_pose, rotation_from_rpy
+from demoforge_core.geometry.pose_arrays import flatten_all, make_poses, rotation_matrices
+from demoforge_core.geometry.poses import Array, Pose, invert, make_pose, rotation_from_rpy
+from demoforge_core.streams.action import pose_delta
 from demoforge_generate.embodiments.base import Embodiment, RobotState, Waypoints
 
 

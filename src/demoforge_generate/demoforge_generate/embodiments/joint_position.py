@@ -4,11 +4,11 @@ from collections.abc import Mapping
 
 import numpy as np
 
-from demoforge_core.poses import Array, Pose, invert
-from demoforge_core.robot import RobotDescription
+from demoforge_core.geometry.poses import Array, Pose, invert
+from demoforge_core.robot.description import RobotDescription
 from demoforge_generate.embodiments.base import Embodiment, RobotState, Waypoints
-from demoforge_robot.chain import Chain, measure_chain
-from demoforge_robot.path_ik import PathIk
+from demoforge_robot.ik.path import PathIk
+from demoforge_robot.kinematics.chain import Chain, measure_chain
 
 
 class JointPosition(Embodiment):

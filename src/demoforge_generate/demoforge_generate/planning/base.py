@@ -5,7 +5,7 @@ from typing import Protocol
 
 import numpy as np
 
-from demoforge_core.poses import Array
+from demoforge_core.geometry.poses import Array
 
 
 class CollisionWorld(Protocol):

@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 from ompl import base, geometric, util
 
-from demoforge_core.poses import Array
+from demoforge_core.geometry.poses import Array
 
 # An arm's tool moves a centimetre or less between two checks.
 _CHECK_EVERY_RAD = 0.01

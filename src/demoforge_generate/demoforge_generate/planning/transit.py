@@ -2,11 +2,11 @@
 
 import numpy as np
 
-from demoforge_core.poses import Array, make_pose
+from demoforge_core.geometry.poses import Array, make_pose
+from demoforge_generate.algorithms.paths import paced, subdivided
 from demoforge_generate.datastream import Datastream
-from demoforge_generate.paths import paced, subdivided
 from demoforge_generate.planning.base import Planner
-from demoforge_robot.path_ik import UnreachableError
+from demoforge_robot.ik.path import UnreachableError
 
 # It leaves room for what lies between two checks, for the servo's lag and for a grip that gives.
 _CLEARANCE_M = 0.015

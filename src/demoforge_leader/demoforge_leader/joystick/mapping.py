@@ -8,10 +8,10 @@ from typing import Annotated, Literal
 import numpy as np
 from pydantic import AfterValidator, Field, NonNegativeInt
 
-from demoforge_core.config import Config, load_config
+from demoforge_core.config.base import Config, load_config
 from demoforge_core.errors import DemoforgeError, lookup
-from demoforge_core.tracked import past_dead_zone
-from demoforge_leader.keys.keymap import ACTIONS
+from demoforge_core.streams.tracked_input import past_dead_zone
+from demoforge_leader.keyboard.keymap import ACTIONS
 from demoforge_leader.virtual_hands import DIRECTIONS, MOVES, VirtualHands
 
 _NOT_FOR_BUTTONS = (*MOVES, "operator", "instruction", "notes", "help")

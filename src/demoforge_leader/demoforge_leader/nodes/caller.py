@@ -9,9 +9,9 @@ from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.parameter import Parameter
 from std_srvs.srv import SetBool, Trigger
 
-from demoforge_leader.keys.actions import SET_PARAMETERS, Call, Reply
+from demoforge_leader.keyboard.actions import SET_PARAMETERS, Call, Reply
 from demoforge_ros import topics
-from demoforge_ros.node import Health, RigNode
+from demoforge_ros.node.base import Health, RigNode
 
 _PATIENCE_S = 10
 _SERVICE_TYPES = {topics.STOP: SetBool, topics.SAVE_PROFILE: SetBool} | dict.fromkeys(

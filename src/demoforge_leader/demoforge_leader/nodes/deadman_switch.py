@@ -6,19 +6,19 @@ from typing import Any
 
 from std_msgs.msg import Bool
 
+from demoforge_core.config.installed_files import expand_home
+from demoforge_core.config.rig import RigConfig
 from demoforge_core.errors import ConfigError
-from demoforge_core.rig import RigConfig
-from demoforge_core.share import expand_home
-from demoforge_core.tracked import Device
+from demoforge_core.streams.tracked_input import Device
 from demoforge_leader.joystick.hold_button import HoldButton
 from demoforge_leader.joystick.mapping import load_joystick
 from demoforge_leader.joystick.pedal import Pedal
 from demoforge_leader.nodes.device_port import DevicePort
 from demoforge_ros import topics
-from demoforge_ros.node import Health, RigNode
-from demoforge_ros.parameters import Parameters
-from demoforge_ros.rivals import RivalWatch
-from demoforge_ros.spin import run
+from demoforge_ros.node.base import Health, RigNode
+from demoforge_ros.node.parameters import Parameters
+from demoforge_ros.node.rivals import RivalWatch
+from demoforge_ros.node.spin import run
 
 _RATE_HZ = 50
 _JOYSTICKS = ("gamepad", "spacemouse")

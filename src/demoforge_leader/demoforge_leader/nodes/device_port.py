@@ -11,7 +11,7 @@ from demoforge_leader.joystick.input_file import InputFile
 from demoforge_leader.joystick.mapping import JoystickConfig
 from demoforge_leader.joystick.spacemouse import SpaceMouse
 from demoforge_leader.nodes.outage import Outage
-from demoforge_ros.node import Health
+from demoforge_ros.node.base import Health
 
 _REOPEN_S = 0.5
 

@@ -4,11 +4,11 @@ from collections.abc import Callable
 
 from pydantic import Field
 
-from demoforge_core.rig import RigConfig
+from demoforge_core.config.rig import RigConfig
 from demoforge_leader.nodes.gello_port import RATE_HZ, GelloPort
-from demoforge_ros.node import Health, RigNode
-from demoforge_ros.parameters import Parameters
-from demoforge_ros.spin import run
+from demoforge_ros.node.base import Health, RigNode
+from demoforge_ros.node.parameters import Parameters
+from demoforge_ros.node.spin import run
 
 
 class GelloLeaderConfig(RigConfig):

@@ -3,16 +3,21 @@
 import time
 from typing import Any
 
-from demoforge_core.documents import LeaderDocument
 from demoforge_core.errors import ConfigError
-from demoforge_core.robot import RobotDescription
-from demoforge_core.samples import JointSample
-from demoforge_leader.fitting import calibration_for, is_built_in, own_calibration_needed
-from demoforge_leader.gello import Gello
+from demoforge_core.robot.description import RobotDescription
+from demoforge_core.streams.documents import LeaderDocument
+from demoforge_core.streams.samples import JointSample
+from demoforge_leader.arms.dynamixel.bus import LeaderError, PortError
+from demoforge_leader.arms.gello import Gello
+from demoforge_leader.arms.robot_calibration import (
+    calibration_for,
+    is_built_in,
+    own_calibration_needed,
+)
 from demoforge_leader.nodes.outage import Outage
-from demoforge_leader.servo_bus import LeaderError, PortError
-from demoforge_ros import encode, topics
-from demoforge_ros.node import Health, RigNode
+from demoforge_ros import topics
+from demoforge_ros.messages import encode
+from demoforge_ros.node.base import Health, RigNode
 
 RATE_HZ = 30.0
 

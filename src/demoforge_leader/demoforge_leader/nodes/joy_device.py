@@ -3,13 +3,14 @@
 from collections.abc import Callable
 from typing import Any, Literal
 
-from demoforge_core.config import Config
+from demoforge_core.config.base import Config
 from demoforge_leader.joystick.mapping import load_joystick
 from demoforge_leader.nodes.device_port import DevicePort
-from demoforge_ros import encode, topics
-from demoforge_ros.node import Health, RigNode
-from demoforge_ros.parameters import Parameters
-from demoforge_ros.spin import run
+from demoforge_ros import topics
+from demoforge_ros.messages import encode
+from demoforge_ros.node.base import Health, RigNode
+from demoforge_ros.node.parameters import Parameters
+from demoforge_ros.node.spin import run
 
 _RATE_HZ = 50
 

@@ -5,7 +5,7 @@ from collections.abc import Callable
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_leader.errors import UnpluggedError
-from demoforge_ros.node import Health
+from demoforge_ros.node.base import Health
 
 # An emulated device comes and goes with another node of the same launch.
 _TO_APPEAR_S, _TO_RETURN_S = 15.0, 5.0

@@ -6,22 +6,23 @@ from typing import Any
 
 from pydantic import PositiveFloat
 
-from demoforge_core.documents import StatusDocument
+from demoforge_core.config.rig import RigConfig
 from demoforge_core.profile.description import owner
-from demoforge_core.rig import RigConfig
-from demoforge_core.tracked import PUSHED, Device
-from demoforge_leader.fitting import gellos_of
+from demoforge_core.streams.documents import StatusDocument
+from demoforge_core.streams.tracked_input import PUSHED, Device
+from demoforge_leader.arms.robot_calibration import gellos_of
 from demoforge_leader.joystick.mapping import JoystickConfig, load_joystick
-from demoforge_leader.keys.actions import service_peers
+from demoforge_leader.keyboard.actions import service_peers
 from demoforge_leader.nodes.caller import Caller
 from demoforge_leader.nodes.gello_port import RATE_HZ, GelloPort
 from demoforge_leader.nodes.virtual_input import VirtualInput
 from demoforge_leader.take_buttons import TakeButtons
 from demoforge_leader.virtual_hands import SPEED, TURN_SPEED, VirtualHands, movable
-from demoforge_ros import decode, topics
-from demoforge_ros.node import Health, RigNode
-from demoforge_ros.parameters import Parameters
-from demoforge_ros.spin import run
+from demoforge_ros import topics
+from demoforge_ros.messages import decode
+from demoforge_ros.node.base import Health, RigNode
+from demoforge_ros.node.parameters import Parameters
+from demoforge_ros.node.spin import run
 
 _POLL_S = 0.05
 _RETRY_S = 0.5

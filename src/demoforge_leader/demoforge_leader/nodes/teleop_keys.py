@@ -7,18 +7,18 @@ from functools import partial
 
 from std_msgs.msg import String
 
-from demoforge_core.documents import StatusDocument, TakeCheck, TakeEvent
-from demoforge_core.rig import RigConfig
-from demoforge_leader.keys.actions import service_peers
-from demoforge_leader.keys.console import Console
-from demoforge_leader.keys.decoder import KeyDecoder
-from demoforge_leader.keys.keymap import load_keymap
-from demoforge_leader.keys.terminal import Terminal
+from demoforge_core.config.rig import RigConfig
+from demoforge_core.streams.documents import StatusDocument, TakeCheck, TakeEvent
+from demoforge_leader.keyboard.actions import service_peers
+from demoforge_leader.keyboard.console import Console
+from demoforge_leader.keyboard.decoder import KeyDecoder
+from demoforge_leader.keyboard.keymap import load_keymap
+from demoforge_leader.keyboard.terminal import Terminal
 from demoforge_leader.nodes.caller import Caller
 from demoforge_ros import topics
-from demoforge_ros.node import Health, RigNode
-from demoforge_ros.parameters import Parameters
-from demoforge_ros.spin import run
+from demoforge_ros.node.base import Health, RigNode
+from demoforge_ros.node.parameters import Parameters
+from demoforge_ros.node.spin import run
 from demoforge_ros.topics import Delivery
 
 _POLL_S = 0.02

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 
 from demoforge_core.errors import DemoforgeError, lookup
-from demoforge_core.tracked import SIDES, TrackedPose
+from demoforge_core.streams.tracked_input import SIDES, TrackedPose
 from demoforge_leader.joystick.mapping import Joystick, JoystickConfig
 from demoforge_leader.virtual_hands import HAND_ACTIONS, VirtualHands
-from demoforge_ros import encode, topics
-from demoforge_ros.node import Health, RigNode
-from demoforge_ros.polled import Feed
+from demoforge_ros import topics
+from demoforge_ros.messages import encode
+from demoforge_ros.node.base import Health, RigNode
+from demoforge_ros.node.polled import Feed
 from demoforge_ros.topics import Topic
 
 _RATE_HZ = 50

@@ -9,13 +9,13 @@ from typing import Self
 import numpy as np
 from pydantic import Field, PositiveFloat
 
-from demoforge_core.config import Config
+from demoforge_core.config.base import Config
 from demoforge_core.errors import DemoforgeError
-from demoforge_data.confinement import confined
-from demoforge_data.durable import staged, write_whole
-from demoforge_data.meta import FORMAT_VERSION, Record, parse_versioned
+from demoforge_data.files.confinement import confined
+from demoforge_data.files.durable import staged, write_whole
+from demoforge_data.take.meta import FORMAT_VERSION, Record, parse_versioned
 from demoforge_learn.baseline.network import Weights
-from demoforge_learn.interface import Interface
+from demoforge_learn.env.interface import Interface
 
 DESCRIPTION = "policy.json"
 _ARRAYS = "arrays.npz"

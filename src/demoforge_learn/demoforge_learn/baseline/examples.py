@@ -9,19 +9,19 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from demoforge_core.config import parse
+from demoforge_core.config.base import parse
+from demoforge_core.config.installed_files import built_in_configs
 from demoforge_core.errors import ConfigError, DemoforgeError
-from demoforge_core.share import built_in_configs
 from demoforge_core.task import TaskDescription, load_task
-from demoforge_data.dataset import Dataset
-from demoforge_data.export.episode import cut_episode
-from demoforge_data.export.lerobot.keys import STATE, extra_key
-from demoforge_data.export.plan import Plan
-from demoforge_data.export.settings import ExportSettings
-from demoforge_data.export.signals import OBJECTS, extra_signals
-from demoforge_data.take import Take
+from demoforge_data.dataset.reader import Dataset
+from demoforge_data.features.episode import cut_episode
+from demoforge_data.features.keys import STATE, extra_key
+from demoforge_data.features.plan import Plan
+from demoforge_data.features.settings import ExportSettings
+from demoforge_data.features.signals import OBJECTS, extra_signals
+from demoforge_data.take.contents import Take
 from demoforge_learn.baseline.features import features
-from demoforge_learn.interface import Interface
+from demoforge_learn.env.interface import Interface
 
 Floats = NDArray[np.float32]
 

@@ -5,11 +5,11 @@ from itertools import combinations
 import numpy as np
 from numpy.typing import NDArray
 
-from demoforge_core.pose_arrays import unflatten_all
-from demoforge_core.poses import Array
-from demoforge_data.export.lerobot.keys import STATE
-from demoforge_data.vectors.layout import POSE
-from demoforge_learn.interface import Interface, Observation
+from demoforge_core.geometry.pose_arrays import unflatten_all
+from demoforge_core.geometry.poses import Array
+from demoforge_data.features.keys import STATE
+from demoforge_data.take.vectors.layout import POSE
+from demoforge_learn.env.interface import Interface, Observation
 
 # A grasp turns on millimetres, which a plain distance of up to half a metre would drown.
 _NEAR_M = 0.03

@@ -3,13 +3,13 @@
 import numpy as np
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.poses import Array
-from demoforge_data.export.lerobot.keys import STATE
+from demoforge_core.geometry.poses import Array
+from demoforge_data.features.keys import STATE
 from demoforge_learn.baseline.checkpoint import Checkpoint
 from demoforge_learn.baseline.examples import origin
 from demoforge_learn.baseline.features import features
 from demoforge_learn.baseline.network import forward
-from demoforge_learn.interface import Observation
+from demoforge_learn.env.interface import Observation
 
 
 class BaselinePolicy:

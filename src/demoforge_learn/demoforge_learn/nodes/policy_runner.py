@@ -8,26 +8,27 @@ from typing import Any
 
 from pydantic import PositiveFloat
 
-from demoforge_core.documents import ReadinessDocument, StatusDocument, TakeEvent
+from demoforge_core.config.installed_files import expand_home
+from demoforge_core.config.real_cameras import load_cameras
+from demoforge_core.config.rig import RigConfig
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.real_cameras import load_cameras
-from demoforge_core.rig import RigConfig
-from demoforge_core.robot import GRIPPER
-from demoforge_core.samples import Mode
-from demoforge_core.share import expand_home
-from demoforge_data.export.settings import ExportSettings
-from demoforge_learn.interface import Interface
-from demoforge_learn.nodes.senses import Senses, camera_topics, example
-from demoforge_learn.pilot import Moment, Pilot
+from demoforge_core.robot.description import GRIPPER
+from demoforge_core.streams.documents import ReadinessDocument, StatusDocument, TakeEvent
+from demoforge_core.streams.samples import Mode
+from demoforge_data.features.settings import ExportSettings
+from demoforge_learn.env.interface import Interface
+from demoforge_learn.nodes.observation_subscriber import Senses, camera_topics, example
 from demoforge_learn.policies import open_policy
+from demoforge_learn.policies.async_policy import Moment, Pilot
 from demoforge_learn.policies.interface_choice import choose_interface
-from demoforge_robot.chain import measure_chain
-from demoforge_robot.path_ik import PathIk
-from demoforge_ros import encode, topics
-from demoforge_ros.node import Health, RigNode
-from demoforge_ros.parameters import Parameters
-from demoforge_ros.recorder_watch import RecorderWatch
-from demoforge_ros.spin import run
+from demoforge_robot.ik.path import PathIk
+from demoforge_robot.kinematics.chain import measure_chain
+from demoforge_ros import topics
+from demoforge_ros.messages import encode
+from demoforge_ros.node.base import Health, RigNode
+from demoforge_ros.node.parameters import Parameters
+from demoforge_ros.node.recorder_watch import RecorderWatch
+from demoforge_ros.node.spin import run
 
 _LOOK_S = 0.5
 _WARMING_UP = "warming_up: the policy has not yet answered once"

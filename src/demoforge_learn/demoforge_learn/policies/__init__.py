@@ -3,8 +3,8 @@
 from functools import partial
 from pathlib import Path
 
+from demoforge_core.config.installed_files import expand_home
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.share import expand_home
 from demoforge_learn.baseline.checkpoint import DESCRIPTION, Checkpoint
 from demoforge_learn.baseline.policy import BaselinePolicy
 from demoforge_learn.policies.base import Candidate

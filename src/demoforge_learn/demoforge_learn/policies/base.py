@@ -8,8 +8,8 @@ from typing import Protocol
 from numpy.typing import ArrayLike
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_data.export.lerobot.keys import ACTION
-from demoforge_learn.interface import Interface, Observation
+from demoforge_data.features.keys import ACTION
+from demoforge_learn.env.interface import Interface, Observation
 from demoforge_learn.policies.statistics import Statistics
 
 

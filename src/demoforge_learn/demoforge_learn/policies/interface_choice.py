@@ -5,10 +5,10 @@ from dataclasses import replace
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_data.export.provenance import Provenance
-from demoforge_data.export.settings import ExportSettings
-from demoforge_learn.exports import read_provenance
-from demoforge_learn.interface import Interface
+from demoforge_data.features.provenance import Provenance
+from demoforge_data.features.settings import ExportSettings
+from demoforge_learn.env.exports import read_provenance
+from demoforge_learn.env.interface import Interface
 from demoforge_learn.policies.base import Candidate, TrainingData
 from demoforge_learn.policies.statistics import are_of_export
 

@@ -12,13 +12,13 @@ from typing import Any
 
 from numpy.typing import ArrayLike
 
-from demoforge_core.config import parse
-from demoforge_core.documents import load_json
+from demoforge_core.config.base import parse
+from demoforge_core.config.installed_files import expand_home
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.share import expand_home
-from demoforge_data.confinement import confined
-from demoforge_data.meta import Record
-from demoforge_learn.interface import Observation
+from demoforge_core.streams.documents import load_json
+from demoforge_data.files.confinement import confined
+from demoforge_data.take.meta import Record
+from demoforge_learn.env.interface import Observation
 from demoforge_learn.policies import lerobot_host
 from demoforge_learn.policies.base import Candidate, TrainingData
 from demoforge_learn.policies.statistics import Statistics, read_statistics

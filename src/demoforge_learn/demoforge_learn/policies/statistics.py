@@ -5,11 +5,11 @@ from pathlib import Path
 
 import numpy as np
 
-from demoforge_core.documents import load_json
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.poses import Array
-from demoforge_data.confinement import confined
-from demoforge_data.export.lerobot.keys import ACTION, STATE
+from demoforge_core.geometry.poses import Array
+from demoforge_core.streams.documents import load_json
+from demoforge_data.features.keys import ACTION, STATE
+from demoforge_data.files.confinement import confined
 
 Statistics = Mapping[tuple[str, str], Array]
 """By feature and statistic, as in ("action", "mean")."""

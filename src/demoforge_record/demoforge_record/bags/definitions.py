@@ -4,8 +4,8 @@ import json
 from dataclasses import dataclass
 from functools import cache
 
+from demoforge_core.config.installed_files import install_prefixes
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.share import install_prefixes
 
 
 @dataclass(frozen=True)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import zstandard
 
-from demoforge_data.durable import remove
+from demoforge_data.files.durable import remove
 from demoforge_record.bags.listing import PACKED, storage_suffix
 from demoforge_record.bags.storage import STORAGES
 from demoforge_record.bags.storage.base import EVERYWHERE, BagError, Loss, Record

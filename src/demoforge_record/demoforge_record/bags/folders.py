@@ -8,8 +8,8 @@ import tempfile
 from contextlib import ExitStack, suppress
 from pathlib import Path
 
-from demoforge_core.documents import take_index
-from demoforge_data.durable import sync
+from demoforge_core.streams.documents import take_index
+from demoforge_data.files.durable import sync
 
 _TRIAL_BYTES = 1024 * 1024
 _REJECTED = ".rejected"

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import yaml
 
-from demoforge_data.confinement import confined
+from demoforge_data.files.confinement import confined
 from demoforge_record.bags.storage import STORAGES
 from demoforge_record.bags.storage.base import BagError
 

@@ -3,7 +3,7 @@
 from functools import cache
 from pathlib import Path
 
-from demoforge_data.durable import remove, staged
+from demoforge_data.files.durable import remove, staged
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.definitions import Definition
 from demoforge_record.bags.storage.base import StoredTopic

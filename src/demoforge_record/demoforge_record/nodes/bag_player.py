@@ -11,14 +11,14 @@ from rclpy.duration import Duration
 from rclpy.exceptions import InvalidTopicNameException
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.samples import NS
+from demoforge_core.streams.samples import NS
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.decoding import plain_bytes
 from demoforge_record.bags.definitions import message_definition
 from demoforge_record.bags.storage.base import Record
-from demoforge_record.session.latching import latched_topics
-from demoforge_ros.node import Health, RigNode
-from demoforge_ros.spin import run
+from demoforge_record.playback.latching import latched_topics
+from demoforge_ros.node.base import Health, RigNode
+from demoforge_ros.node.spin import run
 from demoforge_ros.topics import Delivery, Topic
 
 Steps = Iterator[None]

@@ -5,15 +5,15 @@ from datetime import datetime
 from functools import partial
 from typing import Any
 
-from demoforge_core.documents import CameraTopics, LeaderDocument, SetupDocument
+from demoforge_core.config.real_cameras import COMPRESSED
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.real_cameras import COMPRESSED
-from demoforge_data.resuming import OVERLAYS, FirstDay
-from demoforge_record.images import to_rgb
-from demoforge_record.rig_cameras import describe_camera
+from demoforge_core.streams.documents import CameraTopics, LeaderDocument, SetupDocument
+from demoforge_data.dataset.camera_drift import OVERLAYS, FirstDay
+from demoforge_record.bags.images import to_rgb
+from demoforge_record.take_builder.cameras import describe_camera
 from demoforge_ros import topics
-from demoforge_ros.node import RigNode
-from demoforge_ros.polled import Feed
+from demoforge_ros.node.base import RigNode
+from demoforge_ros.node.polled import Feed
 from demoforge_ros.topics import Topic
 
 _POLL_S = 0.25

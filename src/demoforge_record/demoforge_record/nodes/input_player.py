@@ -8,28 +8,29 @@ from typing import Any
 
 from pydantic import NonNegativeFloat, NonNegativeInt
 
-from demoforge_control.teleop.binding import Binding
-from demoforge_control.teleop.hand import LOST_S
-from demoforge_control.teleop.scene_names import SceneNames
-from demoforge_core.config import Config, parse
-from demoforge_core.documents import ProfileDocument, StatusDocument, TakeEvent
+from demoforge_control.retargeting.binding import Binding
+from demoforge_control.retargeting.hand import LOST_S
+from demoforge_control.retargeting.scene_names import SceneNames
+from demoforge_core.config.base import Config, parse
+from demoforge_core.config.installed_files import expand_home
+from demoforge_core.config.rig import RigConfig
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.poses import Pose, leashed, unflatten
+from demoforge_core.geometry.poses import Pose, leashed, unflatten
 from demoforge_core.profile import Profile
-from demoforge_core.rig import RigConfig
-from demoforge_core.samples import NS, Mode
-from demoforge_core.share import expand_home
-from demoforge_core.tracked import MOTION, Controls, InputSample
-from demoforge_leader.keys.actions import Call, Reply, service_peers
+from demoforge_core.streams.documents import ProfileDocument, StatusDocument, TakeEvent
+from demoforge_core.streams.samples import NS, Mode
+from demoforge_core.streams.tracked_input import MOTION, Controls, InputSample
+from demoforge_leader.keyboard.actions import Call, Reply, service_peers
 from demoforge_leader.nodes.caller import Caller
 from demoforge_leader.take_buttons import BUTTONS
-from demoforge_record.input_replay import InputRecording, Playback, read_recording
-from demoforge_record.input_replay.lead_in import RigPose, lead_in, recorded_anchors
-from demoforge_record.input_replay.playback import Heard
-from demoforge_ros import decode, encode, topics
-from demoforge_ros.node import Health, RigNode
-from demoforge_ros.parameters import Parameters
-from demoforge_ros.spin import run
+from demoforge_record.playback import InputRecording, Playback, read_recording
+from demoforge_record.playback.lead_in import RigPose, lead_in, recorded_anchors
+from demoforge_record.playback.schedule import Heard
+from demoforge_ros import topics
+from demoforge_ros.messages import decode, encode
+from demoforge_ros.node.base import Health, RigNode
+from demoforge_ros.node.parameters import Parameters
+from demoforge_ros.node.spin import run
 from demoforge_ros.topics import Topic
 
 _TICK_S = 0.005

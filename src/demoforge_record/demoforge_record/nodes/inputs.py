@@ -5,21 +5,21 @@ from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from operator import itemgetter
 
-from demoforge_core.documents import CameraTopics
+from demoforge_core.config.real_cameras import COMPRESSED, COMPRESSED_DEPTH, RealCamera, info_beside
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.profile import Profile
-from demoforge_core.real_cameras import COMPRESSED, COMPRESSED_DEPTH, RealCamera, info_beside
-from demoforge_core.robot import RobotDescription
-from demoforge_core.stream_limits import MAX_SILENCE_S
+from demoforge_core.robot.description import RobotDescription
+from demoforge_core.streams.documents import CameraTopics
+from demoforge_core.streams.limits import MAX_SILENCE_S
 from demoforge_record.bags.definitions import message_definition
 from demoforge_record.bags.writers import BagTopic, RawMessage
-from demoforge_record.traffic import Arrivals, Traffic
-from demoforge_record.watching.stream import StreamKind, WatchedStream
-from demoforge_record.watching.tick_counter import TickCounter
+from demoforge_record.recorder.traffic import Arrivals, Traffic
+from demoforge_record.recorder.watch.stream import StreamKind, WatchedStream
+from demoforge_record.recorder.watch.tick_counter import TickCounter
 from demoforge_ros import topics
-from demoforge_ros.node import RigNode
-from demoforge_ros.polled import Feed, Polled
-from demoforge_ros.qos import qos_profile
+from demoforge_ros.messages.qos import qos_profile
+from demoforge_ros.node.base import RigNode
+from demoforge_ros.node.polled import Feed, Polled
 from demoforge_ros.topics import Delivery, Topic
 
 # In the order in which to name them: the controller is silent until the arm reports.

@@ -7,15 +7,16 @@ from typing import Any
 from rclpy.serialization import deserialize_message
 from std_srvs.srv import Trigger
 
-from demoforge_core.documents import SceneDocument
 from demoforge_core.errors import DemoforgeError
+from demoforge_core.streams.documents import SceneDocument
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.decoding import plain_bytes
 from demoforge_record.bags.storage.base import Record
 from demoforge_record.nodes.bag_player import BagPlayer, Steps, parse_arguments
-from demoforge_record.session.leader_cues import Call, LeaderCues, Reset
-from demoforge_ros import encode, topics
-from demoforge_ros.spin import run
+from demoforge_record.playback.leader_cues import Call, LeaderCues, Reset
+from demoforge_ros import topics
+from demoforge_ros.messages import encode
+from demoforge_ros.node.spin import run
 from demoforge_ros.topics import Delivery, Topic
 
 _HOLD_PERIOD_S = 1 / 30

@@ -5,27 +5,28 @@ from collections.abc import Callable
 from contextlib import nullcontext
 from pathlib import Path
 
-from demoforge_core.documents import TakeCheck
+from demoforge_core.config.rig import RigConfig
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.rig import RigConfig
-from demoforge_data.catalog import new_path
-from demoforge_data.durable import remove
-from demoforge_data.metadata import Status
-from demoforge_data.owner import DatasetOwner
-from demoforge_data.resuming import FirstDay
-from demoforge_data.video import DEFAULT_SIZE, Size
-from demoforge_record.closing import apply_rejections, close_open_bags
+from demoforge_core.streams.documents import TakeCheck
+from demoforge_data.dataset.camera_drift import FirstDay
+from demoforge_data.dataset.catalog import new_path
+from demoforge_data.dataset.metadata import Status
+from demoforge_data.dataset.owner import DatasetOwner
+from demoforge_data.files.durable import remove
+from demoforge_data.video.h264 import DEFAULT_SIZE, Size
 from demoforge_record.nodes.comparison import Comparison
-from demoforge_record.take_builder import Built, TakeBuilder
-from demoforge_record.take_checker import TakeChecker
-from demoforge_ros import encode, topics
-from demoforge_ros.node import Health, RigNode
-from demoforge_ros.parameters import Parameters, refuse_undeclared
-from demoforge_ros.qos import message_class
-from demoforge_ros.spin import run
-from demoforge_sim.drawing.context import NoGlError
-from demoforge_sim.renderer import check_gl
-from demoforge_sim.scene import scene_files
+from demoforge_record.take_builder.check_queue import TakeChecker
+from demoforge_record.take_builder.open_bags import apply_rejections, close_open_bags
+from demoforge_record.take_builder.queue import Built, TakeBuilder
+from demoforge_ros import topics
+from demoforge_ros.messages import encode
+from demoforge_ros.messages.qos import message_class
+from demoforge_ros.node.base import Health, RigNode
+from demoforge_ros.node.parameters import Parameters, refuse_undeclared
+from demoforge_ros.node.spin import run
+from demoforge_sim.rendering.gl_context import NoGlError
+from demoforge_sim.rendering.renderer import check_gl
+from demoforge_sim.scene.assembly import scene_files
 
 _POLL_S = 0.2
 # The recorder gets the same Ctrl-C, and needs a moment to close its bag.

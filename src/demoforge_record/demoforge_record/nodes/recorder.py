@@ -8,26 +8,27 @@ from typing import Any
 from pydantic import NonNegativeFloat
 from std_srvs.srv import SetBool
 
-from demoforge_core.documents import SetupDocument, TakeEvent
+from demoforge_core.config.real_cameras import load_cameras
+from demoforge_core.config.rig import RigConfig
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.real_cameras import load_cameras
-from demoforge_core.rig import RigConfig
-from demoforge_core.samples import NS
-from demoforge_record import stop_reply
+from demoforge_core.streams.documents import SetupDocument, TakeEvent
+from demoforge_core.streams.samples import NS
 from demoforge_record.bags.writers import find_writer
-from demoforge_record.dataset_choice import DatasetChoice
-from demoforge_record.destination import SpaceLimits
 from demoforge_record.nodes.inputs import Inputs
-from demoforge_record.recording import Recording
-from demoforge_record.traffic import TICKS_A_SECOND
-from demoforge_record.watching.take_watch import TakeWatch
-from demoforge_ros import encode, topics
-from demoforge_ros.cdr import string_message
-from demoforge_ros.late_reply import LateReply, serve_late
-from demoforge_ros.node import Health, RigNode
-from demoforge_ros.parameters import Parameters
-from demoforge_ros.rivals import RivalWatch
-from demoforge_ros.spin import run
+from demoforge_record.recorder import stop_reply
+from demoforge_record.recorder.dataset_choice import DatasetChoice
+from demoforge_record.recorder.destination import SpaceLimits
+from demoforge_record.recorder.recording import Recording
+from demoforge_record.recorder.traffic import TICKS_A_SECOND
+from demoforge_record.recorder.watch.take_watch import TakeWatch
+from demoforge_ros import topics
+from demoforge_ros.messages import encode
+from demoforge_ros.messages.cdr import string_message
+from demoforge_ros.node.base import Health, RigNode
+from demoforge_ros.node.late_reply import LateReply, serve_late
+from demoforge_ros.node.parameters import Parameters
+from demoforge_ros.node.rivals import RivalWatch
+from demoforge_ros.node.spin import run
 
 _LOOK_S = 0.5
 _RIVALS_S = 0.25

@@ -12,14 +12,14 @@ from rclpy.qos import DurabilityPolicy
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_record.bags.definitions import message_definition
+from demoforge_record.bags.session import UNRECORDED
 from demoforge_record.bags.writers import BagTopic, RawMessage
 from demoforge_record.bags.writers.mcap_writer import McapWriter
-from demoforge_record.disk import DiskQueue
-from demoforge_record.session.layout import UNRECORDED
-from demoforge_ros.node import Health, RigNode
-from demoforge_ros.polled import matching_qos
-from demoforge_ros.qos import message_class
-from demoforge_ros.spin import run
+from demoforge_record.recorder.disk import DiskQueue
+from demoforge_ros.messages.qos import message_class
+from demoforge_ros.node.base import Health, RigNode
+from demoforge_ros.node.polled import matching_qos
+from demoforge_ros.node.spin import run
 from demoforge_ros.topics import Topic
 
 _TICK_S = 0.1

@@ -11,19 +11,20 @@ from pydantic import Field, PositiveFloat
 from rclpy.serialization import deserialize_message
 from std_srvs.srv import SetBool, Trigger
 
-from demoforge_core.documents import SceneDocument, ScriptDocument, TakeCheck, TakeEvent
+from demoforge_core.config.rig import RigConfig
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.poses import Array
-from demoforge_core.rig import RigConfig
-from demoforge_core.samples import SimState
-from demoforge_leader.emulator import EmulatedGello
-from demoforge_rollout.operator import ScriptedOperator
-from demoforge_rollout.tally import Tally
-from demoforge_ros import decode, encode, topics
-from demoforge_ros.node import Health, RigNode
-from demoforge_ros.parameters import Parameters
-from demoforge_ros.qos import message_class
-from demoforge_ros.spin import run
+from demoforge_core.geometry.poses import Array
+from demoforge_core.streams.documents import SceneDocument, ScriptDocument, TakeCheck, TakeEvent
+from demoforge_core.streams.samples import SimState
+from demoforge_leader.arms.dynamixel.emulator import EmulatedGello
+from demoforge_rollout.scripted.operator import ScriptedOperator
+from demoforge_rollout.scripted.tally import Tally
+from demoforge_ros import topics
+from demoforge_ros.messages import decode, encode
+from demoforge_ros.messages.qos import message_class
+from demoforge_ros.node.base import Health, RigNode
+from demoforge_ros.node.parameters import Parameters
+from demoforge_ros.node.spin import run
 from demoforge_ros.topics import Topic
 
 # Well above the 30 Hz at which the leader is read, so that its samples see smooth motion.

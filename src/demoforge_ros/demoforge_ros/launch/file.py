@@ -5,10 +5,10 @@ from typing import Literal, Self
 
 from pydantic import Field, NonNegativeFloat, model_validator
 
-from demoforge_core.config import Config, parse
+from demoforge_core.config.base import Config, parse
+from demoforge_core.config.installed_files import find_config, share_folder
+from demoforge_core.config.yaml_file import read_yaml
 from demoforge_core.errors import ConfigError, UnknownNameError
-from demoforge_core.share import find_config, share_folder
-from demoforge_core.yaml_file import read_yaml
 
 DEFAULT_TIMEOUT_S = 5.0
 """What `ros2 launch` allows after each signal."""

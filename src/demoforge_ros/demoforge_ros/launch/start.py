@@ -10,8 +10,8 @@ from pathlib import Path
 
 import yaml
 
+from demoforge_core.config.installed_files import install_prefixes
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.share import install_prefixes
 from demoforge_ros.launch.file import UnsupportedError, find_launch_file
 from demoforge_ros.launch.plan import Plan, PlannedNode
 from demoforge_ros.launch.supervisor import Command, Supervisor

@@ -5,8 +5,8 @@ import re
 import secrets
 from collections.abc import Iterator, Mapping
 
+from demoforge_core.config.installed_files import share_folder
 from demoforge_core.errors import DemoforgeError, lookup
-from demoforge_core.share import share_folder
 from demoforge_ros.launch.file import UnsupportedError
 
 BOOLEANS = {"true": True, "1": True, "false": False, "0": False}

@@ -1,11 +1,12 @@
 """Publishes /tf, where tf2_msgs is installed."""
 
-from demoforge_core.poses import flatten
-from demoforge_core.samples import SimState, VectorSample
-from demoforge_ros import encode, topics
-from demoforge_ros.node import RigNode
-from demoforge_ros.qos import message_class
-from demoforge_sim.simulation import Simulation
+from demoforge_core.geometry.poses import flatten
+from demoforge_core.streams.samples import SimState, VectorSample
+from demoforge_ros import topics
+from demoforge_ros.messages import encode
+from demoforge_ros.messages.qos import message_class
+from demoforge_ros.node.base import RigNode
+from demoforge_sim.physics.simulation import Simulation
 
 
 class FramePublisher:

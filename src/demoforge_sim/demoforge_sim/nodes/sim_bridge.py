@@ -10,24 +10,25 @@ from typing import Any
 
 from pydantic import Field
 
-from demoforge_core.documents import TakeEvent
+from demoforge_core.config.rig import RigConfig
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.rig import RigConfig
-from demoforge_ros import decode, encode, topics
-from demoforge_ros.node import Health, RigNode
-from demoforge_ros.parameters import Parameters
-from demoforge_ros.qos import message_class
-from demoforge_ros.raw_publisher import RawPublisher
-from demoforge_ros.rivals import RivalWatch
-from demoforge_ros.spin import run
-from demoforge_sim import onlookers
-from demoforge_sim.attributes import Attributes
+from demoforge_core.streams.documents import TakeEvent
+from demoforge_ros import topics
+from demoforge_ros.messages import decode, encode
+from demoforge_ros.messages.qos import message_class
+from demoforge_ros.node.base import Health, RigNode
+from demoforge_ros.node.parameters import Parameters
+from demoforge_ros.node.raw_publisher import RawPublisher
+from demoforge_ros.node.rivals import RivalWatch
+from demoforge_ros.node.spin import run
 from demoforge_sim.nodes.frames import FramePublisher
-from demoforge_sim.realtime import RealTime
-from demoforge_sim.scene import TIMESTEP_S, build_scene
-from demoforge_sim.servo import ServoKind
-from demoforge_sim.simulation import TICKS_A_STATE, Simulation
-from demoforge_sim.window import check_display
+from demoforge_sim.physics.attributes import Attributes
+from demoforge_sim.physics.realtime import RealTime
+from demoforge_sim.physics.servo import ServoKind
+from demoforge_sim.physics.simulation import TICKS_A_STATE, Simulation
+from demoforge_sim.rendering import live_views
+from demoforge_sim.rendering.window import check_display
+from demoforge_sim.scene.assembly import TIMESTEP_S, build_scene
 
 _VIEWER_HZ = 60
 _TICKS_A_TF = 4 * TICKS_A_STATE
@@ -87,11 +88,13 @@ class SimBridge(RigNode):
         self._onlookers = []
         if config.viewer:
             self._onlookers.append(
-                onlookers.Onlooker(onlookers.window(simulation.model), _VIEWER_HZ)
+                live_views.Onlooker(live_views.window(simulation.model), _VIEWER_HZ)
             )
         if config.preview_hz and task.cameras:
-            canvas = onlookers.previews(simulation.model, self._watched_cameras, self._send_preview)
-            self._onlookers.append(onlookers.Onlooker(canvas, config.preview_hz))
+            canvas = live_views.previews(
+                simulation.model, self._watched_cameras, self._send_preview
+            )
+            self._onlookers.append(live_views.Onlooker(canvas, config.preview_hz))
 
         self._time = RealTime(simulation, time.time_ns())
         self._scene.publish(

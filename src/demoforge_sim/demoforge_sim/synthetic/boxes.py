@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
-from demoforge_core.poses import Array, flatten, invert
+from demoforge_core.geometry.poses import Array, flatten, invert
 from demoforge_sim.synthetic.capture import Capture
 from demoforge_sim.synthetic.instances import DISTRACTOR, FLOOR, Instance
 

@@ -6,9 +6,9 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from demoforge_core.poses import Array, Pose, invert, make_pose
-from demoforge_data.video import Image
-from demoforge_sim.renderer import Labels
+from demoforge_core.geometry.poses import Array, Pose, invert, make_pose
+from demoforge_data.video.h264 import Image
+from demoforge_sim.rendering.renderer import Labels
 from demoforge_sim.synthetic.lidar import Lidar
 from demoforge_sim.synthetic.stage import Stage
 

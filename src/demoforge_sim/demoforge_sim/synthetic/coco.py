@@ -6,10 +6,10 @@ from itertools import count
 from pathlib import Path
 from typing import Any
 
-from demoforge_core.documents import load_json
 from demoforge_core.errors import DemoforgeError
-from demoforge_data.durable import staged
-from demoforge_data.synthetic import RGB
+from demoforge_core.streams.documents import load_json
+from demoforge_data.dataset.synthetic_images import RGB
+from demoforge_data.files.durable import staged
 
 BOXES = "bounding_boxes"
 

@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoforge_core.errors import DemoforgeError, lookup
-from demoforge_core.robot import RobotDescription
-from demoforge_robot.model import FLANGE_SITE
-from demoforge_sim.objects import object_body
+from demoforge_core.robot.description import RobotDescription
+from demoforge_robot.model.assembly import FLANGE_SITE
+from demoforge_sim.scene.objects import object_body
 
 FLOOR, ARM, GRIPPER, FIXTURE, DISTRACTOR = KINDS = (
     "floor",

@@ -3,17 +3,17 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 
-from demoforge_core.poses import Array
-from demoforge_data.synthetic import RGB
-from demoforge_data.take import Take
-from demoforge_data.video import FPS
-from demoforge_sim.drawing.context import use_one_thread
-from demoforge_sim.filming import Crew
+from demoforge_core.geometry.poses import Array
+from demoforge_data.dataset.synthetic_images import RGB
+from demoforge_data.take.contents import Take
+from demoforge_data.video.h264 import FPS
+from demoforge_sim.rendering.gl_context import use_one_thread
+from demoforge_sim.rendering.videos import Crew
 from demoforge_sim.synthetic.capture import Capture
-from demoforge_sim.synthetic.director import Director, Shoot
+from demoforge_sim.synthetic.labelled_scene import Setting
 from demoforge_sim.synthetic.plan import Plan
 from demoforge_sim.synthetic.plugins import Choice
-from demoforge_sim.synthetic.setting import Setting
+from demoforge_sim.synthetic.scene_randomiser import Director, Shoot
 from demoforge_sim.synthetic.writers import WRITERS, encode
 
 

@@ -7,8 +7,8 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import Field, PositiveFloat
 
-from demoforge_core.config import Config, Vector
-from demoforge_core.poses import Array, Pose, make_pose
+from demoforge_core.config.base import Config, Vector
+from demoforge_core.geometry.poses import Array, Pose, make_pose
 
 # From a camera's axes to a lidar's, which are forward, left and up.
 _ON_A_CAMERA = make_pose((0, 0, 0), [[0, -1, 0], [0, 0, 1], [-1, 0, 0]])

@@ -7,16 +7,16 @@ from math import ceil
 from typing import Protocol
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_data import synthetic
-from demoforge_data.annotations import Annotation
-from demoforge_data.confinement import confined
-from demoforge_data.dataset import Dataset
-from demoforge_data.owner import DatasetOwner
-from demoforge_data.saving import save_files
-from demoforge_data.synthetic import RGB
+from demoforge_data.dataset import synthetic_images
+from demoforge_data.dataset.owner import DatasetOwner
+from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.synthetic_images import RGB
+from demoforge_data.files.confinement import confined
+from demoforge_data.take.annotations import Annotation
+from demoforge_data.take.writer import save_files
 from demoforge_sim.synthetic.coco import BOXES, write_coco
-from demoforge_sim.synthetic.footage import Footage, Reel
 from demoforge_sim.synthetic.job import Movie, RenderJob, Stills, stem
+from demoforge_sim.synthetic.takes import Footage, Reel
 
 # Enough to be worth a worker's while, and few enough that those under way take little memory.
 _PIXELS_A_PIECE = 2_000_000
@@ -44,7 +44,7 @@ class Output(Protocol):
 
 
 class Tree:
-    kind = synthetic.KIND
+    kind = synthetic_images.KIND
 
     def __init__(self, footage: Footage, job: RenderJob, variants: int) -> None:
         self._footage, self._job, self._variants = footage, job, variants

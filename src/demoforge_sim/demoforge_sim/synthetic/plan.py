@@ -7,13 +7,13 @@ from typing import Any
 
 from pydantic import Field
 
-from demoforge_core.config import Config, Name, parse
+from demoforge_core.config.base import Config, Name, parse
+from demoforge_core.config.installed_files import find_config
+from demoforge_core.config.yaml_file import read_yaml
 from demoforge_core.errors import ConfigError, DemoforgeError
-from demoforge_core.share import find_config
 from demoforge_core.task.cameras import Camera
-from demoforge_core.yaml_file import read_yaml
-from demoforge_data.video import Size
-from demoforge_sim.renderer import Quality
+from demoforge_data.video.h264 import Size
+from demoforge_sim.rendering.renderer import Quality
 from demoforge_sim.synthetic.lidar import Lidar
 from demoforge_sim.synthetic.plugins import Choice
 from demoforge_sim.synthetic.randomisers import RANDOMISERS, Randomiser

@@ -12,8 +12,8 @@ from pathlib import Path
 from types import ModuleType
 from typing import Any, Self
 
+from demoforge_core.config.installed_files import expand_home
 from demoforge_core.errors import DemoforgeError, lookup
-from demoforge_core.share import expand_home
 
 
 @dataclass(frozen=True)

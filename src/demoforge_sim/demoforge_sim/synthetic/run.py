@@ -10,25 +10,30 @@ from pathlib import Path
 
 from rich import filesize
 
-from demoforge_core.config import as_name
+from demoforge_core.config.base import as_name
+from demoforge_core.config.installed_files import expand_home
 from demoforge_core.errors import DemoforgeError, lookup
-from demoforge_core.share import expand_home
 from demoforge_core.workers import available_cores, check_scheduler, run_in_order
-from demoforge_data.catalog import new_path
-from demoforge_data.credits import keep_credits
-from demoforge_data.dataset import Dataset
-from demoforge_data.owner import DatasetOwner, check_replaceable, clear_destination, refuse_overlap
-from demoforge_data.selection import Selection
-from demoforge_data.synthetic import FOLDERS, RGB, refuse_images
-from demoforge_sim.drawing.context import use_one_thread
-from demoforge_sim.filming import SENSORS
-from demoforge_sim.renderer import check_gl
-from demoforge_sim.synthetic.footage import Footage
+from demoforge_data.dataset.catalog import new_path
+from demoforge_data.dataset.credits import keep_credits
+from demoforge_data.dataset.owner import (
+    DatasetOwner,
+    check_replaceable,
+    clear_destination,
+    refuse_overlap,
+)
+from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.selection import Selection
+from demoforge_data.dataset.synthetic_images import FOLDERS, RGB, refuse_images
+from demoforge_sim.rendering.gl_context import use_one_thread
+from demoforge_sim.rendering.renderer import check_gl
+from demoforge_sim.rendering.videos import SENSORS
 from demoforge_sim.synthetic.instances import KINDS
 from demoforge_sim.synthetic.job import Delivery, RenderJob
 from demoforge_sim.synthetic.outputs import Output, Takes, Tree
 from demoforge_sim.synthetic.plan import Plan
 from demoforge_sim.synthetic.plugins import Choice
+from demoforge_sim.synthetic.takes import Footage
 from demoforge_sim.synthetic.writers import WRITERS
 
 _BLOCK_BYTES = 4096

@@ -6,11 +6,11 @@ from typing import Any
 import mujoco
 import numpy as np
 
-from demoforge_core.poses import Array
-from demoforge_data.video import Image
-from demoforge_sim.renderer import Renderer
+from demoforge_core.geometry.poses import Array
+from demoforge_data.video.h264 import Image
+from demoforge_sim.rendering.renderer import Renderer
 from demoforge_sim.synthetic.instances import Instance
-from demoforge_sim.synthetic.workshop import CANVAS
+from demoforge_sim.synthetic.props import CANVAS
 
 _LOOKS = ("geom_", "mat_", "light_", "cam_", "body_pos", "body_quat")
 

@@ -8,9 +8,9 @@ from typing import Any
 import numpy as np
 import PIL.Image
 
-from demoforge_core.poses import flatten
-from demoforge_data.png import to_png
-from demoforge_data.video import Image
+from demoforge_core.geometry.poses import flatten
+from demoforge_data.video.h264 import Image
+from demoforge_data.video.png import to_png
 from demoforge_sim.synthetic.boxes import bounding_boxes
 from demoforge_sim.synthetic.capture import Capture
 

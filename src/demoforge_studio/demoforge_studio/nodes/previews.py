@@ -7,11 +7,11 @@ from typing import Any
 
 from PIL import Image
 
-from demoforge_core.real_cameras import COMPRESSED, load_cameras
-from demoforge_record.images import to_rgb
+from demoforge_core.config.real_cameras import COMPRESSED, load_cameras
+from demoforge_record.bags.images import to_rgb
 from demoforge_ros import topics
-from demoforge_ros.node import RigNode
-from demoforge_ros.polled import Feed
+from demoforge_ros.node.base import RigNode
+from demoforge_ros.node.polled import Feed
 from demoforge_studio.operate.config import StudioConfig
 from demoforge_studio.web.tabs import Tabs
 

@@ -10,17 +10,18 @@ from typing import Any
 
 from std_msgs.msg import String
 
-from demoforge_core.config import parse
-from demoforge_core.documents import ProfileDocument, StatusDocument, TakeCheck, TakeEvent
-from demoforge_core.poses import unflatten
+from demoforge_core.config.base import parse
+from demoforge_core.geometry.poses import unflatten
 from demoforge_core.profile import Profile
-from demoforge_core.tracked import InputSample, TrackedPose
-from demoforge_leader.keys.actions import service_peers
+from demoforge_core.streams.documents import ProfileDocument, StatusDocument, TakeCheck, TakeEvent
+from demoforge_core.streams.tracked_input import InputSample, TrackedPose
+from demoforge_leader.keyboard.actions import service_peers
 from demoforge_leader.nodes.caller import Caller
-from demoforge_ros import decode, encode, topics
-from demoforge_ros.node import Health, RigNode
-from demoforge_ros.parameters import Parameters, refuse_undeclared
-from demoforge_ros.spin import run
+from demoforge_ros import topics
+from demoforge_ros.messages import decode, encode
+from demoforge_ros.node.base import Health, RigNode
+from demoforge_ros.node.parameters import Parameters, refuse_undeclared
+from demoforge_ros.node.spin import run
 from demoforge_studio.extra import check_extra
 from demoforge_studio.operate.config import StudioConfig
 from demoforge_studio.operate.status import Report
@@ -38,7 +39,7 @@ class Studio(RigNode):
         check_extra()
         self.get_logger().info("preparing the scene")
         from demoforge_studio.nodes.previews import Previews
-        from demoforge_studio.operate.desk import Desk, Wires
+        from demoforge_studio.operate.session import Desk, Wires
 
         self._arms = config.load_brief().robot.arms
         peers = service_peers(list(self._arms))

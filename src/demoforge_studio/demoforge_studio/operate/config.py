@@ -2,8 +2,8 @@
 
 from pydantic import Field
 
-from demoforge_core.rig import RigConfig
-from demoforge_core.tracked import Device
+from demoforge_core.config.rig import RigConfig
+from demoforge_core.streams.tracked_input import Device
 
 
 class StudioConfig(RigConfig):

@@ -4,10 +4,10 @@ from collections.abc import Mapping, Sequence
 
 import viser
 
-from demoforge_core.poses import Pose
+from demoforge_core.geometry.poses import Pose
 from demoforge_studio.operate.handles import MARKERS
 from demoforge_studio.operate.messages import View
-from demoforge_studio.picture import put
+from demoforge_studio.scene_view import put
 
 _COLOUR = (0, 110, 255)
 _LINE_RADIUS = 0.002

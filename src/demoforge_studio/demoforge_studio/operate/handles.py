@@ -5,9 +5,9 @@ from collections.abc import Collection, Mapping
 import numpy as np
 import viser
 
-from demoforge_core.poses import Pose, make_pose
-from demoforge_core.tracked import HEAD, SIDES
-from demoforge_studio.picture import put
+from demoforge_core.geometry.poses import Pose, make_pose
+from demoforge_core.streams.tracked_input import HEAD, SIDES
+from demoforge_studio.scene_view import put
 
 ORIGIN = "origin"
 MARKERS = (*SIDES, HEAD, ORIGIN)

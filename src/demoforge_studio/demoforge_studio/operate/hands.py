@@ -6,11 +6,25 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from demoforge_control.teleop.binding import Binding
-from demoforge_control.teleop.space import Y_UP_TO_Z_UP, conversion
+from demoforge_control.retargeting.binding import Binding
+from demoforge_control.retargeting.space import Y_UP_TO_Z_UP, conversion
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.poses import Pose, flatten, invert, make_pose, rotation_from_rpy, yaw_of
-from demoforge_core.tracked import HEAD, SIDES, Controls, InputSample, Side, TrackedPose
+from demoforge_core.geometry.poses import (
+    Pose,
+    flatten,
+    invert,
+    make_pose,
+    rotation_from_rpy,
+    yaw_of,
+)
+from demoforge_core.streams.tracked_input import (
+    HEAD,
+    SIDES,
+    Controls,
+    InputSample,
+    Side,
+    TrackedPose,
+)
 from demoforge_leader.virtual_hands import BASE, MOVES, SPEED, TURN_SPEED, VirtualHands, movable
 
 # In the scene: behind the robot and beside it, clear of what it does.

@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from demoforge_core.tracked import Side
+from demoforge_core.streams.tracked_input import Side
 from demoforge_studio.web.tabs import Message
 
 Part = Literal["left", "right", "head"]

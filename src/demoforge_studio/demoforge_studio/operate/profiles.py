@@ -4,13 +4,13 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 from typing import Any, get_args
 
-from demoforge_core.config import as_name, is_under, plain_fields
+from demoforge_core.config.base import as_name, is_under, plain_fields
+from demoforge_core.config.installed_files import built_in_configs
+from demoforge_core.config.rig import RigConfig
 from demoforge_core.errors import DemoforgeError, lookup
 from demoforge_core.profile import Profile, load_profile
 from demoforge_core.profile.description import LIVE_KEYS
-from demoforge_core.rig import RigConfig
-from demoforge_core.share import built_in_configs
-from demoforge_leader.keys.actions import Call, Reply, Send
+from demoforge_leader.keyboard.actions import Call, Reply, Send
 from demoforge_rollout.profile_check import check_profile
 from demoforge_ros import topics
 from demoforge_studio.log import Log

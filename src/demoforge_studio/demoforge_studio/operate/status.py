@@ -7,10 +7,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from demoforge_control.home_request import CONFIRM_HOME
-from demoforge_core.documents import StatusDocument
-from demoforge_core.samples import Mode
-from demoforge_leader.keys.actions import Reply
+from demoforge_control.safety.home_request import CONFIRM_HOME
+from demoforge_core.streams.documents import StatusDocument
+from demoforge_core.streams.samples import Mode
+from demoforge_leader.keyboard.actions import Reply
 from demoforge_studio.operate.takes import Alert, Takes
 
 _SILENT_S = 3.5

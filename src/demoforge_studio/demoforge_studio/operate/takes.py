@@ -4,7 +4,7 @@ from collections import deque
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from demoforge_core.documents import TakeCheck, TakeEvent
+from demoforge_core.streams.documents import TakeCheck, TakeEvent
 
 Outcome = Literal["recording", "kept", "damaged", "rejected", "discarded"]
 Sound = Literal["start", "keep", "reject", "discard", "problem", "damaged"]

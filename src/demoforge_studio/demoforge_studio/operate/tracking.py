@@ -7,12 +7,12 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 import viser
 
-from demoforge_control.teleop.binding import Binding
-from demoforge_control.teleop.hand import LOST_S
-from demoforge_control.teleop.space import conversion
-from demoforge_core.poses import Pose, unflatten
-from demoforge_core.samples import NS
-from demoforge_core.tracked import MOTION, WORLD, Controls, InputSample, TrackedPose
+from demoforge_control.retargeting.binding import Binding
+from demoforge_control.retargeting.hand import LOST_S
+from demoforge_control.retargeting.space import conversion
+from demoforge_core.geometry.poses import Pose, unflatten
+from demoforge_core.streams.samples import NS
+from demoforge_core.streams.tracked_input import MOTION, WORLD, Controls, InputSample, TrackedPose
 from demoforge_studio.operate.handles import MARKERS, ORIGIN, Handles
 from demoforge_studio.operate.hands import Hands
 from demoforge_studio.operate.messages import Drag, Frame

@@ -7,8 +7,8 @@ from typing import Any
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.checks import validate
 from demoforge_data.checks.findings import Issue
-from demoforge_data.dataset import Dataset
-from demoforge_data.metadata import TakeSummary
+from demoforge_data.dataset.metadata import TakeSummary
+from demoforge_data.dataset.reader import Dataset
 from demoforge_studio.review.messages import Browse
 
 PAGE = 25

@@ -2,7 +2,7 @@
 
 import time
 
-from demoforge_data.video import FPS
+from demoforge_data.video.h264 import FPS
 
 
 class Playback:

@@ -5,8 +5,8 @@ from typing import Any
 
 import numpy as np
 
-from demoforge_core.poses import Array
-from demoforge_data.take import Take
+from demoforge_core.geometry.poses import Array
+from demoforge_data.take.contents import Take
 
 _BINS = 250
 

@@ -8,18 +8,18 @@ from functools import partial
 from typing import Any, NoReturn, Protocol
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.robot import RobotDescription
-from demoforge_data.dataset import Dataset
-from demoforge_data.marking import Change, Trim, mark, undo
-from demoforge_data.take import Take
-from demoforge_data.video import FPS, opened
+from demoforge_core.robot.description import RobotDescription
+from demoforge_data.dataset.marks import Change, Trim, mark, undo
+from demoforge_data.dataset.reader import Dataset
+from demoforge_data.take.contents import Take
+from demoforge_data.video.h264 import FPS, opened
 from demoforge_studio.log import Log
-from demoforge_studio.picture import set_stage
 from demoforge_studio.review import messages
 from demoforge_studio.review.listing import Listing
 from demoforge_studio.review.playback import Playback
 from demoforge_studio.review.plots import plots
 from demoforge_studio.review.stage import Stage
+from demoforge_studio.scene_view import set_stage
 from demoforge_studio.web.server import Server
 from demoforge_studio.web.tabs import Message, Tabs
 

@@ -5,16 +5,16 @@ from typing import Any
 import numpy as np
 import viser
 
+from demoforge_core.config.installed_files import built_in_configs
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.poses import unflatten
-from demoforge_core.robot import RobotDescription, load_robot
-from demoforge_core.share import built_in_configs
-from demoforge_core.streams import GripperStream
-from demoforge_data.assets import AssetStore
-from demoforge_data.take import Take
-from demoforge_sim.puppet import Puppet
-from demoforge_sim.scene import Scene
-from demoforge_studio.picture import Picture, put
+from demoforge_core.geometry.poses import unflatten
+from demoforge_core.robot.description import RobotDescription, load_robot
+from demoforge_core.streams.series import GripperStream
+from demoforge_data.dataset.assets import AssetStore
+from demoforge_data.take.contents import Take
+from demoforge_sim.scene.assembly import Scene
+from demoforge_sim.scene.kinematic_model import Puppet
+from demoforge_studio.scene_view import Picture, put
 
 
 class Stage:

@@ -9,9 +9,9 @@ from cryptography.hazmat.primitives import hashes
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import Encoding, NoEncryption, PrivateFormat
 
+from demoforge_core.config.user_settings import state_folder
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.settings import state_folder
-from demoforge_data.durable import staged
+from demoforge_data.files.durable import staged
 
 _LIFE = timedelta(days=3650)
 

@@ -6,8 +6,8 @@ from demoforge_data.report.blocks import Block, Code, Paragraph, Part, Section, 
 from demoforge_data.report.evidence import Evidence
 from demoforge_data.report.glossary import describe_column, describe_group
 from demoforge_data.report.wording import counted, number
-from demoforge_data.take import VECTORS
-from demoforge_data.vectors.layout import ARM_GROUPS, FRAMES, STAMP, TIME
+from demoforge_data.take.contents import VECTORS
+from demoforge_data.take.vectors.layout import ARM_GROUPS, FRAMES, STAMP, TIME
 
 _LAYOUT = (
     "Each group of a take's vectors.h5 is a table with one float64 array a column, and lists them "

@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_data.attempts import Attempt, read_attempts
+from demoforge_data.dataset.attempts import Attempt, read_attempts
 from demoforge_data.report.blocks import Fact, Facts, Paragraph, Plots, Section, Table, Tone
 from demoforge_data.report.evidence import Evidence
 from demoforge_data.report.plots import CROWD, Axis, Plot

@@ -9,13 +9,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.poses import Array
-from demoforge_core.streams import Stream
+from demoforge_core.geometry.poses import Array
+from demoforge_core.streams.series import Stream
 from demoforge_data.report.blocks import Paragraph, Plots, Section
 from demoforge_data.report.evidence import Evidence
 from demoforge_data.report.plots import Axis, Plot
 from demoforge_data.stats.takes import TakeStats
-from demoforge_data.take import ArmStreams
+from demoforge_data.take.contents import ArmStreams
 
 _POINTS = 120
 _TIME = "time (s)"

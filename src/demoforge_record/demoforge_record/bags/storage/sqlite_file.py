@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import closing
 from pathlib import Path
 
-from demoforge_data.confinement import confined
+from demoforge_data.files.confinement import confined
 from demoforge_record.bags.storage.base import EVERYWHERE, Loss, Record, StoredTopic
 
 _MAGIC = b"SQLite format 3\0"

@@ -6,10 +6,10 @@ from typing import Annotated, Literal, TypeVar
 import numpy as np
 from pydantic import AfterValidator, BeforeValidator
 
-from demoforge_core.config import Config
-from demoforge_core.poses import Array, rotation_matrix
+from demoforge_core.config.base import Config
+from demoforge_core.geometry.poses import Array, rotation_matrix
+from demoforge_sim.synthetic.props import Workshop
 from demoforge_sim.synthetic.stage import Stage
-from demoforge_sim.synthetic.workshop import Workshop
 
 N = TypeVar("N", bound=float)
 

@@ -7,9 +7,9 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from demoforge_sim.synthetic.instances import DISTRACTOR
+from demoforge_sim.synthetic.props import Workshop
 from demoforge_sim.synthetic.randomisers.base import Randomiser, Range
 from demoforge_sim.synthetic.stage import Stage
-from demoforge_sim.synthetic.workshop import Workshop
 
 _GEOM = mujoco.mjtGeom
 _SHAPES = _GEOM.mjGEOM_BOX, _GEOM.mjGEOM_ELLIPSOID, _GEOM.mjGEOM_CYLINDER

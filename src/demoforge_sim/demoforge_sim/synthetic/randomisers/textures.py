@@ -4,10 +4,10 @@ import numpy as np
 from pydantic import PositiveFloat
 
 from demoforge_sim.synthetic.instances import choose
+from demoforge_sim.synthetic.props import SKY, Workshop
 from demoforge_sim.synthetic.randomisers.base import Names, Randomiser, Range
-from demoforge_sim.synthetic.randomisers.pictures import Pictures, draw_picture
+from demoforge_sim.synthetic.randomisers.texture_images import Pictures, draw_picture
 from demoforge_sim.synthetic.stage import Stage
-from demoforge_sim.synthetic.workshop import SKY, Workshop
 
 
 class Textures(Randomiser):

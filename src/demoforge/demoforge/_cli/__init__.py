@@ -1,0 +1,1 @@
+"""The `demoforge` command: flags and printing over the public functions."""

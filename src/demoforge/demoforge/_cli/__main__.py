@@ -1,0 +1,3 @@
+from demoforge._cli.main import main
+
+main()

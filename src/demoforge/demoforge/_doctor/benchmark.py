@@ -1,0 +1,101 @@
+"""The parts of `demoforge benchmark`. Each runs the code that the real commands run."""
+
+import time
+from collections.abc import Callable
+from contextlib import closing
+from dataclasses import dataclass
+from datetime import datetime
+from itertools import count
+
+from demoforge._doctor.rates import images_a_second, steps_a_second
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.workers import run_in_order
+from demoforge_data.video.h264 import Size
+from demoforge_generate.demos.pool import SourcePool
+from demoforge_generate.run.job import GenerationJob
+from demoforge_generate.run.recipe import Recipe
+from demoforge_generate.run.task_trial import pool_of, scripted_takes
+from demoforge_sim.physics.simulation import Simulation
+
+_SIZES = (Size(256, 256), Size(640, 480), Size(1280, 720))
+_WARM_UP = 4
+_MAX_ATTEMPTS = 10**6
+
+
+@dataclass(frozen=True)
+class Setup:
+    recipe: Recipe
+    layout: str
+    seconds: float
+    workers: int
+
+    def simulation(self) -> Simulation:
+        simulation = Simulation(self.recipe.task, self.recipe.scene)
+        simulation.reset(self.layout, 0, 0)
+        return simulation
+
+
+@dataclass(frozen=True)
+class Rate:
+    key: str
+    value: float
+    unit: str
+
+
+def _physics(setup: Setup) -> list[Rate]:
+    simulation = setup.simulation()
+    steps = steps_a_second(simulation, setup.seconds)
+    return [
+        Rate("steps_per_s", steps, "steps a second, on one core"),
+        Rate("real_time_factor", steps * simulation.model.opt.timestep, "times real time"),
+    ]
+
+
+def _rendering(setup: Setup) -> list[Rate]:
+    simulation, task = setup.simulation(), setup.recipe.task
+    if not task.cameras:
+        raise DemoforgeError(f"{task.name} has no camera.")
+    view = (simulation.model, simulation.data.qpos, next(iter(task.cameras)))
+    return [
+        Rate(
+            f"images_per_s_{size}",
+            images_a_second(*view, size, setup.seconds / len(_SIZES)),
+            f"images a second at {size}",
+        )
+        for size in _SIZES
+    ]
+
+
+def _generation(setup: Setup) -> list[Rate]:
+    job = GenerationJob(setup.recipe, _pool(setup), setup.layout, 0, datetime.now().astimezone())
+    successes, workers = 0, setup.workers
+    with closing(run_in_order(job, range(_MAX_ATTEMPTS), workers, None)) as results:
+        # Starting the workers is not timed, nor what the first to start got ahead by.
+        for _ in range(_WARM_UP * workers if workers > 1 else 1):
+            next(results)
+        began_s = time.perf_counter()
+        for attempts in count(1):
+            successes += not next(results).attempt.failure
+            if not attempts % workers and time.perf_counter() - began_s >= setup.seconds:
+                break
+        minutes = (time.perf_counter() - began_s) / 60
+    return [
+        Rate("attempts", attempts, f"attempts timed, on {workers} worker(s)"),
+        Rate("attempts_per_min", attempts / minutes, "attempts a minute"),
+        Rate("takes_per_min", successes / minutes, "successful takes a minute, without video"),
+    ]
+
+
+def _pool(setup: Setup) -> SourcePool:
+    """Of scripted takes."""
+    recipe, task = setup.recipe, setup.recipe.task
+    if not (task.operator and task.subtasks):
+        raise DemoforgeError(f"{task.name} lacks an `operator` script or `subtasks`.")
+    return pool_of(recipe, scripted_takes(recipe))
+
+
+PARTS: dict[str, Callable[[Setup], list[Rate]]] = {
+    "physics": _physics,
+    "rendering": _rendering,
+    "generation": _generation,
+}

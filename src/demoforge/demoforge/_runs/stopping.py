@@ -1,0 +1,47 @@
+"""Ends a run's processes: first as Ctrl-C would, then by force."""
+
+import signal
+import time
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from demoforge._runs.process import Process
+from demoforge._runs.record import STOP_REQUEST, Run, read_run
+
+_POLL_S = 0.05
+_FORCED_S = 5.0
+
+
+def stop(folder: Path, patience_s: float | None = None) -> Run:
+    """Returns when the run has ended, and its dataset is closed."""
+    if (run := read_run(folder)).status != "running":
+        return run
+    note_stop(folder)
+    patience_s = run.patience_s if patience_s is None else patience_s
+    end_group(run.process, [(signal.SIGINT, patience_s), (signal.SIGTERM, _FORCED_S)])
+    _wait_while(run.keeper.is_running, float("inf"))
+    return read_run(folder)
+
+
+def note_stop(folder: Path) -> None:
+    # A full disk must not make a run unstoppable.
+    with suppress(OSError):
+        (folder / STOP_REQUEST).touch()
+
+
+def end_group(leader: Process, steps: Sequence[tuple[int, float]]) -> None:
+    """Each step is a signal, and the seconds to allow after it. SIGKILL follows the last."""
+    for number, allowed_s in (*steps, (signal.SIGKILL, _FORCED_S)):
+        if not leader.group_is_running():
+            return
+        leader.signal_group(number)
+        # A paused process would never see it.
+        leader.signal_group(signal.SIGCONT)
+        _wait_while(leader.group_is_running, allowed_s)
+
+
+def _wait_while(condition: Callable[[], bool], limit_s: float) -> None:
+    deadline = time.monotonic() + limit_s
+    while condition() and time.monotonic() < deadline:
+        time.sleep(_POLL_S)

@@ -1,0 +1,74 @@
+"""Finds another tool's files in a download, so that its name will do wherever their path does."""
+
+import os
+from collections.abc import Iterator
+from contextlib import suppress
+from pathlib import Path
+
+from demoforge._cli.output import plain
+from demoforge_core.config.installed_files import expand_home
+from demoforge_core.errors import DemoforgeError
+from demoforge_data.dataset.catalog import find_dataset
+from demoforge_data.dataset.reader import Dataset
+from demoforge_data.take.contents import VECTORS
+from demoforge_formats.hub.downloaded_files import KIND
+from demoforge_record.bags.listing import is_bag
+
+_MAX_DEPTH = 4
+_MAX_LISTED = 10
+
+
+def find_download(query: str) -> Dataset | None:
+    """The download that `query` names, unless it brought takes and so needs no help."""
+    with suppress(DemoforgeError, OSError):
+        named = Dataset(expand_home(query))
+        dataset = named if query and named.has_metadata() else find_dataset(query)
+        if not dataset.take_names() and dataset.metadata().kind == KIND:
+            return dataset
+    return None
+
+
+def download_details(query: str) -> dict[str, object]:
+    """Its status and where it came from, or nothing for any other query."""
+    if not (download := find_download(query)):
+        return {}
+    metadata = download.metadata()
+    return {"status": metadata.status} | (metadata.model_extra or {})
+
+
+def readable_in(download: Dataset) -> list[Path]:
+    complete = download.metadata().status == "complete"
+    return list(_readable(download.path, _MAX_DEPTH)) if complete else []
+
+
+def content_of(query: str) -> str:
+    """The path of what a download holds. Any other query stays as it is."""
+    download = find_download(query)
+    if not download or not (found := readable_in(download)):
+        return query
+    if len(found) > 1:
+        paths = "".join(f"\n  {plain(path)}" for path in found[:_MAX_LISTED])
+        raise DemoforgeError(f"{download.path} holds {len(found)} datasets. Name one:{paths}")
+    return str(found[0])
+
+
+def refuse_unfinished(query: str) -> None:
+    if (download := find_download(query)) and (status := download.metadata().status) != "complete":
+        fix = "Wait for it" if status == "downloading" else "Download it again"
+        raise DemoforgeError(f"{download.path} is not complete: its status is {status}. {fix}.")
+
+
+def _readable(path: Path, depth: int) -> Iterator[Path]:
+    if path.is_file():
+        if path.suffix.lower() in (".h5", ".hdf5", ".hdf"):
+            yield path
+    elif os.path.lexists(path / "meta/info.json") or is_bag(path) or _holds_takes(path):
+        yield path
+    elif depth:
+        for entry in sorted(path.glob("[!.]*")):
+            if not entry.is_symlink():
+                yield from _readable(entry, depth - 1)
+
+
+def _holds_takes(path: Path) -> bool:
+    return any(path.glob(f"*/{VECTORS}")) or any(path.glob(f"takes/*/{VECTORS}"))

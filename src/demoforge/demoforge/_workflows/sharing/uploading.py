@@ -1,0 +1,69 @@
+"""From an upload's DATASET argument to a parcel with its card."""
+
+import tempfile
+from collections.abc import Iterator
+from contextlib import ExitStack, contextmanager
+from pathlib import Path
+
+from demoforge._workflows.sharing.downloaded import content_of, refuse_unfinished
+from demoforge_core.config.installed_files import expand_home
+from demoforge_core.errors import DemoforgeError
+from demoforge_data.dataset.catalog import find_dataset
+from demoforge_data.dataset.credits import PAPERS
+from demoforge_data.dataset.metadata import IN_PROGRESS, METADATA
+from demoforge_data.dataset.owner import locked
+from demoforge_data.dataset.reader import Dataset
+from demoforge_data.take.contents import VECTORS
+from demoforge_formats.hub.card import Contents, write_card
+from demoforge_formats.hub.contents import describe_dataset, describe_export, read_exported
+from demoforge_formats.hub.upload_bundle import Parcel, pack
+from demoforge_formats.imports.detection import open_foreign
+from demoforge_formats.imports.steps import Hints
+
+
+@contextmanager
+def prepared(
+    query: str, repo: str, bags: bool, operators: bool, licence: str
+) -> Iterator[tuple[Parcel, Contents]]:
+    """Nothing can write the source meanwhile, and nothing has gone online yet."""
+    refuse_unfinished(query)
+    path = expand_home(content_of(query))
+    export = open_foreign(path, Hints()) if query and path.name != VECTORS else None
+    with ExitStack() as stack:
+        if export:
+            # Ours have no field for an operator.
+            if not (operators or read_exported(path)):
+                raise DemoforgeError(
+                    f"{path} is another tool's, so --no-operators cannot tell where names are."
+                )
+            contents, operators = describe_export(export), True
+            # A download's README, with its credit and licence, is beside its file.
+            home = path.parent if (path.parent / METADATA).exists() and path.is_file() else path
+        else:
+            dataset = _dataset(query)
+            home = path = dataset.path
+            contents = describe_dataset(dataset)
+            stack.enter_context(locked(path))
+        try:
+            folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="demoforge-")))
+            parcel = pack(path, folder, bags, operators)
+            write_card(parcel, home, repo, contents, licence)
+        except OSError as error:
+            raise DemoforgeError(f"{error.filename or path}: {error.strerror}.") from None
+        if all(name == METADATA or PAPERS.fullmatch(name) for name in parcel.files):
+            fix = " Its bags are left out; import them as takes first." * bool(parcel.left_out)
+            raise DemoforgeError(f"{path} has no data to upload.{fix}")
+        yield parcel, contents
+
+
+def _dataset(query: str) -> Dataset:
+    named = Dataset(expand_home(query))
+    dataset = named if query and named.has_metadata() else find_dataset(query, images=True)
+    # Any folder might be named by mistake, and all that is in it would go.
+    if not dataset.has_metadata() or dataset.whole() is not dataset:
+        raise DemoforgeError(
+            f"{query} is not a whole dataset, nor an export. Make one: demoforge dataset import"
+        )
+    if (status := dataset.metadata().status) in IN_PROGRESS:
+        raise DemoforgeError(f"{dataset.path} is still {status}. Wait for it, or stop that.")
+    return dataset

@@ -1,6 +1,0 @@
-"""The demoforge command.
-
-Private: any of it may change. The public names are in `demoforge`.
-"""
-
-__all__: list[str] = []

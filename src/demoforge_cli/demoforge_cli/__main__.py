@@ -1,3 +1,0 @@
-from demoforge_cli.main import main
-
-main()

@@ -1,0 +1,1 @@
+"""One arm's deterministic controller: its config, state, tick and replay."""

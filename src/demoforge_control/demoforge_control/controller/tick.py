@@ -1,0 +1,43 @@
+"""What goes into one tick of a controller, and what comes out."""
+
+from dataclasses import dataclass
+
+from demoforge_core.geometry.poses import Pose
+from demoforge_core.streams.samples import ControlSample, GoalSample, JointSample, Request
+
+NO_POLICY = "no_policy: policy_runner is not running; launch policy_sim or policy_real"
+
+
+@dataclass(frozen=True, slots=True)
+class Inputs:
+    """Everything that a tick consumes. A sample is given once, at the tick after it arrives."""
+
+    stamp_ns: int
+    pos_scale: float
+    leader: JointSample | None = None
+    follower: JointSample | None = None
+    leader_age_s: float = 0.0
+    """Since the newest sample arrived, whether or not it is new."""
+    follower_age_s: float = 0.0
+    request: Request = Request.NONE
+    deadman_held: bool = False
+    action: JointSample | None = None
+    """A policy's."""
+    follower_fault: str = ""
+    """Why the arm says that it cannot be driven."""
+    policy_fault: str = NO_POLICY
+    goal: GoalSample | None = None
+    """The tracked input's, in place of `leader`."""
+    second_publisher: str = ""
+    """Names a topic that must have one source and has several. No operator or policy counts."""
+    follower_contested: bool = False
+    """Whether that topic is one of the follower's, so that its samples do not count either."""
+
+
+@dataclass(frozen=True, slots=True)
+class Outputs:
+    report: ControlSample
+    command: JointSample | None
+    """None while the follower is silent or contested."""
+    target: Pose | None
+    """Where the tool is heading, before the speed limits."""

@@ -1,0 +1,1 @@
+"""The rules that every command passes, whoever drives the arm."""

@@ -1,0 +1,1 @@
+"""Reading and finding YAML configs, and the configs that belong to no other folder."""

@@ -1,0 +1,159 @@
+"""Typed configs: the base model, and loading one by built-in name or by path."""
+
+import re
+import reprlib
+from collections.abc import Collection, Iterable, Iterator
+from pathlib import Path
+from typing import Annotated, Any, TypeVar
+
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    PlainSerializer,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
+from pydantic.fields import FieldInfo
+
+from demoforge_core.config.installed_files import expand_home, find_config
+from demoforge_core.config.yaml_file import read_yaml
+from demoforge_core.errors import ConfigError, UnknownNameError
+
+_MAX_NAME = 64
+_MAX_TOPIC = 200
+_MAX_REPORTED = 5
+
+M = TypeVar("M", bound=BaseModel)
+
+
+class Config(BaseModel):
+    """A frozen model that refuses unknown keys and non-finite numbers.
+
+    The docstring under a field is its description, which nodes show for their parameters.
+    """
+
+    model_config = ConfigDict(
+        frozen=True,
+        allow_inf_nan=False,
+        coerce_numbers_to_str=True,
+        use_attribute_docstrings=True,
+    )
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, data: Any) -> Any:
+        keys = [field.alias or name for name, field in cls.model_fields.items()]
+        for key in data if isinstance(data, dict) else ():
+            if key not in keys:
+                raise UnknownNameError("key", key, keys)
+        return data
+
+
+def plain_fields(config: Config, prefix: str = "") -> Iterator[tuple[str, Any, FieldInfo]]:
+    """The name and value of each number, truth value and text, with dots for nested ones."""
+    for name, value in config:
+        if isinstance(value, Config):
+            yield from plain_fields(value, f"{prefix}{name}.")
+        elif isinstance(value, bool | int | float | str):
+            yield prefix + name, value, type(config).model_fields[name]
+
+
+def is_under(name: str, parents: Collection[str]) -> bool:
+    """Whether a dotted name is one of those, or lies within one."""
+    return any(f"{name}.".startswith(f"{parent}.") for parent in parents)
+
+
+def config_folder(info: ValidationInfo) -> Path:
+    """Inside a validator, the folder of the file being loaded."""
+    return info.context if isinstance(info.context, Path) else Path()
+
+
+def _check_name(name: str) -> str:
+    if not (name.isascii() and name.isidentifier() and name[0] != "_" and len(name) <= _MAX_NAME):
+        raise ValueError(
+            f"{reprlib.repr(name)} cannot name a topic or a file. "
+            f"Use up to {_MAX_NAME} letters, digits and underscores, starting with a letter."
+        )
+    return name
+
+
+def as_name(text: str) -> str:
+    """A `Name` that resembles any text."""
+    name = re.sub(r"[^A-Za-z0-9_]+", "_", text).strip("_")
+    return (name if name[:1].isalpha() else f"x{name}")[:_MAX_NAME]
+
+
+def unused_name(text: str, taken: Collection[str]) -> str:
+    """A safe name that resembles the text, and is not taken."""
+    name, number = as_name(text), 1
+    while name in taken:
+        number += 1
+        name = f"{as_name(text)[:56]}_{number}"
+    return name
+
+
+def unused_names(texts: Iterable[str], taken: Collection[str]) -> tuple[str, ...]:
+    """An `unused_name` for each text, and no two alike."""
+    names = list(taken)
+    for text in texts:
+        names.append(unused_name(text, names))
+    return tuple(names[len(taken) :])
+
+
+Name = Annotated[str, AfterValidator(_check_name)]
+"""A name that is safe in topics, column names and paths."""
+
+
+def _check_topic(name: str) -> str:
+    if (
+        not re.fullmatch(r"/?[A-Za-z_]\w*(/[A-Za-z_]\w*)*", name, re.ASCII)
+        or len(name) > _MAX_TOPIC
+    ):
+        raise ValueError(
+            f"{reprlib.repr(name)} is not a ROS name. "
+            "Use letters, digits and underscores between single slashes."
+        )
+    return name
+
+
+TopicName = Annotated[str, AfterValidator(_check_topic)]
+
+Vector = tuple[float, float, float]
+
+ConfigPath = Annotated[
+    Path,
+    AfterValidator(lambda path, info: config_folder(info) / expand_home(path)),
+    PlainSerializer(lambda path: path.name, return_type=str),
+]
+"""A path relative to its config. It is stored by name alone: datasets hold no machine's paths."""
+
+
+def load_config(model: type[M], kind: str, name: str | Path, folder: Path = Path()) -> M:
+    """Load the built-in config `name` of a kind such as "robot", or the file at that path."""
+    path = find_config(kind, name, folder)
+    return parse(model, read_yaml(path), str(path), path.absolute().parent)
+
+
+def parse(model: type[M], data: object, source: str, folder: Path = Path()) -> M:
+    """Validate `data`. An error names `source`, the key and the value."""
+    try:
+        return model.model_validate(data, context=folder)
+    except ValidationError as error:
+        problems = [_describe(source, detail) for detail in error.errors()[:_MAX_REPORTED]]
+        raise ConfigError("\n".join(problems)) from None
+
+
+def _describe(source: str, detail: Any) -> str:
+    key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in detail["loc"])
+    if detail["type"] == "value_error":
+        problem = str(detail["ctx"]["error"])
+    elif detail["type"] == "missing":
+        problem = "is missing."
+    elif detail["input"] is None and key:
+        problem = "has no value."
+    else:
+        expected = "should be keys with values" if detail["type"] == "model_type" else detail["msg"]
+        problem = f"{expected.removeprefix('Input ')}; got {reprlib.repr(detail['input'])}."
+    return f"{source}, {key.lstrip('.')}: {problem}" if key else f"{source}: {problem}"

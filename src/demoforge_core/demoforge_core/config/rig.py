@@ -1,0 +1,50 @@
+"""The three parameters by which every node learns its task and its robot."""
+
+from demoforge_core.config.base import Config
+from demoforge_core.config.installed_files import find_config
+from demoforge_core.errors import ConfigError
+from demoforge_core.profile import Profile, load_profile
+from demoforge_core.profile.description import owner
+from demoforge_core.robot.description import RobotDescription
+from demoforge_core.task import Brief, TaskDescription, load_brief
+
+_USUAL_TASK = "carrot_in_pot"
+
+
+class RigConfig(Config):
+    task: str = ""
+    """A built-in task or a path. If empty, the profile's, or else carrot_in_pot."""
+    robot: str = ""
+    """A built-in robot or a path. If empty, the profile's, or else the task's."""
+    profile: str = ""
+    """A built-in profile or a path."""
+
+    def load_profile(self) -> Profile:
+        return load_profile(self.profile) if self.profile else Profile()
+
+    def profile_name(self) -> str:
+        return self.profile and find_config("profile", self.profile).stem
+
+    def load_brief(self) -> Brief:
+        profile = self.load_profile()
+        task, robot = self.task or profile.scene.task, self.robot or profile.scene.robot
+        brief = load_brief(task or _USUAL_TASK, robot)
+        driven = {"robot": _as_driven(brief.robot, profile)}
+        simulated = brief.simulated and brief.simulated.model_copy(update=driven)
+        return brief.model_copy(update=driven | {"simulated": simulated})
+
+    def load_task(self) -> TaskDescription:
+        brief = self.load_brief()
+        if brief.simulated is None:
+            raise ConfigError(f"{brief.name}: it describes no scene, so only a real arm can do it.")
+        return brief.simulated
+
+
+def _as_driven(robot: RobotDescription, profile: Profile) -> RobotDescription:
+    """Teleporting is the simulation's doing, so it is part of the scene that a take stores."""
+    settings = profile.locomotion.settings
+    name = owner(settings.prim_path)
+    if settings.drive_mode != "teleport" or name not in robot.arms or robot.arms[name].gripper:
+        return robot
+    base = robot.arms[name].model_copy(update={"teleport": True})
+    return robot.model_copy(update={"arms": robot.arms | {name: base}})

@@ -1,0 +1,66 @@
+"""`poses`, for many at once: the first axis counts them."""
+
+import numpy as np
+
+from demoforge_core.geometry.poses import Array
+
+
+def make_poses(positions: Array, rotations: Array) -> Array:
+    poses = np.zeros((len(positions), 4, 4))
+    poses[:, :3, :3], poses[:, :3, 3], poses[:, 3, 3] = rotations, positions, 1
+    return poses
+
+
+def unflatten_all(flat: Array) -> Array:
+    unit = flat[:, 3:] / np.linalg.norm(flat[:, 3:], axis=1, keepdims=True)
+    cross = _cross_matrices(unit[:, :3])
+    return make_poses(flat[:, :3], np.eye(3) + 2 * (unit[:, 3, None, None] * cross + cross @ cross))
+
+
+def flatten_all(poses: Array) -> Array:
+    """The quaternions never jump between q and -q, and the first one's largest part is positive."""
+    (a, b, c), (d, e, f), (g, h, i) = poses[:, :3, :3].transpose(1, 2, 0)
+    products = np.array(
+        [
+            [1 + a - e - i, b + d, c + g, h - f],
+            [b + d, 1 + e - a - i, f + h, c - g],
+            [c + g, f + h, 1 + i - a - e, d - b],
+            [h - f, c - g, d - b, 1 + a + e + i],
+        ]
+    )
+    best = products[np.diagonal(products).argmax(axis=1), :, np.arange(len(poses))]
+    quaternions = best / np.linalg.norm(best, axis=1, keepdims=True)
+    return continuous(np.hstack([poses[:, :3, 3], quaternions]))
+
+
+def continuous(flat: Array) -> Array:
+    """q and -q are one rotation, but a jump between them would look like motion to a learner."""
+    flips = np.einsum("ij,ij->i", flat[1:, 3:], flat[:-1, 3:]) < 0
+    flat = flat.copy()
+    flat[1:, 3:] *= np.cumprod(np.where(flips, -1.0, 1.0))[:, None]
+    return flat
+
+
+def rotation_matrices(vectors: Array) -> Array:
+    """From axis times angle."""
+    angles, cross = np.linalg.norm(vectors, axis=1)[:, None, None], _cross_matrices(vectors)
+    first, second = np.sinc(angles / np.pi), np.sinc(angles / (2 * np.pi)) ** 2 / 2
+    return np.asarray(np.eye(3) + first * cross + second * (cross @ cross))
+
+
+def angles_between(first: Array, second: Array) -> Array:
+    """Of the rotations between poses. Their leading axes broadcast."""
+    trace = (first[..., :3, :3] * second[..., :3, :3]).sum(axis=(-1, -2))
+    return np.asarray(np.arccos(np.clip((trace - 1) / 2, -1, 1)))
+
+
+def turns_about_z(count: int) -> Array:
+    """That many poses, evenly spaced, beginning with no turn."""
+    vectors = np.linspace((0, 0, 0), (0, 0, 2 * np.pi), count, endpoint=False)
+    return make_poses(np.zeros((count, 3)), rotation_matrices(vectors))
+
+
+def _cross_matrices(vectors: Array) -> Array:
+    cross = np.zeros((len(vectors), 3, 3))
+    cross[:, 2, 1], cross[:, 0, 2], cross[:, 1, 0] = vectors.T
+    return cross - cross.transpose(0, 2, 1)

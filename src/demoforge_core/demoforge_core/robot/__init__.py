@@ -1,0 +1,1 @@
+"""What a robot's YAML file says."""

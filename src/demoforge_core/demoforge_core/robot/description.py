@@ -1,0 +1,135 @@
+"""What a robot's YAML file says."""
+
+from pathlib import Path
+from typing import Any, Self
+
+from pydantic import Field, PositiveFloat, ValidationInfo, field_validator, model_validator
+
+from demoforge_core.config.base import Config, Name, Vector, config_folder, load_config
+from demoforge_core.config.installed_files import built_in_configs
+from demoforge_core.errors import DemoforgeError, UnknownNameError, lookup
+from demoforge_core.geometry.poses import Pose, make_pose, rotation_from_rpy
+from demoforge_core.robot.gripper import Fingers, GripperDescription
+from demoforge_core.robot.model_source import ModelSource
+
+GRIPPER = "gripper"
+"""The gripper's name among an arm's joints in messages. 0 is open and 1 is closed."""
+
+FLOATING_JOINTS = ("x", "y", "z", "rx", "ry", "rz")
+"""The tool's position, and the rotation vector that turns it from pointing down."""
+
+
+class ArmDescription(Config):
+    """Anything that takes joint targets: an arm, a floating gripper or a mobile base."""
+
+    floating: bool = False
+    """Whether there is only the gripper, as a free body. Its joints are FLOATING_JOINTS."""
+    model: ModelSource | None = None
+    joints: tuple[str, ...] = Field(min_length=1)
+    home: tuple[float, ...]
+    calibration_pose: tuple[float, ...] | None = None
+    """One that is easy to judge by eye, in which a leader is calibrated. By default, home."""
+    flange_site: str = ""
+    """A site of the model, or a link."""
+    flange_rpy: Vector = (0.0, 0.0, 0.0)
+    """Turns that frame, so that z points out of the flange."""
+    tool: Vector = (0.0, 0.0, 0.0)
+    """The tool centre point in the flange's frame."""
+    body_positions: dict[str, Vector] = {}
+    """Corrections to the MJCF, each in its parent's frame."""
+    site_positions: dict[str, Vector] = {}
+    ik_weights: tuple[PositiveFloat, ...] | None = None
+    """How much each joint's motion counts when the nearest IK solution is chosen."""
+    max_speed: PositiveFloat = 0.625
+    """In rad/s: no joint of a generated motion is asked for more."""
+    base_position: Vector = (0.0, 0.0, 0.0)
+    base_yaw: float = 0.0
+    carrier: str = ""
+    """The mobile base on whose flange this one stands. `base_position` is then from there."""
+    teleport: bool = False
+    """Whether a mobile base is put at its targets, whatever is in the way."""
+    gripper: GripperDescription | None = None
+    """In a file, also a built-in gripper's name or a path. A mobile base has none."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in(cls, data: Any) -> Any:
+        """`like` names a built-in robot, whose first arm gives every key that is left out."""
+        if isinstance(data, dict) and "like" in data:
+            data = dict(data)
+            robot = load_robot(lookup("robot", str(data.pop("like")), built_in_configs("robot")))
+            return dict(next(iter(robot.arms.values()))) | data
+        if isinstance(data, dict) and "floating" in data:
+            return {"joints": FLOATING_JOINTS} | data
+        return data
+
+    @field_validator("gripper", mode="before")
+    @classmethod
+    def _load_gripper(cls, gripper: Any, info: ValidationInfo) -> Any:
+        if isinstance(gripper, str):
+            return load_config(GripperDescription, "gripper", gripper, config_folder(info))
+        return gripper
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if not self.floating:
+            if missing := [key for key in ("model", "flange_site") if not getattr(self, key)]:
+                raise ValueError(f"{missing[0]} is missing.")
+            return self
+        placed = self.carrier or any(self.base_position) or self.base_yaw or self.teleport
+        if self.model or self.joints != FLOATING_JOINTS or placed:
+            raise ValueError("a floating gripper has no model, joints or base. `home` places it.")
+        if not (self.gripper and self.gripper.model):
+            raise ValueError("a floating gripper needs a gripper that has a model.")
+        return self
+
+    @model_validator(mode="after")
+    def _has_a_value_for_each_joint(self) -> Self:
+        names = (*self.joints, GRIPPER, *self.fingers)
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise ValueError(f"the joint name {twice[0]!r} is already taken.")
+        for key in ("home", "calibration_pose", "ik_weights"):
+            if (values := getattr(self, key)) is not None and len(values) != len(self.joints):
+                raise ValueError(f"{key} has {len(values)} values for {len(self.joints)} joints.")
+        return self
+
+    @property
+    def fingers(self) -> Fingers:
+        return self.gripper.fingers if self.gripper else {}
+
+    def base_pose(self) -> Pose:
+        """In the world frame, or its carrier's flange's."""
+        return make_pose(self.base_position, rotation_from_rpy(yaw=self.base_yaw))
+
+    def grasp_pose(self) -> Pose:
+        """In the tool's frame."""
+        if self.gripper is None:
+            return make_pose((0, 0, 0))
+        return make_pose(self.gripper.grasp_offset, rotation_from_rpy(yaw=self.gripper.grasp_yaw))
+
+
+class RobotDescription(Config):
+    name: Name
+    arms: dict[Name, ArmDescription] = Field(min_length=1)
+
+    @model_validator(mode="after")
+    def _stands_on_its_bases(self) -> Self:
+        bases = [name for name, arm in self.arms.items() if not (arm.gripper or arm.carrier)]
+        for name, arm in self.arms.items():
+            if arm.carrier and arm.carrier not in bases:
+                problem = UnknownNameError("mobile base", arm.carrier, bases)
+                raise ValueError(f"arms.{name}.carrier: {problem}")
+        return self
+
+    def choose_arm(self, name: str = "") -> str:
+        """`name` if the robot has that arm. With no name, its only arm."""
+        if name:
+            lookup("arm", name, self.arms)
+            return name
+        if len(self.arms) > 1:
+            raise DemoforgeError(f"{self.name} has several arms. Name one: {', '.join(self.arms)}.")
+        return next(iter(self.arms))
+
+
+def load_robot(name: str | Path, folder: Path = Path()) -> RobotDescription:
+    return load_config(RobotDescription, "robot", name, folder)

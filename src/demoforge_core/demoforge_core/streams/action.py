@@ -1,0 +1,158 @@
+"""What a policy sees and does, as vectors. Exports, training and a running policy share it."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal
+
+import numpy as np
+from pydantic import Field
+
+from demoforge_core.config.base import Config
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.geometry.poses import Array
+from demoforge_core.robot.description import GRIPPER
+
+StateSpace = Literal["joints", "tool_pose"]
+ActionSpace = Literal["joints", "tool_pose", "tool_delta"]
+
+RATE_HZ = 30
+
+_TOOL_COLUMNS = {
+    "tool_pose": ("x", "y", "z", "qx", "qy", "qz", "qw"),
+    "tool_delta": ("dx", "dy", "dz", "drx", "dry", "drz"),
+}
+_CONJUGATE = np.array([-1.0, -1.0, -1.0, 1.0])
+
+
+@dataclass(frozen=True)
+class ArmValues:
+    """Measured or commanded. Each array is one instant's values, or has a row for each instant."""
+
+    joints: Array | None = None
+    tool_pose: Array | None = None
+    """Flat, in the arm's base frame."""
+    gripper: Array | None = None
+    """A column for each of the layout's `gripper`."""
+
+
+class ArmLayout(Config):
+    joints: tuple[str, ...]
+    gripper: tuple[str, ...] = (GRIPPER,)
+    """Empty for an arm that has none."""
+    usual_rotation: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 1.0)
+    """Of q and -q, a tool pose gets the nearer to this, so it jumps only half a turn from here."""
+
+    def columns(self, space: ActionSpace) -> tuple[str, ...]:
+        return (*_TOOL_COLUMNS.get(space, self.joints), *self.gripper)
+
+
+class ActionDefinition(Config):
+    """A vector holds arm after arm, each with its gripper last.
+
+    `tool_delta` leads from the measured pose to the target: a displacement, then a rotation
+    vector, both along the axes of the arm's base.
+    """
+
+    arms: dict[str, ArmLayout] = Field(min_length=1)
+    action: ActionSpace = "joints"
+    state: StateSpace = "joints"
+    rate_hz: int = Field(default=RATE_HZ, gt=0)
+
+    def state_names(self) -> list[str]:
+        return self._names(self.state)
+
+    def action_names(self) -> list[str]:
+        return self._names(self.action)
+
+    def observe(self, measured: Mapping[str, ArmValues]) -> Array:
+        """The state vector."""
+        return self._vector(self.state, measured, measured)
+
+    def encode(
+        self, commanded: Mapping[str, ArmValues], measured: Mapping[str, ArmValues]
+    ) -> Array:
+        """The action that asks for `commanded`, from where the arms are."""
+        return self._vector(self.action, commanded, measured)
+
+    def decode(self, action: Array, measured: Mapping[str, ArmValues]) -> dict[str, ArmValues]:
+        """The inverse of `encode`. A tool's quaternion comes out with unit length."""
+        ends = np.cumsum([len(arm.columns(self.action)) for arm in self.arms.values()])
+        if action.shape[-1] != ends[-1]:
+            raise DemoforgeError(
+                f"an action has {action.shape[-1]} values, and these {ends[-1]} are needed: "
+                f"{', '.join(self.action_names())}."
+            )
+        commanded = {}
+        parts = np.split(action, ends[:-1], axis=-1)
+        for (name, arm), part in zip(self.arms.items(), parts, strict=True):
+            motion, fingers = np.split(part, [part.shape[-1] - len(arm.gripper)], axis=-1)
+            gripper = fingers if arm.gripper else None
+            if self.action == "joints":
+                commanded[name] = ArmValues(joints=motion, gripper=gripper)
+                continue
+            if self.action == "tool_delta":
+                motion = _moved(_needed(measured, name, "tool_pose", 7), motion)
+            length = np.linalg.norm(motion[..., 3:], axis=-1, keepdims=True)
+            pose = _join(motion[..., :3], motion[..., 3:] / length)
+            commanded[name] = ArmValues(tool_pose=pose, gripper=gripper)
+        return commanded
+
+    def _names(self, space: ActionSpace) -> list[str]:
+        return [
+            f"{name}.{column}" if len(self.arms) > 1 else column
+            for name, arm in self.arms.items()
+            for column in arm.columns(space)
+        ]
+
+    def _vector(
+        self, space: ActionSpace, values: Mapping[str, ArmValues], measured: Mapping[str, ArmValues]
+    ) -> Array:
+        parts = []
+        for name, arm in self.arms.items():
+            if space == "joints":
+                parts.append(_needed(values, name, "joints", len(arm.joints)))
+            elif space == "tool_pose":
+                parts.append(_nearer(_needed(values, name, "tool_pose", 7), arm.usual_rotation))
+            else:
+                start, end = (_needed(v, name, "tool_pose", 7) for v in (measured, values))
+                parts.append(pose_delta(start, end))
+            if arm.gripper:
+                parts.append(_needed(values, name, "gripper", len(arm.gripper)))
+        return _join(*parts)
+
+
+def pose_delta(start: Array, end: Array) -> Array:
+    """The `tool_delta` between flat poses, the short way round."""
+    turn = _product(end[..., 3:], start[..., 3:] * _CONJUGATE)
+    axis, w = turn[..., :3], turn[..., 3:]
+    sine = np.linalg.norm(axis, axis=-1, keepdims=True)
+    angle = np.copysign(2 * np.arctan2(sine, abs(w)), w)
+    return _join(end[..., :3] - start[..., :3], axis * angle / np.where(sine > 0, sine, 1))
+
+
+def _moved(pose: Array, delta: Array) -> Array:
+    half = np.linalg.norm(delta[..., 3:], axis=-1, keepdims=True) / 2
+    turn = _join(delta[..., 3:] * np.sinc(half / np.pi) / 2, np.cos(half))
+    return _join(pose[..., :3] + delta[..., :3], _product(turn, pose[..., 3:]))
+
+
+def _nearer(pose: Array, rotation: tuple[float, ...]) -> Array:
+    sign = np.where(pose[..., 3:] @ np.array(rotation) < 0, -1.0, 1.0)
+    return _join(pose[..., :3], pose[..., 3:] * sign[..., None])
+
+
+def _product(a: Array, b: Array) -> Array:
+    u, s, v, t = a[..., :3], a[..., 3:], b[..., :3], b[..., 3:]
+    return _join(s * v + t * u + np.cross(u, v), s * t - (u * v).sum(axis=-1, keepdims=True))
+
+
+def _needed(arms: Mapping[str, ArmValues], arm: str, field: str, width: int) -> Array:
+    values: Array | None = getattr(arms.get(arm), field, None)
+    given = 0 if values is None else values.shape[-1]
+    if values is None or given != width:
+        raise DemoforgeError(f"{arm} has {given} values for its {field}, and {width} are needed.")
+    return values
+
+
+def _join(*parts: Array) -> Array:
+    return np.concatenate(parts, axis=-1)

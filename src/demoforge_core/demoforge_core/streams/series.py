@@ -1,0 +1,125 @@
+"""Time series, as a take holds them. Every array has one row for each entry of `t`."""
+
+from dataclasses import dataclass, fields, replace
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike, NDArray
+
+from demoforge_core.geometry.poses import Array
+
+
+@dataclass(frozen=True)
+class Stream:
+    t: Array
+    """Seconds since the take's start."""
+
+    def __len__(self) -> int:
+        return len(self.t)
+
+    def rows(self, index: Any) -> Self:
+        """The rows that a slice, a mask or an array of row numbers selects."""
+        arrays = {field.name: getattr(self, field.name) for field in fields(self)}
+        selected = {name: a[index] for name, a in arrays.items() if isinstance(a, np.ndarray)}
+        return replace(self, **selected)
+
+    def latest(self, times: ArrayLike) -> NDArray[np.intp]:
+        """For each time, the last row that is not after it. Before the first row, the first."""
+        # Grids of different rates meet only to within rounding.
+        return np.maximum(np.searchsorted(self.t, np.add(times, 1e-9), side="right") - 1, 0)
+
+    def following(self, times: ArrayLike) -> NDArray[np.intp]:
+        """For each time, the first row that is not before it. After the last row, the last."""
+        return np.minimum(np.searchsorted(self.t, np.subtract(times, 1e-9)), len(self) - 1)
+
+    def nearest(self, times: ArrayLike) -> NDArray[np.intp]:
+        return np.asarray(np.searchsorted((self.t[1:] + self.t[:-1]) / 2, times))
+
+    def held_at(self, times: Array) -> Self:
+        """The stream at other times, with each value held until the next."""
+        return replace(self.rows(self.latest(times)), t=times)
+
+
+@dataclass(frozen=True)
+class JointStream(Stream):
+    position: Array
+    velocity: Array | None = None
+    effort: Array | None = None
+    stamp: Array | None = None
+    """Unix seconds."""
+
+
+@dataclass(frozen=True)
+class VectorStream(Stream):
+    """Flat poses, or wrenches."""
+
+    values: Array
+    stamp: Array | None = None
+
+
+@dataclass(frozen=True)
+class GripperStream(Stream):
+    command: Array | None = None
+    position: Array | None = None
+    trigger: Array | None = None
+    """The leader's."""
+    finger_commands: Array | None = None
+    finger_positions: Array | None = None
+
+
+@dataclass(frozen=True)
+class Channel(Stream):
+    """Any other signal, with a name for each column."""
+
+    values: Array
+    names: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class ControlStream(Stream):
+    """The controller's reports, and in simulation the task's success rule."""
+
+    engaged: Array
+    mode: Array
+    pos_scale: Array
+    sigma_min: Array
+    gamma: Array
+    ls_scale: Array
+    success: Array | None = None
+    sim_time: Array | None = None
+    tick: Array | None = None
+    driver: Array | None = None
+    """In a live rollout: 0 for nobody, 1 for the operator and 2 for the policy."""
+
+
+@dataclass(frozen=True)
+class StateStream(Stream):
+    sim_time: Array
+    tick: Array
+    qpos: Array
+    qvel: Array
+    ctrl: Array
+
+
+@dataclass(frozen=True)
+class ServoStream(Stream):
+    """Each target that a simulated servo took, before the step from `tick`."""
+
+    tick: Array
+    duration_ticks: Array
+    position: Array
+    gripper: Array
+    fingers: Array | None = None
+
+
+@dataclass(frozen=True)
+class FrameStream(Stream):
+    """The frames of one camera's video."""
+
+    index: Array
+    stamp: Array | None = None
+
+
+def frame_times(duration_s: float, rate_hz: float) -> Array:
+    """An exact grid from zero that does not pass `duration_s`."""
+    return np.arange(int(duration_s * rate_hz + 1e-6) + 1) / rate_hz

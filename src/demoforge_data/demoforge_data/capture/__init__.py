@@ -1,6 +1,0 @@
-"""Collects samples from a bag or a rollout, and cuts a take from them."""
-
-from demoforge_data.capture.cutting import cut_take
-from demoforge_data.capture.samples import ArmCapture, Capture
-
-__all__ = ["ArmCapture", "Capture", "cut_take"]

@@ -1,0 +1,1 @@
+"""A folder of takes: reading, choosing, marking, merging and writing them."""

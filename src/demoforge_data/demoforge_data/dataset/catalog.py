@@ -1,0 +1,116 @@
+"""Where datasets go by default, and how a command's DATASET argument finds one."""
+
+import math
+import os
+from datetime import datetime
+from itertools import filterfalse, islice
+from pathlib import Path
+
+from demoforge_core.config.installed_files import expand_home
+from demoforge_core.config.user_settings import load_settings
+from demoforge_core.errors import DemoforgeError
+from demoforge_data.dataset.metadata import METADATA
+from demoforge_data.dataset.reader import Dataset
+from demoforge_data.take.contents import VECTORS
+
+_LATEST = ("latest", "last", "newest")
+_FOREIGN = ("meta/info.json", "metadata.yaml")
+"""LeRobot's, and a bag's."""
+
+
+def datasets_folder() -> Path:
+    return load_settings().paths.datasets
+
+
+def new_path(name: str, base: Path | None = None) -> Path:
+    path = first = (base or datasets_folder()) / f"{name}-{datetime.now():%Y%m%d-%H%M%S}"
+    number = 1
+    while path.exists():
+        number += 1
+        path = first.with_name(f"{first.name}-{number}")
+    return path
+
+
+def refuse_inside(out: Path, *sources: Dataset) -> None:
+    """A dataset inside another would be uploaded, and replaced, along with it."""
+    for source in sources:
+        # A folder that merely has takes in it may hold anything else too.
+        # pathlib raises for a loop of links, which is for whoever writes there to report.
+        if source.has_metadata() and source.path.resolve() in Path(os.path.realpath(out)).parents:
+            raise DemoforgeError(f"--out {out} is inside {source.path}. Name a place beside it.")
+
+
+def list_datasets(base: Path | None = None) -> list[Dataset]:
+    """Newest first. Those whose metadata cannot be read come last."""
+    files = (base or datasets_folder()).glob(f"[!.]*/{METADATA}")
+    datasets = [Dataset(file.parent) for file in files]
+    return sorted(datasets, key=lambda d: (_created_s(d), d.path.name), reverse=True)
+
+
+def find_dataset(query: str, base: Path | None = None, *, images: bool = False) -> Dataset:
+    """`query` is a path, `latest`, or a unique name or prefix under `base`.
+
+    `latest` passes over the stills that `dataset render` made, unless the caller can use `images`.
+    """
+    if path := _existing(query):
+        if path.name == VECTORS:
+            return Dataset(path.parent)
+        foreign = any(os.path.lexists(path / mark) for mark in _FOREIGN)
+        if not path.is_dir() or (foreign and not Dataset(path).take_names()):
+            raise DemoforgeError(
+                f"{path} is not a dataset of takes. Make one of it: demoforge dataset import"
+            )
+        return Dataset(path)
+    base = base or datasets_folder()
+    datasets = list_datasets(base)
+    if query in _LATEST:
+        matches = datasets[:1] if images else _latest_of_takes(datasets)
+    else:
+        exact = [d for d in datasets if d.path.name == query]
+        matches = exact or [d for d in datasets if query and d.path.name.startswith(query)]
+    if len(matches) == 1:
+        return matches[0]
+    names = ", ".join(dataset.path.name for dataset in (matches or datasets)[:10])
+    hint = (
+        f"{'It could be' if matches else 'There are'}: {names}." if names else f"{base}/ has none."
+    )
+    raise DemoforgeError(f"No dataset matching '{query}'. {hint}")
+
+
+def _holds_stills(dataset: Dataset) -> bool:
+    try:
+        return dataset.metadata().kind == "synthetic"
+    except DemoforgeError:
+        return False
+
+
+def _latest_of_takes(datasets: list[Dataset]) -> list[Dataset]:
+    """One with no takes yet counts, so that a failed recording never stands for an older one."""
+    return list(islice(filterfalse(_holds_stills, datasets), 1)) or datasets[:1]
+
+
+def _existing(query: str) -> Path | None:
+    path = expand_home(query)
+    # pathlib raises for a name that is too long.
+    return path if query and os.path.exists(path) else None  # noqa: PTH110
+
+
+def _created_s(dataset: Dataset) -> float:
+    try:
+        return dataset.metadata().created.timestamp()
+    except DemoforgeError:
+        return -math.inf
+
+
+def find_take(query: str, base: Path | None = None) -> Path:
+    """`query` is a take's folder, `latest`, or a unique name or prefix in the latest dataset."""
+    if path := _existing(query):
+        return path if path.is_dir() else path.parent
+    latest = _latest_of_takes(list_datasets(base))
+    takes = [dataset.take_folder(name) for dataset in latest for name in dataset.take_names()]
+    matches = takes[-1:] if query in _LATEST else [t for t in takes if t.name.startswith(query)]
+    if len(matches) == 1:
+        return matches[0]
+    names = ", ".join(take.name for take in (matches or takes)[:10])
+    hint = f"The latest dataset has: {names}." if names else "Give the path of a take's folder."
+    raise DemoforgeError(f"No take matching '{query}'. {hint}")

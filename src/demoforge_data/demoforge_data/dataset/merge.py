@@ -1,0 +1,121 @@
+"""Joins datasets of one task and one rig into a new one."""
+
+import re
+import shutil
+from collections import defaultdict
+from collections.abc import Callable, Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.streams.documents import take_index
+from demoforge_data.dataset.credits import keep_credits
+from demoforge_data.dataset.metadata import IN_PROGRESS
+from demoforge_data.dataset.owner import DatasetOwner
+from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.synthetic_images import refuse_images
+from demoforge_data.files.confinement import confined
+from demoforge_data.files.durable import staged
+from demoforge_data.take.contents import VECTORS
+from demoforge_data.take.vectors.writer import restate
+from demoforge_data.video.h264 import probe
+
+
+@dataclass(frozen=True)
+class Merged:
+    takes: dict[str, str] = field(default_factory=dict)
+    """Where each new take came from."""
+    unreadable: dict[str, str] = field(default_factory=dict)
+
+
+def differences(datasets: Sequence[Dataset]) -> list[str]:
+    """What would keep a trainer from treating their takes alike, a line for each."""
+    found: dict[str, list[set[str]]] = defaultdict(lambda: [set() for _ in datasets])
+    for number, dataset in enumerate(datasets):
+        refuse_images(dataset)
+        for aspect, value in _aspects(dataset):
+            found[aspect][number].add(value)
+    lines = []
+    for aspect, values in found.items():
+        stated = [(dataset, each) for dataset, each in zip(datasets, values, strict=True) if each]
+        if any(each != stated[0][1] for _, each in stated):
+            shown = (f"{' or '.join(sorted(each))} in {dataset.path}" for dataset, each in stated)
+            lines.append(f"{aspect}: {'; '.join(shown)}")
+    return lines
+
+
+def merge(
+    datasets: Sequence[Dataset], out: Path, advance: Callable[[], None] = lambda: None
+) -> Merged:
+    """Takes are numbered on, in order. Their annotations, assets and bags come with them."""
+    merged, sources = Merged(), ", ".join(dataset.path.resolve().name for dataset in datasets)
+    task = next(filter(None, (dataset.metadata().task for dataset in datasets)), "")
+    with DatasetOwner(out, task, "merged", "generating", sources=sources) as owner:
+        for dataset in datasets:
+            keep_credits(dataset.path, out)
+            for name in dataset.take_names():
+                origin = f"{dataset.path.resolve().name}/{name}"
+                index = max(owner.next_index(), take_index(name))
+                new_name = f"take_{index:02d}_{re.sub(r'^take_[0-9]+_', '', name)}"
+                try:
+                    _copy_take(dataset, name, owner.dataset, new_name, origin)
+                except DemoforgeError as error:
+                    merged.unreadable[origin] = str(error)
+                else:
+                    owner.note_in_bulk(owner.dataset.summary(new_name))
+                    merged.takes[new_name] = origin
+                advance()
+    return merged
+
+
+def _aspects(dataset: Dataset) -> Iterator[tuple[str, str]]:
+    metadata = dataset.metadata()
+    if metadata.status in IN_PROGRESS:
+        raise DemoforgeError(f"{dataset.path} is still {metadata.status}. Let that end first.")
+    if metadata.task:
+        yield "task", metadata.task
+    for name in dataset.take_names():
+        try:
+            yield from _take_aspects(dataset, name)
+        except DemoforgeError:
+            continue  # `merge` names it.
+
+
+def _take_aspects(dataset: Dataset, name: str) -> Iterator[tuple[str, str]]:
+    stored = dataset.stored(name).even()
+    meta, cameras = stored.meta, sorted(stored.cameras())
+    yield from ((key, text) for key in ("robot", "gripper_mode") if (text := getattr(meta, key)))
+    yield "joints", ", ".join(f"{arm} ({' '.join(a.joint_names)})" for arm, a in meta.arms.items())
+    yield "cameras", ", ".join(cameras) or "none"
+    for camera in cameras:
+        yield f"size of {camera}", str(probe(dataset.video(name, camera)).size)
+
+
+def _copy_take(source: Dataset, name: str, target: Dataset, new_name: str, origin: str) -> None:
+    stored, annotation = source.stored(name), source.annotation(name)
+    if stored.scene and not stored.from_rig:
+        for file, asset in stored.scene.assets.items():
+            if not (target.assets.folder / asset.sha256).exists():
+                target.assets.add([source.assets.read(file, asset)])
+    with staged(target.take_folder(new_name)) as partial:
+        _copy_folder(source.path, source.take_folder(name), partial)
+        if not stored.from_rig:
+            number = take_index(new_name)
+            restate(partial / VECTORS, take_name=new_name, take_index=number, merged_from=origin)
+        if (bag := confined(source.path, "bags", name)).is_dir():
+            with staged(target.path / "bags" / new_name) as partial_bag:
+                _copy_folder(source.path, bag, partial_bag)
+        if source.annotation_file(name).exists():
+            # Each dataset numbers its own changes, so a bare undo cannot reach back past a merge.
+            fresh = annotation.model_copy(update={"change": 0})
+            fresh.write(target.annotation_file(new_name))
+
+
+def _copy_folder(root: Path, folder: Path, destination: Path) -> None:
+    destination.mkdir()
+    for path in sorted(folder.rglob("*")):
+        copy = destination / path.relative_to(folder)
+        if confined(root, path.relative_to(root)).is_dir():
+            copy.mkdir()
+        else:
+            shutil.copyfile(path, copy)

@@ -1,1 +1,0 @@
-"""Takes, written in the formats that trainers open."""

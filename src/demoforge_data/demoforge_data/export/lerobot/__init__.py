@@ -1,1 +1,0 @@
-"""LeRobot datasets, version 3.0."""

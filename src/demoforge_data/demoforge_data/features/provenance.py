@@ -1,0 +1,41 @@
+"""Where an export came from, and what its columns mean. It is stored in the export as JSON."""
+
+from demoforge_core import __version__
+from demoforge_core.streams.action import ActionDefinition
+from demoforge_core.streams.documents import Verdict
+from demoforge_core.streams.sensors import EffortUnit, WrenchFrame
+from demoforge_data.features.frames import View
+from demoforge_data.features.settings import ExportSettings
+from demoforge_data.take.meta import FORMAT_VERSION, Record
+
+
+class EpisodeOrigin(Record):
+    take: str
+    source: str
+    imported_from: str
+    instruction: str
+    verdict: Verdict
+    success: bool | None
+    start_s: float
+    """Its first row, on the take's clock."""
+    length: int
+
+
+class Provenance(Record):
+    format_version: int = FORMAT_VERSION
+    demoforge_version: str = __version__
+    dataset: str
+    dataset_provenance: dict[str, str | int]
+    task: str
+    robot: str
+    settings: ExportSettings
+    definition: ActionDefinition
+    state_names: list[str]
+    action_names: list[str]
+    extra_names: dict[str, tuple[str, ...]]
+    effort_units: dict[str, EffortUnit] = {}
+    wrench_frames: dict[str, WrenchFrame] = {}
+    """Both by arm, and only if that extra is exported."""
+    views: dict[str, View]
+    notes: list[str]
+    episodes: list[EpisodeOrigin]

@@ -1,1 +1,0 @@
-"""Demonstrations in other tools' formats, read as takes."""

@@ -1,1 +1,0 @@
-"""robomimic's HDF5 files, and Isaac Lab's, which are a dialect of them."""

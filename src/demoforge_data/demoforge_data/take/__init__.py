@@ -1,0 +1,1 @@
+"""One demonstration: in memory, cut from samples, and on the disk."""

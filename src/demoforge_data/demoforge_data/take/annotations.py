@@ -1,0 +1,95 @@
+"""What people say about a take afterwards. The recorded data never changes."""
+
+import math
+from dataclasses import replace
+from pathlib import Path
+
+from pydantic import FiniteFloat
+
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.streams.documents import Verdict
+from demoforge_data.files.durable import write_whole
+from demoforge_data.take.meta import FORMAT_VERSION, Record, Span, TakeMeta, parse_versioned
+from demoforge_data.take.vectors import Stored
+from demoforge_data.take.vectors.layout import STAMP, TIME
+
+_RELABELLED = {"verdict", "operator", "instruction", "notes", "subtasks"}
+_ROUNDING_S = 1e-9
+
+
+class Marks(Record):
+    """None leaves what was recorded. Times are seconds on the take's own clock."""
+
+    verdict: Verdict | None = None
+    operator: str | None = None
+    instruction: str | None = None
+    notes: str | None = None
+    start_s: FiniteFloat | None = None
+    end_s: FiniteFloat | None = None
+    shifts_s: dict[str, FiniteFloat] = {}
+    """What to add to the times of a group."""
+    subtasks: dict[str, tuple[Span, ...]] | None = None
+    subtasks_by_hand: bool = False
+    """Whether their ends were given, and not found."""
+    starts_by_hand: bool = False
+    change: int = 0
+    """Numbers the `dataset mark` that left these marks."""
+
+    def window(self, duration_s: float) -> tuple[float, float]:
+        """The part of a take that is within the trim, and that every shifted group still covers."""
+        shifts = [0.0, *self.shifts_s.values()]
+        end_s = math.inf if self.end_s is None else self.end_s
+        return max(self.start_s or 0, max(shifts)), min(end_s, duration_s + min(shifts))
+
+    def describe(self, meta: TakeMeta) -> TakeMeta:
+        start_s, end_s = self.window(meta.duration_s)
+        labels = {key: label for key in _RELABELLED if (label := getattr(self, key)) is not None}
+        return meta.model_copy(update=labels | {"duration_s": max(end_s - start_s, 0)})
+
+    def apply(self, stored: Stored) -> Stored:
+        """The rows that remain keep their times, so a trimmed take does not begin at zero."""
+        meta = self.describe(stored.meta)
+        if self.start_s is None and self.end_s is None and not self.shifts_s:
+            return replace(stored, meta=meta)
+        start_s, end_s = self.window(stored.meta.duration_s)
+        tables = {}
+        for name, columns in stored.even().tables.items():
+            if name in self.shifts_s:
+                columns = columns | {TIME: columns[TIME] + self.shifts_s[name]}
+                # Nothing says whether the stamps were as late as the rows.
+                columns.pop(STAMP, None)
+            t = columns[TIME]
+            kept = (t >= start_s - _ROUNDING_S) & (t <= end_s + _ROUNDING_S)
+            tables[name] = {column: values[kept] for column, values in columns.items()}
+        if start_s:
+            stored = replace(stored, initial_integration=None, initial_servo=None)
+        return replace(stored, meta=meta, tables=tables)
+
+
+class Annotation(Marks):
+    """`annotations/<take>.json`: the marks in force, and those that an undo would bring back."""
+
+    format_version: int = FORMAT_VERSION
+    earlier: tuple[Marks, ...] = ()
+
+    @classmethod
+    def read(cls, path: Path) -> "Annotation":
+        try:
+            return parse_versioned(cls, path.read_bytes(), str(path))
+        except FileNotFoundError:
+            return cls()
+        except OSError as error:
+            raise DemoforgeError(f"{path}: {error.strerror}.") from None
+
+    def write(self, path: Path) -> None:
+        write_whole(path, self.model_dump_json(indent=2, exclude_none=True).encode() + b"\n")
+
+    def marks(self) -> Marks:
+        return Marks.model_validate(dict(self))
+
+    def followed_by(self, marks: Marks) -> "Annotation":
+        return Annotation(**dict(marks), earlier=(*self.earlier, self.marks()))
+
+    def undone(self) -> "Annotation":
+        *earlier, last = self.earlier or (Marks(),)
+        return Annotation(**dict(last), earlier=tuple(earlier))

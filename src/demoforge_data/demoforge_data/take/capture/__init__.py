@@ -1,0 +1,6 @@
+"""Collects samples from a bag or a rollout, and cuts a take from them."""
+
+from demoforge_data.take.capture.cut import cut_take
+from demoforge_data.take.capture.samples import ArmCapture, Capture
+
+__all__ = ["ArmCapture", "Capture", "cut_take"]

@@ -1,0 +1,92 @@
+"""Reads a take's `vectors.h5`, ours or the reference rig's."""
+
+from pathlib import Path
+from typing import Any
+
+import h5py
+import numpy as np
+
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.geometry.poses import Array
+from demoforge_core.streams.documents import load_json
+from demoforge_data.files.confinement import UnreadableError, open_array, open_hdf5
+from demoforge_data.files.interrupts import uninterrupted
+from demoforge_data.take.contents import Take
+from demoforge_data.take.meta import TakeMeta, parse_versioned
+from demoforge_data.take.vectors import layout, rig
+from demoforge_data.take.vectors.layout import Tables
+from demoforge_data.take.vectors.scene import read_scene
+from demoforge_data.take.vectors.stored import Stored
+
+_SHORT = 2**20
+
+
+@uninterrupted()
+def read_meta(path: Path) -> TakeMeta:
+    with open_hdf5(path) as file:
+        return _our_meta(file) or _stored(file, path).meta
+
+
+@uninterrupted()
+def read_stored(path: Path, skipped: tuple[str, ...] = ()) -> Stored:
+    """Reading costs by the column, so it pays to name the groups that are not needed."""
+    with open_hdf5(path) as file:
+        return _stored(file, path, skipped)
+
+
+def read_vectors(path: Path) -> Take:
+    stored = read_stored(path)
+    try:
+        return stored.take()
+    except DemoforgeError as error:
+        raise UnreadableError(path, str(error)) from None
+
+
+def _stored(file: Any, path: Path, skipped: tuple[str, ...] = ()) -> Stored:
+    ours = _our_meta(file)
+    tables = _tables(file, skipped if ours else ())
+    meta = ours or rig.describe(path, file.attrs.get(layout.META, "{}"), tables)
+    scene, placed = read_scene(file[layout.SCENE]) if layout.SCENE in file else (None, {})
+    state = file[layout.STATE.name].attrs if layout.STATE.name in tables else {}
+    return Stored(
+        meta,
+        tables if ours else {name: rig.without_blanks(table) for name, table in tables.items()},
+        scene,
+        placed,
+        state.get("initial_integration"),
+        state.get("initial_servo"),
+        from_rig=not ours,
+    )
+
+
+def _our_meta(file: Any) -> TakeMeta | None:
+    """The rig's real takes have no meta, and its simulated ones state no version."""
+    text = file.attrs.get(layout.META, "{}")
+    if "format_version" not in load_json(text, layout.META):
+        return None
+    return parse_versioned(TakeMeta, text, layout.META)
+
+
+def _tables(file: Any, skipped: tuple[str, ...]) -> Tables:
+    tables = {}
+    for name, group in file.items():
+        if name in skipped:
+            continue
+        if "columns" in group.attrs:
+            columns = load_json(group.attrs["columns"], f"the columns of {name}")
+            tables[name] = {column: _column(group, column) for column in columns}
+        elif isinstance(group, h5py.Group) and name != layout.SCENE and file.name == "/":
+            tables |= {f"{name}/{inner}": table for inner, table in _tables(group, skipped).items()}
+    return tables
+
+
+def _column(table: Any, name: str) -> Array:
+    """Through h5py's low-level API, which is three times as fast for short columns."""
+    array = h5py.h5d.open(table.id, name.encode())
+    (length,) = array.get_space().get_simple_extent_dims()
+    # Only what lies in this file in one piece has an offset, and so needs no further check.
+    if array.get_offset() is None or length > _SHORT:
+        open_array(table, name)
+    values = np.empty(length)
+    array.read(h5py.h5s.ALL, h5py.h5s.ALL, values, h5py.h5t.NATIVE_DOUBLE)
+    return values

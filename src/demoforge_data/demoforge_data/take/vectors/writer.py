@@ -1,0 +1,82 @@
+"""Writes a take's `vectors.h5`."""
+
+import json
+from pathlib import Path
+from typing import Any
+from uuid import uuid4
+
+import h5py
+import numpy as np
+
+from demoforge_data.files.interrupts import uninterrupted
+from demoforge_data.take.contents import Take
+from demoforge_data.take.vectors import derived, layout
+from demoforge_data.take.vectors.layout import Columns, Tables
+from demoforge_data.take.vectors.scene import write_scene
+from demoforge_data.take.vectors.stored import Stored
+
+_CTRL_NOTE = "Each actuator's own units. An arm's include the servo's feed-forward."
+
+
+@uninterrupted()
+def write_vectors(path: Path, take: Take) -> None:
+    with h5py.File(path, "x") as file:
+        _fill(file, take)
+
+
+@uninterrupted()
+def vectors_content(take: Take) -> bytes:
+    """The same file, made in memory."""
+    with h5py.File(uuid4().hex, "w", driver="core", backing_store=False) as file:
+        _fill(file, take)
+        file.flush()
+        return bytes(file.id.get_file_image())
+
+
+def _fill(file: Any, take: Take) -> None:
+    stored = Stored.of(take)
+    tables = stored.tables | _derived(take)
+    counts = {name: len(columns[layout.TIME]) for name, columns in tables.items()}
+    meta = stored.meta.model_copy(update={"recorder_counts": counts})
+    file.attrs[layout.META] = meta.model_dump_json()
+    for name, columns in tables.items():
+        group = file.create_group(name)
+        group.attrs["columns"] = json.dumps(list(columns))
+        _write_columns(group, columns)
+    if sim := take.sim:
+        write_scene(file.create_group(layout.SCENE), sim.scene, take.objects)
+        state, attributes = sim.state, file[layout.STATE.name].attrs
+        attributes.update(nq=state.qpos.shape[1], nv=state.qvel.shape[1])
+        attributes.update(nu=state.ctrl.shape[1], ctrl_note=_CTRL_NOTE)
+        if sim.initial_integration is not None:
+            attributes["initial_integration"] = sim.initial_integration
+            attributes["initial_servo"] = sim.initial_servo
+
+
+def restate(path: Path, **changes: object) -> None:
+    """Change keys of `sim_meta`, in a copy that is not yet in its dataset."""
+    with h5py.File(path, "r+") as file:
+        file.attrs[layout.META] = json.dumps(json.loads(file.attrs[layout.META]) | changes)
+
+
+def _write_columns(group: Any, columns: Columns) -> None:
+    """Through h5py's low-level API, which is three times as fast for short columns."""
+    settings = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
+    settings.set_obj_track_times(False)
+    spaces = {rows: h5py.h5s.create_simple((rows,)) for rows in set(map(len, columns.values()))}
+    for name, values in columns.items():
+        space = spaces[len(values)]
+        array = h5py.h5d.create(group.id, name.encode(), h5py.h5t.IEEE_F64LE, space, settings)
+        array.write(space, space, np.ascontiguousarray(values, float), h5py.h5t.NATIVE_DOUBLE)
+
+
+def _derived(take: Take) -> Tables:
+    tables: Tables = {}
+    start_s = take.meta.started_at.timestamp()
+    # A generated take's streams share one grid already.
+    for name, arm in () if take.meta.generation else take.arms.items():
+        folder = layout.arm_folder(name, len(take.arms))
+        tables[folder + layout.SYNCHRONIZED] = derived.synchronized(arm, take.cameras, start_s)
+    if take.sim and take.cameras:
+        tables[layout.FRAME_CAPTURE] = derived.frame_capture(take.cameras, take.sim.state)
+    return {name: columns for name, columns in tables.items() if columns}

@@ -1,0 +1,33 @@
+"""Puts a take on the disk, whole or not at all."""
+
+from collections.abc import Callable, Mapping
+from pathlib import Path
+
+from demoforge_core.errors import DemoforgeError
+from demoforge_data.dataset.reader import Dataset
+from demoforge_data.files.confinement import confined
+from demoforge_data.files.durable import staged
+from demoforge_data.take.contents import VECTORS, Take
+from demoforge_data.take.vectors import write_vectors
+
+Film = Callable[[Take, Path], Take]
+"""Writes a take's videos into a folder, and returns the take with its cameras."""
+
+
+def save_take(dataset: Dataset, take: Take, film: Film | None = None) -> Path:
+    """Call it as the dataset's owner, or on its behalf."""
+    folder = dataset.take_folder(take.meta.take_name)
+    if folder.exists():
+        raise DemoforgeError(f"{folder} exists, and a take is never overwritten.")
+    with staged(folder) as partial:
+        partial.mkdir()
+        write_vectors(partial / VECTORS, film(take, partial) if film else take)
+    return folder
+
+
+def save_files(dataset: Dataset, name: str, files: Mapping[str, bytes]) -> None:
+    """The same, for a take whose files a worker has made."""
+    with staged(dataset.take_folder(name)) as partial:
+        partial.mkdir()
+        for file, content in files.items():
+            confined(partial, file).write_bytes(content)

@@ -1,7 +1,0 @@
-"""`vectors.h5`. Only this folder, and the checks, know the names of its groups and columns."""
-
-from demoforge_data.vectors.reader import read_meta, read_stored, read_vectors
-from demoforge_data.vectors.stored import Stored
-from demoforge_data.vectors.writer import write_vectors
-
-__all__ = ["Stored", "read_meta", "read_stored", "read_vectors", "write_vectors"]

@@ -1,0 +1,1 @@
+"""The HDF5 layout that robomimic and Isaac Lab share: `data/demo_N`."""

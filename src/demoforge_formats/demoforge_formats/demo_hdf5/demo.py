@@ -1,0 +1,98 @@
+"""The arrays of one `data/demo_N`, by their paths in it."""
+
+from typing import Any
+
+import h5py
+import numpy as np
+
+from demoforge_core.config.base import unused_name
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.geometry.pose_arrays import flatten_all
+from demoforge_core.geometry.poses import Array
+from demoforge_data.files.confinement import open_array
+from demoforge_data.take.vectors.layout import POSE
+from demoforge_formats.imports.steps import MAX_COLUMNS, MAX_STEPS, QuaternionOrder
+
+_MAX_VALUES = 2**28
+_MAX_SIDE = 8192
+_ORTHONORMAL = 1e-3
+
+
+class Demo:
+    def __init__(self, group: Any, order: QuaternionOrder) -> None:
+        self.attributes = group.attrs
+        self._order = order
+        self.signals: dict[str, Any] = {}
+        self.cameras: dict[str, Any] = {}
+        """By their names in a take."""
+        self.left_out: list[str] = []
+        self.held: set[str] = set()
+        """The signals that a stream holds whole, and that need no channel."""
+        links: list[bytes] = []
+        group.id.links.visit(links.append)
+        for path in (link.decode() for link in links):
+            if isinstance(item := group[path], h5py.Group):
+                continue
+            # The next images are those of `obs` again, and our exports store them as a view.
+            if path.startswith("next_obs/") and item.ndim == 4:
+                self.left_out.append(path)
+            else:
+                self._sort(path, h5py.Dataset(open_array(group, path)))
+        if sum(array.size for array in self.signals.values()) > _MAX_VALUES:
+            raise DemoforgeError(f"it has more than the limit of {_MAX_VALUES} numbers.")
+
+    def rows(self) -> dict[str, int]:
+        """Of what should have a row for each step, the actions first."""
+        stepwise = ("obs/", "next_obs/", "states", "datagen_info/", "rewards", "dones")
+        paths = [p for p in self.signals if p == "actions"]
+        paths += [p for p in self.signals if p.startswith(stepwise)]
+        arrays = {path: self.signals[path] for path in paths} | self.cameras
+        return {path: len(array) for path, array in arrays.items()}
+
+    def under(self, folder: str) -> list[str]:
+        return [p.removeprefix(f"{folder}/") for p in self.signals if p.startswith(f"{folder}/")]
+
+    def has(self, path: str, *shape: int) -> bool:
+        """With rows of that shape."""
+        return path in self.signals and self.signals[path].shape[1:] == shape
+
+    def values(self, path: str) -> Array:
+        """As rows, with xyzw quaternions wherever `columns` knows of one."""
+        array = self.signals[path]
+        values = np.asarray(array[()], float).reshape(len(array), -1)
+        if self._order == "wxyz" and self.columns(path):
+            values[:, -4:] = np.roll(values[:, -4:], -1, axis=1)
+        return values
+
+    def columns(self, path: str) -> tuple[str, ...]:
+        """The names for a pose or a quaternion. Other arrays have none."""
+        words = path.rpartition("/")[2].split("_")
+        if self.has(path, 7) and words == ["root", "pose"]:
+            return POSE
+        return POSE[3:] if self.has(path, 4) and ("quat" in words or words[-1] == "rot") else ()
+
+    def poses(self, path: str) -> Array:
+        """Flat, from 4x4 matrices."""
+        if not self.has(path, 4, 4):
+            raise DemoforgeError(f"{path} has shape {self.signals[path].shape}, not (T, 4, 4).")
+        matrices = self.values(path).reshape(-1, 4, 4)
+        rotations = matrices[:, :3, :3]
+        errors = np.abs(rotations @ rotations.transpose(0, 2, 1) - np.eye(3)).max(axis=(1, 2))
+        if len(bad := np.flatnonzero(errors > _ORTHONORMAL)):
+            raise DemoforgeError(f"row {bad[0]} of {path} does not hold a rotation.")
+        self.held.add(path)
+        return flatten_all(matrices)
+
+    def _sort(self, path: str, array: Any) -> None:
+        shape: tuple[int, ...] = array.shape or (0,)
+        if shape[0] > MAX_STEPS:
+            raise DemoforgeError(f"{path} has {shape[0]} rows, and the limit is {MAX_STEPS}.")
+        if array.size == 0:
+            return
+        is_image = len(shape) == 4 and shape[3] == 3 and array.dtype == np.uint8
+        if is_image and path.startswith("obs/") and max(shape[1:]) <= _MAX_SIDE:
+            self.cameras[unused_name(path.removeprefix("obs/"), self.cameras)] = array
+        elif shape[0] and array.dtype.kind in "biuf" and array.size <= shape[0] * MAX_COLUMNS:
+            self.signals[path] = array
+        else:
+            self.left_out.append(path)

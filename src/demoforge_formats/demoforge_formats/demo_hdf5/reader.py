@@ -1,0 +1,207 @@
+"""A file of `data/demo_N` groups."""
+
+import json
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from functools import cached_property
+from pathlib import Path
+from typing import Any, ClassVar
+
+import h5py
+import numpy as np
+
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.streams.documents import load_json
+from demoforge_data.dataset.foreign import Source
+from demoforge_data.files.confinement import UnreadableError, open_array, open_hdf5
+from demoforge_data.take.contents import Take
+from demoforge_data.take.meta import parse_versioned
+from demoforge_data.video.h264 import Image
+from demoforge_formats.demo_hdf5.demo import Demo
+from demoforge_formats.demo_hdf5.streams import Dialect, read_steps
+from demoforge_formats.demo_hdf5.writer import PROVENANCE
+from demoforge_formats.imports.own_export import Exported
+from demoforge_formats.imports.steps import Hints, QuaternionOrder, numbering_gaps, trailing_number
+from demoforge_formats.isaac_episodes.importer import Episodes
+from demoforge_formats.isaac_episodes.manifest import holds_episodes
+from demoforge_formats.isaac_episodes.reader import EpisodeFile
+
+_NEWEST_VERSION = 1
+_USUAL_HZ = 20.0
+_ROBOSUITE = 1
+_ATTRIBUTES: dict[str, tuple[str, Callable[[Any], object]]] = {
+    "success": ("task_success_at_stop", bool),
+    "seed": ("layout_seed", int),
+    "instruction": ("instruction", str),
+}
+"""A demo's, and what each is in a take's meta."""
+_DAMAGED = (
+    OSError,
+    LookupError,
+    ValueError,
+    TypeError,
+    AttributeError,
+    RuntimeError,
+    ArithmeticError,
+)
+
+
+def open_demos(path: Path, hints: Hints) -> Source:
+    with open_hdf5(path) as file:
+        if holds_episodes(file):
+            return Episodes(EpisodeFile(path, file))
+        if not isinstance(file.get("data"), h5py.Group):
+            raise DemoforgeError(
+                "it has no data group and no manifest, so it is not robomimic's, Isaac Lab's "
+                "or Isaac Sim's."
+            )
+        version = float(file.attrs.get("format_version", 0))
+        if version > _NEWEST_VERSION:
+            raise DemoforgeError(
+                f"format_version {version:g} is newer than {_NEWEST_VERSION}, "
+                "which is all that this demoforge reads. Upgrade demoforge."
+            )
+        data = file["data"]
+        environment = load_json(data.attrs.get("env_args", "{}"), "env_args") or {}
+        marks = ("initial_state", "obs/datagen_info")
+        isaac = "format_version" in file.attrs or str(environment.get("env_name"))[:5] == "Isaac"
+        if isaac or any(f"{name}/{mark}" in data for name in data for mark in marks):
+            return IsaacLab(path, file, environment, hints, "xyzw" if version else "wxyz")
+        return Robomimic(path, file, environment, hints, "xyzw")
+
+
+class Robomimic(Source):
+    format: ClassVar[str] = "robomimic"
+
+    def __init__(
+        self,
+        path: Path,
+        file: Any,
+        environment: dict[str, Any],
+        hints: Hints,
+        order: QuaternionOrder,
+    ) -> None:
+        self.path = path
+        self._total = file["data"].attrs.get("total")
+        self._beside = {f"/{name}" for name in file if name not in ("data", "mask")}
+        self._environment = environment
+        self._order = hints.quaternions or order
+        text = file["data"].attrs.get(PROVENANCE)
+        self._ours = parse_versioned(Exported, text, PROVENANCE) if text else None
+        self._definition = self._ours.definition if self._ours else None
+        self._stated_hz = hints.rate_hz or (
+            self._definition.rate_hz if self._definition else _rate(environment)
+        )
+        self._names = sorted(file["data"], key=lambda name: (trailing_number(name), name))
+        masks = file.get("mask", {})
+        self._masks = {
+            name: set(np.ravel(h5py.Dataset(open_array(masks, name))[()]).astype(str).tolist())
+            for name in masks
+        }
+
+    def take_names(self) -> list[str]:
+        return list(self._names)
+
+    def read(self, name: str) -> Take:
+        with self._demo(name) as demo:
+            rate_hz = self._stated_hz or _USUAL_HZ
+            steps = read_steps(demo, self._dialect(), rate_hz, self._definition)
+            said = self._ours.said(trailing_number(name), len(steps.t)) if self._ours else {}
+            said.setdefault("task", str(self._environment.get("env_name") or ""))
+            said["simulated"] = not self._ours and self._dialect().closing is not None
+            for attribute, (key, convert) in _ATTRIBUTES.items():
+                if attribute in demo.attributes:
+                    said[key] = convert(demo.attributes[attribute])
+            if masks := [mask for mask, names in self._masks.items() if name in names]:
+                notes = (said.get("notes"), f"masks: {', '.join(masks)}")
+                said["notes"] = "; ".join(filter(None, notes))
+            return steps.take(name, self.path, **said)
+
+    def frames(self, name: str, camera: str) -> Iterator[Image]:
+        with self._demo(name) as demo:
+            images = demo.cameras[camera]
+            # Whole chunks, or each would be decompressed again for every frame in it.
+            step = images.chunks[0] if images.chunks else 1
+            for first in range(0, len(images), step):
+                yield from images[first : first + step]
+
+    def provenance(self) -> dict[str, str]:
+        return {"env_args": json.dumps(self._environment)}
+
+    def issues(self) -> list[str]:
+        found = [
+            f"mask/{mask} lists {min(absent)}, which is not in data."
+            for mask, names in self._masks.items()
+            if (absent := names - set(self._names))
+        ]
+        return ([] if self._names else ["It has no demos."]) + self._survey[0] + found
+
+    def warnings(self) -> list[str]:
+        found = numbering_gaps("demo_", [trailing_number(name) for name in self._names])
+        if not self._stated_hz:
+            found.append(
+                f"It states no rate, so {_USUAL_HZ:g} Hz is assumed. Import has --rate-hz."
+            )
+        if left_out := self._survey[1]:
+            found.append(f"A take has no place for: {', '.join(sorted(left_out))}.")
+        return found
+
+    def details(self) -> dict[str, object]:
+        return {
+            "env_name": str(self._environment.get("env_name") or ""),
+            "rate_hz": self._stated_hz or _USUAL_HZ,
+            "quaternions": self._order,
+            "masks": {mask: len(names) for mask, names in self._masks.items()},
+        }
+
+    def _dialect(self) -> Dialect:
+        closing = 1.0 if self._environment.get("type") == _ROBOSUITE else None
+        return Dialect("datagen_info", "target_pose", "object_poses", closing)
+
+    @cached_property
+    def _survey(self) -> tuple[list[str], set[str]]:
+        """The counts that are wrong, and what `read` leaves out."""
+        wrong, lengths, left_out = [], [], set(self._beside)
+        for name in self._names:
+            # `read` reports a demo that cannot be read.
+            with suppress(DemoforgeError), self._demo(name) as demo:
+                left_out.update(demo.left_out)
+                others = set(demo.attributes) - {"num_samples", *_ATTRIBUTES}
+                left_out.update(f"the attribute {key}" for key in others)
+                rows = demo.rows()
+                lengths.append(count := next(iter(rows.values()), 0))
+                rows["num_samples"] = int(demo.attributes.get("num_samples", count))
+                if odd := [f"{path} {n}" for path, n in rows.items() if n != count]:
+                    wrong.append(f"{name} has {count} steps, but {', '.join(odd)}.")
+        total = sum(lengths) if self._total is None else self._total
+        if len(lengths) == len(self._names) and not np.array_equal(total, sum(lengths)):
+            wrong.insert(0, f"total says {total} steps, but the demos have {sum(lengths)}.")
+        return wrong, left_out
+
+    @contextmanager
+    def _demo(self, name: str) -> Iterator[Demo]:
+        try:
+            # Not `open_hdf5` again, which looks at every link of every demo.
+            with h5py.File(self.path, "r") as file:
+                yield Demo(file["data"][name], self._order)
+        except DemoforgeError as error:
+            raise UnreadableError(self.path, f"{name}: {error}") from None
+        except _DAMAGED as error:
+            raise UnreadableError(self.path, f"{name}: damaged ({error}).") from None
+
+
+class IsaacLab(Robomimic):
+    format = "isaaclab"
+
+    def _dialect(self) -> Dialect:
+        return Dialect("obs/datagen_info", "target_eef_pose", "object_pose", closing=-1.0)
+
+
+def _rate(environment: dict[str, Any]) -> float | None:
+    rate_hz = 0.0
+    with suppress(*_DAMAGED):
+        rate_hz = float(environment["env_kwargs"]["control_freq"])
+    with suppress(*_DAMAGED):
+        simulation = environment["sim_args"]
+        rate_hz = round(1 / (float(simulation["dt"]) * int(simulation["decimation"])), 6)
+    return rate_hz if 0.01 <= rate_hz <= 10_000 else None

@@ -1,0 +1,144 @@
+"""Chooses a dataset's good takes, and writes them in a trainer's format."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass, field
+from functools import cache
+from pathlib import Path
+
+from demoforge_core.errors import DemoforgeError
+from demoforge_data.checks import Issue
+from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.selection import Selection
+from demoforge_data.features.episode import Episode, cut_episode
+from demoforge_data.features.plan import Plan, slow_streams
+from demoforge_data.features.provenance import EpisodeOrigin, Provenance
+from demoforge_data.features.settings import ExportSettings
+from demoforge_data.take.contents import Take
+from demoforge_data.take.vectors.layout import FRAMES
+from demoforge_formats.exports.base import Exporter
+from demoforge_formats.exports.destination import check_destination, replacing
+
+
+@dataclass(frozen=True)
+class Choice:
+    takes: list[str] = field(default_factory=list)
+    left_out: dict[str, int] = field(default_factory=dict)
+    """How many were rejected, failed or filtered. Each take counts once."""
+
+
+def choose_takes(
+    dataset: Dataset, selection: Selection, rejected: bool = False, failed: bool = False
+) -> Choice:
+    names = selection.names(dataset)
+    filtered = len(dataset.take_names()) - len(names)
+    choice = Choice([], {"rejected": 0, "failed": 0, "filtered": filtered})
+    for summary in map(dataset.summary, names):
+        if summary.verdict == "reject" and not (rejected or selection.verdict == "reject"):
+            choice.left_out["rejected"] += 1
+        elif summary.success is False and not failed:
+            choice.left_out["failed"] += 1
+        else:
+            choice.takes.append(summary.name)
+    return choice
+
+
+def obstacles(dataset: Dataset, issues: Sequence[Issue]) -> list[Issue]:
+    """All but the reference rig's slow cameras, which an export mends by going by their times."""
+
+    @cache
+    def from_rig(name: str) -> bool:
+        return dataset.stored(name).from_rig
+
+    def is_mended(issue: Issue) -> bool:
+        slow = issue.check == "wrong_rate" and issue.stream.endswith(FRAMES)
+        return (slow or issue.check == "video_rate") and from_rig(issue.take)
+
+    return [issue for issue in issues if not is_mended(issue)]
+
+
+def plan_export(
+    dataset: Dataset, name: str, exporter: type[Exporter], settings: ExportSettings
+) -> Plan:
+    """Refuses settings that do not fit this take."""
+    take = dataset.read(name, exporter.lean)
+    with naming(dataset, name):
+        return Plan.of(take, _videos(dataset, name, take), settings, exporter.usual_action)
+
+
+def convert(
+    dataset: Dataset,
+    names: Sequence[str],
+    exporter: type[Exporter],
+    plan: Plan,
+    out: Path,
+    force: bool = False,
+    advance: Callable[[], None] = lambda: None,
+) -> Provenance:
+    """Validate the takes first. There must be at least one."""
+    check_destination(out, dataset, exporter, force)
+    metadata, first = dataset.metadata(), dataset.read(names[0], exporter.lean)
+    task = first.meta.task or metadata.task or metadata.name
+    origins = []
+    with replacing(out) as partial, ExitStack() as stack:
+        writer = exporter(partial, plan, stack)
+        for name in names:
+            take = dataset.read(name, exporter.lean)
+            with naming(dataset, name):
+                videos = _videos(dataset, name, take)
+                plan.refuse_unlike(Plan.of(take, videos, plan.settings, exporter.usual_action))
+                episode = cut_episode(take, videos, plan, take.meta.instruction or task)
+                writer.add(episode)
+            origins.append(_origin(name, episode))
+            advance()
+        notes = [*plan.stand_ins, *slow_streams(first, plan)]
+        if untold := sum(not origin.instruction for origin in origins):
+            notes.append(f"{untold} take(s) have no instruction, so their task is {task!r}")
+        provenance = Provenance(
+            dataset=metadata.name,
+            dataset_provenance=metadata.provenance,
+            task=task,
+            robot=first.meta.robot,
+            settings=plan.settings,
+            definition=plan.definition,
+            state_names=plan.definition.state_names(),
+            action_names=plan.definition.action_names(),
+            extra_names=plan.extra,
+            effort_units=plan.effort_units,
+            wrench_frames=plan.wrench_frames,
+            views=plan.views,
+            notes=notes,
+            episodes=origins,
+        )
+        writer.finish(provenance)
+        # Something else may have been put there meanwhile.
+        check_destination(out, dataset, exporter, force)
+    return provenance
+
+
+def _videos(dataset: Dataset, name: str, take: Take) -> dict[str, Path]:
+    return {camera: dataset.video(name, camera) for camera in sorted(take.cameras)}
+
+
+def _origin(name: str, episode: Episode) -> EpisodeOrigin:
+    meta = episode.take.meta
+    return EpisodeOrigin(
+        take=name,
+        source=meta.source,
+        imported_from=meta.imported_from,
+        instruction=meta.instruction,
+        verdict=meta.verdict,
+        success=meta.task_success_at_stop,
+        start_s=episode.t[0],
+        length=len(episode),
+    )
+
+
+@contextmanager
+def naming(dataset: Dataset, name: str) -> Iterator[None]:
+    """Puts the take's folder in front of a refusal."""
+    try:
+        yield
+    except DemoforgeError as error:
+        folder = str(dataset.take_folder(name))
+        raise DemoforgeError(error if folder in str(error) else f"{folder}: {error}") from None

@@ -1,0 +1,75 @@
+"""What a card says of a dataset, or of an export."""
+
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+
+from demoforge_data.dataset.foreign import Source
+from demoforge_data.dataset.reader import Dataset
+from demoforge_data.files.confinement import confined, open_hdf5
+from demoforge_data.take.meta import TakeMeta, parse_versioned
+from demoforge_formats.demo_hdf5 import writer as hdf5
+from demoforge_formats.hub.card import Contents, tally
+from demoforge_formats.imports.own_export import Exported
+from demoforge_formats.lerobot import writer as lerobot
+from demoforge_formats.lerobot.info import read_info, read_small
+
+_ORIGINS = {
+    "teleop": "teleoperated",
+    "scripted": "made by a script",
+    "generated": "generated from other takes",
+    "policy": "made by a policy",
+}
+
+
+def describe_dataset(dataset: Dataset) -> Contents:
+    metadata = dataset.metadata()
+    metas = [dataset.meta(name) for name in dataset.take_names()]
+    facts = {"Task": metadata.task} | (_of_takes(metas) if metas else {})
+    facts["Status"] = "" if metadata.status == "complete" else metadata.status
+    facts["Downloaded from"] = str(getattr(metadata, "source", ""))
+    return Contents(f"demoforge, {'takes' if metas else metadata.kind}", facts)
+
+
+def describe_export(source: Source) -> Contents:
+    facts = {"Episodes": str(len(source.take_names()))}
+    if ours := read_exported(source.path):
+        facts |= {
+            "Task": ours.task,
+            "Robot": ours.robot,
+            "Origin": _origins(episode.source for episode in ours.episodes),
+            "Instructions": tally(episode.instruction for episode in ours.episodes),
+            "Actions": f"{ours.definition.action} at {ours.definition.rate_hz:g} Hz",
+        }
+    if source.path.is_file():
+        return Contents(f"{source.format}, HDF5", facts)
+    info = read_info(source.path)
+    facts["Features"] = ", ".join(info.features)
+    return Contents(f"LeRobot {info.codebase_version}", facts, info.codebase_version)
+
+
+def read_exported(path: Path) -> Exported | None:
+    """None if another tool wrote the export."""
+    if path.is_file():
+        with open_hdf5(path) as file:
+            text = file["data"].attrs.get(hdf5.PROVENANCE)
+    else:
+        provenance = confined(path, lerobot.PROVENANCE)
+        text = read_small(provenance) if provenance.exists() else None
+    return parse_versioned(Exported, text, str(path)) if text else None
+
+
+def _of_takes(metas: Sequence[TakeMeta]) -> dict[str, str]:
+    return {
+        "Robot": tally(meta.robot for meta in metas),
+        "Takes": f"{len(metas)}, {sum(meta.duration_s for meta in metas):.0f} s in all",
+        "Origin": _origins(meta.source for meta in metas),
+        "Simulated": str(sum(meta.simulated for meta in metas) or ""),
+        "Successful": str(sum(bool(meta.task_success_at_stop) for meta in metas) or ""),
+        "Rejected": str(sum(meta.verdict == "reject" for meta in metas) or ""),
+        "Cameras": ", ".join(sorted({name for meta in metas for name in meta.cameras})),
+        "Instructions": tally(meta.instruction for meta in metas),
+    }
+
+
+def _origins(sources: Iterable[str]) -> str:
+    return tally(_ORIGINS.get(source, source) for source in sources)

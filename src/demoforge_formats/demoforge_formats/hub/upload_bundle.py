@@ -1,0 +1,77 @@
+"""Gathers what is to be uploaded in a folder of its own. The source is never changed."""
+
+import os
+import re
+from dataclasses import dataclass
+from pathlib import Path
+
+from demoforge_core.errors import DemoforgeError
+from demoforge_data.dataset.credits import PAPERS
+from demoforge_data.files.confinement import confined
+from demoforge_formats.hub.anonymity import Names, has_operator_fields
+
+README = "README.md"
+
+_BAG = re.compile(r"(.*/)?(bags/.*|metadata\.yaml|[^/]*\.(mcap|db3)(\.zstd|-wal|-shm)?)", re.DOTALL)
+# Only of these is it known where a name can be. Reports, for one, are full of names.
+_UNDERSTOOD = re.compile(
+    r"(failed/)?(metadata\.json|attempts\.jsonl|annotations/[^/]+\.json|assets/[0-9a-f]{64}"
+    r"|takes/[^/]+/(vectors\.h5|depth\.h5|[^/]+\.mp4))"
+)
+
+
+@dataclass(frozen=True)
+class Parcel:
+    folder: Path
+    files: list[str]
+    left_out: list[str]
+    names: Names
+    """Those that must not appear in it."""
+
+
+def pack(source: Path, folder: Path, bags: bool = True, operators: bool = True) -> Parcel:
+    """Files that need no change are links. The card is left to `card.write_card`."""
+
+    def is_wanted(name: str) -> bool:
+        known = _UNDERSTOOD.fullmatch(name) or PAPERS.fullmatch(name)
+        return bool(bags or not _BAG.fullmatch(name)) if operators else bool(known)
+
+    found = _files(source)
+    files = {name: path for name, path in found.items() if is_wanted(name)}
+    documents = {n: p for n, p in files.items() if not operators and has_operator_fields(Path(n))}
+    names = Names(documents.values())
+    for name, path in files.items():
+        if not name.isprintable():
+            raise DemoforgeError(f"{str(path)!r} cannot be a name on the hub. Rename it.")
+        # The reference rig lets its operator add a tag to a take's name.
+        if names.occur_in(" ".join(re.findall(r"take_[0-9_]+([^/.]*)", name))):
+            raise DemoforgeError(
+                f"{path} has an operator's name in its path. Upload an export instead: "
+                "demoforge dataset convert --to lerobot"
+            )
+        (destination := folder / name).parent.mkdir(parents=True, exist_ok=True)
+        if name in documents:
+            names.copy_without(path, destination)
+        elif name != README:
+            destination.symlink_to(path.absolute())
+    return Parcel(folder, sorted({*files, README}), sorted(found.keys() - files.keys()), names)
+
+
+def _files(source: Path) -> dict[str, Path]:
+    """Hidden ones stay at home: they are leftovers, or settings."""
+    if source.is_file():
+        return {source.name: source}
+
+    def refuse(error: OSError) -> None:
+        raise error
+
+    files = {}
+    for folder, folders, names in os.walk(source, onerror=refuse):
+        folders[:] = [name for name in folders if name[0] != "."]
+        linked = [name for name in folders if Path(folder, name).is_symlink()]
+        for name in (*linked, *(name for name in names if name[0] != ".")):
+            relative = Path(folder, name).relative_to(source)
+            if not (path := confined(source, relative)).is_file():
+                raise DemoforgeError(f"{path} is not a plain file. Put a real copy in its place.")
+            files[relative.as_posix()] = path
+    return files

@@ -1,0 +1,153 @@
+"""Isaac Sim's episodes. They hold poses and no actions, so they need no `Plan`."""
+
+import math
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import ClassVar
+
+import numpy as np
+
+from demoforge_core.config.base import unused_name
+from demoforge_core.errors import DemoforgeError, lookup
+from demoforge_core.geometry.poses import Array
+from demoforge_data.dataset.reader import Dataset
+from demoforge_data.features.alignment import active_rows
+from demoforge_data.features.settings import ExportSettings
+from demoforge_data.features.signals import extra_signals
+from demoforge_data.take.contents import Take
+from demoforge_formats.demo_hdf5.writer import created
+from demoforge_formats.exports.convert import naming
+from demoforge_formats.exports.destination import check_destination, replacing
+from demoforge_formats.imports.steps import MAX_STEPS
+from demoforge_formats.isaac_episodes.layout import CLOCKS, VALUE, TrackData
+from demoforge_formats.isaac_episodes.manifest import ARTICULATION, ATTRIBUTE, CAMERA, OURS, Track
+from demoforge_formats.isaac_episodes.origin import Origin
+from demoforge_formats.isaac_episodes.posed_take import CLOCK, pose_clock, posed_channels
+from demoforge_formats.isaac_episodes.prims import Prims, prim_path
+from demoforge_formats.isaac_episodes.reader import EpisodeFile
+from demoforge_formats.isaac_episodes.teleop import INPUT_CHANNELS, input_tracks
+from demoforge_formats.isaac_episodes.writer import EpisodeWriter
+
+Poser = Callable[[Take, Array], list[Prims]]
+"""A take's prims at some times. Those of a simulated take need MuJoCo, which is a layer up."""
+
+
+@dataclass(frozen=True)
+class Written:
+    frames: int
+    notes: list[str]
+
+
+class EpisodesExport:
+    suffix: ClassVar[str] = ".hdf5"
+
+    def __init__(self, dataset: Dataset, settings: ExportSettings, poser: Poser) -> None:
+        crops = any(camera.crop for camera in (settings.cameras or {}).values())
+        given = {"action": settings.action, "state": settings.state, "crop": crops}
+        if unused := [key for key, value in given.items() if value]:
+            raise DemoforgeError(
+                f"episodes hold poses, and no actions or pictures. Leave `{unused[0]}` out."
+            )
+        self._dataset, self._settings, self._poser = dataset, settings, poser
+
+    @staticmethod
+    def wrote(path: Path) -> bool:
+        with suppress(DemoforgeError):
+            return OURS in EpisodeFile.open(path).manifest.session
+        return False
+
+    def write(
+        self, names: Sequence[str], out: Path, force: bool, advance: Callable[[], None]
+    ) -> Written:
+        """Validate the takes first. There must be at least one."""
+        dataset, frames, linkless, decimation = self._dataset, 0, 0, 1
+        with replacing(out) as partial, created(partial) as file:
+            writer = EpisodeWriter(file)
+            for name in names:
+                take = dataset.read(name)
+                with naming(dataset, name):
+                    t, prims = self._posed(take)
+                    clocks, tracks = _clocks(take, t), [each.track_data() for each in prims]
+                    tracks += [*input_tracks(take.channels, t), *self._attributes(take, t)]
+                    origin = Origin.of(name, take.meta).model_dump(mode="json")
+                    writer.add(clocks, tracks, take.meta.task_success_at_stop, {OURS: origin})
+                frames += len(t)
+                linkless += not any(each.type == ARTICULATION for each in prims)
+                if len(t) > 1 and name == names[0]:
+                    decimation = max(round(np.diff(clocks["physics_step"]).mean()), 1)
+                advance()
+            ours = {"dataset": dataset.metadata().name, "rate_hz": self._settings.rate_hz}
+            notes = writer.finish({"task": dataset.metadata().task, OURS: ours}, decimation)
+            # Something else may have been put there meanwhile.
+            check_destination(out, dataset, type(self), force)
+        if linkless:
+            notes.append(f"{linkless} take(s) have no simulator state, and so no robot's links")
+        return Written(frames, notes)
+
+    def _posed(self, take: Take) -> tuple[Array, list[Prims]]:
+        """On the grid of the take's videos, which a trim does not move."""
+        settings, known = self._settings, pose_clock(take).t
+        first, last = known[0] * settings.rate_hz - 1e-6, known[-1] * settings.rate_hz + 1e-6
+        if not (0 <= last - first < MAX_STEPS and math.ceil(first) <= last):
+            raise DemoforgeError(
+                f"its poses last from {known[0]:.6g} s to {known[-1]:.6g} s, which makes no "
+                f"episode of 1 to {MAX_STEPS} frames. Leave it out."
+            )
+        t = np.arange(math.ceil(first), math.floor(last) + 1) / settings.rate_hz
+        posed = self._poser(take, t)
+        prims: list[Prims] = []
+        for each in posed:
+            if each.type != CAMERA:
+                prims.append(replace(each, name=unused_name(each.name, [p.name for p in prims])))
+        kept = slice(None)
+        if settings.trim_idle and prims:
+            moving = np.hstack([each.poses.reshape(len(t), -1) for each in prims])
+            margin = round(settings.idle_margin_s * settings.rate_hz)
+            kept = active_rows(moving, settings.idle_tolerance, margin)
+        prims += self._cameras({each.name: each for each in posed if each.type == CAMERA})
+        return t[kept], [each.rows(kept) for each in prims]
+
+    def _cameras(self, cameras: dict[str, Prims]) -> Iterator[Prims]:
+        """A new name is the group's. The prim keeps its path, and so still finds its camera."""
+        chosen = self._settings.cameras
+        for name in cameras if chosen is None else chosen:
+            camera, own = lookup("camera", name, cameras), (chosen or {}).get(name)
+            if size := (own and own.size) or self._settings.size:
+                camera = camera.resized(*size)
+            yield replace(camera, name=(own and own.name) or name)
+
+    def _attributes(self, take: Take, t: Array) -> Iterator[TrackData]:
+        available, wanted = extra_signals(take), self._settings.extra
+        if wanted is None:
+            held = {*INPUT_CHANNELS, *posed_channels(take), *[CLOCK] * _has_clock(take)}
+            wanted = tuple(n for n, c in take.channels.items() if c and c.names and n not in held)
+        for name in dict.fromkeys(wanted):
+            parts = lookup("extra", name, available)
+            columns = tuple(column for part in parts for column in part.names)
+            values = np.hstack([part.values[part.latest(t)] for part in parts])
+            track = Track(
+                type=ATTRIBUTE,
+                group=f"attributes/{name}",
+                prim_path=prim_path(()),
+                attribute_name=f"{OURS}:{name}",
+                shape=values.shape[1:] if len(columns) > 1 else (),
+                dtype="f8",
+                columns=columns,
+            )
+            yield TrackData(track, {VALUE: values if len(columns) > 1 else values[:, 0]})
+
+
+def _has_clock(take: Take) -> bool:
+    return CLOCK in take.channels and take.channels[CLOCK].names == CLOCKS
+
+
+def _clocks(take: Take, t: Array) -> dict[str, Array]:
+    """An imported episode keeps its own."""
+    if _has_clock(take):
+        clock = take.channels[CLOCK]
+        return dict(zip(CLOCKS, clock.values[clock.nearest(t)].T, strict=True))
+    rows = pose_clock(take).nearest(t)
+    steps = take.sim.state.tick[rows] if take.sim else rows.astype(float)
+    return dict(zip(CLOCKS, (t, steps, take.meta.started_at.timestamp() + t), strict=True))

@@ -1,0 +1,1 @@
+"""Isaac Teleop's MCAP recordings of a headset."""

@@ -1,0 +1,1 @@
+"""Isaac Lab's HDF5 files."""

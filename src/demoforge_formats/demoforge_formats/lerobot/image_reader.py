@@ -1,0 +1,67 @@
+"""An episode's images, from a video that it shares with others or from its table."""
+
+import io
+import os
+from collections.abc import Iterator
+from pathlib import Path
+
+import numpy as np
+import PIL.Image
+from av.video.reformatter import VideoReformatter
+
+from demoforge_core.geometry.poses import Array
+from demoforge_data.files.confinement import UnreadableError
+from demoforge_data.video.h264 import Image, opened
+from demoforge_formats.lerobot.info import open_parquet
+
+_BATCH_ROWS = 64
+_MAX_S = 1e7
+
+
+def from_video(path: Path, times: Array, fps: float) -> Iterator[Image]:
+    """The frame at each time, to within half a period."""
+    converter, reach_s, row = VideoReformatter(), 0.5 / fps, 0
+    with opened(_existing(path)) as (container, stream):
+        if 0 < times[0] < _MAX_S:
+            container.seek(int(times[0] / stream.time_base), stream=stream)
+        for frame in container.decode(stream):
+            while abs(frame.time - times[row]) < reach_s:
+                yield np.asarray(converter.reformat(frame, format="rgb24").to_ndarray(), np.uint8)
+                if (row := row + 1) == len(times):
+                    return
+            if not frame.time < times[row]:
+                break
+    raise UnreadableError(path, f"it has no frame at {times[row]:.3f} s.")
+
+
+def last_frame_s(path: Path) -> float:
+    """By the packets that are really there, without decoding them."""
+    with opened(_existing(path)) as (container, stream):
+        whole = (packet for packet in container.demux(stream) if not packet.is_corrupt)
+        last = max((packet.pts for packet in whole if packet.pts is not None), default=None)
+        return -np.inf if last is None else float(last * stream.time_base)
+
+
+def from_table(path: Path, key: str, episode: int) -> Iterator[Image]:
+    with open_parquet(path) as file:
+        for group in range(file.num_row_groups):
+            numbers = file.read_row_group(group, ["episode_index"])["episode_index"]
+            if episode not in numbers.to_numpy():
+                continue
+            for batch in file.iter_batches(_BATCH_ROWS, [group], ["episode_index", key]):
+                for row in np.flatnonzero(batch["episode_index"].to_numpy() == episode):
+                    yield _decoded(batch[key][row].as_py()["bytes"])
+
+
+def _existing(path: Path) -> Path:
+    if not os.path.isfile(path):  # noqa: PTH113 (pathlib raises for a name that is too long)
+        raise UnreadableError(path, "the file is missing.")
+    return path
+
+
+def _decoded(content: bytes) -> Image:
+    try:
+        with PIL.Image.open(io.BytesIO(content), formats=("PNG", "JPEG")) as picture:
+            return np.asarray(picture.convert("RGB"))
+    except PIL.Image.DecompressionBombError as error:
+        raise ValueError(str(error)) from None

@@ -1,0 +1,107 @@
+"""`meta/info.json`, and the files that it leads to."""
+
+import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+from pydantic import Field
+
+from demoforge_core.config.base import parse
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.streams.documents import load_json
+from demoforge_data.files.confinement import MAX_ARRAY_BYTES, UnreadableError, confined
+from demoforge_data.take.meta import Record
+from demoforge_formats.imports.steps import MAX_COLUMNS
+
+INFO = "meta/info.json"
+
+_MAX_JSON_BYTES = 64 * 2**20
+_MAX_ROWS = 10**8
+_FIELD = re.compile(r"\{(\w+)(?::0(\d)d)?\}")
+
+
+class Feature(Record):
+    dtype: str
+    shape: tuple[int, ...] = ()
+    names: Any = None
+    info: dict[str, Any] | None = None
+
+    def is_numeric(self) -> bool:
+        kind = self.dtype.startswith(("float", "int", "uint", "bool"))
+        return kind and 0 < math.prod(self.shape) <= MAX_COLUMNS
+
+    def is_camera(self) -> bool:
+        depth = any(key.endswith("is_depth_map") and on for key, on in (self.info or {}).items())
+        return self.dtype in ("video", "image") and not depth
+
+    def columns(self) -> list[str]:
+        """Empty unless there is a name for each. Older datasets list them under `motors`."""
+        groups = self.names.values() if isinstance(self.names, dict) else [self.names]
+        names = [str(name) for group in groups if isinstance(group, list) for name in group]
+        return names if len(names) == math.prod(self.shape) else []
+
+
+class Info(Record):
+    codebase_version: str
+    fps: float = Field(ge=0.01, le=10_000)
+    robot_type: str | None = None
+    total_episodes: int | None = None
+    total_frames: int | None = None
+    data_path: str
+    video_path: str | None = None
+    features: dict[str, Feature]
+
+
+def read_info(root: Path) -> Info:
+    path = confined(root, INFO)
+    content = load_json(read_small(path), str(path))
+    version = str(content.get("codebase_version", "v3.0") if isinstance(content, dict) else "v3.0")
+    if not version.startswith("v3."):
+        older = version.startswith(("v1.", "v2."))
+        fix = "Convert it with LeRobot's own script." if older else "Upgrade demoforge."
+        raise UnreadableError(path, f"codebase_version is {version!r}, and only v3 is read. {fix}")
+    return parse(Info, content, str(path))
+
+
+def read_small(path: Path) -> bytes:
+    try:
+        if not path.is_file():
+            raise UnreadableError(path, "the file is missing.")
+        if path.stat().st_size > _MAX_JSON_BYTES:
+            raise UnreadableError(path, f"larger than the limit of {_MAX_JSON_BYTES >> 20} MiB.")
+        return path.read_bytes()
+    except OSError as error:
+        raise UnreadableError(path, f"{error.strerror}.") from None
+
+
+def locate(root: Path, template: str, **fields: object) -> Path:
+    """Not by `str.format`, which would do whatever the dataset's template asked."""
+
+    def fill(match: re.Match[str]) -> str:
+        if fields.get(match[1]) is None:
+            raise DemoforgeError(f"{root}: nothing gives the {match[1]} of {template!r}.")
+        return str(fields[match[1]]).zfill(int(match[2] or 0))
+
+    return confined(root, _FIELD.sub(fill, template))
+
+
+@contextmanager
+def open_parquet(path: Path) -> Iterator[Any]:
+    """Whatever goes wrong inside comes out as an `UnreadableError`."""
+    try:
+        if not path.is_file():
+            raise UnreadableError(path, "the file is missing.")
+        with path.open("rb") as handle, pq.ParquetFile(handle) as file:
+            groups = map(file.metadata.row_group, range(file.num_row_groups))
+            if sum(group.total_byte_size for group in groups) > MAX_ARRAY_BYTES:
+                raise UnreadableError(path, f"over the limit of {MAX_ARRAY_BYTES >> 30} GiB.")
+            if file.metadata.num_rows > _MAX_ROWS:
+                raise UnreadableError(path, f"over the limit of {_MAX_ROWS} rows.")
+            yield file
+    except (pa.ArrowException, OSError, LookupError, ValueError, TypeError, OverflowError) as error:
+        raise UnreadableError(path, f"damaged or cut off ({error}).") from None

@@ -1,0 +1,1 @@
+"""The take folders of the reference rig's own recorder."""

@@ -1,0 +1,113 @@
+"""Proposes a mapping for a bag. It imports as it is, and a person should still check it."""
+
+import math
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from demoforge_core.config.base import unused_name
+from demoforge_formats.rosbag2.mapped.channels import other_channels
+from demoforge_formats.rosbag2.mapped.guessing import find_arms
+from demoforge_formats.rosbag2.mapped.mapping import (
+    TOLERANCE_S,
+    ArmMapping,
+    BagMapping,
+    Feed,
+    GripperFeed,
+)
+from demoforge_formats.rosbag2.mapped.proposed_arm import propose_arm
+from demoforge_formats.rosbag2.mapped.sampling import TopicSample, sample_topics
+from demoforge_record.bags.bag import Bag
+from demoforge_record.bags.images import IMAGE_TYPES
+
+_SAME_CLOCK_S = 1.0
+_TOLERATED_PERIODS = 3
+_SAYS_NOTHING = re.compile(r"image\w*|compressed|color|rgb|cameras|preview")
+
+
+@dataclass(frozen=True)
+class Proposal:
+    mapping: dict[str, Any]
+    """As it would stand in the file. Empty if the bag has nothing to map."""
+    remarks: list[str]
+
+
+def propose(bag: Bag) -> Proposal:
+    samples = sample_topics(bag)
+    usable = [sample for sample in samples if not sample.fault]
+    steady = _steady(usable)
+    arms: dict[str, ArmMapping] = {}
+    found = find_arms(steady)
+    for arm in found:
+        name = "_".join(sorted(arm.marks)) if len(found) > 1 else ""
+        arms[unused_name(name or "arm", arms)] = propose_arm(arm, steady, usable)
+    mapping = BagMapping.model_construct(arms=arms, cameras=_cameras(steady))
+    remarks = [
+        f"check arms.{name}.{stream}: open and closed are guessed from how far it moved."
+        for name, arm in arms.items()
+        for stream, feed in arm.feeds().items()
+        if isinstance(feed, GripperFeed)
+    ]
+    mapping = mapping.model_copy(update={"channels": other_channels(samples, mapping, remarks)})
+    return Proposal(_document(mapping, {sample.name: sample for sample in samples}), remarks)
+
+
+def _steady(samples: Sequence[TopicSample]) -> list[TopicSample]:
+    """Each runs for more than half of the main topic's time, so they all meet."""
+    states = [arm.sample for arm in find_arms(samples)]
+    images = [sample for sample in samples if sample.type in IMAGE_TYPES]
+    if not (main := max(states or images, key=lambda sample: sample.length_s, default=None)):
+        return []
+    length_ns = main.last_ns - main.first_ns
+    return [
+        sample
+        for sample in samples
+        if min(sample.last_ns, main.last_ns) - max(sample.first_ns, main.first_ns) > 0.6 * length_ns
+    ]
+
+
+def _cameras(samples: Sequence[TopicSample]) -> dict[str, Feed]:
+    topics = [sample.name for sample in samples if sample.type in IMAGE_TYPES]
+    cameras: dict[str, Feed] = {}
+    for topic in topics:
+        if f"{topic}/compressed" not in topics:
+            parts = (
+                part for part in topic.split("/") if part and not _SAYS_NOTHING.fullmatch(part)
+            )
+            name = "_".join(dict.fromkeys(parts)) or "camera"
+            cameras[unused_name(name, cameras)] = Feed(topic=topic)
+    return cameras
+
+
+def _document(mapping: BagMapping, samples: dict[str, TopicSample]) -> dict[str, Any]:
+    """Headers are used if they are all on one clock, or else where they are on the recorder's."""
+    delays = [samples[feed.topic].delay_s for _, feed in mapping.feeds()]
+    stamped = [delay for delay in delays if delay is not None]
+    if not delays:
+        return {}
+    one_clock = len(stamped) == len(delays) and max(stamped) - min(stamped) < _SAME_CLOCK_S
+
+    def entry(feed: Feed, steady: bool) -> object:
+        sample, keys = samples[feed.topic], feed.model_dump(mode="json", exclude_defaults=True)
+        if isinstance(feed, GripperFeed):
+            keys.pop("open", None)
+            keys.pop("closed", None)
+            keys |= {"open": feed.open, "closed": feed.closed}
+        if not one_clock and abs(sample.delay_s or 0) >= _SAME_CLOCK_S:
+            keys["time"] = "receive"
+        tolerance_s = _TOLERATED_PERIODS * sample.length_s / max(sample.count - 1, 1)
+        if steady and tolerance_s > 1.1 * TOLERANCE_S:
+            keys["tolerance_s"] = math.ceil(tolerance_s * 10) / 10
+        return keys if len(keys) > 1 else feed.topic
+
+    arms = {
+        name: {"joint_names": list(arm.joint_names)}
+        | {stream: entry(feed, stream != "gripper_command") for stream, feed in arm.feeds().items()}
+        for name, arm in mapping.arms.items()
+    }
+    cameras = {name: entry(feed, True) for name, feed in mapping.cameras.items()}
+    channels = {name: entry(feed, False) for name, feed in (mapping.channels or {}).items()}
+    parts = {"arms": arms, "cameras": cameras}
+    head = {"time": mapping.time, "tolerance_s": mapping.tolerance_s}
+    return head | {key: part for key, part in parts.items() if part} | {"channels": channels}

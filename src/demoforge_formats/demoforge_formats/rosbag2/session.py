@@ -1,0 +1,55 @@
+"""A `teleop record` dataset that has no takes, or is to get others by a mapping."""
+
+import os
+from collections.abc import Sequence
+from pathlib import Path
+
+from demoforge_data.dataset.foreign import Source
+from demoforge_data.dataset.metadata import IN_PROGRESS
+from demoforge_data.dataset.reader import Dataset
+from demoforge_data.video.h264 import Size
+from demoforge_formats.rosbag2 import open_bag
+from demoforge_formats.rosbag2.bare import BareBag
+from demoforge_formats.rosbag2.base import BagSource
+from demoforge_record.bags.session import session_bag
+
+
+class _Session(BareBag):
+    """The bag, held against what its dataset says of it."""
+
+    def __init__(self, source: BagSource, dataset: Dataset) -> None:
+        super().__init__(source._bag)
+        self._source = source
+        self.path = dataset.path
+        self._stated = dataset.metadata().model_dump(mode="json")
+
+    def issues(self) -> list[str]:
+        counts, asked = self._bag.counts, self._stated.get("topics")
+        names = map(str, asked) if isinstance(asked, list) else ()
+        silent = [f"nothing was recorded on {name}." for name in names if not counts[name]]
+        return super().issues() + (silent or ["the bag is empty."] * (not counts))
+
+    def warnings(self) -> list[str]:
+        status = self._stated["status"]
+        return [f"its status is {status}."] * (status != "complete") + self._source.warnings()
+
+    def details(self) -> dict[str, object]:
+        keys = ("name", "created", "kind", "status", "run_id")
+        return {key: self._stated.get(key, "") for key in keys} | self._source.details()
+
+
+def open_session(
+    dataset: Dataset,
+    mapping: Path | None,
+    assets: Sequence[Path],
+    video_size: Size | None,
+    namespace: str | None = None,
+) -> Source | None:
+    """None for any other dataset, and for one that is still being recorded."""
+    bag = session_bag(dataset.path)
+    if not os.path.isdir(bag) or dataset.metadata().status in IN_PROGRESS:  # noqa: PTH112
+        return None
+    source = open_bag(bag, mapping, assets, video_size, namespace)
+    if isinstance(source, BagSource) and not (mapping or source.take_names()):
+        return _Session(source, dataset)
+    return source

@@ -1,0 +1,42 @@
+"""Builds the takes that a session's bag holds, in its dataset, on behalf of that one's owner."""
+
+import sys
+from functools import partial
+from pathlib import Path
+
+from demoforge_core.errors import DemoforgeError
+from demoforge_data.dataset.reader import Dataset
+from demoforge_data.take.writer import save_take
+from demoforge_data.video.h264 import Size
+from demoforge_formats.rosbag2 import open_bag
+from demoforge_formats.rosbag2.rig import RigSource
+from demoforge_record.bags.session import session_bag
+
+
+def build_takes(dataset: Dataset, video_size: Size | None) -> None:
+    """A take that cannot be built is reported, and stays in the bag."""
+    source = open_bag(session_bag(dataset.path), video_size=video_size)
+    if not isinstance(source, RigSource):
+        return
+    for warning in source.warnings():
+        print(warning)
+    for name in source.take_names():
+        try:
+            take = source.read(name)
+            dataset.assets.add(source.assets(take))
+            save_take(dataset, take, partial(source.film, name))
+        except DemoforgeError as error:
+            print(f"{name} is left out: {error}")
+        else:
+            print(f"Built {name}")
+
+
+def _main(dataset: str, video_size: str) -> None:
+    try:
+        build_takes(Dataset(Path(dataset)), Size.parse(video_size) if video_size else None)
+    except DemoforgeError as error:
+        sys.exit(f"Error: {error}")
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])

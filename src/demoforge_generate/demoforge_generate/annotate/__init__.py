@@ -1,0 +1,1 @@
+"""Finds where the subtasks of each source end."""

@@ -1,0 +1,1 @@
+"""Source takes, as the generator sees them."""

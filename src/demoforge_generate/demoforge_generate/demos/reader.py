@@ -1,0 +1,128 @@
+"""Turns any take, of any robot, into a demonstration of one of our tasks."""
+
+from collections.abc import Collection, Mapping
+from typing import TypeVar
+
+import numpy as np
+
+from demoforge_core.errors import DemoforgeError, UnknownNameError, lookup
+from demoforge_core.geometry.poses import Array
+from demoforge_core.robot.gripper import spread
+from demoforge_core.streams.action import RATE_HZ
+from demoforge_core.streams.series import frame_times
+from demoforge_data.take.contents import ArmStreams, Take
+from demoforge_generate.demos.demonstration import Demonstration
+from demoforge_generate.demos.source_map import SourceMap
+from demoforge_generate.demos.tool_poses import Hands, poses_at
+from demoforge_generate.run.recipe import Recipe
+
+T = TypeVar("T")
+
+_SIGNALS = "subtask_term_signals"
+_START_SIGNALS = "subtask_start_signals"
+_MAX_DURATION_S = 3600
+
+
+class Reader:
+    def __init__(self, recipe: Recipe, source_map: SourceMap | None = None) -> None:
+        self._task, self._map = task, names = recipe.task, source_map or SourceMap()
+        self._hands = Hands(recipe.embodiment(), names)
+        ends = [s.subtask_term_signal for each in task.subtasks.values() for s in each]
+        _check_table("arm", names.arms, task.robot.arms)
+        _check_table("object", names.objects, task.objects)
+        _check_table("signal", names.signals, [name for name in ends if name])
+
+    def demonstration(self, take: Take, take_name: str) -> Demonstration:
+        theirs = {name: name for name in take.arms}
+        arms = _renamed("arm", theirs, self._map.arms, self._task.subtasks)
+        objects = _renamed("object", take.objects, self._map.objects, self._task.objects)
+        t = self._times(take, [take.arms[name] for name in arms.values()])
+        with np.errstate(all="ignore"):
+            hands = {arm: self._hands.read(take, name, t) for arm, name in arms.items()}
+            poses = {name: poses_at(objects[name], t) for name in self._task.objects}
+        demo = Demonstration(
+            take_name,
+            t,
+            eef_poses={arm: hand.measured for arm, hand in hands.items()},
+            target_poses={arm: hand.targets for arm, hand in hands.items()},
+            grippers={arm: self._gripper(take, name, arm, t) for arm, name in arms.items()},
+            object_poses=poses,
+            signals=self._signals(take, t),
+        )
+        tables = (demo.eef_poses, demo.target_poses, demo.grippers, demo.object_poses)
+        if not all(np.isfinite(values).all() for table in tables for values in table.values()):
+            raise DemoforgeError("it holds values that are not finite. See `dataset validate`.")
+        return demo
+
+    def _signals(self, take: Take, t: Array) -> dict[str, Array]:
+        """Isaac Lab names a start signal after the signal that ends its subtask."""
+        names = self._map.signals
+        found = _renamed("signal", _columns(take, _SIGNALS, t), names, ())
+        starts = {names.get(n, n): on for n, on in _columns(take, _START_SIGNALS, t).items()}
+        for subtask in (s for each in self._task.subtasks.values() for s in each):
+            start, end = subtask.subtask_start_signal, subtask.subtask_term_signal
+            if start and (name := start if start in starts else end) in starts:
+                found[start] = starts[name]
+        return found
+
+    def _gripper(self, take: Take, theirs: str, ours: str, t: Array) -> Array:
+        """A hand's joints pass through. Those of another hand mean nothing to this one."""
+        if not (gripper := take.arms[theirs].gripper) or gripper.command is None:
+            raise DemoforgeError("it has no gripper commands.")
+        rows, fingers = gripper.latest(t), self._task.robot.arms[ours].fingers
+        if not fingers:
+            return np.asarray(gripper.command[rows, None])
+        names = take.meta.arms[theirs].finger_names if theirs in take.meta.arms else ()
+        if gripper.finger_commands is not None and set(names) == set(fingers):
+            joints = gripper.finger_commands[rows][:, [names.index(name) for name in fingers]]
+        else:
+            joints = spread(fingers, gripper.command[rows])
+        return np.column_stack([gripper.command[rows], joints])
+
+    def _times(self, take: Take, arms: list[ArmStreams]) -> Array:
+        clocks = [stream.t for arm in arms if (stream := arm.tcp or arm.joints)]
+        if len(clocks) < len(arms):
+            raise DemoforgeError("it has neither tool poses nor joint angles.")
+        start_s, end_s = max(t[0] for t in clocks), min(t[-1] for t in clocks)
+        if name := self._map.end_signal:
+            channel = take.channels.get(_SIGNALS)
+            columns = dict(zip(channel.names, channel.values.T, strict=True)) if channel else {}
+            if not (on := lookup("signal", name, columns) > 0.5).any() or not channel:
+                raise DemoforgeError(f"its end_signal {name} never fires.")
+            end_s = min(end_s, channel.t[on.argmax()] + self._map.end_after_s)
+        if not 2 / RATE_HZ < end_s - start_s < _MAX_DURATION_S:
+            raise DemoforgeError(
+                f"it lasts {end_s - start_s:.6g} s. A source lasts 0.1 to {_MAX_DURATION_S} s."
+            )
+        return np.asarray(start_s + frame_times(end_s - start_s, RATE_HZ))
+
+
+def _columns(take: Take, name: str, t: Array) -> dict[str, Array]:
+    if not (channel := take.channels.get(name)):
+        return {}
+    return dict(zip(channel.names, channel.values[channel.latest(t)].T, strict=True))
+
+
+def _check_table(kind: str, names: Mapping[str, str], ours: Collection[str]) -> None:
+    given = list(names.values())
+    for theirs, name in names.items():
+        where = f"--source-map, {kind}s.{theirs}"
+        if name not in ours:
+            raise DemoforgeError(f"{where}: the task has {UnknownNameError(kind, name, ours)}")
+        if given.count(name) > 1:
+            raise DemoforgeError(f"{where}: another {kind} is {name} too. Keep one of them.")
+
+
+def _renamed(
+    kind: str, theirs: Mapping[str, T], names: Mapping[str, str], needed: Collection[str]
+) -> dict[str, T]:
+    """Only those that are `needed`, unless none is."""
+    found = {name: value for name, value in theirs.items() if name not in names}
+    found |= {ours: lookup(kind, name, theirs) for name, ours in names.items()}
+    if missing := [name for name in needed if name not in found]:
+        had = ", ".join(theirs) or "none"
+        raise DemoforgeError(
+            f"the task needs the {kind} {missing[0]}, and the take has {had}. "
+            f"Say which it is under `{kind}s` in a --source-map."
+        )
+    return {name: found[name] for name in needed or found}

@@ -1,0 +1,1 @@
+"""Runs attempts through physics, and fills a dataset with the successes."""

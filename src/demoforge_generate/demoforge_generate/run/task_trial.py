@@ -1,0 +1,129 @@
+"""Tries a task out, from its file to a generated take."""
+
+from dataclasses import dataclass, field
+from datetime import datetime
+
+import numpy as np
+
+from demoforge_core.errors import DemoforgeError, UnknownNameError
+from demoforge_core.task import TaskDescription, load_brief
+from demoforge_data.take.contents import Take
+from demoforge_generate.algorithms import algorithm_for, needs_starts
+from demoforge_generate.annotate.boundaries import find_spans, with_starts
+from demoforge_generate.demos.pool import SourcePool
+from demoforge_generate.demos.reader import Reader
+from demoforge_generate.run.attempt import Generator
+from demoforge_generate.run.recipe import Recipe
+from demoforge_rollout.teleoperation import ScriptedRig
+from demoforge_sim.physics.simulation import Simulation
+
+_DRAWS = 5
+_SCRIPTED = 3
+_GENERATED = 5
+_AT_REST_M_S = 0.02
+
+
+@dataclass(frozen=True)
+class Trial:
+    passed: list[str] = field(default_factory=list)
+    warnings: list[str] = field(default_factory=list)
+    errors: list[str] = field(default_factory=list)
+
+
+def try_task(name: str) -> Trial:
+    """It stops at the first error, since each step needs the one before."""
+    trial = Trial()
+    try:
+        if not (brief := load_brief(name)).simulated:
+            count = len(brief.instructions)
+            return Trial([f"it is for a real {brief.robot.name}, with {count} instruction(s)."])
+        recipe = Recipe.of(brief.simulated)
+        _layouts(recipe, trial)
+        can_annotate = _subtasks(recipe.task, trial)
+        if not recipe.task.operator:
+            trial.warnings.append("it has no `operator` script, so it was not carried out.")
+        elif (takes := _script(recipe, trial)) and can_annotate:
+            _generation(recipe, takes, trial)
+    except DemoforgeError as error:
+        trial.errors.append(str(error))
+    return trial
+
+
+def _layouts(recipe: Recipe, trial: Trial) -> None:
+    task, simulation = recipe.task, Simulation(recipe.task, recipe.scene)
+    for layout in task.layouts:
+        restless = set()
+        for draw in range(_DRAWS):
+            simulation.reset(layout, 0, draw)
+            if task.succeeded(world := simulation.world()):
+                raise DemoforgeError(f"`success` already holds at the start of layouts.{layout}.")
+            restless |= {n for n, v in world.velocities.items() if np.linalg.norm(v) > _AT_REST_M_S}
+        trial.warnings.extend(
+            f"{name} still moves when layouts.{layout} starts. Check its rest_height and settle_s."
+            for name in sorted(restless)
+        )
+    trial.passed.append(f"the scene compiles, and can be laid out as {', '.join(task.layouts)}.")
+
+
+def _subtasks(task: TaskDescription, trial: Trial) -> bool:
+    """Whether its signals can divide a take."""
+    if not task.subtasks:
+        trial.warnings.append("it has no `subtasks`, so nothing can be generated for it.")
+        return False
+    algorithm_for(task)
+    names = {str(s.subtask_term_signal) for each in task.subtasks.values() for s in each[:-1]}
+    if needs_starts(task):
+        names |= {str(task.subtask(place).subtask_start_signal) for place in task.places()}
+    unknown = sorted(names - set(task.signals))
+    if unknown and task.signals:
+        raise DemoforgeError(f"subtasks: {UnknownNameError('signal', unknown[0], task.signals)}")
+    if unknown:
+        trial.warnings.append("it has no `signals`, so its takes must be annotated by hand.")
+    return not unknown
+
+
+def _script(recipe: Recipe, trial: Trial) -> list[Take]:
+    takes = scripted_takes(recipe)
+    trial.passed.append(f"the operator script succeeded in {len(takes)} of {_SCRIPTED} attempts.")
+    return takes
+
+
+def scripted_takes(recipe: Recipe) -> list[Take]:
+    """Those that succeed, of a few attempts."""
+    rig = ScriptedRig(recipe.task, scene=recipe.scene)
+    takes = [rig.attempt("", 0, number, number + 1) for number in range(_SCRIPTED)]
+    takes = [take for take in takes if take.meta.task_success_at_stop]
+    if not takes:
+        world = rig.simulation.world()
+        unmet = min(recipe.task.success, key=lambda condition: condition.holds(world))
+        raise DemoforgeError(
+            f"the operator script failed {_SCRIPTED} times. In the last, `success` lacked "
+            f"{unmet.test} by {unmet.shortfall(world):.3f} {unmet.unit}."
+        )
+    return takes
+
+
+def pool_of(recipe: Recipe, takes: list[Take]) -> SourcePool:
+    task, reader = recipe.task, Reader(recipe)
+    pool = SourcePool(task.subtasks, algorithm_for(task).uses_start_signals)
+    for take in takes:
+        demo = reader.demonstration(take, take.meta.take_name)
+        spans = find_spans(task, demo)
+        pool.add(demo, with_starts(task, demo, spans, {}) if needs_starts(task) else spans)
+    return pool
+
+
+def _generation(recipe: Recipe, takes: list[Take], trial: Trial) -> None:
+    task, pool = recipe.task, pool_of(recipe, takes)
+    trial.passed.append("the signals divide its takes into the subtasks.")
+    generator, now = Generator(recipe, pool), datetime.now().astimezone()
+    for layout in task.layouts:
+        attempts = [generator.attempt(layout, 1, n, now).attempt for n in range(_GENERATED)]
+        reasons = [attempt.failure.reason for attempt in attempts if attempt.failure]
+        line = (
+            f"{_GENERATED - len(reasons)} of {_GENERATED} generated attempts succeeded on {layout}"
+        )
+        if len(reasons) == _GENERATED:
+            trial.warnings.append(f"{line}: {reasons[0]}.")
+        else:
+            trial.passed.append(f"{line}.")

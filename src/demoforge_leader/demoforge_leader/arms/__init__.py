@@ -1,0 +1,1 @@
+"""Leader arms, and their calibration."""

@@ -1,0 +1,52 @@
+"""Reads a leader's config as any of four programs wrote it."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from demoforge_core.config.base import parse
+from demoforge_core.config.installed_files import find_config
+from demoforge_core.config.yaml_file import read_yaml
+from demoforge_core.errors import ConfigError, UnknownNameError
+from demoforge_leader.arms.calibration import GelloCalibration
+from demoforge_leader.arms.dialects import franka, gello_software, ros_parameters
+
+_FOREIGN = {
+    "gello_software": gello_software.read,
+    "ROS parameters": ros_parameters.read,
+    "Franka": franka.read,
+}
+"""Each returns its leaders by name, or none if the file is not its own."""
+
+
+@dataclass(frozen=True)
+class LeaderFile:
+    path: Path
+    dialect: str
+    leaders: dict[str, GelloCalibration]
+
+    def choose(self, arm: str = "") -> GelloCalibration:
+        """The only leader, or the one named like `arm` in any case."""
+        if len(self.leaders) == 1:
+            return next(iter(self.leaders.values()))
+        for name, leader in self.leaders.items():
+            if name.lower() == arm.lower():
+                return leader
+        raise ConfigError(f"{self.path}: {UnknownNameError('leader', arm, self.leaders)}")
+
+
+def read_leader_file(name: str | Path) -> LeaderFile:
+    """A built-in leader by name, or the file at a path."""
+    path = find_config("leader", name)
+    if path.suffix == ".py":
+        raise ConfigError(
+            f"{path}: Python is never run. Copy its numbers into a YAML file: see docs/leader.md."
+        )
+    data = read_yaml(path)
+    for dialect, read in _FOREIGN.items() if isinstance(data, dict) else ():
+        if leaders := read(data, str(path)):
+            return LeaderFile(path, dialect, leaders)
+    return LeaderFile(path, "demoforge", {"": parse(GelloCalibration, data, str(path))})
+
+
+def load_calibration(name: str | Path, arm: str = "") -> GelloCalibration:
+    return read_leader_file(name).choose(arm)

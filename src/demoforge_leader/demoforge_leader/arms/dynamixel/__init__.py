@@ -1,0 +1,1 @@
+"""Dynamixel servos: their bus, and an emulator of it."""

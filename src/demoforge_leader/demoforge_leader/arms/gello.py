@@ -1,0 +1,54 @@
+"""A GELLO leader arm on a serial port."""
+
+import time
+from collections.abc import Callable
+from typing import Self
+
+from demoforge_core.geometry.poses import Array
+from demoforge_core.streams.samples import JointSample
+from demoforge_leader.arms.calibration import GelloCalibration
+from demoforge_leader.arms.dynamixel.bus import ServoBus
+
+
+class Gello:
+    """Only ever reads from the servos, so it cannot turn their torque on.
+
+    `read` opens `port`, or else the calibration's, whenever it is not open.
+    """
+
+    def __init__(
+        self,
+        calibration: GelloCalibration,
+        port: str = "",
+        clock_ns: Callable[[], int] = time.time_ns,
+    ) -> None:
+        self.port = port or calibration.port
+        self._calibration = calibration
+        self._clock_ns = clock_ns
+        self._bus = ServoBus(self.port, calibration.baud_rate, calibration.servo_ids)
+        self._joints: Array | None = None
+        self._read_at = 0.0
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def read(self) -> JointSample:
+        """A fresh reading, or a LeaderError. Its velocity is the mean since the last, if any.
+
+        The servos answer in turn, so the stamp is the middle of the exchange.
+        """
+        asked_ns, asked_at = self._clock_ns(), time.monotonic()
+        ticks = self._bus.positions()
+        stamp_ns, read_at = (asked_ns + self._clock_ns()) // 2, (asked_at + time.monotonic()) / 2
+        joints, trigger = self._calibration.from_ticks(ticks, near=self._joints)
+        velocity = None
+        if self._joints is not None:
+            velocity = (joints - self._joints) / (read_at - self._read_at)
+        self._joints, self._read_at = joints.copy(), read_at
+        return JointSample(stamp_ns, joints, trigger, velocity)
+
+    def close(self) -> None:
+        self._bus.close()

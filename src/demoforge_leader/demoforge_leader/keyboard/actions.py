@@ -1,0 +1,207 @@
+"""The service calls behind each action."""
+
+import time
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+from demoforge_core.streams.samples import Mode
+from demoforge_ros import topics
+
+SET_PARAMETERS = "recorder/set_parameters_atomically"
+
+# Until a controller can have reported the mode that follows a request, if any does.
+_REPORT_S = 0.5
+
+_FOR_EACH_ARM = {
+    "engage": topics.ENGAGE,
+    "disengage": topics.DISENGAGE,
+    "reclutch": topics.RECLUTCH,
+    "home": topics.HOME,
+    "run_policy": topics.RUN_POLICY,
+}
+
+
+@dataclass(frozen=True)
+class Call:
+    service: str
+    value: bool | Mapping[str, object] | None = None
+    """A SetBool's value, parameters by name, or nothing for a Trigger."""
+
+
+@dataclass(frozen=True)
+class Reply:
+    success: bool
+    message: str
+    answered: bool = True
+    """False if the peer is missing or timed out, in which case it may yet act."""
+
+
+Send = Callable[[Call, Callable[[Reply], None]], None]
+"""Starts a call, and later hands over its one reply."""
+_Show = Callable[[str, Reply], None]
+
+_ONCE = {
+    "reset": Call(topics.RESET),
+    "start": Call(topics.START),
+    "keep": Call(topics.STOP, True),
+    "reject": Call(topics.STOP, False),
+    "discard": Call(topics.DISCARD),
+    "undo_discard": Call(topics.UNDO_DISCARD),
+    "reject_previous": Call(topics.REJECT_PREVIOUS),
+}
+
+
+def service_peers(arms: Sequence[str]) -> dict[str, str]:
+    """Every service that an action may call, and the node that should offer it."""
+    peers = {s.format(arm): "the controller" for arm in arms for s in _FOR_EACH_ARM.values()}
+    peers |= {call.service: "recorder" for call in _ONCE.values()}
+    return peers | {SET_PARAMETERS: "recorder", topics.RESET: "sim_bridge"}
+
+
+class Actions:
+    """Calls the services behind actions, and says what came of each.
+
+    No action waits for another, so a stuck peer cannot delay a disengage. Give `hear` each arm's
+    mode, so that the toggle stops a moving arm without having to ask it first.
+    """
+
+    def __init__(
+        self,
+        arms: Sequence[str],
+        send: Send,
+        say: Callable[[str], None],
+        clock_s: Callable[[], float] = time.monotonic,
+    ) -> None:
+        self._arms = arms
+        self._clock_s = clock_s
+        self._send = send
+        self._say = say
+        self._disengages = 0
+        self._modes: dict[str, Mode] = {}
+        self._reports: Counter[str] = Counter()
+        self._unanswered: list[tuple[str, str]] = []
+        """The arm and the action of each request to move that awaits its reply."""
+        self._unreported: dict[str, tuple[str, float]] = {}
+        """The action that an arm has accepted and when, until it reports the mode that follows."""
+
+    def hear(self, arm: str, mode: int) -> None:
+        self._modes[arm] = Mode(mode)
+        self._reports[arm] += 1
+        self._unreported.pop(arm, None)
+
+    @property
+    def is_engaged(self) -> bool:
+        """Whether the operator drives any arm, or is about to."""
+        return any(mode.engaged for mode in self._modes.values()) or self._has_asked("engage")
+
+    @property
+    def is_homing(self) -> bool:
+        """Whether any arm is going home, or is about to."""
+        return Mode.HOMING in self._modes.values() or self._has_asked("home")
+
+    @property
+    def is_policy_driving(self) -> bool:
+        """Whether a policy drives any arm, or is about to."""
+        return Mode.POLICY in self._modes.values() or self._has_asked("run_policy")
+
+    @property
+    def is_moving(self) -> bool:
+        return self.is_engaged or self.is_homing or self.is_policy_driving
+
+    def abandon(self) -> None:
+        """Disengage, and say nothing of it."""
+        self._disengage(lambda *_: None)
+
+    def run(self, action: str) -> None:
+        if action == "disengage":
+            self._disengage(self._show)
+        elif action == "toggle_engage":
+            self._toggle_engage()
+        elif action == "toggle_take":
+            self._toggle_take()
+        elif action in _FOR_EACH_ARM:
+            self._ask_each_arm(action, self._show)
+        else:
+            self._call(action, _ONCE[action])
+
+    def set_text(self, parameter: str, text: str) -> None:
+        self._call(parameter, Call(SET_PARAMETERS, {parameter: text}))
+
+    def _call(self, label: str, call: Call) -> None:
+        self._send(call, partial(self._show, label))
+
+    def _show(self, label: str, reply: Reply) -> None:
+        # A take that was to be kept may have been damaged or discarded, as its reply then says.
+        if label == "keep" and reply.success:
+            label = "take"
+        outcome = "" if reply.success else " refused" if reply.answered else " failed"
+        self._say(f"{label}{outcome}: {reply.message or 'done'}")
+
+    def _has_asked(self, action: str) -> bool:
+        since_s = self._clock_s() - _REPORT_S
+        accepted = [asked for asked, at_s in self._unreported.values() if at_s > since_s]
+        return action in accepted or any(asked == action for _, asked in self._unanswered)
+
+    def _disengage(self, show: _Show) -> None:
+        self._disengages += 1
+        self._unreported.clear()
+        for arm in self._arms:
+            self._send(Call(topics.DISENGAGE.format(arm)), partial(show, f"disengage {arm}"))
+
+    def _ask_each_arm(self, action: str, show: _Show) -> None:
+        disengages = self._disengages
+        for arm in self._arms:
+            if disengages == self._disengages:
+                self._ask(arm, action, show)
+
+    def _ask(self, arm: str, action: str, show: _Show) -> None:
+        disengages, reports = self._disengages, self._reports[arm]
+
+        def on_reply(reply: Reply) -> None:
+            self._unanswered.remove((arm, action))
+            if disengages == self._disengages:
+                if reply.success and arm in self._modes and reports == self._reports[arm]:
+                    self._unreported[arm] = action, self._clock_s()
+                show(f"{action} {arm}", reply)
+            elif reply.success or not reply.answered:
+                # Two services' requests keep no order, so the disengage may have come first.
+                self.abandon()
+
+        self._unanswered.append((arm, action))
+        self._send(Call(_FOR_EACH_ARM[action].format(arm)), on_reply)
+
+    def _toggle_engage(self) -> None:
+        """Stop every arm if any is engaged or going home, and otherwise engage them all.
+
+        From a policy that is a takeover, and a controller that refuses one holds its arm.
+        """
+
+        def show(label: str, reply: Reply) -> None:
+            if not reply.success and reply.message.startswith("already_engaged:"):
+                self.run("disengage")
+            else:
+                self._show(label, reply)
+
+        if self.is_engaged or self.is_homing or self._has_asked("run_policy"):
+            self.run("disengage")
+        else:
+            self._ask_each_arm("engage", show)
+
+    def _toggle_take(self) -> None:
+        """The recorder refuses a start during a take, and a stop outside one."""
+
+        def on_start(start: Reply) -> None:
+            def on_stop(stop: Reply) -> None:
+                if stop.success or not stop.answered:
+                    self._show("keep", stop)
+                else:
+                    self._show("start", start)
+
+            if start.success or not start.answered:
+                self._show("start", start)
+            else:
+                self._send(_ONCE["keep"], on_stop)
+
+        self._send(_ONCE["start"], on_start)

@@ -1,0 +1,1 @@
+"""A task as a policy sees it: observations, actions and the Gymnasium environment."""

@@ -1,0 +1,152 @@
+"""The newest of everything that a live policy observes."""
+
+import math
+import time
+from collections.abc import Mapping, Sequence
+from typing import Any
+
+import numpy as np
+import PIL.Image
+
+from demoforge_core.config.real_cameras import COMPRESSED, RealCamera
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.geometry.poses import Array, flatten
+from demoforge_core.robot.description import RobotDescription
+from demoforge_core.streams.samples import JointSample, VectorSample
+from demoforge_core.task import TaskDescription
+from demoforge_data.features.signals import OBJECTS
+from demoforge_data.take.contents import Take
+from demoforge_data.video.h264 import Image, Size
+from demoforge_learn.env.interface import Interface
+from demoforge_learn.env.observations import Instants
+from demoforge_learn.policies.async_policy import Moment
+from demoforge_record.bags.images import to_rgb
+from demoforge_robot.kinematics.forward import Kinematics
+from demoforge_ros import topics
+from demoforge_ros.messages import decode
+from demoforge_ros.messages.decode import raw_stamp_ns
+from demoforge_ros.node.base import RigNode
+from demoforge_ros.node.polled import Feed
+from demoforge_ros.topics import Topic
+from demoforge_sim.physics.arm import Readings
+
+
+class _Sense:
+    def __init__(self, node: RigNode, cause: str, what: str, choices: Sequence[Topic]) -> None:
+        self.feed = Feed(node, choices, depth=1)
+        self._cause, self._what = cause, what
+        self._data, self._heard_s = b"", -math.inf
+
+    def poll(self) -> None:
+        for _, data in self.feed.polled.take() if self.feed.polled else ():
+            # A driver that has lost its camera may go on publishing the last frame.
+            if not 0 < raw_stamp_ns(data) == raw_stamp_ns(self._data):
+                self._data, self._heard_s = data, time.monotonic()
+
+    def message(self, max_age_s: float) -> Any:
+        if not self.feed.polled or time.monotonic() - self._heard_s > max_age_s:
+            state = "is stale" if self._data else "is absent"
+            topic = (self.feed.polled.topic if self.feed.polled else self.feed.choices[-1]).name
+            raise DemoforgeError(f"{self._cause}: {self._what} {state} ({topic})")
+        return self.feed.polled.parse(self._data)
+
+
+def camera_topics(
+    real: Mapping[str, RealCamera], scene: TaskDescription | None
+) -> dict[str, Sequence[Topic]]:
+    """A simulation's cameras are seen through their previews."""
+    found: dict[str, Sequence[Topic]] = (
+        {n: [topics.PREVIEW.of(n)] for n in scene.cameras} if scene else {}
+    )
+    return found | {name: topics.image_choices(c.image, COMPRESSED) for name, c in real.items()}
+
+
+def example(
+    robot: RobotDescription, tools: Mapping[str, Kinematics], objects: Sequence[str]
+) -> Take:
+    """The robot at home, with every signal that it can have."""
+    readings = {}
+    for name, arm in robot.arms.items():
+        home = np.array(arm.home)
+        tool = VectorSample(0, flatten(tools[name].forward(home)))
+        readings[name] = Readings(
+            JointSample(0, home, 0.0, home, home), tool, VectorSample(0, np.zeros(6))
+        )
+    return Instants(robot).next(readings, dict.fromkeys(objects, np.zeros(7)))
+
+
+class Senses:
+    def __init__(
+        self,
+        node: RigNode,
+        robot: RobotDescription,
+        interface: Interface,
+        cameras: Mapping[str, Sequence[Topic]],
+        objects: Sequence[str],
+    ) -> None:
+        self._robot, self._objects = robot, objects
+        self._sizes = {view.camera: view.recorded for view in interface.views.values()}
+        wanted = [topics.JOINT_STATES, topics.TCP_POSE, topics.COMMAND]
+        wanted += [topics.WRENCH] if "wrench" in interface.extra else []
+        self._streams = {
+            topic.of(arm): _Sense(node, "follower_stale", "the arm's state", [topic.of(arm)])
+            for arm in robot.arms
+            for topic in wanted
+        }
+        if OBJECTS in interface.extra:
+            state = [topics.SIM_STATE]
+            self._streams[state[0]] = _Sense(node, "objects_stale", "the simulator's state", state)
+        self._cameras = {n: _Sense(node, "camera_stale", n, cameras[n]) for n in self._sizes}
+        self._all = [*self._streams.values(), *self._cameras.values()]
+        self.begin()
+
+    def begin(self) -> None:
+        """As at the start of a take."""
+        self._instants, self._tares = Instants(self._robot), dict[str, Array]()
+
+    def look(self) -> None:
+        for sense in self._all:
+            sense.feed.look()
+
+    def close(self) -> None:
+        for sense in self._all:
+            sense.feed.close()
+
+    def moment(self, max_age_s: float) -> Moment:
+        """A DemoforgeError names what is missing."""
+        for sense in self._all:
+            sense.poll()
+        heard = {topic: sense.message(max_age_s) for topic, sense in self._streams.items()}
+        pictures = {name: sense.message(max_age_s) for name, sense in self._cameras.items()}
+        readings, commands, poses = {}, {}, {}
+        for name, arm in self._robot.arms.items():
+            joints = decode.joints(heard[topics.JOINT_STATES.of(name)], arm.joints, arm.fingers)
+            command = decode.joints(heard[topics.COMMAND.of(name)], arm.joints)
+            wrench = heard.get(topics.WRENCH.of(name))
+            forces = decode.wrench(wrench).values if wrench else np.zeros(6)
+            tared = VectorSample(0, forces - self._tares.setdefault(name, forces))
+            readings[name] = Readings(joints, decode.pose(heard[topics.TCP_POSE.of(name)]), tared)
+            commands[name] = np.append(command.position, command.gripper)
+        if state := heard.get(topics.SIM_STATE):
+            flat = decode.sim_state(state).object_poses.reshape(-1, 7)
+            if len(flat) != len(self._objects):
+                raise DemoforgeError(
+                    "other_task: sim_bridge simulates other objects than the task's"
+                )
+            poses = dict(zip(self._objects, flat, strict=True))
+
+        def images() -> dict[str, Image]:
+            return {name: _picture(name, m, self._sizes[name]) for name, m in pictures.items()}
+
+        return Moment(self._instants.next(readings, poses), images, commands)
+
+
+def _picture(camera: str, message: Any, size: Size | None) -> Image:
+    """At the recorded video's size, since a crop is given in its pixels."""
+    try:
+        image = to_rgb(message)
+    except DemoforgeError as error:
+        raise DemoforgeError(f"bad_input: a frame of {camera} is unusable, as {error}") from None
+    if size is None or image.shape[1::-1] == size:
+        return image
+    return np.asarray(PIL.Image.fromarray(image).resize(size, PIL.Image.Resampling.BILINEAR))

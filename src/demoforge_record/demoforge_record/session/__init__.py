@@ -1,1 +1,0 @@
-"""Recording and playing any topics, as `demoforge teleop` does."""

@@ -1,0 +1,1 @@
+"""Builds takes from bags, also after a crash."""

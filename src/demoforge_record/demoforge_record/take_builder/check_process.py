@@ -1,0 +1,41 @@
+"""Validates one take, and prints its issues as JSON. `TakeChecker` runs it as a process."""
+
+import json
+import sys
+from collections.abc import Iterable
+from dataclasses import replace
+from pathlib import Path
+
+from demoforge_core.errors import DemoforgeError
+from demoforge_data.checks import Issue, validate, validate_take
+from demoforge_data.checks.findings import REJECTED
+from demoforge_data.dataset.reader import Dataset
+from demoforge_record.bags.folders import BagFolders
+from demoforge_record.take_builder.rig_bag import RigBag
+
+
+def check_bag(dataset: Path, take: str) -> list[str]:
+    """List the issues of a take that is still a bag: all but those of its videos."""
+    try:
+        found = validate_take(RigBag(BagFolders(dataset).place(take)).take(take))
+    except DemoforgeError as error:
+        # Others may record the verdict, and should not learn this machine's paths.
+        return [str(error).replace(f"{dataset}/", "")]
+    return _describe(issue for issue in found if not issue.warning)
+
+
+def check_saved(dataset: Path, take: str) -> list[str]:
+    """List the issues of a saved take, even of a rejected one."""
+    found = validate(Dataset(dataset), [take]).findings
+    return _describe(i for i in found if i.take == take and (i.excused or not i.warning))
+
+
+def _describe(issues: Iterable[Issue]) -> list[str]:
+    """What the recorder noted comes first, since it names the cause of the rest."""
+    ordered = sorted(issues, key=lambda issue: issue.check != "problems")
+    return [str(replace(issue, take="")).removesuffix(REJECTED) for issue in ordered]
+
+
+if __name__ == "__main__":
+    stage, folder, name = sys.argv[1:]
+    print(json.dumps({"bag": check_bag, "saved": check_saved}[stage](Path(folder), name)))

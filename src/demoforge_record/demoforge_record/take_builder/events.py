@@ -1,0 +1,74 @@
+"""The takes that a bag's `take/events` tell of."""
+
+from collections import Counter
+from collections.abc import Collection
+from dataclasses import dataclass, field
+
+from demoforge_core.streams.documents import DAMAGED, LOST, TakeEvent
+from demoforge_core.streams.limits import MAX_MISSING_END_S
+from demoforge_core.streams.samples import NS
+from demoforge_data.take.meta import TakeMeta
+
+
+@dataclass
+class Announced:
+    start: TakeEvent
+    start_received_ns: int
+    end: TakeEvent | None = None
+    """None if the recorder or the bag stopped first."""
+    end_received_ns: int | None = None
+    """Without an end, when the next take began, if one did."""
+    discarded: bool = False
+    problems: list[TakeEvent] = field(default_factory=list)
+
+    def noted(self, pictures: Collection[str]) -> list[str]:
+        """A dropped picture is a gap, and `validate` judges its length."""
+        events = [*self.problems, self.end] if self.end else self.problems
+        lost = sum((Counter(event.lost) for event in events), Counter[str]())
+        return [
+            f"{DAMAGED if event.damaged else ''}{text}, "
+            f"at {(event.stamp_ns - self.start.stamp_ns) / NS:.1f} s"
+            for event in self.problems
+            for text in event.problems
+        ] + [
+            f"{'dropped: ' if topic in pictures else LOST}{count} message(s) on {topic}"
+            for topic, count in lost.items()
+        ]
+
+    def missing_ends(self, meta: TakeMeta) -> list[str]:
+        """Problems of a take whose samples do not reach from its start to its stop."""
+        missing = {"first": meta.started_at.timestamp() - self.start.stamp_ns / NS}
+        if self.end:
+            missing["last"] = self.end.stamp_ns / NS - meta.stopped_at.timestamp()
+        # When a launch is stopped, the arm's streams may well end before the recorder does.
+        grave = not any(problem.startswith("interrupted") for problem in meta.problems)
+        return [
+            f"{LOST if grave else ''}the arm's streams lack the take's {end} {seconds:.2f} s"
+            for end, seconds in missing.items()
+            if seconds > MAX_MISSING_END_S
+        ]
+
+
+class Announcements:
+    def __init__(self) -> None:
+        self.takes: dict[str, Announced] = {}
+
+    def add(self, event: TakeEvent, received_ns: int) -> None:
+        """The topic keeps a history, so events may come again, or without their start."""
+        take = self.takes.get(event.take)
+        if take is None:
+            if event.event == "start":
+                previous = next(reversed(self.takes.values()), None)
+                if previous and previous.end is None:
+                    previous.end_received_ns = received_ns
+                self.takes[event.take] = Announced(event, received_ns)
+        elif event.event == "problem":
+            take.problems += [] if event in take.problems else [event]
+        elif take.end is None:
+            if event.event in ("stop", "discard"):
+                take.end, take.end_received_ns = event, received_ns
+                take.discarded = event.event == "discard"
+        elif event.event == "restore":
+            take.discarded = False
+        elif event.event == "reject":
+            take.end = take.end.model_copy(update={"verdict": "reject"})

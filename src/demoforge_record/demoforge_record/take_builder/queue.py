@@ -1,0 +1,102 @@
+"""Turns a dataset's finished bags into takes, one at a time, behind everything that is live."""
+
+import os
+import subprocess
+import sys
+import tempfile
+from dataclasses import dataclass
+from pathlib import Path
+from typing import IO
+
+from demoforge_data.dataset.owner import DatasetOwner
+from demoforge_data.video.h264 import Size
+from demoforge_record.bags.folders import BagFolders
+from demoforge_record.take_builder.process import NO_VIDEO
+
+_NICENESS = 10
+
+
+@dataclass(frozen=True)
+class _Job:
+    take: str
+    with_video: bool
+    process: "subprocess.Popen[bytes]"
+    output: IO[bytes]
+
+
+@dataclass(frozen=True)
+class Built:
+    """How one attempt to build a take ended."""
+
+    take: str
+    message: str
+    has_video: bool = False
+
+
+class TakeBuilder:
+    def __init__(self, owner: DatasetOwner, video_size: Size | None) -> None:
+        self.folders = BagFolders(owner.dataset.path)
+        self.failures: dict[str, str] = {}
+        """Why, by take. Its bag stays, and the dataset's next owner tries it again."""
+        self._owner = owner
+        self._video_size = video_size
+        self._job: _Job | None = None
+        self._hurried = False
+        self._video_failures: dict[str, str] = {}
+
+    def pending(self) -> list[Path]:
+        """The bags that are still to become takes."""
+        done = {*self._owner.dataset.take_names(), *self.failures}
+        running = self._job.take if self._job else ""
+        return [bag for bag in self.folders.finished() if bag.name not in done - {running}]
+
+    def poll(self) -> list[Built]:
+        """Start what can be started, and return what has ended."""
+        news = []
+        if self._job and self._job.process.poll() is not None:
+            job, self._job = self._job, None
+            news.append(self._conclude(job))
+        if self._job is None and (bags := self.pending()):
+            self._job = self._start(bags[0])
+        return news
+
+    def hurry(self) -> None:
+        """Give up on videos, which take nearly all the time."""
+        self._hurried = True
+        if self._job and self._job.with_video:
+            self._job.process.kill()
+
+    def _start(self, bag: Path) -> _Job:
+        problem = self._video_failures.get(bag.name, "")
+        if self._video_size and self._hurried:
+            problem = f"{NO_VIDEO}rendering was cut short"
+        size = str(self._video_size) if self._video_size and not problem else ""
+        arguments = [str(self._owner.dataset.path), str(bag), size, problem, str(os.getpid())]
+        output = tempfile.TemporaryFile()  # noqa: SIM115 (`_conclude` closes it)
+        # In a group of its own, so that the terminal's Ctrl-C does not end it.
+        process = subprocess.Popen(
+            [sys.executable, "-P", "-m", "demoforge_record.take_builder.process", *arguments],
+            stdin=subprocess.DEVNULL,
+            stdout=output,
+            stderr=output,
+            process_group=0,
+        )
+        niceness = os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS
+        os.setpriority(os.PRIO_PROCESS, process.pid, niceness)
+        return _Job(bag.name, bool(size), process, output)
+
+    def _conclude(self, job: _Job) -> Built:
+        with job.output as output:
+            output.seek(0)
+            lines = output.read().decode(errors="replace").strip().splitlines()
+        if self._owner.dataset.take_folder(job.take).is_dir():
+            self._owner.note(job.take)
+            return Built(job.take, f"saved {job.take}", job.with_video)
+        self._owner.remove_leftovers()
+        cause = lines[-1] if lines else f"its process ended with status {job.process.returncode}"
+        if job.with_video:
+            self._video_failures[job.take] = f"{NO_VIDEO}rendering failed"
+            why = "" if self._hurried else f": {cause}"
+            return Built(job.take, f"building {job.take} without video{why}")
+        self.failures[job.take] = cause
+        return Built(job.take, f"{job.take} could not be built, and its bag is kept: {cause}")

@@ -1,0 +1,1 @@
+"""Inverse kinematics: in closed form, along a path, and one step a tick."""

@@ -1,0 +1,1 @@
+"""An arm's geometry, joint ranges and forward kinematics."""

@@ -1,0 +1,94 @@
+"""Forward kinematics, and how near an arm is to a singularity."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from demoforge_core.geometry.pose_arrays import make_poses, rotation_matrices
+from demoforge_core.geometry.poses import Array, Pose, make_pose, unflatten
+from demoforge_robot.kinematics import floating
+from demoforge_robot.kinematics.chain import Chain
+
+CHARACTERISTIC_LENGTH = 0.30
+"""Metres of tool motion that count as much as one radian."""
+
+
+@dataclass(frozen=True)
+class Posture:
+    joints: Array
+    tool: Pose
+    jacobian: Array
+    """Its linear rows are divided by CHARACTERISTIC_LENGTH."""
+    sigma_min: float
+    """The least singular value of that."""
+
+    @cached_property
+    def branch(self) -> bool:
+        """The sign of a square Jacobian's determinant. It changes only through a singularity."""
+        return len(self.joints) != 6 or bool(np.linalg.det(self.jacobian) > 0)
+
+
+def chain_model(chain: Chain, margin: float = 0.0) -> Any:
+    """Nothing but the joints, and a site named `tool`. `margin` narrows each joint's range."""
+    spec = mujoco.MjSpec()
+    spec.compiler.degree = False
+    body = spec.worldbody
+    for index, (axis, origin) in enumerate(zip(chain.axes, chain.origins, strict=True)):
+        body = body.add_body(mass=1, inertia=(1, 1, 1), explicitinertial=True)
+        low, high = chain.limits[index]
+        inset = min(margin, (high - low) / 4)
+        joint = body.add_joint(axis=axis, pos=origin, range=(low + inset, high - inset))
+        if index in chain.slides:
+            joint.type = mujoco.mjtJoint.mjJNT_SLIDE
+    x, y, z, qx, qy, qz, qw = chain.tool or (0, 0, 0, 0, 0, 0, 1)
+    body.add_site(name="tool", pos=(x, y, z), quat=(qw, qx, qy, qz))
+    return spec.compile()
+
+
+class Kinematics:
+    """Poses are the tool's, in the arm's base frame. One instance serves one thread."""
+
+    def __init__(self, chain: Chain) -> None:
+        self.chain = chain
+        self._model = chain_model(chain)
+        self._data = mujoco.MjData(self._model)
+        self._joints = self._data.qpos
+        self._position = self._data.site_xpos[0]
+        self._rotation = self._data.site_xmat[0].reshape(3, 3)
+        self._jacobian = np.zeros((6, len(chain.joints)))
+        self._linear, self._angular = self._jacobian[:3], self._jacobian[3:]
+
+    def forward(self, joints: Array) -> Pose:
+        if self.chain.floating:
+            return floating.forward(joints)
+        self._joints[:] = joints
+        mujoco.mj_kinematics(self._model, self._data)
+        return make_pose(self._position, self._rotation)
+
+    def forward_all(self, path: Array) -> Array:
+        if len(path) == 1 or self.chain.floating or self.chain.slides:
+            return np.array([self.forward(joints) for joints in path])
+        poses = np.tile(np.eye(4), (len(path), 1, 1))
+        for axis, origin, angles in zip(self.chain.axes, self.chain.origins, path.T, strict=True):
+            turns = rotation_matrices(np.outer(angles, axis))
+            poses = poses @ make_poses(origin - turns @ origin, turns)
+        return np.asarray(poses @ unflatten(np.array(self.chain.tool)))
+
+    def jacobian(self, joints: Array) -> tuple[Pose, Array]:
+        """The tool's pose, and its linear and angular rows. The next call overwrites those."""
+        tool = self.forward(joints)
+        if self.chain.floating:
+            self._jacobian[:] = floating.jacobian(joints)
+        else:
+            mujoco.mj_comPos(self._model, self._data)
+            mujoco.mj_jacSite(self._model, self._data, self._linear, self._angular, 0)
+        return tool, self._jacobian
+
+    def posture(self, joints: Array) -> Posture:
+        tool, _ = self.jacobian(joints)
+        self._linear /= CHARACTERISTIC_LENGTH
+        sigma_min = float(np.linalg.svd(self._jacobian, compute_uv=False)[-1])
+        return Posture(joints, tool, self._jacobian.copy(), sigma_min)

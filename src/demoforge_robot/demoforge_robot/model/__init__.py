@@ -1,0 +1,1 @@
+"""Builds a MuJoCo model from a robot's description."""

@@ -1,0 +1,145 @@
+"""Turns a robot's description into MuJoCo bodies.
+
+In a scene, every name of an arm starts with `<arm>/`, and its gripper's with `<arm>/<gripper>/`.
+"""
+
+import math
+from collections.abc import Iterable
+from typing import Any
+
+import mujoco
+from transforms3d.euler import euler2quat
+from transforms3d.quaternions import mat2quat, qmult
+
+from demoforge_core.errors import ConfigError, UnknownNameError, lookup
+from demoforge_core.robot.description import ArmDescription, RobotDescription
+from demoforge_core.robot.gripper import GripperDescription
+from demoforge_core.robot.model_source import ModelSource
+from demoforge_robot.kinematics import floating
+from demoforge_robot.model import actuators
+from demoforge_robot.model.files import load_spec, model_path
+
+BASE_SITE = "base_frame"
+TCP_SITE = "tcp_frame"
+FLANGE_SITE = "flange_frame"
+"""Carries the force and torque sensors."""
+FREE_BODY = "wrist"
+"""A floating gripper's, and the name of its free joint."""
+
+_HIDDEN_GROUP = 5
+
+
+def arm_spec(arm: ArmDescription) -> Any:
+    """The arm alone, corrected as its description says, with sites at its base and its tool."""
+    spec, flange = _chain_spec(arm, arm.model) if arm.model else _floating_spec(arm)
+    spec.worldbody.add_site(name=BASE_SITE, group=_HIDDEN_GROUP)
+    # A force sensor measures between its site's body and that body's parent.
+    mount = flange.parent.add_body(name=FLANGE_SITE, pos=flange.pos)
+    mount.quat = qmult(_quaternion(spec, flange), euler2quat(*arm.flange_rpy))
+    mount.add_site(name=FLANGE_SITE, group=_HIDDEN_GROUP)
+    mount.add_site(name=TCP_SITE, pos=arm.tool, group=_HIDDEN_GROUP)
+    return spec
+
+
+def attach_robot(scene: Any, robot: RobotDescription) -> None:
+    """Add each arm and its gripper to the scene's MjSpec."""
+    for name, arm in sorted(robot.arms.items(), key=lambda item: bool(item[1].carrier)):
+        spec = arm_spec(arm)
+        spec.option = scene.option
+        # Like a real arm's controller, it carries its own weight but not its gripper's.
+        for body in spec.bodies[1:]:
+            body.gravcomp = 1.0
+        if arm.gripper:
+            _add_gripper(spec, arm, arm.gripper)
+        ground = scene.body(f"{arm.carrier}/{FLANGE_SITE}") if arm.carrier else scene.worldbody
+        base = ground.add_frame(pos=arm.base_position, quat=_about_z(arm.base_yaw))
+        scene.attach(spec, prefix=f"{name}/", frame=base)
+
+
+def robot_model(robot: RobotDescription) -> Any:
+    """The robot alone, compiled without what is only drawn."""
+    spec = mujoco.MjSpec()
+    spec.modelname, spec.compiler.discardvisual = robot.name, True
+    attach_robot(spec, robot)
+    return compile_spec(spec)
+
+
+def _chain_spec(arm: ArmDescription, source: ModelSource) -> tuple[Any, Any]:
+    spec = _bare_spec(source)
+    for name, position in arm.body_positions.items():
+        _named(source, "link", name, spec.bodies).pos = position
+    for name, position in arm.site_positions.items():
+        _named(source, "site", name, spec.sites).pos = position
+    for name in arm.joints:
+        joint = _named(source, "joint", name, spec.joints)
+        actuators.add_position_actuator(spec, joint, actuators.ARM)
+    flange = _named(source, "frame", arm.flange_site, (*spec.bodies[1:], *spec.sites))
+    is_link = isinstance(flange, mujoco.MjsBody)
+    return spec, flange.add_site(group=_HIDDEN_GROUP) if is_link else flange
+
+
+def _floating_spec(arm: ArmDescription) -> tuple[Any, Any]:
+    """The body's origin is the tool centre point, and unturned it points the tool down."""
+    spec, (x, y, z) = mujoco.MjSpec(), arm.tool
+    body = spec.worldbody.add_body(name=FREE_BODY, mass=1, inertia=(0.02, 0.02, 0.02))
+    body.explicitinertial, body.ipos = True, (0, 0, 0)
+    actuators.add_velocity_actuators(spec, body.add_freejoint(name=FREE_BODY), arm.joints)
+    return spec, body.add_site(pos=(-y, -x, z), quat=mat2quat(floating.DOWN), group=_HIDDEN_GROUP)
+
+
+def _bare_spec(source: ModelSource) -> Any:
+    """Without whatever belongs to the model's own demonstration scene."""
+    spec = load_spec(source)
+    for element in (*spec.keys, *spec.lights, *spec.sensors):
+        spec.delete(element)
+    for site in spec.sites:
+        site.group = _HIDDEN_GROUP
+    return spec
+
+
+def _add_gripper(spec: Any, arm: ArmDescription, gripper: GripperDescription) -> None:
+    source = gripper.model or arm.model
+    assert source
+    own = _bare_spec(source) if gripper.model else spec
+    for name in gripper.fingers or [gripper.joint]:
+        joint = _named(source, "joint", name, own.joints)
+        if not gripper.actuator:
+            slides = joint.type == mujoco.mjtJoint.mjJNT_SLIDE
+            gains = actuators.SLIDING_FINGER if slides else actuators.FINGER
+            actuators.add_position_actuator(own, joint, gains)
+    if gripper.actuator:
+        actuator = _named(source, "actuator", gripper.actuator, own.actuators)
+        actuator.gainprm[0] *= gripper.strength
+        actuator.biasprm[:3] *= gripper.strength, gripper.strength, math.sqrt(gripper.strength)
+    if gripper.model:
+        for body in own.bodies[1:] if arm.floating else ():
+            body.gravcomp = 1.0
+        own.option = spec.option
+        frame = spec.body(FLANGE_SITE).add_frame(quat=_about_z(gripper.mount_yaw))
+        spec.attach(own, prefix=f"{gripper.name}/", frame=frame)
+
+
+def _about_z(yaw: float) -> tuple[float, ...]:
+    return math.cos(yaw / 2), 0, 0, math.sin(yaw / 2)
+
+
+def compile_spec(spec: Any) -> Any:
+    try:
+        return spec.compile()
+    except ValueError as error:
+        problem = " ".join(str(error).split())
+        raise ConfigError(f"MuJoCo cannot compile {spec.modelname}: {problem}") from None
+
+
+def _named(source: ModelSource, kind: str, name: str, elements: Iterable[Any]) -> Any:
+    try:
+        return lookup(kind, name, {element.name: element for element in elements if element.name})
+    except UnknownNameError as error:
+        raise ConfigError(f"{model_path(source)}: {error}") from None
+
+
+def _quaternion(spec: Any, site: Any) -> Any:
+    """MJCF has five ways to give an orientation."""
+    if site.alt.type == mujoco.mjtOrientation.mjORIENTATION_QUAT:
+        return site.quat
+    return spec.resolve_orientation(spec.compiler.degree, spec.compiler.eulerseq, site.alt)

@@ -1,0 +1,56 @@
+"""Reads a URDF as an MjSpec, making up for what MuJoCo's own reader leaves out."""
+
+from pathlib import Path
+from typing import Any
+from xml.etree import ElementTree
+
+import mujoco
+
+from demoforge_core.config.installed_files import install_prefixes
+from demoforge_core.errors import ConfigError
+
+# Links touch everything but one another: a URDF does not say which pairs overlap by design.
+_CONTYPE, _CONAFFINITY = 2, 1
+
+
+def load_urdf(path: Path) -> Any:
+    """Its collision shapes are also what is drawn, since MuJoCo cannot read COLLADA."""
+    try:
+        root = ElementTree.parse(path).getroot()
+    except ElementTree.ParseError as error:
+        raise ConfigError(f"{path}: not XML ({error}).") from None
+    if any("xacro" in element.tag for element in root.iter()):
+        raise ConfigError(f"{path}: it has xacro macros. Expand them first: xacro FILE > FILE.urdf")
+    for mesh in root.iterfind("link/collision/geometry/mesh"):
+        mesh.set("filename", str(_locate(mesh.get("filename", ""), path)))
+    for own in root.findall("mujoco"):
+        root.remove(own)
+    options = {"fusestatic": "false", "strippath": "false", "discardvisual": "true"}
+    ElementTree.SubElement(ElementTree.SubElement(root, "mujoco"), "compiler", options)
+    mimics = {}
+    for joint in root.iterfind("joint[mimic]"):
+        mimics[joint.get("name")] = mimic = joint.findall("mimic")[0]
+        joint.remove(mimic)
+
+    spec = mujoco.MjSpec.from_string(ElementTree.tostring(root, "unicode"))
+    spec.compiler.discardvisual = False
+    for geom in spec.geoms:
+        geom.contype, geom.conaffinity = _CONTYPE, _CONAFFINITY
+    for name, mimic in mimics.items():
+        tie = spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, name1=name, name2=mimic.get("joint"))
+        tie.data[:5] = float(mimic.get("offset", 0)), float(mimic.get("multiplier", 1)), 0, 0, 0
+        tie.solref = (0.005, 1)
+    return spec
+
+
+def _locate(name: str, urdf: Path) -> Path:
+    """A package is looked for around the URDF, and then among the installed ones."""
+    places = [urdf.parent / name.removeprefix("file://")]
+    if name.startswith("package://"):
+        package, _, rest = name.removeprefix("package://").partition("/")
+        places = [folder / inner / rest for folder in urdf.parents for inner in (package, "")]
+        places += [prefix / "share" / package / rest for prefix in install_prefixes()]
+    for place in places:
+        if place.is_file():
+            return place
+    raise ConfigError(f"{urdf}: the mesh {name} is not found near it, nor in a sourced package.")

@@ -1,0 +1,1 @@
+"""A script that stands in for the operator."""

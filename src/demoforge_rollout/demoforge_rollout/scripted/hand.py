@@ -1,0 +1,51 @@
+"""How a stand-in for a person moves: at its own pace, off the mark, and never quite still."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from demoforge_core.geometry.poses import Array, Pose, make_pose, rotation_matrix, rotation_vector
+
+_PACE = (0.8, 1.15)
+_TURN_RAD_A_SECOND = 0.7
+_AIM_SD_M = 0.002
+_ARC_SD = 0.03
+"""How far a move bows out of the straight line, as a share of its length."""
+# Frequencies in hertz and amplitudes in metres: a slow sway, and physiological tremor.
+_WAVES = (((0.4, 1.2), 0.0007), ((7.0, 11.0), 0.0003))
+
+
+class Hand:
+    def __init__(self, rng: np.random.Generator) -> None:
+        self._rng = rng
+        self._pace = rng.uniform(*_PACE)
+        self._waves = [(math.tau * rng.uniform(*band, 3), size) for band, size in _WAVES]
+
+    def tremor(self, t: float) -> Array:
+        return np.asarray(sum(size * np.sin(rates * t) for rates, size in self._waves))
+
+    def time_for(self, seconds: float) -> float:
+        return seconds / (self._pace * self._rng.uniform(0.9, 1.1))
+
+    def aim(self, goal: Pose) -> Pose:
+        miss = self._rng.normal(0, _AIM_SD_M, 3) * (1, 1, 0.5)
+        return make_pose(goal[:3, 3] + miss, goal[:3, :3])
+
+    def reach(self, start: Pose, goal: Pose, speed: float) -> tuple[float, Callable[[float], Pose]]:
+        """The duration of a move, and its pose at each share of that time."""
+        shift = goal[:3, 3] - start[:3, 3]
+        turn = rotation_vector(goal[:3, :3] @ start[:3, :3].T)
+        distance, angle = float(np.linalg.norm(shift)), float(np.linalg.norm(turn))
+        bow = self._rng.normal(0, _ARC_SD * distance, 3)
+
+        def pose(share: float) -> Pose:
+            done = ease(share)
+            position = start[:3, 3] + done * shift + 4 * done * (1 - done) * bow
+            return make_pose(position, rotation_matrix(done * turn) @ start[:3, :3])
+
+        return self.time_for(0.2 + max(distance / speed, angle / _TURN_RAD_A_SECOND)), pose
+
+
+def ease(share: float) -> float:
+    return share * share * (3 - 2 * share)

@@ -1,0 +1,1 @@
+"""Converts between our samples and ROS messages."""

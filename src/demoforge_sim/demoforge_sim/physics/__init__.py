@@ -1,0 +1,1 @@
+"""Steps a scene, and drives its arms and grippers."""

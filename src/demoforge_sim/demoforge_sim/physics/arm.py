@@ -1,0 +1,123 @@
+"""One arm's place in a compiled scene: what it reads, and what drives it."""
+
+from dataclasses import dataclass
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from demoforge_core.geometry.poses import Array, Pose, flatten, invert, make_pose
+from demoforge_core.robot.description import ArmDescription
+from demoforge_core.streams.samples import JointSample, VectorSample
+from demoforge_core.streams.series import JointStream
+from demoforge_robot.kinematics import floating
+from demoforge_robot.model.assembly import BASE_SITE, FLANGE_SITE, FREE_BODY, TCP_SITE
+from demoforge_sim.physics.gripper import actuator_of, make_grip
+from demoforge_sim.physics.servo import FloatingServo, Ramp, Servo, ServoKind, Teleporter
+
+
+@dataclass(frozen=True, slots=True)
+class Readings:
+    joints: JointSample
+    tcp: VectorSample
+    wrench: VectorSample
+
+
+class SimArm:
+    def __init__(
+        self, model: Any, data: Any, name: str, description: ArmDescription, servo: ServoKind
+    ) -> None:
+        self.description = description
+        self.tare = np.zeros(6)
+        self._data = data
+        self.servo: Ramp
+        if description.floating:
+            joint = model.joint(f"{name}/{FREE_BODY}")
+            self._qpos, self._dofs = joint.qposadr + np.arange(7), joint.dofadr + np.arange(6)
+            self._actuators = [model.actuator(f"{name}/{axis}").id for axis in description.joints]
+            self.servo = FloatingServo(model, data, joint, self._actuators[0], servo)
+        else:
+            joints = [model.joint(f"{name}/{joint}") for joint in description.joints]
+            self._qpos = np.concatenate([joint.qposadr for joint in joints])
+            self._dofs = np.concatenate([joint.dofadr for joint in joints])
+            self._actuators = [actuator_of(model, joint) for joint in joints]
+            if description.teleport:
+                self.servo = Teleporter(model, data, joints, self._actuators)
+            else:
+                self.servo = Servo(model, data.ctrl, self._actuators, servo)
+        self.grip = make_grip(model, data, name, description.gripper)
+
+        start = int(model.sensor(f"{name}/force").adr[0])
+        self._sensors = slice(start, start + 6)
+        self._raw_wrench = data.sensordata[self._sensors]
+        self._tcp, self._flange = (data.site(f"{name}/{site}") for site in (TCP_SITE, FLANGE_SITE))
+        self.tool_position: Array = self._tcp.xpos
+        """In the world frame. MuJoCo keeps it up to date."""
+        mujoco.mj_kinematics(model, data)
+        self._base = data.site(f"{name}/{BASE_SITE}")
+        self._standing = None if description.carrier else invert(self.base)
+
+    @property
+    def base(self) -> Pose:
+        """In the world frame."""
+        return _pose(self._base)
+
+    @property
+    def joints(self) -> Array:
+        return self._joints(self._data.qpos)
+
+    def put(self, joints: Array) -> None:
+        own = (
+            (*joints[:3], *floating.to_quaternion(joints)) if self.description.floating else joints
+        )
+        self._data.qpos[self._qpos] = own
+
+    def go_home(self) -> None:
+        self.put(home := np.array(self.description.home))
+        self.grip.open()
+        self.aim(home, 0.0, ramp_ticks=0)
+
+    def aim(
+        self, joints: Array, gripper: float, ramp_ticks: int, fingers: Array | None = None
+    ) -> None:
+        self.servo.aim(joints, ramp_ticks)
+        self.grip.aim(gripper, fingers)
+
+    def zero_wrench(self) -> None:
+        self.tare = self._raw_wrench.copy()
+
+    def tcp(self) -> Pose:
+        """In the base frame, like `flange`."""
+        return self._from_world() @ _pose(self._tcp)
+
+    def flange(self) -> Pose:
+        return self._from_world() @ _pose(self._flange)
+
+    def read(self, stamp_ns: int) -> Readings:
+        """Efforts and the wrench are those of the step that ended at this instant."""
+        data, grip = self._data, self.grip
+        rates = data.qvel[self._dofs], data.actuator_force[self._actuators]
+        gripper, fingers = float(grip.closed(data.qpos)), grip.fingers(data.qpos)
+        return Readings(
+            JointSample(stamp_ns, self.joints, gripper, *rates, fingers),
+            VectorSample(stamp_ns, flatten(self.tcp())),
+            VectorSample(stamp_ns, self._raw_wrench - self.tare),
+        )
+
+    def joint_stream(self, t: Array, qpos: Array, qvel: Array, forces: Array) -> JointStream:
+        """From rows of the whole simulation's. `forces` are the actuators'."""
+        return JointStream(t, self._joints(qpos), qvel[:, self._dofs], forces[:, self._actuators])
+
+    def wrenches(self, sensordata: Array) -> Array:
+        return sensordata[:, self._sensors]
+
+    def _joints(self, qpos: Array) -> Array:
+        own = qpos[..., self._qpos]
+        return floating.from_qpos(own) if self.description.floating else own
+
+    def _from_world(self) -> Pose:
+        return invert(self.base) if self._standing is None else self._standing
+
+
+def _pose(site: Any) -> Pose:
+    return make_pose(site.xpos, site.xmat.reshape(3, 3))

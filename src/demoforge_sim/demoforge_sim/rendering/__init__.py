@@ -1,0 +1,1 @@
+"""Draws a scene's cameras: for videos, previews and the viewer."""

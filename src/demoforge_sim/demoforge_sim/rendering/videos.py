@@ -1,0 +1,95 @@
+"""Renders a take's videos from its recorded states, on an exact grid."""
+
+import tempfile
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import closing
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.geometry.poses import flatten
+from demoforge_core.streams.series import FrameStream, frame_times
+from demoforge_data.take.contents import DEPTH, LIDAR, VECTORS, VIDEO, Take
+from demoforge_data.take.depth import metres_png, write_depth
+from demoforge_data.take.lidar import write_scans
+from demoforge_data.take.vectors.writer import vectors_content
+from demoforge_data.video.h264 import FPS, Size, video_writer
+from demoforge_sim.scene.assembly import Scene
+from demoforge_sim.synthetic.capture import Capture
+from demoforge_sim.synthetic.labelled_scene import Setting
+from demoforge_sim.synthetic.plan import Plan
+from demoforge_sim.synthetic.scene_randomiser import Director, Shoot
+
+SENSORS = ("depth", "lidar")
+"""What a take can have beside each camera's video."""
+
+
+def film(scene: Scene, size: Size, take: Take, folder: Path) -> Take:
+    """Returns the take with its cameras."""
+    if not (take.sim and take.sim.scene.task["cameras"]):
+        return take
+    with closing(Director(Setting.of(scene, take), Plan(size))) as director:
+        return Crew(director, director.stage.cameras).film(take, folder)
+
+
+class Crew:
+    def __init__(
+        self, director: Director, cameras: Sequence[str], sensors: Collection[str] = ()
+    ) -> None:
+        self._director, self._cameras, self._sensors = director, cameras, sensors
+
+    def files(self, take: Take, shoot: Shoot | None = None) -> dict[str, bytes]:
+        """Those of the take's whole folder, for a worker to send home."""
+        try:
+            with tempfile.TemporaryDirectory() as name:
+                take = self.film(take, Path(name), shoot)
+                files = {path.name: path.read_bytes() for path in Path(name).iterdir()}
+        except OSError as error:
+            raise DemoforgeError(
+                f"a take was not written in {tempfile.gettempdir()}: {error}"
+            ) from None
+        return files | {VECTORS: vectors_content(take)}
+
+    def film(self, take: Take, folder: Path, shoot: Shoot | None = None) -> Take:
+        """Each frame shows the state nearest to its time."""
+        assert take.sim
+        director, state = self._director, take.sim.state
+        shoot, times = (
+            shoot or Shoot.of(take.meta.take_name, 0, state),
+            frame_times(state.t[-1], FPS),
+        )
+        stamps = take.meta.started_at.timestamp() + times
+        frames = FrameStream(times, np.arange(len(times), dtype=float), stamps)
+        rows, described = state.nearest(times), {}
+
+        def captures(camera: str) -> Iterator[Capture]:
+            for frame, (time_s, row) in enumerate(zip(times, rows, strict=True)):
+                director.set(shoot, frame, state.qpos[row])
+                yield Capture(
+                    director.stage, camera, shoot.take, shoot.variant, frame, time_s, lidar
+                )
+
+        lidar = director.plan.lidar
+        for camera in self._cameras:
+            first = next(captures(camera))
+            described[camera] = director.stage.renderer.describe(camera)
+            info = {"K": first.intrinsics.ravel(), "D": np.zeros(5), "R": np.eye(3).ravel()}
+            info["P"] = (first.intrinsics @ np.eye(3, 4)).ravel()
+            with video_writer(folder / VIDEO.format(camera), director.plan.size) as write:
+                for capture in captures(camera):
+                    write(capture.rgb)
+            if "depth" in self._sensors:
+                pngs = (metres_png(each.depth) for each in captures(camera))
+                write_depth(folder / DEPTH, camera, frames, pngs, "", info)
+            if "lidar" in self._sensors:
+                scans = ((flatten(lidar.pose(each.pose)), each.ranges) for each in captures(camera))
+                write_scans(folder / LIDAR, camera, times, scans, lidar.angles())
+        seen = {
+            "cameras": described,
+            "camera_fps": float(FPS),
+            "record_depth": "depth" in self._sensors,
+        }
+        cameras = dict.fromkeys(self._cameras, frames)
+        return replace(take, meta=take.meta.model_copy(update=seen), cameras=cameras)

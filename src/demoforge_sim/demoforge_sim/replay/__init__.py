@@ -1,0 +1,1 @@
+"""Plays a take's recorded states or poses in a scene."""

@@ -1,0 +1,126 @@
+"""Plays recorded world poses on a task's scene, by name and with no physics."""
+
+import time
+from collections.abc import Iterator, Sequence
+from pathlib import Path
+from typing import Any
+
+import mujoco
+import numpy as np
+
+from demoforge_core.errors import DemoforgeError, lookup
+from demoforge_core.geometry.pose_arrays import flatten_all, make_poses, unflatten_all
+from demoforge_core.geometry.poses import Array, invert
+from demoforge_core.streams.series import Stream
+from demoforge_core.task import TaskDescription
+from demoforge_data.video.h264 import DEFAULT_SIZE, FPS, Size
+from demoforge_formats.isaac_episodes.manifest import CAMERA, XFORM
+from demoforge_formats.isaac_episodes.prims import Prims
+from demoforge_sim.physics.simulation import Simulation
+from demoforge_sim.rendering.renderer import Renderer, place
+from demoforge_sim.rendering.window import open_window
+from demoforge_sim.replay.link_poses import body_paths, camera_paths
+from demoforge_sim.replay.name_binding import Binding
+from demoforge_sim.replay.take import save_frame
+from demoforge_sim.scene.assembly import build_scene
+
+
+class PoseReplay:
+    """A body that was not recorded rides on its parent, as in the task's first layout."""
+
+    def __init__(self, t: Array, recorded: Sequence[Prims], task: TaskDescription) -> None:
+        self._clock = Stream(t - t[0])
+        self.model = model = (scene := build_scene(task)).model
+        self.cameras = list(task.cameras)
+        self._poses = {p: each.poses[:, i] for each in recorded for i, p in enumerate(each.paths)}
+        self._views = {each.paths[0]: each for each in recorded if each.type == CAMERA}
+        solid = {path for each in recorded if each.type != XFORM for path in each.paths}
+        bodies = dict.fromkeys(path for path in self._poses if path not in self._views)
+        self._bodies = Binding.of(bodies, body_paths(model), bodies.keys() - solid)
+        self._lenses = Binding.of(self._views, camera_paths(model), ())
+
+        self.bound = {path: model.body(n).name for path, n in self._bodies.bound.items()}
+        """By recorded path, the name of a body or a camera."""
+        self.bound |= {path: model.camera(n).name for path, n in self._lenses.bound.items()}
+        self.missing = self._bodies.missing + self._lenses.missing
+        self.ambiguous = self._bodies.ambiguous + self._lenses.ambiguous
+        moved = set(self._bodies.bound.values())
+        self.unrecorded = [model.body(n).name for n in range(1, model.nbody) if n not in moved]
+        self._refuse_damage()
+
+        simulation = Simulation(task, scene)
+        simulation.reset("", seed=0, attempt=0)
+        place(model, data := simulation.data, data.qpos)
+        rest = make_poses(data.xpos, data.xmat.reshape(-1, 3, 3))
+        self._on_parent = [invert(rest[p]) @ rest[n] for n, p in enumerate(model.body_parentid)]
+
+    def frames(self, every: int = 1) -> range:
+        """The recording's own."""
+        return range(0, len(self._clock), every)
+
+    def place(self, model: Any, data: Any, frame: int) -> None:
+        """Sets as much as a picture needs."""
+        given = {number: self._pose(path, frame) for path, number in self._bodies.bound.items()}
+        world = np.tile(np.eye(4), (model.nbody, 1, 1))
+        for n in range(1, model.nbody):
+            world[n] = (
+                given[n] if n in given else world[model.body_parentid[n]] @ self._on_parent[n]
+            )
+        data.xpos, data.xmat = world[:, :3, 3], world[:, :3, :3].reshape(-1, 9)
+        data.xquat = flatten_all(world)[:, [6, 3, 4, 5]]
+        data.xipos, data.ximat = _carried(world, model.body_ipos, model.body_iquat)
+        geoms, sites = world[model.geom_bodyid], world[model.site_bodyid]
+        data.geom_xpos, data.geom_xmat = _carried(geoms, model.geom_pos, model.geom_quat)
+        data.site_xpos, data.site_xmat = _carried(sites, model.site_pos, model.site_quat)
+        mujoco.mj_comPos(model, data)
+        mujoco.mj_camlight(model, data)
+        for path, number in self._lenses.bound.items():
+            pose = self._pose(path, frame)
+            data.cam_xpos[number], data.cam_xmat[number] = pose[:3, 3], pose[:3, :3].ravel()
+            focal, _, height = np.asarray(self._views[path].lens)[frame, :3]
+            model.cam_fovy[number] = np.degrees(2 * np.arctan(height / 2 / focal))
+
+    def render(self, cameras: Sequence[str], frames: range, folder: Path) -> Iterator[Path]:
+        """Writes `<camera>_<frame>.png`, each camera at its recorded resolution."""
+        stated = {self.bound[path]: self._views[path].resolution for path in self._lenses.bound}
+        sizes: dict[Size, list[str]] = {}
+        for camera in cameras:
+            lookup("camera", camera, dict.fromkeys(self.cameras))
+            size = Size.parse("{}x{}".format(*stated.get(camera) or DEFAULT_SIZE))
+            sizes.setdefault(size, []).append(camera)
+        for size, names in sizes.items():
+            with Renderer(self.model, size) as renderer:
+                for frame in frames:
+                    fields_of_view = renderer.model.cam_fovy.copy()
+                    self.place(renderer.model, renderer.data, frame)
+                    if not np.array_equal(fields_of_view, renderer.model.cam_fovy):
+                        renderer.refresh()
+                    for name in names:
+                        yield save_frame(renderer, name, frame, folder)
+
+    def show(self) -> None:
+        """In simulated time, over and over, until the window is closed."""
+        began, duration_s = time.monotonic(), max(self._clock.t[-1], 1 / FPS)
+        with open_window(self.model, self.place) as show:
+            while show(int(self._clock.latest((time.monotonic() - began) % duration_s))):
+                time.sleep(1 / (2 * FPS))
+
+    def _pose(self, path: str, frame: int) -> Array:
+        return np.asarray(unflatten_all(self._poses[path][[frame]])[0])
+
+    def _refuse_damage(self) -> None:
+        for path in self.bound:
+            poses = self._poses[path]
+            sound = np.isfinite(poses).all(axis=1) & (abs(poses[:, 3:]).max(axis=1) > 1e-6)
+            if len(bad := np.flatnonzero(~sound)):
+                raise DemoforgeError(f"{path} has no pose in frame {bad[0]}: {poses[bad[0]]}.")
+        for path in self._lenses.bound:
+            lens = np.asarray(self._views[path].lens)[:, [0, 2]]
+            if len(bad := np.flatnonzero(~((lens > 0) & np.isfinite(lens)).all(axis=1))):
+                raise DemoforgeError(f"{path} has no focal length or aperture in frame {bad[0]}.")
+
+
+def _carried(bodies: Array, positions: Array, wxyz: Array) -> tuple[Array, Array]:
+    """MuJoCo's world positions and matrices, of things that are fixed to those bodies."""
+    world = bodies @ unflatten_all(np.hstack([positions, wxyz[:, [1, 2, 3, 0]]]))
+    return world[:, :3, 3], world[:, :3, :3].reshape(-1, 9)

@@ -1,0 +1,126 @@
+"""A MuJoCo model in viser's scene. Its meshes are sent once, and after that only bodies' poses."""
+
+import itertools
+from collections import defaultdict
+from typing import Any
+
+import mujoco
+import numpy as np
+import trimesh
+import viser
+from mjviser.conversions import get_geom_texture_id, merge_geoms
+from PIL import Image
+
+from demoforge_core.geometry.poses import Array, Pose, flatten, make_pose
+from demoforge_sim.rendering.decimation import decimate
+from demoforge_sim.rendering.renderer import colours_of, drawn_geoms
+
+_TOLERANCE = 4e-4
+_ENDLESS_HALF_SIZE = 5.0
+_numbers = itertools.count()
+
+
+def set_stage(server: viser.ViserServer) -> None:
+    """The view is from a little aside, so that the robot's base is not behind its tool."""
+    camera = server.initial_camera
+    camera.position, camera.look_at, camera.fov = (1.6, 0.6, 1.0), (0.3, -0.1, 0.24), 0.72
+    # Neither a headset nor a browser that draws in software has time for shadows and reflections.
+    server.scene.configure_default_lights(enabled=False, cast_shadow=False)
+    server.scene.configure_environment_map(None)
+    server.scene.add_light_ambient("/lights/all", intensity=1.3)
+    server.scene.add_light_directional("/lights/sun", intensity=2.2, position=(1.5, 0.3, 2.0))
+
+
+def put(node: Any, pose: Pose) -> None:
+    flat = flatten(pose)
+    node.position, node.wxyz = flat[:3], flat[[6, 3, 4, 5]]
+
+
+class Picture:
+    def __init__(self, server: viser.ViserServer, model: Any) -> None:
+        self._server, self._model, self._data = server, model, mujoco.MjData(model)
+        self._root = server.scene.add_frame(f"/scene{next(_numbers)}", show_axes=False)
+        looks: dict[tuple[int, int, tuple[float, ...]], list[int]] = defaultdict(list)
+        colours = colours_of(model).tolist()
+        for geom in np.flatnonzero(drawn_geoms(model)).tolist():
+            plane = model.geom_type[geom] == mujoco.mjtGeom.mjGEOM_PLANE
+            texture = -2 - geom if plane else get_geom_texture_id(model, geom)
+            if (rgba := tuple(colours[geom]))[3]:
+                looks[int(model.geom_bodyid[geom]), texture, rgba].append(geom)
+        self._bodies = sorted({body for body, _, _ in looks} | set(model.cam_bodyid.tolist()))
+        frames = {
+            body: server.scene.add_frame(f"{self._root.name}/{body}", show_axes=False)
+            for body in self._bodies
+        }
+        for (body, texture, rgba), geoms in looks.items():
+            self._add(f"{frames[body].name}/{geoms[0]}", geoms, texture >= 0, rgba)
+        self.lenses: dict[str, dict[str, object]] = {}
+        """For each camera, the node that is where it is, and its field of view."""
+        for camera in map(model.camera, range(model.ncam)):
+            name = f"{frames[int(camera.bodyid[0])].name}/camera{camera.id}"
+            server.scene.add_frame(name, show_axes=False, position=camera.pos, wxyz=camera.quat)
+            self.lenses[camera.name] = {"node": name, "fovy": float(camera.fovy[0])}
+        self._nodes = [frame.name for frame in frames.values()]
+
+    def pose(self, qpos: Array) -> dict[str, list[float]]:
+        """Each body's node, with its position and wxyz, for the page to apply.
+
+        Through viser, a message for each would cost more than all else that the studio does.
+        """
+        data = self._data
+        data.qpos = qpos
+        mujoco.mj_kinematics(self._model, data)
+        poses = np.hstack([data.xpos[self._bodies], data.xquat[self._bodies]])
+        return dict(zip(self._nodes, np.nan_to_num(poses).round(4).tolist(), strict=True))
+
+    def site(self, name: str) -> Pose:
+        """In the world, as last posed."""
+        site = self._data.site(name)
+        return make_pose(site.xpos, site.xmat.reshape(3, 3))
+
+    def remove(self) -> None:
+        self._root.remove()
+
+    def _add(self, name: str, geoms: list[int], textured: bool, rgba: tuple[float, ...]) -> None:
+        scene, model = self._server.scene, self._model
+        if (floor := _textured_plane(model, geoms[0])) is not None:
+            place = {"position": model.geom_pos[geoms[0]], "wxyz": model.geom_quat[geoms[0]]}
+            scene.add_mesh_trimesh(name, floor, **place)
+        elif textured:
+            scene.add_mesh_trimesh(name, merge_geoms(model, geoms))
+        else:
+            mesh, opacity = merge_geoms(model, geoms), rgba[3] if rgba[3] < 1 else None
+            colour = np.array(rgba[:3])
+            faces = decimate(np.asarray(mesh.vertices), np.asarray(mesh.faces), _TOLERANCE)
+            used, faces = np.unique(faces, return_inverse=True)
+            scene.add_mesh_simple(
+                name,
+                mesh.vertices[used],
+                faces.reshape(-1, 3),
+                color=colour,
+                opacity=opacity,
+                flat_shading=True,
+            )
+
+
+def _textured_plane(model: Any, geom: int) -> Any:
+    """mjviser would leave it blank."""
+    material = model.geom_matid[geom]
+    if model.geom_type[geom] != mujoco.mjtGeom.mjGEOM_PLANE or material < 0:
+        return None
+    if (number := model.mat_texid[material, mujoco.mjtTextureRole.mjTEXROLE_RGB]) < 0:
+        return None
+    shape = model.tex_height[number], model.tex_width[number], model.tex_nchannel[number]
+    pixels = model.tex_data[model.tex_adr[number] :][: np.prod(shape)].reshape(shape)
+    half = np.where(model.geom_size[geom, :2], model.geom_size[geom, :2], _ENDLESS_HALF_SIZE)
+    corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
+    tiles = model.mat_texrepeat[material] * (half if model.mat_texuniform[material] else 1)
+    look = trimesh.visual.material.PBRMaterial(
+        baseColorTexture=Image.fromarray(pixels.squeeze()),
+        baseColorFactor=(0.5, 0.5, 0.5, 1.0),
+        metallicFactor=0.0,
+        roughnessFactor=1.0,
+    )
+    visual = trimesh.visual.TextureVisuals((corners + 1) / 2 * tiles, look)
+    vertices = np.column_stack([corners * half, np.zeros(4)])
+    return trimesh.Trimesh(vertices, [(0, 1, 2), (0, 2, 3)], visual=visual, process=False)

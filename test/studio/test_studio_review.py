@@ -1,0 +1,141 @@
+"""The reviewer's page, in Chromium, with no ROS."""
+
+import os
+import shutil
+from contextlib import ExitStack
+from dataclasses import replace
+from urllib.parse import urlsplit
+
+import numpy as np
+import pytest
+
+from browser import expect, tab, until
+from demoforge_data.dataset.marks import Change, mark
+from demoforge_data.dataset.reader import Dataset
+from demoforge_data.take.vectors import write_vectors
+from demoforge_data.video.h264 import read_frames
+from studios import review
+
+pytestmark = pytest.mark.slow
+
+READY = "state.control == 'yours' && state.take && state.clock"
+POSITIONS = """async () => {
+    const { viewer } = await import("/viewer.js");
+    const bodies = Object.entries(viewer.nodeRefFromName);
+    const isBody = ([name]) => /^.scene\\d+.\\d+$/.test(name);
+    return bodies.filter(isBody).map(([, node]) => node.position.toArray());
+}"""
+PICTURE = """() => {
+    const video = document.querySelector("video");
+    const canvas = new OffscreenCanvas(video.videoWidth, video.videoHeight).getContext("2d");
+    canvas.drawImage(video, 0, 0);
+    return [...canvas.getImageData(0, 0, video.videoWidth, video.videoHeight).data];
+}"""
+
+
+@pytest.fixture
+def without_ros(tmp_path):
+    (folder := tmp_path / "hidden").mkdir()
+    (folder / "rclpy.py").write_text("raise ImportError('no ROS here')")
+    return {"env": os.environ | {"PYTHONPATH": f"{folder}:{os.environ.get('PYTHONPATH', '')}"}}
+
+
+def drawn_at(graph, page, position):
+    def near():
+        return (
+            np.linalg.norm(np.array(page.evaluate(POSITIONS) or [[9] * 3]) - position, axis=1).min()
+            < 1e-3
+        )
+
+    graph.retry(near, f"a body at {position}")
+
+
+def test_a_video_shows_the_very_frame_that_the_clock_is_at(graph, browser, dataset, without_ros):
+    name = dataset.take_names()[0]
+    frames = np.array(list(read_frames(dataset.video(name, "cam1"))), dtype=float)
+    with review(graph, dataset.path, **without_ros) as url, tab(browser, url) as page:
+        until(page, READY)
+        page.keyboard.press(" ")
+        until(page, "state.clock.speed == 0 && state.clock.t == state.take.duration_s")
+        page.locator("#scrub").fill("0.3")
+        for key in ("ArrowRight", "ArrowRight", "ArrowRight", "ArrowLeft"):
+            page.keyboard.press(key)
+        until(page, "Math.abs(state.clock.t - 11 / 30) < 1e-6")
+        video = "document.querySelector('video')"
+        until(page, f"!{video}.seeking && Math.floor({video}.currentTime * 30) == 11")
+        shown = np.reshape(page.evaluate(PICTURE), (90, 160, 4))[..., :3]
+        edges = lambda images: np.diff(images.mean(axis=-1), axis=-1)  # noqa: E731
+        assert abs(edges(frames) - edges(shown)).mean(axis=(1, 2)).argmin() == 11
+        expect(page.locator("#plots .now").first).to_have_attribute(
+            "transform", f"translate({11 / 30})"
+        )
+
+
+def test_marks_are_those_of_the_commands(graph, browser, stacks, tmp_path, cli):
+    ours, theirs = (Dataset(shutil.copytree(stacks.path, tmp_path / n)) for n in ("ours", "theirs"))
+    first, second = ours.take_names()
+    markup = "<img src=x onerror=\"document.title='broken'\">"
+    for each in (ours, theirs):
+        mark(each, [second], Change(instruction=markup))
+    with review(graph, ours.path) as url, tab(browser, url) as page:
+        until(page, READY)
+        cube = ours.read(first).objects["red_cube"]
+        for t in (6.0, 0.5):
+            page.locator("#scrub").fill(f"{t:g}")
+            drawn_at(graph, page, cube.values[cube.nearest(t), :3])
+        page.keyboard.press("[")
+        expect(page.locator("#trim")).to_contain_text("0.50 to")
+        for time_s, said in (("0.2", "the times must rise"), ("4.5", "its subtasks are set")):
+            page.fill("#subtasks input", time_s)
+            page.click("#divide")
+            expect(page.locator("#log")).to_contain_text(said)
+        page.keyboard.press("ArrowDown")
+        expect(page.locator("#facts")).to_contain_text(markup)
+        assert page.locator("aside img").count() == 0
+        for key, verdict in (("x", "rejected"), ("u", "kept"), ("x", "rejected")):
+            page.keyboard.press(key)
+            expect(page.locator("#verdict")).to_have_text(verdict)
+        page.select_option("#only", "reject")
+        expect(page.locator("#rows button")).to_have_count(1)
+    for words in (
+        ("mark", "--take", first, "--trim", "0.5:"),
+        ("annotate", "--take", first, "--at", 4.5),
+        ("mark", "--take", second, "--reject"),
+    ):
+        assert cli("dataset", words[0], theirs.path, *words[1:]).exit_code == 0
+    assert [ours.annotation(n) for n in (first, second)] == [
+        theirs.annotation(n) for n in (first, second)
+    ]
+
+
+def test_a_tab_that_was_left_open_only_watches_the_next_studio(graph, browser, dataset, stacks):
+    with ExitStack() as stack:
+        with review(graph, dataset.path) as url:
+            until(page := stack.enter_context(tab(browser, url)), READY)
+        expect(page.locator("#control")).to_have_text("The studio is not running")
+        with review(graph, stacks.path, port=urlsplit(url).port):
+            expect(page.locator("#subject")).to_have_text("stacks")
+            until(page, "state.clock")
+            expect(page.locator("#hand-over")).to_have_text("Take control")
+
+
+def test_takes_of_a_real_arm_and_damaged_ones_open_too(graph, browser, dataset):
+    real, damaged = dataset.take_names()
+    take = dataset.read(real)
+    (file := dataset.take_file(real, "vectors.h5")).unlink()
+    write_vectors(file, replace(take, sim=None, objects={}))
+    dataset.take_file(damaged, "vectors.h5").write_bytes(b"cut off")
+    with review(graph, dataset.path) as url, tab(browser, url) as page:
+        until(page, READY)
+        expect(page.locator("#issues")).to_contain_text("drawn from its joint readings")
+        expect(page.locator("video")).to_have_count(2)
+        graph.retry(lambda: page.evaluate(POSITIONS), "the robot")
+        before = np.array(page.evaluate(POSITIONS))
+        page.locator("#scrub").fill("1.2")
+        graph.retry(lambda: abs(page.evaluate(POSITIONS) - before).max() > 0.02, "it to move")
+        expect(page.locator("#rows button").last).to_contain_text("1 problem")
+        page.locator("#rows button").last.click()
+        expect(page.locator("#issues")).to_contain_text("damaged or cut off")
+        expect(page.locator("#verdict")).to_have_text("damaged")
+        page.click("#reject")
+        expect(page.locator("#verdict")).to_have_text("rejected")
