@@ -5,7 +5,7 @@ from typing import TypeVar
 
 T = TypeVar("T")
 
-_PLURALS = {"alias": "aliases", "body": "bodies"}
+_PLURALS = {"alias": "aliases", "body": "bodies", "policy": "policies"}
 
 
 class DemoforgeError(Exception):
@@ -23,12 +23,15 @@ class UnknownNameError(DemoforgeError, ValueError):
         self.name = name
         self.valid = list(valid)
         choices = ", ".join(self.valid) or "none"
-        plural = _PLURALS.get(kind, f"{kind}s").capitalize()
-        super().__init__(f"no {kind} {name!r}. {plural}: {choices}.")
+        super().__init__(f"no {kind} {name!r}. {plural(kind).capitalize()}: {choices}.")
+
+
+def plural(noun: str) -> str:
+    return _PLURALS.get(noun, f"{noun}s")
 
 
 def lookup(kind: str, name: str, table: Mapping[str, T]) -> T:
-    """`table[name]`, or an error that lists the names there are."""
+    """Return `table[name]`, or raise an error that lists the valid names."""
     if name not in table:
         raise UnknownNameError(kind, name, table)
     return table[name]
