@@ -39,10 +39,10 @@ from demoforge._cli.commands import (
     upload,
     validate,
 )
-from demoforge._cli.output import plain
 from demoforge._runs.detaching import PASS_THROUGH, long_command
 from demoforge_core import __version__
 from demoforge_core.errors import DemoforgeError
+from demoforge_core.text import plain
 
 
 def _group(description: str) -> typer.Typer:

@@ -1,6 +1,5 @@
 """Arguments and options that several commands share."""
 
-import shlex
 from datetime import datetime
 from enum import StrEnum
 from pathlib import Path
@@ -8,17 +7,17 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from demoforge._cli.output import plain
+from demoforge._workflows import usage
 from demoforge_core.config.installed_files import expand_home
 
 if TYPE_CHECKING:
     from demoforge_data.dataset.selection import Selection
 
-MAX_SEED = 2**63 - 1
+MAX_SEED = usage.MAX_SEED
 
 
 def path_option(*names: str, metavar: str, help: str) -> Any:
-    """A shell leaves the `~` of `--out=~/data` as it is."""
+    """Make an option for a path. It expands the `~` of `--out=~/data`, which a shell leaves."""
     return typer.Option(*names, metavar=metavar, help=help, parser=expand_home)
 
 
@@ -34,7 +33,9 @@ Out = Annotated[
     Path | None,
     path_option(metavar="DIR", help="The new dataset. By default, a new folder under ./datasets."),
 ]
-Force = Annotated[bool, typer.Option("--force", help="Replace what is at --out.")]
+Force = Annotated[
+    bool, typer.Option("--force", help="Replace what is at --out, once the new one is whole.")
+]
 NoVideo = Annotated[bool, typer.Option("--no-video", help="Store the signals only.")]
 Robot = Annotated[
     str, typer.Option(metavar="R", help="A built-in robot or a path, in place of the usual one.")
@@ -56,7 +57,9 @@ TaskOption = Annotated[
 ]
 Algo = Annotated[
     str | None,
-    typer.Option(metavar="A", help="mimicgen, dexmimicgen or skillgen. By default, the task's."),
+    typer.Option(
+        metavar="A", help="mimicgen, dexmimicgen, skillgen or FILE.py:NAME. By default, the task's."
+    ),
 ]
 TaskArgument = Annotated[
     str, typer.Argument(metavar="TASK", help="A built-in task, such as stack, or a path.")
@@ -124,19 +127,6 @@ Until = Annotated[
 VerdictFilter = Annotated[
     _Verdict | None, typer.Option("--verdict", help="Only takes with this verdict.")
 ]
-
-
-def check_resume(resume: bool, force: bool, out: Path | None) -> None:
-    if resume and (force or not out):
-        raise typer.BadParameter("--resume needs --out, and does not go with --force.")
-
-
-def how_to_resume(source: Path, out: Path) -> str:
-    """It names the source, since by now `latest` is the output."""
-    words = shlex.join([str(source), "--out", str(out), "--resume"])
-    return plain(
-        f"What is finished is kept. To go on, run it again with the same options and: {words}"
-    )
 
 
 def selection(

@@ -6,9 +6,9 @@ from codecs import getincrementaldecoder
 from collections.abc import Iterator
 from pathlib import Path
 
-from demoforge._cli.output import plain
 from demoforge._runs.record import LOG, read_run
 from demoforge_core.errors import DemoforgeError
+from demoforge_core.text import plain
 
 _POLL_S = 0.1
 _BLOCK_BYTES = 2**16

@@ -1,9 +1,12 @@
 """What to run."""
 
+import re
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
+
+_MAX_SLUG = 64
 
 
 @dataclass(frozen=True)
@@ -17,6 +20,8 @@ class NewDataset:
     """Until the run ends. Only a recording is complete when it is stopped."""
     details: dict[str, Any] = field(default_factory=dict)
     """More keys for `metadata.json`, beside `run_id`."""
+    force: bool = False
+    """Whether it replaces a dataset at `path`, once the run has ended well."""
 
 
 @dataclass(frozen=True)
@@ -38,11 +43,16 @@ class Job:
     """How long the command may take to stop before it is forced to."""
 
 
+def slug(name: str) -> str:
+    """Make any text fit to be a part of a folder's name."""
+    return re.sub(r"[^a-z0-9_]+", "-", name.lower())[:_MAX_SLUG].strip("-") or "run"
+
+
 def module_command(module: str, *words: object) -> tuple[str, ...]:
     # Without -P, a file in the current folder could stand in for a library.
     return (sys.executable, "-P", "-m", module, *map(str, words))
 
 
 def own_command(*words: object) -> tuple[str, ...]:
-    """`demoforge WORDS`, of this very installation."""
+    """Make the command line `demoforge WORDS`, for this very installation."""
     return module_command("demoforge._cli", *words)

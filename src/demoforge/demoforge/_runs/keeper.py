@@ -32,38 +32,51 @@ class _Keeper:
 
     def keep(self, starter: int) -> None:
         """Closes the descriptor `starter` once the run has a record."""
-        job, dataset = self._job, None
-        with ExitStack() as stack:
-            if job.dataset:
-                from demoforge._runs.dataset import RunDataset
+        job, dataset, run = self._job, None, None
+        try:
+            with ExitStack() as stack:
+                if job.dataset:
+                    from demoforge._runs.dataset import run_dataset
 
-                dataset = stack.enter_context(RunDataset(job.dataset, self._folder.name))
-            try:
-                child = self._spawn(job.command)
-                self._process = Process.of(child.pid)
-                run = self._record(self._process)
-            except DemoforgeError:
-                if self._process:
-                    end_group(self._process, ())
+                    dataset = stack.enter_context(run_dataset(job.dataset, self._folder.name))
+                try:
+                    child = self._spawn(job.command)
+                    self._process = Process.of(child.pid)
+                    run = self._record(self._process)
+                except DemoforgeError:
+                    if self._process:
+                        end_group(self._process, ())
+                    if dataset:
+                        dataset.withdraw()
+                    raise
+                os.close(starter)
+                status, exit_status, ended_well = self._see_through(child, self._process)
                 if dataset:
-                    dataset.withdraw()
+                    dataset.close(status, ended_well)
+                    if job.ready and not os.path.lexists(job.ready):
+                        dataset.withdraw()
+        except DemoforgeError as error:
+            if not run:
                 raise
-            os.close(starter)
-            exit_status = self._wait(child, self._process)
-            stopped = (self._folder / STOP_REQUEST).exists()
-            # `ros2 bag record` exits with the signal's number, and a shell with 128 more.
-            interrupted = stopped and abs(exit_status) % 128 == signal.SIGINT
-            ended_well = exit_status == 0 or interrupted
-            failure = ended_well and job.afterwards and self._spawn(job.afterwards).wait()
-            status: Status = "stopped" if stopped else "failed" if exit_status else "succeeded"
-            if failure:
-                status, exit_status = "failed", failure
-            if dataset:
-                dataset.close(status, ended_well)
-                if job.ready and not os.path.lexists(job.ready):
-                    dataset.withdraw()
+            print(f"Error: {error}")
+            status, exit_status = "failed", 1
         end = {"status": status, "exit_status": exit_status, "ended": datetime.now().astimezone()}
         run.model_copy(update=end).write(self._folder)
+
+    def _see_through(
+        self, child: "subprocess.Popen[bytes]", process: Process
+    ) -> tuple[Status, int, bool]:
+        """Wait for the job's commands. Return the status, exit status and whether it ended well."""
+        exit_status, afterwards = self._wait(child, process), self._job.afterwards
+        stopped = (self._folder / STOP_REQUEST).exists()
+        # `ros2 bag record` exits with the signal's number, and a shell with 128 more.
+        interrupted = stopped and abs(exit_status) % 128 == signal.SIGINT
+        ended_well = exit_status == 0 or interrupted
+        if ended_well and afterwards and (failure := self._spawn(afterwards).wait()):
+            return "failed", failure, ended_well
+        if stopped:
+            return "stopped", exit_status, ended_well
+        return "failed" if exit_status else "succeeded", exit_status, ended_well
 
     def _spawn(self, command: tuple[str, ...]) -> "subprocess.Popen[bytes]":
         ours = {"DEMOFORGE_RUN_ID": self._folder.name, "DEMOFORGE_RUN_DIR": str(self._folder)}

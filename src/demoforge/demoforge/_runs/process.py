@@ -4,15 +4,11 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple, Self
+from typing import Self
 
-_PROC = Path("/proc")
+import psutil
 
-
-class _Stat(NamedTuple):
-    ended: bool
-    group: int
-    start_ticks: int
+_BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
 
 @dataclass(frozen=True)
@@ -24,43 +20,44 @@ class Process:
 
     @classmethod
     def of(cls, pid: int) -> Self:
-        """Of this process, or of a child that has not been waited for."""
-        stat = _stat(pid)
-        return cls(pid, stat.start_ticks if stat else -1, _boot_id())
+        """Identify this process, or a child that has not been waited for."""
+        return cls(pid, _start_ticks(pid), _BOOT_ID.read_text().strip())
 
     def is_running(self) -> bool:
-        return (stat := self._own_stat()) is not None and not stat.ended
+        return self._still_has_its_id() and _is_alive(self.pid)
 
     def group_is_running(self) -> bool:
-        """Whether it, or any process of the group that it leads, is."""
-        if not (own := self._own_stat()):
+        """Say whether it, or any process of the group that it leads, is running."""
+        if not self._still_has_its_id():
             return False
-        others = (_stat(int(entry.name)) for entry in _PROC.iterdir() if entry.name.isdecimal())
-        return not own.ended or any(s and s.group == self.pid and not s.ended for s in others)
+        members = (pid for pid in psutil.pids() if _group(pid) == self.pid)
+        return _is_alive(self.pid) or any(map(_is_alive, members))
 
     def signal_group(self, number: int) -> None:
-        """As a terminal does. Nothing happens if the id has passed to another process."""
-        if self._own_stat():
+        """Signal its whole group, unless its id has passed to another process."""
+        if self._still_has_its_id():
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.pid, number)
 
-    def _own_stat(self) -> _Stat | None:
-        stat = _stat(self.pid)
-        same = stat and stat.start_ticks == self.start_ticks and self.boot_id == _boot_id()
-        return stat if same else None
+    def _still_has_its_id(self) -> bool:
+        return self.start_ticks >= 0 and self == self.of(self.pid)
 
 
-def _stat(pid: int) -> _Stat | None:
-    try:
-        # The name before these fields may hold spaces and brackets. See proc_pid_stat(5).
-        fields = (_PROC / str(pid) / "stat").read_bytes().rpartition(b")")[2].split()
-        return _Stat(fields[0] in (b"Z", b"X"), int(fields[2]), int(fields[19]))
-    except (OSError, IndexError):
-        return None
+def _start_ticks(pid: int) -> int:
+    """Measure from the boot, since a time of day would move whenever the clock is set."""
+    with suppress(psutil.Error, ValueError):
+        booted_s = psutil.boot_time()
+        return round((psutil.Process(pid).create_time() - booted_s) * os.sysconf("SC_CLK_TCK"))
+    return -1
 
 
-def _boot_id() -> str:
-    try:
-        return (_PROC / "sys/kernel/random/boot_id").read_text().strip()
-    except OSError:
-        return ""
+def _is_alive(pid: int) -> bool:
+    with suppress(psutil.Error):
+        return psutil.Process(pid).status() not in (psutil.STATUS_ZOMBIE, psutil.STATUS_DEAD)
+    return False
+
+
+def _group(pid: int) -> int | None:
+    with suppress(OSError):
+        return os.getpgid(pid)
+    return None

@@ -2,7 +2,6 @@
 
 import os
 import pickle
-import re
 import shlex
 import subprocess
 import time
@@ -11,21 +10,16 @@ from datetime import datetime
 from itertools import count
 from pathlib import Path
 
-from demoforge._cli.output import plain, print_json, printable
-from demoforge._runs.job import Job, module_command
+from demoforge._cli.output import print_json, printable
+from demoforge._runs.job import Job, module_command, slug
 from demoforge._runs.record import LOG, RECORD, Run, read_run, runs_folder
 from demoforge_core.errors import DemoforgeError
+from demoforge_core.text import plain
 from demoforge_data.files.durable import remove
 
-_MAX_SLUG = 64
 _POLL_S = 0.02
 _READY_S = 60
 _QUOTED_LINES = 10
-
-
-def slug(name: str) -> str:
-    """Any text as a part of a folder's name."""
-    return re.sub(r"[^a-z0-9_]+", "-", name.lower())[:_MAX_SLUG].strip("-") or "run"
 
 
 def submit(

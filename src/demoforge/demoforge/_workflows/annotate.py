@@ -1,36 +1,73 @@
-"""`dataset annotate --at`, for the studio."""
+"""Finds each take's subtasks, and saves them with the take."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
 from pathlib import Path
 
-from demoforge_core.errors import DemoforgeError
-from demoforge_data.dataset.reader import Dataset
+from pydantic import FiniteFloat
+
+from demoforge._workflows.arguments import PathLike, TakeNames, optional_path, workflow
+from demoforge._workflows.usage import UsageError
+from demoforge_core.errors import lookup
+from demoforge_core.task import TaskDescription
+from demoforge_data.dataset.catalog import find_dataset
+from demoforge_data.dataset.selection import Selection
+from demoforge_data.take.meta import Span
 from demoforge_generate.annotate.sources import Sources, Times, store
-from demoforge_generate.demos.source_map import SourceMap
-from demoforge_generate.run.recipe import Recipe, choose_recipe
+from demoforge_generate.demos.source_map import load_source_map
+from demoforge_generate.run.recipe import choose_recipe
+
+_TimesByArm = Mapping[str, Sequence[FiniteFloat]]
 
 
-@dataclass
-class ByHand:
-    dataset: Dataset
-    task: str | None
-    descriptor: Path | None
-    source_map: SourceMap
+@dataclass(frozen=True)
+class AnnotateResult:
+    path: Path
+    subtasks: Mapping[str, Mapping[str, Sequence[Span]]]
+    """By take, and then by arm."""
+    unfit: dict[str, str]
+    """For each take that could not be divided, the reason."""
+    skipped: list[str]
+    """The takes that were rejected or failed."""
+    warnings: list[str]
 
-    @cached_property
-    def _recipe(self) -> Recipe:
-        return choose_recipe(self.dataset, self.task, descriptor=self.descriptor)
 
-    def signals(self) -> dict[str, list[str]]:
-        subtasks = self._recipe.task.subtasks
-        return {
-            arm: [str(s.subtask_term_signal) for s in each[:-1]] for arm, each in subtasks.items()
-        }
+@workflow
+def annotate(
+    dataset: PathLike = "latest",
+    *,
+    takes: TakeNames = (),
+    at: _TimesByArm | None = None,
+    start_at: _TimesByArm | None = None,
+    algo: str | None = None,
+    task: PathLike | None = None,
+    descriptor: PathLike | None = None,
+    source_map: PathLike | None = None,
+) -> AnnotateResult:
+    """Divide takes into their task's subtasks, by its signals or at given times.
 
-    def annotate(self, take: str, ends_s: Mapping[str, Sequence[float]]) -> None:
-        result = Sources(self.dataset, self._recipe, self.source_map).load([take], Times(ends_s))
-        if take not in result.spans:
-            raise DemoforgeError(result.unfit.get(take, "it is rejected or failed. Keep it first."))
-        store(self.dataset, result)
+    Args:
+        at: For one take, by arm, the second at which each subtask but the last ends. The only
+            arm may be named "".
+        start_at: In the same way, when each of SkillGen's skills starts.
+    """
+    found = find_dataset(str(dataset))
+    names = Selection(tuple(map(str, takes))).names(found)
+    if (at or start_at) and len(names) != 1:
+        raise UsageError("times belong to one take. Name it with --take.")
+    task = str(task) if task else None
+    recipe = choose_recipe(found, task, descriptor=optional_path(descriptor), algo=algo)
+    sources = Sources(found, recipe, load_source_map(optional_path(source_map)))
+    times = Times(_by_arm(at or {}, recipe.task), _by_arm(start_at or {}, recipe.task))
+    result = sources.load(names, times)
+    store(found, result)
+    return AnnotateResult(found.path, result.spans, result.unfit, result.skipped, result.warnings)
+
+
+def _by_arm(given: _TimesByArm, task: TaskDescription) -> dict[str, list[float]]:
+    times: dict[str, list[float]] = {}
+    for name, seconds in given.items():
+        arm = name or task.robot.choose_arm()
+        lookup("arm", arm, task.subtasks)
+        times.setdefault(arm, []).extend(seconds)
+    return times

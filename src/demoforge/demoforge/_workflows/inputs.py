@@ -9,54 +9,35 @@ from demoforge._workflows.sharing.downloaded import content_of
 from demoforge_core.config.installed_files import expand_home, share_folder
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.catalog import find_dataset
-from demoforge_data.dataset.foreign import Source
+from demoforge_data.dataset.foreign import TakeSource
 from demoforge_data.dataset.reader import Dataset
 from demoforge_data.dataset.synthetic_images import SyntheticTree
-from demoforge_data.take.contents import VECTORS
-from demoforge_data.video.h264 import Size
-from demoforge_formats.imports.detection import open_foreign
-from demoforge_formats.imports.steps import Hints
-from demoforge_record.bags.listing import is_bag
+from demoforge_formats.base import ReadOptions
+from demoforge_formats.registry import open_source, refuse_unused
+from demoforge_formats.rosbag2.format import BagFormat
 
-_NO_HINTS = Hints()
-_VIDEO_SIZE = Size(1280, 720)
+_DEFAULTS = ReadOptions()
 
 
 def open_any(
-    query: str,
-    mapping: Path | None = None,
-    assets: Sequence[Path] = (),
-    video_size: Size | None = _VIDEO_SIZE,
-    hints: Hints = _NO_HINTS,
-    namespace: str | None = None,
-) -> Dataset | Source:
-    """A dataset by path, `latest` or prefix, or another tool's file or folder, in place.
+    query: str, options: ReadOptions = _DEFAULTS, format: str | None = None
+) -> Dataset | TakeSource:
+    """Open a dataset by path, `latest` or prefix, or another tool's file or folder in place.
 
-    The reference rig's take folders are a `Dataset`. `video_size` is for a simulated bag, and
-    `namespace` for a bag of several rigs.
+    The reference rig's take folders are a `Dataset`.
     """
     query = content_of(query)
-    path = expand_home(query)
-    foreign = bool(query) and path.name != VECTORS
-    found: Dataset | Source
-    if foreign and is_bag(path) and not _holds_takes(path):
-        from demoforge_formats.rosbag2 import open_bag
+    if query and (source := open_source(expand_home(query), options, format)):
+        return source
+    dataset = find_dataset(query)
+    if options.mapping or options.namespace is not None or not dataset.take_names():
+        from demoforge_formats.rosbag2.session import open_session
 
-        found = open_bag(path, mapping, assets, video_size, namespace)
-    else:
-        found = (open_foreign(path, hints) if foreign else None) or find_dataset(query)
-        session, for_a_bag = None, mapping or namespace is not None
-        if isinstance(found, Dataset) and (for_a_bag or not found.take_names()):
-            from demoforge_formats.rosbag2.session import open_session
-
-            session = open_session(found, mapping, assets, video_size, namespace)
-        if for_a_bag and not session:
-            flag = "--mapping" if mapping else "--namespace"
-            raise DemoforgeError(f"{flag} is for a bag, and {query} is not one.")
-        found = session or found
-    if hints != _NO_HINTS and getattr(found, "format", "") not in ("robomimic", "isaaclab"):
-        raise DemoforgeError("--rate-hz and --quaternions are for robomimic and Isaac Lab files.")
-    return found
+        if session := open_session(dataset, options):
+            refuse_unused(options, BagFormat.accepts, query)
+            return session
+    refuse_unused(options, (), query)
+    return dataset
 
 
 def find_images(query: str) -> SyntheticTree | None:
@@ -78,8 +59,3 @@ def asset_folders(given: Sequence[Path]) -> list[Path]:
     with suppress(DemoforgeError):
         folders.append(share_folder() / "config")
     return folders
-
-
-def _holds_takes(path: Path) -> bool:
-    """A bag's file that was left in a dataset does not make the dataset a bag."""
-    return path.is_dir() and bool(Dataset(path).take_names())

@@ -10,9 +10,12 @@ from demoforge_core.config.base import parse
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import load_json
 from demoforge_data.files.confinement import confined
+from demoforge_data.files.durable import writing_to
 from demoforge_data.take.meta import Record
 
 ATTEMPTS = "attempts.jsonl"
+FAILED = "failed"
+"""The folder of the failures that are kept, which is a dataset too."""
 
 
 class Failure(Record):
@@ -31,7 +34,7 @@ class Attempt(Record):
 
 
 def read_attempts(dataset: Path) -> Iterator[Attempt]:
-    """A last line that a kill cut short is left out."""
+    """Read the attempts in order. A last line that a kill cut short is left out."""
     path = confined(dataset, ATTEMPTS)
     try:
         with path.open("rb") as file:
@@ -54,10 +57,7 @@ def keep_attempts(dataset: Path, count: int) -> None:
 
 def append_attempt(dataset: Path, attempt: Attempt) -> None:
     path = confined(dataset, ATTEMPTS)
-    try:
-        with path.open("ab") as file:
-            file.write(attempt.model_dump_json(exclude_none=True).encode() + b"\n")
-            file.flush()
-            os.fsync(file.fileno())
-    except OSError as error:
-        raise DemoforgeError(f"{path}: not written ({error.strerror}).") from None
+    with writing_to(path), path.open("ab") as file:
+        file.write(attempt.model_dump_json(exclude_none=True).encode() + b"\n")
+        file.flush()
+        os.fsync(file.fileno())

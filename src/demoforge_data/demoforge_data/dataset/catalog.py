@@ -31,15 +31,6 @@ def new_path(name: str, base: Path | None = None) -> Path:
     return path
 
 
-def refuse_inside(out: Path, *sources: Dataset) -> None:
-    """A dataset inside another would be uploaded, and replaced, along with it."""
-    for source in sources:
-        # A folder that merely has takes in it may hold anything else too.
-        # pathlib raises for a loop of links, which is for whoever writes there to report.
-        if source.has_metadata() and source.path.resolve() in Path(os.path.realpath(out)).parents:
-            raise DemoforgeError(f"--out {out} is inside {source.path}. Name a place beside it.")
-
-
 def list_datasets(base: Path | None = None) -> list[Dataset]:
     """Newest first. Those whose metadata cannot be read come last."""
     files = (base or datasets_folder()).glob(f"[!.]*/{METADATA}")

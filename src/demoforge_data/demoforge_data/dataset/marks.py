@@ -7,8 +7,9 @@ from typing import NamedTuple
 
 from demoforge_core.errors import DemoforgeError, UnknownNameError
 from demoforge_core.streams.documents import Verdict
-from demoforge_data.dataset.owner import locked, relist
+from demoforge_data.dataset.owner import relist
 from demoforge_data.dataset.reader import Dataset
+from demoforge_data.files.locks import locked
 from demoforge_data.take.annotations import Annotation, Marks
 from demoforge_data.take.vectors import Stored
 from demoforge_data.take.vectors.layout import DERIVED

@@ -10,26 +10,30 @@ from pathlib import Path
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import take_index
 from demoforge_data.dataset.credits import keep_credits
+from demoforge_data.dataset.destination import DatasetOutput
 from demoforge_data.dataset.metadata import IN_PROGRESS
 from demoforge_data.dataset.owner import DatasetOwner
 from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.soundness import duplicate_takes
 from demoforge_data.dataset.synthetic_images import refuse_images
 from demoforge_data.files.confinement import confined
-from demoforge_data.files.durable import staged
+from demoforge_data.files.durable import DiskFullError, staged
 from demoforge_data.take.contents import VECTORS
 from demoforge_data.take.vectors.writer import restate
 from demoforge_data.video.h264 import probe
 
 
 @dataclass(frozen=True)
-class Merged:
+class MergedTakes:
     takes: dict[str, str] = field(default_factory=dict)
     """Where each new take came from."""
     unreadable: dict[str, str] = field(default_factory=dict)
+    duplicates: dict[str, str] = field(default_factory=dict)
+    """For each take that repeats another, that other."""
 
 
 def differences(datasets: Sequence[Dataset]) -> list[str]:
-    """What would keep a trainer from treating their takes alike, a line for each."""
+    """List what would keep a trainer from treating their takes alike, a line for each."""
     found: dict[str, list[set[str]]] = defaultdict(lambda: [set() for _ in datasets])
     for number, dataset in enumerate(datasets):
         refuse_images(dataset)
@@ -45,27 +49,49 @@ def differences(datasets: Sequence[Dataset]) -> list[str]:
 
 
 def merge(
-    datasets: Sequence[Dataset], out: Path, advance: Callable[[], None] = lambda: None
-) -> Merged:
-    """Takes are numbered on, in order. Their annotations, assets and bags come with them."""
-    merged, sources = Merged(), ", ".join(dataset.path.resolve().name for dataset in datasets)
+    datasets: Sequence[Dataset], output: DatasetOutput, advance: Callable[[], None] = lambda: None
+) -> MergedTakes:
+    """Copy the takes in order, numbering them on, with their annotations, assets and bags."""
+    merged, sources = MergedTakes(), ", ".join(dataset.path.resolve().name for dataset in datasets)
     task = next(filter(None, (dataset.metadata().task for dataset in datasets)), "")
-    with DatasetOwner(out, task, "merged", "generating", sources=sources) as owner:
+    origins = {
+        dataset.take_folder(name): f"{dataset.path.resolve().name}/{name}"
+        for dataset in datasets
+        for name in dataset.take_names()
+    }
+    repeats = duplicate_takes(datasets)
+    with output.owned(task, "merged", provenance={"sources": sources}) as owner:
         for dataset in datasets:
-            keep_credits(dataset.path, out)
+            keep_credits(dataset.path, owner.dataset.path)
             for name in dataset.take_names():
-                origin = f"{dataset.path.resolve().name}/{name}"
-                index = max(owner.next_index(), take_index(name))
-                new_name = f"take_{index:02d}_{re.sub(r'^take_[0-9]+_', '', name)}"
-                try:
-                    _copy_take(dataset, name, owner.dataset, new_name, origin)
-                except DemoforgeError as error:
-                    merged.unreadable[origin] = str(error)
+                folder = dataset.take_folder(name)
+                if folder in repeats:
+                    merged.duplicates[origins[folder]] = origins[repeats[folder]]
                 else:
-                    owner.note_in_bulk(owner.dataset.summary(new_name))
-                    merged.takes[new_name] = origin
+                    _add_take(dataset, name, owner, origins[folder], merged)
                 advance()
+        if merged.unreadable and not merged.takes and output.replaces:
+            origin, problem = next(iter(merged.unreadable.items()))
+            raise DemoforgeError(
+                f"no take could be copied, so {output.path} stays. {origin}: {problem}"
+            )
     return merged
+
+
+def _add_take(
+    source: Dataset, name: str, owner: DatasetOwner, origin: str, merged: MergedTakes
+) -> None:
+    index = max(owner.next_index(), take_index(name))
+    new_name = f"take_{index:02d}_{re.sub(r'^take_[0-9]+_', '', name)}"
+    try:
+        _copy_take(source, name, owner.dataset, new_name, origin)
+    except DiskFullError:
+        raise
+    except DemoforgeError as error:
+        merged.unreadable[origin] = str(error)
+    else:
+        owner.note_in_bulk(owner.dataset.summary(new_name))
+        merged.takes[new_name] = origin
 
 
 def _aspects(dataset: Dataset) -> Iterator[tuple[str, str]]:
@@ -93,13 +119,13 @@ def _take_aspects(dataset: Dataset, name: str) -> Iterator[tuple[str, str]]:
 
 def _copy_take(source: Dataset, name: str, target: Dataset, new_name: str, origin: str) -> None:
     stored, annotation = source.stored(name), source.annotation(name)
-    if stored.scene and not stored.from_rig:
+    if stored.scene and not stored.foreign:
         for file, asset in stored.scene.assets.items():
             if not (target.assets.folder / asset.sha256).exists():
                 target.assets.add([source.assets.read(file, asset)])
     with staged(target.take_folder(new_name)) as partial:
         _copy_folder(source.path, source.take_folder(name), partial)
-        if not stored.from_rig:
+        if not stored.foreign:
             number = take_index(new_name)
             restate(partial / VECTORS, take_name=new_name, take_index=number, merged_from=origin)
         if (bag := confined(source.path, "bags", name)).is_dir():

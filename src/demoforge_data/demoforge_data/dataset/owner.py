@@ -1,10 +1,8 @@
 """The one process that may change a dataset."""
 
-import fcntl
-import os
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Mapping
+from contextlib import ExitStack, suppress
 from datetime import datetime
 from pathlib import Path
 from types import TracebackType
@@ -14,18 +12,22 @@ from demoforge_core import __version__
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import Verdict, load_json, take_index
 from demoforge_data.dataset.metadata import METADATA, Metadata, Status, TakeSummary
-from demoforge_data.dataset.reader import TAKES, Dataset
+from demoforge_data.dataset.reader import Dataset
 from demoforge_data.files.confinement import confined
 from demoforge_data.files.durable import PARTIAL, remove
+from demoforge_data.files.locks import locked
 
-# A reader holds the lock for an instant, to see whether anyone else does.
-_LOCK_TRIES = 20
-_LOCK_PAUSE_S = 0.01
 _LISTING_SHARE = 0.02
 
 
 class DatasetOwner:
-    """Creates the dataset, or goes on with one of the same task, and keeps its metadata true."""
+    """Creates the dataset, or goes on with one of the same task, and keeps its metadata true.
+
+    Args:
+        provenance: The settings that a new dataset is made with.
+        keys: Further keys of a new dataset's `metadata.json`.
+        is_locked: Whether the caller holds the folder's lock. If not, this takes it.
+    """
 
     def __init__(
         self,
@@ -33,18 +35,22 @@ class DatasetOwner:
         task: str,
         kind: str,
         status: Status = "recording",
-        **provenance: str | int,
+        *,
+        provenance: Mapping[str, str | int] | None = None,
+        keys: Mapping[str, object] | None = None,
+        is_locked: bool = False,
     ) -> None:
         self.dataset = Dataset(path)
         with ExitStack() as stack:
-            stack.enter_context(locked(path))
-            self._metadata = self._existing(path, task) or _new(
-                path, task, kind, status, provenance
-            )
+            if not is_locked:
+                stack.enter_context(locked(path))
+            new = _new(path, task, kind, status, provenance or {}).model_copy(update=keys)
+            self._metadata = self._existing(path, task) or new
             self.remove_leftovers()
             self._summaries: dict[str, TakeSummary] = {}
             self._write(status)
             self._lock = stack.pop_all()
+        self._is_closed = False
 
     def __enter__(self) -> Self:
         return self
@@ -52,8 +58,16 @@ class DatasetOwner:
     def __exit__(
         self, kind: type[BaseException] | None, _: BaseException | None, __: TracebackType | None
     ) -> None:
-        interrupted = kind is not None and not issubclass(kind, Exception)
-        self.close("complete" if kind is None else "interrupted" if interrupted else "failed")
+        if kind is None:
+            self.close("complete")
+            return
+        # On a full disk this fails too. The dataset then reads as interrupted, having no owner.
+        with suppress(DemoforgeError):
+            self.close("failed" if issubclass(kind, Exception) else "interrupted")
+
+    @property
+    def metadata(self) -> Metadata:
+        return self._metadata
 
     def next_index(self) -> int:
         return 1 + max(map(take_index, self._summaries), default=0)
@@ -64,18 +78,19 @@ class DatasetOwner:
         self._write(self._metadata.status)
 
     def note_in_bulk(self, summary: TakeSummary) -> None:
-        """As `note`, but the list, which grows, is rewritten less often as it does."""
+        """List one of many takes. The longer the list grows, the less often it is rewritten."""
         self._summaries[summary.name] = summary
         if time.monotonic() >= self._next_listing_s:
             self._write(self._metadata.status)
 
     def restate(self, **provenance: str | int) -> None:
+        """Change keys of the provenance."""
         changed = self._metadata.provenance | provenance
         self._metadata = self._metadata.model_copy(update={"provenance": changed})
         self._write(self._metadata.status)
 
     def declare(self, **keys: object) -> None:
-        """Further keys of `metadata.json`, which other tools read."""
+        """Set keys of `metadata.json`, such as those that other tools read."""
         self._metadata = self._metadata.model_copy(update=keys)
         self._write(self._metadata.status)
 
@@ -87,15 +102,31 @@ class DatasetOwner:
             self.note(take)
 
     def remove_leftovers(self) -> None:
-        """Whatever a writer that was killed had not finished."""
+        """Remove whatever a writer that was killed had not finished."""
         path = self.dataset.path
         for folder in (path, *(entry for entry in path.iterdir() if not entry.is_symlink())):
             for leftover in folder.glob(f".*{PARTIAL}"):
                 remove(leftover)
 
     def close(self, status: Status) -> None:
+        """Write the final status and free the lock. Only the first call does anything."""
+        if not self._is_closed:
+            self._is_closed = True
+            with self._lock:
+                self._write(status)
+
+    def close_with(self, metadata: Metadata) -> None:
+        """Close with metadata that was made elsewhere, whose list of takes stays as it is."""
         with self._lock:
-            self._write(status)
+            metadata.write(self.dataset.path)
+        self._is_closed = True
+
+    def withdraw(self) -> None:
+        """Remove a new dataset that came to nothing, so that it does not become `latest`."""
+        self._is_closed = True
+        with self._lock:
+            for entry in self.dataset.path.iterdir():
+                remove(entry)
 
     def _existing(self, path: Path, task: str) -> Metadata | None:
         if not (path / METADATA).exists():
@@ -157,66 +188,3 @@ def relist(dataset: Dataset, names: Iterable[str]) -> None:
         metadata, changed = dataset.whole().metadata(), set(names)
         takes = (dataset.summary(t.name) if t.name in changed else t for t in metadata.takes)
         metadata.model_copy(update={"takes": tuple(takes)}).write(dataset.path)
-
-
-def clear_destination(path: Path, force: bool) -> None:
-    """Make sure that a new dataset can go at `path`. Even `force` removes only a dataset."""
-    if check_replaceable(path, force):
-        with locked(path):
-            for entry in path.iterdir():
-                remove(entry)
-
-
-def check_replaceable(path: Path, force: bool) -> bool:
-    """Refuses what `clear_destination` would. True if there is a dataset to remove."""
-    try:
-        if not path.exists() or (path.is_dir() and not any(path.iterdir())):
-            return False
-    except OSError as error:
-        raise DemoforgeError(f"{path}: cannot be a dataset's folder ({error.strerror}).") from None
-    if not force:
-        raise DemoforgeError(f"{path} exists. Name a new folder, or replace it with --force.")
-    try:
-        (path / METADATA).stat()
-        Dataset(path).metadata()
-    except (DemoforgeError, OSError):
-        raise DemoforgeError(f"{path} is not a dataset, so even --force leaves it.") from None
-    return True
-
-
-def refuse_overlap(out: Path, *sources: Path) -> None:
-    """With --force, an output at or above a source would remove it.
-
-    One among a source's takes would be read as a take, and a damaged one.
-    """
-    for source in sources:
-        if source.resolve().is_relative_to(out.resolve()):
-            raise DemoforgeError(f"--out {out} would replace the source {source}. Name a new one.")
-        if (source / METADATA).exists() and out.resolve().is_relative_to(source.resolve() / TAKES):
-            raise DemoforgeError(f"--out {out} is inside {source}. Name a place beside it.")
-
-
-@contextmanager
-def locked(path: Path) -> Iterator[None]:
-    try:
-        path.mkdir(parents=True, exist_ok=True)
-        descriptor = os.open(path, os.O_RDONLY)
-    except OSError as error:
-        raise DemoforgeError(f"{path}: cannot be a dataset's folder ({error.strerror}).") from None
-    try:
-        if not any(_try_lock(descriptor) for _ in range(_LOCK_TRIES)):
-            raise DemoforgeError(
-                f"{path} is being written by another process. Stop that one first."
-            )
-        yield
-    finally:
-        os.close(descriptor)
-
-
-def _try_lock(descriptor: int) -> bool:
-    try:
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
-    except BlockingIOError:
-        time.sleep(_LOCK_PAUSE_S)
-        return False
-    return True

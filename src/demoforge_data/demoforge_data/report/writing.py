@@ -1,10 +1,10 @@
 """Puts a report's files on the disk."""
 
 from collections.abc import Mapping
-from pathlib import Path
 
 from demoforge_data.checks import Validation
 from demoforge_data.dataset.reader import Dataset
+from demoforge_data.files.output import Output
 from demoforge_data.report.evidence import Evidence
 from demoforge_data.report.markdown import markdown
 from demoforge_data.report.page import page
@@ -17,10 +17,15 @@ def write_report(
     dataset: Dataset,
     stats: DatasetStats,
     validation: Validation,
-    files: Mapping[str, Path],
+    outputs: Mapping[str, Output],
     decoded: bool = True,
 ) -> None:
-    """`files` are by kind. `decoded` is whether the validation looked at the videos' pictures."""
+    """Write some or all of a report's files.
+
+    Args:
+        outputs: Where each goes, by its usual name.
+        decoded: Whether the validation looked at the videos' images.
+    """
     evidence = Evidence.of(dataset, stats, validation, decoded)
     parts = sections(evidence)
     texts = {
@@ -28,5 +33,5 @@ def write_report(
         DICTIONARY: markdown(stats, parts),
         PAGE: page(evidence, parts),
     }
-    for kind, path in files.items():
-        write_text(path, texts[kind])
+    for name, output in outputs.items():
+        write_text(output, texts[name])

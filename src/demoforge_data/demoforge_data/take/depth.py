@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.series import FrameStream
 from demoforge_data.files.confinement import open_array, open_hdf5
+from demoforge_data.files.hdf5 import writable_hdf5
 from demoforge_data.take.vectors.layout import STAMP, TIME
 from demoforge_data.video.png import to_png
 
@@ -38,7 +39,7 @@ def write_depth(
     camera_info: Mapping[str, object] | None = None,
 ) -> None:
     """Adds one camera to the file."""
-    with h5py.File(path, "a") as file:
+    with writable_hdf5(path) as file:
         group = file.create_group(camera)
         group.attrs.update(_FIXED, source_topic=source_topic)
         group[TIME], group["frame_idx"] = frames.t, np.arange(len(frames))

@@ -3,12 +3,12 @@
 from collections.abc import Iterable, Mapping
 from pathlib import Path
 
-import h5py
 import numpy as np
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Array
 from demoforge_data.files.confinement import open_array, open_hdf5
+from demoforge_data.files.hdf5 import writable_hdf5
 from demoforge_data.take.vectors.layout import TIME
 
 
@@ -20,7 +20,7 @@ def write_scans(
     angles: Mapping[str, Array],
 ) -> None:
     """Adds one camera to the file. A scan is the sensor's flat pose, and its ranges."""
-    with h5py.File(path, "a") as file:
+    with writable_hdf5(path) as file:
         group = file.create_group(camera)
         group[TIME] = t
         group.update(angles)

@@ -15,7 +15,7 @@ Film = Callable[[Take, Path], Take]
 
 
 def save_take(dataset: Dataset, take: Take, film: Film | None = None) -> Path:
-    """Call it as the dataset's owner, or on its behalf."""
+    """Write a take into a dataset. Call it as the dataset's owner, or on its behalf."""
     folder = dataset.take_folder(take.meta.take_name)
     if folder.exists():
         raise DemoforgeError(f"{folder} exists, and a take is never overwritten.")
@@ -26,7 +26,7 @@ def save_take(dataset: Dataset, take: Take, film: Film | None = None) -> Path:
 
 
 def save_files(dataset: Dataset, name: str, files: Mapping[str, bytes]) -> None:
-    """The same, for a take whose files a worker has made."""
+    """Write a take whose files a worker has made."""
     with staged(dataset.take_folder(name)) as partial:
         partial.mkdir()
         for file, content in files.items():

@@ -14,10 +14,11 @@ from demoforge_data.features.episode import Episode, cut_episode
 from demoforge_data.features.plan import Plan, slow_streams
 from demoforge_data.features.provenance import EpisodeOrigin, Provenance
 from demoforge_data.features.settings import ExportSettings
+from demoforge_data.files.confinement import UnreadableError
+from demoforge_data.files.durable import DiskFullError
 from demoforge_data.take.contents import Take
 from demoforge_data.take.vectors.layout import FRAMES
 from demoforge_formats.exports.base import Exporter
-from demoforge_formats.exports.destination import check_destination, replacing
 
 
 @dataclass(frozen=True)
@@ -48,7 +49,7 @@ def obstacles(dataset: Dataset, issues: Sequence[Issue]) -> list[Issue]:
 
     @cache
     def from_rig(name: str) -> bool:
-        return dataset.stored(name).from_rig
+        return dataset.stored(name).foreign is not None
 
     def is_mended(issue: Issue) -> bool:
         slow = issue.check == "wrong_rate" and issue.stream.endswith(FRAMES)
@@ -71,17 +72,15 @@ def convert(
     names: Sequence[str],
     exporter: type[Exporter],
     plan: Plan,
-    out: Path,
-    force: bool = False,
+    path: Path,
     advance: Callable[[], None] = lambda: None,
 ) -> Provenance:
-    """Validate the takes first. There must be at least one."""
-    check_destination(out, dataset, exporter, force)
+    """Write an export at `path`, which does not exist yet, of one or more valid takes."""
     metadata, first = dataset.metadata(), dataset.read(names[0], exporter.lean)
     task = first.meta.task or metadata.task or metadata.name
     origins = []
-    with replacing(out) as partial, ExitStack() as stack:
-        writer = exporter(partial, plan, stack)
+    with ExitStack() as stack:
+        writer = exporter(path, plan, stack)
         for name in names:
             take = dataset.read(name, exporter.lean)
             with naming(dataset, name):
@@ -111,8 +110,6 @@ def convert(
             episodes=origins,
         )
         writer.finish(provenance)
-        # Something else may have been put there meanwhile.
-        check_destination(out, dataset, exporter, force)
     return provenance
 
 
@@ -136,9 +133,10 @@ def _origin(name: str, episode: Episode) -> EpisodeOrigin:
 
 @contextmanager
 def naming(dataset: Dataset, name: str) -> Iterator[None]:
-    """Puts the take's folder in front of a refusal."""
+    """Put the take's folder in front of a refusal that does not name a file already."""
     try:
         yield
+    except (UnreadableError, DiskFullError):
+        raise
     except DemoforgeError as error:
-        folder = str(dataset.take_folder(name))
-        raise DemoforgeError(error if folder in str(error) else f"{folder}: {error}") from None
+        raise DemoforgeError(f"{dataset.take_folder(name)}: {error}") from None

@@ -4,41 +4,41 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
-from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
+from demoforge_core.text import plain
 from demoforge_data.dataset.credits import keep_credits
-from demoforge_data.dataset.foreign import Source
-from demoforge_data.dataset.owner import DatasetOwner
+from demoforge_data.dataset.destination import DatasetOutput
+from demoforge_data.dataset.foreign import TakeSource
+from demoforge_data.files.durable import DiskFullError
 from demoforge_data.take.annotations import Annotation
 from demoforge_data.take.contents import Take
 from demoforge_data.take.writer import save_take
 
+_MAX_REASONS = 5
 # The reference rig lets its operator add a tag.
 _OUR_NAME = re.compile(r"take_[0-9]{1,9}_[0-9]{8}_[0-9]{6}(_[a-z0-9_]{1,128})?")
 
 
 @dataclass(frozen=True)
-class Imported:
+class ImportedTakes:
     takes: list[str] = field(default_factory=list)
     unreadable: dict[str, str] = field(default_factory=dict)
     """Why, by the name that each has in the source."""
 
 
 def import_takes(
-    source: Source,
-    out: Path,
+    source: TakeSource,
+    output: DatasetOutput,
     task: str,
     advance: Callable[[], None] = lambda: None,
     video: bool = True,
-) -> Imported:
-    """One demonstration that cannot be read does not stop the rest."""
-    result = Imported()
+) -> ImportedTakes:
+    """Copy each demonstration that can be read. If none can, nothing is left behind."""
+    result = ImportedTakes()
     provenance = {"format": source.format, "source": source.path.resolve().name}
-    with DatasetOwner(
-        out, task, "imported", "generating", **provenance, **source.provenance()
-    ) as owner:
-        keep_credits(source.path, out)
+    with output.owned(task, "imported", provenance={**provenance, **source.provenance()}) as owner:
+        keep_credits(source.path, owner.dataset.path)
         for name in source.take_names():
             try:
                 take = _named(source.read(name), f"{source.format}: {name}", owner.next_index())
@@ -48,6 +48,8 @@ def import_takes(
                     (take, partial(source.film, name)) if video else (take.without_video(), None)
                 )
                 folder = save_take(owner.dataset, take, film)
+            except DiskFullError:
+                raise
             except DemoforgeError as error:
                 result.unreadable[name] = str(error)
             else:
@@ -56,7 +58,27 @@ def import_takes(
                 owner.note_in_bulk(owner.dataset.summary(folder.name))
                 result.takes.append(folder.name)
             advance()
+        if not result.takes:
+            owner.withdraw()
+            raise _nothing_to_import(source, result.unreadable)
     return result
+
+
+def first_task(source: TakeSource) -> str:
+    """Name the task of the first take that can be read, or refuse a source that has none."""
+    unreadable = {}
+    for name in source.take_names():
+        try:
+            return source.read(name).meta.task
+        except DemoforgeError as error:
+            unreadable[name] = str(error)
+    raise _nothing_to_import(source, unreadable)
+
+
+def _nothing_to_import(source: TakeSource, unreadable: dict[str, str]) -> DemoforgeError:
+    reasons = [f"{name}: {problem}" for name, problem in unreadable.items()][:_MAX_REASONS]
+    lines = "".join(f"\n  {plain(line)}" for line in reasons or source.issues() + source.warnings())
+    return DemoforgeError(f"{plain(source.path)} has no take that can be imported.{lines}")
 
 
 def _named(take: Take, origin: str, index: int) -> Take:

@@ -3,13 +3,12 @@
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, replace
-from pathlib import Path
 
 from demoforge_core.config.base import parse
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import take_index
-from demoforge_core.workers import run_in_order
-from demoforge_data.dataset.attempts import append_attempt, keep_attempts, read_attempts
+from demoforge_data.dataset.attempts import FAILED, append_attempt, keep_attempts, read_attempts
+from demoforge_data.dataset.destination import DatasetOutput
 from demoforge_data.dataset.metadata import METADATA
 from demoforge_data.dataset.owner import DatasetOwner
 from demoforge_data.dataset.reader import Dataset
@@ -18,10 +17,9 @@ from demoforge_data.take.meta import Record
 from demoforge_data.take.writer import save_files
 from demoforge_generate.run.job import Finished, GenerationJob
 
-FAILED = "failed"
-"""The folder of the failures that are kept, which is a dataset too."""
 _KIND = "generated"
 _MAY_CHANGE = {"episodes", "max_attempts"}
+_DIGESTS = {"task_and_sources": "another task, other sources or another version of MuJoCo"}
 
 
 @dataclass(frozen=True)
@@ -35,7 +33,7 @@ class Goal:
 
 
 class Settings(Record):
-    """A run's, as its dataset's provenance holds them."""
+    """The settings of a run, as its dataset's provenance holds them."""
 
     episodes: int
     max_attempts: int = 0
@@ -65,57 +63,50 @@ class Settings(Record):
 
 
 class CapReachedError(DemoforgeError):
-    pass
+    """The attempts ran out before the goal was met."""
 
 
-def earlier_settings(out: Path) -> Settings | None:
-    """Those of the run that made `out`, if one has begun there."""
-    if not (dataset := Dataset(out)).has_metadata():
+def earlier_settings(output: DatasetOutput) -> Settings | None:
+    """Read the settings of the run that is being resumed, if one is."""
+    if not output.resumes:
         return None
-    metadata = dataset.metadata()
+    metadata = Dataset(output.location).metadata()
     if metadata.kind != _KIND:
-        raise DemoforgeError(f"{out} was not generated, so it cannot be resumed.")
-    return parse(Settings, metadata.provenance, f"{out / METADATA}, provenance")
+        raise DemoforgeError(f"{output.location} was not generated, so it cannot be resumed.")
+    return parse(Settings, metadata.provenance, f"{output.location / METADATA}, provenance")
 
 
-def refuse_changes(out: Path, job: GenerationJob, goal: Goal) -> None:
-    now = Settings.of(job, goal)
-    for key, was in earlier_settings(out) or now:
-        if key not in _MAY_CHANGE and was != getattr(now, key):
-            what = f"{key} {was!r}, not {getattr(now, key)!r}"
-            if key == "task_and_sources":
-                what = "another task, other sources or another version of MuJoCo"
-            raise DemoforgeError(
-                f"{out} was begun with {what}. Resume it as it was begun, or name a new folder."
-            )
+def refuse_changes(output: DatasetOutput, job: GenerationJob, goal: Goal) -> None:
+    if earlier := earlier_settings(output):
+        now = Settings.of(job, goal).model_dump(exclude=_MAY_CHANGE)
+        output.refuse_changes(earlier.model_dump(), now, _DIGESTS)
 
 
 def generate(
     job: GenerationJob,
     goal: Goal,
-    out: Path,
+    output: DatasetOutput,
     workers: int = 1,
     scheduler: str | None = None,
     progress: Callable[[int, int], object] = lambda attempts, successes: None,
 ) -> None:
-    """If `out` holds an earlier run of this job, it goes on from there."""
-    refuse_changes(out, job, goal)
+    """Make attempts until the goal is met. A resumed run goes on from its last attempt."""
     settings = Settings.of(job, goal).model_dump()
     with ExitStack() as stack:
-
-        def own(path: Path) -> DatasetOwner:
-            owner = DatasetOwner(path, job.recipe.task.name, _KIND, "generating", **settings)
-            stack.enter_context(owner)
-            owner.restate(**settings)
-            owner.dataset.assets.add(job.recipe.scene.files.values())
-            return owner
-
-        kept = own(out)
-        failed = own(confined(out, FAILED)) if job.keep_failed else None
+        task = job.recipe.task.name
+        kept = stack.enter_context(output.owned(task, _KIND, provenance=settings))
+        out, failed = kept.dataset.path, None
+        if job.keep_failed:
+            failed = stack.enter_context(
+                DatasetOwner(confined(out, FAILED), task, _KIND, "generating", provenance=settings)
+            )
+        for each in filter(None, (kept, failed)):
+            each.restate(**settings)
+            each.dataset.assets.add(job.recipe.scene.files.values())
         job = replace(job, started_at=kept.dataset.metadata().created)
         attempts, successes = _done(kept.dataset)
         numbers = range(attempts, goal.max_attempts)
-        results = stack.enter_context(closing(run_in_order(job, numbers, workers, scheduler)))
+        results = stack.enter_context(closing(job.run(numbers, kept.dataset, workers, scheduler)))
         progress(attempts, successes)
         while goal.progress(attempts, successes) < goal.episodes:
             if (finished := next(results, None)) is None:
@@ -126,25 +117,29 @@ def generate(
             if owner := failed if finished.attempt.failure else kept:
                 _save(owner, finished)
             append_attempt(out, finished.attempt)
-            attempts, successes = attempts + 1, successes + (not finished.attempt.failure)
+            attempts += 1
+            if not finished.attempt.failure:
+                successes += 1
             progress(attempts, successes)
         if not successes:
             raise CapReachedError(f"none of {attempts} attempts succeeded. Mend the task.")
 
 
 def _done(dataset: Dataset) -> tuple[int, int]:
-    """The attempts that need not be made again, and their successes."""
+    """Count the attempts that need not be made again, and their successes."""
     present, attempts, successes = set(map(take_index, dataset.take_names())), 0, 0
     for attempt in read_attempts(dataset.path):
         if attempt.number != attempts or not (attempt.failure or attempts + 1 in present):
             break
-        attempts, successes = attempts + 1, successes + (not attempt.failure)
+        attempts += 1
+        if not attempt.failure:
+            successes += 1
     keep_attempts(dataset.path, attempts)
     return attempts, successes
 
 
 def _save(owner: DatasetOwner, finished: Finished) -> None:
-    """It is there already if a run was killed between saving a take and noting its attempt."""
+    """Save a take, unless a run was killed between saving it and noting its attempt."""
     if not owner.dataset.take_folder(finished.summary.name).exists():
         save_files(owner.dataset, finished.summary.name, finished.files)
         owner.note_in_bulk(finished.summary)

@@ -6,31 +6,33 @@ from datetime import datetime
 from pathlib import Path
 
 from demoforge_core.config.installed_files import built_in_configs, expand_home
-from demoforge_core.errors import DemoforgeError, lookup
+from demoforge_core.errors import DemoforgeError
 from demoforge_core.workers import check_scheduler
-from demoforge_data.dataset.catalog import new_path, refuse_inside
-from demoforge_data.dataset.foreign import Source
-from demoforge_data.dataset.owner import check_replaceable, refuse_overlap
+from demoforge_data.checks.thresholds import Thresholds
+from demoforge_data.dataset.catalog import new_path
+from demoforge_data.dataset.destination import DatasetOutput
+from demoforge_data.dataset.foreign import TakeSource
 from demoforge_data.dataset.reader import Dataset
-from demoforge_data.dataset.selection import Selection
 from demoforge_data.video.h264 import Size
-from demoforge_generate.annotate.sources import Sources
+from demoforge_generate.annotate.sources import load_sources
 from demoforge_generate.demos.source_map import load_source_map
 from demoforge_generate.run.dataset import Goal, Settings, earlier_settings, refuse_changes
 from demoforge_generate.run.job import GenerationJob
 from demoforge_generate.run.recipe import Recipe, choose_recipe
+from demoforge_generate.run.repeats import repeat_warnings
 from demoforge_sim.physics.simulation import Simulation
 from demoforge_sim.rendering.renderer import check_gl
 
 _VIDEO_SIZE = "640x360"
-_MAX_LISTED = 10
 
 
 @dataclass(frozen=True)
-class Request:
-    """What is left out is as the run to resume had it, or else as the task says."""
+class GenerationRequest:
+    """What a user asks for. The rest is as the resumed run had it, or else as the task says."""
 
     takes: list[str] = field(default_factory=list)
+    include_failed: bool = False
+    thresholds: Thresholds | None = None
     task: str | None = None
     robot: str | None = None
     descriptor: Path | None = None
@@ -51,29 +53,26 @@ class Request:
 
 
 @dataclass(frozen=True)
-class Prepared:
+class PreparedGeneration:
     job: GenerationJob
     goal: Goal
-    out: Path
-    resumes: bool
+    output: DatasetOutput
     skipped: list[str]
     """The source takes that were rejected, or failed."""
+    warnings: list[str]
 
 
-def prepare(origin: Dataset | Source, request: Request) -> Prepared:
-    """Refuses all that can be refused, and writes nothing."""
-    out = expand_home(request.out) if request.out else None
-    if out:
-        _keep_inputs(out, origin, request)
-    earlier = earlier_settings(out) if out and request.resume else None
+def prepare(origin: Dataset | TakeSource, request: GenerationRequest) -> PreparedGeneration:
+    """Refuse all that can be refused, and write nothing."""
+    output = _output(request.out, origin, request) if request.out else None
+    earlier = earlier_settings(output) if output else None
     recipe = _recipe(origin if isinstance(origin, Dataset) else None, request, earlier)
-    if not out:
-        _keep_inputs(out := new_path(f"{recipe.task.name}-generated"), origin, request)
-    if not earlier:
-        check_replaceable(out, request.force)
+    output = output or _output(new_path(f"{recipe.task.name}-generated"), origin, request)
 
-    sources = Sources(origin, recipe, load_source_map(request.source_map))
-    skipped = _load(sources, origin, request.takes)
+    source_map = load_source_map(request.source_map)
+    sources = load_sources(
+        origin, recipe, source_map, request.takes, request.include_failed, request.thresholds
+    )
     usual = earlier or _usual(recipe)
     size = (
         request.video_size
@@ -93,14 +92,19 @@ def prepare(origin: Dataset | Source, request: Request) -> Prepared:
     episodes = request.episodes or usual.episodes
     cap = request.max_attempts or max(usual.max_attempts, 20 + 5 * episodes)
     goal = Goal(episodes, cap, recipe.task.generation_policy.guarantee_success)
-    if earlier:
-        refuse_changes(out, job, goal)
+    refuse_changes(output, job, goal)
     _check_start(job, request.scheduler)
-    return Prepared(job, goal, out, bool(earlier), skipped)
+    repeats = [] if earlier else repeat_warnings(job, output.path, request.seed is None)
+    return PreparedGeneration(job, goal, output, sources.skipped, [*sources.warnings, *repeats])
 
 
-def _recipe(dataset: Dataset | None, request: Request, earlier: Settings | None) -> Recipe:
-    algo = request.algo or (earlier.algo if earlier else None)
+def _recipe(
+    dataset: Dataset | None, request: GenerationRequest, earlier: Settings | None
+) -> Recipe:
+    algo = request.algo
+    # A dataset may run no code, so a user's file or module must be named again.
+    if earlier and not algo and ":" not in earlier.algo:
+        algo = earlier.algo
     recipe = choose_recipe(dataset, request.task, request.robot, request.descriptor, algo)
     robot = earlier.robot if earlier and not request.robot else ""
     if robot != recipe.task.robot.name and robot in built_in_configs("robot"):
@@ -113,38 +117,11 @@ def _usual(recipe: Recipe) -> Settings:
     return Settings(episodes=policy.num_trials, seed=policy.seed, keep_failed=policy.keep_failed)
 
 
-def _keep_inputs(out: Path, origin: Dataset | Source, request: Request) -> None:
+def _output(out: Path, origin: Dataset | TakeSource, request: GenerationRequest) -> DatasetOutput:
     given = (request.task, request.robot, request.descriptor, request.source_map)
     paths = [expand_home(name) for name in given if name]
     files = [path for path in paths if os.path.isfile(path)]  # noqa: PTH113 (pathlib may raise)
-    try:
-        refuse_overlap(out, origin.path, *files)
-    except (OSError, RuntimeError) as error:
-        raise DemoforgeError(f"{out}: cannot be a dataset's folder ({error}).") from None
-    if isinstance(origin, Dataset):
-        refuse_inside(out, origin)
-
-
-def _load(sources: Sources, origin: Dataset | Source, takes: list[str]) -> list[str]:
-    if isinstance(origin, Dataset):
-        names = Selection(tuple(takes)).names(origin)
-    else:
-        theirs = {name: name for name in origin.take_names()}
-        names = [lookup("take", name, theirs) for name in dict.fromkeys(takes or theirs)]
-    loaded = sources.load(names)
-    if loaded.unfit:
-        lines = [f"\n  {_seen(name)}: {_seen(why)}" for name, why in loaded.unfit.items()]
-        raise DemoforgeError(
-            f"{len(lines)} of {len(names)} source take(s) do not fit. "
-            f"Mend that, reject them, or choose others with --take.{''.join(lines[:_MAX_LISTED])}"
-        )
-    if not loaded.spans:
-        raise DemoforgeError(f"{origin.path} has no kept, successful take to generate from.")
-    return loaded.skipped
-
-
-def _seen(text: str) -> str:
-    return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
+    return DatasetOutput(out, request.force, request.resume, [origin.path, *files])
 
 
 def _check_start(job: GenerationJob, scheduler: str | None) -> None:

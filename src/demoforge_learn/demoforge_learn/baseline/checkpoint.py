@@ -2,6 +2,7 @@
 
 import zipfile
 import zlib
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
@@ -13,6 +14,7 @@ from demoforge_core.config.base import Config
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.files.confinement import confined
 from demoforge_data.files.durable import staged, write_whole
+from demoforge_data.files.output_kind import FileTest, OutputKind
 from demoforge_data.take.meta import FORMAT_VERSION, Record, parse_versioned
 from demoforge_learn.baseline.network import Weights
 from demoforge_learn.env.interface import Interface
@@ -49,6 +51,21 @@ class Description(Record):
     """Those of the training takes, which an evaluation must not use."""
     interface: Interface
     recipe: Recipe
+
+
+class PolicyKind(OutputKind):
+    noun = "a policy"
+    usable_unfinished = True
+    markers = (DESCRIPTION,)
+
+    def recognises(self, path: Path) -> bool:
+        with suppress(DemoforgeError, OSError):
+            parse_versioned(Description, confined(path, DESCRIPTION).read_bytes(), DESCRIPTION)
+            return True
+        return False
+
+    def own_files(self, folder: Path) -> FileTest:
+        return lambda file: file in (DESCRIPTION, _ARRAYS)
 
 
 def all_finite(arrays: Weights) -> bool:
@@ -93,7 +110,7 @@ class Checkpoint:
         return cls(description, arrays)
 
     def save(self, folder: Path) -> None:
-        """All that changes during a run is in one file, so a kill leaves a whole checkpoint."""
+        """Write it. All that changes in a run is in one file, so a kill leaves it whole."""
         with staged(folder / _ARRAYS) as partial, partial.open("wb") as file:
             np.savez(file, **self.arrays)  # type: ignore[arg-type]
         write_whole(folder / DESCRIPTION, self.description.model_dump_json(indent=2).encode())

@@ -36,7 +36,7 @@ def begin(description: Description, examples: Examples) -> Checkpoint:
 
 
 def can_resume(earlier: Checkpoint, examples: Examples) -> bool:
-    """Whether it has every array that its recipe needs, and the optimiser's."""
+    """Say whether a checkpoint has every array that its recipe and the optimiser need."""
     needed = {name: v.shape for name, v in begin(earlier.description, examples).arrays.items()}
     for name in _learnt(needed) if earlier.step else ():
         needed |= {f"{name}.{key}": needed[name] for key in _MOMENTS}
@@ -55,7 +55,7 @@ def train(
     progress: Callable[[int, float], object],
     threads: int = 1,
 ) -> float:
-    """Saves as it goes, and when interrupted. Returns the mean loss of its last steps."""
+    """Train from `start`, saving now and then and on Ctrl-C. Return the last steps' mean loss."""
     torch.set_num_threads(threads)
     recipe, arrays = start.description.recipe, start.arrays
     names = _learnt(arrays)

@@ -3,25 +3,24 @@
 import sys
 from collections.abc import Callable
 from contextlib import ExitStack, closing, redirect_stdout
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
 from itertools import count
-from pathlib import Path
 
 import numpy as np
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.task import TaskDescription
 from demoforge_core.workers import run_in_order
-from demoforge_data.dataset.owner import DatasetOwner
+from demoforge_data.dataset.destination import DatasetOutput
 from demoforge_data.features.settings import ExportSettings
 from demoforge_data.stats.generation import wilson_interval
 from demoforge_data.take.contents import Take
 from demoforge_data.take.writer import save_take
 from demoforge_learn.env.actions import action_rows
 from demoforge_learn.env.interface import Interface
-from demoforge_learn.env.simulation import Stage
+from demoforge_learn.env.simulation import PolicySimulation
 from demoforge_learn.policies.base import Candidate, Policy
 from demoforge_sim.scene.assembly import Scene
 
@@ -58,8 +57,8 @@ class EvaluationJob:
     keeps_takes: bool = False
     started_at: datetime = field(default_factory=lambda: datetime.now().astimezone())
 
-    def stage(self) -> Stage:
-        stage = Stage(self.task, self.scene, self.interface)
+    def stage(self) -> PolicySimulation:
+        stage = PolicySimulation(self.task, self.scene, self.interface)
         self.candidate.check_shapes(stage.interface)
         return stage
 
@@ -71,24 +70,20 @@ class EvaluationJob:
             policy.instruction = self.task.instruction
         return partial(self._roll_out, stage, policy)
 
-    def try_one_step(self) -> None:
-        """Whatever refuses a policy at the start does so here."""
-        replace(self, max_seconds=1e-6, keeps_takes=False).prepare()(0)
-
-    def _roll_out(self, stage: Stage, policy: Policy, number: int) -> Rollout:
+    def _roll_out(self, stage: PolicySimulation, policy: Policy, number: int) -> Rollout:
         observation, episode = stage.reset(self.layout, self.seed, number), stage.episode
         pending: list[np.ndarray] = []
         with redirect_stdout(sys.stderr):
             getattr(policy, "reset", lambda: None)()
-            while not stage.succeeded() and len(episode) < self.max_seconds * episode.rate_hz:
+            while not episode.succeeded() and len(episode) < self.max_seconds * episode.rate_hz:
                 pending = pending or action_rows(policy(observation), self.candidate.name)
                 observation = stage.step(pending.pop(0))
         take = None
         if self.keeps_takes:
             name = f"take_{number + 1:02d}_{self.started_at:%Y%m%d_%H%M%S}"
-            said = {"operator": self.candidate.name, "task_success_at_stop": stage.succeeded()}
+            said = {"operator": self.candidate.name, "task_success_at_stop": episode.succeeded()}
             take = episode.take(name, self.started_at, source="policy", **said)
-        return Rollout(stage.succeeded(), len(episode) / episode.rate_hz, take)
+        return Rollout(episode.succeeded(), len(episode) / episode.rate_hz, take)
 
 
 def unseen_seed(candidate: Candidate, seed: int | None) -> int:
@@ -105,17 +100,17 @@ def evaluate(
     job: EvaluationJob,
     episodes: int,
     workers: int = 1,
-    out: Path | None = None,
+    output: DatasetOutput | None = None,
     progress: Callable[[int, int], object] = lambda episodes, successes: None,
 ) -> Evaluation:
-    """With `out`, a job that keeps its takes puts them there."""
+    """Roll the policy out and count its successes. A job that keeps takes needs `output`."""
     failed, seconds = [], []
     with ExitStack() as stack:
         owner = None
-        if out:
+        if output:
             options = {"policy": job.candidate.name, "layout": job.layout}
             owner = stack.enter_context(
-                DatasetOwner(out, job.task.name, "rollouts", "generating", seed=job.seed, **options)
+                output.owned(job.task.name, "rollouts", provenance={"seed": job.seed, **options})
             )
             owner.dataset.assets.add(job.scene.files.values())
         rollouts = stack.enter_context(closing(run_in_order(job, range(episodes), workers)))

@@ -2,9 +2,8 @@
 
 from collections.abc import Callable
 from functools import partial
-from pathlib import Path
 
-from demoforge_data.dataset.owner import DatasetOwner
+from demoforge_data.dataset.destination import DatasetOutput
 from demoforge_data.take.writer import save_take
 from demoforge_data.video.h264 import Size
 from demoforge_rollout.scripted.tally import Tally
@@ -14,18 +13,20 @@ from demoforge_sim.rendering.videos import film
 
 def collect(
     rig: ScriptedRig,
-    out: Path,
+    output: DatasetOutput,
     takes: int,
     layout: str = "",
     seed: int = 0,
     video_size: Size | None = None,
     progress: Callable[[Tally], object] = lambda _: None,
 ) -> Tally:
-    """Keeps the first `takes` successes, in the order of the attempts."""
+    """Keep the first `takes` successes, in the order of the attempts."""
     task, scene = rig.simulation.task, rig.simulation.scene
     layout, tally = task.choose_layout(layout), Tally()
     videos = partial(film, scene, video_size) if video_size else None
-    with DatasetOwner(out, task.name, "scripted", layout=layout, seed=seed) as owner:
+    with output.owned(
+        task.name, "scripted", "recording", {"layout": layout, "seed": seed}
+    ) as owner:
         owner.dataset.assets.add(scene.files.values())
         while tally.successes < takes:
             take = rig.attempt(layout, seed, tally.attempts, index=owner.next_index())

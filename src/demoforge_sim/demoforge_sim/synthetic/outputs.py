@@ -6,17 +6,17 @@ from collections.abc import Iterator
 from math import ceil
 from typing import Protocol
 
-from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset import synthetic_images
 from demoforge_data.dataset.owner import DatasetOwner
 from demoforge_data.dataset.reader import Dataset
 from demoforge_data.dataset.synthetic_images import RGB
 from demoforge_data.files.confinement import confined
+from demoforge_data.files.durable import writing_to
 from demoforge_data.take.annotations import Annotation
 from demoforge_data.take.writer import save_files
 from demoforge_sim.synthetic.coco import BOXES, write_coco
-from demoforge_sim.synthetic.job import Movie, RenderJob, Stills, stem
-from demoforge_sim.synthetic.takes import Footage, Reel
+from demoforge_sim.synthetic.job import RenderJob, StillsPiece, VideoPiece, stem
+from demoforge_sim.synthetic.takes import RenderSources, SourceFrames
 
 # Enough to be worth a worker's while, and few enough that those under way take little memory.
 _PIXELS_A_PIECE = 2_000_000
@@ -25,29 +25,32 @@ _CHECKPOINT_S = 10.0
 _DONE = "pieces_done"
 
 
-class Output(Protocol):
+class RenderProduct(Protocol):
     kind: str
 
     def resume(self, earlier: Dataset) -> None: ...
 
     def sizes(self) -> Iterator[int]:
-        """The captures in each piece that is left."""
+        """Count the captures in each piece that is left."""
 
-    def pieces(self) -> Iterator[Stills | Movie]: ...
+    def pieces(self) -> Iterator[StillsPiece | VideoPiece]: ...
 
     def open(self, owner: DatasetOwner) -> None: ...
 
     def save(self, owner: DatasetOwner, files: dict[str, bytes]) -> None:
-        """Those of the next piece."""
+        """Save the files of the next piece."""
 
-    def close(self, owner: DatasetOwner, complete: bool) -> None: ...
+    def checkpoint(self, owner: DatasetOwner) -> None:
+        """Record how far it has got, for a resumed run."""
+
+    def finish(self, owner: DatasetOwner) -> None: ...
 
 
-class Tree:
+class RenderedStills:
     kind = synthetic_images.KIND
 
-    def __init__(self, footage: Footage, job: RenderJob, variants: int) -> None:
-        self._footage, self._job, self._variants = footage, job, variants
+    def __init__(self, sources: RenderSources, job: RenderJob, variants: int) -> None:
+        self._sources, self._job, self._variants = sources, job, variants
         pixels = job.plan.size.width * job.plan.size.height * len(job.cameras)
         self._length = min(ceil(_PIXELS_A_PIECE / pixels), _MAX_FRAMES_A_PIECE)
         self._done, self._noted_s = 0, time.monotonic()
@@ -63,12 +66,12 @@ class Tree:
                 frames = min(self._length, len(reel.frames) - starts[number % len(starts)])
                 yield frames * len(self._job.cameras)
 
-    def pieces(self) -> Iterator[Stills]:
+    def pieces(self) -> Iterator[StillsPiece]:
         for reel, skip in self._left():
-            yield from self._footage.stills(reel, self._variants, self._length, skip)
+            yield from self._sources.stills(reel, self._variants, self._length, skip)
 
     def open(self, owner: DatasetOwner) -> None:
-        job, frames = self._job, sum(len(reel.frames) for reel in self._footage.reels)
+        job, frames = self._job, sum(len(reel.frames) for reel in self._sources.reels)
         names = [writer.name for writer in job.writers]
         angles = {key: values.tolist() for key, values in job.plan.lidar.angles().items()}
         owner.declare(
@@ -82,51 +85,49 @@ class Tree:
     def save(self, owner: DatasetOwner, files: dict[str, bytes]) -> None:
         for name, content in files.items():
             path = confined(owner.dataset.path, name)
-            try:
+            with writing_to(path):
                 path.parent.mkdir(exist_ok=True)
                 path.write_bytes(content)
-            except OSError as error:
-                raise DemoforgeError(f"{path}: not written ({error.strerror}).") from None
         self._done += 1
         if time.monotonic() - self._noted_s > _CHECKPOINT_S:
-            self._note(owner)
+            self.checkpoint(owner)
 
-    def close(self, owner: DatasetOwner, complete: bool) -> None:
-        self._note(owner)
+    def finish(self, owner: DatasetOwner) -> None:
         job = self._job
-        if complete and {RGB, BOXES} <= {writer.name for writer in job.writers}:
+        if {RGB, BOXES} <= {writer.name for writer in job.writers}:
             write_coco(owner.dataset.path, self._stems, ".jpg" if job.jpeg else ".png", job.classes)
 
-    def _note(self, owner: DatasetOwner) -> None:
-        """One flush for many small files. What came after the last is simply made again."""
+    def checkpoint(self, owner: DatasetOwner) -> None:
+        """Flush many small files at once. What came after the last is simply made again."""
         os.sync()
         owner.restate(**{_DONE: self._done})
         self._noted_s = time.monotonic()
 
-    def _left(self) -> list[tuple[Reel, int]]:
-        """Each take that is not finished, with how many of its pieces are."""
+    def _left(self) -> list[tuple[SourceFrames, int]]:
+        """List each take that is not finished, with how many of its pieces are."""
         left, skip = [], self._done
-        for reel in self._footage.reels:
+        for reel in self._sources.reels:
             pieces = ceil(len(reel.frames) / self._length) * self._variants
-            left += [(reel, skip)] * (skip < pieces)
+            if skip < pieces:
+                left.append((reel, skip))
             skip = max(skip - pieces, 0)
         return left
 
     def _stems(self) -> Iterator[str]:
-        for reel in self._footage.reels:
+        for reel in self._sources.reels:
             for variant in range(self._variants):
                 for frame in reel.frames:
                     yield from (stem(reel.take, variant, frame, name) for name in self._job.cameras)
 
 
-class Takes:
+class RenderedTakes:
     kind = "rendered"
 
-    def __init__(self, footage: Footage, job: RenderJob, variants: int) -> None:
-        self._footage, self._job = footage, job
+    def __init__(self, sources: RenderSources, job: RenderJob, variants: int) -> None:
+        self._sources, self._job = sources, job
         self._left = {
             f"{reel.take}_v{variant}" if variants > 1 else reel.take: (reel, variant)
-            for reel in footage.reels
+            for reel in sources.reels
             for variant in range(variants)
         }
 
@@ -137,9 +138,9 @@ class Takes:
     def sizes(self) -> Iterator[int]:
         return iter([len(reel.frames) * len(self._job.cameras) for reel, _ in self._left.values()])
 
-    def pieces(self) -> Iterator[Movie]:
+    def pieces(self) -> Iterator[VideoPiece]:
         for name, (reel, variant) in list(self._left.items()):
-            yield self._footage.movie(reel, variant, name, self._job.plan)
+            yield self._sources.movie(reel, variant, name, self._job.plan)
 
     def open(self, owner: DatasetOwner) -> None:
         for setting in self._job.settings.values():
@@ -148,10 +149,13 @@ class Takes:
     def save(self, owner: DatasetOwner, files: dict[str, bytes]) -> None:
         reel, _ = self._left.pop(name := next(iter(self._left)))
         # First, as a take that is there counts as done.
-        if (annotation := self._footage.annotation(reel.take)) != Annotation():
+        if (annotation := self._sources.annotation(reel.take)) != Annotation():
             annotation.write(owner.dataset.annotation_file(name))
         save_files(owner.dataset, name, files)
         owner.note_in_bulk(owner.dataset.summary(name))
 
-    def close(self, owner: DatasetOwner, complete: bool) -> None:
+    def checkpoint(self, owner: DatasetOwner) -> None:
+        """Do nothing, since a take that is on the disk counts as done."""
+
+    def finish(self, owner: DatasetOwner) -> None:
         pass

@@ -2,16 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from demoforge._cli import options
-from demoforge._cli.output import plain, print_json, print_table
-from demoforge_core.errors import DemoforgeError, lookup
-
-if TYPE_CHECKING:
-    from demoforge_core.task import TaskDescription
+from demoforge._cli.output import print_json, print_table, print_warnings
+from demoforge_core.errors import DemoforgeError
+from demoforge_core.text import plain
 
 
 def annotate(
@@ -37,28 +35,28 @@ def annotate(
     json: options.Json = False,
 ) -> None:
     """Find each take's subtasks. A take that does not fit exits 1."""
-    from demoforge_data.dataset.catalog import find_dataset
-    from demoforge_generate.annotate.sources import Sources, Times, store
-    from demoforge_generate.demos.source_map import load_source_map
-    from demoforge_generate.run.recipe import choose_recipe
+    from demoforge._cli.progress import running_workflow
+    from demoforge._workflows import annotate as workflow
 
-    found = find_dataset(dataset)
-    names = options.selection(take).names(found)
-    if (at or start_at) and len(names) != 1:
-        raise typer.BadParameter("times belong to one take. Name it with --take.")
-    recipe = choose_recipe(found, task, descriptor=descriptor, algo=algo)
-    sources = Sources(found, recipe, load_source_map(source_map))
-    times = Times(_times("--at", at, recipe.task), _times("--start-at", start_at, recipe.task))
-    result = sources.load(names, times)
-    store(found, result)
-
+    with running_workflow():
+        result = workflow.annotate(
+            dataset,
+            takes=take or (),
+            at=_times("--at", at),
+            start_at=_times("--start-at", start_at),
+            algo=algo,
+            task=task,
+            descriptor=descriptor,
+            source_map=source_map,
+        )
+    print_warnings(result.warnings)
     if json:
         takes = [
             {"name": name, "subtasks": {arm: list(map(dict, each)) for arm, each in spans.items()}}
-            for name, spans in result.spans.items()
+            for name, spans in result.subtasks.items()
         ]
         print_json(
-            {"path": found.path, "takes": takes, "unfit": result.unfit, "skipped": result.skipped}
+            {"path": result.path, "takes": takes, "unfit": result.unfit, "skipped": result.skipped}
         )
     else:
         rows = [
@@ -67,26 +65,25 @@ def annotate(
                 arm,
                 ", ".join(f"{s.signal or 'end'} {s.start_s:.2f}-{s.end_s:.2f}" for s in each),
             )
-            for name, spans in result.spans.items()
+            for name, spans in result.subtasks.items()
             for arm, each in spans.items()
         ]
         if rows:
             print_table(("take", "arm", "subtasks, in seconds"), rows)
         for name, problem in result.unfit.items():
             print(plain(f"{name} does not fit: {problem}"))
-        skipped = f", and skipped {len(result.skipped)} rejected or failed" * bool(result.skipped)
-        print(f"Annotated {len(result.spans)} of {len(names)} take(s){skipped}.")
-    raise typer.Exit(bool(result.unfit) or not result.spans)
+        skipped = (
+            f", and skipped {len(result.skipped)} rejected or failed" if result.skipped else ""
+        )
+        total = len(result.subtasks) + len(result.unfit) + len(result.skipped)
+        print(f"Annotated {len(result.subtasks)} of {total} take(s){skipped}.")
+    raise typer.Exit(bool(result.unfit) or not result.subtasks)
 
 
-def _times(
-    flag: str, texts: Sequence[str] | None, task: "TaskDescription"
-) -> dict[str, list[float]]:
+def _times(flag: str, texts: Sequence[str] | None) -> dict[str, list[float]]:
     times: dict[str, list[float]] = {}
     for text in texts or ():
         arm, _, listed = text.rpartition("=")
-        arm = arm or task.robot.choose_arm()
-        lookup("arm", arm, task.subtasks)
         try:
             seconds = [float(part) for part in listed.split(",")]
         except ValueError:

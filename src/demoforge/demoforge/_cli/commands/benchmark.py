@@ -7,9 +7,10 @@ from typing import Annotated
 import typer
 
 from demoforge._cli import options
-from demoforge._cli.output import plain, print_json, print_table, progress_bar
+from demoforge._cli.output import print_json, print_table
 from demoforge_core import __version__
 from demoforge_core.errors import DemoforgeError, lookup
+from demoforge_core.text import plain
 
 
 def benchmark(
@@ -40,6 +41,8 @@ def benchmark(
     layout = described.choose_layout(layout)
     setup = Setup(Recipe.of(described), layout, seconds, workers or cores)
     rates, unmeasured = {}, {}
+    from demoforge._cli.progress import progress_bar
+
     with progress_bar() as bar:
         for name in bar.track(parts, description="benchmark"):
             try:

@@ -1,15 +1,12 @@
 """`demoforge dataset collect`."""
 
-from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from demoforge._cli import options
-from demoforge._cli.output import print_json, progress_bar, remark
-
-if TYPE_CHECKING:
-    from demoforge_rollout.scripted.tally import Tally
+from demoforge._cli.output import print_json, remark
+from demoforge_core.text import plain
 
 
 def collect(
@@ -18,9 +15,14 @@ def collect(
     robot: options.Robot = "",
     layout: options.Layout = "",
     seed: Annotated[
-        int,
-        typer.Option(min=0, max=options.MAX_SEED, metavar="S", help="Seeds layouts and motion."),
-    ] = 0,
+        int | None,
+        typer.Option(
+            min=0,
+            max=options.MAX_SEED,
+            metavar="S",
+            help="Seeds layouts and motion. By default, 0.",
+        ),
+    ] = None,
     out: options.Out = None,
     force: options.Force = False,
     no_video: options.NoVideo = False,
@@ -28,55 +30,28 @@ def collect(
     json: options.Json = False,
 ) -> None:
     """Record scripted takes in one process, faster than real time."""
-    size = None if no_video else video_size
-    out, tally = run_collection(task, takes, out, force, size, layout, seed, robot)
+    from demoforge._cli.progress import running_workflow
+    from demoforge._workflows import collect as workflow
+
+    with running_workflow() as progress:
+        result = workflow.collect(
+            task,
+            takes,
+            robot=robot,
+            layout=layout,
+            seed=seed or 0,
+            video=not no_video,
+            video_size=video_size,
+            out=out,
+            force=force,
+            progress=progress,
+        )
+    if seed is None:
+        remark("The seed was 0, as by default. For other takes than these, give another --seed.")
+    counts = {"attempts": result.attempts, "successes": result.successes}
     if json:
-        print_json({"path": out, **vars(tally), "success_rate": tally.successes / tally.attempts})
+        rate = result.successes / result.attempts
+        print_json({"path": result.path, **counts, "success_rate": rate, "seed": seed or 0})
     else:
-        print(f"{tally.successes} scripted take(s) from {tally.attempts} attempt(s) are in {out}")
-
-
-def run_collection(
-    task_name: str,
-    takes: int,
-    out: Path | None,
-    force: bool,
-    video_size: str | None,
-    layout: str = "",
-    seed: int = 0,
-    robot: str = "",
-) -> tuple[Path, "Tally"]:
-    from demoforge_core.task import load_task
-    from demoforge_data.dataset.catalog import new_path
-    from demoforge_data.dataset.owner import clear_destination
-    from demoforge_data.video.h264 import Size
-    from demoforge_rollout.scripted.collect import collect
-    from demoforge_rollout.teleoperation import ScriptedRig
-    from demoforge_sim.rendering.gl_context import NoGlError
-    from demoforge_sim.rendering.renderer import check_gl
-
-    task = load_task(task_name, robot)
-    layout = task.choose_layout(layout)
-    size = None if video_size is None else Size.parse(video_size)
-    try:
-        if size:
-            check_gl()
-    except NoGlError as error:
-        remark(f"Going on without video: {error}")
-        size = None
-    # Everything that can be refused has been, before --force removes anything.
-    rig = ScriptedRig(task)
-    rig.simulation.reset(layout, seed, 0)
-    out = out or new_path(task.name)
-    clear_destination(out, force)
-    try:
-        with progress_bar() as bar:
-            line = bar.add_task(task.name, total=takes)
-
-            def show(tally: "Tally") -> None:
-                bar.update(line, completed=tally.successes)
-
-            return out, collect(rig, out, takes, layout, seed, size, show)
-    except KeyboardInterrupt:
-        remark(f"Interrupted. The finished takes are in {out}")
-        raise
+        made = f"{result.successes} scripted take(s) from {result.attempts} attempt(s)"
+        print(f"{made} are in {plain(result.path)}")

@@ -6,7 +6,8 @@ from typing import Annotated, Any
 import typer
 
 from demoforge._cli.options import Json
-from demoforge._cli.output import plain, print_json, print_table
+from demoforge._cli.output import print_json, print_table
+from demoforge_core.text import plain
 
 _Key = Annotated[
     str,

@@ -6,9 +6,8 @@ from pathlib import Path
 
 import typer
 
-from demoforge._cli.commands.collect import run_collection
-from demoforge._cli.commands.convert import print_export, run_export
-from demoforge._cli.commands.report import claim_files
+from demoforge._cli.commands.convert import print_export
+from demoforge._cli.commands.generate import print_generation
 from demoforge._cli.commands.survey import print_takes
 from demoforge._cli.commands.validate import print_validation
 from demoforge._cli.options import Force, NoVideo, Out, Takes
@@ -27,19 +26,15 @@ def demo(
 
     It records scripted takes of carrot_in_pot, and checks, multiplies and exports them.
     """
-    from demoforge._cli.generation_summary import run_generation
+    from demoforge._cli.progress import running_workflow
+    from demoforge._workflows.collect import collect
+    from demoforge._workflows.generate import generate
     from demoforge_data.dataset.catalog import new_path
-    from demoforge_data.dataset.owner import check_replaceable
     from demoforge_data.dataset.reader import Dataset
-    from demoforge_formats.exports.destination import check_destination
-    from demoforge_formats.registry import EXPORTERS
-    from demoforge_generate.run.request import Request
 
     out = out or new_path(_TASK)
     generated = Path(f"{out.resolve()}-generated")
-    for path in (out, generated):
-        check_destination(_export_of(path), Dataset(path), EXPORTERS["lerobot"], force)
-        check_replaceable(path, force)
+    _refuse_taken_places(out, generated, force=force)
     if importlib.util.find_spec("rclpy"):
         _record_live(takes, out, no_video, force)
     else:
@@ -47,49 +42,63 @@ def demo(
             "ROS 2 is not installed, so the demo runs in one process and writes no bags. "
             "For the live graph: pip install 'demoforge[ros]'"
         )
-        run_collection(_TASK, takes, out, force, None if no_video else _VIDEO_SIZE)
-
-    dataset = Dataset(out)
-    summaries = dataset.metadata().takes
+        with running_workflow() as progress:
+            collect(
+                _TASK,
+                takes,
+                video=not no_video,
+                video_size=_VIDEO_SIZE,
+                out=out,
+                force=force,
+                progress=progress,
+            )
     print()
-    print_takes(summaries)
+    print_takes(Dataset(out).metadata().takes)
     print(f"The takes are in {(out / 'takes').absolute()}")
-    if (successes := sum(bool(take.success) for take in summaries)) < takes:
-        raise DemoforgeError(f"the demo ended with {successes} of {takes} successful takes.")
-    valid, *pages = _hand_over(out, force)
+    valid, *pages = _report_and_export(out, force)
 
     if valid:
         episodes = _GENERATED_A_TAKE * takes
         print(f"\nGenerating {episodes} more from them, in the wide layout.", flush=True)
-        request = Request(layout="wide", episodes=episodes, out=generated, force=force)
-        valid, page = _hand_over(run_generation(dataset, request), force)
+        with running_workflow() as progress:
+            result = generate(
+                out, episodes, layout="wide", out=generated, force=force, progress=progress
+            )
+        print_generation(result)
+        valid, page = _report_and_export(generated, force)
         pages.append(page)
     print("\nOpen in a browser:", *(page.absolute().as_uri() for page in pages), sep="\n  ")
     raise typer.Exit(not valid)
 
 
-def _hand_over(path: Path, force: bool) -> tuple[bool, Path]:
-    """Checks, exports and reports on a dataset. Whether it is valid, and its report."""
-    from demoforge_data.checks import validate
+def _refuse_taken_places(*datasets: Path, force: bool) -> None:
+    """Refuse now what a later step would refuse, so that no recording is made in vain."""
+    from demoforge_data.dataset.destination import DatasetOutput
     from demoforge_data.dataset.reader import Dataset
-    from demoforge_data.dataset.selection import Selection
-    from demoforge_data.features.settings import ExportSettings
-    from demoforge_data.report import write_report
-    from demoforge_data.stats import measure
-    from demoforge_data.stats.destination import PAGE
-    from demoforge_formats.exports.convert import choose_takes
+    from demoforge_formats.exports.destination import export_output
+    from demoforge_formats.registry import find_exporter
 
-    dataset, exported = Dataset(path), _export_of(path)
-    validation = validate(dataset)
+    for path in datasets:
+        export_output(_export_of(path), Dataset(path), find_exporter("lerobot"), force)
+        DatasetOutput(path, force)
+
+
+def _report_and_export(path: Path, force: bool) -> tuple[bool, Path]:
+    """Report on a dataset, and export it if it is valid. Return whether it is, and its page."""
+    from demoforge._cli.progress import running_workflow
+    from demoforge._workflows.convert import convert
+    from demoforge._workflows.report import report
+    from demoforge_data.stats.destination import PAGE
+
+    validation = report(path).validation
     print_validation(validation)
     if validation.valid:
         print("\nExporting them as a LeRobot dataset.", flush=True)
-        choice = choose_takes(dataset, Selection())
-        provenance = run_export(dataset, choice, "lerobot", ExportSettings(), exported, force, None)
-        print_export(provenance, choice, exported)
-    files = claim_files(dataset)
-    write_report(dataset, measure(dataset), validation, files)
-    return validation.valid, files[PAGE]
+        with running_workflow() as progress:
+            out = _export_of(path)
+            exported = convert(path, to="lerobot", out=out, force=force, progress=progress)
+        print_export(exported)
+    return validation.valid, path / PAGE
 
 
 def _export_of(dataset: Path) -> Path:
@@ -97,20 +106,24 @@ def _export_of(dataset: Path) -> Path:
 
 
 def _record_live(takes: int, out: Path, no_video: bool, force: bool) -> None:
-    from demoforge_data.dataset.owner import clear_destination
+    from demoforge_data.dataset.destination import DatasetOutput
+    from demoforge_data.dataset.reader import Dataset
     from demoforge_ros.launch import launch
 
-    clear_destination(out, force)
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
     # Out of the default domain, where a rig with the same topics may be running.
     domain = os.environ.setdefault("ROS_DOMAIN_ID", str(1 + os.getpid() % 100))
     remark(f"A script drives an emulated GELLO over ROS 2, on this machine, in domain {domain}.")
-    arguments = {
-        "task": _TASK,
-        "takes": takes,
-        "out": out.absolute(),
-        "video": str(not no_video).lower(),
-        "video_size": _VIDEO_SIZE,
-    }
-    if launch("demo", [f"{name}:={value}" for name, value in arguments.items()]):
-        raise DemoforgeError("a node failed. Its message is above.")
+    with DatasetOutput(out, force).writing(delegated=True) as folder:
+        arguments = {
+            "task": _TASK,
+            "takes": takes,
+            "out": folder.absolute(),
+            "video": str(not no_video).lower(),
+            "video_size": _VIDEO_SIZE,
+        }
+        if launch("demo", [f"{name}:={value}" for name, value in arguments.items()]):
+            raise DemoforgeError("a node failed. Its message is above.")
+        successes = sum(bool(take.success) for take in Dataset(folder).metadata().takes)
+        if successes < takes:
+            raise DemoforgeError(f"the demo ended with {successes} of {takes} successful takes.")

@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from demoforge._cli.options import Json
-from demoforge._cli.output import plain, print_json
+from demoforge._cli.output import print_json
 from demoforge_core.errors import lookup
+from demoforge_core.text import plain
 
 _MARKS = {"ok": "✓", "absent": "•", "warning": "!", "issue": "✗"}
 

@@ -7,11 +7,12 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from demoforge._cli import options
-from demoforge._cli.output import plain, print_json, remark
+from demoforge._cli.output import print_json, print_warnings
 from demoforge._runs.detaching import OWN_PATIENCE_S, DryRun
+from demoforge_core.text import plain
 
 if TYPE_CHECKING:
-    from demoforge._workflows.sharing.downloading import Download
+    from demoforge._workflows.download import DownloadRequest
 
 
 def download(
@@ -40,24 +41,27 @@ def download(
     json: options.Json = False,
 ) -> None:
     """Fetch a dataset with hf, ngc or curl. An archive is unpacked."""
-    from demoforge._runs.starting import slug
-    from demoforge._workflows.sharing.downloading import Download
-    from demoforge_data.dataset.catalog import new_path
-    from demoforge_formats.hub.references import parse_reference
+    from demoforge._cli.progress import running_workflow
+    from demoforge._workflows import download as workflow
 
     if ref.startswith("-"):
         raise typer.BadParameter(f"put the source before {ref!r} and the client's other options.")
-    reference = parse_reference(ref, backend)
-    wanted = Download(reference, slug((name or reference.name).replace("_", "-")), extra or ())
-    out = (out or new_path(wanted.name)).absolute()
-    if dry_run:
-        _print_dry_run(wanted.command(out), out, json)
+    if dry_run or detach:
+        wanted = workflow.DownloadRequest.of(ref, backend, name, extra or (), out)
+        if dry_run:
+            _print_dry_run(wanted.command(wanted.path), wanted.path, json)
+        else:
+            _detach(wanted, ref, force, json)
         return
-    wanted.check(out, force)
-    if detach:
-        _detach(wanted, ref, out, force, json)
+    with running_workflow():
+        result = workflow.download(
+            ref, backend=backend, name=name, client_args=extra or (), out=out, force=force
+        )
+    if json:
+        print_json({"path": result.path, "source": result.source, "status": result.status})
     else:
-        _run(wanted, out, force, json)
+        print(plain(f"Downloaded {result.source} to {result.path}"))
+    print_warnings(result.warnings)
 
 
 def _print_dry_run(command: tuple[str, ...], out: Path, json: bool) -> None:
@@ -68,14 +72,16 @@ def _print_dry_run(command: tuple[str, ...], out: Path, json: bool) -> None:
         print(f"  command: {plain(shlex.join(command))}\n  dest:    {plain(out)}")
 
 
-def _detach(wanted: "Download", ref: str, out: Path, force: bool, json: bool) -> None:
+def _detach(wanted: "DownloadRequest", ref: str, force: bool, json: bool) -> None:
     from demoforge._runs.job import Job, own_command
     from demoforge._runs.starting import start
     from demoforge_data.dataset.metadata import METADATA
 
-    backend = wanted.reference.backend
-    words = ["--backend", backend, "--name", wanted.name, "--out", str(out), *["--force"] * force]
-    command = own_command("dataset", "download", *words, "--", ref, *wanted.extra)
+    backend, out = wanted.reference.backend, wanted.output(force).path
+    words = ["--backend", backend, "--name", wanted.name, "--out", str(out)]
+    if force:
+        words.append("--force")
+    command = own_command("dataset", "download", *words, "--", ref, *wanted.client_args)
     ready = out / METADATA
     run = start(
         Job(wanted.name, "dataset", command, backend, ready=ready, patience_s=OWN_PATIENCE_S)
@@ -85,23 +91,3 @@ def _detach(wanted: "Download", ref: str, out: Path, force: bool, json: bool) ->
     else:
         print(f"Dataset download started: {plain(out)}")
         print(f"  Run: {run.id} — follow it with 'demoforge logs {run.id} -f'")
-
-
-def _run(wanted: "Download", out: Path, force: bool, json: bool) -> None:
-    from demoforge._workflows.sharing.downloaded import readable_in
-    from demoforge_data.dataset.reader import Dataset
-
-    try:
-        metadata = wanted.run(out, force)
-    except KeyboardInterrupt:
-        remark("Interrupted. The download is not complete.")
-        raise
-    source, dataset = wanted.reference.source, Dataset(out)
-    if json:
-        print_json({"path": out, "source": source, "status": metadata.status})
-    else:
-        print(plain(f"Downloaded {source} to {out}"))
-    if metadata.status != "complete":
-        remark(f"Warning: its maker left it with the status {metadata.status}.")
-    elif not (dataset.take_names() or readable_in(dataset)):
-        remark("Warning: it holds no takes, bag, LeRobot folder or HDF5 file.")

@@ -8,7 +8,7 @@ import typer
 
 from demoforge._cli.options import Force, Json, Out
 from demoforge._runs.detaching import DryRun, RunName
-from demoforge._runs.job import NewDataset
+from demoforge._runs.job import NewDataset, slug
 from demoforge_core.config.installed_files import expand_home
 from demoforge_core.errors import DemoforgeError
 
@@ -38,9 +38,9 @@ def generate(
 ) -> None:
     """Run an experiment's script in the background, to fill a new dataset."""
     from demoforge._runs.experiments import DATASET_VARIABLE, Experiment, require_replicator
-    from demoforge._runs.starting import slug, submit
+    from demoforge._runs.starting import submit
     from demoforge_data.dataset.catalog import new_path
-    from demoforge_data.dataset.owner import clear_destination, refuse_overlap
+    from demoforge_data.dataset.destination import DatasetOutput
 
     experiment = Experiment(file)
     if experiment.backend == "sim":
@@ -49,9 +49,7 @@ def generate(
     wanted = {"--record-images": images, "--record-depth": depth, "--record-lidar": lidar}
     job = experiment.job("dataset", (*count, *filter(wanted.get, wanted), *(words or ())), name)
     out = (out or new_path(slug(job.name))).absolute()
-    refuse_overlap(out, experiment.path, job.cwd)
-    if not dry_run:
-        clear_destination(out, force)
+    folder = str(DatasetOutput(out, force, sources=[experiment.path, job.cwd]).location)
     details = {
         "generator": "replicator" if job.backend == "sim" else "script",
         "experiment": experiment.path.name,
@@ -59,9 +57,9 @@ def generate(
     } | ({"episodes": episodes} if episodes else {})
     job = replace(
         job,
-        command=(*job.command, "--dataset-dir", str(out)),
-        environment=job.environment | {DATASET_VARIABLE: str(out)},
-        dataset=NewDataset(out, job.name, "experiment", "generating", details),
+        command=(*job.command, "--dataset-dir", folder),
+        environment=job.environment | {DATASET_VARIABLE: folder},
+        dataset=NewDataset(out, job.name, "experiment", "generating", details, force),
     )
     submit(job, dry_run, json, "Dataset generation started")
 

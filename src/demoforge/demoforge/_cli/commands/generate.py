@@ -1,10 +1,16 @@
 """`demoforge dataset generate`."""
 
-from typing import Annotated
+from dataclasses import asdict
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from demoforge._cli import options
+from demoforge._cli.output import print_json, print_table
+from demoforge_core.text import plain
+
+if TYPE_CHECKING:
+    from demoforge._workflows.generate import GenerateResult
 
 _Count = Annotated[int | None, typer.Option(min=1, metavar="N", help="How many takes to make.")]
 
@@ -44,6 +50,10 @@ def generate(
         str | None, typer.Option(metavar="WxH", help="Implies --video. By default 640x360.")
     ] = None,
     take: options.TakeFilter = None,
+    include_failed: Annotated[
+        bool, typer.Option("--include-failed", help="Use sources that missed the goal too.")
+    ] = False,
+    thresholds: options.ThresholdsOption = None,
     task: options.TaskOption = None,
     robot: Annotated[
         str | None, typer.Option(metavar="R", help="Make them for this robot: a name or a path.")
@@ -54,29 +64,70 @@ def generate(
     json: options.Json = False,
 ) -> None:
     """Make new demonstrations from a dataset's, in new layouts, through physics."""
-    from demoforge._cli.generation_summary import run_generation
-    from demoforge._workflows.inputs import open_any
-    from demoforge_generate.run.request import Request
+    from demoforge._cli.progress import running_workflow
+    from demoforge._workflows import generate as workflow
 
-    options.check_resume(resume, force, out)
-    request = Request(
-        takes=take or [],
-        task=task,
-        robot=robot,
-        descriptor=descriptor,
-        source_map=source_map,
-        algo=algo,
-        layout=layout,
-        seed=seed,
-        episodes=episodes,
-        max_attempts=max_attempts,
-        keep_failed=keep_failed,
-        video=video,
-        sensors=("depth",) * record_depth + ("lidar",) * record_lidar,
-        video_size=video_size,
-        out=out,
-        force=force,
-        resume=resume,
-        scheduler=scheduler,
+    try:
+        with running_workflow() as progress:
+            result = workflow.generate(
+                dataset,
+                episodes,
+                takes=take or (),
+                include_failed=include_failed,
+                thresholds=thresholds,
+                task=task,
+                robot=robot,
+                layout=layout,
+                algo=algo,
+                descriptor=descriptor,
+                source_map=source_map,
+                seed=seed,
+                max_attempts=max_attempts,
+                keep_failed=keep_failed,
+                video=video,
+                video_size=video_size,
+                record_depth=record_depth,
+                record_lidar=record_lidar,
+                workers=workers,
+                scheduler=scheduler,
+                out=out,
+                force=force,
+                resume=resume,
+                progress=progress,
+            )
+    except workflow.AttemptsExhaustedError as error:
+        print_generation(error.result, json)
+        raise
+    print_generation(result, json)
+
+
+def print_generation(result: "GenerateResult", json: bool = False) -> None:
+    summary = result.summary
+    if json:
+        run = {"skipped": result.skipped, "seed": result.seed, "warnings": result.warnings}
+        print_json({"path": result.path} | run | asdict(summary))
+        return
+    low, high = summary.interval_95
+    print(
+        f"{summary.successes} of {summary.attempts} attempts succeeded: "
+        f"{summary.success_rate:.1%} (95% interval {low:.1%} to {high:.1%})."
     )
-    run_generation(open_any(dataset), request, workers, json)
+    described = {
+        (arm, number): f" ({subtask.description})"
+        for arm, subtasks in result.task.subtasks.items()
+        for number, subtask in enumerate(subtasks)
+        if subtask.description
+    }
+    for failure in summary.failures:
+        text = described.get((failure.arm, failure.subtask), "")
+        where = f"{failure.arm}[{failure.subtask}]{text}"
+        print(plain(f"  {failure.count} failed in {where}: {failure.reason}"))
+    uses = ((name, use.attempts, use.successes) for name, use in summary.sources.items())
+    print_table(("source", "attempts", "successes"), uses)
+    for each in summary.coverage:
+        if (cells := each.position_cells) and (sectors := each.yaw_sectors):
+            print(
+                f"{each.object} covers {cells.visited} of {cells.cells} cells and "
+                f"{sectors.visited} of {sectors.cells} yaw sectors of the {each.layout} layout."
+            )
+    print(f"The takes are in {plain(result.path)}")

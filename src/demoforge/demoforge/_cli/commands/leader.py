@@ -11,8 +11,9 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from demoforge._cli.options import Force, Json, path_option
-from demoforge._cli.output import plain, print_json, print_table, remark
+from demoforge._cli.output import print_json, print_table, remark
 from demoforge_core.errors import DemoforgeError, UnknownNameError
+from demoforge_core.text import plain
 
 if TYPE_CHECKING:
     from demoforge_leader.arms.calibration import GelloCalibration

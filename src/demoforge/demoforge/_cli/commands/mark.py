@@ -1,17 +1,13 @@
 """`demoforge dataset mark`."""
 
 import math
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 import typer
 
 from demoforge._cli import options
 from demoforge._cli.commands.survey import print_takes
-from demoforge._cli.output import print_json
-from demoforge_core.errors import DemoforgeError
-
-if TYPE_CHECKING:
-    from demoforge_data.dataset.marks import Trim
+from demoforge._cli.output import print_json, print_warnings
 
 _Text = Annotated[str | None, typer.Option(metavar="TEXT", help="Replaces the takes' own.")]
 
@@ -44,48 +40,41 @@ def mark(
     json: options.Json = False,
 ) -> None:
     """Keep, reject, relabel, trim or shift takes. The recorded data is never touched."""
-    from demoforge_data.dataset import marks as marking
-    from demoforge_data.dataset.catalog import find_dataset
+    from demoforge._cli.progress import running_workflow
+    from demoforge._workflows import mark as workflow
+    from demoforge_data.dataset.reader import Dataset
 
-    change = marking.Change(
-        verdict=None if keep is None else "keep" if keep else "reject",
-        operator=set_operator,
-        instruction=set_instruction,
-        notes=set_notes,
-        trim=None if trim is None else _trim(trim),
-        shifts_s=dict(map(_shift, shift or ())),
-        clear=clear,
-    )
-    if undo == (change != marking.Change()):
-        raise typer.BadParameter("give either --undo or a change, such as --reject or --trim.")
-    found = find_dataset(dataset)
     selection = options.selection(take, operator, instruction, since, until, verdict)
-    chosen = every or selection != options.selection() or found.whole() is not found
-    if not (chosen or undo):
-        raise typer.BadParameter("choose takes with --take or another filter, or give --all.")
-    if not (names := selection.names(found)):
-        raise DemoforgeError(f"no take of {found.path} passes those filters. Nothing was marked.")
-    if undo:
-        changed = marking.undo(found, names if chosen else None)
-    else:
-        changed = marking.mark(found, names, change)
-
+    with running_workflow():
+        result = workflow.mark(
+            dataset,
+            selection if every or selection != options.selection() else None,
+            verdict=None if keep is None else "keep" if keep else "reject",
+            operator=set_operator,
+            instruction=set_instruction,
+            notes=set_notes,
+            trim=None if trim is None else _trim(trim),
+            shifts_s=dict(map(_shift, shift or ())),
+            clear=clear,
+            undo=undo,
+        )
+    found, changed = Dataset(result.path), result.takes
+    print_warnings(result.warnings)
     if json:
         takes = [{"name": n, "marks": found.annotation(n).marks().model_dump()} for n in changed]
-        print_json({"path": found.path, "takes": takes})
+        print_json({"path": found.path, "takes": takes, "warnings": result.warnings})
         return
     print_takes([found.summary(name) for name in changed])
     hint = " Take it back with --undo." if changed and not undo else ""
     print(f"{'Restored' if undo else 'Changed'} {len(changed)} take(s).{hint}")
 
 
-def _trim(text: str) -> "Trim":
-    from demoforge_data.dataset.marks import Trim
-
+def _trim(text: str) -> tuple[float | None, float | None]:
     start, colon, end = text.partition(":")
     if not colon:
         raise typer.BadParameter(f"{text!r} is not START:END, such as 1.5:9.", param_hint="--trim")
-    return Trim(*(_seconds(part, "--trim") if part.strip() else None for part in (start, end)))
+    first, last = (_seconds(part, "--trim") if part.strip() else None for part in (start, end))
+    return first, last
 
 
 def _shift(text: str) -> tuple[str, float]:

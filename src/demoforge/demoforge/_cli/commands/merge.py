@@ -5,8 +5,8 @@ from typing import Annotated
 import typer
 
 from demoforge._cli.options import Force, Json, Out
-from demoforge._cli.output import plain, print_json, progress_bar, remark
-from demoforge_core.errors import DemoforgeError
+from demoforge._cli.output import print_json, remark
+from demoforge_core.text import plain
 
 
 def merge(
@@ -19,36 +19,30 @@ def merge(
     json: Json = False,
 ) -> None:
     """Copy datasets into a new one, or say what differs between them."""
-    from demoforge_data.dataset import merge as merging
-    from demoforge_data.dataset.catalog import find_dataset, new_path, refuse_inside
-    from demoforge_data.dataset.owner import clear_destination, refuse_overlap
+    from demoforge._cli.progress import running_workflow
+    from demoforge._workflows import merge as workflow
 
-    if len(datasets) < 2:
-        raise typer.BadParameter("name at least two datasets.")
-    found = [find_dataset(query) for query in datasets]
-    folders = [each.take_folder(name).resolve() for each in found for name in each.take_names()]
-    if len(set(folders)) < len(folders):
-        raise DemoforgeError("one dataset is named twice. Name each once.")
-    out = out or new_path("merged")
-    refuse_overlap(out, *(each.path for each in found))
-    refuse_inside(out, *found)
-    differences = merging.differences(found)
-    if differences and not allow_differences:
+    try:
+        with running_workflow() as progress:
+            result = workflow.merge(
+                datasets,
+                allow_differences=allow_differences,
+                out=out,
+                force=force,
+                progress=progress,
+            )
+    except workflow.DatasetsDifferError as error:
         if json:
-            print_json({"path": None, "differences": differences})
-        lines = "".join(f"\n  {plain(line)}" for line in differences)
-        raise DemoforgeError(f"they differ, and --allow-differences was not given:{lines}")
-
-    clear_destination(out, force)
-    with progress_bar() as bar:
-        line = bar.add_task("merge", total=len(folders))
-        merged = merging.merge(found, out, lambda: bar.advance(line))
-    for origin, problem in merged.unreadable.items():
+            print_json({"path": None, "differences": error.differences})
+        raise
+    for origin, problem in result.unreadable.items():
         remark(plain(f"Left out {origin}: {problem}"))
+    for origin, first in result.duplicates.items():
+        remark(plain(f"Left out {origin}: it repeats {first}."))
     if json:
-        takes = [{"name": name, "merged_from": origin} for name, origin in merged.takes.items()]
-        problems = {"unreadable": merged.unreadable, "differences": differences}
-        print_json({"path": out, "takes": takes} | problems)
+        takes = [{"name": name, "merged_from": origin} for name, origin in result.takes.items()]
+        print_json(vars(result) | {"takes": takes})
     else:
-        print(f"{len(merged.takes)} take(s) of {len(found)} datasets are in {plain(out)}")
-    raise typer.Exit(bool(merged.unreadable))
+        counts = f"{len(result.takes)} take(s) of {len(datasets)} datasets"
+        print(f"{counts} are in {plain(result.path)}")
+    raise typer.Exit(bool(result.unreadable))

@@ -6,8 +6,9 @@ from typing import Annotated
 import typer
 
 from demoforge._cli.options import Json, Namespace, Robot, path_option
-from demoforge._cli.output import plain, print_json, print_table
+from demoforge._cli.output import print_json, print_table
 from demoforge._workflows.running_rig import asker
+from demoforge_core.text import plain
 
 _NODE = "teleop_controller"
 

@@ -5,7 +5,8 @@ from typing import Annotated
 import typer
 
 from demoforge._cli.options import Json, ThresholdsOption
-from demoforge._cli.output import plain, print_json, progress_bar
+from demoforge._cli.output import print_json
+from demoforge_core.text import plain
 
 
 def prune(
@@ -19,24 +20,16 @@ def prune(
     json: Json = False,
 ) -> None:
     """Remove the bags of the takes that validate."""
-    from demoforge_data.checks.thresholds import load_thresholds
-    from demoforge_data.dataset.catalog import find_dataset
-    from demoforge_data.dataset.owner import locked
-    from demoforge_record.bags.folders import BagFolders
-    from demoforge_record.take_builder.prune import plan_pruning, remove_bags
+    from demoforge._cli.progress import running_workflow
+    from demoforge._workflows import prune as workflow
 
-    found, limits = find_dataset(dataset), load_thresholds(thresholds)
-    with locked(found.path), progress_bar() as bar:
-        line = bar.add_task("validate", total=len(BagFolders(found.path).finished()))
-        plan = plan_pruning(found, limits, lambda: bar.advance(line))
-        if not dry_run:
-            remove_bags(found, plan)
-    freed = sum(plan.removed.values())
+    with running_workflow() as progress:
+        result = workflow.prune(dataset, thresholds=thresholds, dry_run=dry_run, progress=progress)
     if json:
-        done = {"dry_run": dry_run, "removed": list(plan.removed), "freed_bytes": freed}
-        print_json({"path": found.path} | done | {"kept": plan.kept})
+        print_json(vars(result) | {"dry_run": dry_run})
         return
-    for take, reason in plan.kept.items():
+    for take, reason in result.kept.items():
         print(plain(f"Kept the bag of {take}: {reason}"))
     verbs = ("Would remove", "free") if dry_run else ("Removed", "freed")
-    print(f"{verbs[0]} {len(plan.removed)} bag(s) and {verbs[1]} {freed / 1e6:,.1f} MB.")
+    freed = f"{result.freed_bytes / 1e6:,.1f} MB"
+    print(f"{verbs[0]} {len(result.removed)} bag(s) and {verbs[1]} {freed}.")

@@ -6,7 +6,8 @@ from typing import Annotated
 import typer
 
 from demoforge._cli.options import Assets, DatasetArgument, Json, NoVideo
-from demoforge._cli.output import plain, print_json, progress_bar, remark
+from demoforge._cli.output import print_json, remark
+from demoforge_core.text import plain
 
 
 def recover(
@@ -20,26 +21,19 @@ def recover(
     json: Json = False,
 ) -> None:
     """Rebuild takes from bags after a crash, and say what was lost."""
-    from demoforge._workflows.inputs import asset_folders
-    from demoforge_data.dataset.camera_drift import FirstDay
-    from demoforge_data.dataset.catalog import find_dataset
-    from demoforge_data.video.h264 import Size
-    from demoforge_record.take_builder.recovery import Recovery
+    from demoforge._cli.progress import running_workflow
+    from demoforge._workflows import recover as workflow
+    from demoforge_data.dataset.reader import Dataset
 
-    found, folders = find_dataset(dataset).whole(), asset_folders(assets or ())
-    size: Size | None = Size.parse(video_size or "1280x720")
-    if not video_size and (first := FirstDay.of(found)):
-        camera = next(iter(first.meta.cameras.values()), None)
-        wanted = not first.meta.simulated or any("no video" in p for p in first.meta.problems)
-        size = Size(camera.width, camera.height) if camera else size if wanted else None
-    with progress_bar() as bar:
-        line = bar.add_task("recover", total=None)
-
-        def show(done: int, total: int) -> None:
-            bar.update(line, completed=done, total=total)
-
-        takes = Recovery(found, None if no_video else size, folders, show).run()
-
+    with running_workflow() as progress:
+        result = workflow.recover(
+            dataset,
+            video=not no_video,
+            video_size=video_size,
+            assets=assets or (),
+            progress=progress,
+        )
+    found, takes = Dataset(result.path), result.takes
     if json:
         listed = [{"name": each.pop("take")} | each for each in map(asdict, takes)]
         print_json({"path": found.path, "takes": listed})

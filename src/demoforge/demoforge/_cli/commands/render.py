@@ -5,10 +5,10 @@ from enum import StrEnum
 from typing import Annotated
 
 import typer
-from rich import filesize
 
 from demoforge._cli import options
-from demoforge._cli.output import plain, print_json, progress_bar, remark
+from demoforge._cli.output import print_json
+from demoforge_core.text import plain
 
 
 class _Quality(StrEnum):
@@ -61,58 +61,33 @@ def render(
     json: options.Json = False,
 ) -> None:
     """Draw takes again, as labelled images or with new videos."""
-    options.check_resume(resume, force, out)
-    if video and (captures or jpeg):
-        raise typer.BadParameter(
-            "--captures and --jpeg are for stills, and do not go with --video."
+    from demoforge._cli.progress import running_workflow
+    from demoforge._workflows import render as workflow
+
+    began_s = time.monotonic()
+    with running_workflow() as progress:
+        result = workflow.render(
+            dataset,
+            takes=take or (),
+            cameras=camera or (),
+            writers=[word.strip() for word in writers.split(",") if word.strip()],
+            captures=captures,
+            size=size,
+            quality=quality.value,
+            config=config,
+            variants=variants,
+            seed=seed,
+            video=video,
+            jpeg=jpeg,
+            assets=assets or (),
+            workers=workers,
+            scheduler=scheduler,
+            out=out,
+            force=force,
+            resume=resume,
+            progress=progress,
         )
-    from demoforge._workflows.inputs import asset_folders
-    from demoforge_data.dataset.catalog import find_dataset, refuse_inside
-    from demoforge_data.video.h264 import Size
-    from demoforge_sim.synthetic.plan import load_plan
-    from demoforge_sim.synthetic.run import Render, Request
-
-    request = Request(
-        plan=load_plan(config, Size.parse(size), quality.value, seed),
-        takes=take or (),
-        cameras=camera or (),
-        writers=[word for each in writers.split(",") if (word := each.strip())],
-        captures=captures,
-        variants=variants,
-        video=video,
-        jpeg=jpeg,
-        assets=asset_folders(assets or ()),
-        out=out,
-        force=force,
-        resume=resume,
-        workers=workers,
-        scheduler=scheduler,
-    )
-    began_s, source = time.monotonic(), find_dataset(dataset)
-    if out:
-        refuse_inside(out, source)
-    run, bar = Render(source, request), progress_bar()
-    line = bar.add_task("render", total=run.total, completed=run.total - run.left)
-    if run.skipped:
-        remark(f"Leaving out {len(run.skipped)} rejected take(s).")
-
-    def started() -> None:
-        remark(
-            plain(f"{run.left:,} captures, about {filesize.decimal(run.estimate)}, by {run.driver}")
-        )
-        bar.start()
-
-    try:
-        run.run(started, lambda count: bar.advance(line, count))
-    except BaseException:
-        if bar.live.is_started:
-            bar.stop()
-            remark(options.how_to_resume(source.path, run.out))
-        raise
-    bar.stop()
-    wall_s = round(time.monotonic() - began_s, 1)
     if json:
-        made = {"captures": run.total, "cameras": run.job.cameras, "skipped": run.skipped}
-        print_json({"path": run.out, **made, "renderer": run.driver, "wall_time_s": wall_s})
+        print_json(vars(result) | {"wall_time_s": round(time.monotonic() - began_s, 1)})
     else:
-        print(f"The {'takes' if video else 'images'} are in {plain(run.out)}")
+        print(f"The {'takes' if video else 'images'} are in {plain(result.path)}")

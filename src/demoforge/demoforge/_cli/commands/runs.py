@@ -5,7 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from demoforge._cli.options import Json, Limit
-from demoforge._cli.output import plain, print_json, print_table, printable, remark
+from demoforge._cli.output import print_json, print_table, printable, remark
+from demoforge_core.text import plain
 
 if TYPE_CHECKING:
     from demoforge._runs.record import Run

@@ -1,14 +1,14 @@
 """`demoforge dataset stats`."""
 
 import sys
-from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from demoforge._cli import options
-from demoforge._cli.output import plain, print_table, progress_bar, remark
+from demoforge._cli.output import print_table, remark
+from demoforge_core.text import plain
 
 if TYPE_CHECKING:
     from demoforge_data.stats import DatasetStats
@@ -32,6 +32,8 @@ def stats(
     json: options.Json = False,
 ) -> None:
     """Measure rates, lags, value ranges, videos and takes. With a filter, only --out is written."""
+    from demoforge._cli.progress import running_workflow
+    from demoforge._workflows.progress import ProgressReporter
     from demoforge_data.dataset.catalog import find_dataset
     from demoforge_data.stats import destination, measure
     from demoforge_data.stats.measuring import is_whole
@@ -39,29 +41,28 @@ def stats(
     found = find_dataset(dataset)
     selection = options.selection(take, operator, instruction, since, until, verdict)
     whole = is_whole(found, selection)
-    if out:
-        out = destination.claim_out(found, destination.STATS, out, whole, force)
-    elif whole:
-        out = destination.claim_own(found, destination.STATS)
-    measured = measure(found, selection, progress=measuring)
-    if out:
-        destination.write_text(out, measured.json_pieces())
+    output = None
+    if out or whole:
+        output = destination.report_output(found, destination.STATS, out, whole, force)
+    with running_workflow() as progress:
+        reporter = ProgressReporter(progress)
+        measured = measure(found, selection, progress=lambda n: reporter.track("measuring", [*n]))
+    if output:
+        destination.write_text(output, measured.json_pieces())
     if json:
         sys.stdout.writelines(measured.json_pieces())
     else:
         _print_summary(measured)
-    name_unreadable(measured)
-    remark(f"Wrote {plain(out)}" if out else "These are only some takes, so no file was written.")
+    name_unreadable(measured.unreadable)
+    if output:
+        remark(f"Wrote {plain(output.path)}")
+    else:
+        remark("These are only some takes, so no file was written.")
     raise typer.Exit(not measured.takes)
 
 
-def measuring(names: Iterable[str]) -> Iterator[str]:
-    with progress_bar() as bar:
-        yield from bar.track(names, description="measuring")
-
-
-def name_unreadable(measured: "DatasetStats") -> None:
-    for name, why in measured.unreadable.items():
+def name_unreadable(reasons: dict[str, str]) -> None:
+    for name, why in reasons.items():
         remark(plain(f"Left out {name}, which cannot be read: {why}"))
 
 

@@ -103,7 +103,7 @@ def _review(
     descriptor: Path | None,
     source_map: Path | None,
 ) -> None:
-    from demoforge._workflows.annotate import ByHand
+    from demoforge._workflows.subtask_editor import StudioSubtaskEditor
     from demoforge_core.robot.description import load_robot
     from demoforge_data.dataset.catalog import find_dataset
     from demoforge_data.files.interrupts import uninterrupted
@@ -116,7 +116,7 @@ def _review(
     with uninterrupted():
         from demoforge_studio.review.review import Review
 
-    subtasks = ByHand(dataset, task, descriptor, load_source_map(source_map))
+    subtasks = StudioSubtaskEditor(dataset, task, descriptor, load_source_map(source_map))
     if task or descriptor:
         subtasks.signals()  # A mistake in these is refused now.
     review = Review(dataset, subtasks, load_robot(robot) if robot else None, host, port)

@@ -10,11 +10,12 @@ import yaml
 from rich import filesize
 
 from demoforge._cli.options import DatasetArgument, Json, Limit, MappingOption
-from demoforge._cli.output import plain, print_json, print_table
+from demoforge._cli.output import print_json, print_table
 from demoforge_core.errors import DemoforgeError
+from demoforge_core.text import plain
 
 if TYPE_CHECKING:
-    from demoforge_data.dataset.foreign import Source
+    from demoforge_data.dataset.foreign import TakeSource
     from demoforge_data.dataset.metadata import TakeSummary
     from demoforge_data.dataset.reader import Dataset
     from demoforge_data.dataset.synthetic_images import SyntheticTree
@@ -46,8 +47,9 @@ def inspect(
     from demoforge._workflows.sharing.downloaded import download_details
     from demoforge_data.dataset.reader import Dataset
     from demoforge_data.dataset.synthetic_images import SyntheticTree
+    from demoforge_formats.base import ReadOptions
 
-    found = find_images(dataset) or open_any(dataset, mapping)
+    found = find_images(dataset) or open_any(dataset, ReadOptions(mapping))
     if isinstance(found, SyntheticTree):
         _inspect_tree(found, json)
     elif isinstance(found, Dataset):
@@ -107,7 +109,7 @@ def _inspect_tree(tree: "SyntheticTree", json: bool) -> None:
     print_table(("directory", "files"), tree.counts.items())
 
 
-def _inspect_source(source: "Source", download: dict[str, object], json: bool) -> None:
+def _inspect_source(source: "TakeSource", download: dict[str, object], json: bool) -> None:
     from demoforge_data.dataset.metadata import TakeSummary
 
     takes, streams = [], set()

@@ -3,7 +3,8 @@
 import typer
 
 from demoforge._cli.options import Json, TaskArgument
-from demoforge._cli.output import plain, print_json, print_table
+from demoforge._cli.output import print_json, print_table
+from demoforge_core.text import plain
 
 
 def list_(json: Json = False) -> None:

@@ -61,19 +61,17 @@ def record(
     json: Json = False,
 ) -> None:
     """Record topics into a new dataset, until `teleop stop`."""
-    from demoforge._runs.starting import slug, submit
+    from demoforge._runs.job import slug
+    from demoforge._runs.starting import submit
     from demoforge._runs.teleop.bags import recording_job
     from demoforge_data.dataset.catalog import new_path
-    from demoforge_data.dataset.owner import clear_destination
     from demoforge_data.video.h264 import Size
 
     if video_size is not None:
         Size.parse(video_size)
     name = name or "teleop"
     out = (out or new_path(slug(name))).absolute()
-    job = recording_job(name, out, video_size, *_sorted_out(topics, extra))
-    if not dry_run:
-        clear_destination(out, force)
+    job = recording_job(name, out, force, video_size, *_sorted_out(topics, extra))
     submit(job, dry_run, json, "Recording demonstrations")
 
 

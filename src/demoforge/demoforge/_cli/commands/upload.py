@@ -1,12 +1,12 @@
 """`demoforge dataset upload`."""
 
-import re
 from typing import Annotated
 
 import typer
 
 from demoforge._cli.options import Json
-from demoforge._cli.output import plain, print_json, remark
+from demoforge._cli.output import print_json, print_warnings
+from demoforge_core.text import plain
 
 _MAX_LISTED = 5
 
@@ -32,37 +32,33 @@ def upload(
 
     It is private unless you give --public, and gets a dataset card.
     """
-    from demoforge._workflows.sharing.uploading import prepared
-    from demoforge_formats.hub import client as hub
-    from demoforge_formats.hub.references import hub_repository
+    from demoforge._cli.progress import running_workflow
+    from demoforge._workflows import upload as workflow
 
-    if not re.fullmatch(r"[a-z0-9.+-]*", licence):
-        raise typer.BadParameter(f"--license {licence!r} is not an id such as cc-by-4.0 or mit.")
     if "://" in dataset:
         target, dataset = dataset, target
-    repo = hub_repository(target)
-    hub.check_installed()
-    with prepared(dataset, repo, not no_bags, not no_operators, licence) as (parcel, contents):
-        try:
-            done = hub.push(parcel, repo, contents.lerobot_version, public, force)
-        except KeyboardInterrupt:
-            remark("Interrupted. The upload is not complete: run it again with --force.")
-            raise
-    if public and done.private:
-        remark("Warning: the repository was private and stays so. Change that in its settings.")
-    if done.replaced and (no_bags or no_operators):
-        remark("Warning: the repository's history still holds whatever was uploaded before.")
+    with running_workflow():
+        result = workflow.upload(
+            target,
+            dataset,
+            public=public,
+            bags=not no_bags,
+            operators=not no_operators,
+            license=licence,
+            force=force,
+        )
+    print_warnings(result.warnings)
     if json:
         print_json(
-            {"repo": repo, "url": done.url, "private": done.private}
-            | {"tag": contents.lerobot_version or None}
-            | {"written": parcel.files, "skipped": parcel.left_out}
+            {"repo": result.repo, "url": result.url, "private": result.private, "tag": result.tag}
+            | {"written": result.files, "skipped": result.skipped}
         )
         return
-    if parcel.left_out:
-        places = list(dict.fromkeys("".join(name.partition("/")[:2]) for name in parcel.left_out))
-        listed = ", ".join(places[:_MAX_LISTED] + ["..."] * (len(places) > _MAX_LISTED))
-        print(plain(f"Left out {len(parcel.left_out)} file(s): {listed}"))
-    tagged = f", tagged {contents.lerobot_version}" * bool(contents.lerobot_version)
-    seen = "private" if done.private else "public"
-    print(plain(f"Uploaded {len(parcel.files)} file(s) to {done.url} ({seen}{tagged})"))
+    if result.skipped:
+        places = list(dict.fromkeys("".join(name.partition("/")[:2]) for name in result.skipped))
+        more = ", ..." if len(places) > _MAX_LISTED else ""
+        listed = ", ".join(places[:_MAX_LISTED])
+        print(plain(f"Left out {len(result.skipped)} file(s): {listed}{more}"))
+    tagged = f", tagged {result.tag}" if result.tag else ""
+    seen = "private" if result.private else "public"
+    print(plain(f"Uploaded {len(result.files)} file(s) to {result.url} ({seen}{tagged})"))

@@ -7,7 +7,8 @@ from typing import TYPE_CHECKING
 import typer
 
 from demoforge._cli.options import DatasetArgument, Json, MappingOption, NoDecode, ThresholdsOption
-from demoforge._cli.output import plain, print_json, progress_bar
+from demoforge._cli.output import print_json
+from demoforge_core.text import plain
 
 if TYPE_CHECKING:
     from demoforge_data.checks import Validation
@@ -35,11 +36,16 @@ def validate(
 def _check_takes(
     dataset: str, thresholds: Path | None, mapping: Path | None, no_decode: bool
 ) -> "Validation":
+    from demoforge._cli.progress import progress_bar
     from demoforge._workflows.inputs import open_any
     from demoforge_data import checks
     from demoforge_data.dataset.reader import Dataset
+    from demoforge_formats.base import ReadOptions
 
-    limits, found = checks.load_thresholds(thresholds), open_any(dataset, mapping, video_size=None)
+    limits, found = (
+        checks.load_thresholds(thresholds),
+        open_any(dataset, ReadOptions(mapping, video_size=None)),
+    )
     with progress_bar() as bar:
         line = bar.add_task("validate", total=len(found.take_names()))
 

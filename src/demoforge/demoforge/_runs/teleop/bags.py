@@ -13,6 +13,7 @@ from demoforge._runs.teleop.ros2 import Ros2, local_discovery, require_ros2, sou
 from demoforge_core.config.installed_files import expand_home
 from demoforge_core.errors import DemoforgeError, UnknownNameError
 from demoforge_data.dataset.catalog import find_dataset
+from demoforge_data.dataset.destination import DatasetOutput
 from demoforge_data.dataset.reader import Dataset
 from demoforge_data.files.confinement import confined
 from demoforge_record.bags.bag import Bag
@@ -28,9 +29,15 @@ _EXTRA = ", or install the `ros` extra (pip install 'demoforge[ros]')"
 
 
 def recording_job(
-    name: str, out: Path, video_size: str | None, topics: Sequence[str], extra: Sequence[str]
+    name: str,
+    out: Path,
+    force: bool,
+    video_size: str | None,
+    topics: Sequence[str],
+    extra: Sequence[str],
 ) -> Job:
-    names, bag = _topic_names(topics), session_bag(out)
+    folder = DatasetOutput(out, force).location
+    names, bag = _topic_names(topics), session_bag(folder)
     if {"-o", "--output"} & {word.partition("=")[0] for word in extra}:
         raise DemoforgeError("the bag goes into the dataset. Name that one with --out.")
     if ros2 := _ros2_bag():
@@ -42,14 +49,16 @@ def recording_job(
         _refuse(extra, "record")
         command = module_command("demoforge_record.nodes.topic_recorder", bag, *names)
     may_hold_takes = not names or any(topic.endswith(TAKE_EVENTS.name) for topic in names)
-    build_takes = module_command("demoforge_formats.rosbag2.session_takes", out, video_size or "")
+    build_takes = module_command(
+        "demoforge_formats.rosbag2.session_takes", folder, video_size or ""
+    )
     return Job(
         name,
         "bag",
         command,
         "ros2" if ros2 else "demoforge",
         environment=ros2.environment if ros2 else local_discovery(),
-        dataset=NewDataset(out, name, "teleop", "recording", {"topics": names}),
+        dataset=NewDataset(out, name, "teleop", "recording", {"topics": names}, force),
         ready=bag,
         afterwards=build_takes if may_hold_takes else (),
         patience_s=OWN_PATIENCE_S,

@@ -5,10 +5,11 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from demoforge._cli.output import plain
 from demoforge_core.config.installed_files import expand_home
 from demoforge_core.errors import DemoforgeError
+from demoforge_core.text import plain
 from demoforge_data.dataset.catalog import find_dataset
+from demoforge_data.dataset.own_files import LISTED_FILES
 from demoforge_data.dataset.reader import Dataset
 from demoforge_data.take.contents import VECTORS
 from demoforge_formats.hub.downloaded_files import KIND
@@ -33,7 +34,9 @@ def download_details(query: str) -> dict[str, object]:
     if not (download := find_download(query)):
         return {}
     metadata = download.metadata()
-    return {"status": metadata.status} | (metadata.model_extra or {})
+    return {"status": metadata.status} | {
+        key: value for key, value in (metadata.model_extra or {}).items() if key != LISTED_FILES
+    }
 
 
 def readable_in(download: Dataset) -> list[Path]:

@@ -1,4 +1,4 @@
-"""From an upload's DATASET argument to a parcel with its card."""
+"""From an upload's DATASET argument to a bundle with its card."""
 
 import tempfile
 from collections.abc import Iterator
@@ -11,24 +11,26 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.catalog import find_dataset
 from demoforge_data.dataset.credits import PAPERS
 from demoforge_data.dataset.metadata import IN_PROGRESS, METADATA
-from demoforge_data.dataset.owner import locked
 from demoforge_data.dataset.reader import Dataset
-from demoforge_data.take.contents import VECTORS
+from demoforge_data.files.locks import locked
 from demoforge_formats.hub.card import Contents, write_card
-from demoforge_formats.hub.contents import describe_dataset, describe_export, read_exported
-from demoforge_formats.hub.upload_bundle import Parcel, pack
-from demoforge_formats.imports.detection import open_foreign
-from demoforge_formats.imports.steps import Hints
+from demoforge_formats.hub.contents import (
+    describe_dataset,
+    describe_export,
+    open_export,
+    read_exported,
+)
+from demoforge_formats.hub.upload_bundle import UploadBundle, pack
 
 
 @contextmanager
 def prepared(
     query: str, repo: str, bags: bool, operators: bool, licence: str
-) -> Iterator[tuple[Parcel, Contents]]:
-    """Nothing can write the source meanwhile, and nothing has gone online yet."""
+) -> Iterator[tuple[UploadBundle, Contents]]:
+    """Pack a dataset or an export, and keep it locked. Nothing goes online here."""
     refuse_unfinished(query)
     path = expand_home(content_of(query))
-    export = open_foreign(path, Hints()) if query and path.name != VECTORS else None
+    export = open_export(path) if query else None
     with ExitStack() as stack:
         if export:
             # Ours have no field for an operator.
@@ -46,14 +48,14 @@ def prepared(
             stack.enter_context(locked(path))
         try:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="demoforge-")))
-            parcel = pack(path, folder, bags, operators)
-            write_card(parcel, home, repo, contents, licence)
+            bundle = pack(path, folder, bags, operators)
+            write_card(bundle, home, repo, contents, licence)
         except OSError as error:
             raise DemoforgeError(f"{error.filename or path}: {error.strerror}.") from None
-        if all(name == METADATA or PAPERS.fullmatch(name) for name in parcel.files):
-            fix = " Its bags are left out; import them as takes first." * bool(parcel.left_out)
+        if all(name == METADATA or PAPERS.fullmatch(name) for name in bundle.files):
+            fix = " Its bags are left out; import them as takes first." if bundle.left_out else ""
             raise DemoforgeError(f"{path} has no data to upload.{fix}")
-        yield parcel, contents
+        yield bundle, contents
 
 
 def _dataset(query: str) -> Dataset:

@@ -1,6 +1,7 @@
 """Writes a take's `vectors.h5`."""
 
 import json
+from io import BytesIO
 from pathlib import Path
 from typing import Any
 from uuid import uuid4
@@ -18,15 +19,14 @@ from demoforge_data.take.vectors.stored import Stored
 _CTRL_NOTE = "Each actuator's own units. An arm's include the servo's feed-forward."
 
 
-@uninterrupted()
 def write_vectors(path: Path, take: Take) -> None:
-    with h5py.File(path, "x") as file:
-        _fill(file, take)
+    with path.open("xb") as file:
+        file.write(vectors_content(take))
 
 
 @uninterrupted()
 def vectors_content(take: Take) -> bytes:
-    """The same file, made in memory."""
+    """Make the file in memory, since HDF5 crashes if a disk fills up under it."""
     with h5py.File(uuid4().hex, "w", driver="core", backing_store=False) as file:
         _fill(file, take)
         file.flush()
@@ -55,8 +55,10 @@ def _fill(file: Any, take: Take) -> None:
 
 def restate(path: Path, **changes: object) -> None:
     """Change keys of `sim_meta`, in a copy that is not yet in its dataset."""
-    with h5py.File(path, "r+") as file:
+    content = BytesIO(path.read_bytes())
+    with uninterrupted(), h5py.File(content, "r+") as file:
         file.attrs[layout.META] = json.dumps(json.loads(file.attrs[layout.META]) | changes)
+    path.write_bytes(content.getbuffer())
 
 
 def _write_columns(group: Any, columns: Columns) -> None:

@@ -1,0 +1,86 @@
+"""Copies another tool's demonstrations into a new dataset."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Literal
+
+from demoforge._workflows.arguments import PathLike, optional_path, workflow
+from demoforge._workflows.inputs import asset_folders, open_any
+from demoforge._workflows.progress import ProgressCallback, ProgressReporter
+from demoforge._workflows.sharing.downloaded import refuse_unfinished
+from demoforge._workflows.usage import UsageError
+from demoforge_core.config.base import as_name
+from demoforge_data.dataset.catalog import new_path
+from demoforge_data.dataset.destination import DatasetOutput
+from demoforge_data.dataset.reader import Dataset
+from demoforge_data.video.h264 import Size
+from demoforge_formats.base import ReadOptions
+from demoforge_formats.imports.copy import first_task, import_takes
+from demoforge_formats.reference_rig.reader import TakeFolders
+
+
+@dataclass(frozen=True)
+class ImportResult:
+    path: Path
+    format: str
+    takes: list[str]
+    unreadable: dict[str, str]
+    """For each demonstration that was left out, by its name in the source, the reason."""
+    issues: list[str]
+    warnings: list[str]
+
+
+@workflow
+def import_dataset(
+    source: PathLike,
+    *,
+    format: str | None = None,
+    mapping: PathLike | None = None,
+    namespace: str | None = None,
+    rate_hz: float | None = None,
+    quaternions: Literal["wxyz", "xyzw"] | None = None,
+    assets: Sequence[PathLike] = (),
+    video: bool = True,
+    video_size: str = "1280x720",
+    out: PathLike | None = None,
+    force: bool = False,
+    progress: ProgressCallback | None = None,
+) -> ImportResult:
+    """Copy a bag, take folders, a LeRobot folder or an HDF5 file into a new dataset.
+
+    A demonstration that cannot be read is left out, and does not stop the rest.
+
+    Args:
+        format: By default, the first that can read the source.
+        mapping: A YAML file that says what the topics of another robot's bag mean.
+        rate_hz: An HDF5 file's rate, in place of what it states.
+        quaternions: An HDF5 file's order, where it is not its format's.
+        video_size: Of the videos that a simulated bag gets.
+    """
+    if rate_hz is not None and not 0.01 <= rate_hz <= 10_000:
+        raise UsageError(f"--rate-hz {rate_hz} is not from 0.01 to 10000.")
+    if mapping and namespace is not None:
+        raise UsageError("--mapping names whole topics, so it takes no --namespace.")
+    given_assets = [Path(folder) for folder in assets]
+    folders = asset_folders(given_assets)
+    options = ReadOptions(
+        mapping=optional_path(mapping),
+        namespace=namespace,
+        rate_hz=rate_hz,
+        quaternions=quaternions,
+        assets=given_assets,
+        video_size=Size.parse(video_size) if video else None,
+    )
+    refuse_unfinished(str(source))
+    found = open_any(str(source), options, format)
+    opened = TakeFolders(found, folders) if isinstance(found, Dataset) else found
+    task = first_task(opened) or opened.path.resolve().stem
+    path = optional_path(out) or new_path(as_name(task))
+    inputs = [opened.path, *folders, *filter(None, [options.mapping])]
+    output = DatasetOutput(path, force, sources=inputs)
+    advance = ProgressReporter(progress).counter("importing", len(opened.take_names()))
+    imported = import_takes(opened, output, task, advance, video)
+    return ImportResult(
+        path, opened.format, imported.takes, imported.unreadable, opened.issues(), opened.warnings()
+    )

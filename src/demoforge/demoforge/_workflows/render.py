@@ -1,0 +1,99 @@
+"""Draws takes again, as labelled images or as takes with new videos."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Annotated, Literal
+
+from pydantic import Field
+from rich import filesize
+
+from demoforge._workflows.arguments import (
+    Count,
+    PathLike,
+    Seed,
+    TakeNames,
+    Workers,
+    check_resume,
+    explaining_resume,
+    optional_path,
+    workflow,
+)
+from demoforge._workflows.inputs import asset_folders
+from demoforge._workflows.progress import ProgressCallback, ProgressReporter
+from demoforge._workflows.usage import UsageError
+from demoforge_data.dataset.catalog import find_dataset
+from demoforge_data.video.h264 import Size
+from demoforge_sim.synthetic.plan import load_plan
+from demoforge_sim.synthetic.run import RenderRequest, RenderRun
+
+
+@dataclass(frozen=True)
+class RenderResult:
+    path: Path
+    captures: int
+    cameras: tuple[str, ...]
+    skipped: list[str]
+    """The takes that were left out."""
+    renderer: str
+    """The name of the OpenGL driver."""
+    warnings: list[str]
+
+
+@workflow
+def render(
+    dataset: PathLike = "latest",
+    *,
+    takes: TakeNames = (),
+    cameras: Sequence[str] = (),
+    writers: Sequence[str] = (),
+    captures: Count | None = None,
+    size: str = "640x360",
+    quality: Literal["fast", "high"] = "fast",
+    config: PathLike | None = None,
+    variants: Annotated[int, Field(ge=1, le=10_000)] = 1,
+    seed: Seed = 0,
+    video: bool = False,
+    jpeg: bool = False,
+    assets: Sequence[PathLike] = (),
+    workers: Workers | None = None,
+    scheduler: str | None = None,
+    out: PathLike | None = None,
+    force: bool = False,
+    resume: bool = False,
+    progress: ProgressCallback | None = None,
+) -> RenderResult:
+    """Render a dataset's simulated takes as labelled images, or with `video` as new takes."""
+    check_resume(resume, force, out)
+    if video and (captures or jpeg):
+        raise UsageError("--captures and --jpeg are for stills, and do not go with --video.")
+    request = RenderRequest(
+        plan=load_plan(str(config) if config else None, Size.parse(size), quality, seed),
+        takes=[str(take) for take in takes],
+        cameras=cameras,
+        writers=writers,
+        captures=captures,
+        variants=variants,
+        video=video,
+        jpeg=jpeg,
+        assets=asset_folders([Path(folder) for folder in assets]),
+        out=optional_path(out),
+        force=force,
+        resume=resume,
+        workers=workers,
+        scheduler=scheduler,
+    )
+    reporter, source = ProgressReporter(progress), find_dataset(str(dataset))
+    run = RenderRun(source, request)
+    reporter.warn(run.warnings)
+    if run.skipped:
+        reporter.say(f"Leaving out {len(run.skipped)} rejected take(s).")
+
+    def started() -> None:
+        size = filesize.decimal(run.estimate)
+        reporter.say(f"{run.left:,} captures, about {size}, by {run.driver}")
+
+    with explaining_resume(source.path, run.output):
+        run.run(started, lambda done: reporter.update("rendering", done, run.total))
+    path, job = run.output.path, run.job
+    return RenderResult(path, run.total, job.cameras, run.skipped, run.driver, run.warnings)

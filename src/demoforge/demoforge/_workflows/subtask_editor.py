@@ -1,0 +1,36 @@
+"""Lets the studio set a take's subtasks by hand, as `dataset annotate --at` does."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from demoforge_core.errors import DemoforgeError
+from demoforge_data.dataset.reader import Dataset
+from demoforge_generate.annotate.sources import Sources, Times, store
+from demoforge_generate.demos.source_map import SourceMap
+from demoforge_generate.run.recipe import Recipe, choose_recipe
+
+
+@dataclass
+class StudioSubtaskEditor:
+    dataset: Dataset
+    task: str | None
+    descriptor: Path | None
+    source_map: SourceMap
+
+    @cached_property
+    def _recipe(self) -> Recipe:
+        return choose_recipe(self.dataset, self.task, descriptor=self.descriptor)
+
+    def signals(self) -> dict[str, list[str]]:
+        subtasks = self._recipe.task.subtasks
+        return {
+            arm: [str(s.subtask_term_signal) for s in each[:-1]] for arm, each in subtasks.items()
+        }
+
+    def annotate(self, take: str, ends_s: Mapping[str, Sequence[float]]) -> None:
+        result = Sources(self.dataset, self._recipe, self.source_map).load([take], Times(ends_s))
+        if take not in result.spans:
+            raise DemoforgeError(result.unfit.get(take, "it is rejected or failed. Keep it first."))
+        store(self.dataset, result)

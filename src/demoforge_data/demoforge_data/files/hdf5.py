@@ -1,0 +1,34 @@
+"""Writes HDF5 files in such a way that a full disk is an error and not a crash.
+
+HDF5 cannot recover from a write that fails while it frees an object, so no data may be waiting in
+its buffers by then. A small file is best made in memory instead.
+"""
+
+import os
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import h5py
+
+
+@contextmanager
+def writable_hdf5(path: Path) -> Iterator[Any]:
+    """Create an HDF5 file, or open it to add to it. A full disk comes out as an `OSError`."""
+    access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
+    access.set_sieve_buf_size(0)
+    access.set_cache(0, 0, 0, 0)
+    try:
+        if path.exists():
+            opened = h5py.h5f.open(bytes(path), h5py.h5f.ACC_RDWR, fapl=access)
+        else:
+            opened = h5py.h5f.create(bytes(path), h5py.h5f.ACC_EXCL, fapl=access)
+        with h5py.File(opened) as file:
+            yield file
+    except (OSError, RuntimeError) as error:
+        # HDF5 gives the system's error number in its message and nowhere else.
+        if number := re.search(r"errno = (\d+)", str(error)):
+            raise OSError(int(number[1]), os.strerror(int(number[1]))) from None
+        raise
