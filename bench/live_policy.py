@@ -8,7 +8,7 @@ import numpy as np
 
 from bench.learning import demoforge
 from demoforge_core.streams.samples import NS
-from demoforge_rollout.success import SETTLED_S
+from demoforge_core.task.success import SETTLED_S
 from demoforge_ros import topics
 from demoforge_ros.messages import decode
 from demoforge_ros.node.polled import Polled

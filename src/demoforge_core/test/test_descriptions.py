@@ -11,6 +11,7 @@ from demoforge_core.geometry import poses
 from demoforge_core.robot.description import load_robot
 from demoforge_core.task import TaskDescription, load_task
 from demoforge_core.task.conditions import World
+from demoforge_core.task.success import SuccessMonitor
 
 ROBOT = """
 name: pair
@@ -120,7 +121,7 @@ def test_success_needs_every_condition_in_the_containers_frame(
         velocities={"ball": np.array([0, 0, speed])},
         gripper_commands={"left": gripper},
     )
-    assert task.succeeded(world) is succeeded
+    assert SuccessMonitor(task.success).holds(world) is succeeded
 
 
 @pytest.mark.parametrize(

@@ -22,15 +22,17 @@ from demoforge_core.streams.series import (
     VectorStream,
 )
 from demoforge_core.task.conditions import World
+from demoforge_core.task.success import SuccessMonitor
 from demoforge_data.take.contents import ArmStreams, SimRecord, Take
 from demoforge_data.take.meta import ArmMeta, TakeMeta
 from demoforge_robot.kinematics.forward import Kinematics
 from demoforge_sim.physics.simulation import Simulation
 
 
-class Episode:
-    """Row k is the state at k / rate, and the action that was taken there.
+class SimEpisode:
+    """Drives a simulation with rows of actions, and records it as a take.
 
+    Row k is the state at k / rate, and the action that was taken there.
     Physics does not step at a multiple of that rate, so each row is the nearest step's.
     """
 
@@ -43,17 +45,18 @@ class Episode:
         self._ticks_a_row = NS / simulation.tick_ns / rate_hz
 
     def __len__(self) -> int:
-        """The actions so far."""
+        """Count the actions so far."""
         return len(self._rows) - 1
 
     def reset(self, layout: str, seed: int, attempt: int) -> None:
         self._scene = self.simulation.reset(layout, seed, attempt)
         self._first = self.simulation.observe()[0]
         self._rows = [np.concatenate(self._watched)]
+        self.monitor = SuccessMonitor(self.simulation.task.success, self.rate_hz)
         self._actions: dict[str, list[Array]] = {name: [] for name in self.simulation.arms}
 
     def run(self, actions: Mapping[str, Array]) -> None:
-        """For each arm, rows of joint targets, then the gripper's, and then any fingers'."""
+        """Carry out each arm's rows: joint targets, then the gripper's, then any fingers'."""
         simulation = self.simulation
         arms = [(simulation.arms[name], self._parts(name, rows)) for name, rows in actions.items()]
         for row in range(len(next(iter(actions.values())))):
@@ -65,17 +68,25 @@ class Episode:
         for name, rows in actions.items():
             self._actions[name].append(np.array(rows))
 
+    def run_monitored(self, action: Mapping[str, Array]) -> None:
+        """Carry out one action, and show the result to the success monitor."""
+        self.run({name: row[None] for name, row in action.items()})
+        self.monitor.update(self.world())
+
+    def succeeded(self) -> bool:
+        return self.monitor.settled and not self.diverged()
+
     def world(self) -> World:
         mujoco.mj_kinematics(self.simulation.model, self.simulation.data)
         return self.simulation.world()
 
     def diverged(self) -> bool:
-        """MuJoCo answers a step that blows up by starting again from time zero."""
+        """Tell whether a step blew up, which MuJoCo answers by starting again from time zero."""
         simulation = self.simulation
         return bool(simulation.data.time < (simulation.tick - 0.5) * simulation.tick_ns / NS)
 
     def take(self, name: str, started_at: datetime, **details: Any) -> Take:
-        """`details` go into its meta. The last row repeats the last action."""
+        """Make a take of the rows so far, with `details` in its meta. The last action repeats."""
         simulation, scene, task = self.simulation, self._scene, self.simulation.task
         ends = np.cumsum([len(values) for values in self._watched])
         qpos, qvel, ctrl, forces, sensors = np.split(np.array(self._rows), ends[:-1], axis=1)
@@ -107,14 +118,13 @@ class Episode:
             duration_s=t[-1],
             task=task.name,
             robot=task.robot.name,
-            instruction=task.instruction,
             arms={name: ArmMeta.of(arm) for name, arm in task.robot.arms.items()},
             simulated=True,
             mujoco_version=scene.mujoco_version,
             scene_sha=scene.xml_sha256(),
             layout_seed=scene.layout_seed,
             sample_rate_hz=self.rate_hz,
-            **details,
+            **{"instruction": task.instruction} | details,
         )
         state = StateStream(t, ticks * scene.timestep, ticks, qpos, qvel, ctrl)
         scene = scene.model_copy(update={"stamp_ns": 0, "resets": 0})

@@ -12,7 +12,7 @@ from demoforge_core.config.yaml_file import read_yaml
 from demoforge_core.errors import ConfigError, UnknownNameError, lookup
 from demoforge_core.robot.description import RobotDescription, load_robot
 from demoforge_core.task.cameras import Camera
-from demoforge_core.task.conditions import Condition, World
+from demoforge_core.task.conditions import Condition
 from demoforge_core.task.constraints import check_order
 from demoforge_core.task.objects import Floor, ObjectDescription, Placement, PlacementRules
 from demoforge_core.task.script import ScriptStep, check_meetings
@@ -79,7 +79,7 @@ class TaskDescription(Descriptor):
             yield from ((f"layouts.{layout}", "object", name) for name in placements)
         for key, user in users.items():
             for field, kind in _REFERENCES.items():
-                used = getattr(user, field, None)
+                used = getattr(user, field) if field in type(user).model_fields else None
                 if used is not None and (used or field != "object_ref"):
                     yield f"{key}.{field}", kind, used
 
@@ -89,13 +89,16 @@ class TaskDescription(Descriptor):
         return sorted(self.objects)
 
     def choose_layout(self, name: str = "") -> str:
-        """`name` if the task has that layout. With no name, the default."""
+        """Check that the task has a layout of that name. With no name, give the default."""
         if name:
             lookup("layout", name, self.layouts)
         return name or next(iter(self.layouts))
 
     def with_robot(self, robot: RobotDescription) -> "TaskDescription":
-        """An arm that the robot lacks becomes the first that the task does not name."""
+        """Give the same task for another robot.
+
+        An arm that the robot lacks becomes the first that the task does not name.
+        """
         free = [n for n, arm in robot.arms.items() if arm.gripper and n not in self.robot.arms]
         names = dict(zip((n for n in self.robot.arms if n not in robot.arms), free, strict=False))
 
@@ -118,9 +121,6 @@ class TaskDescription(Descriptor):
         data = dict(self) | changes | {"robot": robot}
         return parse(TaskDescription, data, f"{self.name} on {robot.name}")
 
-    def succeeded(self, world: World) -> bool:
-        return all(condition.holds(world) for condition in self.success)
-
 
 def is_simulated(data: object) -> bool:
     """Whether a task's file describes a scene. One for a real arm need not."""
@@ -128,7 +128,7 @@ def is_simulated(data: object) -> bool:
 
 
 def load_task(name: str | Path, robot: str = "") -> TaskDescription:
-    """`robot`, a built-in name or a path, takes the place of the task's own."""
+    """Read and check a task. `robot`, a built-in name or a path, replaces the task's own."""
     path = find_config("task", name)
     data = read_yaml(path)
     if isinstance(data, dict) and "name" in data and not is_simulated(data):

@@ -40,7 +40,7 @@ class Profile:
         }
         kind = (meta.source, meta.imported_from.partition(":")[0], meta.instruction)
         steady = {group: hz for group, hz in rates(subject).items() if not group.endswith(LEADER)}
-        return cls(name, kind, _digest(subject), meta.duration_s, steady, closing_times)
+        return cls(name, kind, motion_digest(subject), meta.duration_s, steady, closing_times)
 
 
 def compare(profiles: Sequence[Profile], limits: Thresholds) -> Iterator[Issue]:
@@ -55,8 +55,8 @@ def compare(profiles: Sequence[Profile], limits: Thresholds) -> Iterator[Issue]:
             yield from _long_takes(alike, limits)
 
 
-def _digest(subject: Subject) -> bytes:
-    """Of what moved, whatever its name and times. A randomised variant is no copy."""
+def motion_digest(subject: Subject) -> bytes:
+    """Hash what moved, whatever its name and times. A randomised variant is no copy."""
     streams = ("joints", "command", "tcp")
     moving = {layout.OBJECTS, *(subject.group(a, s) for a in subject.take.arms for s in streams)}
     drawn = subject.take.meta.rendering

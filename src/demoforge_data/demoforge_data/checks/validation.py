@@ -9,10 +9,10 @@ import numpy as np
 
 from demoforge_core.errors import DemoforgeError, UnknownNameError
 from demoforge_data.checks import clocks, files, listing, oddities, peers, timing, values
-from demoforge_data.checks.findings import REJECTED, Issue, Subject, Validation
+from demoforge_data.checks.findings import Issue, Subject, Validation
 from demoforge_data.checks.pictures import glimpse_file, glimpse_images, pictures
 from demoforge_data.checks.thresholds import Thresholds
-from demoforge_data.dataset.foreign import Source
+from demoforge_data.dataset.foreign import TakeSource
 from demoforge_data.dataset.reader import Dataset
 from demoforge_data.take.annotations import Marks
 from demoforge_data.take.contents import VECTORS, VIDEO, Take
@@ -42,18 +42,28 @@ def validate(
     thresholds: Thresholds = _DEFAULTS,
     decode: bool = True,
     advance: Callable[[], None] = lambda: None,
+    as_recorded: bool = False,
 ) -> Validation:
-    """Given `names`, what is wrong with the other takes is left out."""
-    tally, assets, ours = _Tally(thresholds), listing.AssetAudit(dataset), False
+    """Run every check over a dataset.
+
+    Args:
+        names: The takes to check. What is wrong with the others is left out.
+        decode: Whether to look for black and frozen video.
+        as_recorded: Whether to judge each take whole, with no trim, shift or rejection to hide
+            a fault. All of those can be undone.
+    """
+    tally, assets, ours = _Tally(thresholds, as_recorded), listing.AssetAudit(dataset), False
     for name in dataset.take_names() if names is None else names:
         file = f"annotations/{name}.json"
         try:
-            marks, file = dataset.annotation(name), VECTORS
+            marks: Marks = dataset.annotation(name)
+            file = VECTORS
+            marks = Marks(verdict=marks.verdict) if as_recorded else marks
             subject = Subject.of(dataset.stored(name), marks, thresholds)
         except DemoforgeError as error:
             tally.add(name, [files.unreadable(error, file)], _is_kept(dataset, name))
         else:
-            ours |= not subject.recorded.from_rig
+            ours = ours or subject.recorded.foreign is None
             found = [*assets.check(subject), *_folder(dataset, name, subject, decode)]
             tally.examine(name, subject, found)
         advance()
@@ -65,13 +75,14 @@ def validate(
 
 
 def validate_source(
-    source: Source,
+    source: TakeSource,
     thresholds: Thresholds = _DEFAULTS,
     decode: bool = True,
     advance: Callable[[], None] = lambda: None,
+    names: Sequence[str] | None = None,
 ) -> Validation:
     tally = _Tally(thresholds)
-    for name in source.take_names():
+    for name in source.take_names() if names is None else names:
         try:
             subject = Subject.of(Stored.of(source.read(name)), Marks(), thresholds)
         except DemoforgeError as error:
@@ -97,8 +108,8 @@ def _check_signals(subject: Subject) -> list[Issue]:
 
 
 class _Tally:
-    def __init__(self, limits: Thresholds) -> None:
-        self._limits = limits
+    def __init__(self, limits: Thresholds, as_recorded: bool = False) -> None:
+        self._limits, self._as_recorded = limits, as_recorded
         self._findings: list[Issue] = []
         self._profiles: list[peers.Profile] = []
         self._counts = Counter(takes=0, rejected=0, videos=0)
@@ -107,20 +118,21 @@ class _Tally:
     def examine(self, name: str, subject: Subject, found: Iterable[Issue]) -> None:
         kept = subject.take.meta.verdict == "keep"
         with np.errstate(all="ignore"):
-            self.add(name, [*found, *_check_signals(subject)], kept)
+            issues = (*found, *_check_signals(subject))
+            self.add(name, [_explained(issue, subject) for issue in issues], kept)
             if kept:
                 self._profiles.append(peers.Profile.of(name, subject))
         self._counts["videos"] += len(subject.take.cameras)
         self._groups.update(subject.tables)
 
     def add(self, name: str, found: Iterable[Issue], kept: bool) -> None:
-        """A rejected take's issues are only warnings, and its oddities are of no interest."""
+        """Note a take's findings. A rejected take's issues become warnings, and its oddities go."""
         self._counts.update(takes=1, rejected=not kept)
         for issue in found:
-            if kept:
+            if kept or self._as_recorded:
                 self._findings.append(replace(issue, take=name))
             elif not issue.warning:
-                message = issue.message + REJECTED
+                message = f"{issue.message} (the take is rejected)"
                 self._findings.append(replace(issue, take=name, message=message, warning=True))
 
     def close(self, path: Path, overall: Iterable[Issue], **counts: int) -> Validation:
@@ -133,8 +145,20 @@ class _Tally:
         return Validation(path, dict(self._counts) | counts, heeded)
 
 
+def _explained(issue: Issue, subject: Subject) -> Issue:
+    """Add what is known of a fault that the take's recorder is known for."""
+    recorder = subject.recorded.foreign
+    known = recorder.known_fault(issue.check, issue.stream) if recorder else None
+    if known is None:
+        return issue
+    message = (
+        f"{issue.message}; `dataset import` mends this" if known.mended_by_import else issue.message
+    )
+    return replace(issue, message=message, warning=issue.warning or known.is_warning)
+
+
 def _is_kept(dataset: Dataset, name: str) -> bool:
-    """For a take that cannot be read, and so cannot say."""
+    """Find the verdict of a take that cannot be read, and so cannot say."""
     try:
         if verdict := dataset.annotation(name).verdict:
             return verdict == "keep"
@@ -158,7 +182,7 @@ def _folder(dataset: Dataset, name: str, subject: Subject, decode: bool) -> Iter
                 yield files.unreadable(error, file)
 
 
-def _images(source: Source, name: str, subject: Subject, decode: bool) -> Iterator[Issue]:
+def _images(source: TakeSource, name: str, subject: Subject, decode: bool) -> Iterator[Issue]:
     for camera, frames in subject.take.cameras.items():
         numbered = replace(frames, index=np.arange(len(frames), dtype=float))
         try:

@@ -3,6 +3,7 @@
 import fcntl
 import os
 from contextlib import suppress
+from dataclasses import replace
 from datetime import datetime
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from demoforge_data.dataset.assets import AssetStore
 from demoforge_data.dataset.metadata import IN_PROGRESS, METADATA, Metadata, TakeSummary
 from demoforge_data.files.confinement import UnreadableError, confined
 from demoforge_data.take.annotations import Annotation
-from demoforge_data.take.contents import VECTORS, VIDEO, Take
+from demoforge_data.take.contents import VECTORS, VIDEO, Take, robot_in
 from demoforge_data.take.meta import TakeMeta, parse_versioned
 from demoforge_data.take.vectors import Stored, layout, read_meta, read_stored
 
@@ -20,7 +21,7 @@ TAKES = "takes"
 
 
 class Dataset:
-    """Also a bare folder of takes, as the reference rig leaves one, or a single take's folder."""
+    """Reads a dataset, a bare folder of takes, or a single take's folder."""
 
     def __init__(self, path: Path) -> None:
         self._only = ""
@@ -34,14 +35,14 @@ class Dataset:
         self._takes = "" if loose else TAKES
 
     def whole(self) -> "Dataset":
-        """All the takes, if this is only one of them."""
+        """Give the dataset of all the takes, if this is only one of them."""
         return Dataset(self.path) if self._only else self
 
     def has_metadata(self) -> bool:
         return os.path.lexists(self.path / METADATA)
 
     def metadata(self) -> Metadata:
-        """A dataset that claims to be in progress, and has no owner, reads as interrupted."""
+        """Read `metadata.json`. A dataset in progress that has no owner is interrupted."""
         if not self.has_metadata() and self.take_names():
             return self._bare_metadata()
         owned = self._is_owned()
@@ -58,14 +59,14 @@ class Dataset:
         return metadata
 
     def take_names(self) -> list[str]:
-        """Those on the disk, in the order of their numbers."""
+        """List the takes on the disk, in the order of their numbers."""
         names = [entry.name for entry in self._entries() if entry.is_dir()]
         if not self._takes:
             names = [n for n in names if take_index(n) or (self.path / n / VECTORS).exists()]
         return sorted(names, key=lambda name: (take_index(name), name))
 
     def strays(self) -> list[str]:
-        """What is among the takes without being one."""
+        """List the files that lie among the takes without being one."""
         return sorted(e.name for e in self._entries() if self._takes and not e.is_dir())
 
     def take_folder(self, name: str) -> Path:
@@ -75,7 +76,7 @@ class Dataset:
         return confined(self.path, self._takes, _plain(name), file)
 
     def video(self, name: str, camera: str) -> Path:
-        """A frame's place in it is the camera stream's `index`."""
+        """Give a video's path. A frame's place in it is the camera stream's `index`."""
         return self.take_file(name, VIDEO.format(camera))
 
     def annotation_file(self, name: str) -> Path:
@@ -85,22 +86,32 @@ class Dataset:
         return Annotation.read(self.annotation_file(name))
 
     def stored(self, name: str) -> Stored:
-        """As recorded, without its annotation."""
+        """Read a take as it was recorded, without its annotation."""
         return read_stored(self.take_file(name, VECTORS))
 
+    def recorded_meta(self, name: str) -> TakeMeta:
+        return read_meta(self.take_file(name, VECTORS))
+
     def meta(self, name: str) -> TakeMeta:
-        """With its annotation applied, as by `read`."""
-        return self.annotation(name).describe(read_meta(self.take_file(name, VECTORS)))
+        """Read only a take's meta, with its annotation applied."""
+        return self.annotation(name).describe(self.recorded_meta(name), lambda: self.stored(name))
 
     def read(self, name: str, lean: bool = False) -> Take:
-        """A `lean` one may lack `sim`, and the leader's and the controller's streams."""
-        skipped = (*layout.DERIVED, *(layout.INNER if lean else ()))
-        stored = read_stored(self.take_file(name, VECTORS), skipped)
-        annotation = self.annotation(name)
+        """Read a take, with its annotation applied.
+
+        Args:
+            lean: Whether it may lack `sim`, and the leader's and the controller's streams.
+        """
+        annotation, skipped = self.annotation(name), [*layout.DERIVED]
+        # Those streams are what a trimmed take's success is judged by.
+        if lean and not annotation.retimes():
+            skipped += layout.INNER
+        stored = read_stored(self.take_file(name, VECTORS), tuple(skipped))
         try:
-            return annotation.apply(stored).take()
+            take = annotation.apply(stored).take()
         except DemoforgeError as error:
             raise UnreadableError(self.take_file(name, VECTORS), str(error)) from None
+        return take if take.sim else replace(take, robot=robot_in(stored.scene))
 
     def summary(self, name: str) -> TakeSummary:
         verdict = None

@@ -1,17 +1,24 @@
-"""Chooses some of a dataset's takes."""
+"""Chooses the takes that a command uses: for export, generation, rendering and training."""
 
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
 
-from demoforge_core.errors import DemoforgeError
+from demoforge_core.errors import DemoforgeError, lookup
 from demoforge_core.streams.documents import Verdict, take_index
+from demoforge_data.dataset.foreign import TakeSource
+from demoforge_data.dataset.metadata import TakeSummary
 from demoforge_data.dataset.reader import Dataset
 from demoforge_data.take.meta import TakeMeta
+from demoforge_data.take.vectors import Stored
+
+_MAX_NAMED = 6
 
 
 @dataclass(frozen=True)
 class Selection:
-    """A take must pass every filter that is given. Text is matched whole."""
+    """The filters that a user gives. A take must pass all. Text is matched whole."""
 
     takes: tuple[str, ...] = ()
     """Names, numbers, or ranges of numbers such as 3-7."""
@@ -23,7 +30,7 @@ class Selection:
     verdict: Verdict | None = None
 
     def names(self, dataset: Dataset) -> list[str]:
-        """A take that cannot be read is kept, unless it is known not to pass: it must be seen."""
+        """List the takes that pass. So that it is seen, an unreadable one passes if it might."""
         names = dataset.take_names()
         if self.takes:
             asked = {name for query in self.takes for name in _matching(query, names)}
@@ -47,6 +54,111 @@ class Selection:
         )
 
 
+@dataclass(frozen=True)
+class ChosenTakes:
+    """The takes to use, and why each of the others is not used."""
+
+    takes: list[str]
+    rejected: list[str]
+    failed: list[str]
+    filtered: int
+    """How many did not pass the filters."""
+    warnings: list[str]
+    """What the user should be told of the dataset and of these takes."""
+
+    @property
+    def skipped(self) -> list[str]:
+        return sorted([*self.rejected, *self.failed], key=lambda name: (take_index(name), name))
+
+    @property
+    def left_out(self) -> dict[str, int]:
+        counts = {"rejected": len(self.rejected), "failed": len(self.failed)}
+        return counts | {"filtered": self.filtered}
+
+
+def choose_takes(
+    origin: Dataset | TakeSource,
+    selection: Selection,
+    include_rejected: bool = False,
+    include_failed: bool = False,
+) -> ChosenTakes:
+    """Choose the takes that pass the filters, were not rejected and did not fail the task's rule.
+
+    Keeping a take does not outweigh the rule. A take that no rule has judged is used. Another
+    tool's file can be filtered only by name.
+    """
+    summaries: Iterable[TakeSummary]
+    if isinstance(origin, Dataset):
+        names = selection.names(origin)
+        summaries = map(origin.summary, names)
+    else:
+        theirs = {name: name for name in origin.take_names()}
+        names = [lookup("take", name, theirs) for name in dict.fromkeys(selection.takes or theirs)]
+        summaries = (_foreign_summary(origin, name) for name in names)
+    wants_rejected = include_rejected or selection.verdict == "reject"
+    takes, rejected, failed = [], [], []
+    for summary in summaries:
+        if summary.verdict == "reject" and not wants_rejected:
+            rejected.append(summary.name)
+        elif summary.success is False and not include_failed:
+            failed.append(summary.name)
+        else:
+            takes.append(summary.name)
+    warnings = []
+    if isinstance(origin, Dataset):
+        warnings = [*_unfinished(origin), *trim_warnings(origin, [*takes, *failed])]
+    return ChosenTakes(takes, rejected, failed, len(origin.take_names()) - len(names), warnings)
+
+
+def trim_warnings(dataset: Dataset, names: Iterable[str]) -> list[str]:
+    """Say which of these takes have lost their success, or their subtasks, to a trim."""
+    failing, undivided = [], []
+    for name in names:
+        # Validation reports a take that cannot be read.
+        with suppress(DemoforgeError):
+            marks = dataset.annotation(name)
+            if not marks.retimes():
+                continue
+            recorded, trimmed = dataset.recorded_meta(name), dataset.meta(name)
+            if recorded.task_success_at_stop and not trimmed.task_success_at_stop:
+                failing.append(name)
+            if marks.saved_subtasks(recorded) and not trimmed.subtasks:
+                undivided.append(name)
+    warnings = []
+    if failing:
+        warnings.append(
+            f"{len(failing)} trimmed take(s) count as failed, since the task's rule is not known "
+            f"to hold on the last kept row: {_listed(failing)}. "
+            "Widen the trim, or use them with --include-failed"
+        )
+    if undivided:
+        warnings.append(
+            f"{len(undivided)} take(s) have no subtasks, since the trim cuts one off: "
+            f"{_listed(undivided)}. Widen the trim, or annotate them again"
+        )
+    return warnings
+
+
+def _unfinished(dataset: Dataset) -> list[str]:
+    with suppress(DemoforgeError):
+        status = dataset.metadata().status
+        if status != "complete":
+            return [f"{dataset.path} is unfinished: its status is {status}, so it may lack takes"]
+    return []
+
+
+def _foreign_summary(source: TakeSource, name: str) -> TakeSummary:
+    marks = source.annotation(name)
+    with suppress(DemoforgeError):
+        take = source.read(name)
+        return TakeSummary.of(name, marks.describe(take.meta, lambda: Stored.of(take)))
+    return TakeSummary(name=name, verdict=marks.verdict or "keep")
+
+
+def _listed(names: Sequence[str]) -> str:
+    return ", ".join(names if len(names) <= _MAX_NAMED else [*names[:3], "...", names[-1]])
+
+
 def _matching(query: str, names: list[str]) -> list[str]:
     first, dash, last = query.partition("-")
     if query in names:
@@ -56,6 +168,5 @@ def _matching(query: str, names: list[str]) -> list[str]:
     else:
         found = [name for name in names if name.startswith(f"{query}_")]
     if not found:
-        shown = ", ".join(names if len(names) <= 6 else [*names[:3], "...", names[-1]])
-        raise DemoforgeError(f"no take {query!r}. Takes: {shown or 'none'}.")
+        raise DemoforgeError(f"no take {query!r}. Takes: {_listed(names) or 'none'}.")
     return found

@@ -1,6 +1,7 @@
 """What people say about a take afterwards. The recorded data never changes."""
 
 import math
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -10,15 +11,22 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import Verdict
 from demoforge_data.files.durable import write_whole
 from demoforge_data.take.meta import FORMAT_VERSION, Record, Span, TakeMeta, parse_versioned
+from demoforge_data.take.success import success_at
 from demoforge_data.take.vectors import Stored
 from demoforge_data.take.vectors.layout import STAMP, TIME
 
 _RELABELLED = {"verdict", "operator", "instruction", "notes", "subtasks"}
 _ROUNDING_S = 1e-9
 
+Spans = dict[str, tuple[Span, ...]]
+"""The subtasks of a take, by arm."""
+
 
 class Marks(Record):
-    """None leaves what was recorded. Times are seconds on the take's own clock."""
+    """Labels, trims and shifts of one take.
+
+    None leaves what was recorded. Times are seconds on the take's own clock.
+    """
 
     verdict: Verdict | None = None
     operator: str | None = None
@@ -28,7 +36,7 @@ class Marks(Record):
     end_s: FiniteFloat | None = None
     shifts_s: dict[str, FiniteFloat] = {}
     """What to add to the times of a group."""
-    subtasks: dict[str, tuple[Span, ...]] | None = None
+    subtasks: Spans | None = None
     subtasks_by_hand: bool = False
     """Whether their ends were given, and not found."""
     starts_by_hand: bool = False
@@ -36,20 +44,38 @@ class Marks(Record):
     """Numbers the `dataset mark` that left these marks."""
 
     def window(self, duration_s: float) -> tuple[float, float]:
-        """The part of a take that is within the trim, and that every shifted group still covers."""
+        """Give the part of a take that is within the trim, and that every shifted group covers."""
         shifts = [0.0, *self.shifts_s.values()]
         end_s = math.inf if self.end_s is None else self.end_s
         return max(self.start_s or 0, max(shifts)), min(end_s, duration_s + min(shifts))
 
-    def describe(self, meta: TakeMeta) -> TakeMeta:
-        start_s, end_s = self.window(meta.duration_s)
-        labels = {key: label for key in _RELABELLED if (label := getattr(self, key)) is not None}
-        return meta.model_copy(update=labels | {"duration_s": max(end_s - start_s, 0)})
+    def retimes(self) -> bool:
+        """Tell whether there is a trim or a shift."""
+        return self.start_s is not None or self.end_s is not None or bool(self.shifts_s)
+
+    def describe(self, recorded: TakeMeta, read: Callable[[], Stored]) -> TakeMeta:
+        """Give a take's meta as these marks leave it.
+
+        Args:
+            read: Reads the whole take. It is called only to judge a new last row.
+        """
+        start_s, end_s = self.window(recorded.duration_s)
+        changes = {key: label for key in _RELABELLED if (label := getattr(self, key)) is not None}
+        changes["duration_s"] = max(end_s - start_s, 0)
+        if self.retimes():
+            changes["subtasks"] = _clipped(self.saved_subtasks(recorded), start_s, end_s)
+        if end_s < recorded.duration_s - _ROUNDING_S:
+            changes["task_success_at_stop"] = success_at(read().take(), end_s)
+        return recorded.model_copy(update=changes)
+
+    def saved_subtasks(self, recorded: TakeMeta) -> Spans:
+        """Give the subtasks of the whole take, whatever the trim."""
+        return recorded.subtasks if self.subtasks is None else self.subtasks
 
     def apply(self, stored: Stored) -> Stored:
-        """The rows that remain keep their times, so a trimmed take does not begin at zero."""
-        meta = self.describe(stored.meta)
-        if self.start_s is None and self.end_s is None and not self.shifts_s:
+        """Relabel, shift and trim a take. Its rows keep their times, so it may not begin at 0."""
+        meta = self.describe(stored.meta, lambda: stored)
+        if not self.retimes():
             return replace(stored, meta=meta)
         start_s, end_s = self.window(stored.meta.duration_s)
         tables = {}
@@ -93,3 +119,16 @@ class Annotation(Marks):
     def undone(self) -> "Annotation":
         *earlier, last = self.earlier or (Marks(),)
         return Annotation(**dict(last), earlier=tuple(earlier))
+
+
+def _clipped(subtasks: Spans, start_s: float, end_s: float) -> Spans:
+    """Fit subtasks to a trim. If it cuts one off whole, they no longer divide the take."""
+    spans = [span for each in subtasks.values() for span in each]
+    if any(span.end_s <= start_s or span.start_s >= end_s for span in spans):
+        return {}
+
+    def clip(span: Span) -> Span:
+        ends = {"start_s": max(span.start_s, start_s), "end_s": min(span.end_s, end_s)}
+        return span.model_copy(update=ends)
+
+    return {arm: tuple(map(clip, each)) for arm, each in subtasks.items()}

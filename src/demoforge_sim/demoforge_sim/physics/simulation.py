@@ -12,6 +12,7 @@ from demoforge_core.streams.documents import SceneDocument
 from demoforge_core.streams.samples import NS, JointSample, SimState
 from demoforge_core.task import TaskDescription
 from demoforge_core.task.conditions import World
+from demoforge_core.task.success import SuccessMonitor
 from demoforge_sim.physics.arm import Readings, SimArm
 from demoforge_sim.physics.servo import ServoKind
 from demoforge_sim.scene.assembly import Scene
@@ -29,7 +30,7 @@ _XYZW = np.array([0, 1, 2, 4, 5, 6, 3])
 
 
 class Simulation:
-    """Call `reset` or `restore` first."""
+    """Steps a task's scene in MuJoCo. Call `reset` or `restore` first."""
 
     def __init__(
         self, task: TaskDescription, scene: Scene, servo: ServoKind = "feed_forward"
@@ -46,7 +47,7 @@ class Simulation:
         self.tick_ns: int = round(self.model.opt.timestep * NS)
         self.epoch_ns = 0
         """The stamp of tick zero."""
-        self._servo = servo
+        self._servo, self._monitor = servo, SuccessMonitor(task.success)
         self._resets = -1
         self._inputs: list[float] = []
         self._command_ns: dict[str, int] = {}
@@ -126,12 +127,12 @@ class Simulation:
             arm.zero_wrench()
 
     def object_poses(self, qpos: Array) -> dict[str, Array]:
-        """Flat, from one `qpos` or from rows of them."""
+        """Pick each object's flat pose out of one `qpos`, or out of rows of them."""
         places = zip(self.task.object_names, self._poses, strict=True)
         return {name: qpos[..., columns] for name, columns in places}
 
     def world(self) -> World:
-        """As of the last `mj_kinematics`."""
+        """Give what the task's conditions look at, as of the last `mj_kinematics`."""
         data, names = self.data, self.task.object_names
         return World(
             poses=dict(zip(names, data.qpos[self._poses], strict=True)),
@@ -141,7 +142,7 @@ class Simulation:
         )
 
     def observe(self) -> tuple[SimState, dict[str, Readings]]:
-        """The state carries the servo inputs since the last call."""
+        """Read the state, with the servo inputs since the last call, and each arm's sensors."""
         data, arms = self.data, self.arms.values()
         # A step leaves the poses of bodies as they were before it.
         mujoco.mj_kinematics(self.model, data)
@@ -153,7 +154,7 @@ class Simulation:
             tick=self.tick,
             time=data.time,
             resets=self._resets,
-            success=self.task.succeeded(self.world()),
+            success=self._monitor.holds(self.world()),
             qpos=data.qpos.copy(),
             qvel=data.qvel.copy(),
             ctrl=data.ctrl.copy(),
