@@ -139,7 +139,7 @@ class TestFloating:
                 loop.run(0.05)
         loop.run(1.2)
         assert (loop.error("arm") < CLOSE).all()
-        assert (gap(loop.simulation.arms["arm"].tcp(), loop.tool("arm")) < CLOSE).all()
+        assert (gap(loop.simulation.arms["arm"].base_T_tool(), loop.tool("arm")) < CLOSE).all()
 
     @pytest.mark.parametrize(("kp", "kd"), [(20, 0.5), (5, 0.5), (20, 3), (5000, 0)])
     def test_it_trails_a_steady_hand_by_speed_over_kp(self, kp, kd):
@@ -361,7 +361,7 @@ def test_real_hand_motion_drives_both_sides_within_limits(name):
         arms = [loop.simulation.arms[side] for side in ("left", "right")]
         targets = [loop.outputs[side][-1].target for side in ("left", "right")]
         errors.append(
-            [gap(arm.tcp(), target)[0] for arm, target in zip(arms, targets, strict=True)]
+            [gap(arm.base_T_tool(), target)[0] for arm, target in zip(arms, targets, strict=True)]
         )
         closed.append([arm.read(0).joints.gripper for arm in arms])
     for side in ("left", "right"):

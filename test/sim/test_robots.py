@@ -16,7 +16,7 @@ from demoforge_core.task import load_task
 from demoforge_data.dataset.reader import Dataset
 from demoforge_robot.kinematics.chain import chain_in_scene
 from demoforge_robot.kinematics.forward import Kinematics
-from demoforge_rollout.episode import Episode
+from demoforge_rollout.episode import SimEpisode
 from demoforge_sim.physics.simulation import Simulation
 from demoforge_sim.scene.assembly import Scene, build_scene
 
@@ -77,7 +77,7 @@ def exercise(robot):
     task = load_task("stack", robot)
     simulation, arms = Simulation(task, build_scene(task)), task.robot.arms
     chains = {name: chain_in_scene(simulation.model, name, arm) for name, arm in arms.items()}
-    episode = Episode(simulation, {name: Kinematics(chain) for name, chain in chains.items()})
+    episode = SimEpisode(simulation, {name: Kinematics(chain) for name, chain in chains.items()})
     episode.reset("", 0, 0)
     moves, grips = np.linspace(0, 0.3, 60).clip(0, 0.1), np.repeat([1.0, 0.0], 30)
     episode.run({n: np.column_stack([np.add.outer(moves, a.home), grips]) for n, a in arms.items()})

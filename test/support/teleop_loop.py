@@ -204,7 +204,7 @@ class Loop:
     def tool(self, arm):
         """As commanded, in the world."""
         described = self.arms[arm]
-        own = described.base_pose() @ self.controllers[arm].tool
+        own = described.carrier_T_base() @ self.controllers[arm].tool
         return self.tool(described.carrier) @ own if described.carrier else own
 
     def error(self, arm):

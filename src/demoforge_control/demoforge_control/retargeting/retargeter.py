@@ -41,7 +41,7 @@ class Conductor:
         self.objects: dict[str, Pose] = {}
         """In the world. Keep the one that is the anchor up to date."""
         self._binding, self._arms = binding, binding.names.robot.arms
-        self._mounts = {name: arm.base_pose() for name, arm in self._arms.items()}
+        self._mounts = {name: arm.carrier_T_base() for name, arm in self._arms.items()}
         self._hands = {side: Hand() for side in SIDES}
         self._ignored: set[Side] = set()
         """Those whose sticks and buttons do not steer until they have been at rest."""

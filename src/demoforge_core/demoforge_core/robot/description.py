@@ -1,5 +1,6 @@
 """What a robot's YAML file says."""
 
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any, Self
 
@@ -8,7 +9,7 @@ from pydantic import Field, PositiveFloat, ValidationInfo, field_validator, mode
 from demoforge_core.config.base import Config, Name, Vector, config_folder, load_config
 from demoforge_core.config.installed_files import built_in_configs
 from demoforge_core.errors import DemoforgeError, UnknownNameError, lookup
-from demoforge_core.geometry.poses import Pose, make_pose, rotation_from_rpy
+from demoforge_core.geometry.poses import Array, Pose, make_pose, rotation_from_rpy
 from demoforge_core.robot.gripper import Fingers, GripperDescription
 from demoforge_core.robot.model_source import ModelSource
 
@@ -97,12 +98,12 @@ class ArmDescription(Config):
     def fingers(self) -> Fingers:
         return self.gripper.fingers if self.gripper else {}
 
-    def base_pose(self) -> Pose:
-        """In the world frame, or its carrier's flange's."""
+    def carrier_T_base(self) -> Pose:
+        """Give the base's pose on its carrier's flange. With no carrier, that is the world."""
         return make_pose(self.base_position, rotation_from_rpy(yaw=self.base_yaw))
 
     def grasp_pose(self) -> Pose:
-        """In the tool's frame."""
+        """Give the grasp frame's pose in the tool's frame."""
         if self.gripper is None:
             return make_pose((0, 0, 0))
         return make_pose(self.gripper.grasp_offset, rotation_from_rpy(yaw=self.gripper.grasp_yaw))
@@ -121,8 +122,23 @@ class RobotDescription(Config):
                 raise ValueError(f"arms.{name}.carrier: {problem}")
         return self
 
+    def world_T_base(self, arm: str, base_T_tool: Callable[[str], Array]) -> Array:
+        """Work out where an arm's base is in the world.
+
+        Args:
+            base_T_tool: Gives a carrier's tool pose, or a stack of them, in that carrier's own
+                base frame. It is called only for an arm that is carried.
+        """
+        described = self.arms[arm]
+        if not described.carrier:
+            return described.carrier_T_base()
+        carrier = self.arms[described.carrier]
+        world_T_tool = carrier.carrier_T_base() @ base_T_tool(described.carrier)
+        tool_T_flange = make_pose([-offset for offset in carrier.tool])
+        return world_T_tool @ tool_T_flange @ described.carrier_T_base()
+
     def choose_arm(self, name: str = "") -> str:
-        """`name` if the robot has that arm. With no name, its only arm."""
+        """Check that the robot has an arm of that name. With no name, give its only arm."""
         if name:
             lookup("arm", name, self.arms)
             return name

@@ -6,6 +6,7 @@ from typing import Any, Self
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from demoforge_core.geometry.pose_arrays import continuous, unflatten_all
 from demoforge_core.geometry.poses import Array
 
 
@@ -18,7 +19,7 @@ class Stream:
         return len(self.t)
 
     def rows(self, index: Any) -> Self:
-        """The rows that a slice, a mask or an array of row numbers selects."""
+        """Select rows by a slice, a mask or an array of row numbers."""
         arrays = {field.name: getattr(self, field.name) for field in fields(self)}
         selected = {name: a[index] for name, a in arrays.items() if isinstance(a, np.ndarray)}
         return replace(self, **selected)
@@ -55,6 +56,10 @@ class VectorStream(Stream):
 
     values: Array
     stamp: Array | None = None
+
+    def poses_at(self, times: ArrayLike) -> Array:
+        """Interpolate a stream of flat poses, giving a 4x4 pose for each time."""
+        return unflatten_all(interpolate(times, self.t, continuous(self.values)))
 
 
 @dataclass(frozen=True)
@@ -118,6 +123,11 @@ class FrameStream(Stream):
 
     index: Array
     stamp: Array | None = None
+
+
+def interpolate(times: ArrayLike, t: Array, rows: Array) -> Array:
+    """Interpolate each column linearly. Outside `t`, the first or the last row is held."""
+    return np.column_stack([np.interp(np.asarray(times), t, column) for column in rows.T])
 
 
 def frame_times(duration_s: float, rate_hz: float) -> Array:

@@ -1,8 +1,16 @@
 """One demonstration, in memory."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 
+import numpy as np
+from numpy.typing import ArrayLike
+
+from demoforge_core.config.base import parse
+from demoforge_core.config.installed_files import built_in_configs
+from demoforge_core.errors import ConfigError, DemoforgeError, lookup
 from demoforge_core.geometry.poses import Array
+from demoforge_core.robot.description import RobotDescription, load_robot
 from demoforge_core.streams.documents import SceneDocument
 from demoforge_core.streams.series import (
     Channel,
@@ -24,7 +32,7 @@ VIDEO = "{}.mp4"
 
 @dataclass(frozen=True)
 class ArmStreams:
-    """A stream that was not recorded is None."""
+    """What was recorded of one arm. A stream that was not recorded is None."""
 
     joints: JointStream | None = None
     command: JointStream | None = None
@@ -59,6 +67,30 @@ class Take:
     """Flat poses in the world frame, all at the same times."""
     channels: dict[str, Channel] = field(default_factory=dict)
     """Their names, and their columns', must be safe in paths: see `as_name`."""
+    robot: RobotDescription | None = None
+    """It outranks what `sim` and `meta` say of the robot, and is not stored."""
+
+    def world_T_base(self, arm: str, times: ArrayLike) -> Array:
+        """Give the 4x4 pose of an arm's base in the world at each time, wherever it is carried.
+
+        Where nothing describes the robot, its base is the world's origin.
+        """
+        lookup("arm", arm, self.arms)
+        robot, pose = self.described_robot(), np.eye(4)
+        if robot and arm in robot.arms:
+            pose = robot.world_T_base(arm, lambda carrier: self._base_T_tool(carrier, times))
+        return np.broadcast_to(pose, (np.size(times), 4, 4)).copy()
+
+    def world_T_tool(self, arm: str, times: ArrayLike) -> Array:
+        """Give the 4x4 pose of an arm's tool in the world at each time, between rows too."""
+        return self.world_T_base(arm, times) @ self._base_T_tool(arm, times)
+
+    def described_robot(self) -> RobotDescription | None:
+        """Find the take's robot: the one that its scene holds, or the built-in one it names."""
+        robot = self.robot or robot_in(self.sim.scene if self.sim else None)
+        if robot is None and self.meta.robot in built_in_configs("robot"):
+            return load_robot(self.meta.robot)
+        return robot
 
     def with_problem(self, problem: str) -> "Take":
         problems = (*self.meta.problems, problem)
@@ -67,3 +99,19 @@ class Take:
     def without_video(self) -> "Take":
         unseen: dict[str, object] = {"cameras": {}, "camera_fps": None, "record_depth": False}
         return replace(self, meta=self.meta.model_copy(update=unseen), cameras={})
+
+    def _base_T_tool(self, arm: str, times: ArrayLike) -> Array:
+        tcp = self.arms.get(arm, ArmStreams()).tcp
+        if not tcp:
+            raise DemoforgeError(
+                f"{self.meta.take_name} has no tool poses for {arm}, so its place is not known."
+            )
+        return tcp.poses_at(times)
+
+
+def robot_in(scene: SceneDocument | None) -> RobotDescription | None:
+    """Read the robot that a scene holds. One from another recorder holds none."""
+    if scene:
+        with suppress(ConfigError):
+            return parse(RobotDescription, scene.task.get("robot"), "the scene's robot")
+    return None

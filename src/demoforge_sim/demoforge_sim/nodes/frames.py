@@ -26,9 +26,9 @@ class FramePublisher:
         for name, arm in simulation.arms.items():
             base = topics.BASE_FRAME.format(name)
             frames += [
-                (world, base, flatten(arm.base)),
-                (base, topics.FLANGE_FRAME.format(name), flatten(arm.flange())),
-                (base, topics.TCP_FRAME.format(name), flatten(arm.tcp())),
+                (world, base, flatten(arm.world_T_base())),
+                (base, topics.FLANGE_FRAME.format(name), flatten(arm.base_T_flange())),
+                (base, topics.TCP_FRAME.format(name), flatten(arm.base_T_tool())),
             ]
         for name, camera in simulation.task.cameras.items():
             parent = topics.FLANGE_FRAME.format(camera.arm) if camera.arm else world

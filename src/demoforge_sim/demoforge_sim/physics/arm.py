@@ -24,6 +24,8 @@ class Readings:
 
 
 class SimArm:
+    """An arm of a simulation. Its poses are as of the last `mj_kinematics`."""
+
     def __init__(
         self, model: Any, data: Any, name: str, description: ArmDescription, servo: ServoKind
     ) -> None:
@@ -55,12 +57,7 @@ class SimArm:
         """In the world frame. MuJoCo keeps it up to date."""
         mujoco.mj_kinematics(model, data)
         self._base = data.site(f"{name}/{BASE_SITE}")
-        self._standing = None if description.carrier else invert(self.base)
-
-    @property
-    def base(self) -> Pose:
-        """In the world frame."""
-        return _pose(self._base)
+        self._fixed_base_T_world = None if description.carrier else invert(self.world_T_base())
 
     @property
     def joints(self) -> Array:
@@ -86,26 +83,31 @@ class SimArm:
     def zero_wrench(self) -> None:
         self.tare = self._raw_wrench.copy()
 
-    def tcp(self) -> Pose:
-        """In the base frame, like `flange`."""
-        return self._from_world() @ _pose(self._tcp)
+    def world_T_base(self) -> Pose:
+        return _pose(self._base)
 
-    def flange(self) -> Pose:
-        return self._from_world() @ _pose(self._flange)
+    def world_T_tool(self) -> Pose:
+        return _pose(self._tcp)
+
+    def base_T_tool(self) -> Pose:
+        return self._base_T_world() @ self.world_T_tool()
+
+    def base_T_flange(self) -> Pose:
+        return self._base_T_world() @ _pose(self._flange)
 
     def read(self, stamp_ns: int) -> Readings:
-        """Efforts and the wrench are those of the step that ended at this instant."""
+        """Read the arm's sensors. Efforts and the wrench are those of the step just ended."""
         data, grip = self._data, self.grip
         rates = data.qvel[self._dofs], data.actuator_force[self._actuators]
         gripper, fingers = float(grip.closed(data.qpos)), grip.fingers(data.qpos)
         return Readings(
             JointSample(stamp_ns, self.joints, gripper, *rates, fingers),
-            VectorSample(stamp_ns, flatten(self.tcp())),
+            VectorSample(stamp_ns, flatten(self.base_T_tool())),
             VectorSample(stamp_ns, self._raw_wrench - self.tare),
         )
 
     def joint_stream(self, t: Array, qpos: Array, qvel: Array, forces: Array) -> JointStream:
-        """From rows of the whole simulation's. `forces` are the actuators'."""
+        """Pick this arm's joints out of rows of the whole state. `forces` are the actuators'."""
         return JointStream(t, self._joints(qpos), qvel[:, self._dofs], forces[:, self._actuators])
 
     def wrenches(self, sensordata: Array) -> Array:
@@ -115,8 +117,10 @@ class SimArm:
         own = qpos[..., self._qpos]
         return floating.from_qpos(own) if self.description.floating else own
 
-    def _from_world(self) -> Pose:
-        return invert(self.base) if self._standing is None else self._standing
+    def _base_T_world(self) -> Pose:
+        if self._fixed_base_T_world is None:
+            return invert(self.world_T_base())
+        return self._fixed_base_T_world
 
 
 def _pose(site: Any) -> Pose:

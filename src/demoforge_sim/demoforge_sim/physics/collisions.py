@@ -19,7 +19,7 @@ _LINK, _HAND, _STILL = (1, 1), (1, 0), (0, 1)
 
 
 class Collisions:
-    """It has a model of its own, so asking changes nothing. Call `look` first."""
+    """Tries an arm in other postures, on a copy of the model. Call `look` first."""
 
     def __init__(self, simulation: Simulation, arm: str) -> None:
         self._simulation, self._gripper = simulation, simulation.arms[arm].grip
@@ -58,7 +58,7 @@ class Collisions:
         self._carry(grips)
 
     def nearer_than(self, distance_m: float, joints: Array) -> set[str]:
-        """The pairs of things that would be, each as `a and b`. It sees up to 2 cm."""
+        """List the pairs of things that would be that near, up to 2 cm, each as `a and b`."""
         geoms, distances = self._contacts(joints)
         needed = np.minimum(self._leeway[geoms[:, 0], geoms[:, 1]], distance_m)
         return {

@@ -11,19 +11,19 @@ from demoforge_core.robot.gripper import GripperDescription, closure, spread
 
 
 class Grip:
-    """Stands for none, as on a mobile base."""
+    """Drives and reads a gripper. This base class is the absence of one, as on a mobile base."""
 
     def aim(self, gripper: float, fingers: Array | None) -> None:
-        """Without `fingers`, a hand closes as a whole."""
+        """Set the targets. Without `fingers`, a hand closes as a whole."""
 
     def open(self) -> None:
-        """At once, as at a reset."""
+        """Put it in its open position at once, as at a reset."""
 
     def command(self) -> float:
         return 0.0
 
     def closed(self, qpos: Array) -> Array:
-        """From 0 to 1, for one `qpos` or for rows of them."""
+        """Measure how far it is closed, from 0 to 1, for one `qpos` or for rows of them."""
         return np.zeros(qpos.shape[:-1])
 
     def fingers(self, qpos: Array) -> Array | None:
@@ -72,7 +72,7 @@ class Jaws(Grip):
         return np.asarray(np.minimum(np.maximum(share, 0.0), 1.0))
 
 
-class Hand(Grip):
+class FingeredHand(Grip):
     def __init__(self, model: Any, data: Any, prefix: str, described: GripperDescription) -> None:
         self._data, self._ends = data, described.fingers
         joints = [model.joint(prefix + name) for name in described.fingers]
@@ -99,7 +99,9 @@ class Hand(Grip):
 def make_grip(model: Any, data: Any, arm: str, described: GripperDescription | None) -> Grip:
     if described is None:
         return Grip()
-    return (Hand if described.fingers else Jaws)(model, data, described.prefix(arm), described)
+    return (FingeredHand if described.fingers else Jaws)(
+        model, data, described.prefix(arm), described
+    )
 
 
 def actuator_of(model: Any, joint: Any) -> int:
