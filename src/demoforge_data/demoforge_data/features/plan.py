@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Self
 
 from demoforge_core.config.base import as_name
-from demoforge_core.errors import DemoforgeError, lookup
+from demoforge_core.errors import DemoforgeError, UnknownNameError, lookup
 from demoforge_core.geometry.poses import flatten, unflatten
 from demoforge_core.streams.action import ActionDefinition, ActionSpace, ArmLayout, StateSpace
 from demoforge_core.streams.sensors import EffortUnit, WrenchFrame
@@ -15,7 +15,8 @@ from demoforge_data.features.settings import CameraSettings, ExportSettings
 from demoforge_data.features.signals import (
     OBJECTS,
     commanded_signals,
-    extra_signals,
+    extra_columns,
+    extra_names,
     measured_signals,
     period_s,
 )
@@ -51,20 +52,20 @@ class Plan:
             arms=arms, action=action, state=state, rate_hz=settings.rate_hz
         )
         views = _views(videos, settings)
-        available, wanted = extra_signals(take), settings.extra
+        wanted = settings.extra
         if wanted is None:
             wanted = (OBJECTS,) if take.objects and not views else ()
-        extra = {
-            name: tuple(c for part in lookup("extra", name, available) for c in part.names)
-            for name in wanted
-        }
+        extra = {name: extra_columns(take, name) for name in wanted}
+        for name, columns in extra.items():
+            if not columns:
+                raise UnknownNameError("extra", name, extra_names(take))
         stated = take.meta.arms.items()
         units = {name: arm.effort_unit for name, arm in stated if "effort" in extra}
         frames = {name: arm.wrench_frame for name, arm in stated if "wrench" in extra}
         return cls(settings, definition, views, extra, _stand_ins(take, definition), units, frames)
 
     def refuse_unlike(self, other: "Plan") -> None:
-        """Columns may come in another order, since they are matched by name."""
+        """Refuse a take with other features. Columns are matched by name, in any order."""
         first, this = self._outline(), other._outline()
         for what in first:
             if first[what] != this.get(what):

@@ -15,10 +15,10 @@ from demoforge_core.errors import ConfigError, DemoforgeError
 from demoforge_core.task import TaskDescription, load_task
 from demoforge_data.dataset.reader import Dataset
 from demoforge_data.features.episode import cut_episode
-from demoforge_data.features.keys import STATE, extra_key
+from demoforge_data.features.observations import keyed_vectors
 from demoforge_data.features.plan import Plan
 from demoforge_data.features.settings import ExportSettings
-from demoforge_data.features.signals import OBJECTS, extra_signals
+from demoforge_data.features.signals import OBJECTS, WORLD_TOOL_POSE, extra_names
 from demoforge_data.take.contents import Take
 from demoforge_learn.baseline.features import features
 from demoforge_learn.env.interface import Interface
@@ -41,9 +41,21 @@ class Examples:
     """Of each row's take."""
 
     @classmethod
-    def read(cls, dataset: Dataset, names: Sequence[str], advance: Callable[[], None]) -> Self:
+    def read(
+        cls,
+        dataset: Dataset,
+        names: Sequence[str],
+        advance: Callable[[], None],
+        like: Interface | None = None,
+    ) -> Self:
+        """Read takes as rows, with the tools' and the objects' poses both in the world frame.
+
+        Args:
+            like: The interface of a policy whose training goes on. It keeps what it observed.
+        """
         first = dataset.read(names[0])
-        extra = tuple(name for name in ("tool_pose", OBJECTS) if name in extra_signals(first))
+        wanted = like.extra if like else (WORLD_TOOL_POSE, OBJECTS)
+        extra = tuple(name for name in wanted if name in extra_names(first))
         settings = ExportSettings(cameras={}, extra=extra)
         plan, seeds = None, set()
         parts: list[tuple[Floats, Floats, Floats]] = []
@@ -56,7 +68,7 @@ class Examples:
             except DemoforgeError as error:
                 raise DemoforgeError(f"{dataset.take_folder(name)}: {error}") from None
             interface = Interface.of(plan)
-            rows = {STATE: episode.state} | {extra_key(n): v for n, v in episode.extra.items()}
+            rows = keyed_vectors(episode.state, episode.extra)
             origins, actions = origin(interface, episode.state), episode.action.astype(np.float32)
             parts.append((features(interface, rows), origins, actions))
             seeds.add(take.meta.layout_seed)
@@ -72,13 +84,13 @@ class Examples:
         return hashlib.sha256(self.actions.tobytes() + self.origins.tobytes()).hexdigest()
 
     def targets(self, rows: NDArray[np.intp], chunk: int) -> Floats:
-        """The actions from each row on. Past a take's end, its last is repeated."""
+        """Give a chunk of actions from each row on. Past a take's end, its last is repeated."""
         ahead = np.minimum(rows[:, None] + np.arange(chunk), self.last_rows[rows, None])
         return np.asarray(self.actions[ahead] - self.origins[rows, None]).reshape(len(rows), -1)
 
 
 def _of_built_in_task(take: Take) -> bool:
-    """A take that does not hold its task is believed by the name."""
+    """Tell whether a take is of a built-in task. One that lacks its task is believed by name."""
     if take.meta.task not in built_in_configs("task"):
         return False
     if not take.sim:
@@ -94,7 +106,9 @@ def _of_built_in_task(take: Take) -> bool:
 
 
 def origin(interface: Interface, state: NDArray[np.floating]) -> Floats:
-    """A joint's target is counted from where the joint is. A gripper's stands alone."""
+    """Give what actions are counted from: each joint's position, and zero for a gripper."""
     arms = interface.definition.arms.values()
-    is_joint = [flag for arm in arms for flag in [1] * len(arm.joints) + [0] * len(arm.gripper)]
-    return np.asarray(state * is_joint, np.float32)
+    is_joint = [
+        flag for arm in arms for flag in [True] * len(arm.joints) + [False] * len(arm.gripper)
+    ]
+    return np.where(is_joint, state, 0).astype(np.float32)

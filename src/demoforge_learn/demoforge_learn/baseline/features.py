@@ -8,8 +8,9 @@ from numpy.typing import NDArray
 from demoforge_core.geometry.pose_arrays import unflatten_all
 from demoforge_core.geometry.poses import Array
 from demoforge_data.features.keys import STATE
+from demoforge_data.features.observations import Observation
 from demoforge_data.take.vectors.layout import POSE
-from demoforge_learn.env.interface import Interface, Observation
+from demoforge_learn.env.interface import Interface
 
 # A grasp turns on millimetres, which a plain distance of up to half a metre would drown.
 _NEAR_M = 0.03
@@ -18,7 +19,7 @@ _HARMONICS = np.array([1, 2, 4])
 
 
 def features(interface: Interface, rows: Observation) -> NDArray[np.float32]:
-    """Each of `rows` has a row for every instant."""
+    """Make the network's inputs from observations that have a row for each instant."""
     parts, poses = [rows[STATE]], []
     for key, columns in interface.columns().items():
         starts = [i for i in range(len(columns)) if _is_pose(columns[i : i + len(POSE)])]

@@ -5,11 +5,11 @@ import numpy as np
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Array
 from demoforge_data.features.keys import STATE
+from demoforge_data.features.observations import Observation
 from demoforge_learn.baseline.checkpoint import Checkpoint
 from demoforge_learn.baseline.examples import origin
 from demoforge_learn.baseline.features import features
 from demoforge_learn.baseline.network import forward
-from demoforge_learn.env.interface import Observation
 
 
 class BaselinePolicy:
@@ -22,7 +22,7 @@ class BaselinePolicy:
             raise DemoforgeError(f"its arrays do not fit its description ({error}).") from None
 
     def __call__(self, observation: Observation) -> Array:
-        """The next few actions."""
+        """Predict the next few actions."""
         interface, recipe, arrays = (
             self._description.interface,
             self._description.recipe,

@@ -19,7 +19,7 @@ def action_rows(returned: object, policy: str) -> list[Array]:
 
 
 def targets(commanded: ArmValues, last: Array, ik: PathIk) -> Array:
-    """The joints, the gripper and any fingers. Out of reach, the joints stay at `last`."""
+    """Give targets for the joints, gripper and any fingers. Out of reach, joints stay at `last`."""
     joints, count = commanded.joints, len(ik.kinematics.chain.joints)
     if commanded.tool_pose is not None:
         try:

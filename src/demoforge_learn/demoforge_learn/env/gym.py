@@ -7,14 +7,14 @@ import gymnasium
 import numpy as np
 from gymnasium.spaces import Box, Dict
 
-from demoforge_core.config.installed_files import built_in_configs
 from demoforge_core.geometry.poses import Array
 from demoforge_core.task import load_task
+from demoforge_data.features.observations import Observation
 from demoforge_data.features.settings import load_settings
 from demoforge_data.video.h264 import Image
 from demoforge_learn.env.exports import interface_of_export
-from demoforge_learn.env.interface import RECORDED_SIZE, Observation
-from demoforge_learn.env.simulation import Stage
+from demoforge_learn.env.interface import RECORDED_SIZE
+from demoforge_learn.env.simulation import PolicySimulation
 from demoforge_sim.scene.assembly import build_scene
 
 _LARGEST = 1e6
@@ -22,8 +22,9 @@ _TOOL_BOUNDS = {"tool_pose": (2, 2, 2, 1, 1, 1, 1), "tool_delta": (1, 1, 1, np.p
 
 
 class TaskEnv(gymnasium.Env[Any, Any]):
-    """The reward is 1 at the step that ends it: when success has held, at rest, for 0.5 s.
+    """A task as a Gymnasium environment.
 
+    The reward is 1 at the step that ends it: when success has held, at rest, for 0.5 s.
     `like` is an export, whose observations and actions it then has. `config` is export settings.
     """
 
@@ -41,14 +42,16 @@ class TaskEnv(gymnasium.Env[Any, Any]):
     ) -> None:
         description = load_task(task)
         interface = interface_of_export(Path(like)) if like else load_settings(config)
-        self._stage = stage = Stage(description, build_scene(description), interface)
+        self._simulation = simulation = PolicySimulation(
+            description, build_scene(description), interface
+        )
         self._layout, self.render_mode = description.choose_layout(layout), render_mode
-        rate_hz = stage.interface.definition.rate_hz
+        rate_hz = simulation.interface.definition.rate_hz
         self.metadata = self.metadata | {"render_fps": rate_hz}
         self._max_steps = round(max_seconds * rate_hz)
         spaces: dict[str, gymnasium.Space[Any]] = {
             key: Box(0, 255, shape, np.uint8) if shape[1:] else Box(-_LARGEST, _LARGEST, shape)
-            for key, shape in stage.interface.shapes().items()
+            for key, shape in simulation.interface.shapes().items()
         }
         self.observation_space = Dict(spaces)
         self.action_space = Box(*self._action_bounds().astype(np.float32))
@@ -57,38 +60,35 @@ class TaskEnv(gymnasium.Env[Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        """A take's `layout_seed`, with its attempt as the option "attempt", gives its layout."""
+        """Draw a layout. A take's `layout_seed`, with the option "attempt", gives that take's."""
         super().reset(seed=seed)
         if seed is not None or self._attempt < 0:
             self._layout_seed = int(self.np_random.integers(2**62)) if seed is None else seed
             self._attempt = -1
         self._attempt = (options or {}).get("attempt", self._attempt + 1)
-        observation = self._stage.reset(self._layout, self._layout_seed, self._attempt)
+        observation = self._simulation.reset(self._layout, self._layout_seed, self._attempt)
         return observation, {"is_success": False}
 
     def step(self, action: Array) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
-        observation, success = self._stage.step(action), self._stage.succeeded()
-        late = len(self._stage.episode) >= self._max_steps
+        observation, success = self._simulation.step(action), self._simulation.episode.succeeded()
+        late = len(self._simulation.episode) >= self._max_steps
         return observation, float(success), success, late and not success, {"is_success": success}
 
     def render(self) -> Image | None:
-        camera = next(iter(self._stage.task.cameras), None)
-        return self._stage.render(camera, RECORDED_SIZE) if self.render_mode and camera else None
+        camera = next(iter(self._simulation.task.cameras), None)
+        return (
+            self._simulation.render(camera, RECORDED_SIZE) if self.render_mode and camera else None
+        )
 
     def close(self) -> None:
-        self._stage.close()
+        self._simulation.close()
 
     def _action_bounds(self) -> Array:
-        definition, parts = self._stage.interface.definition, []
+        definition, parts = self._simulation.interface.definition, []
         for name, arm in definition.arms.items():
             tool = _TOOL_BOUNDS.get(definition.action)
-            parts.append(np.outer((-1, 1), tool) if tool else self._stage.limits[name])
-            fingers = self._stage.task.robot.arms[name].fingers
+            parts.append(np.outer((-1, 1), tool) if tool else self._simulation.limits[name])
+            fingers = self._simulation.task.robot.arms[name].fingers
             ends = [sorted(fingers.get(column, (0, 1))) for column in arm.gripper]
             parts.append(np.reshape(ends, (-1, 2)).T)
         return np.hstack(parts)
-
-
-gymnasium.register("demoforge/task-v0", f"{__name__}:TaskEnv")
-for _name in built_in_configs("task"):
-    gymnasium.register(f"demoforge/{_name}-v0", f"{__name__}:TaskEnv", kwargs={"task": _name})

@@ -10,18 +10,16 @@ import PIL.Image
 
 from demoforge_core.config.real_cameras import COMPRESSED, RealCamera
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.geometry.poses import Array, flatten
+from demoforge_core.geometry.poses import Array
 from demoforge_core.robot.description import RobotDescription
-from demoforge_core.streams.samples import JointSample, VectorSample
+from demoforge_core.streams.samples import VectorSample
 from demoforge_core.task import TaskDescription
 from demoforge_data.features.signals import OBJECTS
-from demoforge_data.take.contents import Take
 from demoforge_data.video.h264 import Image, Size
 from demoforge_learn.env.interface import Interface
-from demoforge_learn.env.observations import Instants
+from demoforge_learn.env.snapshots import Snapshots
 from demoforge_learn.policies.async_policy import Moment
 from demoforge_record.bags.images import to_rgb
-from demoforge_robot.kinematics.forward import Kinematics
 from demoforge_ros import topics
 from demoforge_ros.messages import decode
 from demoforge_ros.messages.decode import raw_stamp_ns
@@ -31,7 +29,7 @@ from demoforge_ros.topics import Topic
 from demoforge_sim.physics.arm import Readings
 
 
-class _Sense:
+class _NewestMessage:
     def __init__(self, node: RigNode, cause: str, what: str, choices: Sequence[Topic]) -> None:
         self.feed = Feed(node, choices, depth=1)
         self._cause, self._what = cause, what
@@ -54,28 +52,16 @@ class _Sense:
 def camera_topics(
     real: Mapping[str, RealCamera], scene: TaskDescription | None
 ) -> dict[str, Sequence[Topic]]:
-    """A simulation's cameras are seen through their previews."""
+    """List each camera's possible topics. A simulated one is seen through its preview."""
     found: dict[str, Sequence[Topic]] = (
         {n: [topics.PREVIEW.of(n)] for n in scene.cameras} if scene else {}
     )
     return found | {name: topics.image_choices(c.image, COMPRESSED) for name, c in real.items()}
 
 
-def example(
-    robot: RobotDescription, tools: Mapping[str, Kinematics], objects: Sequence[str]
-) -> Take:
-    """The robot at home, with every signal that it can have."""
-    readings = {}
-    for name, arm in robot.arms.items():
-        home = np.array(arm.home)
-        tool = VectorSample(0, flatten(tools[name].forward(home)))
-        readings[name] = Readings(
-            JointSample(0, home, 0.0, home, home), tool, VectorSample(0, np.zeros(6))
-        )
-    return Instants(robot).next(readings, dict.fromkeys(objects, np.zeros(7)))
+class ObservationSubscriber:
+    """Subscribes to the topics that an interface needs, and keeps the newest message of each."""
 
-
-class Senses:
     def __init__(
         self,
         node: RigNode,
@@ -89,35 +75,41 @@ class Senses:
         wanted = [topics.JOINT_STATES, topics.TCP_POSE, topics.COMMAND]
         wanted += [topics.WRENCH] if "wrench" in interface.extra else []
         self._streams = {
-            topic.of(arm): _Sense(node, "follower_stale", "the arm's state", [topic.of(arm)])
+            topic.of(arm): _NewestMessage(
+                node, "follower_stale", "the arm's state", [topic.of(arm)]
+            )
             for arm in robot.arms
             for topic in wanted
         }
         if OBJECTS in interface.extra:
             state = [topics.SIM_STATE]
-            self._streams[state[0]] = _Sense(node, "objects_stale", "the simulator's state", state)
-        self._cameras = {n: _Sense(node, "camera_stale", n, cameras[n]) for n in self._sizes}
+            self._streams[state[0]] = _NewestMessage(
+                node, "objects_stale", "the simulator's state", state
+            )
+        self._cameras = {
+            n: _NewestMessage(node, "camera_stale", n, cameras[n]) for n in self._sizes
+        }
         self._all = [*self._streams.values(), *self._cameras.values()]
         self.begin()
 
     def begin(self) -> None:
-        """As at the start of a take."""
-        self._instants, self._tares = Instants(self._robot), dict[str, Array]()
+        """Start a new episode, in which the wrenches are zeroed again."""
+        self._snapshots, self._tares = Snapshots(self._robot), dict[str, Array]()
 
     def look(self) -> None:
-        for sense in self._all:
-            sense.feed.look()
+        for newest in self._all:
+            newest.feed.look()
 
     def close(self) -> None:
-        for sense in self._all:
-            sense.feed.close()
+        for newest in self._all:
+            newest.feed.close()
 
     def moment(self, max_age_s: float) -> Moment:
-        """A DemoforgeError names what is missing."""
-        for sense in self._all:
-            sense.poll()
-        heard = {topic: sense.message(max_age_s) for topic, sense in self._streams.items()}
-        pictures = {name: sense.message(max_age_s) for name, sense in self._cameras.items()}
+        """Gather the newest of everything. A DemoforgeError names what is missing or stale."""
+        for newest in self._all:
+            newest.poll()
+        heard = {topic: newest.message(max_age_s) for topic, newest in self._streams.items()}
+        frames = {name: newest.message(max_age_s) for name, newest in self._cameras.items()}
         readings, commands, poses = {}, {}, {}
         for name, arm in self._robot.arms.items():
             joints = decode.joints(heard[topics.JOINT_STATES.of(name)], arm.joints, arm.fingers)
@@ -136,13 +128,13 @@ class Senses:
             poses = dict(zip(self._objects, flat, strict=True))
 
         def images() -> dict[str, Image]:
-            return {name: _picture(name, m, self._sizes[name]) for name, m in pictures.items()}
+            return {name: _image(name, m, self._sizes[name]) for name, m in frames.items()}
 
-        return Moment(self._instants.next(readings, poses), images, commands)
+        return Moment(self._snapshots.next(readings, poses), images, commands)
 
 
-def _picture(camera: str, message: Any, size: Size | None) -> Image:
-    """At the recorded video's size, since a crop is given in its pixels."""
+def _image(camera: str, message: Any, size: Size | None) -> Image:
+    """Decode a frame at the recorded video's size, since a crop is given in its pixels."""
     try:
         image = to_rgb(message)
     except DemoforgeError as error:

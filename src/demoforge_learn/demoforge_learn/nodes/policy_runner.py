@@ -17,9 +17,10 @@ from demoforge_core.streams.documents import ReadinessDocument, StatusDocument, 
 from demoforge_core.streams.samples import Mode
 from demoforge_data.features.settings import ExportSettings
 from demoforge_learn.env.interface import Interface
-from demoforge_learn.nodes.observation_subscriber import Senses, camera_topics, example
+from demoforge_learn.env.snapshots import snapshot_at_home
+from demoforge_learn.nodes.observation_subscriber import ObservationSubscriber, camera_topics
 from demoforge_learn.policies import open_policy
-from demoforge_learn.policies.async_policy import Moment, Pilot
+from demoforge_learn.policies.async_policy import AsyncPolicy, Moment
 from demoforge_learn.policies.interface_choice import choose_interface
 from demoforge_robot.ik.path import PathIk
 from demoforge_robot.kinematics.chain import measure_chain
@@ -66,7 +67,7 @@ class PolicyRunner(RigNode):
         objects = scene.object_names if scene else []
         cameras = camera_topics(load_cameras(config.cameras), scene)
         ik = {name: PathIk(measure_chain(arm)) for name, arm in robot.arms.items()}
-        now = example(robot, {name: each.kinematics for name, each in ik.items()}, objects)
+        now = snapshot_at_home(robot, {name: each.kinematics for name, each in ik.items()}, objects)
 
         candidate = open_policy(config.policy, config.python or None)
         like = expand_home(config.like) if config.like else None
@@ -80,8 +81,8 @@ class PolicyRunner(RigNode):
             policy.instruction = task.instruction(config.instruction)
             self.subscribe_document(topics.TAKE_EVENTS, TakeEvent, partial(_instruct, policy))
         self._name = candidate.name
-        self._pilot = Pilot(policy, interface, ik, config.max_latency_s)
-        self._senses = Senses(self, robot, interface, cameras, objects)
+        self._policy = AsyncPolicy(policy, interface, ik, config.max_latency_s)
+        self._observations = ObservationSubscriber(self, robot, interface, cameras, objects)
         self._warm_up: Future[Any] | None = None
         self._driven: set[str] = set()
         self._fault = self._last_fault = ""
@@ -99,7 +100,7 @@ class PolicyRunner(RigNode):
 
     def health(self) -> Health:
         values: dict[str, object] = {
-            "latency_s": round(self._pilot.latency_s, 3),
+            "latency_s": round(self._policy.latency_s, 3),
             "listeners": min(each.get_subscription_count() for each in self._actions.values()),
         }
         # Until it has been ready once, a missing stream is a peer that is still starting.
@@ -114,10 +115,10 @@ class PolicyRunner(RigNode):
         return Health("ready", values=values)
 
     def close(self, hurried: Callable[[], bool]) -> None:
-        self._senses.close()
+        self._observations.close()
 
     def _look(self) -> None:
-        self._senses.look()
+        self._observations.look()
         self._is_heard = self._recorder.misses_nothing()
 
     def _on_status(self, arm: str, status: StatusDocument) -> None:
@@ -126,15 +127,15 @@ class PolicyRunner(RigNode):
         elif arm not in self._driven:
             self._driven.add(arm)
             self._last_fault = ""
-            self._pilot.release()
-            self._senses.begin()
+            self._policy.clear_actions()
+            self._observations.begin()
 
     def _tick(self) -> None:
         # A fault stands until the controller has let go.
         if self._fault and self._driven:
             return
         try:
-            moment = self._senses.moment(self._config.max_age_s)
+            moment = self._observations.moment(self._config.max_age_s)
             if self._driven:
                 self._drive(moment)
             else:
@@ -144,7 +145,7 @@ class PolicyRunner(RigNode):
             self._announce(str(error))
 
     def _stand_by(self, moment: Moment) -> None:
-        self._warm_up = self._warm_up or self._pilot.warm_up(moment)
+        self._warm_up = self._warm_up or self._policy.warm_up(moment)
         # What it would have done does not matter. If it fails again when it drives, that is named.
         if not self._warm_up.done():
             self._announce(_WARMING_UP)
@@ -156,7 +157,7 @@ class PolicyRunner(RigNode):
 
     def _drive(self, moment: Moment) -> None:
         stamp_ns = self.now_ns()
-        for arm, row in self._pilot.tick(moment, time.monotonic()).items():
+        for arm, row in self._policy.tick(moment, time.monotonic()).items():
             described, frame = self._robot.arms[arm], self.frame(topics.BASE_FRAME, arm)
             names = (*described.joints, GRIPPER, *described.fingers)[: len(row)]
             self._actions[arm].publish(encode.named(stamp_ns, names, [row.tolist()], frame))

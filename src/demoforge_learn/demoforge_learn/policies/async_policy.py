@@ -1,4 +1,4 @@
-"""Runs a policy against the clock: it thinks on a thread of its own while its actions go out."""
+"""Runs a policy against the clock, with inference on its own thread while actions go out."""
 
 import math
 from collections.abc import Callable, Mapping
@@ -11,10 +11,11 @@ import numpy as np
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Array
+from demoforge_data.features.observations import arm_values
 from demoforge_data.take.contents import Take
 from demoforge_data.video.h264 import Image
 from demoforge_learn.env.actions import action_rows, targets
-from demoforge_learn.env.interface import Interface, arm_values
+from demoforge_learn.env.interface import Interface
 from demoforge_learn.policies.base import Policy
 from demoforge_robot.ik.path import PathIk
 
@@ -34,54 +35,54 @@ class Moment:
     """The controller's latest."""
 
 
-class Pilot:
-    """Call `tick` at the action rate while the policy drives, and `release` when it does not."""
+class AsyncPolicy:
+    """Call `tick` at the action rate while the policy drives, and `clear_actions` before that."""
 
     def __init__(
         self, policy: Policy, interface: Interface, ik: Mapping[str, PathIk], max_latency_s: float
     ) -> None:
         self.latency_s = 0.0
         self._policy, self._interface, self._ik = policy, interface, ik
-        self._max_latency_s = max_latency_s
+        self._builder, self._max_latency_s = interface.builder(), max_latency_s
         self._jobs: SimpleQueue[tuple[Future[list[Array]], Moment, bool]] = SimpleQueue()
-        self._thought: Future[list[Array]] | None = None
+        self._inference: Future[list[Array]] | None = None
         self._asked_s = 0.0
         self._pending: list[Array] = []
         self._last: Targets | None = None
         self._behind = math.inf
         # A daemon, so that a policy which hangs does not keep the process alive.
-        Thread(target=self._think, daemon=True).start()
+        Thread(target=self._serve, daemon=True).start()
 
     def warm_up(self, moment: Moment) -> Future[list[Array]]:
-        """A first call is often many times slower than the rest."""
-        self._jobs.put((thought := Future[list[Array]](), moment, True))
-        return thought
+        """Call the policy once ahead of time, since a first call is often many times slower."""
+        self._jobs.put((inference := Future[list[Array]](), moment, True))
+        return inference
 
-    def release(self) -> None:
-        """What it had in mind is for a scene that has since changed."""
-        self._thought, self._pending, self._last = None, [], None
+    def clear_actions(self) -> None:
+        """Drop the queued actions, which were predicted for a scene that has since changed."""
+        self._inference, self._pending, self._last = None, [], None
 
     def tick(self, moment: Moment, now_s: float) -> Targets:
-        """While it waits, the last targets again. A DemoforgeError says why it must stop."""
+        """Give the next targets, or the last again while waiting. Raises if it must stop."""
         begins = self._last is None
         self._last = last = self._last or moment.commands
-        if self._thought and self._thought.done():
-            self._pending, self._thought = self._thought.result(), None
+        if self._inference and self._inference.done():
+            self._pending, self._inference = self._inference.result(), None
             self.latency_s = now_s - self._asked_s
-        elif self._thought and now_s - self._asked_s > self._max_latency_s:
+        elif self._inference and now_s - self._asked_s > self._max_latency_s:
             raise DemoforgeError(
                 f"late_inference: the policy took over {self._max_latency_s:g} s; use a faster "
                 "machine or raise max_latency_s"
             )
         if self._pending and not self._is_catching_up(last, moment.commands):
             self._last = self._targets(self._pending.pop(0), moment.now, last)
-        if not (self._pending or self._thought):
-            self._thought, self._asked_s = Future(), now_s
-            self._jobs.put((self._thought, moment, begins))
+        if not (self._pending or self._inference):
+            self._inference, self._asked_s = Future(), now_s
+            self._jobs.put((self._inference, moment, begins))
         return self._last
 
     def _is_catching_up(self, last: Targets, commands: Targets) -> bool:
-        """Going on regardless would close the gripper before the arm had got there."""
+        """Tell whether to wait for the arm, lest the gripper close before it has got there."""
         before = self._behind
         counts = {arm: len(ik.kinematics.chain.joints) for arm, ik in self._ik.items()}
         gaps = (last[arm][:count] - commands[arm][:count] for arm, count in counts.items())
@@ -92,32 +93,33 @@ class Pilot:
         return False
 
     def _targets(self, action: Array, now: Take, last: Targets) -> Targets:
+        measured = arm_values(self._builder.last_row(now).measured)
         with np.errstate(all="ignore"):
-            commanded = self._interface.definition.decode(action, arm_values(now))
+            commanded = self._interface.definition.decode(action, measured)
         for values in commanded.values():
             if values.tool_pose is not None and not np.isfinite(values.tool_pose).all():
                 raise DemoforgeError("bad_action: the policy's quaternion has no length")
         return {arm: targets(values, last[arm], self._ik[arm]) for arm, values in commanded.items()}
 
-    def _think(self) -> None:
+    def _serve(self) -> None:
         while True:
-            thought, moment, begins = self._jobs.get()
+            inference, moment, begins = self._jobs.get()
             try:
                 images = moment.images()
             except DemoforgeError as error:
-                thought.set_exception(error)
+                inference.set_exception(error)
                 continue
             try:
-                thought.set_result(self._infer(moment.now, images, begins))
+                inference.set_result(self._infer(moment.now, images, begins))
             except DemoforgeError as error:
-                thought.set_exception(DemoforgeError(f"bad_action: {str(error).rstrip('.')}"))
+                inference.set_exception(DemoforgeError(f"bad_action: {str(error).rstrip('.')}"))
             except Exception as error:  # noqa: BLE001 (a user's policy may raise anything)
-                thought.set_exception(DemoforgeError(f"policy_failed: {error!r:.200}"))
+                inference.set_exception(DemoforgeError(f"policy_failed: {error!r:.200}"))
 
     def _infer(self, now: Take, images: Mapping[str, Image], begins: bool) -> list[Array]:
         if begins:
             getattr(self._policy, "reset", lambda: None)()
-        observation = self._interface.observe(now, images)
+        observation = self._builder.observation(self._builder.last_row(now), images)
         rows = action_rows(self._policy(observation), "the policy")
         names = self._interface.definition.action_names()
         if len(rows[0]) != len(names):

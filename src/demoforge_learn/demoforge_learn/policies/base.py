@@ -9,7 +9,8 @@ from numpy.typing import ArrayLike
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.features.keys import ACTION
-from demoforge_learn.env.interface import Interface, Observation
+from demoforge_data.features.observations import Observation
+from demoforge_learn.env.interface import Interface
 from demoforge_learn.policies.statistics import Statistics
 
 

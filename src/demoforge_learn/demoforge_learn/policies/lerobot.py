@@ -16,9 +16,9 @@ from demoforge_core.config.base import parse
 from demoforge_core.config.installed_files import expand_home
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import load_json
+from demoforge_data.features.observations import Observation
 from demoforge_data.files.confinement import confined
 from demoforge_data.take.meta import Record
-from demoforge_learn.env.interface import Observation
 from demoforge_learn.policies import lerobot_host
 from demoforge_learn.policies.base import Candidate, TrainingData
 from demoforge_learn.policies.statistics import Statistics, read_statistics
