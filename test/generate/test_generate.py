@@ -18,7 +18,7 @@ from demoforge_data.video.h264 import probe
 from demoforge_generate.algorithms.mimicgen import MimicGen
 from demoforge_generate.annotate.boundaries import find_spans
 from demoforge_generate.demos.pool import SourcePool
-from demoforge_generate.demos.reader import Reader
+from demoforge_generate.demos.reader import DemonstrationReader
 from demoforge_generate.run.attempt import Generator
 from demoforge_generate.run.request import Request, prepare
 from demoforge_sim.replay.take import Replay
@@ -111,7 +111,7 @@ def test_a_take_of_twelve_seconds_is_at_most_750_kb(job, takes):
 
 def test_the_pool_can_grow_between_attempts_and_during_one(job, takes):
     task, pool = job.recipe.task, SourcePool(job.recipe.task.subtasks)
-    generator, reader = Generator(job.recipe, pool), Reader(job.recipe)
+    generator, reader = Generator(job.recipe, pool), DemonstrationReader(job.recipe)
     with pytest.raises(DemoforgeError, match="no source"):
         generator.attempt("wide", 0, 0, NOW)
 

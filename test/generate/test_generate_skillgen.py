@@ -9,8 +9,6 @@ import pytest
 
 from demoforge_core.streams.action import RATE_HZ
 from demoforge_data.dataset.reader import Dataset
-from demoforge_generate.algorithms import _ALGORITHMS
-from demoforge_generate.algorithms.skillgen import SkillGen
 from demoforge_generate.run.recipe import choose_recipe
 from demoforge_sim.physics.simulation import Simulation
 from generating import (
@@ -76,9 +74,15 @@ def test_bridges_between_the_same_skills_would_collide(recipe, takes):
     assert unintended_contacts(Simulation(recipe.task, recipe.scene), take)
 
 
-def test_a_failed_plan_is_a_failed_attempt_with_that_reason(cli, bins, tmp_path, monkeypatch):
-    monkeypatch.setitem(_ALGORITHMS, "skillgen", SkillGen(planner=lambda *_: None))
+def test_a_failed_plan_is_a_failed_attempt_with_that_reason(cli, bins, tmp_path):
+    (tmp_path / "lost.py").write_text(
+        "from demoforge import SkillGen\n"
+        "class Lost(SkillGen):\n"
+        "    def __init__(self):\n"
+        "        super().__init__(planner=lambda *_: None)\n"
+    )
     options = ("--episodes", 1, "--max-attempts", 2, "--keep-failed")
+    options += ("--algo", f"{tmp_path}/lost.py:Lost")
     (failure,) = summary(cli, bins.path, tmp_path / "out", *options, status=1)["failures"]
     assert (failure["subtask"], failure["count"]) == (0, 2)
     assert failure["reason"] == "the planner found no path that is free of collisions"

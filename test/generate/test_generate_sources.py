@@ -19,7 +19,7 @@ from demoforge_data.dataset.reader import Dataset
 from demoforge_data.take.motion import closing_rows, closures
 from demoforge_generate.annotate.boundaries import find_spans
 from demoforge_generate.demos.pool import SourcePool
-from demoforge_generate.demos.reader import Reader
+from demoforge_generate.demos.reader import DemonstrationReader
 from demoforge_generate.demos.source_map import SourceMap
 from demoforge_generate.run.attempt import Generator
 from demoforge_generate.run.recipe import Recipe, choose_recipe
@@ -53,7 +53,10 @@ def copy(stacks, tmp_path):
 
 def generate_from(recipe, take):
     """The take's spans, and a successful take that was made from it."""
-    demo, pool = Reader(recipe).demonstration(take, "only"), SourcePool(recipe.task.subtasks)
+    demo, pool = (
+        DemonstrationReader(recipe).demonstration(take, "only"),
+        SourcePool(recipe.task.subtasks),
+    )
     pool.add(demo, spans := find_spans(recipe.task, demo))
     outcome = Generator(recipe, pool).attempt("wide", 0, 0, datetime.now().astimezone())
     assert outcome.attempt.failure is None
@@ -75,7 +78,7 @@ def test_times_by_hand_serve_a_subtask_that_has_no_signal(cli, copy, recipe, sou
     subtasks = stack_task()["subtasks"]
     subtasks["arm"][0]["subtask_term_signal"] = "mine"
     mine = ("--descriptor", write_yaml(tmp_path / "mine.yaml", {"subtasks": subtasks}))
-    grasp, _ = find_spans(recipe.task, Reader(recipe).demonstration(source, ""))["arm"]
+    grasp, _ = find_spans(recipe.task, DemonstrationReader(recipe).demonstration(source, ""))["arm"]
     at = ("--at", f"arm={grasp.end_s + 0.1}")
     assert cli("dataset", "annotate", copy.path, *mine, *at).exit_code == 2
     assert cli("dataset", "annotate", copy.path, *mine, *at, "--take", 1).exit_code == 0
@@ -106,10 +109,10 @@ def test_a_missed_first_grasp_is_not_repeated(recipe, tmp_path):
 
 
 def test_a_joint_mode_take_needs_no_target_poses_and_no_tool_poses(recipe, source):
-    whole = Reader(recipe).demonstration(source, "")
+    whole = DemonstrationReader(recipe).demonstration(source, "")
     for missing in ({"target": None}, {"target": None, "tcp": None, "control": None}):
         take = replace(source, arms={"arm": replace(source.arms["arm"], **missing)})
-        demo = Reader(recipe).demonstration(take, "")
+        demo = DemonstrationReader(recipe).demonstration(take, "")
         assert np.allclose(demo.eef_poses["arm"], whole.eef_poses["arm"], atol=1e-4)
         assert np.array_equal(demo.target_poses["arm"], whole.target_poses["arm"])
     generate_from(recipe, take)
@@ -119,7 +122,9 @@ def test_a_source_keeps_its_place_in_the_world_when_the_robot_is_moved(recipe, s
     arm = recipe.task.robot.arms["arm"].model_copy(update={"base_position": (0.1, 0, 0)})
     robot = recipe.task.robot.model_copy(update={"arms": {"arm": arm}})
     moved = replace(recipe, task=recipe.task.model_copy(update={"robot": robot}))
-    first, second = (Reader(each).demonstration(source, "") for each in (recipe, moved))
+    first, second = (
+        DemonstrationReader(each).demonstration(source, "") for each in (recipe, moved)
+    )
     assert np.allclose(first.target_poses["arm"], second.target_poses["arm"])
 
 
@@ -176,7 +181,7 @@ def test_the_isaac_lab_export_is_annotated_and_a_source_for_another_arm(cli, gen
 @pytest.fixture(scope="module")
 def isaac(tmp_path_factory, recipe, source):
     """A take as Isaac Lab's Franka task stores one: 20 Hz, and going on to a third cube."""
-    demo = Reader(recipe).demonstration(source, "")
+    demo = DemonstrationReader(recipe).demonstration(source, "")
     rows = np.minimum(np.arange(0, len(demo) + 60, 1.5).astype(int), len(demo) - 1)
     hand, red = demo.eef_poses["arm"][rows], demo.object_poses["red_cube"][rows]
     hand[-20:, 2, 3] -= np.linspace(0, 0.2, 20)
@@ -221,7 +226,7 @@ def test_an_embodiment_gives_a_sources_targets_and_its_grasp_frame(recipe, impor
     embodiment = write_yaml(tmp_path / "franka.yaml", content | {"eef_offset": [0, 0, 0.1]})
     take = imported.read(imported.take_names()[0])
     plain, shifted = (
-        Reader(recipe, SourceMap(**NAMES, **more)).demonstration(take, "")
+        DemonstrationReader(recipe, SourceMap(**NAMES, **more)).demonstration(take, "")
         for more in ({}, {"embodiment": embodiment, "follow": "targets"})
     )
     hand = plain.eef_poses["arm"] @ make_pose((0, 0, 0.1), rotation_from_rpy(yaw=0.5))
@@ -244,6 +249,6 @@ def test_an_embodiment_gives_a_sources_targets_and_its_grasp_frame(recipe, impor
 )
 def test_a_source_map_that_does_not_fit_is_refused_by_name(recipe, imported, change, message):
     with pytest.raises(DemoforgeError, match=message):
-        Reader(recipe, SourceMap(**NAMES | change)).demonstration(
+        DemonstrationReader(recipe, SourceMap(**NAMES | change)).demonstration(
             imported.read(imported.take_names()[0]), ""
         )

@@ -13,8 +13,8 @@ from demoforge_core.geometry.pose_arrays import angles_between
 from demoforge_core.geometry.poses import invert
 from demoforge_core.robot.description import RobotDescription
 from demoforge_core.task import TaskDescription, load_task
-from demoforge_generate.algorithms import algorithm_for
-from demoforge_generate.demos.reader import Reader
+from demoforge_generate.algorithms.dexmimicgen import DexMimicGen
+from demoforge_generate.demos.reader import DemonstrationReader
 from demoforge_generate.run.attempt import Generator
 from demoforge_generate.run.recipe import Recipe, choose_recipe
 from demoforge_generate.run.task_trial import pool_of
@@ -74,7 +74,7 @@ def shared_transform(recipe, source, take):
     spans = [pooled.bounds[arm][1] for arm in ARMS]
     start, end = max(start for start, _ in spans) + 6, max(end for _, end in spans)
     last = max(moving_rows(take, arm)[-1] for arm in ARMS)
-    ours = Reader(recipe).demonstration(take, "").target_poses
+    ours = DemonstrationReader(recipe).demonstration(take, "").target_poses
     transforms = np.concatenate(
         [
             ours[arm][last + 1 - (end - start) : last + 1]
@@ -90,7 +90,8 @@ def shared_transform(recipe, source, take):
 def tray_moved(recipe, source, take):
     """From where it lay in the source, to where it lay in the take."""
     then, now = (
-        Reader(recipe).demonstration(t, "").object_poses["tray"][0] for t in (source, take)
+        DemonstrationReader(recipe).demonstration(t, "").object_poses["tray"][0]
+        for t in (source, take)
     )
     return now @ invert(then), now[:3, 3] - then[:3, 3]
 
@@ -175,7 +176,7 @@ def test_any_constraints_that_load_run_to_the_end_and_hold(recipe, takes):
             continue
         loaded += 1
         stretches = {place: [] for place in stream.task.places()}
-        for number, stretch in enumerate(algorithm_for(stream.task).plan(stream, 0, rng)):
+        for number, stretch in enumerate(DexMimicGen().plan(stream, 0, rng)):
             for arm, part in stretch.items():
                 stretches[arm, part.subtask].append(number)
         for each in stream.task.constraints:
@@ -199,7 +200,7 @@ def test_the_policy_says_which_subtasks_share_a_source(recipe, takes, per_arm, p
         generator.env.reset("narrow", 0, 0)
         chosen = []
         for seed in range(8):
-            plan = algorithm_for(task).plan(generator.stream, 0, np.random.default_rng(seed))
+            plan = DexMimicGen().plan(generator.stream, 0, np.random.default_rng(seed))
             chosen.append({(a, p.subtask): p.source for parts in plan for a, p in parts.items()})
 
         def differ(first, second, chosen=chosen):

@@ -15,12 +15,12 @@ from demoforge_core.workers import run_in_order
 from demoforge_data.dataset.reader import Dataset
 from demoforge_data.files.interrupts import uninterrupted
 from demoforge_generate.run.dataset import generate
-from demoforge_generate.run.request import Request, prepare
+from demoforge_generate.run.request import GenerationRequest, prepare
 from generating import BreakingJob, assert_same_takes, forbid, summary
 from graph import PATIENCE_S, Process
 from mishaps import Mishap
 
-AS_GENERATED = Request(layout="wide", seed=3, episodes=5, max_attempts=5)
+AS_GENERATED = GenerationRequest(layout="wide", seed=3, episodes=5, max_attempts=5)
 
 
 def until(condition):
@@ -105,7 +105,7 @@ def test_a_workers_exception_keeps_all_before_it_and_resume_completes_the_set(
 ):
     run = prepare(stacks, AS_GENERATED)
     with pytest.raises(ZeroDivisionError, match="a bug"):
-        generate(BreakingJob(**vars(run.job)), run.goal, out.path, workers=2)
+        generate(BreakingJob(**vars(run.job)), run.goal, run.output, workers=2)
     assert (out.metadata().status, len(out.take_names())) == ("failed", 3)
     assert summary(cli, stacks.path, out.path, "--resume")["successes"] == 5
     assert_same_takes(out, generated)
@@ -162,7 +162,7 @@ def test_a_cluster_that_loses_a_worker_gives_the_same_takes_and_needs_no_file_of
         if attempts == 1:
             os.kill(victim, signal.SIGKILL)
 
-    generate(run.job, run.goal, out.path, scheduler=cluster.scheduler.address, progress=kill_one)
+    generate(run.job, run.goal, run.output, scheduler=cluster.scheduler.address, progress=kill_one)
     until(lambda: not psutil.pid_exists(victim))
     assert len(out.take_names()) == 5
     assert_same_takes(out, generated)

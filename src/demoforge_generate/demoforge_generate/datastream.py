@@ -26,7 +26,7 @@ class Environment(Protocol):
     def joints(self, arm: str) -> Array: ...
 
     def last_action(self, arm: str) -> Array:
-        """Joint targets, then the gripper's, and then any fingers'."""
+        """Give the last joint targets, then the gripper's, and then any fingers'."""
 
     def collisions(self, arm: str) -> CollisionWorld: ...
 
@@ -34,9 +34,10 @@ class Environment(Protocol):
 
 
 class Datastream:
-    """Reads are batched: a row for each of `env_ids`, or for every environment.
+    """Reads the scene, the robot, the task and the sources for an algorithm.
 
-    Poses are 4x4, in the world frame. A hand's is that of its grasp frame.
+    Reads are batched: a row for each of `env_ids`, or for every environment. Poses are 4x4, in the
+    world frame. A hand's is that of its grasp frame.
     """
 
     def __init__(
@@ -66,7 +67,7 @@ class Datastream:
         if load_sources:
             load_sources(source_pool)
         self.task, self.source_pool = task, source_pool
-        self._envs, self._embodiment = envs, embodiment
+        self._envs, self.embodiment = envs, embodiment
 
     def object_poses(self, env_ids: EnvIds = None) -> dict[str, Array]:
         worlds = [env.world() for env in self._chosen(env_ids)]
@@ -85,16 +86,16 @@ class Datastream:
         return {key: np.array([state[key] for state in states]) for key in states[0]}
 
     def root_poses(self, arm: str, env_ids: EnvIds = None) -> Array:
-        return np.array([self.task.robot.arms[arm].base_pose() for _ in self._chosen(env_ids)])
+        return np.array([self.embodiment.world_T_base(arm) for _ in self._chosen(env_ids)])
 
     def joint_positions(self, arm: str, env_ids: EnvIds = None) -> Array:
         return np.array([env.joints(arm) for env in self._chosen(env_ids)])
 
     def eef_poses(self, arm: str, env_ids: EnvIds = None) -> Array:
-        return self._embodiment.eef_poses(arm, self.joint_positions(arm, env_ids))
+        return self.embodiment.eef_poses(arm, self.joint_positions(arm, env_ids))
 
     def last_actions(self, env_ids: EnvIds = None) -> Array:
-        arms, envs = self._embodiment.eef_names, self._chosen(env_ids)
+        arms, envs = self.embodiment.eef_names, self._chosen(env_ids)
         return np.array([np.concatenate([env.last_action(arm) for arm in arms]) for env in envs])
 
     def last_joint_targets(self, arm: str, env_ids: EnvIds = None) -> Array:
@@ -102,28 +103,28 @@ class Datastream:
         return np.array([env.last_action(arm)[:count] for env in self._chosen(env_ids)])
 
     def collision_world(self, arm: str, env_id: int) -> CollisionWorld:
-        """The geometry as it now lies. It holds until this is next asked for."""
+        """Give the geometry as it now lies. The answer holds until this is next called."""
         return self._envs[env_id].collisions(arm)
 
     def joint_limits(self, arm: str) -> Array:
-        return self._embodiment.joint_limits(arm)
+        return self.embodiment.joint_limits(arm)
 
     def eef_poses_at(self, arm: str, joints: Array) -> Array:
-        return self._embodiment.eef_poses(arm, joints)
+        return self.embodiment.eef_poses(arm, joints)
 
     def joints_at(self, arm: str, pose: Pose, near: Array) -> Array:
-        """Raises `UnreachableError`."""
-        return self._embodiment.joints_at(arm, pose, near)
+        """Solve for the joints that put the hand at a pose. Raises `UnreachableError`."""
+        return self.embodiment.joints_at(arm, pose, near)
 
     def to_actions(
         self, waypoints: Waypoints, env_id: int, start: Mapping[str, Array] | None = None
     ) -> Array:
-        """They go on from those joints, or from the last action. Raises `UnreachableError`."""
+        """Solve for actions that go on from `start` or the last one. Raises `UnreachableError`."""
         start = start or {arm: self.last_joint_targets(arm, [env_id])[0] for arm in waypoints.poses}
-        return self._embodiment.to_actions(waypoints, RobotState(joints=start))
+        return self.embodiment.to_actions(waypoints, RobotState(joints=start))
 
     def to_waypoints(self, actions: Array) -> Waypoints:
-        return self._embodiment.to_waypoints(actions, RobotState())
+        return self.embodiment.to_waypoints(actions, RobotState())
 
     def _chosen(self, env_ids: EnvIds) -> Sequence[Environment]:
         return self._envs if env_ids is None else [self._envs[number] for number in env_ids]

@@ -44,7 +44,7 @@ def test_poses_are_those_of_the_simulation_in_the_world_frame(parts):
     for number, env in enumerate(parts["envs"]):
         cube = unflatten(env.world().poses["red_cube"])
         assert np.allclose(stream.object_poses()["red_cube"][number], cube)
-        hand = arm.base_pose() @ env.simulation.arms["arm"].tcp() @ arm.grasp_pose()
+        hand = env.simulation.arms["arm"].world_T_tool() @ arm.grasp_pose()
         assert np.allclose(stream.eef_poses("arm")[number], hand)
 
 

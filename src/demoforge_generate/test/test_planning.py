@@ -8,7 +8,7 @@ from demoforge_generate.algorithms.paths import subdivided
 from demoforge_generate.datastream import Datastream
 from demoforge_generate.demos.pool import SourcePool
 from demoforge_generate.planning.rrt_connect import rrt_connect
-from demoforge_generate.planning.transit import Transits
+from demoforge_generate.planning.transit import TransitPlanner
 from demoforge_generate.run.environment import SimEnvironment
 from demoforge_generate.run.recipe import Recipe
 from demoforge_robot.ik.path import UnreachableError
@@ -81,13 +81,13 @@ def test_the_collision_world_names_what_is_near_and_changes_nothing(stream):
 def test_a_gripped_object_moves_with_the_hand_and_is_kept_clear_too(scene, stream):
     rng, grasp = np.random.default_rng(0), joints_over(stream, "green_cube", 0.04)
     over_carton = joints_over(stream, "carton", 0.27)
-    empty = Transits(stream, "arm", 0, rrt_connect)
+    empty = TransitPlanner(stream, "arm", 0, rrt_connect)
     assert not empty.world.held
     assert not empty.world.nearer_than(0, over_carton)
     go(scene[0], empty.to(grasp, rng), 0)
     go(scene[0], np.tile(grasp, (30, 1)), 1)
 
-    full = Transits(stream, "arm", 0, rrt_connect)
+    full = TransitPlanner(stream, "arm", 0, rrt_connect)
     assert full.world.held == ["green_cube"]
     assert full.world.nearer_than(0, over_carton) == {"carton and green_cube"}
     with pytest.raises(UnreachableError, match="start with carton and green_cube in contact"):
@@ -108,6 +108,8 @@ def test_a_gripped_object_moves_with_the_hand_and_is_kept_clear_too(scene, strea
 def test_a_planner_that_finds_nothing_or_cuts_a_corner_is_not_followed(stream):
     goal, rng = joints_over(stream, "bin", 0.05), np.random.default_rng(0)
     with pytest.raises(UnreachableError, match="found no path"):
-        Transits(stream, "arm", 0, lambda *_: None).to(goal, rng)
+        TransitPlanner(stream, "arm", 0, lambda *_: None).to(goal, rng)
     with pytest.raises(UnreachableError, match="into contact"):
-        Transits(stream, "arm", 0, lambda start, end, *_: np.array([start, end])).to(goal, rng)
+        TransitPlanner(stream, "arm", 0, lambda start, end, *_: np.array([start, end])).to(
+            goal, rng
+        )

@@ -3,11 +3,19 @@
 The keys are those of AutoData's task descriptor. Steps are at the action rate.
 """
 
-from typing import Annotated, Literal, Self
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, NonNegativeFloat, PositiveFloat, model_validator
+from pydantic import (
+    AfterValidator,
+    ConfigDict,
+    Field,
+    JsonValue,
+    NonNegativeFloat,
+    PositiveFloat,
+    model_validator,
+)
 
-from demoforge_core.config.base import Config
+from demoforge_core.config.base import Config, parse
 from demoforge_core.task.constraints import Constraint, Place
 
 _Steps = Annotated[int, Field(ge=0, le=10_000)]
@@ -31,12 +39,31 @@ class Nearness(Config):
 
 
 class AlgoParams(Config):
+    """The keys of a subtask's `algo_params`. An algorithm subclasses this to add its own."""
+
     approach_radius: PositiveFloat | None = None
     """Replay the source only from where its hand comes this near to where it does its work."""
     attached_object: str | None = None
     """It is this held object that repeats the source's path, however it sits in the hand."""
     subtask_start_offset_range: _Range = (0, 0)
     """Steps added to where its start signal comes on."""
+
+    @classmethod
+    def of(cls, subtask: "Subtask") -> Self:
+        """Read a subtask's `algo_params` as this class."""
+        return parse(cls, dict(subtask.algo_params), "algo_params")
+
+
+class UncheckedAlgoParams(AlgoParams):
+    """As a file gives them. Other keys are kept, until the algorithm is known and checks them."""
+
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[str, JsonValue]
+
+    @model_validator(mode="before")
+    @classmethod
+    def _refuse_unknown_keys(cls, data: Any) -> Any:
+        return data
 
 
 class Subtask(Config):
@@ -52,7 +79,7 @@ class Subtask(Config):
     num_interpolation_steps: _Steps = 0
     num_fixed_steps: _Steps = 0
     apply_noise_during_interpolation: bool = False
-    algo_params: AlgoParams = AlgoParams()
+    algo_params: UncheckedAlgoParams = UncheckedAlgoParams()
 
     @model_validator(mode="after")
     def _has_what_it_compares(self) -> Self:
@@ -112,6 +139,7 @@ class Descriptor(Config):
     name: str = ""
     description: str = ""
     algo: str = "mimicgen"
+    """A built-in or installed algorithm's name, module:name, or file.py:name."""
     subtasks: dict[str, Subtasks] = {}
     """By arm, in order."""
     constraints: tuple[Constraint, ...] = Field(default=(), max_length=1000)
@@ -127,7 +155,7 @@ class Descriptor(Config):
         return next((c for c in self.constraints if c.coordinates and place in c.places), None)
 
     def awaited(self, place: Place) -> list[tuple[Place, int]]:
-        """Each subtask that it waits for, with that constraint's `sequential_min_time_diff`."""
+        """List the subtasks that one waits for, each with its `sequential_min_time_diff`."""
         return [
             (each.places[0], each.sequential_min_time_diff)
             for each in self.constraints

@@ -7,20 +7,20 @@ import numpy as np
 from demoforge_core.geometry.poses import Pose, make_pose, rotation_matrix
 from demoforge_core.task import TaskDescription
 from demoforge_core.task.constraints import Constraint, Place
-from demoforge_generate.algorithms.repertoire import Repertoire
 from demoforge_generate.algorithms.segments import Skill
+from demoforge_generate.algorithms.skill_selector import SkillSelector
 
 
 def coordinated(
     task: TaskDescription,
     constraint: Constraint,
     first: Place,
-    repertoire: Repertoire,
+    selector: SkillSelector,
     rng: np.random.Generator,
 ) -> dict[Place, Skill]:
-    """Both skills. They are fixed as the `first` of them begins."""
-    source = repertoire.source(first)
-    skills = {place: repertoire.skill(place, source) for place in (first, constraint.other(first))}
+    """Make both skills of a coordination, for the scene as the `first` of them begins."""
+    source = selector.source(first)
+    skills = {place: selector.skill(place, source) for place in (first, constraint.other(first))}
     anchor = skills[max(skills, key=lambda place: bool(task.subtask(place).object_ref))]
     transform = _scheme(constraint, anchor)
     middle = np.mean([(transform @ skill.poses[0])[:3, 3] for skill in skills.values()], axis=0)

@@ -8,16 +8,15 @@ import numpy as np
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.task import TaskDescription
 from demoforge_core.task.constraints import Place
-from demoforge_generate.algorithms.base import Stretch
+from demoforge_generate.algorithms.base import Algorithm, Stretch
 from demoforge_generate.algorithms.coordination import coordinated
-from demoforge_generate.algorithms.moves import Move, bridged
-from demoforge_generate.algorithms.repertoire import Repertoire
+from demoforge_generate.algorithms.moves import SkillMove, bridged_move
 from demoforge_generate.algorithms.segments import Skill
+from demoforge_generate.algorithms.skill_selector import SkillSelector
 from demoforge_generate.datastream import Datastream
 
 
-class DexMimicGen:
-    uses_start_signals = False
+class DexMimicGen(Algorithm):
     moves_several_arms = True
 
     def check(self, task: TaskDescription) -> None:
@@ -44,7 +43,7 @@ class DexMimicGen:
 
 @dataclass
 class _Progress:
-    move: Move
+    move: SkillMove
     done: int = 0
 
     @property
@@ -57,17 +56,17 @@ class _Schedule:
 
     def __init__(self, stream: Datastream, env_id: int, rng: np.random.Generator) -> None:
         self._stream, self._env_id, self._rng, self._task = stream, env_id, rng, stream.task
-        self._repertoire = Repertoire(stream, env_id, rng)
+        self._skills = SkillSelector(stream, env_id, rng)
         self._ended = dict.fromkeys(self._task.subtasks, 0)
         """By arm, how many of its subtasks have."""
         self._running: dict[Place, _Progress] = {}
         self._paired: dict[Place, Skill] = {}
 
     def advance(self) -> Stretch:
-        """The steps until anything changes for any arm. Empty when all are done."""
+        """Give the steps until anything changes for any arm, or none when all are done."""
         for place in self._task.places():
             if place not in self._running and self._may_begin(place):
-                move = bridged(self._skill(place), self._stream, self._env_id, self._rng)
+                move = bridged_move(self._skill(place), self._stream, self._env_id, self._rng)
                 self._running[place] = _Progress(move)
         if not self._running:
             return {}
@@ -98,9 +97,9 @@ class _Schedule:
 
     def _skill(self, place: Place) -> Skill:
         if not (pair := self._task.coordination(place)):
-            return self._repertoire.skill(place)
+            return self._skills.skill(place)
         if place not in self._paired:
-            self._paired |= coordinated(self._task, pair, place, self._repertoire, self._rng)
+            self._paired |= coordinated(self._task, pair, place, self._skills, self._rng)
         return self._paired[place]
 
     def _steps_allowed(self, place: Place) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoforge_core.geometry.poses import Array
-from demoforge_generate.algorithms.base import Part, PlanningError, Stretch
+from demoforge_generate.algorithms.base import ArmActions, PlanningError, Stretch
 from demoforge_generate.algorithms.paths import bridge, shaken
 from demoforge_generate.algorithms.segments import Skill
 from demoforge_generate.datastream import Datastream
@@ -16,7 +16,9 @@ from demoforge_robot.ik.path import UnreachableError
 
 
 @dataclass(frozen=True)
-class Move:
+class SkillMove:
+    """A skill as actions, with the transit to its start."""
+
     skill: Skill
     actions: Array
     """The transit's, and then one for each of the skill's poses."""
@@ -25,30 +27,35 @@ class Move:
     def transit_steps(self) -> int:
         return len(self.actions) - len(self.skill.poses)
 
-    def part(self, rows: NDArray[np.intp]) -> Part:
-        """They are all in the transit, or none is."""
+    def part(self, rows: NDArray[np.intp]) -> ArmActions:
+        """Select rows, which must all be in the transit or all be after it."""
         in_transit = bool(rows[0] < self.transit_steps)
-        return Part(self.actions[rows], self.skill.place.number, self.skill.source, in_transit)
+        return ArmActions(
+            self.actions[rows], self.skill.place.number, self.skill.source, in_transit
+        )
 
-    def alone(self) -> Iterator[Stretch]:
+    def stretches(self) -> Iterator[Stretch]:
+        """Yield the transit and then the skill, with the other arms holding still."""
         for rows in np.split(np.arange(len(self.actions)), [self.transit_steps]):
             if len(rows):
                 yield {self.skill.place.arm: self.part(rows)}
 
 
-def first_possible(skill: Skill, actions_along: Callable[[Array], Array]) -> Move:
+def first_possible(skill: Skill, actions_along: Callable[[Array], Array]) -> SkillMove:
     """Tries the skill's path each way round. `actions_along` may raise `UnreachableError`."""
     reasons = []
     for transform in skill.transforms:
         try:
-            return Move(skill, actions_along(transform @ skill.poses))
+            return SkillMove(skill, actions_along(transform @ skill.poses))
         except UnreachableError as error:
             reasons.append(str(error))
     raise PlanningError(skill.place, skill.source, reasons[0])
 
 
-def bridged(skill: Skill, stream: Datastream, env_id: int, rng: np.random.Generator) -> Move:
-    """The transit is interpolated, and avoids nothing."""
+def bridged_move(
+    skill: Skill, stream: Datastream, env_id: int, rng: np.random.Generator
+) -> SkillMove:
+    """Reach a skill's start by an interpolated path, which avoids nothing, and replay it."""
     arm, subtask = skill.place.arm, stream.task.subtask(skill.place)
     if stream.task.generation_policy.interpolate_from_last_target_pose:
         start = stream.eef_poses_at(arm, stream.last_joint_targets(arm, [env_id]))[0]

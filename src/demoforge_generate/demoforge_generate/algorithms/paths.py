@@ -17,7 +17,7 @@ _RAMP_STEPS = 8
 
 
 def bridge(start: Pose, goal: Pose, min_steps: int) -> Array:
-    """The poses in between, at a demonstrator's pace. It goes over things, not through them."""
+    """Interpolate between two poses at a demonstrator's pace, arching over the straight line."""
     shift = goal[:3, 3] - start[:3, 3]
     turn = rotation_vector(goal[:3, :3] @ start[:3, :3].T)
     seconds = max(math.hypot(*shift) / _BRIDGE_M_S, math.hypot(*turn) / _BRIDGE_RAD_S)
@@ -30,7 +30,7 @@ def bridge(start: Pose, goal: Pose, min_steps: int) -> Array:
 
 
 def shaken(poses: Array, noise: float, rng: np.random.Generator) -> Array:
-    """The noise wanders, and begins at none: a stiff servo would follow white noise as it is."""
+    """Add noise that wanders from zero. A stiff servo would follow white noise as it is."""
     if not noise:
         return poses
     knots = rng.normal(0, noise, (len(poses) // _NOISE_STEPS + 2, 6))
@@ -41,7 +41,7 @@ def shaken(poses: Array, noise: float, rng: np.random.Generator) -> Array:
 
 
 def within_speed(actions: Array, previous: Array, max_speeds: Array) -> Array:
-    """The same path, slowed just where a column would change too fast."""
+    """Slow a path just where a column would change too fast."""
     path = np.vstack([previous, actions])
     needed = (np.abs(np.diff(path, axis=0)) / max_speeds).max(axis=1) * RATE_HZ
     if needed.max() <= 1:
@@ -53,7 +53,7 @@ def within_speed(actions: Array, previous: Array, max_speeds: Array) -> Array:
 
 
 def subdivided(corners: Array, longest: float) -> Array:
-    """The same path, with no column changing by more than that from row to row."""
+    """Subdivide a path, so that no column changes by more than `longest` from row to row."""
     parts = np.ceil(np.abs(np.diff(corners, axis=0)).max(axis=1) / longest).clip(min=1)
     reached = np.concatenate([[0], np.cumsum(parts)])
     places = np.interp(np.arange(reached[-1] + 1), reached, np.arange(len(corners)))
@@ -61,7 +61,7 @@ def subdivided(corners: Array, longest: float) -> Array:
 
 
 def paced(joints: Array, hands: Array, max_speed: float) -> Array:
-    """A fine path as steps, from rest to rest, within that joint speed and a bridge's pace."""
+    """Time a fine path from rest to rest, within that joint speed and a bridge's pace."""
     seconds = np.max(
         [
             np.abs(np.diff(joints, axis=0)).max(axis=1) / max_speed,

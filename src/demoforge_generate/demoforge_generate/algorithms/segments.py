@@ -26,7 +26,7 @@ class Segment:
     """The row at which its object's pose is taken."""
 
     def after_wait(self, until: int) -> "Segment":
-        """It follows another arm's subtask, which ends at that row and may bring the object."""
+        """Drop the wait for another arm's subtask, which may bring the object by `until`."""
         unlike = self.demo.rows_unlike(self.arm, self.start)
         still_until = int(unlike[unlike > self.start].min(initial=self.end)) - 1
         # Up to its own grasp, it is not this arm that has moved the object.
@@ -55,7 +55,7 @@ class Skill:
 
 
 @dataclass(frozen=True)
-class Now:
+class SubtaskStart:
     """The scene as a subtask begins."""
 
     task: TaskDescription
@@ -97,7 +97,7 @@ class Now:
         return segment.demo.object_poses[name][segment.reference_row] if name else np.eye(4)
 
     def _entry(self, segment: Segment) -> int:
-        """The source's way to its object means nothing in another layout, so it can be dropped."""
+        """Find the first row to replay. The way there means nothing in another layout."""
         if not (radius := self.subtask.algo_params.approach_radius):
             return segment.start
         demo, arm = segment.demo, segment.arm

@@ -5,46 +5,42 @@ from collections.abc import Iterator
 import numpy as np
 
 from demoforge_core.geometry.poses import Array
-from demoforge_core.task import TaskDescription
-from demoforge_generate.algorithms.base import Part, PlanningError, Stretch
-from demoforge_generate.algorithms.moves import Move, first_possible
+from demoforge_generate.algorithms.base import Algorithm, ArmActions, PlanningError, Stretch
+from demoforge_generate.algorithms.moves import SkillMove, first_possible
 from demoforge_generate.algorithms.paths import shaken
-from demoforge_generate.algorithms.repertoire import Repertoire
 from demoforge_generate.algorithms.segments import Skill
+from demoforge_generate.algorithms.skill_selector import SkillSelector
 from demoforge_generate.datastream import Datastream
 from demoforge_generate.embodiments import Waypoints
 from demoforge_generate.planning.base import Planner
 from demoforge_generate.planning.rrt_connect import rrt_connect
-from demoforge_generate.planning.transit import Transits
+from demoforge_generate.planning.transit import TransitPlanner
 
 _SAME_GRIP = 0.05
 _GRIP_STEPS = 12
 
 
-class SkillGen:
+class SkillGen(Algorithm):
     uses_start_signals = True
     moves_several_arms = False
 
     def __init__(self, planner: Planner = rrt_connect) -> None:
         self._planner = planner
 
-    def check(self, task: TaskDescription) -> None:
-        pass
-
     def plan(self, stream: Datastream, env_id: int, rng: np.random.Generator) -> Iterator[Stretch]:
-        repertoire = Repertoire(stream, env_id, rng)
+        skills = SkillSelector(stream, env_id, rng)
         for place in stream.task.places():
-            skill = repertoire.skill(place)
+            skill = skills.skill(place)
             if regrip := _regrip(skill, stream, env_id):
                 yield {place.arm: regrip}
-                skill = repertoire.skill(place)
-            yield from self._planned(skill, stream, env_id, rng).alone()
+                skill = skills.skill(place)
+            yield from self._planned(skill, stream, env_id, rng).stretches()
 
     def _planned(
         self, skill: Skill, stream: Datastream, env_id: int, rng: np.random.Generator
-    ) -> Move:
+    ) -> SkillMove:
         arm, subtask = skill.place.arm, stream.task.subtask(skill.place)
-        transits = Transits(stream, arm, env_id, self._planner)
+        transits = TransitPlanner(stream, arm, env_id, self._planner)
         if (name := subtask.algo_params.attached_object) and name not in transits.world.held:
             raise PlanningError(skill.place, skill.source, f"{name} is not in the hand")
 
@@ -63,10 +59,10 @@ class SkillGen:
         return first_possible(skill, actions_along)
 
 
-def _regrip(skill: Skill, stream: Datastream, env_id: int) -> Part | None:
-    """A plan is made for the fingers as they are, so they move before it and not on the way."""
+def _regrip(skill: Skill, stream: Datastream, env_id: int) -> ArmActions | None:
+    """Move the fingers to the skill's first grip, since a transit is planned for still fingers."""
     action, count = stream.last_actions([env_id])[0], skill.gripper.shape[1]
     if np.abs(action[-count:] - skill.gripper[0]).max() < _SAME_GRIP:
         return None
     action[-count:] = skill.gripper[0]
-    return Part(np.tile(action, (_GRIP_STEPS, 1)), skill.place.number, skill.source, True)
+    return ArmActions(np.tile(action, (_GRIP_STEPS, 1)), skill.place.number, skill.source, True)

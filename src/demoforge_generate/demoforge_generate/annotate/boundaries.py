@@ -13,18 +13,17 @@ from demoforge_core.streams.action import RATE_HZ
 from demoforge_core.task import TaskDescription
 from demoforge_core.task.conditions import World
 from demoforge_core.task.subtasks import Subtask
+from demoforge_data.take.annotations import Spans
 from demoforge_data.take.meta import Span
 from demoforge_data.take.motion import closing_rows
 from demoforge_generate.demos.demonstration import Demonstration
-
-Spans = dict[str, tuple[Span, ...]]
 
 # A signal that is off, or on, for less than this has only flickered.
 _STEADY_ROWS = round(0.2 * RATE_HZ)
 _OPEN = 0.3
 
 
-class Signals:
+class SignalHistory:
     """The task's signals over one demonstration."""
 
     def __init__(self, task: TaskDescription, demo: Demonstration) -> None:
@@ -34,11 +33,11 @@ class Signals:
         return name in self._demo.signals or name in self._task.signals
 
     def onsets(self, name: str) -> list[int]:
-        """The rows at which it comes on to stay."""
+        """Find the rows at which a signal comes on to stay."""
         return [start for start, _ in self.runs(name)]
 
     def runs(self, name: str) -> list[list[int]]:
-        """Each such row, with the one at which it is off again. Raises for an unknown name."""
+        """Find each onset, with the row at which it is off again. Raises for an unknown name."""
         if name in self._demo.signals:
             return _steady_runs(self._demo.signals[name] > 0.5)
         if name not in self._task.signals:
@@ -70,7 +69,7 @@ class Signals:
 
 
 def find_spans(task: TaskDescription, demo: Demonstration) -> Spans:
-    signals = Signals(task, demo)
+    signals = SignalHistory(task, demo)
     ends = {arm: _ends(signals, subtasks, demo) for arm, subtasks in task.subtasks.items()}
     return {arm: _spans(demo, arm, task.subtasks[arm], rows) for arm, rows in ends.items()}
 
@@ -78,7 +77,7 @@ def find_spans(task: TaskDescription, demo: Demonstration) -> Spans:
 def spans_at(
     task: TaskDescription, demo: Demonstration, times: Mapping[str, Sequence[float]]
 ) -> Spans:
-    """From the time at which each subtask but the last ends, by arm."""
+    """Make spans from the time at which each subtask but the last ends, by arm."""
     spans = {}
     for arm, subtasks in task.subtasks.items():
         given = times.get(arm, ())
@@ -97,8 +96,8 @@ def spans_at(
 def with_starts(
     task: TaskDescription, demo: Demonstration, spans: Spans, times: Mapping[str, Sequence[float]]
 ) -> Spans:
-    """Each begins where its skill does: at the time given, as it did, or else at its signal."""
-    signals, started = Signals(task, demo), {}
+    """Start each span where its skill does: at the time given, as it did, or at its signal."""
+    signals, started = SignalHistory(task, demo), {}
     for arm, subtasks in task.subtasks.items():
         names, each = [str(subtask.subtask_start_signal) for subtask in subtasks], spans[arm]
         if arm in times:
@@ -132,8 +131,8 @@ def _given_starts(
     return times
 
 
-def _start_s(signals: Signals, name: str, demo: Demonstration, arm: str, span: Span) -> float:
-    """The last onset before the gripper acts. Afterwards, the hand may well pass by again."""
+def _start_s(signals: SignalHistory, name: str, demo: Demonstration, arm: str, span: Span) -> float:
+    """Find the last onset before the gripper acts. Afterwards, the hand may pass by again."""
     first, last = demo.row_at(span.start_s), demo.row_at(span.end_s)
     if not (runs := signals.runs(name)):
         raise DemoforgeError(f"the start signal {name} never fires. {signals.nearest_miss(name)}")
@@ -146,8 +145,8 @@ def _start_s(signals: Signals, name: str, demo: Demonstration, arm: str, span: S
     return float(demo.t[max(row for row in onsets if row < acting)])
 
 
-def _ends(signals: Signals, subtasks: Sequence[Subtask], demo: Demonstration) -> list[int]:
-    """Backwards, each signal's last onset before the next's: what was dropped was done again."""
+def _ends(signals: SignalHistory, subtasks: Sequence[Subtask], demo: Demonstration) -> list[int]:
+    """Find each signal's last onset before the next's, since what was dropped was done again."""
     ends, following = [len(demo) - 1], "the take's end"
     for name in reversed([str(subtask.subtask_term_signal) for subtask in subtasks[:-1]]):
         if not (onsets := signals.onsets(name)):

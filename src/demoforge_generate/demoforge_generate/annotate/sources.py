@@ -1,26 +1,31 @@
 """Annotates a dataset's takes, and fills a pool with them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_data.dataset.foreign import Source
+from demoforge_core.text import plain
+from demoforge_data.checks.thresholds import Thresholds
+from demoforge_data.dataset.foreign import TakeSource
 from demoforge_data.dataset.marks import revise
 from demoforge_data.dataset.reader import Dataset
-from demoforge_data.take.annotations import Marks
-from demoforge_data.take.meta import TakeMeta
-from demoforge_generate.algorithms import algorithm_for, needs_starts
-from demoforge_generate.annotate.boundaries import Signals, Spans, find_spans, spans_at, with_starts
+from demoforge_data.dataset.selection import Selection, choose_takes
+from demoforge_data.dataset.soundness import refuse_invalid
+from demoforge_data.take.annotations import Marks, Spans
+from demoforge_generate.algorithms import needs_starts
+from demoforge_generate.annotate.boundaries import SignalHistory, find_spans, spans_at, with_starts
 from demoforge_generate.demos.demonstration import Demonstration
 from demoforge_generate.demos.pool import SourcePool
-from demoforge_generate.demos.reader import Reader
+from demoforge_generate.demos.reader import DemonstrationReader
 from demoforge_generate.demos.source_map import SourceMap
 from demoforge_generate.run.recipe import Recipe
+
+_MAX_LISTED = 10
 
 
 @dataclass(frozen=True)
 class Times:
-    """Given by hand, by arm, in seconds."""
+    """Boundaries that were given by hand, by arm, in seconds."""
 
     ends: Mapping[str, Sequence[float]] = field(default_factory=dict)
     """Of each subtask but the last."""
@@ -30,28 +35,71 @@ class Times:
 
 @dataclass(frozen=True)
 class Annotated:
+    """What became of the takes that were asked for."""
+
+    pool: SourcePool
+    skipped: list[str]
+    """Rejected or failed."""
+    warnings: list[str]
     spans: dict[str, Spans] = field(default_factory=dict)
     by_hand: dict[str, Times] = field(default_factory=dict)
     unfit: dict[str, str] = field(default_factory=dict)
     """Why, by take."""
-    skipped: list[str] = field(default_factory=list)
-    """Rejected or failed."""
+
+
+def load_sources(
+    origin: Dataset | TakeSource,
+    recipe: Recipe,
+    source_map: SourceMap,
+    takes: Sequence[str] = (),
+    include_failed: bool = False,
+    thresholds: Thresholds | None = None,
+) -> Annotated:
+    """Fill a pool with the chosen takes, or refuse if any does not fit or fails validation."""
+    loaded = Sources(origin, recipe, source_map).load(takes, include_failed=include_failed)
+    if loaded.unfit:
+        lines = ["\n  " + plain(f"{name}: {why}") for name, why in loaded.unfit.items()]
+        count = len(loaded.unfit) + len(loaded.spans) + len(loaded.skipped)
+        raise DemoforgeError(
+            f"{len(lines)} of {count} source take(s) do not fit. "
+            f"Mend that, reject them, or choose others with --take.{''.join(lines[:_MAX_LISTED])}"
+        )
+    if not loaded.spans:
+        reasons = "".join(f" {warning}." for warning in loaded.warnings)
+        raise DemoforgeError(
+            f"{origin.path} has no kept, successful take to generate from.{reasons}"
+        )
+    # Generation uses neither a source's video nor the layout that its scene declares.
+    limits, names = thresholds or Thresholds(), list(loaded.spans)
+    refuse_invalid(origin, names, limits, decode=False, harmless=["stale_layout"])
+    return loaded
 
 
 class Sources:
-    """Reads takes as demonstrations of a recipe's task, into `pool`."""
+    """Reads takes as demonstrations of a recipe's task, and divides them into its subtasks."""
 
-    def __init__(self, origin: Dataset | Source, recipe: Recipe, source_map: SourceMap) -> None:
-        self._origin, self._task = origin, recipe.task
-        self.pool = SourcePool(recipe.task.subtasks, algorithm_for(recipe.task).uses_start_signals)
-        self._reader = Reader(recipe, source_map)
+    def __init__(self, origin: Dataset | TakeSource, recipe: Recipe, source_map: SourceMap) -> None:
+        self._origin, self._task, self._algorithm = origin, recipe.task, recipe.algorithm()
+        self._needs_starts = needs_starts(recipe.task, self._algorithm)
+        self._reader = DemonstrationReader(recipe, source_map)
 
-    def load(self, names: Sequence[str], times: Times | None = None) -> Annotated:
-        """Boundaries are `times`, or else those given by hand earlier, or else the signals'."""
-        result, times = Annotated(), times or Times()
-        if times.starts and not needs_starts(self._task):
+    def load(
+        self, takes: Sequence[str], times: Times | None = None, include_failed: bool = False
+    ) -> Annotated:
+        """Divide takes at `times`, or else at those given by hand earlier, or else by the signals.
+
+        Args:
+            takes: As for --take. With none, all.
+            times: Whoever gives them means to use that take, even if it failed.
+        """
+        times = times or Times()
+        if times.starts and not self._needs_starts:
             raise DemoforgeError(f"{self._task.algo} has no use for starts. Add --algo skillgen.")
-        for name in names:
+        include_failed = include_failed or times != Times()
+        chosen = choose_takes(self._origin, Selection(tuple(takes)), include_failed=include_failed)
+        pool = SourcePool(self._task.subtasks, self._algorithm.uses_start_signals)
+        result = Annotated(pool, chosen.skipped, chosen.warnings)
+        for name in chosen.takes:
             try:
                 self._add(name, times, result)
             except DemoforgeError as error:
@@ -59,32 +107,32 @@ class Sources:
         return result
 
     def _add(self, name: str, times: Times, result: Annotated) -> None:
-        marks = self._origin.annotation(name)
-        # So a take that cannot be read can be put aside by rejecting it.
-        take = None if marks.verdict == "reject" else self._origin.read(name)
-        # An operator's own `keep` outweighs the task's rule.
-        if not take or (_failed(take.meta) and marks.verdict != "keep"):
-            result.skipped.append(name)
-            return
+        marks, take = self._origin.annotation(name), self._origin.read(name)
         demo = self._reader.demonstration(take, name)
-        earlier = self._by_hand(marks)
+        if marks.instruction:
+            demo = replace(demo, instruction=marks.instruction)
+        earlier = self._by_hand(marks, demo)
+        if earlier.ends and not times.ends:
+            _refuse_trimmed_off(marks.subtasks or {}, demo)
         times = Times(times.ends or earlier.ends, {**earlier.starts, **times.starts})
         if times.ends:
             spans = spans_at(self._task, demo, times.ends)
         else:
             spans = self._found(demo, take.meta.subtasks)
-        if times.starts or needs_starts(self._task):
+        if times.starts or self._needs_starts:
             spans = with_starts(self._task, demo, spans, times.starts)
-        self.pool.add(demo, spans)
+        result.pool.add(demo, spans)
         result.spans[name], result.by_hand[name] = spans, times
 
-    def _by_hand(self, marks: Marks) -> Times:
-        """Those that were given earlier, for these very signals."""
-        if not self._fit(spans := marks.subtasks or {}):
+    def _by_hand(self, marks: Marks, demo: Demonstration) -> Times:
+        """Give the times that were given by hand earlier, for these very signals."""
+        spans = marks.subtasks or {}
+        if not self._fit(spans):
             return Times()
         ends = {arm: [span.end_s for span in each[:-1]] for arm, each in spans.items()}
         starts = {
-            arm: [span.start_s for span in each]
+            # A skill whose start has been trimmed off starts with the take.
+            arm: [max(span.start_s, float(demo.t[0])) for span in each]
             for arm, each in spans.items()
             if [span.start_signal for span in each]
             == [subtask.subtask_start_signal for subtask in self._task.subtasks[arm]]
@@ -92,8 +140,8 @@ class Sources:
         return Times(ends if marks.subtasks_by_hand else {}, starts if marks.starts_by_hand else {})
 
     def _found(self, demo: Demonstration, own: Spans) -> Spans:
-        """A generated take knows its subtasks, even where the task has no signals for them."""
-        signals = Signals(self._task, demo)
+        """Find the spans by the signals. Where those are unknown, a generated take has its own."""
+        signals = SignalHistory(self._task, demo)
         names = [span.signal for each in own.values() for span in each[:-1]]
         names += [span.start_signal for each in own.values() for span in each if span.start_signal]
         known = all(map(signals.known, names))
@@ -107,12 +155,17 @@ class Sources:
         }
 
 
-def _failed(meta: TakeMeta) -> bool:
-    return meta.task_success_at_stop is False or meta.verdict == "reject"
+def _refuse_trimmed_off(spans: Spans, demo: Demonstration) -> None:
+    for span in (span for each in spans.values() for span in each[:-1]):
+        if not demo.t[0] < span.end_s < demo.t[-1]:
+            raise DemoforgeError(
+                f"{span.signal}, given by hand at {span.end_s:.2f} s, has been trimmed off. "
+                "Widen the trim, or give new times with `dataset annotate --at`."
+            )
 
 
 def store(dataset: Dataset, annotated: Annotated) -> None:
-    """As one change, which `dataset mark --undo` takes back."""
+    """Save the subtasks as one change, which `dataset mark --undo` takes back."""
 
     def revision(name: str, marks: Marks) -> Marks:
         times = annotated.by_hand[name]

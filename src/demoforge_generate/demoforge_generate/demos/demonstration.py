@@ -1,6 +1,6 @@
 """A source take as the generator sees it: a row for each step, in the world frame."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 import numpy as np
@@ -10,6 +10,7 @@ from demoforge_core.geometry.pose_arrays import angles_between
 from demoforge_core.geometry.poses import Array, flatten
 from demoforge_core.streams.action import RATE_HZ
 from demoforge_core.task.conditions import World
+from demoforge_data.take.meta import Span
 
 _ACTING = 0.3
 _STILL_M, _STILL_RAD, _STILL_GRIP = 0.003, 0.02, 0.02
@@ -17,7 +18,10 @@ _STILL_M, _STILL_RAD, _STILL_GRIP = 0.003, 0.02, 0.02
 
 @dataclass(frozen=True)
 class Demonstration:
-    """Hand poses are those of the grasp frame, so any gripper can repeat them."""
+    """A take as rows at 30 Hz, with 4x4 poses in the world frame.
+
+    Hand poses are those of the grasp frame, so any gripper can repeat them.
+    """
 
     name: str
     t: Array
@@ -29,6 +33,10 @@ class Demonstration:
     object_poses: Mapping[str, Array]
     signals: Mapping[str, Array] = field(default_factory=dict)
     """Those that came with it. The task's own are worked out from the rest."""
+    subtasks: Mapping[str, Sequence[Span]] = field(default_factory=dict)
+    """Those that came with it, by arm."""
+    instruction: str = ""
+    """For the takes that are made from it. Without one, they have their task's."""
 
     def __len__(self) -> int:
         return len(self.t)
@@ -37,27 +45,27 @@ class Demonstration:
         return int(np.clip(round((time_s - self.t[0]) * RATE_HZ), 0, len(self) - 1))
 
     def acting_row(self, arm: str, start: int, end: int) -> int | None:
-        """The first of those rows at which the gripper has begun to open or close."""
+        """Find the first of those rows at which the gripper has begun to open or close."""
         command = self.grippers[arm][start:end, 0]
         acting = np.flatnonzero(np.abs(command - command[0]) > _ACTING)
         return start + int(acting[0]) if len(acting) else None
 
     def rows_unlike(self, arm: str, row: int) -> NDArray[np.intp]:
-        """Those at which the arm is asked for another pose or grip than at that row."""
+        """Find the rows at which the arm is asked for another pose or grip than at `row`."""
         poses, gripper = self.target_poses[arm], self.grippers[arm]
         moved = np.linalg.norm(poses[:, :3, 3] - poses[row, :3, 3], axis=1) > _STILL_M
         turned = angles_between(poses, poses[row]) > _STILL_RAD
         gripped = np.abs(gripper - gripper[row]).max(axis=1) > _STILL_GRIP
         return np.flatnonzero(moved | turned | gripped)
 
-    def worlds(self, tool_offsets: Mapping[str, Array]) -> list[World]:
-        """`tool_offsets` leads from each grasp frame to the tool of the task's robot."""
+    def worlds(self, grasp_T_tool: Mapping[str, Array]) -> list[World]:
+        """Give each row as the task's conditions see it, with each arm's `grasp_T_tool`."""
         velocities = {
             name: np.gradient(poses[:, :3, 3], self.t, axis=0)
             for name, poses in self.object_poses.items()
         }
         tools = {
-            arm: (poses @ tool_offsets[arm])[:, :3, 3] for arm, poses in self.eef_poses.items()
+            arm: (poses @ grasp_T_tool[arm])[:, :3, 3] for arm, poses in self.eef_poses.items()
         }
         return [
             World(

@@ -10,7 +10,9 @@ from demoforge_generate.demos.demonstration import Demonstration
 
 
 @dataclass(frozen=True)
-class Source:
+class AnnotatedDemo:
+    """A demonstration in the pool, with the rows of its subtasks."""
+
     demo: Demonstration
     bounds: Mapping[str, Sequence[tuple[int, int]]]
     """By arm, each subtask's first row, and the row after its last."""
@@ -18,33 +20,45 @@ class Source:
     def rows(
         self, arm: str, number: int, offsets: Sequence[int], skill_offset: int = 0
     ) -> tuple[int, int]:
-        """`offsets` moves the first subtask's start, and then each one's end."""
+        """Give a subtask's rows. `offsets` moves the first one's start, then each one's end."""
         start, end = self.bounds[arm][number]
         # After a missed grasp, or at a start signal, a subtask begins later than the last one ends.
         joined = number == 0 or start == self.bounds[arm][number - 1][1]
-        return start + joined * offsets[number] + skill_offset, end + offsets[number + 1]
+        if joined:
+            start += offsets[number]
+        return start + skill_offset, end + offsets[number + 1]
 
 
 class SourcePool:
-    """It may grow at any time. An attempt that has begun keeps to the sources that it found."""
+    """The demonstrations that an algorithm makes new takes from."""
 
     def __init__(
         self, subtasks: Mapping[str, Sequence[Subtask]], uses_start_signals: bool = False
     ) -> None:
         self.subtasks, self.uses_start_signals = subtasks, uses_start_signals
-        self._sources: list[Source] = []
+        self._sources: list[AnnotatedDemo] = []
 
     def __len__(self) -> int:
         return len(self._sources)
 
-    def __iter__(self) -> Iterator[Source]:
+    def __iter__(self) -> Iterator[AnnotatedDemo]:
         return iter(self._sources[:])
 
-    def add(self, demo: Demonstration, spans: Mapping[str, Sequence[Span]]) -> None:
-        """Refuses a demonstration that the worst offsets would leave with an empty subtask, or
-        with skills that overlap."""
+    def copy(self) -> "SourcePool":
+        pool = SourcePool(self.subtasks, self.uses_start_signals)
+        pool._sources = self._sources[:]
+        return pool
+
+    def add(self, demo: Demonstration, spans: Mapping[str, Sequence[Span]] | None = None) -> None:
+        """Add a demonstration, divided by `spans` or else by its own subtasks.
+
+        Raises:
+            DemoforgeError: If the worst offsets would leave it with an empty subtask, or with
+                skills that overlap.
+        """
+        spans = demo.subtasks if spans is None else spans
         bounds = {arm: self._bounds(demo, arm, spans.get(arm, ())) for arm in self.subtasks}
-        source = Source(demo, bounds)
+        source = AnnotatedDemo(demo, bounds)
         for arm in self.subtasks:
             self._check_offsets(source, arm)
         self._sources.append(source)
@@ -52,7 +66,7 @@ class SourcePool:
     def skill_offset_range(self, subtask: Subtask) -> tuple[int, int]:
         return subtask.algo_params.subtask_start_offset_range if self.uses_start_signals else (0, 0)
 
-    def _check_offsets(self, source: Source, arm: str) -> None:
+    def _check_offsets(self, source: AnnotatedDemo, arm: str) -> None:
         lows, highs = zip(*offset_ranges(self.subtasks[arm]), strict=True)
         for number, subtask in enumerate(self.subtasks[arm]):
             low, high = self.skill_offset_range(subtask)
@@ -101,6 +115,6 @@ def offset_ranges(subtasks: Sequence[Subtask]) -> list[tuple[int, int]]:
 
 
 def _at_rest(demo: Demonstration, arm: str) -> int:
-    """The row from which the hand only waits for the take to be stopped."""
+    """Find the row from which the hand only waits for the take to be stopped."""
     busy = demo.rows_unlike(arm, -1)
     return int(busy[-1]) + 2 if len(busy) else len(demo)

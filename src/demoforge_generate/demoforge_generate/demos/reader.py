@@ -13,20 +13,20 @@ from demoforge_core.streams.series import frame_times
 from demoforge_data.take.contents import ArmStreams, Take
 from demoforge_generate.demos.demonstration import Demonstration
 from demoforge_generate.demos.source_map import SourceMap
-from demoforge_generate.demos.tool_poses import Hands, poses_at
+from demoforge_generate.demos.tool_poses import GraspPathReader
 from demoforge_generate.run.recipe import Recipe
 
 T = TypeVar("T")
 
 _SIGNALS = "subtask_term_signals"
 _START_SIGNALS = "subtask_start_signals"
-_MAX_DURATION_S = 3600
+MAX_DURATION_S = 3600
 
 
-class Reader:
+class DemonstrationReader:
     def __init__(self, recipe: Recipe, source_map: SourceMap | None = None) -> None:
         self._task, self._map = task, names = recipe.task, source_map or SourceMap()
-        self._hands = Hands(recipe.embodiment(), names)
+        self._hands = GraspPathReader(recipe.embodiment(), names)
         ends = [s.subtask_term_signal for each in task.subtasks.values() for s in each]
         _check_table("arm", names.arms, task.robot.arms)
         _check_table("object", names.objects, task.objects)
@@ -39,7 +39,7 @@ class Reader:
         t = self._times(take, [take.arms[name] for name in arms.values()])
         with np.errstate(all="ignore"):
             hands = {arm: self._hands.read(take, name, t) for arm, name in arms.items()}
-            poses = {name: poses_at(objects[name], t) for name in self._task.objects}
+            poses = {name: objects[name].poses_at(t) for name in self._task.objects}
         demo = Demonstration(
             take_name,
             t,
@@ -48,6 +48,8 @@ class Reader:
             grippers={arm: self._gripper(take, name, arm, t) for arm, name in arms.items()},
             object_poses=poses,
             signals=self._signals(take, t),
+            subtasks=take.meta.subtasks,
+            instruction=_own_instruction(take),
         )
         tables = (demo.eef_poses, demo.target_poses, demo.grippers, demo.object_poses)
         if not all(np.isfinite(values).all() for table in tables for values in table.values()):
@@ -55,7 +57,10 @@ class Reader:
         return demo
 
     def _signals(self, take: Take, t: Array) -> dict[str, Array]:
-        """Isaac Lab names a start signal after the signal that ends its subtask."""
+        """Read the signals that came with a take.
+
+        Isaac Lab names a start signal after the signal that ends its subtask.
+        """
         names = self._map.signals
         found = _renamed("signal", _columns(take, _SIGNALS, t), names, ())
         starts = {names.get(n, n): on for n, on in _columns(take, _START_SIGNALS, t).items()}
@@ -66,7 +71,7 @@ class Reader:
         return found
 
     def _gripper(self, take: Take, theirs: str, ours: str, t: Array) -> Array:
-        """A hand's joints pass through. Those of another hand mean nothing to this one."""
+        """Read the gripper's commands. Fingers pass through only to a hand of the same kind."""
         if not (gripper := take.arms[theirs].gripper) or gripper.command is None:
             raise DemoforgeError("it has no gripper commands.")
         rows, fingers = gripper.latest(t), self._task.robot.arms[ours].fingers
@@ -90,11 +95,17 @@ class Reader:
             if not (on := lookup("signal", name, columns) > 0.5).any() or not channel:
                 raise DemoforgeError(f"its end_signal {name} never fires.")
             end_s = min(end_s, channel.t[on.argmax()] + self._map.end_after_s)
-        if not 2 / RATE_HZ < end_s - start_s < _MAX_DURATION_S:
+        if not 2 / RATE_HZ < end_s - start_s < MAX_DURATION_S:
             raise DemoforgeError(
-                f"it lasts {end_s - start_s:.6g} s. A source lasts 0.1 to {_MAX_DURATION_S} s."
+                f"it lasts {end_s - start_s:.6g} s. A source lasts 0.1 to {MAX_DURATION_S} s."
             )
         return np.asarray(start_s + frame_times(end_s - start_s, RATE_HZ))
+
+
+def _own_instruction(take: Take) -> str:
+    """Give a take's instruction, if it is not simply that of the task it was recorded in."""
+    usual = take.sim.scene.task.get("instruction") if take.sim else None
+    return "" if usual in (None, take.meta.instruction) else take.meta.instruction
 
 
 def _columns(take: Take, name: str, t: Array) -> dict[str, Array]:
@@ -116,7 +127,7 @@ def _check_table(kind: str, names: Mapping[str, str], ours: Collection[str]) -> 
 def _renamed(
     kind: str, theirs: Mapping[str, T], names: Mapping[str, str], needed: Collection[str]
 ) -> dict[str, T]:
-    """Only those that are `needed`, unless none is."""
+    """Give their things under our names: those that are `needed`, or all if none is."""
     found = {name: value for name, value in theirs.items() if name not in names}
     found |= {ours: lookup(kind, name, theirs) for name, ours in names.items()}
     if missing := [name for name in needed if name not in found]:

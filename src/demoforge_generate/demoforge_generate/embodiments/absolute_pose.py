@@ -22,7 +22,7 @@ class _Eef(Config):
     """Within the hands' joints."""
 
 
-class _Layout(Config):
+class _BimanualLayout(Config):
     left_pose_slice: _Slice
     right_pose_slice: _Slice
     hand_joints_slice: _Slice
@@ -36,7 +36,7 @@ class AbsolutePose(Config, Embodiment):
     description: str = ""
     obs_group: str = "policy"
     eefs: dict[Literal["left", "right"], _Eef] = Field(min_length=2)
-    action_layout: _Layout
+    action_layout: _BimanualLayout
 
     @model_validator(mode="after")
     def _uses_each_column_once(self) -> Self:

@@ -28,6 +28,8 @@ class RobotState:
 
 
 class Embodiment(ABC):
+    """Converts between poses of the hands and a robot's own actions."""
+
     @property
     @abstractmethod
     def eef_names(self) -> tuple[str, ...]: ...

@@ -13,7 +13,7 @@ from demoforge_core.streams.action import pose_delta
 from demoforge_generate.embodiments.base import Embodiment, RobotState, Waypoints
 
 
-class _Layout(Config):
+class _DeltaLayout(Config):
     gripper_dim: int = Field(default=1, ge=0)
     clip_pose_action_to_unit: bool = True
 
@@ -25,7 +25,7 @@ class DeltaPose(Config, Embodiment):
     eef_name: str
     obs_group: str = "policy"
     pose_obs_keys: dict[Literal["pos", "quat"], str] = {}
-    action_layout: _Layout = _Layout()
+    action_layout: _DeltaLayout = _DeltaLayout()
     eef_offset: Vector = (0.0, 0.0, 0.0)
     eef_yaw: float = 0.0
 

@@ -20,17 +20,24 @@ class JointPosition(Embodiment):
         self.kinematics = {name: ik.kinematics for name, ik in self._ik.items()}
         self._counts = {name: len(arm.joints) for name, arm in robot.arms.items()}
         self._ends = np.cumsum([len(a.joints) + 1 + len(a.fingers) for a in robot.arms.values()])
-        self._frames = {n: (arm.base_pose(), arm.grasp_pose()) for n, arm in robot.arms.items()}
+        self._frames = {
+            name: (robot.world_T_base(name, self._tool_at_home), arm.grasp_pose())
+            for name, arm in robot.arms.items()
+        }
 
     @property
     def eef_names(self) -> tuple[str, ...]:
         return tuple(self.robot.arms)
 
+    def world_T_base(self, eef: str) -> Pose:
+        """Give an arm's base pose. Generation drives no carrier, so one stands at its home."""
+        return self._frames[eef][0].copy()
+
     def grasp_pose(self, eef: str) -> Pose:
         return self._frames[eef][1]
 
     def to_actions(self, waypoints: Waypoints, state: RobotState) -> Array:
-        """The columns of the arms that have waypoints. Raises `UnreachableError`."""
+        """Solve for the actions of the arms that have waypoints. Raises `UnreachableError`."""
         parts = []
         for name in (name for name in self.eef_names if name in waypoints.poses):
             tools = self._tools(name, waypoints.poses[name])
@@ -47,7 +54,7 @@ class JointPosition(Embodiment):
         return np.asarray(base @ self.kinematics[eef].forward_all(joints) @ grasp)
 
     def joints_at(self, eef: str, pose: Pose, near: Array) -> Array:
-        """Raises `UnreachableError`."""
+        """Solve for the joints that put the hand at a pose. Raises `UnreachableError`."""
         return self._ik[eef].reach(self._tools(eef, pose), near)
 
     def joint_limits(self, eef: str) -> Array:
@@ -57,13 +64,16 @@ class JointPosition(Embodiment):
         return dict(zip(self.robot.arms, np.split(actions, self._ends[:-1], axis=-1), strict=True))
 
     def max_speeds(self) -> Array:
-        """For each column of an action. A hand has none."""
+        """Give the speed limit of each column of an action. A gripper has none."""
         return np.concatenate(
             [
                 np.repeat([arm.max_speed, np.inf], [len(arm.joints), 1 + len(arm.fingers)])
                 for arm in self.robot.arms.values()
             ]
         )
+
+    def _tool_at_home(self, arm: str) -> Pose:
+        return self.kinematics[arm].forward(np.array(self.robot.arms[arm].home))
 
     def _tools(self, eef: str, poses: Array) -> Array:
         base, grasp = self._frames[eef]

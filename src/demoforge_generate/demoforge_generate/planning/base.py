@@ -16,7 +16,7 @@ class CollisionWorld(Protocol):
         """The objects that move with the hand."""
 
     def nearer_than(self, distance_m: float, joints: Array) -> set[str]:
-        """The pairs of things that would be, each as `a and b`."""
+        """List the pairs of things that would be that near at those joints, each as `a and b`."""
 
 
 class Planner(Protocol):
@@ -28,7 +28,7 @@ class Planner(Protocol):
         is_free: Callable[[Array], bool],
         rng: np.random.Generator,
     ) -> Array | None:
-        """The corners of a short, free path of joint positions, or None. Both ends are free.
+        """Find the corners of a short, free path of joint positions, or None. Both ends are free.
 
         `limits` has a row for each joint. The result depends on the arguments alone.
         """

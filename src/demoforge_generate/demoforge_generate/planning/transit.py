@@ -6,6 +6,7 @@ from demoforge_core.geometry.poses import Array, make_pose
 from demoforge_generate.algorithms.paths import paced, subdivided
 from demoforge_generate.datastream import Datastream
 from demoforge_generate.planning.base import Planner
+from demoforge_generate.planning.rrt_connect import rrt_connect
 from demoforge_robot.ik.path import UnreachableError
 
 # It leaves room for what lies between two checks, for the servo's lag and for a grip that gives.
@@ -15,16 +16,18 @@ _BACK_OFF_M = np.arange(0.005, 0.2, 0.005)
 _FINE_RAD = 0.01
 
 
-class Transits:
-    """From where the arm is, in the scene as it is now."""
+class TransitPlanner:
+    """Plans paths that are free of collisions, from where an arm is in the scene as it is now."""
 
-    def __init__(self, stream: Datastream, arm: str, env_id: int, planner: Planner) -> None:
+    def __init__(
+        self, stream: Datastream, arm: str, env_id: int, planner: Planner = rrt_connect
+    ) -> None:
         self._stream, self._arm, self._planner = stream, arm, planner
         self.world = stream.collision_world(arm, env_id)
         self.start = stream.last_joint_targets(arm, [env_id])[0]
 
     def to(self, goal: Array, rng: np.random.Generator) -> Array:
-        """A row of joint targets for each step, ending at `goal`. Raises `UnreachableError`."""
+        """Plan a row of joint targets for each step up to `goal`. Raises `UnreachableError`."""
         if touching := self.world.nearer_than(_TOUCHING_M, goal):
             raise UnreachableError(f"the skill would start with {min(touching)} in contact")
         out, back_in = self._backed_off(self.start), self._backed_off(goal)[::-1]
@@ -43,7 +46,7 @@ class Transits:
         return not self.world.nearer_than(_CLEARANCE_M, joints)
 
     def _backed_off(self, joints: Array) -> Array:
-        """A skill may end or start close to things. This leads straight back until it is clear."""
+        """Lead the hand straight back until it is clear. A skill may end or start near things."""
         path, hand = [joints], self._stream.eef_poses_at(self._arm, joints[None])[0]
         touched = self.world.nearer_than(_TOUCHING_M, joints)
         for distance in _BACK_OFF_M:

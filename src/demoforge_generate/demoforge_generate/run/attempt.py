@@ -5,25 +5,23 @@ from datetime import datetime
 
 import numpy as np
 
-from demoforge_core.errors import DemoforgeError
+from demoforge_core.errors import DemoforgeError, lookup
 from demoforge_core.geometry.poses import unflatten, yaw_of
 from demoforge_core.streams.action import RATE_HZ
 from demoforge_data.dataset.attempts import Attempt, Failure
 from demoforge_data.take.contents import Take
 from demoforge_data.take.meta import Generation
-from demoforge_generate.algorithms import algorithm_for
 from demoforge_generate.algorithms.base import PlanningError, Stretch
 from demoforge_generate.algorithms.paths import within_speed
-from demoforge_generate.annotate.boundaries import Signals
+from demoforge_generate.annotate.boundaries import SignalHistory
 from demoforge_generate.datastream import Datastream
 from demoforge_generate.demos.pool import SourcePool
-from demoforge_generate.demos.reader import Reader
+from demoforge_generate.demos.reader import MAX_DURATION_S, DemonstrationReader
 from demoforge_generate.run.environment import SimEnvironment
-from demoforge_generate.run.labels import Labels
+from demoforge_generate.run.labels import SubtaskLabels
 from demoforge_generate.run.recipe import Recipe
-from demoforge_rollout.success import SETTLED_S, at_rest
+from demoforge_robot.ik.path import UnreachableError
 
-_MIN_SETTLE_ROWS = round(SETTLED_S * RATE_HZ)
 _MAX_SETTLE_ROWS = 2 * RATE_HZ
 # Keeps these random numbers apart from the layout's, which has the same seed.
 _STREAM = 2
@@ -36,40 +34,36 @@ class Outcome:
 
 
 class Generator:
-    """An attempt depends on its seed, its number and the pool, and on no earlier attempt."""
+    """Makes attempts. Each depends on its seed, its number and the pool, and on no earlier one."""
 
     def __init__(self, recipe: Recipe, pool: SourcePool) -> None:
-        task = recipe.task
-        self._algorithm, self._embodiment = algorithm_for(task), recipe.embodiment()
+        task, self._pool, self._plugin = recipe.task, pool, recipe.plugin
+        self._algorithm, self._embodiment = recipe.algorithm(), recipe.embodiment()
         self.env = SimEnvironment(task, recipe.scene, self._embodiment)
         starts = self._algorithm.uses_start_signals
         self.stream = Datastream([self.env], task, self._embodiment, pool, None, starts)
-        self._reader = Reader(recipe)
+        self._reader = DemonstrationReader(recipe)
 
     def attempt(self, layout: str, seed: int, number: int, started_at: datetime) -> Outcome:
         env, task = self.env, self.stream.task
-        if not len(self.stream.source_pool):
+        if not len(self._pool):
             raise DemoforgeError("the pool has no source to generate from.")
+        # Which attempts share a worker must not matter, so what one adds is not kept.
+        self.stream.source_pool = self._pool.copy()
         env.reset(layout, seed, number)
         starts = {n: (*p[:2], yaw_of(unflatten(p))) for n, p in env.world().poses.items()}
-        labels, refusal = Labels(task, self._algorithm.uses_start_signals), None
-        try:
-            rng = np.random.default_rng([seed, number, _STREAM])
-            for stretch in self._algorithm.plan(self.stream, 0, rng):
-                labels.add(len(env), stretch)
-                self._run(stretch)
-        except PlanningError as error:
-            labels.add_source(*error.place, error.source)
-            refusal = Failure(arm=error.place.arm, subtask=error.place.number, reason=error.reason)
+        labels = SubtaskLabels(task, self._algorithm.uses_start_signals)
+        with self._plugin.reporting_errors():
+            refusal = self._follow_plan(labels, np.random.default_rng([seed, number, _STREAM]))
         problem, sources = self._settle(), labels.sources()
 
-        success = not (refusal or problem)
         take = env.take(
             f"take_{number + 1:02d}_{started_at:%Y%m%d_%H%M%S}",
             started_at,
+            instruction=self._instruction(labels.first_source()),
             source="generated",
             generation=Generation(algo=task.algo, seed=seed, attempt=number, sources=sources),
-            task_success_at_stop=success,
+            task_success_at_stop=not (refusal or problem),
         )
         take = labels.put_on(take)
         failure = refusal or (self._blame(take, problem) if problem else None)
@@ -77,12 +71,44 @@ class Generator:
             Attempt(number=number, failure=failure, sources=sources, starts=starts), take
         )
 
+    def _follow_plan(self, labels: SubtaskLabels, rng: np.random.Generator) -> Failure | None:
+        """Carry out the algorithm's stretches. Returns why it gave up, if it did."""
+        try:
+            for stretch in self._algorithm().plan(self.stream, 0, rng):
+                if self._count_steps(stretch):
+                    labels.add(len(self.env), stretch)
+                    self._run(stretch)
+        except PlanningError as error:
+            labels.add_source(*error.place, error.source)
+            return Failure(arm=error.place.arm, subtask=error.place.number, reason=error.reason)
+        except UnreachableError as error:
+            arm, subtask = labels.last_place()
+            return Failure(arm=arm, subtask=subtask, reason=str(error))
+        return None
+
+    def _count_steps(self, stretch: Stretch) -> int:
+        """Count a stretch's steps, and refuse one that cannot be carried out."""
+        task = self.stream.task
+        for arm, part in stretch.items():
+            count, width = len(lookup("arm", arm, task.subtasks)), len(self.env.last_action(arm))
+            if np.shape(part.actions)[1:] != (width,) or not np.isfinite(part.actions).all():
+                raise DemoforgeError(
+                    f"the actions for {arm} have the shape {np.shape(part.actions)}. Give rows of "
+                    f"{width} finite numbers: joint targets, the gripper's, and any fingers'."
+                )
+            if part.subtask not in range(count):
+                raise DemoforgeError(f"{arm} has subtasks 0 to {count - 1}, not {part.subtask}.")
+        lengths = {len(part.actions) for part in stretch.values()}
+        if len(lengths) > 1:
+            raise DemoforgeError(f"a stretch has {sorted(lengths)} rows. Give each arm as many.")
+        if len(self.env) > MAX_DURATION_S * RATE_HZ:
+            raise DemoforgeError(f"the plan has not ended after {MAX_DURATION_S} s.")
+        return max(lengths, default=0)
+
     def _run(self, stretch: Stretch) -> None:
-        """If one arm would be too fast, all are slowed, so they keep time with each other."""
-        previous, (steps,) = (
-            self.stream.last_actions()[0],
-            {len(p.actions) for p in stretch.values()},
-        )
+        """Step through a stretch. If one arm would be too fast, all are slowed, to keep time."""
+        previous = self.stream.last_actions()[0]
+        steps = len(next(iter(stretch.values())).actions)
         columns = [
             stretch[arm].actions if arm in stretch else np.tile(held, (steps, 1))
             for arm, held in self._embodiment.split(previous).items()
@@ -90,33 +116,37 @@ class Generator:
         actions = within_speed(np.hstack(columns), previous, self._embodiment.max_speeds())
         self.env.run(self._embodiment.split(actions))
 
+    def _instruction(self, source: str) -> str:
+        demos = (each.demo for each in self.stream.source_pool)
+        own = next((demo.instruction for demo in demos if demo.name == source), "")
+        return own or self.stream.task.instruction
+
     def _settle(self) -> str:
-        """Hold still until all is at rest, and has been for a while. What is wrong then, if any."""
-        env, task = self.env, self.stream.task
-        hold, resting, held = self._embodiment.split(self.stream.last_actions()), 0, 0
+        """Hold still until the outcome is decided. Returns what is wrong then, if anything."""
+        env, hold = self.env, self._embodiment.split(self.stream.last_actions()[0])
         for _ in range(_MAX_SETTLE_ROWS):
-            env.run(hold)
-            world = env.world()
-            still = at_rest(world)
-            resting = resting + 1 if still else 0
-            held = held + 1 if still and task.succeeded(world) else 0
-            if (held or resting) >= _MIN_SETTLE_ROWS:
+            env.run_monitored(hold)
+            if env.monitor.settled or env.monitor.stuck:
                 break
+        if env.succeeded():
+            return ""
         if env.diverged():
             return "the physics became unstable"
-        for number, condition in enumerate(task.success):
-            if not condition.holds(world):
-                return f"success[{number}] ({condition.test}) does not hold at the end"
-        return "" if held >= _MIN_SETTLE_ROWS else "the scene did not come to rest"
+        unmet = env.monitor.first_unmet(env.world())
+        if unmet is None:
+            return "the scene did not come to rest"
+        return f"success[{unmet}] ({env.task.success[unmet].test}) does not hold at the end"
 
     def _blame(self, take: Take, problem: str) -> Failure:
-        """The first subtask whose signal never fired, or else the last to end."""
+        """Blame the first subtask whose signal never fired, or else the last to end."""
         task = self.stream.task
-        signals = Signals(task, self._reader.demonstration(take, ""))
+        signals = SignalHistory(task, self._reader.demonstration(take, ""))
         for arm, subtasks in task.subtasks.items():
             for number, subtask in enumerate(subtasks):
                 name = subtask.subtask_term_signal or ""
                 if signals.known(name) and not signals.onsets(name):
                     return Failure(arm=arm, subtask=number, reason=f"{name} never fired")
-        arm, spans = max(take.meta.subtasks.items(), key=lambda item: item[1][-1].end_s)
-        return Failure(arm=arm, subtask=len(spans) - 1, reason=problem)
+        arm, spans = max(
+            take.meta.subtasks.items(), key=lambda item: item[1][-1].end_s if item[1] else 0
+        )
+        return Failure(arm=arm, subtask=max(len(spans) - 1, 0), reason=problem)

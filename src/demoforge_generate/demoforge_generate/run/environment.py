@@ -7,13 +7,13 @@ import numpy as np
 from demoforge_core.geometry.poses import Array
 from demoforge_core.task import TaskDescription
 from demoforge_generate.embodiments import JointPosition
-from demoforge_rollout.episode import Episode
+from demoforge_rollout.episode import SimEpisode
 from demoforge_sim.physics.collisions import Collisions
 from demoforge_sim.physics.simulation import Simulation
 from demoforge_sim.scene.assembly import Scene
 
 
-class SimEnvironment(Episode):
+class SimEnvironment(SimEpisode):
     def __init__(self, task: TaskDescription, scene: Scene, embodiment: JointPosition) -> None:
         super().__init__(Simulation(task, scene), embodiment.kinematics)
         self._collisions: dict[str, Collisions] = {}

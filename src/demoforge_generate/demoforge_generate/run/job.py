@@ -1,24 +1,31 @@
 """What a worker is given, and what it gives back."""
 
 import hashlib
-from dataclasses import dataclass
+from collections import abc
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import mujoco
 
+from demoforge_core.streams.documents import take_index
+from demoforge_core.workers import run_in_order
 from demoforge_data.dataset.attempts import Attempt
 from demoforge_data.dataset.metadata import TakeSummary
+from demoforge_data.dataset.reader import Dataset
 from demoforge_data.take.contents import VECTORS, Take
 from demoforge_data.take.vectors.writer import vectors_content
 from demoforge_data.video.h264 import Size
+from demoforge_generate.algorithms.base import Algorithm
+from demoforge_generate.demos.demonstration import Demonstration
 from demoforge_generate.demos.pool import SourcePool
+from demoforge_generate.demos.reader import DemonstrationReader
 from demoforge_generate.run.attempt import Generator
 from demoforge_generate.run.recipe import Recipe
 from demoforge_sim.rendering.gl_context import use_one_thread
-from demoforge_sim.rendering.videos import Crew
-from demoforge_sim.synthetic.labelled_scene import Setting
-from demoforge_sim.synthetic.plan import Plan
-from demoforge_sim.synthetic.scene_randomiser import Director
+from demoforge_sim.rendering.videos import VideoRenderer
+from demoforge_sim.synthetic.labelled_scene import LabelledScene
+from demoforge_sim.synthetic.plan import RenderPlan
+from demoforge_sim.synthetic.scene_randomiser import SceneRandomiser
 
 
 @dataclass(frozen=True)
@@ -40,14 +47,39 @@ class GenerationJob:
     video_size: Size | None = None
     sensors: tuple[str, ...] = ()
 
-    def prepare(self) -> "_Worker":
+    def run(
+        self, numbers: range, saved: Dataset, workers: int = 1, scheduler: str | None = None
+    ) -> abc.Generator[Finished, None, None]:
+        """Make those attempts, and yield them in order. Close it to stop the workers.
+
+        Args:
+            saved: Holds every earlier success by the time that the next attempt is asked for.
+                An algorithm that grows its pool is given them from there, round by round, so the
+                pool depends neither on the workers nor on whether the run was resumed.
+        """
+        algorithm = self.recipe.algorithm()
+        if algorithm.grow_pool is Algorithm.grow_pool:
+            yield from run_in_order(self, numbers, workers, scheduler)
+            return
+        job, size = replace(self, pool=self.pool.copy()), algorithm.attempts_per_round
+        grower = algorithm()
+        for first in range(0, numbers.stop, size):
+            successes = self._successes(saved, range(first - size, first))
+            with self.recipe.plugin.reporting_errors():
+                grower.grow_pool(job.pool, successes)
+            remaining = range(max(first, numbers.start), min(first + size, numbers.stop))
+            if remaining:
+                yield from run_in_order(job, remaining, workers, scheduler)
+
+    def prepare(self) -> "_AttemptWorker":
         use_one_thread()
-        return _Worker(self)
+        return _AttemptWorker(self)
 
     def fingerprint(self) -> str:
-        """Of the task and the sources: what else, besides the options, decides each attempt."""
+        """Hash what decides each attempt besides the options: the task, sources and user's code."""
         task, scene = self.recipe.task, self.recipe.scene
         digest = hashlib.sha256(f"{mujoco.__version__}{task.model_dump_json()}{scene.xml}".encode())
+        digest.update(self.recipe.plugin.source)
         for source in self.pool:
             digest.update(repr((source.demo.name, source.bounds)).encode())
             demo = source.demo
@@ -56,11 +88,22 @@ class GenerationJob:
                     digest.update((values.round(6) + 0.0).tobytes())
         return digest.hexdigest()
 
+    def _successes(self, saved: Dataset, numbers: range) -> list[Demonstration]:
+        """Read the takes of those attempts, named without the time that differs between runs."""
+        reader = DemonstrationReader(self.recipe)
+        return [
+            reader.demonstration(
+                saved.stored(name).take(), f"generated/take_{take_index(name):02d}"
+            )
+            for name in saved.take_names()
+            if take_index(name) - 1 in numbers
+        ]
 
-class _Worker:
+
+class _AttemptWorker:
     def __init__(self, job: GenerationJob) -> None:
         self._job, self._generator = job, Generator(job.recipe, job.pool)
-        self._director: Director | None = None
+        self._randomiser: SceneRandomiser | None = None
 
     def __call__(self, number: int) -> Finished:
         job = self._job
@@ -70,13 +113,17 @@ class _Worker:
         return Finished(outcome.attempt, TakeSummary.of(take.meta.take_name, take.meta), files)
 
     def close(self) -> None:
-        if self._director:
-            self._director.close()
+        if self._randomiser:
+            self._randomiser.close()
 
     def _files(self, take: Take) -> dict[str, bytes]:
         job = self._job
         if not job.video_size:
             return {VECTORS: vectors_content(take)}
-        if not self._director:
-            self._director = Director(Setting.of(job.recipe.scene, take), Plan(job.video_size))
-        return Crew(self._director, self._director.stage.cameras, job.sensors).files(take)
+        if not self._randomiser:
+            self._randomiser = SceneRandomiser(
+                LabelledScene.of(job.recipe.scene, take), RenderPlan(job.video_size)
+            )
+        return VideoRenderer(self._randomiser, self._randomiser.stage.cameras, job.sensors).files(
+            take
+        )

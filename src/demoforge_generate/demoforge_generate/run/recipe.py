@@ -1,16 +1,19 @@
-"""A task with its scene: all that a worker needs to simulate it, with no file of its own."""
+"""A task with its scene and its algorithm: all that a worker needs, with no file of its own."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 from demoforge_core.config.base import parse
-from demoforge_core.config.installed_files import built_in_configs, expand_home
+from demoforge_core.config.installed_files import built_in_configs, expand_home, find_config
 from demoforge_core.config.yaml_file import read_yaml
 from demoforge_core.errors import ConfigError, DemoforgeError
+from demoforge_core.plugins import Plugin
 from demoforge_core.robot.description import load_robot
 from demoforge_core.task import TaskDescription, load_task
 from demoforge_core.task.subtasks import Descriptor
 from demoforge_data.dataset.reader import Dataset
+from demoforge_generate.algorithms import algorithm_for, find_algorithm
+from demoforge_generate.algorithms.base import Algorithm
 from demoforge_generate.embodiments import JointPosition
 from demoforge_robot.kinematics.chain import chain_in_scene, measure_chain
 from demoforge_sim.scene.assembly import Scene, build_scene
@@ -20,10 +23,27 @@ from demoforge_sim.scene.assembly import Scene, build_scene
 class Recipe:
     task: TaskDescription
     scene: Scene
+    user_algorithm: Plugin | None = None
+    """The code that `task.algo` names, unless it is ours."""
 
     @classmethod
-    def of(cls, task: TaskDescription) -> "Recipe":
-        return cls(task, build_scene(task))
+    def of(
+        cls, task: TaskDescription, scene: Scene | None = None, folder: Path = Path()
+    ) -> "Recipe":
+        """Find a task's algorithm, whose file may be in `folder`, and build its scene."""
+        plugin = find_algorithm(task.algo, folder)
+        if plugin.file:
+            # Takes hold their task, and a dataset holds no machine's paths.
+            task = task.model_copy(update={"algo": f"{plugin.origin}:{plugin.attribute}"})
+        return cls(task, scene or build_scene(task), None if plugin.is_built_in else plugin)
+
+    @property
+    def plugin(self) -> Plugin:
+        return self.user_algorithm or Plugin(self.task.algo)
+
+    def algorithm(self) -> type[Algorithm]:
+        """Load the algorithm, and check that it can do the task."""
+        return algorithm_for(self.task, self.plugin)
 
     def embodiment(self) -> JointPosition:
         robot, model = self.task.robot, self.scene.model
@@ -37,11 +57,20 @@ def choose_recipe(
     descriptor: Path | None = None,
     algo: str | None = None,
 ) -> Recipe:
-    """By default, the task and the very scene that the dataset's takes were recorded in."""
-    changes: dict[str, object] = {"algo": algo} if algo else {}
+    """Choose the task, the scene and the algorithm of a run.
+
+    By default, they are the very ones that the dataset's takes were recorded with. An algorithm's
+    file is looked for beside the file that names it, or in the current folder for `algo`.
+    """
+    changes: dict[str, object] = {}
+    folder = find_config("task", task).parent if task else Path()
     if descriptor:
         given = parse(Descriptor, read_yaml(expand_home(descriptor)), str(descriptor))
-        changes = {key: getattr(given, key) for key in given.model_fields_set - {"name"}} | changes
+        changes = {key: getattr(given, key) for key in given.model_fields_set - {"name"}}
+        if "algo" in changes:
+            folder = expand_home(descriptor).parent
+    if algo:
+        changes["algo"], folder = algo, Path()
     if robot:
         changes["robot"] = described = load_robot(robot)
         for arm in described.arms.values():
@@ -52,14 +81,19 @@ def choose_recipe(
         return parse(TaskDescription, dict(base) | changes, source) if changes else base
 
     if task:
-        return Recipe.of(changed(load_task(task)))
+        return Recipe.of(changed(load_task(task)), folder=folder)
     stored, name = _recorded_in(dataset) if dataset else (None, "")
     if stored and not robot and (stored.task.subtasks or "subtasks" in changes):
-        return Recipe(changed(stored.task), stored.scene)
+        if ":" in stored.task.algo and "algo" not in changes:
+            raise DemoforgeError(
+                f"the takes name the algorithm {stored.task.algo!r}, and a dataset may run no "
+                "code. If you trust it, name it with --algo."
+            )
+        return Recipe.of(changed(stored.task), stored.scene, folder)
     built_in = load_task(name) if name in built_in_configs("task") else None
     # An edited copy of a built-in task may have kept its name.
     if built_in and not (stored and stored.task.subtasks and _differ(stored.task, built_in)):
-        return Recipe.of(changed(built_in))
+        return Recipe.of(changed(built_in), folder=folder)
     if stored and not robot:
         raise DemoforgeError(
             f"{name} was recorded with no `subtasks`. Give --task or --descriptor."
@@ -72,7 +106,7 @@ def _differ(first: TaskDescription, second: TaskDescription) -> bool:
 
 
 def _recorded_in(dataset: Dataset) -> tuple[Recipe | None, str]:
-    """The first readable take's recipe if it has one, and its task's name."""
+    """Give the first readable take's recipe if it has one, and its task's name."""
     for name in dataset.take_names():
         try:
             stored = dataset.stored(name)

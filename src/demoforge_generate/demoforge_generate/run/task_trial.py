@@ -5,13 +5,15 @@ from datetime import datetime
 
 import numpy as np
 
+from demoforge_core.config.installed_files import find_config
 from demoforge_core.errors import DemoforgeError, UnknownNameError
-from demoforge_core.task import TaskDescription, load_brief
+from demoforge_core.task import load_brief
+from demoforge_core.task.success import SuccessMonitor
 from demoforge_data.take.contents import Take
-from demoforge_generate.algorithms import algorithm_for, needs_starts
+from demoforge_generate.algorithms import needs_starts
 from demoforge_generate.annotate.boundaries import find_spans, with_starts
 from demoforge_generate.demos.pool import SourcePool
-from demoforge_generate.demos.reader import Reader
+from demoforge_generate.demos.reader import DemonstrationReader
 from demoforge_generate.run.attempt import Generator
 from demoforge_generate.run.recipe import Recipe
 from demoforge_rollout.teleoperation import ScriptedRig
@@ -31,15 +33,15 @@ class Trial:
 
 
 def try_task(name: str) -> Trial:
-    """It stops at the first error, since each step needs the one before."""
+    """Load, lay out, script and generate a task, as far as the first error."""
     trial = Trial()
     try:
         if not (brief := load_brief(name)).simulated:
             count = len(brief.instructions)
             return Trial([f"it is for a real {brief.robot.name}, with {count} instruction(s)."])
-        recipe = Recipe.of(brief.simulated)
+        recipe = Recipe.of(brief.simulated, folder=find_config("task", name).parent)
         _layouts(recipe, trial)
-        can_annotate = _subtasks(recipe.task, trial)
+        can_annotate = _subtasks(recipe, trial)
         if not recipe.task.operator:
             trial.warnings.append("it has no `operator` script, so it was not carried out.")
         elif (takes := _script(recipe, trial)) and can_annotate:
@@ -55,7 +57,8 @@ def _layouts(recipe: Recipe, trial: Trial) -> None:
         restless = set()
         for draw in range(_DRAWS):
             simulation.reset(layout, 0, draw)
-            if task.succeeded(world := simulation.world()):
+            world = simulation.world()
+            if SuccessMonitor(task.success).holds(world):
                 raise DemoforgeError(f"`success` already holds at the start of layouts.{layout}.")
             restless |= {n for n, v in world.velocities.items() if np.linalg.norm(v) > _AT_REST_M_S}
         trial.warnings.extend(
@@ -65,14 +68,15 @@ def _layouts(recipe: Recipe, trial: Trial) -> None:
     trial.passed.append(f"the scene compiles, and can be laid out as {', '.join(task.layouts)}.")
 
 
-def _subtasks(task: TaskDescription, trial: Trial) -> bool:
-    """Whether its signals can divide a take."""
+def _subtasks(recipe: Recipe, trial: Trial) -> bool:
+    """Check the subtasks, and tell whether the signals can divide a take."""
+    task = recipe.task
     if not task.subtasks:
         trial.warnings.append("it has no `subtasks`, so nothing can be generated for it.")
         return False
-    algorithm_for(task)
+    algorithm = recipe.algorithm()
     names = {str(s.subtask_term_signal) for each in task.subtasks.values() for s in each[:-1]}
-    if needs_starts(task):
+    if needs_starts(task, algorithm):
         names |= {str(task.subtask(place).subtask_start_signal) for place in task.places()}
     unknown = sorted(names - set(task.signals))
     if unknown and task.signals:
@@ -89,13 +93,14 @@ def _script(recipe: Recipe, trial: Trial) -> list[Take]:
 
 
 def scripted_takes(recipe: Recipe) -> list[Take]:
-    """Those that succeed, of a few attempts."""
+    """Run the task's script a few times, and give the takes that succeed."""
     rig = ScriptedRig(recipe.task, scene=recipe.scene)
     takes = [rig.attempt("", 0, number, number + 1) for number in range(_SCRIPTED)]
     takes = [take for take in takes if take.meta.task_success_at_stop]
     if not takes:
         world = rig.simulation.world()
-        unmet = min(recipe.task.success, key=lambda condition: condition.holds(world))
+        rule = recipe.task.success
+        unmet = rule[SuccessMonitor(rule).first_unmet(world) or 0]
         raise DemoforgeError(
             f"the operator script failed {_SCRIPTED} times. In the last, `success` lacked "
             f"{unmet.test} by {unmet.shortfall(world):.3f} {unmet.unit}."
@@ -104,12 +109,15 @@ def scripted_takes(recipe: Recipe) -> list[Take]:
 
 
 def pool_of(recipe: Recipe, takes: list[Take]) -> SourcePool:
-    task, reader = recipe.task, Reader(recipe)
-    pool = SourcePool(task.subtasks, algorithm_for(task).uses_start_signals)
+    task, reader = recipe.task, DemonstrationReader(recipe)
+    algorithm = recipe.algorithm()
+    pool = SourcePool(task.subtasks, algorithm.uses_start_signals)
     for take in takes:
         demo = reader.demonstration(take, take.meta.take_name)
         spans = find_spans(task, demo)
-        pool.add(demo, with_starts(task, demo, spans, {}) if needs_starts(task) else spans)
+        pool.add(
+            demo, with_starts(task, demo, spans, {}) if needs_starts(task, algorithm) else spans
+        )
     return pool
 
 

@@ -5,17 +5,20 @@ from dataclasses import replace
 import numpy as np
 
 from demoforge_core.task.constraints import Place
-from demoforge_generate.algorithms.segments import Now, Segment, Skill
+from demoforge_generate.algorithms.segments import Segment, Skill, SubtaskStart
 from demoforge_generate.algorithms.source_selection import select
 from demoforge_generate.datastream import Datastream
-from demoforge_generate.demos.pool import Source, offset_ranges
+from demoforge_generate.demos.pool import AnnotatedDemo, offset_ranges
 
 
-class Repertoire:
+class SkillSelector:
+    """Selects one attempt's sources, and moves their subtasks to where the objects are."""
+
     def __init__(self, stream: Datastream, env_id: int, rng: np.random.Generator) -> None:
         self._stream, self._ids, self._rng = stream, [env_id], rng
-        self._task, self._sources = task, _ = stream.task, list(stream.source_pool)
-        self._chosen: dict[tuple[str, int], Source] = {}
+        self._task = task = stream.task
+        self._sources = list(stream.source_pool)
+        self._chosen: dict[tuple[str, int], AnnotatedDemo] = {}
         self._offsets = {
             arm: [self._draw(ends) for ends in offset_ranges(subtasks)]
             for arm, subtasks in task.subtasks.items()
@@ -28,10 +31,13 @@ class Repertoire:
             shared = min(max(self._offsets[first.arm][first.number + 1], low), high)
             self._offsets[second.arm][second.number + 1] = shared
 
-    def source(self, place: Place) -> Source:
-        """Subtasks share one choice, as far as the policy does not say otherwise."""
+    def source(self, place: Place) -> AnnotatedDemo:
+        """Select a subtask's source. Subtasks share one, unless the generation policy says not."""
         policy = self._task.generation_policy
-        scope = place.arm * policy.select_src_per_arm, place.number * policy.select_src_per_subtask
+        scope = (
+            place.arm if policy.select_src_per_arm else "",
+            place.number if policy.select_src_per_subtask else 0,
+        )
         if scope not in self._chosen:
             segments = [self._segment(place, source) for source in self._sources]
             situation = self._now(place).situation(segments)
@@ -39,8 +45,8 @@ class Repertoire:
             self._chosen[scope] = self._sources[number]
         return self._chosen[scope]
 
-    def skill(self, place: Place, source: Source | None = None) -> Skill:
-        """For the scene as it is now."""
+    def skill(self, place: Place, source: AnnotatedDemo | None = None) -> Skill:
+        """Fit a subtask of a source, by default the selected one, to the scene as it is now."""
         segment = self._segment(place, source or self.source(place))
         with_first_pose = (
             not place.number or self._task.generation_policy.transform_first_robot_pose
@@ -50,11 +56,13 @@ class Repertoire:
     def _draw(self, ends: tuple[int, int]) -> int:
         return int(self._rng.integers(ends[0], ends[1] + 1))
 
-    def _now(self, place: Place) -> Now:
+    def _now(self, place: Place) -> SubtaskStart:
         objects = {name: poses[0] for name, poses in self._stream.object_poses(self._ids).items()}
-        return Now(self._task, place, self._stream.eef_poses(place.arm, self._ids)[0], objects)
+        return SubtaskStart(
+            self._task, place, self._stream.eef_poses(place.arm, self._ids)[0], objects
+        )
 
-    def _segment(self, place: Place, source: Source) -> Segment:
+    def _segment(self, place: Place, source: AnnotatedDemo) -> Segment:
         start, end = self._rows(place, source)
         segment = Segment(source.demo, place.arm, start, end, reference_row=start)
         for former, steps in self._task.awaited(place):
@@ -66,5 +74,5 @@ class Repertoire:
             return replace(segment, end=max(self._rows(p, source)[1] for p in pair.places))
         return segment
 
-    def _rows(self, place: Place, source: Source) -> tuple[int, int]:
+    def _rows(self, place: Place, source: AnnotatedDemo) -> tuple[int, int]:
         return source.rows(*place, self._offsets[place.arm], self._skill_offsets[place])
