@@ -19,7 +19,7 @@ from demoforge_data.video.h264 import FPS, Size
 from demoforge_sim.rendering.renderer import Renderer, place
 from demoforge_sim.scene.assembly import Scene
 from demoforge_sim.synthetic.instances import FLOOR, find_instances
-from demoforge_sim.synthetic.labelled_scene import Setting
+from demoforge_sim.synthetic.labelled_scene import LabelledScene
 
 SIZES = Size(256, 256), Size(1280, 720)
 DEMOFORGE = (sys.executable, "-m", "demoforge._cli", "dataset")
@@ -100,7 +100,7 @@ def compare(path):
     """In a process of its own, as the number of GL's threads is read once."""
     dataset = Dataset(path)
     take = dataset.read(dataset.take_names()[0])
-    setting, state = Setting.of(Scene.stored(take.sim.scene, dataset.assets), take), take.sim.state
+    setting, state = LabelledScene.of(Scene.stored(take.sim.scene, dataset.assets), take), take.sim.state
     states = state.qpos[state.nearest(frame_times(state.t[-1], FPS))]
     for size in SIZES:
         with Contest(setting, size) as contest:

@@ -6,7 +6,6 @@
   <maintainer email="maintainers@demoforge.invalid">The demoforge project</maintainer>
   <license>Apache-2.0</license>
 
-  <exec_depend>demoforge</exec_depend>
   <exec_depend>demoforge_core</exec_depend>
   <exec_depend>demoforge_data</exec_depend>
   <exec_depend>demoforge_record</exec_depend>

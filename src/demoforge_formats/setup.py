@@ -9,4 +9,13 @@ setup(
         ("share/demoforge_formats", ["package.xml"]),
     ],
     extras_require={"test": ["pytest"]},
+    entry_points={
+        "demoforge.recorders": [
+            "reference_rig = demoforge_formats.reference_rig.recorder:ReferenceRig",
+        ],
+        "demoforge.input_readers": [
+            "isaac_episodes = demoforge_formats.isaac_episodes.recorded_input:read",
+            "isaac_teleop = demoforge_formats.isaac_teleop.recorded_input:read",
+        ],
+    },
 )

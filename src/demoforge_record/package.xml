@@ -9,7 +9,6 @@
   <exec_depend>demoforge_control</exec_depend>
   <exec_depend>demoforge_core</exec_depend>
   <exec_depend>demoforge_data</exec_depend>
-  <exec_depend>demoforge_formats</exec_depend>
   <exec_depend>demoforge_leader</exec_depend>
   <exec_depend>demoforge_ros</exec_depend>
   <exec_depend>demoforge_sim</exec_depend>

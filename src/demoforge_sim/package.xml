@@ -8,7 +8,6 @@
 
   <exec_depend>demoforge_core</exec_depend>
   <exec_depend>demoforge_data</exec_depend>
-  <exec_depend>demoforge_formats</exec_depend>
   <exec_depend>demoforge_robot</exec_depend>
   <exec_depend>demoforge_ros</exec_depend>
   <exec_depend>python3-mujoco-pip</exec_depend>

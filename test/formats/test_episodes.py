@@ -20,11 +20,11 @@ from demoforge_core.task.description import load_task
 from demoforge_data.dataset.reader import Dataset
 from demoforge_data.take.vectors.layout import POSE
 from demoforge_formats.isaac_episodes.manifest import POSED
+from demoforge_formats.isaac_episodes.pose_replay import PoseReplay
 from demoforge_formats.isaac_episodes.prims import Prims
 from demoforge_formats.isaac_episodes.reader import EpisodeFile
 from demoforge_record.playback import read_recording
 from demoforge_sim.rendering.renderer import place
-from demoforge_sim.replay.poses import PoseReplay
 from made_takes import made_dataset, made_take
 from rig_takes import write_rig_take
 

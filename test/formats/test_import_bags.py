@@ -24,7 +24,7 @@ from bag_files import (
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.reader import Dataset
 from demoforge_data.video.h264 import probe, read_frames
-from demoforge_formats.rosbag2 import open_bag
+from demoforge_formats.rosbag2.reader import open_bag
 
 ARM = {"joint_names": JOINTS, "joints": "/joint_states"}
 COMMANDS = "/forward_position_controller/commands"

@@ -13,7 +13,7 @@ import yaml
 from bag_files import make, store, write_serialised
 from demoforge_data.dataset.reader import Dataset
 from demoforge_data.video.h264 import read_frames
-from demoforge_formats.rosbag2 import open_bag
+from demoforge_formats.rosbag2.reader import open_bag
 from demoforge_leader.arms.dialects import load_calibration
 from demoforge_leader.arms.dynamixel.emulator import EmulatedGello
 from demoforge_ros import topics

@@ -7,6 +7,7 @@ A plug-in is named in one of three ways:
 - `file.py:name`: from a file.
 """
 
+import errno
 import importlib
 import importlib.util
 import sys
@@ -66,14 +67,21 @@ class Plugin:
 
     @contextmanager
     def reporting_errors(self) -> Iterator[None]:
-        """Report an exception in a user's code by its line, and send what it prints to stderr."""
+        """Report an exception in a user's code by its line, and send what it prints to stderr.
+
+        A refusal and a full disk are not faults of that code, and keep their types.
+        """
         if self.is_built_in:
             yield
             return
         try:
             with redirect_stdout(sys.stderr):
                 yield
+        except DemoforgeError:
+            raise
         except Exception as error:
+            if isinstance(error, OSError) and error.errno in (errno.ENOSPC, errno.EDQUOT):
+                raise
             frames = traceback.extract_tb(error.__traceback__)
             lines = [frame.lineno for frame in frames if frame.filename == self._path()]
             where = f"{self.file}, line {lines[-1]}" if lines else f"{self.origin}:{self.attribute}"
@@ -99,7 +107,7 @@ def find_plugin(
     """Resolve the name that a user gave, without running any of their code.
 
     Args:
-        kind: "algorithm", "format", "writer", "randomiser" or "policy".
+        kind: Such as "algorithm", "format", "writer", "randomiser" or "policy".
         built_in: Our own names of that kind. An entry point cannot replace one.
         folder: Where a relative file, or a module that is not installed, is looked for.
     """
@@ -109,7 +117,7 @@ def find_plugin(
     if not colon:
         installed = installed_plugins(kind)
         if text not in installed:
-            raise UnknownNameError(kind, text, [*built_in, *installed])
+            raise UnknownNameError(kind, text, dict.fromkeys([*built_in, *installed]))
         return installed[text]
     if not _is_dotted_name(attribute):
         raise DemoforgeError(f"{text}: give the {kind} as module:name or file.py:name.")
@@ -121,6 +129,12 @@ def find_plugin(
     if path.is_file():
         return Plugin(name, attribute, origin, path.name, _read(path), folder.absolute())
     return Plugin(name, attribute, origin, folder=folder.absolute())
+
+
+def names_plugin(kind: str, text: str) -> bool:
+    """Whether a text, which might also be a path, is an entry point or ends in `:name`."""
+    _, colon, attribute = text.rpartition(":")
+    return _is_dotted_name(attribute) if colon else text in installed_plugins(kind)
 
 
 def installed_plugins(kind: str) -> dict[str, Plugin]:

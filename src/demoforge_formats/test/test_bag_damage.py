@@ -15,7 +15,7 @@ from hypothesis import strategies as st
 from mcap.reader import make_reader
 from mcap.writer import CompressionType, Writer
 
-from demoforge_formats.rosbag2 import open_bag
+from demoforge_formats.rosbag2.reader import open_bag
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.decoding import decode
 from demoforge_record.bags.listing import is_bag

@@ -8,7 +8,6 @@ from demoforge_core.geometry.pose_arrays import continuous
 from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.series import JointStream, StateStream, VectorStream
 from demoforge_data.checks.findings import Issue, Subject, time_at
-from demoforge_data.checks.timing import LEADER
 from demoforge_data.take.lag import Lag, best_lag
 from demoforge_data.take.vectors.layout import STAMP, TIME
 
@@ -27,10 +26,8 @@ def mixed_clocks(subject: Subject) -> Iterator[Issue]:
     for name, delays in _delays(subject).items():
         if len(rows := np.flatnonzero(np.abs(delays) > subject.limits.max_clock_offset_s)):
             message = f"its stamps are on another clock, {abs(delays[rows[0]]):.6g} s away"
-            # The rig always stamps its leader so, and nothing here reads those stamps.
-            known = subject.recorded.from_rig and name == LEADER
             at_s = time_at(subject.tables[name], rows[0])
-            yield Issue(message, f"{name}/{STAMP}", at_s, warning=known)
+            yield Issue(message, f"{name}/{STAMP}", at_s)
 
 
 def stamped_late(subject: Subject) -> Iterator[Issue]:
@@ -49,7 +46,7 @@ def _delays(subject: Subject) -> dict[str, Array]:
     """How long after its stamp each row's time is."""
     zeros = {name: c[STAMP] - c[TIME] for name, c in subject.tables.items() if STAMP in c}
     zero_s = subject.take.meta.started_at.timestamp()
-    if subject.recorded.from_rig or subject.take.meta.imported_from:
+    if subject.recorded.foreign or subject.take.meta.imported_from:
         # Its start is known only roughly, so the promptest stream of the main clock stands in.
         medians = np.array([np.median(each) for each in zeros.values()])
         medians = medians[np.isfinite(medians)]

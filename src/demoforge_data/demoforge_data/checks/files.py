@@ -59,7 +59,7 @@ def video(dataset: Dataset, name: str, subject: Subject, camera: str) -> Iterato
     rate = mean_rate(columns[TIME])
     if rate and abs(info.fps / rate - 1) > subject.limits.rate_tolerance:
         message = f"it plays at {info.fps:.4g} Hz but its frames came at {rate:.1f} Hz"
-        yield Issue(subject.quirk(message), file, time_at(columns, 0), check="video_rate")
+        yield Issue(message, file, time_at(columns, 0), check="video_rate")
 
 
 def unreadable(error: DemoforgeError, file: str) -> Issue:

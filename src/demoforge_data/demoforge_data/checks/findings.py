@@ -12,8 +12,6 @@ from demoforge_data.take.contents import Take
 from demoforge_data.take.vectors import Stored, layout
 from demoforge_data.take.vectors.layout import TIME, Columns, Tables
 
-REJECTED = " (the take is rejected)"
-
 
 @dataclass(frozen=True)
 class Subject:
@@ -39,10 +37,6 @@ class Subject:
         """The name on disk of one of an arm's streams."""
         return layout.arm_folder(arm, len(self.take.arms)) + layout.ARM_GROUPS[stream].name
 
-    def quirk(self, message: str) -> str:
-        """For a fault that the reference rig's recorder is known for."""
-        return f"{message}; `dataset import` mends this" if self.recorded.from_rig else message
-
 
 @dataclass(frozen=True)
 class Issue:
@@ -55,11 +49,6 @@ class Issue:
     check: str = ""
     warning: bool = False
     """An oddity, which does not make a dataset invalid."""
-
-    @property
-    def excused(self) -> bool:
-        """Whether it is a warning only because its take is rejected."""
-        return self.message.endswith(REJECTED)
 
     def __str__(self) -> str:
         when = "" if self.time_s is None else f"at {self.time_s:.3f} s"

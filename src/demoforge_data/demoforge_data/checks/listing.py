@@ -10,7 +10,7 @@ from demoforge_data.dataset.reader import Dataset
 
 
 def metadata(dataset: Dataset, ours: bool) -> Iterator[Issue]:
-    """The reference rig writes no metadata, so only takes of ours can lack it."""
+    """Compare the metadata with the takes. Only takes of `ours` need there to be any."""
     for name in dataset.strays():
         yield Issue("this file is not a take", f"takes/{name}", check="stray_files")
     names = set(dataset.take_names())
@@ -51,15 +51,16 @@ class AssetAudit:
 
     def check(self, subject: Subject) -> Iterator[Issue]:
         scene, verdict = subject.recorded.scene, subject.take.meta.verdict
-        # The rig keeps none beside its takes.
-        if not scene or subject.recorded.from_rig:
+        # Another recorder keeps none beside its takes.
+        if not scene or subject.recorded.foreign:
             return
         for name, asset in scene.assets.items():
             if (fault := self._fault(name, asset)) and (fault, verdict) not in self._reported:
                 self._reported.add((fault, verdict))
-                # Importing the rig's takes without their meshes is allowed.
-                absent = bool(subject.take.meta.imported_from) and "is missing" in fault
-                yield Issue(fault, "assets", check="assets", warning=absent)
+                # Importing takes without their meshes is allowed.
+                absent = not (self._store.folder / asset.sha256).exists()
+                allowed = absent and bool(subject.take.meta.imported_from)
+                yield Issue(fault, "assets", check="assets", warning=allowed)
 
     def _fault(self, name: str, asset: Asset) -> str:
         if asset.sha256 not in self._faults:

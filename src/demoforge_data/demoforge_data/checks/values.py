@@ -21,14 +21,14 @@ def declared_counts(subject: Subject) -> Iterator[Issue]:
             message = f"sim_meta declares {declared} rows but there are {rows}"
             yield Issue(message, name, time_at(columns, declared))
     yield from _declared_joints(subject)
-    if STATE.name in tables and not (subject.recorded.scene or subject.recorded.from_rig):
+    if STATE.name in tables and not (subject.recorded.scene or subject.recorded.foreign):
         yield Issue("it is missing, so the simulator's states cannot be replayed", SCENE)
 
 
 def _declared_joints(subject: Subject) -> Iterator[Issue]:
     """Another tool's joints may have no names, and its commands another width."""
     meta = subject.take.meta
-    if subject.recorded.from_rig or meta.source == "imported" or meta.imported_from:
+    if subject.recorded.foreign or meta.source == "imported" or meta.imported_from:
         return
     for name, arm in subject.take.arms.items():
         declared = len(meta.arms[name].joint_names)
@@ -43,7 +43,7 @@ def unequal_columns(subject: Subject) -> Iterator[Issue]:
         lengths = sorted((len(values), column) for column, values in columns.items())
         if lengths and lengths[0][0] != lengths[-1][0]:
             (fewest, short), (most, long) = lengths[0], lengths[-1]
-            message = subject.quirk(f"{short} has {fewest} rows and {long} has {most}")
+            message = f"{short} has {fewest} rows and {long} has {most}"
             yield Issue(message, name, time_at(columns, fewest))
 
 
@@ -74,11 +74,11 @@ def quaternions(subject: Subject) -> Iterator[Issue]:
 
 
 def stale_layout(subject: Subject) -> Iterator[Issue]:
-    """Height is left out: the rig's layouts are from before the objects were dropped."""
+    """Compare where each object began with its layout, but for height: it may have been dropped."""
     first = subject.recorded.take().objects if subject.window[0] else subject.take.objects
     for name, position in subject.recorded.placed.items():
         if name in first:
             distance = np.linalg.norm(first[name].values[0, :2] - position[:2])
             if distance > subject.limits.layout_tolerance_m:
                 message = f"its layout puts {name} {distance * 1000:.0f} mm from where it began"
-                yield Issue(subject.quirk(message), SCENE, 0.0)
+                yield Issue(message, SCENE, 0.0)

@@ -4,34 +4,39 @@ from abc import ABC, abstractmethod
 from collections.abc import Iterable, Iterator
 from functools import partial
 from pathlib import Path
-from typing import ClassVar
 
+from demoforge_core.errors import DemoforgeError
+from demoforge_data.dataset.reader import Dataset
+from demoforge_data.files.confinement import UnreadableError
 from demoforge_data.take.annotations import Annotation
-from demoforge_data.take.contents import Take
+from demoforge_data.take.contents import VECTORS, Take
 from demoforge_data.video.h264 import Image
 from demoforge_data.video.variable_rate import encode_videos
 
 
-class Source(ABC):
-    format: ClassVar[str]
+class TakeSource(ABC):
+    """Another tool's demonstrations, read where they lie."""
+
+    format: str
     path: Path
 
     @abstractmethod
     def take_names(self) -> list[str]:
-        """What the demonstrations are called there, in order."""
+        """List the demonstrations in order, by the names that they have there."""
 
     @abstractmethod
     def read(self, name: str) -> Take:
-        """Its `take_name` is kept if it is one of ours, and replaced on import if it is not."""
+        """Read one as a take. Import replaces its `take_name`, unless it is one of ours."""
 
     def frames(self, name: str, camera: str) -> Iterator[Image]:
-        """One for each row of that camera's stream."""
+        """Yield an RGB image for each row of that camera's stream."""
         return iter(())
 
     def check_video(self, name: str, camera: str) -> None:  # noqa: B027 (most have no video files)
         """Raises what `frames` would, as far as that shows without decoding."""
 
     def film(self, name: str, take: Take, folder: Path) -> Take:
+        """Write the take's videos into `folder`, and return it with the rows that they hold."""
         return encode_videos(take, partial(self.frames, name), folder)
 
     def assets(self, take: Take) -> Iterable[bytes]:
@@ -56,3 +61,12 @@ class Source(ABC):
     def details(self) -> dict[str, object]:
         """What `inspect` shows besides the takes, as JSON."""
         return {}
+
+
+def read_normalised(dataset: Dataset, name: str) -> Take:
+    """Read a take without its annotation, and without the quirks of another recorder."""
+    stored, shifted = dataset.stored(name), dataset.annotation(name).shifts_s
+    try:
+        return stored.foreign.normalise(stored, shifted) if stored.foreign else stored.take()
+    except DemoforgeError as error:
+        raise UnreadableError(dataset.take_file(name, VECTORS), str(error)) from None

@@ -11,7 +11,8 @@ from demoforge_core.geometry.pose_arrays import flatten_all
 from demoforge_core.geometry.poses import Array
 from demoforge_data.files.confinement import open_array
 from demoforge_data.take.vectors.layout import POSE
-from demoforge_formats.imports.steps import MAX_COLUMNS, MAX_STEPS, QuaternionOrder
+from demoforge_formats.base import QuaternionOrder
+from demoforge_formats.imports.steps import MAX_COLUMNS, MAX_STEPS
 
 _MAX_VALUES = 2**28
 _MAX_SIDE = 8192

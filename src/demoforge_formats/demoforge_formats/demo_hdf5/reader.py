@@ -1,34 +1,31 @@
 """A file of `data/demo_N` groups."""
 
 import json
+from abc import abstractmethod
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any
 
 import h5py
 import numpy as np
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import load_json
-from demoforge_data.dataset.foreign import Source
-from demoforge_data.files.confinement import UnreadableError, open_array, open_hdf5
+from demoforge_data.dataset.foreign import TakeSource
+from demoforge_data.files.confinement import UnreadableError, open_array
 from demoforge_data.take.contents import Take
 from demoforge_data.take.meta import parse_versioned
 from demoforge_data.video.h264 import Image
+from demoforge_formats.base import QuaternionOrder, ReadOptions
 from demoforge_formats.demo_hdf5.demo import Demo
 from demoforge_formats.demo_hdf5.streams import Dialect, read_steps
 from demoforge_formats.demo_hdf5.writer import PROVENANCE
 from demoforge_formats.imports.own_export import Exported
-from demoforge_formats.imports.steps import Hints, QuaternionOrder, numbering_gaps, trailing_number
-from demoforge_formats.isaac_episodes.importer import Episodes
-from demoforge_formats.isaac_episodes.manifest import holds_episodes
-from demoforge_formats.isaac_episodes.reader import EpisodeFile
+from demoforge_formats.imports.steps import numbering_gaps, trailing_number
 
-_NEWEST_VERSION = 1
 _USUAL_HZ = 20.0
-_ROBOSUITE = 1
 _ATTRIBUTES: dict[str, tuple[str, Callable[[Any], object]]] = {
     "success": ("task_success_at_stop", bool),
     "seed": ("layout_seed", int),
@@ -46,50 +43,33 @@ _DAMAGED = (
 )
 
 
-def open_demos(path: Path, hints: Hints) -> Source:
-    with open_hdf5(path) as file:
-        if holds_episodes(file):
-            return Episodes(EpisodeFile(path, file))
-        if not isinstance(file.get("data"), h5py.Group):
-            raise DemoforgeError(
-                "it has no data group and no manifest, so it is not robomimic's, Isaac Lab's "
-                "or Isaac Sim's."
-            )
-        version = float(file.attrs.get("format_version", 0))
-        if version > _NEWEST_VERSION:
-            raise DemoforgeError(
-                f"format_version {version:g} is newer than {_NEWEST_VERSION}, "
-                "which is all that this demoforge reads. Upgrade demoforge."
-            )
-        data = file["data"]
-        environment = load_json(data.attrs.get("env_args", "{}"), "env_args") or {}
-        marks = ("initial_state", "obs/datagen_info")
-        isaac = "format_version" in file.attrs or str(environment.get("env_name"))[:5] == "Isaac"
-        if isaac or any(f"{name}/{mark}" in data for name in data for mark in marks):
-            return IsaacLab(path, file, environment, hints, "xyzw" if version else "wxyz")
-        return Robomimic(path, file, environment, hints, "xyzw")
+def read_environment(file: Any) -> dict[str, Any] | None:
+    """Return a file's `env_args`, or None if it has no `data` group."""
+    if not isinstance(file.get("data"), h5py.Group):
+        return None
+    return load_json(file["data"].attrs.get("env_args", "{}"), "env_args") or {}
 
 
-class Robomimic(Source):
-    format: ClassVar[str] = "robomimic"
+class DemoFile(TakeSource):
+    """Reads the demos. A subclass says where its tool keeps what."""
 
     def __init__(
         self,
         path: Path,
         file: Any,
         environment: dict[str, Any],
-        hints: Hints,
+        options: ReadOptions,
         order: QuaternionOrder,
     ) -> None:
         self.path = path
         self._total = file["data"].attrs.get("total")
         self._beside = {f"/{name}" for name in file if name not in ("data", "mask")}
         self._environment = environment
-        self._order = hints.quaternions or order
+        self._order = options.quaternions or order
         text = file["data"].attrs.get(PROVENANCE)
         self._ours = parse_versioned(Exported, text, PROVENANCE) if text else None
         self._definition = self._ours.definition if self._ours else None
-        self._stated_hz = hints.rate_hz or (
+        self._stated_hz = options.rate_hz or (
             self._definition.rate_hz if self._definition else _rate(environment)
         )
         self._names = sorted(file["data"], key=lambda name: (trailing_number(name), name))
@@ -154,9 +134,8 @@ class Robomimic(Source):
             "masks": {mask: len(names) for mask, names in self._masks.items()},
         }
 
-    def _dialect(self) -> Dialect:
-        closing = 1.0 if self._environment.get("type") == _ROBOSUITE else None
-        return Dialect("datagen_info", "target_pose", "object_poses", closing)
+    @abstractmethod
+    def _dialect(self) -> Dialect: ...
 
     @cached_property
     def _survey(self) -> tuple[list[str], set[str]]:
@@ -188,13 +167,6 @@ class Robomimic(Source):
             raise UnreadableError(self.path, f"{name}: {error}") from None
         except _DAMAGED as error:
             raise UnreadableError(self.path, f"{name}: damaged ({error}).") from None
-
-
-class IsaacLab(Robomimic):
-    format = "isaaclab"
-
-    def _dialect(self) -> Dialect:
-        return Dialect("obs/datagen_info", "target_eef_pose", "object_pose", closing=-1.0)
 
 
 def _rate(environment: dict[str, Any]) -> float | None:

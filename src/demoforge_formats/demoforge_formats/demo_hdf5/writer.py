@@ -1,18 +1,15 @@
 """What robomimic's and Isaac Lab's files share: /data/demo_N, with /mask beside it."""
 
 import json
-import os
-import re
 import zlib
 from abc import abstractmethod
 from collections import deque
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import ExitStack, suppress
 from pathlib import Path
 from typing import Any
 
-import h5py
 import numpy as np
 
 from demoforge_core.errors import DemoforgeError
@@ -23,6 +20,7 @@ from demoforge_data.features.plan import Plan
 from demoforge_data.features.provenance import Provenance
 from demoforge_data.features.signals import OBJECTS
 from demoforge_data.files.confinement import open_hdf5
+from demoforge_data.files.hdf5 import writable_hdf5
 from demoforge_formats.exports.base import Exporter
 
 PROVENANCE = "demoforge"
@@ -40,7 +38,7 @@ class Hdf5Exporter(Exporter):
 
     def __init__(self, path: Path, plan: Plan, stack: ExitStack) -> None:
         super().__init__(path, plan, stack)
-        self._file = stack.enter_context(created(path))
+        self._file = stack.enter_context(writable_hdf5(path))
         # In order of creation, since Isaac Lab would otherwise list demo_10 before demo_2.
         self._demos = self._file.create_group("unfinished", track_order=True)
         self._count = 0
@@ -75,7 +73,7 @@ class Hdf5Exporter(Exporter):
 
     def finish(self, provenance: Provenance) -> None:
         names = np.array([f"demo_{number}" for number in range(self._count)], dtype="S")
-        share = self._plan.settings.valid_share
+        share = self.plan.settings.valid_share
         count = min(max(round(share * len(names)), 1), len(names) - 1) if share else 0
         # Spread evenly, so that every day and operator is in both.
         valid = np.isin(
@@ -141,18 +139,3 @@ def store_images(group: Any, name: str, clip: Clip) -> Any:
 def after_action(values: Array) -> Array:
     """Each row's successor. The last, which has none, is repeated."""
     return np.concatenate([values[1:], values[-1:]])
-
-
-@contextmanager
-def created(path: Path) -> Iterator[Any]:
-    """A new HDF5 file. A full disk comes out as a plain `OSError`."""
-    # Small arrays would wait in this buffer until they are freed, and failing then crashes HDF5.
-    access = h5py.h5p.create(h5py.h5p.FILE_ACCESS)
-    access.set_sieve_buf_size(0)
-    try:
-        with h5py.File(h5py.h5f.create(bytes(path), h5py.h5f.ACC_EXCL, fapl=access)) as file:
-            yield file
-    except (OSError, RuntimeError) as error:
-        if number := re.search(r"errno = (\d+)", str(error)):
-            raise OSError(int(number[1]), os.strerror(int(number[1]))) from None
-        raise

@@ -12,24 +12,29 @@ from demoforge_data.features.provenance import Provenance
 
 
 class Exporter(ABC):
+    """Writes episodes of observations and actions, one at a time, in a trainer's format."""
+
     suffix: ClassVar[str] = ""
     """Of its file. A folder has none."""
+    files: ClassVar[str] = ""
+    """For a folder, a regular expression for the relative paths that --force may remove."""
     usual_action: ClassVar[ActionSpace] = "joints"
     lean: ClassVar[bool] = False
     """Whether it can do with takes that are read lean."""
 
     def __init__(self, path: Path, plan: Plan, stack: ExitStack) -> None:
-        """Whatever it keeps open goes on `stack`."""
-        self._path, self._plan = path, plan
+        """Start an export at `path`, which does not exist yet. Put what stays open on `stack`."""
+        self.path, self.plan = path, plan
 
     @staticmethod
-    @abstractmethod
     def wrote(path: Path) -> bool:
         """Whether this is such an export, which --force may replace."""
+        return False
 
     @abstractmethod
-    def add(self, episode: Episode) -> None: ...
+    def add(self, episode: Episode) -> None:
+        """Write the next episode."""
 
     @abstractmethod
     def finish(self, provenance: Provenance) -> None:
-        """Until then, no trainer must be able to open it."""
+        """Complete the export. Until then, no trainer must be able to open it."""

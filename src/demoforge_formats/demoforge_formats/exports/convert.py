@@ -1,15 +1,11 @@
-"""Chooses a dataset's good takes, and writes them in a trainer's format."""
+"""Writes a dataset's chosen takes in a trainer's format."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
-from dataclasses import dataclass, field
-from functools import cache
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_data.checks import Issue
 from demoforge_data.dataset.reader import Dataset
-from demoforge_data.dataset.selection import Selection
 from demoforge_data.features.episode import Episode, cut_episode
 from demoforge_data.features.plan import Plan, slow_streams
 from demoforge_data.features.provenance import EpisodeOrigin, Provenance
@@ -17,51 +13,13 @@ from demoforge_data.features.settings import ExportSettings
 from demoforge_data.files.confinement import UnreadableError
 from demoforge_data.files.durable import DiskFullError
 from demoforge_data.take.contents import Take
-from demoforge_data.take.vectors.layout import FRAMES
 from demoforge_formats.exports.base import Exporter
-
-
-@dataclass(frozen=True)
-class Choice:
-    takes: list[str] = field(default_factory=list)
-    left_out: dict[str, int] = field(default_factory=dict)
-    """How many were rejected, failed or filtered. Each take counts once."""
-
-
-def choose_takes(
-    dataset: Dataset, selection: Selection, rejected: bool = False, failed: bool = False
-) -> Choice:
-    names = selection.names(dataset)
-    filtered = len(dataset.take_names()) - len(names)
-    choice = Choice([], {"rejected": 0, "failed": 0, "filtered": filtered})
-    for summary in map(dataset.summary, names):
-        if summary.verdict == "reject" and not (rejected or selection.verdict == "reject"):
-            choice.left_out["rejected"] += 1
-        elif summary.success is False and not failed:
-            choice.left_out["failed"] += 1
-        else:
-            choice.takes.append(summary.name)
-    return choice
-
-
-def obstacles(dataset: Dataset, issues: Sequence[Issue]) -> list[Issue]:
-    """All but the reference rig's slow cameras, which an export mends by going by their times."""
-
-    @cache
-    def from_rig(name: str) -> bool:
-        return dataset.stored(name).foreign is not None
-
-    def is_mended(issue: Issue) -> bool:
-        slow = issue.check == "wrong_rate" and issue.stream.endswith(FRAMES)
-        return (slow or issue.check == "video_rate") and from_rig(issue.take)
-
-    return [issue for issue in issues if not is_mended(issue)]
 
 
 def plan_export(
     dataset: Dataset, name: str, exporter: type[Exporter], settings: ExportSettings
 ) -> Plan:
-    """Refuses settings that do not fit this take."""
+    """Complete the settings from one take, and refuse those that do not fit it."""
     take = dataset.read(name, exporter.lean)
     with naming(dataset, name):
         return Plan.of(take, _videos(dataset, name, take), settings, exporter.usual_action)

@@ -6,10 +6,9 @@ from collections.abc import Iterable, Iterator
 from pathlib import Path
 from typing import Any, get_args
 
-import h5py
-
 from demoforge_core.streams.documents import load_json
 from demoforge_data.files.confinement import open_hdf5
+from demoforge_data.files.hdf5 import writable_hdf5
 from demoforge_data.files.interrupts import uninterrupted
 from demoforge_data.take.contents import VECTORS
 from demoforge_data.take.meta import Origin
@@ -47,7 +46,7 @@ class Names:
             destination.write_text(json.dumps(document, indent=2) + "\n")
             return
         # A new file, since HDF5 leaves the bytes of an attribute that is replaced where they were.
-        with uninterrupted(), h5py.File(destination, "x") as copy, open_hdf5(file) as original:
+        with uninterrupted(), writable_hdf5(destination) as copy, open_hdf5(file) as original:
             for name in original:
                 original.copy(name, copy)
             for key, value in original.attrs.items():

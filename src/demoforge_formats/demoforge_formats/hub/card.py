@@ -10,7 +10,7 @@ from typing import Any
 import yaml
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_formats.hub.upload_bundle import README, Parcel
+from demoforge_formats.hub.upload_bundle import README, UploadBundle
 
 _MARK = "<!-- Written by demoforge. Remove this line to keep your changes in later uploads. -->"
 _FRONT = re.compile(r"\s*---\n(.*?)^---$\n?", re.DOTALL | re.MULTILINE)
@@ -33,7 +33,9 @@ def tally(values: Iterable[str]) -> str:
     return ", ".join(listed + ["..."] * (len(counts) > _MAX_LISTED))
 
 
-def write_card(parcel: Parcel, source: Path, repo: str, contents: Contents, licence: str) -> None:
+def write_card(
+    bundle: UploadBundle, source: Path, repo: str, contents: Contents, licence: str
+) -> None:
     """A README of the source's own keeps its text and its licence."""
     front, body = _read(source / README)
     if licence and front.setdefault("license", licence) != licence:
@@ -49,12 +51,12 @@ def write_card(parcel: Parcel, source: Path, repo: str, contents: Contents, lice
         viewed = {"config_name": "default", "data_files": "data/*/*.parquet"}
         front.setdefault("configs", [viewed])
     if not body.strip() or _MARK in body:
-        body = _body(parcel, repo, contents)
-    elif parcel.names.occur_in(f"{front} {body}"):
+        body = _body(bundle, repo, contents)
+    elif bundle.names.occur_in(f"{front} {body}"):
         # It may be their credit, which is not ours to cut.
         raise DemoforgeError(f"{source / README} names an operator. Edit it, or move it away.")
     header = yaml.safe_dump(front, sort_keys=False, allow_unicode=True)
-    (parcel.folder / README).write_text(f"---\n{header}---\n{body}", "utf-8", "backslashreplace")
+    (bundle.folder / README).write_text(f"---\n{header}---\n{body}", "utf-8", "backslashreplace")
 
 
 def _read(file: Path) -> tuple[dict[str, Any], str]:
@@ -79,9 +81,9 @@ def _read(file: Path) -> tuple[dict[str, Any], str]:
     return front, text[match.end() :]
 
 
-def _body(parcel: Parcel, repo: str, contents: Contents) -> str:
+def _body(bundle: UploadBundle, repo: str, contents: Contents) -> str:
     facts = {"Format": contents.format} | contents.facts
-    rows = [f"| {key} | {_cell(parcel.names.hidden_in(v))} |" for key, v in facts.items() if v]
+    rows = [f"| {key} | {_cell(bundle.names.hidden_in(v))} |" for key, v in facts.items() if v]
     lines = [_MARK, "", f"# {_cell(repo.rpartition('/')[2])}", "", "Robot demonstrations.", ""]
     lines += ["| | |", "|---|---|", *rows, "", "```bash", f"demoforge dataset download hf://{repo}"]
     lines += ["demoforge dataset inspect latest", "```"]

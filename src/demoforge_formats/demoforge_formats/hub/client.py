@@ -1,12 +1,11 @@
-"""Puts a parcel into a dataset repository on Hugging Face, by its own client library."""
+"""Puts a bundle into a dataset repository on Hugging Face, by its own client library."""
 
 from contextlib import suppress
 from dataclasses import dataclass
 from importlib.util import find_spec
 
-from demoforge._cli.output import plain
 from demoforge_core.errors import DemoforgeError
-from demoforge_formats.hub.upload_bundle import README, Parcel
+from demoforge_formats.hub.upload_bundle import README, UploadBundle
 
 _TYPE = "dataset"
 _OF_ANY_REPOSITORY = {README, ".gitattributes"}
@@ -24,10 +23,10 @@ def check_installed() -> None:
         raise DemoforgeError("uploading needs the `hub` extra: pip install 'demoforge[hub]'")
 
 
-def push(parcel: Parcel, repo: str, tag: str, public: bool, force: bool) -> Uploaded:
+def push(bundle: UploadBundle, repo: str, tag: str, public: bool, force: bool) -> Uploaded:
     """An existing repository keeps its visibility: its history is not ours to publish."""
     try:
-        return _push(parcel, repo, tag, public, force)
+        return _push(bundle, repo, tag, public, force)
     except DemoforgeError:
         raise
     # The client passes on the errors of whichever HTTP library its version uses.
@@ -36,11 +35,13 @@ def push(parcel: Parcel, repo: str, tag: str, public: bool, force: bool) -> Uplo
         fix = "Run the command again; add --force if some files arrived."
         if status in (401, 403):
             fix = f"Log in with a token that may write to {repo}: hf auth login"
-        reason = plain(" ".join(str(error).split()) or type(error).__name__).rstrip(".")
+        # It may quote the server, whose text must not reach a terminal as control codes.
+        text = "".join(filter(str.isprintable, " ".join(str(error).split())))
+        reason = (text or type(error).__name__).rstrip(".")
         raise DemoforgeError(f"hf://{repo} was not uploaded: {reason}. {fix}") from None
 
 
-def _push(parcel: Parcel, repo: str, tag: str, public: bool, force: bool) -> Uploaded:
+def _push(bundle: UploadBundle, repo: str, tag: str, public: bool, force: bool) -> Uploaded:
     from huggingface_hub import HfApi
     from huggingface_hub.errors import RevisionNotFoundError
 
@@ -52,11 +53,11 @@ def _push(parcel: Parcel, repo: str, tag: str, public: bool, force: bool) -> Upl
             f"hf://{repo} is public. Add --public to upload there, or name a new repository."
         )
     theirs = set(api.list_repo_files(repo, repo_type=_TYPE)) - {".gitattributes"}
-    _refuse_to_replace(repo, theirs, set(parcel.files), force)
+    _refuse_to_replace(repo, theirs, set(bundle.files), force)
     api.upload_folder(
         repo_id=repo,
         repo_type=_TYPE,
-        folder_path=parcel.folder,
+        folder_path=bundle.folder,
         commit_message="Upload with demoforge",
         delete_patterns="*" if theirs else None,
     )

@@ -3,15 +3,18 @@
 from collections.abc import Iterable, Sequence
 from pathlib import Path
 
-from demoforge_data.dataset.foreign import Source
+from demoforge_data.dataset.foreign import TakeSource
 from demoforge_data.dataset.reader import Dataset
 from demoforge_data.files.confinement import confined, open_hdf5
+from demoforge_data.take.contents import VECTORS
 from demoforge_data.take.meta import TakeMeta, parse_versioned
+from demoforge_formats.base import ReadOptions
 from demoforge_formats.demo_hdf5 import writer as hdf5
 from demoforge_formats.hub.card import Contents, tally
 from demoforge_formats.imports.own_export import Exported
 from demoforge_formats.lerobot import writer as lerobot
 from demoforge_formats.lerobot.info import read_info, read_small
+from demoforge_formats.registry import FORMATS, open_as_any_of
 
 _ORIGINS = {
     "teleop": "teleoperated",
@@ -30,7 +33,15 @@ def describe_dataset(dataset: Dataset) -> Contents:
     return Contents(f"demoforge, {'takes' if metas else metadata.kind}", facts)
 
 
-def describe_export(source: Source) -> Contents:
+def open_export(path: Path) -> TakeSource | None:
+    """Open a path that is in a format which we write, whoever wrote it."""
+    if path.name == VECTORS:
+        return None
+    writable = (each for each in FORMATS.values() if each.exporter())
+    return open_as_any_of(writable, path, ReadOptions())
+
+
+def describe_export(source: TakeSource) -> Contents:
     facts = {"Episodes": str(len(source.take_names()))}
     if ours := read_exported(source.path):
         facts |= {
@@ -48,10 +59,10 @@ def describe_export(source: Source) -> Contents:
 
 
 def read_exported(path: Path) -> Exported | None:
-    """None if another tool wrote the export."""
+    """Read what an export of ours says about itself. Return None for another tool's."""
     if path.is_file():
         with open_hdf5(path) as file:
-            text = file["data"].attrs.get(hdf5.PROVENANCE)
+            text = file["data"].attrs.get(hdf5.PROVENANCE) if "data" in file else None
     else:
         provenance = confined(path, lerobot.PROVENANCE)
         text = read_small(provenance) if provenance.exists() else None

@@ -21,7 +21,7 @@ _UNDERSTOOD = re.compile(
 
 
 @dataclass(frozen=True)
-class Parcel:
+class UploadBundle:
     folder: Path
     files: list[str]
     left_out: list[str]
@@ -29,7 +29,7 @@ class Parcel:
     """Those that must not appear in it."""
 
 
-def pack(source: Path, folder: Path, bags: bool = True, operators: bool = True) -> Parcel:
+def pack(source: Path, folder: Path, bags: bool = True, operators: bool = True) -> UploadBundle:
     """Files that need no change are links. The card is left to `card.write_card`."""
 
     def is_wanted(name: str) -> bool:
@@ -54,7 +54,9 @@ def pack(source: Path, folder: Path, bags: bool = True, operators: bool = True) 
             names.copy_without(path, destination)
         elif name != README:
             destination.symlink_to(path.absolute())
-    return Parcel(folder, sorted({*files, README}), sorted(found.keys() - files.keys()), names)
+    return UploadBundle(
+        folder, sorted({*files, README}), sorted(found.keys() - files.keys()), names
+    )
 
 
 def _files(source: Path) -> dict[str, Path]:

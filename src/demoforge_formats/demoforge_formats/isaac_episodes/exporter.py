@@ -1,4 +1,4 @@
-"""Isaac Sim's episodes. They hold poses and no actions, so they need no `Plan`."""
+"""Writes takes as Isaac Sim's episodes, which hold poses and no actions."""
 
 import math
 from collections.abc import Callable, Iterator, Sequence
@@ -10,18 +10,19 @@ from typing import ClassVar
 import numpy as np
 
 from demoforge_core.config.base import unused_name
-from demoforge_core.errors import DemoforgeError, lookup
+from demoforge_core.errors import DemoforgeError, UnknownNameError, lookup
 from demoforge_core.geometry.poses import Array
+from demoforge_data.dataset.assets import AssetStore
 from demoforge_data.dataset.reader import Dataset
 from demoforge_data.features.alignment import active_rows
 from demoforge_data.features.settings import ExportSettings
-from demoforge_data.features.signals import extra_signals
+from demoforge_data.features.signals import extra_names, extra_parts
+from demoforge_data.files.hdf5 import writable_hdf5
 from demoforge_data.take.contents import Take
-from demoforge_formats.demo_hdf5.writer import created
 from demoforge_formats.exports.convert import naming
-from demoforge_formats.exports.destination import check_destination, replacing
 from demoforge_formats.imports.steps import MAX_STEPS
 from demoforge_formats.isaac_episodes.layout import CLOCKS, VALUE, TrackData
+from demoforge_formats.isaac_episodes.link_poses import LinkPoses
 from demoforge_formats.isaac_episodes.manifest import ARTICULATION, ATTRIBUTE, CAMERA, OURS, Track
 from demoforge_formats.isaac_episodes.origin import Origin
 from demoforge_formats.isaac_episodes.posed_take import CLOCK, pose_clock, posed_channels
@@ -29,9 +30,6 @@ from demoforge_formats.isaac_episodes.prims import Prims, prim_path
 from demoforge_formats.isaac_episodes.reader import EpisodeFile
 from demoforge_formats.isaac_episodes.teleop import INPUT_CHANNELS, input_tracks
 from demoforge_formats.isaac_episodes.writer import EpisodeWriter
-
-Poser = Callable[[Take, Array], list[Prims]]
-"""A take's prims at some times. Those of a simulated take need MuJoCo, which is a layer up."""
 
 
 @dataclass(frozen=True)
@@ -42,15 +40,17 @@ class Written:
 
 class EpisodesExport:
     suffix: ClassVar[str] = ".hdf5"
+    files: ClassVar[str] = ""
 
-    def __init__(self, dataset: Dataset, settings: ExportSettings, poser: Poser) -> None:
+    def __init__(self, dataset: Dataset, settings: ExportSettings, assets: AssetStore) -> None:
         crops = any(camera.crop for camera in (settings.cameras or {}).values())
         given = {"action": settings.action, "state": settings.state, "crop": crops}
         if unused := [key for key, value in given.items() if value]:
             raise DemoforgeError(
                 f"episodes hold poses, and no actions or pictures. Leave `{unused[0]}` out."
             )
-        self._dataset, self._settings, self._poser = dataset, settings, poser
+        self._dataset, self._settings = dataset, settings
+        self._link_poses = LinkPoses(assets)
 
     @staticmethod
     def wrote(path: Path) -> bool:
@@ -58,12 +58,10 @@ class EpisodesExport:
             return OURS in EpisodeFile.open(path).manifest.session
         return False
 
-    def write(
-        self, names: Sequence[str], out: Path, force: bool, advance: Callable[[], None]
-    ) -> Written:
-        """Validate the takes first. There must be at least one."""
+    def write(self, names: Sequence[str], path: Path, advance: Callable[[], None]) -> Written:
+        """Write one or more validated takes to a new file."""
         dataset, frames, linkless, decimation = self._dataset, 0, 0, 1
-        with replacing(out) as partial, created(partial) as file:
+        with writable_hdf5(path) as file:
             writer = EpisodeWriter(file)
             for name in names:
                 take = dataset.read(name)
@@ -74,14 +72,13 @@ class EpisodesExport:
                     origin = Origin.of(name, take.meta).model_dump(mode="json")
                     writer.add(clocks, tracks, take.meta.task_success_at_stop, {OURS: origin})
                 frames += len(t)
-                linkless += not any(each.type == ARTICULATION for each in prims)
+                if not any(each.type == ARTICULATION for each in prims):
+                    linkless += 1
                 if len(t) > 1 and name == names[0]:
                     decimation = max(round(np.diff(clocks["physics_step"]).mean()), 1)
                 advance()
             ours = {"dataset": dataset.metadata().name, "rate_hz": self._settings.rate_hz}
             notes = writer.finish({"task": dataset.metadata().task, OURS: ours}, decimation)
-            # Something else may have been put there meanwhile.
-            check_destination(out, dataset, type(self), force)
         if linkless:
             notes.append(f"{linkless} take(s) have no simulator state, and so no robot's links")
         return Written(frames, notes)
@@ -96,7 +93,7 @@ class EpisodesExport:
                 f"episode of 1 to {MAX_STEPS} frames. Leave it out."
             )
         t = np.arange(math.ceil(first), math.floor(last) + 1) / settings.rate_hz
-        posed = self._poser(take, t)
+        posed = self._link_poses(take, t)
         prims: list[Prims] = []
         for each in posed:
             if each.type != CAMERA:
@@ -119,12 +116,16 @@ class EpisodesExport:
             yield replace(camera, name=(own and own.name) or name)
 
     def _attributes(self, take: Take, t: Array) -> Iterator[TrackData]:
-        available, wanted = extra_signals(take), self._settings.extra
+        wanted = self._settings.extra
         if wanted is None:
-            held = {*INPUT_CHANNELS, *posed_channels(take), *[CLOCK] * _has_clock(take)}
+            held = {*INPUT_CHANNELS, *posed_channels(take)}
+            if _has_clock(take):
+                held.add(CLOCK)
             wanted = tuple(n for n, c in take.channels.items() if c and c.names and n not in held)
         for name in dict.fromkeys(wanted):
-            parts = lookup("extra", name, available)
+            parts = extra_parts(take, name)
+            if not parts:
+                raise UnknownNameError("extra", name, extra_names(take))
             columns = tuple(column for part in parts for column in part.names)
             values = np.hstack([part.values[part.latest(t)] for part in parts])
             track = Track(

@@ -5,19 +5,26 @@ from collections import Counter
 from contextlib import suppress
 from datetime import datetime, timedelta
 from functools import cached_property
-from typing import Any, ClassVar
+from pathlib import Path
+from typing import Any
 
 import numpy as np
 
 from demoforge_core.config.base import parse
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import load_json
-from demoforge_data.dataset.foreign import Source
-from demoforge_data.files.confinement import UnreadableError
+from demoforge_data.dataset.foreign import TakeSource
+from demoforge_data.files.confinement import UnreadableError, open_hdf5
 from demoforge_data.take.contents import Take
 from demoforge_formats.imports.steps import Steps, numbering_gaps, trailing_number
 from demoforge_formats.isaac_episodes.layout import CLOCKS, VALUE, forms
-from demoforge_formats.isaac_episodes.manifest import ATTRIBUTE, OURS, POSED, SCHEMA_VERSION
+from demoforge_formats.isaac_episodes.manifest import (
+    ATTRIBUTE,
+    OURS,
+    POSED,
+    SCHEMA_VERSION,
+    holds_episodes,
+)
 from demoforge_formats.isaac_episodes.origin import Origin
 from demoforge_formats.isaac_episodes.posed_take import CLOCK, add_prims
 from demoforge_formats.isaac_episodes.prims import Prims
@@ -27,8 +34,8 @@ from demoforge_formats.isaac_episodes.teleop import TELEOP, input_channels
 _NAMED = 3
 
 
-class Episodes(Source):
-    format: ClassVar[str] = "episodes"
+class Episodes(TakeSource):
+    format = "episodes"
 
     def __init__(self, file: EpisodeFile) -> None:
         self.path, self._file = file.path, file
@@ -50,7 +57,8 @@ class Episodes(Source):
             if (track := data.track).type == ATTRIBUTE:
                 values = data.arrays[VALUE].reshape(len(t), -1)
                 named = track.columns or (VALUE,)
-                steps.add_channel(track.name, t, values, named * (len(named) == values.shape[1]))
+                columns = named if len(named) == values.shape[1] else ()
+                steps.add_channel(track.name, t, values, columns)
         try:
             said = self.said(recorded) | {"sample_rate_hz": steps.rate_hz or None}
             return steps.take(name, self.path, **said)
@@ -58,7 +66,7 @@ class Episodes(Source):
             raise UnreadableError(self.path, f"{name}: {error}") from None
 
     def said(self, recorded: Recorded) -> dict[str, Any]:
-        """For a take's meta."""
+        """Return the fields of a take's meta that an episode states."""
         attributes, task = recorded.attributes, self._file.manifest.session.get("task")
         said: dict[str, Any] = {"task": task if isinstance(task, str) else "", "simulated": True}
         if "success" in attributes:
@@ -121,6 +129,11 @@ class Episodes(Source):
                     shown = ", ".join([*odd[:_NAMED], "..."] if len(odd) > _NAMED else odd)
                     wrong.append(f"{name} declares {declared} frames, but {shown}.")
         return wrong
+
+
+def open_episodes(path: Path) -> Episodes | None:
+    with open_hdf5(path) as file:
+        return Episodes(EpisodeFile(path, file)) if holds_episodes(file) else None
 
 
 def _text(value: object) -> str:

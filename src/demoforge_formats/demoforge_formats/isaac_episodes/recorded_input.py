@@ -3,6 +3,8 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+import h5py
+
 from demoforge_core.streams.samples import NS
 from demoforge_core.streams.tracked_input import AXES, Controls, TrackedPose
 from demoforge_formats.isaac_episodes import teleop
@@ -11,8 +13,10 @@ from demoforge_formats.isaac_episodes.reader import EpisodeFile
 from demoforge_record.playback.schedule import Heard
 
 
-def read(path: Path, number: int) -> list[Heard]:
-    """By the wall clock, which is how fast the hands really moved."""
+def read(path: Path, number: int) -> list[Heard] | None:
+    """Read an episode's input by the wall clock, which is how fast the hands really moved."""
+    if not h5py.is_hdf5(path):
+        return None
     file = EpisodeFile.open(path)
     episode = file.read(file.name_of(number), teleop.TELEOP)
     stamps = [round(seconds * NS) for seconds in episode.clocks["wall_time"]]

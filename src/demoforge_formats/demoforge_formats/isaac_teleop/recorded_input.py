@@ -24,7 +24,12 @@ _POSE, _VALID_POSE, _INPUTS = struct.Struct("<7f"), struct.Struct("<7f?"), struc
 _FAULTS = (McapError, struct.error, TypeError, ValueError, IndexError, OverflowError, MemoryError)
 
 
-def is_one(path: Path) -> bool:
+def read(path: Path, episode: int) -> Iterator[Heard] | None:
+    """Read the input in an MCAP with Isaac Teleop's profile. Such a file has no episodes."""
+    return _messages(path) if _has_teleop_profile(path) else None
+
+
+def _has_teleop_profile(path: Path) -> bool:
     try:
         with path.open("rb") as file:
             return NonSeekingReader(file).get_header().profile == "teleop"
@@ -32,7 +37,7 @@ def is_one(path: Path) -> bool:
         return False
 
 
-def read(path: Path) -> Iterator[Heard]:
+def _messages(path: Path) -> Iterator[Heard]:
     """A hand's pose is its aim pose, as in Isaac Sim. The channels may have any base name."""
     grips = dict.fromkeys(SIDES, Controls())
     try:

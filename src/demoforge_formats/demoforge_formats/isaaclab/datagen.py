@@ -14,7 +14,11 @@ _ROUNDING_S = 1e-5
 
 
 def datagen_info(episode: Episode, bases: Mapping[str, Array]) -> dict[str, Array]:
-    """By path, in the world frame. Nothing for a take that failed, or that has no subtasks."""
+    """Give the arrays by path, in the world frame, unless the take failed or has no subtasks.
+
+    Args:
+        bases: By arm, `world_T_base` at each of the episode's steps.
+    """
     take, found = episode.take, {}
     tools = {name: measured.get("tool_pose") for name, measured in episode.measured.items()}
     if not take.meta.subtasks or take.meta.task_success_at_stop is False:

@@ -1,16 +1,15 @@
 """Isaac Lab's HDF5. Row t of `obs` is before action t, and row t of `states` is after it."""
 
-import math
 from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
 
-from demoforge_core.geometry.poses import Array, unflatten
+from demoforge_core.geometry.pose_arrays import flatten_all
+from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.action import pose_delta
 from demoforge_data.features.episode import Episode
 from demoforge_data.features.provenance import Provenance
-from demoforge_data.take.contents import Take
 from demoforge_formats.demo_hdf5.writer import Hdf5Exporter, after_action, store, store_images
 from demoforge_formats.isaaclab.datagen import datagen_info
 
@@ -23,7 +22,7 @@ class IsaacLabExporter(Hdf5Exporter):
     usual_action = "tool_delta"
 
     def finish(self, provenance: Provenance) -> None:
-        self._file.attrs["format_version"] = _FORMAT_VERSIONS[self._plan.settings.quaternions]
+        self._file.attrs["format_version"] = _FORMAT_VERSIONS[self.plan.settings.quaternions]
         super().finish(provenance)
 
     def _observations(self, episode: Episode) -> dict[str, Array]:
@@ -44,17 +43,17 @@ class IsaacLabExporter(Hdf5Exporter):
             demo.attrs["seed"] = seed
         for name, clip in episode.clips.items():
             store_images(demo["obs"], name, clip)
-        bases = {n: unflatten(np.array(_base_pose(episode.take, n))) for n in episode.measured}
+        bases = {name: episode.take.world_T_base(name, episode.t) for name in episode.measured}
         for path, values in datagen_info(episode, bases).items():
             demo[f"obs/datagen_info/{path}"] = values
-        states = self._states(episode)
+        states = self._states(episode, bases)
         store(demo, {"actions": self._actions(episode)})
         store(demo, {f"initial_state/{name}": values[:1] for name, values in states.items()})
         store(demo, {f"states/{name}": after_action(values) for name, values in states.items()})
 
     def _actions(self, episode: Episode) -> Array:
-        """A gripper is 1 to open and -1 to close."""
-        definition, parts = self._plan.definition, []
+        """Give the actions as Isaac Lab has them: a gripper is 1 to open and -1 to close."""
+        definition, parts = self.plan.definition, []
         ends = np.cumsum([len(arm.columns(definition.action)) for arm in definition.arms.values()])
         split = np.split(episode.action, ends[:-1], axis=1)
         for arm, part in zip(definition.arms.values(), split, strict=True):
@@ -63,32 +62,29 @@ class IsaacLabExporter(Hdf5Exporter):
             parts.append(np.where(gripper > _CLOSED, -1.0, 1.0))
         return np.hstack(parts)
 
-    def _states(self, episode: Episode) -> dict[str, Array]:
-        states, rows, rate_hz = {}, len(episode), self._plan.definition.rate_hz
+    def _states(self, episode: Episode, bases: Mapping[str, Array]) -> dict[str, Array]:
+        states: dict[str, Array] = {}
+        rate_hz = self.plan.definition.rate_hz
         for name, measured in episode.measured.items():
             if (joints := measured.get("joints")) is None:
                 continue
             group = f"articulation/{name if len(episode.measured) > 1 else 'robot'}"
-            base = self._ordered(np.tile(_base_pose(episode.take, name), (rows, 1)))
             stepped = np.diff(joints, axis=0, prepend=joints[:1]) * rate_hz
             states[f"{group}/joint_position"] = joints
             states[f"{group}/joint_velocity"] = measured.get("velocity", stepped)
-            states[f"{group}/root_pose"] = base
-            states[f"{group}/root_velocity"] = np.zeros((rows, 6))
+            states |= self._root_states(group, flatten_all(bases[name]))
         for name, poses in episode.objects.items():
-            before = np.concatenate([poses[:1], poses[:-1]])
-            states[f"rigid_object/{name}/root_pose"] = self._ordered(poses)
-            states[f"rigid_object/{name}/root_velocity"] = pose_delta(before, poses) * rate_hz
+            states |= self._root_states(f"rigid_object/{name}", poses)
         return states
 
+    def _root_states(self, group: str, world_T_root: Array) -> dict[str, Array]:
+        before = np.concatenate([world_T_root[:1], world_T_root[:-1]])
+        velocity = pose_delta(before, world_T_root) * self.plan.definition.rate_hz
+        return {
+            f"{group}/root_pose": self._ordered(world_T_root),
+            f"{group}/root_velocity": velocity,
+        }
+
     def _ordered(self, poses: Array) -> Array:
-        wxyz = self._plan.settings.quaternions == "wxyz"
+        wxyz = self.plan.settings.quaternions == "wxyz"
         return poses[:, [0, 1, 2, 6, 3, 4, 5]] if wxyz else poses
-
-
-def _base_pose(take: Take, name: str) -> list[float]:
-    """Where no scene of ours places the arm, its base is the world's origin."""
-    robot = take.sim.scene.task.get("robot") if take.sim else None
-    arm = robot.get("arms", {}).get(name, {}) if isinstance(robot, dict) else {}
-    half = arm.get("base_yaw", 0.0) / 2
-    return [*arm.get("base_position", (0, 0, 0)), 0, 0, math.sin(half), math.cos(half)]

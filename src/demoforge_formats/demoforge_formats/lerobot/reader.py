@@ -13,7 +13,7 @@ from demoforge_core.config.base import unused_name
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.series import FrameStream
-from demoforge_data.dataset.foreign import Source
+from demoforge_data.dataset.foreign import TakeSource
 from demoforge_data.files.confinement import UnreadableError, confined
 from demoforge_data.take.contents import Take
 from demoforge_data.take.meta import parse_versioned
@@ -28,7 +28,7 @@ from demoforge_formats.lerobot.writer import PROVENANCE
 _EPISODE = "episode_"
 
 
-class LeRobot(Source):
+class LeRobot(TakeSource):
     format = "lerobot"
 
     def __init__(self, path: Path) -> None:

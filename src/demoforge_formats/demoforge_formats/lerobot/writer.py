@@ -40,6 +40,11 @@ _TASKS_FOR_PANDAS = {
 
 class LeRobotExporter(Exporter):
     lean = True
+    files = (
+        r"meta/(info|stats|demoforge)\.json|meta/tasks\.parquet"
+        r"|(meta/episodes|data)/chunk-\d+/file-\d+\.parquet"
+        r"|videos/[^/]+/chunk-\d+/file-\d+\.mp4"
+    )
 
     def __init__(self, path: Path, plan: Plan, stack: ExitStack) -> None:
         super().__init__(path, plan, stack)
@@ -108,13 +113,13 @@ class LeRobotExporter(Exporter):
     def finish(self, provenance: Provenance) -> None:
         self._flush_episodes()
         self._open.close()
-        meta, settings = self._path / "meta", self._plan.settings
+        meta, settings = self.path / "meta", self.plan.settings
         tasks = pa.table({"task_index": list(self._tasks.values()), "task": list(self._tasks)})
         metadata = {"pandas": json.dumps(_TASKS_FOR_PANDAS)}
         pq.write_table(tasks.replace_schema_metadata(metadata), meta / "tasks.parquet")
         stats = self._stats(self._pool.summarize(), self._pixels, self._frames)
         (meta / "stats.json").write_text(json.dumps(stats, indent=4))
-        (self._path / PROVENANCE).write_bytes(provenance.model_dump_json(indent=4).encode())
+        (self.path / PROVENANCE).write_bytes(provenance.model_dump_json(indent=4).encode())
         columns = {
             key: {
                 "dtype": "int64" if key in _INDICES else "float32",
@@ -126,7 +131,7 @@ class LeRobotExporter(Exporter):
         info = {
             "codebase_version": "v3.0",
             "robot_type": provenance.robot or None,
-            "fps": self._plan.definition.rate_hz,
+            "fps": self.plan.definition.rate_hz,
             "total_episodes": self._count,
             "total_frames": self._frames,
             "total_tasks": len(self._tasks),
@@ -143,7 +148,7 @@ class LeRobotExporter(Exporter):
     def _columns(self, episode: Episode) -> dict[str, Any]:
         frame = np.arange(len(episode))
         task = self._tasks.setdefault(episode.instruction, len(self._tasks))
-        timestamp = frame / self._plan.definition.rate_hz
+        timestamp = frame / self.plan.definition.rate_hz
         floats = (episode.action, episode.state, *episode.extra.values(), timestamp)
         indices = (frame, frame * 0 + self._count, frame + self._frames, frame * 0 + task)
         arrays = (*(values.astype(np.float32) for values in floats), *indices)

@@ -7,7 +7,7 @@ import numpy as np
 
 from demoforge_data.take.vectors import Stored, layout
 from demoforge_data.take.vectors.layout import ARM_GROUPS, STAMP, TIME, Columns
-from demoforge_data.take.vectors.rig import MAX_DELAY_S, stamp_of_zero
+from demoforge_formats.reference_rig.vectors import MAX_DELAY_S, stamp_of_zero
 
 _JOINTS = ARM_GROUPS["joints"].name
 # In simulation, these have no stamps, but come from the same messages as the joints.
@@ -20,7 +20,7 @@ _LATE_S = 0.15
 
 
 def at_sample_times(stored: Stored, shifted: Collection[str] = ()) -> Stored:
-    """Of even tables. A group without usable stamps, or `shifted` by hand, keeps its times."""
+    """Retime even tables. A group without usable stamps, or `shifted` by hand, keeps its times."""
     start_s, written = stored.meta.started_at.timestamp(), stored.tables
     tables = {
         name: table if name in shifted else _by_stamps(table, start_s)

@@ -1,36 +1,25 @@
-"""Folders of takes. Those of the reference rig's recorder are rid of its quirks."""
+"""Imports folders of takes: the reference rig's, or a dataset of ours."""
 
-import re
 import shutil
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from pathlib import Path
 
-import numpy as np
-
-from demoforge_core.config.base import as_name
-from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.asset_search import AssetSearch, not_found
-from demoforge_data.dataset.foreign import Source
+from demoforge_data.dataset.foreign import TakeSource, read_normalised
 from demoforge_data.dataset.reader import Dataset
 from demoforge_data.files.confinement import UnreadableError
 from demoforge_data.take.annotations import Annotation
 from demoforge_data.take.contents import DEPTH, LIDAR, VECTORS, VIDEO, Take
-from demoforge_data.take.vectors import Stored, layout
-from demoforge_data.take.vectors.layout import STAMP, TIME
 from demoforge_data.video.h264 import Image, read_frames
 from demoforge_data.video.remux import remux
 from demoforge_data.video.variable_rate import frame_rate
-from demoforge_formats.reference_rig.clock import at_sample_times
 
-_DERIVED = (layout.SYNCHRONIZED, layout.FRAME_CAPTURE)
-_PLAYS_FAST = re.compile(r"captured at .* is stamped")
 _RETIMED = "retimed_30hz"
-_STALE_M = 0.01
 
 
-class TakeFolders(Source):
-    """Its warnings are about the takes that have been imported so far."""
+class TakeFolders(TakeSource):
+    """Reads take folders for `import`. Its warnings are about those imported so far."""
 
     format = "take folders"
 
@@ -46,11 +35,7 @@ class TakeFolders(Source):
         return self._dataset.take_names()
 
     def read(self, name: str) -> Take:
-        stored, shifted = self._dataset.stored(name), self.annotation(name).shifts_s
-        try:
-            return _normalised(stored, shifted) if stored.from_rig else stored.take()
-        except DemoforgeError as error:
-            raise UnreadableError(self._dataset.take_file(name, VECTORS), str(error)) from None
+        return read_normalised(self._dataset, name)
 
     def annotation(self, name: str) -> Annotation:
         return self._dataset.annotation(name)
@@ -96,41 +81,3 @@ class TakeFolders(Source):
         if (self.path / _RETIMED).is_dir():
             found.append(f"{_RETIMED}/ has the same takes at 30 Hz. Name it to import those.")
         return found
-
-
-def _normalised(recorded: Stored, shifted: Iterable[str]) -> Take:
-    even = recorded.even()
-    tables = {name: table for name, table in even.tables.items() if name not in _DERIVED}
-    take = _with_extras(at_sample_times(replace(even, tables=tables), set(shifted)))
-    meta, rates = take.meta, [float(frame_rate(frames)) for frames in take.cameras.values()]
-    stale = any(
-        np.linalg.norm(take.objects[name].values[0, :2] - position[:2]) > _STALE_M
-        for name, position in recorded.placed.items()
-        if name in take.objects
-    )
-    mended = {
-        "problems": tuple(text for text in meta.problems if not _PLAYS_FAST.search(text)),
-        "camera_fps": round(float(np.mean(rates)), 2) if rates and meta.camera_fps else None,
-        "layout_seed": None if stale else meta.layout_seed,
-    }
-    return replace(take, meta=meta.model_copy(update=mended))
-
-
-def _with_extras(stored: Stored) -> Take:
-    """Groups and columns that no stream holds become channels."""
-    tables = dict(stored.tables)
-    control = layout.ARM_GROUPS["control"].name
-    # Only the EEF controller reports on its IK, so in joint mode those columns are blank.
-    if any(np.isnan(values).any() for values in tables.get(control, {}).values()):
-        known = {name: v for name, v in tables.pop(control).items() if not np.isnan(v).any()}
-        tables[layout.CHANNELS + control] = known
-    held = Stored.of(replace(stored, tables=tables).take()).tables
-    for name, table in list(tables.items()):
-        extra = {
-            as_name(column): values
-            for column, values in table.items()
-            if column not in (TIME, STAMP, *held.get(name, ()))
-        }
-        if extra:
-            tables[layout.CHANNELS + as_name(name)] = {TIME: table[TIME]} | extra
-    return replace(stored, tables=tables).take()

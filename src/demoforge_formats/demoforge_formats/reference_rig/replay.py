@@ -5,19 +5,12 @@ import numpy as np
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Array
-from demoforge_data.take.contents import Take
 from demoforge_sim.replay.take import Replay
 from demoforge_sim.scene.objects import object_body
 
 
-def is_from_the_rig(take: Take) -> bool:
-    """Imported or not. Its scene keeps the rig's own config, whose robot has no named arms."""
-    robot = take.sim.scene.task.get("robot") if take.sim else None
-    return take.sim is not None and not (isinstance(robot, dict) and "arms" in robot)
-
-
 class RigReplay(Replay):
-    """From the states alone: it stores too little to step the physics again."""
+    """Plays from the states alone: the rig stores too little to step the physics again."""
 
     def _prepare(self) -> None:
         take = self._take
@@ -31,7 +24,7 @@ class RigReplay(Replay):
         self.cameras = [n for n in self._cameras if n in take.cameras] or list(self._cameras)
 
     def object_error(self) -> float:
-        """In metres, from the path between the nearest states: a pose may lie between two."""
+        """Measure the objects' largest distance from the path of the states, in metres."""
         model, state, errors = self.scene.model, self._record.state, [0.0]
         data = mujoco.MjData(model)
         bodies = [object_body(model, name) for name in self._take.objects]

@@ -1,14 +1,14 @@
 """What can be said of any bag, whatever is made of it."""
 
 from demoforge_core.streams.samples import NS
-from demoforge_data.dataset.foreign import Source
+from demoforge_data.dataset.foreign import TakeSource
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.listing import storage_suffix
 
 _STORAGE_NAMES = {".mcap": "mcap", ".db3": "sqlite3"}
 
 
-class BagSource(Source):
+class BagSource(TakeSource):
     format = "rosbag2"
 
     def __init__(self, bag: Bag) -> None:

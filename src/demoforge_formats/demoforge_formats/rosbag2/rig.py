@@ -25,7 +25,7 @@ class RigSource(BagSource):
             if rig.predates_bag(take):
                 self._left_out[name] = "it was over before the bag began"
             # The recorder's own bag of a take does not learn that its discard was undone.
-            elif take.discarded and name != around.folder.name:
+            elif take.discarded and not around.is_of(name):
                 self._left_out[name] = "it was discarded"
 
     def take_names(self) -> list[str]:

@@ -1,16 +1,14 @@
 """A `teleop record` dataset that has no takes, or is to get others by a mapping."""
 
 import os
-from collections.abc import Sequence
-from pathlib import Path
 
-from demoforge_data.dataset.foreign import Source
+from demoforge_data.dataset.foreign import TakeSource
 from demoforge_data.dataset.metadata import IN_PROGRESS
 from demoforge_data.dataset.reader import Dataset
-from demoforge_data.video.h264 import Size
-from demoforge_formats.rosbag2 import open_bag
+from demoforge_formats.base import ReadOptions
 from demoforge_formats.rosbag2.bare import BareBag
 from demoforge_formats.rosbag2.base import BagSource
+from demoforge_formats.rosbag2.reader import open_bag
 from demoforge_record.bags.session import session_bag
 
 
@@ -27,29 +25,27 @@ class _Session(BareBag):
         counts, asked = self._bag.counts, self._stated.get("topics")
         names = map(str, asked) if isinstance(asked, list) else ()
         silent = [f"nothing was recorded on {name}." for name in names if not counts[name]]
-        return super().issues() + (silent or ["the bag is empty."] * (not counts))
+        if not (silent or counts):
+            return [*super().issues(), "the bag is empty."]
+        return super().issues() + silent
 
     def warnings(self) -> list[str]:
         status = self._stated["status"]
-        return [f"its status is {status}."] * (status != "complete") + self._source.warnings()
+        unfinished = [] if status == "complete" else [f"its status is {status}."]
+        return unfinished + self._source.warnings()
 
     def details(self) -> dict[str, object]:
         keys = ("name", "created", "kind", "status", "run_id")
         return {key: self._stated.get(key, "") for key in keys} | self._source.details()
 
 
-def open_session(
-    dataset: Dataset,
-    mapping: Path | None,
-    assets: Sequence[Path],
-    video_size: Size | None,
-    namespace: str | None = None,
-) -> Source | None:
-    """None for any other dataset, and for one that is still being recorded."""
+def open_session(dataset: Dataset, options: ReadOptions) -> TakeSource | None:
+    """Open the one bag of a finished `teleop record` dataset. Return None for any other."""
+    mapping = options.mapping
     bag = session_bag(dataset.path)
     if not os.path.isdir(bag) or dataset.metadata().status in IN_PROGRESS:  # noqa: PTH112
         return None
-    source = open_bag(bag, mapping, assets, video_size, namespace)
+    source = open_bag(bag, mapping, options.assets, options.video_size, options.namespace)
     if isinstance(source, BagSource) and not (mapping or source.take_names()):
         return _Session(source, dataset)
     return source

@@ -8,7 +8,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.reader import Dataset
 from demoforge_data.take.writer import save_take
 from demoforge_data.video.h264 import Size
-from demoforge_formats.rosbag2 import open_bag
+from demoforge_formats.rosbag2.reader import open_bag
 from demoforge_formats.rosbag2.rig import RigSource
 from demoforge_record.bags.session import session_bag
 

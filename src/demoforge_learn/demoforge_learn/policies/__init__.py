@@ -5,15 +5,20 @@ from pathlib import Path
 
 from demoforge_core.config.installed_files import expand_home
 from demoforge_core.errors import DemoforgeError
+from demoforge_core.plugins import find_plugin, names_plugin
 from demoforge_learn.baseline.checkpoint import DESCRIPTION, Checkpoint
 from demoforge_learn.baseline.policy import BaselinePolicy
 from demoforge_learn.policies.base import Candidate
-from demoforge_learn.policies.function import names_a_function, open_function
+from demoforge_learn.policies.function import open_function
 from demoforge_learn.policies.lerobot import find_lerobot_folder, open_lerobot
 
 
 def open_policy(text: str, python: str | None = None) -> Candidate:
-    """`python` is the one that has LeRobot, if this one does not."""
+    """Open a policy by its folder or its name.
+
+    Args:
+        python: The interpreter that has LeRobot, if this one does not.
+    """
     path = expand_home(text)
     try:
         folder = path.parent if path.is_file() else path
@@ -24,11 +29,11 @@ def open_policy(text: str, python: str | None = None) -> Candidate:
         return _open_baseline(folder)
     if found := find_lerobot_folder(folder):
         return open_lerobot(found, python)
-    if names_a_function(text):
-        return open_function(text)
+    if names_plugin("policy", text):
+        return open_function(text, find_plugin("policy", text))
     raise DemoforgeError(
         f"{text} is not a policy. Give a folder from `demoforge train` or `lerobot-train`, "
-        "or module:callable."
+        "or module:callable or file.py:callable."
     )
 
 

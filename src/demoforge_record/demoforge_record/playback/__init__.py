@@ -1,26 +1,31 @@
-"""Recordings of the tracked input, and playing one."""
+"""Recordings of the tracked input, and playing one.
 
+A reader of another tool's recordings is an entry point in the group `demoforge.input_readers`: a
+function of a path and an episode's number, which returns None for a file that is not its own.
+"""
+
+from collections.abc import Iterable
 from pathlib import Path
 
-import h5py
-
 from demoforge_core.errors import DemoforgeError
-from demoforge_formats.isaac_episodes import recorded_input as isaac_episode
-from demoforge_formats.isaac_teleop import recorded_input as isaac_mcap
+from demoforge_core.plugins import installed_plugins
 from demoforge_record.playback import own_bag
-from demoforge_record.playback.schedule import InputRecording, Playback
+from demoforge_record.playback.schedule import Heard, InputRecording, Playback
 
 __all__ = ["InputRecording", "Playback", "read_recording"]
 
 
 def read_recording(path: Path, episode: int = 0) -> InputRecording:
-    """A bag of ours, an Isaac Teleop MCAP, or one episode of Isaac Sim's recorder."""
-    if h5py.is_hdf5(path):
-        recording = InputRecording.of(isaac_episode.read(path, episode))
-    else:
-        recording = InputRecording.of(
-            (isaac_mcap if isaac_mcap.is_one(path) else own_bag).read(path)
-        )
+    """Read the tracked input in a bag of ours, or in a file that an installed reader knows."""
+    recording = InputRecording.of(_read_samples(path, episode))
     if not recording.samples:
         raise DemoforgeError(f"{path}: holds no tracked input.")
     return recording
+
+
+def _read_samples(path: Path, episode: int) -> Iterable[Heard]:
+    for plugin in installed_plugins("input_reader").values():
+        samples: Iterable[Heard] | None = plugin.load()(path, episode)
+        if samples is not None:
+            return samples
+    return own_bag.read(path)

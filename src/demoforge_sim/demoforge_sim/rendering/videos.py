@@ -18,9 +18,9 @@ from demoforge_data.take.vectors.writer import vectors_content
 from demoforge_data.video.h264 import FPS, Size, video_writer
 from demoforge_sim.scene.assembly import Scene
 from demoforge_sim.synthetic.capture import Capture
-from demoforge_sim.synthetic.labelled_scene import Setting
-from demoforge_sim.synthetic.plan import Plan
-from demoforge_sim.synthetic.scene_randomiser import Director, Shoot
+from demoforge_sim.synthetic.labelled_scene import LabelledScene
+from demoforge_sim.synthetic.plan import RenderPlan
+from demoforge_sim.synthetic.scene_randomiser import SceneRandomiser, TakeVariant
 
 SENSORS = ("depth", "lidar")
 """What a take can have beside each camera's video."""
@@ -30,17 +30,17 @@ def film(scene: Scene, size: Size, take: Take, folder: Path) -> Take:
     """Returns the take with its cameras."""
     if not (take.sim and take.sim.scene.task["cameras"]):
         return take
-    with closing(Director(Setting.of(scene, take), Plan(size))) as director:
-        return Crew(director, director.stage.cameras).film(take, folder)
+    with closing(SceneRandomiser(LabelledScene.of(scene, take), RenderPlan(size))) as director:
+        return VideoRenderer(director, director.stage.cameras).film(take, folder)
 
 
-class Crew:
+class VideoRenderer:
     def __init__(
-        self, director: Director, cameras: Sequence[str], sensors: Collection[str] = ()
+        self, director: SceneRandomiser, cameras: Sequence[str], sensors: Collection[str] = ()
     ) -> None:
         self._director, self._cameras, self._sensors = director, cameras, sensors
 
-    def files(self, take: Take, shoot: Shoot | None = None) -> dict[str, bytes]:
+    def files(self, take: Take, shoot: TakeVariant | None = None) -> dict[str, bytes]:
         """Those of the take's whole folder, for a worker to send home."""
         try:
             with tempfile.TemporaryDirectory() as name:
@@ -52,12 +52,12 @@ class Crew:
             ) from None
         return files | {VECTORS: vectors_content(take)}
 
-    def film(self, take: Take, folder: Path, shoot: Shoot | None = None) -> Take:
+    def film(self, take: Take, folder: Path, shoot: TakeVariant | None = None) -> Take:
         """Each frame shows the state nearest to its time."""
         assert take.sim
         director, state = self._director, take.sim.state
         shoot, times = (
-            shoot or Shoot.of(take.meta.take_name, 0, state),
+            shoot or TakeVariant.of(take.meta.take_name, 0, state),
             frame_times(state.t[-1], FPS),
         )
         stamps = take.meta.started_at.timestamp() + times

@@ -66,7 +66,7 @@ class Replay:
             for name, positions in objects.items():
                 positions[row] = simulation.data.body(body_name(name)).xpos
             for name, positions in tcps.items():
-                positions[row] = simulation.arms[name].tcp()[:3, 3]
+                positions[row] = simulation.arms[name].base_T_tool()[:3, 3]
 
         def largest(replayed: dict[str, Array], recorded: Mapping[str, VectorStream]) -> float:
             gaps = [replayed[n][state.nearest(s.t)] - s.values[:, :3] for n, s in recorded.items()]

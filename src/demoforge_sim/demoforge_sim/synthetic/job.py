@@ -4,57 +4,57 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from demoforge_core.geometry.poses import Array
+from demoforge_core.plugins import Plugin
 from demoforge_data.dataset.synthetic_images import RGB
 from demoforge_data.take.contents import Take
 from demoforge_data.video.h264 import FPS
 from demoforge_sim.rendering.gl_context import use_one_thread
-from demoforge_sim.rendering.videos import Crew
+from demoforge_sim.rendering.videos import VideoRenderer
 from demoforge_sim.synthetic.capture import Capture
-from demoforge_sim.synthetic.labelled_scene import Setting
-from demoforge_sim.synthetic.plan import Plan
-from demoforge_sim.synthetic.plugins import Choice
-from demoforge_sim.synthetic.scene_randomiser import Director, Shoot
+from demoforge_sim.synthetic.labelled_scene import LabelledScene
+from demoforge_sim.synthetic.plan import RenderPlan
+from demoforge_sim.synthetic.scene_randomiser import SceneRandomiser, TakeVariant
 from demoforge_sim.synthetic.writers import WRITERS, encode
 
 
 @dataclass(frozen=True)
-class Stills:
+class StillsPiece:
     """Some frames of a take."""
 
     scene: str
-    shoot: Shoot
+    variant: TakeVariant
     frames: list[int]
     qpos: Array
 
 
 @dataclass(frozen=True)
-class Movie:
+class VideoPiece:
     """A whole take, which has its new name already."""
 
     scene: str
-    shoot: Shoot
+    variant: TakeVariant
     take: Take
 
 
 @dataclass(frozen=True)
-class Delivery:
+class RenderedFiles:
     files: dict[str, bytes]
     driver: str
 
 
 @dataclass(frozen=True)
 class RenderJob:
-    settings: dict[str, Setting]
+    settings: dict[str, LabelledScene]
     """By scene key."""
-    plan: Plan
+    plan: RenderPlan
     cameras: tuple[str, ...]
-    writers: tuple[Choice, ...]
+    writers: tuple[Plugin, ...]
     classes: tuple[str, ...]
     jpeg: bool
 
-    def prepare(self) -> "_Worker":
+    def prepare(self) -> "_RenderWorker":
         use_one_thread()
-        return _Worker(self)
+        return _RenderWorker(self)
 
 
 def stem(take: str, variant: int, frame: int, camera: str) -> str:
@@ -62,37 +62,39 @@ def stem(take: str, variant: int, frame: int, camera: str) -> str:
     return f"{take}_v{variant}_{frame:06d}_{camera}"
 
 
-class _Worker:
+class _RenderWorker:
     def __init__(self, job: RenderJob) -> None:
         self._job = job
-        self._writers = [(choice, choice.find(WRITERS)) for choice in job.writers]
-        self._directors: dict[str, Director] = {}
+        self._writers = [(plugin, plugin.load(WRITERS)) for plugin in job.writers]
+        self._randomisers: dict[str, SceneRandomiser] = {}
 
-    def __call__(self, piece: Stills | Movie) -> Delivery:
+    def __call__(self, piece: StillsPiece | VideoPiece) -> RenderedFiles:
         job = self._job
-        if piece.scene not in self._directors:
+        if piece.scene not in self._randomisers:
             self.close()
-            self._directors[piece.scene] = Director(job.settings[piece.scene], job.plan)
-        director = self._directors[piece.scene]
-        if isinstance(piece, Movie):
-            crew = Crew(director, job.cameras, [writer.name for writer in job.writers])
-            files = crew.files(piece.take, piece.shoot)
+            self._randomisers[piece.scene] = SceneRandomiser(job.settings[piece.scene], job.plan)
+        randomiser = self._randomisers[piece.scene]
+        if isinstance(piece, VideoPiece):
+            videos = VideoRenderer(randomiser, job.cameras, [writer.name for writer in job.writers])
+            files = videos.files(piece.take, piece.variant)
         else:
-            files = dict(self._stills(director, piece))
-        return Delivery(files, director.stage.renderer.driver)
+            files = dict(self._stills(randomiser, piece))
+        return RenderedFiles(files, randomiser.stage.renderer.driver)
 
     def close(self) -> None:
-        while self._directors:
-            self._directors.popitem()[1].close()
+        while self._randomisers:
+            self._randomisers.popitem()[1].close()
 
-    def _stills(self, director: Director, piece: Stills) -> Iterator[tuple[str, bytes]]:
-        job, take, variant = self._job, piece.shoot.take, piece.shoot.variant
+    def _stills(
+        self, randomiser: SceneRandomiser, piece: StillsPiece
+    ) -> Iterator[tuple[str, bytes]]:
+        job, take, variant = self._job, piece.variant.take, piece.variant.variant
         for frame, qpos in zip(piece.frames, piece.qpos, strict=True):
-            director.set(piece.shoot, frame, qpos)
+            randomiser.set(piece.variant, frame, qpos)
             for camera in job.cameras:
                 where = camera, take, variant, frame, frame / FPS
-                capture = Capture(director.stage, *where, job.plan.lidar, job.classes)
-                for choice, write in self._writers:
-                    with choice.blamed():
-                        suffix, content = encode(write(capture), job.jpeg and choice.name == RGB)
-                    yield f"{choice.name}/{stem(take, variant, frame, camera)}{suffix}", content
+                capture = Capture(randomiser.stage, *where, job.plan.lidar, job.classes)
+                for plugin, write in self._writers:
+                    with plugin.reporting_errors():
+                        suffix, content = encode(write(capture), job.jpeg and plugin.name == RGB)
+                    yield f"{plugin.name}/{stem(take, variant, frame, camera)}{suffix}", content

@@ -7,16 +7,15 @@ from typing import Self
 from demoforge_core.config.base import parse
 from demoforge_core.robot.description import RobotDescription
 from demoforge_data.take.contents import SimRecord, Take
-from demoforge_formats.reference_rig.replay import is_from_the_rig
 from demoforge_sim.scene.assembly import Scene
 
 
 @dataclass(frozen=True)
-class Setting:
+class LabelledScene:
     scene: Scene
     objects: tuple[str, ...]
     robot: RobotDescription | None
-    """None for the reference rig's, which no description of ours fits."""
+    """None in another recorder's scene."""
     cameras: tuple[str, ...]
 
     @classmethod
@@ -24,8 +23,8 @@ class Setting:
         assert take.sim
         task, model = take.sim.scene.task, scene.model
         present = [name for number in range(model.ncam) if (name := model.camera(number).name)]
-        if is_from_the_rig(take):
-            # Each of its cameras has a twin for depth.
+        if has_foreign_scene(take):
+            # Nothing lists its cameras, and it may have more than were recorded.
             recorded = [name for name in present if name in {*take.cameras, *take.meta.cameras}]
             return cls(scene, tuple(sorted(take.objects)), None, tuple(recorded or present))
         robot = parse(RobotDescription, task["robot"], f"{take.meta.take_name}'s robot")
@@ -33,7 +32,13 @@ class Setting:
         return cls(scene, tuple(sorted(task.get("objects", ()))), robot, named)
 
 
+def has_foreign_scene(take: Take) -> bool:
+    """Whether its scene came from another recorder, and so with no task description of ours."""
+    robot = take.sim.scene.task.get("robot") if take.sim else None
+    return take.sim is not None and not (isinstance(robot, dict) and "arms" in robot)
+
+
 def scene_key(record: SimRecord) -> str:
-    """The same for takes that can share a setting."""
+    """Hash a scene, so that the takes which share it compile it once."""
     assets = sorted((name, asset.sha256) for name, asset in record.scene.assets.items())
     return hashlib.sha256(f"{record.scene.xml}{assets}".encode()).hexdigest()

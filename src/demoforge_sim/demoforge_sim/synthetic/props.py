@@ -10,7 +10,7 @@ from demoforge_core.task.cameras import Camera
 from demoforge_robot.model.assembly import compile_spec
 from demoforge_sim.scene.assembly import add_camera
 from demoforge_sim.synthetic.instances import DISTRACTOR_BODY, FLOOR, Instance, find_instances
-from demoforge_sim.synthetic.labelled_scene import Setting
+from demoforge_sim.synthetic.labelled_scene import LabelledScene
 
 CANVAS_SIDE = 256
 CANVAS = "canvas-{}"
@@ -19,8 +19,8 @@ SKY = CANVAS.format("")
 _TEXTURE = mujoco.mjtTexture
 
 
-class Workshop:
-    def __init__(self, setting: Setting) -> None:
+class SceneBuilder:
+    def __init__(self, setting: LabelledScene) -> None:
         self._setting = setting
         self.instances = find_instances(setting.scene.model, setting.objects, setting.robot)
         self._textures: set[str] = set()

@@ -10,9 +10,9 @@ from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.series import StateStream
 from demoforge_sim.rendering.renderer import Renderer
 from demoforge_sim.synthetic.instances import find_instances
-from demoforge_sim.synthetic.labelled_scene import Setting
-from demoforge_sim.synthetic.plan import Plan
-from demoforge_sim.synthetic.props import Workshop
+from demoforge_sim.synthetic.labelled_scene import LabelledScene
+from demoforge_sim.synthetic.plan import RenderPlan
+from demoforge_sim.synthetic.props import SceneBuilder
 from demoforge_sim.synthetic.stage import Stage
 
 _TOUR_HZ = 10
@@ -20,7 +20,7 @@ _MAX_TOUR = 300
 
 
 @dataclass(frozen=True)
-class Shoot:
+class TakeVariant:
     """One variant of one take."""
 
     take: str
@@ -35,18 +35,18 @@ class Shoot:
         )
 
 
-class Director:
+class SceneRandomiser:
     """Use it on the thread that made it, and close it."""
 
-    def __init__(self, setting: Setting, plan: Plan) -> None:
-        self.plan, workshop = plan, Workshop(setting)
-        self._randomisers = [(each.choice, each.make()) for each in plan.variations]
+    def __init__(self, setting: LabelledScene, plan: RenderPlan) -> None:
+        self.plan, builder = plan, SceneBuilder(setting)
+        self._randomisers = [(each.plugin, each.make()) for each in plan.variations]
         for name, camera in plan.new_cameras.items():
-            workshop.add_camera(name, camera)
-        for choice, randomiser in self._randomisers:
-            with choice.blamed():
-                randomiser.prepare(workshop)
-        instances = find_instances(model := workshop.compile(), setting.objects, setting.robot)
+            builder.add_camera(name, camera)
+        for plugin, randomiser in self._randomisers:
+            with plugin.reporting_errors():
+                randomiser.prepare(builder)
+        instances = find_instances(model := builder.compile(), setting.objects, setting.robot)
         renderer = Renderer(model, plan.size, plan.quality)
         self.stage = Stage(renderer, instances, (*setting.cameras, *plan.new_cameras))
         self._dressed: object = None
@@ -54,7 +54,7 @@ class Director:
     def close(self) -> None:
         self.stage.renderer.close()
 
-    def set(self, shoot: Shoot, frame: int, qpos: Array) -> None:
+    def set(self, shoot: TakeVariant, frame: int, qpos: Array) -> None:
         restless = any(randomiser.each == "frame" for _, randomiser in self._randomisers)
         wanted = shoot.take, shoot.variant, frame if restless else 0
         if self._randomisers and wanted != self._dressed:
@@ -62,13 +62,13 @@ class Director:
             self._dressed = wanted
         self.stage.renderer.pose(qpos)
 
-    def _dress(self, shoot: Shoot, frame: int) -> None:
+    def _dress(self, shoot: TakeVariant, frame: int) -> None:
         self.stage.begin(shoot.tour)
         self.stage.undress()
         take = zlib.crc32(shoot.take.encode(errors="replace"))
-        for number, (choice, randomiser) in enumerate(self._randomisers):
+        for number, (plugin, randomiser) in enumerate(self._randomisers):
             when = frame + 1 if randomiser.each == "frame" else 0
             rng = np.random.default_rng([take, shoot.variant, number, when, self.plan.seed])
-            with choice.blamed():
+            with plugin.reporting_errors():
                 randomiser.apply(self.stage, rng)
         self.stage.show_changes()

@@ -38,7 +38,7 @@ class Stage:
         self._footprints: dict[float, Array] = {}
 
     def paint(self, instance: Instance, picture: Image, tile_size: float) -> None:
-        """It needs `Workshop.add_canvas`."""
+        """It needs `SceneBuilder.add_canvas`."""
         material = self.model.material(name := CANVAS.format(instance.name))
         self.set_texture(name, picture)
         # MuJoCo repeats a uniform texture that often in two metres.

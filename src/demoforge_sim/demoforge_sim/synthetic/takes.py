@@ -10,6 +10,7 @@ import numpy as np
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.series import StateStream, frame_times
 from demoforge_data.dataset.asset_search import AssetSearch
+from demoforge_data.dataset.foreign import read_normalised
 from demoforge_data.dataset.reader import Dataset
 from demoforge_data.take.annotations import Annotation
 from demoforge_data.take.contents import Take
@@ -17,42 +18,44 @@ from demoforge_data.take.meta import Rendering
 from demoforge_data.take.vectors import Stored
 from demoforge_data.take.vectors.layout import FRAMES
 from demoforge_data.video.h264 import FPS
-from demoforge_formats.reference_rig.reader import TakeFolders
 from demoforge_sim.scene.assembly import Scene
-from demoforge_sim.synthetic.job import Movie, Stills
-from demoforge_sim.synthetic.labelled_scene import Setting, scene_key
-from demoforge_sim.synthetic.plan import Plan
-from demoforge_sim.synthetic.scene_randomiser import Shoot
+from demoforge_sim.synthetic.job import StillsPiece, VideoPiece
+from demoforge_sim.synthetic.labelled_scene import LabelledScene, scene_key
+from demoforge_sim.synthetic.plan import RenderPlan
+from demoforge_sim.synthetic.scene_randomiser import TakeVariant
 
 _MAX_DURATION_S = 24 * 3600
 
 
 @dataclass(frozen=True)
-class Reel:
+class SourceFrames:
     take: str
     scene: str
     frames: Sequence[int]
     """On the take's 30 Hz grid."""
 
 
-class Footage:
-    """Stills are of what a take's trim leaves. A video is of all of it, and keeps the trim."""
+class RenderSources:
+    """Collects the takes to render, and cuts them into pieces for the workers.
+
+    Stills are of what a take's trim leaves. A video is of all of it, and keeps the trim.
+    """
 
     def __init__(
         self, dataset: Dataset, assets: Sequence[Path], video: bool, captures: int | None
     ) -> None:
-        self.reels: list[Reel] = []
-        self.settings: dict[str, Setting] = {}
+        self.reels: list[SourceFrames] = []
+        self.settings: dict[str, LabelledScene] = {}
         self.task = ""
         self.digest = hashlib.sha256()
-        self._source, self._assets = TakeFolders(dataset), AssetSearch(dataset.path, assets)
+        self._dataset, self._assets = dataset, AssetSearch(dataset.path, assets)
         self._video, self._captures = video, captures
 
     def add(self, name: str) -> None:
         take, state = self._read(name)
         assert take.sim
         if (key := scene_key(take.sim)) not in self.settings:
-            self.settings[key] = Setting.of(Scene.stored(take.sim.scene, self._assets), take)
+            self.settings[key] = LabelledScene.of(Scene.stored(take.sim.scene, self._assets), take)
         if (stored := state.qpos.shape[1]) != (needed := self.settings[key].scene.model.nq):
             raise DemoforgeError(f"it has {stored} qpos columns, and its scene {needed}.")
         frames: Sequence[int] = range(len(frame_times(state.t[-1], FPS)))
@@ -60,22 +63,24 @@ class Footage:
             frames = frames[max(round(state.t[0] * FPS), 0) :] or frames[-1:]
         if self._captures and self._captures < len(frames):
             frames = [frames[i * len(frames) // self._captures] for i in range(self._captures)]
-        self.reels.append(Reel(name, key, frames))
+        self.reels.append(SourceFrames(name, key, frames))
         self.task = self.task or take.meta.task
         self.digest.update(repr(self.reels[-1]).encode() + state.qpos.tobytes())
 
-    def stills(self, reel: Reel, variants: int, length: int, skip: int) -> Iterator[Stills]:
-        """In pieces of up to `length` frames, without the first `skip` of those."""
+    def stills(
+        self, reel: SourceFrames, variants: int, length: int, skip: int
+    ) -> Iterator[StillsPiece]:
+        """Yield pieces of up to `length` frames, without the first `skip` of those."""
         _, state = self._read(reel.take)
         starts = range(0, len(reel.frames), length)
-        shoot = Shoot.of(reel.take, 0, state)
+        shoot = TakeVariant.of(reel.take, 0, state)
         for number in range(skip, variants * len(starts)):
             variant, start = number // len(starts), starts[number % len(starts)]
             frames = list(reel.frames[start : start + length])
             qpos = state.qpos[state.nearest(np.divide(frames, FPS))]
-            yield Stills(reel.scene, replace(shoot, variant=variant), frames, qpos)
+            yield StillsPiece(reel.scene, replace(shoot, variant=variant), frames, qpos)
 
-    def movie(self, reel: Reel, variant: int, name: str, plan: Plan) -> Movie:
+    def movie(self, reel: SourceFrames, variant: int, name: str, plan: RenderPlan) -> VideoPiece:
         take, state = self._read(reel.take)
         times = np.divide(reel.frames, FPS)
         rendering = Rendering(
@@ -87,18 +92,20 @@ class Footage:
             variant=variant,
         )
         meta = take.meta.model_copy(update={"take_name": name, "rendering": rendering})
-        return Movie(reel.scene, Shoot.of(reel.take, variant, state), replace(take, meta=meta))
+        return VideoPiece(
+            reel.scene, TakeVariant.of(reel.take, variant, state), replace(take, meta=meta)
+        )
 
     def annotation(self, take: str) -> Annotation:
-        """For a new take, whose cameras are on time."""
-        marks = self._source.annotation(take).marks()
+        """Carry a take's marks over to its rendered copy, whose cameras are on time."""
+        marks = self._dataset.annotation(take).marks()
         shifts_s = {group: s for group, s in marks.shifts_s.items() if not group.endswith(FRAMES)}
         return Annotation(**dict(marks) | {"shifts_s": shifts_s, "change": 0})
 
     def _read(self, name: str) -> tuple[Take, StateStream]:
-        take = self._source.read(name)
+        take = read_normalised(self._dataset, name)
         if not self._video:
-            take = self._source.annotation(name).apply(Stored.of(take)).take()
+            take = self._dataset.annotation(name).apply(Stored.of(take)).take()
         if not (take.sim and (state := take.sim.state)):
             raise DemoforgeError(
                 "it has no simulator state, and only that can be rendered. Choose other takes with "

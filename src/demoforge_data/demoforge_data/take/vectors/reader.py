@@ -1,4 +1,4 @@
-"""Reads a take's `vectors.h5`, ours or the reference rig's."""
+"""Reads a take's `vectors.h5`, ours or another recorder's."""
 
 from pathlib import Path
 from typing import Any
@@ -13,7 +13,8 @@ from demoforge_data.files.confinement import UnreadableError, open_array, open_h
 from demoforge_data.files.interrupts import uninterrupted
 from demoforge_data.take.contents import Take
 from demoforge_data.take.meta import TakeMeta, parse_versioned
-from demoforge_data.take.vectors import layout, rig
+from demoforge_data.take.vectors import layout
+from demoforge_data.take.vectors.foreign_recorder import ForeignRecorder, foreign_recorders
 from demoforge_data.take.vectors.layout import Tables
 from demoforge_data.take.vectors.scene import read_scene
 from demoforge_data.take.vectors.stored import Stored
@@ -29,7 +30,7 @@ def read_meta(path: Path) -> TakeMeta:
 
 @uninterrupted()
 def read_stored(path: Path, skipped: tuple[str, ...] = ()) -> Stored:
-    """Reading costs by the column, so it pays to name the groups that are not needed."""
+    """Read a take's tables, but for the `skipped` groups: reading costs by the column."""
     with open_hdf5(path) as file:
         return _stored(file, path, skipped)
 
@@ -45,22 +46,31 @@ def read_vectors(path: Path) -> Take:
 def _stored(file: Any, path: Path, skipped: tuple[str, ...] = ()) -> Stored:
     ours = _our_meta(file)
     tables = _tables(file, skipped if ours else ())
-    meta = ours or rig.describe(path, file.attrs.get(layout.META, "{}"), tables)
+    foreign, meta, tables = (None, ours, tables) if ours else _translated(file, path, tables)
     scene, placed = read_scene(file[layout.SCENE]) if layout.SCENE in file else (None, {})
     state = file[layout.STATE.name].attrs if layout.STATE.name in tables else {}
     return Stored(
         meta,
-        tables if ours else {name: rig.without_blanks(table) for name, table in tables.items()},
+        tables,
         scene,
         placed,
         state.get("initial_integration"),
         state.get("initial_servo"),
-        from_rig=not ours,
+        foreign,
+    )
+
+
+def _translated(file: Any, path: Path, tables: Tables) -> tuple[ForeignRecorder, TakeMeta, Tables]:
+    for recorder in foreign_recorders():
+        if translated := recorder.translate(path, file.attrs.get(layout.META, "{}"), tables):
+            return recorder, *translated
+    raise DemoforgeError(
+        f"it has no {layout.META} with a format_version, nor the groups of a known recorder."
     )
 
 
 def _our_meta(file: Any) -> TakeMeta | None:
-    """The rig's real takes have no meta, and its simulated ones state no version."""
+    """Read the meta, if it states a version as only ours does."""
     text = file.attrs.get(layout.META, "{}")
     if "format_version" not in load_json(text, layout.META):
         return None
@@ -81,7 +91,7 @@ def _tables(file: Any, skipped: tuple[str, ...]) -> Tables:
 
 
 def _column(table: Any, name: str) -> Array:
-    """Through h5py's low-level API, which is three times as fast for short columns."""
+    """Read through h5py's low-level API, which is three times as fast for short columns."""
     array = h5py.h5d.open(table.id, name.encode())
     (length,) = array.get_space().get_simple_extent_dims()
     # Only what lies in this file in one piece has an offset, and so needs no further check.

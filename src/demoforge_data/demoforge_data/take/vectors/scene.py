@@ -39,7 +39,7 @@ def write_scene(group: Any, scene: SceneDocument, objects: Mapping[str, VectorSt
 
 
 def read_scene(group: Any) -> tuple[SceneDocument, dict[str, Array]]:
-    """The scene, and each object's position in its layout. The defaults are for the rig's takes."""
+    """Read the scene, and each object's position in its layout."""
     attributes = group.attrs
     layout = load_json(attributes.get("layout", "{}"), "its layout") or {}
     content = {
@@ -50,7 +50,7 @@ def read_scene(group: Any) -> tuple[SceneDocument, dict[str, Array]]:
         "mujoco_version": attributes["mujoco_version"],
         "timestep": attributes["timestep"],
         "layout": layout.get("_name", ""),
-        # The rig stores a seed of 0 as -1.
+        # In this layout, -1 stands for 0.
         "layout_seed": max(attributes.get("layout_seed", 0), 0),
         "layout_attempt": layout.get("_attempt", 0),
     }

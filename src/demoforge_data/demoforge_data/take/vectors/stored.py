@@ -12,6 +12,7 @@ from demoforge_core.streams.series import Channel
 from demoforge_data.take.contents import ArmStreams, SimRecord, Take
 from demoforge_data.take.meta import TakeMeta
 from demoforge_data.take.vectors import layout
+from demoforge_data.take.vectors.foreign_recorder import ForeignRecorder
 from demoforge_data.take.vectors.layout import TIME, Columns, Tables
 
 
@@ -24,12 +25,12 @@ class Stored:
     """Where the scene's layout says that each object began."""
     initial_integration: Array | None = None
     initial_servo: Array | None = None
-    from_rig: bool = False
-    """Whether the reference rig's own recorder wrote it."""
+    foreign: ForeignRecorder | None = None
+    """The other recorder that wrote it. It is None for a take of ours, imported ones included."""
 
     @classmethod
     def of(cls, take: Take) -> Self:
-        """Without the tables that only repeat others."""
+        """Turn a take into tables, without those that only repeat others."""
         tables: Tables = {}
         for name, arm in take.arms.items():
             folder = layout.arm_folder(name, len(take.arms))
@@ -53,7 +54,7 @@ class Stored:
         return cls(meta, tables, sim.scene, placed, sim.initial_integration, sim.initial_servo)
 
     def even(self) -> Self:
-        """Columns of unequal length, as Ctrl-C leaves them on the rig, are cut to the shortest."""
+        """Cut each table's columns to the shortest, since a killed recorder leaves them unequal."""
         tables = {}
         for name, columns in self.tables.items():
             length = min(map(len, columns.values()), default=0)

@@ -13,8 +13,8 @@ from demoforge_formats.rosbag2.mapped.mapping import (
     JointFeed,
     NumberFeed,
 )
-from demoforge_formats.rosbag2.mapped.span import Span
-from demoforge_formats.rosbag2.mapped.tracks import Pick, Track, pick_joints, pick_vector
+from demoforge_formats.rosbag2.mapped.span import TakeInterval
+from demoforge_formats.rosbag2.mapped.tracks import Pick, TopicSamples, pick_joints, pick_vector
 
 _GRIPPER_OVERSHOOT = 0.1
 
@@ -23,11 +23,11 @@ class MappedArm:
     def __init__(self, name: str, mapping: ArmMapping, clock: Clock) -> None:
         self.joint_names = mapping.joint_names
         self.tracks = {
-            stream: Track(f"arms.{name}.{stream}", feed, clock, self._pick(stream, feed))
+            stream: TopicSamples(f"arms.{name}.{stream}", feed, clock, self._pick(stream, feed))
             for stream, feed in mapping.feeds().items()
         }
 
-    def steady_tracks(self) -> list[Track]:
+    def steady_tracks(self) -> list[TopicSamples]:
         """Joints first. A gripper is often commanded only when it is to move."""
         return [
             track
@@ -35,7 +35,7 @@ class MappedArm:
             if stream != "gripper_command" or track.feed.tolerance_s
         ]
 
-    def streams(self, span: Span, problems: list[str]) -> ArmStreams:
+    def streams(self, span: TakeInterval, problems: list[str]) -> ArmStreams:
         own = {stream: span.within(track) for stream, track in self.tracks.items()}
         t = own["joints"].t
         held = {stream: span.around(track).held_at(t) for stream, track in self.tracks.items()}
@@ -63,7 +63,7 @@ class MappedArm:
             return pick_vector(feed, 6, "a wrench")
         return pick_vector(feed, 7, "a pose")
 
-    def _gripper(self, span: Span, t: Array, problems: list[str]) -> GripperStream | None:
+    def _gripper(self, span: TakeInterval, t: Array, problems: list[str]) -> GripperStream | None:
         closures: dict[str, Array] = {}
         for stream, track in self.tracks.items():
             if not isinstance(feed := track.feed, GripperFeed):

@@ -9,8 +9,8 @@ from demoforge_core.streams.series import Channel
 from demoforge_data.take.vectors.layout import TIME
 from demoforge_formats.rosbag2.mapped.mapping import BagMapping, GripperFeed, JointFeed
 from demoforge_formats.rosbag2.mapped.sampling import TopicSample
-from demoforge_formats.rosbag2.mapped.span import MAX_DURATION_S, Span
-from demoforge_formats.rosbag2.mapped.tracks import Track
+from demoforge_formats.rosbag2.mapped.span import MAX_DURATION_S, TakeInterval
+from demoforge_formats.rosbag2.mapped.tracks import TopicSamples
 from demoforge_record.bags import fields
 from demoforge_record.bags.fields import FieldError
 from demoforge_record.bags.images import IMAGE_TYPES
@@ -49,7 +49,7 @@ def other_channels(
     return channels
 
 
-def cut_channel(track: Track, span: Span) -> Channel | None:
+def cut_channel(track: TopicSamples, span: TakeInterval) -> Channel | None:
     """One that last spoke before the take keeps that value, in a row at the start."""
     rows = span.within(track)
     if not rows and (before := span.around(track)).t[0] < 0:

@@ -24,7 +24,7 @@ JointNames = Annotated[
 ]
 
 
-class Feed(Config):
+class MappedTopic(Config):
     """Where one stream comes from. A topic's name alone will do."""
 
     topic: str
@@ -37,7 +37,7 @@ class Feed(Config):
         return {"topic": data} if isinstance(data, str) else data
 
 
-class NumberFeed(Feed):
+class NumberFeed(MappedTopic):
     field: Annotated[str, AfterValidator(check_field)] = ""
     """Such as `pose.pose` or `data[0:6]`. By default, the joint positions or all the numbers."""
 
@@ -84,7 +84,7 @@ class BagMapping(Config):
     tolerance_s: PositiveFloat = TOLERANCE_S
     """How long a sample counts as the present value."""
     arms: dict[Name, ArmMapping] = {}
-    cameras: dict[Name, Feed] = {}
+    cameras: dict[Name, MappedTopic] = {}
     channels: dict[Name, JointFeed] | None = None
     """If left out, all other numbers in the bag."""
 
@@ -94,7 +94,7 @@ class BagMapping(Config):
             raise ValueError("it maps nothing. Give arms, cameras or channels.")
         return self
 
-    def feeds(self) -> Iterator[tuple[str, Feed]]:
+    def feeds(self) -> Iterator[tuple[str, MappedTopic]]:
         """Each with its key in the file."""
         for name, arm in self.arms.items():
             yield from ((f"arms.{name}.{stream}", feed) for stream, feed in arm.feeds().items())

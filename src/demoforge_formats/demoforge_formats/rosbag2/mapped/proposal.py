@@ -13,8 +13,8 @@ from demoforge_formats.rosbag2.mapped.mapping import (
     TOLERANCE_S,
     ArmMapping,
     BagMapping,
-    Feed,
     GripperFeed,
+    MappedTopic,
 )
 from demoforge_formats.rosbag2.mapped.proposed_arm import propose_arm
 from demoforge_formats.rosbag2.mapped.sampling import TopicSample, sample_topics
@@ -67,16 +67,16 @@ def _steady(samples: Sequence[TopicSample]) -> list[TopicSample]:
     ]
 
 
-def _cameras(samples: Sequence[TopicSample]) -> dict[str, Feed]:
+def _cameras(samples: Sequence[TopicSample]) -> dict[str, MappedTopic]:
     topics = [sample.name for sample in samples if sample.type in IMAGE_TYPES]
-    cameras: dict[str, Feed] = {}
+    cameras: dict[str, MappedTopic] = {}
     for topic in topics:
         if f"{topic}/compressed" not in topics:
             parts = (
                 part for part in topic.split("/") if part and not _SAYS_NOTHING.fullmatch(part)
             )
             name = "_".join(dict.fromkeys(parts)) or "camera"
-            cameras[unused_name(name, cameras)] = Feed(topic=topic)
+            cameras[unused_name(name, cameras)] = MappedTopic(topic=topic)
     return cameras
 
 
@@ -88,7 +88,7 @@ def _document(mapping: BagMapping, samples: dict[str, TopicSample]) -> dict[str,
         return {}
     one_clock = len(stamped) == len(delays) and max(stamped) - min(stamped) < _SAME_CLOCK_S
 
-    def entry(feed: Feed, steady: bool) -> object:
+    def entry(feed: MappedTopic, steady: bool) -> object:
         sample, keys = samples[feed.topic], feed.model_dump(mode="json", exclude_defaults=True)
         if isinstance(feed, GripperFeed):
             keys.pop("open", None)

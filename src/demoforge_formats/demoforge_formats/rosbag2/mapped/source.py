@@ -19,8 +19,8 @@ from demoforge_formats.rosbag2.mapped.arm import MappedArm
 from demoforge_formats.rosbag2.mapped.channels import cut_channel, other_channels
 from demoforge_formats.rosbag2.mapped.mapping import BagMapping
 from demoforge_formats.rosbag2.mapped.sampling import sample_topics
-from demoforge_formats.rosbag2.mapped.span import Span, common_span, whole_span
-from demoforge_formats.rosbag2.mapped.tracks import Track, pick_channel, pick_frame
+from demoforge_formats.rosbag2.mapped.span import TakeInterval, common_span, whole_span
+from demoforge_formats.rosbag2.mapped.tracks import TopicSamples, pick_channel, pick_frame
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.decoding import UndecodableError, decode
 from demoforge_record.bags.images import IMAGE_TYPES, to_rgb
@@ -34,14 +34,14 @@ class MappedSource(BagSource):
         clock, self._remarks = mapping.time, list[str]()
         self._arms = {name: MappedArm(name, arm, clock) for name, arm in mapping.arms.items()}
         self._cameras = {
-            name: Track(f"cameras.{name}", feed, clock, pick_frame)
+            name: TopicSamples(f"cameras.{name}", feed, clock, pick_frame)
             for name, feed in mapping.cameras.items()
         }
         channels = mapping.channels
         if channels is None:
             channels = other_channels(sample_topics(bag), mapping, self._remarks)
         self._channels = {
-            name: Track(f"channels.{name}", feed, clock, pick_channel(feed))
+            name: TopicSamples(f"channels.{name}", feed, clock, pick_channel(feed))
             for name, feed in channels.items()
         }
         self._with_video = with_video
@@ -79,7 +79,7 @@ class MappedSource(BagSource):
                     problem = f"{len(names)} joint_names, and the arm has {len(arm.joint_names)}."
                     raise self._error(f"arms.{name}.{stream}", problem)
 
-    def _tracks(self) -> list[Track]:
+    def _tracks(self) -> list[TopicSamples]:
         of_arms = [track for arm in self._arms.values() for track in arm.tracks.values()]
         return [*of_arms, *self._cameras.values(), *self._channels.values()]
 
@@ -140,7 +140,7 @@ class MappedSource(BagSource):
         filmed = {name: frames for name, frames in cameras.items() if frames and self._with_video}
         return Take(meta, arms, cameras=filmed, channels=channels)
 
-    def _span(self) -> Span:
+    def _span(self) -> TakeInterval:
         steady = [track for arm in self._arms.values() for track in arm.steady_tracks()]
         steady += self._cameras.values()
         try:
@@ -150,7 +150,7 @@ class MappedSource(BagSource):
         except DemoforgeError as error:
             raise ConfigError(f"{self._file}: {error}") from None
 
-    def _cut_camera(self, name: str, span: Span, problems: list[str]) -> FrameStream:
+    def _cut_camera(self, name: str, span: TakeInterval, problems: list[str]) -> FrameStream:
         """A video is written in the bag's order, so a frame that came out of turn cannot be."""
         track = self._cameras[name]
         rows, numbers = span.around(track), track.arrays()[2]

@@ -8,7 +8,7 @@ import numpy as np
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.samples import NS
 from demoforge_core.streams.series import VectorStream
-from demoforge_formats.rosbag2.mapped.tracks import Track
+from demoforge_formats.rosbag2.mapped.tracks import TopicSamples
 
 # Topics begin and end a little apart in any bag.
 _USUAL_TRIM_S = 2.0
@@ -16,7 +16,7 @@ MAX_DURATION_S = 24 * 3600
 
 
 @dataclass(frozen=True)
-class Span:
+class TakeInterval:
     start_ns: int
     end_ns: int
     problems: tuple[str, ...] = ()
@@ -25,18 +25,18 @@ class Span:
     def duration_s(self) -> float:
         return (self.end_ns - self.start_ns) / NS
 
-    def around(self, track: Track) -> VectorStream:
+    def around(self, track: TopicSamples) -> VectorStream:
         """With the rows before the start, which say what held then."""
         stamps, values, _ = track.arrays()
         t = (stamps - self.start_ns) / NS
         return VectorStream(t, values, self.start_ns / NS + t)
 
-    def within(self, track: Track) -> VectorStream:
+    def within(self, track: TopicSamples) -> VectorStream:
         rows = self.around(track)
         return rows.rows((rows.t >= 0) & (rows.t <= self.duration_s))
 
 
-def common_span(tracks: Sequence[Track], tolerance_s: float) -> Span:
+def common_span(tracks: Sequence[TopicSamples], tolerance_s: float) -> TakeInterval:
     """While all of them run. It begins and ends on a row of the first."""
     stamps = {track: track.arrays()[0] for track in tracks}
     allowed = {track: track.feed.tolerance_s or tolerance_s for track in tracks}
@@ -67,18 +67,18 @@ def common_span(tracks: Sequence[Track], tolerance_s: float) -> Span:
                 f"{track.feed.topic} is silent for more than its tolerance of {allowed[track]:g} s "
                 f"{count} time(s), the longest {silences[worst]:.3f} s from {t[worst]:.2f} s"
             )
-    return Span(span.start_ns, span.end_ns, tuple(dict.fromkeys(problems)))
+    return TakeInterval(span.start_ns, span.end_ns, tuple(dict.fromkeys(problems)))
 
 
-def whole_span(tracks: Sequence[Track]) -> Span:
+def whole_span(tracks: Sequence[TopicSamples]) -> TakeInterval:
     stamps = np.concatenate([track.arrays()[0] for track in tracks])
     return _checked(int(stamps.min()), int(stamps.max()))
 
 
-def _checked(start_ns: int, end_ns: int) -> Span:
+def _checked(start_ns: int, end_ns: int) -> TakeInterval:
     if end_ns - start_ns > MAX_DURATION_S * NS:
         raise DemoforgeError(
             f"the stamps run from {start_ns / NS:.3f} s to {end_ns / NS:.3f} s, and a take is at "
             f"most {MAX_DURATION_S // 3600} hours. If a clock jumped, set `time: receive`."
         )
-    return Span(start_ns, end_ns)
+    return TakeInterval(start_ns, end_ns)

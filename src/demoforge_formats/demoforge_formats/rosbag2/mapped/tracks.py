@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoforge_core.geometry.poses import Array
-from demoforge_formats.rosbag2.mapped.mapping import Clock, Feed, JointFeed, NumberFeed
+from demoforge_formats.rosbag2.mapped.mapping import Clock, JointFeed, MappedTopic, NumberFeed
 from demoforge_record.bags import fields
 from demoforge_record.bags.fields import FieldError
 from demoforge_record.bags.images import ImageError, image_size
@@ -23,8 +23,8 @@ Pick = Callable[[Any], Row | None]
 _MAX_CAUSES = 5
 
 
-class Track:
-    def __init__(self, key: str, feed: Feed, clock: Clock, pick: Pick) -> None:
+class TopicSamples:
+    def __init__(self, key: str, feed: MappedTopic, clock: Clock, pick: Pick) -> None:
         self.key, self.feed = key, feed
         self.columns: tuple[str, ...] = ()
         self.refused: Counter[str] = Counter()

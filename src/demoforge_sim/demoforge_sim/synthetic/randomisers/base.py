@@ -8,7 +8,7 @@ from pydantic import AfterValidator, BeforeValidator
 
 from demoforge_core.config.base import Config
 from demoforge_core.geometry.poses import Array, rotation_matrix
-from demoforge_sim.synthetic.props import Workshop
+from demoforge_sim.synthetic.props import SceneBuilder
 from demoforge_sim.synthetic.stage import Stage
 
 N = TypeVar("N", bound=float)
@@ -36,7 +36,7 @@ class Randomiser(Config):
 
     each: Literal["take", "frame"] = "take"
 
-    def prepare(self, workshop: Workshop) -> None:
+    def prepare(self, builder: SceneBuilder) -> None:
         """Once, to add what the scene lacks before it is compiled."""
 
     @abstractmethod

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import Field, PositiveFloat
 
 from demoforge_sim.synthetic.instances import DISTRACTOR
-from demoforge_sim.synthetic.props import Workshop
+from demoforge_sim.synthetic.props import SceneBuilder
 from demoforge_sim.synthetic.randomisers.base import Randomiser, Range
 from demoforge_sim.synthetic.stage import Stage
 
@@ -28,8 +28,8 @@ class Distractors(Randomiser):
     x: Range[float] = (0.2, 0.8)
     y: Range[float] = (-0.45, 0.45)
 
-    def prepare(self, workshop: Workshop) -> None:
-        workshop.add_distractors(self.count[1])
+    def prepare(self, builder: SceneBuilder) -> None:
+        builder.add_distractors(self.count[1])
 
     def apply(self, stage: Stage, rng: np.random.Generator) -> None:
         model, taken = stage.model, stage.footprints(self.size[1])

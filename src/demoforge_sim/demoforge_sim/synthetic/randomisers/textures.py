@@ -4,7 +4,7 @@ import numpy as np
 from pydantic import PositiveFloat
 
 from demoforge_sim.synthetic.instances import choose
-from demoforge_sim.synthetic.props import SKY, Workshop
+from demoforge_sim.synthetic.props import SKY, SceneBuilder
 from demoforge_sim.synthetic.randomisers.base import Names, Randomiser, Range
 from demoforge_sim.synthetic.randomisers.texture_images import Pictures, draw_picture
 from demoforge_sim.synthetic.stage import Stage
@@ -16,9 +16,9 @@ class Textures(Randomiser):
     tile_size: Range[PositiveFloat] = (0.3, 1.0)
     """On the floor, in metres."""
 
-    def prepare(self, workshop: Workshop) -> None:
-        for instance in choose(workshop.instances, self.targets):
-            workshop.add_canvas(instance)
+    def prepare(self, builder: SceneBuilder) -> None:
+        for instance in choose(builder.instances, self.targets):
+            builder.add_canvas(instance)
 
     def apply(self, stage: Stage, rng: np.random.Generator) -> None:
         for instance in choose(stage.instances, self.targets):
@@ -28,8 +28,8 @@ class Textures(Randomiser):
 class Background(Randomiser):
     images: Pictures = ()
 
-    def prepare(self, workshop: Workshop) -> None:
-        workshop.add_sky()
+    def prepare(self, builder: SceneBuilder) -> None:
+        builder.add_sky()
 
     def apply(self, stage: Stage, rng: np.random.Generator) -> None:
         stage.set_texture(SKY, draw_picture(self.images, rng))

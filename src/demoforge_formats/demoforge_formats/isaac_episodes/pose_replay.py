@@ -14,13 +14,13 @@ from demoforge_core.geometry.poses import Array, invert
 from demoforge_core.streams.series import Stream
 from demoforge_core.task import TaskDescription
 from demoforge_data.video.h264 import DEFAULT_SIZE, FPS, Size
+from demoforge_formats.isaac_episodes.link_poses import body_paths, camera_paths
 from demoforge_formats.isaac_episodes.manifest import CAMERA, XFORM
+from demoforge_formats.isaac_episodes.name_binding import NameBinding
 from demoforge_formats.isaac_episodes.prims import Prims
 from demoforge_sim.physics.simulation import Simulation
 from demoforge_sim.rendering.renderer import Renderer, place
 from demoforge_sim.rendering.window import open_window
-from demoforge_sim.replay.link_poses import body_paths, camera_paths
-from demoforge_sim.replay.name_binding import Binding
 from demoforge_sim.replay.take import save_frame
 from demoforge_sim.scene.assembly import build_scene
 
@@ -36,8 +36,8 @@ class PoseReplay:
         self._views = {each.paths[0]: each for each in recorded if each.type == CAMERA}
         solid = {path for each in recorded if each.type != XFORM for path in each.paths}
         bodies = dict.fromkeys(path for path in self._poses if path not in self._views)
-        self._bodies = Binding.of(bodies, body_paths(model), bodies.keys() - solid)
-        self._lenses = Binding.of(self._views, camera_paths(model), ())
+        self._bodies = NameBinding.of(bodies, body_paths(model), bodies.keys() - solid)
+        self._lenses = NameBinding.of(self._views, camera_paths(model), ())
 
         self.bound = {path: model.body(n).name for path, n in self._bodies.bound.items()}
         """By recorded path, the name of a body or a camera."""

@@ -9,7 +9,7 @@ from demoforge_formats.isaac_episodes.prims import path_parts, shared_parts
 
 
 @dataclass(frozen=True)
-class Binding:
+class NameBinding:
     bound: dict[str, int]
     """By recorded path, the number of what it moves."""
     missing: list[str]

@@ -1,4 +1,4 @@
-"""What differs in a take that the reference rig's own recorder wrote."""
+"""Reads what differs in a `vectors.h5` that the reference rig's own recorder wrote."""
 
 import re
 from contextlib import suppress
@@ -9,7 +9,6 @@ from typing import Any
 import numpy as np
 
 from demoforge_core.config.base import parse
-from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import flatten, make_pose
 from demoforge_core.streams.documents import load_json, take_index
 from demoforge_data.take.meta import CameraMeta, Event, TakeMeta
@@ -36,11 +35,7 @@ _ZONE_STEP_S = 900
 
 
 def describe(path: Path, sim_meta: str, tables: Tables) -> TakeMeta:
-    """A real take says nothing about itself, so its name and its rows must."""
-    if layout.ARM_GROUPS["joints"].name not in tables:
-        raise DemoforgeError(
-            f"it has no {layout.META} with a format_version, nor the rig's groups."
-        )
+    """Make a take's meta. A real take says nothing about itself, so its name and rows must."""
     said, name = load_json(sim_meta, layout.META), path.resolve().parent.name
     times = np.concatenate([table.get(TIME, ()) for table in tables.values()])
     duration_s = float(times[np.isfinite(times)].max(initial=0))
@@ -63,7 +58,7 @@ def describe(path: Path, sim_meta: str, tables: Tables) -> TakeMeta:
 
 
 def without_blanks(table: Columns) -> Columns:
-    """The rig writes NaN for a value that it never gets, or has not got yet. Other NaNs stay."""
+    """Drop or fill the NaNs that stand for a value which the rig had not got. Others stay."""
     known = {name: ~np.isnan(values) for name, values in table.items()}
     heard = {_family(name) for name in table if known[name].any()}
     mended = {}
@@ -83,7 +78,7 @@ def without_blanks(table: Columns) -> Columns:
 
 
 def stamp_of_zero(table: Columns) -> float | None:
-    """What the table's own clock read at time zero, going by the row that waited least."""
+    """Estimate what the table's clock read at time zero, by the row that waited least."""
     stamps, t = table.get(STAMP, np.zeros(0)), table.get(TIME, np.zeros(0))
     rows = min(len(stamps), len(t))
     if not rows or not np.isfinite(zeros := stamps[:rows] - t[:rows]).all():
@@ -96,7 +91,7 @@ def _family(column: str) -> str:
 
 
 def _start(path: Path, name: str, tables: Tables) -> datetime:
-    """Its name gives the local time to a second, and its stamps the instant, hence the zone."""
+    """Find its start. Its name gives the local time and its stamps the instant, hence the zone."""
     unix_s, local = _unix_start(tables), None
     with suppress(ValueError):
         if match := re.search(r"20\d{6}_\d{6}", name):

@@ -1,0 +1,27 @@
+"""Registers Isaac Lab's files."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from demoforge_data.dataset.foreign import TakeSource
+from demoforge_formats.base import Format, ReadOptions
+from demoforge_formats.imports.signatures import is_hdf5
+
+if TYPE_CHECKING:
+    from demoforge_formats.isaaclab.writer import IsaacLabExporter
+
+
+class IsaacLabFormat(Format):
+    accepts = ("rate_hz", "quaternions")
+
+    def open(self, path: Path, options: ReadOptions) -> TakeSource | None:
+        if not is_hdf5(path):
+            return None
+        from demoforge_formats.isaaclab.reader import open_isaaclab
+
+        return open_isaaclab(path, options)
+
+    def exporter(self) -> "type[IsaacLabExporter]":
+        from demoforge_formats.isaaclab.writer import IsaacLabExporter
+
+        return IsaacLabExporter

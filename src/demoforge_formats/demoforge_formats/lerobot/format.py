@@ -1,0 +1,25 @@
+"""Registers LeRobot's folders."""
+
+import os
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from demoforge_data.dataset.foreign import TakeSource
+from demoforge_formats.base import Format, ReadOptions
+
+if TYPE_CHECKING:
+    from demoforge_formats.lerobot.writer import LeRobotExporter
+
+
+class LeRobotFormat(Format):
+    def open(self, path: Path, options: ReadOptions) -> TakeSource | None:
+        if not os.path.lexists(path / "meta" / "info.json"):
+            return None
+        from demoforge_formats.lerobot.reader import LeRobot
+
+        return LeRobot(path)
+
+    def exporter(self) -> "type[LeRobotExporter]":
+        from demoforge_formats.lerobot.writer import LeRobotExporter
+
+        return LeRobotExporter
