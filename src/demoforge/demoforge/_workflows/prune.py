@@ -1,15 +1,14 @@
 """Frees the room that the bags of sound takes use."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 from demoforge._workflows.arguments import PathLike, optional_path, workflow
 from demoforge._workflows.progress import ProgressCallback, ProgressReporter
 from demoforge_data.checks.thresholds import load_thresholds
 from demoforge_data.dataset.catalog import find_dataset
-from demoforge_data.files.locks import locked
-from demoforge_record.bags.folders import BagFolders
-from demoforge_record.take_builder.prune import plan_pruning, remove_bags
+from demoforge_record.take_builder.prune import prune_bags
 
 
 @dataclass(frozen=True)
@@ -30,11 +29,8 @@ def prune(
     dry_run: bool = False,
     progress: ProgressCallback | None = None,
 ) -> PruneResult:
-    """Remove the bags of the takes that pass validation."""
+    """Remove the bags of the takes that pass validation as they were recorded."""
     found, limits = find_dataset(str(dataset)), load_thresholds(optional_path(thresholds))
-    with locked(found.path):
-        bags = len(BagFolders(found.path).finished())
-        plan = plan_pruning(found, limits, ProgressReporter(progress).counter("checking", bags))
-        if not dry_run:
-            remove_bags(found, plan)
+    show = partial(ProgressReporter(progress).update, "checking")
+    plan = prune_bags(found, limits, dry_run, show)
     return PruneResult(found.path, list(plan.removed), sum(plan.removed.values()), plan.kept)

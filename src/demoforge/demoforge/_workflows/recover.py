@@ -8,19 +8,16 @@ from pathlib import Path
 from demoforge._workflows.arguments import PathLike, workflow
 from demoforge._workflows.inputs import asset_folders
 from demoforge._workflows.progress import ProgressCallback, ProgressReporter
-from demoforge_data.dataset.camera_drift import FirstDay
 from demoforge_data.dataset.catalog import find_dataset
-from demoforge_data.dataset.reader import Dataset
 from demoforge_data.video.h264 import Size
-from demoforge_record.take_builder.recovery import Recovered, Recovery
-
-_VIDEO_SIZE = Size(1280, 720)
+from demoforge_record.take_builder.rebuild import RecoveredTake
+from demoforge_record.take_builder.recovery import Recovery, usual_video_size
 
 
 @dataclass(frozen=True)
 class RecoverResult:
     path: Path
-    takes: list[Recovered]
+    takes: list[RecoveredTake]
     """What became of each take that needed mending."""
 
 
@@ -40,17 +37,6 @@ def recover(
     """
     found = find_dataset(str(dataset)).whole()
     folders = asset_folders([Path(folder) for folder in assets])
-    size = Size.parse(video_size) if video_size else _usual_video_size(found)
+    size = Size.parse(video_size) if video_size else usual_video_size(found)
     show = partial(ProgressReporter(progress).update, "recovering")
     return RecoverResult(found.path, Recovery(found, size if video else None, folders, show).run())
-
-
-def _usual_video_size(dataset: Dataset) -> Size | None:
-    """Find the size of the other takes' videos. It is None if they were meant to have none."""
-    first = FirstDay.of(dataset)
-    if not first:
-        return _VIDEO_SIZE
-    if camera := next(iter(first.meta.cameras.values()), None):
-        return Size(camera.width, camera.height)
-    wanted = not first.meta.simulated or any("no video" in p for p in first.meta.problems)
-    return _VIDEO_SIZE if wanted else None

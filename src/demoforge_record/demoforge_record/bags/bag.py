@@ -17,12 +17,12 @@ _BLOCK_BYTES = 2**20
 @dataclass
 class Damage:
     file: Path
-    cause: str
+    loss: Loss
     during: range
     """Receive times, from the last message before it to the first one after."""
 
     def __str__(self) -> str:
-        return f"{self.file}: damaged or cut off ({self.cause})."
+        return f"{self.file}: damaged or cut off ({self.loss.cause})."
 
 
 @dataclass(slots=True)
@@ -85,7 +85,7 @@ class Bag:
     def problems(self, during: range = ALWAYS) -> list[str]:
         """The damage in that time, for a take to keep: it holds no machine's paths."""
         return [
-            f"{damage.file.name} is damaged or cut off ({damage.cause})"
+            f"{damage.file.name} is damaged or cut off ({damage.loss.cause})"
             for damage in self.damage
             if damage.during.start < during.stop and damage.during.stop > during.start
         ]
@@ -98,7 +98,7 @@ class Bag:
             if isinstance(item, Loss):
                 if not (losing and losing.file == file.path):
                     since_ns = self._blocks[-1].last_ns if self._blocks else ALWAYS.start
-                    self.damage.append(Damage(file.path, item.cause, range(since_ns, ALWAYS.stop)))
+                    self.damage.append(Damage(file.path, item, range(since_ns, ALWAYS.stop)))
                 continue
             if losing:
                 for damage in self.damage:

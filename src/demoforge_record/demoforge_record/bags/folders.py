@@ -3,6 +3,7 @@
 import fcntl
 import itertools
 import os
+import re
 import shutil
 import tempfile
 from contextlib import ExitStack, suppress
@@ -13,6 +14,7 @@ from demoforge_data.files.durable import sync
 
 _TRIAL_BYTES = 1024 * 1024
 _REJECTED = ".rejected"
+_NUMBER = re.compile(r"^take_[0-9]+_")
 
 
 class BagFolders:
@@ -90,9 +92,9 @@ class BagFolders:
         """The notes that `reject` has left. Each one's stem is its take."""
         return sorted(self._bags.glob(f"*{_REJECTED}"))
 
-    def set_aside(self, bag: Path) -> Path:
-        """One that no take can be made of, or not all."""
-        names = (bag.name + ".again" * times for times in itertools.count())
+    def set_aside(self, bag: Path, suffix: str = "") -> Path:
+        """Move a bag that no whole take can be made of, or a broken take, to `bags/damaged`."""
+        names = (bag.name + suffix + ".again" * times for times in itertools.count())
         name = next(name for name in names if not (self._damaged / name).exists())
         _move(bag, self._damaged, name)
         return self._damaged / name
@@ -104,6 +106,11 @@ class BagFolders:
 
     def _nearest(self) -> Path:
         return next(path for path in (self._bags, *self._bags.parents) if path.exists())
+
+
+def is_same_take(first: str, second: str) -> bool:
+    """Whether two takes' names differ at most in their numbers, which `merge` changes."""
+    return _NUMBER.sub("", first) == _NUMBER.sub("", second)
 
 
 def _folders(parent: Path) -> list[Path]:

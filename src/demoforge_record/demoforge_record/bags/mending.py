@@ -7,18 +7,17 @@ from demoforge_data.files.durable import remove, staged
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.definitions import Definition
 from demoforge_record.bags.storage.base import StoredTopic
-from demoforge_record.bags.storage.mcap_file import ENDS_EARLY
 from demoforge_record.bags.writers.base import BagTopic
 from demoforge_record.bags.writers.mcap_writer import McapWriter
 
 
 def is_only_cut_off(bag: Bag) -> bool:
-    """Then a copy of its messages holds all that it does."""
-    return all(damage.cause == ENDS_EARLY.cause for damage in bag.damage)
+    """Whether it merely ends early, so that a copy of its messages holds all that it does."""
+    return all(damage.loss.is_cut_off for damage in bag.damage)
 
 
 def write_mended(bag: Bag, destination: Path) -> None:
-    """Every message that can be read, in order. `bag` is left as it is."""
+    """Copy every message that can be read, in order. `bag` is left as it is."""
 
     @cache
     def described(topic: StoredTopic) -> BagTopic:

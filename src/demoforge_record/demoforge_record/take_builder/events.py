@@ -8,6 +8,7 @@ from demoforge_core.streams.documents import DAMAGED, LOST, TakeEvent
 from demoforge_core.streams.limits import MAX_MISSING_END_S
 from demoforge_core.streams.samples import NS
 from demoforge_data.take.meta import TakeMeta
+from demoforge_data.take.problems import ProblemCode
 
 
 @dataclass
@@ -41,9 +42,10 @@ class Announced:
         if self.end:
             missing["last"] = self.end.stamp_ns / NS - meta.stopped_at.timestamp()
         # When a launch is stopped, the arm's streams may well end before the recorder does.
-        grave = not any(problem.startswith("interrupted") for problem in meta.problems)
+        grave = not any(map(ProblemCode.INTERRUPTED.labels, meta.problems))
+        prefix = LOST if grave else ""
         return [
-            f"{LOST if grave else ''}the arm's streams lack the take's {end} {seconds:.2f} s"
+            f"{prefix}the arm's streams lack the take's {end} {seconds:.2f} s"
             for end, seconds in missing.items()
             if seconds > MAX_MISSING_END_S
         ]

@@ -20,14 +20,14 @@ _SHORTEST_NS = NS // 10
 
 
 @dataclass(frozen=True)
-class Closed:
+class ClosedBag:
     take: str
     outcome: Literal["stopped", "cut off", "discarded", "lost"]
     note: str = ""
 
 
-def close_open_bags(owner: DatasetOwner) -> Iterator[Closed]:
-    """Hold the bags' lock. A take that nobody stopped is rejected, as nobody has judged it."""
+def close_open_bags(owner: DatasetOwner) -> Iterator[ClosedBag]:
+    """Close each open bag, while holding the bags' lock. A take that nobody stopped is rejected."""
     folders = BagFolders(owner.dataset.path)
     for path in folders.open():
         try:
@@ -42,7 +42,7 @@ def apply_rejections(owner: DatasetOwner) -> None:
         remove(note)
 
 
-def _close(owner: DatasetOwner, folders: BagFolders, path: Path) -> Closed:
+def _close(owner: DatasetOwner, folders: BagFolders, path: Path) -> ClosedBag:
     name, bag, take = path.name, *_read(path)
     if not (bag and take) or bag.last_ns - take.start_received_ns < _SHORTEST_NS:
         aside = folders.set_aside(path).relative_to(folders.dataset)
@@ -50,7 +50,7 @@ def _close(owner: DatasetOwner, folders: BagFolders, path: Path) -> Closed:
         why = (
             "the bag is damaged where the take starts" if damaged else "none of it reached the disk"
         )
-        return Closed(name, "lost", f"{why}; the rest is in {aside}")
+        return ClosedBag(name, "lost", f"{why}; the rest is in {aside}")
     if take.end is None:
         owner.judge(name, "reject")
     destination = folders.place(name, take.discarded)
@@ -64,7 +64,7 @@ def _close(owner: DatasetOwner, folders: BagFolders, path: Path) -> Closed:
         folders.abandon(name)
     else:
         folders.set_aside(path)
-    return Closed(name, "discarded" if take.discarded else "stopped" if take.end else "cut off")
+    return ClosedBag(name, "discarded" if take.discarded else "stopped" if take.end else "cut off")
 
 
 def _read(path: Path) -> tuple[Bag | None, Announced | None]:

@@ -16,7 +16,6 @@ from demoforge_record.take_builder.rig_bag import RigBag
 from demoforge_sim.rendering.videos import film
 from demoforge_sim.scene.assembly import Scene
 
-NO_VIDEO = "no video: "
 _PR_SET_PDEATHSIG = 1
 
 

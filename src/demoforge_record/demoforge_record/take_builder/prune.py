@@ -1,8 +1,9 @@
-"""Finds the bags that their takes have made unnecessary."""
+"""Removes the bags that their takes have made unnecessary."""
 
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from itertools import count
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
@@ -11,6 +12,7 @@ from demoforge_data.checks.thresholds import Thresholds
 from demoforge_data.dataset.reader import Dataset
 from demoforge_data.files.confinement import confined
 from demoforge_data.files.durable import PARTIAL, remove
+from demoforge_data.files.locks import locked
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.folders import BagFolders
 from demoforge_ros import topics
@@ -24,14 +26,31 @@ class Pruning:
     """Why."""
 
 
-def plan_pruning(dataset: Dataset, limits: Thresholds, advance: Callable[[], None]) -> Pruning:
+def prune_bags(
+    dataset: Dataset,
+    limits: Thresholds,
+    dry_run: bool = False,
+    progress: Callable[[int, int], object] = lambda done, total: None,
+) -> Pruning:
+    """Remove the bag of each take that validates as it was recorded."""
+    with locked(dataset.path):
+        plan = _plan(dataset, limits, progress)
+        if not dry_run:
+            _remove(dataset, plan)
+    return plan
+
+
+def _plan(dataset: Dataset, limits: Thresholds, progress: Callable[[int, int], object]) -> Pruning:
     takes, plan = dataset.take_names(), Pruning()
     bags = BagFolders(dataset.path).finished()
-    found = validate(
-        dataset, [bag.name for bag in bags if bag.name in takes], limits, True, advance
-    )
-    # A rejected take's issues are only warnings, but it can be kept again.
-    faults = {f.take: f.message for f in reversed(found.findings) if not f.warning or f.excused}
+    names, done = [bag.name for bag in bags if bag.name in takes], count(1)
+
+    def advance() -> None:
+        progress(next(done), len(names))
+
+    # A trim or a rejection can be undone, and then only the bag could mend what it hid.
+    issues = validate(dataset, names, limits, advance=advance, as_recorded=True).issues
+    faults = {issue.take: issue.message for issue in reversed(issues)}
     for bag in bags:
         confined(dataset.path, "bags", bag.name)
         if bag.name not in takes:
@@ -45,8 +64,8 @@ def plan_pruning(dataset: Dataset, limits: Thresholds, advance: Callable[[], Non
     return plan
 
 
-def remove_bags(dataset: Dataset, plan: Pruning) -> None:
-    """Hold the dataset's lock. Half a bag is never left under its own name."""
+def _remove(dataset: Dataset, plan: Pruning) -> None:
+    """Rename each bag first, so that half a bag is never left under its own name."""
     for take in plan.removed:
         bag = BagFolders(dataset.path).place(take)
         try:

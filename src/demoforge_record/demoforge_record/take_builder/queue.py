@@ -9,9 +9,9 @@ from pathlib import Path
 from typing import IO
 
 from demoforge_data.dataset.owner import DatasetOwner
+from demoforge_data.take.problems import ProblemCode
 from demoforge_data.video.h264 import Size
 from demoforge_record.bags.folders import BagFolders
-from demoforge_record.take_builder.process import NO_VIDEO
 
 _NICENESS = 10
 
@@ -69,7 +69,7 @@ class TakeBuilder:
     def _start(self, bag: Path) -> _Job:
         problem = self._video_failures.get(bag.name, "")
         if self._video_size and self._hurried:
-            problem = f"{NO_VIDEO}rendering was cut short"
+            problem = ProblemCode.NO_VIDEO.stored("rendering was cut short")
         size = str(self._video_size) if self._video_size and not problem else ""
         arguments = [str(self._owner.dataset.path), str(bag), size, problem, str(os.getpid())]
         output = tempfile.TemporaryFile()  # noqa: SIM115 (`_conclude` closes it)
@@ -95,7 +95,7 @@ class TakeBuilder:
         self._owner.remove_leftovers()
         cause = lines[-1] if lines else f"its process ended with status {job.process.returncode}"
         if job.with_video:
-            self._video_failures[job.take] = f"{NO_VIDEO}rendering failed"
+            self._video_failures[job.take] = ProblemCode.NO_VIDEO.stored("rendering failed")
             why = "" if self._hurried else f": {cause}"
             return Built(job.take, f"building {job.take} without video{why}")
         self.failures[job.take] = cause

@@ -1,40 +1,40 @@
-"""Rebuilds a dataset's takes from whatever a crash has left."""
+"""Finds the takes that a crash has left missing or broken, and rebuilds those that it can."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.checks import validate
+from demoforge_data.dataset.camera_drift import FirstDay
 from demoforge_data.dataset.metadata import METADATA, Metadata, Status
-from demoforge_data.dataset.owner import DatasetOwner, locked, restore_metadata
+from demoforge_data.dataset.owner import DatasetOwner, restore_metadata
 from demoforge_data.dataset.reader import Dataset
-from demoforge_data.files.durable import PARTIAL, remove
+from demoforge_data.files.locks import locked
 from demoforge_data.take.contents import VECTORS
-from demoforge_data.take.vectors import read_vectors
-from demoforge_data.video.h264 import Size
+from demoforge_data.take.problems import ProblemCode
+from demoforge_data.take.vectors import read_meta, read_vectors
+from demoforge_data.video.h264 import DEFAULT_SIZE, Size
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.folders import BagFolders
 from demoforge_record.bags.session import session_bag
 from demoforge_record.take_builder.open_bags import apply_rejections, close_open_bags
-from demoforge_record.take_builder.process import NO_VIDEO, build_take
+from demoforge_record.take_builder.rebuild import RecoveredTake, rebuild_take
 from demoforge_record.take_builder.rig_bag import RigBag
-from demoforge_record.take_builder.surroundings import Surroundings
-from demoforge_sim.rendering.gl_context import NoGlError
 
-_CUT_OFF = "lost: its stop, and up to the last second before the crash"
+_OF_FILES = ("unreadable", "video_frames")
+"""The checks whose findings a bag can mend."""
 
 
-@dataclass(frozen=True)
-class Recovered:
-    take: str
-    outcome: Literal["whole", "partial", "discarded", "lost", "failed"]
-    """What `failed` may do better next time, as with more room on the disk."""
-    duration_s: float = 0.0
-    verdict: str = ""
-    lost: tuple[str, ...] = ()
+def usual_video_size(dataset: Dataset) -> Size | None:
+    """Find the size of a dataset's videos, or None if it was recorded without them on purpose."""
+    if not (first := FirstDay.of(dataset)):
+        return DEFAULT_SIZE
+    if camera := next(iter(first.meta.cameras.values()), None):
+        return Size(camera.width, camera.height)
+    is_blind = any(map(ProblemCode.NO_VIDEO.labels, first.meta.problems))
+    return DEFAULT_SIZE if is_blind or not first.meta.simulated else None
 
 
 @dataclass(frozen=True)
@@ -44,36 +44,73 @@ class Recovery:
     assets: Sequence[Path] = ()
     progress: Callable[[int, int], object] = lambda done, total: None
 
-    def run(self) -> list[Recovered]:
+    def run(self) -> list[RecoveredTake]:
+        """Mend the dataset, and report on every take that was not sound."""
         folders = BagFolders(self.dataset.path)
         with ExitStack() as stack:
             metadata = self._metadata(folders)
-            stack.enter_context(bags_locked(folders))
+            stack.enter_context(_bags_locked(folders))
             owner = DatasetOwner(self.dataset.path, metadata.task, "teleop")
-            status: Status = "interrupted"
+            # Bags can finish a recording, but not another command, such as a merge.
+            is_recording = metadata.kind == "teleop"
+            status: Status = "interrupted" if is_recording else metadata.status
             stack.callback(lambda: owner.close(status))
             found = [
-                Recovered(each.take, each.outcome, lost=(each.note,) if each.note else ())
+                RecoveredTake(each.take, each.outcome, lost=(each.note,) if each.note else ())
                 for each in close_open_bags(owner)
                 if each.outcome == "lost" or each.outcome == "discarded"
             ]
             apply_rejections(owner)
-            listed = {take.name for take in metadata.takes}.union(self.dataset.take_names())
-            readable = set(filter(self._is_readable, listed))
-            bags = [b for b in folders.finished() if b.name not in readable or self._lacks_video(b)]
-            found += [
-                Recovered(name, "lost", lost=("it is missing or unreadable, and has no bag",))
-                for name in listed - readable - {bag.name for bag in bags}
-            ]
+            bags, beyond_mending = self._survey(metadata, folders)
             for done, bag in enumerate(bags):
                 self.progress(done, len(bags))
-                found.append(self._rebuild(owner, bag))
+                found.append(rebuild_take(owner, bag, self.video_size, self.assets))
             self.progress(len(bags), len(bags))
-            status = "failed" if any(each.outcome == "failed" for each in found) else "complete"
-        return sorted(found, key=lambda each: each.take)
+            if is_recording:
+                status = "failed" if any(each.outcome == "failed" for each in found) else "complete"
+        return sorted([*found, *beyond_mending], key=lambda each: each.take)
+
+    def _survey(
+        self, metadata: Metadata, folders: BagFolders
+    ) -> tuple[list[Path], list[RecoveredTake]]:
+        """List the bags to build takes from, and the broken takes that no bag can mend."""
+        bags = {bag.name: bag for bag in folders.finished()}
+        listed = {take.name for take in metadata.takes}.union(self.dataset.take_names())
+        readable = set(filter(self._is_readable, listed))
+        wanted, beyond_mending = bags.keys() - readable, []
+        for name in listed - readable - bags.keys():
+            text = "it is missing or unreadable, and has no bag"
+            beyond_mending.append(RecoveredTake(name, "lost", lost=(text,), unmended=True))
+        for name, faults in self._broken_files(sorted(readable)).items():
+            if obstacle := _why_no_rebuild(bags.get(name)):
+                summary = self.dataset.summary(name)
+                beyond_mending.append(
+                    RecoveredTake(
+                        name,
+                        "damaged",
+                        summary.duration_s,
+                        summary.verdict,
+                        (*faults, obstacle),
+                        unmended=summary.verdict == "keep",
+                    )
+                )
+            else:
+                wanted.add(name)
+        return [bag for name, bag in bags.items() if name in wanted], beyond_mending
+
+    def _broken_files(self, names: Sequence[str]) -> dict[str, list[str]]:
+        """Say, by take, which files are broken, and whether a video that is wanted is missing."""
+        faults: dict[str, list[str]] = {name: [] for name in names}
+        for issue in validate(self.dataset, names, decode=False, as_recorded=True).findings:
+            if issue.check in _OF_FILES and issue.take in faults:
+                faults[issue.take].append(f"{issue.stream}: {issue.message}")
+        for name in names if self.video_size else ():
+            problems = read_meta(self.dataset.take_file(name, VECTORS)).problems
+            faults[name] += filter(ProblemCode.NO_VIDEO.labels, problems)
+        return {name: found for name, found in faults.items() if found}
 
     def _metadata(self, folders: BagFolders) -> Metadata:
-        """Made anew if it is missing or damaged."""
+        """Read the metadata, after making it anew if it is missing or damaged."""
         path = self.dataset.path
         bags = [*folders.finished(), *folders.open()]
         if session_bag(path) in bags:
@@ -109,50 +146,20 @@ class Recovery:
             return False
         return True
 
-    def _lacks_video(self, bag: Path) -> bool:
-        findings = validate(self.dataset, [bag.name], decode=False).findings
-        broken = any(
-            f.take == bag.name and f.check in ("unreadable", "video_frames") for f in findings
-        )
-        blind = self.video_size and any(f.message.startswith(NO_VIDEO) for f in findings)
-        with suppress(DemoforgeError):
-            # A damaged bag may hold less than the take does.
-            return bool(broken or blind) and not Bag(bag).damage
-        return False
 
-    def _rebuild(self, owner: DatasetOwner, path: Path) -> Recovered:
-        dataset, name = self.dataset, path.name
-        try:
-            rig = RigBag(bag := Bag(path))
-            take = rig.take(name)
-        except DemoforgeError as error:
-            BagFolders(dataset.path).set_aside(path)
-            return Recovered(name, "lost", lost=(f"{error} The bag is in bags/damaged.",))
-        stopped = rig.announced[name].end is not None
-        try:
-            if take.sim:
-                search = Surroundings(path, self.assets).assets
-                dataset.assets.add(search.read_all(take.sim.scene.assets).values())
-            if not stopped and not dataset.annotation(name).verdict:
-                owner.judge(name, "reject")
-            with _replacing(dataset.take_folder(name)):
-                try:
-                    build_take(dataset, rig, take, self.video_size)
-                except NoGlError:
-                    build_take(dataset, rig, take.with_problem(f"{NO_VIDEO}there is no GL"), None)
-            owner.note(name)
-            meta = dataset.meta(name)
-        except DemoforgeError as error:
-            return Recovered(name, "failed", lost=(str(error),))
-        lost = [_CUT_OFF if text.startswith("cut off") else text for text in meta.problems]
-        partial = not stopped or bag.damage or meta.losses
-        return Recovered(
-            name, "partial" if partial else "whole", meta.duration_s, meta.verdict, tuple(lost)
-        )
+def _why_no_rebuild(bag: Path | None) -> str:
+    """Say why a take that can be read must not be built again, or return nothing."""
+    if bag is None:
+        return "it has no bag to be rebuilt from"
+    try:
+        damage = [str(each) for each in Bag(bag).damage]
+    except DemoforgeError as error:
+        damage = [str(error)]
+    return f"its bag is damaged too, and may hold less than it does: {damage[0]}" if damage else ""
 
 
 @contextmanager
-def bags_locked(folders: BagFolders) -> Iterator[None]:
+def _bags_locked(folders: BagFolders) -> Iterator[None]:
     try:
         lock = folders.lock()
     except BlockingIOError:
@@ -163,17 +170,3 @@ def bags_locked(folders: BagFolders) -> Iterator[None]:
         raise DemoforgeError(f"{folders.dataset}: {error.strerror}.") from None
     with lock:
         yield
-
-
-@contextmanager
-def _replacing(take: Path) -> Iterator[None]:
-    """The old take, if there is one, comes back unless a new one is made."""
-    aside = take.with_name(f".{take.name}.old{PARTIAL}")
-    if take.exists():
-        take.rename(aside)
-    try:
-        yield
-    finally:
-        if aside.exists() and not take.exists():
-            aside.rename(take)
-        remove(aside)

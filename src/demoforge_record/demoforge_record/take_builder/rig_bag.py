@@ -19,14 +19,17 @@ from demoforge_core.streams.documents import (
     ScriptDocument,
     SetupDocument,
     TakeEvent,
+    take_index,
 )
 from demoforge_core.streams.samples import NS
 from demoforge_core.streams.sensors import SensorsDocument
 from demoforge_data.take.capture import ArmCapture, Capture, cut_take
 from demoforge_data.take.contents import Take
+from demoforge_data.take.problems import ProblemCode
 from demoforge_data.video.h264 import Image
 from demoforge_record.bags.bag import ALWAYS, Bag
 from demoforge_record.bags.decoding import decode as decode_record
+from demoforge_record.bags.folders import is_same_take
 from demoforge_record.bags.storage.base import BagError, Record
 from demoforge_record.take_builder.cameras import RigCameras
 from demoforge_record.take_builder.channels import with_channels
@@ -41,7 +44,7 @@ Handlers = Mapping[Topic, Callable[[Any], object]]
 _PRE_ROLL_NS = 2 * NS
 # For samples that were stamped before the stop, and held up on their way.
 _POST_ROLL_NS = 5 * NS
-_CUT_OFF = "cut off: the bag does not hold the take's stop"
+_CUT_OFF = ProblemCode.CUT_OFF.stored("the bag does not hold the take's stop")
 
 
 def rig_namespaces(bag: Bag) -> list[str]:
@@ -89,12 +92,21 @@ class RigBag:
         """A late subscriber is told of takes that were over before it came."""
         return bool(take.end and take.end.stamp_ns < self._first_reading[0])
 
+    def holds(self, name: str) -> bool:
+        return any(is_same_take(name, recorded) for recorded in self.announced)
+
+    def find(self, name: str) -> Announced:
+        """Find a take by its name, even if `merge` has given it another number since."""
+        for recorded in (name, *self.announced):
+            if recorded in self.announced and is_same_take(name, recorded):
+                return self.announced[recorded]
+        raise BagError(f"{self._path}: holds no start of a take named {name}.")
+
     def take(self, name: str) -> Take:
-        """A discard ends a take as a stop does, since it can be undone."""
-        if not (found := self.announced.get(name)):
-            raise BagError(f"{self._path}: holds no start of a take named {name}.")
+        """Cut a take out. A discard ends it as a stop does, since it can be undone."""
+        found = self.find(name)
         try:
-            return self._cut(found)
+            return self._cut(found, name)
         except BagError:
             raise
         except DemoforgeError as error:
@@ -125,7 +137,7 @@ class RigBag:
                     refused[f"{record.topic.name.removeprefix(self._namespace)}, as {error}"] += 1
         return refused
 
-    def _cut(self, found: Announced) -> Take:
+    def _cut(self, found: Announced, name: str) -> Take:
         start, (stamp_ns, received_ns) = found.start, self._first_reading
         # The start may have been heard late, from the topic's history.
         begin_ns = min(found.start_received_ns, start.stamp_ns + received_ns - stamp_ns)
@@ -140,12 +152,13 @@ class RigBag:
         pictures: list[str] = []
         if capture.setup and capture.setup.cameras:
             cameras = RigCameras(self._bag, capture.setup.cameras, sampled, take)
-            self._cameras[start.take], pictures = cameras, cameras.topics()
+            self._cameras[name], pictures = cameras, cameras.topics()
             take = cameras.added_to(take)
         if (setup := capture.setup) and setup.profile:
             take = with_channels(take, self._bag, self._namespace, setup.topics, sampled)
         problems = (*take.meta.problems, *found.noted(pictures), *found.missing_ends(take.meta))
-        return replace(take, meta=take.meta.model_copy(update={"problems": problems}))
+        stated = {"problems": problems, "take_name": name, "take_index": take_index(name)}
+        return replace(take, meta=take.meta.model_copy(update=stated))
 
     @cached_property
     def _latched(self) -> list[Record]:

@@ -11,6 +11,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.asset_search import AssetSearch
 from demoforge_data.dataset.reader import Dataset
 from demoforge_data.take.annotations import Annotation
+from demoforge_record.bags.folders import is_same_take
 
 
 class Surroundings:
@@ -25,5 +26,11 @@ class Surroundings:
             places.append(share_folder() / "config")
         self.assets = AssetSearch(self._dataset or self.folder, places)
 
+    def is_of(self, take: str) -> bool:
+        """Whether this is the recorder's own bag of that take."""
+        return is_same_take(self.folder.name, take)
+
     def annotation(self, take: str) -> Annotation:
-        return Dataset(self._dataset).annotation(take) if self._dataset else Annotation()
+        if not self._dataset:
+            return Annotation()
+        return Dataset(self._dataset).annotation(self.folder.name if self.is_of(take) else take)

@@ -48,4 +48,4 @@ def recover(
         remark(
             "A take that was cut off is rejected. To use it: demoforge dataset mark --take N --keep"
         )
-    raise typer.Exit(any(take.outcome == "failed" for take in takes))
+    raise typer.Exit(any(take.unmended for take in takes))

@@ -40,6 +40,8 @@ class Loss(NamedTuple):
     """Stands where messages are missing."""
 
     cause: str
+    is_cut_off: bool = False
+    """Whether the file merely ends early, with all before that point whole."""
 
 
 class Storage(Protocol):

@@ -37,7 +37,7 @@ _MESSAGE = struct.Struct("<HIQQ")
 """Channel, sequence, log time, publish time."""
 _FAULTS = (McapError, zstandard.ZstdError, struct.error, RuntimeError, ValueError, OverflowError)
 _LATCHED = re.compile(r"durability: (1|transient_local)\b")
-ENDS_EARLY = Loss("it ends early")
+ENDS_EARLY = Loss("it ends early", is_cut_off=True)
 
 
 class McapFile:
