@@ -1,4 +1,4 @@
-"""A Linux process, told apart from any later one that gets its id."""
+"""A process, told apart from any later one that gets its id."""
 
 import os
 from contextlib import suppress
@@ -13,6 +13,8 @@ _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
 @dataclass(frozen=True)
 class Process:
+    """It is stored in a run's record, so it holds no time of day: the clock may be set later."""
+
     pid: int
     start_ticks: int
     """Since the machine started."""
@@ -21,30 +23,35 @@ class Process:
     @classmethod
     def of(cls, pid: int) -> Self:
         """Identify this process, or a child that has not been waited for."""
-        return cls(pid, _start_ticks(pid), _BOOT_ID.read_text().strip())
+        return cls(pid, _start_ticks(pid), _boot_id())
 
     def is_running(self) -> bool:
-        return self._still_has_its_id() and _is_alive(self.pid)
+        return self._exists() and _is_alive(self.pid)
 
     def group_is_running(self) -> bool:
-        """Say whether it, or any process of the group that it leads, is running."""
-        if not self._still_has_its_id():
+        """Whether it, or any process of the group that it leads, is running."""
+        if not self._exists():
             return False
-        members = (pid for pid in psutil.pids() if _group(pid) == self.pid)
-        return _is_alive(self.pid) or any(map(_is_alive, members))
+        return _is_alive(self.pid) or any(map(self._has_living_member, psutil.pids()))
 
     def signal_group(self, number: int) -> None:
-        """Signal its whole group, unless its id has passed to another process."""
-        if self._still_has_its_id():
+        """Signal its group, as a terminal does, unless its id has passed to another process."""
+        if self._exists():
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.pid, number)
 
-    def _still_has_its_id(self) -> bool:
+    def _exists(self) -> bool:
+        """Whether it still holds its id, as it does until it has been waited for."""
         return self.start_ticks >= 0 and self == self.of(self.pid)
+
+    def _has_living_member(self, pid: int) -> bool:
+        with suppress(OSError):
+            return os.getpgid(pid) == self.pid and _is_alive(pid)
+        return False
 
 
 def _start_ticks(pid: int) -> int:
-    """Measure from the boot, since a time of day would move whenever the clock is set."""
+    """Return -1 if there is no such process."""
     with suppress(psutil.Error, ValueError):
         booted_s = psutil.boot_time()
         return round((psutil.Process(pid).create_time() - booted_s) * os.sysconf("SC_CLK_TCK"))
@@ -57,7 +64,7 @@ def _is_alive(pid: int) -> bool:
     return False
 
 
-def _group(pid: int) -> int | None:
+def _boot_id() -> str:
     with suppress(OSError):
-        return os.getpgid(pid)
-    return None
+        return _BOOT_ID.read_text().strip()
+    return ""

@@ -4,12 +4,12 @@ Scalars stay text, and the model that receives them decides what they are. So `1
 where a number is wanted, and `007` or `no` stays as typed where a name is wanted.
 """
 
-import codecs
 from pathlib import Path
 from typing import Any
 
 import yaml
 from yaml.parser import ParserError
+from yaml.reader import ReaderError
 from yaml.scanner import ScannerError
 
 from demoforge_core.errors import ConfigError
@@ -30,11 +30,11 @@ class _Loader(yaml.SafeLoader):
 
 
 def read_yaml(path: Path, may_be_empty: bool = False) -> Any:
-    """The file's one document, as dicts, lists, strings and None."""
-    text = _read_text(path)
+    """Read the file's one document, as dicts, lists, strings and None."""
+    raw = _read_bytes(path)
     try:
-        _check_events(text)
-        loader = _Loader(text)
+        _check_events(raw)
+        loader = _Loader(raw)
         root = loader.get_single_node()
         if root is None and may_be_empty:
             return None
@@ -45,16 +45,29 @@ def read_yaml(path: Path, may_be_empty: bool = False) -> Any:
     except yaml.MarkedYAMLError as error:
         line = f", line {error.problem_mark.line + 1}" if error.problem_mark else ""
         problem = ", ".join(filter(None, [error.context, error.problem]))
-        raise ConfigError(f"{path}{line}: {problem}.{_hint(error, text)}") from None
+        raise ConfigError(f"{path}{line}: {problem}.{_hint(error)}") from None
+    except ReaderError as error:
+        raise _unreadable(path, raw, error) from None
     except (yaml.YAMLError, ValueError, OverflowError) as error:
         raise ConfigError(f"{path}: {str(error).splitlines()[0]}.") from None
 
 
-def _hint(error: yaml.MarkedYAMLError, text: str) -> str:
-    """What a syntax error may owe to text pasted from a web page or a chat."""
-    if r"'\t'" in str(error.problem):
+def _unreadable(path: Path, raw: bytes, error: ReaderError) -> ConfigError:
+    if error.encoding == "unicode":
+        return ConfigError(f"{path}: unacceptable character #x{error.character:04x}.")
+    line = raw.count(b"\n", 0, error.position) + 1
+    return ConfigError(f"{path}, line {line}: not UTF-8. Save the file as UTF-8.")
+
+
+def _hint(error: yaml.MarkedYAMLError) -> str:
+    """Say what a syntax error may owe to text pasted from a web page or a chat."""
+    mark = error.problem_mark
+    if not (mark and mark.buffer):
+        return ""
+    text = mark.buffer
+    if isinstance(error, ScannerError) and text[mark.pointer] == "\t":
         return " Indent with spaces, not tabs."
-    if text.lstrip().startswith("```"):
+    if text.removeprefix("\N{BOM}").lstrip().startswith("```"):
         return " Remove the ``` lines around the text."
     if isinstance(error, ScannerError | ParserError) and _NO_BREAK_SPACE in text:
         line = text.count("\n", 0, text.index(_NO_BREAK_SPACE)) + 1
@@ -62,7 +75,7 @@ def _hint(error: yaml.MarkedYAMLError, text: str) -> str:
     return ""
 
 
-def _read_text(path: Path) -> str:
+def _read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             raw = file.read(MAX_BYTES + 1)
@@ -70,24 +83,21 @@ def _read_text(path: Path) -> str:
         raise ConfigError(f"{path}: {error.strerror}.") from None
     if len(raw) > MAX_BYTES:
         raise ConfigError(f"{path}: larger than the limit of {MAX_BYTES // 1024} kB.")
-    utf16 = raw.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    try:
-        return raw.decode("utf-16" if utf16 else "utf-8-sig")
-    except UnicodeDecodeError as error:
-        line = raw.count(b"\n", 0, error.start) + 1
-        raise ConfigError(f"{path}, line {line}: not UTF-8. Save the file as UTF-8.") from None
+    return raw
 
 
 def _refuse(problem: str, mark: Any) -> yaml.MarkedYAMLError:
     return yaml.MarkedYAMLError(problem=problem, problem_mark=mark)
 
 
-def _check_events(text: str) -> None:
+def _check_events(raw: bytes) -> None:
     """Refuse tags, and bound the nesting before the composer, which recurses, sees it."""
     depth = 0
-    for event in yaml.parse(text, _Loader):
-        depth += isinstance(event, yaml.CollectionStartEvent)
-        depth -= isinstance(event, yaml.CollectionEndEvent)
+    for event in yaml.parse(raw, _Loader):
+        if isinstance(event, yaml.CollectionStartEvent):
+            depth += 1
+        elif isinstance(event, yaml.CollectionEndEvent):
+            depth -= 1
         if depth > MAX_DEPTH:
             raise _refuse(f"nested deeper than the limit of {MAX_DEPTH}", event.start_mark)
         if (tag := getattr(event, "tag", None)) not in (None, "tag:yaml.org,2002:str"):

@@ -1,4 +1,7 @@
-"""`poses`, for many at once: the first axis counts them."""
+"""Rigid transforms of many poses at once. The first axis counts them.
+
+SciPy has the same conversions, but importing them would add 0.3 s to every command and worker.
+"""
 
 import numpy as np
 
@@ -18,7 +21,10 @@ def unflatten_all(flat: Array) -> Array:
 
 
 def flatten_all(poses: Array) -> Array:
-    """The quaternions never jump between q and -q, and the first one's largest part is positive."""
+    """Give positions and xyzw quaternions, which never jump between q and -q.
+
+    The first quaternion's largest part is positive.
+    """
     (a, b, c), (d, e, f), (g, h, i) = poses[:, :3, :3].transpose(1, 2, 0)
     products = np.array(
         [
@@ -34,7 +40,7 @@ def flatten_all(poses: Array) -> Array:
 
 
 def continuous(flat: Array) -> Array:
-    """q and -q are one rotation, but a jump between them would look like motion to a learner."""
+    """Remove the jumps between q and -q, which are one rotation but look like motion."""
     flips = np.einsum("ij,ij->i", flat[1:, 3:], flat[:-1, 3:]) < 0
     flat = flat.copy()
     flat[1:, 3:] *= np.cumprod(np.where(flips, -1.0, 1.0))[:, None]
@@ -42,20 +48,20 @@ def continuous(flat: Array) -> Array:
 
 
 def rotation_matrices(vectors: Array) -> Array:
-    """From axis times angle."""
+    """Convert rows of axis times angle to rotation matrices."""
     angles, cross = np.linalg.norm(vectors, axis=1)[:, None, None], _cross_matrices(vectors)
     first, second = np.sinc(angles / np.pi), np.sinc(angles / (2 * np.pi)) ** 2 / 2
     return np.asarray(np.eye(3) + first * cross + second * (cross @ cross))
 
 
 def angles_between(first: Array, second: Array) -> Array:
-    """Of the rotations between poses. Their leading axes broadcast."""
+    """Give the angles of the rotations between poses, in radians. Their leading axes broadcast."""
     trace = (first[..., :3, :3] * second[..., :3, :3]).sum(axis=(-1, -2))
     return np.asarray(np.arccos(np.clip((trace - 1) / 2, -1, 1)))
 
 
 def turns_about_z(count: int) -> Array:
-    """That many poses, evenly spaced, beginning with no turn."""
+    """Make poses that are evenly spaced about z, beginning with no turn."""
     vectors = np.linspace((0, 0, 0), (0, 0, 2 * np.pi), count, endpoint=False)
     return make_poses(np.zeros((count, 3)), rotation_matrices(vectors))
 

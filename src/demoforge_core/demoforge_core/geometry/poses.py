@@ -27,7 +27,7 @@ def invert(pose: Pose) -> Pose:
 
 
 def flatten(pose: Pose) -> Array:
-    """Position and xyzw quaternion. The quaternion's largest part is positive."""
+    """Give the position and the xyzw quaternion, whose largest part is positive."""
     return np.array([*pose[:3, 3].tolist(), *_quaternion(pose)])
 
 
@@ -36,12 +36,12 @@ def unflatten(flat: Array) -> Pose:
 
 
 def rotation_from_rpy(roll: float = 0.0, pitch: float = 0.0, yaw: float = 0.0) -> Array:
-    """Rotation about the fixed x, y and z axes, in that order."""
+    """Make the rotation about the fixed x, y and z axes, in that order."""
     return np.asarray(euler.euler2mat(roll, pitch, yaw))
 
 
 def blend(start: Pose, end: Pose, share: float) -> Pose:
-    """That far along the straight way between them."""
+    """Interpolate between two poses. `share` runs from 0 to 1."""
     if share >= 1:
         return end
     shift, turn = difference(start, end)
@@ -49,17 +49,17 @@ def blend(start: Pose, end: Pose, share: float) -> Pose:
 
 
 def difference(start: Pose, end: Pose) -> tuple[Array, Array]:
-    """The shift and the rotation vector from one to the other, along their parent's axes."""
+    """Give the shift and rotation vector from one to the other, along their parent's axes."""
     return end[:3, 3] - start[:3, 3], rotation_vector(end[:3, :3].dot(start[:3, :3].T))
 
 
 def moved(pose: Pose, shift: Array, turn: Array) -> Pose:
-    """The inverse of `difference`."""
+    """Apply a shift and a rotation vector, as `difference` gives them."""
     return make_pose(pose[:3, 3] + shift, rotation_matrix(turn).dot(pose[:3, :3]))
 
 
 def leashed(start: Pose, end: Pose, metres: float, radians: float) -> Pose:
-    """`end` itself, or as far toward it as the two limits allow, each on its own."""
+    """Move from `start` toward `end`, as far as each of the two limits allows."""
     shift, turn = difference(start, end)
     distance, angle = math.hypot(*shift.tolist()), math.hypot(*turn.tolist())
     if distance <= metres and angle <= radians:
@@ -68,21 +68,21 @@ def leashed(start: Pose, end: Pose, metres: float, radians: float) -> Pose:
 
 
 def yaw_of(pose: Pose) -> float:
-    """Heading of the pose's x axis about the world's z."""
+    """Give the heading of the pose's x axis about the world's z."""
     return math.atan2(pose[1, 0], pose[0, 0])
 
 
 def wrap(angles: Array) -> Array:
-    """The same angles within half a turn of zero."""
+    """Wrap angles to within half a turn of zero."""
     return angles - math.tau * np.rint(angles / math.tau)
 
 
 # The three below run several times in a control tick, so they use scalar arithmetic:
-# the library versions cost ten times as much.
+# transforms3d takes 3 to 14 times as long, and SciPy 7 to 35 times.
 
 
 def rotation_vector(rotation: Array) -> Array:
-    """Axis times angle, with the angle in [0, pi]."""
+    """Convert a rotation matrix to axis times angle, with the angle in [0, pi]."""
     x, y, z, w = _quaternion(rotation)
     sine = math.hypot(x, y, z)
     scale = math.copysign(2 * math.atan2(sine, abs(w)) / sine, w) if sine else 0.0
@@ -90,7 +90,7 @@ def rotation_vector(rotation: Array) -> Array:
 
 
 def rotation_matrix(vector: Array) -> Array:
-    """The inverse of `rotation_vector`."""
+    """Convert axis times angle to a rotation matrix."""
     x, y, z = vector.tolist()
     angle = math.hypot(x, y, z)
     if not angle:

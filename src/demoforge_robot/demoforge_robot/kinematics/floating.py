@@ -5,6 +5,7 @@ The vector may be nearly a whole turn long, so there is no gimbal lock and no ju
 
 import math
 
+import mujoco
 import numpy as np
 
 from demoforge_core.geometry.poses import Array, Pose, make_pose, rotation_matrix, rotation_vector
@@ -39,15 +40,14 @@ def jacobian(joints: Array) -> Array:
 
 
 def from_qpos(qpos: Array) -> Array:
-    """Of a free joint, or rows of it. MuJoCo never flips a quaternion, so it counts the turn."""
+    """Convert a free joint's qpos, or rows of it. A library would wrap the turn at half a turn."""
     sine = np.linalg.norm(qpos[..., 4:], axis=-1, keepdims=True)
     angle = 2 * np.arctan2(sine, qpos[..., 3:4])
     return np.concatenate([qpos[..., :3], qpos[..., 4:] * angle / np.maximum(sine, 1e-12)], axis=-1)
 
 
 def to_quaternion(joints: Array) -> Array:
-    """In MuJoCo's order."""
-    x, y, z = joints[3:].tolist()
-    half = math.hypot(x, y, z) / 2
-    scale = math.sin(half) / (2 * half) if half else 0.0
-    return np.array([math.cos(half), x * scale, y * scale, z * scale])
+    """Give the body's orientation as a wxyz quaternion, which is MuJoCo's order."""
+    quaternion = np.array([1.0, 0.0, 0.0, 0.0])
+    mujoco.mju_quatIntegrate(quaternion, joints[3:], 1.0)
+    return quaternion
