@@ -16,11 +16,12 @@ import numpy as np
 from demoforge_core.streams.action import RATE_HZ
 from demoforge_core.task import load_task
 from demoforge_data.dataset.attempts import read_attempts
+from demoforge_data.dataset.destination import DatasetOutput
 from demoforge_data.dataset.reader import Dataset
 from demoforge_data.stats.generation import wilson_interval
 from demoforge_data.take.vectors.writer import vectors_content
 from demoforge_generate.run.attempt import Generator
-from demoforge_generate.run.dataset import Goal, generate
+from demoforge_generate.run.dataset import GenerationGoal, generate
 from demoforge_generate.run.request import Request, prepare
 from demoforge_rollout.scripted.collect import collect
 from demoforge_rollout.teleoperation import ScriptedRig
@@ -45,7 +46,7 @@ def measure(attempts=200, counts=(100, 1000)):
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         for task, layouts in LAYOUTS.items():
-            collect(ScriptedRig(load_task(task)), folder / task, SOURCES, "narrow")
+            collect(ScriptedRig(load_task(task)), DatasetOutput(folder / task), SOURCES, "narrow")
             for layout in layouts:
                 job = job_of(folder / task, layout)
                 yield from rates(job, attempts, folder / f"{task}-{layout}")
@@ -76,7 +77,12 @@ def rates(job, attempts, out):
             bare_s.append(bare_stepping_s(simulation, Dataset(path).read(path.name)))
         began_s = time.process_time()
 
-    generate(job, Goal(attempts, attempts, counts_successes=False), out, progress=after)
+    generate(
+        job,
+        GenerationGoal(attempts, attempts, counts_successes=False),
+        DatasetOutput(out),
+        progress=after,
+    )
     what = f"{job.recipe.task.name} {job.layout}"
     successes = sum(not attempt.failure for attempt in read_attempts(out))
     yield f"{what}, success", success_rate(successes, attempts)
@@ -121,14 +127,17 @@ def size_of_12_s(job):
 
 
 def two_workers(job, attempts, folder):
-    seconds, goal = [], Goal(WARM_UP + attempts, WARM_UP + attempts, counts_successes=False)
+    seconds, goal = (
+        [],
+        GenerationGoal(WARM_UP + attempts, WARM_UP + attempts, counts_successes=False),
+    )
     for workers in (1, 2):
         times = []
 
         def note(*_, times=times):
             times.append(time.perf_counter())
 
-        generate(job, goal, folder / f"workers-{workers}", workers, progress=note)
+        generate(job, goal, DatasetOutput(folder / f"workers-{workers}"), workers, progress=note)
         seconds.append(times[-1] - times[WARM_UP])
     one, two = seconds
     yield "stack wide, two workers", f"{two:.1f} s against {one:.1f} s: {one / two:.2f} times"

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from bench.generation import SOURCES, job_of, success_rate
 from demoforge_core.task import load_task
+from demoforge_data.dataset.destination import DatasetOutput
 from demoforge_generate.run.attempt import Generator
 from demoforge_rollout.scripted.collect import collect
 from demoforge_rollout.teleoperation import ScriptedRig
@@ -18,7 +19,12 @@ ALGOS = ("skillgen", "mimicgen")
 
 def measure(attempts=200):
     with tempfile.TemporaryDirectory() as name:
-        collect(ScriptedRig(load_task("stack_in_bin")), Path(name, "bins"), SOURCES, "narrow")
+        collect(
+            ScriptedRig(load_task("stack_in_bin")),
+            DatasetOutput(Path(name, "bins")),
+            SOURCES,
+            "narrow",
+        )
         jobs = {algo: job_of(Path(name, "bins"), "wide", algo) for algo in ALGOS}
     generators = {algo: Generator(job.recipe, job.pool) for algo, job in jobs.items()}
     job = jobs["skillgen"]

@@ -130,3 +130,16 @@ def test_force_never_replaces_what_is_not_a_dataset(runs, experiment):
     Path("notes").mkdir()
     Path("notes/a").touch()
     assert "not a dataset" in runs.refusal("dataset", "generate", file, "--out", "notes", "--force")
+
+
+def test_force_replaces_a_generators_dataset_only_if_the_script_succeeds(runs, experiment):
+    def generate(name, status, *flags):
+        script = f"import sys; open(sys.argv[-1] + '/{name}', 'w'); sys.exit({status})"
+        words = ("dataset", "generate", experiment(script=script), "--out", "made", *flags)
+        assert runs.follow(runs.start(*words)).exit_code == status
+        return sorted(entry.name for entry in Path("made").iterdir())
+
+    assert generate("first.png", 0) == ["first.png", "metadata.json"]
+    Path("made/notes.txt").touch()
+    assert generate("second.png", 1, "--force") == ["first.png", "metadata.json", "notes.txt"]
+    assert generate("third.png", 0, "--force") == ["metadata.json", "notes.txt", "third.png"]

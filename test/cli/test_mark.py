@@ -8,7 +8,7 @@ import pytest
 
 from damage import Damage
 from demoforge_data.checks import validate
-from demoforge_data.dataset.owner import locked
+from demoforge_data.files.locks import locked
 
 
 @pytest.fixture

@@ -10,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from demoforge._runs.job import Job, NewDataset
+from demoforge._runs.job import BackgroundJob, NewDataset
 from demoforge._runs.process import Process
 from demoforge._runs.record import RECORD, runs_folder
 from demoforge._runs.starting import start
@@ -23,7 +23,7 @@ WAITS = "echo up; sleep 600"
 
 
 def shell(script, name="job", **more):
-    return start(Job(name, "test", ("sh", "-c", script), **more))
+    return start(BackgroundJob(name, "test", ("sh", "-c", script), **more))
 
 
 def test_a_run_stores_its_command_versions_and_exit_status(runs):
@@ -99,7 +99,7 @@ def test_a_process_that_reuses_the_id_is_neither_reported_nor_signalled(cli, run
 def test_a_program_that_cannot_start_leaves_nothing(runs, tmp_path):
     dataset = NewDataset(tmp_path / "data", "data", "test", "generating")
     with pytest.raises(DemoforgeError, match="cannot start /no/such/program: No such file"):
-        start(Job("job", "test", ("/no/such/program",), dataset=dataset))
+        start(BackgroundJob("job", "test", ("/no/such/program",), dataset=dataset))
     assert not dataset.path.exists()
     assert not any(runs_folder().iterdir())
 

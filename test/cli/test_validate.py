@@ -14,6 +14,7 @@ import pytest
 from damage import Damage
 from demoforge_core.task import load_task
 from demoforge_data.checks import Thresholds, validate, validate_take
+from demoforge_data.dataset.destination import DatasetOutput
 from demoforge_data.dataset.owner import DatasetOwner
 from demoforge_data.dataset.reader import Dataset
 from demoforge_data.take.writer import save_take
@@ -185,7 +186,14 @@ def test_missing_metadata_and_stray_files_among_the_takes_are_issues(dataset):
 def carrot(tmp_path_factory):
     """One whole take, with the rig's own servo and so its true tracking lag of 0.2 s."""
     out = tmp_path_factory.mktemp("carrot") / "data"
-    collect(ScriptedRig(load_task("carrot_in_pot"), servo="reference"), out, 1, "narrow", 0, None)
+    collect(
+        ScriptedRig(load_task("carrot_in_pot"), servo="reference"),
+        DatasetOutput(out),
+        1,
+        "narrow",
+        0,
+        None,
+    )
     dataset = Dataset(out)
     return dataset, dataset.read(dataset.take_names()[0])
 

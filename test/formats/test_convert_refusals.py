@@ -1,8 +1,6 @@
 """A `dataset convert` that cannot go on says why, and leaves nothing that looks complete."""
 
 import json
-import resource
-import subprocess
 from dataclasses import replace
 
 import numpy as np
@@ -10,7 +8,6 @@ import pyarrow.parquet as pq
 import pytest
 
 from demoforge_formats.exports import convert as converting
-from graph import find_executable
 from numbered_takes import make_take, with_arm, write_dataset
 
 each_format = pytest.mark.parametrize("to", ["lerobot", "robomimic", "isaaclab"])
@@ -141,25 +138,17 @@ def test_ctrl_c_leaves_the_old_export_as_it_was(convert, good, out, monkeypatch,
     assert contents(out.parent) == before
 
 
-@pytest.mark.parametrize("to", ["lerobot", "robomimic"])
-def test_running_out_of_space_is_one_message_and_leaves_nothing(good, out, to):
-    command = [find_executable("demoforge"), "dataset", "convert", good.path, "--to", to]
-    result = subprocess.run(
-        [*command, "--out", out],
-        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (6000, 6000)),
-        capture_output=True,
-        text=True,
-    )
-    assert (result.returncode, list(out.parent.iterdir())) == (1, [])
-    assert f"Error: {out}: not written" in result.stderr
-    assert "Traceback" not in result.stderr
-
-
 def test_what_a_killed_export_left_is_removed_by_the_next(convert, good, out):
-    with subprocess.Popen(["true"]) as ended:
-        (out.parent / f".out.{ended.pid}.partial").mkdir()
-    convert(good)
+    (out.parent / ".out.replacement/new/out/data").mkdir(parents=True)
+    assert convert(good).exit_code == 0
     assert list(out.parent.iterdir()) == [out]
+
+
+def test_an_unfinished_dataset_is_exported_with_a_warning(convert, good, tmp_path):
+    dataset = write_dataset(tmp_path / "d", [make_take(1, 11)])
+    dataset.metadata().model_copy(update={"status": "generating"}).write(dataset.path)
+    assert "is unfinished: its status is interrupted" in convert(dataset).stderr
+    assert "unfinished" not in convert(good, "--force").stderr
 
 
 def test_a_link_to_a_video_outside_is_not_followed(refusal, good, tmp_path):

@@ -5,8 +5,8 @@ import socket
 
 import pytest
 
-from demoforge_data.dataset.owner import locked
 from demoforge_data.dataset.reader import Dataset
+from demoforge_data.files.locks import locked
 from generating import stack_task, write_yaml
 
 

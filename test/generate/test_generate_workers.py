@@ -5,6 +5,7 @@ import shutil
 import signal
 import sys
 import time
+from dataclasses import replace
 
 import psutil
 import pytest
@@ -103,7 +104,7 @@ def test_resume_mends_whatever_a_kill_can_leave(cli, stacks, generated, out):
 def test_a_workers_exception_keeps_all_before_it_and_resume_completes_the_set(
     cli, stacks, generated, out
 ):
-    run = prepare(stacks, AS_GENERATED)
+    run = prepare(stacks, replace(AS_GENERATED, out=out.path))
     with pytest.raises(ZeroDivisionError, match="a bug"):
         generate(BreakingJob(**vars(run.job)), run.goal, run.output, workers=2)
     assert (out.metadata().status, len(out.take_names())) == ("failed", 3)

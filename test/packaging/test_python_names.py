@@ -1,92 +1,92 @@
-"""docs/python.md, held against the `demoforge` package."""
+"""docs/python.md, as it is and as it was released, held against the `demoforge` package."""
 
+import dataclasses
 import importlib
 import inspect
 import json
 import re
-import shlex
 from contextlib import chdir
-from pathlib import Path
 
 import numpy as np
 import pytest
 
 import demoforge
+from demoforge_generate.run.attempt import Generator
+from demoforge_generate.run.request import GenerationRequest, prepare
 from demoforge_sim.synthetic.randomisers.lights import Lights
+from python_page import ROOT, Page, signature
 
-ROOT = Path(__file__).parents[2]
-PAGE = (ROOT / "docs/python.md").read_text()
-HEADINGS = dict(re.findall(r"^### `(\w+)(.*)`$", PAGE, re.M))
-MEMBERS = [
-    (owner, *member)
-    for owner, cell in re.findall(r"^\| `(.+?)` \| (.+?) \|", PAGE, re.M)
-    for member in re.findall(r"`(\w+)(.*?)`", cell)
-]
+PAGE = Page("docs/python.md")
+RELEASED = Page("test/released/python-4059273.md")
+each_page = pytest.mark.parametrize("page", [PAGE, RELEASED], ids=["today", "released"])
 LISTER = """
 def lacking(capture):
     return [name for name in {names} if eval(name, {{"capture": capture}}) is None]
 """
 
 
-def blocks(language, text=PAGE):
-    return re.findall(rf"```{language}\n(.*?)```", text, re.S)
-
-
-def signature(function):
-    """As the page writes one: without types."""
-    parameters = inspect.signature(function).parameters.values()
-    return str(inspect.Signature([each.replace(annotation=each.empty) for each in parameters]))
-
-
-@pytest.fixture(scope="module")
-def examples(gl, cli, tmp_path_factory):
-    """What the page's examples leave behind, in the folder in which they ran."""
-    names = {}
-    with chdir(tmp_path_factory.mktemp("examples")):
-        for line in blocks("sh")[0].splitlines():
-            result = cli(*shlex.split(line)[1:])
-            assert result.exit_code == 0, result.stderr
-        for block in blocks("python"):
-            exec(block, names)
-        yield names
-
-
 def test_the_page_lists_exactly_the_public_names():
-    overview = PAGE[PAGE.index("| To |") : PAGE.index("A path is")]
-    assert sorted(HEADINGS) == sorted(demoforge.__all__) == sorted(re.findall(r"`(\w+)`", overview))
+    overview = PAGE.text[PAGE.text.index("| To |") : PAGE.text.index("A path is")]
+    assert sorted(PAGE.names) == demoforge.__all__
+    assert set(re.findall(r"`(\w+)`", overview)) <= set(demoforge.__all__)
 
 
-def test_the_page_gives_the_true_signatures():
-    for name, written in HEADINGS.items():
+@each_page
+def test_the_page_gives_the_true_signatures(page):
+    for name, written in page.names.items():
         public = getattr(demoforge, name)
         if written or inspect.isfunction(public):
             assert signature(public) == written, name
 
 
+def test_the_page_names_every_field_of_every_result():
+    results = [name for name in PAGE.names if name.endswith(("Result", "Check"))]
+    assert len(results) == 16
+    for name in results:
+        fields = {field.name for field in dataclasses.fields(getattr(demoforge, name))}
+        assert fields <= set(re.findall(r"`(\w+)`", PAGE.section(name))), name
+
+
 def test_a_dataset_has_only_the_listed_members():
-    listed = {name for owner, name, _ in MEMBERS if owner == "dataset"}
+    listed = {name for owner, name, _ in PAGE.members if owner == "dataset"}
     assert {name for name in dir(demoforge.Dataset) if name[0] != "_"} == listed
 
 
-def test_the_examples_run_and_every_listed_member_exists(examples, generated, dataset):
+@each_page
+def test_the_examples_run_and_every_listed_member_exists(
+    page, cli, stacks, generated, dataset, tmp_path
+):
+    (folder := tmp_path / "examples").mkdir()
+    examples = page.run_examples(cli, folder)
     assert examples["validation"].valid
     assert examples["action"] == pytest.approx([*examples["arm"].joints.position[0], 0])
     (dataset.take_folder(dataset.take_names()[0]) / "cam1.mp4").unlink()
     made = demoforge.Dataset(generated.path).read(generated.take_names()[0])
     examples["take"].channels.update(made.channels)
+    job = prepare(stacks, GenerationRequest()).job
     names = examples | {
         "issue": demoforge.Dataset(dataset.path).validate(decode=False).issues[0],
         "randomiser": Lights(),
+        "Progress": demoforge.Progress(),
+        "algorithm": demoforge.MimicGen(),
+        "stream": Generator(job.recipe, job.pool).stream,
+        "pool": job.pool,
+        "demo": next(iter(job.pool)).demo,
     }
-    for owner, name, written in MEMBERS:
-        if not owner.startswith("capture"):
-            member = getattr(eval(owner, names), name)
-            assert (signature(member) if callable(member) else "") == written, f"{owner}.{name}"
+    with chdir(folder):
+        for owner, name, written in page.members:
+            if not owner.startswith("capture"):
+                member = getattr(eval(owner, names), name)
+                is_method = callable(member) and not inspect.isclass(member)
+                assert (signature(member) if is_method else "") == written, f"{owner}.{name}"
+    if page is PAGE:
+        assert (len(examples["export"].takes), (folder / "more.hdf5").is_file()) == (4, True)
 
 
 def test_the_rendering_example_runs_and_a_capture_has_the_listed_members(cli, dataset, tmp_path):
-    (example,) = blocks("python", (ROOT / "docs/rendering.md").read_text())
-    names = [f"{owner}.{name}" for owner, name, _ in MEMBERS if owner.startswith("capture")]
+    (example,) = Page("docs/rendering.md").blocks("python")
+    members = {*PAGE.members, *RELEASED.members}
+    names = [f"{owner}.{name}" for owner, name, _ in members if owner.startswith("capture")]
     (tmp_path / "mine.py").write_text(example + LISTER.format(names=names))
     (tmp_path / "dusk.yaml").write_text('randomisers: [{type: "mine.py:Dusk", most: 0.3}]')
     words = "--writers rgb,mine.py:nearest,mine.py:lacking --config dusk.yaml --captures 1"

@@ -10,7 +10,7 @@ put it in `_MODULES`, in the imports for type checkers, and on that page.
 import importlib as _importlib
 import typing as _typing
 
-import wrapt as _wrapt
+from demoforge import _environments
 
 _MODULES = {
     "demoforge._dataset": ("Dataset",),
@@ -153,8 +153,4 @@ else:
         return sorted({*globals(), *_HOMES})
 
 
-@_wrapt.when_imported("gymnasium")
-def _register_environments(_: object) -> None:
-    from demoforge._environments import register_environments
-
-    register_environments()
+_environments.register_with_gymnasium()

@@ -28,24 +28,24 @@ class Dataset:
         return self._dataset.metadata()
 
     def take_names(self) -> list[str]:
-        """In the order of their numbers, with the rejected ones."""
+        """List the takes in the order of their numbers, with the rejected ones."""
         return self._dataset.take_names()
 
     def meta(self, take: str) -> TakeMeta:
-        """As `read(take).meta`, without reading the streams."""
+        """Read only a take's `meta`, without reading the streams."""
         return self._dataset.meta(self._known(take))
 
     def read(self, take: str) -> Take:
-        """With its trims and labels applied."""
+        """Read a take, with its trims and labels applied."""
         return self._dataset.read(self._known(take))
 
     def video(self, take: str, camera: str) -> Path:
-        """A frame's place in it is the camera stream's `index`."""
+        """Find a camera's video. A frame's place in it is the camera stream's `index`."""
         lookup("camera", camera, self.read(take).cameras)
         return self._dataset.video(take, camera)
 
     def depth(self, take: str, camera: str) -> Iterator[Depth]:
-        """Every picture that was stored, whatever the trim, in millimetres. Zero is no reading."""
+        """Yield every depth image, whatever the trim, in millimetres. Zero is no reading."""
         file = self._dataset.take_file(self._known(take), DEPTH)
         lookup("depth camera", camera, depth_times(file) if file.exists() else {})
         return read_depth(file, camera)
@@ -53,7 +53,7 @@ class Dataset:
     def validate(
         self, *, thresholds: str | Path | None = None, decode: bool = True
     ) -> checks.Validation:
-        """`thresholds` is a YAML file. Without `decode`, black or frozen video goes unseen."""
+        """Check every take. `thresholds` is a YAML file, and `decode` looks into the videos."""
         limits = checks.load_thresholds(None if thresholds is None else expand_home(thresholds))
         return checks.validate(self._dataset, thresholds=limits, decode=decode)
 

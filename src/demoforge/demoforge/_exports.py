@@ -8,5 +8,5 @@ from demoforge_learn.env.exports import read_provenance
 
 
 def load_action_definition(export: str | Path) -> ActionDefinition:
-    """That of a LeRobot folder, or a robomimic or Isaac Lab file, from `dataset convert`."""
+    """Read what the state and action vectors mean in an export that `dataset convert` wrote."""
     return read_provenance(expand_home(export)).definition

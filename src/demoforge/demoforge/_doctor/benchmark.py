@@ -13,7 +13,7 @@ from demoforge_core.workers import run_in_order
 from demoforge_data.video.h264 import Size
 from demoforge_generate.demos.pool import SourcePool
 from demoforge_generate.run.job import GenerationJob
-from demoforge_generate.run.recipe import Recipe
+from demoforge_generate.run.recipe import GenerationRecipe
 from demoforge_generate.run.task_trial import pool_of, scripted_takes
 from demoforge_sim.physics.simulation import Simulation
 
@@ -23,8 +23,8 @@ _MAX_ATTEMPTS = 10**6
 
 
 @dataclass(frozen=True)
-class Setup:
-    recipe: Recipe
+class BenchmarkSetup:
+    recipe: GenerationRecipe
     layout: str
     seconds: float
     workers: int
@@ -36,28 +36,28 @@ class Setup:
 
 
 @dataclass(frozen=True)
-class Rate:
+class MeasuredRate:
     key: str
     value: float
     unit: str
 
 
-def _physics(setup: Setup) -> list[Rate]:
+def _physics(setup: BenchmarkSetup) -> list[MeasuredRate]:
     simulation = setup.simulation()
     steps = steps_a_second(simulation, setup.seconds)
     return [
-        Rate("steps_per_s", steps, "steps a second, on one core"),
-        Rate("real_time_factor", steps * simulation.model.opt.timestep, "times real time"),
+        MeasuredRate("steps_per_s", steps, "steps a second, on one core"),
+        MeasuredRate("real_time_factor", steps * simulation.model.opt.timestep, "times real time"),
     ]
 
 
-def _rendering(setup: Setup) -> list[Rate]:
+def _rendering(setup: BenchmarkSetup) -> list[MeasuredRate]:
     simulation, task = setup.simulation(), setup.recipe.task
     if not task.cameras:
         raise DemoforgeError(f"{task.name} has no camera.")
     view = (simulation.model, simulation.data.qpos, next(iter(task.cameras)))
     return [
-        Rate(
+        MeasuredRate(
             f"images_per_s_{size}",
             images_a_second(*view, size, setup.seconds / len(_SIZES)),
             f"images a second at {size}",
@@ -66,7 +66,7 @@ def _rendering(setup: Setup) -> list[Rate]:
     ]
 
 
-def _generation(setup: Setup) -> list[Rate]:
+def _generation(setup: BenchmarkSetup) -> list[MeasuredRate]:
     job = GenerationJob(setup.recipe, _pool(setup), setup.layout, 0, datetime.now().astimezone())
     successes, workers = 0, setup.workers
     with closing(run_in_order(job, range(_MAX_ATTEMPTS), workers, None)) as results:
@@ -80,21 +80,23 @@ def _generation(setup: Setup) -> list[Rate]:
                 break
         minutes = (time.perf_counter() - began_s) / 60
     return [
-        Rate("attempts", attempts, f"attempts timed, on {workers} worker(s)"),
-        Rate("attempts_per_min", attempts / minutes, "attempts a minute"),
-        Rate("takes_per_min", successes / minutes, "successful takes a minute, without video"),
+        MeasuredRate("attempts", attempts, f"attempts timed, on {workers} worker(s)"),
+        MeasuredRate("attempts_per_min", attempts / minutes, "attempts a minute"),
+        MeasuredRate(
+            "takes_per_min", successes / minutes, "successful takes a minute, without video"
+        ),
     ]
 
 
-def _pool(setup: Setup) -> SourcePool:
-    """Of scripted takes."""
+def _pool(setup: BenchmarkSetup) -> SourcePool:
+    """Make a source pool of scripted takes."""
     recipe, task = setup.recipe, setup.recipe.task
     if not (task.operator and task.subtasks):
         raise DemoforgeError(f"{task.name} lacks an `operator` script or `subtasks`.")
     return pool_of(recipe, scripted_takes(recipe))
 
 
-PARTS: dict[str, Callable[[Setup], list[Rate]]] = {
+PARTS: dict[str, Callable[[BenchmarkSetup], list[MeasuredRate]]] = {
     "physics": _physics,
     "rendering": _rendering,
     "generation": _generation,

@@ -15,7 +15,7 @@ from pydantic import BeforeValidator, Field
 
 from demoforge_core.config.base import Config, parse
 from demoforge_core.config.installed_files import expand_home, install_prefixes
-from demoforge_core.config.user_settings import Settings, load_settings, settings_file
+from demoforge_core.config.user_settings import UserSettings, load_settings, settings_file
 from demoforge_core.errors import ConfigError, DemoforgeError, UnknownNameError, lookup
 
 DEFAULT = "default"
@@ -57,7 +57,7 @@ class Capability:
         return ", ".join((*self.tool.executables, *self.tool.paths, *self.tool.packages))
 
     def locate(self) -> Path | None:
-        """The program, the path, or the install prefix of the first ROS package."""
+        """Find the program, the path, or the install prefix of the first ROS package."""
         programs = (shutil.which(expand_home(name)) for name in self.tool.executables)
         if program := next(filter(None, programs), None):
             return Path(program).absolute()
@@ -120,8 +120,8 @@ _CATALOG = {
 DOMAINS = {"teleop": "Teleoperation", "sdg": "Synthetic data", "data": "Data & Recording"}
 
 
-def capabilities(domain: str, settings: Settings | None = None) -> dict[str, Capability]:
-    """With the user's overrides, in the order of preference."""
+def capabilities(domain: str, settings: UserSettings | None = None) -> dict[str, Capability]:
+    """List a domain's tools with the user's overrides, in the order of preference."""
     built_in = lookup("domain", domain, _CATALOG)
     catalog = (settings or load_settings()).catalog
     for name in catalog.keys() - _CATALOG.keys():
@@ -148,13 +148,13 @@ def capability(domain: str, name: str) -> Capability:
 
 
 def default_capability(domain: str) -> Capability | None:
-    """The one that `catalog.<domain>.default` names, installed or not."""
+    """Find the tool that `catalog.<domain>.default` names, installed or not."""
     name = load_settings().catalog.get(domain, {}).get(DEFAULT)
     return None if name is None else capability(domain, name)
 
 
 def ros_prefixes() -> list[Path]:
-    """What is sourced, then the distributions that are installed but not sourced."""
+    """List the ROS prefixes that are sourced, and then those that are only installed."""
     installed = sorted(_ROS_ROOT.glob("*/setup.sh"), key=lambda f: (f.parent.name != "jazzy", f))
     return [*install_prefixes(), *(file.parent for file in installed)]
 
@@ -165,7 +165,7 @@ def package_prefix(package: str) -> Path | None:
 
 
 def isaac_sim_folder() -> Path | None:
-    """The setting, or else the environment, or else where NVIDIA's installers put it."""
+    """Find Isaac Sim by the setting, the environment, or where NVIDIA's installers put it."""
     named = [load_settings().paths.isaac_sim, *map(os.environ.get, _ISAAC_VARIABLES)]
     if given := next(filter(None, named), None):
         return Path(given).absolute() if _exists(Path(given)) else None

@@ -12,7 +12,7 @@ class ProbeError(Exception):
 
 
 def probe(*arguments: str) -> str:
-    """The last line that `python ARGUMENTS` prints."""
+    """Return the last line that `python ARGUMENTS` prints."""
     command = [sys.executable, "-P", *arguments]
     try:
         done = subprocess.run(

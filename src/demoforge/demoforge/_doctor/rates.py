@@ -14,7 +14,7 @@ _BATCH = 100
 
 
 def steps_a_second(simulation: Simulation, seconds: float) -> float:
-    """With the servos running, as in a take."""
+    """Measure the simulation's speed with the servos running, as in a take."""
     return _BATCH * _calls_a_second(partial(simulation.step, _BATCH), seconds)
 
 

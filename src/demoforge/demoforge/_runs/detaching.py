@@ -6,7 +6,7 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from demoforge._runs.job import Job, own_command
+from demoforge._runs.job import BackgroundJob, own_command
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Print the command, and start nothing.")]
 RunName = Annotated[str | None, typer.Option("--name", metavar="NAME", help="Names the run.")]
@@ -24,7 +24,7 @@ def is_experiment(word: str) -> bool:
 
 
 def long_command(for_experiment: Callable[..., None] | None = None) -> type[TyperCommand]:
-    """The `cls` of a command. `for_experiment` takes its place if its argument is a YAML file."""
+    """Make a command's `cls`. `for_experiment` runs instead if the argument is a YAML file."""
 
     class LongCommand(TyperCommand):
         def __init__(self, *args: Any, **options: Any) -> None:
@@ -68,7 +68,7 @@ def _as_command(function: Callable[..., None]) -> Any:
 
 
 def _loose(words: Sequence[str], parameters: Sequence[Any]) -> Iterator[int]:
-    """The places, before any `--`, of the words that are not an option's value."""
+    """Yield the places, before any `--`, of the words that are not an option's value."""
     options = (p for p in parameters if p.param_type_name == "option" and not p.is_flag)
     valued = {name for option in options for name in option.opts}
     places = iter(enumerate(words))
@@ -85,5 +85,5 @@ def _detach(context: Any, dry_run: bool) -> None:
 
     names = context.command_path.removeprefix(context.find_root().command_path).split()
     command = own_command(*names, *context.meta[_WORDS])
-    job = Job(names[-1], names[0], command, patience_s=OWN_PATIENCE_S)
+    job = BackgroundJob(names[-1], names[0], command, patience_s=OWN_PATIENCE_S)
     submit(job, dry_run, context.params.get("json", False), out=context.params.get("out"))

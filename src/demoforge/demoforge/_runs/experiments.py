@@ -10,7 +10,7 @@ from typing import Annotated, Literal, Self
 from pydantic import Field, model_validator
 
 from demoforge._doctor.catalog import capability, isaac_sim_folder
-from demoforge._runs.job import Job
+from demoforge._runs.job import BackgroundJob
 from demoforge_core.config.base import Config, ConfigPath, load_config
 from demoforge_core.config.installed_files import expand_home
 from demoforge_core.errors import ConfigError, DemoforgeError
@@ -51,8 +51,8 @@ class Experiment:
 
     def job(
         self, kind: str, words: Sequence[str], name: str | None = None, key: _Script = "script"
-    ) -> Job:
-        """`words` follow the file's own arguments."""
+    ) -> BackgroundJob:
+        """Make the job that runs a script. `words` follow the file's own arguments."""
         file = self._file
         script, own = getattr(file, key), file.args if key == "script" else file.evaluate_args
         if script is None:
@@ -63,9 +63,9 @@ class Experiment:
             raise ConfigError(f"{self.path}, {key}: no file {script}. It starts at this folder.")
         if not os.path.isdir(cwd):  # noqa: PTH112
             raise ConfigError(f"{self.path}, cwd: no folder {cwd}.")
-        headless = ("--headless",) * file.headless
+        headless = ("--headless",) if file.headless else ()
         command = (*self._launcher(script), str(script), *own, *words, *headless)
-        return Job(name or self.name, kind, command, self.backend, cwd, dict(file.env))
+        return BackgroundJob(name or self.name, kind, command, self.backend, cwd, dict(file.env))
 
     def _launcher(self, script: Path) -> tuple[str, ...]:
         if python := self._file.python:

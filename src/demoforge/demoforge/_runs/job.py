@@ -25,7 +25,7 @@ class NewDataset:
 
 
 @dataclass(frozen=True)
-class Job:
+class BackgroundJob:
     name: str
     kind: str
     command: tuple[str, ...]

@@ -11,7 +11,7 @@ from datetime import datetime
 from importlib import metadata
 from pathlib import Path
 
-from demoforge._runs.job import Job
+from demoforge._runs.job import BackgroundJob
 from demoforge._runs.process import Process
 from demoforge._runs.record import STOP_REQUEST, Run, Status
 from demoforge._runs.stopping import end_group, note_stop
@@ -23,7 +23,7 @@ _LIBRARIES = ("mujoco", "numpy", "torch")
 
 
 class _Keeper:
-    def __init__(self, job: Job, folder: Path) -> None:
+    def __init__(self, job: BackgroundJob, folder: Path) -> None:
         self._job, self._folder = job, folder
         self._process: Process | None = None
         # A handler also undoes the SIGINT that a shell's `&` ignores, which children would inherit.
@@ -31,7 +31,7 @@ class _Keeper:
             signal.signal(number, self._on_signal)
 
     def keep(self, starter: int) -> None:
-        """Closes the descriptor `starter` once the run has a record."""
+        """Run the job to its end. Close the descriptor `starter` once the run has a record."""
         job, dataset, run = self._job, None, None
         try:
             with ExitStack() as stack:
@@ -137,7 +137,7 @@ def _versions() -> dict[str, str]:
 
 
 def _main() -> None:
-    """Its first process ends when the run has started, so the starter has no child left over."""
+    """Keep a run in a forked process, so that the starter has no child left over."""
     job, folder = pickle.load(sys.stdin.buffer)
     started, starter = os.pipe()
     if os.fork():

@@ -13,7 +13,7 @@ _BOOT_ID = Path("/proc/sys/kernel/random/boot_id")
 
 @dataclass(frozen=True)
 class Process:
-    """It is stored in a run's record, so it holds no time of day: the clock may be set later."""
+    """Identifies a process in a run's record, with no time of day: the clock may be set later."""
 
     pid: int
     start_ticks: int
@@ -29,7 +29,7 @@ class Process:
         return self._exists() and _is_alive(self.pid)
 
     def group_is_running(self) -> bool:
-        """Whether it, or any process of the group that it leads, is running."""
+        """Say whether it, or any process of the group that it leads, is running."""
         if not self._exists():
             return False
         return _is_alive(self.pid) or any(map(self._has_living_member, psutil.pids()))
@@ -41,7 +41,7 @@ class Process:
                 os.killpg(self.pid, number)
 
     def _exists(self) -> bool:
-        """Whether it still holds its id, as it does until it has been waited for."""
+        """Say whether it still holds its id, as it does until it has been waited for."""
         return self.start_ticks >= 0 and self == self.of(self.pid)
 
     def _has_living_member(self, pid: int) -> bool:

@@ -54,7 +54,7 @@ def runs_folder() -> Path:
 
 
 def read_run(folder: Path) -> Run:
-    """With its true status: a record that says `running` may be from before a crash."""
+    """Read a run with its true status: a record that says `running` may be from before a crash."""
     run = _stored(folder)
     if run.status != "running" or run.keeper.is_running() or run.process.group_is_running():
         return run
@@ -66,7 +66,7 @@ def read_run(folder: Path) -> Run:
 
 
 def list_runs() -> list[Run]:
-    """Newest first. A damaged record hides no other."""
+    """List the runs, newest first. A damaged record hides no other."""
     runs = []
     for folder in _folders():
         with suppress(DemoforgeError):
@@ -75,7 +75,7 @@ def list_runs() -> list[Run]:
 
 
 def find_run(query: str) -> Path:
-    """The folder of a run, by its id, a unique prefix or name, or `latest`."""
+    """Find the folder of a run, by its id, a unique prefix or name, or `latest`."""
     if exact := [folder for folder in _folders() if folder.name == query]:
         return exact[0]
     runs = list_runs()
@@ -90,7 +90,7 @@ def find_run(query: str) -> Path:
 
 
 def status_of(run_id: str) -> str:
-    """`unknown` for a run of another machine's, or one that has been removed."""
+    """Return a run's status, or `unknown` if it was another machine's or has been removed."""
     with suppress(DemoforgeError, StopIteration):
         return read_run(next(folder for folder in _folders() if folder.name == run_id)).status
     return "unknown"

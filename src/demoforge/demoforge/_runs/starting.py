@@ -11,7 +11,7 @@ from itertools import count
 from pathlib import Path
 
 from demoforge._cli.output import print_json, printable
-from demoforge._runs.job import Job, module_command, slug
+from demoforge._runs.job import BackgroundJob, module_command, slug
 from demoforge._runs.record import LOG, RECORD, Run, read_run, runs_folder
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.text import plain
@@ -23,7 +23,11 @@ _QUOTED_LINES = 10
 
 
 def submit(
-    job: Job, dry_run: bool, json: bool = False, headline: str = "", out: Path | None = None
+    job: BackgroundJob,
+    dry_run: bool,
+    json: bool = False,
+    headline: str = "",
+    out: Path | None = None,
 ) -> None:
     """Start it, or not, and say so. `headline` comes before the dataset's path, or the run's id.
 
@@ -38,7 +42,7 @@ def submit(
         print_dry_run(job)
 
 
-def print_dry_run(job: Job) -> None:
+def print_dry_run(job: BackgroundJob) -> None:
     print(f"Dry run {'—' if printable('—') == '—' else '-'} nothing was started:")
     print(f"  command: {printable(plain(shlex.join(job.command)))}")
     if job.cwd != Path.cwd():
@@ -52,8 +56,8 @@ def print_started(run: Run, headline: str = "") -> None:
     print(f"  Follow it with: demoforge logs {run.id} -f")
 
 
-def start(job: Job) -> Run:
-    """Returns once the command runs. If it cannot be started, nothing is left behind."""
+def start(job: BackgroundJob) -> Run:
+    """Start a job, and return once its command runs. If it cannot, nothing is left behind."""
     folder = _new_folder(job.name)
     with (folder / LOG).open("ab") as log:
         keeper = subprocess.Popen(

@@ -14,7 +14,7 @@ _FORCED_S = 5.0
 
 
 def stop(folder: Path, patience_s: float | None = None) -> Run:
-    """Returns when the run has ended, and its dataset is closed."""
+    """Stop a run, and return when it has ended and its dataset is closed."""
     if (run := read_run(folder)).status != "running":
         return run
     note_stop(folder)
@@ -31,7 +31,7 @@ def note_stop(folder: Path) -> None:
 
 
 def end_group(leader: Process, steps: Sequence[tuple[int, float]]) -> None:
-    """Each step is a signal, and the seconds to allow after it. SIGKILL follows the last."""
+    """End a process group. Each step is a signal and the seconds to allow; SIGKILL follows."""
     for number, allowed_s in (*steps, (signal.SIGKILL, _FORCED_S)):
         if not leader.group_is_running():
             return

@@ -9,7 +9,7 @@ from demoforge._doctor.catalog import DEFAULT, DOMAINS, Tool, capabilities
 from demoforge_core.config.base import parse
 from demoforge_core.config.installed_files import expand_home
 from demoforge_core.config.user_settings import (
-    Settings,
+    UserSettings,
     load_settings,
     settings_file,
     stored_settings,
@@ -20,8 +20,8 @@ from demoforge_data.files.durable import write_whole
 _LISTS = [name for name, field in Tool.model_fields.items() if field.default == ()]
 
 
-def in_force(settings: Settings) -> dict[str, Any]:
-    """Every key that can be set, as a tree, with its value."""
+def in_force(settings: UserSettings) -> dict[str, Any]:
+    """Return every key that can be set, as a tree, with its value."""
     catalog = {
         domain: {DEFAULT: settings.catalog.get(domain, {}).get(DEFAULT)}
         | {n: c.tool.model_dump(mode="json") for n, c in capabilities(domain, settings).items()}
@@ -33,7 +33,7 @@ def in_force(settings: Settings) -> dict[str, Any]:
     return {"paths": settings.paths.model_dump(mode="json"), "catalog": catalog}
 
 
-def get_value(key: str, settings: Settings | None = None) -> Any:
+def get_value(key: str, settings: UserSettings | None = None) -> Any:
     value = in_force(settings or load_settings())
     for part in key.split("."):
         try:
@@ -44,8 +44,8 @@ def get_value(key: str, settings: Settings | None = None) -> Any:
 
 
 def set_value(key: str, words: Sequence[str]) -> None:
-    """Nothing is written unless all the settings are then valid."""
-    if isinstance(below := get_value(key, Settings()), dict):
+    """Change a setting. Nothing is written unless all the settings are then valid."""
+    if isinstance(below := get_value(key, UserSettings()), dict):
         raise ConfigError(f"{key} is a group. Set one of its keys: {', '.join(below)}.")
     *groups, last = key.split(".")
     node = stored = _stored()
@@ -55,19 +55,19 @@ def set_value(key: str, words: Sequence[str]) -> None:
         node = node[group]
     node[last] = _value(key, words)
     try:
-        in_force(parse(Settings, stored, str(settings_file())))
+        in_force(parse(UserSettings, stored, str(settings_file())))
     except ConfigError as error:
         raise ConfigError(f"{error} Nothing was changed.") from None
     _write(stored)
 
 
 def unset_value(key: str) -> bool:
-    """Whether it was set. A key that is wrong can be removed too."""
+    """Remove a setting, even one with a wrong key, and return whether it was set."""
     stored = _stored()
     if removed := _remove(stored, key.split(".")):
         _write(stored)
     else:
-        get_value(key, Settings())
+        get_value(key, UserSettings())
     return removed
 
 

@@ -9,7 +9,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.reader import Dataset
 from demoforge_generate.annotate.sources import Sources, Times, store
 from demoforge_generate.demos.source_map import SourceMap
-from demoforge_generate.run.recipe import Recipe, choose_recipe
+from demoforge_generate.run.recipe import GenerationRecipe, choose_recipe
 
 
 @dataclass
@@ -20,7 +20,7 @@ class StudioSubtaskEditor:
     source_map: SourceMap
 
     @cached_property
-    def _recipe(self) -> Recipe:
+    def _recipe(self) -> GenerationRecipe:
         return choose_recipe(self.dataset, self.task, descriptor=self.descriptor)
 
     def signals(self) -> dict[str, list[str]]:

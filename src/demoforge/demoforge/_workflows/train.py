@@ -29,7 +29,7 @@ from demoforge_data.dataset.reader import TAKES
 from demoforge_data.dataset.selection import Selection, choose_takes
 from demoforge_data.dataset.soundness import refuse_invalid
 from demoforge_data.files.output import Output
-from demoforge_learn.baseline.checkpoint import Checkpoint, Description, PolicyKind, Recipe
+from demoforge_learn.baseline.checkpoint import Checkpoint, Description, PolicyKind, TrainingRecipe
 from demoforge_learn.baseline.examples import Examples
 
 _POLICIES = Path("policies")
@@ -118,16 +118,18 @@ def train(
     return TrainResult(path, names, rows, settings.steps, last_loss, chosen.warnings)
 
 
-def _choose_recipe(file: Path | None, earlier: Checkpoint | None, **given: int | None) -> Recipe:
-    base = earlier.description.recipe if earlier else Recipe()
+def _choose_recipe(
+    file: Path | None, earlier: Checkpoint | None, **given: int | None
+) -> TrainingRecipe:
+    base = earlier.description.recipe if earlier else TrainingRecipe()
     if file:
-        base = parse(Recipe, read_yaml(file), str(file))
+        base = parse(TrainingRecipe, read_yaml(file), str(file))
     changes = {key: value for key, value in given.items() if value is not None}
-    return parse(Recipe, dict(base) | changes, "train")
+    return parse(TrainingRecipe, dict(base) | changes, "train")
 
 
 def _refuse_changes(output: Output, then: Description, now: Description) -> None:
-    """A resumed run may be given more steps than it had, and nothing else may change."""
+    """Refuse any change to a resumed run but more steps."""
     before = {"data": then.data_sha256} | dict(then.recipe)
     after = {"data": now.data_sha256} | dict(now.recipe)
     if now.recipe.steps > then.recipe.steps:

@@ -32,14 +32,14 @@ def new_path(name: str, base: Path | None = None) -> Path:
 
 
 def list_datasets(base: Path | None = None) -> list[Dataset]:
-    """Newest first. Those whose metadata cannot be read come last."""
+    """List the datasets, newest first. Those whose metadata cannot be read come last."""
     files = (base or datasets_folder()).glob(f"[!.]*/{METADATA}")
     datasets = [Dataset(file.parent) for file in files]
     return sorted(datasets, key=lambda d: (_created_s(d), d.path.name), reverse=True)
 
 
 def find_dataset(query: str, base: Path | None = None, *, images: bool = False) -> Dataset:
-    """`query` is a path, `latest`, or a unique name or prefix under `base`.
+    """Find a dataset by its path, `latest`, or a unique name or prefix under `base`.
 
     `latest` passes over the stills that `dataset render` made, unless the caller can use `images`.
     """
@@ -76,7 +76,7 @@ def _holds_stills(dataset: Dataset) -> bool:
 
 
 def _latest_of_takes(datasets: list[Dataset]) -> list[Dataset]:
-    """One with no takes yet counts, so that a failed recording never stands for an older one."""
+    """Find the newest that is not stills, even if empty: an older one must not stand for it."""
     return list(islice(filterfalse(_holds_stills, datasets), 1)) or datasets[:1]
 
 
@@ -94,7 +94,7 @@ def _created_s(dataset: Dataset) -> float:
 
 
 def find_take(query: str, base: Path | None = None) -> Path:
-    """`query` is a take's folder, `latest`, or a unique name or prefix in the latest dataset."""
+    """Find a take by its folder, `latest`, or a unique name or prefix in the latest dataset."""
     if path := _existing(query):
         return path if path.is_dir() else path.parent
     latest = _latest_of_takes(list_datasets(base))

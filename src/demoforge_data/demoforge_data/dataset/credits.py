@@ -15,7 +15,7 @@ _CREDITS = "credits"
 
 
 def keep_credits(source: Path, dataset: Path) -> None:
-    """Into `credits/<source>/`, along with those that the source itself was keeping."""
+    """Copy a source's papers into `credits/<source>/`, with those that it was keeping itself."""
     # A download's papers are beside its file.
     home = source.parent if source.is_file() and (source.parent / METADATA).exists() else source
     for folder in (home, *sorted(home.glob(f"{_CREDITS}/*/"))):

@@ -19,6 +19,7 @@ LISTED_FILES = "files"
 _OF_ANY_DATASET = re.compile(
     rf"{re.escape(METADATA)}(\.damaged)?"
     r"|assets/[0-9a-f]{64}"
+    r"|bags/session/(metadata\.yaml|session_\d+\.(mcap|db3)[\w.-]*)"
     r"|bags/[^/]+\.rejected"
     r"|bags/((open|discarded|damaged)/)?take_[^/]+/(metadata\.yaml|take_[^/]+\.(mcap|db3)[\w.-]*)"
 )
@@ -106,7 +107,7 @@ class _OwnFiles:
         return False
 
     def _is_take_file(self, name: str) -> bool:
-        """A video is ours if it is named for a camera. Takes are read only to find new cameras."""
+        """Say whether a take may have this file. Takes are read only to find more cameras."""
         while name not in self._take_files and self._unread:
             with suppress(DemoforgeError):
                 cameras = self._dataset.stored(self._unread.pop()).cameras()

@@ -38,7 +38,7 @@ class SyntheticTree:
 
     @classmethod
     def find(cls, query: str) -> "SyntheticTree | None":
-        """None if what `query` names is anything else."""
+        """Open the tree that `query` names, or return None if it names anything else."""
         try:
             if (dataset := find_dataset(query)).take_names():
                 return None
@@ -55,7 +55,7 @@ class SyntheticTree:
 
     @property
     def produced(self) -> int:
-        """The files of `rgb/`, or of the first writer if that was not among them."""
+        """Count the files of `rgb/`, or of the first writer if that was not among them."""
         return self.counts[self._first]
 
     @cached_property
@@ -76,7 +76,7 @@ class SyntheticTree:
 
     @cached_property
     def _ours(self) -> list[str]:
-        """The writers that `dataset render` was given."""
+        """List the writers that `dataset render` was given."""
         writers = self.metadata.get("writers") if self.metadata.get("kind") == KIND else None
         return [str(name) for name in writers] if isinstance(writers, list) else []
 
@@ -100,7 +100,7 @@ class SyntheticTree:
                 yield f"{folder}/ holds {counts[folder]} file(s) but {first}/ holds {counts[first]}"
 
     def _count(self, folder: str, deep: bool = True) -> int:
-        """Hidden files are the file manager's."""
+        """Count a folder's files, without the hidden ones that a file manager adds."""
         total = 0
         for _, folders, files in os.walk(confined(self.path, folder)):
             total += sum(name[0] != "." for name in (files if deep else (*folders, *files)))
@@ -109,6 +109,6 @@ class SyntheticTree:
 
 
 def refuse_images(dataset: Dataset) -> None:
-    """After a render, `latest` is its output."""
+    """Refuse a tree of stills where takes are needed."""
     if SyntheticTree(dataset.path).metadata.get("kind") == KIND:
         raise DemoforgeError(f"{dataset.path} holds images, and no takes. Name a dataset of takes.")

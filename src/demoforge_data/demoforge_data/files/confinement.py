@@ -14,7 +14,7 @@ MAX_ARRAY_BYTES = 4 * 2**30
 
 
 def confined(root: Path, *parts: str | Path) -> Path:
-    """The path below `root`, unless a symlink or a `..` leads it elsewhere."""
+    """Join a path below `root`, and refuse it if a symlink or a `..` leads it elsewhere."""
     path = root.joinpath(*parts)
     if "\0" in str(path) or not Path(os.path.realpath(path)).is_relative_to(os.path.realpath(root)):
         raise DemoforgeError(f"{path} leads outside the dataset. Put a real copy in its place.")
@@ -29,7 +29,7 @@ class UnreadableError(DemoforgeError):
 
 @contextmanager
 def open_hdf5(path: Path) -> Iterator[Any]:
-    """For reading. Whatever goes wrong inside comes out as an `UnreadableError`."""
+    """Open a file for reading. Whatever goes wrong inside comes out as an `UnreadableError`."""
     if not path.is_file():
         raise UnreadableError(path, "the file is missing.")
     try:
@@ -46,7 +46,7 @@ def open_hdf5(path: Path) -> Iterator[Any]:
 
 
 def open_array(group: Any, name: str) -> Any:
-    """An HDF5 dataset's low-level id, once its bytes are known to be in this file, and few."""
+    """Open an HDF5 dataset's low-level id, unless it is too large or lies in another file."""
     array = h5py.h5d.open(group.id, name.encode())
     settings = array.get_create_plist()
     if settings.get_external_count() or settings.get_layout() == h5py.h5d.VIRTUAL:

@@ -3,6 +3,7 @@
 import errno
 import os
 import shutil
+import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -30,13 +31,15 @@ def writing_to(path: Path) -> Iterator[None]:
     Raises:
         DiskFullError: If the disk is full, whatever error a library has made of that.
     """
+    # A caller may be handling an earlier full disk, which is no cause of what fails here.
+    earlier = sys.exception()
     try:
         yield
     except DiskFullError:
         raise
     except Exception as error:
         cause: BaseException | None = error
-        while cause:
+        while cause and cause is not earlier:
             if (number := getattr(cause, "errno", 0)) in _NO_ROOM:
                 raise DiskFullError(path, number) from None
             cause = cause.__context__

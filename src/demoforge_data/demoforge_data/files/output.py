@@ -95,6 +95,8 @@ class Output:
                 locks.enter_context(locked(self.location))
                 if not (self.resumes or self._is_aside) and self._is_occupied():
                     raise DemoforgeError(f"{self.path} exists by now. Name a new folder.")
+            if not self._is_aside and not self.resumes:
+                self._discard_stale_replacement()
             yield self.location
 
     @contextmanager
@@ -119,6 +121,12 @@ class Output:
             if not (replacement.is_half_swapped() or self.can_be_resumed()):
                 replacement.discard()
             raise
+
+    def _discard_stale_replacement(self) -> None:
+        """Remove one whose old output has since been deleted, or `--resume` would prefer it."""
+        if self._replacement.folder.exists():
+            with locked(self._replacement.folder, self.path):
+                self._replacement.discard()
 
     def _finish_earlier_swap(self) -> None:
         if self._replacement.is_half_swapped():

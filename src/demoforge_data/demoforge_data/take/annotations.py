@@ -11,7 +11,6 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import Verdict
 from demoforge_data.files.durable import write_whole
 from demoforge_data.take.meta import FORMAT_VERSION, Record, Span, TakeMeta, parse_versioned
-from demoforge_data.take.success import success_at
 from demoforge_data.take.vectors import Stored
 from demoforge_data.take.vectors.layout import STAMP, TIME
 
@@ -64,7 +63,11 @@ class Marks(Record):
         changes["duration_s"] = max(end_s - start_s, 0)
         if self.retimes():
             changes["subtasks"] = _clipped(self.saved_subtasks(recorded), start_s, end_s)
-        if end_s < recorded.duration_s - _ROUNDING_S:
+        # No rule can see a real take's objects, so it keeps what was said of it.
+        if recorded.simulated and end_s < recorded.duration_s - _ROUNDING_S:
+            # Only here, since loading the task's models would slow every command's start.
+            from demoforge_data.take.success import success_at
+
             changes["task_success_at_stop"] = success_at(read().take(), end_s)
         return recorded.model_copy(update=changes)
 

@@ -25,7 +25,7 @@ _MAX_METRES = 65.535
 
 
 def metres_png(metres: NDArray[np.floating[Any]]) -> bytes:
-    """What is out of range, or not a number, becomes no reading."""
+    """Encode depth as a PNG of millimetres. What is out of range becomes no reading."""
     known = (metres > 0) & (metres <= _MAX_METRES)
     return to_png(np.round(np.where(known, metres, 0) * 1000).astype(np.uint16))
 
@@ -38,7 +38,7 @@ def write_depth(
     source_topic: str = "",
     camera_info: Mapping[str, object] | None = None,
 ) -> None:
-    """Adds one camera to the file."""
+    """Add one camera to the file."""
     with writable_hdf5(path) as file:
         group = file.create_group(camera)
         group.attrs.update(_FIXED, source_topic=source_topic)
@@ -54,7 +54,7 @@ def write_depth(
 
 
 def depth_times(path: Path) -> dict[str, NDArray[np.float64]]:
-    """Each camera's, in seconds since the take's start."""
+    """Read each camera's times, in seconds since the take's start."""
     with open_hdf5(path) as file:
         times = {}
         for camera, group in file.items():

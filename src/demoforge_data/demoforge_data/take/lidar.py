@@ -19,7 +19,7 @@ def write_scans(
     scans: Iterable[tuple[Array, Array]],
     angles: Mapping[str, Array],
 ) -> None:
-    """Adds one camera to the file. A scan is the sensor's flat pose, and its ranges."""
+    """Add one camera to the file. A scan is the sensor's flat pose, and its ranges."""
     with writable_hdf5(path) as file:
         group = file.create_group(camera)
         group[TIME] = t

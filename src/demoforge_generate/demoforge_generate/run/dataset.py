@@ -23,7 +23,7 @@ _DIGESTS = {"task_and_sources": "another task, other sources or another version 
 
 
 @dataclass(frozen=True)
-class Goal:
+class GenerationGoal:
     episodes: int
     max_attempts: int
     counts_successes: bool = True
@@ -32,7 +32,7 @@ class Goal:
         return successes if self.counts_successes else attempts
 
 
-class Settings(Record):
+class GenerationSettings(Record):
     """The settings of a run, as its dataset's provenance holds them."""
 
     episodes: int
@@ -47,7 +47,7 @@ class Settings(Record):
     task_and_sources: str = ""
 
     @classmethod
-    def of(cls, job: GenerationJob, goal: Goal) -> "Settings":
+    def of(cls, job: GenerationJob, goal: GenerationGoal) -> "GenerationSettings":
         return cls(
             episodes=goal.episodes,
             max_attempts=goal.max_attempts,
@@ -66,32 +66,34 @@ class CapReachedError(DemoforgeError):
     """The attempts ran out before the goal was met."""
 
 
-def earlier_settings(output: DatasetOutput) -> Settings | None:
+def earlier_settings(output: DatasetOutput) -> GenerationSettings | None:
     """Read the settings of the run that is being resumed, if one is."""
     if not output.resumes:
         return None
     metadata = Dataset(output.location).metadata()
     if metadata.kind != _KIND:
         raise DemoforgeError(f"{output.location} was not generated, so it cannot be resumed.")
-    return parse(Settings, metadata.provenance, f"{output.location / METADATA}, provenance")
+    return parse(
+        GenerationSettings, metadata.provenance, f"{output.location / METADATA}, provenance"
+    )
 
 
-def refuse_changes(output: DatasetOutput, job: GenerationJob, goal: Goal) -> None:
+def refuse_changes(output: DatasetOutput, job: GenerationJob, goal: GenerationGoal) -> None:
     if earlier := earlier_settings(output):
-        now = Settings.of(job, goal).model_dump(exclude=_MAY_CHANGE)
+        now = GenerationSettings.of(job, goal).model_dump(exclude=_MAY_CHANGE)
         output.refuse_changes(earlier.model_dump(), now, _DIGESTS)
 
 
 def generate(
     job: GenerationJob,
-    goal: Goal,
+    goal: GenerationGoal,
     output: DatasetOutput,
     workers: int = 1,
     scheduler: str | None = None,
     progress: Callable[[int, int], object] = lambda attempts, successes: None,
 ) -> None:
     """Make attempts until the goal is met. A resumed run goes on from its last attempt."""
-    settings = Settings.of(job, goal).model_dump()
+    settings = GenerationSettings.of(job, goal).model_dump()
     with ExitStack() as stack:
         task = job.recipe.task.name
         kept = stack.enter_context(output.owned(task, _KIND, provenance=settings))

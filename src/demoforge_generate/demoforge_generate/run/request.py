@@ -16,9 +16,14 @@ from demoforge_data.dataset.reader import Dataset
 from demoforge_data.video.h264 import Size
 from demoforge_generate.annotate.sources import load_sources
 from demoforge_generate.demos.source_map import load_source_map
-from demoforge_generate.run.dataset import Goal, Settings, earlier_settings, refuse_changes
+from demoforge_generate.run.dataset import (
+    GenerationGoal,
+    GenerationSettings,
+    earlier_settings,
+    refuse_changes,
+)
 from demoforge_generate.run.job import GenerationJob
-from demoforge_generate.run.recipe import Recipe, choose_recipe
+from demoforge_generate.run.recipe import GenerationRecipe, choose_recipe
 from demoforge_generate.run.repeats import repeat_warnings
 from demoforge_sim.physics.simulation import Simulation
 from demoforge_sim.rendering.renderer import check_gl
@@ -55,7 +60,7 @@ class GenerationRequest:
 @dataclass(frozen=True)
 class PreparedGeneration:
     job: GenerationJob
-    goal: Goal
+    goal: GenerationGoal
     output: DatasetOutput
     skipped: list[str]
     """The source takes that were rejected, or failed."""
@@ -91,7 +96,7 @@ def prepare(origin: Dataset | TakeSource, request: GenerationRequest) -> Prepare
     )
     episodes = request.episodes or usual.episodes
     cap = request.max_attempts or max(usual.max_attempts, 20 + 5 * episodes)
-    goal = Goal(episodes, cap, recipe.task.generation_policy.guarantee_success)
+    goal = GenerationGoal(episodes, cap, recipe.task.generation_policy.guarantee_success)
     refuse_changes(output, job, goal)
     _check_start(job, request.scheduler)
     repeats = [] if earlier else repeat_warnings(job, output.path, request.seed is None)
@@ -99,8 +104,8 @@ def prepare(origin: Dataset | TakeSource, request: GenerationRequest) -> Prepare
 
 
 def _recipe(
-    dataset: Dataset | None, request: GenerationRequest, earlier: Settings | None
-) -> Recipe:
+    dataset: Dataset | None, request: GenerationRequest, earlier: GenerationSettings | None
+) -> GenerationRecipe:
     algo = request.algo
     # A dataset may run no code, so a user's file or module must be named again.
     if earlier and not algo and ":" not in earlier.algo:
@@ -112,9 +117,11 @@ def _recipe(
     return recipe
 
 
-def _usual(recipe: Recipe) -> Settings:
+def _usual(recipe: GenerationRecipe) -> GenerationSettings:
     policy = recipe.task.generation_policy
-    return Settings(episodes=policy.num_trials, seed=policy.seed, keep_failed=policy.keep_failed)
+    return GenerationSettings(
+        episodes=policy.num_trials, seed=policy.seed, keep_failed=policy.keep_failed
+    )
 
 
 def _output(out: Path, origin: Dataset | TakeSource, request: GenerationRequest) -> DatasetOutput:

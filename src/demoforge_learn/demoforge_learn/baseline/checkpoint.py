@@ -24,7 +24,7 @@ _ARRAYS = "arrays.npz"
 _MAX_BYTES = 2**30
 
 
-class Recipe(Config):
+class TrainingRecipe(Config):
     steps: int = Field(default=10_000, ge=1, le=10**9)
     batch: int = Field(default=256, ge=1, le=2**16)
     learning_rate: PositiveFloat = 2e-3
@@ -50,7 +50,7 @@ class Description(Record):
     layout_seeds: tuple[int, ...]
     """Those of the training takes, which an evaluation must not use."""
     interface: Interface
-    recipe: Recipe
+    recipe: TrainingRecipe
 
 
 class PolicyKind(OutputKind):

@@ -8,7 +8,7 @@ import numpy as np
 import torch
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_learn.baseline.checkpoint import Checkpoint, Description, Recipe, all_finite
+from demoforge_learn.baseline.checkpoint import Checkpoint, Description, TrainingRecipe, all_finite
 from demoforge_learn.baseline.examples import Examples
 from demoforge_learn.baseline.network import Weights, forward, initial_weights, layer_shapes
 
@@ -104,6 +104,6 @@ def train(
     return loss
 
 
-def _learning_rate(recipe: Recipe, step: int) -> float:
+def _learning_rate(recipe: TrainingRecipe, step: int) -> float:
     share = (step + 0.5) / recipe.steps
     return recipe.learning_rate * min(share / _WARM_UP, (1 - share) / (1 - _WARM_UP))

@@ -60,18 +60,18 @@ class RenderedStills:
         self._done = max(done, 0) if isinstance(done, int) else 0
 
     def sizes(self) -> Iterator[int]:
-        for reel, skip in self._left():
-            starts = range(0, len(reel.frames), self._length)
+        for source, skip in self._left():
+            starts = range(0, len(source.frames), self._length)
             for number in range(skip, len(starts) * self._variants):
-                frames = min(self._length, len(reel.frames) - starts[number % len(starts)])
+                frames = min(self._length, len(source.frames) - starts[number % len(starts)])
                 yield frames * len(self._job.cameras)
 
     def pieces(self) -> Iterator[StillsPiece]:
-        for reel, skip in self._left():
-            yield from self._sources.stills(reel, self._variants, self._length, skip)
+        for source, skip in self._left():
+            yield from self._sources.stills(source, self._variants, self._length, skip)
 
     def open(self, owner: DatasetOwner) -> None:
-        job, frames = self._job, sum(len(reel.frames) for reel in self._sources.reels)
+        job, frames = self._job, sum(len(source.frames) for source in self._sources.takes)
         names = [writer.name for writer in job.writers]
         angles = {key: values.tolist() for key, values in job.plan.lidar.angles().items()}
         owner.declare(
@@ -106,18 +106,20 @@ class RenderedStills:
     def _left(self) -> list[tuple[SourceFrames, int]]:
         """List each take that is not finished, with how many of its pieces are."""
         left, skip = [], self._done
-        for reel in self._sources.reels:
-            pieces = ceil(len(reel.frames) / self._length) * self._variants
+        for source in self._sources.takes:
+            pieces = ceil(len(source.frames) / self._length) * self._variants
             if skip < pieces:
-                left.append((reel, skip))
+                left.append((source, skip))
             skip = max(skip - pieces, 0)
         return left
 
     def _stems(self) -> Iterator[str]:
-        for reel in self._sources.reels:
+        for source in self._sources.takes:
             for variant in range(self._variants):
-                for frame in reel.frames:
-                    yield from (stem(reel.take, variant, frame, name) for name in self._job.cameras)
+                for frame in source.frames:
+                    yield from (
+                        stem(source.take, variant, frame, name) for name in self._job.cameras
+                    )
 
 
 class RenderedTakes:
@@ -126,8 +128,8 @@ class RenderedTakes:
     def __init__(self, sources: RenderSources, job: RenderJob, variants: int) -> None:
         self._sources, self._job = sources, job
         self._left = {
-            f"{reel.take}_v{variant}" if variants > 1 else reel.take: (reel, variant)
-            for reel in sources.reels
+            f"{source.take}_v{variant}" if variants > 1 else source.take: (source, variant)
+            for source in sources.takes
             for variant in range(variants)
         }
 
@@ -136,20 +138,22 @@ class RenderedTakes:
             self._left.pop(name, None)
 
     def sizes(self) -> Iterator[int]:
-        return iter([len(reel.frames) * len(self._job.cameras) for reel, _ in self._left.values()])
+        return iter(
+            [len(source.frames) * len(self._job.cameras) for source, _ in self._left.values()]
+        )
 
     def pieces(self) -> Iterator[VideoPiece]:
-        for name, (reel, variant) in list(self._left.items()):
-            yield self._sources.movie(reel, variant, name, self._job.plan)
+        for name, (source, variant) in list(self._left.items()):
+            yield self._sources.movie(source, variant, name, self._job.plan)
 
     def open(self, owner: DatasetOwner) -> None:
         for setting in self._job.settings.values():
             owner.dataset.assets.add(setting.scene.files.values())
 
     def save(self, owner: DatasetOwner, files: dict[str, bytes]) -> None:
-        reel, _ = self._left.pop(name := next(iter(self._left)))
+        source, _ = self._left.pop(name := next(iter(self._left)))
         # First, as a take that is there counts as done.
-        if (annotation := self._sources.annotation(reel.take)) != Annotation():
+        if (annotation := self._sources.annotation(source.take)) != Annotation():
             annotation.write(owner.dataset.annotation_file(name))
         save_files(owner.dataset, name, files)
         owner.note_in_bulk(owner.dataset.summary(name))

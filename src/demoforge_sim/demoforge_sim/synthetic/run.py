@@ -82,7 +82,7 @@ class RenderRun:
                 sources.add(name)
             except DemoforgeError as error:
                 raise DemoforgeError(f"{name}: {error}") from None
-        if not sources.reels:
+        if not sources.takes:
             raise DemoforgeError(f"{dataset.path} has no kept take to render.")
         objects = sorted({name for each in sources.settings.values() for name in each.objects})
         classes = tuple(dict.fromkeys((*KINDS, *objects)))

@@ -29,17 +29,17 @@ def benchmark(
     """Measure this machine's physics, rendering and generation rates."""
     import mujoco
 
-    from demoforge._doctor.benchmark import PARTS, Setup
+    from demoforge._doctor.benchmark import PARTS, BenchmarkSetup
     from demoforge_core.task import load_task
     from demoforge_core.workers import available_cores
-    from demoforge_generate.run.recipe import Recipe
+    from demoforge_generate.run.recipe import GenerationRecipe
 
     if not 0 < seconds <= 3600:
         raise typer.BadParameter(f"--seconds {seconds} is not above 0 and at most 3600.")
     parts = {name: lookup("part", name, PARTS) for name in only or PARTS}
     described, cores, load = load_task(task), available_cores(), os.getloadavg()[0]
     layout = described.choose_layout(layout)
-    setup = Setup(Recipe.of(described), layout, seconds, workers or cores)
+    setup = BenchmarkSetup(GenerationRecipe.of(described), layout, seconds, workers or cores)
     rates, unmeasured = {}, {}
     from demoforge._cli.progress import progress_bar
 

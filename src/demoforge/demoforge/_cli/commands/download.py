@@ -73,7 +73,7 @@ def _print_dry_run(command: tuple[str, ...], out: Path, json: bool) -> None:
 
 
 def _detach(wanted: "DownloadRequest", ref: str, force: bool, json: bool) -> None:
-    from demoforge._runs.job import Job, own_command
+    from demoforge._runs.job import BackgroundJob, own_command
     from demoforge._runs.starting import start
     from demoforge_data.dataset.metadata import METADATA
 
@@ -84,7 +84,9 @@ def _detach(wanted: "DownloadRequest", ref: str, force: bool, json: bool) -> Non
     command = own_command("dataset", "download", *words, "--", ref, *wanted.client_args)
     ready = out / METADATA
     run = start(
-        Job(wanted.name, "dataset", command, backend, ready=ready, patience_s=OWN_PATIENCE_S)
+        BackgroundJob(
+            wanted.name, "dataset", command, backend, ready=ready, patience_s=OWN_PATIENCE_S
+        )
     )
     if json:
         print_json({"run_id": run.id, "command": command, "path": out})

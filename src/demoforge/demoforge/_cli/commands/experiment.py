@@ -117,6 +117,6 @@ def evaluate(
 
 
 def _existing(given: str) -> str:
-    """In full, since the script runs in another folder. Empty if there is no such path."""
+    """Make a path absolute, as the script runs elsewhere. It is empty if there is no such path."""
     path = expand_home(given).absolute()
     return str(path) if given and os.path.exists(path) else ""  # noqa: PTH110 (it may be too long)

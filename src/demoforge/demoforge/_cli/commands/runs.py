@@ -70,7 +70,7 @@ def stop(run_id: _Id, timeout: Timeout = None) -> None:
 
 
 def stop_run(run: "Run", timeout_s: float | None) -> bool:
-    """Whether it ended without failing."""
+    """Stop a run, and return whether it ended without failing."""
     import threading
 
     from demoforge._runs import stopping

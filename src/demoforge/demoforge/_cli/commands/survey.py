@@ -59,6 +59,7 @@ def inspect(
 
 
 def _inspect_dataset(found: "Dataset", json: bool) -> None:
+    from demoforge_data.dataset.own_files import LISTED_FILES
     from demoforge_record.bags.folders import BagFolders
 
     metadata, bags = found.metadata(), BagFolders(found.path)
@@ -69,6 +70,7 @@ def _inspect_dataset(found: "Dataset", json: bool) -> None:
         "discarded_bags": len(bags.discarded()),
     }
     document = metadata.model_copy(update={"takes": tuple(takes)}).model_dump(mode="json")
+    document.pop(LISTED_FILES, None)
     totals, extra = _totals(found.path, takes), metadata.model_extra or {}
     if json:
         print_json({"path": found.path} | document | {"counts": counts} | totals | _run(extra))
@@ -145,7 +147,7 @@ def _inspect_source(source: "TakeSource", download: dict[str, object], json: boo
 
 
 def _run(details: Mapping[str, object]) -> dict[str, dict[str, str]]:
-    """The tracked run that made a dataset, if one did."""
+    """Describe the tracked run that made a dataset, if one did."""
     from demoforge._runs.record import status_of
 
     run_id = details.get("run_id")
@@ -172,7 +174,7 @@ def _counts(takes: Sequence["TakeSummary"]) -> dict[str, int]:
 
 
 def _totals(path: Path, takes: Sequence["TakeSummary"]) -> dict[str, float]:
-    """A link counts as itself, wherever it leads."""
+    """Count the files and their bytes. A link counts as itself, wherever it leads."""
     below = [Path(folder, name) for folder, _, names in os.walk(path) for name in names]
     sizes = [path.stat().st_size] if path.is_file() else []
     for file in below:
@@ -211,7 +213,7 @@ def _row(take: "TakeSummary") -> tuple[str, ...]:
 
 
 def _entry(dataset: "Dataset") -> dict[str, Any]:
-    """Its name is its folder's, which is the one that DATASET matches."""
+    """Describe a dataset for the list, under its folder's name, which is what DATASET matches."""
     entry = {"name": dataset.path.name, "path": dataset.path}
     try:
         metadata = dataset.metadata()

@@ -118,7 +118,7 @@ def replay(
 
 
 def _sorted_out(topics: list[str] | None, extra: list[str] | None) -> tuple[list[str], list[str]]:
-    """In `-t /a /b --flag`, /b is a topic too."""
+    """Tell topics from other arguments. In `-t /a /b --flag`, /b is a topic too."""
     words = extra or []
     more = list(takewhile(lambda word: word[:1] != "-", words)) if topics else []
     return [*(topics or ()), *more], words[len(more) :]

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from demoforge._doctor.catalog import package_prefix
 from demoforge._runs.detaching import OWN_PATIENCE_S
-from demoforge._runs.job import Job, NewDataset, module_command
+from demoforge._runs.job import BackgroundJob, NewDataset, module_command
 from demoforge._runs.teleop.ros2 import Ros2, local_discovery, require_ros2, sourced_ros2
 from demoforge_core.config.installed_files import expand_home
 from demoforge_core.errors import DemoforgeError, UnknownNameError
@@ -35,7 +35,7 @@ def recording_job(
     video_size: str | None,
     topics: Sequence[str],
     extra: Sequence[str],
-) -> Job:
+) -> BackgroundJob:
     folder = DatasetOutput(out, force).location
     names, bag = _topic_names(topics), session_bag(folder)
     if {"-o", "--output"} & {word.partition("=")[0] for word in extra}:
@@ -52,7 +52,7 @@ def recording_job(
     build_takes = module_command(
         "demoforge_formats.rosbag2.session_takes", folder, video_size or ""
     )
-    return Job(
+    return BackgroundJob(
         name,
         "bag",
         command,
@@ -67,7 +67,7 @@ def recording_job(
 
 def replay_job(
     query: str, rate: float, loop: bool, leader: bool, topics: Sequence[str], extra: Sequence[str]
-) -> Job:
+) -> BackgroundJob:
     bag, names = _find_bag(query), _topic_names(topics)
     list_bag(bag)
     if names or leader:
@@ -76,23 +76,23 @@ def replay_job(
             raise DemoforgeError(f"{bag}: {UnknownNameError('topic', name, sorted(held.types))}")
         if leader:
             leader_namespace(held)
-    words = [*(["--rate", str(rate)] if rate != 1 else ()), *["--loop"] * loop]
+    words = [*(["--rate", str(rate)] if rate != 1 else ()), *(["--loop"] if loop else ())]
     words += ["--topics", *names] if names else ()
     # `ros2 bag play` calls no services, and refuses the folder that a killed recorder leaves.
     beyond_ros2 = leader or (bag.is_dir() and not (bag / METADATA).exists())
     if not beyond_ros2 and (ros2 := _ros2_bag()):
         command = (ros2.program, "bag", "play", str(bag), *words, *extra)
-        return Job("replay", "replay", command, "ros2", environment=ros2.environment)
+        return BackgroundJob("replay", "replay", command, "ros2", environment=ros2.environment)
     _refuse(extra, "play")
     if not importlib.util.find_spec("rclpy"):
         raise DemoforgeError(f"this needs rclpy; source a ROS 2 distro first{_EXTRA}.")
     module = f"demoforge_record.nodes.{'leader' if leader else 'bag'}_player"
     command = module_command(module, bag.absolute(), *words)
-    return Job("replay", "replay", command, environment=local_discovery())
+    return BackgroundJob("replay", "replay", command, environment=local_discovery())
 
 
 def _ros2_bag() -> Ros2 | None:
-    """None if our own nodes are to do the work."""
+    """Find `ros2 bag`. It is None if our own nodes are to do the work."""
     lacks_the_verb = package_prefix("ros2cli") and not package_prefix("ros2bag")
     if not lacks_the_verb and (ros2 := sourced_ros2()):
         return ros2
@@ -118,7 +118,7 @@ def _topic_names(topics: Sequence[str]) -> list[str]:
 
 
 def _find_bag(query: str) -> Path:
-    """A bag, a dataset that holds one, or a recorded take."""
+    """Find the bag that a query names: a bag, a dataset that holds one, or a recorded take."""
     path = expand_home(query)
     if query and is_bag(path):
         return path

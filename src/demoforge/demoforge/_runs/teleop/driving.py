@@ -7,7 +7,7 @@ from contextlib import suppress
 from demoforge._doctor.catalog import Capability, capabilities, default_capability, package_prefix
 from demoforge._runs.detaching import OWN_PATIENCE_S, is_experiment
 from demoforge._runs.experiments import Experiment
-from demoforge._runs.job import Job, own_command
+from demoforge._runs.job import BackgroundJob, own_command
 from demoforge._runs.teleop.ros2 import local_discovery, require_ros2
 from demoforge_core.config.installed_files import built_in_configs, expand_home
 from demoforge_core.config.yaml_file import read_yaml
@@ -22,8 +22,8 @@ _STICKS = {"input:=gamepad", "input:=spacemouse"}
 _LAUNCH_SUFFIX = ".launch.yaml"
 
 
-def driving_job(words: Sequence[str], backend: str | None, device: str | None) -> Job:
-    """The first word names a profile or an experiment, unless it is an argument for a stack."""
+def driving_job(words: Sequence[str], backend: str | None, device: str | None) -> BackgroundJob:
+    """Make the job that drives a robot. The first word may name a profile or an experiment."""
     first = words[0] if words and words[0][:1] != "-" and ":=" not in words[0] else ""
     if backend is not None and is_experiment(first):
         raise DemoforgeError(f"--backend names an upstream stack, so it does not go with {first}.")
@@ -37,7 +37,7 @@ def driving_job(words: Sequence[str], backend: str | None, device: str | None) -
 
 
 def _is_profile(word: str) -> bool:
-    """A built-in one, or a YAML file with a profile's sections and no script."""
+    """Say whether it is a built-in profile, or a file with a profile's sections and no script."""
     if not is_experiment(word) or word.endswith(_LAUNCH_SUFFIX):
         return word in built_in_configs("profile")
     try:
@@ -48,7 +48,7 @@ def _is_profile(word: str) -> bool:
     return isinstance(keys, dict) and "script" not in keys and not sections.isdisjoint(keys)
 
 
-def _launch(name: str, words: Sequence[str], device: str | None) -> Job:
+def _launch(name: str, words: Sequence[str], device: str | None) -> BackgroundJob:
     path = find_launch_file(name)
     key = "port" if _STICKS.isdisjoint(words) else "device"
     arguments = (*words, *([f"{key}:={device}"] if device else ()))
@@ -56,7 +56,7 @@ def _launch(name: str, words: Sequence[str], device: str | None) -> Job:
     with suppress(UnsupportedError):
         Plan(path, arguments)
     command = own_command("launch", name, *arguments)
-    return Job(path.name.partition(".")[0], _KIND, command, patience_s=OWN_PATIENCE_S)
+    return BackgroundJob(path.name.partition(".")[0], _KIND, command, patience_s=OWN_PATIENCE_S)
 
 
 def _choose(backend: str | None) -> Capability:
@@ -76,11 +76,11 @@ def _choose(backend: str | None) -> Capability:
     return min(installed, key=_lacks_launch_file)
 
 
-def _stack(stack: Capability, words: Sequence[str], device: str | None) -> Job:
+def _stack(stack: Capability, words: Sequence[str], device: str | None) -> BackgroundJob:
     found, tool = stack.require(), stack.tool
     if found.is_file() or not tool.packages:
         command = (str(found), *([device] if device else ()), *words)
-        return Job(stack.name, _KIND, command, found.name, environment=local_discovery())
+        return BackgroundJob(stack.name, _KIND, command, found.name, environment=local_discovery())
     package = tool.packages[0]
     if _lacks_launch_file(stack):
         raise DemoforgeError(
@@ -94,11 +94,11 @@ def _stack(stack: Capability, words: Sequence[str], device: str | None) -> Job:
         given.append(f"joy_dev:={number[1]}")
     ros2 = require_ros2()
     command = (ros2.program, "launch", package, tool.launch_file, *given, *words)
-    return Job(stack.name, _KIND, command, "ros", environment=ros2.environment)
+    return BackgroundJob(stack.name, _KIND, command, "ros", environment=ros2.environment)
 
 
 def _lacks_launch_file(stack: Capability) -> bool:
-    """As upstream's teleop_twist_keyboard does."""
+    """Say whether a package has no launch file, like upstream's teleop_twist_keyboard."""
     tool = stack.tool
     if not (tool.packages and (prefix := package_prefix(tool.packages[0]))):
         return False

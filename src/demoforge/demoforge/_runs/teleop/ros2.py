@@ -19,7 +19,7 @@ class Ros2:
 
 
 def local_discovery() -> dict[str, str]:
-    """As for a launch, ROS stays on this machine unless the user has said otherwise."""
+    """Make the environment that keeps ROS on this machine, unless the user has said otherwise."""
     return {_RANGE: os.environ.get(_RANGE) or "LOCALHOST"}
 
 
@@ -29,7 +29,7 @@ def sourced_ros2() -> Ros2 | None:
 
 
 def require_ros2(otherwise: str = "") -> Ros2:
-    """The one on PATH, or else that of an installed distribution, with its setup sourced."""
+    """Find `ros2` on PATH, or else that of an installed distribution, with its setup sourced."""
     if found := sourced_ros2():
         return found
     for prefix in ros_prefixes():

@@ -20,7 +20,7 @@ _MAX_LISTED = 10
 
 
 def find_download(query: str) -> Dataset | None:
-    """The download that `query` names, unless it brought takes and so needs no help."""
+    """Find the download that `query` names, unless it brought takes and so needs no help."""
     with suppress(DemoforgeError, OSError):
         named = Dataset(expand_home(query))
         dataset = named if query and named.has_metadata() else find_dataset(query)
@@ -30,7 +30,7 @@ def find_download(query: str) -> Dataset | None:
 
 
 def download_details(query: str) -> dict[str, object]:
-    """Its status and where it came from, or nothing for any other query."""
+    """Return a download's status and origin, or nothing for any other query."""
     if not (download := find_download(query)):
         return {}
     metadata = download.metadata()
@@ -45,7 +45,7 @@ def readable_in(download: Dataset) -> list[Path]:
 
 
 def content_of(query: str) -> str:
-    """The path of what a download holds. Any other query stays as it is."""
+    """Return the path of what a download holds. Any other query stays as it is."""
     download = find_download(query)
     if not download or not (found := readable_in(download)):
         return query

@@ -62,7 +62,7 @@ def restate(path: Path, **changes: object) -> None:
 
 
 def _write_columns(group: Any, columns: Columns) -> None:
-    """Through h5py's low-level API, which is three times as fast for short columns."""
+    """Write through h5py's low-level API, which is three times as fast for short columns."""
     settings = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
     settings.set_obj_track_times(False)
     spaces = {rows: h5py.h5s.create_simple((rows,)) for rows in set(map(len, columns.values()))}
