@@ -16,7 +16,7 @@ from demoforge_data.take.writer import save_take
 from demoforge_formats.base import ReadOptions
 from demoforge_formats.registry import open_source
 from demoforge_generate.demos.reader import DemonstrationReader
-from demoforge_generate.run.recipe import Recipe
+from demoforge_generate.run.recipe import GenerationRecipe
 from demoforge_rollout.episode import SimEpisode
 from demoforge_sim.physics.simulation import Simulation
 
@@ -29,7 +29,9 @@ def driven(tmp_path_factory):
         "arm": robot.arms["arm"].model_copy(update={"base_position": (0.02, 0.03, 0)}),
         "base": robot.arms["base"].model_copy(update={"tool": (0.1, 0, 0.2), "base_yaw": 0.2}),
     }
-    recipe = Recipe.of(load_task("stack").with_robot(robot.model_copy(update={"arms": arms})))
+    recipe = GenerationRecipe.of(
+        load_task("stack").with_robot(robot.model_copy(update={"arms": arms}))
+    )
     simulation = Simulation(recipe.task, recipe.scene)
     episode, arm = SimEpisode(simulation, recipe.embodiment().kinematics), simulation.arms["arm"]
     episode.reset("", 0, 0)
@@ -64,7 +66,7 @@ def test_a_carrier_that_was_not_recorded_is_not_taken_to_be_at_the_origin(driven
 def test_generation_reads_a_carried_hand_where_it_was(driven):
     dataset, _, tools = driven
     take = dataset.read("take_01_driven")
-    demo = DemonstrationReader(Recipe.of(load_task("stack"))).demonstration(take, "")
+    demo = DemonstrationReader(GenerationRecipe.of(load_task("stack"))).demonstration(take, "")
     tool_T_grasp = take.described_robot().arms["arm"].grasp_pose()
     assert np.allclose(demo.eef_poses["arm"], tools @ tool_T_grasp, atol=1e-9)
 
@@ -82,3 +84,18 @@ def test_the_isaac_lab_export_has_those_poses_and_reads_back_to_them(cli, driven
         assert np.allclose(roots, bases[1:], atol=1e-6)
     tcp = open_source(out, ReadOptions()).read("demo_0").arms["arm"].tcp
     assert np.allclose(unflatten_all(tcp.values), np.linalg.inv(bases) @ tools, atol=1e-5)
+
+
+def test_a_script_is_refused_for_a_carried_arm(cli, tmp_path):
+    result = cli(
+        "dataset",
+        "collect",
+        "stack",
+        "--robot",
+        "mobile_ur5e",
+        "--takes",
+        1,
+        "--out",
+        tmp_path / "out",
+    )
+    assert "a script drives only arms that stand still" in result.stderr

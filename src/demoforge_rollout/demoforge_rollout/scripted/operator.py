@@ -56,9 +56,14 @@ class ScriptedOperator:
         description = task.robot.arms[arm := task.robot.choose_arm(arm)]
         if not task.operator.get(arm):
             raise ConfigError(f"{task.name} has no operator script. Add steps as operator.{arm}.")
+        if description.carrier:
+            raise ConfigError(
+                f"{task.robot.name}'s {arm} rides on {description.carrier}, and a script drives "
+                "only arms that stand still. Record it by teleoperation."
+            )
         self.arm, self.chain = arm, measure_chain(description)
         self.calibration = calibration_for(leader, task.robot, arm)
-        self._robot = task.robot
+        self._base_T_world = invert(description.carrier_T_base())
         self._script, self._objects = task.operator[arm], task.object_names
         self._ik = PathIk(self.chain)
         self._kinematics = self._ik.kinematics
@@ -72,7 +77,7 @@ class ScriptedOperator:
         self.joints, self.trigger = self._home, 0.0
         self._hand = Hand(np.random.default_rng([seed, attempt, _STREAM, self._number]))
         self.unmet = {step.meet for step in self._script if step.meet}
-        self._pose = self.base_T_tool = self._kinematics.forward(self._home)
+        self._pose = self._kinematics.forward(self._home)
         self._began: float | None = None
         self._actions = self._perform()
 
@@ -85,14 +90,12 @@ class ScriptedOperator:
 
         A reset, or a restart of the simulator, ends the script where it is.
         """
-        self.base_T_tool = unflatten(tcp)
-        self._base_T_world = invert(self._robot.world_T_base(self.arm, self._tool_of))
         poses = (self._base_T_world @ unflatten(flat) for flat in state.object_poses.reshape(-1, 7))
         # MuJoCo's own time starts again whenever the physics blows up.
         now = state.tick * TIMESTEP_S
         if self._began is not None and now < self._sight.time:
             return False
-        self._sight = Sight(now, self.base_T_tool, dict(zip(self._objects, poses, strict=True)))
+        self._sight = Sight(now, unflatten(tcp), dict(zip(self._objects, poses, strict=True)))
         self._began = now if self._began is None else self._began
         if not next(self._actions, False):
             return False
@@ -100,9 +103,6 @@ class ScriptedOperator:
         joints = self._ik.solve(make_pose(shaken, self._pose[:3, :3]), self.joints)
         self.joints = self.joints if joints is None else joints
         return True
-
-    def _tool_of(self, arm: str) -> Pose:
-        return next(partner.base_T_tool for partner in self.partners if partner.arm == arm)
 
     def _perform(self) -> Iterator[bool]:
         for step in self._script:
