@@ -16,11 +16,10 @@ from demoforge_data.stats.generation import wilson_interval
 from demoforge_data.take.vectors.writer import vectors_content
 from demoforge_data.video.h264 import probe
 from demoforge_generate.algorithms.mimicgen import MimicGen
-from demoforge_generate.annotate.boundaries import find_spans
 from demoforge_generate.demos.pool import SourcePool
 from demoforge_generate.demos.reader import DemonstrationReader
 from demoforge_generate.run.attempt import Generator
-from demoforge_generate.run.request import Request, prepare
+from demoforge_generate.run.request import GenerationRequest, prepare
 from demoforge_sim.replay.take import Replay
 from generating import stack_task, summary, write_yaml
 
@@ -34,7 +33,7 @@ def takes(generated):
 
 @pytest.fixture(scope="module")
 def job(stacks):
-    return prepare(stacks, Request()).job
+    return prepare(stacks, GenerationRequest()).job
 
 
 @pytest.fixture(scope="module")
@@ -109,27 +108,25 @@ def test_a_take_of_twelve_seconds_is_at_most_750_kb(job, takes):
     assert len(vectors_content(take)) <= 750_000
 
 
-def test_the_pool_can_grow_between_attempts_and_during_one(job, takes):
-    task, pool = job.recipe.task, SourcePool(job.recipe.task.subtasks)
+def test_the_pool_can_grow_between_attempts_and_for_the_length_of_one(job, takes):
+    pool = SourcePool(job.recipe.task.subtasks)
     generator, reader = Generator(job.recipe, pool), DemonstrationReader(job.recipe)
     with pytest.raises(DemoforgeError, match="no source"):
         generator.attempt("wide", 0, 0, NOW)
 
-    def add(name):
-        demo = reader.demonstration(takes[0], name)
-        pool.add(demo, find_spans(task, demo))
-
     def source(seed):
         return next(MimicGen().plan(generator.stream, 0, np.random.default_rng(seed)))["arm"].source
 
-    add("first")
+    pool.add(reader.demonstration(takes[0], "first"))
     assert generator.attempt("wide", 0, 0, NOW).attempt.failure is None
     generator.env.reset("wide", 0, 1)
     plan = MimicGen().plan(generator.stream, 0, np.random.default_rng(0))
     next(plan)
-    add("second")
+    generator.stream.source_pool.add(reader.demonstration(takes[0], "second"))
     assert {stretch["arm"].source for stretch in plan} == {"first"}
     assert {source(seed) for seed in range(8)} == {"first", "second"}
+    generator.attempt("wide", 0, 1, NOW)
+    assert [each.demo.name for each in generator.stream.source_pool] == ["first"]
 
 
 def test_the_summary_counts_failures_sources_and_coverage(mixed):

@@ -22,7 +22,7 @@ from demoforge_generate.demos.pool import SourcePool
 from demoforge_generate.demos.reader import DemonstrationReader
 from demoforge_generate.demos.source_map import SourceMap
 from demoforge_generate.run.attempt import Generator
-from demoforge_generate.run.recipe import Recipe, choose_recipe
+from demoforge_generate.run.recipe import GenerationRecipe, choose_recipe
 from demoforge_rollout.teleoperation import ScriptedRig
 from generating import stack_task, summary, write_yaml
 from rig_takes import write_rig_take
@@ -135,7 +135,7 @@ def test_the_reference_rigs_simulated_takes_are_sources_in_place(cli, tmp_path):
 
 
 def test_the_nut_goes_onto_the_peg_in_the_wide_layout():
-    recipe = Recipe.of(load_task("square"))
+    recipe = GenerationRecipe.of(load_task("square"))
     generate_from(recipe, ScriptedRig(recipe.task, scene=recipe.scene).attempt("narrow", 0, 0))
 
 

@@ -16,7 +16,7 @@ from demoforge_core.task import TaskDescription, load_task
 from demoforge_generate.algorithms.dexmimicgen import DexMimicGen
 from demoforge_generate.demos.reader import DemonstrationReader
 from demoforge_generate.run.attempt import Generator
-from demoforge_generate.run.recipe import Recipe, choose_recipe
+from demoforge_generate.run.recipe import GenerationRecipe, choose_recipe
 from demoforge_generate.run.task_trial import pool_of
 from demoforge_rollout.teleoperation import ScriptedRig
 from generating import (
@@ -196,7 +196,7 @@ def test_the_policy_says_which_subtasks_share_a_source(recipe, takes, per_arm, p
     for constraints in ([], [LIFT]):
         changes = {"generation_policy": policy, "constraints": constraints}
         task = parse(TaskDescription, dict(recipe.task) | changes, "")
-        generator = Generator(Recipe(task, recipe.scene), pool_of(recipe, takes))
+        generator = Generator(GenerationRecipe(task, recipe.scene), pool_of(recipe, takes))
         generator.env.reset("narrow", 0, 0)
         chosen = []
         for seed in range(8):
@@ -215,7 +215,7 @@ def test_a_hands_joints_pass_through_one_by_one(recipe, takes):
     hand = {"like": "ur7e", "base_position": [0, 0.35, 0], "gripper": "three_finger"}
     arms = {"right": recipe.task.robot.arms["right"], "left": hand}
     robot = parse(RobotDescription, {"name": "handed", "arms": arms}, "")
-    handed, source = Recipe.of(load_task("tray_lift").with_robot(robot)), takes[0]
+    handed, source = GenerationRecipe.of(load_task("tray_lift").with_robot(robot)), takes[0]
     names, left = tuple(robot.arms["left"].fingers), source.arms["left"]
     drumming = 0.1 * np.sin(np.outer(left.gripper.t, np.arange(1, 8)))
     left = replace(left, gripper=replace(left.gripper, finger_commands=drumming[:, ::-1]))

@@ -178,7 +178,7 @@ class TestTraining:
         ("data", "words", "message"),
         [
             ("generated", (), "Go on with --resume"),
-            ("sources", ("--resume",), "begun on other takes"),
+            ("sources", ("--resume",), "begun with other takes"),
             ("generated", ("--resume", "--seed", 5), "begun with seed 0, not 5"),
         ],
     )

@@ -14,7 +14,7 @@ from demoforge_data.dataset.attempts import read_attempts
 from demoforge_data.dataset.reader import Dataset
 from demoforge_generate.run.attempt import Generator
 from demoforge_generate.run.job import GenerationJob
-from demoforge_generate.run.recipe import Recipe
+from demoforge_generate.run.recipe import GenerationRecipe
 from demoforge_generate.run.task_trial import pool_of
 
 FORMATS = ("lerobot", "robomimic", "isaaclab")
@@ -50,7 +50,9 @@ def collected(cli, task, out, takes=1):
 
 def attempt(recipe, takes, number=0, **changes):
     """One in the wide layout, from those takes, with those keys of the task changed."""
-    recipe = Recipe(parse(TaskDescription, dict(recipe.task) | changes, "changed"), recipe.scene)
+    recipe = GenerationRecipe(
+        parse(TaskDescription, dict(recipe.task) | changes, "changed"), recipe.scene
+    )
     generator = Generator(recipe, pool_of(recipe, takes))
     return generator.attempt("wide", 0, number, datetime.now().astimezone())
 

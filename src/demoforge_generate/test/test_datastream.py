@@ -9,13 +9,13 @@ from demoforge_generate.datastream import Datastream
 from demoforge_generate.demos.pool import SourcePool
 from demoforge_generate.embodiments import load_embodiment
 from demoforge_generate.run.environment import SimEnvironment
-from demoforge_generate.run.recipe import Recipe
+from demoforge_generate.run.recipe import GenerationRecipe
 
 
 @pytest.fixture(scope="module")
 def parts(task):
     """Three environments that differ in their layout and in where the arm is."""
-    recipe = Recipe.of(task)
+    recipe = GenerationRecipe.of(task)
     embodiment = recipe.embodiment()
     envs = [SimEnvironment(task, recipe.scene, embodiment) for _ in range(3)]
     for number, env in enumerate(envs):

@@ -10,7 +10,7 @@ from demoforge_generate.demos.pool import SourcePool
 from demoforge_generate.planning.rrt_connect import rrt_connect
 from demoforge_generate.planning.transit import TransitPlanner
 from demoforge_generate.run.environment import SimEnvironment
-from demoforge_generate.run.recipe import Recipe
+from demoforge_generate.run.recipe import GenerationRecipe
 from demoforge_robot.ik.path import UnreachableError
 
 LIMITS = np.array([[-3.0, 3.0]] * 2)
@@ -44,7 +44,7 @@ def test_the_planner_gives_up_where_the_limits_leave_no_way():
 
 @pytest.fixture(scope="module")
 def scene():
-    recipe = Recipe.of(load_task("stack_in_bin"))
+    recipe = GenerationRecipe.of(load_task("stack_in_bin"))
     env = SimEnvironment(recipe.task, recipe.scene, embodiment := recipe.embodiment())
     return env, Datastream([env], recipe.task, embodiment, SourcePool(recipe.task.subtasks))
 

@@ -26,7 +26,7 @@ _CONJUGATE = np.array([-1.0, -1.0, -1.0, 1.0])
 
 @dataclass(frozen=True)
 class ArmValues:
-    """Measured or commanded. Each array is one instant's values, or has a row for each instant."""
+    """An arm's measured or commanded values, at one instant or with a row for each."""
 
     joints: Array | None = None
     tool_pose: Array | None = None
@@ -47,8 +47,9 @@ class ArmLayout(Config):
 
 
 class ActionDefinition(Config):
-    """A vector holds arm after arm, each with its gripper last.
+    """What the columns of a state or an action mean.
 
+    A vector holds arm after arm, each with its gripper last.
     `tool_delta` leads from the measured pose to the target: a displacement, then a rotation
     vector, both along the axes of the arm's base.
     """
@@ -65,17 +66,17 @@ class ActionDefinition(Config):
         return self._names(self.action)
 
     def observe(self, measured: Mapping[str, ArmValues]) -> Array:
-        """The state vector."""
+        """Make the state vector."""
         return self._vector(self.state, measured, measured)
 
     def encode(
         self, commanded: Mapping[str, ArmValues], measured: Mapping[str, ArmValues]
     ) -> Array:
-        """The action that asks for `commanded`, from where the arms are."""
+        """Make the action that asks for `commanded`, from where the arms are."""
         return self._vector(self.action, commanded, measured)
 
     def decode(self, action: Array, measured: Mapping[str, ArmValues]) -> dict[str, ArmValues]:
-        """The inverse of `encode`. A tool's quaternion comes out with unit length."""
+        """Undo `encode`. A tool's quaternion comes out with unit length."""
         ends = np.cumsum([len(arm.columns(self.action)) for arm in self.arms.values()])
         if action.shape[-1] != ends[-1]:
             raise DemoforgeError(
@@ -122,7 +123,7 @@ class ActionDefinition(Config):
 
 
 def pose_delta(start: Array, end: Array) -> Array:
-    """The `tool_delta` between flat poses, the short way round."""
+    """Work out the `tool_delta` between flat poses, the short way round."""
     turn = _product(end[..., 3:], start[..., 3:] * _CONJUGATE)
     axis, w = turn[..., :3], turn[..., 3:]
     sine = np.linalg.norm(axis, axis=-1, keepdims=True)

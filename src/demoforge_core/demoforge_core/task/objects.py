@@ -22,7 +22,7 @@ _SIZES = {
 }
 
 
-class Part(Config):
+class ObjectPart(Config):
     """One shape of an object, in the object's frame. Round shapes stand along z."""
 
     shape: Literal["sphere", "capsule", "cylinder", "box", "ellipsoid", "tube", "mesh"]
@@ -49,7 +49,7 @@ class Part(Config):
 class ObjectDescription(Config):
     """A free rigid body."""
 
-    parts: tuple[Part, ...] = Field(min_length=1)
+    parts: tuple[ObjectPart, ...] = Field(min_length=1)
     mass: PositiveFloat
     radius: PositiveFloat
     """Of a circle on the floor that covers the object. Layouts keep these circles apart."""

@@ -26,7 +26,7 @@ class Trim(NamedTuple):
 
 @dataclass(frozen=True)
 class Change:
-    """None leaves a mark as it is."""
+    """What to set in a take's marks. None leaves a mark as it is."""
 
     verdict: Verdict | None = None
     operator: str | None = None
@@ -46,7 +46,7 @@ def mark(dataset: Dataset, names: Sequence[str], change: Change) -> list[str]:
 def revise(
     dataset: Dataset, names: Sequence[str], revision: Callable[[str, Marks], Marks]
 ) -> list[str]:
-    """If any take refuses its revision, none gets one. Returns those that it changed."""
+    """Revise the marks of all these takes, or of none if any refuses. Returns those changed."""
     with locked(dataset.path):
         number, updates = 1 + _last_change(dataset)[0], {}
         for name in names:
@@ -61,7 +61,7 @@ def revise(
 
 
 def undo(dataset: Dataset, names: Sequence[str] | None = None) -> list[str]:
-    """The last change of each of these takes, or the last change of all."""
+    """Take back the last change of each of these takes, or else the dataset's last change."""
     with locked(dataset.path):
         names = _last_change(dataset)[1] if names is None else names
         annotations = {name: dataset.annotation(name) for name in names}

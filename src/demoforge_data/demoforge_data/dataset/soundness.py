@@ -1,7 +1,7 @@
 """Refuses chosen takes that fail validation, and finds those that repeat another."""
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import cache
 from pathlib import Path
@@ -25,17 +25,17 @@ def refuse_invalid(
     thresholds: Thresholds,
     decode: bool = True,
     advance: Callable[[], None] = lambda: None,
-    harmless: Collection[str] = (),
+    unused: Callable[[Issue], bool] = lambda issue: False,
 ) -> None:
     """Validate the takes that a command is about to use, and raise if any has an issue.
 
     Args:
         decode: Whether to look for black and frozen video.
-        harmless: See `blocking_issues`.
+        unused: See `blocking_issues`.
     """
     if isinstance(origin, Dataset):
         validation = validate(origin, names, thresholds, decode, advance)
-        issues = blocking_issues(origin, validation.issues, harmless)
+        issues = blocking_issues(origin, validation.issues, unused)
         fix = "Reject or trim those takes with `demoforge dataset mark`."
     else:
         issues = validate_source(origin, thresholds, decode, advance, names).issues
@@ -49,12 +49,12 @@ def refuse_invalid(
 
 
 def blocking_issues(
-    dataset: Dataset, issues: Sequence[Issue], harmless: Collection[str] = ()
+    dataset: Dataset, issues: Sequence[Issue], unused: Callable[[Issue], bool] = lambda issue: False
 ) -> list[Issue]:
     """Drop the known faults of another recorder that do not affect the result.
 
     Args:
-        harmless: More checks to overlook in that recorder's takes.
+        unused: Picks more of that recorder's issues, in data that the command never reads.
     """
 
     @cache
@@ -67,7 +67,7 @@ def blocking_issues(
         if not (recorder := recorder_of(issue.take)):
             return False
         known = recorder.known_fault(issue.check, issue.stream)
-        return issue.check in harmless or (known is not None and not known.affects_use)
+        return unused(issue) or (known is not None and not known.affects_use)
 
     return [issue for issue in issues if not is_harmless(issue)]
 

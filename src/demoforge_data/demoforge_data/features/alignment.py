@@ -22,7 +22,7 @@ def align(
     cameras: Mapping[str, FrameStream],
     rate_hz: int,
 ) -> tuple[Array, dict[str, Rows]]:
-    """The time of each row, and its row in each camera's stream.
+    """Choose the time of each row, and its row in each camera's stream.
 
     Every stream has a sample by then, its frames have been taken, and a command is still to come.
     """
@@ -47,7 +47,7 @@ def align(
 
 
 def active_rows(values: Array, tolerance: float, margin_rows: int) -> slice:
-    """From when a value leaves its first, until all have come to their last. All, if none moves."""
+    """Select the rows from the first motion to the last, or all of them if nothing moves."""
     left, pending = (np.flatnonzero((abs(values - values[i]) > tolerance).any(1)) for i in (0, -1))
     if not (len(left) and len(pending)):
         return slice(None)
@@ -56,7 +56,7 @@ def active_rows(values: Array, tolerance: float, margin_rows: int) -> slice:
 
 
 def _frame_rows(frames: FrameStream, grid: Array, rate_hz: int) -> Rows:
-    """A camera that keeps the rate gives each frame once, despite jitter. Others, their latest."""
+    """Pick each row's frame: each once if the camera keeps the rate, or else the latest."""
     for first in (frames.latest(grid[0]), frames.following(grid[0])):
         run = first + np.arange(len(grid))
         if run[-1] < len(frames) and abs(frames.t[run] - grid).max() < 0.99 / rate_hz:

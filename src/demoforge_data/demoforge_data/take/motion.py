@@ -10,7 +10,7 @@ _OPEN, _CLOSED = 0.3, 0.7
 
 
 def closing_rows(gripper_command: Array) -> NDArray[np.intp]:
-    """Where it closes after having been open. A trigger that wavers half-way does not count."""
+    """Find the rows where it closes after being open. Wavering half-way does not count."""
     decided = np.flatnonzero((gripper_command <= _OPEN) | (gripper_command >= _CLOSED))
     closed = gripper_command[decided] >= _CLOSED
     return np.asarray(decided[1:][closed[1:] & ~closed[:-1]])
@@ -21,7 +21,7 @@ def closures(gripper_command: Array) -> int:
 
 
 def whereabouts(arm: ArmStreams) -> tuple[Array, Array] | None:
-    """Times, and the joint positions or failing those the tool's."""
+    """Give an arm's times and joint positions, or its tool's positions if it has no joints."""
     if arm.joints:
         return arm.joints.t, arm.joints.position
     return (arm.tcp.t, arm.tcp.values[:, :3]) if arm.tcp else None

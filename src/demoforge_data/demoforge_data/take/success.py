@@ -15,17 +15,14 @@ from demoforge_data.take.contents import Take
 
 
 def success_at(take: Take, end_s: float) -> bool | None:
-    """Tell whether a take succeeds if it is cut off at `end_s`.
+    """Tell whether a simulated take succeeds if it is cut off at `end_s`.
 
-    A real take keeps what was said of it, since no rule can see its objects. A simulated success
-    whose rule is not known, as from another simulator, can no longer be shown to be one.
+    A success whose rule is not known, as from another simulator, can no longer be shown to be one.
     """
-    if not take.meta.simulated:
-        return take.meta.task_success_at_stop
     for arm in take.arms.values():
         # A live or scripted take holds the monitor's answer for each row.
         if arm.control and arm.control.success is not None:
-            return bool(arm.control.success[arm.control.latest(end_s)])
+            return bool(arm.control.success[arm.control.latest(end_s)] == 1)
     if take.sim:
         with suppress(DemoforgeError, KeyError):
             task = parse(TaskDescription, take.sim.scene.task, take.meta.take_name)

@@ -103,7 +103,7 @@ class _Schedule:
         return self._paired[place]
 
     def _steps_allowed(self, place: Place) -> int:
-        """Coordinated arms share their last steps. In those, what stops one stops the other."""
+        """Count the steps that an arm may take. Coordinated arms take their last ones together."""
         steps = self._steps_alone(place)
         if not (pair := self._task.coordination(place)):
             return steps

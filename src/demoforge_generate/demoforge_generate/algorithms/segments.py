@@ -110,7 +110,7 @@ class SubtaskStart:
         return segment.start + int(np.flatnonzero(away).max(initial=0))
 
     def _regrip(self, segment: Segment) -> Pose:
-        """What to add to the hand's pose, for the held object to be where it was in the source."""
+        """Find the offset of the hand that puts the held object where it was in the source."""
         if not (name := self.subtask.algo_params.attached_object):
             return np.eye(4)
         demo, row = segment.demo, segment.start

@@ -51,7 +51,7 @@ def select(subtask: Subtask, now: Situation, rng: np.random.Generator) -> int:
 
 
 def _distances(first: Array, second: Array, nearness: Nearness) -> Array:
-    """For each source, in its nearest symmetry."""
+    """Measure the distance to each source, in its nearest symmetry."""
     metres = np.linalg.norm(first[..., :3, 3] - second[..., :3, 3], axis=-1)
     cost = nearness.pos_weight * metres + nearness.rot_weight * angles_between(first, second)
     return np.asarray(cost.min(axis=1))

@@ -177,7 +177,7 @@ def _spans(
 
 
 def _after_misses(demo: Demonstration, arm: str, subtask: Subtask, start: int, end: int) -> int:
-    """A subtask that grasps twice begins where the hand drew back furthest for the second try."""
+    """Skip a missed grasp: start where the hand drew back furthest for its last try."""
     command = demo.grippers[arm][start : end + 1, 0]
     closings = closing_rows(command)
     if len(closings) < 2 or command[-1] <= _OPEN or not subtask.object_ref:

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.text import plain
+from demoforge_data.checks.findings import Issue
 from demoforge_data.checks.thresholds import Thresholds
 from demoforge_data.dataset.foreign import TakeSource
 from demoforge_data.dataset.marks import revise
@@ -12,13 +13,14 @@ from demoforge_data.dataset.reader import Dataset
 from demoforge_data.dataset.selection import Selection, choose_takes
 from demoforge_data.dataset.soundness import refuse_invalid
 from demoforge_data.take.annotations import Marks, Spans
+from demoforge_data.take.vectors.layout import DERIVED
 from demoforge_generate.algorithms import needs_starts
 from demoforge_generate.annotate.boundaries import SignalHistory, find_spans, spans_at, with_starts
 from demoforge_generate.demos.demonstration import Demonstration
 from demoforge_generate.demos.pool import SourcePool
 from demoforge_generate.demos.reader import DemonstrationReader
 from demoforge_generate.demos.source_map import SourceMap
-from demoforge_generate.run.recipe import Recipe
+from demoforge_generate.run.recipe import GenerationRecipe
 
 _MAX_LISTED = 10
 
@@ -49,7 +51,7 @@ class Annotated:
 
 def load_sources(
     origin: Dataset | TakeSource,
-    recipe: Recipe,
+    recipe: GenerationRecipe,
     source_map: SourceMap,
     takes: Sequence[str] = (),
     include_failed: bool = False,
@@ -69,16 +71,22 @@ def load_sources(
         raise DemoforgeError(
             f"{origin.path} has no kept, successful take to generate from.{reasons}"
         )
-    # Generation uses neither a source's video nor the layout that its scene declares.
     limits, names = thresholds or Thresholds(), list(loaded.spans)
-    refuse_invalid(origin, names, limits, decode=False, harmless=["stale_layout"])
+    refuse_invalid(origin, names, limits, decode=False, unused=_is_unused)
     return loaded
+
+
+def _is_unused(issue: Issue) -> bool:
+    """Tell whether an issue is in a scene's declared layout, or in a group that repeats others."""
+    return issue.check == "stale_layout" or issue.stream.startswith(DERIVED)
 
 
 class Sources:
     """Reads takes as demonstrations of a recipe's task, and divides them into its subtasks."""
 
-    def __init__(self, origin: Dataset | TakeSource, recipe: Recipe, source_map: SourceMap) -> None:
+    def __init__(
+        self, origin: Dataset | TakeSource, recipe: GenerationRecipe, source_map: SourceMap
+    ) -> None:
         self._origin, self._task, self._algorithm = origin, recipe.task, recipe.algorithm()
         self._needs_starts = needs_starts(recipe.task, self._algorithm)
         self._reader = DemonstrationReader(recipe, source_map)
@@ -111,7 +119,7 @@ class Sources:
         demo = self._reader.demonstration(take, name)
         if marks.instruction:
             demo = replace(demo, instruction=marks.instruction)
-        earlier = self._by_hand(marks, demo)
+        earlier = self._by_hand(marks)
         if earlier.ends and not times.ends:
             _refuse_trimmed_off(marks.subtasks or {}, demo)
         times = Times(times.ends or earlier.ends, {**earlier.starts, **times.starts})
@@ -124,15 +132,14 @@ class Sources:
         result.pool.add(demo, spans)
         result.spans[name], result.by_hand[name] = spans, times
 
-    def _by_hand(self, marks: Marks, demo: Demonstration) -> Times:
+    def _by_hand(self, marks: Marks) -> Times:
         """Give the times that were given by hand earlier, for these very signals."""
         spans = marks.subtasks or {}
         if not self._fit(spans):
             return Times()
         ends = {arm: [span.end_s for span in each[:-1]] for arm, each in spans.items()}
         starts = {
-            # A skill whose start has been trimmed off starts with the take.
-            arm: [max(span.start_s, float(demo.t[0])) for span in each]
+            arm: [span.start_s for span in each]
             for arm, each in spans.items()
             if [span.start_signal for span in each]
             == [subtask.subtask_start_signal for subtask in self._task.subtasks[arm]]

@@ -14,7 +14,7 @@ from demoforge_data.take.contents import ArmStreams, Take
 from demoforge_generate.demos.demonstration import Demonstration
 from demoforge_generate.demos.source_map import SourceMap
 from demoforge_generate.demos.tool_poses import GraspPathReader
-from demoforge_generate.run.recipe import Recipe
+from demoforge_generate.run.recipe import GenerationRecipe
 
 T = TypeVar("T")
 
@@ -24,7 +24,7 @@ MAX_DURATION_S = 3600
 
 
 class DemonstrationReader:
-    def __init__(self, recipe: Recipe, source_map: SourceMap | None = None) -> None:
+    def __init__(self, recipe: GenerationRecipe, source_map: SourceMap | None = None) -> None:
         self._task, self._map = task, names = recipe.task, source_map or SourceMap()
         self._hands = GraspPathReader(recipe.embodiment(), names)
         ends = [s.subtask_term_signal for each in task.subtasks.values() for s in each]

@@ -19,7 +19,7 @@ from demoforge_generate.demos.pool import SourcePool
 from demoforge_generate.demos.reader import MAX_DURATION_S, DemonstrationReader
 from demoforge_generate.run.environment import SimEnvironment
 from demoforge_generate.run.labels import SubtaskLabels
-from demoforge_generate.run.recipe import Recipe
+from demoforge_generate.run.recipe import GenerationRecipe
 from demoforge_robot.ik.path import UnreachableError
 
 _MAX_SETTLE_ROWS = 2 * RATE_HZ
@@ -36,7 +36,7 @@ class Outcome:
 class Generator:
     """Makes attempts. Each depends on its seed, its number and the pool, and on no earlier one."""
 
-    def __init__(self, recipe: Recipe, pool: SourcePool) -> None:
+    def __init__(self, recipe: GenerationRecipe, pool: SourcePool) -> None:
         task, self._pool, self._plugin = recipe.task, pool, recipe.plugin
         self._algorithm, self._embodiment = recipe.algorithm(), recipe.embodiment()
         self.env = SimEnvironment(task, recipe.scene, self._embodiment)

@@ -20,7 +20,7 @@ from demoforge_generate.demos.demonstration import Demonstration
 from demoforge_generate.demos.pool import SourcePool
 from demoforge_generate.demos.reader import DemonstrationReader
 from demoforge_generate.run.attempt import Generator
-from demoforge_generate.run.recipe import Recipe
+from demoforge_generate.run.recipe import GenerationRecipe
 from demoforge_sim.rendering.gl_context import use_one_thread
 from demoforge_sim.rendering.videos import VideoRenderer
 from demoforge_sim.synthetic.labelled_scene import LabelledScene
@@ -38,7 +38,7 @@ class Finished:
 
 @dataclass(frozen=True)
 class GenerationJob:
-    recipe: Recipe
+    recipe: GenerationRecipe
     pool: SourcePool
     layout: str
     seed: int

@@ -20,7 +20,7 @@ from demoforge_sim.scene.assembly import Scene, build_scene
 
 
 @dataclass(frozen=True)
-class Recipe:
+class GenerationRecipe:
     task: TaskDescription
     scene: Scene
     user_algorithm: Plugin | None = None
@@ -29,7 +29,7 @@ class Recipe:
     @classmethod
     def of(
         cls, task: TaskDescription, scene: Scene | None = None, folder: Path = Path()
-    ) -> "Recipe":
+    ) -> "GenerationRecipe":
         """Find a task's algorithm, whose file may be in `folder`, and build its scene."""
         plugin = find_algorithm(task.algo, folder)
         if plugin.file:
@@ -56,7 +56,7 @@ def choose_recipe(
     robot: str | None = None,
     descriptor: Path | None = None,
     algo: str | None = None,
-) -> Recipe:
+) -> GenerationRecipe:
     """Choose the task, the scene and the algorithm of a run.
 
     By default, they are the very ones that the dataset's takes were recorded with. An algorithm's
@@ -81,7 +81,7 @@ def choose_recipe(
         return parse(TaskDescription, dict(base) | changes, source) if changes else base
 
     if task:
-        return Recipe.of(changed(load_task(task)), folder=folder)
+        return GenerationRecipe.of(changed(load_task(task)), folder=folder)
     stored, name = _recorded_in(dataset) if dataset else (None, "")
     if stored and not robot and (stored.task.subtasks or "subtasks" in changes):
         if ":" in stored.task.algo and "algo" not in changes:
@@ -89,11 +89,11 @@ def choose_recipe(
                 f"the takes name the algorithm {stored.task.algo!r}, and a dataset may run no "
                 "code. If you trust it, name it with --algo."
             )
-        return Recipe.of(changed(stored.task), stored.scene, folder)
+        return GenerationRecipe.of(changed(stored.task), stored.scene, folder)
     built_in = load_task(name) if name in built_in_configs("task") else None
     # An edited copy of a built-in task may have kept its name.
     if built_in and not (stored and stored.task.subtasks and _differ(stored.task, built_in)):
-        return Recipe.of(changed(built_in), folder=folder)
+        return GenerationRecipe.of(changed(built_in), folder=folder)
     if stored and not robot:
         raise DemoforgeError(
             f"{name} was recorded with no `subtasks`. Give --task or --descriptor."
@@ -105,7 +105,7 @@ def _differ(first: TaskDescription, second: TaskDescription) -> bool:
     return first.model_dump_json(exclude={"robot"}) != second.model_dump_json(exclude={"robot"})
 
 
-def _recorded_in(dataset: Dataset) -> tuple[Recipe | None, str]:
+def _recorded_in(dataset: Dataset) -> tuple[GenerationRecipe | None, str]:
     """Give the first readable take's recipe if it has one, and its task's name."""
     for name in dataset.take_names():
         try:
@@ -118,5 +118,5 @@ def _recorded_in(dataset: Dataset) -> tuple[Recipe | None, str]:
             task = parse(TaskDescription, scene.task, name)
         except ConfigError:
             return None, stored.meta.task
-        return Recipe(task, Scene.stored(scene, dataset.assets)), task.name
+        return GenerationRecipe(task, Scene.stored(scene, dataset.assets)), task.name
     raise DemoforgeError(f"{dataset.path} has no take that can be read.")

@@ -15,7 +15,7 @@ from demoforge_generate.annotate.boundaries import find_spans, with_starts
 from demoforge_generate.demos.pool import SourcePool
 from demoforge_generate.demos.reader import DemonstrationReader
 from demoforge_generate.run.attempt import Generator
-from demoforge_generate.run.recipe import Recipe
+from demoforge_generate.run.recipe import GenerationRecipe
 from demoforge_rollout.teleoperation import ScriptedRig
 from demoforge_sim.physics.simulation import Simulation
 
@@ -39,7 +39,7 @@ def try_task(name: str) -> Trial:
         if not (brief := load_brief(name)).simulated:
             count = len(brief.instructions)
             return Trial([f"it is for a real {brief.robot.name}, with {count} instruction(s)."])
-        recipe = Recipe.of(brief.simulated, folder=find_config("task", name).parent)
+        recipe = GenerationRecipe.of(brief.simulated, folder=find_config("task", name).parent)
         _layouts(recipe, trial)
         can_annotate = _subtasks(recipe, trial)
         if not recipe.task.operator:
@@ -51,7 +51,7 @@ def try_task(name: str) -> Trial:
     return trial
 
 
-def _layouts(recipe: Recipe, trial: Trial) -> None:
+def _layouts(recipe: GenerationRecipe, trial: Trial) -> None:
     task, simulation = recipe.task, Simulation(recipe.task, recipe.scene)
     for layout in task.layouts:
         restless = set()
@@ -68,7 +68,7 @@ def _layouts(recipe: Recipe, trial: Trial) -> None:
     trial.passed.append(f"the scene compiles, and can be laid out as {', '.join(task.layouts)}.")
 
 
-def _subtasks(recipe: Recipe, trial: Trial) -> bool:
+def _subtasks(recipe: GenerationRecipe, trial: Trial) -> bool:
     """Check the subtasks, and tell whether the signals can divide a take."""
     task = recipe.task
     if not task.subtasks:
@@ -86,13 +86,13 @@ def _subtasks(recipe: Recipe, trial: Trial) -> bool:
     return not unknown
 
 
-def _script(recipe: Recipe, trial: Trial) -> list[Take]:
+def _script(recipe: GenerationRecipe, trial: Trial) -> list[Take]:
     takes = scripted_takes(recipe)
     trial.passed.append(f"the operator script succeeded in {len(takes)} of {_SCRIPTED} attempts.")
     return takes
 
 
-def scripted_takes(recipe: Recipe) -> list[Take]:
+def scripted_takes(recipe: GenerationRecipe) -> list[Take]:
     """Run the task's script a few times, and give the takes that succeed."""
     rig = ScriptedRig(recipe.task, scene=recipe.scene)
     takes = [rig.attempt("", 0, number, number + 1) for number in range(_SCRIPTED)]
@@ -108,7 +108,7 @@ def scripted_takes(recipe: Recipe) -> list[Take]:
     return takes
 
 
-def pool_of(recipe: Recipe, takes: list[Take]) -> SourcePool:
+def pool_of(recipe: GenerationRecipe, takes: list[Take]) -> SourcePool:
     task, reader = recipe.task, DemonstrationReader(recipe)
     algorithm = recipe.algorithm()
     pool = SourcePool(task.subtasks, algorithm.uses_start_signals)
@@ -121,7 +121,7 @@ def pool_of(recipe: Recipe, takes: list[Take]) -> SourcePool:
     return pool
 
 
-def _generation(recipe: Recipe, takes: list[Take], trial: Trial) -> None:
+def _generation(recipe: GenerationRecipe, takes: list[Take], trial: Trial) -> None:
     task, pool = recipe.task, pool_of(recipe, takes)
     trial.passed.append("the signals divide its takes into the subtasks.")
     generator, now = Generator(recipe, pool), datetime.now().astimezone()

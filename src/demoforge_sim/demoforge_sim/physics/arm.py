@@ -13,7 +13,7 @@ from demoforge_core.streams.series import JointStream
 from demoforge_robot.kinematics import floating
 from demoforge_robot.model.assembly import BASE_SITE, FLANGE_SITE, FREE_BODY, TCP_SITE
 from demoforge_sim.physics.gripper import actuator_of, make_grip
-from demoforge_sim.physics.servo import FloatingServo, Ramp, Servo, ServoKind, Teleporter
+from demoforge_sim.physics.servo import FloatingServo, JointServo, Ramp, ServoKind, Teleporter
 
 
 @dataclass(frozen=True, slots=True)
@@ -24,7 +24,7 @@ class Readings:
 
 
 class SimArm:
-    """An arm of a simulation. Its poses are as of the last `mj_kinematics`."""
+    """One arm of a simulation. Its poses are as of the last `mj_kinematics`."""
 
     def __init__(
         self, model: Any, data: Any, name: str, description: ArmDescription, servo: ServoKind
@@ -46,7 +46,7 @@ class SimArm:
             if description.teleport:
                 self.servo = Teleporter(model, data, joints, self._actuators)
             else:
-                self.servo = Servo(model, data.ctrl, self._actuators, servo)
+                self.servo = JointServo(model, data.ctrl, self._actuators, servo)
         self.grip = make_grip(model, data, name, description.gripper)
 
         start = int(model.sensor(f"{name}/force").adr[0])

@@ -66,7 +66,7 @@ class Ramp:
         return self._target - self._rate * (self.ticks_left - lead_ticks)
 
 
-class Servo(Ramp):
+class JointServo(Ramp):
     """For position actuators. It leads them by the ramp's speed."""
 
     def __init__(self, model: Any, ctrl: Array, actuators: list[int], kind: ServoKind) -> None:

@@ -10,7 +10,7 @@ from transforms3d.quaternions import mat2quat
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import rotation_from_rpy
-from demoforge_core.task.objects import ObjectDescription, Part
+from demoforge_core.task.objects import ObjectDescription, ObjectPart
 
 # MuJoCo collides convex shapes only, so a tube is a barrel of boxes.
 _STAVES = 24
@@ -44,14 +44,14 @@ def body_name(name: str) -> str:
 
 
 def object_body(model: Any, name: str) -> int:
-    """As we name it, or as the reference rig does."""
+    """Find an object's body: under our name for it, or as a plain MJCF attachment names it."""
     for body in (body_name(name), f"{name}/{name}", name):
         if (number := mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_BODY, body)) >= 0:
             return int(number)
     raise DemoforgeError(f"the scene has no body for {name}.")
 
 
-def _shapes(spec: Any, name: str, part: Part) -> Iterator[dict[str, Any]]:
+def _shapes(spec: Any, name: str, part: ObjectPart) -> Iterator[dict[str, Any]]:
     if part.shape == "mesh":
         spec.add_mesh(name=name, file=str(part.file), scale=part.size * 3)
         yield {"type": mujoco.mjtGeom.mjGEOM_MESH, "meshname": name}
