@@ -13,7 +13,6 @@
   <exec_depend>demoforge_ros</exec_depend>
   <exec_depend>demoforge_sim</exec_depend>
   <exec_depend>mcap-ros2-support</exec_depend>
-  <exec_depend>python3-h5py</exec_depend>
   <exec_depend>python3-lz4</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pil</exec_depend>

@@ -25,11 +25,16 @@ _CONNECT_S = 10
 _local = threading.local()
 
 
-class Job(Protocol[R_co]):
-    """It is pickled, and must carry all that it needs: a worker may not share our disk."""
+class PiecewiseJob(Protocol[R_co]):
+    """Work that is done in pieces.
+
+    It is pickled, and must carry all that it needs: a worker may not share our disk.
+    """
 
     def prepare(self) -> Callable[[Any], R_co]:
-        """Once in each worker. A piece's result may depend on nothing but that piece.
+        """Set up, once in each worker, and return the function that does a piece.
+
+        Once in each worker. A piece's result may depend on nothing but that piece.
 
         If what it returns has a `close`, that is called when the worker goes on to other things.
         """
@@ -45,7 +50,7 @@ def available_cores() -> int:
 
 
 def run_in_order(
-    job: Job[R_co], pieces: Iterable[Any], workers: int = 1, scheduler: str | None = None
+    job: PiecewiseJob[R_co], pieces: Iterable[Any], workers: int = 1, scheduler: str | None = None
 ) -> Generator[R_co, None, None]:
     """Close it to stop the workers. With one worker and no `scheduler`, it runs in this process."""
     if workers == 1 and not scheduler:
@@ -71,7 +76,7 @@ def check_scheduler(address: str) -> None:
 
 
 @contextmanager
-def _processes(job: Job[Any], size: int) -> Iterator[_Workers]:
+def _processes(job: PiecewiseJob[Any], size: int) -> Iterator[_Workers]:
     # Not forked: a fork would inherit the dataset's lock, and GL's threads.
     context = multiprocessing.get_context("spawn")
     stopping = context.RawValue("b", False)
@@ -96,7 +101,7 @@ def _processes(job: Job[Any], size: int) -> Iterator[_Workers]:
 
 
 def _start_process(packed: bytes, stopping: Any) -> None:
-    """If the parent is killed, its workers end too."""
+    """Set up a worker process, which ends if its parent is killed."""
     _local.packed, _local.stopping = packed, stopping
 
     def follow_parent() -> None:
@@ -108,7 +113,7 @@ def _start_process(packed: bytes, stopping: Any) -> None:
 
 
 def _run_here(piece: Any) -> Any:
-    """A piece that has been queued cannot be cancelled, but need not be done."""
+    """Run a piece, unless the job is stopping: a queued piece cannot be cancelled."""
     return None if _local.stopping.value else _run_piece("", _local.packed, piece)
 
 
@@ -130,7 +135,7 @@ def _connect(address: str) -> Any:
 
 
 @contextmanager
-def _cluster(job: Job[Any], address: str) -> Iterator[_Workers]:
+def _cluster(job: PiecewiseJob[Any], address: str) -> Iterator[_Workers]:
     with _connect(address) as client:
         import distributed
 
@@ -156,7 +161,7 @@ def _cluster(job: Job[Any], address: str) -> Iterator[_Workers]:
 
 
 def _run_piece(key: str, packed: bytes, piece: Any) -> Any:
-    """Each thread keeps the last job that it prepared."""
+    """Run a piece, preparing its job first unless this thread has just done so."""
     try:
         if getattr(_local, "key", None) != key:
             _close(vars(_local).pop("work", None))

@@ -52,7 +52,7 @@ class Config(BaseModel):
 
 
 def plain_fields(config: Config, prefix: str = "") -> Iterator[tuple[str, Any, FieldInfo]]:
-    """The name and value of each number, truth value and text, with dots for nested ones."""
+    """Yield the dotted name and the value of each number, truth value and text."""
     for name, value in config:
         if isinstance(value, Config):
             yield from plain_fields(value, f"{prefix}{name}.")
@@ -80,13 +80,13 @@ def _check_name(name: str) -> str:
 
 
 def as_name(text: str) -> str:
-    """A `Name` that resembles any text."""
+    """Turn any text into a `Name` that resembles it."""
     name = re.sub(r"[^A-Za-z0-9_]+", "_", text).strip("_")
     return (name if name[:1].isalpha() else f"x{name}")[:_MAX_NAME]
 
 
 def unused_name(text: str, taken: Collection[str]) -> str:
-    """A safe name that resembles the text, and is not taken."""
+    """Make a safe name that resembles the text, and is not taken."""
     name, number = as_name(text), 1
     while name in taken:
         number += 1
@@ -95,7 +95,7 @@ def unused_name(text: str, taken: Collection[str]) -> str:
 
 
 def unused_names(texts: Iterable[str], taken: Collection[str]) -> tuple[str, ...]:
-    """An `unused_name` for each text, and no two alike."""
+    """Make an `unused_name` for each text, with no two alike."""
     names = list(taken)
     for text in texts:
         names.append(unused_name(text, names))

@@ -9,7 +9,7 @@ from demoforge_core.errors import ConfigError, DemoforgeError, lookup
 
 
 def install_prefixes() -> list[Path]:
-    """Where packages may be installed: sourced workspaces first, then this Python's own."""
+    """List where packages may be installed: sourced workspaces, then this Python's."""
     sourced = os.environ.get("AMENT_PREFIX_PATH", "").split(os.pathsep)
     return [Path(prefix) for prefix in (*sourced, sys.prefix, site.getuserbase()) if prefix]
 
@@ -22,12 +22,12 @@ def share_folder(package: str = "demoforge_bringup") -> Path:
 
 
 def expand_home(path: str | Path) -> Path:
-    """As in a shell, `~name` stays as it is if there is no such user. pathlib would raise."""
+    """Expand `~` as a shell does: `~name` stays if there is no such user, and never raises."""
     return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def find_config(kind: str, name: str | Path, folder: Path = Path()) -> Path:
-    """A bare name is a built-in config. Anything with a dot or a slash is a path from `folder`."""
+    """Find a built-in config by its bare name, or a file by a path from `folder`."""
     if isinstance(name, Path) or "/" in name or "." in name:
         path = folder / expand_home(name)
         if not os.path.isfile(path):  # noqa: PTH113 (pathlib raises for a name that is too long)

@@ -42,7 +42,7 @@ def info_beside(image: str) -> str:
 
 
 def load_cameras(name: str | Path) -> dict[str, RealCamera]:
-    """No name is no cameras."""
+    """Load a cameras config. With no name, there are no cameras."""
     if not name:
         return {}
     path = find_config("camera", name)

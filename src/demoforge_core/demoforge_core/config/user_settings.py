@@ -45,7 +45,7 @@ class Paths(Config):
     """Isaac Sim's folder, if it is not in a usual place."""
 
 
-class Settings(Config):
+class UserSettings(Config):
     paths: Paths = Field(default_factory=Paths)
     catalog: dict[str, dict[str, Any]] = {}
     """Overrides by domain and capability. The catalog of upstream tools checks them."""
@@ -56,12 +56,12 @@ def settings_file() -> Path:
 
 
 def stored_settings() -> Any:
-    """What the file says, unchecked."""
+    """Read the settings file, unchecked."""
     file = settings_file()
     # pathlib raises for a folder that may not be entered.
     stored = read_yaml(file, may_be_empty=True) if os.path.exists(file) else None  # noqa: PTH110
     return {} if stored is None else stored
 
 
-def load_settings() -> Settings:
-    return parse(Settings, stored_settings(), str(settings_file()))
+def load_settings() -> UserSettings:
+    return parse(UserSettings, stored_settings(), str(settings_file()))

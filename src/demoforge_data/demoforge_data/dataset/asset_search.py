@@ -38,7 +38,7 @@ class AssetSearch(AssetStore):
 
     @cached_property
     def _by_size(self) -> dict[int, list[Path]]:
-        """So that only files of the right size are hashed."""
+        """The folders' files by size, so that only those of the right size are hashed."""
         files = defaultdict(list)
         for folder in self._folders:
             for parent, _, names in os.walk(folder):

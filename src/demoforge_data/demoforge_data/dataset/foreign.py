@@ -40,26 +40,26 @@ class TakeSource(ABC):
         return encode_videos(take, partial(self.frames, name), folder)
 
     def assets(self, take: Take) -> Iterable[bytes]:
-        """The files that the take's scene needs."""
+        """Yield the files that the take's scene needs."""
         return ()
 
     def annotation(self, name: str) -> Annotation:
-        """What was said of the demonstration after it was recorded."""
+        """Read what was said of the demonstration after it was recorded."""
         return Annotation()
 
     def provenance(self) -> dict[str, str]:
-        """What the new dataset's metadata keeps of the whole."""
+        """Give what the new dataset's metadata keeps of the whole."""
         return {}
 
     def issues(self) -> list[str]:
-        """What is wrong with the whole, such as a declared count. Import goes on regardless."""
+        """List what is wrong with the whole, such as a declared count. Import goes on."""
         return []
 
     def warnings(self) -> list[str]:
         return []
 
     def details(self) -> dict[str, object]:
-        """What `inspect` shows besides the takes, as JSON."""
+        """Give what `inspect` shows besides the takes, as JSON."""
         return {}
 
 

@@ -52,7 +52,7 @@ class FrameSink(Protocol):
 
 @contextmanager
 def video_writer(path: Path, size: Size, fps: int | Fraction = FPS) -> Iterator[FrameSink]:
-    """The sides must be even."""
+    """Open an H.264 file, and yield a function that adds a frame. The sides must be even."""
     with av.open(str(path.absolute()), "w", format="mp4") as container:
         # Without B-frames, packets are in display order and can be copied into another file.
         options = {"preset": "veryfast", "crf": "21", "bf": "0", "g": str(KEYFRAME_INTERVAL)}
@@ -80,7 +80,7 @@ class VideoInfo:
 
 
 def probe(path: Path) -> VideoInfo:
-    """It counts the packets that are really there, without decoding them."""
+    """Describe a video, counting the packets that are really there without decoding them."""
     with opened(path) as (container, stream):
         frames = sum(
             1 for packet in container.demux(stream) if packet.size and not packet.is_corrupt
@@ -97,7 +97,7 @@ def read_frames(path: Path) -> Generator[Image, None, None]:
 
 @contextmanager
 def opened(path: Path) -> Iterator[tuple[Any, Any]]:
-    """The container and its video stream."""
+    """Open a video, and yield its container and its stream."""
     try:
         # With the format fixed, a playlist that is named .mp4 cannot lead to other files.
         with av.open(str(path.absolute()), format="mp4") as container:

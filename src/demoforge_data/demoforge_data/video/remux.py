@@ -10,7 +10,7 @@ from demoforge_data.video.h264 import opened
 
 
 def remux(source: Path, destination: Path, fps: Fraction, limit: int) -> int:
-    """At most `limit` frames, evenly spaced. Returns how many the source has."""
+    """Copy at most `limit` frames, evenly spaced in time. Return how many the source has."""
     with opened(source) as (container, stream):
         shown = [p.pts for p in container.demux(stream) if p.size and not p.is_corrupt]
     # With B-frames, packets are stored in another order than they are shown in.

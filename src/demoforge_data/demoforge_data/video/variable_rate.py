@@ -15,7 +15,7 @@ from demoforge_data.video.h264 import FPS, Image, Size, video_writer
 
 
 def encode_videos(take: Take, frames: Callable[[str], Iterator[Image]], folder: Path) -> Take:
-    """Each plays at the rate at which its frames really came."""
+    """Write each camera's video, at the rate at which its frames really came."""
     cameras = {}
     for camera, stream in take.cameras.items():
         count = _encode(frames(camera), folder / VIDEO.format(camera), frame_rate(stream))

@@ -43,7 +43,7 @@ class Demo:
             raise DemoforgeError(f"it has more than the limit of {_MAX_VALUES} numbers.")
 
     def rows(self) -> dict[str, int]:
-        """Of what should have a row for each step, the actions first."""
+        """Count the rows of each array that should have one for each step, the actions first."""
         stepwise = ("obs/", "next_obs/", "states", "datagen_info/", "rewards", "dones")
         paths = [p for p in self.signals if p == "actions"]
         paths += [p for p in self.signals if p.startswith(stepwise)]
@@ -54,11 +54,11 @@ class Demo:
         return [p.removeprefix(f"{folder}/") for p in self.signals if p.startswith(f"{folder}/")]
 
     def has(self, path: str, *shape: int) -> bool:
-        """With rows of that shape."""
+        """Whether there is an array at that path, with rows of that shape."""
         return path in self.signals and self.signals[path].shape[1:] == shape
 
     def values(self, path: str) -> Array:
-        """As rows, with xyzw quaternions wherever `columns` knows of one."""
+        """Read an array as rows, with xyzw quaternions wherever `columns` knows of one."""
         array = self.signals[path]
         values = np.asarray(array[()], float).reshape(len(array), -1)
         if self._order == "wxyz" and self.columns(path):
@@ -66,14 +66,14 @@ class Demo:
         return values
 
     def columns(self, path: str) -> tuple[str, ...]:
-        """The names for a pose or a quaternion. Other arrays have none."""
+        """Name the columns of a pose or a quaternion. Other arrays have no names."""
         words = path.rpartition("/")[2].split("_")
         if self.has(path, 7) and words == ["root", "pose"]:
             return POSE
         return POSE[3:] if self.has(path, 4) and ("quat" in words or words[-1] == "rot") else ()
 
     def poses(self, path: str) -> Array:
-        """Flat, from 4x4 matrices."""
+        """Read an array of 4x4 matrices as flat poses."""
         if not self.has(path, 4, 4):
             raise DemoforgeError(f"{path} has shape {self.signals[path].shape}, not (T, 4, 4).")
         matrices = self.values(path).reshape(-1, 4, 4)

@@ -71,7 +71,7 @@ class _Reader:
             self.steps.joint_names[name] = [f"joint{number + 1}" for number in range(count)]
 
     def add_our_arms(self, ours: ActionDefinition) -> bool:
-        """An export of ours also holds its state and action in our own units, with names."""
+        """Add the arms from the named state and action that an export of ours holds, if any."""
         demo, steps, vectors = self.demo, self.steps, []
         for path, names in (("obs/state", ours.state_names()), (RAW_ACTIONS, ours.action_names())):
             if not demo.has(path, len(names)) or len(demo.signals[path]) != len(steps.t):
@@ -121,7 +121,10 @@ class _Reader:
             steps.cameras[name] = FrameStream(self._times(index), index)
 
     def _annotated(self) -> dict[str, ArmStreams]:
-        """Isaac Lab has an array for each end effector, where robomimic has just the one."""
+        """Read each tool's poses from the annotations for generation.
+
+        Isaac Lab has an array for each end effector, where robomimic has just the one.
+        """
         demo, folder, arms = self.demo, self.dialect.datagen, {}
         below = {name: f"/{name}" for name in demo.under(f"{folder}/eef_pose")}
         for name, suffix in ({_ARM: ""} if demo.has(f"{folder}/eef_pose", 4, 4) else below).items():
@@ -133,7 +136,7 @@ class _Reader:
         return arms
 
     def _observed(self) -> dict[str, ArmStreams]:
-        """By what precedes `eef_pos` or `joint_pos`: nothing, `left_`, `robot0_` and so on."""
+        """Find the arms by what precedes `eef_pos` or `joint_pos`, such as `left_` or `robot0_`."""
         demo, arms = self.demo, {}
         matches = (re.fullmatch(r"(\w+_)?(eef|joint)_pos", name) for name in demo.under("obs"))
         for prefix in dict.fromkeys(match[1] or "" for match in matches if match):
@@ -167,7 +170,7 @@ class _Reader:
         return None if position is None else self._joint_stream(position, velocity)
 
     def _gripper(self) -> GripperStream | None:
-        """An arm's last action. In Isaac Lab it is binary, and anything else is not a gripper."""
+        """Read the gripper from the last action column, which in Isaac Lab must be binary."""
         if self.dialect.closing is None or "actions" not in self.demo.signals:
             return None
         actions = self.demo.values("actions")
@@ -177,7 +180,7 @@ class _Reader:
         return GripperStream(self._times(last), command=(1 + self.dialect.closing * last) / 2)
 
     def _before_each_action(self, path: str) -> Array | None:
-        """As `obs` is. A row of `states` is from after its action."""
+        """Shift `states`, whose rows follow their actions, to line up with `obs`."""
         first, rest = f"initial_state/{path}", f"states/{path}"
         signals = self.demo.signals
         if rest not in signals or not self.demo.has(first, *signals[rest].shape[1:]):

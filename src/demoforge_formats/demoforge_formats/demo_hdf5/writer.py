@@ -88,17 +88,17 @@ class Hdf5Exporter(Exporter):
 
     @abstractmethod
     def _observations(self, episode: Episode) -> dict[str, Array]:
-        """The arms', under the format's names."""
+        """Give the arms' observations, under the format's names."""
 
     @abstractmethod
     def _complete(self, demo: Any, episode: Episode, observations: Mapping[str, Array]) -> None: ...
 
     def _ordered(self, poses: Array) -> Array:
-        """With the format's order of a quaternion's parts."""
+        """Put the parts of each pose's quaternion in the format's order."""
         return poses
 
     def _refuse_other_observations(self, observations: Mapping[str, Array]) -> None:
-        """A trainer reads the first demonstration's keys and shapes from all."""
+        """Refuse keys or shapes unlike the first demo's, which a trainer goes by."""
         observed = {f"{name} ({values.shape[1]})" for name, values in observations.items()}
         self._observed = self._observed or observed
         if differing := sorted(observed ^ self._observed):
@@ -137,5 +137,5 @@ def store_images(group: Any, name: str, clip: Clip) -> Any:
 
 
 def after_action(values: Array) -> Array:
-    """Each row's successor. The last, which has none, is repeated."""
+    """Give each row's successor. The last row, which has none, is repeated."""
     return np.concatenate([values[1:], values[-1:]])

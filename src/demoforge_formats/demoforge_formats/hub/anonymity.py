@@ -24,7 +24,7 @@ _MIN_LETTERS = 3
 
 
 class Names:
-    """Those in any `operator` field of these files, an annotation's history included."""
+    """Finds and hides the names in any `operator` field of some files, histories included."""
 
     def __init__(self, files: Iterable[Path]) -> None:
         names = {name.strip() for file in files for name in _operators(_document(file))} - {""}

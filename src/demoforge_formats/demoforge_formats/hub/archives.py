@@ -40,7 +40,7 @@ class _RefusedError(Exception):
 
 
 def is_archive(path: Path) -> bool:
-    """By its name. One from an address that ends in no suffix goes by its first bytes."""
+    """Tell an archive by its suffix, or by its first bytes if it has none."""
     if not path.is_file():
         return False
     signed = not path.suffix and _head(path).startswith((_ZIP, *_COMPRESSIONS))
@@ -65,7 +65,10 @@ def unpack(archive: Path, folder: Path) -> None:
 
 
 class _Tree:
-    """No symlink is ever made in it, so no later name can lead out through one."""
+    """The folder that an archive is unpacked into.
+
+    No symlink is ever made in it, so no later name can lead out through one.
+    """
 
     def __init__(self, root: Path) -> None:
         self._root = root
@@ -90,7 +93,7 @@ class _Tree:
             raise _RefusedError(f"the disk has no room for {size:,} more bytes. Make room.")
 
     def finish(self) -> None:
-        """A link becomes a second name of the file that it leads to."""
+        """Turn each link into a second name of the file that it leads to."""
         for name, target in self._links:
             if not (_stays_inside(target) and (self._root / target).is_file()):
                 raise _RefusedError(f"{name!r} is a link to {target!r}, which is no file in it.")

@@ -30,13 +30,15 @@ class Contents:
 def tally(values: Iterable[str]) -> str:
     counts = Counter(filter(None, values))
     listed = [f"{value} ({count})" for value, count in counts.most_common(_MAX_LISTED)]
-    return ", ".join(listed + ["..."] * (len(counts) > _MAX_LISTED))
+    if len(counts) > _MAX_LISTED:
+        listed.append("...")
+    return ", ".join(listed)
 
 
 def write_card(
     bundle: UploadBundle, source: Path, repo: str, contents: Contents, licence: str
 ) -> None:
-    """A README of the source's own keeps its text and its licence."""
+    """Write the dataset's card. A README of the source's own keeps its text and licence."""
     front, body = _read(source / README)
     if licence and front.setdefault("license", licence) != licence:
         raise DemoforgeError(

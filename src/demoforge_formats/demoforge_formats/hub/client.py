@@ -24,7 +24,10 @@ def check_installed() -> None:
 
 
 def push(bundle: UploadBundle, repo: str, tag: str, public: bool, force: bool) -> Uploaded:
-    """An existing repository keeps its visibility: its history is not ours to publish."""
+    """Upload a bundle to a repository, which is created if need be.
+
+    An existing repository keeps its visibility: its history is not ours to publish.
+    """
     try:
         return _push(bundle, repo, tag, public, force)
     except DemoforgeError:

@@ -43,7 +43,7 @@ def land(root: Path, ours: Metadata) -> Metadata:
 
 
 def _unwrapped(folder: Path, aside: Path) -> list[Path]:
-    """What is inside any lone folders and one lone archive, with the licences beside those."""
+    """List what is inside any lone folders and one lone archive, with the licences beside."""
     papers: list[Path] = []
     while True:
         entries = sorted(e for e in folder.iterdir() if not _CLUTTER.fullmatch(e.name))
@@ -66,7 +66,7 @@ def _is_wrapping(path: Path) -> bool:
 
 
 def _move(entry: Path, folder: Path) -> None:
-    """A name that is taken, such as another tool's metadata.json, gets `.original`."""
+    """Move an entry into a folder. If its name is taken there, it gets `.original`."""
     folder.mkdir(parents=True, exist_ok=True)
     destination = folder / entry.name
     while destination.exists():
@@ -82,7 +82,10 @@ def _read_metadata(file: Path) -> Metadata | None:
 
 
 def _adopted(theirs: Metadata, ours: Metadata) -> Metadata:
-    """Its list of takes stays as it came, so that `validate` can tell what is missing."""
+    """Make a downloaded dataset's metadata ours.
+
+    Its list of takes stays as it came, so that `validate` can tell what is missing.
+    """
     status = "interrupted" if theirs.status in IN_PROGRESS else theirs.status
     stated = {"first_created": theirs.created} | theirs.model_dump(exclude={"run_id"})
     arrival = ours.model_dump(include={"name", "created", *(ours.model_extra or ())})

@@ -38,7 +38,7 @@ def parse_reference(text: str, backend: str | None = None) -> Reference:
 
 
 def hub_repository(text: str) -> str:
-    """The `owner/name` of a whole repository."""
+    """Parse the `owner/name` of a whole repository."""
     match = _HUB.fullmatch(text.removeprefix("hf://"))
     if not (text.startswith("hf://") and match) or match["revision"] or match["path"]:
         raise DemoforgeError(f"{text!r} is not a place to upload to. Write hf://OWNER/NAME.")

@@ -42,7 +42,7 @@ def owners(names: Sequence[str], ours: ActionDefinition | None) -> Split:
 
 
 class Vector:
-    """Its columns are claimed for streams, and those that remain make a channel."""
+    """A state or an action, whose columns are claimed for streams. The rest make a channel."""
 
     def __init__(self, values: Array, names: Sequence[str], split: Split) -> None:
         self._values, self._names = values, names
@@ -65,7 +65,7 @@ class Vector:
         return None if values is None else values[:, 0]
 
     def joints(self, arm: str) -> list[str]:
-        """What is no gripper, nor a velocity such as `x.vel`, nor part of a pose."""
+        """List an arm's columns that are no gripper, no velocity and no part of a pose."""
         columns = [n for n in self.places.get(arm, {}) if GRIPPER not in n.lower() and "." not in n]
         if any(map(_CARTESIAN.fullmatch, columns)):
             return [name for name in columns if "joint" in name]
@@ -79,7 +79,10 @@ class Vector:
 def add_arms(
     steps: Steps, state: Vector, action: Vector, ours: ActionDefinition | None = None
 ) -> None:
-    """Only our own exports say what their deltas mean. Another's stay a channel."""
+    """Make arms' streams from the columns of a state and an action.
+
+    Only our own exports say what their deltas mean. Another's stay a channel.
+    """
     t = steps.t
     for arm in state.places:
         joints = ours.arms[arm].joints if ours and arm in ours.arms else state.joints(arm)

@@ -16,7 +16,10 @@ class Exported(Record):
     episodes: list[EpisodeOrigin]
 
     def said(self, number: int, length: int) -> dict[str, Any]:
-        """For a take's meta. Another tool may since have dropped or renumbered episodes."""
+        """Give the fields of a take's meta that the export states.
+
+        For a take's meta. Another tool may since have dropped or renumbered episodes.
+        """
         said: dict[str, Any] = {"task": self.task, "robot": self.robot}
         if 0 <= number < len(self.episodes) and (origin := self.episodes[number]).length == length:
             said["verdict"], said["task_success_at_stop"] = origin.verdict, origin.success

@@ -111,6 +111,6 @@ def trailing_number(name: str) -> int:
 
 
 def numbering_gaps(kind: str, numbers: Sequence[int]) -> list[str]:
-    """A warning, if the sorted numbers do not run from zero."""
+    """Warn if the sorted numbers do not run from zero."""
     first = next((place for place, number in enumerate(numbers) if number != place), None)
     return [] if first is None else [f"The numbering has gaps: there is no {kind}{first}."]

@@ -84,7 +84,7 @@ class EpisodesExport:
         return Written(frames, notes)
 
     def _posed(self, take: Take) -> tuple[Array, list[Prims]]:
-        """On the grid of the take's videos, which a trim does not move."""
+        """Sample the take's poses on the grid of its videos, which a trim does not move."""
         settings, known = self._settings, pose_clock(take).t
         first, last = known[0] * settings.rate_hz - 1e-6, known[-1] * settings.rate_hz + 1e-6
         if not (0 <= last - first < MAX_STEPS and math.ceil(first) <= last):
@@ -107,7 +107,10 @@ class EpisodesExport:
         return t[kept], [each.rows(kept) for each in prims]
 
     def _cameras(self, cameras: dict[str, Prims]) -> Iterator[Prims]:
-        """A new name is the group's. The prim keeps its path, and so still finds its camera."""
+        """Choose, resize and rename the cameras as the settings say.
+
+        A new name is the group's. The prim keeps its path, and so still finds its camera.
+        """
         chosen = self._settings.cameras
         for name in cameras if chosen is None else chosen:
             camera, own = lookup("camera", name, cameras), (chosen or {}).get(name)
@@ -145,7 +148,7 @@ def _has_clock(take: Take) -> bool:
 
 
 def _clocks(take: Take, t: Array) -> dict[str, Array]:
-    """An imported episode keeps its own."""
+    """Give an episode's three clocks at those times. An imported episode keeps its own."""
     if _has_clock(take):
         clock = take.channels[CLOCK]
         return dict(zip(CLOCKS, clock.values[clock.nearest(t)].T, strict=True))

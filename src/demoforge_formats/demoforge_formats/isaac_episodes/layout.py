@@ -37,7 +37,7 @@ class TrackData:
     """What a hand's or the head's poses are relative to, if that is stated."""
 
     def poses(self) -> Array:
-        """Flat and xyzw, along the last axis."""
+        """Join the track's arrays into flat xyzw poses, along the last axis."""
         positions, turns = (self.arrays[name] for name in pose_names(self.track))
         return np.concatenate([positions, np.roll(turns, -1, axis=-1)], axis=-1)
 
@@ -50,13 +50,16 @@ def pose_names(track: Track) -> tuple[str, str]:
 
 
 def pose_arrays(track: Track, flat: Array) -> dict[str, Array]:
-    """The inverse of `TrackData.poses`."""
+    """Split flat xyzw poses into the arrays that a track stores."""
     position, turn = pose_names(track)
     return {position: flat[..., :3], turn: np.roll(flat[..., 3:], 1, axis=-1)}
 
 
 def forms(track: Track) -> dict[str, Form]:
-    """None for a track that we cannot hold: another plugin's, text, or a very wide attribute."""
+    """Describe the arrays of a track.
+
+    None for a track that we cannot hold: another plugin's, text, or a very wide attribute.
+    """
     match track.type:
         case manifest.TIME:
             seconds = Form((), "f8", {"units": "seconds"})

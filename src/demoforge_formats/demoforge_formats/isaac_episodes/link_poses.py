@@ -33,7 +33,7 @@ class LinkPoses:
         self._scene: Scene | None = None
 
     def __call__(self, take: Take, t: Array) -> list[Prims]:
-        """From the states nearest to those times. A take without states gives the poses it has."""
+        """Pose the states nearest to those times. A take without states gives the poses it has."""
         if take.sim is None:
             return stored_prims(take, t)
         document, state = take.sim.scene, take.sim.state
@@ -50,7 +50,7 @@ class LinkPoses:
 
 
 def body_paths(model: Any) -> dict[int, str]:
-    """By their numbers, without the world."""
+    """Give each body but the world a prim path, by its number."""
     names = {n: model.body(n).name or f"body_{n}" for n in range(1, model.nbody)}
     return _paths({n: name.replace(body_name(""), f"{OBJECTS}/", 1) for n, name in names.items()})
 
@@ -72,7 +72,7 @@ def _paths(names: dict[int, str]) -> dict[int, str]:
 
 
 def _world_poses(model: Any, states: Array) -> tuple[Array, Array]:
-    """Flat, by frame and then by body or camera."""
+    """Compute the flat world poses of the bodies and of the cameras, by frame."""
     data = mujoco.MjData(model)
     bodies, views = np.empty((len(states), model.nbody, 7)), np.empty((len(states), model.ncam, 12))
     for row, qpos in enumerate(states):
@@ -86,7 +86,7 @@ def _world_poses(model: Any, states: Array) -> tuple[Array, Array]:
 
 
 def _trees(model: Any, poses: Array) -> list[Prims]:
-    """One for each child of the world, with all that hangs from it."""
+    """Group the bodies: one group for each child of the world, with all that hangs from it."""
     paths, trees, found = body_paths(model), defaultdict(list), []
     for number in paths:
         trees[int(model.body_rootid[number])].append(number)
@@ -99,7 +99,7 @@ def _trees(model: Any, poses: Array) -> list[Prims]:
 
 
 def _cameras(model: Any, poses: Array, take: Take) -> list[Prims]:
-    """None of a variant whose videos were drawn from other places than its scene's cameras."""
+    """Describe the scene's cameras, unless a randomiser moved them for the take's videos."""
     if take.meta.rendering and "camera" in take.meta.rendering.randomisers:
         return []
     planes = [model.stat.extent * side for side in (model.vis.map.znear, model.vis.map.zfar)]

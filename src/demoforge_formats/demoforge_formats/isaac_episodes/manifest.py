@@ -56,7 +56,7 @@ class Track(Record):
 
     @property
     def paths(self) -> tuple[str, ...]:
-        """Of the prims whose poses it holds."""
+        """The paths of the prims whose poses it holds."""
         if self.type == ARTICULATION:
             return self.link_paths or ()
         return (self.prim_path,) if self.prim_path and self.type in POSED else ()

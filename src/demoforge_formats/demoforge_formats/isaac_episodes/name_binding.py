@@ -19,7 +19,7 @@ class NameBinding:
 
     @classmethod
     def of(cls, recorded: Collection[str], scene: Mapping[int, str], weak: Collection[str]) -> Self:
-        """Two paths bind if their last names agree, and no other shares as many with either.
+        """Bind two paths if their last names agree, and no other shares as many with either.
 
         Among equals, a path that is `weak` gives way.
         """
@@ -32,12 +32,18 @@ class NameBinding:
             backwards = path_parts(path)[::-1]
             for number, other in by_leaf.get(backwards[0], ()):
                 shared = shared_parts(backwards, other)
-                offers[path][number] = claims[number][path] = shared - (path in weak) / 2
+                score = shared - 0.5 if path in weak else shared
+                offers[path][number] = claims[number][path] = score
         bound = {
             path: number
             for path, scores in offers.items()
             for number, score in scores.items()
-            if sum(rival >= score for rival in (*scores.values(), *claims[number].values())) == 2
+            if _is_sole_best(score, scores.values())
+            and _is_sole_best(score, claims[number].values())
         }
         missing = [path for path in recorded if path not in bound]
         return cls(bound, missing, [path for path in missing if path in offers])
+
+
+def _is_sole_best(score: float, scores: Collection[float]) -> bool:
+    return len([rival for rival in scores if rival >= score]) == 1

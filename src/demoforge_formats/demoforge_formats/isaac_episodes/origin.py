@@ -22,6 +22,6 @@ class Origin(Record):
         return cls(take=name, **meta.model_dump(include=set(cls.model_fields)))
 
     def said(self) -> dict[str, object]:
-        """For the meta of the take that it is imported as."""
+        """Give the fields for the meta of the take that it is imported as."""
         notes = f"exported from {self.take}, a {self.source} take"
         return self.model_dump(exclude={"format_version", "take", "source"}) | {"notes": notes}

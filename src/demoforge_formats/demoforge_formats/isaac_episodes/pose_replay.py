@@ -55,7 +55,7 @@ class PoseReplay:
         self._on_parent = [invert(rest[p]) @ rest[n] for n, p in enumerate(model.body_parentid)]
 
     def frames(self, every: int = 1) -> range:
-        """The recording's own."""
+        """Give the numbers of the recording's own frames."""
         return range(0, len(self._clock), every)
 
     def place(self, model: Any, data: Any, frame: int) -> None:
@@ -99,7 +99,7 @@ class PoseReplay:
                         yield save_frame(renderer, name, frame, folder)
 
     def show(self) -> None:
-        """In simulated time, over and over, until the window is closed."""
+        """Play it in a window in simulated time, over and over, until that is closed."""
         began, duration_s = time.monotonic(), max(self._clock.t[-1], 1 / FPS)
         with open_window(self.model, self.place) as show:
             while show(int(self._clock.latest((time.monotonic() - began) % duration_s))):

@@ -33,7 +33,10 @@ _MAX_STEM = 56
 
 
 def add_prims(steps: Steps, everything: Sequence[Prims]) -> None:
-    """Isaac Sim lists a link as a rigid body too. That does not make it an object."""
+    """Store recorded prims as a take's objects and channels.
+
+    Isaac Sim lists a link as a rigid body too. That does not make it an object.
+    """
     links = {path for prims in everything if prims.type == ARTICULATION for path in prims.paths}
     for prims in everything:
         leaf, poses = path_parts(prims.paths[0])[-1], prims.poses[:, 0]
@@ -53,7 +56,7 @@ def add_prims(steps: Steps, everything: Sequence[Prims]) -> None:
 
 
 def posed_channels(take: Take) -> dict[str, str]:
-    """The type of the prims in each channel that holds some."""
+    """Find the channels that hold prims, and the type of those in each."""
     return {
         name: kind
         for name, channel in take.channels.items()
@@ -67,7 +70,7 @@ def holds_only_poses(take: Take) -> bool:
 
 
 def pose_clock(take: Take) -> Stream:
-    """The stream that says when the take's poses are known."""
+    """Find the stream that says when the take's poses are known."""
     streams = [*(take.channels[name] for name in posed_channels(take)), *take.objects.values()]
     if not (clock := take.sim.state if take.sim else next(iter(streams), None)):
         raise DemoforgeError("it has neither simulator state nor world poses.")
@@ -75,7 +78,7 @@ def pose_clock(take: Take) -> Stream:
 
 
 def stored_prims(take: Take, t: Array) -> list[Prims]:
-    """The rows nearest to those times."""
+    """Read back a take's prims, from the rows nearest to those times."""
     return [*_from_channels(take, t)] + [
         Prims(RIGID_BODY, name, (prim_path((OBJECTS, name)),), s.values[s.nearest(t), None])
         for name, s in take.objects.items()
@@ -83,7 +86,10 @@ def stored_prims(take: Take, t: Array) -> list[Prims]:
 
 
 def _add_links(steps: Steps, prims: Prims) -> None:
-    """A link is named by its path from the last folder that all share, as far as that fits."""
+    """Store an articulation's links.
+
+    A link is named by its path from the last folder that all share, as far as that fits.
+    """
     paths, stems = [path_parts(path) for path in prims.paths], list[str]()
     start = max(shared_parts(*paths) - 1, 0)
     for path in paths:

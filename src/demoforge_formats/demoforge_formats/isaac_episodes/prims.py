@@ -41,7 +41,7 @@ class Prims:
         return replace(self, poses=self.poses[index], lens=lens)
 
     def resized(self, width: int, height: int) -> Self:
-        """A camera with the same vertical field of view, and square pixels."""
+        """Give a camera another resolution, with the same vertical field and square pixels."""
         lens = np.array(self.lens)
         lens[:, 1] = lens[:, 2] * width / height
         return replace(self, lens=lens, resolution=(width, height))
@@ -64,11 +64,11 @@ def prim_path(parts: Sequence[str]) -> str:
 
 
 def shared_parts(*paths: Sequence[str]) -> int:
-    """How many all of them begin with."""
+    """Count the leading names that all of the paths share."""
     levels = zip(*paths, strict=False)
     return sum(1 for _ in takewhile(lambda names: len(set(names)) == 1, levels))
 
 
 def path_parts(path: str) -> tuple[str, ...]:
-    """As our names would spell them."""
+    """Split a prim path into names, spelt as ours would be."""
     return tuple(as_name(part) for part in path.split("/") if part) or (WORLD,)

@@ -58,7 +58,7 @@ class EpisodeFile:
         return self.names[number]
 
     def read(self, name: str, types: Collection[str] | None = None) -> Recorded:
-        """The tracks of those types, or all. They are cut to the shortest, as a crash leaves it."""
+        """Read an episode's tracks of those types, or all, cut to the shortest after a crash."""
         with self._episode(name) as episode:
             opened = self._arrays(episode, types)
             arrays = [array for _, each in opened for array in each.values()]
@@ -75,7 +75,7 @@ class EpisodeFile:
             return Recorded(dict(episode.attrs), clocks, others)
 
     def rows(self, name: str) -> tuple[int | None, dict[str, int]]:
-        """How many frames the episode declares, and how many each array has."""
+        """Count the frames that the episode declares, and those that each array has."""
         with self._episode(name) as episode:
             declared = episode.attrs.get("num_frames")
             return None if declared is None else int(declared), {

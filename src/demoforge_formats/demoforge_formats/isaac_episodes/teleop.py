@@ -31,22 +31,22 @@ _LOST_S = 0.5
 
 
 def part_of(track: Track) -> str:
-    """A side, or the head."""
+    """Name the side, or the head, that a track follows."""
     return track.side or HEAD
 
 
 def frame_of(data: TrackData) -> str:
-    """Isaac Sim states none, and stores the headset's own."""
+    """Name the poses' frame. Isaac Sim states none, and stores the headset's own."""
     return data.space if data.space in FRAMES else TRACKING
 
 
 def tracked_poses(data: TrackData) -> Array | None:
-    """Flat. While it is not tracked, a row is zero."""
+    """Read a track's flat poses. While it is not tracked, a row is zero."""
     return data.poses() if pose_names(data.track)[0] in data.arrays else None
 
 
 def controls(data: TrackData) -> Array | None:
-    """The axes, and then the buttons, in the order of `Controls`."""
+    """Read a controller's axes and then its buttons, in the order of `Controls`."""
     if data.track.type != CONTROLLER:
         return None
     return np.stack([data.arrays[name] for name in _CONTROLS], axis=1)
@@ -62,7 +62,7 @@ def input_channels(data: TrackData, t: Array) -> dict[str, Channel]:
 
 
 def input_tracks(channels: Mapping[str, Channel], t: Array) -> list[TrackData]:
-    """Each row has the latest sample."""
+    """Turn a take's input channels into tracks, with the latest sample in each row."""
     found = []
     for part in (*SIDES, HEAD):
         held = {k: c for k in (*FRAMES, _JOY) if (c := channels.get(_INPUT.format(part, k)))}

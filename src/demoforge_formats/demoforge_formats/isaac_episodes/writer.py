@@ -73,7 +73,10 @@ class EpisodeWriter:
         return notes
 
     def _refuse_unlike(self, tracks: Sequence[Track]) -> None:
-        """One manifest describes every episode. Only a hand or the head may be absent from one."""
+        """Refuse tracks that differ from the first episode's.
+
+        One manifest describes every episode. Only a hand or the head may be absent from one.
+        """
         differing = set(tracks) ^ set(self._tracks.values())
         if groups := sorted({track.group for track in differing if track.type not in TELEOP}):
             raise DemoforgeError(

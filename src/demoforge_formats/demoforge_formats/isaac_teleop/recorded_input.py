@@ -38,7 +38,10 @@ def _has_teleop_profile(path: Path) -> bool:
 
 
 def _messages(path: Path) -> Iterator[Heard]:
-    """A hand's pose is its aim pose, as in Isaac Sim. The channels may have any base name."""
+    """Yield the samples of both controllers and the head.
+
+    A hand's pose is its aim pose, as in Isaac Sim. The channels may have any base name.
+    """
     grips = dict.fromkeys(SIDES, Controls())
     try:
         with path.open("rb") as file:
@@ -53,7 +56,10 @@ def _messages(path: Path) -> Iterator[Heard]:
 
 
 def _samples(part: str, data: bytes, logged_ns: int, grips: dict[Any, Controls]) -> Iterator[Heard]:
-    """A controller that is absent keeps its last grip, and so counts as lost and not as dead."""
+    """Decode one message.
+
+    A controller that is absent keeps its last grip, and so counts as lost and not as dead.
+    """
     record = Table(data, _OFFSET.unpack_from(data)[0])
     times = _field(record, 1, _TIMES)
     stamp_ns = times[1] if times and times[1] else logged_ns
@@ -77,7 +83,7 @@ def _samples(part: str, data: bytes, logged_ns: int, grips: dict[Any, Controls])
 
 
 def _place(table: Any, field: int) -> int:
-    """Where in the buffer that field is, or 0 if it was left out."""
+    """Find a field's offset in the buffer, or return 0 if it was left out."""
     offset = table.Offset(4 + 2 * field)
     return int(offset and offset + table.Pos)
 

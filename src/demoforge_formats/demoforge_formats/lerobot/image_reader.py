@@ -19,7 +19,7 @@ _MAX_S = 1e7
 
 
 def from_video(path: Path, times: Array, fps: float) -> Iterator[Image]:
-    """The frame at each time, to within half a period."""
+    """Decode the frame at each time, to within half a period."""
     converter, reach_s, row = VideoReformatter(), 0.5 / fps, 0
     with opened(_existing(path)) as (container, stream):
         if 0 < times[0] < _MAX_S:
@@ -35,7 +35,7 @@ def from_video(path: Path, times: Array, fps: float) -> Iterator[Image]:
 
 
 def last_frame_s(path: Path) -> float:
-    """By the packets that are really there, without decoding them."""
+    """Find the last frame's time from the packets that are there, without decoding them."""
     with opened(_existing(path)) as (container, stream):
         whole = (packet for packet in container.demux(stream) if not packet.is_corrupt)
         last = max((packet.pts for packet in whole if packet.pts is not None), default=None)

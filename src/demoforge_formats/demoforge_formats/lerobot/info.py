@@ -80,7 +80,10 @@ def read_small(path: Path) -> bytes:
 
 
 def locate(root: Path, template: str, **fields: object) -> Path:
-    """Not by `str.format`, which would do whatever the dataset's template asked."""
+    """Fill in a path template of the dataset's.
+
+    Not by `str.format`, which would do whatever the dataset's template asked.
+    """
 
     def fill(match: re.Match[str]) -> str:
         if fields.get(match[1]) is None:

@@ -25,7 +25,7 @@ class NumberedFiles:
         return path
 
     def place(self, prefix: str = "") -> dict[str, int]:
-        """The current file's, as columns of the episodes' table."""
+        """Give the current file's chunk and number, as columns of the episodes' table."""
         chunk, file = divmod(self._number, CHUNK_FILES)
         return {f"{prefix}chunk_index": chunk, f"{prefix}file_index": file}
 
@@ -40,7 +40,7 @@ class ParquetFiles(NumberedFiles):
     _writer: Any = None
 
     def append(self, table: pa.Table) -> None:
-        """As one row group."""
+        """Write a table as one row group."""
         if not self.has_room(table.nbytes):
             self.close()
             self._writer = pq.ParquetWriter(self.next(), table.schema)

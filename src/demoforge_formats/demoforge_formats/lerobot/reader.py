@@ -80,7 +80,7 @@ class LeRobot(TakeSource):
                 raise UnreadableError(path, f"it has no frame at {lost[0]:.3f} s.")
 
     def _in_video(self, name: str, key: str) -> tuple[Path, Array]:
-        """The file, and the times of the episode's frames in it."""
+        """Find the video file, and the times of the episode's frames in it."""
         start_s = self._episodes[name].get(f"videos/{key}/from_timestamp")
         if not isinstance(start_s, int | float):
             raise DemoforgeError(f"{self.path}: meta/episodes does not place {name} in {key}.")
@@ -125,7 +125,7 @@ class LeRobot(TakeSource):
         }
 
     def _list_episodes(self) -> dict[str, dict[str, Any]]:
-        """One table that cannot be read does not hide the episodes in the others."""
+        """List the episodes. One table that cannot be read does not hide the others'."""
         episodes: dict[int, dict[str, Any]] = {}
         for path in sorted(confined(self.path, "meta/episodes").glob("*/*.parquet")):
             try:

@@ -25,7 +25,7 @@ def summarize(rows: Array) -> Array:
 
 
 class RowPool:
-    """Rows wait in a file, and only one column of them is ever in memory."""
+    """Gathers rows in a file for their statistics, with only one column ever in memory."""
 
     def __init__(self, file: IO[bytes], width: int) -> None:
         self._file, self._width, self._rows = file, width, 0
@@ -55,7 +55,7 @@ def histogram(images: Iterable[Image]) -> Histogram:
 
 
 def summarize_pixels(counts: Histogram) -> Array:
-    """What `summarize` gives for the pixels themselves, from 0 to 1."""
+    """Compute from a histogram what `summarize` gives for pixels from 0 to 1."""
     levels, columns = np.arange(256) / 255, []
     for channel in counts:
         below = np.cumsum(channel)

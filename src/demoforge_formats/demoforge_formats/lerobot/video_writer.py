@@ -136,7 +136,10 @@ class CameraVideos:
 
 
 def _run(packets: Any, first: int, last: int) -> list[Any]:
-    """From the keyframe that `first` needs, to `last`. Empty, unless each packet is a frame."""
+    """Choose the packets to copy.
+
+    From the keyframe that `first` needs, to `last`. Empty, unless each packet is a frame.
+    """
     run = list(islice((packet for packet in packets if packet.size), last + 1))
     keyframes = [place for place, packet in enumerate(run[: first + 1]) if packet.is_keyframe]
     in_order = all(a.pts < b.pts for a, b in pairwise(run))

@@ -172,7 +172,7 @@ class LeRobotExporter(Exporter):
 
 
 def _column_names(plan: Plan) -> dict[str, list[str]]:
-    """By feature. LeRobot's own have none."""
+    """Name the columns of each feature. LeRobot's own features have no names."""
     names = {
         keys.ACTION: plan.definition.action_names(),
         keys.STATE: plan.definition.state_names(),

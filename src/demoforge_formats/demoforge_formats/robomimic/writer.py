@@ -54,7 +54,7 @@ class RobomimicExporter(Hdf5Exporter):
 
 
 def _link_successors(group: Any, images: Any) -> None:
-    """A view of the same pixels, which would otherwise double the file."""
+    """Store the next images as a view of the same pixels, which halves the file."""
     source = h5py.VirtualSource(".", images.name.replace("unfinished", "data", 1), images.shape)
     layout = h5py.VirtualLayout(images.shape, images.dtype)
     if len(images) > 1:
@@ -74,7 +74,7 @@ def _rewards(episode: Episode) -> Array:
 
 
 def _states(episode: Episode) -> Array:
-    """As robosuite flattens MuJoCo's. Without a simulator, the state vector."""
+    """Flatten MuJoCo's states as robosuite does. Without a simulator, use the state vector."""
     if not (sim := episode.take.sim):
         return episode.state
     rows = sim.state.rows(sim.state.latest(episode.t))

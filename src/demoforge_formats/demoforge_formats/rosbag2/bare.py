@@ -10,7 +10,10 @@ from demoforge_record.take_builder.rig_bag import rig_namespaces
 
 
 class BareBag(BagSource):
-    """It has no takes: a guess at which topic is the action must not pass unseen."""
+    """Another robot's bag, without a mapping.
+
+    It has no takes: a guess at which topic is the action must not pass unseen.
+    """
 
     def take_names(self) -> list[str]:
         return []

@@ -14,7 +14,7 @@ from demoforge_record.bags.session import session_bag
 
 
 def build_takes(dataset: Dataset, video_size: Size | None) -> None:
-    """A take that cannot be built is reported, and stays in the bag."""
+    """Build a session's takes. One that cannot be built is reported, and stays in the bag."""
     source = open_bag(session_bag(dataset.path), video_size=video_size)
     if not isinstance(source, RigSource):
         return

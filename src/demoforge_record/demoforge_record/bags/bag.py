@@ -68,7 +68,7 @@ class Bag:
         self.last_ns = max((block.last_ns for block in self._blocks), default=0)
 
     def records(self, topics: Collection[str], during: range = ALWAYS) -> Iterator[Record]:
-        """In the order written. Finish with one such iterator before using the next."""
+        """Yield records in the order written. Finish one such iterator before using the next."""
         for block in self._blocks:
             overlaps = block.first_ns < during.stop and block.last_ns >= during.start
             if not overlaps or block.topics.isdisjoint(topics):
@@ -83,7 +83,7 @@ class Bag:
                 raise BagError(f"{block.file.path}: damaged, or changed while it was read.")
 
     def problems(self, during: range = ALWAYS) -> list[str]:
-        """The damage in that time, for a take to keep: it holds no machine's paths."""
+        """Describe the damage in that time for a take to keep, with no machine's paths."""
         return [
             f"{damage.file.name} is damaged or cut off ({damage.loss.cause})"
             for damage in self.damage

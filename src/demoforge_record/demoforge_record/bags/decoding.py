@@ -36,11 +36,11 @@ _FAULTS = (
 
 
 class UndecodableError(DemoforgeError):
-    """Its text is a clause that names neither the bag nor the topic."""
+    """A message cannot be decoded. Its text is a clause that names no bag or topic."""
 
 
 def decode(record: Record) -> Any:
-    """It has the fields of the ROS message, with lists for arrays and bytes for uint8 ones."""
+    """Decode a record into its message's fields, with lists for arrays and bytes for uint8."""
     try:
         decoder, data = _decoder(record.topic), record.data
         if decoder is None:
@@ -54,7 +54,7 @@ def decode(record: Record) -> Any:
 
 
 def plain_bytes(record: Record) -> bytes:
-    """As it was published."""
+    """Give a record's bytes as they were published, without compression."""
     try:
         return _unpack(record.data) if is_compressed(record.data) else record.data
     except zstandard.ZstdError:

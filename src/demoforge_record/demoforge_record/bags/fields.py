@@ -42,7 +42,7 @@ def joint_names(message: Any) -> list[str]:
 
 
 def numbers(message: Any, field: str) -> dict[str, float]:
-    """In the message's own order, by their paths below `field`."""
+    """List a message's numbers in its own order, by their paths below `field`."""
     value = _select(message, field or _usual_field(message))
     found = dict(islice(_flatten(value, ""), MAX_COLUMNS + 1))
     if len(found) > MAX_COLUMNS:
@@ -51,7 +51,10 @@ def numbers(message: Any, field: str) -> dict[str, float]:
 
 
 def by_joint(message: Any, field: str, wanted: Sequence[str]) -> list[float] | None:
-    """None if the message is about other joints altogether. Without names, order counts."""
+    """Pick the values of the wanted joints from a message.
+
+    None if the message is about other joints altogether. Without names, order counts.
+    """
     names = joint_names(message)
     if names and not any(name in names for name in wanted):
         return None

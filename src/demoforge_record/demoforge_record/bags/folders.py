@@ -42,7 +42,7 @@ class BagFolders:
         return _folders(self._discarded)
 
     def last_index(self) -> int:
-        """The highest number of any take or bag, or 0."""
+        """Find the highest number of any take or bag, or 0."""
         takes = _folders(self.dataset / "takes")
         folders = [*self.open(), *self.discarded(), *self.finished(), *takes]
         folders += _folders(self._damaged)
@@ -57,7 +57,7 @@ class BagFolders:
         return shutil.disk_usage(self._nearest()).free
 
     def lock(self) -> ExitStack:
-        """The right to write bags, until it is closed. BlockingIOError if another has it."""
+        """Take the right to write bags, until closed. Raises BlockingIOError if another has it."""
         self._bags.mkdir(parents=True, exist_ok=True)
         with ExitStack() as stack:
             descriptor = os.open(self._bags, os.O_RDONLY)
@@ -66,12 +66,12 @@ class BagFolders:
             return stack.pop_all()
 
     def prepare(self, take: str) -> Path:
-        """The path of a new bag. Its parent exists and it does not, as rosbag2 requires."""
+        """Give the path of a new bag. Its parent exists and it does not, as rosbag2 requires."""
         self._open.mkdir(parents=True, exist_ok=True)
         return self._open / take
 
     def place(self, take: str, discarded: bool = False) -> Path:
-        """Where its bag goes when it is complete."""
+        """Give the path where a take's bag goes when it is complete."""
         return (self._discarded if discarded else self._bags) / take
 
     def finish(self, take: str) -> None:
@@ -84,12 +84,12 @@ class BagFolders:
         _move(self._discarded / take, self._bags)
 
     def reject(self, take: str) -> None:
-        """Only the dataset's owner may annotate, and it may be dead. This waits for it."""
+        """Leave a note for the dataset's owner, which alone may annotate, to reject a take."""
         (note := self._bags / f"{take}{_REJECTED}").touch()
         sync(note.parent)
 
     def rejections(self) -> list[Path]:
-        """The notes that `reject` has left. Each one's stem is its take."""
+        """List the notes that `reject` has left. Each one's stem is its take."""
         return sorted(self._bags.glob(f"*{_REJECTED}"))
 
     def set_aside(self, bag: Path, suffix: str = "") -> Path:
@@ -100,7 +100,7 @@ class BagFolders:
         return self._damaged / name
 
     def abandon(self, take: str) -> None:
-        """After a failure. Whatever was written stays in `open`; empty folders go."""
+        """Remove the empty folders of a failed bag. Whatever was written stays in `open`."""
         _remove_if_empty(self._open / take)
         _remove_if_empty(self._open)
 

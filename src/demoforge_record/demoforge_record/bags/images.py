@@ -43,11 +43,11 @@ _ENCODINGS = {
 
 
 class ImageError(DemoforgeError):
-    """Its text is a clause about the message."""
+    """An image cannot be decoded. Its text is a clause about the message."""
 
 
 def image_size(message: Any) -> Size:
-    """It refuses what `to_rgb` would, for a fraction of the work."""
+    """Read an image's size. It refuses what `to_rgb` would, for a fraction of the work."""
     if hasattr(message, "encoding"):
         _check_raw(message)
         return Size(message.width, message.height)
@@ -75,7 +75,7 @@ def to_rgb(message: Any) -> Image:
 
 
 def depth_png(message: Any) -> bytes:
-    """In millimetres. A driver's own PNG of those is kept as it is."""
+    """Encode a depth image in millimetres. A driver's own PNG of those is kept as it is."""
     if hasattr(message, "encoding"):
         return _raw_depth_png(message)
     png = bytes(message.data[_DEPTH_HEADER.size :])

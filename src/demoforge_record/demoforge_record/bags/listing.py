@@ -21,7 +21,7 @@ _MAX_METADATA_BYTES = 4 * 2**20
 
 
 @dataclass(frozen=True)
-class Listing:
+class BagListing:
     files: list[Path]
     """In order. One that the metadata names is here even if it is gone: the bag is then short."""
     declared_count: int | None = None
@@ -30,7 +30,7 @@ class Listing:
 
 
 def is_bag(path: Path) -> bool:
-    """A rosbag2 folder, or one file of one."""
+    """Whether a path is a rosbag2 folder, or one file of one."""
     with suppress(OSError):
         if not path.is_dir():
             return path.is_file() and _is_storage(path.name)
@@ -42,9 +42,9 @@ def is_bag(path: Path) -> bool:
     return False
 
 
-def list_bag(path: Path) -> Listing:
+def list_bag(path: Path) -> BagListing:
     if path.is_file() and _is_storage(path.name):
-        return Listing([path])
+        return BagListing([path])
     try:
         found = [entry.name for entry in path.iterdir()]
     except (FileNotFoundError, NotADirectoryError):
@@ -65,7 +65,7 @@ def list_bag(path: Path) -> Listing:
     if not names:
         raise BagError(fault or f"{path}: holds no .mcap or .db3 file.")
     files = [confined(path, name) for name in sorted(names.values(), key=_split_order)]
-    return Listing(files, count, fault)
+    return BagListing(files, count, fault)
 
 
 def storage_suffix(name: str) -> str:
@@ -93,5 +93,5 @@ def _read_metadata(path: Path) -> tuple[list[str], int | None]:
 
 
 def _split_order(name: str) -> str:
-    """So that bag_10.mcap follows bag_9.mcap."""
+    """Make a sort key by which bag_10.mcap follows bag_9.mcap."""
     return re.sub(r"\d+", lambda number: number[0].zfill(20), name)

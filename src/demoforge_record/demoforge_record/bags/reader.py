@@ -24,7 +24,7 @@ class BagMessage:
 
 
 def read_bag(folder: Path, topics: Collection[str] | None = None) -> Iterator[BagMessage]:
-    """The messages of `topics`, or all, in the order written. It holds one chunk at a time."""
+    """Yield the messages of `topics`, or all, in the order written, a chunk at a time."""
     for file in _files(folder):
         for record in _whole(file):
             topic = record.topic
@@ -37,7 +37,7 @@ def read_bag(folder: Path, topics: Collection[str] | None = None) -> Iterator[Ba
 
 
 def bag_topics(folder: Path) -> dict[str, str]:
-    """The type of each topic, by name."""
+    """Give the type of each topic, by name."""
     types: dict[str, str] = {}
     for file in _files(folder):
         for _ in _whole(file):

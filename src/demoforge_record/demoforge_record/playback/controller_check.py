@@ -27,7 +27,7 @@ class ControllerVersionError(DemoforgeError):
 
 
 def command_error(bag: Path, take: Take, arm: str) -> float:
-    """Give the largest difference in any joint, in radians.
+    """Replay the controller, and give the largest difference in any joint, in radians.
 
     Raises:
         ControllerVersionError: If the bag's snapshots are of another version.

@@ -15,7 +15,7 @@ _KNOWN = ("/tf_static", *(f"/{t.name.removeprefix('{}/')}" for t in _OURS if t.l
 
 
 def latched_topics(bag: Bag) -> set[str]:
-    """Without usable metadata, those that are known by name."""
+    """Find a bag's latched topics: by its metadata, or failing that by their names."""
     found = {name for name in bag.types if name.endswith(_KNOWN)}
     if bag.listing.declared_count is None:
         return found

@@ -25,7 +25,7 @@ class Reset:
 
 
 def leader_namespace(bag: Bag) -> tuple[str, list[str]]:
-    """The rig's namespace, which ends in a slash, and the arms that have a leader."""
+    """Find the rig's namespace, which ends in a slash, and the arms with a leader."""
     places = [n.removesuffix(_LEADER).rpartition("/") for n in bag.counts if n.endswith(_LEADER)]
     if len({namespace for namespace, _, _ in places}) != 1:
         raise BagError(

@@ -51,7 +51,7 @@ class Playback:
         self.position_s, self._next = seconds, bisect_left(self._recording.t, seconds)
 
     def upcoming(self) -> list[Heard]:
-        """The next sample of each kind, which stands for the hands while they wait."""
+        """Give the next sample of each kind, which stands for the hands while they wait."""
         ahead = reversed(self._recording.samples[self._next :])
         return list({(part, type(sample)): (part, sample) for part, sample in ahead}.values())
 

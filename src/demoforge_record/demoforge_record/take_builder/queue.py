@@ -17,7 +17,7 @@ _NICENESS = 10
 
 
 @dataclass(frozen=True)
-class _Job:
+class _RunningBuild:
     take: str
     with_video: bool
     process: "subprocess.Popen[bytes]"
@@ -40,7 +40,7 @@ class TakeBuilder:
         """Why, by take. Its bag stays, and the dataset's next owner tries it again."""
         self._owner = owner
         self._video_size = video_size
-        self._job: _Job | None = None
+        self._job: _RunningBuild | None = None
         self._hurried = False
         self._video_failures: dict[str, str] = {}
 
@@ -66,7 +66,7 @@ class TakeBuilder:
         if self._job and self._job.with_video:
             self._job.process.kill()
 
-    def _start(self, bag: Path) -> _Job:
+    def _start(self, bag: Path) -> _RunningBuild:
         problem = self._video_failures.get(bag.name, "")
         if self._video_size and self._hurried:
             problem = ProblemCode.NO_VIDEO.stored("rendering was cut short")
@@ -83,9 +83,9 @@ class TakeBuilder:
         )
         niceness = os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS
         os.setpriority(os.PRIO_PROCESS, process.pid, niceness)
-        return _Job(bag.name, bool(size), process, output)
+        return _RunningBuild(bag.name, bool(size), process, output)
 
-    def _conclude(self, job: _Job) -> Built:
+    def _conclude(self, job: _RunningBuild) -> Built:
         with job.output as output:
             output.seek(0)
             lines = output.read().decode(errors="replace").strip().splitlines()

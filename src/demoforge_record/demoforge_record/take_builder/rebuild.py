@@ -45,12 +45,18 @@ def rebuild_take(
         video_size: Of rendered videos. With None there are none, unless the old take has one.
         assets: More folders to search for the scene's files.
     """
-    dataset, name, rig = owner.dataset, path.name, None
+    dataset, name = owner.dataset, path.name
     try:
         rig = RigBag(bag := Bag(path))
+        if rig.announced and not (bag.damage or rig.holds(name)):
+            others = ", ".join(rig.announced)
+            text = f"its bag holds {others} instead. Move {path} away, or import it."
+            return RecoveredTake(name, "failed", lost=(text,), unmended=True)
         take = rig.take(name)
     except DemoforgeError as error:
-        return _without_a_take(dataset, path, rig, error)
+        BagFolders(dataset.path).set_aside(path)
+        text, is_broken = f"{error} The bag is in bags/damaged.", dataset.take_folder(name).exists()
+        return RecoveredTake(name, "lost", lost=(text,), unmended=is_broken)
     stopped = rig.find(name).end is not None
     try:
         if take.sim:
@@ -70,19 +76,6 @@ def rebuild_take(
     return RecoveredTake(
         name, "partial" if partial else "whole", meta.duration_s, meta.verdict, tuple(lost)
     )
-
-
-def _without_a_take(
-    dataset: Dataset, bag: Path, rig: RigBag | None, error: DemoforgeError
-) -> RecoveredTake:
-    """File a bag as damaged, unless it is only misnamed."""
-    name = bag.name
-    if rig and rig.announced and not rig.holds(name):
-        text = f"its bag holds {', '.join(rig.announced)} instead. Move {bag} away, or import it."
-        return RecoveredTake(name, "failed", lost=(text,), unmended=True)
-    BagFolders(dataset.path).set_aside(bag)
-    text = f"{error} The bag is in bags/damaged."
-    return RecoveredTake(name, "lost", lost=(text,), unmended=dataset.take_folder(name).exists())
 
 
 def _replace(

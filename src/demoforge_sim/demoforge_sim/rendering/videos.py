@@ -30,21 +30,21 @@ def film(scene: Scene, size: Size, take: Take, folder: Path) -> Take:
     """Returns the take with its cameras."""
     if not (take.sim and take.sim.scene.task["cameras"]):
         return take
-    with closing(SceneRandomiser(LabelledScene.of(scene, take), RenderPlan(size))) as director:
-        return VideoRenderer(director, director.stage.cameras).film(take, folder)
+    with closing(SceneRandomiser(LabelledScene.of(scene, take), RenderPlan(size))) as randomiser:
+        return VideoRenderer(randomiser, randomiser.stage.cameras).film(take, folder)
 
 
 class VideoRenderer:
     def __init__(
-        self, director: SceneRandomiser, cameras: Sequence[str], sensors: Collection[str] = ()
+        self, randomiser: SceneRandomiser, cameras: Sequence[str], sensors: Collection[str] = ()
     ) -> None:
-        self._director, self._cameras, self._sensors = director, cameras, sensors
+        self._randomiser, self._cameras, self._sensors = randomiser, cameras, sensors
 
-    def files(self, take: Take, shoot: TakeVariant | None = None) -> dict[str, bytes]:
-        """Those of the take's whole folder, for a worker to send home."""
+    def files(self, take: Take, variant: TakeVariant | None = None) -> dict[str, bytes]:
+        """Render the files of a take's whole folder, for a worker to send home."""
         try:
             with tempfile.TemporaryDirectory() as name:
-                take = self.film(take, Path(name), shoot)
+                take = self.film(take, Path(name), variant)
                 files = {path.name: path.read_bytes() for path in Path(name).iterdir()}
         except OSError as error:
             raise DemoforgeError(
@@ -52,12 +52,12 @@ class VideoRenderer:
             ) from None
         return files | {VECTORS: vectors_content(take)}
 
-    def film(self, take: Take, folder: Path, shoot: TakeVariant | None = None) -> Take:
-        """Each frame shows the state nearest to its time."""
+    def film(self, take: Take, folder: Path, variant: TakeVariant | None = None) -> Take:
+        """Write a take's videos into a folder. Each frame shows the state nearest to its time."""
         assert take.sim
-        director, state = self._director, take.sim.state
-        shoot, times = (
-            shoot or TakeVariant.of(take.meta.take_name, 0, state),
+        randomiser, state = self._randomiser, take.sim.state
+        variant, times = (
+            variant or TakeVariant.of(take.meta.take_name, 0, state),
             frame_times(state.t[-1], FPS),
         )
         stamps = take.meta.started_at.timestamp() + times
@@ -66,18 +66,18 @@ class VideoRenderer:
 
         def captures(camera: str) -> Iterator[Capture]:
             for frame, (time_s, row) in enumerate(zip(times, rows, strict=True)):
-                director.set(shoot, frame, state.qpos[row])
+                randomiser.set(variant, frame, state.qpos[row])
                 yield Capture(
-                    director.stage, camera, shoot.take, shoot.variant, frame, time_s, lidar
+                    randomiser.stage, camera, variant.take, variant.number, frame, time_s, lidar
                 )
 
-        lidar = director.plan.lidar
+        lidar = randomiser.plan.lidar
         for camera in self._cameras:
             first = next(captures(camera))
-            described[camera] = director.stage.renderer.describe(camera)
+            described[camera] = randomiser.stage.renderer.describe(camera)
             info = {"K": first.intrinsics.ravel(), "D": np.zeros(5), "R": np.eye(3).ravel()}
             info["P"] = (first.intrinsics @ np.eye(3, 4)).ravel()
-            with video_writer(folder / VIDEO.format(camera), director.plan.size) as write:
+            with video_writer(folder / VIDEO.format(camera), randomiser.plan.size) as write:
                 for capture in captures(camera):
                     write(capture.rgb)
             if "depth" in self._sensors:

@@ -121,7 +121,7 @@ class Replay:
                     yield save_frame(renderer, camera, frame, folder)
 
     def show(self) -> None:
-        """In real time, over and over, until the window is closed."""
+        """Play it in a window in real time, over and over, until that is closed."""
         state, began = self._record.state, time.monotonic()
         with open_window(self.scene.model) as show:
             while show(state.qpos[state.latest((time.monotonic() - began) % state.t[-1])]):

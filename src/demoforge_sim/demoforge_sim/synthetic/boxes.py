@@ -33,7 +33,7 @@ def bounding_boxes(capture: Capture) -> dict[str, Any]:
 
 
 def _around(mask: NDArray[np.bool_]) -> list[int]:
-    """As COCO has it: the left and top edges, then the width and the height."""
+    """Box a mask as COCO does: the left and top edges, then the width and the height."""
     columns, rows = (np.flatnonzero(mask.any(axis=axis)).tolist() for axis in (0, 1))
     return [columns[0], rows[0], columns[-1] + 1 - columns[0], rows[-1] + 1 - rows[0]]
 
@@ -53,7 +53,7 @@ def _oriented(capture: Capture, instance: Instance, geoms: NDArray[np.intp]) -> 
 
 
 def _extremes(model: Any, geom: int, turn: Array) -> Array:
-    """How far it reaches from its origin along each axis, either way."""
+    """Measure how far a geom reaches from its origin along each axis, either way."""
     kind, size = model.geom_type[geom], model.geom_size[geom]
     if kind == _GEOM.mjGEOM_MESH:
         mesh = model.geom_dataid[geom]

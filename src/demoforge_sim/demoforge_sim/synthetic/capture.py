@@ -17,7 +17,7 @@ _TO_OPENCV = np.diag([1.0, -1.0, -1.0, 1.0])
 
 @dataclass(frozen=True)
 class Capture:
-    """Its arrays are copies, so a writer may draw on one."""
+    """One camera's view of one frame. Its arrays are copies, so a writer may draw on one."""
 
     stage: Stage
     camera: str
@@ -54,7 +54,7 @@ class Capture:
 
     @property
     def intrinsics(self) -> Array:
-        """As OpenCV has them: the middle of the first pixel is at 0, 0."""
+        """The camera matrix, as in OpenCV: the middle of the first pixel is at 0, 0."""
         lens = self.stage.renderer.describe(self.camera)
         return np.array(
             [(lens.fx, 0, (lens.width - 1) / 2), (0, lens.fy, (lens.height - 1) / 2), (0, 0, 1)]
@@ -62,7 +62,7 @@ class Capture:
 
     @property
     def extrinsics(self) -> Pose:
-        """From the world to OpenCV's camera frame, whose x is right, y down and z ahead."""
+        """The transform from the world to OpenCV's camera frame: x right, y down, z ahead."""
         return _TO_OPENCV @ invert(self.pose)
 
     @property

@@ -50,8 +50,7 @@ def write_coco(
         file.write('{"info": {"description": "Synthetic images from demoforge"}, "licenses": []')
         for key, entries in lists.items():
             file.write(f',\n"{key}": [')
-            file.writelines(
-                f"{',' * bool(i)}\n{json.dumps(entry)}" for i, entry in enumerate(entries)
-            )
+            for number, entry in enumerate(entries):
+                file.write((",\n" if number else "\n") + json.dumps(entry))
             file.write("]")
         file.write("}\n")

@@ -42,7 +42,10 @@ class Instance:
 def find_instances(
     model: Any, objects: Iterable[str], robot: RobotDescription | None
 ) -> list[Instance]:
-    """Without `robot`, whatever else has joints is the arm, and its gripper is told by its name."""
+    """List the parts of a scene that get a label of their own.
+
+    Without `robot`, whatever else has joints is the arm, and its gripper is told by its name.
+    """
     roots = {object_body(model, name): (name, name) for name in objects}
     of_objects = set(roots)
     roots |= _robot_roots(model, robot) if robot else _guessed_roots(model, roots)
@@ -66,7 +69,7 @@ def find_instances(
 
 
 def choose(instances: Sequence[Instance], names: Iterable[str]) -> list[Instance]:
-    """By their names or classes, or as `objects` or `robot`."""
+    """Select instances by their names or classes, or as `objects` or `robot`."""
     groups = {
         "objects": {each.number for each in instances if each.is_object},
         "robot": {each.number for each in instances if each.kind in (ARM, GRIPPER)},

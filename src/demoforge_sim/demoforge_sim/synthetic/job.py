@@ -58,7 +58,7 @@ class RenderJob:
 
 
 def stem(take: str, variant: int, frame: int, camera: str) -> str:
-    """Of a capture's file in each folder."""
+    """Name a capture's file in each writer's folder, without its suffix."""
     return f"{take}_v{variant}_{frame:06d}_{camera}"
 
 
@@ -88,7 +88,7 @@ class _RenderWorker:
     def _stills(
         self, randomiser: SceneRandomiser, piece: StillsPiece
     ) -> Iterator[tuple[str, bytes]]:
-        job, take, variant = self._job, piece.variant.take, piece.variant.variant
+        job, take, variant = self._job, piece.variant.take, piece.variant.number
         for frame, qpos in zip(piece.frames, piece.qpos, strict=True):
             randomiser.set(piece.variant, frame, qpos)
             for camera in job.cameras:

@@ -20,19 +20,19 @@ _TEXTURE = mujoco.mjtTexture
 
 
 class SceneBuilder:
-    def __init__(self, setting: LabelledScene) -> None:
-        self._setting = setting
-        self.instances = find_instances(setting.scene.model, setting.objects, setting.robot)
+    def __init__(self, labelled: LabelledScene) -> None:
+        self._labelled = labelled
+        self.instances = find_instances(labelled.scene.model, labelled.objects, labelled.robot)
         self._textures: set[str] = set()
         self._distractors = 0
 
     @cached_property
     def spec(self) -> Any:
-        scene = self._setting.scene
+        scene = self._labelled.scene
         return mujoco.MjSpec.from_string(scene.xml, assets=dict(scene.files))
 
     def compile(self) -> Any:
-        return compile_spec(self.spec) if "spec" in vars(self) else self._setting.scene.model
+        return compile_spec(self.spec) if "spec" in vars(self) else self._labelled.scene.model
 
     def add_camera(self, name: str, camera: Camera) -> None:
         if self.spec.camera(name):
@@ -40,11 +40,11 @@ class SceneBuilder:
                 f"the scene has a camera {name!r} already. Give the new one another name."
             )
         if camera.arm:
-            lookup("arm", camera.arm, self._setting.robot.arms if self._setting.robot else {})
+            lookup("arm", camera.arm, self._labelled.robot.arms if self._labelled.robot else {})
         add_camera(self.spec, name, camera)
 
     def add_canvas(self, instance: Instance) -> None:
-        """A texture and a material of its own, for `Stage.paint`."""
+        """Give an instance a texture and a material of its own, for `Stage.paint`."""
         name = CANVAS.format(instance.name)
         if self._add_texture(
             name, _TEXTURE.mjTEXTURE_2D if instance.kind == FLOOR else _TEXTURE.mjTEXTURE_CUBE
@@ -61,7 +61,7 @@ class SceneBuilder:
         self._add_texture(SKY, _TEXTURE.mjTEXTURE_SKYBOX)
 
     def add_distractors(self, count: int) -> None:
-        """Each is unseen until it is given a colour."""
+        """Add spare bodies, each of which is unseen until it is given a colour."""
         for number in range(self._distractors, self._distractors + count):
             body = self.spec.worldbody.add_body(name=DISTRACTOR_BODY.format(number))
             body.add_geom(

@@ -1,4 +1,4 @@
-"""Dresses a stage for each frame, the same way wherever and in whichever order that is done."""
+"""Randomises a scene for each frame, alike wherever and in whichever order that is done."""
 
 import zlib
 from dataclasses import dataclass
@@ -24,8 +24,9 @@ class TakeVariant:
     """One variant of one take."""
 
     take: str
-    variant: int
+    number: int
     tour: Array
+    """Some of its states, which say where things go during the take."""
 
     @classmethod
     def of(cls, take: str, variant: int, state: StateStream) -> Self:
@@ -36,39 +37,39 @@ class TakeVariant:
 
 
 class SceneRandomiser:
-    """Use it on the thread that made it, and close it."""
+    """Poses and randomises a stage. Use it on the thread that made it, and close it."""
 
-    def __init__(self, setting: LabelledScene, plan: RenderPlan) -> None:
-        self.plan, builder = plan, SceneBuilder(setting)
+    def __init__(self, labelled: LabelledScene, plan: RenderPlan) -> None:
+        self.plan, builder = plan, SceneBuilder(labelled)
         self._randomisers = [(each.plugin, each.make()) for each in plan.variations]
         for name, camera in plan.new_cameras.items():
             builder.add_camera(name, camera)
         for plugin, randomiser in self._randomisers:
             with plugin.reporting_errors():
                 randomiser.prepare(builder)
-        instances = find_instances(model := builder.compile(), setting.objects, setting.robot)
+        instances = find_instances(model := builder.compile(), labelled.objects, labelled.robot)
         renderer = Renderer(model, plan.size, plan.quality)
-        self.stage = Stage(renderer, instances, (*setting.cameras, *plan.new_cameras))
-        self._dressed: object = None
+        self.stage = Stage(renderer, instances, (*labelled.cameras, *plan.new_cameras))
+        self._randomised_for: object = None
 
     def close(self) -> None:
         self.stage.renderer.close()
 
-    def set(self, shoot: TakeVariant, frame: int, qpos: Array) -> None:
-        restless = any(randomiser.each == "frame" for _, randomiser in self._randomisers)
-        wanted = shoot.take, shoot.variant, frame if restless else 0
-        if self._randomisers and wanted != self._dressed:
-            self._dress(shoot, frame)
-            self._dressed = wanted
+    def set(self, variant: TakeVariant, frame: int, qpos: Array) -> None:
+        each_frame = any(randomiser.each == "frame" for _, randomiser in self._randomisers)
+        wanted = variant.take, variant.number, frame if each_frame else 0
+        if self._randomisers and wanted != self._randomised_for:
+            self._randomise(variant, frame)
+            self._randomised_for = wanted
         self.stage.renderer.pose(qpos)
 
-    def _dress(self, shoot: TakeVariant, frame: int) -> None:
-        self.stage.begin(shoot.tour)
-        self.stage.undress()
-        take = zlib.crc32(shoot.take.encode(errors="replace"))
-        for number, (plugin, randomiser) in enumerate(self._randomisers):
+    def _randomise(self, variant: TakeVariant, frame: int) -> None:
+        self.stage.begin(variant.tour)
+        self.stage.restore_look()
+        take = zlib.crc32(variant.take.encode(errors="replace"))
+        for place, (plugin, randomiser) in enumerate(self._randomisers):
             when = frame + 1 if randomiser.each == "frame" else 0
-            rng = np.random.default_rng([take, shoot.variant, number, when, self.plan.seed])
+            rng = np.random.default_rng([take, variant.number, place, when, self.plan.seed])
             with plugin.reporting_errors():
                 randomiser.apply(self.stage, rng)
         self.stage.show_changes()

@@ -38,7 +38,7 @@ class Stage:
         self._footprints: dict[float, Array] = {}
 
     def paint(self, instance: Instance, picture: Image, tile_size: float) -> None:
-        """It needs `SceneBuilder.add_canvas`."""
+        """Cover an instance with an image. `SceneBuilder.add_canvas` must have prepared it."""
         material = self.model.material(name := CANVAS.format(instance.name))
         self.set_texture(name, picture)
         # MuJoCo repeats a uniform texture that often in two metres.
@@ -47,7 +47,7 @@ class Stage:
         self.model.geom_matid[geoms], self.model.geom_rgba[geoms, :3] = material.id, 1
 
     def set_texture(self, name: str, picture: Image) -> None:
-        """On a cube, each face gets it."""
+        """Replace a texture's pixels. On a cube, each face gets the image."""
         texture = self.model.texture(name)
         faces = texture.data.reshape(-1, *picture.shape)
         if not np.array_equal(faces[0], picture):
@@ -75,11 +75,11 @@ class Stage:
         return self._footprints[height]
 
     def begin(self, tour: Array) -> None:
-        """A take, given as some of its states."""
+        """Start on a take, which is given as some of its states."""
         if not np.array_equal(tour, self._tour):
             self._tour, self._footprints = tour, {}
 
-    def undress(self) -> None:
+    def restore_look(self) -> None:
         for array, own in self._own_look:
             array[:] = own
 

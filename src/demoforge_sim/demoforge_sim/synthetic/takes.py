@@ -44,7 +44,7 @@ class RenderSources:
     def __init__(
         self, dataset: Dataset, assets: Sequence[Path], video: bool, captures: int | None
     ) -> None:
-        self.reels: list[SourceFrames] = []
+        self.takes: list[SourceFrames] = []
         self.settings: dict[str, LabelledScene] = {}
         self.task = ""
         self.digest = hashlib.sha256()
@@ -63,37 +63,37 @@ class RenderSources:
             frames = frames[max(round(state.t[0] * FPS), 0) :] or frames[-1:]
         if self._captures and self._captures < len(frames):
             frames = [frames[i * len(frames) // self._captures] for i in range(self._captures)]
-        self.reels.append(SourceFrames(name, key, frames))
+        self.takes.append(SourceFrames(name, key, frames))
         self.task = self.task or take.meta.task
-        self.digest.update(repr(self.reels[-1]).encode() + state.qpos.tobytes())
+        self.digest.update(repr(self.takes[-1]).encode() + state.qpos.tobytes())
 
     def stills(
-        self, reel: SourceFrames, variants: int, length: int, skip: int
+        self, source: SourceFrames, variants: int, length: int, skip: int
     ) -> Iterator[StillsPiece]:
         """Yield pieces of up to `length` frames, without the first `skip` of those."""
-        _, state = self._read(reel.take)
-        starts = range(0, len(reel.frames), length)
-        shoot = TakeVariant.of(reel.take, 0, state)
+        _, state = self._read(source.take)
+        starts = range(0, len(source.frames), length)
+        original = TakeVariant.of(source.take, 0, state)
         for number in range(skip, variants * len(starts)):
             variant, start = number // len(starts), starts[number % len(starts)]
-            frames = list(reel.frames[start : start + length])
+            frames = list(source.frames[start : start + length])
             qpos = state.qpos[state.nearest(np.divide(frames, FPS))]
-            yield StillsPiece(reel.scene, replace(shoot, variant=variant), frames, qpos)
+            yield StillsPiece(source.scene, replace(original, number=variant), frames, qpos)
 
-    def movie(self, reel: SourceFrames, variant: int, name: str, plan: RenderPlan) -> VideoPiece:
-        take, state = self._read(reel.take)
-        times = np.divide(reel.frames, FPS)
+    def movie(self, source: SourceFrames, variant: int, name: str, plan: RenderPlan) -> VideoPiece:
+        take, state = self._read(source.take)
+        times = np.divide(source.frames, FPS)
         rendering = Rendering(
-            take=reel.take,
+            take=source.take,
             quality=plan.quality,
             max_state_gap_s=abs(state.t[state.nearest(times)] - times).max(),
             seed=plan.seed if plan.variations else None,
-            randomisers=tuple(variation.choice.name for variation in plan.variations),
+            randomisers=tuple(variation.plugin.name for variation in plan.variations),
             variant=variant,
         )
         meta = take.meta.model_copy(update={"take_name": name, "rendering": rendering})
         return VideoPiece(
-            reel.scene, TakeVariant.of(reel.take, variant, state), replace(take, meta=meta)
+            source.scene, TakeVariant.of(source.take, variant, state), replace(take, meta=meta)
         )
 
     def annotation(self, take: str) -> Annotation:

@@ -20,7 +20,7 @@ _JPEG_QUALITY = 92
 
 
 def segmentation(capture: Capture) -> Image:
-    """Red is the class, and green the instance."""
+    """Label each pixel: red is the class, and green the instance."""
     classes = np.array(
         [0, *(capture.class_number(i.kind) for i in capture.stage.instances)], np.uint8
     )
@@ -57,7 +57,7 @@ WRITERS: dict[str, Writer] = {
 
 
 def encode(value: Any, jpeg: bool = False) -> tuple[str, bytes]:
-    """A suffix and the content: PNG for a picture, NumPy's format for other arrays, else JSON."""
+    """Give a suffix and a file's content: PNG for an image, NPY for other arrays, else JSON."""
     if value is None:
         raise ValueError("it returned nothing")
     value = np.asarray(value.convert("RGB")) if isinstance(value, PIL.Image.Image) else value

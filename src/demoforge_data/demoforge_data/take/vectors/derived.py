@@ -26,7 +26,7 @@ _SYNCHRONIZED: tuple[tuple[str, str, Names], ...] = (
 
 
 def synchronized(arm: ArmStreams, cameras: dict[str, FrameStream], start_s: float) -> Columns:
-    """The latest value of everything, on one grid that begins once every stream has a row."""
+    """Sample the latest value of everything, on one grid from when every stream has a row."""
     sources: list[tuple[Stream, str, Names]] = [
         (stream, field, names)
         for name, field, names in _SYNCHRONIZED
@@ -46,7 +46,7 @@ def synchronized(arm: ArmStreams, cameras: dict[str, FrameStream], start_s: floa
 
 
 def frame_capture(cameras: dict[str, FrameStream], state: StateStream) -> Columns:
-    """Which state each frame shows. Cameras are numbered from 1, and interleaved."""
+    """Tabulate which state each frame shows. Cameras are numbered from 1, and interleaved."""
     parts = [(f.t, np.full(len(f), n + 1.0), f.index) for n, f in enumerate(cameras.values())]
     t, camera, index = np.concatenate(parts, axis=1)
     order = np.argsort(t, kind="stable")

@@ -43,7 +43,7 @@ CHANNELS = "channels/"
 
 @dataclass(frozen=True)
 class Numbered:
-    """As many columns as there are values: q1, q2 and so on."""
+    """A field with as many columns as it has values: q1, q2 and so on."""
 
     prefix: str
     first: int = 1
@@ -56,7 +56,7 @@ Names: TypeAlias = str | tuple[str, ...] | Numbered
 
 
 def spread(names: Names, values: Array | None) -> Columns:
-    """An array's columns by name."""
+    """Split an array into columns by name."""
     if values is None:
         return {}
     if isinstance(names, str):
@@ -67,7 +67,7 @@ def spread(names: Names, values: Array | None) -> Columns:
 
 
 def gather(names: Names, columns: Mapping[str, Array]) -> Array | None:
-    """The inverse of `spread`, or None if a column is missing."""
+    """Join named columns into an array, or return None if one is missing."""
     if isinstance(names, str):
         return columns.get(names)
     if isinstance(names, Numbered):
@@ -171,7 +171,7 @@ def frames_group(camera: str) -> Group[FrameStream]:
 
 
 def object_group(name: str) -> Group[VectorStream]:
-    """One object's share of the group that they all are in."""
+    """Describe one object's share of the group that all objects are in."""
     return Group(OBJECTS, VectorStream, values=tuple(f"{name}_{part}" for part in POSE))
 
 

@@ -19,7 +19,7 @@ from demoforge_record.bags.images import IMAGE_TYPES
 def other_channels(
     samples: Iterable[TopicSample], mapping: BagMapping, remarks: list[str]
 ) -> dict[str, JointFeed]:
-    """Each topic of numbers that the mapping does not use, and the joints that it does not."""
+    """Propose a channel for each topic of numbers, and each joint, that is not mapped."""
     used_topics = {feed.topic for _, feed in mapping.feeds()}
     channels: dict[str, JointFeed] = {}
     for sample in samples:
@@ -50,7 +50,10 @@ def other_channels(
 
 
 def cut_channel(track: TopicSamples, span: TakeInterval) -> Channel | None:
-    """One that last spoke before the take keeps that value, in a row at the start."""
+    """Cut a channel to the take.
+
+    One that last spoke before the take keeps that value, in a row at the start.
+    """
     rows = span.within(track)
     if not rows and (before := span.around(track)).t[0] < 0:
         if before.t[before.latest(0.0)] < -MAX_DURATION_S:

@@ -45,7 +45,10 @@ def is_gripper(name: str) -> bool:
 
 
 def series(sample: TopicSample, names: Sequence[str], field: str = "") -> VectorStream | None:
-    """By receive time. For a message without names, `names` only says how many numbers."""
+    """Read a field of a topic's sample, by receive time.
+
+    By receive time. For a message without names, `names` only says how many numbers.
+    """
     t, rows = [], []
     for message, received_ns in zip(sample.messages, sample.received_ns, strict=True):
         with suppress(FieldError):
@@ -73,7 +76,7 @@ def find_arms(samples: Sequence[TopicSample]) -> list[FoundArm]:
 
 
 def column_order(command: VectorStream, measured: VectorStream) -> list[int] | None:
-    """The joint that each column of an unnamed array drives, or None if they follow none."""
+    """Find the joint that each column of an unnamed array drives, or None if there is none."""
     at_commands = np.array([np.interp(command.t, measured.t, q) for q in measured.values.T]).T
     errors: Array = abs(command.values[:, :, None] - at_commands[:, None, :]).mean(axis=0)
     # Joints that rest at the same angle cannot be told apart, and keep their order.
@@ -89,7 +92,7 @@ def column_order(command: VectorStream, measured: VectorStream) -> list[int] | N
 def _joint_sets(
     samples: Sequence[TopicSample],
 ) -> Iterator[tuple[TopicSample, tuple[str, ...], set[str]]]:
-    """One topic may carry a left and a right arm."""
+    """Yield each set of joints that may be an arm. One topic may carry two."""
     for sample in samples:
         is_state = not words(sample.name) & {"control", *COMMAND_WORDS, *LEADER_WORDS}
         if not (sample.type.endswith("/JointState") and is_state) or is_gripper(sample.name):
@@ -104,7 +107,7 @@ def _joint_sets(
 
 
 def _repeats(names: Sequence[str], position: VectorStream, earlier: TopicSample) -> bool:
-    """A joint_state_publisher says again what a driver has said."""
+    """Whether these joints repeat an earlier topic's, as a joint_state_publisher does."""
     other = series(earlier, names)
     return bool(
         other and abs(other.values.mean(axis=0) - position.values.mean(axis=0)).max() < 0.02

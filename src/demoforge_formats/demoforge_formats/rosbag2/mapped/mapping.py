@@ -95,7 +95,7 @@ class BagMapping(Config):
         return self
 
     def feeds(self) -> Iterator[tuple[str, MappedTopic]]:
-        """Each with its key in the file."""
+        """Yield each mapped topic, with its key in the file."""
         for name, arm in self.arms.items():
             yield from ((f"arms.{name}.{stream}", feed) for stream, feed in arm.feeds().items())
         yield from ((f"cameras.{name}", feed) for name, feed in self.cameras.items())

@@ -54,7 +54,7 @@ def propose(bag: Bag) -> Proposal:
 
 
 def _steady(samples: Sequence[TopicSample]) -> list[TopicSample]:
-    """Each runs for more than half of the main topic's time, so they all meet."""
+    """Keep the topics that run for more than half of the main one's time, and so all meet."""
     states = [arm.sample for arm in find_arms(samples)]
     images = [sample for sample in samples if sample.type in IMAGE_TYPES]
     if not (main := max(states or images, key=lambda sample: sample.length_s, default=None)):

@@ -68,7 +68,7 @@ def _first(samples: Iterator[TopicSample]) -> NumberFeed | None:
 def _commands(
     arm: FoundArm, samples: Sequence[TopicSample]
 ) -> Iterator[tuple[tuple[str, ...], JointFeed]]:
-    """Each with the arm's joints in the order that suits it."""
+    """Yield each topic that may command the arm, with the joints in the order that suits it."""
     names = arm.joint_names
     for sample in sorted(samples, key=lambda s: (not arm.owns(s.name), not _is_command(s))):
         for field in ("",) if _is_command(sample) else _SET_POINTS:
@@ -120,7 +120,7 @@ def _with_travel(feed: GripperFeed, rows: VectorStream) -> GripperFeed:
 def _like(
     feed: GripperFeed, told: VectorStream, gripper: GripperFeed, measured: VectorStream
 ) -> GripperFeed:
-    """A command's polarity is the one that the measured gripper follows."""
+    """Propose a gripper's command, with the polarity that the measured gripper follows."""
     if feed.joint and feed.joint == gripper.joint and np.ptp(told.values) < 1e-3:
         return feed.model_copy(update={"open": gripper.open, "closed": gripper.closed})
     feed = _with_travel(feed, told)

@@ -43,7 +43,7 @@ class TopicSample:
 
 
 def sample_topics(bag: Bag) -> list[TopicSample]:
-    """Those that have messages and may be signals, by name."""
+    """Sample the topics that have messages and may be signals, in the order of names."""
     samples = {
         name: TopicSample(name, kind)
         for name, kind in sorted(bag.types.items())

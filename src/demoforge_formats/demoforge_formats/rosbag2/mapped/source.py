@@ -84,7 +84,7 @@ class MappedSource(BagSource):
         return [*of_arms, *self._cameras.values(), *self._channels.values()]
 
     def _read_tracks(self) -> None:
-        """All in one pass. A stream that stays empty is the mapping's fault."""
+        """Read every mapped topic in one pass. One that stays empty is the mapping's fault."""
         by_topic, seen = defaultdict(list), Counter[str]()
         for track in self._tracks():
             by_topic[track.feed.topic].append(track)
@@ -151,7 +151,10 @@ class MappedSource(BagSource):
             raise ConfigError(f"{self._file}: {error}") from None
 
     def _cut_camera(self, name: str, span: TakeInterval, problems: list[str]) -> FrameStream:
-        """A video is written in the bag's order, so a frame that came out of turn cannot be."""
+        """Cut a camera's frames to the take.
+
+        A video is written in the bag's order, so a frame that came out of turn cannot be.
+        """
         track = self._cameras[name]
         rows, numbers = span.around(track), track.arrays()[2]
         in_turn = numbers == np.minimum.accumulate(numbers[::-1])[::-1]

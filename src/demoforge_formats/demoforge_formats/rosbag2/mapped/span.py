@@ -26,7 +26,7 @@ class TakeInterval:
         return (self.end_ns - self.start_ns) / NS
 
     def around(self, track: TopicSamples) -> VectorStream:
-        """With the rows before the start, which say what held then."""
+        """Cut a topic's samples, keeping the rows before the start that say what held then."""
         stamps, values, _ = track.arrays()
         t = (stamps - self.start_ns) / NS
         return VectorStream(t, values, self.start_ns / NS + t)
@@ -60,7 +60,7 @@ def common_span(tracks: Sequence[TopicSamples], tolerance_s: float) -> TakeInter
         problems.append(f"the last {cut_s:.1f} s are left out: {early.feed.topic} had ended")
     for track in tracks:
         t = (stamps[track] - span.start_ns) / NS
-        silences = np.diff(np.clip(t, None, span.duration_s)) * (t[1:] > 0)
+        silences = np.where(t[1:] > 0, np.diff(np.clip(t, None, span.duration_s)), 0)
         if count := np.count_nonzero(silences > allowed[track] + 1e-9):
             worst = int(np.argmax(silences))
             problems.append(

@@ -83,7 +83,10 @@ class TopicSamples:
 
 
 def pick_joints(field: str, names: Sequence[str], with_rates: bool = False) -> Pick:
-    """With rates, the velocities and then the efforts follow, as NaN where there are none."""
+    """Make a function that picks the named joints from a message.
+
+    With rates, the velocities and then the efforts follow, as NaN where there are none.
+    """
 
     def pick(message: Any) -> Row | None:
         if (values := fields.by_joint(message, field, names)) is None:
@@ -113,7 +116,10 @@ def pick_vector(feed: NumberFeed, width: int, meaning: str) -> Pick:
 
 
 def pick_channel(feed: JointFeed) -> Pick:
-    """A message that names its joints is matched by the names of the first."""
+    """Make a function that picks a channel's numbers from a message.
+
+    A message that names its joints is matched by the names of the first.
+    """
     names = list(feed.joint_names or ())
 
     def pick(message: Any) -> Row | None:
@@ -131,7 +137,7 @@ def pick_channel(feed: JointFeed) -> Pick:
 
 
 def pick_frame(message: Any) -> Row:
-    """No numbers. The size is the column's name, so a frame of another size is refused."""
+    """Note an image's size as a column's name, so that a frame of another size is refused."""
     return {str(image_size(message)): 0.0}
 
 

@@ -51,7 +51,7 @@ class Storage(Protocol):
     """Those that reading has met, with or without messages."""
 
     def prepare(self, path: Path, spare: Path) -> Path:
-        """The file to read: `path`, or a mended copy at `spare`. `path` is never changed."""
+        """Choose the file to read: `path`, which never changes, or a mended copy at `spare`."""
 
     def records(self, path: Path, places: range) -> Iterator[Record | Loss]:
-        """In the order written. Read EVERYWHERE before any part."""
+        """Yield records and losses in the order written. Read EVERYWHERE before any part."""

@@ -93,7 +93,7 @@ class McapFile:
             self._add_topic(Channel.read(ReadDataStream(BytesIO(body))))
 
     def _learn_from_summary(self, path: Path) -> None:
-        """A topic is introduced once, perhaps in the very chunk that was lost."""
+        """Read the topics from the summary, since a lost chunk may have introduced one."""
         with suppress(*_FAULTS, OSError, MemoryError):
             if summary := _summary(path):
                 self._schemas = summary.schemas | self._schemas
@@ -130,7 +130,7 @@ def _summary(path: Path) -> Summary | None:
 
 
 def _frames(file: IO[bytes], size: int) -> Iterator[tuple[int, int, bytes, bool]]:
-    """Each record's place, opcode and body, and whether all of the body is there."""
+    """Yield each record's place, opcode and body, and whether all of the body is there."""
     while (place := file.tell()) + _FRAME.size <= size:
         opcode, length = _FRAME.unpack(file.read(_FRAME.size))
         # No record has opcode zero. A power cut leaves zeros where the data was to go.
@@ -144,7 +144,7 @@ def _frames(file: IO[bytes], size: int) -> Iterator[tuple[int, int, bytes, bool]
 
 
 def _unpack(chunk: Chunk, whole: bool) -> bytes:
-    """Of a chunk that is cut off, as much as is there."""
+    """Decompress a chunk, or as much of it as is there."""
     size = chunk.uncompressed_size
     if size > MAX_RECORD_BYTES:
         raise ValueError(f"a chunk is larger than the limit of {MAX_RECORD_BYTES >> 30} GiB")

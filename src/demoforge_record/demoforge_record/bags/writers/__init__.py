@@ -11,7 +11,7 @@ WRITERS: dict[str, type[BagWriter]] = {"mcap": McapWriter, "rosbag2": Rosbag2Wri
 
 
 def find_writer(name: str) -> type[BagWriter]:
-    """The writer of that name, if it can work here."""
+    """Find the writer of that name, and check that it can work here."""
     writer = lookup("writer", name, WRITERS)
     writer.check_installed()
     return writer

@@ -34,7 +34,7 @@ class BagWriter(Protocol):
         """Create `folder`, which must not exist."""
 
     def write(self, messages: Iterable[RawMessage]) -> None:
-        """A topic joins the bag with its first message."""
+        """Append messages. A topic joins the bag with its first message."""
 
     def flush(self) -> None:
         """Put on disk as much of what was written as the format allows."""

@@ -30,7 +30,7 @@ class _Channel:
 class McapWriter:
     @staticmethod
     def check_installed() -> None:
-        """It needs only what demoforge itself does."""
+        """Do nothing, since it needs only what demoforge itself does."""
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir()

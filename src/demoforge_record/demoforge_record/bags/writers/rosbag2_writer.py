@@ -62,7 +62,7 @@ class Rosbag2Writer:
                 self._writer.write(topic.name, data, received_ns)
 
     def flush(self) -> None:
-        """Each chunk goes out when it is full."""
+        """Do nothing, since rosbag2 writes each chunk only when it is full."""
 
     def close(self) -> None:
         with _as_os_error():

@@ -32,12 +32,12 @@ Names = Annotated[
 
 
 class Randomiser(Config):
-    """Its fields are its keys in YAML."""
+    """Changes how a scene looks. A subclass's fields are its keys in YAML."""
 
     each: Literal["take", "frame"] = "take"
 
     def prepare(self, builder: SceneBuilder) -> None:
-        """Once, to add what the scene lacks before it is compiled."""
+        """Add what the scene lacks, once, before it is compiled."""
 
     @abstractmethod
     def apply(self, stage: Stage, rng: np.random.Generator) -> None:

@@ -10,7 +10,7 @@ from demoforge_sim.synthetic.stage import Stage
 
 
 class CameraJitter(Randomiser):
-    """Each amount is the most, either way."""
+    """Moves, turns and zooms the cameras. Each amount is the most, either way."""
 
     cameras: Names = ()
     """By default, all."""

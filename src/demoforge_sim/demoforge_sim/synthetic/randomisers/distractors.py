@@ -17,7 +17,9 @@ _TRIES = 50
 
 
 class Distractors(Randomiser):
-    """They keep clear of all that comes near the floor in the take, so nothing passes through one.
+    """Scatters shapes on the floor.
+
+    They keep clear of all that comes near the floor in the take, so nothing passes through one.
 
     One that finds no room is left out.
     """

@@ -50,7 +50,7 @@ Pictures = Annotated[tuple[bytes, ...], PlainValidator(_read_folder)]
 
 
 def draw_picture(pictures: Pictures, rng: np.random.Generator) -> Image:
-    """One of those, or if there are none, a pattern of two colours."""
+    """Draw one of the images at random, or if there are none, a pattern of two colours."""
     if pictures:
         return np.asarray(PIL.Image.open(BytesIO(pictures[rng.integers(len(pictures))])))
     first, second = rng.uniform(30, 230, (2, 1)) + rng.uniform(-45, 45, (2, 3))
