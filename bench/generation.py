@@ -127,10 +127,8 @@ def size_of_12_s(job):
 
 
 def two_workers(job, attempts, folder):
-    seconds, goal = (
-        [],
-        GenerationGoal(WARM_UP + attempts, WARM_UP + attempts, counts_successes=False),
-    )
+    seconds, count = [], WARM_UP + attempts
+    goal = GenerationGoal(count, count, counts_successes=False)
     for workers in (1, 2):
         times = []
 

@@ -154,7 +154,8 @@ def cluster(tmp_path_factory):
 def test_a_cluster_that_loses_a_worker_gives_the_same_takes_and_needs_no_file_of_ours(
     cluster, stacks, generated, out, tmp_path
 ):
-    run = prepare(Dataset(shutil.copytree(stacks.path, tmp_path / "source")), AS_GENERATED)
+    source = Dataset(shutil.copytree(stacks.path, tmp_path / "source"))
+    run = prepare(source, replace(AS_GENERATED, out=out.path))
     shutil.rmtree(tmp_path / "source")
     cluster.run(forbid, str(tmp_path))
     victim = min(cluster.run(os.getpid).values())

@@ -136,7 +136,7 @@ class Output:
     def _must_build_aside(self) -> bool:
         kind = self._kind
         if file := next((parent for parent in self.path.parents if parent.is_file()), None):
-            raise DemoforgeError(f"--out {self.path}: {file} is a file, not a folder.")
+            raise DemoforgeError(f"{self.path}: not written, as {file} is a file, not a folder.")
         if self.resumes and not kind.recognises(self._replacement.new):
             if not kind.recognises(self._target):
                 raise DemoforgeError(

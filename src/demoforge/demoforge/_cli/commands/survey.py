@@ -70,8 +70,9 @@ def _inspect_dataset(found: "Dataset", json: bool) -> None:
         "discarded_bags": len(bags.discarded()),
     }
     document = metadata.model_copy(update={"takes": tuple(takes)}).model_dump(mode="json")
-    document.pop(LISTED_FILES, None)
-    totals, extra = _totals(found.path, takes), metadata.model_extra or {}
+    totals, extra = _totals(found.path, takes), dict(metadata.model_extra or {})
+    for stated in (document, extra):
+        stated.pop(LISTED_FILES, None)
     if json:
         print_json({"path": found.path} | document | {"counts": counts} | totals | _run(extra))
         return
