@@ -100,7 +100,10 @@ def compare(path):
     """In a process of its own, as the number of GL's threads is read once."""
     dataset = Dataset(path)
     take = dataset.read(dataset.take_names()[0])
-    setting, state = LabelledScene.of(Scene.stored(take.sim.scene, dataset.assets), take), take.sim.state
+    setting, state = (
+        LabelledScene.of(Scene.stored(take.sim.scene, dataset.assets), take),
+        take.sim.state,
+    )
     states = state.qpos[state.nearest(frame_times(state.t[-1], FPS))]
     for size in SIZES:
         with Contest(setting, size) as contest:

@@ -159,7 +159,7 @@ class TestFloating:
         loop = Loop("floating", session__coordinate_system=system, **height)
         loop.frame, loop.poses["right"] = TRACKING, make_pose((0.1, 1.2, -0.5))
         loop.run(0.05)
-        goal = loop.arms["arm"].base_pose() @ unflatten(loop.goal("arm").pose)
+        goal = loop.arms["arm"].carrier_T_base() @ unflatten(loop.goal("arm").pose)
         np.testing.assert_allclose(goal[:3, 3], place, atol=1e-9)
         np.testing.assert_allclose(goal[:3, 2], fingers, atol=1e-9)
 

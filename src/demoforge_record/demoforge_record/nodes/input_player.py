@@ -147,7 +147,9 @@ class InputPlayer(RigNode):
     def _go_to_start(self) -> Steps:
         """Engage with the hands at the tools, and lead them to the recording's start."""
         start = self._playback.upcoming()
-        anchors = recorded_anchors(self._path, self._arms, min(s.stamp_ns for _, s in start))
+        anchors = {}
+        if self._recording.from_own_bag:
+            anchors = recorded_anchors(self._path, self._arms, min(s.stamp_ns for _, s in start))
         self._doing = "waiting for the controller and the arms"
         yield from self._holding(self._has_heard_the_rig, _PATIENCE_S)
         if not self._has_heard_the_rig():

@@ -5,6 +5,7 @@ function of a path and an episode's number, which returns None for a file that i
 """
 
 from collections.abc import Iterable
+from dataclasses import replace
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
@@ -17,15 +18,19 @@ __all__ = ["InputRecording", "Playback", "read_recording"]
 
 def read_recording(path: Path, episode: int = 0) -> InputRecording:
     """Read the tracked input in a bag of ours, or in a file that an installed reader knows."""
-    recording = InputRecording.of(_read_samples(path, episode))
+    samples = _read_foreign(path, episode)
+    if samples is None:
+        recording = replace(InputRecording.of(own_bag.read(path)), from_own_bag=True)
+    else:
+        recording = InputRecording.of(samples)
     if not recording.samples:
         raise DemoforgeError(f"{path}: holds no tracked input.")
     return recording
 
 
-def _read_samples(path: Path, episode: int) -> Iterable[Heard]:
+def _read_foreign(path: Path, episode: int) -> Iterable[Heard] | None:
     for plugin in installed_plugins("input_reader").values():
         samples: Iterable[Heard] | None = plugin.load()(path, episode)
         if samples is not None:
             return samples
-    return own_bag.read(path)
+    return None

@@ -9,7 +9,6 @@ from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
-import h5py
 import numpy as np
 
 from demoforge_control.modes.anchor import Anchor
@@ -18,7 +17,6 @@ from demoforge_control.retargeting.space import conversion
 from demoforge_core.geometry.poses import Pose, blend, difference, flatten, invert, unflatten
 from demoforge_core.streams.samples import NS
 from demoforge_core.streams.tracked_input import MOTION, WORLD, Controls, InputSample, TrackedPose
-from demoforge_formats.isaac_teleop import recorded_input as isaac_mcap
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.decoding import decode as decode_record
 from demoforge_record.playback.schedule import Heard, InputRecording
@@ -42,9 +40,9 @@ class RigPose:
     def frame_in_base(self, arm: str, frame: str) -> Pose:
         """Give a hand's frame, `tracking` or `world`, in an arm's base frame."""
         arms = self.binding.names.robot.arms
-        base = arms[arm].base_pose()
+        base = arms[arm].carrier_T_base()
         if carrier := arms[arm].carrier:
-            base = arms[carrier].base_pose() @ self.tools[carrier] @ base
+            base = arms[carrier].carrier_T_base() @ self.tools[carrier] @ base
         if frame == WORLD:
             return invert(base)
         return invert(base) @ self.origin @ conversion(self.binding.profile.session)
@@ -82,12 +80,7 @@ def lead_in(
 
 
 def recorded_anchors(path: Path, arms: Iterable[str], from_ns: int) -> dict[str, Anchor]:
-    """Find each arm's goal and target when it was first engaged, from a stamp on.
-
-    Only a bag of ours has those. In Isaac's recordings, a tool is at its hand.
-    """
-    if h5py.is_hdf5(path) or isaac_mcap.is_one(path):
-        return {}
+    """Find each arm's goal and target when it was first engaged, in a bag of ours."""
     bag = Bag(path)
     found = {arm: next(_anchors(bag, arm, from_ns), None) for arm in arms}
     return {arm: anchor for arm, anchor in found.items() if anchor}

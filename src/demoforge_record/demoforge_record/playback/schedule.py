@@ -20,6 +20,8 @@ class InputRecording:
     """Seconds since the first."""
     dropped: int
     """Poses that were no pose."""
+    from_own_bag: bool = False
+    """Only our bags say where each tool was. In other recordings, a tool is at its hand."""
 
     @classmethod
     def of(cls, heard: Iterable[Heard]) -> Self:

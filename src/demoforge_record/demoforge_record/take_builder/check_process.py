@@ -8,7 +8,6 @@ from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.checks import Issue, validate, validate_take
-from demoforge_data.checks.findings import REJECTED
 from demoforge_data.dataset.reader import Dataset
 from demoforge_record.bags.folders import BagFolders
 from demoforge_record.take_builder.rig_bag import RigBag
@@ -26,14 +25,14 @@ def check_bag(dataset: Path, take: str) -> list[str]:
 
 def check_saved(dataset: Path, take: str) -> list[str]:
     """List the issues of a saved take, even of a rejected one."""
-    found = validate(Dataset(dataset), [take]).findings
-    return _describe(i for i in found if i.take == take and (i.excused or not i.warning))
+    found = validate(Dataset(dataset), [take], as_recorded=True).issues
+    return _describe(issue for issue in found if issue.take == take)
 
 
 def _describe(issues: Iterable[Issue]) -> list[str]:
-    """What the recorder noted comes first, since it names the cause of the rest."""
+    """Put the issues into words. What the recorder noted comes first, as it names the cause."""
     ordered = sorted(issues, key=lambda issue: issue.check != "problems")
-    return [str(replace(issue, take="")).removesuffix(REJECTED) for issue in ordered]
+    return [str(replace(issue, take="")) for issue in ordered]
 
 
 if __name__ == "__main__":
