@@ -17,7 +17,7 @@ from demoforge_core.streams.action import RATE_HZ
 from demoforge_core.task import load_task
 from demoforge_data.dataset.attempts import read_attempts
 from demoforge_data.dataset.destination import DatasetOutput
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.stats.generation import wilson_interval
 from demoforge_data.take.vectors.writer import vectors_content
 from demoforge_generate.run.attempt import Generator
@@ -56,7 +56,7 @@ def measure(attempts=200, counts=(100, 1000)):
 
 
 def job_of(sources, layout, algo=None):
-    return prepare(Dataset(sources), Request(layout=layout, algo=algo, keep_failed=True)).job
+    return prepare(DatasetReader(sources), Request(layout=layout, algo=algo, keep_failed=True)).job
 
 
 def success_rate(successes, attempts):
@@ -74,7 +74,7 @@ def rates(job, attempts, out):
         if count:
             ours_s.append(time.process_time() - began_s)
             (path,) = out.glob(f"**/takes/take_{count:02d}_*")
-            bare_s.append(bare_stepping_s(simulation, Dataset(path).read(path.name)))
+            bare_s.append(bare_stepping_s(simulation, DatasetReader(path).read(path.name)))
         began_s = time.process_time()
 
     generate(

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 import psutil
 
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_leader.arms.dialects import load_calibration
 from demoforge_leader.arms.dynamixel.emulator import EmulatedGello
 from demoforge_record.bags.reader import read_bag
@@ -51,14 +51,14 @@ def record(folder):
         )
         graph.call(topics.STOP, True)
         graph.until(lambda: graph.health("metadata_writer").startswith("building"))
-        while not Dataset(folder / "data").take_names():
+        while not DatasetReader(folder / "data").take_names():
             time.sleep(1)
 
 
 def measure():
     with tempfile.TemporaryDirectory() as folder:
         yield from record(Path(folder))
-        dataset = Dataset(Path(folder, "data"))
+        dataset = DatasetReader(Path(folder, "data"))
         (name,) = dataset.take_names()
         take = dataset.read(name)
         arm = take.arms["arm"]

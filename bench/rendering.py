@@ -14,7 +14,7 @@ import numpy as np
 import psutil
 
 from demoforge_core.streams.series import frame_times
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.video.h264 import FPS, Size
 from demoforge_sim.rendering.renderer import Renderer, place
 from demoforge_sim.scene.assembly import Scene
@@ -98,7 +98,7 @@ class Contest(ExitStack):
 
 def compare(path):
     """In a process of its own, as the number of GL's threads is read once."""
-    dataset = Dataset(path)
+    dataset = DatasetReader(path)
     take = dataset.read(dataset.take_names()[0])
     setting, state = (
         LabelledScene.of(Scene.stored(take.sim.scene, dataset.assets), take),

@@ -6,7 +6,7 @@ import numpy as np
 
 from demoforge_control.controller.config import load_controller_config
 from demoforge_control.controller.core import Controller
-from demoforge_control.controller.tick import Inputs
+from demoforge_control.controller.tick import TickInputs
 from demoforge_core.geometry.pose_arrays import angles_between
 from demoforge_core.geometry.poses import flatten, moved
 from demoforge_core.profile.tuning import IkTuning
@@ -60,7 +60,7 @@ def follow(chain, home, tuning):
         stamp_ns = tick * 4_000_000
         goal = GoalSample(stamp_ns, flatten(target), np.zeros(4), True, False, 0)
         follower, request = JointSample(stamp_ns, joints, 0.0), Request(tick == 2)
-        inputs = Inputs(stamp_ns, 1.0, None, follower, request=request, goal=goal)
+        inputs = TickInputs(stamp_ns, 1.0, None, follower, request=request, goal=goal)
         began = time.perf_counter()
         joints = controller.step(inputs).command.position
         elapsed_s, tool = time.perf_counter() - began, controller.tool

@@ -7,7 +7,7 @@ import numpy as np
 
 from demoforge_control.controller.config import load_controller_config
 from demoforge_control.controller.core import Controller
-from demoforge_control.controller.tick import Inputs
+from demoforge_control.controller.tick import TickInputs
 from demoforge_core.streams.samples import NS, JointSample, Mode, Request
 from demoforge_core.task import load_task
 from demoforge_robot.kinematics.chain import measure_chain
@@ -28,7 +28,7 @@ def controller_ticks(arm):
         leader = JointSample(stamp_ns, home + swing, 0.0) if tick % 8 == 0 else None
         follower = JointSample(stamp_ns, joints, 0.0) if tick % 2 == 0 else None
         request = Request.ENGAGE if tick == TICKS_AT_REST else Request.NONE
-        inputs = Inputs(stamp_ns, 1.0, leader, follower, request=request)
+        inputs = TickInputs(stamp_ns, 1.0, leader, follower, request=request)
         began = time.perf_counter()
         outputs = controller.step(inputs)
         elapsed_s, joints = time.perf_counter() - began, outputs.command.position

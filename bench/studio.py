@@ -15,7 +15,7 @@ from websockets.sync.client import connect
 from bench.live import wave
 from browser import address, chromium, tab, until
 from demoforge_core.streams.documents import TakeEvent
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_leader.arms.dialects import load_calibration
 from demoforge_leader.arms.dynamixel.emulator import EmulatedGello
 from demoforge_record.bags.reader import read_bag
@@ -62,7 +62,7 @@ def round_of(watcher):
             graph.press(service)
         wave(gello, rest, time.monotonic(), ROUND_S)
         assert graph.call(topics.STOP, True).success
-        dataset = Dataset(folder / "data")
+        dataset = DatasetReader(folder / "data")
         (name,) = graph.until(dataset.take_names)
         assert dataset.read(name).arms["arm"].control.engaged.all()
         bag = list(read_bag(dataset.path / "bags" / name, {"/arm/command", "/arm/control_state"}))
@@ -126,7 +126,8 @@ def opening():
         words = ("dataset", "collect", "stack", "--takes", 1, "--no-video", "--out", "one")
         assert graph.run(find_executable("demoforge"), *words).wait() == 0
         paths = [
-            copies(Dataset(folder / "one"), count, folder / str(count)) for count in (10, 1000)
+            copies(DatasetReader(folder / "one"), count, folder / str(count))
+            for count in (10, 1000)
         ]
 
         def seconds(path):

@@ -11,7 +11,7 @@ import psutil
 from bench.live import usage
 from demoforge_core.geometry.poses import flatten, moved
 from demoforge_core.streams.tracked_input import MOTION, SIDES, Controls, TrackedPose
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_record.bags.reader import read_bag
 from demoforge_ros import topics
 from demoforge_ros.messages import decode, encode
@@ -66,7 +66,7 @@ def run(profile, arms):
             shares = (f"{p.name()} {share:.2f}" for p, share in zip(processes, cores, strict=True))
             yield "cores", f"{cores.sum():.2f} ({', '.join(shares)})"
             graph.press(topics.STOP, True)
-        dataset = Dataset(Path(folder, "data"))
+        dataset = DatasetReader(Path(folder, "data"))
         take = dataset.read(*dataset.take_names())
         let_go = [line for line in launch.output.splitlines() if "holding;" in line]
         assert all(arm.control.engaged.all() for arm in take.arms.values()), let_go

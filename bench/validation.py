@@ -12,7 +12,7 @@ import h5py
 from bench.export import run
 from demoforge_data.checks import validate
 from demoforge_data.dataset.owner import DatasetOwner
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.writer import save_take
 from graph import find_executable
 
@@ -33,7 +33,7 @@ def measure():
         folder = Path(name)
         options = ("--takes", 1, "--out", folder / "one")
         run(find_executable("demoforge"), "dataset", "collect", "carrot_in_pot", *options)
-        one, figures = Dataset(folder / "one"), []
+        one, figures = DatasetReader(folder / "one"), []
         for count in (100, 1000):
             dataset = copies(one, folder / str(count), count)
             if count == 100:

@@ -7,14 +7,14 @@ from pathlib import Path
 import h5py
 
 from bench.tracking import lag_s
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.video.h264 import probe
 from graph import Process, find_executable
 
 
 def measure():
     with tempfile.TemporaryDirectory() as folder:
-        dataset = Dataset(Path(folder, "data"))
+        dataset = DatasetReader(Path(folder, "data"))
         arguments = ("takes:=1", "video_size:=1280x720", f"out:={dataset.path}")
         launch = Process(
             [find_executable("demoforge"), "launch", "demo", *arguments], Path(folder, "log")

@@ -8,7 +8,7 @@ from browser import chromium
 from demoforge._cli.main import app
 from demoforge_core.config.installed_files import find_config
 from demoforge_core.errors import DemoforgeError
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_sim.rendering.gl_context import NoGlError
 from demoforge_sim.rendering.renderer import check_gl
 from graph import Graph
@@ -71,12 +71,12 @@ def collected(tmp_path_factory, gl, cli, short_task):
     options = ["--takes", 2, "--seed", 0, "--video-size", "160x90", "--out", out]
     result = cli("dataset", "collect", short_task, *options)
     assert result.exit_code == 0, result.stderr
-    return Dataset(out)
+    return DatasetReader(out)
 
 
 @pytest.fixture
 def dataset(collected, tmp_path):
-    return Dataset(shutil.copytree(collected.path, tmp_path / "datasets" / "pinches"))
+    return DatasetReader(shutil.copytree(collected.path, tmp_path / "datasets" / "pinches"))
 
 
 @pytest.fixture
@@ -93,7 +93,7 @@ def stacks(tmp_path_factory, cli):
     out = tmp_path_factory.mktemp("stacks") / "stacks"
     result = cli("dataset", "collect", "stack", "--takes", 2, "--no-video", "--out", out)
     assert result.exit_code == 0, result.stderr
-    return Dataset(out)
+    return DatasetReader(out)
 
 
 @pytest.fixture(scope="session")
@@ -103,4 +103,4 @@ def generated(tmp_path_factory, cli, stacks):
     options = ["--episodes", 5, "--layout", "wide", "--seed", 3, "--workers", 1, "--out", out]
     result = cli("dataset", "generate", stacks.path, *options)
     assert result.exit_code == 0, result.stderr
-    return Dataset(out)
+    return DatasetReader(out)

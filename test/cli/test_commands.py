@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 from PIL import Image
 
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.video.h264 import probe
 from graph import find_executable
 
@@ -51,7 +51,7 @@ def test_force_never_removes_what_is_not_a_dataset(cli, tmp_path, short_task):
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["SIGINT", "SIGTERM"])
 def test_an_interrupted_collection_keeps_its_finished_takes(graph, cli, short_task, number):
-    dataset = Dataset(graph.folder / "out")
+    dataset = DatasetReader(graph.folder / "out")
     options = ("--takes", 1000, "--no-video", "--out", dataset.path)
     process = graph.run(find_executable("demoforge"), "dataset", "collect", short_task, *options)
     graph.until(dataset.take_names, "a first take")

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from bag_files import robot_messages, write_bag
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from graph import find_executable
 from hub_server import Hub, Repository, files_in, use_hub
 from numbered_takes import make_take, write_dataset
@@ -112,7 +112,7 @@ def test_an_archive_of_the_rigs_takes_becomes_a_dataset(serve, collected, tmp_pa
     write_rig_take(tmp_path / "rig/raw" / take.meta.take_name, take)
     (tmp_path / "rig/LICENSE").write_text("theirs")
     (tmp_path / "rig/raw/metadata.json").write_text('{"by": "them"}')
-    dataset = Dataset(Path(ask("download", serve(tmp_path / "rig", "zip"))["path"]))
+    dataset = DatasetReader(Path(ask("download", serve(tmp_path / "rig", "zip"))["path"]))
     assert [each.name for each in dataset.metadata().takes] == [take.meta.take_name]
     assert (dataset.path / "LICENSE").read_text() == "theirs"
     assert (dataset.path / "metadata.original.json").read_text() == '{"by": "them"}'

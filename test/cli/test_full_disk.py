@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from made_takes import made_dataset, made_take
 from small_disk import run_with_file_limit
 
@@ -98,7 +98,7 @@ def test_a_copy_that_runs_out_of_room_is_not_complete_and_blames_no_take(tmp_pat
     result = run_with_file_limit(10_000, "dataset", command, *sources, "--out", tmp_path / "out")
     assert_one_message(result)
     assert "Left out" not in result.stderr
-    assert Dataset(tmp_path / "out").metadata().status == "failed"
+    assert DatasetReader(tmp_path / "out").metadata().status == "failed"
 
 
 def test_depth_and_lidar_files_never_crash_wherever_the_room_ends(tmp_path):

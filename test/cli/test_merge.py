@@ -8,13 +8,13 @@ import pytest
 
 from damage import Damage
 from demoforge_data.checks import validate
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 
 
 @pytest.fixture
 def halves(dataset, tmp_path):
     """Two datasets, each with one take that is number 1."""
-    other = Dataset(shutil.copytree(dataset.path, tmp_path / "other"))
+    other = DatasetReader(shutil.copytree(dataset.path, tmp_path / "other"))
     first, second = dataset.take_names()
     shutil.rmtree(dataset.take_folder(second))
     shutil.rmtree(other.take_folder(first))
@@ -40,7 +40,7 @@ def test_takes_are_numbered_on_and_keep_their_marks_bags_and_assets(cli, merge, 
     for half in halves:
         shutil.rmtree(half.path)
 
-    merged = Dataset(tmp_path / "out")
+    merged = DatasetReader(tmp_path / "out")
     second = merged.take_names()[1]
     take = merged.read(second)
     assert (take.meta.take_name, take.meta.take_index, take.meta.notes) == (second, 2, "slow")
@@ -67,7 +67,7 @@ def test_an_unreadable_take_is_named_and_the_rest_are_merged(merge, halves, tmp_
     (damage := Damage(halves[0])).truncate("vectors.h5")
     result = merge()
     assert (result.exit_code, f"Left out pinches/{damage.name}" in result.stderr) == (1, True)
-    assert len(Dataset(tmp_path / "out").take_names()) == 1
+    assert len(DatasetReader(tmp_path / "out").take_names()) == 1
 
 
 def test_a_link_does_not_bring_an_outside_file_in(merge, halves, tmp_path):

@@ -13,7 +13,7 @@ import demoforge
 from demoforge import DemoforgeError
 from demoforge_data.dataset.catalog import list_datasets
 from demoforge_data.dataset.destination import DatasetOutput
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.writer import save_take
 from made_takes import made_dataset, made_take
 
@@ -104,7 +104,7 @@ def test_the_old_dataset_stays_until_the_new_is_whole_and_users_files_stay_after
     # Twice, so that it also replaces its own kind.
     for _ in range(2):
         assert writers[name](out=old, force=True).path == old
-    metadata = Dataset(old).metadata()
+    metadata = DatasetReader(old).metadata()
     assert (metadata.status, metadata.name) == ("complete", "old")
     assert users.items() <= contents(old).items()
     assert not (old / "bags").exists()
@@ -156,7 +156,7 @@ def test_our_report_and_kept_failures_go_with_the_old_dataset(stacks, tmp_path):
 
 
 def test_a_download_with_no_list_of_its_files_is_not_guessed_at(old):
-    Dataset(old).metadata().model_copy(update={"kind": "download"}).write(old)
+    DatasetReader(old).metadata().model_copy(update={"kind": "download"}).write(old)
     add_files(old, ["demos.hdf5"])
     with pytest.raises(DemoforgeError, match=r"cannot tell whether demos\.hdf5 is yours"):
         replace_with_one_take(old)
@@ -165,7 +165,7 @@ def test_a_download_with_no_list_of_its_files_is_not_guessed_at(old):
 def test_the_current_folder_can_be_replaced(old, monkeypatch):
     monkeypatch.chdir(old)
     replace_with_one_take(Path())
-    assert len(Dataset(Path.cwd()).take_names()) == 1
+    assert len(DatasetReader(Path.cwd()).take_names()) == 1
 
 
 def test_both_the_old_dataset_and_its_replacement_are_locked(old):
@@ -208,7 +208,7 @@ def test_resume_finds_a_replacement_and_completes_it(cli, stacks, generated, old
     inode = begun.stat().st_ino
 
     result = cli("dataset", "generate", stacks.path, "--out", old, "--resume", "--json")
-    assert json.loads(result.stdout)["successes"] == len(Dataset(old).take_names()) == 3
+    assert json.loads(result.stdout)["successes"] == len(DatasetReader(old).take_names()) == 3
     assert (old / "takes" / begun.parent.name / begun.name).stat().st_ino == inode
     assert list(old.parent.iterdir()) == [old]
 

@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from demoforge_control.retargeting.binding import Binding
+from demoforge_control.retargeting.binding import ProfileBinding
 from demoforge_core.config.installed_files import built_in_configs, find_config
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.profile import load_profile, save_profile
@@ -22,7 +22,7 @@ def test_list_names_them_all(cli):
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_each_shipped_one_is_clean(name):
-    binding = Binding(load_profile(name), names_of(name))
+    binding = ProfileBinding(load_profile(name), names_of(name))
     assert (binding.errors, binding.warnings) == ([], [])
 
 
@@ -45,7 +45,7 @@ def test_each_shipped_one_is_clean(name):
 )
 def test_an_unknown_name_is_an_error_that_gives_the_choices(key, value, message):
     profile = edited(load_profile("ik_pair"), **{key: value})
-    (error,) = Binding(profile, names_of("ik_pair")).errors
+    (error,) = ProfileBinding(profile, names_of("ik_pair")).errors
     assert message in error
 
 
@@ -61,14 +61,14 @@ def test_aliases_are_resolved_through_the_grasp(aliases, message):
     profile = edited(
         load_profile(name := "floating_pair_retargeted"), grasp__right__joint_aliases=aliases
     )
-    (error,) = Binding(profile, names_of(name)).errors
+    (error,) = ProfileBinding(profile, names_of(name)).errors
     assert message in error
 
 
 def test_what_is_enabled_in_vain_gets_a_warning():
     changes = {"floating__left__settings__prim_path": "", "grasp__right__drive_mode": "trigger"}
     profile = edited(load_profile(name := "floating_pair_retargeted"), **changes)
-    assert Binding(profile, names_of(name)).warnings == [
+    assert ProfileBinding(profile, names_of(name)).warnings == [
         "grasp.right: joint_aliases count only with drive_mode: retargeted.",
         "floating.left is enabled, but has no path.",
     ]

@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 import pytest
 
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.video.h264 import probe
 from demoforge_record.take_builder import rebuild
 from demoforge_sim.rendering.gl_context import NoGlError
@@ -19,7 +19,7 @@ BAGGED, BAGLESS = "take_01_20261226_093454", "take_02_20261226_093505"
 
 @pytest.fixture
 def recorded(tmp_path):
-    return Dataset(shutil.copytree(RELEASED, tmp_path / "recorded"))
+    return DatasetReader(shutil.copytree(RELEASED, tmp_path / "recorded"))
 
 
 @pytest.fixture
@@ -73,11 +73,11 @@ def test_prune_keeps_the_bag_of_a_take_whose_damage_a_mark_hides(recorded, cli, 
 
 @pytest.mark.parametrize("broken", ["vectors.h5", "front.mp4"])
 def test_a_take_that_merge_renumbered_is_rebuilt_from_its_bag(recorded, cli, recover, gl, broken):
-    first = Dataset(shutil.copytree(RELEASED, recorded.path.with_name("first")))
+    first = DatasetReader(shutil.copytree(RELEASED, recorded.path.with_name("first")))
     shutil.rmtree(first.take_folder(BAGGED))
     shutil.rmtree(first.path / "bags")
     shutil.rmtree(recorded.take_folder(BAGLESS))
-    merged = Dataset(recorded.path.with_name("merged"))
+    merged = DatasetReader(recorded.path.with_name("merged"))
     assert cli("dataset", "merge", first.path, recorded.path, "--out", merged.path).exit_code == 0
     name = merged.take_names()[-1]
     assert name == "take_03_20261226_093454"

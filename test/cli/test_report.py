@@ -16,7 +16,7 @@ from PIL import Image
 
 from browser import find_chromium
 from demoforge_core.streams.series import VectorStream
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.annotations import Annotation
 from made_takes import made_arm, made_dataset, made_take
 from rig_takes import SIZE, image_number, write_rig_take
@@ -93,7 +93,7 @@ def test_the_dictionary_explains_every_column_and_its_example_runs(report, datas
 def test_thumbnails_are_the_right_frames_of_a_trimmed_rig_take(report, collected, tmp_path):
     name = collected.take_names()[0]
     write_rig_take(tmp_path / name, collected.read(name))
-    rig = Dataset(tmp_path)
+    rig = DatasetReader(tmp_path)
     Annotation(start_s=0.6, end_s=1.7).write(rig.annotation_file(name))
     page, _ = report(tmp_path, "--no-decode")
     jpegs = [base64.b64decode(image["src"].partition(",")[2]) for image in page.all("img")]

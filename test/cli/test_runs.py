@@ -16,7 +16,7 @@ from demoforge._runs.record import RECORD, runs_folder
 from demoforge._runs.starting import start
 from demoforge_core import __version__
 from demoforge_core.errors import DemoforgeError
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from tracked import until
 
 WAITS = "echo up; sleep 600"
@@ -75,12 +75,12 @@ def test_a_run_that_outlives_its_keeper_is_still_running_and_can_be_stopped(cli,
 
 def test_after_a_crash_the_run_and_its_dataset_read_as_interrupted(runs, tmp_path):
     run = shell(WAITS, dataset=NewDataset(tmp_path / "data", "data", "test", "recording"))
-    assert Dataset(tmp_path / "data").metadata().status == "recording"
+    assert DatasetReader(tmp_path / "data").metadata().status == "recording"
     os.kill(run.keeper.pid, signal.SIGKILL)
     os.killpg(run.process.pid, signal.SIGKILL)
     assert runs.follow(run.id).exit_code == 1
     assert runs.show(run.id)["status"] == "interrupted"
-    assert Dataset(tmp_path / "data").metadata().status == "interrupted"
+    assert DatasetReader(tmp_path / "data").metadata().status == "interrupted"
 
 
 @pytest.mark.parametrize("other", [{"start_ticks": 1}, {"boot_id": "an earlier one"}])
@@ -123,7 +123,7 @@ def test_a_damaged_record_is_named_and_hides_no_other(cli, runs):
 def test_a_detached_command_does_its_work_in_the_background(runs, short_task):
     words = ("dataset", "collect", short_task, "--detach", "--takes", 1, "--no-video", "--out", "d")
     assert runs.follow(runs.start(*words)).exit_code == 0
-    assert len(Dataset(Path("d")).take_names()) == 1
+    assert len(DatasetReader(Path("d")).take_names()) == 1
 
 
 @pytest.mark.parametrize(

@@ -9,7 +9,7 @@ import numpy as np
 import pytest
 
 from demoforge_core.streams.series import Channel, JointStream
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.stats.layouts import Coverage, Region, Start
 from demoforge_data.take.annotations import Annotation
 from demoforge_data.take.contents import ArmStreams
@@ -129,7 +129,9 @@ def test_late_stamps_apply_until_they_are_shifted(stats, collected, tmp_path):
     assert before["stamped_late"] == {"ur_joint_states": [name]}
     assert before["tcp_pose_speed_lag_s"]["median"] == pytest.approx(-0.3, abs=0.03)
 
-    Annotation(shifts_s={"ur_joint_states": -0.3}).write(Dataset(tmp_path).annotation_file(name))
+    Annotation(shifts_s={"ur_joint_states": -0.3}).write(
+        DatasetReader(tmp_path).annotation_file(name)
+    )
     after = stats(tmp_path)["timestamp_lag"]
     assert not after["applies_to_this_release"]
     lags = [each["ur_joint_states_lag_s"]["median"] for each in (before, after)]

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from generating import stack_task, write_yaml
 
 DOCS = Path(__file__).parents[2] / "docs"
@@ -30,7 +30,9 @@ def test_the_manual_adds_a_task_with_yaml_alone(cli, tmp_path, monkeypatch):
     assert [result.exit_code for result in results] == [0, 0, 0]
     assert "ok: 5 of 5 generated attempts succeeded on table." in results[0].stdout
     assert "warning" not in results[0].stdout
-    assert [take.success for take in Dataset(Path("more-cans")).metadata().takes] == [True] * 3
+    assert [take.success for take in DatasetReader(Path("more-cans")).metadata().takes] == [
+        True
+    ] * 3
 
 
 @pytest.mark.parametrize(

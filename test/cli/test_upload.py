@@ -10,7 +10,7 @@ import pytest
 import yaml
 
 from demoforge_data.dataset.owner import DatasetOwner
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from hub_server import Hub, Repository, files_in, use_hub
 from numbered_takes import make_take, write_dataset
 
@@ -103,16 +103,16 @@ def test_no_byte_of_an_operators_name_is_sent_and_the_takes_are_the_same(source,
         Path("back", name).parent.mkdir(parents=True, exist_ok=True)
         Path("back", name).write_bytes(content)
     assert cli("dataset", "validate", "back").exit_code == 0
-    first, back = Dataset(source).take_names()[0], Dataset(Path("back"))
+    first, back = DatasetReader(source).take_names()[0], DatasetReader(Path("back"))
     assert (back.meta(first).operator, back.meta(first).notes) == ("", "[operator] was tired")
-    np.testing.assert_equal(back.stored(first).tables, Dataset(source).stored(first).tables)
-    assert len(Dataset(Path("back/failed")).take_names()) == 1
+    np.testing.assert_equal(back.stored(first).tables, DatasetReader(source).stored(first).tables)
+    assert len(DatasetReader(Path("back/failed")).take_names()) == 1
 
 
 def test_a_name_that_cannot_be_taken_out_stops_the_upload(source, refusal, hub):
     (source / "README.md").write_text("Thanks to Wojtek.")
     assert "README.md names an operator" in refusal("--no-operators")
-    take = Dataset(source).take_folder(Dataset(source).take_names()[0])
+    take = DatasetReader(source).take_folder(DatasetReader(source).take_names()[0])
     take.rename(f"{take}_wojtek")
     assert "name in its path" in refusal("--no-operators")
     assert not hub.requests

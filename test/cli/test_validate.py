@@ -16,7 +16,7 @@ from demoforge_core.task import load_task
 from demoforge_data.checks import Thresholds, validate, validate_take
 from demoforge_data.dataset.destination import DatasetOutput
 from demoforge_data.dataset.owner import DatasetOwner
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.writer import save_take
 from demoforge_rollout.scripted.collect import collect
 from demoforge_rollout.teleoperation import ScriptedRig
@@ -194,7 +194,7 @@ def carrot(tmp_path_factory):
         0,
         None,
     )
-    dataset = Dataset(out)
+    dataset = DatasetReader(out)
     return dataset, dataset.read(dataset.take_names()[0])
 
 
@@ -205,13 +205,13 @@ class TestLateness:
     @pytest.mark.parametrize("stamps", [True, False])
     def test_nor_is_it_on_a_real_rig_with_its_jitter(self, carrot, tmp_path, stamps):
         folder = write_rig_take(tmp_path / "t", carrot[1], real=True, stamps=stamps, camera_hz=30)
-        assert validate(Dataset(folder)).findings == []
+        assert validate(DatasetReader(folder)).findings == []
 
     @pytest.mark.parametrize("stamps", [True, False])
     def test_the_rigs_field_bug_is_found_and_measured(self, carrot, tmp_path, stamps):
         late = {"ur_joint_states": 0.9, "tcp_pose": 0.41}
         folder = write_rig_take(tmp_path / "t", carrot[1], real=True, stamps=stamps, late=late)
-        issues = [i for i in validate(Dataset(folder)).issues if i.check == "stamped_late"]
+        issues = [i for i in validate(DatasetReader(folder)).issues if i.check == "stamped_late"]
         measured = {issue.stream: float(issue.message.split()[3]) for issue in issues}
         # Without stamps, nothing tells the arm's own 0.2 s from the rest.
         expected = {group: seconds + 0.2 * (not stamps) for group, seconds in late.items()}
@@ -220,7 +220,7 @@ class TestLateness:
 
 def test_the_simulated_rigs_known_faults_are_found_in_place(carrot, tmp_path):
     folder = write_rig_take(tmp_path / "t", carrot[1], stale_layout=True, unequal=("wrench",))
-    validation = validate(Dataset(folder))
+    validation = validate(DatasetReader(folder))
     found = {issue.check for issue in validation.issues}
     assert found == {"stale_layout", "unequal_columns", "video_rate", "wrong_rate"}
     assert ("mixed_clocks", "gello_joint_states/stamp_s") in checks(validation.warnings)
@@ -240,7 +240,7 @@ class TestOddities:
                 update = {"take_name": f"take_{number}", "duration_s": arm.joints.t[-1]}
                 meta = take.meta.model_copy(update=update | {"sample_rate_hz": None})
                 save_take(owner.dataset, replace(take, meta=meta, arms={"arm": arm}))
-        return {(i.take, i.check, i.warning) for i in validate(Dataset(path)).findings}
+        return {(i.take, i.check, i.warning) for i in validate(DatasetReader(path)).findings}
 
     def test_a_regrasp_is_a_warning(self, carrot, tmp_path):
         def regrasp(arm):

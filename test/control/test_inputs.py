@@ -24,7 +24,7 @@ from demoforge_leader.keyboard.actions import Reply
 from demoforge_leader.nodes.device_port import DevicePort
 from demoforge_leader.take_buttons import TakeButtons
 from demoforge_leader.virtual_hands import VirtualHands
-from demoforge_record.playback import Playback, read_recording
+from demoforge_record.playback import InputPlayback, read_recording
 from demoforge_ros import topics
 from demoforge_ros.messages import decode, encode
 from input_files import cap_event, controller, head, pad_at_rest, pad_event, write_isaac_mcap
@@ -286,7 +286,7 @@ def mcap(tmp_path_factory):
 def test_an_isaac_teleop_mcap_plays_by_its_stamps_seeks_and_ends(mcap):
     recording = read_recording(mcap)
     assert (recording.t, recording.dropped) == ([0, 0, 0, 1, 2, 3], 1)
-    playback = Playback(recording)
+    playback = InputPlayback(recording)
     (_, pose), (_, controls), absent = playback.advance(0.9)
     assert absent == ("left", Controls(5 * NS))
     assert pose.flat.tolist() == [0.25, 1.5, -0.5, 0, 0, 0, 1]

@@ -9,7 +9,7 @@ from demoforge_control.retargeting.schedule import Schedule
 from demoforge_core.geometry.poses import flatten, make_pose, moved, rotation_from_rpy
 from demoforge_core.streams.samples import NS, JointSample, Mode, Request
 from demoforge_core.streams.tracked_input import MOTION, TRACKING, WORLD, Controls, TrackedPose
-from demoforge_record.playback import InputRecording, Playback
+from demoforge_record.playback import InputPlayback, InputRecording
 from demoforge_record.playback.lead_in import recorded_anchors
 from demoforge_ros.messages import encode
 from teleop_loop import PERIOD_S, Loop, gap
@@ -101,7 +101,7 @@ class TestAnchoring:
         anchors = {"arm": Anchor(to_base @ goal, to_base @ wanted)} if offset else {}
         loop.poses, loop.controls = {}, {}
         loop.run(0.3)
-        loop.lead_to(Playback(InputRecording.of(samples)), anchors)
+        loop.lead_to(InputPlayback(InputRecording.of(samples)), anchors)
         assert (gap(loop.tool("arm"), wanted) < 1e-4).all()
         assert loop.command("arm").gripper == pytest.approx(1)
 

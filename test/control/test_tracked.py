@@ -21,7 +21,7 @@ from demoforge_core.geometry.poses import (
 from demoforge_core.streams.documents import ControllerDocument
 from demoforge_core.streams.samples import Mode, Request
 from demoforge_core.streams.tracked_input import MOTION, TRACKING, Controls
-from demoforge_record.playback import Playback, read_recording
+from demoforge_record.playback import InputPlayback, read_recording
 from demoforge_robot.kinematics.forward import Kinematics
 from teleop_loop import PERIOD_S, Loop, gap
 
@@ -348,7 +348,7 @@ class TestLocomotion:
 @pytest.mark.slow
 @pytest.mark.parametrize("name", ["floating_pair", "ik_pair"])
 def test_real_hand_motion_drives_both_sides_within_limits(name):
-    playback = Playback(read_recording(ISAAC / "episode_floating_xarm_dex3.hdf5"))
+    playback = InputPlayback(read_recording(ISAAC / "episode_floating_xarm_dex3.hdf5"))
     loop, errors, closed = Loop(name, physics=True), [], []
     loop.controls = {}
     loop.lead_to(playback)

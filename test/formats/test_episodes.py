@@ -17,7 +17,7 @@ from demoforge_core.geometry.poses import unflatten
 from demoforge_core.streams.series import Channel
 from demoforge_core.streams.tracked_input import AXES, BUTTONS, Controls, TrackedPose
 from demoforge_core.task.description import load_task
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.vectors.layout import POSE
 from demoforge_formats.isaac_episodes.manifest import POSED
 from demoforge_formats.isaac_episodes.pose_replay import PoseReplay
@@ -78,7 +78,7 @@ def exported(cli, collected, tmp_path_factory):
 @pytest.fixture(scope="module")
 def imported(cli, exported):
     succeeded(cli("dataset", "import", exported, "--out", out := exported.with_name("back")))
-    return Dataset(out)
+    return DatasetReader(out)
 
 
 @pytest.fixture
@@ -173,7 +173,7 @@ def test_a_recorded_camera_zooms_between_frames(exported, short_task, tmp_path):
 
 def test_the_reference_rigs_takes_export_given_their_assets(cli, collected, tmp_path):
     take = collected.read(name := collected.take_names()[0])
-    rig = Dataset(write_rig_take(tmp_path / "rig" / name, take).parent)
+    rig = DatasetReader(write_rig_take(tmp_path / "rig" / name, take).parent)
     assets = ["--assets", collected.path / "assets"]
     succeeded(convert(cli, rig, out := tmp_path / "rig.hdf5", *assets))
     with h5py.File(out) as file:
@@ -240,7 +240,7 @@ def test_the_tracked_input_plays_from_an_export_and_is_imported(cli, collected, 
     assert replace(pressed, stamp_ns=0) == Controls(0, 0.25, 0.5, -1, 1, secondary=True)
 
     succeeded(cli("dataset", "import", out, "--out", tmp_path / "back"))
-    back = Dataset(tmp_path / "back")
+    back = DatasetReader(tmp_path / "back")
     first, second = (back.read(name).channels for name in back.take_names())
     assert np.allclose(first["input_right_world"].values[:10], poses[:10])
     assert "input_right_world" not in second
@@ -255,7 +255,7 @@ def test_channels_become_attributes_if_every_take_has_them(cli, collected, tmp_p
     succeeded(convert(cli, dataset, out, "--take", dataset.take_names()[0]))
     assert tracks_of(out)["attributes/lamp"]["type"] == "usd_attribute"
     succeeded(cli("dataset", "import", out, "--out", tmp_path / "back"))
-    back = Dataset(tmp_path / "back")
+    back = DatasetReader(tmp_path / "back")
     channel = back.read(back.take_names()[0]).channels["lamp"]
     assert channel.names == lamp.names
     assert np.array_equal(channel.values[[29, 30]], lamp.values)
@@ -350,7 +350,7 @@ def test_isaac_sims_own_file_is_inspected_validated_and_imported(cli, tmp_path):
     assert summary["duration_s"] == pytest.approx(222 / 60)
     succeeded(cli("dataset", "validate", REAL))
     succeeded(cli("dataset", "import", REAL, "--out", tmp_path / "real"))
-    dataset = Dataset(tmp_path / "real")
+    dataset = DatasetReader(tmp_path / "real")
     take = dataset.read(dataset.take_names()[0])
     assert (take.meta.sample_rate_hz, len(take.objects)) == (60, 6)
     with h5py.File(REAL) as file:

@@ -22,7 +22,7 @@ from bag_files import (
     write_bag,
 )
 from demoforge_core.errors import DemoforgeError
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.video.h264 import probe, read_frames
 from demoforge_formats.rosbag2.reader import open_bag
 
@@ -65,7 +65,7 @@ def imported(tmp_path_factory, cli, bag):
     (folder / "ur.yaml").write_text(shown[shown.index("time: header") :])
     result = cli("dataset", "import", bag, "--mapping", folder / "ur.yaml", "--out", folder / "d")
     assert result.exit_code == 0, result.stderr
-    dataset = Dataset(folder / "d")
+    dataset = DatasetReader(folder / "d")
     (name,) = dataset.take_names()
     return dataset, name, dataset.read(name)
 
@@ -169,7 +169,7 @@ def test_a_bag_that_is_cut_off_gives_what_it_has_and_says_so(cli, messages, tmp_
     mapping = saved(tmp_path, open_bag(cut).details()["mapping"])
     result = cli("dataset", "import", cut, "--mapping", mapping, "--out", tmp_path / "d")
     assert "cut off" in result.stderr
-    dataset = Dataset(tmp_path / "d")
+    dataset = DatasetReader(tmp_path / "d")
     meta = dataset.meta(dataset.take_names()[0])
     assert 1 < meta.duration_s < 1.6
     assert meta.problems == (f"{file.name} is damaged or cut off (it ends early)",)

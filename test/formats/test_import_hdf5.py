@@ -7,7 +7,7 @@ import numpy as np
 import pytest
 
 from demoforge_core.geometry.poses import unflatten
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.video.h264 import read_frames
 from rig_takes import image_number, numbered_image
 
@@ -23,7 +23,7 @@ def _in_a_folder_of_its_own(tmp_path, monkeypatch):
 def load(cli, tmp_path):
     def run(*options):
         result = cli("dataset", "import", "demos.hdf5", "--out", "out", "--json", *options)
-        dataset = Dataset(tmp_path / "out")
+        dataset = DatasetReader(tmp_path / "out")
         return json.loads(result.stdout), [dataset.read(name) for name in dataset.take_names()]
 
     return run
@@ -142,7 +142,7 @@ def test_a_robomimic_file_gives_arms_videos_and_channels(load, tmp_path):
     assert np.array_equal(arm.joints.position, tool)
     assert not arm.gripper.command.any()
     assert "rewards" in take.channels
-    video = Dataset(tmp_path / "out").video(take.meta.take_name, "agentview_image")
+    video = DatasetReader(tmp_path / "out").video(take.meta.take_name, "agentview_image")
     assert list(map(image_number, read_frames(video))) == list(range(STEPS))
     assert document["warnings"] == [
         "A take has no place for: obs/agentview_depth, the attribute model_file."

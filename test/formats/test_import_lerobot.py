@@ -12,7 +12,7 @@ import pyarrow.parquet as pq
 import pytest
 from PIL import Image
 
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.video.h264 import Size, read_frames, video_writer
 from rig_takes import SIZE, image_number, numbered_image
 
@@ -32,7 +32,7 @@ def _in_a_folder_of_its_own(tmp_path, monkeypatch):
 def load(cli, tmp_path):
     def run(source=ROOT):
         result = cli("dataset", "import", source, "--out", "out", "--json")
-        dataset = Dataset(tmp_path / "out")
+        dataset = DatasetReader(tmp_path / "out")
         return json.loads(result.stdout), [dataset.read(name) for name in dataset.take_names()]
 
     return run
@@ -109,7 +109,7 @@ def test_each_episode_gets_its_own_rows_frames_and_task(cli, load, tmp_path):
             "next_reward",
         )
         for camera in ("top", "wrist"):
-            video = Dataset(tmp_path / "out").video(take.meta.take_name, camera)
+            video = DatasetReader(tmp_path / "out").video(take.meta.take_name, camera)
             assert list(map(image_number, read_frames(video))) == rows.tolist()
     assert document["warnings"] == [
         "The numbering has gaps: there is no episode_1.",

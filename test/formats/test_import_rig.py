@@ -13,7 +13,7 @@ import pytest
 from PIL import Image
 
 from demoforge_core.streams.documents import Asset
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.video.h264 import probe, read_frames
 from demoforge_data.video.remux import remux
 from rig_takes import SIZE, image_number, numbered_image, write_rig_take
@@ -48,7 +48,7 @@ def imported(cli, tmp_path):
         assert result.exit_code == 0, result.stderr
         validation = cli("dataset", "validate", "out")
         assert validation.exit_code == 0, validation.stdout
-        dataset = Dataset(tmp_path / "out")
+        dataset = DatasetReader(tmp_path / "out")
         return dataset.read(dataset.take_names()[0])
 
     return run
@@ -135,7 +135,7 @@ def test_blanks_before_a_first_sample_are_filled_and_later_ones_stay(record):
         file["command/cmd2"][0] = np.nan
         for joint in range(1, 7):
             file[f"ur_joint_states/eff{joint}"][:] = np.nan
-    arm = Dataset(folder).read(folder.name).arms["arm"]
+    arm = DatasetReader(folder).read(folder.name).arms["arm"]
     assert len(arm.gripper) == rows
     assert np.isfinite(arm.gripper.command).all()
     assert np.isfinite(arm.leader.velocity).all()

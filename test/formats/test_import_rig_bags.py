@@ -11,7 +11,7 @@ import pytest
 import yaml
 
 from bag_files import make, store, write_serialised
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.video.h264 import read_frames
 from demoforge_formats.rosbag2.reader import open_bag
 from demoforge_leader.arms.dialects import load_calibration
@@ -64,7 +64,7 @@ def session(tmp_path_factory, short_task, gl):
         file.write(b"another hash")
     task["floor"]["texture"] = texture
     (folder / "task.yaml").write_text(yaml.safe_dump(task))
-    s = SimpleNamespace(dataset=Dataset(folder / "data"), textures=texture.rpartition("/")[0])
+    s = SimpleNamespace(dataset=DatasetReader(folder / "data"), textures=texture.rpartition("/")[0])
     with (
         Graph(folder, namespace="/") as graph,
         EmulatedGello(calibration, calibration.start_joints) as gello,
@@ -124,7 +124,7 @@ def test_it_gives_the_recorders_takes_videos_and_assets(cli, session, tmp_path):
     options = ["--assets", session.textures, "--video-size", SIZE, "--out", tmp_path / "d"]
     result = cli("dataset", "import", session.bag, *options)
     assert f"{session.discarded} is left out: it was discarded" in result.stderr
-    ours, theirs = session.dataset, Dataset(tmp_path / "d")
+    ours, theirs = session.dataset, DatasetReader(tmp_path / "d")
     assert theirs.take_names() == [session.kept, session.rejected, session.restored]
     assert theirs.meta(session.rejected).verdict == "reject"
     for name in ours.take_names():
@@ -152,7 +152,7 @@ def test_the_recorders_own_bag_finds_the_rest_in_its_dataset(cli, session, tmp_p
     name = getattr(session, take)
     bag = session.dataset.path / "bags" / name
     assert cli("dataset", "import", bag, "--no-video", "--out", tmp_path / "d").exit_code == 0
-    assert Dataset(tmp_path / "d").meta(name).verdict == verdict
+    assert DatasetReader(tmp_path / "d").meta(name).verdict == verdict
 
 
 def test_a_bag_that_ends_during_a_take_keeps_what_it_has_of_it(session, tmp_path):

@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import demoforge
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_record.take_builder.rig_bag import RigBag
 
 RECORDED, GENERATED = "take_01_20261226_093454", "take_02_20261226_093505"
@@ -49,7 +49,10 @@ def test_its_labels_are_all_there(path):
 
 
 def test_its_bag_still_gives_the_take(path):
-    rebuilt, stored = RigBag(path / "bags" / RECORDED).take(RECORDED), Dataset(path).read(RECORDED)
+    rebuilt, stored = (
+        RigBag(path / "bags" / RECORDED).take(RECORDED),
+        DatasetReader(path).read(RECORDED),
+    )
     assert np.array_equal(rebuilt.sim.state.qpos, stored.sim.state.qpos)
     assert np.array_equal(rebuilt.arms["arm"].command.position, stored.arms["arm"].command.position)
     assert np.array_equal(rebuilt.arms["arm"].control.engaged, stored.arms["arm"].control.engaged)

@@ -5,7 +5,7 @@ import json
 import numpy as np
 import pytest
 
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.video.h264 import read_frames
 
 MINE = """
@@ -85,7 +85,7 @@ def test_a_dataset_goes_out_and_comes_back(convert, cli, stacks, tmp_path):
     assert sorted(file.name for file in tmp_path.glob("export/*")) == ["0.npz", "1.npz", "done"]
     result = cli("dataset", "import", "export", "--format", "mine.py:Npz", "--out", "new", "--json")
     assert len(json.loads(result.stdout)["takes"]) == 2
-    new, original = Dataset(tmp_path / "new"), stacks.read(stacks.take_names()[0])
+    new, original = DatasetReader(tmp_path / "new"), stacks.read(stacks.take_names()[0])
     take = new.read(name := new.take_names()[0])
     joints, recorded = take.arms["arm"].joints, original.arms["arm"].joints
     assert np.array_equal(joints.position, np.load("export/0.npz")["state"][:, :6])

@@ -11,7 +11,7 @@ import pytest
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.task import load_task
 from demoforge_data.dataset.attempts import read_attempts
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.stats.generation import wilson_interval
 from demoforge_data.take.vectors.writer import vectors_content
 from demoforge_data.video.h264 import probe
@@ -44,7 +44,9 @@ def mixed(tmp_path_factory, cli, stacks):
     task["subtasks"]["arm"][0]["description"] = "<b>Pick</b>"
     options = ["--task", write_yaml(folder / "task.yaml", task), "--layout", "wide"]
     out = folder / "out"
-    return Dataset(out), summary(cli, stacks.path, out, *options, "--episodes", 2, "--keep-failed")
+    return DatasetReader(out), summary(
+        cli, stacks.path, out, *options, "--episodes", 2, "--keep-failed"
+    )
 
 
 def test_they_are_ordinary_valid_takes_at_the_action_rate_without_video(cli, generated, takes):
@@ -156,7 +158,7 @@ def test_the_interval_is_wilsons():
 
 def test_failures_are_kept_apart_in_a_dataset_of_their_own(cli, mixed):
     dataset, told = mixed
-    failed = Dataset(dataset.path / "failed")
+    failed = DatasetReader(dataset.path / "failed")
     assert [take.success for take in dataset.metadata().takes] == [True] * 2
     assert [take.success for take in failed.metadata().takes] == [False] * (told["attempts"] - 2)
     for path in (dataset.path, failed.path):
@@ -187,7 +189,7 @@ def test_an_impossible_task_stops_at_the_cap_and_exits_1(cli, stacks, tmp_path):
     assert result.exit_code == 1
     assert "only 0 of 2 attempts succeeded, and that is the cap" in result.stderr
     assert "2 failed in arm[1] (Put it on the green cube): success[0] (inside)" in result.stdout
-    assert Dataset(tmp_path / "out").metadata().status == "failed"
+    assert DatasetReader(tmp_path / "out").metadata().status == "failed"
     assert not list((tmp_path / "out").rglob("*.h5"))
 
 
@@ -201,7 +203,7 @@ def test_a_descriptor_can_set_the_strategy_the_seed_and_the_trials(cli, stacks, 
     policy |= {"interpolate_from_last_target_pose": False}
     policy |= {"source_dataset_path": None, "use_navigation_controller": False}
     content = {"name": "mine", "subtasks": subtasks, "constraints": [], "generation_policy": policy}
-    descriptor, out = write_yaml(tmp_path / "mine.yaml", content), Dataset(tmp_path / "out")
+    descriptor, out = write_yaml(tmp_path / "mine.yaml", content), DatasetReader(tmp_path / "out")
     told = summary(cli, stacks.path, out.path, "--descriptor", descriptor)
     assert (told["attempts"], told["successes"]) == (2, 2)
     assert out.meta(out.take_names()[0]).generation.seed == 9
@@ -211,7 +213,7 @@ def test_video_has_a_frame_for_each_row_and_changes_no_motion(cli, gl, stacks, t
     task = stack_task()
     del task["cameras"]["cam1"]
     options = ["--task", write_yaml(tmp_path / "task.yaml", task), "--layout", "wide", "--seed", 3]
-    out = Dataset(tmp_path / "out")
+    out = DatasetReader(tmp_path / "out")
     summary(cli, stacks.path, out.path, *options, "--episodes", 1, "--video-size", "64x48")
     (name,) = out.take_names()
     take = out.read(name)

@@ -5,7 +5,7 @@ import socket
 
 import pytest
 
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.locks import locked
 from generating import stack_task, write_yaml
 
@@ -127,4 +127,4 @@ def test_force_replaces_a_dataset_once_nothing_is_refused(cli, stacks, generated
     out = shutil.copytree(generated.path, tmp_path / "out")
     result = cli("dataset", "generate", stacks.path, "--out", out, "--force", "--episodes", 1)
     assert result.exit_code == 0
-    assert len(Dataset(out).take_names()) == 1
+    assert len(DatasetReader(out).take_names()) == 1

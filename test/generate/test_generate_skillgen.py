@@ -8,7 +8,7 @@ import numpy as np
 import pytest
 
 from demoforge_core.streams.action import RATE_HZ
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_generate.run.recipe import choose_recipe
 from demoforge_sim.physics.simulation import Simulation
 from generating import (
@@ -46,7 +46,7 @@ def planned(cli, bins, tmp_path_factory):
 
 @pytest.fixture
 def copy(bins, tmp_path):
-    return Dataset(shutil.copytree(bins.path, tmp_path / "copy"))
+    return DatasetReader(shutil.copytree(bins.path, tmp_path / "copy"))
 
 
 def spans(cli, dataset, *options):

@@ -15,7 +15,7 @@ from demoforge_core.config.installed_files import find_config
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import make_pose, rotation_from_rpy
 from demoforge_core.task import load_task
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.motion import closing_rows, closures
 from demoforge_generate.annotate.boundaries import find_spans
 from demoforge_generate.demos.pool import SourcePool
@@ -48,7 +48,7 @@ def source(stacks):
 
 @pytest.fixture
 def copy(stacks, tmp_path):
-    return Dataset(shutil.copytree(stacks.path, tmp_path / "copy"))
+    return DatasetReader(shutil.copytree(stacks.path, tmp_path / "copy"))
 
 
 def generate_from(recipe, take):
@@ -148,7 +148,7 @@ def test_a_seven_joint_arm_repeats_a_six_joint_arms_takes(cli, stacks, tmp_path)
     arm.update(joints=[f"j{n}" for n in range(1, 8)], home=[0, 0.3, 0, 1.5, 0, 1.34, 0])
     arm.update(flange_site="flange", ik_weights=None, base_position=[0.05, -0.1, 0], base_yaw=0.3)
     del arm["calibration_pose"]
-    out, file = Dataset(tmp_path / "out"), write_yaml(tmp_path / "seven.yaml", robot)
+    out, file = DatasetReader(tmp_path / "out"), write_yaml(tmp_path / "seven.yaml", robot)
     assert summary(cli, stacks.path, out.path, "--robot", file, *TWO_WIDE)["successes"] == 2
     for take in map(out.read, out.take_names()):
         targets = take.arms["arm"].command.position
@@ -208,14 +208,14 @@ def isaac(tmp_path_factory, recipe, source):
 @pytest.fixture(scope="module")
 def imported(cli, isaac):
     assert cli("dataset", "import", isaac, "--out", isaac.with_name("imported")).exit_code == 0
-    return Dataset(isaac.with_name("imported"))
+    return DatasetReader(isaac.with_name("imported"))
 
 
 def test_isaac_labs_annotated_file_is_a_source_in_place_or_imported(cli, isaac, imported, tmp_path):
     options = ("--task", "stack", "--source-map", write_yaml(tmp_path / "map.yaml", NAMES))
     made = []
     for origin in (isaac, imported.path):
-        out = Dataset(tmp_path / origin.stem)
+        out = DatasetReader(tmp_path / origin.stem)
         summary(cli, origin, out.path, *options, "--episodes", 1, "--max-attempts", 1)
         made.append(out.read(out.take_names()[0]).sim.state.qpos)
     assert np.allclose(*made, atol=1e-4)

@@ -13,7 +13,7 @@ from distributed import Client, LocalCluster
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.workers import run_in_order
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.interrupts import uninterrupted
 from demoforge_generate.run.dataset import generate
 from demoforge_generate.run.request import GenerationRequest, prepare
@@ -33,7 +33,7 @@ def until(condition):
 
 @pytest.fixture
 def out(tmp_path):
-    return Dataset(tmp_path / "out")
+    return DatasetReader(tmp_path / "out")
 
 
 @pytest.fixture
@@ -154,7 +154,7 @@ def cluster(tmp_path_factory):
 def test_a_cluster_that_loses_a_worker_gives_the_same_takes_and_needs_no_file_of_ours(
     cluster, stacks, generated, out, tmp_path
 ):
-    source = Dataset(shutil.copytree(stacks.path, tmp_path / "source"))
+    source = DatasetReader(shutil.copytree(stacks.path, tmp_path / "source"))
     run = prepare(source, replace(AS_GENERATED, out=out.path))
     shutil.rmtree(tmp_path / "source")
     cluster.run(forbid, str(tmp_path))

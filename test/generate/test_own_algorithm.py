@@ -9,7 +9,7 @@ from distributed import Client, LocalCluster
 
 import pausing
 from demoforge_data.dataset.attempts import read_attempts
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from generating import assert_same_takes, forbid, stack_task, summary, write_yaml
 
 ONE = ("--episodes", 1, "--max-attempts", 1, "--workers", 1)
@@ -72,7 +72,7 @@ def example(tmp_path_factory):
 def reference(cli, stacks, example, tmp_path_factory):
     out = tmp_path_factory.mktemp("reference") / "out"
     summary(cli, stacks.path, out, *example, "--episodes", 4, "--workers", 1)
-    return Dataset(out)
+    return DatasetReader(out)
 
 
 @pytest.fixture
@@ -96,7 +96,7 @@ def test_it_gets_its_own_parameters_and_later_rounds_use_its_successes(reference
 
 
 def test_workers_and_a_resumed_run_make_the_same_takes(cli, stacks, example, reference, tmp_path):
-    out = Dataset(tmp_path / "out")
+    out = DatasetReader(tmp_path / "out")
     summary(cli, stacks.path, out.path, *example, "--episodes", 1, "--workers", 1)
     summary(cli, stacks.path, out.path, *example, "--episodes", 3, "--workers", 1, "--resume")
     summary(cli, stacks.path, out.path, *example, "--episodes", 4, "--workers", 2, "--resume")
@@ -112,7 +112,7 @@ def test_a_cluster_that_lacks_the_file_makes_them_too(cli, stacks, example, refe
         client.run(forbid, str(example[3].parent))
         words = (*example, "--episodes", 4, "--scheduler", cluster.scheduler_address)
         summary(cli, stacks.path, tmp_path / "out", *words)
-    assert_same_takes(Dataset(tmp_path / "out"), reference)
+    assert_same_takes(DatasetReader(tmp_path / "out"), reference)
 
 
 def test_a_descriptor_names_a_file_beside_it_and_an_edit_stops_a_resume(cli, stacks, tmp_path):
@@ -134,7 +134,7 @@ def test_a_dataset_cannot_make_its_algorithm_run(cli, reference, example, tmp_pa
 def test_a_module_can_use_the_embodiment_and_the_planner(others):
     result = others("others:Planned", "--json")
     assert (result.exit_code, "planning" in result.stdout) == (0, False)
-    take = Dataset(Path("out")).read(Dataset(Path("out")).take_names()[0])
+    take = DatasetReader(Path("out")).read(DatasetReader(Path("out")).take_names()[0])
     y = take.world_T_tool("arm", np.arange(0, 1.2, 0.02))[:, 1, 3]
     assert y.max() - y[0] == pytest.approx(0.1, abs=0.005)
 
@@ -145,7 +145,7 @@ def test_an_entry_point_names_one(others, tmp_path, monkeypatch):
     (installed / "entry_points.txt").write_text("[demoforge.algorithms]\nmine = pausing:Pausing\n")
     monkeypatch.syspath_prepend(tmp_path)
     assert others("mine").exit_code == 0
-    assert Dataset(Path("out")).metadata().provenance["algo"] == "mine"
+    assert DatasetReader(Path("out")).metadata().provenance["algo"] == "mine"
 
 
 @pytest.mark.parametrize(

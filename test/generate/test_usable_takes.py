@@ -7,7 +7,7 @@ from dataclasses import replace
 import h5py
 import pytest
 
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.dataset.selection import Selection, choose_takes
 from demoforge_data.take.annotations import Marks
 from demoforge_data.take.vectors import Stored
@@ -19,12 +19,12 @@ ONE = ("--episodes", 1, "--workers", 1)
 
 @pytest.fixture
 def scripted(stacks, tmp_path):
-    return Dataset(shutil.copytree(stacks.path, tmp_path / "scripted"))
+    return DatasetReader(shutil.copytree(stacks.path, tmp_path / "scripted"))
 
 
 @pytest.fixture
 def made(generated, tmp_path):
-    return Dataset(shutil.copytree(generated.path, tmp_path / "made"))
+    return DatasetReader(shutil.copytree(generated.path, tmp_path / "made"))
 
 
 @pytest.fixture
@@ -143,9 +143,9 @@ def test_a_generated_take_has_its_sources_marked_instruction(cli, mark, scripted
     expected = {marked: "Red on green", usual: scripted.meta(usual).instruction}
     for name, instruction in expected.items():
         summary(cli, scripted.path, tmp_path / name, *ONE, "--take", name)
-        assert Dataset(tmp_path / name).metadata().takes[0].instruction == instruction
+        assert DatasetReader(tmp_path / name).metadata().takes[0].instruction == instruction
     summary(cli, tmp_path / marked, tmp_path / "next", *ONE)
-    assert Dataset(tmp_path / "next").metadata().takes[0].instruction == "Red on green"
+    assert DatasetReader(tmp_path / "next").metadata().takes[0].instruction == "Red on green"
 
 
 def test_runs_with_one_seed_say_so_and_merge_without_repeats(cli, stacks, tmp_path):

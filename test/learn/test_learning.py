@@ -15,7 +15,7 @@ from demoforge import TaskEnv
 from demoforge_core.config.installed_files import built_in_configs
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.checks import validate
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.features.settings import ExportSettings
 from demoforge_data.video.h264 import read_frames
 from demoforge_learn.baseline import training
@@ -96,7 +96,7 @@ def exported(run, dataset, out, settings):
         out,
     )
     table = pyarrow.parquet.read_table(out / "data/chunk-000/file-000.parquet").to_pydict()
-    scene = Dataset(dataset).stored(Dataset(dataset).take_names()[0]).scene
+    scene = DatasetReader(dataset).stored(DatasetReader(dataset).take_names()[0]).scene
     start = {"seed": scene.layout_seed, "options": {"attempt": scene.layout_attempt}}
     return {key: np.array(values) for key, values in table.items()}, scene.layout, start
 
@@ -226,7 +226,7 @@ class TestEvaluation:
         options = ("--task", "stack", "--episodes", 1, "--out", earlier, "--force")
         assert "would replace the source" in cli("evaluate", policy, *options).stderr
         assert "finite numbers" in cli("evaluate", "my_policies:lost", *options).stderr
-        assert len(Dataset(earlier).take_names()) == 1
+        assert len(DatasetReader(earlier).take_names()) == 1
 
     def test_what_a_policy_prints_stays_out_of_the_json(self, run, policies):
         options = ("--task", "stack", "--episodes", 1, "--max-seconds", 0.1)
@@ -251,7 +251,7 @@ class TestEvaluation:
         assert (result["success_rate"], result["seed"]) == (0, 1_000_004)
         assert result["interval_95"] == pytest.approx([0, 0.5615], abs=1e-4)
         run(*options, "--workers", 2, "--out", tmp_path / "two")
-        one, two = Dataset(tmp_path / "one"), Dataset(tmp_path / "two")
+        one, two = DatasetReader(tmp_path / "one"), DatasetReader(tmp_path / "two")
         assert (validate(one).issues, len(one.take_names())) == ([], 3)
         for first, second in zip(
             map(one.read, one.take_names()), map(two.read, two.take_names()), strict=True
@@ -285,7 +285,7 @@ class TestEvaluation:
     def test_no_action_moves_a_joint_too_fast(self, run, policies):
         options = ("--task", "stack", "--episodes", 1, "--max-seconds", 1, "--out", "wild")
         run("evaluate", "my_policies:Wild", *options)
-        dataset = Dataset(Path("wild"))
+        dataset = DatasetReader(Path("wild"))
         command = dataset.read(dataset.take_names()[0]).arms["arm"].command.position
         assert np.abs(np.diff(command, axis=0)).max() * 30 == pytest.approx(0.625)
 

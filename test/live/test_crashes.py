@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from campaign import Fault, Verdicts, run_round
 from demoforge_data.checks import validate
 from demoforge_data.dataset.owner import DatasetOwner
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.folders import BagFolders
 from demoforge_record.bags.reader import read_bag
@@ -33,7 +33,7 @@ def played(tmp_path_factory, short_task):
 
 @pytest.fixture
 def copy(played, tmp_path):
-    return Dataset(shutil.copytree(played.dataset.path, tmp_path / "data"))
+    return DatasetReader(shutil.copytree(played.dataset.path, tmp_path / "data"))
 
 
 def test_no_finished_take_is_lost_and_no_invalid_one_passes(played):

@@ -8,7 +8,7 @@ import h5py
 import numpy as np
 import pytest
 
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_leader.arms.dialects import load_calibration
 from graph import Process, find_executable
 
@@ -67,7 +67,9 @@ def demo(tmp_path_factory, gl):
     assert f"The takes are in {made / 'takes'}" in process.output
     assert (made / "report.html").as_uri() in process.output
     assert "Validation passes" in (made / "report.html").read_text()
-    return process.output, Dataset(made.rename(tmp_path_factory.mktemp("moved") / "else where"))
+    return process.output, DatasetReader(
+        made.rename(tmp_path_factory.mktemp("moved") / "else where")
+    )
 
 
 @pytest.fixture

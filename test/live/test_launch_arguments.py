@@ -9,7 +9,7 @@ import pytest
 from demoforge_core.errors import DemoforgeError
 from demoforge_ros.launch import describe_arguments, launch
 from demoforge_ros.launch.file import find_launch_file
-from demoforge_ros.launch.plan import Plan
+from demoforge_ros.launch.plan import LaunchPlan
 from launches import RUNNERS, bench_under
 
 SAMPLE_NODE = Path(__file__).parents[2] / "src/demoforge_ros/test/sample_node.py"
@@ -106,7 +106,7 @@ def test_the_demo_stays_on_this_machine_whatever_the_shell_has_set(bench, monkey
     ],
 )
 def test_a_profile_brings_its_own_controller_and_inputs(arguments, inputs):
-    plan = Plan(find_launch_file("teleop_sim"), ["profile:=my dir/1.yaml", *arguments])
+    plan = LaunchPlan(find_launch_file("teleop_sim"), ["profile:=my dir/1.yaml", *arguments])
     always = {*TELEOP_NODES, "teleop_controller"} - {"gello_leader", "eef_delta_controller"}
     assert {node.executable for node in plan.nodes} == always | inputs
 
@@ -127,7 +127,7 @@ def test_asking_for_a_deadman_makes_the_controller_require_it(bench, controller)
 
 
 def test_the_metadata_writer_gets_hours_to_finish_its_videos():
-    nodes = {node.executable: node for node in Plan(find_launch_file("demo")).nodes}
+    nodes = {node.executable: node for node in LaunchPlan(find_launch_file("demo")).nodes}
     assert nodes["metadata_writer"].sigterm_timeout_s > 3600
 
 

@@ -17,7 +17,7 @@ from demoforge_core.geometry.poses import flatten, make_pose
 from demoforge_core.profile import load_profile
 from demoforge_core.streams.samples import NS
 from demoforge_core.streams.tracked_input import MOTION, Controls, TrackedPose
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_leader.arms.dynamixel.emulator import EmulatedGello
 from demoforge_leader.arms.robot_calibration import calibration_for
 from demoforge_ros import topics
@@ -39,7 +39,7 @@ class Session(ExitStack):
         self.graph = self.enter_context(Graph(folder, namespace="/"))
         self.robot = RigConfig(profile=self.profile).load_brief().robot
         self.hands = [name for name, arm in self.robot.arms.items() if arm.gripper]
-        self.dataset = Dataset(folder / "data")
+        self.dataset = DatasetReader(folder / "data")
         newest = {arm: topics.JOINT_STATES.of(arm).newest() for arm in self.robot.arms}
         self._states = {arm: Polled(self.graph.probe, topic) for arm, topic in newest.items()}
 

@@ -24,7 +24,7 @@ from demoforge_core.config.installed_files import find_config
 from demoforge_core.streams.documents import StatusDocument
 from demoforge_core.streams.samples import JointSample, Mode
 from demoforge_data.checks import validate
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.depth import read_depth
 from demoforge_data.video.h264 import probe
 from demoforge_leader.arms.dialects import load_calibration
@@ -159,7 +159,10 @@ def day(tmp_path_factory, cli):
     (folder / "wipe.yaml").write_text(TASK)
     (folder / "wiper.py").write_text(POLICY)
     (mood := folder / "mood").write_text("")
-    dataset, common = Dataset(folder / "data"), {"task": "wipe.yaml", "cameras": "two_realsense"}
+    dataset, common = (
+        DatasetReader(folder / "data"),
+        {"task": "wipe.yaml", "cameras": "two_realsense"},
+    )
     with Graph(folder, namespace="/") as graph, EmulatedGello(LEADER, REST) as gello:
         rig = Rig(graph, playing=False, away_rad=0.05)
         graph.run(sys.executable, stand_in.__file__, json.dumps({"fps": {"cam1": 30, "cam2": 30}}))
@@ -331,7 +334,7 @@ def test_prune_removes_only_the_bags_of_sound_takes(day, cli, tmp_path):
     assert len(list((copy / "bags").iterdir())) == 4
     assert f"freed {planned['freed_bytes'] / 1e6:.1f} MB" in cli("dataset", "prune", copy).stdout
     assert {bag.name for bag in (copy / "bags").iterdir()} == set(planned["kept"])
-    assert validate(Dataset(copy), [day.demonstration]).valid
+    assert validate(DatasetReader(copy), [day.demonstration]).valid
 
 
 def test_the_pages_first_commands_record_a_take_with_the_shipped_watchdogs(tmp_path, cli):
@@ -358,7 +361,7 @@ def test_the_pages_first_commands_record_a_take_with_the_shipped_watchdogs(tmp_p
     assert "a command jumped" not in rig.stand_in.output
     assert wrenches.parse(wrench).header.frame_id == "arm/pendant_tcp"
 
-    dataset = Dataset(next((tmp_path / "datasets").iterdir()))
+    dataset = DatasetReader(next((tmp_path / "datasets").iterdir()))
     assert validate(dataset).issues == []
     take = dataset.read(name)
     said, arm = take.meta.arms["arm"], take.arms["arm"]

@@ -12,7 +12,7 @@ import yaml
 
 from bag_files import write_serialised
 from demoforge_core.streams.documents import TakeEvent
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.decoding import decode, plain_bytes
 from demoforge_ros import topics
@@ -107,7 +107,7 @@ def side_by_side(tmp_path_factory):
         folder=folder,
         namespaces=[graph.namespace for graph in graphs],
         datasets=[
-            Dataset(folder / each.output.partition("INFO: dataset: ")[2].splitlines()[0])
+            DatasetReader(folder / each.output.partition("INFO: dataset: ")[2].splitlines()[0])
             for each in launches
         ],
         events=[TakeEvent.from_json(message.data, "").event for message in events[0]],
@@ -169,6 +169,6 @@ def test_import_picks_one_rig_from_a_common_bag(side_by_side, cli, tmp_path):
     for namespace, dataset, name in zip(rigs.namespaces, rigs.datasets, rigs.takes, strict=True):
         options = "--namespace", namespace[1:], "--no-video", "--out", tmp_path / namespace[1:]
         found = json.loads(cli("dataset", "import", bag, *options, "--json").stdout)
-        imported = Dataset(tmp_path / namespace[1:]).read(name)
+        imported = DatasetReader(tmp_path / namespace[1:]).read(name)
         assert found["takes"] == [{"name": name}]
         assert (imported.sim.state.qpos == dataset.read(name).sim.state.qpos).all()

@@ -17,7 +17,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import TakeCheck, TakeEvent
 from demoforge_data.checks import validate
 from demoforge_data.dataset.owner import DatasetOwner
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_leader.arms.dialects import load_calibration
 from demoforge_leader.arms.dynamixel.emulator import EmulatedGello
 from demoforge_record.bags.folders import BagFolders
@@ -31,7 +31,7 @@ NOTES = 'it\'s "$(odd)": <b>007</b>'
 class Session:
     def __init__(self, graph, gello):
         self.graph, self.gello = graph, gello
-        self.dataset = Dataset(graph.folder / "my data")
+        self.dataset = DatasetReader(graph.folder / "my data")
         self.states = graph.listen(topics.JOINT_STATES.of("arm"))
         self._events = graph.listen(topics.TAKE_EVENTS)
         self._checks = graph.listen(topics.TAKE_CHECKS)
@@ -242,7 +242,7 @@ def test_a_take_of_a_held_arm_replays_too(session, cli):
 
 
 def test_the_next_owner_builds_what_is_left_and_names_a_damaged_bag(session, graph, short_task):
-    dataset = Dataset(shutil.copytree(session.dataset.path, graph.folder / "again"))
+    dataset = DatasetReader(shutil.copytree(session.dataset.path, graph.folder / "again"))
     shutil.rmtree(dataset.take_folder(session.first))
     shutil.rmtree(dataset.take_folder(session.restored))
     (damaged,) = (dataset.path / "bags" / session.restored).glob("*.mcap")
@@ -275,7 +275,7 @@ def test_a_writer_alone_waits_for_the_recorder_and_leaves_no_empty_dataset(graph
 def test_a_killed_writers_dataset_reads_as_interrupted(graph):
     writer = graph.start("metadata_writer", out=graph.folder / "data", video=False)
     graph.until(lambda: graph.health("metadata_writer"))
-    dataset = Dataset(graph.folder / "data")
+    dataset = DatasetReader(graph.folder / "data")
     assert dataset.metadata().status == "recording"
     writer.stop(signal.SIGKILL)
     assert dataset.metadata().status == "interrupted"

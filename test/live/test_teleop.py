@@ -14,7 +14,7 @@ from std_msgs.msg import Float64, String
 
 from demoforge._runs.record import find_run, read_run
 from demoforge_core.config.installed_files import find_config
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.reader import read_bag
 from demoforge_record.bags.writers import BagTopic
@@ -100,7 +100,7 @@ def test_a_killed_recording_is_not_called_complete(cli, runs, graph):
     run = runs.start("teleop", "record", "-t", f"{graph.namespace}/note", "--out", "data")
     os.killpg(read_run(find_run(run)).process.pid, signal.SIGKILL)
     assert runs.follow(run).exit_code == 1
-    assert Dataset(Path("data")).metadata().status == "failed"
+    assert DatasetReader(Path("data")).metadata().status == "failed"
     assert cli("dataset", "validate", "data").exit_code == 1
 
 
@@ -120,7 +120,7 @@ def test_a_session_holds_its_takes_and_its_leader_drives_the_rig_again(cli, runs
     arguments = (f"task:={short_task}", "takes:=1", "video:=false", "out:=live")
     assert runs.follow(runs.start("teleop", "start", "demo", *arguments)).exit_code == 0
     assert cli("teleop", "stop").exit_code == 0
-    session, live = Dataset(Path("session")), Dataset(Path("live"))
+    session, live = DatasetReader(Path("session")), DatasetReader(Path("live"))
     (name,) = live.take_names()
     assert [take.name for take in session.metadata().takes] == [name]
     assert (session.metadata().task, session.metadata().status) == ("pinch", "complete")

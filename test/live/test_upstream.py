@@ -8,7 +8,7 @@ import subprocess
 import numpy as np
 import pytest
 
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_record.take_builder.rig_bag import RigBag
 from demoforge_ros import topics
 from graph import Graph
@@ -121,7 +121,7 @@ def test_ros2_bag_info_and_play_take_a_recorded_bag(tmp_path, short_task):
             "ros2", "launch", "demoforge_bringup", "demo.launch.yaml", *arguments, "writer:=rosbag2"
         )
         assert launch.wait() == 0
-        (name,) = Dataset(tmp_path / "data").take_names()
+        (name,) = DatasetReader(tmp_path / "data").take_names()
         bag = tmp_path / "data" / "bags" / name
         info = subprocess.run(
             ["ros2", "bag", "info", bag], capture_output=True, text=True, check=True

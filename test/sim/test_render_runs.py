@@ -11,7 +11,7 @@ import numpy as np
 import PIL.Image
 import pytest
 
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.depth import read_depth
 from demoforge_data.take.vectors import write_vectors
 from demoforge_data.video.h264 import read_frames
@@ -68,7 +68,7 @@ def test_variants_are_valid_takes_that_keep_their_marks_and_export(render, datas
     words = "--video --config varied --variants 2 --writers rgb,depth,lidar --camera cam1"
     said = json.loads(done(render(*words.split(), "--out", "new", "--json")).stdout)
     assert (said["skipped"], bool(said["renderer"])) == ([second], True)
-    new = Dataset(tmp_path / "new")
+    new = DatasetReader(tmp_path / "new")
     assert new.take_names() == [f"{first}_v0", f"{first}_v1"]
     done(cli("dataset", "validate", new.path))
     pictures = []
@@ -104,7 +104,7 @@ def test_the_reference_rigs_slow_cameras_come_out_on_an_exact_grid(render, datas
     assert not (tmp_path / "new").exists()
     done(render("--video", "--out", "new", "--assets", "meshes", "--size", "160x90", source="rig"))
     done(cli("dataset", "validate", "new"))
-    new = Dataset(tmp_path / "new")
+    new = DatasetReader(tmp_path / "new")
     with h5py.File(new.take_file(name, "vectors.h5")) as file:
         t, frames = (file[f"synchronized/{column}"][:] for column in ("t_rel_s", "cam2_frame_idx"))
         assert np.diff(file["cam2_frames/t_rel_s"]) == pytest.approx(1 / 30)

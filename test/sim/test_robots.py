@@ -13,7 +13,7 @@ from demoforge_core.config.rig import RigConfig
 from demoforge_core.errors import ConfigError
 from demoforge_core.robot.description import RobotDescription
 from demoforge_core.task import load_task
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_robot.kinematics.chain import chain_in_scene
 from demoforge_robot.kinematics.forward import Kinematics
 from demoforge_rollout.episode import SimEpisode
@@ -149,13 +149,13 @@ def test_a_wall_stops_a_base_unless_it_teleports(profile, stopped):
 def test_the_franka_stacks_from_a_seven_joint_gello(cli, tmp_path):
     options = ["--robot", "franka", "--takes", 1, "--no-video", "--json", "--out", tmp_path / "d"]
     assert json.loads(cli("dataset", "collect", "stack", *options).stdout)["attempts"] == 1
-    take = (dataset := Dataset(tmp_path / "d")).read(dataset.take_names()[0])
+    take = (dataset := DatasetReader(tmp_path / "d")).read(dataset.take_names()[0])
     assert (take.meta.robot, take.meta.task_success_at_stop) == ("franka", True)
     assert take.arms["arm"].leader.position.shape[1] == 7
     assert cli("train", dataset.path, "--steps", 2, "--out", tmp_path / "policy").exit_code == 0
     brief = "--episodes", 1, "--max-seconds", 0.2, "--workers", 1, "--out", tmp_path / "rollouts"
     assert cli("evaluate", tmp_path / "policy", *brief).exit_code == 0
-    rollouts = Dataset(tmp_path / "rollouts")
+    rollouts = DatasetReader(tmp_path / "rollouts")
     assert rollouts.meta(*rollouts.take_names()).robot == "franka"
 
 
@@ -164,7 +164,7 @@ def test_takes_of_a_ur_generate_takes_for_another_robot(cli, stacks, tmp_path, r
     options = ["--robot", robot, "--episodes", 3, "--max-attempts", 4, "--workers", 1]
     result = cli("dataset", "generate", stacks.path, *options, "--out", tmp_path / "d")
     assert result.exit_code == 0, result.stderr
-    dataset = Dataset(tmp_path / "d")
+    dataset = DatasetReader(tmp_path / "d")
     metas = [dataset.meta(dataset.take_names()[number]) for number in range(3)]
     assert {(meta.robot, meta.task_success_at_stop) for meta in metas} == {(robot, True)}
     assert cli("dataset", "validate", dataset.path).exit_code == 0

@@ -15,7 +15,7 @@ from websockets import ConnectionClosed, InvalidStatus
 from websockets.asyncio.client import connect as connect_async
 from websockets.sync.client import connect
 
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_studio.web.server import MAX_MESSAGE_BYTES
 from graph import PATIENCE_S, Graph
 from studios import review
@@ -81,7 +81,7 @@ def claim(link):
 @pytest.fixture(scope="module")
 def studio(tmp_path_factory, collected):
     folder = tmp_path_factory.mktemp("access")
-    dataset = Dataset(shutil.copytree(collected.path, folder / "data"))
+    dataset = DatasetReader(shutil.copytree(collected.path, folder / "data"))
     with Graph(folder) as graph, review(graph, dataset.path) as url:
         yield Studio(url, graph.processes[0], dataset)
 

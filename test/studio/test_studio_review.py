@@ -11,7 +11,7 @@ import pytest
 
 from browser import expect, tab, until
 from demoforge_data.dataset.marks import Change, mark
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.vectors import write_vectors
 from demoforge_data.video.h264 import read_frames
 from studios import review
@@ -72,7 +72,9 @@ def test_a_video_shows_the_very_frame_that_the_clock_is_at(graph, browser, datas
 
 
 def test_marks_are_those_of_the_commands(graph, browser, stacks, tmp_path, cli):
-    ours, theirs = (Dataset(shutil.copytree(stacks.path, tmp_path / n)) for n in ("ours", "theirs"))
+    ours, theirs = (
+        DatasetReader(shutil.copytree(stacks.path, tmp_path / n)) for n in ("ours", "theirs")
+    )
     first, second = ours.take_names()
     markup = "<img src=x onerror=\"document.title='broken'\">"
     for each in (ours, theirs):

@@ -13,7 +13,7 @@ from std_srvs.srv import SetBool, Trigger
 
 from demoforge_core.streams.documents import TakeEvent
 from demoforge_data.checks import validate
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_leader.arms.dialects import load_calibration
 from demoforge_leader.arms.dynamixel.emulator import EmulatedGello
 from demoforge_ros import topics
@@ -89,7 +89,7 @@ class Round:
     """One dataset. Its last fault must kill every node."""
 
     def __init__(self, graph, task):
-        self.graph, self.task, self.dataset = graph, task, Dataset(graph.folder / "data")
+        self.graph, self.task, self.dataset = graph, task, DatasetReader(graph.folder / "data")
         self.port, self.trials, self._nodes = graph.folder / "gello", [], {}
         self._gello = EmulatedGello(LEADER, REST, self.port)
         streams = (topics.JOINT_STATES, topics.COMMAND, topics.LEADER)

@@ -11,7 +11,7 @@ from demoforge_core.config.base import parse
 from demoforge_core.config.installed_files import find_config
 from demoforge_core.task import TaskDescription
 from demoforge_data.dataset.attempts import read_attempts
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_generate.run.attempt import Generator
 from demoforge_generate.run.job import GenerationJob
 from demoforge_generate.run.recipe import GenerationRecipe
@@ -45,7 +45,7 @@ def built_in_task(name):
 def collected(cli, task, out, takes=1):
     result = cli("dataset", "collect", task, "--takes", takes, "--no-video", "--out", out)
     assert result.exit_code == 0, result.stderr
-    return Dataset(out)
+    return DatasetReader(out)
 
 
 def attempt(recipe, takes, number=0, **changes):
@@ -62,7 +62,7 @@ def assert_sound_with_any_workers(cli, source, folder):
     one, two, options = folder / "one", folder / "two", ("--episodes", 2, "--layout", "wide")
     assert summary(cli, source.path, one, *options, "--workers", 1)["attempts"] == 2
     summary(cli, source.path, two, *options, "--workers", 2)
-    assert_same_takes(Dataset(two), dataset := Dataset(one))
+    assert_same_takes(DatasetReader(two), dataset := DatasetReader(one))
     commands = [
         ("dataset", "validate", one),
         ("take", "replay", dataset.take_folder(dataset.take_names()[0]), "--check"),

@@ -9,7 +9,7 @@ from demoforge_core.geometry.poses import unflatten
 from demoforge_core.robot.description import load_robot
 from demoforge_core.streams.documents import StatusDocument
 from demoforge_core.streams.samples import Mode
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_ros import topics
 from demoforge_ros.messages import decode
 from demoforge_ros.node.polled import Polled
@@ -28,7 +28,7 @@ class Rig(ExitStack):
     def __init__(self, folder, *options, **arguments):
         super().__init__()
         self.graph = graph = self.enter_context(Graph(folder, namespace="/"))
-        self.dataset, self._feeds = Dataset(folder / "data"), {}
+        self.dataset, self._feeds = DatasetReader(folder / "data"), {}
         usual = {"out": "data", "keys": False}
         words = (f"{name}:={value}" for name, value in (usual | arguments).items())
         self.launch = graph.run(

@@ -6,10 +6,10 @@ from functools import cache
 import numpy as np
 
 from demoforge_control.controller.core import Controller
-from demoforge_control.controller.tick import Inputs
+from demoforge_control.controller.tick import TickInputs
 from demoforge_control.modes import LED
-from demoforge_control.retargeting.binding import Binding
-from demoforge_control.retargeting.retargeter import Conductor
+from demoforge_control.retargeting.binding import ProfileBinding
+from demoforge_control.retargeting.retargeter import InputRetargeter
 from demoforge_control.retargeting.scene_names import SceneNames
 from demoforge_control.retargeting.schedule import Schedule
 from demoforge_control.retargeting.space import conversion
@@ -18,7 +18,7 @@ from demoforge_core.geometry.poses import flatten, invert
 from demoforge_core.profile import Profile
 from demoforge_core.streams.samples import NS, JointSample, Mode, Request
 from demoforge_core.streams.tracked_input import SIDES, WORLD, Controls, TrackedPose
-from demoforge_record.playback import Playback
+from demoforge_record.playback import InputPlayback
 from demoforge_record.playback.lead_in import RigPose, lead_in
 from demoforge_sim.physics.simulation import Simulation
 from demoforge_sim.scene.assembly import build_scene
@@ -49,9 +49,9 @@ class Loop:
     def __init__(self, name, robot="", physics=False, every=4, **changes):
         rig, self.every = RigConfig(profile=name, robot=robot), every
         self.names, self.profile = names_of(name, robot), edited(rig.load_profile(), **changes)
-        self.binding = Binding(self.profile, self.names)
+        self.binding = ProfileBinding(self.profile, self.names)
         assert not self.binding.errors
-        self.conductor, self.arms = Conductor(self.binding), self.names.robot.arms
+        self.conductor, self.arms = InputRetargeter(self.binding), self.names.robot.arms
         self.controllers = {
             arm: Controller(self.names.chains[arm], config)
             for arm, config in self.binding.configs.items()
@@ -79,7 +79,7 @@ class Loop:
 
     def tune(self, **changes):
         self.profile = edited(self.profile, **changes)
-        self.binding = Binding(self.profile, self.names)
+        self.binding = ProfileBinding(self.profile, self.names)
         assert not self.binding.errors
         self.conductor.rebind(self.binding)
         for arm, config in self.binding.configs.items():
@@ -121,7 +121,7 @@ class Loop:
         """Engage, and bring the tools to a recording's start as input_player does."""
         tools = {arm: controller.tool for arm, controller in self.controllers.items()}
         rig = RigPose(self.binding, self.conductor.space.pose(self.profile.session), tools)
-        way = Playback(lead_in(rig, playback.upcoming(), {}, anchors or {}))
+        way = InputPlayback(lead_in(rig, playback.upcoming(), {}, anchors or {}))
         self.hold(way.upcoming(), 0.1)
         self.tick(Request.ENGAGE)
         self.play(way)
@@ -163,7 +163,7 @@ class Loop:
                 self._leader_s[arm] = now_s
             if self.binding.roles[arm].mode in LED:
                 age_s = now_s - self._leader_s[arm]
-            inputs = Inputs(
+            inputs = TickInputs(
                 stamp_ns=self.stamp_ns,
                 pos_scale=1.0,
                 follower=None if silent else replace(follower, stamp_ns=self.stamp_ns),

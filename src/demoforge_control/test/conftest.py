@@ -5,7 +5,7 @@ import pytest
 
 from demoforge_control.controller.config import ControllerConfig
 from demoforge_control.controller.core import Controller
-from demoforge_control.controller.tick import Inputs
+from demoforge_control.controller.tick import TickInputs
 from demoforge_core.geometry.poses import make_pose, rotation_matrix
 from demoforge_core.robot.description import load_robot
 from demoforge_core.streams.samples import NS, JointSample, Mode, Request
@@ -64,7 +64,7 @@ class Bench:
         ages = (self._leader_age_s, self._follower_age_s)
         rest = (request, self.deadman_held, action, self.follower_fault, self.policy_fault)
         rest += (None, self.second_publisher, self.contested)
-        self.inputs.append(Inputs(stamp_ns, self.pos_scale, leader, follower, *ages, *rest))
+        self.inputs.append(TickInputs(stamp_ns, self.pos_scale, leader, follower, *ages, *rest))
         self.outputs.append(self.controller.step(self.inputs[-1]))
         driven = self.report.mode.engaged or self.report.mode in (Mode.HOMING, Mode.POLICY)
         if driven and self.arm is not None and not self.blocked:

@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from demoforge_control.controller.core import Controller
-from demoforge_control.controller.tick import Inputs
+from demoforge_control.controller.tick import TickInputs
 from demoforge_control.follower.config import GripperLink, load_follower
 from demoforge_control.follower.driver_state import DriverState
 from demoforge_control.follower.grip import GripPacer
@@ -339,7 +339,7 @@ def test_no_action_order_or_dropout_makes_a_command_exceed_the_step_limit(bench_
             heard_s, measured = (now_s, sample.position) if sample else (heard_s, measured)
             stop = "protective_stop: as a test" if trouble == "stop" else ""
             steps = [interlock.check(Faults(driver=stop), now_s)]
-            inputs = Inputs(
+            inputs = TickInputs(
                 stamp_ns,
                 1.0,
                 leader=JointSample(stamp_ns, bench_type.home + (tick > 9), 0.0),

@@ -3,7 +3,7 @@ import pytest
 
 from demoforge_core.streams.documents import TakeEvent
 from demoforge_core.streams.samples import JointSample, VectorSample
-from demoforge_data.take.capture import ArmCapture, Capture, cut_take
+from demoforge_data.take.capture import ArmCapture, TakeCapture, cut_take
 
 EPOCH_NS = 1_800_000_000 * 10**9
 MS = 10**6
@@ -14,7 +14,7 @@ def make_capture():
     """Two seconds of arms without a simulator. Each joint's value is its stamp in milliseconds."""
 
     def make(**joint_counts):
-        capture = Capture({})
+        capture = TakeCapture({})
         for name, count in joint_counts.items():
             arm = capture.arms[name] = ArmCapture(tuple(f"j{i}" for i in range(count)))
             for ms in range(0, 2000, 8):

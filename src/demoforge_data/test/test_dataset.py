@@ -3,7 +3,7 @@ import pytest
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.catalog import find_dataset, new_path
 from demoforge_data.dataset.owner import DatasetOwner
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.writer import save_take
 from demoforge_data.video.h264 import Size
 
@@ -25,13 +25,13 @@ def test_a_take_whose_writing_fails_leaves_nothing(tmp_path, take):
     with pytest.raises(DemoforgeError, match="No space left"), own(tmp_path) as owner:
         save_take(owner.dataset, take, full_disk)
     assert not list((tmp_path / "takes").iterdir())
-    assert Dataset(tmp_path).metadata().status == "failed"
+    assert DatasetReader(tmp_path).metadata().status == "failed"
 
 
 def test_a_take_is_never_overwritten(tmp_path, take):
-    save_take(Dataset(tmp_path), take)
+    save_take(DatasetReader(tmp_path), take)
     with pytest.raises(DemoforgeError, match="never overwritten"):
-        save_take(Dataset(tmp_path), take)
+        save_take(DatasetReader(tmp_path), take)
 
 
 def test_a_verdict_changes_without_touching_the_take(tmp_path, take):
@@ -41,13 +41,13 @@ def test_a_verdict_changes_without_touching_the_take(tmp_path, take):
         owner.note("take_01_x")
         owner.judge("take_01_x", "reject")
         assert owner.dataset.metadata().takes[0].verdict == "reject"
-    assert Dataset(tmp_path).read("take_01_x").meta.verdict == "reject"
+    assert DatasetReader(tmp_path).read("take_01_x").meta.verdict == "reject"
     assert file.read_bytes() == recorded
 
 
 def test_the_next_owner_lists_what_is_on_the_disk_and_clears_what_was_unfinished(tmp_path, take):
     own(tmp_path).close("interrupted")
-    save_take(Dataset(tmp_path), take)
+    save_take(DatasetReader(tmp_path), take)
     (tmp_path / "takes" / ".take_02_x.77.partial").mkdir()
     with own(tmp_path) as owner:
         assert [summary.name for summary in owner.dataset.metadata().takes] == ["take_01_x"]
@@ -66,7 +66,7 @@ def test_an_owner_refuses_another_tasks_dataset_and_a_folder_of_other_things(tmp
 @pytest.mark.parametrize("name", ["../up", "/etc", "", ".hidden"])
 def test_a_takes_name_cannot_lead_elsewhere(tmp_path, name):
     with pytest.raises(DemoforgeError, match="cannot name a take"):
-        Dataset(tmp_path).annotation_file(name)
+        DatasetReader(tmp_path).annotation_file(name)
 
 
 def test_a_dataset_is_found_by_name_prefix_or_age(tmp_path):

@@ -6,7 +6,7 @@ from collections.abc import Callable, Sequence
 
 from demoforge_core.streams.samples import Mode
 from demoforge_core.streams.tracked_input import Controls
-from demoforge_leader.keyboard.actions import Actions, Call, Reply, Send
+from demoforge_leader.keyboard.actions import Actions, Reply, Send, ServiceCall
 from demoforge_ros import topics
 
 BUTTONS = {("left", "secondary"): "toggle_take", ("right", "stick_click"): "toggle_engage"}
@@ -69,7 +69,7 @@ class TakeButtons:
             self._actions.run("keep")
         else:
             self._asking = True
-            self._send(Call(topics.START), self._on_start)
+            self._send(ServiceCall(topics.START), self._on_start)
 
     def _on_start(self, reply: Reply) -> None:
         self._asking = False

@@ -19,7 +19,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_leader.arms.calibration import GelloCalibration
 from demoforge_leader.arms.dynamixel.bus import LeaderError, ServoBus
 from demoforge_leader.arms.dynamixel.emulator import EmulatedGello
-from demoforge_leader.arms.dynamixel.packets import Request, status_packet, take_requests
+from demoforge_leader.arms.dynamixel.packets import InstructionPacket, status_packet, take_requests
 from demoforge_leader.arms.gello import Gello
 
 LEADER = GelloCalibration(
@@ -142,7 +142,9 @@ def test_the_driver_sends_only_reads_and_one_for_each_reading(emulator, gello):
     emulator.requests.clear()
     gello.read()
     gello.close()
-    assert list(emulator.requests) == [Request(0xFE, 0x82, bytes([132, 0, 4, 0, 4, 2, 9, 7]))]
+    assert list(emulator.requests) == [
+        InstructionPacket(0xFE, 0x82, bytes([132, 0, 4, 0, 4, 2, 9, 7]))
+    ]
 
 
 @pytest.mark.parametrize("servo", LEADER.servo_ids)
@@ -255,7 +257,7 @@ def test_packets_are_found_in_noise_and_checked_by_their_crc():
     for byte in b"\xff\xff" + ping[:-1] + b"\0" + ping + bytes.fromhex("fffffd00 01 ffff") + ping:
         buffer.append(byte)
         found += take_requests(buffer)
-    assert found == [Request(1, 0x01, b"")] * 2
+    assert found == [InstructionPacket(1, 0x01, b"")] * 2
 
 
 def test_the_sdk_pings_writes_and_reads_an_emulated_xl330(port):

@@ -7,8 +7,8 @@ from hypothesis import strategies as st
 from demoforge_core.errors import ConfigError
 from demoforge_core.streams.documents import StatusDocument, TakeCheck, TakeEvent
 from demoforge_core.streams.samples import Mode
-from demoforge_leader.keyboard.actions import Actions, Call, Reply, service_peers
-from demoforge_leader.keyboard.console import Console
+from demoforge_leader.keyboard.actions import Actions, Reply, ServiceCall, service_peers
+from demoforge_leader.keyboard.console import KeyConsole
 from demoforge_leader.keyboard.decoder import KeyDecoder
 from demoforge_leader.keyboard.keymap import ACTIONS, Keymap, load_keymap
 from demoforge_leader.virtual_hands import HAND_ACTIONS
@@ -31,7 +31,7 @@ class Desk:
     def __init__(self, keys=KEYS, replies=None):
         self.calls, self.screen = [], []
         self.replies = replies or {}
-        console = Console(Keymap(keys=keys), ARMS, self._send, self.screen.append, lambda: 20)
+        console = KeyConsole(Keymap(keys=keys), ARMS, self._send, self.screen.append, lambda: 20)
         self.console, self.press, self.hear = console, console.press, console.hear
 
     def type(self, strokes):
@@ -128,7 +128,7 @@ def test_every_action_answers_and_calls_only_known_services():
 
 def test_a_held_arrow_moves_a_hand_again_and_again_but_a_held_grip_acts_once():
     moves = []
-    console = Console(load_keymap("keyboard"), ARMS, print, print, lambda: 80, moves.append)
+    console = KeyConsole(load_keymap("keyboard"), ARMS, print, print, lambda: 80, moves.append)
     for repeat in range(3):
         console.press(["up", "c"], repeat / 25)
     assert moves == ["forward", "grip", "forward", "forward"]
@@ -136,7 +136,7 @@ def test_a_held_arrow_moves_a_hand_again_and_again_but_a_held_grip_acts_once():
 
 def test_no_prompt_swallows_the_stop_key_while_a_policy_drives():
     calls = []
-    console = Console(
+    console = KeyConsole(
         load_keymap("keyboard"), ["arm"], lambda c, _: calls.append(c), len, lambda: 80
     )
     console.press(["n"], 0)
@@ -216,7 +216,7 @@ def test_a_prompt_takes_keys_as_text_and_its_held_enter_starts_no_take():
     desk.press(["n"], 0)
     desk.press(["d", "d", "space", "up", "É", "x", "backspace", "enter"], 1)
     desk.press(["enter"], 1.5)
-    assert desk.calls == [Call("recorder/set_parameters_atomically", {"notes": "dd É"})]
+    assert desk.calls == [ServiceCall("recorder/set_parameters_atomically", {"notes": "dd É"})]
 
 
 def test_the_second_line_of_a_paste_runs_no_actions():

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from demoforge_leader.arms.dynamixel.bus import LeaderError, ServoBus
-from demoforge_leader.arms.dynamixel.packets import Request, status_packet, take_requests
+from demoforge_leader.arms.dynamixel.packets import InstructionPacket, status_packet, take_requests
 
 # Rich in what looks like a header.
 payloads = st.lists(
@@ -64,7 +64,7 @@ def test_the_sdks_requests_are_found_however_they_are_split(writes, noise, piece
     for start in range(0, len(line.sent), piece):
         buffer += line.sent[start : start + piece]
         found += take_requests(buffer)
-    assert found == [Request(servo, 3, data) for servo, data in writes]
+    assert found == [InstructionPacket(servo, 3, data) for servo, data in writes]
 
 
 @given(st.lists(positions, min_size=1, max_size=8))

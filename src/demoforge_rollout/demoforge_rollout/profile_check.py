@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import mujoco
 
-from demoforge_control.retargeting.binding import Binding
+from demoforge_control.retargeting.binding import ProfileBinding
 from demoforge_control.retargeting.scene_names import SceneNames
 from demoforge_core.config.rig import RigConfig
 from demoforge_core.errors import DemoforgeError
@@ -23,7 +23,7 @@ class Findings:
 def check_profile(rig: RigConfig) -> Findings:
     try:
         profile, task = rig.load_profile(), rig.load_brief()
-        binding = Binding(profile, SceneNames(task))
+        binding = ProfileBinding(profile, SceneNames(task))
     except DemoforgeError as error:
         return Findings(str(error).splitlines())
     found = Findings(binding.errors, binding.warnings)

@@ -5,13 +5,13 @@ from collections.abc import Iterable
 
 from demoforge_control.controller.config import ControllerConfig, load_controller_config
 from demoforge_control.controller.core import Controller
-from demoforge_control.controller.tick import Inputs
+from demoforge_control.controller.tick import TickInputs
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import flatten
 from demoforge_core.streams.documents import LeaderDocument, TakeEvent, take_name
 from demoforge_core.streams.samples import NS, JointSample, Request, SimState, VectorSample
 from demoforge_core.task import TaskDescription
-from demoforge_data.take.capture import ArmCapture, Capture, cut_take
+from demoforge_data.take.capture import ArmCapture, TakeCapture, cut_take
 from demoforge_data.take.contents import Take
 from demoforge_rollout.scripted.operator import ScriptedOperator
 from demoforge_sim.physics.arm import Readings
@@ -43,7 +43,7 @@ class ScriptedRig:
         for operator in self._operators:
             operator.begin(seed, attempt)
         sides = {operator.arm: _Side(operator, config) for operator in self._operators}
-        capture = Capture({arm: s.heard for arm, s in sides.items()}, [scene], script_seed=seed)
+        capture = TakeCapture({arm: s.heard for arm, s in sides.items()}, [scene], script_seed=seed)
 
         ticks_a_period = round(config.period_s * NS / simulation.tick_ns)
         start_ns, readings_taken = 0, 0
@@ -102,7 +102,7 @@ class _Side:
         self.heard.leader.add(self._leader)
 
     def control(self, now_ns: int, request: Request) -> JointSample | None:
-        inputs = Inputs(now_ns, self._pos_scale, self._leader, self._follower, request=request)
+        inputs = TickInputs(now_ns, self._pos_scale, self._leader, self._follower, request=request)
         self._leader = self._follower = None
         outputs = self.controller.step(inputs)
         self.heard.add_report(outputs.report)

@@ -11,7 +11,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import TakeEvent
 from demoforge_core.streams.samples import NS, JointSample
 from demoforge_data.dataset.assets import AssetStore
-from demoforge_data.take.capture import ArmCapture, Capture, cut_take
+from demoforge_data.take.capture import ArmCapture, TakeCapture, cut_take
 from demoforge_data.take.vectors import read_vectors, write_vectors
 from demoforge_data.video.h264 import Size
 from demoforge_sim.physics.simulation import Simulation
@@ -35,7 +35,7 @@ def take(task, scene, tmp_path_factory):
     document = simulation.reset("narrow", 0, 0)
     simulation.epoch_ns = START
     heard, home = ArmCapture(task.robot.arms["arm"].joints), simulation.arms["arm"].joints
-    capture = Capture({"arm": heard}, [document])
+    capture = TakeCapture({"arm": heard}, [document])
     for tick in range(400):
         if tick % 4 == 0:
             state, arms = simulation.observe()

@@ -36,7 +36,7 @@ def put(node: Any, pose: Pose) -> None:
     node.position, node.wxyz = flat[:3], flat[[6, 3, 4, 5]]
 
 
-class Picture:
+class SceneView:
     def __init__(self, server: viser.ViserServer, model: Any) -> None:
         self._server, self._model, self._data = server, model, mujoco.MjData(model)
         self._root = server.scene.add_frame(f"/scene{next(_numbers)}", show_axes=False)

@@ -17,7 +17,7 @@ from demoforge_leader.keyboard.actions import Reply
 from demoforge_studio.operate import session as desk
 from demoforge_studio.operate import tracking
 from demoforge_studio.operate.config import StudioConfig
-from demoforge_studio.operate.session import Desk, Wires
+from demoforge_studio.operate.session import OperatorSession, Wires
 
 TICK_S = 0.02
 UP = {"type": "hold", "moves": ["up"], "view_yaw": 0}
@@ -40,7 +40,7 @@ class Bench(ExitStack):
         # The test's tabs send no heartbeat.
         self.config = StudioConfig(profile="ik", real=True, port=0, silence_s=10)
         wires = Wires(self._call, lambda *sample: self.samples.append(sample), print)
-        self.desk = Desk(self.config, wires, started_ns=0)
+        self.desk = OperatorSession(self.config, wires, started_ns=0)
         self.callback(self.desk.close)
         self.desk.hear_joints("arm", JointSample(1, np.array([0, -1.5, 1.5, -1.5, -1.5, 0]), 0.0))
         self.desk.draw()

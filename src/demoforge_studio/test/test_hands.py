@@ -3,8 +3,8 @@ import math
 import numpy as np
 import pytest
 
-from demoforge_control.retargeting.binding import Binding
-from demoforge_control.retargeting.retargeter import Conductor
+from demoforge_control.retargeting.binding import ProfileBinding
+from demoforge_control.retargeting.retargeter import InputRetargeter
 from demoforge_control.retargeting.scene_names import SceneNames
 from demoforge_core.config.rig import RigConfig
 from demoforge_core.geometry.poses import make_pose, rotation_from_rpy, unflatten
@@ -17,8 +17,8 @@ TOOL = make_pose((0.5, 0.1, 0.3), rotation_from_rpy(math.pi, 0.1, 0.4))
 def rig():
     """The hands, on the tool, and what the real conductor makes of them."""
     config = RigConfig(profile="ik")
-    binding = Binding(config.load_profile(), SceneNames(config.load_brief()))
-    hands, conductor = Hands(binding, lowest_z=0.0), Conductor(binding)
+    binding = ProfileBinding(config.load_profile(), SceneNames(config.load_brief()))
+    hands, conductor = Hands(binding, lowest_z=0.0), InputRetargeter(binding)
     hands.origin = conductor.space.pose(binding.profile.session)
 
     def goal(ticks=1):

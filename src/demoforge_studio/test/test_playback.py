@@ -4,12 +4,12 @@ import pytest
 from demoforge_core.streams.series import VectorStream
 from demoforge_data.take.contents import ArmStreams, Take
 from demoforge_data.take.meta import TakeMeta
-from demoforge_studio.review.playback import Playback
+from demoforge_studio.review.playback import ReviewClock
 from demoforge_studio.review.plots import plots
 
 
 def test_steps_land_on_frames_and_stay_within_the_take():
-    playback = Playback(1.0, start_s=0.51)
+    playback = ReviewClock(1.0, start_s=0.51)
     playback.step(1)
     assert playback.now() == pytest.approx(16 / 30)
     playback.step(100)

@@ -11,7 +11,7 @@ from demoforge._workflows.inputs import asset_folders
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.asset_search import AssetSearch
 from demoforge_data.dataset.catalog import find_take
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.confinement import confined
 from demoforge_data.take.contents import VECTORS, Take
 from demoforge_data.take.vectors import read_vectors
@@ -66,7 +66,7 @@ class RecordedTake:
     def open(cls, query: str, assets: Sequence[Path]) -> Self:
         folder = find_take(query).resolve()
         take = read_vectors(confined(folder, VECTORS))
-        return cls(folder, take, AssetSearch(Dataset(folder).path, asset_folders(assets)))
+        return cls(folder, take, AssetSearch(DatasetReader(folder).path, asset_folders(assets)))
 
     def player(self) -> Replay:
         return (RigReplay if has_foreign_scene(self.take) else Replay)(self.take, self.assets)
@@ -90,7 +90,7 @@ class RecordedTake:
         return ReplayCheck(name, valid, object_mm, tcp_mm, command_rad, physics, skipped)
 
     def _command_error(self) -> float | None:
-        bags = BagFolders(Dataset(self.folder).path).finished()
+        bags = BagFolders(DatasetReader(self.folder).path).finished()
         own = [bag for bag in bags if bag.name == self.folder.name]
         arms = [arm for arm, meta in self.take.meta.arms.items() if meta.controller]
         errors = (command_error(bag, self.take, arm) for bag in own for arm in arms)

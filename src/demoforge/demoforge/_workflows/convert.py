@@ -15,7 +15,7 @@ from demoforge_core.streams.action import ActionSpace
 from demoforge_data.checks import Thresholds, load_thresholds
 from demoforge_data.dataset.asset_search import AssetSearch
 from demoforge_data.dataset.catalog import find_dataset, new_path
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.dataset.selection import ChosenTakes, Selection, choose_takes
 from demoforge_data.dataset.soundness import refuse_invalid
 from demoforge_data.features.settings import ExportSettings, load_settings
@@ -104,7 +104,7 @@ def convert(
 class _Export:
     """Checks the takes and the settings for either kind of format, and returns how to write it."""
 
-    dataset: Dataset
+    dataset: DatasetReader
     names: list[str]
     settings: ExportSettings
     thresholds: Thresholds
@@ -152,7 +152,7 @@ def describe_left_out(counts: dict[str, int]) -> str:
     return f"Left out: {counts['rejected']} rejected, {counts['failed']} failed{filtered}."
 
 
-def _refuse_none(dataset: Dataset, chosen: ChosenTakes) -> None:
+def _refuse_none(dataset: DatasetReader, chosen: ChosenTakes) -> None:
     if not chosen.takes:
         flags = [f"--include-{why}" for why in ("rejected", "failed") if chosen.left_out[why]]
         fix = f" Add {' and '.join(flags)} to export them." if flags else ""
@@ -161,7 +161,7 @@ def _refuse_none(dataset: Dataset, chosen: ChosenTakes) -> None:
         raise DemoforgeError(f"{dataset.path} has no take to export. {left_out}{fix}{reasons}")
 
 
-def _open(query: str) -> Dataset:
+def _open(query: str) -> DatasetReader:
     path = expand_home(query)
     dataset = None if path.is_file() else find_dataset(query)
     if not (dataset and (dataset.has_metadata() or dataset.take_names())):
@@ -172,7 +172,7 @@ def _open(query: str) -> Dataset:
     return dataset
 
 
-def _default_path(dataset: Dataset, format: str, suffix: str) -> Path:
+def _default_path(dataset: DatasetReader, format: str, suffix: str) -> Path:
     # The format comes first, so that a prefix of the dataset's name is not one of this too.
     path = new_path(f"{format}-{dataset.path.resolve().name}")
     return path.with_name(path.name + suffix)

@@ -15,7 +15,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.catalog import new_path
 from demoforge_data.dataset.destination import DatasetOutput
 from demoforge_data.dataset.own_files import LISTED_FILES, files_to_list
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.durable import writing_to
 from demoforge_formats.hub.downloaded_files import INCOMING, KIND, land
 from demoforge_formats.hub.references import Reference, parse_reference
@@ -57,7 +57,7 @@ def download(
     except KeyboardInterrupt as error:
         error.add_note("Interrupted. The download is not complete.")
         raise
-    dataset, warnings = Dataset(wanted.path), []
+    dataset, warnings = DatasetReader(wanted.path), []
     if status != "complete":
         warnings.append(f"its maker left it with the status {status}")
     elif not (dataset.take_names() or readable_in(dataset)):

@@ -13,7 +13,7 @@ from demoforge._workflows.usage import UsageError
 from demoforge_core.config.base import as_name
 from demoforge_data.dataset.catalog import new_path
 from demoforge_data.dataset.destination import DatasetOutput
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.video.h264 import Size
 from demoforge_formats.base import ReadOptions
 from demoforge_formats.imports.copy import first_task, import_takes
@@ -74,7 +74,7 @@ def import_dataset(
     )
     refuse_unfinished(str(source))
     found = open_any(str(source), options, format)
-    opened = TakeFolders(found, folders) if isinstance(found, Dataset) else found
+    opened = TakeFolders(found, folders) if isinstance(found, DatasetReader) else found
     task = first_task(opened) or opened.path.resolve().stem
     path = optional_path(out) or new_path(as_name(task))
     inputs = [opened.path, *folders, *filter(None, [options.mapping])]

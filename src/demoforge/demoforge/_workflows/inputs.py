@@ -10,7 +10,7 @@ from demoforge_core.config.installed_files import expand_home, share_folder
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.catalog import find_dataset
 from demoforge_data.dataset.foreign import TakeSource
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.dataset.synthetic_images import SyntheticTree
 from demoforge_formats.base import ReadOptions
 from demoforge_formats.registry import open_source, refuse_unused
@@ -21,7 +21,7 @@ _DEFAULTS = ReadOptions()
 
 def open_any(
     query: str, options: ReadOptions = _DEFAULTS, format: str | None = None
-) -> Dataset | TakeSource:
+) -> DatasetReader | TakeSource:
     """Open a dataset by path, `latest` or prefix, or another tool's file or folder in place.
 
     The reference rig's take folders are a `Dataset`.

@@ -8,7 +8,7 @@ from demoforge._workflows.progress import ProgressCallback, ProgressReporter
 from demoforge_core.errors import DemoforgeError
 from demoforge_data import checks
 from demoforge_data.dataset.catalog import find_dataset
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.dataset.selection import Selection
 from demoforge_data.files.output import Output
 from demoforge_data.report import write_report
@@ -59,7 +59,7 @@ def report(
 
 
 def report_outputs(
-    dataset: Dataset, out: Path | None = None, whole: bool = True, force: bool = False
+    dataset: DatasetReader, out: Path | None = None, whole: bool = True, force: bool = False
 ) -> dict[str, Output]:
     """Settle where each of the report's files goes, by its usual name."""
     if not out:

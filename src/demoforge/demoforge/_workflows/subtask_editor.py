@@ -6,7 +6,7 @@ from functools import cached_property
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_generate.annotate.sources import Sources, Times, store
 from demoforge_generate.demos.source_map import SourceMap
 from demoforge_generate.run.recipe import GenerationRecipe, choose_recipe
@@ -14,7 +14,7 @@ from demoforge_generate.run.recipe import GenerationRecipe, choose_recipe
 
 @dataclass
 class StudioSubtaskEditor:
-    dataset: Dataset
+    dataset: DatasetReader
     task: str | None
     descriptor: Path | None
     source_map: SourceMap

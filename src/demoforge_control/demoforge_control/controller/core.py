@@ -8,10 +8,10 @@ from pydantic import TypeAdapter, ValidationError
 
 from demoforge_control.controller.config import ControllerConfig
 from demoforge_control.controller.goal import Goal
-from demoforge_control.controller.gripper import Grip, Gripper, Trigger
+from demoforge_control.controller.gripper import Grip, GripperControl, Trigger
 from demoforge_control.controller.leader_track import LeaderTrack
 from demoforge_control.controller.state import State
-from demoforge_control.controller.tick import Inputs, Outputs
+from demoforge_control.controller.tick import TickInputs, TickOutputs
 from demoforge_control.modes import (
     LED,
     STEERED,
@@ -19,7 +19,7 @@ from demoforge_control.modes import (
     Drive,
     Homing,
     Led,
-    Policy,
+    PolicyMode,
     Pursuing,
     Steered,
 )
@@ -134,7 +134,7 @@ class Controller:
             return "already_engaged: reclutch to anchor again"
         if request == Request.RECLUTCH and not led:
             return "not_engaged: engage first"
-        if request == Request.POLICY and isinstance(state.drive, Policy):
+        if request == Request.POLICY and isinstance(state.drive, PolicyMode):
             return "already_running: the policy is driving"
         if fault := state.second_publisher or state.follower_fault:
             return fault
@@ -177,7 +177,7 @@ class Controller:
     def _now_s(self) -> float:
         return self._state.tick * self.config.period_s
 
-    def step(self, inputs: Inputs) -> Outputs:
+    def step(self, inputs: TickInputs) -> TickOutputs:
         state = self._state
         # Before the new samples, so that a request meets the state which `refusal` saw.
         if inputs.request:
@@ -203,9 +203,9 @@ class Controller:
         state.tick += 1
         state.stamp_ns = inputs.stamp_ns
         report = state.report(inputs, move.step if move else None)
-        return Outputs(report, command, move.target if move else None)
+        return TickOutputs(report, command, move.target if move else None)
 
-    def _without_rivals(self, inputs: Inputs) -> Inputs:
+    def _without_rivals(self, inputs: TickInputs) -> TickInputs:
         """Disengage, and drop every sample that may be a second publisher's."""
         self._let_go(inputs.second_publisher)
         self._state.leader = self._state.goal = None
@@ -257,7 +257,7 @@ class Controller:
         if request == Request.POLICY:
             assert state.gripper
             guard.ticks_since_seed = 0
-            return Policy.begin(self._posture(guard), state.gripper.command)
+            return PolicyMode.begin(self._posture(guard), state.gripper.command)
         if request == Request.HOME:
             guard.ticks_since_seed = 0
             return Homing(np.array(self.config.home))
@@ -297,7 +297,7 @@ class Controller:
             return Trigger(Grip(goal.gripper, goal.fingers), goal.pull)
         return None
 
-    def _watch_follower(self, inputs: Inputs) -> None:
+    def _watch_follower(self, inputs: TickInputs) -> None:
         state, sample = self._state, inputs.follower
         state.follower_fault = inputs.follower_fault
         if inputs.follower_fault:
@@ -315,7 +315,7 @@ class Controller:
 
     def _observe(self, sample: JointSample) -> None:
         state, lost = self._state, self._state.lost_guard
-        state.gripper = state.gripper or Gripper.seed(sample)
+        state.gripper = state.gripper or GripperControl.seed(sample)
         # A soft arm would sink a little with each new seed.
         if lost and largest(sample.position - lost.measured) <= _MOVED_RAD:
             state.guard = lost
@@ -333,7 +333,7 @@ class Controller:
             if state.stopping:
                 self._drop_distant_command(guard)
         state.stopping = False
-        idle = not isinstance(state.drive, _Operated | Policy)
+        idle = not isinstance(state.drive, _Operated | PolicyMode)
         state.gripper.observe(sample, idle, faulty=bool(state.follower_fault))
 
     def _drop_distant_command(self, guard: Guard) -> None:
@@ -363,7 +363,7 @@ class Controller:
             state.sag_rad = guard.following_error()
         return min(state.sag_rad + config.max_resting_error_rad, config.max_following_error_rad)
 
-    def _watch_leader(self, inputs: Inputs) -> None:
+    def _watch_leader(self, inputs: TickInputs) -> None:
         state, sample, config = self._state, inputs.leader, self.config
         if sample:
             state.leader_stamp_ns = sample.stamp_ns
@@ -381,7 +381,7 @@ class Controller:
         if state.leader:
             state.leader.advance(config, followed=isinstance(state.drive, Led))
 
-    def _watch_goal(self, inputs: Inputs) -> None:
+    def _watch_goal(self, inputs: TickInputs) -> None:
         state, stale_s, before = self._state, self.config.stale_s, self._state.goal
         if inputs.goal:
             state.goal, state.leader_stamp_ns = Goal.of(inputs.goal), inputs.goal.stamp_ns
@@ -395,12 +395,12 @@ class Controller:
             self._let_go(f"input_stale: the input was silent for {stale_s} s", Steered)
             state.goal = None
 
-    def _watch_policy(self, inputs: Inputs) -> None:
+    def _watch_policy(self, inputs: TickInputs) -> None:
         state, action = self._state, inputs.action
         state.policy_fault = inputs.policy_fault
         if action:
             state.action_stamp_ns = action.stamp_ns
-        if not isinstance(state.drive, Policy):
+        if not isinstance(state.drive, PolicyMode):
             return
         if inputs.policy_fault:
             self._let_go(inputs.policy_fault)
@@ -409,7 +409,7 @@ class Controller:
         elif action:
             state.drive.accept(self._arm, action)
 
-    def _move(self, guard: Guard, gripper: Gripper) -> Move:
+    def _move(self, guard: Guard, gripper: GripperControl) -> Move:
         state, config, now = self._state, self.config, self._posture(guard)
         drive, budget = state.drive, guard.budget(config)
         state.held_ticks = 0 if drive else state.held_ticks + 1
@@ -423,7 +423,7 @@ class Controller:
             move = drive.move(self._arm, now, state.goal, budget)
         else:
             move = drive.move(self._arm, now, budget)
-        if isinstance(drive, Policy):
+        if isinstance(drive, PolicyMode):
             gripper.drive(drive.grip)
         elif trigger := self._trigger():
             gripper.follow(trigger, self._chain.fingers, config)

@@ -61,7 +61,7 @@ class Handover:
 
 
 @dataclass
-class Gripper:
+class GripperControl:
     """A gripper's command. It outlasts disengaging, and a follower that drops out."""
 
     command: Grip

@@ -7,7 +7,7 @@ from typing import Any
 
 from demoforge_control.controller.config import ControllerConfig
 from demoforge_control.controller.core import Controller
-from demoforge_control.controller.tick import Inputs
+from demoforge_control.controller.tick import TickInputs
 from demoforge_core.config.base import parse
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import ControllerDocument
@@ -57,7 +57,7 @@ def replay_commands(
         for tuned in tunings.get(number, ()):
             controller.tune(parse(ControllerConfig, tuned.config, "a controller's snapshot"))
         number, heard = tick.tick, if_new("leader", tick.leader_stamp_ns)
-        inputs = Inputs(
+        inputs = TickInputs(
             stamp_ns=tick.stamp_ns,
             pos_scale=tick.next_pos_scale,
             leader=heard if isinstance(heard, JointSample) else None,

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from demoforge_control.controller.goal import Goal
-from demoforge_control.controller.gripper import Gripper
+from demoforge_control.controller.gripper import GripperControl
 from demoforge_control.controller.leader_track import LeaderTrack
-from demoforge_control.controller.tick import NO_POLICY, Inputs
-from demoforge_control.modes import Drive, Homing, Mirror, Policy
+from demoforge_control.controller.tick import NO_POLICY, TickInputs
+from demoforge_control.modes import Drive, Homing, Mirror, PolicyMode
 from demoforge_control.safety.guard import Guard
 from demoforge_control.safety.home_request import HomeRequest
 from demoforge_control.safety.limits import Step
@@ -25,7 +25,7 @@ class State:
     guard: Guard | None = None
     lost_guard: Guard | None = None
     """As it was when the follower dropped out."""
-    gripper: Gripper | None = None
+    gripper: GripperControl | None = None
     leader: LeaderTrack | None = None
     goal: Goal | None = None
     drive: Drive | None = None
@@ -57,13 +57,13 @@ class State:
                 return Mode.HOLD if self.guard and (self.leader or self.goal) else Mode.DISENGAGED
             case Homing():
                 return Mode.HOMING
-            case Policy():
+            case PolicyMode():
                 return Mode.POLICY
             case Mirror(approaching=True) if not self.rejected_ticks:
                 return Mode.ENGAGING
         return Mode.REJECTED if self.rejected_ticks else Mode.ENGAGED
 
-    def report(self, inputs: Inputs, step: Step | None) -> ControlSample:
+    def report(self, inputs: TickInputs, step: Step | None) -> ControlSample:
         return ControlSample(
             stamp_ns=inputs.stamp_ns,
             tick=self.tick,

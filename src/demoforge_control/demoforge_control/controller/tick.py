@@ -9,7 +9,7 @@ NO_POLICY = "no_policy: policy_runner is not running; launch policy_sim or polic
 
 
 @dataclass(frozen=True, slots=True)
-class Inputs:
+class TickInputs:
     """Everything that a tick consumes. A sample is given once, at the tick after it arrives."""
 
     stamp_ns: int
@@ -35,7 +35,7 @@ class Inputs:
 
 
 @dataclass(frozen=True, slots=True)
-class Outputs:
+class TickOutputs:
     report: ControlSample
     command: JointSample | None
     """None while the follower is silent or contested."""

@@ -12,7 +12,7 @@ from demoforge_control.modes.ik import Ik
 from demoforge_control.modes.joint_delta import JointDelta
 from demoforge_control.modes.locomotion import Locomotion
 from demoforge_control.modes.mirror import Mirror
-from demoforge_control.modes.policy import Policy
+from demoforge_control.modes.policy import PolicyMode
 
 __all__ = [
     "LED",
@@ -22,7 +22,7 @@ __all__ = [
     "Homing",
     "Led",
     "Mirror",
-    "Policy",
+    "PolicyMode",
     "Pursuing",
     "Steered",
 ]
@@ -32,7 +32,7 @@ Pursuing = Ik | Floating
 Steered = Pursuing | Grasping | Locomotion
 Anchored = EefDelta | JointDelta | Pursuing
 """Those that repeat a motion since the moment of engaging."""
-Drive = Annotated[Led | Steered | Homing | Policy, Field(discriminator="kind")]
+Drive = Annotated[Led | Steered | Homing | PolicyMode, Field(discriminator="kind")]
 
 LED: dict[str, type[Led]] = {"eef_delta": EefDelta, "joint_delta": JointDelta, "joint": Mirror}
 """Those that follow the leader, by the config's `mode`."""

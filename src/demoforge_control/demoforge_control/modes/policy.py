@@ -13,7 +13,7 @@ _MAX_SPREAD_S = 0.1
 
 
 @dataclass
-class Policy:
+class PolicyMode:
     goal: StoredArray
     grip: Grip
     tool: StoredArray

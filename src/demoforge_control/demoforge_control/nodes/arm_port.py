@@ -9,7 +9,7 @@ from typing import Any
 from demoforge_control.controller.config import ControllerConfig
 from demoforge_control.controller.core import HEEDED_REFUSALS, Controller
 from demoforge_control.controller.inbox import Inbox
-from demoforge_control.controller.tick import NO_POLICY, Inputs
+from demoforge_control.controller.tick import NO_POLICY, TickInputs
 from demoforge_control.modes import LED
 from demoforge_control.nodes.lingering_watch import LingeringWatch
 from demoforge_core.errors import DemoforgeError
@@ -217,7 +217,7 @@ class ArmPort:
         self._operator_age_s = self._leader.age_s(now_s) if config.mode in LED else goal_age_s
         if goal:
             self._goal.joints(goal.stamp_ns, *encode.goal_columns(goal, self._fingers))
-        inputs = Inputs(
+        inputs = TickInputs(
             stamp_ns=stamp_ns,
             pos_scale=config.pos_scale,
             leader=self._leader.take(),

@@ -9,7 +9,7 @@ from demoforge_control.follower.config import GripperLink
 from demoforge_ros.node.base import RigNode
 
 
-class Gripper(Protocol):
+class GripperDriver(Protocol):
     def fault(self) -> str: ...
 
     def send(self, position: float) -> None:
@@ -65,7 +65,7 @@ class ActionGripper:
         self._client.send_goal_async(goal)
 
 
-def make_gripper(node: RigNode, link: GripperLink | None) -> Gripper | None:
+def make_gripper(node: RigNode, link: GripperLink | None) -> GripperDriver | None:
     """None if there is none, or if it travels with the arm's commands."""
     if link is None or link.type == "joint":
         return None

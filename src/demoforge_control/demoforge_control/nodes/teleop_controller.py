@@ -10,8 +10,8 @@ from typing import Any
 from demoforge_control.controller.config import ControllerConfig, load_controller_config
 from demoforge_control.nodes.arm_port import ArmPort
 from demoforge_control.nodes.lingering_watch import LingeringWatch
-from demoforge_control.retargeting.binding import Binding
-from demoforge_control.retargeting.retargeter import Conductor
+from demoforge_control.retargeting.binding import ProfileBinding
+from demoforge_control.retargeting.retargeter import InputRetargeter
 from demoforge_control.retargeting.scene_names import SceneNames
 from demoforge_control.retargeting.schedule import Schedule
 from demoforge_core.config.installed_files import expand_home
@@ -62,7 +62,7 @@ class TeleopController(RigNode):
         if not all(chain.floating for chain in names.chains.values()):
             # Now, as loading it on a change of solver would stop every arm for most of a second.
             importlib.import_module("demoforge_robot.ik.solvers.qp")
-        self._conductor = Conductor(binding)
+        self._conductor = InputRetargeter(binding)
         self._ports: dict[str, ArmPort] = {}
         for name, config in binding.configs.items():
             self._ports[name] = ArmPort(self, name, names.chains[name], config, setup.with_leader)
@@ -91,8 +91,8 @@ class TeleopController(RigNode):
         message = f"{health.message} (carrying)" if carrying else health.message
         return Health(message, health.level, {"carrying": carrying})
 
-    def _bind(self, profile: Profile) -> Binding:
-        binding = Binding(profile, self._names, self._setup.value.config, self._load_limits)
+    def _bind(self, profile: Profile) -> ProfileBinding:
+        binding = ProfileBinding(profile, self._names, self._setup.value.config, self._load_limits)
         binding.refuse_errors(self._setup.value.profile)
         return binding
 
@@ -114,7 +114,7 @@ class TeleopController(RigNode):
             self._origin, sample = origin.tobytes(), VectorSample(self.now_ns(), flatten(origin))
             self._origins.publish(encode.pose(sample, self.frame(topics.WORLD_FRAME)))
 
-    def _watch_objects(self, binding: Binding) -> None:
+    def _watch_objects(self, binding: ProfileBinding) -> None:
         if binding.anchor in self._names.objects and not self._states:
             self._states = self.subscribe(topics.SIM_STATE.newest(), self._on_state)
 

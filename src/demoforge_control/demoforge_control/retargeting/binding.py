@@ -41,7 +41,7 @@ class Role:
     tuning: dict[str, object] = field(default_factory=dict)
 
 
-class Binding:
+class ProfileBinding:
     """What is switched off is checked too, but its mistakes are only warnings."""
 
     def __init__(

@@ -23,7 +23,7 @@ _PUSHED_IN_MOTION = 0.9, 1e-6
 _PUSHED_ELSEWHERE = 1 - 1e-9, 0.02
 
 
-class Hand:
+class TrackedHand:
     def __init__(self) -> None:
         self.pose: TrackedPose | None = None
         self.losses = 0

@@ -8,8 +8,8 @@ from typing import Any
 import numpy as np
 
 from demoforge_control.modes import STEERED
-from demoforge_control.retargeting.binding import Binding, Role
-from demoforge_control.retargeting.hand import Hand
+from demoforge_control.retargeting.binding import ProfileBinding, Role
+from demoforge_control.retargeting.hand import TrackedHand
 from demoforge_control.retargeting.space import TrackingSpace, conversion
 from demoforge_core.geometry.poses import Array, Pose, flatten, invert, unflatten
 from demoforge_core.profile.description import ORIGIN
@@ -31,10 +31,10 @@ _NOWHERE, _AT_REST = flatten(np.eye(4)), np.zeros(4)
 _PUSHED = {"left": Unrest.LEFT_HAND, "right": Unrest.RIGHT_HAND}
 
 
-class Conductor:
+class InputRetargeter:
     """Whenever a goal could change for another reason than the operator's input, it says so."""
 
-    def __init__(self, binding: Binding) -> None:
+    def __init__(self, binding: ProfileBinding) -> None:
         self.space = TrackingSpace()
         self.carrying = False
         """Whether the tracking space moves with the mobile base."""
@@ -42,7 +42,7 @@ class Conductor:
         """In the world. Keep the one that is the anchor up to date."""
         self._binding, self._arms = binding, binding.names.robot.arms
         self._mounts = {name: arm.carrier_T_base() for name, arm in self._arms.items()}
-        self._hands = {side: Hand() for side in SIDES}
+        self._hands = {side: TrackedHand() for side in SIDES}
         self._ignored: set[Side] = set()
         """Those whose sticks and buttons do not steer until they have been at rest."""
         self._last_steered = Unrest.NONE, -math.inf
@@ -54,7 +54,7 @@ class Conductor:
         """An object's in the world, or a tool's in its arm's base frame."""
         self._anchor_is_held = False
 
-    def rebind(self, binding: Binding) -> None:
+    def rebind(self, binding: ProfileBinding) -> None:
         """Take a tuned profile. Whichever key has changed, nothing moves for it."""
         before, self._binding = self._binding, binding
         if binding.profile == before.profile:

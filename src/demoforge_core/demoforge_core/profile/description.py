@@ -122,7 +122,7 @@ class GelloSide(_Switch):
     settings: GelloSettings = GelloSettings()
 
 
-class Locomotion(_Switch):
+class LocomotionSection(_Switch):
     settings: LocomotionSettings = LocomotionSettings()
 
 
@@ -146,22 +146,22 @@ class _Sides(Config, Generic[S]):
         return {"left": self.left, "right": self.right}
 
 
-class Floating(_Sides[FloatingSide]):
+class FloatingSection(_Sides[FloatingSide]):
     left: FloatingSide = FloatingSide()
     right: FloatingSide = FloatingSide()
 
 
-class Ik(_Sides[IkSide]):
+class IkSection(_Sides[IkSide]):
     left: IkSide = IkSide()
     right: IkSide = IkSide()
 
 
-class Gello(_Sides[GelloSide]):
+class GelloSection(_Sides[GelloSide]):
     left: GelloSide = GelloSide()
     right: GelloSide = GelloSide()
 
 
-class Grasp(_Sides[GraspSide]):
+class GraspSection(_Sides[GraspSide]):
     left: GraspSide = GraspSide()
     right: GraspSide = GraspSide()
 
@@ -184,11 +184,11 @@ class Profile(Config):
     """A line for `profile list`."""
     scene: SceneChoice = SceneChoice()
     session: Session = Session()
-    floating: Floating = Floating()
-    ik: Ik = Ik()
-    gello: Gello = Gello()
-    grasp: Grasp = Grasp()
-    locomotion: Locomotion = Locomotion()
+    floating: FloatingSection = FloatingSection()
+    ik: IkSection = IkSection()
+    gello: GelloSection = GelloSection()
+    grasp: GraspSection = GraspSection()
+    locomotion: LocomotionSection = LocomotionSection()
     record: Extras = Extras()
 
     def gellos(self) -> list[GelloSettings]:

@@ -6,10 +6,10 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import Asset
 from demoforge_data.checks.findings import Issue, Subject
 from demoforge_data.dataset.metadata import IN_PROGRESS, METADATA
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 
 
-def metadata(dataset: Dataset, ours: bool) -> Iterator[Issue]:
+def metadata(dataset: DatasetReader, ours: bool) -> Iterator[Issue]:
     """Compare the metadata with the takes. Only takes of `ours` need there to be any."""
     for name in dataset.strays():
         yield Issue("this file is not a take", f"takes/{name}", check="stray_files")
@@ -41,7 +41,7 @@ def metadata(dataset: Dataset, ours: bool) -> Iterator[Issue]:
 class AssetAudit:
     """Reads each asset once, and reports a bad one for the first kept take that needs it."""
 
-    def __init__(self, dataset: Dataset) -> None:
+    def __init__(self, dataset: DatasetReader) -> None:
         self._store = dataset.assets
         self._faults: dict[str, str] = {}
         self._reported: set[tuple[str, str]] = set()

@@ -19,7 +19,7 @@ _QUORUM = 3
 
 
 @dataclass(frozen=True, slots=True)
-class Profile:
+class TakeTraits:
     """The little that is kept of each take while the rest are read."""
 
     name: str
@@ -43,7 +43,7 @@ class Profile:
         return cls(name, kind, motion_digest(subject), meta.duration_s, steady, closing_times)
 
 
-def compare(profiles: Sequence[Profile], limits: Thresholds) -> Iterator[Issue]:
+def compare(profiles: Sequence[TakeTraits], limits: Thresholds) -> Iterator[Issue]:
     yield from _duplicates(profiles)
     kinds = defaultdict(list)
     for profile in profiles:
@@ -69,14 +69,14 @@ def motion_digest(subject: Subject) -> bytes:
     return digest.digest()
 
 
-def _duplicates(profiles: Sequence[Profile]) -> Iterator[Issue]:
+def _duplicates(profiles: Sequence[TakeTraits]) -> Iterator[Issue]:
     first: dict[bytes, str] = {}
     for take in profiles:
         if (original := first.setdefault(take.digest, take.name)) != take.name:
             yield Issue(f"its motion is a copy of {original}", take=take.name, check="duplicates")
 
 
-def _odd_rates(alike: Sequence[Profile], limits: Thresholds) -> Iterator[Issue]:
+def _odd_rates(alike: Sequence[TakeTraits], limits: Thresholds) -> Iterator[Issue]:
     for group in dict.fromkeys(group for take in alike for group in take.rates):
         measured = {take.name: take.rates[group] for take in alike if group in take.rates}
         usual = median(measured.values())
@@ -86,7 +86,7 @@ def _odd_rates(alike: Sequence[Profile], limits: Thresholds) -> Iterator[Issue]:
                 yield Issue(message, group, 0.0, name, "wrong_rate")
 
 
-def _long_takes(alike: Sequence[Profile], limits: Thresholds) -> Iterator[Issue]:
+def _long_takes(alike: Sequence[TakeTraits], limits: Thresholds) -> Iterator[Issue]:
     usual = median(take.duration_s for take in alike)
     for take in alike:
         if take.duration_s > limits.long_take_ratio * usual:
@@ -94,7 +94,7 @@ def _long_takes(alike: Sequence[Profile], limits: Thresholds) -> Iterator[Issue]
             yield Issue(message, take=take.name, check="long_take", warning=True)
 
 
-def _regrasps(alike: Sequence[Profile]) -> Iterator[Issue]:
+def _regrasps(alike: Sequence[TakeTraits]) -> Iterator[Issue]:
     """A task may need several grasps, so the usual take sets the number."""
     for group in dict.fromkeys(group for take in alike for group in take.closing_times):
         closings = {take.name: take.closing_times.get(group, []) for take in alike}

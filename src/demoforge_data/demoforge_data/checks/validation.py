@@ -13,7 +13,7 @@ from demoforge_data.checks.findings import Issue, Subject, Validation
 from demoforge_data.checks.pictures import glimpse_file, glimpse_images, pictures
 from demoforge_data.checks.thresholds import Thresholds
 from demoforge_data.dataset.foreign import TakeSource
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.annotations import Marks
 from demoforge_data.take.contents import VECTORS, VIDEO, Take
 from demoforge_data.take.vectors import Stored
@@ -37,7 +37,7 @@ _DEFAULTS = Thresholds()
 
 
 def validate(
-    dataset: Dataset,
+    dataset: DatasetReader,
     names: Sequence[str] | None = None,
     thresholds: Thresholds = _DEFAULTS,
     decode: bool = True,
@@ -111,7 +111,7 @@ class _Tally:
     def __init__(self, limits: Thresholds, as_recorded: bool = False) -> None:
         self._limits, self._as_recorded = limits, as_recorded
         self._findings: list[Issue] = []
-        self._profiles: list[peers.Profile] = []
+        self._profiles: list[peers.TakeTraits] = []
         self._counts = Counter(takes=0, rejected=0, videos=0)
         self._groups: set[str] = set()
 
@@ -121,7 +121,7 @@ class _Tally:
             issues = (*found, *_check_signals(subject))
             self.add(name, [_explained(issue, subject) for issue in issues], kept)
             if kept:
-                self._profiles.append(peers.Profile.of(name, subject))
+                self._profiles.append(peers.TakeTraits.of(name, subject))
         self._counts["videos"] += len(subject.take.cameras)
         self._groups.update(subject.tables)
 
@@ -157,7 +157,7 @@ def _explained(issue: Issue, subject: Subject) -> Issue:
     return replace(issue, message=message, warning=issue.warning or known.is_warning)
 
 
-def _is_kept(dataset: Dataset, name: str) -> bool:
+def _is_kept(dataset: DatasetReader, name: str) -> bool:
     """Find the verdict of a take that cannot be read, and so cannot say."""
     try:
         if verdict := dataset.annotation(name).verdict:
@@ -167,7 +167,7 @@ def _is_kept(dataset: Dataset, name: str) -> bool:
         return True
 
 
-def _folder(dataset: Dataset, name: str, subject: Subject, decode: bool) -> Iterator[Issue]:
+def _folder(dataset: DatasetReader, name: str, subject: Subject, decode: bool) -> Iterator[Issue]:
     yield from files.folder_contents(dataset, name, subject)
     for camera in subject.recorded.even().cameras():
         found = list(files.video(dataset, name, subject, camera))

@@ -10,7 +10,7 @@ import numpy as np
 import PIL.Image
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.durable import write_whole
 from demoforge_data.take.meta import CameraMeta, TakeMeta
 from demoforge_data.video.h264 import Image, read_frames
@@ -26,11 +26,11 @@ _CLEAR_PEAK = 8
 
 @dataclass(frozen=True)
 class FirstDay:
-    dataset: Dataset
+    dataset: DatasetReader
     meta: TakeMeta
 
     @classmethod
-    def of(cls, dataset: Dataset) -> "FirstDay | None":
+    def of(cls, dataset: DatasetReader) -> "FirstDay | None":
         """By the first readable take, and one with pictures if there is any."""
         first = None
         for name in dataset.take_names():

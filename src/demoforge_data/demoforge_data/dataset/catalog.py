@@ -10,7 +10,7 @@ from demoforge_core.config.installed_files import expand_home
 from demoforge_core.config.user_settings import load_settings
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.metadata import METADATA
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.contents import VECTORS
 
 _LATEST = ("latest", "last", "newest")
@@ -31,27 +31,27 @@ def new_path(name: str, base: Path | None = None) -> Path:
     return path
 
 
-def list_datasets(base: Path | None = None) -> list[Dataset]:
+def list_datasets(base: Path | None = None) -> list[DatasetReader]:
     """List the datasets, newest first. Those whose metadata cannot be read come last."""
     files = (base or datasets_folder()).glob(f"[!.]*/{METADATA}")
-    datasets = [Dataset(file.parent) for file in files]
+    datasets = [DatasetReader(file.parent) for file in files]
     return sorted(datasets, key=lambda d: (_created_s(d), d.path.name), reverse=True)
 
 
-def find_dataset(query: str, base: Path | None = None, *, images: bool = False) -> Dataset:
+def find_dataset(query: str, base: Path | None = None, *, images: bool = False) -> DatasetReader:
     """Find a dataset by its path, `latest`, or a unique name or prefix under `base`.
 
     `latest` passes over the stills that `dataset render` made, unless the caller can use `images`.
     """
     if path := _existing(query):
         if path.name == VECTORS:
-            return Dataset(path.parent)
+            return DatasetReader(path.parent)
         foreign = any(os.path.lexists(path / mark) for mark in _FOREIGN)
-        if not path.is_dir() or (foreign and not Dataset(path).take_names()):
+        if not path.is_dir() or (foreign and not DatasetReader(path).take_names()):
             raise DemoforgeError(
                 f"{path} is not a dataset of takes. Make one of it: demoforge dataset import"
             )
-        return Dataset(path)
+        return DatasetReader(path)
     base = base or datasets_folder()
     datasets = list_datasets(base)
     if query in _LATEST:
@@ -68,14 +68,14 @@ def find_dataset(query: str, base: Path | None = None, *, images: bool = False) 
     raise DemoforgeError(f"No dataset matching '{query}'. {hint}")
 
 
-def _holds_stills(dataset: Dataset) -> bool:
+def _holds_stills(dataset: DatasetReader) -> bool:
     try:
         return dataset.metadata().kind == "synthetic"
     except DemoforgeError:
         return False
 
 
-def _latest_of_takes(datasets: list[Dataset]) -> list[Dataset]:
+def _latest_of_takes(datasets: list[DatasetReader]) -> list[DatasetReader]:
     """Find the newest that is not stills, even if empty: an older one must not stand for it."""
     return list(islice(filterfalse(_holds_stills, datasets), 1)) or datasets[:1]
 
@@ -86,7 +86,7 @@ def _existing(query: str) -> Path | None:
     return path if query and os.path.exists(path) else None  # noqa: PTH110
 
 
-def _created_s(dataset: Dataset) -> float:
+def _created_s(dataset: DatasetReader) -> float:
     try:
         return dataset.metadata().created.timestamp()
     except DemoforgeError:

@@ -9,7 +9,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.metadata import Status
 from demoforge_data.dataset.own_files import DatasetKind
 from demoforge_data.dataset.owner import DatasetOwner
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.output import Output
 
 
@@ -25,7 +25,7 @@ class DatasetOutput(Output):
     ) -> None:
         sources = list(sources)
         # One inside another would be uploaded along with it, or be read as a damaged take.
-        refuse_inside(path, (source for source in sources if Dataset(source).has_metadata()))
+        refuse_inside(path, (source for source in sources if DatasetReader(source).has_metadata()))
         super().__init__(path, DatasetKind(), force, resume, sources)
 
     @contextmanager

@@ -6,7 +6,7 @@ from functools import partial
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.confinement import UnreadableError
 from demoforge_data.take.annotations import Annotation
 from demoforge_data.take.contents import VECTORS, Take
@@ -63,7 +63,7 @@ class TakeSource(ABC):
         return {}
 
 
-def read_normalised(dataset: Dataset, name: str) -> Take:
+def read_normalised(dataset: DatasetReader, name: str) -> Take:
     """Read a take without its annotation, and without the quirks of another recorder."""
     stored, shifted = dataset.stored(name), dataset.annotation(name).shifts_s
     try:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from demoforge_core.errors import DemoforgeError, UnknownNameError
 from demoforge_core.streams.documents import Verdict
 from demoforge_data.dataset.owner import relist
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.locks import locked
 from demoforge_data.take.annotations import Annotation, Marks
 from demoforge_data.take.vectors import Stored
@@ -39,12 +39,12 @@ class Change:
     """Whether to drop every earlier mark first."""
 
 
-def mark(dataset: Dataset, names: Sequence[str], change: Change) -> list[str]:
+def mark(dataset: DatasetReader, names: Sequence[str], change: Change) -> list[str]:
     return revise(dataset, names, lambda name, marks: _changed(dataset, name, marks, change))
 
 
 def revise(
-    dataset: Dataset, names: Sequence[str], revision: Callable[[str, Marks], Marks]
+    dataset: DatasetReader, names: Sequence[str], revision: Callable[[str, Marks], Marks]
 ) -> list[str]:
     """Revise the marks of all these takes, or of none if any refuses. Returns those changed."""
     with locked(dataset.path):
@@ -60,7 +60,7 @@ def revise(
         return _write(dataset, updates)
 
 
-def undo(dataset: Dataset, names: Sequence[str] | None = None) -> list[str]:
+def undo(dataset: DatasetReader, names: Sequence[str] | None = None) -> list[str]:
     """Take back the last change of each of these takes, or else the dataset's last change."""
     with locked(dataset.path):
         names = _last_change(dataset)[1] if names is None else names
@@ -68,7 +68,7 @@ def undo(dataset: Dataset, names: Sequence[str] | None = None) -> list[str]:
         return _write(dataset, {name: a.undone() for name, a in annotations.items() if a.earlier})
 
 
-def _changed(dataset: Dataset, name: str, marks: Marks, change: Change) -> Marks:
+def _changed(dataset: DatasetReader, name: str, marks: Marks, change: Change) -> Marks:
     if change.clear:
         marks = Marks(change=marks.change)
     labels = {key: getattr(change, key) for key in ("verdict", "operator", "instruction", "notes")}
@@ -100,7 +100,7 @@ def _retimed(stored: Stored, marks: Marks, change: Change) -> Marks:
     return marks
 
 
-def _last_change(dataset: Dataset) -> tuple[int, list[str]]:
+def _last_change(dataset: DatasetReader) -> tuple[int, list[str]]:
     whole, numbers = dataset.whole(), {}
     for name in whole.take_names():
         try:
@@ -111,7 +111,7 @@ def _last_change(dataset: Dataset) -> tuple[int, list[str]]:
     return last, [name for name in dataset.take_names() if last and numbers.get(name) == last]
 
 
-def _write(dataset: Dataset, annotations: Mapping[str, Annotation]) -> list[str]:
+def _write(dataset: DatasetReader, annotations: Mapping[str, Annotation]) -> list[str]:
     if dataset.has_metadata():
         dataset.metadata()  # It refuses a newer format before anything is written.
     try:

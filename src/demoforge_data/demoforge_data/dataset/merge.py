@@ -13,7 +13,7 @@ from demoforge_data.dataset.credits import keep_credits
 from demoforge_data.dataset.destination import DatasetOutput
 from demoforge_data.dataset.metadata import IN_PROGRESS
 from demoforge_data.dataset.owner import DatasetOwner
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.dataset.soundness import duplicate_takes
 from demoforge_data.dataset.synthetic_images import refuse_images
 from demoforge_data.files.confinement import confined
@@ -32,7 +32,7 @@ class MergedTakes:
     """For each take that repeats another, that other."""
 
 
-def differences(datasets: Sequence[Dataset]) -> list[str]:
+def differences(datasets: Sequence[DatasetReader]) -> list[str]:
     """List what would keep a trainer from treating their takes alike, a line for each."""
     found: dict[str, list[set[str]]] = defaultdict(lambda: [set() for _ in datasets])
     for number, dataset in enumerate(datasets):
@@ -49,7 +49,9 @@ def differences(datasets: Sequence[Dataset]) -> list[str]:
 
 
 def merge(
-    datasets: Sequence[Dataset], output: DatasetOutput, advance: Callable[[], None] = lambda: None
+    datasets: Sequence[DatasetReader],
+    output: DatasetOutput,
+    advance: Callable[[], None] = lambda: None,
 ) -> MergedTakes:
     """Copy the takes in order, numbering them on, with their annotations, assets and bags."""
     merged, sources = MergedTakes(), ", ".join(dataset.path.resolve().name for dataset in datasets)
@@ -79,7 +81,7 @@ def merge(
 
 
 def _add_take(
-    source: Dataset, name: str, owner: DatasetOwner, origin: str, merged: MergedTakes
+    source: DatasetReader, name: str, owner: DatasetOwner, origin: str, merged: MergedTakes
 ) -> None:
     index = max(owner.next_index(), take_index(name))
     new_name = f"take_{index:02d}_{re.sub(r'^take_[0-9]+_', '', name)}"
@@ -94,7 +96,7 @@ def _add_take(
         merged.takes[new_name] = origin
 
 
-def _aspects(dataset: Dataset) -> Iterator[tuple[str, str]]:
+def _aspects(dataset: DatasetReader) -> Iterator[tuple[str, str]]:
     metadata = dataset.metadata()
     if metadata.status in IN_PROGRESS:
         raise DemoforgeError(f"{dataset.path} is still {metadata.status}. Let that end first.")
@@ -107,7 +109,7 @@ def _aspects(dataset: Dataset) -> Iterator[tuple[str, str]]:
             continue  # `merge` names it.
 
 
-def _take_aspects(dataset: Dataset, name: str) -> Iterator[tuple[str, str]]:
+def _take_aspects(dataset: DatasetReader, name: str) -> Iterator[tuple[str, str]]:
     stored = dataset.stored(name).even()
     meta, cameras = stored.meta, sorted(stored.cameras())
     yield from ((key, text) for key in ("robot", "gripper_mode") if (text := getattr(meta, key)))
@@ -117,7 +119,9 @@ def _take_aspects(dataset: Dataset, name: str) -> Iterator[tuple[str, str]]:
         yield f"size of {camera}", str(probe(dataset.video(name, camera)).size)
 
 
-def _copy_take(source: Dataset, name: str, target: Dataset, new_name: str, origin: str) -> None:
+def _copy_take(
+    source: DatasetReader, name: str, target: DatasetReader, new_name: str, origin: str
+) -> None:
     stored, annotation = source.stored(name), source.annotation(name)
     if stored.scene and not stored.foreign:
         for file, asset in stored.scene.assets.items():

@@ -8,7 +8,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.attempts import ATTEMPTS, FAILED
 from demoforge_data.dataset.credits import PAPERS
 from demoforge_data.dataset.metadata import METADATA
-from demoforge_data.dataset.reader import TAKES, Dataset
+from demoforge_data.dataset.reader import TAKES, DatasetReader
 from demoforge_data.files.output_kind import FileTest, OutputKind
 from demoforge_data.stats.destination import REPORT_FILES, ReportFileKind
 from demoforge_data.take.contents import DEPTH, LIDAR, VECTORS, VIDEO
@@ -37,17 +37,17 @@ class DatasetKind(OutputKind):
     def recognises(self, path: Path) -> bool:
         with suppress(DemoforgeError, OSError):
             (path / METADATA).stat()
-            Dataset(path).metadata()
+            DatasetReader(path).metadata()
             return True
         return False
 
     def own_files(self, folder: Path) -> FileTest:
-        return _OwnFiles(Dataset(folder))
+        return _OwnFiles(DatasetReader(folder))
 
     def own_entries(self, folder: Path) -> list[str]:
-        metadata = Dataset(folder).metadata()
+        metadata = DatasetReader(folder).metadata()
         is_unlisted = metadata.kind in _OF_ANY_FILES and not hasattr(metadata, LISTED_FILES)
-        if is_unlisted and (unknown := files_to_list(Dataset(folder))):
+        if is_unlisted and (unknown := files_to_list(DatasetReader(folder))):
             raise DemoforgeError(
                 f"{folder} has no list of the files that came with it, so --force cannot tell "
                 f"whether {unknown[0]} is yours. Remove the folder yourself, or name a new one."
@@ -55,7 +55,7 @@ class DatasetKind(OutputKind):
         return super().own_entries(folder)
 
 
-def files_to_list(dataset: Dataset) -> list[str]:
+def files_to_list(dataset: DatasetReader) -> list[str]:
     """Name the files of a new dataset that could not otherwise be told from a user's later."""
     is_own, root = _OwnFiles(dataset), dataset.path
     files = (path for path in root.rglob("*") if path.is_symlink() or not path.is_dir())
@@ -64,7 +64,7 @@ def files_to_list(dataset: Dataset) -> list[str]:
 
 
 class _OwnFiles:
-    def __init__(self, dataset: Dataset) -> None:
+    def __init__(self, dataset: DatasetReader) -> None:
         self._dataset = dataset
         self._metadata = metadata = dataset.metadata()
         self._listed = self._names(LISTED_FILES)
@@ -79,7 +79,7 @@ class _OwnFiles:
         if metadata.provenance.get("keep_failed") and DatasetKind().recognises(
             dataset.path / FAILED
         ):
-            self._failures = _OwnFiles(Dataset(dataset.path / FAILED))
+            self._failures = _OwnFiles(DatasetReader(dataset.path / FAILED))
 
     def __call__(self, file: str) -> bool:
         if file in self._listed or _OF_ANY_DATASET.fullmatch(file):

@@ -12,7 +12,7 @@ from demoforge_core import __version__
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import Verdict, load_json, take_index
 from demoforge_data.dataset.metadata import METADATA, Metadata, Status, TakeSummary
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.confinement import confined
 from demoforge_data.files.durable import PARTIAL, remove
 from demoforge_data.files.locks import locked
@@ -40,7 +40,7 @@ class DatasetOwner:
         keys: Mapping[str, object] | None = None,
         is_locked: bool = False,
     ) -> None:
-        self.dataset = Dataset(path)
+        self.dataset = DatasetReader(path)
         with ExitStack() as stack:
             if not is_locked:
                 stack.enter_context(locked(path))
@@ -164,7 +164,7 @@ def _new(
     )
 
 
-def restore_metadata(dataset: Dataset, task: Callable[[], str]) -> None:
+def restore_metadata(dataset: DatasetReader, task: Callable[[], str]) -> None:
     """Write a recording's `metadata.json` anew if it is missing or damaged. Hold the lock."""
     file = confined(dataset.path, METADATA)
     try:
@@ -182,7 +182,7 @@ def restore_metadata(dataset: Dataset, task: Callable[[], str]) -> None:
     _new(dataset.path, task(), "teleop", "interrupted", {}).write(dataset.path)
 
 
-def relist(dataset: Dataset, names: Iterable[str]) -> None:
+def relist(dataset: DatasetReader, names: Iterable[str]) -> None:
     """Bring `metadata.json` up to date with these takes' annotations. Hold the lock."""
     if dataset.has_metadata():
         metadata, changed = dataset.whole().metadata(), set(names)

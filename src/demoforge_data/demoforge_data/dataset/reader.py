@@ -20,7 +20,7 @@ from demoforge_data.take.vectors import Stored, layout, read_meta, read_stored
 TAKES = "takes"
 
 
-class Dataset:
+class DatasetReader:
     """Reads a dataset, a bare folder of takes, or a single take's folder."""
 
     def __init__(self, path: Path) -> None:
@@ -34,9 +34,9 @@ class Dataset:
         self.assets = AssetStore(path)
         self._takes = "" if loose else TAKES
 
-    def whole(self) -> "Dataset":
+    def whole(self) -> "DatasetReader":
         """Give the dataset of all the takes, if this is only one of them."""
-        return Dataset(self.path) if self._only else self
+        return DatasetReader(self.path) if self._only else self
 
     def has_metadata(self) -> bool:
         return os.path.lexists(self.path / METADATA)

@@ -9,7 +9,7 @@ from demoforge_core.errors import DemoforgeError, lookup
 from demoforge_core.streams.documents import Verdict, take_index
 from demoforge_data.dataset.foreign import TakeSource
 from demoforge_data.dataset.metadata import TakeSummary
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.meta import TakeMeta
 from demoforge_data.take.vectors import Stored
 
@@ -29,7 +29,7 @@ class Selection:
     """Both ends count. A take's date is that of the place where it was recorded."""
     verdict: Verdict | None = None
 
-    def names(self, dataset: Dataset) -> list[str]:
+    def names(self, dataset: DatasetReader) -> list[str]:
         """List the takes that pass. So that it is seen, an unreadable one passes if it might."""
         names = dataset.take_names()
         if self.takes:
@@ -39,7 +39,7 @@ class Selection:
             return names
         return [name for name in names if self._passes(dataset, name)]
 
-    def _passes(self, dataset: Dataset, name: str) -> bool:
+    def _passes(self, dataset: DatasetReader, name: str) -> bool:
         try:
             return self._admits(dataset.meta(name))
         except DemoforgeError:
@@ -77,7 +77,7 @@ class ChosenTakes:
 
 
 def choose_takes(
-    origin: Dataset | TakeSource,
+    origin: DatasetReader | TakeSource,
     selection: Selection,
     include_rejected: bool = False,
     include_failed: bool = False,
@@ -88,7 +88,7 @@ def choose_takes(
     tool's file can be filtered only by name.
     """
     summaries: Iterable[TakeSummary]
-    if isinstance(origin, Dataset):
+    if isinstance(origin, DatasetReader):
         names = selection.names(origin)
         summaries = map(origin.summary, names)
     else:
@@ -105,12 +105,12 @@ def choose_takes(
         else:
             takes.append(summary.name)
     warnings = []
-    if isinstance(origin, Dataset):
+    if isinstance(origin, DatasetReader):
         warnings = [*_unfinished(origin), *trim_warnings(origin, [*takes, *failed])]
     return ChosenTakes(takes, rejected, failed, len(origin.take_names()) - len(names), warnings)
 
 
-def trim_warnings(dataset: Dataset, names: Iterable[str]) -> list[str]:
+def trim_warnings(dataset: DatasetReader, names: Iterable[str]) -> list[str]:
     """Say which of these takes have lost their success, or their subtasks, to a trim."""
     failing, undivided = [], []
     for name in names:
@@ -139,7 +139,7 @@ def trim_warnings(dataset: Dataset, names: Iterable[str]) -> list[str]:
     return warnings
 
 
-def _unfinished(dataset: Dataset) -> list[str]:
+def _unfinished(dataset: DatasetReader) -> list[str]:
     with suppress(DemoforgeError):
         status = dataset.metadata().status
         if status != "complete":

@@ -13,14 +13,14 @@ from demoforge_data.checks.peers import motion_digest
 from demoforge_data.checks.thresholds import Thresholds
 from demoforge_data.checks.validation import validate, validate_source
 from demoforge_data.dataset.foreign import TakeSource
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.vectors.foreign_recorder import ForeignRecorder
 
 _MAX_ISSUES = 20
 
 
 def refuse_invalid(
-    origin: Dataset | TakeSource,
+    origin: DatasetReader | TakeSource,
     names: Sequence[str],
     thresholds: Thresholds,
     decode: bool = True,
@@ -33,7 +33,7 @@ def refuse_invalid(
         decode: Whether to look for black and frozen video.
         unused: See `blocking_issues`.
     """
-    if isinstance(origin, Dataset):
+    if isinstance(origin, DatasetReader):
         validation = validate(origin, names, thresholds, decode, advance)
         issues = blocking_issues(origin, validation.issues, unused)
         fix = "Reject or trim those takes with `demoforge dataset mark`."
@@ -49,7 +49,9 @@ def refuse_invalid(
 
 
 def blocking_issues(
-    dataset: Dataset, issues: Sequence[Issue], unused: Callable[[Issue], bool] = lambda issue: False
+    dataset: DatasetReader,
+    issues: Sequence[Issue],
+    unused: Callable[[Issue], bool] = lambda issue: False,
 ) -> list[Issue]:
     """Drop the known faults of another recorder that do not affect the result.
 
@@ -72,7 +74,7 @@ def blocking_issues(
     return [issue for issue in issues if not is_harmless(issue)]
 
 
-def duplicate_takes(datasets: Sequence[Dataset]) -> dict[Path, Path]:
+def duplicate_takes(datasets: Sequence[DatasetReader]) -> dict[Path, Path]:
     """Find each kept take that repeats an earlier one, as two runs with one seed make them.
 
     A take repeats another if it has the same motion, instruction, notes and cameras.
@@ -81,7 +83,7 @@ def duplicate_takes(datasets: Sequence[Dataset]) -> dict[Path, Path]:
         By the folder of each repeat, that of the first.
     """
     # Only takes that are alike in these need to be read whole.
-    alike: dict[object, list[tuple[Dataset, str]]] = defaultdict(list)
+    alike: dict[object, list[tuple[DatasetReader, str]]] = defaultdict(list)
     for dataset in datasets:
         for name in dataset.take_names():
             with suppress(DemoforgeError):

@@ -13,7 +13,7 @@ from demoforge_core.streams.documents import load_json
 from demoforge_data.checks.findings import Issue, Validation
 from demoforge_data.dataset.catalog import find_dataset
 from demoforge_data.dataset.metadata import METADATA
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.confinement import confined
 
 KIND = "synthetic"
@@ -108,7 +108,7 @@ class SyntheticTree:
         return total
 
 
-def refuse_images(dataset: Dataset) -> None:
+def refuse_images(dataset: DatasetReader) -> None:
     """Refuse a tree of stills where takes are needed."""
     if SyntheticTree(dataset.path).metadata.get("kind") == KIND:
         raise DemoforgeError(f"{dataset.path} holds images, and no takes. Name a dataset of takes.")

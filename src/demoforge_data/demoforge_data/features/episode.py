@@ -11,7 +11,7 @@ from demoforge_core.geometry.poses import Array
 from demoforge_data.features.alignment import Rows, active_rows, align
 from demoforge_data.features.frames import Clip
 from demoforge_data.features.observations import ObservationBuilder, arm_values, in_order_of
-from demoforge_data.features.plan import Plan, signal_of
+from demoforge_data.features.plan import ExportPlan, signal_of
 from demoforge_data.features.signals import Signals, commanded_signals
 from demoforge_data.take.contents import Take
 
@@ -36,7 +36,9 @@ class Episode:
         return len(self.t)
 
 
-def cut_episode(take: Take, videos: Mapping[str, Path], plan: Plan, instruction: str) -> Episode:
+def cut_episode(
+    take: Take, videos: Mapping[str, Path], plan: ExportPlan, instruction: str
+) -> Episode:
     definition, settings = plan.definition, plan.settings
     builder = ObservationBuilder(definition, plan.extra, plan.views)
     signals = builder.signals(take)
@@ -87,7 +89,7 @@ def _refuse_non_finite(episode: Episode) -> None:
             raise DemoforgeError(f"its {name} is not finite at {episode.t[~finite][0]:.2f} s.")
 
 
-def _commands(take: Take, arm: str, measured: Signals, plan: Plan) -> Signals:
+def _commands(take: Take, arm: str, measured: Signals, plan: ExportPlan) -> Signals:
     """Read the commands that actions are made of. The next measured value stands in for one."""
     layout, step_s = plan.definition.arms[arm], 1 / plan.definition.rate_hz
     recorded, commands = commanded_signals(take, arm), {}

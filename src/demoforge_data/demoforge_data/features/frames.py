@@ -16,7 +16,7 @@ from demoforge_data.video.h264 import Image, Size, opened
 
 
 @dataclass(frozen=True)
-class View:
+class CameraView:
     """What a policy sees of one camera."""
 
     camera: str
@@ -53,7 +53,7 @@ class Clip:
     path: Path
     frames: NDArray[np.intp]
     """Their places in the video. One may be repeated or skipped, but none goes back."""
-    view: View
+    view: CameraView
 
     def images(self) -> Iterator[Image]:
         # A frame's own conversion would set its scaler up anew each time.

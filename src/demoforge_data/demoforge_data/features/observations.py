@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.action import ActionDefinition, ArmLayout, ArmValues
 from demoforge_core.streams.series import Channel
-from demoforge_data.features.frames import View
+from demoforge_data.features.frames import CameraView
 from demoforge_data.features.keys import STATE, extra_key, image_key
 from demoforge_data.features.signals import (
     OBJECTS,
@@ -57,7 +57,7 @@ class ObservationBuilder:
     definition: ActionDefinition
     extra: Mapping[str, Sequence[str]]
     """The columns of each."""
-    views: Mapping[str, View]
+    views: Mapping[str, CameraView]
 
     def signals(self, take: Take) -> ObservedSignals:
         arms = {arm: self._measured(take, arm) for arm in self.definition.arms}

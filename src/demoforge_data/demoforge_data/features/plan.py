@@ -10,7 +10,7 @@ from demoforge_core.errors import DemoforgeError, UnknownNameError, lookup
 from demoforge_core.geometry.poses import flatten, unflatten
 from demoforge_core.streams.action import ActionDefinition, ActionSpace, ArmLayout, StateSpace
 from demoforge_core.streams.sensors import EffortUnit, WrenchFrame
-from demoforge_data.features.frames import View, recorded_size
+from demoforge_data.features.frames import CameraView, recorded_size
 from demoforge_data.features.settings import CameraSettings, ExportSettings
 from demoforge_data.features.signals import (
     OBJECTS,
@@ -26,10 +26,10 @@ _SLOW = 1.05
 
 
 @dataclass(frozen=True)
-class Plan:
+class ExportPlan:
     settings: ExportSettings
     definition: ActionDefinition
-    views: dict[str, View]
+    views: dict[str, CameraView]
     """By their names in the export."""
     extra: dict[str, tuple[str, ...]]
     """The columns of each."""
@@ -64,7 +64,7 @@ class Plan:
         frames = {name: arm.wrench_frame for name, arm in stated if "wrench" in extra}
         return cls(settings, definition, views, extra, _stand_ins(take, definition), units, frames)
 
-    def refuse_unlike(self, other: "Plan") -> None:
+    def refuse_unlike(self, other: "ExportPlan") -> None:
         """Refuse a take with other features. Columns are matched by name, in any order."""
         first, this = self._outline(), other._outline()
         for what in first:
@@ -94,7 +94,7 @@ def signal_of(space: ActionSpace) -> str:
     return "joints" if space == "joints" else "tool_pose"
 
 
-def slow_streams(take: Take, plan: Plan) -> list[str]:
+def slow_streams(take: Take, plan: ExportPlan) -> list[str]:
     """Notes on what is recorded less often than it is exported."""
     rate_hz, state = plan.definition.rate_hz, plan.definition.state
     streams = {f"{arm}'s {state}": measured_signals(take, arm)[state] for arm in take.arms}
@@ -123,12 +123,12 @@ def _layout(take: Take, arm: str, action: ActionSpace, state: StateSpace) -> Arm
     return layout
 
 
-def _views(videos: Mapping[str, Path], settings: ExportSettings) -> dict[str, View]:
+def _views(videos: Mapping[str, Path], settings: ExportSettings) -> dict[str, CameraView]:
     views, cameras = {}, settings.cameras
     for name in videos if cameras is None else cameras:
         camera = cameras[name] if cameras else CameraSettings()
         recorded = recorded_size(lookup("camera", name, videos))
-        view = View.of(name, recorded, camera.size or settings.size, camera.crop)
+        view = CameraView.of(name, recorded, camera.size or settings.size, camera.crop)
         views[camera.name or as_name(name)] = view
     return views
 

@@ -4,7 +4,7 @@ from demoforge_core import __version__
 from demoforge_core.streams.action import ActionDefinition
 from demoforge_core.streams.documents import Verdict
 from demoforge_core.streams.sensors import EffortUnit, WrenchFrame
-from demoforge_data.features.frames import View
+from demoforge_data.features.frames import CameraView
 from demoforge_data.features.settings import ExportSettings
 from demoforge_data.take.meta import FORMAT_VERSION, Record
 
@@ -36,6 +36,6 @@ class Provenance(Record):
     effort_units: dict[str, EffortUnit] = {}
     wrench_frames: dict[str, WrenchFrame] = {}
     """Both by arm, and only if that extra is exported."""
-    views: dict[str, View]
+    views: dict[str, CameraView]
     notes: list[str]
     episodes: list[EpisodeOrigin]

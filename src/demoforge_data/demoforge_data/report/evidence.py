@@ -8,7 +8,7 @@ from typing import Self
 import numpy as np
 
 from demoforge_data.checks import Issue, Validation
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.report.blocks import Tone
 from demoforge_data.report.wording import counted
 from demoforge_data.stats import DatasetStats
@@ -28,7 +28,7 @@ _TONES: dict[Tone, str] = {
 
 @dataclass(frozen=True)
 class Evidence:
-    dataset: Dataset
+    dataset: DatasetReader
     stats: DatasetStats
     issues: list[Issue]
     warnings: list[Issue]
@@ -36,7 +36,7 @@ class Evidence:
 
     @classmethod
     def of(
-        cls, dataset: Dataset, stats: DatasetStats, validation: Validation, decoded: bool
+        cls, dataset: DatasetReader, stats: DatasetStats, validation: Validation, decoded: bool
     ) -> Self:
         issues, warnings = (
             [replace(each, message=without_place(each.message, dataset)) for each in found]

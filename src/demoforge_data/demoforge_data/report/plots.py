@@ -29,7 +29,7 @@ class Shape(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Axis:
+class PlotAxis:
     label: str
     low: float
     high: float
@@ -39,7 +39,7 @@ class Axis:
     @classmethod
     def around(
         cls, label: str, values: Iterable[ArrayLike], least_span: float = 1e-3, whole: bool = False
-    ) -> "Axis":
+    ) -> "PlotAxis":
         """With a margin, except below a lowest value of exactly zero."""
         every = np.concatenate([np.zeros(0), *(np.ravel(each) for each in values)])
         every = every[np.abs(every) < _LARGEST]
@@ -57,16 +57,16 @@ class Axis:
         counts = range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
         return [(n * step, f"{n * step:.6g}") for n in counts]
 
-    def spanning(self, span: float) -> "Axis":
+    def spanning(self, span: float) -> "PlotAxis":
         middle = (self.low + self.high) / 2
-        return Axis(self.label, middle - span / 2, middle + span / 2)
+        return PlotAxis(self.label, middle - span / 2, middle + span / 2)
 
 
 @dataclass
 class Plot:
     title: str
-    x: Axis
-    y: Axis
+    x: PlotAxis
+    y: PlotAxis
     caption: str = ""
     height: int = _HEIGHT
     shapes: list[Shape] = field(default_factory=list)
@@ -74,7 +74,7 @@ class Plot:
     width, left, right, top = _WIDTH, _LEFT, _WIDTH - _RIGHT, _TOP
 
     @classmethod
-    def to_scale(cls, title: str, x: Axis, y: Axis) -> "Plot":
+    def to_scale(cls, title: str, x: PlotAxis, y: PlotAxis) -> "Plot":
         """A metre is as long on either axis."""
         across, height = _WIDTH - _LEFT - _RIGHT, _HEIGHT + 70
         up = height - _TOP - _BOTTOM
@@ -124,8 +124,8 @@ class Plot:
             self.shapes.append(Shape(f"M{a:g} {c:g}H{b:g}V{d:g}H{a:g}z", style, label, opacity))
 
 
-def histogram(title: str, x: Axis, edges: Sequence[float], counts: Sequence[int]) -> Plot:
-    plot = Plot(title, x, Axis.around("takes", [0, *counts], 1, whole=True))
+def histogram(title: str, x: PlotAxis, edges: Sequence[float], counts: Sequence[int]) -> Plot:
+    plot = Plot(title, x, PlotAxis.around("takes", [0, *counts], 1, whole=True))
     for low, high, count in zip(edges, edges[1:], counts, strict=False):
         if count:
             plot.box((low, high), (0, count), "bar", f"{count} from {low:.3g} to {high:.3g}")

@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 
 from demoforge_data.checks import Validation
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.output import Output
 from demoforge_data.report.evidence import Evidence
 from demoforge_data.report.markdown import markdown
@@ -14,7 +14,7 @@ from demoforge_data.stats.destination import DICTIONARY, PAGE, STATS, write_text
 
 
 def write_report(
-    dataset: Dataset,
+    dataset: DatasetReader,
     stats: DatasetStats,
     validation: Validation,
     outputs: Mapping[str, Output],

@@ -51,7 +51,7 @@ class Footage:
 
 
 @dataclass(frozen=True)
-class Camera:
+class CameraStats:
     frames: int
     videos: int
     videos_matching_table: int
@@ -68,7 +68,7 @@ class Camera:
     count_difference: Spread | None
 
     @classmethod
-    def of(cls, takes: Sequence[Footage], rate: Rate, differences: Sequence[int]) -> "Camera":
+    def of(cls, takes: Sequence[Footage], rate: Rate, differences: Sequence[int]) -> "CameraStats":
         lookup = Spread.of(take.max_state_lookup_dt_s for take in takes)
         return cls(
             frames=sum(take.frames for take in takes),

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.output import Output
 from demoforge_data.files.output_kind import OutputKind
 from demoforge_data.stats.measuring import GENERATOR
@@ -39,7 +39,11 @@ class ReportFileKind(OutputKind):
 
 
 def report_output(
-    dataset: Dataset, name: str, out: Path | None = None, whole: bool = True, force: bool = False
+    dataset: DatasetReader,
+    name: str,
+    out: Path | None = None,
+    whole: bool = True,
+    force: bool = False,
 ) -> Output:
     """Settle where one of `REPORT_FILES` goes: at `out`, or else in place of the dataset's own.
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from demoforge_core.streams.sensors import EffortUnit, GripperFeedback, WrenchFrame
-from demoforge_data.stats.cameras import Camera
+from demoforge_data.stats.cameras import CameraStats
 from demoforge_data.stats.layouts import Coverage
 from demoforge_data.stats.leader import Mirroring
 from demoforge_data.stats.moments import Spread, ValueRange
@@ -116,7 +116,7 @@ class DatasetStats:
     timestamp_lag: TimestampLag
     leader_vs_follower: dict[str, dict[str, Mirroring]]
     """By arm and joint."""
-    cameras: dict[str, Camera]
+    cameras: dict[str, CameraStats]
     layouts: list[Coverage]
     value_ranges: dict[str, ValueRange]
     """By `group/column`."""

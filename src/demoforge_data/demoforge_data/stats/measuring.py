@@ -14,9 +14,9 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_data.checks import Thresholds
 from demoforge_data.checks.clocks import stamped_late
 from demoforge_data.checks.findings import Subject
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.dataset.selection import Selection
-from demoforge_data.stats.cameras import Camera
+from demoforge_data.stats.cameras import CameraStats
 from demoforge_data.stats.document import Aggregate, DatasetStats, Scope, Setup
 from demoforge_data.stats.layouts import Coverage, Region, Start
 from demoforge_data.stats.leader import LeaderPool
@@ -32,7 +32,7 @@ GENERATOR = "Written by demoforge"
 
 
 def measure(
-    dataset: Dataset,
+    dataset: DatasetReader,
     selection: Selection | None = None,
     thresholds: Thresholds | None = None,
     progress: Callable[[list[str]], Iterable[str]] = iter,
@@ -74,12 +74,12 @@ def measure(
     )
 
 
-def is_whole(dataset: Dataset, selection: Selection) -> bool:
+def is_whole(dataset: DatasetReader, selection: Selection) -> bool:
     """A filter that happens to pass every take is still a filter."""
     return selection == Selection() and dataset.whole() is dataset
 
 
-def without_place(message: str, dataset: Dataset) -> str:
+def without_place(message: str, dataset: DatasetReader) -> str:
     """With paths from the dataset's folder, since a dataset holds no path of this machine's."""
     folders = "|".join(re.escape(str(path)) for path in (dataset.path.absolute(), dataset.path))
     return re.sub(rf"(?<![^\s'\"(])({folders})/", "", message)
@@ -97,7 +97,7 @@ class _Pool:
         self.leaders = defaultdict[str, LeaderPool](LeaderPool)
         self.starts = defaultdict[tuple[str, str, Region | None], list[Start]](list)
 
-    def add(self, dataset: Dataset, name: str) -> None:
+    def add(self, dataset: DatasetReader, name: str) -> None:
         # All that can fail comes first, so that a take counts wholly or not at all.
         stored, annotation = dataset.stored(name), dataset.annotation(name)
         subject = Subject.of(stored, annotation, self._thresholds)
@@ -145,7 +145,7 @@ class _Pool:
                 known.append(value)
 
 
-def _scope(dataset: Dataset, selection: Selection, names: list[str]) -> Scope:
+def _scope(dataset: DatasetReader, selection: Selection, names: list[str]) -> Scope:
     filters = [
         f"{field.name}: {', '.join(value) if isinstance(value, tuple) else value}"
         for field in fields(selection)
@@ -164,11 +164,11 @@ def _scope(dataset: Dataset, selection: Selection, names: list[str]) -> Scope:
     return Scope(is_whole(dataset, selection), filters, len(names), total)
 
 
-def _cameras(takes: list[TakeStats], rates: dict[str, Rate]) -> dict[str, Camera]:
+def _cameras(takes: list[TakeStats], rates: dict[str, Rate]) -> dict[str, CameraStats]:
     names = list(dict.fromkeys(name for take in takes for name in take.cameras))
     cameras = {}
     for name in names:
         filmed = [take.cameras for take in takes if name in take.cameras]
         differences = [c[name].frames - c[names[0]].frames for c in filmed if names[0] in c]
-        cameras[name] = Camera.of([c[name] for c in filmed], rates[name + FRAMES], differences)
+        cameras[name] = CameraStats.of([c[name] for c in filmed], rates[name + FRAMES], differences)
     return cameras

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.stats.cameras import Footage
 from demoforge_data.stats.layouts import Start
 from demoforge_data.stats.moments import ValueRange
 from demoforge_data.stats.rates import mean_rate
-from demoforge_data.stats.tracking import Tracking
+from demoforge_data.stats.tracking import TrackingStats
 from demoforge_data.take.contents import ArmStreams, Take
 from demoforge_data.take.motion import closures
 
@@ -20,7 +20,7 @@ class ArmStats:
     robot_rate_hz: float | None
     gripper_closures: int | None
     max_grip_pos: float | None
-    timestamp_lag: Tracking
+    timestamp_lag: TrackingStats
 
     @classmethod
     def of(cls, arm: ArmStreams) -> "ArmStats":
@@ -30,7 +30,7 @@ class ArmStats:
             mean_rate(arm.joints.t) if arm.joints else None,
             None if command is None else closures(command),
             None if position is None else ValueRange.of_each(position[None])[0].max,
-            Tracking.of(arm),
+            TrackingStats.of(arm),
         )
 
 
@@ -54,7 +54,7 @@ class TakeStats:
     start_poses: dict[str, Start]
 
     @classmethod
-    def of(cls, dataset: Dataset, name: str, take: Take, recorded: Take) -> "TakeStats":
+    def of(cls, dataset: DatasetReader, name: str, take: Take, recorded: Take) -> "TakeStats":
         """`take` is `recorded` with its annotation applied."""
         meta, joints = take.meta, [arm.joints for arm in recorded.arms.values()]
         state = recorded.sim.state if recorded.sim else next(filter(None, joints), None)
@@ -90,7 +90,7 @@ def _sizes(folder: Path) -> dict[str, int]:
         raise DemoforgeError(f"{folder}: {error.strerror}.") from None
 
 
-def _video(dataset: Dataset, name: str, camera: str) -> Path | None:
+def _video(dataset: DatasetReader, name: str, camera: str) -> Path | None:
     with suppress(DemoforgeError):
         return dataset.video(name, camera)
     return None

@@ -30,7 +30,7 @@ _SIMULATED = (
 
 
 @dataclass(frozen=True)
-class Tracking:
+class TrackingStats:
     """Of one arm in one take. A figure is None where a stream that it needs is missing."""
 
     ur_joint_states_lag_s: float | None = None
@@ -41,7 +41,7 @@ class Tracking:
     row_offset_ms: float | None = None
 
     @classmethod
-    def of(cls, arm: ArmStreams) -> "Tracking":
+    def of(cls, arm: ArmStreams) -> "TrackingStats":
         if not (joints := arm.joints):
             return cls()
         lag, seconds, tool = None, None, None
@@ -84,9 +84,11 @@ class TimestampLag:
 
     @classmethod
     def of(
-        cls, arms: Sequence[Tracking], late: dict[str, list[str]], simulated: bool
+        cls, arms: Sequence[TrackingStats], late: dict[str, list[str]], simulated: bool
     ) -> "TimestampLag":
-        spreads = {f.name: Spread.of(getattr(a, f.name) for a in arms) for f in fields(Tracking)}
+        spreads = {
+            f.name: Spread.of(getattr(a, f.name) for a in arms) for f in fields(TrackingStats)
+        }
         return cls(
             **spreads,  # type: ignore[arg-type]
             applies_to_this_release=bool(late),

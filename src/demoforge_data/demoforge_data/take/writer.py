@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.confinement import confined
 from demoforge_data.files.durable import staged
 from demoforge_data.take.contents import VECTORS, Take
@@ -14,7 +14,7 @@ Film = Callable[[Take, Path], Take]
 """Writes a take's videos into a folder, and returns the take with its cameras."""
 
 
-def save_take(dataset: Dataset, take: Take, film: Film | None = None) -> Path:
+def save_take(dataset: DatasetReader, take: Take, film: Film | None = None) -> Path:
     """Write a take into a dataset. Call it as the dataset's owner, or on its behalf."""
     folder = dataset.take_folder(take.meta.take_name)
     if folder.exists():
@@ -25,7 +25,7 @@ def save_take(dataset: Dataset, take: Take, film: Film | None = None) -> Path:
     return folder
 
 
-def save_files(dataset: Dataset, name: str, files: Mapping[str, bytes]) -> None:
+def save_files(dataset: DatasetReader, name: str, files: Mapping[str, bytes]) -> None:
     """Write a take whose files a worker has made."""
     with staged(dataset.take_folder(name)) as partial:
         partial.mkdir()

@@ -16,7 +16,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Array
 from demoforge_data.features.episode import Episode
 from demoforge_data.features.frames import Clip
-from demoforge_data.features.plan import Plan
+from demoforge_data.features.plan import ExportPlan
 from demoforge_data.features.provenance import Provenance
 from demoforge_data.features.signals import OBJECTS
 from demoforge_data.files.confinement import open_hdf5
@@ -36,7 +36,7 @@ _AHEAD = 16
 class Hdf5Exporter(Exporter):
     suffix = ".hdf5"
 
-    def __init__(self, path: Path, plan: Plan, stack: ExitStack) -> None:
+    def __init__(self, path: Path, plan: ExportPlan, stack: ExitStack) -> None:
         super().__init__(path, plan, stack)
         self._file = stack.enter_context(writable_hdf5(path))
         # In order of creation, since Isaac Lab would otherwise list demo_10 before demo_2.

@@ -7,7 +7,7 @@ from typing import ClassVar
 
 from demoforge_core.streams.action import ActionSpace
 from demoforge_data.features.episode import Episode
-from demoforge_data.features.plan import Plan
+from demoforge_data.features.plan import ExportPlan
 from demoforge_data.features.provenance import Provenance
 
 
@@ -22,7 +22,7 @@ class Exporter(ABC):
     lean: ClassVar[bool] = False
     """Whether it can do with takes that are read lean."""
 
-    def __init__(self, path: Path, plan: Plan, stack: ExitStack) -> None:
+    def __init__(self, path: Path, plan: ExportPlan, stack: ExitStack) -> None:
         """Start an export at `path`, which does not exist yet. Put what stays open on `stack`."""
         self.path, self.plan = path, plan
 

@@ -5,9 +5,9 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.features.episode import Episode, cut_episode
-from demoforge_data.features.plan import Plan, slow_streams
+from demoforge_data.features.plan import ExportPlan, slow_streams
 from demoforge_data.features.provenance import EpisodeOrigin, Provenance
 from demoforge_data.features.settings import ExportSettings
 from demoforge_data.files.confinement import UnreadableError
@@ -17,19 +17,19 @@ from demoforge_formats.exports.base import Exporter
 
 
 def plan_export(
-    dataset: Dataset, name: str, exporter: type[Exporter], settings: ExportSettings
-) -> Plan:
+    dataset: DatasetReader, name: str, exporter: type[Exporter], settings: ExportSettings
+) -> ExportPlan:
     """Complete the settings from one take, and refuse those that do not fit it."""
     take = dataset.read(name, exporter.lean)
     with naming(dataset, name):
-        return Plan.of(take, _videos(dataset, name, take), settings, exporter.usual_action)
+        return ExportPlan.of(take, _videos(dataset, name, take), settings, exporter.usual_action)
 
 
 def convert(
-    dataset: Dataset,
+    dataset: DatasetReader,
     names: Sequence[str],
     exporter: type[Exporter],
-    plan: Plan,
+    plan: ExportPlan,
     path: Path,
     advance: Callable[[], None] = lambda: None,
 ) -> Provenance:
@@ -43,7 +43,9 @@ def convert(
             take = dataset.read(name, exporter.lean)
             with naming(dataset, name):
                 videos = _videos(dataset, name, take)
-                plan.refuse_unlike(Plan.of(take, videos, plan.settings, exporter.usual_action))
+                plan.refuse_unlike(
+                    ExportPlan.of(take, videos, plan.settings, exporter.usual_action)
+                )
                 episode = cut_episode(take, videos, plan, take.meta.instruction or task)
                 writer.add(episode)
             origins.append(_origin(name, episode))
@@ -71,7 +73,7 @@ def convert(
     return provenance
 
 
-def _videos(dataset: Dataset, name: str, take: Take) -> dict[str, Path]:
+def _videos(dataset: DatasetReader, name: str, take: Take) -> dict[str, Path]:
     return {camera: dataset.video(name, camera) for camera in sorted(take.cameras)}
 
 
@@ -90,7 +92,7 @@ def _origin(name: str, episode: Episode) -> EpisodeOrigin:
 
 
 @contextmanager
-def naming(dataset: Dataset, name: str) -> Iterator[None]:
+def naming(dataset: DatasetReader, name: str) -> Iterator[None]:
     """Put the take's folder in front of a refusal that does not name a file already."""
     try:
         yield

@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import ClassVar, Protocol
 
 from demoforge_data.dataset.destination import refuse_inside
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.output import Output
 from demoforge_data.files.output_kind import FileTest, OutputKind
 
@@ -34,7 +34,9 @@ class ExportKind(OutputKind):
         return lambda file: bool(pattern.fullmatch(file))
 
 
-def export_output(out: Path, dataset: Dataset, exporter: type[ExportLayout], force: bool) -> Output:
+def export_output(
+    out: Path, dataset: DatasetReader, exporter: type[ExportLayout], force: bool
+) -> Output:
     # A folder that merely has takes in it may hold anything else too.
     sources = [dataset.path]
     if not dataset.has_metadata():

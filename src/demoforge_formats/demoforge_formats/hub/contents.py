@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from pathlib import Path
 
 from demoforge_data.dataset.foreign import TakeSource
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.confinement import confined, open_hdf5
 from demoforge_data.take.contents import VECTORS
 from demoforge_data.take.meta import TakeMeta, parse_versioned
@@ -24,7 +24,7 @@ _ORIGINS = {
 }
 
 
-def describe_dataset(dataset: Dataset) -> Contents:
+def describe_dataset(dataset: DatasetReader) -> Contents:
     metadata = dataset.metadata()
     metas = [dataset.meta(name) for name in dataset.take_names()]
     facts = {"Task": metadata.task} | (_of_takes(metas) if metas else {})

@@ -8,7 +8,7 @@ from pathlib import Path
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.credits import PAPERS
 from demoforge_data.dataset.metadata import IN_PROGRESS, METADATA, Metadata
-from demoforge_data.dataset.reader import TAKES, Dataset
+from demoforge_data.dataset.reader import TAKES, DatasetReader
 from demoforge_data.files.durable import PARTIAL, remove, sync
 from demoforge_data.take.contents import VECTORS
 from demoforge_data.take.meta import parse_versioned
@@ -39,7 +39,7 @@ def land(root: Path, ours: Metadata) -> Metadata:
     for path in root.rglob("*"):
         if not path.is_symlink():
             sync(path)
-    return _adopted(theirs, ours) if theirs else _described(Dataset(root), ours)
+    return _adopted(theirs, ours) if theirs else _described(DatasetReader(root), ours)
 
 
 def _unwrapped(folder: Path, aside: Path) -> list[Path]:
@@ -92,7 +92,7 @@ def _adopted(theirs: Metadata, ours: Metadata) -> Metadata:
     return Metadata.model_validate(stated | arrival | {"status": status})
 
 
-def _described(dataset: Dataset, ours: Metadata) -> Metadata:
+def _described(dataset: DatasetReader, ours: Metadata) -> Metadata:
     names, task = dataset.take_names(), ""
     with suppress(DemoforgeError, IndexError):
         task = dataset.meta(names[0]).task

@@ -4,7 +4,7 @@ import os
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 
 HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf")
 _HDF5_SIGNATURE = b"\x89HDF"
@@ -22,7 +22,7 @@ def is_lfs_pointer(path: Path) -> bool:
 
 
 def holds_takes(path: Path) -> bool:
-    return os.path.isdir(path) and bool(Dataset(path).take_names())  # noqa: PTH112
+    return os.path.isdir(path) and bool(DatasetReader(path).take_names())  # noqa: PTH112
 
 
 def _begins_with(path: Path, signature: bytes) -> bool:

@@ -13,7 +13,7 @@ from demoforge_core.config.base import unused_name
 from demoforge_core.errors import DemoforgeError, UnknownNameError, lookup
 from demoforge_core.geometry.poses import Array
 from demoforge_data.dataset.assets import AssetStore
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.features.alignment import active_rows
 from demoforge_data.features.settings import ExportSettings
 from demoforge_data.features.signals import extra_names, extra_parts
@@ -42,7 +42,9 @@ class EpisodesExport:
     suffix: ClassVar[str] = ".hdf5"
     files: ClassVar[str] = ""
 
-    def __init__(self, dataset: Dataset, settings: ExportSettings, assets: AssetStore) -> None:
+    def __init__(
+        self, dataset: DatasetReader, settings: ExportSettings, assets: AssetStore
+    ) -> None:
         crops = any(camera.crop for camera in (settings.cameras or {}).values())
         given = {"action": settings.action, "state": settings.state, "crop": crops}
         if unused := [key for key, value in given.items() if value]:

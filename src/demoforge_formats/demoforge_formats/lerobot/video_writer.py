@@ -10,7 +10,7 @@ import av
 import numpy as np
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_data.features.frames import Clip, View
+from demoforge_data.features.frames import CameraView, Clip
 from demoforge_data.video.h264 import opened, video_writer
 from demoforge_formats.lerobot.numbered_files import VIDEOS, NumberedFiles
 from demoforge_formats.lerobot.statistics import Histogram, histogram
@@ -32,7 +32,7 @@ class Placed:
 
 
 class CameraVideos:
-    def __init__(self, root: Path, key: str, view: View, fps: int, limit_mb: float) -> None:
+    def __init__(self, root: Path, key: str, view: CameraView, fps: int, limit_mb: float) -> None:
         self._key, self._view, self._fps = key, view, fps
         self._files = NumberedFiles(root, VIDEOS.replace("{video_key}", key), limit_mb)
         self._scratch = root / f".{key}.mp4"

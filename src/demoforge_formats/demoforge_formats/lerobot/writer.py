@@ -16,7 +16,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Array
 from demoforge_data.features import keys
 from demoforge_data.features.episode import Episode
-from demoforge_data.features.plan import Plan
+from demoforge_data.features.plan import ExportPlan
 from demoforge_data.features.provenance import Provenance
 from demoforge_formats.exports.base import Exporter
 from demoforge_formats.lerobot import numbered_files as files
@@ -46,7 +46,7 @@ class LeRobotExporter(Exporter):
         r"|videos/[^/]+/chunk-\d+/file-\d+\.mp4"
     )
 
-    def __init__(self, path: Path, plan: Plan, stack: ExitStack) -> None:
+    def __init__(self, path: Path, plan: ExportPlan, stack: ExitStack) -> None:
         super().__init__(path, plan, stack)
         path.mkdir()
         definition, settings = plan.definition, plan.settings
@@ -171,7 +171,7 @@ class LeRobotExporter(Exporter):
         self._pending = []
 
 
-def _column_names(plan: Plan) -> dict[str, list[str]]:
+def _column_names(plan: ExportPlan) -> dict[str, list[str]]:
     """Name the columns of each feature. LeRobot's own features have no names."""
     names = {
         keys.ACTION: plan.definition.action_names(),

@@ -7,7 +7,7 @@ from pathlib import Path
 
 from demoforge_data.dataset.asset_search import AssetSearch, not_found
 from demoforge_data.dataset.foreign import TakeSource, read_normalised
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.confinement import UnreadableError
 from demoforge_data.take.annotations import Annotation
 from demoforge_data.take.contents import DEPTH, LIDAR, VECTORS, VIDEO, Take
@@ -23,7 +23,7 @@ class TakeFolders(TakeSource):
 
     format = "take folders"
 
-    def __init__(self, dataset: Dataset, assets: Sequence[Path] = ()) -> None:
+    def __init__(self, dataset: DatasetReader, assets: Sequence[Path] = ()) -> None:
         self.path = dataset.path
         self._dataset = dataset
         self._search = AssetSearch(dataset.path, assets)

@@ -4,7 +4,7 @@ import os
 
 from demoforge_data.dataset.foreign import TakeSource
 from demoforge_data.dataset.metadata import IN_PROGRESS
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_formats.base import ReadOptions
 from demoforge_formats.rosbag2.bare import BareBag
 from demoforge_formats.rosbag2.base import BagSource
@@ -15,7 +15,7 @@ from demoforge_record.bags.session import session_bag
 class _Session(BareBag):
     """The bag, held against what its dataset says of it."""
 
-    def __init__(self, source: BagSource, dataset: Dataset) -> None:
+    def __init__(self, source: BagSource, dataset: DatasetReader) -> None:
         super().__init__(source._bag)
         self._source = source
         self.path = dataset.path
@@ -39,7 +39,7 @@ class _Session(BareBag):
         return {key: self._stated.get(key, "") for key in keys} | self._source.details()
 
 
-def open_session(dataset: Dataset, options: ReadOptions) -> TakeSource | None:
+def open_session(dataset: DatasetReader, options: ReadOptions) -> TakeSource | None:
     """Open the one bag of a finished `teleop record` dataset. Return None for any other."""
     mapping = options.mapping
     bag = session_bag(dataset.path)

@@ -5,7 +5,7 @@ from functools import partial
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.writer import save_take
 from demoforge_data.video.h264 import Size
 from demoforge_formats.rosbag2.reader import open_bag
@@ -13,7 +13,7 @@ from demoforge_formats.rosbag2.rig import RigSource
 from demoforge_record.bags.session import session_bag
 
 
-def build_takes(dataset: Dataset, video_size: Size | None) -> None:
+def build_takes(dataset: DatasetReader, video_size: Size | None) -> None:
     """Build a session's takes. One that cannot be built is reported, and stays in the bag."""
     source = open_bag(session_bag(dataset.path), video_size=video_size)
     if not isinstance(source, RigSource):
@@ -33,7 +33,7 @@ def build_takes(dataset: Dataset, video_size: Size | None) -> None:
 
 def _main(dataset: str, video_size: str) -> None:
     try:
-        build_takes(Dataset(Path(dataset)), Size.parse(video_size) if video_size else None)
+        build_takes(DatasetReader(Path(dataset)), Size.parse(video_size) if video_size else None)
     except DemoforgeError as error:
         sys.exit(f"Error: {error}")
 

@@ -9,7 +9,7 @@ from demoforge_data.checks.findings import Issue
 from demoforge_data.checks.thresholds import Thresholds
 from demoforge_data.dataset.foreign import TakeSource
 from demoforge_data.dataset.marks import revise
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.dataset.selection import Selection, choose_takes
 from demoforge_data.dataset.soundness import refuse_invalid
 from demoforge_data.take.annotations import Marks, Spans
@@ -50,7 +50,7 @@ class Annotated:
 
 
 def load_sources(
-    origin: Dataset | TakeSource,
+    origin: DatasetReader | TakeSource,
     recipe: GenerationRecipe,
     source_map: SourceMap,
     takes: Sequence[str] = (),
@@ -85,7 +85,7 @@ class Sources:
     """Reads takes as demonstrations of a recipe's task, and divides them into its subtasks."""
 
     def __init__(
-        self, origin: Dataset | TakeSource, recipe: GenerationRecipe, source_map: SourceMap
+        self, origin: DatasetReader | TakeSource, recipe: GenerationRecipe, source_map: SourceMap
     ) -> None:
         self._origin, self._task, self._algorithm = origin, recipe.task, recipe.algorithm()
         self._needs_starts = needs_starts(recipe.task, self._algorithm)
@@ -171,7 +171,7 @@ def _refuse_trimmed_off(spans: Spans, demo: Demonstration) -> None:
             )
 
 
-def store(dataset: Dataset, annotated: Annotated) -> None:
+def store(dataset: DatasetReader, annotated: Annotated) -> None:
     """Save the subtasks as one change, which `dataset mark --undo` takes back."""
 
     def revision(name: str, marks: Marks) -> Marks:

@@ -11,7 +11,7 @@ from demoforge_data.dataset.attempts import FAILED, append_attempt, keep_attempt
 from demoforge_data.dataset.destination import DatasetOutput
 from demoforge_data.dataset.metadata import METADATA
 from demoforge_data.dataset.owner import DatasetOwner
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.confinement import confined
 from demoforge_data.take.meta import Record
 from demoforge_data.take.writer import save_files
@@ -70,7 +70,7 @@ def earlier_settings(output: DatasetOutput) -> GenerationSettings | None:
     """Read the settings of the run that is being resumed, if one is."""
     if not output.resumes:
         return None
-    metadata = Dataset(output.location).metadata()
+    metadata = DatasetReader(output.location).metadata()
     if metadata.kind != _KIND:
         raise DemoforgeError(f"{output.location} was not generated, so it cannot be resumed.")
     return parse(
@@ -127,7 +127,7 @@ def generate(
             raise CapReachedError(f"none of {attempts} attempts succeeded. Mend the task.")
 
 
-def _done(dataset: Dataset) -> tuple[int, int]:
+def _done(dataset: DatasetReader) -> tuple[int, int]:
     """Count the attempts that need not be made again, and their successes."""
     present, attempts, successes = set(map(take_index, dataset.take_names())), 0, 0
     for attempt in read_attempts(dataset.path):

@@ -11,7 +11,7 @@ from demoforge_core.streams.documents import take_index
 from demoforge_core.workers import run_in_order
 from demoforge_data.dataset.attempts import Attempt
 from demoforge_data.dataset.metadata import TakeSummary
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.contents import VECTORS, Take
 from demoforge_data.take.vectors.writer import vectors_content
 from demoforge_data.video.h264 import Size
@@ -48,7 +48,7 @@ class GenerationJob:
     sensors: tuple[str, ...] = ()
 
     def run(
-        self, numbers: range, saved: Dataset, workers: int = 1, scheduler: str | None = None
+        self, numbers: range, saved: DatasetReader, workers: int = 1, scheduler: str | None = None
     ) -> abc.Generator[Finished, None, None]:
         """Make those attempts, and yield them in order. Close it to stop the workers.
 
@@ -88,7 +88,7 @@ class GenerationJob:
                     digest.update((values.round(6) + 0.0).tobytes())
         return digest.hexdigest()
 
-    def _successes(self, saved: Dataset, numbers: range) -> list[Demonstration]:
+    def _successes(self, saved: DatasetReader, numbers: range) -> list[Demonstration]:
         """Read the takes of those attempts, named without the time that differs between runs."""
         reader = DemonstrationReader(self.recipe)
         return [

@@ -11,7 +11,7 @@ from demoforge_core.plugins import Plugin
 from demoforge_core.robot.description import load_robot
 from demoforge_core.task import TaskDescription, load_task
 from demoforge_core.task.subtasks import Descriptor
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_generate.algorithms import algorithm_for, find_algorithm
 from demoforge_generate.algorithms.base import Algorithm
 from demoforge_generate.embodiments import JointPosition
@@ -51,7 +51,7 @@ class GenerationRecipe:
 
 
 def choose_recipe(
-    dataset: Dataset | None,
+    dataset: DatasetReader | None,
     task: str | None = None,
     robot: str | None = None,
     descriptor: Path | None = None,
@@ -105,7 +105,7 @@ def _differ(first: TaskDescription, second: TaskDescription) -> bool:
     return first.model_dump_json(exclude={"robot"}) != second.model_dump_json(exclude={"robot"})
 
 
-def _recorded_in(dataset: Dataset) -> tuple[GenerationRecipe | None, str]:
+def _recorded_in(dataset: DatasetReader) -> tuple[GenerationRecipe | None, str]:
     """Give the first readable take's recipe if it has one, and its task's name."""
     for name in dataset.take_names():
         try:

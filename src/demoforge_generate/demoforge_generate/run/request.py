@@ -12,7 +12,7 @@ from demoforge_data.checks.thresholds import Thresholds
 from demoforge_data.dataset.catalog import new_path
 from demoforge_data.dataset.destination import DatasetOutput
 from demoforge_data.dataset.foreign import TakeSource
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.video.h264 import Size
 from demoforge_generate.annotate.sources import load_sources
 from demoforge_generate.demos.source_map import load_source_map
@@ -67,11 +67,11 @@ class PreparedGeneration:
     warnings: list[str]
 
 
-def prepare(origin: Dataset | TakeSource, request: GenerationRequest) -> PreparedGeneration:
+def prepare(origin: DatasetReader | TakeSource, request: GenerationRequest) -> PreparedGeneration:
     """Refuse all that can be refused, and write nothing."""
     output = _output(request.out, origin, request) if request.out else None
     earlier = earlier_settings(output) if output else None
-    recipe = _recipe(origin if isinstance(origin, Dataset) else None, request, earlier)
+    recipe = _recipe(origin if isinstance(origin, DatasetReader) else None, request, earlier)
     output = output or _output(new_path(f"{recipe.task.name}-generated"), origin, request)
 
     source_map = load_source_map(request.source_map)
@@ -104,7 +104,7 @@ def prepare(origin: Dataset | TakeSource, request: GenerationRequest) -> Prepare
 
 
 def _recipe(
-    dataset: Dataset | None, request: GenerationRequest, earlier: GenerationSettings | None
+    dataset: DatasetReader | None, request: GenerationRequest, earlier: GenerationSettings | None
 ) -> GenerationRecipe:
     algo = request.algo
     # A dataset may run no code, so a user's file or module must be named again.
@@ -124,7 +124,9 @@ def _usual(recipe: GenerationRecipe) -> GenerationSettings:
     )
 
 
-def _output(out: Path, origin: Dataset | TakeSource, request: GenerationRequest) -> DatasetOutput:
+def _output(
+    out: Path, origin: DatasetReader | TakeSource, request: GenerationRequest
+) -> DatasetOutput:
     given = (request.task, request.robot, request.descriptor, request.source_map)
     paths = [expand_home(name) for name in given if name]
     files = [path for path in paths if os.path.isfile(path)]  # noqa: PTH113 (pathlib may raise)

@@ -27,7 +27,7 @@ _Action = Annotated[str, AfterValidator(lambda name: lookup("action", name, _BUT
 _Direction = Annotated[str, AfterValidator(lambda name: lookup("direction", name, _DIRECTIONS))]
 
 
-class Axis(Config):
+class JoystickAxis(Config):
     axis: NonNegativeInt
     scale: float = 1.0
 
@@ -38,7 +38,7 @@ class JoystickConfig(Config):
     layout: Literal["kernel", "xbox"] = "kernel"
     """How joy_device numbers a pad: as its driver does, or as a wired Xbox pad is numbered."""
     dead_zone: float = Field(default=0.1, ge=0, lt=1)
-    axes: dict[_Direction, Axis]
+    axes: dict[_Direction, JoystickAxis]
     analogs: dict[Literal["trigger", "squeeze"], NonNegativeInt] = {}
     """Axes that read 1 at rest, and -1 when pulled."""
     buttons: dict[NonNegativeInt, _Action] = {}

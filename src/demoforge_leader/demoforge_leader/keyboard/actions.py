@@ -24,7 +24,7 @@ _FOR_EACH_ARM = {
 
 
 @dataclass(frozen=True)
-class Call:
+class ServiceCall:
     service: str
     value: bool | Mapping[str, object] | None = None
     """A SetBool's value, parameters by name, or nothing for a Trigger."""
@@ -38,18 +38,18 @@ class Reply:
     """False if the peer is missing or timed out, in which case it may yet act."""
 
 
-Send = Callable[[Call, Callable[[Reply], None]], None]
+Send = Callable[[ServiceCall, Callable[[Reply], None]], None]
 """Starts a call, and later hands over its one reply."""
 _Show = Callable[[str, Reply], None]
 
 _ONCE = {
-    "reset": Call(topics.RESET),
-    "start": Call(topics.START),
-    "keep": Call(topics.STOP, True),
-    "reject": Call(topics.STOP, False),
-    "discard": Call(topics.DISCARD),
-    "undo_discard": Call(topics.UNDO_DISCARD),
-    "reject_previous": Call(topics.REJECT_PREVIOUS),
+    "reset": ServiceCall(topics.RESET),
+    "start": ServiceCall(topics.START),
+    "keep": ServiceCall(topics.STOP, True),
+    "reject": ServiceCall(topics.STOP, False),
+    "discard": ServiceCall(topics.DISCARD),
+    "undo_discard": ServiceCall(topics.UNDO_DISCARD),
+    "reject_previous": ServiceCall(topics.REJECT_PREVIOUS),
 }
 
 
@@ -127,9 +127,9 @@ class Actions:
             self._call(action, _ONCE[action])
 
     def set_text(self, parameter: str, text: str) -> None:
-        self._call(parameter, Call(SET_PARAMETERS, {parameter: text}))
+        self._call(parameter, ServiceCall(SET_PARAMETERS, {parameter: text}))
 
-    def _call(self, label: str, call: Call) -> None:
+    def _call(self, label: str, call: ServiceCall) -> None:
         self._send(call, partial(self._show, label))
 
     def _show(self, label: str, reply: Reply) -> None:
@@ -148,7 +148,7 @@ class Actions:
         self._disengages += 1
         self._unreported.clear()
         for arm in self._arms:
-            self._send(Call(topics.DISENGAGE.format(arm)), partial(show, f"disengage {arm}"))
+            self._send(ServiceCall(topics.DISENGAGE.format(arm)), partial(show, f"disengage {arm}"))
 
     def _ask_each_arm(self, action: str, show: _Show) -> None:
         disengages = self._disengages
@@ -170,7 +170,7 @@ class Actions:
                 self.abandon()
 
         self._unanswered.append((arm, action))
-        self._send(Call(_FOR_EACH_ARM[action].format(arm)), on_reply)
+        self._send(ServiceCall(_FOR_EACH_ARM[action].format(arm)), on_reply)
 
     def _toggle_engage(self) -> None:
         """Stop every arm if any is engaged or going home, and otherwise engage them all.

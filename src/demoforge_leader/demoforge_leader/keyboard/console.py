@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 
 from demoforge_core.streams.documents import StatusDocument, TakeCheck, TakeEvent
 from demoforge_core.streams.samples import Mode
-from demoforge_leader.keyboard.actions import Actions, Call, Reply, Send
+from demoforge_leader.keyboard.actions import Actions, Reply, Send, ServiceCall
 from demoforge_leader.keyboard.keymap import PROMPTS, Keymap
 from demoforge_leader.keyboard.repeats import RepeatFilter
 from demoforge_leader.keyboard.take_alerts import check_verdict, event_alerts
@@ -18,7 +18,7 @@ _STOPS = ("toggle_engage", "disengage")
 _CONFIRM_HOME = "confirm_home:"
 
 
-class Console:
+class KeyConsole:
     """`write` shows text to the operator, on a screen that is `columns()` wide.
 
     `move` is given each action for the hands.
@@ -135,7 +135,7 @@ class Console:
                 self._repeats.require_rest(key)
             self._actions.run(action)
 
-    def _call(self, call: Call, on_reply: Callable[[Reply], None]) -> None:
+    def _call(self, call: ServiceCall, on_reply: Callable[[Reply], None]) -> None:
         key = self._last_key
 
         def show(reply: Reply) -> None:

@@ -9,7 +9,7 @@ from rcl_interfaces.srv import SetParametersAtomically
 from rclpy.parameter import Parameter
 from std_srvs.srv import SetBool, Trigger
 
-from demoforge_leader.keyboard.actions import SET_PARAMETERS, Call, Reply
+from demoforge_leader.keyboard.actions import SET_PARAMETERS, Reply, ServiceCall
 from demoforge_ros import topics
 from demoforge_ros.node.base import Health, RigNode
 
@@ -21,7 +21,7 @@ _SERVICE_TYPES = {topics.STOP: SetBool, topics.SAVE_PROFILE: SetBool} | dict.fro
 
 @dataclass(frozen=True)
 class _Pending:
-    call: Call
+    call: ServiceCall
     future: Any
     deadline: float
     on_reply: Callable[[Reply], None]
@@ -50,7 +50,7 @@ class Caller:
             self._pending.remove(pending)
             pending.on_reply(self._outcome(pending))
 
-    def send(self, call: Call, on_reply: Callable[[Reply], None]) -> None:
+    def send(self, call: ServiceCall, on_reply: Callable[[Reply], None]) -> None:
         client = self._callers[call.service]
         if client.service_is_ready():
             future = client.call_async(_request(call))
@@ -69,12 +69,12 @@ class Caller:
             return Reply(response.result.successful, response.result.reason or f"set to {values}")
         return Reply(response.success, response.message)
 
-    def _unanswered(self, call: Call, problem: str) -> Reply:
+    def _unanswered(self, call: ServiceCall, problem: str) -> Reply:
         service = self._node.resolve_service_name(call.service)
         return Reply(False, f"{self._peers[call.service]} {problem} ({service})", answered=False)
 
 
-def _request(call: Call) -> Any:
+def _request(call: ServiceCall) -> Any:
     if isinstance(call.value, Mapping):
         parameters = [
             Parameter(n, value=value).to_parameter_msg() for n, value in call.value.items()

@@ -10,7 +10,7 @@ from std_msgs.msg import String
 from demoforge_core.config.rig import RigConfig
 from demoforge_core.streams.documents import StatusDocument, TakeCheck, TakeEvent
 from demoforge_leader.keyboard.actions import service_peers
-from demoforge_leader.keyboard.console import Console
+from demoforge_leader.keyboard.console import KeyConsole
 from demoforge_leader.keyboard.decoder import KeyDecoder
 from demoforge_leader.keyboard.keymap import load_keymap
 from demoforge_leader.keyboard.terminal import Terminal
@@ -46,7 +46,7 @@ class TeleopKeys(RigNode):
         self._terminal = terminal = Terminal()
         self._decoder = KeyDecoder()
         moves = self.publisher(topics.INPUT_KEYS)
-        self._console = Console(
+        self._console = KeyConsole(
             keymap,
             arms,
             self._caller.send,

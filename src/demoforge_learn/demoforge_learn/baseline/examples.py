@@ -13,10 +13,10 @@ from demoforge_core.config.base import parse
 from demoforge_core.config.installed_files import built_in_configs
 from demoforge_core.errors import ConfigError, DemoforgeError
 from demoforge_core.task import TaskDescription, load_task
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.features.episode import cut_episode
 from demoforge_data.features.observations import keyed_vectors
-from demoforge_data.features.plan import Plan
+from demoforge_data.features.plan import ExportPlan
 from demoforge_data.features.settings import ExportSettings
 from demoforge_data.features.signals import OBJECTS, WORLD_TOOL_POSE, extra_names
 from demoforge_data.take.contents import Take
@@ -43,7 +43,7 @@ class Examples:
     @classmethod
     def read(
         cls,
-        dataset: Dataset,
+        dataset: DatasetReader,
         names: Sequence[str],
         advance: Callable[[], None],
         like: Interface | None = None,
@@ -62,7 +62,7 @@ class Examples:
         for name in names:
             take = dataset.read(name, lean=True)
             try:
-                own = Plan.of(take, {}, settings, "joints")
+                own = ExportPlan.of(take, {}, settings, "joints")
                 (plan := plan or own).refuse_unlike(own)
                 episode = cut_episode(take, {}, plan, "")
             except DemoforgeError as error:

@@ -5,10 +5,10 @@ from typing import Self
 
 from demoforge_core.errors import DemoforgeError, lookup
 from demoforge_core.streams.action import ActionDefinition, ArmLayout
-from demoforge_data.features.frames import View
+from demoforge_data.features.frames import CameraView
 from demoforge_data.features.keys import ACTION, STATE, extra_key, image_key
 from demoforge_data.features.observations import ObservationBuilder
-from demoforge_data.features.plan import Plan
+from demoforge_data.features.plan import ExportPlan
 from demoforge_data.features.provenance import Provenance
 from demoforge_data.features.settings import CameraSettings, ExportSettings
 from demoforge_data.features.signals import extra_columns, measured_signals
@@ -24,11 +24,11 @@ class Interface(Record):
     definition: ActionDefinition
     extra: dict[str, tuple[str, ...]] = {}
     """The columns of each."""
-    views: dict[str, View] = {}
+    views: dict[str, CameraView] = {}
 
     @classmethod
-    def of(cls, export: Plan | Provenance) -> Self:
-        extra = export.extra if isinstance(export, Plan) else export.extra_names
+    def of(cls, export: ExportPlan | Provenance) -> Self:
+        extra = export.extra if isinstance(export, ExportPlan) else export.extra_names
         return cls(definition=export.definition, extra=extra, views=export.views)
 
     @classmethod
@@ -40,10 +40,10 @@ class Interface(Record):
         for name, camera in (settings.cameras or dict[str, CameraSettings]()).items():
             lookup("camera", name, cameras)
             size = camera.size or settings.size
-            views[camera.name or name] = View.of(name, RECORDED_SIZE, size, camera.crop)
+            views[camera.name or name] = CameraView.of(name, RECORDED_SIZE, size, camera.crop)
         extra = () if views and settings.extra is None else settings.extra
         blind = settings.model_copy(update={"cameras": {}, "extra": extra})
-        plan = Plan.of(now, {}, blind, "joints")
+        plan = ExportPlan.of(now, {}, blind, "joints")
         return cls(definition=plan.definition, extra=plan.extra, views=views)
 
     def columns(self) -> dict[str, tuple[str, ...]]:

@@ -8,7 +8,7 @@ from pathlib import Path
 from demoforge_record.bags.decoding import is_compressed
 from demoforge_record.bags.files import BagFile, Scratch
 from demoforge_record.bags.listing import PACKED, list_bag
-from demoforge_record.bags.storage.base import EVERYWHERE, BagError, Loss, Record
+from demoforge_record.bags.storage.base import EVERYWHERE, BagError, BagRecord, Loss
 
 ALWAYS = EVERYWHERE
 _BLOCK_BYTES = 2**20
@@ -38,7 +38,7 @@ class _Block:
     size: int = 0
     topics: set[str] = field(default_factory=set)
 
-    def add(self, record: Record) -> None:
+    def add(self, record: BagRecord) -> None:
         self.last_place = record.place
         self.first_ns = min(self.first_ns, record.received_ns)
         self.last_ns = max(self.last_ns, record.received_ns)
@@ -67,7 +67,7 @@ class Bag:
         self.first_ns = min((block.first_ns for block in self._blocks), default=0)
         self.last_ns = max((block.last_ns for block in self._blocks), default=0)
 
-    def records(self, topics: Collection[str], during: range = ALWAYS) -> Iterator[Record]:
+    def records(self, topics: Collection[str], during: range = ALWAYS) -> Iterator[BagRecord]:
         """Yield records in the order written. Finish one such iterator before using the next."""
         for block in self._blocks:
             overlaps = block.first_ns < during.stop and block.last_ns >= during.start
@@ -75,7 +75,7 @@ class Bag:
                 continue
             count = 0
             for item in block.file.records(range(block.first_place, block.last_place + 1)):
-                if isinstance(item, Record):
+                if isinstance(item, BagRecord):
                     count += 1
                     if item.topic.name in topics and during.start <= item.received_ns < during.stop:
                         yield item

@@ -16,7 +16,7 @@ from mcap_ros2.decoder import DecoderFactory
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_record.bags.definitions import message_definition
-from demoforge_record.bags.storage.base import MAX_RECORD_BYTES, Record, StoredTopic
+from demoforge_record.bags.storage.base import MAX_RECORD_BYTES, BagRecord, StoredTopic
 
 # The libraries have no common error: each layer fails in its own way on damaged bytes.
 _FAULTS = (
@@ -39,7 +39,7 @@ class UndecodableError(DemoforgeError):
     """A message cannot be decoded. Its text is a clause that names no bag or topic."""
 
 
-def decode(record: Record) -> Any:
+def decode(record: BagRecord) -> Any:
     """Decode a record into its message's fields, with lists for arrays and bytes for uint8."""
     try:
         decoder, data = _decoder(record.topic), record.data
@@ -53,7 +53,7 @@ def decode(record: Record) -> Any:
         raise UndecodableError(f"it is not a valid {record.topic.type}") from None
 
 
-def plain_bytes(record: Record) -> bytes:
+def plain_bytes(record: BagRecord) -> bytes:
     """Give a record's bytes as they were published, without compression."""
     try:
         return _unpack(record.data) if is_compressed(record.data) else record.data

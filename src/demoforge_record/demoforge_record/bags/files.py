@@ -12,7 +12,7 @@ import zstandard
 from demoforge_data.files.durable import remove
 from demoforge_record.bags.listing import PACKED, storage_suffix
 from demoforge_record.bags.storage import STORAGES
-from demoforge_record.bags.storage.base import EVERYWHERE, BagError, Loss, Record
+from demoforge_record.bags.storage.base import EVERYWHERE, BagError, BagRecord, Loss
 
 
 class Scratch:
@@ -39,7 +39,7 @@ class BagFile:
         self.storage = STORAGES[storage_suffix(path.name)]()
         self._scratch = scratch
 
-    def records(self, places: range = EVERYWHERE) -> Iterator[Record | Loss]:
+    def records(self, places: range = EVERYWHERE) -> Iterator[BagRecord | Loss]:
         try:
             if not self.path.is_file():
                 yield Loss("the file is missing")

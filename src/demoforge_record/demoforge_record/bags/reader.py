@@ -8,7 +8,7 @@ from typing import Any
 from demoforge_record.bags.decoding import UndecodableError, decode
 from demoforge_record.bags.files import BagFile, Scratch
 from demoforge_record.bags.listing import list_bag
-from demoforge_record.bags.storage.base import BagError, Loss, Record
+from demoforge_record.bags.storage.base import BagError, BagRecord, Loss
 
 __all__ = ["BagError", "BagMessage", "bag_topics", "read_bag"]
 
@@ -53,7 +53,7 @@ def _files(folder: Path) -> list[BagFile]:
     return [BagFile(path, scratch) for path in listing.files]
 
 
-def _whole(file: BagFile) -> Iterator[Record]:
+def _whole(file: BagFile) -> Iterator[BagRecord]:
     for item in file.records():
         if isinstance(item, Loss):
             raise BagError(f"{file.path}: damaged or cut off ({item.cause}).")

@@ -15,7 +15,7 @@ from demoforge_core.streams.samples import NS
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.decoding import plain_bytes
 from demoforge_record.bags.definitions import message_definition
-from demoforge_record.bags.storage.base import Record
+from demoforge_record.bags.storage.base import BagRecord
 from demoforge_record.playback.latching import latched_topics
 from demoforge_ros.node.base import Health, RigNode
 from demoforge_ros.node.spin import run
@@ -103,7 +103,7 @@ class BagPlayer(RigNode):
                 yielded_s = time.monotonic()
             yield from self._act(record)
 
-    def _act(self, record: Record) -> Steps:
+    def _act(self, record: BagRecord) -> Steps:
         self._outlets[record.topic.name].publish(plain_bytes(record))
         yield from ()
 

@@ -8,7 +8,7 @@ from typing import Any
 
 from pydantic import NonNegativeFloat, NonNegativeInt
 
-from demoforge_control.retargeting.binding import Binding
+from demoforge_control.retargeting.binding import ProfileBinding
 from demoforge_control.retargeting.hand import LOST_S
 from demoforge_control.retargeting.scene_names import SceneNames
 from demoforge_core.config.base import Config, parse
@@ -20,10 +20,10 @@ from demoforge_core.profile import Profile
 from demoforge_core.streams.documents import ProfileDocument, StatusDocument, TakeEvent
 from demoforge_core.streams.samples import NS, Mode
 from demoforge_core.streams.tracked_input import MOTION, Controls, InputSample
-from demoforge_leader.keyboard.actions import Call, Reply, service_peers
+from demoforge_leader.keyboard.actions import Reply, ServiceCall, service_peers
 from demoforge_leader.nodes.caller import Caller
 from demoforge_leader.take_buttons import BUTTONS
-from demoforge_record.playback import InputRecording, Playback, read_recording
+from demoforge_record.playback import InputPlayback, InputRecording, read_recording
 from demoforge_record.playback.lead_in import RigPose, lead_in, recorded_anchors
 from demoforge_record.playback.schedule import Heard
 from demoforge_ros import topics
@@ -56,7 +56,7 @@ class InputPlayerConfig(RigConfig):
     """Whether engaging starts a take, so that playing waits for that."""
 
 
-class Seek(Config):
+class SeekParameters(Config):
     start_s: NonNegativeFloat = 0.0
     """Where in the recording to play from. Setting it while it plays seeks."""
 
@@ -67,13 +67,16 @@ class InputPlayer(RigNode):
     def __init__(self) -> None:
         super().__init__("input_player")
         self._config = Parameters(self, InputPlayerConfig(), ("loop",))
-        self._seek = Parameters(self, Seek(), ("start_s",), self._on_seek)
+        self._seek = Parameters(self, SeekParameters(), ("start_s",), self._on_seek)
         config = self._config.value
         if not config.recording:
             raise DemoforgeError("name what to play, as in recording:=DATASET/bags/TAKE.")
         self._path = expand_home(config.recording)
         self._recording = read_recording(self._path, config.episode)
-        self._playback, self._sought = Playback(self._recording, self._seek.value.start_s), False
+        self._playback, self._sought = (
+            InputPlayback(self._recording, self._seek.value.start_s),
+            False,
+        )
         self._names = SceneNames(config.load_brief())
         self._arms = list(self._names.robot.arms)
         self._caller = Caller(self, service_peers(self._arms))
@@ -84,7 +87,7 @@ class InputPlayer(RigNode):
         self._held: list[Heard] = []
         self._held_s = 0.0
         self._triggers: dict[str, Controls] = {}
-        self._binding: Binding | None = None
+        self._binding: ProfileBinding | None = None
         self._newest: dict[Topic, Pose] = {}
         of_an_arm = topics.TARGET_POSE, topics.TCP_POSE
         self._watched = [topic.of(arm).newest() for topic in of_an_arm for arm in self._arms]
@@ -102,8 +105,8 @@ class InputPlayer(RigNode):
         place = round(self._playback.position_s, 2)
         return Health(self._doing, values={"position_s": place, "dropped": self._recording.dropped})
 
-    def _on_seek(self, seek: Seek) -> None:
-        Playback(self._recording, seek.start_s)  # It refuses a time past the end.
+    def _on_seek(self, seek: SeekParameters) -> None:
+        InputPlayback(self._recording, seek.start_s)  # It refuses a time past the end.
         self._sought = True
 
     def _on_status(self, arm: str, status: StatusDocument) -> None:
@@ -112,7 +115,9 @@ class InputPlayer(RigNode):
             self._let_go = f"{arm} let go at {self._playback.position_s:.1f} s: {status.note}"
 
     def _on_profile(self, document: ProfileDocument) -> None:
-        self._binding = Binding(parse(Profile, document.profile, topics.PROFILE.name), self._names)
+        self._binding = ProfileBinding(
+            parse(Profile, document.profile, topics.PROFILE.name), self._names
+        )
 
     def _on_pose(self, topic: Topic, message: Any) -> None:
         self._newest[topic] = unflatten(decode.pose(message).values)
@@ -162,7 +167,7 @@ class InputPlayer(RigNode):
         while True:
             # Anew each time, since a refusal may move the command to the arm.
             way = lead_in(self._rig_pose(), start, self._triggers, anchors)
-            self._held = Playback(way).upcoming()
+            self._held = InputPlayback(way).upcoming()
             yield from self._holding(lambda: False, _RETRY_S)
             replies: dict[str, Reply] = {}
             yield from self._call_all(topics.ENGAGE, replies)
@@ -175,7 +180,7 @@ class InputPlayer(RigNode):
                 reasons = "; ".join(dict.fromkeys(refusals.values()))
                 raise DemoforgeError(f"nothing engages: {reasons}")
         self._doing = _LEADING
-        yield from self._play(way, Playback(way))
+        yield from self._play(way, InputPlayback(way))
         if self._sought:
             return
         self._held = [(part, _at_rest(sample)) for part, sample in start]
@@ -221,7 +226,7 @@ class InputPlayer(RigNode):
     def _is_engaged(self) -> bool:
         return any(Mode(mode).engaged for mode in self._modes.values())
 
-    def _play(self, recording: InputRecording, playback: Playback) -> Steps:
+    def _play(self, recording: InputRecording, playback: InputPlayback) -> Steps:
         """By the samples' own stamps, so that a stall of this node loses no hand."""
         last_s = time.monotonic()
         offset_ns = self.now_ns() - recording.samples[0][1].stamp_ns
@@ -240,7 +245,7 @@ class InputPlayer(RigNode):
 
     def _call_all(self, service: str, replies: dict[str, Reply]) -> Steps:
         for arm in self._arms:
-            self._caller.send(Call(service.format(arm)), partial(replies.__setitem__, arm))
+            self._caller.send(ServiceCall(service.format(arm)), partial(replies.__setitem__, arm))
         yield from self._holding(lambda: len(replies) == len(self._arms), _PATIENCE_S)
 
     def _holding(self, condition: Callable[[], bool], patience_s: float) -> Steps:

@@ -74,7 +74,7 @@ class Input:
         return self.polled.topic.name if self.polled else self.stored.name
 
 
-class Inputs:
+class RecorderSubscriptions:
     def __init__(
         self,
         node: RigNode,

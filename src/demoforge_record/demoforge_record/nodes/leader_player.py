@@ -11,9 +11,9 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import SceneDocument
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.decoding import plain_bytes
-from demoforge_record.bags.storage.base import Record
+from demoforge_record.bags.storage.base import BagRecord
 from demoforge_record.nodes.bag_player import BagPlayer, Steps, parse_arguments
-from demoforge_record.playback.leader_cues import Call, LeaderCues, Reset
+from demoforge_record.playback.leader_cues import LeaderCues, Reset, ServiceCue
 from demoforge_ros import topics
 from demoforge_ros.messages import encode
 from demoforge_ros.node.spin import run
@@ -43,7 +43,7 @@ class LeaderPlayer(BagPlayer):
         for call in self._cues.finish():
             yield from self._call(call.service)
 
-    def _act(self, record: Record) -> Steps:
+    def _act(self, record: BagRecord) -> Steps:
         name = record.topic.name
         if name in self._cues.leaders:
             self._held[name] = deserialize_message(
@@ -53,7 +53,7 @@ class LeaderPlayer(BagPlayer):
         elif name in self._outlets:
             yield from super()._act(record)
         cue, paused_s = self._cues.follow(record), time.monotonic()
-        if isinstance(cue, Call):
+        if isinstance(cue, ServiceCue):
             self._moved = True
             yield from self._call(cue.service)
         elif isinstance(cue, Reset):

@@ -14,7 +14,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import SetupDocument, TakeEvent
 from demoforge_core.streams.samples import NS
 from demoforge_record.bags.writers import find_writer
-from demoforge_record.nodes.inputs import Inputs
+from demoforge_record.nodes.inputs import RecorderSubscriptions
 from demoforge_record.recorder import stop_reply
 from demoforge_record.recorder.dataset_choice import DatasetChoice
 from demoforge_record.recorder.destination import SpaceLimits
@@ -75,7 +75,9 @@ class Recorder(RigNode):
         self._rivals = RivalWatch(self, [topic.name for topic in session + arms])
 
         profile = config.load_profile() if config.profile else None
-        self._inputs = inputs = Inputs(self, task.robot, load_cameras(config.cameras), profile)
+        self._inputs = inputs = RecorderSubscriptions(
+            self, task.robot, load_cameras(config.cameras), profile
+        )
         setup = SetupDocument(
             task=task.name,
             robot=task.robot.name,

@@ -11,9 +11,9 @@ from pathlib import Path
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.plugins import installed_plugins
 from demoforge_record.playback import own_bag
-from demoforge_record.playback.schedule import Heard, InputRecording, Playback
+from demoforge_record.playback.schedule import Heard, InputPlayback, InputRecording
 
-__all__ = ["InputRecording", "Playback", "read_recording"]
+__all__ = ["InputPlayback", "InputRecording", "read_recording"]
 
 
 def read_recording(path: Path, episode: int = 0) -> InputRecording:

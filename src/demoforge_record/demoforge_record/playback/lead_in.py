@@ -12,7 +12,7 @@ from pathlib import Path
 import numpy as np
 
 from demoforge_control.modes.anchor import Anchor
-from demoforge_control.retargeting.binding import Binding
+from demoforge_control.retargeting.binding import ProfileBinding
 from demoforge_control.retargeting.space import conversion
 from demoforge_core.geometry.poses import Pose, blend, difference, flatten, invert, unflatten
 from demoforge_core.streams.samples import NS
@@ -31,7 +31,7 @@ _UNTURNED = np.eye(3)
 
 @dataclass(frozen=True)
 class RigPose:
-    binding: Binding
+    binding: ProfileBinding
     origin: Pose
     """The tracking space's, in the world."""
     tools: Mapping[str, Pose]

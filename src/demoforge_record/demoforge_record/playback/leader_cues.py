@@ -6,7 +6,7 @@ from demoforge_core.streams.documents import SceneDocument
 from demoforge_core.streams.samples import Request
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.decoding import decode as decode_record
-from demoforge_record.bags.storage.base import BagError, Record
+from demoforge_record.bags.storage.base import BagError, BagRecord
 from demoforge_ros import topics
 from demoforge_ros.messages import decode
 
@@ -14,7 +14,7 @@ _LEADER = topics.LEADER.name.removeprefix("{}")
 
 
 @dataclass(frozen=True)
-class Call:
+class ServiceCue:
     service: str
 
 
@@ -52,7 +52,7 @@ class LeaderCues:
         self._heard: set[str] = set()
         self._engaged: set[str] = set()
 
-    def follow(self, record: Record) -> Call | Reset | None:
+    def follow(self, record: BagRecord) -> ServiceCue | Reset | None:
         name = record.topic.name
         if name == self.scene:
             return Reset(SceneDocument.from_json(decode_record(record).data, name).resets)
@@ -63,16 +63,18 @@ class LeaderCues:
             return None
         tick = decode.control(decode_record(record))
         if tick.request == Request.RECLUTCH and tick.mode.engaged and arm in self._engaged:
-            return Call(self.namespace + topics.RECLUTCH.format(arm))
+            return ServiceCue(self.namespace + topics.RECLUTCH.format(arm))
         return self._change(arm, tick.mode.engaged)
 
-    def finish(self) -> list[Call]:
+    def finish(self) -> list[ServiceCue]:
         """Lets go of every arm, ready for the bag to begin again."""
         self._heard.clear()
         return [call for arm in sorted(self._engaged) if (call := self._change(arm, False))]
 
-    def _change(self, arm: str, engaged: bool) -> Call | None:
+    def _change(self, arm: str, engaged: bool) -> ServiceCue | None:
         if engaged == (arm in self._engaged):
             return None
         self._engaged ^= {arm}
-        return Call(self.namespace + (topics.ENGAGE if engaged else topics.DISENGAGE).format(arm))
+        return ServiceCue(
+            self.namespace + (topics.ENGAGE if engaged else topics.DISENGAGE).format(arm)
+        )

@@ -38,7 +38,7 @@ class InputRecording:
         return cls(samples, t, dropped)
 
 
-class Playback:
+class InputPlayback:
     def __init__(self, recording: InputRecording, start_s: float = 0.0) -> None:
         self._recording = recording
         self.seek(start_s)

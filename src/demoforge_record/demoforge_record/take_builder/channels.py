@@ -18,7 +18,7 @@ from demoforge_data.take.vectors.layout import POSE, TIME
 from demoforge_record.bags import fields
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.decoding import decode as decode_record
-from demoforge_record.bags.storage.base import Record
+from demoforge_record.bags.storage.base import BagRecord
 from demoforge_ros import topics
 from demoforge_ros.messages import decode
 
@@ -62,7 +62,7 @@ def _numbers(message: Any) -> Row:
     return dict(zip(names, row.values(), strict=True)) if len(names) == len(row) else row
 
 
-def _time_ns(message: Any, record: Record) -> int:
+def _time_ns(message: Any, record: BagRecord) -> int:
     stamp_ns = fields.header_stamp_ns(message) or 0
     return stamp_ns if abs(stamp_ns - record.received_ns) < SAME_CLOCK_NS else record.received_ns
 

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.checks import Issue, validate, validate_take
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_record.bags.folders import BagFolders
 from demoforge_record.take_builder.rig_bag import RigBag
 
@@ -25,7 +25,7 @@ def check_bag(dataset: Path, take: str) -> list[str]:
 
 def check_saved(dataset: Path, take: str) -> list[str]:
     """List the issues of a saved take, even of a rejected one."""
-    found = validate(Dataset(dataset), [take], as_recorded=True).issues
+    found = validate(DatasetReader(dataset), [take], as_recorded=True).issues
     return _describe(issue for issue in found if issue.take == take)
 
 

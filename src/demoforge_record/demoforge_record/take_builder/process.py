@@ -8,7 +8,7 @@ from functools import partial
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.contents import Take
 from demoforge_data.take.writer import save_take
 from demoforge_data.video.h264 import Size
@@ -19,7 +19,7 @@ from demoforge_sim.scene.assembly import Scene
 _PR_SET_PDEATHSIG = 1
 
 
-def build_take(dataset: Dataset, rig: RigBag, take: Take, video_size: Size | None) -> Path:
+def build_take(dataset: DatasetReader, rig: RigBag, take: Take, video_size: Size | None) -> Path:
     """Real cameras' videos keep their own size."""
     if take.sim:
         scene = Scene.stored(take.sim.scene, dataset.assets)
@@ -38,7 +38,7 @@ def _main(dataset: str, bag: str, size: str, problem: str, owner: str) -> None:
     rig = RigBag(Path(bag))
     take = rig.take(Path(bag).name)
     take = take.with_problem(problem) if problem else take
-    build_take(Dataset(Path(dataset)), rig, take, Size.parse(size) if size else None)
+    build_take(DatasetReader(Path(dataset)), rig, take, Size.parse(size) if size else None)
 
 
 if __name__ == "__main__":

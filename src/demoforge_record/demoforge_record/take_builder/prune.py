@@ -9,7 +9,7 @@ from pathlib import Path
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.checks import validate
 from demoforge_data.checks.thresholds import Thresholds
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.confinement import confined
 from demoforge_data.files.durable import PARTIAL, remove
 from demoforge_data.files.locks import locked
@@ -27,7 +27,7 @@ class Pruning:
 
 
 def prune_bags(
-    dataset: Dataset,
+    dataset: DatasetReader,
     limits: Thresholds,
     dry_run: bool = False,
     progress: Callable[[int, int], object] = lambda done, total: None,
@@ -40,7 +40,9 @@ def prune_bags(
     return plan
 
 
-def _plan(dataset: Dataset, limits: Thresholds, progress: Callable[[int, int], object]) -> Pruning:
+def _plan(
+    dataset: DatasetReader, limits: Thresholds, progress: Callable[[int, int], object]
+) -> Pruning:
     takes, plan = dataset.take_names(), Pruning()
     bags = BagFolders(dataset.path).finished()
     names, done = [bag.name for bag in bags if bag.name in takes], count(1)
@@ -64,7 +66,7 @@ def _plan(dataset: Dataset, limits: Thresholds, progress: Callable[[int, int], o
     return plan
 
 
-def _remove(dataset: Dataset, plan: Pruning) -> None:
+def _remove(dataset: DatasetReader, plan: Pruning) -> None:
     """Rename each bag first, so that half a bag is never left under its own name."""
     for take in plan.removed:
         bag = BagFolders(dataset.path).place(take)

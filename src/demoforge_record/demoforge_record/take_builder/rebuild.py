@@ -8,7 +8,7 @@ from typing import Literal
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.owner import DatasetOwner
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.durable import remove
 from demoforge_data.take.contents import VECTORS, VIDEO, Take
 from demoforge_data.take.problems import ProblemCode
@@ -79,7 +79,7 @@ def rebuild_take(
 
 
 def _replace(
-    dataset: Dataset, rig: RigBag, take: Take, video_size: Size | None, bag_is_whole: bool
+    dataset: DatasetReader, rig: RigBag, take: Take, video_size: Size | None, bag_is_whole: bool
 ) -> Path | None:
     """Save the take. Return where the old one's files are, if the new one may lack anything."""
     folder = dataset.take_folder(take.meta.take_name)

@@ -10,7 +10,7 @@ from demoforge_data.checks import validate
 from demoforge_data.dataset.camera_drift import FirstDay
 from demoforge_data.dataset.metadata import METADATA, Metadata, Status
 from demoforge_data.dataset.owner import DatasetOwner, restore_metadata
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.locks import locked
 from demoforge_data.take.contents import VECTORS
 from demoforge_data.take.problems import ProblemCode
@@ -27,7 +27,7 @@ _OF_FILES = ("unreadable", "video_frames")
 """The checks whose findings a bag can mend."""
 
 
-def usual_video_size(dataset: Dataset) -> Size | None:
+def usual_video_size(dataset: DatasetReader) -> Size | None:
     """Find the size of a dataset's videos, or None if it was recorded without them on purpose."""
     if not (first := FirstDay.of(dataset)):
         return DEFAULT_SIZE
@@ -39,7 +39,7 @@ def usual_video_size(dataset: Dataset) -> Size | None:
 
 @dataclass(frozen=True)
 class Recovery:
-    dataset: Dataset
+    dataset: DatasetReader
     video_size: Size | None
     assets: Sequence[Path] = ()
     progress: Callable[[int, int], object] = lambda done, total: None

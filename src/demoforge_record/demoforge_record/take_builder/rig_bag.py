@@ -23,14 +23,14 @@ from demoforge_core.streams.documents import (
 )
 from demoforge_core.streams.samples import NS
 from demoforge_core.streams.sensors import SensorsDocument
-from demoforge_data.take.capture import ArmCapture, Capture, cut_take
+from demoforge_data.take.capture import ArmCapture, TakeCapture, cut_take
 from demoforge_data.take.contents import Take
 from demoforge_data.take.problems import ProblemCode
 from demoforge_data.video.h264 import Image
 from demoforge_record.bags.bag import ALWAYS, Bag
 from demoforge_record.bags.decoding import decode as decode_record
 from demoforge_record.bags.folders import is_same_take
-from demoforge_record.bags.storage.base import BagError, Record
+from demoforge_record.bags.storage.base import BagError, BagRecord
 from demoforge_record.take_builder.cameras import RigCameras
 from demoforge_record.take_builder.channels import with_channels
 from demoforge_record.take_builder.events import Announced, Announcements
@@ -161,14 +161,14 @@ class RigBag:
         return replace(take, meta=take.meta.model_copy(update=stated))
 
     @cached_property
-    def _latched(self) -> list[Record]:
+    def _latched(self) -> list[BagRecord]:
         """Read once: what is in force at a take may lie anywhere before it."""
         once = [topic.name for topic in topics.RECORDED_ONCE if topic.latched]
         for_an_arm = [topic for topic in topics.RECORDED_FOR_AN_ARM if topic.latched]
         names = once + [topic.of(arm).name for topic in for_an_arm for arm in self._arms]
         return list(self._bag.records({self._namespace + name for name in names}))
 
-    def _in_force(self, names: Iterable[str], during: range) -> Iterator[Record]:
+    def _in_force(self, names: Iterable[str], during: range) -> Iterator[BagRecord]:
         records = [record for record in self._latched if record.topic.name in names]
         yield from {r.topic.name: r for r in records if r.received_ns < during.start}.values()
         yield from (r for r in records if during.start <= r.received_ns < during.stop)
@@ -210,9 +210,9 @@ class RigBag:
             for arm, record in first.items()
         }
 
-    def _capture(self, said: range, sampled: range) -> Capture:
+    def _capture(self, said: range, sampled: range) -> TakeCapture:
         """Documents count only while `said`, since the next take may have other ones."""
-        capture = Capture(self._arm_captures(said))
+        capture = TakeCapture(self._arm_captures(said))
 
         def note_script(script: ScriptDocument) -> None:
             capture.script_seed = script.seed

@@ -16,7 +16,7 @@ _ARC_SD = 0.03
 _WAVES = (((0.4, 1.2), 0.0007), ((7.0, 11.0), 0.0003))
 
 
-class Hand:
+class ScriptedHand:
     def __init__(self, rng: np.random.Generator) -> None:
         self._rng = rng
         self._pace = rng.uniform(*_PACE)

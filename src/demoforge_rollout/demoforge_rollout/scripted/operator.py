@@ -22,7 +22,7 @@ from demoforge_core.task.script import ScriptStep
 from demoforge_leader.arms.robot_calibration import calibration_for
 from demoforge_robot.ik.path import PathIk
 from demoforge_robot.kinematics.chain import measure_chain
-from demoforge_rollout.scripted.hand import Hand, ease
+from demoforge_rollout.scripted.hand import ScriptedHand, ease
 from demoforge_sim.scene.assembly import TIMESTEP_S
 
 _SQUEEZE_S = 0.4
@@ -75,7 +75,7 @@ class ScriptedOperator:
     def begin(self, seed: int, attempt: int) -> None:
         """Put the leader back, for a new attempt."""
         self.joints, self.trigger = self._home, 0.0
-        self._hand = Hand(np.random.default_rng([seed, attempt, _STREAM, self._number]))
+        self._hand = ScriptedHand(np.random.default_rng([seed, attempt, _STREAM, self._number]))
         self.unmet = {step.meet for step in self._script if step.meet}
         self._pose = self._kinematics.forward(self._home)
         self._began: float | None = None

@@ -15,7 +15,7 @@ _BETWEEN_CAUSES = (
 _INTERRUPT, _FROM_INTERRUPT = "KeyboardInterrupt", "ImportError: initialization failed"
 
 
-class Console:
+class LaunchConsole:
     """Leaves out the traceback that Python prints if SIGINT finds a node still importing.
 
     When one node refuses its config the others are often that early, and would bury its message.

@@ -26,7 +26,7 @@ class PlannedNode:
     sigkill_timeout_s: float
 
 
-class Plan:
+class LaunchPlan:
     """As in ROS, included files share one set of arguments, and the first default wins."""
 
     def __init__(self, path: Path, words: Sequence[str] = ()) -> None:

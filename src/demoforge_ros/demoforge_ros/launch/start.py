@@ -13,7 +13,7 @@ import yaml
 from demoforge_core.config.installed_files import install_prefixes
 from demoforge_core.errors import DemoforgeError
 from demoforge_ros.launch.file import UnsupportedError, find_launch_file
-from demoforge_ros.launch.plan import Plan, PlannedNode
+from demoforge_ros.launch.plan import LaunchPlan, PlannedNode
 from demoforge_ros.launch.supervisor import Command, Supervisor
 
 _DEFAULT_ENVIRONMENT = {
@@ -35,7 +35,7 @@ def launch(name: str, arguments: Sequence[str] = ()) -> int:
     unset = {key: value for key, value in _DEFAULT_ENVIRONMENT.items() if not os.getenv(key)}
     supervisor = Supervisor(os.environ | unset)
     try:
-        plan = Plan(path, arguments)
+        plan = LaunchPlan(path, arguments)
     except UnsupportedError:
         if ros2 is None:
             raise
@@ -61,7 +61,7 @@ def launch(name: str, arguments: Sequence[str] = ()) -> int:
 def describe_arguments(name: str) -> str:
     """Every argument with its default and description, ready to print."""
     lines = []
-    for argument in Plan(find_launch_file(name)).arguments.values():
+    for argument in LaunchPlan(find_launch_file(name)).arguments.values():
         choices = f" One of: {', '.join(argument.choices)}." if argument.choices else ""
         lines += [f"{argument.name}:={argument.default}", f"    {argument.description}{choices}"]
     return "\n".join(lines) or "No arguments."

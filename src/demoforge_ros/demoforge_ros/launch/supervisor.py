@@ -11,7 +11,7 @@ from functools import partial
 from subprocess import Popen
 from typing import IO, cast
 
-from demoforge_ros.launch.console import Console
+from demoforge_ros.launch.console import LaunchConsole
 from demoforge_ros.launch.file import DEFAULT_TIMEOUT_S
 from demoforge_ros.launch.pipes import Pipes
 from demoforge_ros.launch.processes import Orphan, adopting_orphans, spawn
@@ -56,7 +56,7 @@ class _Child:
 class Supervisor:
     def __init__(self, environment: Mapping[str, str]) -> None:
         self._environment = environment
-        self._console = Console()
+        self._console = LaunchConsole()
         self._pipes = Pipes()
         self._children: list[_Child] = []
         self._stopping = False

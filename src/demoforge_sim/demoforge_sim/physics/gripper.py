@@ -10,7 +10,7 @@ from demoforge_core.geometry.poses import Array
 from demoforge_core.robot.gripper import GripperDescription, closure, spread
 
 
-class Grip:
+class SimGripper:
     """Drives and reads a gripper. This base class is the absence of one, as on a mobile base."""
 
     def aim(self, gripper: float, fingers: Array | None) -> None:
@@ -30,7 +30,7 @@ class Grip:
         return None
 
 
-class Jaws(Grip):
+class Jaws(SimGripper):
     def __init__(self, model: Any, data: Any, prefix: str, described: GripperDescription) -> None:
         joint, way = model.joint(prefix + described.joint), -1 if described.reversed else 1
         named = described.actuator and prefix + described.actuator
@@ -72,7 +72,7 @@ class Jaws(Grip):
         return np.asarray(np.minimum(np.maximum(share, 0.0), 1.0))
 
 
-class FingeredHand(Grip):
+class FingeredHand(SimGripper):
     def __init__(self, model: Any, data: Any, prefix: str, described: GripperDescription) -> None:
         self._data, self._ends = data, described.fingers
         joints = [model.joint(prefix + name) for name in described.fingers]
@@ -96,9 +96,9 @@ class FingeredHand(Grip):
         return qpos[..., self._qpos]
 
 
-def make_grip(model: Any, data: Any, arm: str, described: GripperDescription | None) -> Grip:
+def make_grip(model: Any, data: Any, arm: str, described: GripperDescription | None) -> SimGripper:
     if described is None:
-        return Grip()
+        return SimGripper()
     return (FingeredHand if described.fingers else Jaws)(
         model, data, described.prefix(arm), described
     )

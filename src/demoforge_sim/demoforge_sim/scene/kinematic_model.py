@@ -16,7 +16,7 @@ _GRIPS = np.linspace(0, 1, 6)
 _SETTLING_TICKS = 250
 
 
-class Puppet:
+class KinematicModel:
     def __init__(self, robot: RobotDescription) -> None:
         self.model: Any = compile_spec(stand_robot(robot.name, robot, Floor()))
         self._data = data = mujoco.MjData(self.model)

@@ -8,7 +8,7 @@ from typing import Protocol
 
 from demoforge_data.dataset import synthetic_images
 from demoforge_data.dataset.owner import DatasetOwner
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.dataset.synthetic_images import RGB
 from demoforge_data.files.confinement import confined
 from demoforge_data.files.durable import writing_to
@@ -28,7 +28,7 @@ _DONE = "pieces_done"
 class RenderProduct(Protocol):
     kind: str
 
-    def resume(self, earlier: Dataset) -> None: ...
+    def resume(self, earlier: DatasetReader) -> None: ...
 
     def sizes(self) -> Iterator[int]:
         """Count the captures in each piece that is left."""
@@ -55,7 +55,7 @@ class RenderedStills:
         self._length = min(ceil(_PIXELS_A_PIECE / pixels), _MAX_FRAMES_A_PIECE)
         self._done, self._noted_s = 0, time.monotonic()
 
-    def resume(self, earlier: Dataset) -> None:
+    def resume(self, earlier: DatasetReader) -> None:
         done = earlier.metadata().provenance.get(_DONE)
         self._done = max(done, 0) if isinstance(done, int) else 0
 
@@ -133,7 +133,7 @@ class RenderedTakes:
             for variant in range(variants)
         }
 
-    def resume(self, earlier: Dataset) -> None:
+    def resume(self, earlier: DatasetReader) -> None:
         for name in earlier.take_names():
             self._left.pop(name, None)
 

@@ -17,7 +17,7 @@ from demoforge_core.workers import available_cores, check_scheduler, run_in_orde
 from demoforge_data.dataset.catalog import new_path
 from demoforge_data.dataset.credits import keep_credits
 from demoforge_data.dataset.destination import DatasetOutput
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.dataset.selection import Selection, choose_takes
 from demoforge_data.dataset.synthetic_images import FOLDERS, RGB, refuse_images
 from demoforge_sim.rendering.gl_context import use_one_thread
@@ -58,7 +58,7 @@ class RenderRequest:
 class RenderRun:
     """One run of `render`. Making it checks the request, and `run` draws a sample first."""
 
-    def __init__(self, dataset: Dataset, request: RenderRequest) -> None:
+    def __init__(self, dataset: DatasetReader, request: RenderRequest) -> None:
         self._dataset, self._request = dataset, request
         writers = _writers(request)
         if request.variants > 1 and not request.plan.variations:
@@ -161,7 +161,7 @@ class RenderRun:
         }
 
     def _resume(self) -> None:
-        earlier = Dataset(self.output.location)
+        earlier = DatasetReader(self.output.location)
         metadata = earlier.metadata()
         if metadata.kind != self._product.kind:
             how = "with" if self._request.video else "without"

@@ -11,7 +11,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.series import StateStream, frame_times
 from demoforge_data.dataset.asset_search import AssetSearch
 from demoforge_data.dataset.foreign import read_normalised
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.annotations import Annotation
 from demoforge_data.take.contents import Take
 from demoforge_data.take.meta import Rendering
@@ -42,7 +42,7 @@ class RenderSources:
     """
 
     def __init__(
-        self, dataset: Dataset, assets: Sequence[Path], video: bool, captures: int | None
+        self, dataset: DatasetReader, assets: Sequence[Path], video: bool, captures: int | None
     ) -> None:
         self.takes: list[SourceFrames] = []
         self.settings: dict[str, LabelledScene] = {}

@@ -39,7 +39,7 @@ class Studio(RigNode):
         check_extra()
         self.get_logger().info("preparing the scene")
         from demoforge_studio.nodes.previews import Previews
-        from demoforge_studio.operate.session import Desk, Wires
+        from demoforge_studio.operate.session import OperatorSession, Wires
 
         self._arms = config.load_brief().robot.arms
         peers = service_peers(list(self._arms))
@@ -48,7 +48,7 @@ class Studio(RigNode):
         tuning = dict.fromkeys((topics.TUNE_PROFILE, topics.SAVE_PROFILE), "teleop_controller")
         self._caller, self._tuner = Caller(self, peers), Caller(self, tuning)
         moves = self.publisher(topics.INPUT_KEYS)
-        self._desk = desk = Desk(
+        self._desk = desk = OperatorSession(
             config,
             Wires(
                 lambda call, then: (self._tuner if call.service in tuning else self._caller).send(

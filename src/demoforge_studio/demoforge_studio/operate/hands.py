@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from demoforge_control.retargeting.binding import Binding
+from demoforge_control.retargeting.binding import ProfileBinding
 from demoforge_control.retargeting.space import Y_UP_TO_Z_UP, conversion
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import (
@@ -55,7 +55,7 @@ class Hands:
     below `lowest_z`. Poses come and go in the world frame.
     """
 
-    def __init__(self, binding: Binding, lowest_z: float) -> None:
+    def __init__(self, binding: ProfileBinding, lowest_z: float) -> None:
         self.origin: Pose = np.eye(4)
         self._binding, self._lowest_z = binding, lowest_z
         self._virtual = self._made_for(binding)
@@ -75,7 +75,7 @@ class Hands:
         """What the keys move."""
         return self._virtual.part
 
-    def rebind(self, binding: Binding) -> None:
+    def rebind(self, binding: ProfileBinding) -> None:
         self._binding = binding
         if movable(binding.profile, binding.names.robot) != self._virtual.parts:
             self._stop_keys()
@@ -222,7 +222,7 @@ class Hands:
         self._poses[part] = invert(self.origin) @ above
 
     @staticmethod
-    def _made_for(binding: Binding) -> VirtualHands:
+    def _made_for(binding: ProfileBinding) -> VirtualHands:
         return VirtualHands(
             movable(binding.profile, binding.names.robot) or SIDES, SPEED, TURN_SPEED
         )

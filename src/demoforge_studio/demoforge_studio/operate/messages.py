@@ -82,7 +82,7 @@ class View(Message):
     size: float = Field(default=1.0, gt=0, le=20)
 
 
-class Gamepad(Message):
+class HeadsetGamepad(Message):
     axes: tuple[_Axis, _Axis, _Axis, _Axis]
     buttons: tuple[bool, bool, bool, bool]
 
@@ -92,7 +92,7 @@ class Frame(Message):
 
     type: Literal["frame"]
     poses: dict[Part, _Flat]
-    controls: dict[Side, Gamepad]
+    controls: dict[Side, HeadsetGamepad]
     recentrings: int
     """How often the headset has moved its origin in this VR session."""
 

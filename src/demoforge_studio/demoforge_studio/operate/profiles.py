@@ -10,7 +10,7 @@ from demoforge_core.config.rig import RigConfig
 from demoforge_core.errors import DemoforgeError, lookup
 from demoforge_core.profile import Profile, load_profile
 from demoforge_core.profile.description import LIVE_KEYS
-from demoforge_leader.keyboard.actions import Call, Reply, Send
+from demoforge_leader.keyboard.actions import Reply, Send, ServiceCall
 from demoforge_rollout.profile_check import check_profile
 from demoforge_ros import topics
 from demoforge_studio.log import Log
@@ -49,7 +49,7 @@ class Profiles:
         for key in values:
             if not is_under(key, LIVE_KEYS) or key not in _values(self.running):
                 raise DemoforgeError(f"{key!r} is not a key that can change while a profile runs.")
-        self._ask(Call(topics.TUNE_PROFILE, values), lambda _: None)
+        self._ask(ServiceCall(topics.TUNE_PROFILE, values), lambda _: None)
 
     def load(self, name: str) -> None:
         """Into the running scene, whichever the profile names."""
@@ -60,7 +60,8 @@ class Profiles:
         running = _values(self.running)
         changes = {key: value for key, value in live.items() if value != running[key]}
         self._ask(
-            Call(topics.TUNE_PROFILE, changes), lambda _: self._log.say(f"Loaded {name}.{note}")
+            ServiceCall(topics.TUNE_PROFILE, changes),
+            lambda _: self._log.say(f"Loaded {name}.{note}"),
         )
 
     def validate(self, name: str) -> None:
@@ -85,8 +86,8 @@ class Profiles:
             self._log.say(reply.message)
             self.list_files()
 
-        aim = Call(topics.TUNE_PROFILE, {"save_as": str(self._folder / f"{name}.yaml")})
-        self._ask(aim, lambda _: self._ask(Call(topics.SAVE_PROFILE, overwrite), saved))
+        aim = ServiceCall(topics.TUNE_PROFILE, {"save_as": str(self._folder / f"{name}.yaml")})
+        self._ask(aim, lambda _: self._ask(ServiceCall(topics.SAVE_PROFILE, overwrite), saved))
 
     def delete(self, name: str) -> None:
         if name.endswith(_BUILT_IN):
@@ -99,7 +100,7 @@ class Profiles:
         self._log.say(f"deleted {path}")
         self.list_files()
 
-    def _ask(self, call: Call, then: Callable[[Reply], None]) -> None:
+    def _ask(self, call: ServiceCall, then: Callable[[Reply], None]) -> None:
         def on_reply(reply: Reply) -> None:
             if reply.success:
                 then(reply)

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from demoforge_control.retargeting.binding import Binding
+from demoforge_control.retargeting.binding import ProfileBinding
 from demoforge_control.retargeting.scene_names import SceneNames
 from demoforge_control.retargeting.space import Y_UP_TO_Z_UP
 from demoforge_core.config.installed_files import expand_home
@@ -17,13 +17,13 @@ from demoforge_core.profile import Profile
 from demoforge_core.streams.documents import StatusDocument
 from demoforge_core.streams.samples import JointSample, Mode, SimState
 from demoforge_core.streams.tracked_input import PUSHED, InputSample
-from demoforge_leader.keyboard.actions import Actions, Call, Reply, Send
+from demoforge_leader.keyboard.actions import Actions, Reply, Send, ServiceCall
 from demoforge_leader.keyboard.keymap import ACTIONS, PROMPTS, load_keymap
 from demoforge_leader.virtual_hands import HAND_ACTIONS, MOVES
 from demoforge_robot.model.assembly import TCP_SITE
 from demoforge_ros import topics
 from demoforge_sim.scene.assembly import build_scene
-from demoforge_sim.scene.kinematic_model import Puppet
+from demoforge_sim.scene.kinematic_model import KinematicModel
 from demoforge_studio.log import Log
 from demoforge_studio.operate import messages
 from demoforge_studio.operate.config import StudioConfig
@@ -31,7 +31,7 @@ from demoforge_studio.operate.cues import Cues
 from demoforge_studio.operate.profiles import Profiles
 from demoforge_studio.operate.status import Status
 from demoforge_studio.operate.tracking import Tracking
-from demoforge_studio.scene_view import Picture, set_stage
+from demoforge_studio.scene_view import SceneView, set_stage
 from demoforge_studio.web.server import Server
 from demoforge_studio.web.tabs import Left, Message, Tabs
 
@@ -50,7 +50,7 @@ class Wires:
     """Passes on an action for hands that teleop_input makes."""
 
 
-class Desk:
+class OperatorSession:
     def __init__(self, config: StudioConfig, wires: Wires, started_ns: int) -> None:
         self._config, self._wires, self._brief = config, wires, config.load_brief()
         self.tabs = tabs = Tabs(messages.MESSAGES, config.silence_s)
@@ -58,9 +58,9 @@ class Desk:
         keymap = load_keymap(config.keymap)
         self.server = Server(config.host, config.port, tabs, {"/": "operate", "/vr": "vr"})
         set_stage(stage := self.server.viser)
-        self._puppet = Puppet(self._brief.robot) if config.real else None
+        self._puppet = KinematicModel(self._brief.robot) if config.real else None
         model = self._puppet.model if self._puppet else build_scene(config.load_task()).model
-        self._picture, self._cues = Picture(stage, model), Cues(stage)
+        self._picture, self._cues = SceneView(stage, model), Cues(stage)
         self._qpos, self._resets = np.array(model.qpos0), -1
         self._drawn = False
         self._abandoned = False
@@ -72,7 +72,7 @@ class Desk:
         folder: Path = expand_home(config.profiles).absolute()
         self._profiles = Profiles(config, folder, wires.send, tabs, self._log)
         self._names = SceneNames(self._brief)
-        binding = Binding(self._profiles.running, self._names)
+        binding = ProfileBinding(self._profiles.running, self._names)
         self.is_input = bool(config.profile) and config.input == "studio"
         lowest_z = -np.inf if config.real else _LOWEST_Z
         self.tracking = Tracking(stage, binding, lowest_z, wires.track if self.is_input else None)
@@ -123,7 +123,7 @@ class Desk:
 
     def hear_profile(self, profile: Profile) -> None:
         self._profiles.hear(profile)
-        self.tracking.rebind(Binding(profile, self._names))
+        self.tracking.rebind(ProfileBinding(profile, self._names))
 
     def obey(self, now_ns: Callable[[], int]) -> None:
         """Call it often. It is also what publishes the hands."""
@@ -242,7 +242,7 @@ class Desk:
             self._log.say(f"{reason}, so the robot was disengaged.", bad=True)
         self._actions.abandon()
 
-    def _send(self, call: Call, on_reply: Callable[[Reply], None]) -> None:
+    def _send(self, call: ServiceCall, on_reply: Callable[[Reply], None]) -> None:
         def observe(reply: Reply) -> None:
             for arm in self.status.arms:
                 if call.service == topics.HOME.format(arm):

@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 import numpy as np
 import viser
 
-from demoforge_control.retargeting.binding import Binding
+from demoforge_control.retargeting.binding import ProfileBinding
 from demoforge_control.retargeting.hand import LOST_S
 from demoforge_control.retargeting.space import conversion
 from demoforge_core.geometry.poses import Pose, unflatten
@@ -29,7 +29,7 @@ class Tracking:
     def __init__(
         self,
         server: viser.ViserServer,
-        binding: Binding,
+        binding: ProfileBinding,
         lowest_z: float,
         publish: Callable[[str, InputSample], None] | None,
     ) -> None:
@@ -55,7 +55,7 @@ class Tracking:
     def by_markers(self) -> bool:
         return self._publish is not None and not self.by_headset
 
-    def rebind(self, binding: Binding) -> None:
+    def rebind(self, binding: ProfileBinding) -> None:
         """Take up a tuned profile. If that misplaces the markers, they return to their tools."""
         if self.by_markers and _placement(binding) != _placement(self.binding):
             self._leave_gap()
@@ -176,7 +176,7 @@ class Tracking:
         return self.hands.origin if name == ORIGIN else self.hands.pose(name)
 
 
-def _placement(binding: Binding) -> object:
+def _placement(binding: ProfileBinding) -> object:
     """Give all of a profile that decides where a hand must be to sit on its tool."""
     roles = [(role.side, role.offset.tolist()) for role in binding.roles.values()]
     return binding.profile.session.model_dump(exclude={"marker_scale"}), roles

@@ -8,7 +8,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_data.checks import validate
 from demoforge_data.checks.findings import Issue
 from demoforge_data.dataset.metadata import TakeSummary
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_studio.review.messages import Browse
 
 PAGE = 25
@@ -17,7 +17,7 @@ PAGE = 25
 class Listing:
     """The takes that are shown get the checks of `dataset validate`, on another thread."""
 
-    def __init__(self, dataset: Dataset) -> None:
+    def __init__(self, dataset: DatasetReader) -> None:
         self._dataset, self._checker = dataset, ThreadPoolExecutor(1)
         self._checks: dict[tuple[str, bool], Future[list[Issue]]] = {}
         self._browse = Browse()

@@ -19,7 +19,7 @@ class Open(Message):
     take: str
 
 
-class Move(Message):
+class StepReview(Message):
     """By frames, or through the list."""
 
     type: Literal["step", "next"]
@@ -49,4 +49,4 @@ class Divide(Message):
     ends_s: dict[str, list[float]]
 
 
-MESSAGES = Browse | Open | Move | Play | Seek | Mark | Divide
+MESSAGES = Browse | Open | StepReview | Play | Seek | Mark | Divide

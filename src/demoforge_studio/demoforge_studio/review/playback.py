@@ -5,7 +5,7 @@ import time
 from demoforge_data.video.h264 import FPS
 
 
-class Playback:
+class ReviewClock:
     def __init__(self, duration_s: float, start_s: float = 0.0) -> None:
         self.speed = 0.0
         self._duration_s = duration_s

@@ -10,15 +10,15 @@ from typing import Any, NoReturn, Protocol
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.robot.description import RobotDescription
 from demoforge_data.dataset.marks import Change, Trim, mark, undo
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.contents import Take
 from demoforge_data.video.h264 import FPS, opened
 from demoforge_studio.log import Log
 from demoforge_studio.review import messages
 from demoforge_studio.review.listing import Listing
-from demoforge_studio.review.playback import Playback
+from demoforge_studio.review.playback import ReviewClock
 from demoforge_studio.review.plots import plots
-from demoforge_studio.review.stage import Stage
+from demoforge_studio.review.stage import ReviewScene
 from demoforge_studio.scene_view import set_stage
 from demoforge_studio.web.server import Server
 from demoforge_studio.web.tabs import Message, Tabs
@@ -39,7 +39,7 @@ class Subtasks(Protocol):
 class Review:
     def __init__(
         self,
-        dataset: Dataset,
+        dataset: DatasetReader,
         subtasks: Subtasks,
         robot: RobotDescription | None,
         host: str,
@@ -50,8 +50,8 @@ class Review:
         self._log, self._listing = Log(self._tabs), Listing(dataset)
         self.server = Server(host, port, self._tabs, {"/": "review"})
         set_stage(self.server.viser)
-        self._stage = Stage(self.server.viser, dataset.assets, robot)
-        self._name, self._playback = "", Playback(0)
+        self._stage = ReviewScene(self.server.viser, dataset.assets, robot)
+        self._name, self._playback = "", ReviewClock(0)
         self._take: Take | None = None
         self._videos: dict[str, float] = {}
         """The frame rate of each of the open take's files."""
@@ -101,10 +101,10 @@ class Review:
                 self._listing.browse(message)
             case messages.Open(take=take):
                 self._open(take)
-            case messages.Move(type="next", by=by):
+            case messages.StepReview(type="next", by=by):
                 if (take := self._listing.neighbour(self._name, by)) != self._name:
                     self._open(take)
-            case messages.Move(by=by):
+            case messages.StepReview(by=by):
                 self._playback.step(by)
             case messages.Play(speed=speed):
                 self._playback.play(speed)
@@ -159,7 +159,7 @@ class Review:
         except DemoforgeError as error:
             signals, hint = {}, str(error)
         marks = self._marks()
-        self._playback = Playback(duration_s, marks["start_s"] or 0.0)
+        self._playback = ReviewClock(duration_s, marks["start_s"] or 0.0)
         opening = next(self._openings)
         paths = {camera: f"/video/{opening}/{n}" for n, camera in enumerate(self._videos)}
         self.server.site.videos = {

@@ -13,11 +13,11 @@ from demoforge_core.streams.series import GripperStream
 from demoforge_data.dataset.assets import AssetStore
 from demoforge_data.take.contents import Take
 from demoforge_sim.scene.assembly import Scene
-from demoforge_sim.scene.kinematic_model import Puppet
-from demoforge_studio.scene_view import Picture, put
+from demoforge_sim.scene.kinematic_model import KinematicModel
+from demoforge_studio.scene_view import SceneView, put
 
 
-class Stage:
+class ReviewScene:
     """Takes of one scene share its picture, so that only the first waits for it."""
 
     def __init__(
@@ -26,8 +26,8 @@ class Stage:
         self._server, self._assets, self._robot = server, assets, robot
         self._take: Take | None = None
         self._key: object = None
-        self._picture: Picture | None = None
-        self._puppet: Puppet | None = None
+        self._picture: SceneView | None = None
+        self._puppet: KinematicModel | None = None
         self._frames: dict[str, viser.FrameHandle] = {}
 
     def set(self, take: Take | None) -> str:
@@ -97,7 +97,7 @@ class Stage:
         if recorded != [len(arm.joints) for arm in robot.arms.values()]:
             raise DemoforgeError(f"its joint readings do not fit {robot.name}.")
         if robot != self._key:
-            puppet = Puppet(robot)
+            puppet = KinematicModel(robot)
             self._replace(robot, puppet.model)
             self._puppet = puppet
         for number, name in enumerate(name for name, poses in take.objects.items() if poses):
@@ -109,7 +109,7 @@ class Stage:
         if self._picture:
             self._picture.remove()
         self._key, self._puppet = key, None
-        self._picture = None if model is None else Picture(self._server, model)
+        self._picture = None if model is None else SceneView(self._server, model)
 
 
 def _closed(grip: GripperStream | None, t: float) -> float:

@@ -30,7 +30,7 @@ def demo(
     from demoforge._workflows.collect import collect
     from demoforge._workflows.generate import generate
     from demoforge_data.dataset.catalog import new_path
-    from demoforge_data.dataset.reader import Dataset
+    from demoforge_data.dataset.reader import DatasetReader
 
     out = out or new_path(_TASK)
     generated = Path(f"{out.resolve()}-generated")
@@ -53,7 +53,7 @@ def demo(
                 progress=progress,
             )
     print()
-    print_takes(Dataset(out).metadata().takes)
+    print_takes(DatasetReader(out).metadata().takes)
     print(f"The takes are in {(out / 'takes').absolute()}")
     valid, *pages = _report_and_export(out, force)
 
@@ -74,12 +74,12 @@ def demo(
 def _refuse_taken_places(*datasets: Path, force: bool) -> None:
     """Refuse now what a later step would refuse, so that no recording is made in vain."""
     from demoforge_data.dataset.destination import DatasetOutput
-    from demoforge_data.dataset.reader import Dataset
+    from demoforge_data.dataset.reader import DatasetReader
     from demoforge_formats.exports.destination import export_output
     from demoforge_formats.registry import find_exporter
 
     for path in datasets:
-        export_output(_export_of(path), Dataset(path), find_exporter("lerobot"), force)
+        export_output(_export_of(path), DatasetReader(path), find_exporter("lerobot"), force)
         DatasetOutput(path, force)
 
 
@@ -107,7 +107,7 @@ def _export_of(dataset: Path) -> Path:
 
 def _record_live(takes: int, out: Path, no_video: bool, force: bool) -> None:
     from demoforge_data.dataset.destination import DatasetOutput
-    from demoforge_data.dataset.reader import Dataset
+    from demoforge_data.dataset.reader import DatasetReader
     from demoforge_ros.launch import launch
 
     os.environ["ROS_AUTOMATIC_DISCOVERY_RANGE"] = "LOCALHOST"
@@ -124,6 +124,6 @@ def _record_live(takes: int, out: Path, no_video: bool, force: bool) -> None:
         }
         if launch("demo", [f"{name}:={value}" for name, value in arguments.items()]):
             raise DemoforgeError("a node failed. Its message is above.")
-        successes = sum(bool(take.success) for take in Dataset(folder).metadata().takes)
+        successes = sum(bool(take.success) for take in DatasetReader(folder).metadata().takes)
         if successes < takes:
             raise DemoforgeError(f"the demo ended with {successes} of {takes} successful takes.")

@@ -42,7 +42,7 @@ def mark(
     """Keep, reject, relabel, trim or shift takes. The recorded data is never touched."""
     from demoforge._cli.progress import running_workflow
     from demoforge._workflows import mark as workflow
-    from demoforge_data.dataset.reader import Dataset
+    from demoforge_data.dataset.reader import DatasetReader
 
     selection = options.selection(take, operator, instruction, since, until, verdict)
     with running_workflow():
@@ -58,7 +58,7 @@ def mark(
             clear=clear,
             undo=undo,
         )
-    found, changed = Dataset(result.path), result.takes
+    found, changed = DatasetReader(result.path), result.takes
     print_warnings(result.warnings)
     if json:
         takes = [{"name": n, "marks": found.annotation(n).marks().model_dump()} for n in changed]

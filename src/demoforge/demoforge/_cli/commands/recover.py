@@ -23,7 +23,7 @@ def recover(
     """Rebuild takes from bags after a crash, and say what was lost."""
     from demoforge._cli.progress import running_workflow
     from demoforge._workflows import recover as workflow
-    from demoforge_data.dataset.reader import Dataset
+    from demoforge_data.dataset.reader import DatasetReader
 
     with running_workflow() as progress:
         result = workflow.recover(
@@ -33,7 +33,7 @@ def recover(
             assets=assets or (),
             progress=progress,
         )
-    found, takes = Dataset(result.path), result.takes
+    found, takes = DatasetReader(result.path), result.takes
     if json:
         listed = [{"name": each.pop("take")} | each for each in map(asdict, takes)]
         print_json({"path": found.path, "takes": listed})

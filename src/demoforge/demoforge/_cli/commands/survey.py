@@ -17,7 +17,7 @@ from demoforge_core.text import plain
 if TYPE_CHECKING:
     from demoforge_data.dataset.foreign import TakeSource
     from demoforge_data.dataset.metadata import TakeSummary
-    from demoforge_data.dataset.reader import Dataset
+    from demoforge_data.dataset.reader import DatasetReader
     from demoforge_data.dataset.synthetic_images import SyntheticTree
     from demoforge_data.take.contents import Take
 
@@ -45,20 +45,20 @@ def inspect(
     """Show what a dataset holds, or anything that `import` reads."""
     from demoforge._workflows.inputs import find_images, open_any
     from demoforge._workflows.sharing.downloaded import download_details
-    from demoforge_data.dataset.reader import Dataset
+    from demoforge_data.dataset.reader import DatasetReader
     from demoforge_data.dataset.synthetic_images import SyntheticTree
     from demoforge_formats.base import ReadOptions
 
     found = find_images(dataset) or open_any(dataset, ReadOptions(mapping))
     if isinstance(found, SyntheticTree):
         _inspect_tree(found, json)
-    elif isinstance(found, Dataset):
+    elif isinstance(found, DatasetReader):
         _inspect_dataset(found, json)
     else:
         _inspect_source(found, download_details(dataset), json)
 
 
-def _inspect_dataset(found: "Dataset", json: bool) -> None:
+def _inspect_dataset(found: "DatasetReader", json: bool) -> None:
     from demoforge_data.dataset.own_files import LISTED_FILES
     from demoforge_record.bags.folders import BagFolders
 
@@ -213,7 +213,7 @@ def _row(take: "TakeSummary") -> tuple[str, ...]:
     return take.name, seconds, take.source, take.verdict, success, take.operator, problems
 
 
-def _entry(dataset: "Dataset") -> dict[str, Any]:
+def _entry(dataset: "DatasetReader") -> dict[str, Any]:
     """Describe a dataset for the list, under its folder's name, which is what DATASET matches."""
     entry = {"name": dataset.path.name, "path": dataset.path}
     try:

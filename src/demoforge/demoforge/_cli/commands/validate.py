@@ -39,7 +39,7 @@ def _check_takes(
     from demoforge._cli.progress import progress_bar
     from demoforge._workflows.inputs import open_any
     from demoforge_data import checks
-    from demoforge_data.dataset.reader import Dataset
+    from demoforge_data.dataset.reader import DatasetReader
     from demoforge_formats.base import ReadOptions
 
     limits, found = (
@@ -52,7 +52,7 @@ def _check_takes(
         def advance() -> None:
             bar.advance(line)
 
-        if isinstance(found, Dataset):
+        if isinstance(found, DatasetReader):
             return checks.validate(found, None, limits, not no_decode, advance)
         return checks.validate_source(found, limits, not no_decode, advance)
 

@@ -14,7 +14,7 @@ from demoforge_core.config.installed_files import expand_home
 from demoforge_core.errors import DemoforgeError, UnknownNameError
 from demoforge_data.dataset.catalog import find_dataset
 from demoforge_data.dataset.destination import DatasetOutput
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.confinement import confined
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.folders import BagFolders
@@ -132,7 +132,7 @@ def _find_bag(query: str) -> Path:
     return _only_bag(dataset)
 
 
-def _only_bag(dataset: Dataset) -> Path:
+def _only_bag(dataset: DatasetReader) -> Path:
     bags = BagFolders(dataset.path).finished()
     takes = dataset.take_names()
     bags = [bag for bag in bags if [bag.name] == takes] or bags

@@ -14,7 +14,7 @@ from demoforge_core.config.yaml_file import read_yaml
 from demoforge_core.errors import DemoforgeError, lookup
 from demoforge_core.profile import Profile
 from demoforge_ros.launch.file import UnsupportedError, find_launch_file
-from demoforge_ros.launch.plan import Plan
+from demoforge_ros.launch.plan import LaunchPlan
 
 _KIND = "teleop"
 _STACKS = ("keyboard", "joy", "xr")
@@ -54,7 +54,7 @@ def _launch(name: str, words: Sequence[str], device: str | None) -> BackgroundJo
     arguments = (*words, *([f"{key}:={device}"] if device else ()))
     # A mistake is refused here, rather than in a log. `ros2 launch` may read what we cannot.
     with suppress(UnsupportedError):
-        Plan(path, arguments)
+        LaunchPlan(path, arguments)
     command = own_command("launch", name, *arguments)
     return BackgroundJob(path.name.partition(".")[0], _KIND, command, patience_s=OWN_PATIENCE_S)
 

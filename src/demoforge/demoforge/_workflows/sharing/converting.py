@@ -11,7 +11,7 @@ from demoforge._workflows.sharing.downloaded import find_download, refuse_unfini
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.destination import DatasetOutput
 from demoforge_data.dataset.foreign import TakeSource
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.durable import PARTIAL
 from demoforge_data.files.output import refuse_overlap
 from demoforge_formats.imports.copy import import_takes
@@ -20,13 +20,13 @@ from demoforge_formats.imports.copy import import_takes
 @contextmanager
 def imported_download(
     query: str, out: Path | None, video: bool, reporter: ProgressReporter
-) -> Iterator[Dataset | None]:
+) -> Iterator[DatasetReader | None]:
     """Import a download's takes for a while, in order to make `out`. Any other query gives None."""
     refuse_unfinished(query)
     download = find_download(query)
     source = open_any(query) if download else None
     if not (download and isinstance(source, TakeSource)):
-        yield source if isinstance(source, Dataset) else None
+        yield source if isinstance(source, DatasetReader) else None
         return
     if out:
         refuse_overlap(out, [source.path])
@@ -37,7 +37,7 @@ def imported_download(
     with aside:
         path = Path(aside.name, download.path.resolve().name)
         _import(source, path, download.metadata().name, video, reporter)
-        yield Dataset(path)
+        yield DatasetReader(path)
 
 
 def _import(

@@ -10,7 +10,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_core.text import plain
 from demoforge_data.dataset.catalog import find_dataset
 from demoforge_data.dataset.own_files import LISTED_FILES
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.contents import VECTORS
 from demoforge_formats.hub.downloaded_files import KIND
 from demoforge_record.bags.listing import is_bag
@@ -19,10 +19,10 @@ _MAX_DEPTH = 4
 _MAX_LISTED = 10
 
 
-def find_download(query: str) -> Dataset | None:
+def find_download(query: str) -> DatasetReader | None:
     """Find the download that `query` names, unless it brought takes and so needs no help."""
     with suppress(DemoforgeError, OSError):
-        named = Dataset(expand_home(query))
+        named = DatasetReader(expand_home(query))
         dataset = named if query and named.has_metadata() else find_dataset(query)
         if not dataset.take_names() and dataset.metadata().kind == KIND:
             return dataset
@@ -39,7 +39,7 @@ def download_details(query: str) -> dict[str, object]:
     }
 
 
-def readable_in(download: Dataset) -> list[Path]:
+def readable_in(download: DatasetReader) -> list[Path]:
     complete = download.metadata().status == "complete"
     return list(_readable(download.path, _MAX_DEPTH)) if complete else []
 

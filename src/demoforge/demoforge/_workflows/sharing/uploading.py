@@ -11,7 +11,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.catalog import find_dataset
 from demoforge_data.dataset.credits import PAPERS
 from demoforge_data.dataset.metadata import IN_PROGRESS, METADATA
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.locks import locked
 from demoforge_formats.hub.card import Contents, write_card
 from demoforge_formats.hub.contents import (
@@ -58,8 +58,8 @@ def prepared(
         yield bundle, contents
 
 
-def _dataset(query: str) -> Dataset:
-    named = Dataset(expand_home(query))
+def _dataset(query: str) -> DatasetReader:
+    named = DatasetReader(expand_home(query))
     dataset = named if query and named.has_metadata() else find_dataset(query, images=True)
     # Any folder might be named by mistake, and all that is in it would go.
     if not dataset.has_metadata() or dataset.whole() is not dataset:

@@ -7,7 +7,7 @@ import numpy as np
 
 from demoforge_data.report.blocks import Paragraph, Plots, Section, Table
 from demoforge_data.report.evidence import Evidence
-from demoforge_data.report.plots import CROWD, Axis, Plot, histogram
+from demoforge_data.report.plots import CROWD, Plot, PlotAxis, histogram
 from demoforge_data.report.wording import counted, number, span
 from demoforge_data.stats.layouts import YAW_SECTORS, Coverage, Grid, Region
 from demoforge_data.stats.takes import TakeStats
@@ -61,8 +61,8 @@ def _positions(evidence: Evidence, each: Coverage, takes: Sequence[TakeStats], t
     xs, ys = _edges(each.region, each.position_cells)
     plot = Plot.to_scale(
         f"{title}: position",
-        Axis.around("x (m)", [xs, [start.x for start in starts]], 0.02),
-        Axis.around("y (m)", [ys, [start.y for start in starts]], 0.02),
+        PlotAxis.around("x (m)", [xs, [start.x for start in starts]], 0.02),
+        PlotAxis.around("y (m)", [ys, [start.y for start in starts]], 0.02),
     )
     if grid := each.position_cells:
         plot.caption = f"{_visited(grid)} cells visited"
@@ -93,7 +93,7 @@ def _yaws(each: Coverage, takes: Sequence[TakeStats], title: str) -> Plot:
         yaws = [take.start_poses[each.object].yaw for take in takes]
         counts, edges = np.histogram(yaws, 3 * YAW_SECTORS, (-math.pi, math.pi))
     degrees = np.degrees(edges).tolist()
-    axis = Axis.around("yaw (degrees)", [degrees])
+    axis = PlotAxis.around("yaw (degrees)", [degrees])
     plot = histogram(f"{title}: yaw", axis, degrees, counts.tolist())
     plot.caption = caption
     return plot

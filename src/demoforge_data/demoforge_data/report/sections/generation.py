@@ -9,7 +9,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.attempts import Attempt, read_attempts
 from demoforge_data.report.blocks import Fact, Facts, Paragraph, Plots, Section, Table, Tone
 from demoforge_data.report.evidence import Evidence
-from demoforge_data.report.plots import CROWD, Axis, Plot
+from demoforge_data.report.plots import CROWD, Plot, PlotAxis
 from demoforge_data.report.wording import counted, number
 from demoforge_data.stats.generation import GenerationSummary
 from demoforge_data.stats.layouts import Coverage, Region
@@ -74,7 +74,7 @@ def _starts(
     starts = np.array([attempt.starts[name] for attempt in attempts])
     corners = region.centre + np.outer((-1, 1), region.spread) if region else starts[:0, :2]
     x, y = (
-        Axis.around(f"{label} (m)", [corners[:, i], starts[:, i]], 0.02)
+        PlotAxis.around(f"{label} (m)", [corners[:, i], starts[:, i]], 0.02)
         for i, label in enumerate("xy")
     )
     plot = Plot.to_scale(f"{name}: attempts", x, y)

@@ -13,7 +13,7 @@ from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.series import Stream
 from demoforge_data.report.blocks import Paragraph, Plots, Section
 from demoforge_data.report.evidence import Evidence
-from demoforge_data.report.plots import Axis, Plot
+from demoforge_data.report.plots import Plot, PlotAxis
 from demoforge_data.stats.takes import TakeStats
 from demoforge_data.take.contents import ArmStreams
 
@@ -39,8 +39,8 @@ def motion(evidence: Evidence) -> Section | None:
     paths: list[Plot] = []
     series: list[Plot] = []
     for panel, traces in panels.items():
-        across = Axis.around(panel.x, (x for _, x, _ in traces), 0.02)
-        up = Axis.around(panel.y, (y for _, _, y in traces), 0.02)
+        across = PlotAxis.around(panel.x, (x for _, x, _ in traces), 0.02)
+        up = PlotAxis.around(panel.y, (y for _, _, y in traces), 0.02)
         plot = (Plot if panel.x == _TIME else Plot.to_scale)(panel.title, across, up)
         for figures, x, y in traces:
             plot.line(x, y, evidence.tone(figures), figures.name)

@@ -9,7 +9,7 @@ import numpy as np
 from demoforge_data.report import tables
 from demoforge_data.report.blocks import Paragraph, Plots, Section
 from demoforge_data.report.evidence import Evidence
-from demoforge_data.report.plots import CROWD, Axis, Plot, histogram
+from demoforge_data.report.plots import CROWD, Plot, PlotAxis, histogram
 from demoforge_data.report.wording import median, number
 from demoforge_data.stats.takes import TakeStats
 
@@ -39,7 +39,7 @@ def takes(evidence: Evidence) -> Section | None:
 
 
 def _durations(seconds: list[float]) -> Plot:
-    axis = Axis.around("seconds", [seconds], 1)
+    axis = PlotAxis.around("seconds", [seconds], 1)
     bins = min(max(round(math.sqrt(len(seconds))), 8), 30)
     counts, edges = np.histogram(seconds, bins, (axis.low, axis.high))
     return histogram("Durations", axis, edges.tolist(), counts.tolist())
@@ -56,8 +56,10 @@ def _by_take(
         for value in seconds(take)
         if value is not None
     ]
-    across = Axis.around("takes, in order", [0.5, len(every) + 0.5], whole=True)
-    plot = Plot(title, across, Axis.around("seconds", [0, [value for _, value, _ in points]], 0.01))
+    across = PlotAxis.around("takes, in order", [0.5, len(every) + 0.5], whole=True)
+    plot = Plot(
+        title, across, PlotAxis.around("seconds", [0, [value for _, value, _ in points]], 0.01)
+    )
     for place, value, take in sorted(points, key=lambda point: evidence.tone(point[2])):
         plot.dot(place, value, evidence.tone(take) + " small" * (len(every) > CROWD), take.name)
     return plot

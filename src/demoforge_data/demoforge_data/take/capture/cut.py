@@ -10,7 +10,7 @@ from demoforge_core import __version__
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import LOST, TakeEvent, local_time, take_index
 from demoforge_data.take.capture.arm import cut_arm
-from demoforge_data.take.capture.samples import ArmCapture, Capture, Series
+from demoforge_data.take.capture.samples import ArmCapture, Series, TakeCapture
 from demoforge_data.take.capture.simulation import (
     cut_objects,
     cut_servo_inputs,
@@ -24,7 +24,7 @@ from demoforge_data.take.meta import ArmMeta, Event, TakeMeta
 _MAX_SILENCE_S = 0.5
 
 
-def cut_take(capture: Capture, start: TakeEvent, stop: TakeEvent) -> Take:
+def cut_take(capture: TakeCapture, start: TakeEvent, stop: TakeEvent) -> Take:
     """Time zero is the follower's first reading at or after the start."""
     timeline = _timeline(capture, start.stamp_ns, stop.stamp_ns)
     states = timeline.within(capture.states) or None
@@ -78,7 +78,7 @@ def cut_take(capture: Capture, start: TakeEvent, stop: TakeEvent) -> Take:
     return Take(meta, arms, sim, objects=objects)
 
 
-def _timeline(capture: Capture, start_ns: int, stop_ns: int) -> Timeline:
+def _timeline(capture: TakeCapture, start_ns: int, stop_ns: int) -> Timeline:
     """It ends where the first of the follower's streams does, so they have the same rows."""
     for name, arm in capture.arms.items():
         if not arm.joints:
@@ -139,7 +139,7 @@ def _arm_meta(arm: ArmCapture) -> ArmMeta:
     )
 
 
-def _message_counts(capture: Capture) -> dict[str, int]:
+def _message_counts(capture: TakeCapture) -> dict[str, int]:
     counts = {"sim/state": len(capture.states)}
     for name, arm in capture.arms.items():
         counts |= {f"{name}/{k}": len(v) for k, v in vars(arm).items() if isinstance(v, Series)}

@@ -91,7 +91,7 @@ class ArmCapture:
 
 
 @dataclass
-class Capture:
+class TakeCapture:
     """Everything heard around one take, from a little before its start."""
 
     arms: dict[str, ArmCapture]

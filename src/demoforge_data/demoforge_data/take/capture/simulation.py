@@ -5,13 +5,13 @@ import numpy as np
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import SceneDocument
 from demoforge_core.streams.series import ServoStream, StateStream, VectorStream, frame_times
-from demoforge_data.take.capture.samples import Capture
+from demoforge_data.take.capture.samples import TakeCapture
 from demoforge_data.take.capture.timeline import Rows
 from demoforge_data.take.contents import SimRecord
 from demoforge_data.video.h264 import FPS
 
 
-def cut_sim(capture: Capture, states: Rows) -> SimRecord:
+def cut_sim(capture: TakeCapture, states: Rows) -> SimRecord:
     scene = _scene_at_start(capture, states)
     state = StateStream(
         states.t, *(states[name] for name in ("time", "tick", "qpos", "qvel", "ctrl"))
@@ -27,7 +27,7 @@ def cut_objects(scene: SceneDocument, states: Rows) -> dict[str, VectorStream]:
     return {name: VectorStream(shown.t, poses[:, i]) for i, name in enumerate(names)}
 
 
-def cut_servo_inputs(capture: Capture, number: int, states: Rows) -> ServoStream | None:
+def cut_servo_inputs(capture: TakeCapture, number: int, states: Rows) -> ServoStream | None:
     """Those that lead from the first state to the last."""
     arm = list(capture.arms.values())[number]
     inputs = np.array(capture.servo_inputs[number]).reshape(-1, arm.input_width)
@@ -66,7 +66,7 @@ def sim_problems(states: Rows, timestep: float) -> list[str]:
     return problems
 
 
-def _scene_at_start(capture: Capture, states: Rows) -> SceneDocument:
+def _scene_at_start(capture: TakeCapture, states: Rows) -> SceneDocument:
     for scene in reversed(capture.scenes):
         if scene.resets == states["resets"][0]:
             return scene

@@ -18,7 +18,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Array
 from demoforge_leader.arms.calibration import RADIANS_A_TICK, GelloCalibration
 from demoforge_leader.arms.dynamixel.emulated_servo import EmulatedServo
-from demoforge_leader.arms.dynamixel.packets import Request, take_requests
+from demoforge_leader.arms.dynamixel.packets import InstructionPacket, take_requests
 
 _REQUESTS_KEPT = 1000
 # A sync read's address and size, which the servos' ids follow.
@@ -40,7 +40,7 @@ class EmulatedGello:
         """Each reading is off by up to this much, either way."""
         self.replies_to_lose = self.replies_to_corrupt = 0
         """They count down, one for each request."""
-        self.requests: deque[Request] = deque(maxlen=_REQUESTS_KEPT)
+        self.requests: deque[InstructionPacket] = deque(maxlen=_REQUESTS_KEPT)
         """The latest packets that were written to the port."""
         self._calibration = calibration
         self._random = random.Random(0)
@@ -104,7 +104,7 @@ class EmulatedGello:
                     self.requests.append(request)
                     os.write(self._wire, self._spoil(self._answer(request)))
 
-    def _answer(self, request: Request) -> bytes:
+    def _answer(self, request: InstructionPacket) -> bytes:
         speed = termios.tcgetattr(self._device)[tty.OSPEED]
         if speed != getattr(termios, f"B{self._calibration.baud_rate}"):
             return b""

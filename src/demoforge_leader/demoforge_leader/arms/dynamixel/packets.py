@@ -14,13 +14,13 @@ _BARE, _STUFFED = b"\xff\xff\xfd", b"\xff\xff\xfd\xfd"
 
 
 @dataclass(frozen=True)
-class Request:
+class InstructionPacket:
     servo: int
     instruction: int
     parameters: bytes
 
 
-def take_requests(buffer: bytearray) -> Iterator[Request]:
+def take_requests(buffer: bytearray) -> Iterator[InstructionPacket]:
     """Remove each whole packet from `buffer`. Noise and packets with a wrong CRC are dropped."""
     while (start := buffer.find(_HEADER)) >= 0:
         del buffer[:start]
@@ -35,7 +35,7 @@ def take_requests(buffer: bytearray) -> Iterator[Request]:
         if plausible and packet[-_CRC_BYTES:] == _crc(packet[:-_CRC_BYTES]):
             del buffer[:end]
             body = packet[_PREFIX.size : -_CRC_BYTES].replace(_STUFFED, _BARE)
-            yield Request(servo, body[0], body[1:])
+            yield InstructionPacket(servo, body[0], body[1:])
         else:
             del buffer[: len(_HEADER)]
     del buffer[: -len(_HEADER)]

@@ -28,7 +28,7 @@ class StoredTopic:
     latched: bool = False
 
 
-class Record(NamedTuple):
+class BagRecord(NamedTuple):
     topic: StoredTopic
     received_ns: int
     data: bytes
@@ -53,5 +53,5 @@ class Storage(Protocol):
     def prepare(self, path: Path, spare: Path) -> Path:
         """Choose the file to read: `path`, which never changes, or a mended copy at `spare`."""
 
-    def records(self, path: Path, places: range) -> Iterator[Record | Loss]:
+    def records(self, path: Path, places: range) -> Iterator[BagRecord | Loss]:
         """Yield records and losses in the order written. Read EVERYWHERE before any part."""

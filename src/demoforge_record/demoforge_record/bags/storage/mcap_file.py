@@ -25,8 +25,8 @@ from demoforge_record.bags.storage.base import (
     EVERYWHERE,
     MAX_RECORD_BYTES,
     BagError,
+    BagRecord,
     Loss,
-    Record,
     StoredTopic,
 )
 
@@ -48,7 +48,7 @@ class McapFile:
     def prepare(self, path: Path, spare: Path) -> Path:
         return path
 
-    def records(self, path: Path, places: range) -> Iterator[Record | Loss]:
+    def records(self, path: Path, places: range) -> Iterator[BagRecord | Loss]:
         with path.open("rb") as file:
             if (magic := file.read(len(_MAGIC))) != _MAGIC:
                 yield ENDS_EARLY if _MAGIC.startswith(magic) else Loss("it is not MCAP")
@@ -74,7 +74,7 @@ class McapFile:
                     return
             yield ENDS_EARLY
 
-    def _open(self, opcode: int, body: bytes, whole: bool, place: int) -> Iterator[Record]:
+    def _open(self, opcode: int, body: bytes, whole: bool, place: int) -> Iterator[BagRecord]:
         if opcode == Opcode.CHUNK:
             data = _unpack(Chunk.read(ReadDataStream(BytesIO(body))), whole)
             for _, inner, content, complete in _frames(BytesIO(data), len(data)):
@@ -85,7 +85,7 @@ class McapFile:
             channel, _, received_ns, _ = _MESSAGE.unpack_from(body)
             if channel not in self.topics:
                 raise ValueError("a message belongs to no topic")
-            yield Record(self.topics[channel], received_ns, body[_MESSAGE.size :], place)
+            yield BagRecord(self.topics[channel], received_ns, body[_MESSAGE.size :], place)
         elif opcode == Opcode.SCHEMA and whole:
             schema = Schema.read(ReadDataStream(BytesIO(body)))
             self._schemas.setdefault(schema.id, schema)

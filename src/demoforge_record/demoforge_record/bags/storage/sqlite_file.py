@@ -8,7 +8,7 @@ from contextlib import closing
 from pathlib import Path
 
 from demoforge_data.files.confinement import confined
-from demoforge_record.bags.storage.base import EVERYWHERE, Loss, Record, StoredTopic
+from demoforge_record.bags.storage.base import EVERYWHERE, BagRecord, Loss, StoredTopic
 
 _MAGIC = b"SQLite format 3\0"
 _PAGE_SIZE, _PAGE_COUNT = slice(16, 18), slice(28, 32)
@@ -50,7 +50,7 @@ class SqliteFile:
         os.truncate(spare, pages * page_size)
         return spare
 
-    def records(self, path: Path, places: range) -> Iterator[Record | Loss]:
+    def records(self, path: Path, places: range) -> Iterator[BagRecord | Loss]:
         fault = ""
         try:
             address = f"{path.absolute().as_uri()}?immutable=1"
@@ -61,7 +61,7 @@ class SqliteFile:
                 for number, received_ns, data, place in rows:
                     topic = self.topics.get(number)
                     if topic and isinstance(received_ns, int) and isinstance(data, bytes):
-                        yield Record(topic, received_ns, data, place)
+                        yield BagRecord(topic, received_ns, data, place)
                     else:
                         yield Loss(f"row {place} is not a message")
         except (sqlite3.Error, UnicodeError) as error:
