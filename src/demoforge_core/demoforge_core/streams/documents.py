@@ -10,6 +10,7 @@ from pydantic import BaseModel, ConfigDict, Field
 
 from demoforge_core.config.base import Name, parse
 from demoforge_core.errors import DemoforgeError
+from demoforge_core.streams.refusal import Refusal
 from demoforge_core.streams.samples import NS
 
 Verdict = Literal["keep", "reject"]
@@ -121,10 +122,14 @@ class ControllerDocument(Document):
 
 
 class StatusDocument(Document):
-    """What a controller is doing, and why it last let go."""
+    """What a controller is doing, and why it last disengaged or cannot follow."""
 
     mode: int
     note: str = ""
+
+    @property
+    def refusal(self) -> Refusal | None:
+        return Refusal.from_text(self.note)
 
 
 class ProfileDocument(Document):
@@ -134,11 +139,15 @@ class ProfileDocument(Document):
 
 
 class ReadinessDocument(Document):
-    """From a real arm's bridge or a policy's runner, whenever it changes."""
+    """Whether a real arm's bridge or a policy's runner can be used. Sent whenever it changes."""
 
     name: str = ""
     fault: str = ""
-    """`name: explanation` while it cannot be used."""
+    """`code: explanation` while it cannot be used."""
+
+    @property
+    def refusal(self) -> Refusal | None:
+        return Refusal.from_text(self.fault)
 
 
 class CameraTopics(BaseModel):
