@@ -10,7 +10,7 @@ import pytest
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.dataset.selection import Selection, choose_takes
 from demoforge_data.take.annotations import Marks
-from demoforge_data.take.vectors import Stored
+from demoforge_data.take.vectors import StoredTake
 from demoforge_data.take.vectors.writer import restate
 from generating import summary
 
@@ -65,10 +65,10 @@ def test_a_take_trimmed_to_end_before_the_grasp_is_no_success(cli, mark, request
 def test_a_take_that_was_not_monitored_is_judged_as_the_monitor_did(stacks):
     take = stacks.read(stacks.take_names()[0])
     arm = take.arms["arm"]
-    unmonitored = Stored.of(replace(take, arms={"arm": replace(arm, control=None)}))
+    unmonitored = StoredTake.of(replace(take, arms={"arm": replace(arm, control=None)}))
     done_s = arm.control.t[arm.control.success == 0][-1]
     for end_s, expected in ((done_s - 0.1, False), (done_s + 0.1, True)):
-        for stored in (Stored.of(take), unmonitored):
+        for stored in (StoredTake.of(take), unmonitored):
             assert Marks(end_s=end_s).apply(stored).meta.task_success_at_stop is expected
 
 
@@ -86,7 +86,7 @@ def test_a_trim_can_drop_the_mishap_that_failed_a_take(stacks):
 def test_with_no_rule_only_a_real_take_keeps_its_success(generated, simulated, said, expected):
     take = generated.read(generated.take_names()[0])
     meta = take.meta.model_copy(update={"simulated": simulated, "task_success_at_stop": said})
-    trimmed = Marks(end_s=1).apply(Stored.of(replace(take, meta=meta, sim=None))).meta
+    trimmed = Marks(end_s=1).apply(StoredTake.of(replace(take, meta=meta, sim=None))).meta
     assert (trimmed.task_success_at_stop, trimmed.verdict) == (expected, "keep")
 
 

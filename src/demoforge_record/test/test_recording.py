@@ -19,7 +19,7 @@ from demoforge_record.bags.reader import read_bag
 from demoforge_record.bags.writers import BagTopic
 from demoforge_record.bags.writers.mcap_writer import McapWriter
 from demoforge_record.recorder.recording import Recording
-from demoforge_record.recorder.traffic import TICKS_A_SECOND, Arrivals, Traffic
+from demoforge_record.recorder.traffic import TICKS_A_SECOND, Arrivals, RecentMessages
 
 NUMBERS = BagTopic("/numbers", "std_msgs/msg/String")
 SCENE = BagTopic("/scene", "std_msgs/msg/String", latched=True)
@@ -35,7 +35,7 @@ class Rig:
         self.faults = []
         self.sent = 0
         self.arrived, self.lost = [], Counter()
-        self.traffic = Traffic(self.arrivals, self.now_ns)
+        self.traffic = RecentMessages(self.arrivals, self.now_ns)
         self.recording = Recording(
             self.traffic, writer, EVENTS, self.announce, self.on_fault, self.now_ns
         )

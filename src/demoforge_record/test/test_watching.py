@@ -15,11 +15,11 @@ from demoforge_record.bags.writers.mcap_writer import McapWriter
 from demoforge_record.recorder.dataset_choice import DatasetChoice
 from demoforge_record.recorder.recording import Recording
 from demoforge_record.recorder.stop_reply import MIN_UNDRIVEN_TAKE_S, describe_stop, why_accidental
-from demoforge_record.recorder.traffic import TICKS_A_SECOND, Arrivals, Traffic
+from demoforge_record.recorder.traffic import TICKS_A_SECOND, Arrivals, RecentMessages
 from demoforge_record.recorder.watch.raw import raw_positions
 from demoforge_record.recorder.watch.stream import StreamKind, WatchedStream
 from demoforge_record.recorder.watch.tick_counter import TickCounter
-from demoforge_record.take_builder.events import Announcements
+from demoforge_record.take_builder.events import AnnouncedTakes
 from demoforge_ros import topics
 from demoforge_ros.messages import encode
 from demoforge_ros.messages.cdr import string_message
@@ -56,7 +56,7 @@ class Rig:
         self.arrived, self.lost = [], Counter()
         self._rng, self._position = np.random.default_rng(0), 0.0
         self._due_ns, self._shown, self._stamps = dict.fromkeys(RATES_HZ, EPOCH_NS), {}, {}
-        self.traffic = Traffic(self._arrivals, lambda: self.now_ns)
+        self.traffic = RecentMessages(self._arrivals, lambda: self.now_ns)
         self.recording = Recording(
             self.traffic, McapWriter, EVENTS, self._announce, pytest.fail, lambda: self.now_ns
         )
@@ -95,7 +95,7 @@ class Rig:
 
     def noted(self):
         """What the take will say."""
-        heard = Announcements()
+        heard = AnnouncedTakes()
         for event in self.events:
             heard.add(event, event.stamp_ns)
         (take,) = heard.takes.values()

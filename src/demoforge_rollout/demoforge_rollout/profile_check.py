@@ -10,7 +10,7 @@ from demoforge_core.config.rig import RigConfig
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.profile.description import owner
 from demoforge_leader.arms.robot_calibration import calibration_for
-from demoforge_sim.physics.attributes import Attributes
+from demoforge_sim.physics.attributes import AttributeReader
 from demoforge_sim.scene.assembly import build_scene
 
 
@@ -38,7 +38,7 @@ def check_profile(rig: RigConfig) -> Findings:
     elif task.simulated and profile.record.attributes:
         try:
             model = build_scene(task.simulated).model
-            Attributes(model, mujoco.MjData(model), profile.record.attributes)
+            AttributeReader(model, mujoco.MjData(model), profile.record.attributes)
         except DemoforgeError as error:
             found.errors.append(str(error))
     return found

@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from demoforge_core.streams.samples import NS, JointSample
-from demoforge_sim.physics.realtime import RealTime
+from demoforge_sim.physics.realtime import RealTimeStepper
 
 START = 1_800_000_000 * NS + 123
 MS = 1_000_000
@@ -12,7 +12,7 @@ MS = 1_000_000
 
 @pytest.fixture
 def clock(simulation):
-    return RealTime(simulation, START)
+    return RealTimeStepper(simulation, START)
 
 
 @pytest.fixture

@@ -7,7 +7,7 @@ import numpy as np
 from demoforge_core.geometry.pose_arrays import continuous
 from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.series import JointStream, StateStream, VectorStream
-from demoforge_data.checks.findings import Issue, Subject, time_at
+from demoforge_data.checks.findings import CheckedTake, Issue, time_at
 from demoforge_data.take.lag import Lag, best_lag
 from demoforge_data.take.vectors.layout import STAMP, TIME
 
@@ -22,7 +22,7 @@ _YEAR_2001_S = 1e9
 _TOOL_WEIGHTS = np.array([1, 1, 1, 0.6, 0.6, 0.6, 0.6])
 
 
-def mixed_clocks(subject: Subject) -> Iterator[Issue]:
+def mixed_clocks(subject: CheckedTake) -> Iterator[Issue]:
     for name, delays in _delays(subject).items():
         if len(rows := np.flatnonzero(np.abs(delays) > subject.limits.max_clock_offset_s)):
             message = f"its stamps are on another clock, {abs(delays[rows[0]]):.6g} s away"
@@ -30,7 +30,7 @@ def mixed_clocks(subject: Subject) -> Iterator[Issue]:
             yield Issue(message, f"{name}/{STAMP}", at_s)
 
 
-def stamped_late(subject: Subject) -> Iterator[Issue]:
+def stamped_late(subject: CheckedTake) -> Iterator[Issue]:
     """A stream's own stamps are the best evidence. Failing those, what moved when."""
     late = dict(_by_motion(subject)) | dict(_by_stamps(subject))
     for name, (seconds, evidence, at_s) in late.items():
@@ -42,7 +42,7 @@ def stamped_late(subject: Subject) -> Iterator[Issue]:
 _Lateness = Iterator[tuple[str, tuple[float, str, float | None]]]
 
 
-def _delays(subject: Subject) -> dict[str, Array]:
+def _delays(subject: CheckedTake) -> dict[str, Array]:
     """How long after its stamp each row's time is."""
     zeros = {name: c[STAMP] - c[TIME] for name, c in subject.tables.items() if STAMP in c}
     zero_s = subject.take.meta.started_at.timestamp()
@@ -58,7 +58,7 @@ def _delays(subject: Subject) -> dict[str, Array]:
     return {name: zero_s - each for name, each in zeros.items()}
 
 
-def _by_stamps(subject: Subject) -> _Lateness:
+def _by_stamps(subject: CheckedTake) -> _Lateness:
     limits = subject.limits
     for name, delays in _delays(subject).items():
         late = (delays > limits.max_lateness_s) & (delays <= limits.max_clock_offset_s)
@@ -68,7 +68,7 @@ def _by_stamps(subject: Subject) -> _Lateness:
             yield name, (float(np.median(delays[late])), "its own stamps", at_s)
 
 
-def _by_motion(subject: Subject) -> _Lateness:
+def _by_motion(subject: CheckedTake) -> _Lateness:
     limits, sim, start_s = subject.limits, subject.take.sim, subject.window[0]
     for arm_name, arm in subject.take.arms.items():
         if not (joints := arm.joints) or not _moves(joints, limits.min_motion):

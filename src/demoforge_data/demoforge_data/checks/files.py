@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_data.checks.findings import Issue, Subject, time_at
+from demoforge_data.checks.findings import CheckedTake, Issue, time_at
 from demoforge_data.checks.timing import gaps_in, mean_rate
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.contents import DEPTH, LIDAR, VECTORS, VIDEO
@@ -18,7 +18,7 @@ from demoforge_data.video.h264 import probe
 _LEFT_BY_MACOS = (".DS_Store", "._")
 
 
-def folder_contents(dataset: DatasetReader, name: str, subject: Subject) -> Iterator[Issue]:
+def folder_contents(dataset: DatasetReader, name: str, subject: CheckedTake) -> Iterator[Issue]:
     cameras = subject.recorded.even().cameras()
     files = (path.name for path in dataset.take_folder(name).iterdir())
     present = {file for file in files if not file.startswith(_LEFT_BY_MACOS)}
@@ -41,7 +41,7 @@ def folder_contents(dataset: DatasetReader, name: str, subject: Subject) -> Iter
                 yield from (replace(issue, check="gaps") for issue in found)
 
 
-def video(dataset: DatasetReader, name: str, subject: Subject, camera: str) -> Iterator[Issue]:
+def video(dataset: DatasetReader, name: str, subject: CheckedTake, camera: str) -> Iterator[Issue]:
     file, columns = VIDEO.format(camera), subject.recorded.even().tables[camera + FRAMES]
     try:
         if not (path := dataset.video(name, camera)).is_file():

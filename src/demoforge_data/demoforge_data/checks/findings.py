@@ -9,13 +9,13 @@ import numpy as np
 from demoforge_data.checks.thresholds import Thresholds
 from demoforge_data.take.annotations import Marks
 from demoforge_data.take.contents import Take
-from demoforge_data.take.vectors import Stored, layout
+from demoforge_data.take.vectors import StoredTake, layout
 from demoforge_data.take.vectors.layout import TIME, Columns, Tables
 
 
 @dataclass(frozen=True)
-class Subject:
-    recorded: Stored
+class CheckedTake:
+    recorded: StoredTake
     """Its files are judged as they are, and its signals as its annotation leaves them."""
     tables: Tables
     """Annotated, and without the groups that only repeat others."""
@@ -24,7 +24,7 @@ class Subject:
     limits: Thresholds
 
     @classmethod
-    def of(cls, recorded: Stored, marks: Marks, limits: Thresholds) -> Self:
+    def of(cls, recorded: StoredTake, marks: Marks, limits: Thresholds) -> Self:
         marked = marks.apply(recorded).even()
         tables = {name: t for name, t in marked.tables.items() if not name.endswith(layout.DERIVED)}
         return cls(recorded, tables, marked.take(), marks, limits)

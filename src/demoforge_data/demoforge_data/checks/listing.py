@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import Asset
-from demoforge_data.checks.findings import Issue, Subject
+from demoforge_data.checks.findings import CheckedTake, Issue
 from demoforge_data.dataset.metadata import IN_PROGRESS, METADATA
 from demoforge_data.dataset.reader import DatasetReader
 
@@ -49,7 +49,7 @@ class AssetAudit:
     def __len__(self) -> int:
         return len(self._faults)
 
-    def check(self, subject: Subject) -> Iterator[Issue]:
+    def check(self, subject: CheckedTake) -> Iterator[Issue]:
         scene, verdict = subject.recorded.scene, subject.take.meta.verdict
         # Another recorder keeps none beside its takes.
         if not scene or subject.recorded.foreign:

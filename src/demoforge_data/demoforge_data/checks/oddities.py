@@ -5,17 +5,17 @@ from collections.abc import Iterator
 import numpy as np
 
 from demoforge_core.streams.documents import DAMAGED, LOST
-from demoforge_data.checks.findings import Issue, Subject
+from demoforge_data.checks.findings import CheckedTake, Issue
 from demoforge_data.take.motion import whereabouts
 
 
-def problems(subject: Subject) -> Iterator[Issue]:
+def problems(subject: CheckedTake) -> Iterator[Issue]:
     """Those that the recorder noted. Only damage or a loss of data makes a take invalid."""
     for text in subject.take.meta.problems:
         yield Issue(text, warning=not text.startswith((DAMAGED, LOST)))
 
 
-def idle_start(subject: Subject) -> Iterator[Issue]:
+def idle_start(subject: CheckedTake) -> Iterator[Issue]:
     start_s, limits, firsts = subject.window[0], subject.limits, []
     for t, values in filter(None, map(whereabouts, subject.take.arms.values())):
         away = np.abs(values - values[0]).max(axis=1) > limits.min_motion

@@ -9,7 +9,7 @@ from typing import Self
 
 import numpy as np
 
-from demoforge_data.checks.findings import Issue, Subject
+from demoforge_data.checks.findings import CheckedTake, Issue
 from demoforge_data.checks.thresholds import Thresholds
 from demoforge_data.checks.timing import LEADER, rates
 from demoforge_data.take.motion import closing_rows
@@ -31,7 +31,7 @@ class TakeTraits:
     closing_times: dict[str, list[float]]
 
     @classmethod
-    def of(cls, name: str, subject: Subject) -> Self:
+    def of(cls, name: str, subject: CheckedTake) -> Self:
         meta, arms = subject.take.meta, subject.take.arms
         closing_times = {
             subject.group(arm, "gripper"): gripper.t[closing_rows(gripper.command)].tolist()
@@ -55,7 +55,7 @@ def compare(profiles: Sequence[TakeTraits], limits: Thresholds) -> Iterator[Issu
             yield from _long_takes(alike, limits)
 
 
-def motion_digest(subject: Subject) -> bytes:
+def motion_digest(subject: CheckedTake) -> bytes:
     """Hash what moved, whatever its name and times. A randomised variant is no copy."""
     streams = ("joints", "command", "tcp")
     moving = {layout.OBJECTS, *(subject.group(a, s) for a in subject.take.arms for s in streams)}

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoforge_core.streams.series import FrameStream
-from demoforge_data.checks.findings import Issue, Subject
+from demoforge_data.checks.findings import CheckedTake, Issue
 from demoforge_data.take.motion import whereabouts
 from demoforge_data.video.h264 import KEYFRAME_INTERVAL, Image, opened
 
@@ -41,7 +41,7 @@ def glimpse_images(images: Iterable[Image]) -> Iterator[Glimpse]:
 
 
 def pictures(
-    subject: Subject, frames: FrameStream, glimpses: Iterable[Glimpse], stream: str
+    subject: CheckedTake, frames: FrameStream, glimpses: Iterable[Glimpse], stream: str
 ) -> Iterator[Issue]:
     limits, times = subject.limits, dict(zip(frames.index, frames.t, strict=True))
     # Each glimpse's time, and since when its picture has stood, or None if it is black.
@@ -74,7 +74,7 @@ def _coarse(frame: Any) -> NDArray[np.int16]:
     return np.asarray(small.to_ndarray(), np.int16)
 
 
-def _moved(subject: Subject, start_s: float, end_s: float) -> bool:
+def _moved(subject: CheckedTake, start_s: float, end_s: float) -> bool:
     """Every arm, since a wrist camera sees nothing of the other's motion."""
     tracks = filter(None, map(whereabouts, subject.take.arms.values()))
     spans = (values[(t >= start_s) & (t <= end_s)] for t, values in tracks)

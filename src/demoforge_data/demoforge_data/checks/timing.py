@@ -6,14 +6,14 @@ import numpy as np
 
 from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.limits import MIN_SAMPLES_FOR_A_RATE, gap_limit_s, usual_step_s
-from demoforge_data.checks.findings import Issue, Subject, time_at
+from demoforge_data.checks.findings import CheckedTake, Issue, time_at
 from demoforge_data.take.vectors import layout
 from demoforge_data.take.vectors.layout import ARM_GROUPS, TIME, Columns
 
 LEADER = ARM_GROUPS["leader"].name
 
 
-def time_backwards(subject: Subject) -> Iterator[Issue]:
+def time_backwards(subject: CheckedTake) -> Iterator[Issue]:
     for name, columns in subject.tables.items():
         steps = np.diff(columns[TIME])
         if len(back := np.flatnonzero(steps < 0)):
@@ -21,12 +21,12 @@ def time_backwards(subject: Subject) -> Iterator[Issue]:
             yield Issue(message, name, time_at(columns, back[0]))
 
 
-def gaps(subject: Subject) -> Iterator[Issue]:
+def gaps(subject: CheckedTake) -> Iterator[Issue]:
     for name, columns in _periodic(subject).items():
         yield from gaps_in(subject, name, columns[TIME])
 
 
-def gaps_in(subject: Subject, name: str, t: Array) -> Iterator[Issue]:
+def gaps_in(subject: CheckedTake, name: str, t: Array) -> Iterator[Issue]:
     (start_s, end_s), t = subject.window, t[np.isfinite(t)]
     slack = subject.limits.max_missing_end_s
     if len(t) > 1:
@@ -41,7 +41,7 @@ def gaps_in(subject: Subject, name: str, t: Array) -> Iterator[Issue]:
         yield Issue(f"it ends {end_s - t[-1]:.2f} s before the take", name, float(t[-1]))
 
 
-def wrong_rate(subject: Subject) -> Iterator[Issue]:
+def wrong_rate(subject: CheckedTake) -> Iterator[Issue]:
     limits = subject.limits
     for name, expected in (_declared_rates(subject) | limits.rates_hz).items():
         rate = mean_rate(subject.tables[name][TIME]) if name in subject.tables else None
@@ -50,7 +50,7 @@ def wrong_rate(subject: Subject) -> Iterator[Issue]:
             yield Issue(message, name, time_at(subject.tables[name], 0))
 
 
-def rates(subject: Subject) -> dict[str, float]:
+def rates(subject: CheckedTake) -> dict[str, float]:
     found = {name: mean_rate(columns[TIME]) for name, columns in _periodic(subject).items()}
     return {name: rate for name, rate in found.items() if rate}
 
@@ -60,7 +60,7 @@ def mean_rate(t: Array) -> float | None:
     return float((len(t) - 1) / (t[-1] - t[0])) if enough else None
 
 
-def _periodic(subject: Subject) -> dict[str, Columns]:
+def _periodic(subject: CheckedTake) -> dict[str, Columns]:
     """The rest have a row when something happens."""
     return {
         name: columns
@@ -69,7 +69,7 @@ def _periodic(subject: Subject) -> dict[str, Columns]:
     }
 
 
-def _gap_limit(subject: Subject, name: str, steps: Array) -> float:
+def _gap_limit(subject: CheckedTake, name: str, steps: Array) -> float:
     if name.endswith(LEADER):
         return subject.limits.max_leader_gap_s
     if subject.limits.max_gap_s:
@@ -77,7 +77,7 @@ def _gap_limit(subject: Subject, name: str, steps: Array) -> float:
     return gap_limit_s(steps)
 
 
-def _declared_rates(subject: Subject) -> dict[str, float]:
+def _declared_rates(subject: CheckedTake) -> dict[str, float]:
     meta = subject.take.meta
     declared: dict[str, float] = {}
     if meta.sample_rate_hz:

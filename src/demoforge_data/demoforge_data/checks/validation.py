@@ -9,16 +9,16 @@ import numpy as np
 
 from demoforge_core.errors import DemoforgeError, UnknownNameError
 from demoforge_data.checks import clocks, files, listing, oddities, peers, timing, values
-from demoforge_data.checks.findings import Issue, Subject, Validation
+from demoforge_data.checks.findings import CheckedTake, Issue, Validation
 from demoforge_data.checks.pictures import glimpse_file, glimpse_images, pictures
 from demoforge_data.checks.thresholds import Thresholds
 from demoforge_data.dataset.foreign import TakeSource
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.annotations import Marks
 from demoforge_data.take.contents import VECTORS, VIDEO, Take
-from demoforge_data.take.vectors import Stored
+from demoforge_data.take.vectors import StoredTake
 
-_CHECKS: tuple[Callable[[Subject], Iterator[Issue]], ...] = (
+_CHECKS: tuple[Callable[[CheckedTake], Iterator[Issue]], ...] = (
     values.empty,
     values.declared_counts,
     values.unequal_columns,
@@ -59,7 +59,7 @@ def validate(
             marks: Marks = dataset.annotation(name)
             file = VECTORS
             marks = Marks(verdict=marks.verdict) if as_recorded else marks
-            subject = Subject.of(dataset.stored(name), marks, thresholds)
+            subject = CheckedTake.of(dataset.stored(name), marks, thresholds)
         except DemoforgeError as error:
             tally.add(name, [files.unreadable(error, file)], _is_kept(dataset, name))
         else:
@@ -84,7 +84,7 @@ def validate_source(
     tally = _Tally(thresholds)
     for name in source.take_names() if names is None else names:
         try:
-            subject = Subject.of(Stored.of(source.read(name)), Marks(), thresholds)
+            subject = CheckedTake.of(StoredTake.of(source.read(name)), Marks(), thresholds)
         except DemoforgeError as error:
             tally.add(name, [Issue(str(error), check="unreadable")], kept=True)
         else:
@@ -97,11 +97,11 @@ def validate_source(
 
 def validate_take(take: Take, thresholds: Thresholds = _DEFAULTS) -> list[Issue]:
     """Check a take that is in memory, whatever its verdict. Files and videos are left out."""
-    found = _check_signals(Subject.of(Stored.of(take), Marks(), thresholds))
+    found = _check_signals(CheckedTake.of(StoredTake.of(take), Marks(), thresholds))
     return [issue for issue in found if issue.check not in thresholds.ignore]
 
 
-def _check_signals(subject: Subject) -> list[Issue]:
+def _check_signals(subject: CheckedTake) -> list[Issue]:
     # Damaged numbers are reported by name, not as NumPy's warnings about them.
     with np.errstate(all="ignore"):
         return [replace(i, check=check.__name__) for check in _CHECKS for i in check(subject)]
@@ -115,7 +115,7 @@ class _Tally:
         self._counts = Counter(takes=0, rejected=0, videos=0)
         self._groups: set[str] = set()
 
-    def examine(self, name: str, subject: Subject, found: Iterable[Issue]) -> None:
+    def examine(self, name: str, subject: CheckedTake, found: Iterable[Issue]) -> None:
         kept = subject.take.meta.verdict == "keep"
         with np.errstate(all="ignore"):
             issues = (*found, *_check_signals(subject))
@@ -145,7 +145,7 @@ class _Tally:
         return Validation(path, dict(self._counts) | counts, heeded)
 
 
-def _explained(issue: Issue, subject: Subject) -> Issue:
+def _explained(issue: Issue, subject: CheckedTake) -> Issue:
     """Add what is known of a fault that the take's recorder is known for."""
     recorder = subject.recorded.foreign
     known = recorder.known_fault(issue.check, issue.stream) if recorder else None
@@ -167,7 +167,9 @@ def _is_kept(dataset: DatasetReader, name: str) -> bool:
         return True
 
 
-def _folder(dataset: DatasetReader, name: str, subject: Subject, decode: bool) -> Iterator[Issue]:
+def _folder(
+    dataset: DatasetReader, name: str, subject: CheckedTake, decode: bool
+) -> Iterator[Issue]:
     yield from files.folder_contents(dataset, name, subject)
     for camera in subject.recorded.even().cameras():
         found = list(files.video(dataset, name, subject, camera))
@@ -182,7 +184,7 @@ def _folder(dataset: DatasetReader, name: str, subject: Subject, decode: bool) -
                 yield files.unreadable(error, file)
 
 
-def _images(source: TakeSource, name: str, subject: Subject, decode: bool) -> Iterator[Issue]:
+def _images(source: TakeSource, name: str, subject: CheckedTake, decode: bool) -> Iterator[Issue]:
     for camera, frames in subject.take.cameras.items():
         numbered = replace(frames, index=np.arange(len(frames), dtype=float))
         try:

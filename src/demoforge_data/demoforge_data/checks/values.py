@@ -4,16 +4,16 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from demoforge_data.checks.findings import Issue, Subject, time_at
+from demoforge_data.checks.findings import CheckedTake, Issue, time_at
 from demoforge_data.take.vectors.layout import POSE, SCENE, STATE, TIME
 
 
-def empty(subject: Subject) -> Iterator[Issue]:
+def empty(subject: CheckedTake) -> Iterator[Issue]:
     if not any(len(columns[TIME]) > 1 for columns in subject.tables.values()):
         yield Issue("no stream has more than one row")
 
 
-def declared_counts(subject: Subject) -> Iterator[Issue]:
+def declared_counts(subject: CheckedTake) -> Iterator[Issue]:
     tables = subject.recorded.tables
     for name, declared in subject.recorded.meta.recorder_counts.items():
         columns = tables.get(name, {})
@@ -25,7 +25,7 @@ def declared_counts(subject: Subject) -> Iterator[Issue]:
         yield Issue("it is missing, so the simulator's states cannot be replayed", SCENE)
 
 
-def _declared_joints(subject: Subject) -> Iterator[Issue]:
+def _declared_joints(subject: CheckedTake) -> Iterator[Issue]:
     """Another tool's joints may have no names, and its commands another width."""
     meta = subject.take.meta
     if subject.recorded.foreign or meta.source == "imported" or meta.imported_from:
@@ -38,7 +38,7 @@ def _declared_joints(subject: Subject) -> Iterator[Issue]:
                 yield Issue(message, subject.group(name, kind), subject.window[0])
 
 
-def unequal_columns(subject: Subject) -> Iterator[Issue]:
+def unequal_columns(subject: CheckedTake) -> Iterator[Issue]:
     for name, columns in subject.recorded.tables.items():
         lengths = sorted((len(values), column) for column, values in columns.items())
         if lengths and lengths[0][0] != lengths[-1][0]:
@@ -47,7 +47,7 @@ def unequal_columns(subject: Subject) -> Iterator[Issue]:
             yield Issue(message, name, time_at(columns, fewest))
 
 
-def non_finite(subject: Subject) -> Iterator[Issue]:
+def non_finite(subject: CheckedTake) -> Iterator[Issue]:
     start_s, end_s = subject.window
     repeated = subject.recorded.even().tables
     for name, columns in (repeated | subject.tables).items():
@@ -62,7 +62,7 @@ def non_finite(subject: Subject) -> Iterator[Issue]:
                 yield Issue(message, f"{name}/{column}", time_at(columns, bad[0]))
 
 
-def quaternions(subject: Subject) -> Iterator[Issue]:
+def quaternions(subject: CheckedTake) -> Iterator[Issue]:
     for name, columns in subject.tables.items():
         for prefix in (column.removesuffix("qw") for column in columns if column.endswith("qw")):
             parts = [columns[prefix + part] for part in POSE[3:] if prefix + part in columns]
@@ -73,7 +73,7 @@ def quaternions(subject: Subject) -> Iterator[Issue]:
                 yield Issue(message, f"{name}/{prefix}qw", time_at(columns, bad[0]))
 
 
-def stale_layout(subject: Subject) -> Iterator[Issue]:
+def stale_layout(subject: CheckedTake) -> Iterator[Issue]:
     """Compare where each object began with its layout, but for height: it may have been dropped."""
     first = subject.recorded.take().objects if subject.window[0] else subject.take.objects
     for name, position in subject.recorded.placed.items():

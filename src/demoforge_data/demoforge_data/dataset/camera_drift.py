@@ -25,7 +25,7 @@ _CLEAR_PEAK = 8
 
 
 @dataclass(frozen=True)
-class FirstDay:
+class FirstTake:
     dataset: DatasetReader
     meta: TakeMeta
 

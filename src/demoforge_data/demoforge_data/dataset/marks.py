@@ -11,7 +11,7 @@ from demoforge_data.dataset.owner import relist
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.locks import locked
 from demoforge_data.take.annotations import Annotation, Marks
-from demoforge_data.take.vectors import Stored
+from demoforge_data.take.vectors import StoredTake
 from demoforge_data.take.vectors.layout import DERIVED
 
 _MIN_LENGTH_S = 0.1
@@ -83,7 +83,7 @@ def _changed(dataset: DatasetReader, name: str, marks: Marks, change: Change) ->
     return marks
 
 
-def _retimed(stored: Stored, marks: Marks, change: Change) -> Marks:
+def _retimed(stored: StoredTake, marks: Marks, change: Change) -> Marks:
     duration_s = stored.meta.duration_s
     groups = [group for group in stored.tables if not group.endswith(DERIVED)]
     for group in change.shifts_s:

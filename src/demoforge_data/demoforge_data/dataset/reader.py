@@ -15,7 +15,7 @@ from demoforge_data.files.confinement import UnreadableError, confined
 from demoforge_data.take.annotations import Annotation
 from demoforge_data.take.contents import VECTORS, VIDEO, Take, robot_in
 from demoforge_data.take.meta import TakeMeta, parse_versioned
-from demoforge_data.take.vectors import Stored, layout, read_meta, read_stored
+from demoforge_data.take.vectors import StoredTake, layout, read_meta, read_stored
 
 TAKES = "takes"
 
@@ -85,7 +85,7 @@ class DatasetReader:
     def annotation(self, name: str) -> Annotation:
         return Annotation.read(self.annotation_file(name))
 
-    def stored(self, name: str) -> Stored:
+    def stored(self, name: str) -> StoredTake:
         """Read a take as it was recorded, without its annotation."""
         return read_stored(self.take_file(name, VECTORS))
 

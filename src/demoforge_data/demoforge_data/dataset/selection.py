@@ -11,7 +11,7 @@ from demoforge_data.dataset.foreign import TakeSource
 from demoforge_data.dataset.metadata import TakeSummary
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.meta import TakeMeta
-from demoforge_data.take.vectors import Stored
+from demoforge_data.take.vectors import StoredTake
 
 _MAX_NAMED = 6
 
@@ -151,7 +151,7 @@ def _foreign_summary(source: TakeSource, name: str) -> TakeSummary:
     marks = source.annotation(name)
     with suppress(DemoforgeError):
         take = source.read(name)
-        return TakeSummary.of(name, marks.describe(take.meta, lambda: Stored.of(take)))
+        return TakeSummary.of(name, marks.describe(take.meta, lambda: StoredTake.of(take)))
     return TakeSummary(name=name, verdict=marks.verdict or "keep")
 
 

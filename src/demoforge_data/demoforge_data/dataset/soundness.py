@@ -8,7 +8,7 @@ from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.text import plain
-from demoforge_data.checks.findings import Issue, Subject
+from demoforge_data.checks.findings import CheckedTake, Issue
 from demoforge_data.checks.peers import motion_digest
 from demoforge_data.checks.thresholds import Thresholds
 from demoforge_data.checks.validation import validate, validate_source
@@ -97,7 +97,9 @@ def duplicate_takes(datasets: Sequence[DatasetReader]) -> dict[Path, Path]:
         firsts: dict[bytes, Path] = {}
         for dataset, name in takes:
             with suppress(DemoforgeError):
-                subject = Subject.of(dataset.stored(name), dataset.annotation(name), Thresholds())
+                subject = CheckedTake.of(
+                    dataset.stored(name), dataset.annotation(name), Thresholds()
+                )
                 folder = dataset.take_folder(name)
                 first = firsts.setdefault(motion_digest(subject), folder)
                 if first != folder:

@@ -27,7 +27,7 @@ _TONES: dict[Tone, str] = {
 
 
 @dataclass(frozen=True)
-class Evidence:
+class ReportData:
     dataset: DatasetReader
     stats: DatasetStats
     issues: list[Issue]

@@ -9,12 +9,12 @@ import jinja2
 
 from demoforge_data.report import wording
 from demoforge_data.report.blocks import Section
-from demoforge_data.report.evidence import Evidence
+from demoforge_data.report.evidence import ReportData
 
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
-def page(evidence: Evidence, sections: Sequence[Section]) -> Iterator[str]:
+def page(evidence: ReportData, sections: Sequence[Section]) -> Iterator[str]:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
         autoescape=True,

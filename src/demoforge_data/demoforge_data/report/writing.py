@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from demoforge_data.checks import Validation
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.output import Output
-from demoforge_data.report.evidence import Evidence
+from demoforge_data.report.evidence import ReportData
 from demoforge_data.report.markdown import markdown
 from demoforge_data.report.page import page
 from demoforge_data.report.sections import sections
@@ -26,7 +26,7 @@ def write_report(
         outputs: Where each goes, by its usual name.
         decoded: Whether the validation looked at the videos' images.
     """
-    evidence = Evidence.of(dataset, stats, validation, decoded)
+    evidence = ReportData.of(dataset, stats, validation, decoded)
     parts = sections(evidence)
     texts = {
         STATS: stats.json_pieces(),

@@ -27,7 +27,7 @@ class VideoFormat:
 
 
 @dataclass(frozen=True)
-class Footage:
+class TakeCameraStats:
     """Of one camera in one take."""
 
     frames: int
@@ -43,7 +43,7 @@ class Footage:
     @classmethod
     def of(
         cls, frames: FrameStream, recorded: int, state: Stream | None, video: Path | None
-    ) -> "Footage":
+    ) -> "TakeCameraStats":
         t, farthest = frames.t[np.isfinite(frames.t)], None
         if state and len(t):
             farthest = float(np.abs(state.t[state.nearest(t)] - t).max())
@@ -68,7 +68,9 @@ class CameraStats:
     count_difference: Spread | None
 
     @classmethod
-    def of(cls, takes: Sequence[Footage], rate: Rate, differences: Sequence[int]) -> "CameraStats":
+    def of(
+        cls, takes: Sequence[TakeCameraStats], rate: Rate, differences: Sequence[int]
+    ) -> "CameraStats":
         lookup = Spread.of(take.max_state_lookup_dt_s for take in takes)
         return cls(
             frames=sum(take.frames for take in takes),

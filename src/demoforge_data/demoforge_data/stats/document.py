@@ -10,7 +10,7 @@ from typing import Any
 from demoforge_core.streams.sensors import EffortUnit, GripperFeedback, WrenchFrame
 from demoforge_data.stats.cameras import CameraStats
 from demoforge_data.stats.layouts import Coverage
-from demoforge_data.stats.leader import Mirroring
+from demoforge_data.stats.leader import JointAgreement
 from demoforge_data.stats.moments import Spread, ValueRange
 from demoforge_data.stats.rates import Rate
 from demoforge_data.stats.takes import TakeStats
@@ -114,7 +114,7 @@ class DatasetStats:
     rates: dict[str, Rate]
     """By group."""
     timestamp_lag: TimestampLag
-    leader_vs_follower: dict[str, dict[str, Mirroring]]
+    leader_vs_follower: dict[str, dict[str, JointAgreement]]
     """By arm and joint."""
     cameras: dict[str, CameraStats]
     layouts: list[Coverage]

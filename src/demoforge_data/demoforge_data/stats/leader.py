@@ -13,7 +13,7 @@ _AT_REST_RAD = 1e-6
 
 
 @dataclass(frozen=True)
-class Mirroring:
+class JointAgreement:
     correlation: float
     """Pearson's, over the pooled rows."""
     take_correlation: Spread | None
@@ -44,9 +44,9 @@ class LeaderPool:
             self._correlations.setdefault(joint, []).append(pair.correlation())
             self._pairs[joint] = self._pairs[joint] + pair if joint in self._pairs else pair
 
-    def result(self) -> dict[str, Mirroring]:
+    def result(self) -> dict[str, JointAgreement]:
         return {
-            joint: Mirroring(
+            joint: JointAgreement(
                 pair.correlation(),
                 Spread.of(self._correlations[joint]),
                 pair.offset.mean,

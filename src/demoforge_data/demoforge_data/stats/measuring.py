@@ -13,7 +13,7 @@ from demoforge_core import __version__
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.checks import Thresholds
 from demoforge_data.checks.clocks import stamped_late
-from demoforge_data.checks.findings import Subject
+from demoforge_data.checks.findings import CheckedTake
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.dataset.selection import Selection
 from demoforge_data.stats.cameras import CameraStats
@@ -100,7 +100,7 @@ class _Pool:
     def add(self, dataset: DatasetReader, name: str) -> None:
         # All that can fail comes first, so that a take counts wholly or not at all.
         stored, annotation = dataset.stored(name), dataset.annotation(name)
-        subject = Subject.of(stored, annotation, self._thresholds)
+        subject = CheckedTake.of(stored, annotation, self._thresholds)
         take, annotated = subject.take, annotation.apply(stored).even()
         figures = TakeStats.of(dataset, name, take, stored.take())
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.reader import DatasetReader
-from demoforge_data.stats.cameras import Footage
+from demoforge_data.stats.cameras import TakeCameraStats
 from demoforge_data.stats.layouts import Start
 from demoforge_data.stats.moments import ValueRange
 from demoforge_data.stats.rates import mean_rate
@@ -49,7 +49,7 @@ class TakeStats:
     bytes: dict[str, int]
     """By file."""
     arms: dict[str, ArmStats]
-    cameras: dict[str, Footage]
+    cameras: dict[str, TakeCameraStats]
     layout: str
     start_poses: dict[str, Start]
 
@@ -73,7 +73,7 @@ class TakeStats:
             bytes=_sizes(dataset.take_folder(name)),
             arms={key: ArmStats.of(arm) for key, arm in take.arms.items()},
             cameras={
-                key: Footage.of(
+                key: TakeCameraStats.of(
                     frames, len(recorded.cameras[key]), state, _video(dataset, name, key)
                 )
                 for key, frames in take.cameras.items()

@@ -11,7 +11,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import Verdict
 from demoforge_data.files.durable import write_whole
 from demoforge_data.take.meta import FORMAT_VERSION, Record, Span, TakeMeta, parse_versioned
-from demoforge_data.take.vectors import Stored
+from demoforge_data.take.vectors import StoredTake
 from demoforge_data.take.vectors.layout import STAMP, TIME
 
 _RELABELLED = {"verdict", "operator", "instruction", "notes", "subtasks"}
@@ -52,7 +52,7 @@ class Marks(Record):
         """Tell whether there is a trim or a shift."""
         return self.start_s is not None or self.end_s is not None or bool(self.shifts_s)
 
-    def describe(self, recorded: TakeMeta, read: Callable[[], Stored]) -> TakeMeta:
+    def describe(self, recorded: TakeMeta, read: Callable[[], StoredTake]) -> TakeMeta:
         """Give a take's meta as these marks leave it.
 
         Args:
@@ -75,7 +75,7 @@ class Marks(Record):
         """Give the subtasks of the whole take, whatever the trim."""
         return recorded.subtasks if self.subtasks is None else self.subtasks
 
-    def apply(self, stored: Stored) -> Stored:
+    def apply(self, stored: StoredTake) -> StoredTake:
         """Relabel, shift and trim a take. Its rows keep their times, so it may not begin at 0."""
         meta = self.describe(stored.meta, lambda: stored)
         if not self.retimes():

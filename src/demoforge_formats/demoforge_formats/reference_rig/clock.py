@@ -5,7 +5,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from demoforge_data.take.vectors import Stored, layout
+from demoforge_data.take.vectors import StoredTake, layout
 from demoforge_data.take.vectors.layout import ARM_GROUPS, STAMP, TIME, Columns
 from demoforge_formats.reference_rig.vectors import MAX_DELAY_S, stamp_of_zero
 
@@ -19,7 +19,7 @@ _WITH_THE_JOINTS = (
 _LATE_S = 0.15
 
 
-def at_sample_times(stored: Stored, shifted: Collection[str] = ()) -> Stored:
+def at_sample_times(stored: StoredTake, shifted: Collection[str] = ()) -> StoredTake:
     """Retime even tables. A group without usable stamps, or `shifted` by hand, keeps its times."""
     start_s, written = stored.meta.started_at.timestamp(), stored.tables
     tables = {

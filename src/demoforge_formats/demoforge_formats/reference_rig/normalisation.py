@@ -8,7 +8,7 @@ import numpy as np
 
 from demoforge_core.config.base import as_name
 from demoforge_data.take.contents import Take
-from demoforge_data.take.vectors import Stored, layout
+from demoforge_data.take.vectors import StoredTake, layout
 from demoforge_data.take.vectors.layout import STAMP, TIME
 from demoforge_data.video.variable_rate import frame_rate
 from demoforge_formats.reference_rig.clock import at_sample_times
@@ -19,7 +19,7 @@ _PLAYS_FAST = re.compile(r"captured at .* is stamped")
 _STALE_M = 0.01
 
 
-def normalise(recorded: Stored, shifted: Iterable[str]) -> Take:
+def normalise(recorded: StoredTake, shifted: Iterable[str]) -> Take:
     """Move its rows to their sample times, and correct what its meta says wrongly."""
     even = recorded.even()
     tables = {name: table for name, table in even.tables.items() if name not in _DERIVED}
@@ -38,7 +38,7 @@ def normalise(recorded: Stored, shifted: Iterable[str]) -> Take:
     return replace(take, meta=meta.model_copy(update=mended))
 
 
-def _with_extras(stored: Stored) -> Take:
+def _with_extras(stored: StoredTake) -> Take:
     """Make the take, with a channel for the groups and columns that no stream holds."""
     tables = dict(stored.tables)
     control = layout.ARM_GROUPS["control"].name
@@ -46,7 +46,7 @@ def _with_extras(stored: Stored) -> Take:
     if any(np.isnan(values).any() for values in tables.get(control, {}).values()):
         known = {name: v for name, v in tables.pop(control).items() if not np.isnan(v).any()}
         tables[layout.CHANNELS + control] = known
-    held = Stored.of(replace(stored, tables=tables).take()).tables
+    held = StoredTake.of(replace(stored, tables=tables).take()).tables
     for name, table in list(tables.items()):
         extra = {
             as_name(column): values

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from demoforge_data.take.contents import Take
 from demoforge_data.take.meta import TakeMeta
-from demoforge_data.take.vectors import Stored, layout
+from demoforge_data.take.vectors import StoredTake, layout
 from demoforge_data.take.vectors.foreign_recorder import KnownFault
 from demoforge_data.take.vectors.layout import STAMP, Tables
 from demoforge_formats.reference_rig.normalisation import normalise
@@ -31,7 +31,7 @@ class ReferenceRig:
         meta = describe(path, sim_meta, tables)
         return meta, {name: without_blanks(table) for name, table in tables.items()}
 
-    def normalise(self, recorded: Stored, shifted: Collection[str]) -> Take:
+    def normalise(self, recorded: StoredTake, shifted: Collection[str]) -> Take:
         return normalise(recorded, shifted)
 
     def known_fault(self, check: str, stream: str) -> KnownFault | None:

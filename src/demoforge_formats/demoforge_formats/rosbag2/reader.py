@@ -11,7 +11,7 @@ from demoforge_formats.rosbag2.mapped.source import MappedSource
 from demoforge_formats.rosbag2.rig import RigSource
 from demoforge_record.bags.bag import Bag
 from demoforge_record.take_builder.rig_bag import RigBag, rig_namespaces
-from demoforge_record.take_builder.surroundings import Surroundings
+from demoforge_record.take_builder.surroundings import BagContext
 
 
 def open_bag(
@@ -35,5 +35,5 @@ def open_bag(
     if namespace is not None or len(rig_namespaces(bag)) == 1:
         rig = RigBag(bag, namespace)
         if rig.announced or namespace is not None:
-            return RigSource(bag, rig, Surroundings(path, assets), video_size)
+            return RigSource(bag, rig, BagContext(path, assets), video_size)
     return BareBag(bag)

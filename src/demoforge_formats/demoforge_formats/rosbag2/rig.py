@@ -11,13 +11,11 @@ from demoforge_formats.rosbag2.base import BagSource
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.storage.base import BagError
 from demoforge_record.take_builder.rig_bag import RigBag
-from demoforge_record.take_builder.surroundings import Surroundings
+from demoforge_record.take_builder.surroundings import BagContext
 
 
 class RigSource(BagSource):
-    def __init__(
-        self, bag: Bag, rig: RigBag, around: Surroundings, video_size: Size | None
-    ) -> None:
+    def __init__(self, bag: Bag, rig: RigBag, around: BagContext, video_size: Size | None) -> None:
         super().__init__(bag)
         self._rig, self._around, self._video_size = rig, around, video_size
         self._left_out = {}

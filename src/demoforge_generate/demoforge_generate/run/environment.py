@@ -8,7 +8,7 @@ from demoforge_core.geometry.poses import Array
 from demoforge_core.task import TaskDescription
 from demoforge_generate.embodiments import JointPosition
 from demoforge_rollout.episode import SimEpisode
-from demoforge_sim.physics.collisions import Collisions
+from demoforge_sim.physics.collisions import CollisionChecker
 from demoforge_sim.physics.simulation import Simulation
 from demoforge_sim.scene.assembly import Scene
 
@@ -16,7 +16,7 @@ from demoforge_sim.scene.assembly import Scene
 class SimEnvironment(SimEpisode):
     def __init__(self, task: TaskDescription, scene: Scene, embodiment: JointPosition) -> None:
         super().__init__(Simulation(task, scene), embodiment.kinematics)
-        self._collisions: dict[str, Collisions] = {}
+        self._collisions: dict[str, CollisionChecker] = {}
 
     @property
     def task(self) -> TaskDescription:
@@ -32,9 +32,9 @@ class SimEnvironment(SimEpisode):
         opened = (position for position, _ in described.fingers.values())
         return np.array([*described.home, 0.0, *opened])
 
-    def collisions(self, arm: str) -> Collisions:
+    def collisions(self, arm: str) -> CollisionChecker:
         if arm not in self._collisions:
-            self._collisions[arm] = Collisions(self.simulation, arm)
+            self._collisions[arm] = CollisionChecker(self.simulation, arm)
         self._collisions[arm].look()
         return self._collisions[arm]
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from demoforge_record.bags.decoding import is_compressed
-from demoforge_record.bags.files import BagFile, Scratch
+from demoforge_record.bags.files import BagFile, ScratchFolder
 from demoforge_record.bags.listing import PACKED, list_bag
 from demoforge_record.bags.storage.base import EVERYWHERE, BagError, BagRecord, Loss
 
@@ -58,7 +58,7 @@ class Bag:
         self.compression = "file" if self.listing.files[0].name.endswith(PACKED) else ""
         """rosbag2's mode. MCAP's own compression of chunks is not one."""
         self._blocks: list[_Block] = []
-        scratch = Scratch()
+        scratch = ScratchFolder()
         for file in (BagFile(each, scratch) for each in self.listing.files):
             self._scan(file)
             self.types |= {topic.name: topic.type for topic in file.storage.topics.values()}

@@ -15,7 +15,7 @@ from demoforge_record.bags.storage import STORAGES
 from demoforge_record.bags.storage.base import EVERYWHERE, BagError, BagRecord, Loss
 
 
-class Scratch:
+class ScratchFolder:
     """Room for the copy of one file at a time, so a split bag never needs room for all."""
 
     def __init__(self) -> None:
@@ -34,7 +34,7 @@ class Scratch:
 
 
 class BagFile:
-    def __init__(self, path: Path, scratch: Scratch) -> None:
+    def __init__(self, path: Path, scratch: ScratchFolder) -> None:
         self.path = path
         self.storage = STORAGES[storage_suffix(path.name)]()
         self._scratch = scratch

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from demoforge_record.bags.decoding import UndecodableError, decode
-from demoforge_record.bags.files import BagFile, Scratch
+from demoforge_record.bags.files import BagFile, ScratchFolder
 from demoforge_record.bags.listing import list_bag
 from demoforge_record.bags.storage.base import BagError, BagRecord, Loss
 
@@ -47,7 +47,7 @@ def bag_topics(folder: Path) -> dict[str, str]:
 
 
 def _files(folder: Path) -> list[BagFile]:
-    listing, scratch = list_bag(folder), Scratch()
+    listing, scratch = list_bag(folder), ScratchFolder()
     if listing.fault:
         raise BagError(listing.fault)
     return [BagFile(path, scratch) for path in listing.files]

@@ -8,7 +8,7 @@ from typing import Any
 from demoforge_core.config.real_cameras import COMPRESSED
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import CameraTopics, LeaderDocument, SetupDocument
-from demoforge_data.dataset.camera_drift import OVERLAYS, FirstDay
+from demoforge_data.dataset.camera_drift import OVERLAYS, FirstTake
 from demoforge_record.bags.images import to_rgb
 from demoforge_record.take_builder.cameras import describe_camera
 from demoforge_ros import topics
@@ -44,8 +44,8 @@ class _Camera:
             feed.close()
 
 
-class Comparison:
-    def __init__(self, node: RigNode, first_day: FirstDay, arms: Iterable[str]) -> None:
+class DriftCheck:
+    def __init__(self, node: RigNode, first_day: FirstTake, arms: Iterable[str]) -> None:
         self.changes: list[str] = []
         self._node, self._first_day = node, first_day
         self._cameras: dict[str, _Camera] = {}

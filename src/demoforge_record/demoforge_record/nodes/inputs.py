@@ -13,7 +13,7 @@ from demoforge_core.streams.documents import CameraTopics
 from demoforge_core.streams.limits import MAX_SILENCE_S
 from demoforge_record.bags.definitions import message_definition
 from demoforge_record.bags.writers import BagTopic, RawMessage
-from demoforge_record.recorder.traffic import Arrivals, Traffic
+from demoforge_record.recorder.traffic import Arrivals, RecentMessages
 from demoforge_record.recorder.watch.stream import StreamKind, WatchedStream
 from demoforge_record.recorder.watch.tick_counter import TickCounter
 from demoforge_ros import topics
@@ -56,7 +56,7 @@ _FRAMES_QUEUED = 150
 
 
 @dataclass
-class Input:
+class RecordedTopic:
     peer: str
     """Empty for a topic that speaks only now and then, so that no take waits for it."""
     stored: BagTopic
@@ -84,7 +84,7 @@ class RecorderSubscriptions:
     ) -> None:
         self._node, self._robot = node, robot
         self._simulated = node.get_parameter("use_sim_time").value
-        self.traffic = Traffic(self._arrivals, node.now_ns)
+        self.traffic = RecentMessages(self._arrivals, node.now_ns)
         kinds = [(kind, arm) for arm in robot.arms for kind in topics.RECORDED_FOR_AN_ARM]
         kinds += [(kind, "") for kind in topics.RECORDED_ONCE if kind != topics.TAKE_EVENTS]
         kinds += [(kind, "") for kind in topics.RECORDED_WITH_A_PROFILE if profile]
@@ -117,7 +117,7 @@ class RecorderSubscriptions:
                 latched = not source.peer and feed.polled.is_latched
                 source.stored = replace(self.stored(feed.polled.topic), latched=latched)
 
-    def awaited(self) -> Input | None:
+    def awaited(self) -> RecordedTopic | None:
         """The first that a take has to wait for."""
         return next(filter(self._is_awaited, self._all), None)
 
@@ -152,11 +152,11 @@ class RecorderSubscriptions:
             if source.polled:
                 source.polled.close()
 
-    def _own(self, kind: Topic, arm: str) -> Input:
+    def _own(self, kind: Topic, arm: str) -> RecordedTopic:
         topic = kind.of(arm)
         # With a queue of one, a latched message could replace another that has not been read.
         queued = replace(topic, delivery=Delivery.HISTORY) if topic.latched else topic
-        return Input(
+        return RecordedTopic(
             _PEERS.get(kind, ""),
             self.stored(topic),
             Polled(self._node, queued),
@@ -172,11 +172,11 @@ class RecorderSubscriptions:
         except DemoforgeError as error:
             self._node.get_logger().error(f"{topic.name} is not recorded: {error}")
         else:
-            self._all.append(Input("", stored, None, essential=False, feed=feed))
+            self._all.append(RecordedTopic("", stored, None, essential=False, feed=feed))
 
     def _camera(self, name: str, camera: RealCamera) -> CameraTopics:
         def feed(peer: str, kind: StreamKind | None, *choices: Topic) -> None:
-            source = Input(
+            source = RecordedTopic(
                 peer,
                 self.stored(choices[-1]),
                 polled=None,
@@ -203,7 +203,7 @@ class RecorderSubscriptions:
             fps=camera.fps, image=image, info=info, depth=depth, depth_info=depth_info
         )
 
-    def _is_awaited(self, source: Input) -> bool:
+    def _is_awaited(self, source: RecordedTopic) -> bool:
         if not source.peer:
             return False
         heard = self.traffic.has_delivered(source.stored)
@@ -214,7 +214,7 @@ class RecorderSubscriptions:
         silent = self.traffic.silence_s(source.stored) > source.silence_s
         return silent and (source.essential or heard or self._is_offered(source))
 
-    def _is_offered(self, source: Input) -> bool:
+    def _is_offered(self, source: RecordedTopic) -> bool:
         return bool(self._node.count_publishers(self._node.resolve_topic_name(source.name)))
 
     def _arrivals(self) -> Arrivals:
@@ -234,7 +234,7 @@ class RecorderSubscriptions:
         return Arrivals(messages, lost)
 
 
-def _count_losses(source: Input, polled: Polled, taken: list[tuple[int, bytes]]) -> int:
+def _count_losses(source: RecordedTopic, polled: Polled, taken: list[tuple[int, bytes]]) -> int:
     """Count the messages that are missing before or among these, as well as DDS allows."""
     if polled.is_numbered:
         count, polled.lost = polled.lost, 0

@@ -8,16 +8,16 @@ from pathlib import Path
 from demoforge_core.config.rig import RigConfig
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import TakeCheck
-from demoforge_data.dataset.camera_drift import FirstDay
+from demoforge_data.dataset.camera_drift import FirstTake
 from demoforge_data.dataset.catalog import new_path
 from demoforge_data.dataset.metadata import Status
 from demoforge_data.dataset.owner import DatasetOwner
 from demoforge_data.files.durable import remove
 from demoforge_data.video.h264 import DEFAULT_SIZE, Size
-from demoforge_record.nodes.comparison import Comparison
+from demoforge_record.nodes.comparison import DriftCheck
 from demoforge_record.take_builder.check_queue import TakeChecker
 from demoforge_record.take_builder.open_bags import apply_rejections, close_open_bags
-from demoforge_record.take_builder.queue import Built, TakeBuilder
+from demoforge_record.take_builder.queue import BuildOutcome, TakeBuilder
 from demoforge_ros import topics
 from demoforge_ros.messages import encode
 from demoforge_ros.messages.qos import message_class
@@ -62,8 +62,8 @@ class MetadataWriter(RigNode):
         filming = config.video and (not scene or self._has_gl())
         self._builder = TakeBuilder(self._owner, size if filming else None)
         self._close_open_bags()
-        first_day = FirstDay.of(self._owner.dataset)
-        self._comparison = first_day and Comparison(self, first_day, task.robot.arms)
+        first_day = FirstTake.of(self._owner.dataset)
+        self._comparison = first_day and DriftCheck(self, first_day, task.robot.arms)
         self._abandoned = set(self._builder.folders.open())
         self._checker = TakeChecker(self._path)
         self._checked = ""
@@ -186,7 +186,7 @@ class MetadataWriter(RigNode):
         except DemoforgeError as error:
             self._fault = str(error)
 
-    def _on_built(self, built: Built) -> None:
+    def _on_built(self, built: BuildOutcome) -> None:
         self._fault = ""
         self.get_logger().info(built.message)
         # Its bag may have been finished only just before the builder looked.

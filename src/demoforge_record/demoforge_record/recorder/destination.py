@@ -7,7 +7,7 @@ from pathlib import Path
 
 from demoforge_record.bags.folders import BagFolders
 from demoforge_record.recorder.disk import DiskQueue
-from demoforge_record.recorder.ledger import Ledger
+from demoforge_record.recorder.ledger import TakeHistory
 from demoforge_record.recorder.traffic import TICKS_A_SECOND
 
 # Long enough for a fault that clears at once to be seen in the diagnostics.
@@ -26,7 +26,7 @@ class Destination:
 
     def __init__(self, dataset: Path, disk: DiskQueue, limits: SpaceLimits) -> None:
         self.folders = BagFolders(dataset)
-        self.ledger: Ledger | None = None
+        self.ledger: TakeHistory | None = None
         """None until the dataset has been read."""
         self.free_mb = math.inf
         self._fault = ""
@@ -70,10 +70,10 @@ class Destination:
             self._lock.close()
 
     def _check(self) -> None:
-        def read() -> Ledger:
+        def read() -> TakeHistory:
             self.folders.check_writable()
             self._lock = self._lock or self.folders.lock()
-            return Ledger.read(self.folders)
+            return TakeHistory.read(self.folders)
 
         self._measure()
         self._disk.submit(read, self._unwritable, self._writable)
@@ -84,7 +84,7 @@ class Destination:
 
         self._disk.submit(self.folders.free_bytes, self._unwritable, measured)
 
-    def _writable(self, ledger: Ledger) -> None:
+    def _writable(self, ledger: TakeHistory) -> None:
         self.ledger, self._fault = self.ledger or ledger, ""
 
     def _unwritable(self, error: OSError) -> None:

@@ -8,7 +8,7 @@ from demoforge_record.bags.folders import BagFolders
 
 
 @dataclass
-class Ledger:
+class TakeHistory:
     folders: BagFolders
     last_index: int
     discarded: list[str]
@@ -18,7 +18,7 @@ class Ledger:
     previous_verdict: Verdict = "keep"
 
     @classmethod
-    def read(cls, folders: BagFolders) -> "Ledger":
+    def read(cls, folders: BagFolders) -> "TakeHistory":
         return cls(folders, folders.last_index(), [bag.name for bag in folders.discarded()])
 
     def name_next(self, stamp_ns: int) -> str:

@@ -11,8 +11,8 @@ from demoforge_core.streams.documents import TakeEvent, Verdict
 from demoforge_record.bags.writers import BagTopic, BagWriter
 from demoforge_record.recorder.destination import Destination, SpaceLimits, describe_fault
 from demoforge_record.recorder.disk import MAX_BACKLOG_BYTES, DiskQueue, QueuedBag
-from demoforge_record.recorder.ledger import Ledger
-from demoforge_record.recorder.traffic import TICKS_A_SECOND, Traffic
+from demoforge_record.recorder.ledger import TakeHistory
+from demoforge_record.recorder.traffic import TICKS_A_SECOND, RecentMessages
 from demoforge_record.recorder.watch.stream import WatchedStream
 from demoforge_record.recorder.watch.take_watch import TakeWatch
 
@@ -28,7 +28,7 @@ _USUAL_SPACE = SpaceLimits()
 @dataclass
 class _Take:
     bag: QueuedBag
-    ledger: Ledger
+    ledger: TakeHistory
     watch: TakeWatch
     ticks: int = 0
     ends_at: int | None = None
@@ -56,7 +56,7 @@ class Recording:
 
     def __init__(
         self,
-        traffic: Traffic,
+        traffic: RecentMessages,
         writer: type[BagWriter],
         events: BagTopic,
         announce: Callable[[TakeEvent], bytes],
@@ -219,7 +219,7 @@ class Recording:
         for destination in self._destinations.values():
             destination.close()
 
-    def _ledger(self) -> Ledger:
+    def _ledger(self) -> TakeHistory:
         if not (self.destination and self.destination.ledger):
             raise DemoforgeError("the recorder has no dataset yet.")
         return self.destination.ledger

@@ -28,7 +28,7 @@ class Arrivals(NamedTuple):
     """By topic: those that were published before them, and never came."""
 
 
-class Traffic:
+class RecentMessages:
     """Everything here runs on the thread that serves the subscriptions."""
 
     def __init__(self, arrivals: Callable[[], Arrivals], clock_ns: Callable[[], int]) -> None:

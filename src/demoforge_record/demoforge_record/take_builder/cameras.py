@@ -32,7 +32,7 @@ _FRAMES_FOR_A_RATE = 10
 
 
 @dataclass
-class _Pictures:
+class _CameraFrames:
     """One topic's frames within a take."""
 
     topic: str
@@ -110,10 +110,10 @@ class RigCameras:
                 )
         return encode_videos(take, self.frames, folder)
 
-    def _scan(self, name: str, suffix: str, check: Callable[[Any], object]) -> _Pictures:
+    def _scan(self, name: str, suffix: str, check: Callable[[Any], object]) -> _CameraFrames:
         """A frame for which `check` gives other than it does for the first is left out."""
         compressed = next(self._bag.records([name + suffix], self._during), None)
-        found, usual = _Pictures(name + suffix if compressed else name), None
+        found, usual = _CameraFrames(name + suffix if compressed else name), None
         for number, record in enumerate(self._bag.records([found.topic], self._during)):
             stamp_ns = raw_stamp_ns(plain_bytes(record))
             if not number:
@@ -135,7 +135,7 @@ class RigCameras:
             found.stamps_ns.append(stamp_ns)
         return found
 
-    def _messages(self, pictures: _Pictures) -> Iterator[Any]:
+    def _messages(self, pictures: _CameraFrames) -> Iterator[Any]:
         wanted, records = set(pictures.numbers), self._bag.records([pictures.topic], self._during)
         return (decode(record) for number, record in enumerate(records) if number in wanted)
 

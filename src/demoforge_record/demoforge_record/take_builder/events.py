@@ -12,7 +12,7 @@ from demoforge_data.take.problems import ProblemCode
 
 
 @dataclass
-class Announced:
+class AnnouncedTake:
     start: TakeEvent
     start_received_ns: int
     end: TakeEvent | None = None
@@ -51,9 +51,9 @@ class Announced:
         ]
 
 
-class Announcements:
+class AnnouncedTakes:
     def __init__(self) -> None:
-        self.takes: dict[str, Announced] = {}
+        self.takes: dict[str, AnnouncedTake] = {}
 
     def add(self, event: TakeEvent, received_ns: int) -> None:
         """The topic keeps a history, so events may come again, or without their start."""
@@ -63,7 +63,7 @@ class Announcements:
                 previous = next(reversed(self.takes.values()), None)
                 if previous and previous.end is None:
                     previous.end_received_ns = received_ns
-                self.takes[event.take] = Announced(event, received_ns)
+                self.takes[event.take] = AnnouncedTake(event, received_ns)
         elif event.event == "problem":
             take.problems += [] if event in take.problems else [event]
         elif take.end is None:

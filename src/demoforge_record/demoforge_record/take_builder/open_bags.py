@@ -13,7 +13,7 @@ from demoforge_data.files.durable import remove
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.folders import BagFolders
 from demoforge_record.bags.mending import is_only_cut_off, write_mended
-from demoforge_record.take_builder.events import Announced
+from demoforge_record.take_builder.events import AnnouncedTake
 from demoforge_record.take_builder.rig_bag import RigBag
 
 _SHORTEST_NS = NS // 10
@@ -67,7 +67,7 @@ def _close(owner: DatasetOwner, folders: BagFolders, path: Path) -> ClosedBag:
     return ClosedBag(name, "discarded" if take.discarded else "stopped" if take.end else "cut off")
 
 
-def _read(path: Path) -> tuple[Bag | None, Announced | None]:
+def _read(path: Path) -> tuple[Bag | None, AnnouncedTake | None]:
     with suppress(DemoforgeError):
         return (bag := Bag(path)), RigBag(bag).announced.get(path.name)
     return None, None

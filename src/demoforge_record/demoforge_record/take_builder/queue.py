@@ -25,7 +25,7 @@ class _RunningBuild:
 
 
 @dataclass(frozen=True)
-class Built:
+class BuildOutcome:
     """How one attempt to build a take ended."""
 
     take: str
@@ -50,7 +50,7 @@ class TakeBuilder:
         running = self._job.take if self._job else ""
         return [bag for bag in self.folders.finished() if bag.name not in done - {running}]
 
-    def poll(self) -> list[Built]:
+    def poll(self) -> list[BuildOutcome]:
         """Start what can be started, and return what has ended."""
         news = []
         if self._job and self._job.process.poll() is not None:
@@ -85,18 +85,20 @@ class TakeBuilder:
         os.setpriority(os.PRIO_PROCESS, process.pid, niceness)
         return _RunningBuild(bag.name, bool(size), process, output)
 
-    def _conclude(self, job: _RunningBuild) -> Built:
+    def _conclude(self, job: _RunningBuild) -> BuildOutcome:
         with job.output as output:
             output.seek(0)
             lines = output.read().decode(errors="replace").strip().splitlines()
         if self._owner.dataset.take_folder(job.take).is_dir():
             self._owner.note(job.take)
-            return Built(job.take, f"saved {job.take}", job.with_video)
+            return BuildOutcome(job.take, f"saved {job.take}", job.with_video)
         self._owner.remove_leftovers()
         cause = lines[-1] if lines else f"its process ended with status {job.process.returncode}"
         if job.with_video:
             self._video_failures[job.take] = ProblemCode.NO_VIDEO.stored("rendering failed")
             why = "" if self._hurried else f": {cause}"
-            return Built(job.take, f"building {job.take} without video{why}")
+            return BuildOutcome(job.take, f"building {job.take} without video{why}")
         self.failures[job.take] = cause
-        return Built(job.take, f"{job.take} could not be built, and its bag is kept: {cause}")
+        return BuildOutcome(
+            job.take, f"{job.take} could not be built, and its bag is kept: {cause}"
+        )

@@ -18,7 +18,7 @@ from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.folders import BagFolders
 from demoforge_record.take_builder.process import build_take
 from demoforge_record.take_builder.rig_bag import RigBag
-from demoforge_record.take_builder.surroundings import Surroundings
+from demoforge_record.take_builder.surroundings import BagContext
 from demoforge_sim.rendering.gl_context import NoGlError
 
 _CUT_OFF = "lost: its stop, and up to the last second before the crash"
@@ -60,7 +60,7 @@ def rebuild_take(
     stopped = rig.find(name).end is not None
     try:
         if take.sim:
-            search = Surroundings(path, assets).assets
+            search = BagContext(path, assets).assets
             dataset.assets.add(search.read_all(take.sim.scene.assets).values())
         if not stopped and not dataset.annotation(name).verdict:
             owner.judge(name, "reject")

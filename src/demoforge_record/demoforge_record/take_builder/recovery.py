@@ -7,7 +7,7 @@ from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.checks import validate
-from demoforge_data.dataset.camera_drift import FirstDay
+from demoforge_data.dataset.camera_drift import FirstTake
 from demoforge_data.dataset.metadata import METADATA, Metadata, Status
 from demoforge_data.dataset.owner import DatasetOwner, restore_metadata
 from demoforge_data.dataset.reader import DatasetReader
@@ -29,7 +29,7 @@ _OF_FILES = ("unreadable", "video_frames")
 
 def usual_video_size(dataset: DatasetReader) -> Size | None:
     """Find the size of a dataset's videos, or None if it was recorded without them on purpose."""
-    if not (first := FirstDay.of(dataset)):
+    if not (first := FirstTake.of(dataset)):
         return DEFAULT_SIZE
     if camera := next(iter(first.meta.cameras.values()), None):
         return Size(camera.width, camera.height)

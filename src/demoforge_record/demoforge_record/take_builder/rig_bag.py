@@ -33,7 +33,7 @@ from demoforge_record.bags.folders import is_same_take
 from demoforge_record.bags.storage.base import BagError, BagRecord
 from demoforge_record.take_builder.cameras import RigCameras
 from demoforge_record.take_builder.channels import with_channels
-from demoforge_record.take_builder.events import Announced, Announcements
+from demoforge_record.take_builder.events import AnnouncedTake, AnnouncedTakes
 from demoforge_ros import topics
 from demoforge_ros.messages import decode
 from demoforge_ros.topics import Topic
@@ -80,22 +80,22 @@ class RigBag:
         """By take, of those that have been cut."""
 
     @cached_property
-    def announced(self) -> dict[str, Announced]:
-        heard = Announcements()
+    def announced(self) -> dict[str, AnnouncedTake]:
+        heard = AnnouncedTakes()
         for record in self._bag.records([self._namespace + topics.TAKE_EVENTS.name]):
             with suppress(DemoforgeError, AttributeError):
                 event = TakeEvent.from_json(decode_record(record).data, "an event")
                 heard.add(event, record.received_ns)
         return heard.takes
 
-    def predates_bag(self, take: Announced) -> bool:
+    def predates_bag(self, take: AnnouncedTake) -> bool:
         """A late subscriber is told of takes that were over before it came."""
         return bool(take.end and take.end.stamp_ns < self._first_reading[0])
 
     def holds(self, name: str) -> bool:
         return any(is_same_take(name, recorded) for recorded in self.announced)
 
-    def find(self, name: str) -> Announced:
+    def find(self, name: str) -> AnnouncedTake:
         """Find a take by its name, even if `merge` has given it another number since."""
         for recorded in (name, *self.announced):
             if recorded in self.announced and is_same_take(name, recorded):
@@ -137,7 +137,7 @@ class RigBag:
                     refused[f"{record.topic.name.removeprefix(self._namespace)}, as {error}"] += 1
         return refused
 
-    def _cut(self, found: Announced, name: str) -> Take:
+    def _cut(self, found: AnnouncedTake, name: str) -> Take:
         start, (stamp_ns, received_ns) = found.start, self._first_reading
         # The start may have been heard late, from the topic's history.
         begin_ns = min(found.start_received_ns, start.stamp_ns + received_ns - stamp_ns)

@@ -14,7 +14,7 @@ from demoforge_data.take.annotations import Annotation
 from demoforge_record.bags.folders import is_same_take
 
 
-class Surroundings:
+class BagContext:
     """Looks in the dataset that the bag lies in, then in `folders` and the installed models."""
 
     def __init__(self, bag: Path, folders: Sequence[Path]) -> None:

@@ -22,8 +22,8 @@ from demoforge_ros.node.raw_publisher import RawPublisher
 from demoforge_ros.node.rivals import RivalWatch
 from demoforge_ros.node.spin import run
 from demoforge_sim.nodes.frames import FramePublisher
-from demoforge_sim.physics.attributes import Attributes
-from demoforge_sim.physics.realtime import RealTime
+from demoforge_sim.physics.attributes import AttributeReader
+from demoforge_sim.physics.realtime import RealTimeStepper
 from demoforge_sim.physics.servo import ServoKind
 from demoforge_sim.physics.simulation import TICKS_A_STATE, Simulation
 from demoforge_sim.rendering import live_views
@@ -73,7 +73,7 @@ class SimBridge(RigNode):
         simulated = self.get_parameter("use_sim_time").value
         self._clock_topic = self.publisher(topics.CLOCK) if simulated else None
         wanted = config.load_profile().record.attributes
-        self._attributes = Attributes(simulation.model, simulation.data, wanted)
+        self._attributes = AttributeReader(simulation.model, simulation.data, wanted)
         self._attributes_topic = self.publisher(topics.SIM_ATTRIBUTES) if wanted else None
         self._frames = None
         with suppress(ImportError):
@@ -88,15 +88,15 @@ class SimBridge(RigNode):
         self._onlookers = []
         if config.viewer:
             self._onlookers.append(
-                live_views.Onlooker(live_views.window(simulation.model), _VIEWER_HZ)
+                live_views.LiveView(live_views.window(simulation.model), _VIEWER_HZ)
             )
         if config.preview_hz and task.cameras:
             canvas = live_views.previews(
                 simulation.model, self._watched_cameras, self._send_preview
             )
-            self._onlookers.append(live_views.Onlooker(canvas, config.preview_hz))
+            self._onlookers.append(live_views.LiveView(canvas, config.preview_hz))
 
-        self._time = RealTime(simulation, time.time_ns())
+        self._time = RealTimeStepper(simulation, time.time_ns())
         self._scene.publish(
             encode.document(scene.model_copy(update={"stamp_ns": simulation.stamp_ns}))
         )

@@ -15,7 +15,7 @@ from demoforge_sim.scene.objects import body_name
 _COUNTS = {"actuator": "nu", "camera": "ncam", "joint": "njnt"}
 
 
-class Attributes:
+class AttributeReader:
     def __init__(self, model: Any, data: Any, wanted: Sequence[Attribute]) -> None:
         self.names: list[str] = []
         self._model, self._data = model, data

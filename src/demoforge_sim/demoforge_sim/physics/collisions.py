@@ -18,7 +18,7 @@ _SQUEEZING = 0.3
 _LINK, _HAND, _STILL = (1, 1), (1, 0), (0, 1)
 
 
-class Collisions:
+class CollisionChecker:
     """Tries an arm in other postures, on a copy of the model. Call `look` first."""
 
     def __init__(self, simulation: Simulation, arm: str) -> None:

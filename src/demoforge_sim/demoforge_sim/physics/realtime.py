@@ -10,7 +10,7 @@ MAX_CATCH_UP_S = 1.0
 _NEAR_RAD = 0.05
 
 
-class RealTime:
+class RealTimeStepper:
     """Stamps are the Unix start time plus simulated time.
 
     It follows the Unix clock and not a monotonic one. Takes are cut by other nodes' Unix stamps,

@@ -22,7 +22,7 @@ varying vec3 normal;
 void main() { gl_FragColor = vec4(0.5 + 0.5 * normalize(normal), gl_Color.r); }"""
 
 
-class Pixels:
+class FrameBuffer:
     def __init__(self, size: Size) -> None:
         self._size = size
 

@@ -22,7 +22,7 @@ _FEW_FACES, _LIGHT_FACES = 200, 2500
 _CREASE_COSINE = 0.8
 
 
-class Detail:
+class LevelOfDetail:
     """A mesh that has texture coordinates is always drawn whole."""
 
     def __init__(self, model: Any, context: Any, drawn: NDArray[np.bool_]) -> None:

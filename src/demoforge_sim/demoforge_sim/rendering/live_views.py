@@ -25,7 +25,7 @@ _JPEG_QUALITY = 80
 _NICENESS = 10
 
 
-class Onlooker:
+class LiveView:
     """Draws the newest state at up to `rate_hz`. It skips whatever it has no time for.
 
     Making one waits until its canvas is open. Loading GL holds Python's lock for so long that a

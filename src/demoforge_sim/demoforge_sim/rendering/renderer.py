@@ -78,9 +78,9 @@ class Renderer:
         from demoforge_sim.rendering import frame_buffer as pixels
         from demoforge_sim.rendering import level_of_detail as detail
 
-        self._pixels, self._lay_over = pixels.Pixels(size), pixels.lay_over
+        self._pixels, self._lay_over = pixels.FrameBuffer(size), pixels.lay_over
         self.driver = self._pixels.driver()
-        self._detail = detail.Detail(model, self._plain, self._drawn) if self._fast else None
+        self._detail = detail.LevelOfDetail(model, self._plain, self._drawn) if self._fast else None
         self._viewport = mujoco.MjrRect(0, 0, *size)
         self._scene = mujoco.MjvScene(model, _MAX_GEOMS)
         self._options = mujoco.MjvOption()

@@ -15,7 +15,7 @@ from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.annotations import Annotation
 from demoforge_data.take.contents import Take
 from demoforge_data.take.meta import Rendering
-from demoforge_data.take.vectors import Stored
+from demoforge_data.take.vectors import StoredTake
 from demoforge_data.take.vectors.layout import FRAMES
 from demoforge_data.video.h264 import FPS
 from demoforge_sim.scene.assembly import Scene
@@ -105,7 +105,7 @@ class RenderSources:
     def _read(self, name: str) -> tuple[Take, StateStream]:
         take = read_normalised(self._dataset, name)
         if not self._video:
-            take = self._dataset.annotation(name).apply(Stored.of(take)).take()
+            take = self._dataset.annotation(name).apply(StoredTake.of(take)).take()
         if not (take.sim and (state := take.sim.state)):
             raise DemoforgeError(
                 "it has no simulator state, and only that can be rendered. Choose other takes with "

@@ -5,7 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from demoforge_data.report.blocks import Section
-from demoforge_data.report.evidence import Evidence
+from demoforge_data.report.evidence import ReportData
 from demoforge_data.report.sections import (
     channels,
     coverage,
@@ -18,7 +18,7 @@ from demoforge_data.report.sections import (
     timing,
 )
 
-_SECTIONS: tuple[Callable[[Evidence], Section | None], ...] = (
+_SECTIONS: tuple[Callable[[ReportData], Section | None], ...] = (
     overview.overview,
     problems.problems,
     pictures.pictures,
@@ -33,7 +33,7 @@ _SECTIONS: tuple[Callable[[Evidence], Section | None], ...] = (
 )
 
 
-def sections(evidence: Evidence) -> list[Section]:
+def sections(evidence: ReportData) -> list[Section]:
     # Damaged numbers are among the problems, and need no warning from NumPy.
     with np.errstate(all="ignore"):
         return [section for build in _SECTIONS if (section := build(evidence))]

@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from demoforge_data.report.blocks import Block, Code, Paragraph, Part, Section, Table
-from demoforge_data.report.evidence import Evidence
+from demoforge_data.report.evidence import ReportData
 from demoforge_data.report.glossary import describe_column, describe_group
 from demoforge_data.report.wording import counted, number
 from demoforge_data.take.contents import VECTORS
@@ -21,7 +21,7 @@ _LOADING = (
 _HEADER = ("Column", "Unit", "Meaning", "Min", "Max", "Mean", "Std", "Not finite")
 
 
-def channels(evidence: Evidence) -> Section | None:
+def channels(evidence: ReportData) -> Section | None:
     stats, groups = evidence.stats, defaultdict(list)
     for channel, found in stats.value_ranges.items():
         group = _group(channel, list(stats.rates))
@@ -41,7 +41,7 @@ def channels(evidence: Evidence) -> Section | None:
     return Section("Channels", blocks) if groups else None
 
 
-def loading(evidence: Evidence) -> Section | None:
+def loading(evidence: ReportData) -> Section | None:
     """With a group and a camera that every take has."""
     stats, dataset = evidence.stats, evidence.dataset
     common = [group for group, rate in stats.rates.items() if rate.takes == len(stats.takes)]

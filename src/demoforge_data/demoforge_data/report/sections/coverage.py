@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from demoforge_data.report.blocks import Paragraph, Plots, Section, Table
-from demoforge_data.report.evidence import Evidence
+from demoforge_data.report.evidence import ReportData
 from demoforge_data.report.plots import CROWD, Plot, PlotAxis, histogram
 from demoforge_data.report.wording import counted, number, span
 from demoforge_data.stats.layouts import YAW_SECTORS, Coverage, Grid, Region
@@ -15,7 +15,7 @@ from demoforge_data.stats.takes import TakeStats
 _HEADER = ("Object", "Layout", "Takes", "x (m)", "y (m)", "Cells", "Yaw sectors", "Outside")
 
 
-def coverage(evidence: Evidence) -> Section | None:
+def coverage(evidence: ReportData) -> Section | None:
     if not (layouts := evidence.stats.layouts):
         return None
     text = "Each object's first recorded pose, in the world frame."
@@ -56,7 +56,9 @@ def _visited(grid: Grid | None) -> str:
     return f"{grid.visited} of {grid.cells}" if grid else ""
 
 
-def _positions(evidence: Evidence, each: Coverage, takes: Sequence[TakeStats], title: str) -> Plot:
+def _positions(
+    evidence: ReportData, each: Coverage, takes: Sequence[TakeStats], title: str
+) -> Plot:
     starts = [take.start_poses[each.object] for take in takes]
     xs, ys = _edges(each.region, each.position_cells)
     plot = Plot.to_scale(

@@ -8,7 +8,7 @@ import numpy as np
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.attempts import Attempt, read_attempts
 from demoforge_data.report.blocks import Fact, Facts, Paragraph, Plots, Section, Table, Tone
-from demoforge_data.report.evidence import Evidence
+from demoforge_data.report.evidence import ReportData
 from demoforge_data.report.plots import CROWD, Plot, PlotAxis
 from demoforge_data.report.wording import counted, number
 from demoforge_data.stats.generation import GenerationSummary
@@ -24,7 +24,7 @@ _TEXT = (
 )
 
 
-def generation(evidence: Evidence) -> Section | None:
+def generation(evidence: ReportData) -> Section | None:
     try:
         attempts = list(read_attempts(evidence.dataset.path))
     except DemoforgeError as error:

@@ -12,7 +12,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.series import Stream
 from demoforge_data.report.blocks import Paragraph, Plots, Section
-from demoforge_data.report.evidence import Evidence
+from demoforge_data.report.evidence import ReportData
 from demoforge_data.report.plots import Plot, PlotAxis
 from demoforge_data.stats.takes import TakeStats
 from demoforge_data.take.contents import ArmStreams
@@ -27,7 +27,7 @@ class _Panel(NamedTuple):
     y: str
 
 
-def motion(evidence: Evidence) -> Section | None:
+def motion(evidence: ReportData) -> Section | None:
     panels = defaultdict[_Panel, list[tuple[TakeStats, Array, Array]]](list)
     for figures in evidence.sample:
         with suppress(DemoforgeError):

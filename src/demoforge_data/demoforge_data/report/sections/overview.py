@@ -2,13 +2,13 @@
 
 from demoforge_data.report import tables
 from demoforge_data.report.blocks import Facts, Section, Table
-from demoforge_data.report.evidence import Evidence
+from demoforge_data.report.evidence import ReportData
 from demoforge_data.report.wording import size, tally
 
 _MAX_FILES = 8
 
 
-def overview(evidence: Evidence) -> Section:
+def overview(evidence: ReportData) -> Section:
     stats = evidence.stats
     setup, total = stats.setup, stats.aggregate
     days = sorted({take.started_at[:10] for take in stats.takes})

@@ -4,13 +4,13 @@ from contextlib import suppress
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.report.blocks import Card, Gallery, Paragraph, Section, Thumbnail
-from demoforge_data.report.evidence import Evidence
+from demoforge_data.report.evidence import ReportData
 from demoforge_data.report.thumbnails import thumbnails
 from demoforge_data.report.wording import duration
 from demoforge_data.stats.takes import TakeStats
 
 
-def pictures(evidence: Evidence) -> Section | None:
+def pictures(evidence: ReportData) -> Section | None:
     cards = [_card(evidence, take) for take in evidence.sample if take.cameras]
     if not cards:
         return None
@@ -18,7 +18,7 @@ def pictures(evidence: Evidence) -> Section | None:
     return Section("Pictures", [Paragraph(text), Gallery(cards)], page_only=True)
 
 
-def _card(evidence: Evidence, take: TakeStats) -> Card:
+def _card(evidence: ReportData, take: TakeStats) -> Card:
     dataset = evidence.dataset
     strips: dict[str, list[Thumbnail]] = {camera: [] for camera in take.cameras}
     # What is wrong with a take is told among the problems.

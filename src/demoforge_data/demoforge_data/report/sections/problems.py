@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from demoforge_data.checks import Issue
 from demoforge_data.report.blocks import Block, Paragraph, Part, Section, Table, Tone
-from demoforge_data.report.evidence import Evidence
+from demoforge_data.report.evidence import ReportData
 from demoforge_data.report.wording import counted, number
 
 _MAX_A_CHECK = 100
@@ -13,7 +13,7 @@ _MAX_UNFOLDED = 8
 _TITLES = {"problems": "Noted while recording", "non_finite": "NaN or infinity"}
 
 
-def problems(evidence: Evidence) -> Section:
+def problems(evidence: ReportData) -> Section:
     issues, warnings = evidence.issues, evidence.warnings
     if issues:
         found = Paragraph(

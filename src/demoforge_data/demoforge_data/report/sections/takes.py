@@ -8,13 +8,13 @@ import numpy as np
 
 from demoforge_data.report import tables
 from demoforge_data.report.blocks import Paragraph, Plots, Section
-from demoforge_data.report.evidence import Evidence
+from demoforge_data.report.evidence import ReportData
 from demoforge_data.report.plots import CROWD, Plot, PlotAxis, histogram
 from demoforge_data.report.wording import median, number
 from demoforge_data.stats.takes import TakeStats
 
 
-def takes(evidence: Evidence) -> Section | None:
+def takes(evidence: ReportData) -> Section | None:
     stats, total = evidence.stats, evidence.stats.aggregate
     if not (spread := total.duration_s):
         return None
@@ -46,7 +46,7 @@ def _durations(seconds: list[float]) -> Plot:
 
 
 def _by_take(
-    evidence: Evidence, title: str, seconds: Callable[[TakeStats], Iterable[float | None]]
+    evidence: ReportData, title: str, seconds: Callable[[TakeStats], Iterable[float | None]]
 ) -> Plot:
     """In order, which shows an operator learning or tiring."""
     every = evidence.stats.takes

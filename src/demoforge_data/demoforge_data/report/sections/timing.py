@@ -2,7 +2,7 @@
 
 from demoforge_data.report import tables
 from demoforge_data.report.blocks import Block, Paragraph, Part, Section
-from demoforge_data.report.evidence import Evidence
+from demoforge_data.report.evidence import ReportData
 from demoforge_data.report.wording import counted
 
 _RATES = (
@@ -20,7 +20,7 @@ _CAMERAS = (
 )
 
 
-def timing(evidence: Evidence) -> Section | None:
+def timing(evidence: ReportData) -> Section | None:
     stats, lag = evidence.stats, evidence.stats.timestamp_lag
     if not stats.rates:
         return None
@@ -35,7 +35,7 @@ def timing(evidence: Evidence) -> Section | None:
     return Section("Timing", blocks)
 
 
-def cameras(evidence: Evidence) -> Section | None:
+def cameras(evidence: ReportData) -> Section | None:
     if not evidence.stats.cameras:
         return None
     return Section("Cameras", [Paragraph(_CAMERAS), tables.cameras(evidence.stats)])

@@ -15,7 +15,7 @@ from demoforge_data.take.meta import TakeMeta
 from demoforge_data.take.vectors.layout import Tables
 
 if TYPE_CHECKING:
-    from demoforge_data.take.vectors.stored import Stored
+    from demoforge_data.take.vectors.stored import StoredTake
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class ForeignRecorder(Protocol):
     ) -> tuple[TakeMeta, Tables] | None:
         """Give a take's meta and its tables as recorded, or None if it is not this recorder's."""
 
-    def normalise(self, recorded: "Stored", shifted: Collection[str]) -> Take:
+    def normalise(self, recorded: "StoredTake", shifted: Collection[str]) -> Take:
         """Rid a take of the quirks. The groups in `shifted` were retimed by hand."""
 
     def known_fault(self, check: str, stream: str) -> KnownFault | None:

@@ -17,7 +17,7 @@ from demoforge_data.take.vectors import layout
 from demoforge_data.take.vectors.foreign_recorder import ForeignRecorder, foreign_recorders
 from demoforge_data.take.vectors.layout import Tables
 from demoforge_data.take.vectors.scene import read_scene
-from demoforge_data.take.vectors.stored import Stored
+from demoforge_data.take.vectors.stored import StoredTake
 
 _SHORT = 2**20
 
@@ -29,7 +29,7 @@ def read_meta(path: Path) -> TakeMeta:
 
 
 @uninterrupted()
-def read_stored(path: Path, skipped: tuple[str, ...] = ()) -> Stored:
+def read_stored(path: Path, skipped: tuple[str, ...] = ()) -> StoredTake:
     """Read a take's tables, but for the `skipped` groups: reading costs by the column."""
     with open_hdf5(path) as file:
         return _stored(file, path, skipped)
@@ -43,13 +43,13 @@ def read_vectors(path: Path) -> Take:
         raise UnreadableError(path, str(error)) from None
 
 
-def _stored(file: Any, path: Path, skipped: tuple[str, ...] = ()) -> Stored:
+def _stored(file: Any, path: Path, skipped: tuple[str, ...] = ()) -> StoredTake:
     ours = _our_meta(file)
     tables = _tables(file, skipped if ours else ())
     foreign, meta, tables = (None, ours, tables) if ours else _translated(file, path, tables)
     scene, placed = read_scene(file[layout.SCENE]) if layout.SCENE in file else (None, {})
     state = file[layout.STATE.name].attrs if layout.STATE.name in tables else {}
-    return Stored(
+    return StoredTake(
         meta,
         tables,
         scene,

@@ -17,7 +17,7 @@ from demoforge_data.take.vectors.layout import TIME, Columns, Tables
 
 
 @dataclass(frozen=True)
-class Stored:
+class StoredTake:
     meta: TakeMeta
     tables: Tables
     scene: SceneDocument | None = None

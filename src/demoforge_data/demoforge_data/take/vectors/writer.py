@@ -14,7 +14,7 @@ from demoforge_data.take.contents import Take
 from demoforge_data.take.vectors import derived, layout
 from demoforge_data.take.vectors.layout import Columns, Tables
 from demoforge_data.take.vectors.scene import write_scene
-from demoforge_data.take.vectors.stored import Stored
+from demoforge_data.take.vectors.stored import StoredTake
 
 _CTRL_NOTE = "Each actuator's own units. An arm's include the servo's feed-forward."
 
@@ -34,7 +34,7 @@ def vectors_content(take: Take) -> bytes:
 
 
 def _fill(file: Any, take: Take) -> None:
-    stored = Stored.of(take)
+    stored = StoredTake.of(take)
     tables = stored.tables | _derived(take)
     counts = {name: len(columns[layout.TIME]) for name, columns in tables.items()}
     meta = stored.meta.model_copy(update={"recorder_counts": counts})

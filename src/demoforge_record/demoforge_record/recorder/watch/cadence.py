@@ -29,7 +29,7 @@ class Gap:
     """How many samples it lacks, which is known only on an exact grid."""
 
 
-class Cadence:
+class TimingWatch:
     """Only what lies between `start_ns` and `stop_ns` counts."""
 
     def __init__(self, stream: WatchedStream, start_ns: int) -> None:

@@ -9,8 +9,8 @@ from demoforge_core.streams.documents import ControllerDocument
 from demoforge_core.streams.limits import MAX_SILENCE_S
 from demoforge_core.streams.samples import NS, Mode
 from demoforge_record.bags.writers import RawMessage
-from demoforge_record.recorder.traffic import Traffic
-from demoforge_record.recorder.watch.cadence import Cadence, Gap
+from demoforge_record.recorder.traffic import RecentMessages
+from demoforge_record.recorder.watch.cadence import Gap, TimingWatch
 from demoforge_record.recorder.watch.freeze import ArmFreeze, CameraFreeze, Joints
 from demoforge_record.recorder.watch.raw import raw_positions, raw_text
 from demoforge_record.recorder.watch.stream import StreamKind, WatchedStream
@@ -21,14 +21,16 @@ _DRIVEN = {Mode.POLICY, *(mode for mode in Mode if mode.engaged)}
 class TakeWatch:
     """Each cause is told once. Of each batch of messages, only the last is decoded."""
 
-    def __init__(self, streams: Iterable[WatchedStream], traffic: Traffic, start_ns: int) -> None:
+    def __init__(
+        self, streams: Iterable[WatchedStream], traffic: RecentMessages, start_ns: int
+    ) -> None:
         self.start_ns = start_ns
         self.driven: bool | None = None
         """Whether an operator or a policy has driven any arm. None if no controller says."""
         self._traffic = traffic
         self._streams = {stream.topic.name: stream for stream in streams}
         self._cadences = {
-            stream: Cadence(stream, start_ns)
+            stream: TimingWatch(stream, start_ns)
             for stream in self._streams.values()
             if stream.kind != StreamKind.SNAPSHOT
         }
