@@ -15,6 +15,7 @@ from demoforge_core.config.installed_files import built_in_configs, find_config
 from demoforge_core.config.rig import RigConfig
 from demoforge_core.geometry.poses import flatten, make_pose
 from demoforge_core.profile import load_profile
+from demoforge_core.streams.documents import DAMAGED, LOST
 from demoforge_core.streams.samples import NS
 from demoforge_core.streams.tracked_input import MOTION, Controls, TrackedPose
 from demoforge_data.dataset.reader import DatasetReader
@@ -123,7 +124,7 @@ def unstalled(folder, profile, perform):
         with Session(folder / attempt, profile) as session:
             perform(session)
         problems = " ".join(session.dataset.meta(*session.dataset.take_names()).problems)
-        if not any(word in problems for word in ("stalled", "went silent", "lost: ")):
+        if not any(word in problems for word in ("stalled", "went silent", LOST, DAMAGED)):
             break
     return session
 

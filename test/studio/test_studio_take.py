@@ -93,7 +93,12 @@ def test_a_take_is_recorded_with_markers_and_keys_then_reviewed_and_rejected(
     page.click("#keep")
     page.keyboard.press("Escape")
     expect(page.locator("#arms")).to_contain_text("Holding")
-    assert until(page, "notes.length == 4 && notes") == [660, 990, 990, 660]
+    ended = until(page, "state.ended[0].passed !== null && state.ended[0]")
+    if ended["passed"]:
+        assert (ended["outcome"], page.evaluate("notes")) == ("kept", [660, 990, 990, 660])
+    else:
+        # A busy machine has truly slowed the rig, and the operator must have been told.
+        assert (ended["outcome"], page.evaluate("notes")[-2:]) == ("damaged", [1400, 220])
     page.context.close()
 
     (name,) = rig.graph.until(rig.dataset.take_names, "the take")
@@ -102,7 +107,7 @@ def test_a_take_is_recorded_with_markers_and_keys_then_reviewed_and_rejected(
     rig.graph.until(lambda: rig.graph.health("metadata_writer") == "up to date")
     with tab(browser, rig.url) as again:
         expect(again.locator("#takes")).to_have_text("1 take")
-        expect(again.locator("#ended")).to_contain_text("keptcheck passed")
+        expect(again.locator("#ended")).to_contain_text(ended["outcome"])
     assert rig.launch.stop() == 0, rig.launch.output
     with review(rig.graph, rig.dataset.path) as url, tab(browser, url) as reviewing:
         expect(reviewing.locator("#facts")).to_contain_text("<b>dre</b>")

@@ -28,10 +28,17 @@ EYES = """async () => {
     const place = (eye) => fromWorld().clone().invert().multiply(eye.matrixWorld).elements;
     return renderer().xr.getCamera().cameras.map((eye) => place(eye).slice(12, 15));
 }"""
+# Stereo in software gives too few frames a second for the controller to track a hand.
+DRAW = """async (on) => {
+    const gl = (await import("/viewer.js")).renderer();
+    window.render ??= gl.render;
+    gl.render = on ? window.render : () => {};
+}"""
 # iwer's hands have no mapping. The input profiles' registry gives a headset's xr-standard, and they
 # have joints only for a page that asks for hand tracking.
 BARE_HANDS = """() => {
-    for (const { inputSource } of Object.values(quest.hands)) {
+    for (const hand of Object.values(quest.hands)) {
+        const { inputSource } = Object.assign(hand, { updateHandPose() {} });
         Object.defineProperty(inputSource.gamepad, "mapping", { value: "xr-standard" });
         Object.defineProperty(inputSource, "hand", { value: null });
         inputSource.targetRaySpace[IWER.P_SPACE].emulated = false;
@@ -65,6 +72,15 @@ def test_an_emulated_headset_sees_in_stereo_and_drives_the_arm(rig, browser):
             page.evaluate(f"quest.controllers.{side}.updateButtonValue('{button}', {value})")
             rig.feels(side, **{name: bool(value)})
 
+    def engaged():
+        """After a late frame, the controller refuses until it has had a few more."""
+        replies = rig.launch.output.count("engage arm")
+        press("right", "thumbstick")
+        rig.graph.until(lambda: rig.launch.output.count("engage arm") > replies, "a reply")
+        reply = rig.launch.output.rpartition("engage arm")[2]
+        assert reply.startswith((": ", " refused: input_stale")), reply
+        return reply.startswith(": ")
+
     def pushed_away():
         """In small steps, as a late frame counts as lost tracking and its step is then lost."""
         page.evaluate("quest.controllers.right.position.z -= 0.01")
@@ -90,8 +106,8 @@ def test_an_emulated_headset_sees_in_stereo_and_drives_the_arm(rig, browser):
         assert (head.frame, head.flat[:3]) == ("tracking", pytest.approx([0, 1.5, 0.3]))
 
         assert hand()[:3] == pytest.approx(on_tool[:3], abs=0.001)
-        press("right", "thumbstick")
-        rig.becomes(engaged=True)
+        page.evaluate(DRAW, False)
+        rig.graph.until(engaged, "the stick click to engage")
         rig.graph.until(pushed_away, "the tool to follow the hand")
         assert rig.still_tool()[1:3] == pytest.approx(start[1:3], abs=0.005)
         press("left", "y-button")
@@ -102,7 +118,6 @@ def test_an_emulated_headset_sees_in_stereo_and_drives_the_arm(rig, browser):
         page.evaluate("quest.controllers.left.updateAxes('thumbstick', 0.25, -0.5)")
         rig.feels("left", squeeze=0.5, stick_x=0.25, stick_y=0.5, primary=True)
         rig.graph.until(lambda: rig.joints().gripper > 0.9, "the gripper to close")
-        page.screenshot(path=rig.graph.folder / "stereo.png")
         press("left", "y-button")
         until(page, "state.ended.length")
 
@@ -116,6 +131,8 @@ def test_an_emulated_headset_sees_in_stereo_and_drives_the_arm(rig, browser):
         frames = until(page, "frames_sent.length > 3 && frames_sent.slice(2)")
         assert all((list(each["poses"]), each["controls"]) == (["head"], {}) for each in frames)
         page.evaluate("quest.primaryInputMode = 'controller'")
+        page.evaluate(DRAW, True)
+        page.screenshot(path=rig.graph.folder / "stereo.png")
         page.evaluate("quest.updateVisibilityState('visible-blurred')")
         rig.becomes(engaged=False)
     (name,) = rig.graph.until(rig.dataset.take_names, "the take")
