@@ -7,8 +7,6 @@ import shlex
 import shutil
 import signal
 import sys
-import time
-from functools import cached_property
 from pathlib import Path
 
 import h5py
@@ -16,35 +14,28 @@ import numpy as np
 import PIL.Image
 import pytest
 import yaml
-from std_msgs.msg import String
 
 import stand_in
 from browser import address, expect, tab, until
 from demoforge_core.config.installed_files import find_config
-from demoforge_core.streams.documents import StatusDocument
 from demoforge_core.streams.samples import JointSample, Mode
 from demoforge_data.checks import validate
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.depth import read_depth
 from demoforge_data.video.h264 import probe
-from demoforge_leader.arms.dialects import load_calibration
 from demoforge_leader.arms.dynamixel.emulator import EmulatedGello
 from demoforge_record.bags.reader import bag_topics
 from demoforge_record.playback.controller_check import command_error
 from demoforge_ros import topics
-from demoforge_ros.messages import decode, encode
+from demoforge_ros.messages import encode
 from demoforge_ros.node.polled import Polled
-from demoforge_ros.topics import Delivery, Topic
-from graph import NOT_YET, Graph, find_executable
+from demoforge_ros.topics import Topic
+from graph import Graph, find_executable
+from real_rig import HOME, LEADER, REST, RealRig, own_leader
 
 pytestmark = pytest.mark.slow
 
-HOME = np.array(stand_in.ARM.home)
-LEADER = load_calibration("gello_ur").model_copy(
-    update={"joint_offsets": (3.142, 1.571, 1.571, 0.0, 4.712, 1.571), "gripper_open_deg": 205.0}
-)
 PAGE = (Path(__file__).parents[2] / "docs/real-arm.md").read_text()
-REST = np.array(LEADER.start_joints)
 TASK = "name: wipe\ninstructions: [Wipe the table, Wipe the tray]\n"
 POLICY = """
 import pathlib, time
@@ -65,93 +56,6 @@ def patient(kind, name, folder, **changes):
     return path
 
 
-def own_leader(folder, gello):
-    """Write what `leader calibrate` would."""
-    values = LEADER.model_dump(mode="json") | {"port": gello.port}
-    (path := folder / "my_gello.yaml").write_text(yaml.safe_dump(values))
-    return path
-
-
-class Rig:
-    def __init__(self, graph, **options):
-        self.graph = graph
-        self.stand_in = graph.run(sys.executable, stand_in.__file__, json.dumps(options))
-        self._settings = graph.publisher(
-            Topic("/stand_in/set", topics.SETUP.type, Delivery.HISTORY)
-        )
-        self._statuses = graph.listen(topics.CONTROL_STATUS.of("arm"))
-        self._states = Polled(graph.probe, topics.JOINT_STATES.of("arm").newest())
-
-    @cached_property
-    def _real(self):
-        return Polled(self.graph.probe, Topic("/joint_states", topics.JOINT_STATES.type).newest())
-
-    def set(self, **options):
-        self._settings.publish(String(data=json.dumps(options)))
-
-    def joints(self):
-        """The next reading."""
-        ((_, data),) = self.graph.until(self._states.take, "the arm's joints")
-        return decode.joints(self._states.parse(data), stand_in.ARM.joints)
-
-    def press(self, service, value=None):
-        return self.graph.press(service.format("arm"), value)
-
-    def press_when_ready(self, service):
-        self.graph.until(lambda: self.graph.health("arm_bridge").startswith("ready"), "the bridge")
-        # The controller hears of that in its own time.
-        self.graph.until(lambda: self.status() and self.status().mode != Mode.FAULT, "no fault")
-        return self.press(service)
-
-    def run_policy(self, once_past):
-        """Hand the arm to the policy, when the runner no longer gives these refusals."""
-
-        def accepted():
-            reply = self.graph.call(topics.RUN_POLICY.format("arm"))
-            assert reply.success or reply.message.startswith((*once_past, *NOT_YET)), reply.message
-            return reply.success
-
-        self.graph.retry(accepted, "the policy to drive")
-
-    def status(self):
-        return self._statuses and StatusDocument.from_json(self._statuses[-1].data, "")
-
-    def real_joints(self, after_s=0.0):
-        """The driver's own reading, after this much of its time. It needs no bridge."""
-        end_ns = time.time_ns() + after_s * 1e9
-
-        def reading():
-            messages = (self._real.parse(data) for _, data in self._real.take())
-            return next((m for m in messages if decode.stamp_ns(m) > end_ns), None)
-
-        message = self.graph.until(reading, "the driver's joints")
-        return np.array([message.position[message.name.index(n)] for n in stand_in.ARM.joints])
-
-    def refused(self, service, cause):
-        def said():
-            reply = self.graph.call(service.format("arm"))
-            if reply.success:
-                self.press(topics.DISENGAGE)
-            return cause in reply.message and reply.message
-
-        return self.graph.retry(said, f"{service} to be refused for {cause}")
-
-    def until_mode(self, mode, note=""):
-        def reached():
-            status = self.status()
-            return status and status.mode == mode and note in status.note
-
-        self.graph.until(reached, f"{mode.name} {note}")
-
-    def moves(self, joint, by):
-        began = self.joints().position[joint]
-        self.graph.until(lambda: abs(self.joints().position[joint] - began) > by, "a move")
-
-    def runs(self, seconds):
-        end_ns = self.joints().stamp_ns + seconds * 1e9
-        self.graph.until(lambda: self.joints().stamp_ns > end_ns)
-
-
 @pytest.fixture(scope="module")
 def day(tmp_path_factory, cli):
     """A demonstration, its export, a rollout with a takeover, faults, and a second day."""
@@ -164,7 +68,7 @@ def day(tmp_path_factory, cli):
         {"task": "wipe.yaml", "cameras": "two_realsense"},
     )
     with Graph(folder, namespace="/") as graph, EmulatedGello(LEADER, REST) as gello:
-        rig = Rig(graph, playing=False, away_rad=0.05)
+        rig = RealRig(graph, playing=False, away_rad=0.05)
         graph.run(sys.executable, stand_in.__file__, json.dumps({"fps": {"cam1": 30, "cam2": 30}}))
         arguments = common | {"out": dataset.path, "instruction": 2}
         arguments["leader"] = own_leader(folder, gello)
@@ -344,7 +248,7 @@ def test_the_pages_first_commands_record_a_take_with_the_shipped_watchdogs(tmp_p
         own_leader(tmp_path, gello)
         launch = graph.run(find_executable("demoforge"), *shlex.split(command)[1:])
         graph.until(lambda: graph.health("arm_bridge").startswith("follower_stale"), "the bridge")
-        rig = Rig(graph, gripper=False, playing=False)
+        rig = RealRig(graph, gripper=False, playing=False)
         rig.refused(topics.ENGAGE, "press Play")
         rig.set(playing=True)
         graph.until(lambda: graph.health("recorder") == "ready" and graph.health("metadata_writer"))
@@ -387,7 +291,7 @@ def drive(graph, follower, sim_time=False, following_error_rad=0.1):
 
 @pytest.mark.parametrize("ending", ["the controller is killed", "the bridge is stopped"])
 def test_a_lost_robot_is_a_fault_and_a_slow_arm_stops_where_it_is(graph, ending):
-    rig = Rig(graph, gripper=False)
+    rig = RealRig(graph, gripper=False)
     follower = patient("follower", "ur_no_gripper", graph.folder)
     bridge, controller = drive(graph, follower, following_error_rad=3.0)
     with EmulatedGello(LEADER, REST) as gello:
@@ -417,7 +321,7 @@ def test_a_lost_robot_is_a_fault_and_a_slow_arm_stops_where_it_is(graph, ending)
 
 
 def test_a_simulated_rig_started_by_hand_cannot_move_the_real_arm(graph):
-    rig = Rig(graph, gripper=False)
+    rig = RealRig(graph, gripper=False)
     follower = patient("follower", "ur_no_gripper", graph.folder)
     _, ours = drive(graph, follower)
     commands = Topic("/forward_position_controller/commands", "std_msgs/msg/Float64MultiArray")
@@ -448,7 +352,7 @@ def test_a_simulated_rig_started_by_hand_cannot_move_the_real_arm(graph):
 
 
 def test_another_simulator_is_driven_by_joint_states_on_its_own_clock(graph):
-    rig = Rig(graph, simulator=True, rate_hz=100)
+    rig = RealRig(graph, simulator=True, rate_hz=100)
     drive(graph, patient("follower", "isaac_sim", graph.folder), sim_time=True)
     with EmulatedGello(LEADER, REST) as gello:
         graph.start("gello_leader", config=own_leader(graph.folder, gello), use_sim_time=True)
@@ -490,7 +394,7 @@ def test_another_simulator_is_driven_by_joint_states_on_its_own_clock(graph):
 )
 def test_the_drivers_messages_let_it_check_the_controller_and_grip(graph, follower, changes):
     gripper = yaml.safe_load(find_config("follower", follower).read_text())["gripper"] | changes
-    rig = Rig(graph, active=False)
+    rig = RealRig(graph, active=False)
     drive(graph, patient("follower", follower, graph.folder, gripper=gripper))
     with EmulatedGello(LEADER, REST) as gello:
         graph.start("gello_leader", config=own_leader(graph.folder, gello))
@@ -507,7 +411,7 @@ def test_the_drivers_messages_let_it_check_the_controller_and_grip(graph, follow
 def test_the_studio_joins_a_real_rig_and_says_why_it_may_not_engage(tmp_path, browser):
     (tmp_path / "wipe.yaml").write_text(TASK)
     with Graph(tmp_path, namespace="/") as graph, EmulatedGello(LEADER, REST) as gello:
-        rig = Rig(graph, playing=False)
+        rig = RealRig(graph, playing=False)
         graph.run(sys.executable, stand_in.__file__, json.dumps({"fps": {"cam1": 30, "cam2": 30}}))
         arguments = {"task": "wipe.yaml", "cameras": "two_realsense"}
         arguments["leader"] = own_leader(tmp_path, gello)
