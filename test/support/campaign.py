@@ -1,6 +1,7 @@
 """Kills, stalls, unplugs and second rigs during takes, judged by a witness of the same topics."""
 
 import json
+import re
 import signal
 import subprocess
 import sys
@@ -253,7 +254,7 @@ class Round:
                 return None
             # An earlier call may have got through after all.
             if reply.success or reply.message.startswith("already"):
-                return reply.message.removeprefix("already recording ").partition(".")[0]
+                return re.search(r"take_\w+|$", reply.message)[0] or reply.message
             return None
 
         return self.graph.retry(accepted, service)
