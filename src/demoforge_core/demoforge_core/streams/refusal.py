@@ -13,6 +13,7 @@ class RefusalCode(StrEnum):
 
     # The request.
     ALREADY_ENGAGED = auto()
+    ALREADY_RECORDING = auto()
     ALREADY_RUNNING = auto()
     CONFIRM_HOME = auto()
     DEADMAN_RELEASED = auto()
@@ -23,7 +24,7 @@ class RefusalCode(StrEnum):
     RECONFIGURED = auto()
     SECOND_PUBLISHER = auto()
 
-    # The operator's input, or the policy.
+    # The operator's input.
     BAD_INPUT = auto()
     FILTER_NOT_RUNNING = auto()
     FILTER_NOT_SETTLED = auto()
@@ -34,9 +35,17 @@ class RefusalCode(StrEnum):
     LEADER_FAR = auto()
     LEADER_MOVING = auto()
     LEADER_STALE = auto()
-    NO_POLICY = auto()
-    POLICY_STALE = auto()
     TRACKING_LOST = auto()
+
+    # The policy.
+    BAD_ACTION = auto()
+    CAMERA_STALE = auto()
+    LATE_INFERENCE = auto()
+    NO_POLICY = auto()
+    OTHER_TASK = auto()
+    POLICY_FAILED = auto()
+    POLICY_STALE = auto()
+    WARMING_UP = auto()
 
     # The follower and its driver.
     CHAINS_DISAGREE = auto()
@@ -52,6 +61,10 @@ class RefusalCode(StrEnum):
     PROGRAM_NOT_RUNNING = auto()
     PROTECTIVE_STOP = auto()
     SAFETY_STOP = auto()
+
+    # The recorder.
+    NO_SUCH_TAKE = auto()
+    NOT_RECORDING = auto()
 
     # Kinematics and limits.
     EXCURSION = auto()
