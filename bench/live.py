@@ -8,10 +8,10 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from bag_reader import read_bag
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_leader.arms.dialects import load_calibration
 from demoforge_leader.arms.dynamixel.emulator import EmulatedGello
-from demoforge_record.bags.reader import read_bag
 from demoforge_ros import topics
 from graph import Graph, find_executable
 

@@ -12,13 +12,13 @@ from pathlib import Path
 import numpy as np
 from websockets.sync.client import connect
 
+from bag_reader import read_bag
 from bench.live import wave
 from browser import address, chromium, tab, until
 from demoforge_core.streams.documents import TakeEvent
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_leader.arms.dialects import load_calibration
 from demoforge_leader.arms.dynamixel.emulator import EmulatedGello
-from demoforge_record.bags.reader import read_bag
 from demoforge_ros import topics
 from demoforge_ros.messages import decode
 from graph import Graph, find_executable

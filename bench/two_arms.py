@@ -8,11 +8,11 @@ from pathlib import Path
 import numpy as np
 import psutil
 
+from bag_reader import read_bag
 from bench.live import usage
 from demoforge_core.geometry.poses import flatten, moved
 from demoforge_core.streams.tracked_input import MOTION, SIDES, Controls, TrackedPose
 from demoforge_data.dataset.reader import DatasetReader
-from demoforge_record.bags.reader import read_bag
 from demoforge_ros import topics
 from demoforge_ros.messages import decode, encode
 from graph import Graph, find_executable

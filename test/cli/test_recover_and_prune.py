@@ -126,6 +126,14 @@ def test_an_unreadable_take_without_a_bag_exits_1(recorded, recover):
     assert (status, outcomes(takes)) == (1, {BAGLESS: "lost"})
 
 
+def test_a_listed_take_that_is_gone_and_whose_bag_is_unreadable_exits_1(recorded, recover):
+    shutil.rmtree(recorded.take_folder(BAGGED))
+    (file,) = recorded.path.glob("bags/take_*/*.mcap")
+    file.write_bytes(b"not a bag")
+    status, takes = recover(recorded)
+    assert (status, outcomes(takes)) == (1, {BAGGED: "lost"})
+
+
 def test_a_take_with_an_intact_video_is_never_rebuilt_without_one(recorded, recover, gl):
     before = probe(recorded.video(BAGGED, "front"))
     recorded.take_file(BAGGED, "vectors.h5").write_bytes(b"cut")

@@ -115,7 +115,7 @@ def test_problems_are_listed_and_an_unreadable_take_hides_nothing(report, cli, d
         assert f"Validation fails, with {len(validation['issues'])} issues" in document.text
         assert f"takes/{first}/vectors.h5: damaged" in document.text
         assert str(dataset.path) not in document.text
-    assert "cam1: no picture can be read" in page.text
+    assert "cam1: no image can be read" in page.text
     assert [image["alt"][:4] for image in page.all("img")] == ["cam2"] * 4
 
 

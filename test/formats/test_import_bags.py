@@ -270,7 +270,8 @@ def test_memory_does_not_grow_with_the_number_of_images(tmp_path, storage):
         tracemalloc.start()
         source = source_of(other, tmp_path)
         assert (
-            len(source.film(other.name, source.read(other.name), tmp_path).cameras["cam"]) == count
+            len(source.write_videos(other.name, source.read(other.name), tmp_path).cameras["cam"])
+            == count
         )
         peaks.append(tracemalloc.get_traced_memory()[1])
         tracemalloc.stop()

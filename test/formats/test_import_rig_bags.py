@@ -77,7 +77,7 @@ def session(tmp_path_factory, short_task, gl):
 
         def go_on():
             """By the stamps, since the probe may be far behind with what it has been sent."""
-            due_ns = time.time_ns() + 300_000_000
+            due_ns = time.time_ns() + 700_000_000
             graph.until(lambda: states and decode.stamp_ns(states[-1]) > due_ns)
 
         def take(*ending):

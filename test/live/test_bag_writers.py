@@ -15,9 +15,9 @@ from rclpy.serialization import serialize_message
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
+from bag_reader import bag_topics, read_bag
 from demoforge_core.errors import DemoforgeError
 from demoforge_record.bags.definitions import message_definition
-from demoforge_record.bags.reader import bag_topics, read_bag
 from demoforge_record.bags.writers import WRITERS, BagTopic, find_writer
 from demoforge_ros import topics
 from demoforge_ros.messages.qos import message_class

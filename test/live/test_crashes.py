@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from bag_reader import read_bag
 from campaign import Fault, Verdicts, run_round
 from demoforge_data.checks import validate
 from demoforge_data.dataset.owner import DatasetOwner
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.folders import BagFolders
-from demoforge_record.bags.reader import read_bag
 from demoforge_record.take_builder.open_bags import close_open_bags
 
 FAULTS = (

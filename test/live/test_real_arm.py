@@ -16,6 +16,7 @@ import pytest
 import yaml
 
 import stand_in
+from bag_reader import bag_topics
 from browser import address, expect, tab, until
 from demoforge_core.config.installed_files import find_config
 from demoforge_core.streams.samples import JointSample, Mode
@@ -24,7 +25,6 @@ from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.depth import read_depth
 from demoforge_data.video.h264 import probe
 from demoforge_leader.arms.dynamixel.emulator import EmulatedGello
-from demoforge_record.bags.reader import bag_topics
 from demoforge_record.playback.controller_check import command_error
 from demoforge_ros import topics
 from demoforge_ros.messages import encode
@@ -214,7 +214,7 @@ def test_the_next_day_names_what_has_changed_and_shows_it(day):
     for change in (
         "calibration of arm's leader",
         "cam2's fx is 160.0, and was 150.0",
-        "cam1 has moved: its picture is +6 px right",
+        "cam1 has moved: its image is +6 px right",
     ):
         assert change in day.changes
     assert "cam2 has moved" not in day.changes

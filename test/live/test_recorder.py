@@ -14,10 +14,10 @@ from rcl_interfaces.srv import SetParameters
 from rclpy.parameter import Parameter
 from std_msgs.msg import String
 
+from bag_reader import BagError, read_bag
 from demoforge_core.streams.documents import TakeEvent, take_index
 from demoforge_core.task import load_task
 from demoforge_record.bags.folders import BagFolders
-from demoforge_record.bags.reader import BagError, read_bag
 from demoforge_record.bags.writers import WRITERS
 from demoforge_record.recorder.stop_reply import MIN_TAKE_S
 from demoforge_ros import topics

@@ -122,6 +122,7 @@ def test_a_take_tares_the_wrench_and_bars_resets_until_it_ends_or_its_recorder_d
     def start(take):
         tare = bridge.state.wrench_tare
         announce("start", take)
+        announce("problem", take)
         graph.until(lambda: not np.array_equal(bridge.state.wrench_tare, tare), "a new tare")
         reply = graph.call(topics.RESET)
         assert not reply.success
@@ -192,7 +193,7 @@ def test_without_gl_it_simulates_on_and_gives_the_clock_until_sigterm(graph):
     arguments = ["--ros-args", "-r", f"__ns:={graph.namespace}", "-p", "use_sim_time:=true"]
     no_gl = os.environ | {"MUJOCO_GL": "disable"}
     process = graph.run(find_executable("sim_bridge"), *arguments, env=no_gl)
-    graph.until(lambda: "no live picture: no OpenGL" in graph.health("sim_bridge"), "a warning")
+    graph.until(lambda: "no live image: no OpenGL" in graph.health("sim_bridge"), "a warning")
     assert "waiting for the controller" in graph.health("sim_bridge")
     states.clear()
     graph.until(lambda: states and clock, "more states")

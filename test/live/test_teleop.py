@@ -12,11 +12,11 @@ from rclpy.qos import qos_profile_sensor_data
 from rclpy.serialization import serialize_message
 from std_msgs.msg import Float64, String
 
+from bag_reader import read_bag
 from demoforge._runs.record import find_run, read_run
 from demoforge_core.config.installed_files import find_config
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_record.bags.bag import Bag
-from demoforge_record.bags.reader import read_bag
 from demoforge_record.bags.writers import BagTopic
 from demoforge_record.bags.writers.mcap_writer import McapWriter
 from demoforge_ros import topics

@@ -1,7 +1,10 @@
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_data.dataset.catalog import find_dataset, new_path
+from demoforge_data.dataset.catalog import create_new_folder, find_dataset, new_path
+from demoforge_data.dataset.own_files import DatasetKind, remove_own_files
 from demoforge_data.dataset.owner import DatasetOwner
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.writer import save_take
@@ -81,6 +84,41 @@ def test_a_dataset_is_found_by_name_prefix_or_age(tmp_path):
 def test_a_default_path_is_never_one_that_exists(tmp_path):
     new_path("wave", tmp_path).mkdir()
     assert not new_path("wave", tmp_path).exists()
+
+
+def test_rigs_that_start_together_get_a_default_folder_each(tmp_path):
+    with ThreadPoolExecutor(8) as pool:
+        folders = set(pool.map(lambda _: create_new_folder("wave", tmp_path / "new"), range(24)))
+    assert len(folders) == 24
+    assert folders == set((tmp_path / "new").iterdir())
+
+
+@pytest.mark.parametrize("left", [[], ["notes.txt"], [".partial"]])
+def test_removing_an_empty_recording_leaves_what_its_user_put_there(tmp_path, left):
+    with own(dataset := tmp_path / "data") as owner:
+        owner.dataset.assets.add([b"a mesh"])
+    (dataset / "bags").mkdir()
+    for name in left:
+        (dataset / name).write_text("mine")
+    remove_own_files(dataset)
+    assert [path.name for path in dataset.glob("*")] == left
+    assert dataset.exists() == bool(left)
+
+
+def test_what_recover_set_aside_and_a_cameras_overlay_are_our_own(tmp_path):
+    own(tmp_path).close("complete")
+    for name in ("bags/damaged/take_01_x.take/vectors.h5", "overlays/20270102-093000-cam1.png"):
+        (tmp_path / name).parent.mkdir(parents=True)
+        (tmp_path / name).touch()
+    assert DatasetKind().own_entries(tmp_path) == ["bags", "metadata.json", "overlays"]
+
+
+@pytest.mark.parametrize("file", ["meta/info.json", "metadata.yaml", "episode_0.hdf5"])
+def test_a_folder_of_another_tools_files_is_sent_to_import(tmp_path, file):
+    (tmp_path / file).parent.mkdir(exist_ok=True)
+    (tmp_path / file).touch()
+    with pytest.raises(DemoforgeError, match="Make one of it: demoforge dataset import"):
+        find_dataset(str(tmp_path))
 
 
 @pytest.mark.parametrize("text", ["1280", "641x360", "0x0", "99999x8", "wide"])

@@ -8,7 +8,7 @@ from demoforge_core.plugins import Plugin
 from demoforge_data.dataset.foreign import TakeSource
 from demoforge_formats.base import Format, ReadOptions
 
-_READING = ("take_names", "read", "film", "annotation", "provenance", "issues", "warnings")
+_READING = ("take_names", "read", "write_videos", "annotation", "provenance", "issues", "warnings")
 _WRITING = ("__init__", "add", "finish")
 
 

@@ -15,11 +15,11 @@ from hypothesis import strategies as st
 from mcap.reader import make_reader
 from mcap.writer import CompressionType, Writer
 
+from bag_reader import BagError, read_bag
 from demoforge_formats.rosbag2.reader import open_bag
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.decoding import decode
 from demoforge_record.bags.listing import is_bag
-from demoforge_record.bags.reader import BagError, read_bag
 from demoforge_record.bags.storage.mcap_file import check_end
 
 UPSTREAM = Path(__file__).resolve().parents[4] / "shared/data/rosbag2"

@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 from mcap.writer import Writer as PlainWriter
 from mcap_ros2.writer import Writer
 
-from demoforge_record.bags.reader import BagError, bag_topics, read_bag
+from bag_reader import BagError, bag_topics, read_bag
 
 UPSTREAM = Path(__file__).resolve().parents[4] / "shared/data/rosbag2/mcap"
 upstream = pytest.mark.skipif(not UPSTREAM.is_dir(), reason="../shared/data/rosbag2 is absent")
@@ -111,5 +111,5 @@ def test_a_changed_byte_never_changes_what_is_read(whole, data, flip):
 
 
 def test_reading_imports_no_ros():
-    code = "import sys, demoforge_record.bags.reader; sys.exit('rclpy' in sys.modules)"
+    code = "import sys, demoforge_record.bags.bag; sys.exit('rclpy' in sys.modules)"
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -11,15 +11,15 @@ from rclpy.serialization import serialize_message
 from sensor_msgs.msg import JointState
 from std_msgs.msg import String
 
+from bag_reader import read_bag
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import TakeEvent, take_index
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.folders import BagFolders
-from demoforge_record.bags.reader import read_bag
 from demoforge_record.bags.writers import BagTopic
 from demoforge_record.bags.writers.mcap_writer import McapWriter
+from demoforge_record.recorder.recent_messages import TICKS_A_SECOND, Arrivals, RecentMessages
 from demoforge_record.recorder.recording import Recording
-from demoforge_record.recorder.traffic import TICKS_A_SECOND, Arrivals, RecentMessages
 
 NUMBERS = BagTopic("/numbers", "std_msgs/msg/String")
 SCENE = BagTopic("/scene", "std_msgs/msg/String", latched=True)
@@ -35,9 +35,9 @@ class Rig:
         self.faults = []
         self.sent = 0
         self.arrived, self.lost = [], Counter()
-        self.traffic = RecentMessages(self.arrivals, self.now_ns)
+        self.recent = RecentMessages(self.arrivals, self.now_ns)
         self.recording = Recording(
-            self.traffic, writer, EVENTS, self.announce, self.on_fault, self.now_ns
+            self.recent, writer, EVENTS, self.announce, self.on_fault, self.now_ns
         )
         self.recording.use_dataset(dataset)
         self.settle()
@@ -138,7 +138,7 @@ def test_after_its_own_stall_it_waits_for_what_dds_sends_again(rig, stalled):
     rig.recording.stop("keep")
     rig.run(3)
     assert rig.recording.busy == stalled
-    assert (rig.traffic.silence_s(joints) == 0) == stalled
+    assert (rig.recent.silence_s(joints) == 0) == stalled
     rig.run(2)
     assert rig.finished()
 
@@ -375,11 +375,11 @@ def test_a_disk_that_runs_low_warns_and_then_stops_the_take_with_its_bag_whole(r
 
 
 def test_a_topics_silence_is_counted_in_ticks(rig):
-    assert not rig.traffic.has_delivered(SCENE)
+    assert not rig.recent.has_delivered(SCENE)
     rig.send(SCENE, "once")
     rig.run(0.5)
-    assert rig.traffic.has_delivered(SCENE)
-    assert rig.traffic.silence_s(SCENE) == 0.5
+    assert rig.recent.has_delivered(SCENE)
+    assert rig.recent.silence_s(SCENE) == 0.5
 
 
 def test_memory_does_not_grow_with_the_messages_of_a_take(rig):

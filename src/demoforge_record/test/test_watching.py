@@ -8,14 +8,16 @@ import numpy as np
 import pytest
 from rclpy.serialization import serialize_message
 
+from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import ControllerDocument
+from demoforge_core.streams.refusal import Refusal, RefusalCode
 from demoforge_core.streams.samples import NS, Mode
 from demoforge_record.bags.writers import BagTopic
 from demoforge_record.bags.writers.mcap_writer import McapWriter
 from demoforge_record.recorder.dataset_choice import DatasetChoice
+from demoforge_record.recorder.recent_messages import TICKS_A_SECOND, Arrivals, RecentMessages
 from demoforge_record.recorder.recording import Recording
 from demoforge_record.recorder.stop_reply import MIN_UNDRIVEN_TAKE_S, describe_stop, why_accidental
-from demoforge_record.recorder.traffic import TICKS_A_SECOND, Arrivals, RecentMessages
 from demoforge_record.recorder.watch.raw import raw_positions
 from demoforge_record.recorder.watch.stream import StreamKind, WatchedStream
 from demoforge_record.recorder.watch.tick_counter import TickCounter
@@ -56,9 +58,9 @@ class Rig:
         self.arrived, self.lost = [], Counter()
         self._rng, self._position = np.random.default_rng(0), 0.0
         self._due_ns, self._shown, self._stamps = dict.fromkeys(RATES_HZ, EPOCH_NS), {}, {}
-        self.traffic = RecentMessages(self._arrivals, lambda: self.now_ns)
+        self.recent = RecentMessages(self._arrivals, lambda: self.now_ns)
         self.recording = Recording(
-            self.traffic, McapWriter, EVENTS, self._announce, pytest.fail, lambda: self.now_ns
+            self.recent, McapWriter, EVENTS, self._announce, pytest.fail, lambda: self.now_ns
         )
         self.recording.use_dataset(dataset)
         self.recording.disk.poll(wait=True)
@@ -219,6 +221,26 @@ def test_a_frozen_stream_is_told_only_once_it_should_have_moved(rig, stream, tol
     rig.run(1)
     assert rig.problems() == [told]
     rig.stop()
+
+
+def test_a_camera_that_is_frozen_from_before_the_takes_first_reading_is_told(rig):
+    rig.frozen = {CAMERA}
+    rig.watch.hear([(CAMERA.topic, rig.now_ns, rig._message(CAMERA, rig.now_ns))], rig.now_ns)
+    rig.run(1.5)
+    assert rig.problems() == ["the camera is frozen on one frame while the arm moves (camera)"]
+    rig.stop()
+
+
+def test_the_recorders_refusals_carry_their_codes(rig):
+    def code(request):
+        with pytest.raises(DemoforgeError) as refused:
+            request()
+        return Refusal.from_text(str(refused.value)).code
+
+    assert code(rig.recording.start) is RefusalCode.ALREADY_RECORDING
+    rig.stop()
+    assert code(rig.recording.discard) is RefusalCode.NOT_RECORDING
+    assert code(rig.recording.undo_discard) is RefusalCode.NO_SUCH_TAKE
 
 
 def test_a_stream_that_repeats_its_stamp_is_told_while_the_take_runs(rig):

@@ -15,7 +15,7 @@ from demoforge_data.take.capture import ArmCapture, TakeCapture, cut_take
 from demoforge_data.take.vectors import read_vectors, write_vectors
 from demoforge_data.video.h264 import Size
 from demoforge_sim.physics.simulation import Simulation
-from demoforge_sim.rendering.videos import film
+from demoforge_sim.rendering.videos import render_videos
 from demoforge_sim.replay.take import Replay
 
 START = 1_800_000_000 * NS
@@ -89,7 +89,7 @@ def test_a_take_that_cannot_be_replayed_says_why(take, assets, tmp_path):
 
 @pytest.mark.usefixtures("gl")
 def test_videos_have_a_frame_for_each_thirtieth_of_a_second(take, scene, replay, tmp_path):
-    filmed = film(scene, Size(64, 36), take, tmp_path)
+    filmed = render_videos(scene, Size(64, 36), take, tmp_path)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["cam1.mp4", "cam2.mp4"]
     assert np.array_equal(filmed.cameras["cam2"].t, np.arange(18) / 30)
     assert replay.frames() == range(18)

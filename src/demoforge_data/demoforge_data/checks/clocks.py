@@ -22,19 +22,19 @@ _YEAR_2001_S = 1e9
 _TOOL_WEIGHTS = np.array([1, 1, 1, 0.6, 0.6, 0.6, 0.6])
 
 
-def mixed_clocks(subject: CheckedTake) -> Iterator[Issue]:
-    for name, delays in _delays(subject).items():
-        if len(rows := np.flatnonzero(np.abs(delays) > subject.limits.max_clock_offset_s)):
+def mixed_clocks(checked: CheckedTake) -> Iterator[Issue]:
+    for name, delays in _delays(checked).items():
+        if len(rows := np.flatnonzero(np.abs(delays) > checked.limits.max_clock_offset_s)):
             message = f"its stamps are on another clock, {abs(delays[rows[0]]):.6g} s away"
-            at_s = time_at(subject.tables[name], rows[0])
+            at_s = time_at(checked.tables[name], rows[0])
             yield Issue(message, f"{name}/{STAMP}", at_s)
 
 
-def stamped_late(subject: CheckedTake) -> Iterator[Issue]:
-    """A stream's own stamps are the best evidence. Failing those, what moved when."""
-    late = dict(_by_motion(subject)) | dict(_by_stamps(subject))
+def stamped_late(checked: CheckedTake) -> Iterator[Issue]:
+    """Find the streams that are stamped late: by their own stamps, or else by what moved when."""
+    late = dict(_by_motion(checked)) | dict(_by_stamps(checked))
     for name, (seconds, evidence, at_s) in late.items():
-        shift_s = subject.marks.shifts_s.get(name, 0.0) - seconds
+        shift_s = checked.marks.shifts_s.get(name, 0.0) - seconds
         mend = f"`dataset mark --shift {name}={shift_s:.3f}` undoes that"
         yield Issue(f"it is stamped {seconds:.3f} s late, going by {evidence}; {mend}", name, at_s)
 
@@ -42,11 +42,11 @@ def stamped_late(subject: CheckedTake) -> Iterator[Issue]:
 _Lateness = Iterator[tuple[str, tuple[float, str, float | None]]]
 
 
-def _delays(subject: CheckedTake) -> dict[str, Array]:
-    """How long after its stamp each row's time is."""
-    zeros = {name: c[STAMP] - c[TIME] for name, c in subject.tables.items() if STAMP in c}
-    zero_s = subject.take.meta.started_at.timestamp()
-    if subject.recorded.foreign or subject.take.meta.imported_from:
+def _delays(checked: CheckedTake) -> dict[str, Array]:
+    """Measure, by group, how long after its stamp each row's time is."""
+    zeros = {name: c[STAMP] - c[TIME] for name, c in checked.tables.items() if STAMP in c}
+    zero_s = checked.take.meta.started_at.timestamp()
+    if checked.recorded.foreign or checked.take.meta.imported_from:
         # Its start is known only roughly, so the promptest stream of the main clock stands in.
         medians = np.array([np.median(each) for each in zeros.values()])
         medians = medians[np.isfinite(medians)]
@@ -54,26 +54,26 @@ def _delays(subject: CheckedTake) -> dict[str, Array]:
             medians = medians[medians > _YEAR_2001_S]
         if len(medians):
             middle = np.sort(medians)[len(medians) // 2]
-            zero_s = medians[np.abs(medians - middle) <= subject.limits.max_clock_offset_s].max()
+            zero_s = medians[np.abs(medians - middle) <= checked.limits.max_clock_offset_s].max()
     return {name: zero_s - each for name, each in zeros.items()}
 
 
-def _by_stamps(subject: CheckedTake) -> _Lateness:
-    limits = subject.limits
-    for name, delays in _delays(subject).items():
+def _by_stamps(checked: CheckedTake) -> _Lateness:
+    limits = checked.limits
+    for name, delays in _delays(checked).items():
         late = (delays > limits.max_lateness_s) & (delays <= limits.max_clock_offset_s)
         # A few rows that were written late are a gap, not a late stream.
         if late.mean() > 0.25:
-            at_s = time_at(subject.tables[name], int(late.argmax()))
+            at_s = time_at(checked.tables[name], int(late.argmax()))
             yield name, (float(np.median(delays[late])), "its own stamps", at_s)
 
 
-def _by_motion(subject: CheckedTake) -> _Lateness:
-    limits, sim, start_s = subject.limits, subject.take.sim, subject.window[0]
-    for arm_name, arm in subject.take.arms.items():
+def _by_motion(checked: CheckedTake) -> _Lateness:
+    limits, sim, start_s = checked.limits, checked.take.sim, checked.window[0]
+    for arm_name, arm in checked.take.arms.items():
         if not (joints := arm.joints) or not _moves(joints, limits.min_motion):
             continue
-        names = {s: subject.group(arm_name, s) for s in ("joints", "command", "tcp")}
+        names = {s: checked.group(arm_name, s) for s in ("joints", "command", "tcp")}
         behind_state = _behind_state(joints, sim.state) if sim else None
         behind_tcp = _behind_tcp(joints, arm.tcp) if arm.tcp else 0.0
         tracking = _behind_command(joints, arm.command) if arm.command else 0.0
@@ -106,7 +106,10 @@ def _behind_command(joints: JointStream, command: JointStream) -> float:
 
 
 def _behind_state(joints: JointStream, state: StateStream) -> float | None:
-    """By the joint that moves most, which is in `qpos` somewhere. None if it is not found."""
+    """Measure how far the joints trail the simulator's state, in seconds.
+
+    It goes by the joint that moves most, and is None if that is not found in `qpos`.
+    """
     joint = joints.position[:, np.ptp(joints.position, axis=0).argmax()]
     qpos = state.qpos
     unlike = np.abs(qpos.min(axis=0) - joint.min()) + np.abs(qpos.max(axis=0) - joint.max())
@@ -115,7 +118,7 @@ def _behind_state(joints: JointStream, state: StateStream) -> float | None:
 
 
 def _behind_tcp(joints: JointStream, tcp: VectorStream) -> float:
-    """Both describe one motion, so their speeds rise and fall together."""
+    """Measure how far the joints trail the tool's pose, by their speeds, in seconds."""
     span_s = min(float(np.nan_to_num(joints.t[-1] - joints.t[0])), _MAX_SPEED_SPAN_S)
     t = joints.t[0] + np.arange(0, span_s, _SPEED_STEP_S)
     if len(t) < 3:
@@ -129,6 +132,6 @@ def _behind_tcp(joints: JointStream, tcp: VectorStream) -> float:
 
 
 def _speed(grid: Array, t: Array, values: Array) -> Array:
-    """As one column, with a mean of 1."""
+    """Give a motion's speed on a grid, as one column with a mean of 1."""
     steps = np.linalg.norm(np.diff([np.interp(grid, t, column) for column in values.T]), axis=0)
     return np.asarray(steps[:, None] / (steps.mean() or 1))

@@ -18,8 +18,8 @@ from demoforge_data.video.h264 import probe
 _LEFT_BY_MACOS = (".DS_Store", "._")
 
 
-def folder_contents(dataset: DatasetReader, name: str, subject: CheckedTake) -> Iterator[Issue]:
-    cameras = subject.recorded.even().cameras()
+def folder_contents(dataset: DatasetReader, name: str, checked: CheckedTake) -> Iterator[Issue]:
+    cameras = checked.recorded.even().cameras()
     files = (path.name for path in dataset.take_folder(name).iterdir())
     present = {file for file in files if not file.startswith(_LEFT_BY_MACOS)}
     for file in sorted(present - {VECTORS, DEPTH, LIDAR, *map(VIDEO.format, cameras)}):
@@ -29,20 +29,20 @@ def folder_contents(dataset: DatasetReader, name: str, subject: CheckedTake) -> 
             scan_times(dataset.take_file(name, LIDAR))
         except DemoforgeError as error:
             yield unreadable(error, LIDAR)
-    if DEPTH in present or subject.recorded.meta.record_depth:
+    if DEPTH in present or checked.recorded.meta.record_depth:
         try:
             times = depth_times(dataset.take_file(name, DEPTH))
         except DemoforgeError as error:
             yield unreadable(error, DEPTH)
         else:
-            start_s, end_s = subject.window
+            start_s, end_s = checked.window
             for camera, t in times.items():
-                found = gaps_in(subject, f"{DEPTH}/{camera}", t[(t >= start_s) & (t <= end_s)])
+                found = gaps_in(checked, f"{DEPTH}/{camera}", t[(t >= start_s) & (t <= end_s)])
                 yield from (replace(issue, check="gaps") for issue in found)
 
 
-def video(dataset: DatasetReader, name: str, subject: CheckedTake, camera: str) -> Iterator[Issue]:
-    file, columns = VIDEO.format(camera), subject.recorded.even().tables[camera + FRAMES]
+def video(dataset: DatasetReader, name: str, checked: CheckedTake, camera: str) -> Iterator[Issue]:
+    file, columns = VIDEO.format(camera), checked.recorded.even().tables[camera + FRAMES]
     try:
         if not (path := dataset.video(name, camera)).is_file():
             raise DemoforgeError("the file is missing.")
@@ -57,11 +57,11 @@ def video(dataset: DatasetReader, name: str, subject: CheckedTake, camera: str) 
         message = f"row {rows[0]} of its table names frame {frames.index[rows[0]]:g}"
         yield Issue(message, file, time_at(columns, rows[0]), check="video_frames")
     rate = mean_rate(columns[TIME])
-    if rate and abs(info.fps / rate - 1) > subject.limits.rate_tolerance:
+    if rate and abs(info.fps / rate - 1) > checked.limits.rate_tolerance:
         message = f"it plays at {info.fps:.4g} Hz but its frames came at {rate:.1f} Hz"
         yield Issue(message, file, time_at(columns, 0), check="video_rate")
 
 
 def unreadable(error: DemoforgeError, file: str) -> Issue:
-    """The issue names the file, so its message need not."""
+    """Make the issue of a file that cannot be read. Its message does not repeat the file."""
     return Issue(str(error).rpartition(f"{file}: ")[2], file, check="unreadable")

@@ -15,6 +15,8 @@ from demoforge_data.take.vectors.layout import TIME, Columns, Tables
 
 @dataclass(frozen=True)
 class CheckedTake:
+    """A take as the checks see it, with the limits to apply."""
+
     recorded: StoredTake
     """Its files are judged as they are, and its signals as its annotation leaves them."""
     tables: Tables
@@ -34,7 +36,7 @@ class CheckedTake:
         return self.marks.window(self.recorded.meta.duration_s)
 
     def group(self, arm: str, stream: str) -> str:
-        """The name on disk of one of an arm's streams."""
+        """Give the name on disk of one of an arm's streams."""
         return layout.arm_folder(arm, len(self.take.arms)) + layout.ARM_GROUPS[stream].name
 
 

@@ -49,17 +49,17 @@ class AssetAudit:
     def __len__(self) -> int:
         return len(self._faults)
 
-    def check(self, subject: CheckedTake) -> Iterator[Issue]:
-        scene, verdict = subject.recorded.scene, subject.take.meta.verdict
+    def check(self, checked: CheckedTake) -> Iterator[Issue]:
+        scene, verdict = checked.recorded.scene, checked.take.meta.verdict
         # Another recorder keeps none beside its takes.
-        if not scene or subject.recorded.foreign:
+        if not scene or checked.recorded.foreign:
             return
         for name, asset in scene.assets.items():
             if (fault := self._fault(name, asset)) and (fault, verdict) not in self._reported:
                 self._reported.add((fault, verdict))
                 # Importing takes without their meshes is allowed.
                 absent = not (self._store.folder / asset.sha256).exists()
-                allowed = absent and bool(subject.take.meta.imported_from)
+                allowed = absent and bool(checked.take.meta.imported_from)
                 yield Issue(fault, "assets", check="assets", warning=allowed)
 
     def _fault(self, name: str, asset: Asset) -> str:

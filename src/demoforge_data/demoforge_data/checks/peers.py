@@ -31,23 +31,23 @@ class TakeTraits:
     closing_times: dict[str, list[float]]
 
     @classmethod
-    def of(cls, name: str, subject: CheckedTake) -> Self:
-        meta, arms = subject.take.meta, subject.take.arms
+    def of(cls, name: str, checked: CheckedTake) -> Self:
+        meta, arms = checked.take.meta, checked.take.arms
         closing_times = {
-            subject.group(arm, "gripper"): gripper.t[closing_rows(gripper.command)].tolist()
+            checked.group(arm, "gripper"): gripper.t[closing_rows(gripper.command)].tolist()
             for arm, streams in arms.items()
             if (gripper := streams.gripper) and gripper.command is not None
         }
         kind = (meta.source, meta.imported_from.partition(":")[0], meta.instruction)
-        steady = {group: hz for group, hz in rates(subject).items() if not group.endswith(LEADER)}
-        return cls(name, kind, motion_digest(subject), meta.duration_s, steady, closing_times)
+        steady = {group: hz for group, hz in rates(checked).items() if not group.endswith(LEADER)}
+        return cls(name, kind, motion_digest(checked), meta.duration_s, steady, closing_times)
 
 
-def compare(profiles: Sequence[TakeTraits], limits: Thresholds) -> Iterator[Issue]:
-    yield from _duplicates(profiles)
+def compare(traits: Sequence[TakeTraits], limits: Thresholds) -> Iterator[Issue]:
+    yield from _duplicates(traits)
     kinds = defaultdict(list)
-    for profile in profiles:
-        kinds[profile.kind].append(profile)
+    for take in traits:
+        kinds[take.kind].append(take)
     for alike in kinds.values():
         yield from _regrasps(alike)
         if len(alike) >= _QUORUM:
@@ -55,23 +55,23 @@ def compare(profiles: Sequence[TakeTraits], limits: Thresholds) -> Iterator[Issu
             yield from _long_takes(alike, limits)
 
 
-def motion_digest(subject: CheckedTake) -> bytes:
+def motion_digest(checked: CheckedTake) -> bytes:
     """Hash what moved, whatever its name and times. A randomised variant is no copy."""
     streams = ("joints", "command", "tcp")
-    moving = {layout.OBJECTS, *(subject.group(a, s) for a in subject.take.arms for s in streams)}
-    drawn = subject.take.meta.rendering
+    moving = {layout.OBJECTS, *(checked.group(a, s) for a in checked.take.arms for s in streams)}
+    drawn = checked.take.meta.rendering
     look = (drawn.seed, drawn.variant) if drawn and drawn.seed is not None else None
     digest = hashlib.sha256(repr(look).encode())
-    for name in sorted(moving & set(subject.tables) or subject.tables):
-        for column, values in subject.tables[name].items():
+    for name in sorted(moving & set(checked.tables) or checked.tables):
+        for column, values in checked.tables[name].items():
             if column not in (layout.TIME, layout.STAMP):
                 digest.update(np.ascontiguousarray(values).data)
     return digest.digest()
 
 
-def _duplicates(profiles: Sequence[TakeTraits]) -> Iterator[Issue]:
+def _duplicates(traits: Sequence[TakeTraits]) -> Iterator[Issue]:
     first: dict[bytes, str] = {}
-    for take in profiles:
+    for take in traits:
         if (original := first.setdefault(take.digest, take.name)) != take.name:
             yield Issue(f"its motion is a copy of {original}", take=take.name, check="duplicates")
 
@@ -95,7 +95,7 @@ def _long_takes(alike: Sequence[TakeTraits], limits: Thresholds) -> Iterator[Iss
 
 
 def _regrasps(alike: Sequence[TakeTraits]) -> Iterator[Issue]:
-    """A task may need several grasps, so the usual take sets the number."""
+    """Find the takes whose gripper closes more often than in the usual take."""
     for group in dict.fromkeys(group for take in alike for group in take.closing_times):
         closings = {take.name: take.closing_times.get(group, []) for take in alike}
         usual = max(median_low(map(len, closings.values())), 1) if len(alike) >= _QUORUM else 1

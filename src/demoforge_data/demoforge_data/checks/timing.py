@@ -13,25 +13,25 @@ from demoforge_data.take.vectors.layout import ARM_GROUPS, TIME, Columns
 LEADER = ARM_GROUPS["leader"].name
 
 
-def time_backwards(subject: CheckedTake) -> Iterator[Issue]:
-    for name, columns in subject.tables.items():
+def time_backwards(checked: CheckedTake) -> Iterator[Issue]:
+    for name, columns in checked.tables.items():
         steps = np.diff(columns[TIME])
         if len(back := np.flatnonzero(steps < 0)):
             message = f"time runs backwards by {-steps[back[0]] * 1000:.1f} ms"
             yield Issue(message, name, time_at(columns, back[0]))
 
 
-def gaps(subject: CheckedTake) -> Iterator[Issue]:
-    for name, columns in _periodic(subject).items():
-        yield from gaps_in(subject, name, columns[TIME])
+def gaps(checked: CheckedTake) -> Iterator[Issue]:
+    for name, columns in _periodic(checked).items():
+        yield from gaps_in(checked, name, columns[TIME])
 
 
-def gaps_in(subject: CheckedTake, name: str, t: Array) -> Iterator[Issue]:
-    (start_s, end_s), t = subject.window, t[np.isfinite(t)]
-    slack = subject.limits.max_missing_end_s
+def gaps_in(checked: CheckedTake, name: str, t: Array) -> Iterator[Issue]:
+    (start_s, end_s), t = checked.window, t[np.isfinite(t)]
+    slack = checked.limits.max_missing_end_s
     if len(t) > 1:
         steps = np.diff(t)
-        slack = max(slack, limit := _gap_limit(subject, name, steps))
+        slack = max(slack, limit := _gap_limit(checked, name, steps))
         if count := np.count_nonzero(steps > limit):
             message = f"{count} gap(s), the longest of {steps.max() * 1000:.0f} ms"
             yield Issue(message, name, float(t[steps.argmax()]))
@@ -41,17 +41,17 @@ def gaps_in(subject: CheckedTake, name: str, t: Array) -> Iterator[Issue]:
         yield Issue(f"it ends {end_s - t[-1]:.2f} s before the take", name, float(t[-1]))
 
 
-def wrong_rate(subject: CheckedTake) -> Iterator[Issue]:
-    limits = subject.limits
-    for name, expected in (_declared_rates(subject) | limits.rates_hz).items():
-        rate = mean_rate(subject.tables[name][TIME]) if name in subject.tables else None
+def wrong_rate(checked: CheckedTake) -> Iterator[Issue]:
+    limits = checked.limits
+    for name, expected in (_declared_rates(checked) | limits.rates_hz).items():
+        rate = mean_rate(checked.tables[name][TIME]) if name in checked.tables else None
         if rate and abs(rate / expected - 1) > limits.rate_tolerance:
             message = f"its rate is {rate:.1f} Hz, not {expected:g} Hz"
-            yield Issue(message, name, time_at(subject.tables[name], 0))
+            yield Issue(message, name, time_at(checked.tables[name], 0))
 
 
-def rates(subject: CheckedTake) -> dict[str, float]:
-    found = {name: mean_rate(columns[TIME]) for name, columns in _periodic(subject).items()}
+def rates(checked: CheckedTake) -> dict[str, float]:
+    found = {name: mean_rate(columns[TIME]) for name, columns in _periodic(checked).items()}
     return {name: rate for name, rate in found.items() if rate}
 
 
@@ -60,32 +60,34 @@ def mean_rate(t: Array) -> float | None:
     return float((len(t) - 1) / (t[-1] - t[0])) if enough else None
 
 
-def _periodic(subject: CheckedTake) -> dict[str, Columns]:
-    """The rest have a row when something happens."""
+def _periodic(checked: CheckedTake) -> dict[str, Columns]:
+    """Pick the groups that have a rate. The rest have a row when something happens."""
     return {
         name: columns
-        for name, columns in subject.tables.items()
+        for name, columns in checked.tables.items()
         if not (name.startswith(layout.CHANNELS) or name.endswith(ARM_GROUPS["servo_inputs"].name))
     }
 
 
-def _gap_limit(subject: CheckedTake, name: str, steps: Array) -> float:
+def _gap_limit(checked: CheckedTake, name: str, steps: Array) -> float:
     if name.endswith(LEADER):
-        return subject.limits.max_leader_gap_s
-    if subject.limits.max_gap_s:
-        return max(subject.limits.max_gap_s, 1.9 * usual_step_s(steps))
+        return checked.limits.max_leader_gap_s
+    if checked.limits.max_gap_s:
+        return max(checked.limits.max_gap_s, 1.9 * usual_step_s(steps))
     return gap_limit_s(steps)
 
 
-def _declared_rates(subject: CheckedTake) -> dict[str, float]:
-    meta = subject.take.meta
+def _declared_rates(checked: CheckedTake) -> dict[str, float]:
+    meta = checked.take.meta
     declared: dict[str, float] = {}
     if meta.sample_rate_hz:
         # A real arm's driver may publish each of them at a rate of its own.
         together = ("command", "tcp", "wrench") if meta.simulated and not meta.imported_from else ()
-        groups = (subject.group(arm, s) for arm in subject.take.arms for s in ("joints", *together))
+        groups = (checked.group(arm, s) for arm in checked.take.arms for s in ("joints", *together))
         declared |= dict.fromkeys(groups, meta.sample_rate_hz)
     if meta.camera_fps:
-        declared |= {camera + layout.FRAMES: meta.camera_fps for camera in subject.take.cameras}
-    filmed = {name: meta.cameras.get(name) for name in subject.take.cameras}
-    return declared | {name + layout.FRAMES: c.fps for name, c in filmed.items() if c and c.fps}
+        declared |= {camera + layout.FRAMES: meta.camera_fps for camera in checked.take.cameras}
+    with_camera = {name: meta.cameras.get(name) for name in checked.take.cameras}
+    return declared | {
+        name + layout.FRAMES: c.fps for name, c in with_camera.items() if c and c.fps
+    }

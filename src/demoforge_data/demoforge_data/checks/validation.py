@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 from demoforge_core.errors import DemoforgeError, UnknownNameError
-from demoforge_data.checks import clocks, files, listing, oddities, peers, timing, values
+from demoforge_data.checks import clocks, files, listing, peers, problems, timing, values
 from demoforge_data.checks.findings import CheckedTake, Issue, Validation
-from demoforge_data.checks.pictures import glimpse_file, glimpse_images, pictures
+from demoforge_data.checks.images import black_or_frozen, sample_images, sample_video
 from demoforge_data.checks.thresholds import Thresholds
 from demoforge_data.dataset.foreign import TakeSource
 from demoforge_data.dataset.reader import DatasetReader
@@ -30,8 +30,8 @@ _CHECKS: tuple[Callable[[CheckedTake], Iterator[Issue]], ...] = (
     timing.wrong_rate,
     clocks.mixed_clocks,
     clocks.stamped_late,
-    oddities.problems,
-    oddities.idle_start,
+    problems.problems,
+    problems.idle_start,
 )
 _DEFAULTS = Thresholds()
 
@@ -59,13 +59,13 @@ def validate(
             marks: Marks = dataset.annotation(name)
             file = VECTORS
             marks = Marks(verdict=marks.verdict) if as_recorded else marks
-            subject = CheckedTake.of(dataset.stored(name), marks, thresholds)
+            checked = CheckedTake.of(dataset.stored(name), marks, thresholds)
         except DemoforgeError as error:
             tally.add(name, [files.unreadable(error, file)], _is_kept(dataset, name))
         else:
-            ours = ours or subject.recorded.foreign is None
-            found = [*assets.check(subject), *_folder(dataset, name, subject, decode)]
-            tally.examine(name, subject, found)
+            ours = ours or checked.recorded.foreign is None
+            found = [*assets.check(checked), *_folder(dataset, name, checked, decode)]
+            tally.examine(name, checked, found)
         advance()
     overall = listing.metadata(dataset, ours)
     if names is not None:
@@ -84,11 +84,11 @@ def validate_source(
     tally = _Tally(thresholds)
     for name in source.take_names() if names is None else names:
         try:
-            subject = CheckedTake.of(StoredTake.of(source.read(name)), Marks(), thresholds)
+            checked = CheckedTake.of(StoredTake.of(source.read(name)), Marks(), thresholds)
         except DemoforgeError as error:
             tally.add(name, [Issue(str(error), check="unreadable")], kept=True)
         else:
-            tally.examine(name, subject, _images(source, name, subject, decode))
+            tally.examine(name, checked, _images(source, name, checked, decode))
         advance()
     overall = [Issue(text, check="metadata") for text in source.issues()]
     overall += [Issue(text, check="metadata", warning=True) for text in source.warnings()]
@@ -97,37 +97,39 @@ def validate_source(
 
 def validate_take(take: Take, thresholds: Thresholds = _DEFAULTS) -> list[Issue]:
     """Check a take that is in memory, whatever its verdict. Files and videos are left out."""
+    # The counts of a take that was read are those of its file, which has more groups.
+    take = replace(take, meta=take.meta.model_copy(update={"recorder_counts": {}}))
     found = _check_signals(CheckedTake.of(StoredTake.of(take), Marks(), thresholds))
     return [issue for issue in found if issue.check not in thresholds.ignore]
 
 
-def _check_signals(subject: CheckedTake) -> list[Issue]:
+def _check_signals(checked: CheckedTake) -> list[Issue]:
     # Damaged numbers are reported by name, not as NumPy's warnings about them.
     with np.errstate(all="ignore"):
-        return [replace(i, check=check.__name__) for check in _CHECKS for i in check(subject)]
+        return [replace(i, check=check.__name__) for check in _CHECKS for i in check(checked)]
 
 
 class _Tally:
     def __init__(self, limits: Thresholds, as_recorded: bool = False) -> None:
         self._limits, self._as_recorded = limits, as_recorded
         self._findings: list[Issue] = []
-        self._profiles: list[peers.TakeTraits] = []
+        self._traits: list[peers.TakeTraits] = []
         self._counts = Counter(takes=0, rejected=0, videos=0)
         self._groups: set[str] = set()
 
-    def examine(self, name: str, subject: CheckedTake, found: Iterable[Issue]) -> None:
-        kept = subject.take.meta.verdict == "keep"
+    def examine(self, name: str, checked: CheckedTake, found: Iterable[Issue]) -> None:
+        kept = checked.take.meta.verdict == "keep"
         with np.errstate(all="ignore"):
-            issues = (*found, *_check_signals(subject))
-            self.add(name, [_explained(issue, subject) for issue in issues], kept)
+            issues = (*found, *_check_signals(checked))
+            self.add(name, [_explained(issue, checked) for issue in issues], kept)
             if kept:
-                self._profiles.append(peers.TakeTraits.of(name, subject))
-        self._counts["videos"] += len(subject.take.cameras)
-        self._groups.update(subject.tables)
+                self._traits.append(peers.TakeTraits.of(name, checked))
+        self._counts["videos"] += len(checked.take.cameras)
+        self._groups.update(checked.tables)
 
     def add(self, name: str, found: Iterable[Issue], kept: bool) -> None:
         """Note a take's findings. A rejected take's issues become warnings, and its oddities go."""
-        self._counts.update(takes=1, rejected=not kept)
+        self._counts.update(takes=1, rejected=0 if kept else 1)
         for issue in found:
             if kept or self._as_recorded:
                 self._findings.append(replace(issue, take=name))
@@ -136,7 +138,7 @@ class _Tally:
                 self._findings.append(replace(issue, take=name, message=message, warning=True))
 
     def close(self, path: Path, overall: Iterable[Issue], **counts: int) -> Validation:
-        found = [*overall, *self._findings, *peers.compare(self._profiles, self._limits)]
+        found = [*overall, *self._findings, *peers.compare(self._traits, self._limits)]
         for group in self._limits.rates_hz:
             if self._groups and group not in self._groups:
                 message = f"rates_hz: {UnknownNameError('group', group, sorted(self._groups))}"
@@ -145,9 +147,9 @@ class _Tally:
         return Validation(path, dict(self._counts) | counts, heeded)
 
 
-def _explained(issue: Issue, subject: CheckedTake) -> Issue:
+def _explained(issue: Issue, checked: CheckedTake) -> Issue:
     """Add what is known of a fault that the take's recorder is known for."""
-    recorder = subject.recorded.foreign
+    recorder = checked.recorded.foreign
     known = recorder.known_fault(issue.check, issue.stream) if recorder else None
     if known is None:
         return issue
@@ -168,29 +170,29 @@ def _is_kept(dataset: DatasetReader, name: str) -> bool:
 
 
 def _folder(
-    dataset: DatasetReader, name: str, subject: CheckedTake, decode: bool
+    dataset: DatasetReader, name: str, checked: CheckedTake, decode: bool
 ) -> Iterator[Issue]:
-    yield from files.folder_contents(dataset, name, subject)
-    for camera in subject.recorded.even().cameras():
-        found = list(files.video(dataset, name, subject, camera))
+    yield from files.folder_contents(dataset, name, checked)
+    for camera in checked.recorded.even().cameras():
+        found = list(files.video(dataset, name, checked, camera))
         yield from found
-        frames, file = subject.take.cameras.get(camera), VIDEO.format(camera)
+        frames, file = checked.take.cameras.get(camera), VIDEO.format(camera)
         if decode and frames and not any(issue.check == "unreadable" for issue in found):
             try:
-                yield from pictures(
-                    subject, frames, glimpse_file(dataset.video(name, camera)), file
+                yield from black_or_frozen(
+                    checked, frames, sample_video(dataset.video(name, camera)), file
                 )
             except DemoforgeError as error:
                 yield files.unreadable(error, file)
 
 
-def _images(source: TakeSource, name: str, subject: CheckedTake, decode: bool) -> Iterator[Issue]:
-    for camera, frames in subject.take.cameras.items():
+def _images(source: TakeSource, name: str, checked: CheckedTake, decode: bool) -> Iterator[Issue]:
+    for camera, frames in checked.take.cameras.items():
         numbered = replace(frames, index=np.arange(len(frames), dtype=float))
         try:
             if decode:
-                glimpses = glimpse_images(source.frames(name, camera))
-                yield from pictures(subject, numbered, glimpses, camera)
+                samples = sample_images(source.frames(name, camera))
+                yield from black_or_frozen(checked, numbered, samples, camera)
             else:
                 source.check_video(name, camera)
         except DemoforgeError as error:

@@ -8,38 +8,38 @@ from demoforge_data.checks.findings import CheckedTake, Issue, time_at
 from demoforge_data.take.vectors.layout import POSE, SCENE, STATE, TIME
 
 
-def empty(subject: CheckedTake) -> Iterator[Issue]:
-    if not any(len(columns[TIME]) > 1 for columns in subject.tables.values()):
+def empty(checked: CheckedTake) -> Iterator[Issue]:
+    if not any(len(columns[TIME]) > 1 for columns in checked.tables.values()):
         yield Issue("no stream has more than one row")
 
 
-def declared_counts(subject: CheckedTake) -> Iterator[Issue]:
-    tables = subject.recorded.tables
-    for name, declared in subject.recorded.meta.recorder_counts.items():
+def declared_counts(checked: CheckedTake) -> Iterator[Issue]:
+    tables = checked.recorded.tables
+    for name, declared in checked.recorded.meta.recorder_counts.items():
         columns = tables.get(name, {})
         if (rows := len(columns.get(TIME, ()))) != declared:
             message = f"sim_meta declares {declared} rows but there are {rows}"
             yield Issue(message, name, time_at(columns, declared))
-    yield from _declared_joints(subject)
-    if STATE.name in tables and not (subject.recorded.scene or subject.recorded.foreign):
+    yield from _declared_joints(checked)
+    if STATE.name in tables and not (checked.recorded.scene or checked.recorded.foreign):
         yield Issue("it is missing, so the simulator's states cannot be replayed", SCENE)
 
 
-def _declared_joints(subject: CheckedTake) -> Iterator[Issue]:
-    """Another tool's joints may have no names, and its commands another width."""
-    meta = subject.take.meta
-    if subject.recorded.foreign or meta.source == "imported" or meta.imported_from:
+def _declared_joints(checked: CheckedTake) -> Iterator[Issue]:
+    """Compare the joints' columns with their names, unless another tool made the take."""
+    meta = checked.take.meta
+    if checked.recorded.foreign or meta.source == "imported" or meta.imported_from:
         return
-    for name, arm in subject.take.arms.items():
+    for name, arm in checked.take.arms.items():
         declared = len(meta.arms[name].joint_names)
         for kind, stream in (("joints", arm.joints), ("command", arm.command)):
             if stream and (found := stream.position.shape[1]) != declared:
                 message = f"sim_meta declares {declared} joints but there are {found}"
-                yield Issue(message, subject.group(name, kind), subject.window[0])
+                yield Issue(message, checked.group(name, kind), checked.window[0])
 
 
-def unequal_columns(subject: CheckedTake) -> Iterator[Issue]:
-    for name, columns in subject.recorded.tables.items():
+def unequal_columns(checked: CheckedTake) -> Iterator[Issue]:
+    for name, columns in checked.recorded.tables.items():
         lengths = sorted((len(values), column) for column, values in columns.items())
         if lengths and lengths[0][0] != lengths[-1][0]:
             (fewest, short), (most, long) = lengths[0], lengths[-1]
@@ -47,38 +47,38 @@ def unequal_columns(subject: CheckedTake) -> Iterator[Issue]:
             yield Issue(message, name, time_at(columns, fewest))
 
 
-def non_finite(subject: CheckedTake) -> Iterator[Issue]:
-    start_s, end_s = subject.window
-    repeated = subject.recorded.even().tables
-    for name, columns in (repeated | subject.tables).items():
+def non_finite(checked: CheckedTake) -> Iterator[Issue]:
+    start_s, end_s = checked.window
+    repeated = checked.recorded.even().tables
+    for name, columns in (repeated | checked.tables).items():
         # One pass over the whole table, since nearly every table is sound.
         if np.isfinite(np.concatenate(list(columns.values()))).all():
             continue
         t = columns[TIME]
-        trimmed_off = False if name in subject.tables else (t < start_s) | (t > end_s)
+        trimmed_off = False if name in checked.tables else (t < start_s) | (t > end_s)
         for column, values in columns.items():
             if len(bad := np.flatnonzero(~(np.isfinite(values) | trimmed_off))):
                 message = f"{len(bad)} value(s) are not finite, the first being {values[bad[0]]}"
                 yield Issue(message, f"{name}/{column}", time_at(columns, bad[0]))
 
 
-def quaternions(subject: CheckedTake) -> Iterator[Issue]:
-    for name, columns in subject.tables.items():
+def quaternions(checked: CheckedTake) -> Iterator[Issue]:
+    for name, columns in checked.tables.items():
         for prefix in (column.removesuffix("qw") for column in columns if column.endswith("qw")):
             parts = [columns[prefix + part] for part in POSE[3:] if prefix + part in columns]
             lengths = np.sqrt(np.sum(np.square(parts), axis=0))
-            bad = np.flatnonzero(np.abs(lengths - 1) > subject.limits.quaternion_tolerance)
+            bad = np.flatnonzero(np.abs(lengths - 1) > checked.limits.quaternion_tolerance)
             if len(parts) == 4 and len(bad):
                 message = f"{len(bad)} quaternion(s) are not of length 1: {lengths[bad[0]]:.4g}"
                 yield Issue(message, f"{name}/{prefix}qw", time_at(columns, bad[0]))
 
 
-def stale_layout(subject: CheckedTake) -> Iterator[Issue]:
+def stale_layout(checked: CheckedTake) -> Iterator[Issue]:
     """Compare where each object began with its layout, but for height: it may have been dropped."""
-    first = subject.recorded.take().objects if subject.window[0] else subject.take.objects
-    for name, position in subject.recorded.placed.items():
+    first = checked.recorded.take().objects if checked.window[0] else checked.take.objects
+    for name, position in checked.recorded.placed.items():
         if name in first:
             distance = np.linalg.norm(first[name].values[0, :2] - position[:2])
-            if distance > subject.limits.layout_tolerance_m:
+            if distance > checked.limits.layout_tolerance_m:
                 message = f"its layout puts {name} {distance * 1000:.0f} mm from where it began"
                 yield Issue(message, SCENE, 0.0)

@@ -15,7 +15,7 @@ _NAMED = 3
 
 
 class AssetSearch(AssetStore):
-    """A dataset's own assets, and failing those, any file under `folders`, whatever its name."""
+    """Looks in a dataset's own assets, and then for any file under `folders`, by its hash."""
 
     def __init__(self, dataset: Path, folders: Sequence[Path]) -> None:
         super().__init__(dataset)

@@ -19,26 +19,28 @@ OVERLAYS = "overlays"
 
 _SETTINGS = ("width", "height", "fps", "format", "fx", "fy", "cx", "cy", "distortion")
 _MOVED_SHARE = 0.004
-"""Of the picture's width."""
+"""Of the image's width."""
 # A peak that is lower than this many standard deviations says nothing.
 _CLEAR_PEAK = 8
 
 
 @dataclass(frozen=True)
 class FirstTake:
+    """The take that a resumed session's rig is compared with."""
+
     dataset: DatasetReader
     meta: TakeMeta
 
     @classmethod
-    def of(cls, dataset: DatasetReader) -> "FirstDay | None":
-        """By the first readable take, and one with pictures if there is any."""
+    def of(cls, dataset: DatasetReader) -> "FirstTake | None":
+        """Find the first readable take, preferring one with images."""
         first = None
         for name in dataset.take_names():
             with suppress(DemoforgeError):
-                day = cls(dataset, dataset.meta(name).model_copy(update={"take_name": name}))
-                first = first or day
-                if day.meta.cameras or day.meta.simulated:
-                    return day
+                take = cls(dataset, dataset.meta(name).model_copy(update={"take_name": name}))
+                first = first or take
+                if take.meta.cameras or take.meta.simulated:
+                    return take
         return first
 
     def calibration_changes(self, arm: str, sha256: str) -> Iterator[str]:
@@ -55,22 +57,28 @@ class FirstTake:
                 yield f"{name}'s {key} is {now}, and was {then}"
 
     def overlay(self, name: str, image: Image, path: Path) -> Iterator[str]:
-        """The first day in red, and today in cyan: what has not moved is grey."""
+        """Write the first take's image in red over today's in cyan, and yield any movement.
+
+        What has not moved is grey.
+        """
         with closing(read_frames(self.dataset.video(self.meta.take_name, name))) as frames:
             first = PIL.Image.fromarray(next(frames)).convert("L")
         today = PIL.Image.fromarray(image).convert("L").resize(first.size)
         PIL.Image.merge("RGB", (first, today, today)).save(content := BytesIO(), "PNG")
         write_whole(path, content.getvalue())
         if (shift := _shift(np.asarray(first, float), np.asarray(today, float))) is None:
-            yield f"{name}'s picture cannot be matched with the first day's"
+            yield f"{name}'s image cannot be matched with the first day's"
             return
         right, down = shift
         if np.hypot(right, down) > max(_MOVED_SHARE * first.width, 1):
-            yield f"{name} has moved: its picture is {right:+d} px right and {down:+d} px down"
+            yield f"{name} has moved: its image is {right:+d} px right and {down:+d} px down"
 
 
 def _shift(before: np.ndarray, after: np.ndarray) -> tuple[int, int] | None:
-    """By phase correlation, which a change of lighting or of a few objects does not disturb."""
+    """Measure how many pixels an image has moved right and down, or None if it is unclear.
+
+    It uses phase correlation, which a change of lighting or of a few objects does not disturb.
+    """
     window = np.outer(*map(np.hanning, before.shape))
     first, second = (np.fft.rfft2((each - each.mean()) * window) for each in (before, after))
     product = second * first.conj()

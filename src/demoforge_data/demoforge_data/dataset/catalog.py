@@ -2,20 +2,22 @@
 
 import math
 import os
+from contextlib import suppress
 from datetime import datetime
-from itertools import filterfalse, islice
+from itertools import islice
 from pathlib import Path
 
 from demoforge_core.config.installed_files import expand_home
 from demoforge_core.config.user_settings import load_settings
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.metadata import METADATA
-from demoforge_data.dataset.reader import DatasetReader
+from demoforge_data.dataset.reader import TAKES, DatasetReader
+from demoforge_data.files.durable import writing_to
 from demoforge_data.take.contents import VECTORS
 
 _LATEST = ("latest", "last", "newest")
-_FOREIGN = ("meta/info.json", "metadata.yaml")
-"""LeRobot's, and a bag's."""
+STILLS_FOLDERS = ("rgb", "depth", "segmentation", "bounding_boxes")
+"""Any one of these makes a folder a tree of synthetic images."""
 
 
 def datasets_folder() -> Path:
@@ -23,12 +25,24 @@ def datasets_folder() -> Path:
 
 
 def new_path(name: str, base: Path | None = None) -> Path:
+    """Name a dataset folder that does not exist yet, after `name` and the time."""
     path = first = (base or datasets_folder()) / f"{name}-{datetime.now():%Y%m%d-%H%M%S}"
     number = 1
-    while path.exists():
+    while os.path.lexists(path):
         number += 1
         path = first.with_name(f"{first.name}-{number}")
     return path
+
+
+def create_new_folder(name: str, base: Path | None = None) -> Path:
+    """Create the folder that `new_path` names. Two processes never get the same one."""
+    while True:
+        path = new_path(name, base)
+        with writing_to(path):
+            path.parent.mkdir(parents=True, exist_ok=True)
+            with suppress(FileExistsError):
+                path.mkdir()
+                return path
 
 
 def list_datasets(base: Path | None = None) -> list[DatasetReader]:
@@ -46,8 +60,7 @@ def find_dataset(query: str, base: Path | None = None, *, images: bool = False) 
     if path := _existing(query):
         if path.name == VECTORS:
             return DatasetReader(path.parent)
-        foreign = any(os.path.lexists(path / mark) for mark in _FOREIGN)
-        if not path.is_dir() or (foreign and not DatasetReader(path).take_names()):
+        if not path.is_dir() or _is_foreign(DatasetReader(path)):
             raise DemoforgeError(
                 f"{path} is not a dataset of takes. Make one of it: demoforge dataset import"
             )
@@ -68,16 +81,25 @@ def find_dataset(query: str, base: Path | None = None, *, images: bool = False) 
     raise DemoforgeError(f"No dataset matching '{query}'. {hint}")
 
 
-def _holds_stills(dataset: DatasetReader) -> bool:
-    try:
-        return dataset.metadata().kind == "synthetic"
-    except DemoforgeError:
+def _is_foreign(dataset: DatasetReader) -> bool:
+    """Whether a folder holds something, but no takes, bags or stills, nor was made for them."""
+    if dataset.take_names() or (dataset.has_metadata() and _kind(dataset) != "download"):
         return False
+    names = {entry.name for entry in dataset.path.glob("[!.]*")} - {METADATA}
+    return bool(names) and names.isdisjoint((TAKES, "bags", *STILLS_FOLDERS))
+
+
+def _kind(dataset: DatasetReader) -> str:
+    try:
+        return dataset.metadata().kind
+    except DemoforgeError:
+        return ""
 
 
 def _latest_of_takes(datasets: list[DatasetReader]) -> list[DatasetReader]:
     """Find the newest that is not stills, even if empty: an older one must not stand for it."""
-    return list(islice(filterfalse(_holds_stills, datasets), 1)) or datasets[:1]
+    of_takes = (dataset for dataset in datasets if _kind(dataset) != "synthetic")
+    return list(islice(of_takes, 1)) or datasets[:1]
 
 
 def _existing(query: str) -> Path | None:

@@ -33,9 +33,9 @@ class TakeSource(ABC):
         return iter(())
 
     def check_video(self, name: str, camera: str) -> None:  # noqa: B027 (most have no video files)
-        """Raises what `frames` would, as far as that shows without decoding."""
+        """Raise what `frames` would, as far as that shows without decoding."""
 
-    def film(self, name: str, take: Take, folder: Path) -> Take:
+    def write_videos(self, name: str, take: Take, folder: Path) -> Take:
         """Write the take's videos into `folder`, and return it with the rows that they hold."""
         return encode_videos(take, partial(self.frames, name), folder)
 

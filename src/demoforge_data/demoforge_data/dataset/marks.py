@@ -40,6 +40,7 @@ class Change:
 
 
 def mark(dataset: DatasetReader, names: Sequence[str], change: Change) -> list[str]:
+    """Apply one change to all these takes, and return those that it changed."""
     return revise(dataset, names, lambda name, marks: _changed(dataset, name, marks, change))
 
 

@@ -33,7 +33,7 @@ class TakeSummary(Record):
 
 
 class Metadata(Record):
-    """Other keys are kept. A tracked run adds its own, such as `run_id`."""
+    """The content of `metadata.json`. Other keys are kept, such as a tracked run's `run_id`."""
 
     model_config = ConfigDict(extra="allow")
 

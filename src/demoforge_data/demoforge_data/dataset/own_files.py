@@ -9,6 +9,7 @@ from demoforge_data.dataset.attempts import ATTEMPTS, FAILED
 from demoforge_data.dataset.credits import PAPERS
 from demoforge_data.dataset.metadata import METADATA
 from demoforge_data.dataset.reader import TAKES, DatasetReader
+from demoforge_data.files.durable import remove
 from demoforge_data.files.output_kind import FileTest, OutputKind
 from demoforge_data.stats.destination import REPORT_FILES, ReportFileKind
 from demoforge_data.take.contents import DEPTH, LIDAR, VECTORS, VIDEO
@@ -20,7 +21,9 @@ _OF_ANY_DATASET = re.compile(
     rf"{re.escape(METADATA)}(\.damaged)?"
     r"|assets/[0-9a-f]{64}"
     r"|bags/session/(metadata\.yaml|session_\d+\.(mcap|db3)[\w.-]*)"
+    r"|overlays/\d{8}-\d{6}-[^/]+\.png"
     r"|bags/[^/]+\.rejected"
+    r"|bags/damaged/take_[^/]+\.take(\.again)*/[^/]+\.(h5|mp4)"
     r"|bags/((open|discarded|damaged)/)?take_[^/]+/(metadata\.yaml|take_[^/]+\.(mcap|db3)[\w.-]*)"
 )
 _OF_ANY_FILES = ("download", "experiment")
@@ -61,6 +64,15 @@ def files_to_list(dataset: DatasetReader) -> list[str]:
     files = (path for path in root.rglob("*") if path.is_symlink() or not path.is_dir())
     names = (path.relative_to(root).as_posix() for path in files)
     return sorted(name for name in names if not is_own(name))
+
+
+def remove_own_files(folder: Path) -> None:
+    """Remove a dataset, but for whatever someone else has put in its folder."""
+    # It is refused if their files lie among ours, and then the whole dataset stays.
+    with suppress(DemoforgeError, OSError):
+        for name in DatasetKind().own_entries(folder):
+            remove(folder / name)
+        folder.rmdir()
 
 
 class _OwnFiles:

@@ -97,11 +97,11 @@ def duplicate_takes(datasets: Sequence[DatasetReader]) -> dict[Path, Path]:
         firsts: dict[bytes, Path] = {}
         for dataset, name in takes:
             with suppress(DemoforgeError):
-                subject = CheckedTake.of(
+                checked = CheckedTake.of(
                     dataset.stored(name), dataset.annotation(name), Thresholds()
                 )
                 folder = dataset.take_folder(name)
-                first = firsts.setdefault(motion_digest(subject), folder)
+                first = firsts.setdefault(motion_digest(checked), folder)
                 if first != folder:
                     repeats[folder] = first
     return repeats

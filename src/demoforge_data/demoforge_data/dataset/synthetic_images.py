@@ -11,18 +11,19 @@ from typing import Any
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import load_json
 from demoforge_data.checks.findings import Issue, Validation
-from demoforge_data.dataset.catalog import find_dataset
+from demoforge_data.dataset.catalog import STILLS_FOLDERS, find_dataset
 from demoforge_data.dataset.metadata import METADATA
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.confinement import confined
 
 KIND = "synthetic"
-RGB = "rgb"
-_MATCHED = ("depth", "segmentation", "bounding_boxes")
-FOLDERS = (RGB, *_MATCHED, "metadata")
+RGB, *_MATCHED = STILLS_FOLDERS
+FOLDERS = (*STILLS_FOLDERS, "metadata")
 
 
 class SyntheticTree:
+    """A folder of stills, with one subfolder for each writer."""
+
     def __init__(self, path: Path) -> None:
         self.path, self.fault = path, ""
         self.metadata: dict[str, Any] = {}
@@ -45,7 +46,7 @@ class SyntheticTree:
         except DemoforgeError:
             return None
         tree = cls(dataset.path)
-        has_images = any((dataset.path / folder).is_dir() for folder in (RGB, *_MATCHED))
+        has_images = any((dataset.path / folder).is_dir() for folder in STILLS_FOLDERS)
         return tree if has_images or tree.metadata.get("kind") == KIND else None
 
     @property

@@ -39,6 +39,7 @@ class Episode:
 def cut_episode(
     take: Take, videos: Mapping[str, Path], plan: ExportPlan, instruction: str
 ) -> Episode:
+    """Sample a take's observations and actions at the plan's rate."""
     definition, settings = plan.definition, plan.settings
     builder = ObservationBuilder(definition, plan.extra, plan.views)
     signals = builder.signals(take)

@@ -23,7 +23,7 @@ class CameraView:
     size: Size
     crop: Crop | None = None
     recorded: Size | None = None
-    """The size of the picture that it is cut from."""
+    """The size of the image that it is cut from."""
 
     @classmethod
     def of(cls, camera: str, recorded: Size, size: Size | None, crop: Crop | None) -> Self:
@@ -41,8 +41,8 @@ class CameraView:
             left, top, width, height = self.crop
             image = image[top : top + height, left : left + width]
         if image.shape[1::-1] != self.size:
-            picture = PIL.Image.fromarray(image).resize(self.size, PIL.Image.Resampling.BILINEAR)
-            image = np.asarray(picture)
+            resized = PIL.Image.fromarray(image).resize(self.size, PIL.Image.Resampling.BILINEAR)
+            image = np.asarray(resized)
         return np.ascontiguousarray(image)
 
 

@@ -42,7 +42,7 @@ class ObservedSignals:
 
 @dataclass(frozen=True)
 class ObservedRows:
-    """Each array has a row for each instant, or is the values of one instant."""
+    """Sampled observations. Each array has a row for each instant, or one instant's values."""
 
     state: Array
     extra: dict[str, Array]

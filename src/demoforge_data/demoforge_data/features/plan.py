@@ -95,7 +95,7 @@ def signal_of(space: ActionSpace) -> str:
 
 
 def slow_streams(take: Take, plan: ExportPlan) -> list[str]:
-    """Notes on what is recorded less often than it is exported."""
+    """Describe each stream that is recorded less often than it is exported."""
     rate_hz, state = plan.definition.rate_hz, plan.definition.state
     streams = {f"{arm}'s {state}": measured_signals(take, arm)[state] for arm in take.arms}
     cameras = {view.camera: take.cameras[view.camera] for view in plan.views.values()}

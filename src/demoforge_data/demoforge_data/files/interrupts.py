@@ -8,7 +8,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def uninterrupted() -> Iterator[None]:
-    """Signals that would raise KeyboardInterrupt do so at the end. For brief work only."""
+    """Hold back a KeyboardInterrupt until the block ends. For brief work only."""
     held, arrived = [], []
     if threading.current_thread() is threading.main_thread():
         stopping = (signal.SIGINT, signal.SIGTERM)

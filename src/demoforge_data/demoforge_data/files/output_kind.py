@@ -3,6 +3,7 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Collection, Iterator
+from fnmatch import fnmatchcase
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
@@ -15,6 +16,8 @@ _MAX_LISTED = 10
 
 
 class OutputKind(ABC):
+    """A kind of output, such as a dataset or an export."""
+
     noun: str
     """For messages, with its article: "a dataset"."""
     is_file: bool = False
@@ -67,4 +70,4 @@ def _files(path: Path | os.DirEntry[str], relative: str) -> Iterator[str]:
 
 
 def _is_leftover(file: str) -> bool:
-    return any(part.startswith(".") and part.endswith(PARTIAL) for part in file.split("/"))
+    return any(fnmatchcase(part, f".*{PARTIAL}") for part in file.split("/"))

@@ -58,7 +58,7 @@ class Code:
 
 @dataclass(frozen=True)
 class Plots:
-    """On the page only."""
+    """A row of plots, shown on the page only."""
 
     plots: Sequence[Plot]
     legend: Sequence[tuple[Tone, str]] = ()
@@ -82,14 +82,14 @@ class Card:
 
 @dataclass(frozen=True)
 class Gallery:
-    """On the page only."""
+    """Cards of thumbnails, shown on the page only."""
 
     cards: Sequence[Card]
 
 
 @dataclass(frozen=True)
 class Part:
-    """Under a heading of its own. On the page it folds."""
+    """Blocks under a heading of their own. On the page they fold."""
 
     title: str
     blocks: Sequence["Block"]

@@ -87,7 +87,7 @@ def describe_group(group: str, setup: Setup) -> str:
 
 
 def describe_column(group: str, column: str, setup: Setup) -> Meaning:
-    """Nothing is guessed about the columns of a group that is not a standard one."""
+    """Give a column's unit and meaning. Both are empty in a group that is not a standard one."""
     standard = describe_group(group, setup) and not group.startswith(layout.CHANNELS)
     columns = (*_COLUMNS, *_stated_columns(setup))
     for pattern, unit, text in columns if standard or column == layout.TIME else ():

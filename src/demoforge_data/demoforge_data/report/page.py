@@ -9,12 +9,12 @@ import jinja2
 
 from demoforge_data.report import wording
 from demoforge_data.report.blocks import Section
-from demoforge_data.report.evidence import ReportData
+from demoforge_data.report.data import ReportData
 
 _TEMPLATES = Path(__file__).with_name("templates")
 
 
-def page(evidence: ReportData, sections: Sequence[Section]) -> Iterator[str]:
+def page(report: ReportData, sections: Sequence[Section]) -> Iterator[str]:
     environment = jinja2.Environment(
         loader=jinja2.FileSystemLoader(_TEMPLATES),
         autoescape=True,
@@ -31,9 +31,9 @@ def page(evidence: ReportData, sections: Sequence[Section]) -> Iterator[str]:
     }
     script = (_TEMPLATES / "page.js").read_text(encoding="utf-8")
     yield from environment.get_template("page.html").generate(
-        evidence=evidence,
-        stats=evidence.stats,
-        scope=wording.scope(evidence.stats),
+        report=report,
+        stats=report.stats,
+        scope=wording.scope(report.stats),
         sections=sections,
         style=(_TEMPLATES / "page.css").read_text(encoding="utf-8"),
         script=script,

@@ -40,7 +40,7 @@ class PlotAxis:
     def around(
         cls, label: str, values: Iterable[ArrayLike], least_span: float = 1e-3, whole: bool = False
     ) -> "PlotAxis":
-        """With a margin, except below a lowest value of exactly zero."""
+        """Make an axis around the values, with a margin except below a lowest value of zero."""
         every = np.concatenate([np.zeros(0), *(np.ravel(each) for each in values)])
         every = every[np.abs(every) < _LARGEST]
         low, high = (float(every.min()), float(every.max())) if len(every) else (0.0, 1.0)
@@ -51,7 +51,7 @@ class PlotAxis:
         return cls(label, low - margin, high + margin, whole)
 
     def ticks(self) -> list[tuple[float, str]]:
-        rough = max((self.high - self.low) / _TICKS, self.whole)
+        rough = max((self.high - self.low) / _TICKS, 1 if self.whole else 0)
         power = 10 ** math.floor(math.log10(rough))
         step = next(n * power for n in (1, 2, 5, 10) if n * power >= rough)
         counts = range(math.ceil(self.low / step), math.floor(self.high / step) + 1)
@@ -75,7 +75,7 @@ class Plot:
 
     @classmethod
     def to_scale(cls, title: str, x: PlotAxis, y: PlotAxis) -> "Plot":
-        """A metre is as long on either axis."""
+        """Make a plot on which a metre is as long on either axis."""
         across, height = _WIDTH - _LEFT - _RIGHT, _HEIGHT + 70
         up = height - _TOP - _BOTTOM
         each = max((x.high - x.low) / across, (y.high - y.low) / up)
@@ -94,7 +94,7 @@ class Plot:
         return round(self.bottom - share * (self.bottom - self.top), 1)
 
     def line(self, xs: ArrayLike, ys: ArrayLike, style: str, label: str = "") -> None:
-        """It breaks where a value is missing."""
+        """Draw a line, which breaks where a value is missing."""
         steps, pen = [], "M"
         for x, y in zip(np.ravel(xs).tolist(), np.ravel(ys).tolist(), strict=True):
             if _drawable(x, y):

@@ -81,7 +81,7 @@ def mirroring(stats: DatasetStats) -> Table:
 
 
 def cameras(stats: DatasetStats) -> Table:
-    """A column for each camera."""
+    """Tabulate the cameras, with a column for each."""
     table = _table(
         stats.cameras,
         "Camera",
@@ -108,7 +108,7 @@ def cameras(stats: DatasetStats) -> Table:
 
 
 def takes(stats: DatasetStats, status: Callable[[TakeStats], str] | None = None) -> Table:
-    """A figure for each camera or arm is given side by side."""
+    """Tabulate the takes. The figures of several cameras or arms stand side by side."""
     several = len(stats.aggregate.instructions) > 1
     texts: dict[str, Callable[[TakeStats], str]] = {
         "Status": status or (lambda t: "rejected" if t.verdict == "reject" else ""),

@@ -12,12 +12,12 @@ _MAX_TALLIED = 8
 
 
 def visible(text: str) -> str:
-    """On one line, with what cannot be seen written as an escape."""
+    """Put text on one line, with what cannot be seen written as an escape."""
     return _UNSEEN.sub(lambda match: ascii(match[0])[1:-1], text)
 
 
 def number(value: float | None, decimals: int = 0) -> str:
-    """Blank for one that is not known."""
+    """Format a number, or give a blank for one that is not known."""
     if value is None or not math.isfinite(value):
         return ""
     return f"{value:z,.{decimals}f}" if abs(value) < 1e12 else f"{value:.3e}"
@@ -53,7 +53,7 @@ def size(count: int) -> str:
 
 
 def tally(counts: dict[str, int]) -> str:
-    """The commonest values, each with its takes."""
+    """List the commonest values, each with its count of takes."""
     named = [f"{name} ({count:,})" for name, count in list(counts.items())[:_MAX_TALLIED]]
     more = len(counts) - len(named)
     return ", ".join(named) + (f" and {more:,} more" if more else "")

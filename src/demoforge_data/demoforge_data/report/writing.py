@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from demoforge_data.checks import Validation
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.output import Output
-from demoforge_data.report.evidence import ReportData
+from demoforge_data.report.data import ReportData
 from demoforge_data.report.markdown import markdown
 from demoforge_data.report.page import page
 from demoforge_data.report.sections import sections
@@ -26,12 +26,12 @@ def write_report(
         outputs: Where each goes, by its usual name.
         decoded: Whether the validation looked at the videos' images.
     """
-    evidence = ReportData.of(dataset, stats, validation, decoded)
-    parts = sections(evidence)
+    report = ReportData.of(dataset, stats, validation, decoded)
+    parts = sections(report)
     texts = {
         STATS: stats.json_pieces(),
         DICTIONARY: markdown(stats, parts),
-        PAGE: page(evidence, parts),
+        PAGE: page(report, parts),
     }
     for name, output in outputs.items():
         write_text(output, texts[name])

@@ -28,7 +28,7 @@ class VideoFormat:
 
 @dataclass(frozen=True)
 class TakeCameraStats:
-    """Of one camera in one take."""
+    """The figures of one camera in one take."""
 
     frames: int
     """Within the trim."""

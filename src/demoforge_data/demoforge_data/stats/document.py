@@ -123,7 +123,7 @@ class DatasetStats:
     takes: list[TakeStats]
 
     def json_pieces(self) -> Iterator[str]:
-        """The document, without ever holding all of its text."""
+        """Yield the document in pieces, without ever holding all of its text."""
         yield from json.JSONEncoder(indent=2, default=_record, allow_nan=False).iterencode(self)
         yield "\n"
 

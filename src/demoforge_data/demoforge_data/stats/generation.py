@@ -44,7 +44,7 @@ class GenerationSummary:
         regions: Mapping[str, Region | None],
         sources: Iterable[str] = (),
     ) -> "GenerationSummary":
-        """Naming the `sources` lists those that were never used too."""
+        """Sum up the attempts. Naming the `sources` lists those that were never used too."""
         used, useful = Counter(dict.fromkeys(sources, 0)), Counter[str]()
         failures = Counter[tuple[str, int, str]]()
         starts: dict[str, list[Start]] = defaultdict(list)
@@ -72,7 +72,7 @@ class GenerationSummary:
 
 
 def wilson_interval(successes: int, trials: int) -> tuple[float, float]:
-    """At 95%. Unlike the normal approximation, it stays honest near 0 and 1."""
+    """Give a success rate's 95% interval. Unlike the normal one, it holds near 0 and 1."""
     if not trials:
         return 0.0, 1.0
     square = _Z_95**2

@@ -46,7 +46,7 @@ class Region:
 
     @classmethod
     def of(cls, scene: SceneDocument | None, name: str) -> "Region | None":
-        """None for a scene that does not say, as another recorder's does not."""
+        """Read an object's region from a scene, or None if it has none, as another recorder's."""
         with suppress(LookupError, TypeError, ValueError):
             if scene:
                 stored = scene.task["layouts"][scene.layout][name]
@@ -69,7 +69,7 @@ class Grid:
 
     @classmethod
     def of(cls, offsets: Array, spreads: Sequence[float], cells: int, slack: float) -> "Grid":
-        """`offsets` has two columns. A side with no spread is one cell."""
+        """Count the `offsets`, of two columns, by cell. A side with no spread is one cell."""
         inside = (np.abs(offsets) <= np.add(spreads, slack)).all(axis=1)
         edges = [np.linspace(-s, s, cells + 1) if s > 1e-9 else np.array([-1, 1]) for s in spreads]
         x, y = np.clip(offsets[inside], np.negative(spreads), spreads).T
@@ -81,7 +81,7 @@ class Grid:
 
 @dataclass(frozen=True)
 class Coverage:
-    """Of one object in one layout."""
+    """Where one object began in one layout."""
 
     layout: str
     object: str

@@ -23,7 +23,7 @@ class JointAgreement:
 
 
 class LeaderPool:
-    """Of one arm."""
+    """Pools one arm's leader and follower joints over the takes."""
 
     def __init__(self) -> None:
         self._pairs: dict[str, _Pair] = {}

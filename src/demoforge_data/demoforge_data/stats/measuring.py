@@ -37,7 +37,7 @@ def measure(
     thresholds: Thresholds | None = None,
     progress: Callable[[list[str]], Iterable[str]] = iter,
 ) -> DatasetStats:
-    """With annotations applied. A take that cannot be read is named, and the rest go on."""
+    """Measure the selected takes, with annotations applied. An unreadable one is only named."""
     if dataset.has_metadata():
         # Which refuses a newer format.
         dataset.metadata()
@@ -75,12 +75,12 @@ def measure(
 
 
 def is_whole(dataset: DatasetReader, selection: Selection) -> bool:
-    """A filter that happens to pass every take is still a filter."""
+    """Whether no filter is given. One that happens to pass every take is still a filter."""
     return selection == Selection() and dataset.whole() is dataset
 
 
 def without_place(message: str, dataset: DatasetReader) -> str:
-    """With paths from the dataset's folder, since a dataset holds no path of this machine's."""
+    """Make a message's paths relative to the dataset, which holds no path of this machine's."""
     folders = "|".join(re.escape(str(path)) for path in (dataset.path.absolute(), dataset.path))
     return re.sub(rf"(?<![^\s'\"(])({folders})/", "", message)
 
@@ -100,11 +100,11 @@ class _Pool:
     def add(self, dataset: DatasetReader, name: str) -> None:
         # All that can fail comes first, so that a take counts wholly or not at all.
         stored, annotation = dataset.stored(name), dataset.annotation(name)
-        subject = CheckedTake.of(stored, annotation, self._thresholds)
-        take, annotated = subject.take, annotation.apply(stored).even()
+        checked = CheckedTake.of(stored, annotation, self._thresholds)
+        take, annotated = checked.take, annotation.apply(stored).even()
         figures = TakeStats.of(dataset, name, take, stored.take())
 
-        for issue in stamped_late(subject):
+        for issue in stamped_late(checked):
             self.late.setdefault(issue.stream, []).append(name)
         self.takes.append(figures)
         self.simulated |= take.meta.simulated
@@ -168,7 +168,9 @@ def _cameras(takes: list[TakeStats], rates: dict[str, Rate]) -> dict[str, Camera
     names = list(dict.fromkeys(name for take in takes for name in take.cameras))
     cameras = {}
     for name in names:
-        filmed = [take.cameras for take in takes if name in take.cameras]
-        differences = [c[name].frames - c[names[0]].frames for c in filmed if names[0] in c]
-        cameras[name] = CameraStats.of([c[name] for c in filmed], rates[name + FRAMES], differences)
+        with_camera = [take.cameras for take in takes if name in take.cameras]
+        differences = [c[name].frames - c[names[0]].frames for c in with_camera if names[0] in c]
+        cameras[name] = CameraStats.of(
+            [c[name] for c in with_camera], rates[name + FRAMES], differences
+        )
     return cameras

@@ -12,7 +12,7 @@ from demoforge_core.geometry.poses import Array
 
 @dataclass(frozen=True)
 class Spread:
-    """Of one figure a take."""
+    """The least, the median and the greatest of a figure across takes."""
 
     min: float
     median: float
@@ -26,7 +26,7 @@ class Spread:
 
 @dataclass(frozen=True)
 class ValueRange:
-    """Of a column's finite values. Ranges add up to exactly that of the pooled rows."""
+    """The moments of a column's finite values. Ranges add up to that of the pooled rows."""
 
     min: float = math.nan
     max: float = math.nan
@@ -37,7 +37,7 @@ class ValueRange:
 
     @classmethod
     def of_each(cls, columns: Array) -> list[Self]:
-        """One for each row of `columns`."""
+        """Measure each row of `columns`."""
         length = columns.shape[1]
         if length and np.isfinite(columns).all():
             figures = (f(columns, axis=1).tolist() for f in (np.min, np.max, np.mean, np.std))

@@ -50,7 +50,7 @@ class RatePool:
         return Rate(len(self._rates), self._rows, rates, median, fifth, longest, inverse)
 
     def _percentile(self, percent: float) -> float:
-        """As NumPy's: linear between the two nearest ranks."""
+        """Give a percentile of the intervals, linear between the two nearest ranks as in NumPy."""
         if not self._intervals_ms:
             return math.nan
         values, counts = np.array(sorted(self._intervals_ms.items())).T

@@ -55,7 +55,7 @@ class TakeStats:
 
     @classmethod
     def of(cls, dataset: DatasetReader, name: str, take: Take, recorded: Take) -> "TakeStats":
-        """`take` is `recorded` with its annotation applied."""
+        """Measure a take. `take` is `recorded` with its annotation applied."""
         meta, joints = take.meta, [arm.joints for arm in recorded.arms.values()]
         state = recorded.sim.state if recorded.sim else next(filter(None, joints), None)
         starts = {key: Start.of(poses.values[0]) for key, poses in recorded.objects.items()}

@@ -31,7 +31,7 @@ _SIMULATED = (
 
 @dataclass(frozen=True)
 class TrackingStats:
-    """Of one arm in one take. A figure is None where a stream that it needs is missing."""
+    """The lags of one arm in one take. A figure is None if a stream that it needs is missing."""
 
     ur_joint_states_lag_s: float | None = None
     residual_rad_at_zero: float | None = None
@@ -67,7 +67,7 @@ class TrackingStats:
 
 @dataclass(frozen=True)
 class TimestampLag:
-    """`Tracking`, across takes and arms."""
+    """The spread of `TrackingStats` across takes and arms."""
 
     ur_joint_states_lag_s: Spread | None
     residual_rad_at_zero: Spread | None

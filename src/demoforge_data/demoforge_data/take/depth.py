@@ -70,5 +70,5 @@ def read_depth(path: Path, camera: str) -> Iterator[Depth]:
     with open_hdf5(path) as file:
         open_array(file[camera], "png")
         for png in file[camera]["png"]:
-            picture = PIL.Image.open(BytesIO(png.tobytes()), formats=["PNG"])
-            yield np.asarray(picture).astype(np.uint16)
+            image = PIL.Image.open(BytesIO(png.tobytes()), formats=["PNG"])
+            yield np.asarray(image).astype(np.uint16)

@@ -27,7 +27,7 @@ class Lag:
 
 
 def best_lag(t: Array, leading: Array, trailing_t: Array, trailing: Array) -> Lag:
-    """The delay of `leading` that brings it nearest to `trailing`, to a millisecond.
+    """Find the delay of `leading` that brings it nearest to `trailing`, to a millisecond.
 
     Rows that are not finite are left out. If none is left, the residuals are NaN.
     """
@@ -59,7 +59,7 @@ def best_lag(t: Array, leading: Array, trailing_t: Array, trailing: Array) -> La
 
 
 def speed_lag(t: Array, leading: Array, trailing_t: Array, trailing: Array) -> float | None:
-    """The delay at which two motions' speeds correlate best, whatever their coordinates.
+    """Find the delay at which two motions' speeds correlate best, whatever their coordinates.
 
     None if either is at rest, or if they overlap too briefly to tell.
     """

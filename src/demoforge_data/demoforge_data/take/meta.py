@@ -8,9 +8,10 @@ from pydantic import BaseModel, ConfigDict, FiniteFloat, ValidationInfo, field_v
 from demoforge_core.config.base import parse
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.robot.description import ArmDescription
-from demoforge_core.streams.documents import LOST, Verdict, load_json
+from demoforge_core.streams.documents import Verdict, load_json
 from demoforge_core.streams.samples import Mode
 from demoforge_core.streams.sensors import UNKNOWN, EffortUnit, GripperFeedback, WrenchFrame
+from demoforge_data.take.problems import ProblemCode
 
 FORMAT_VERSION = 1
 
@@ -19,7 +20,7 @@ R = TypeVar("R", bound=BaseModel)
 
 
 class Record(BaseModel):
-    """Unknown keys are ignored, so a later release may add some without a new version."""
+    """A stored JSON object. Unknown keys are ignored, so a later release may add some."""
 
     model_config = ConfigDict(frozen=True, coerce_numbers_to_str=True)
 
@@ -152,7 +153,7 @@ class TakeMeta(Record):
     def _knows_simulated_sensors(
         cls, arms: dict[str, ArmMeta], info: ValidationInfo
     ) -> dict[str, ArmMeta]:
-        """Only a real arm has to be told what its readings are."""
+        """Fill in what a simulated arm's readings are. Only a real arm has to be told."""
         if not info.data.get("simulated"):
             return arms
         known = {"effort_unit": "N m", "wrench_frame": "flange", "gripper_feedback": "measured"}
@@ -161,7 +162,7 @@ class TakeMeta(Record):
     @property
     def losses(self) -> list[str]:
         """The problems that leave data missing."""
-        return [problem for problem in self.problems if problem.startswith(LOST)]
+        return [problem for problem in self.problems if ProblemCode.LOST.labels(problem)]
 
 
 def parse_versioned(model: type[R], text: str | bytes, source: str) -> R:

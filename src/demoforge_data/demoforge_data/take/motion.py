@@ -20,7 +20,7 @@ def closures(gripper_command: Array) -> int:
     return len(closing_rows(gripper_command))
 
 
-def whereabouts(arm: ArmStreams) -> tuple[Array, Array] | None:
+def position_track(arm: ArmStreams) -> tuple[Array, Array] | None:
     """Give an arm's times and joint positions, or its tool's positions if it has no joints."""
     if arm.joints:
         return arm.joints.t, arm.joints.position

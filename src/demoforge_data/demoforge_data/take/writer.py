@@ -10,18 +10,18 @@ from demoforge_data.files.durable import staged
 from demoforge_data.take.contents import VECTORS, Take
 from demoforge_data.take.vectors import write_vectors
 
-Film = Callable[[Take, Path], Take]
+WriteVideos = Callable[[Take, Path], Take]
 """Writes a take's videos into a folder, and returns the take with its cameras."""
 
 
-def save_take(dataset: DatasetReader, take: Take, film: Film | None = None) -> Path:
+def save_take(dataset: DatasetReader, take: Take, write_videos: WriteVideos | None = None) -> Path:
     """Write a take into a dataset. Call it as the dataset's owner, or on its behalf."""
     folder = dataset.take_folder(take.meta.take_name)
     if folder.exists():
         raise DemoforgeError(f"{folder} exists, and a take is never overwritten.")
     with staged(folder) as partial:
         partial.mkdir()
-        write_vectors(partial / VECTORS, film(take, partial) if film else take)
+        write_vectors(partial / VECTORS, write_videos(take, partial) if write_videos else take)
     return folder
 
 

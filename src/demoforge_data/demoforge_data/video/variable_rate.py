@@ -33,7 +33,7 @@ def frame_rate(frames: FrameStream) -> Fraction:
 
 
 def _encode(images: Iterator[Image], path: Path, fps: Fraction) -> int:
-    """H.264 needs even sides, so an odd one repeats its last row or column."""
+    """Write a video and count its frames. An odd side repeats its last row or column."""
     if (first := next(images, None)) is None:
         return 0
     height, width = first.shape[:2]

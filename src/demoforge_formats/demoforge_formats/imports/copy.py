@@ -44,10 +44,12 @@ def import_takes(
                 take = _named(source.read(name), f"{source.format}: {name}", owner.next_index())
                 owner.dataset.assets.add(source.assets(take))
                 annotation = source.annotation(name)
-                take, film = (
-                    (take, partial(source.film, name)) if video else (take.without_video(), None)
+                take, write_videos = (
+                    (take, partial(source.write_videos, name))
+                    if video
+                    else (take.without_video(), None)
                 )
-                folder = save_take(owner.dataset, take, film)
+                folder = save_take(owner.dataset, take, write_videos)
             except DiskFullError:
                 raise
             except DemoforgeError as error:

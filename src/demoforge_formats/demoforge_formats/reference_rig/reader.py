@@ -43,7 +43,7 @@ class TakeFolders(TakeSource):
     def frames(self, name: str, camera: str) -> Iterator[Image]:
         return read_frames(self._dataset.video(name, camera))
 
-    def film(self, name: str, take: Take, folder: Path) -> Take:
+    def write_videos(self, name: str, take: Take, folder: Path) -> Take:
         cameras = {}
         for camera, rows in take.cameras.items():
             video = self._dataset.video(name, camera)

@@ -49,17 +49,17 @@ class RigSource(BagSource):
     def frames(self, name: str, camera: str) -> Iterator[Image]:
         return self._rig.frames(name, camera)
 
-    def film(self, name: str, take: Take, folder: Path) -> Take:
+    def write_videos(self, name: str, take: Take, folder: Path) -> Take:
         if take.cameras:
-            return self._rig.film(take, folder)
+            return self._rig.write_videos(take, folder)
         if not (take.sim and self._video_size):
             return take
         # MuJoCo is slow to load, and `inspect` has no use for it.
-        from demoforge_sim.rendering.videos import film
+        from demoforge_sim.rendering.videos import render_videos
         from demoforge_sim.scene.assembly import Scene
 
         scene = Scene.stored(take.sim.scene, self._around.assets)
-        return film(scene, self._video_size, take, folder)
+        return render_videos(scene, self._video_size, take, folder)
 
     def warnings(self) -> list[str]:
         return [f"{name} is left out: {why}." for name, why in self._left_out.items()]

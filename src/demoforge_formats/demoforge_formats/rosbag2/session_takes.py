@@ -24,7 +24,7 @@ def build_takes(dataset: DatasetReader, video_size: Size | None) -> None:
         try:
             take = source.read(name)
             dataset.assets.add(source.assets(take))
-            save_take(dataset, take, partial(source.film, name))
+            save_take(dataset, take, partial(source.write_videos, name))
         except DemoforgeError as error:
             print(f"{name} is left out: {error}")
         else:

@@ -48,6 +48,8 @@ class _Block:
 
 
 class Bag:
+    """An index of a bag's messages, topics and damage."""
+
     def __init__(self, path: Path) -> None:
         self.path = path
         self.listing = list_bag(path)

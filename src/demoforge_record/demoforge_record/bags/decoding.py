@@ -62,7 +62,7 @@ def plain_bytes(record: BagRecord) -> bytes:
 
 
 def is_compressed(data: bytes) -> bool:
-    """CDR starts with a zero, so a bag need not say that it compressed each message."""
+    """Whether a message is compressed. CDR starts with a zero, so a bag need not say."""
     return data.startswith(zstandard.FRAME_HEADER)
 
 

@@ -17,7 +17,7 @@ class Definition:
 
 @cache
 def message_definition(type_name: str) -> Definition:
-    """`type_name` is like std_msgs/msg/String."""
+    """Read the installed definition of a type, such as std_msgs/msg/String."""
     # The type's description lists the types that it uses, however deeply nested.
     listed = json.loads(_installed(type_name, "json"))["type_hashes"]
     hashes = {entry["type_name"]: entry["hash_string"] for entry in listed}

@@ -68,6 +68,6 @@ class BagFile:
 
 
 def _unpack(packed: Path, plain: Path) -> None:
-    """Up to any fault. The file's own reader then finds that it ends early."""
+    """Decompress a file up to any fault. Its own reader then finds that it ends early."""
     with packed.open("rb") as source, plain.open("wb") as sink, suppress(zstandard.ZstdError):
         zstandard.ZstdDecompressor().copy_stream(source, sink)

@@ -18,7 +18,9 @@ _NUMBER = re.compile(r"^take_[0-9]+_")
 
 
 class BagFolders:
-    """`bags/open/<take>` becomes `bags/<take>` or `bags/discarded/<take>`.
+    """Lists and moves a dataset's bags.
+
+    `bags/open/<take>` becomes `bags/<take>` or `bags/discarded/<take>`.
 
     Each list is in the order of take numbers, and is safe to ask for while a recorder runs.
     """
@@ -35,7 +37,7 @@ class BagFolders:
         return [bag for bag in _folders(self._bags) if bag not in states]
 
     def open(self) -> list[Path]:
-        """Bags that are being written, or whose recorder died."""
+        """List the bags that are being written, or whose recorder died."""
         return _folders(self._open)
 
     def discarded(self) -> list[Path]:

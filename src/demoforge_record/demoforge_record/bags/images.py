@@ -56,10 +56,10 @@ def image_size(message: Any) -> Size:
 
 def to_rgb(message: Any) -> Image:
     if not hasattr(message, "encoding"):
-        picture = _unpack(message, roughly=False)[0]
-        if picture.mode.startswith("I"):
-            picture = Pillow.fromarray((np.asarray(picture) >> 8).astype(np.uint8))
-        return np.asarray(picture.convert("RGB"))
+        image = _unpack(message, roughly=False)[0]
+        if image.mode.startswith("I"):
+            image = Pillow.fromarray((np.asarray(image) >> 8).astype(np.uint8))
+        return np.asarray(image.convert("RGB"))
     _check_raw(message)
     layout, pixel_bytes = _ENCODINGS[message.encoding]
     height, row_bytes = message.height, message.width * pixel_bytes
@@ -80,14 +80,14 @@ def depth_png(message: Any) -> bytes:
         return _raw_depth_png(message)
     png = bytes(message.data[_DEPTH_HEADER.size :])
     try:
-        picture = Pillow.open(BytesIO(png), formats=["PNG"])
-        _check_size(*picture.size)
-        if not picture.mode.startswith("I"):
+        image = Pillow.open(BytesIO(png), formats=["PNG"])
+        _check_size(*image.size)
+        if not image.mode.startswith("I"):
             raise ImageError("its PNG does not have 16 bits")
         if not message.format.startswith("32FC1"):
-            picture.verify()
+            image.verify()
             return png
-        inverse = np.asarray(picture).astype(float)
+        inverse = np.asarray(image).astype(float)
     except (OSError, SyntaxError, ValueError, Pillow.DecompressionBombError):
         raise ImageError(f"it is not a whole PNG of depth (format {message.format!r})") from None
     # compressed_depth_image_transport stores metres as a / depth + b.
@@ -131,12 +131,12 @@ def _unpack(message: Any, roughly: bool) -> tuple[Pillow.Image, Size]:
     if "compressedDepth" in message.format or message.format.startswith(_DEPTH_ENCODINGS):
         raise ImageError("it is depth, which a video cannot hold")
     try:
-        picture = Pillow.open(BytesIO(message.data), formats=("JPEG", "PNG"))
-        size = Size(*picture.size)
+        image = Pillow.open(BytesIO(message.data), formats=("JPEG", "PNG"))
+        size = Size(*image.size)
         _check_size(*size)
         if roughly:
-            picture.draft("L", (1, 1))
-        picture.load()
+            image.draft("L", (1, 1))
+        image.load()
     except (OSError, SyntaxError, ValueError, Pillow.DecompressionBombError):
         raise ImageError(f"it is not a whole JPEG or PNG (format {message.format!r})") from None
-    return picture, size
+    return image, size

@@ -10,7 +10,7 @@ UNRECORDED = f"/({topics.DATASET.name}|{topics.RIG.name}|{topics.PREVIEW.of('[^/
 
 Played back, the dataset's path would redirect a running recorder, and it and the rig's description
 name the machine. Previews are rendered only while someone subscribes, at the simulation's cost, and
-the recorded state gives better pictures.
+the recorded state gives better images.
 """
 
 

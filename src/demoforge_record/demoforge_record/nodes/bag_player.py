@@ -31,20 +31,22 @@ _SETTLE_S = 0.5
 
 
 class BagPlayer(RigNode):
+    """Publishes the named topics of a bag, at `rate` times their recorded pace."""
+
     def __init__(self, bag: Bag, names: Collection[str], rate: float, loop: bool) -> None:
         super().__init__("bag_player")
         self._bag, self._rate, self._loop = bag, rate, loop
-        self._outlets: dict[str, Any] = {}
+        self._publishers_by_topic: dict[str, Any] = {}
         self._state = "waiting for subscribers"
         self._began_s = 0.0
         latched = latched_topics(bag)
         for name in sorted(bag.counts.keys() & names):
             self._offer(name, Delivery.HISTORY if name in latched else Delivery.STREAM)
-        if not self._outlets:
+        if not self._publishers_by_topic:
             raise DemoforgeError(f"{bag.path} holds no message that can be published.")
         for damage in bag.damage:
             self.get_logger().warning(str(damage))
-        self._read = set(self._outlets)
+        self._read = set(self._publishers_by_topic)
         self._steps = self._play()
         self.every(_TICK_S, self._tick)
 
@@ -53,8 +55,8 @@ class BagPlayer(RigNode):
 
     def close(self, hurried: Callable[[], bool]) -> None:
         deadline = time.monotonic() + _DISCOVERY_S
-        for outlet in self._outlets.values():
-            outlet.wait_for_all_acked(Duration(seconds=max(deadline - time.monotonic(), 0)))
+        for publisher in self._publishers_by_topic.values():
+            publisher.wait_for_all_acked(Duration(seconds=max(deadline - time.monotonic(), 0)))
 
     def _tick(self) -> None:
         try:
@@ -69,7 +71,7 @@ class BagPlayer(RigNode):
         try:
             # A bag must not be able to name just any module for us to import.
             message_definition(kind if re.fullmatch(r"\w+/msg/\w+", kind) else "")
-            self._outlets[name] = self.publisher(Topic(name, kind, delivery))
+            self._publishers_by_topic[name] = self.publisher(Topic(name, kind, delivery))
         except InvalidTopicNameException:
             self.get_logger().warning(f"not playing {name!r}: it is not a topic's name")
         except (DemoforgeError, ImportError, AttributeError):
@@ -80,7 +82,7 @@ class BagPlayer(RigNode):
         while time.monotonic() < deadline and not self._is_heard():
             yield
         yield from _pause(_SETTLE_S)
-        self._state = f"playing {len(self._outlets)} topic(s)"
+        self._state = f"playing {len(self._publishers_by_topic)} topic(s)"
         while True:
             yield from self._play_once()
             if not self._loop:
@@ -89,7 +91,9 @@ class BagPlayer(RigNode):
         self.exit_status = 0
 
     def _is_heard(self) -> bool:
-        return any(outlet.get_subscription_count() for outlet in self._outlets.values())
+        return any(
+            publisher.get_subscription_count() for publisher in self._publishers_by_topic.values()
+        )
 
     def _play_once(self) -> Steps:
         self._began_s = yielded_s = time.monotonic()
@@ -98,13 +102,15 @@ class BagPlayer(RigNode):
             first_ns = record.received_ns if first_ns is None else first_ns
             due_s = (record.received_ns - first_ns) / NS / self._rate
             # Even when it is behind, it must hear a signal.
-            while not self._began_s + due_s <= time.monotonic() <= yielded_s + _BURST_S:
+            while (
+                now_s := time.monotonic()
+            ) < self._began_s + due_s or now_s > yielded_s + _BURST_S:
                 yield
                 yielded_s = time.monotonic()
             yield from self._act(record)
 
     def _act(self, record: BagRecord) -> Steps:
-        self._outlets[record.topic.name].publish(plain_bytes(record))
+        self._publishers_by_topic[record.topic.name].publish(plain_bytes(record))
         yield from ()
 
 

@@ -18,6 +18,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Pose, leashed, unflatten
 from demoforge_core.profile import Profile
 from demoforge_core.streams.documents import ProfileDocument, StatusDocument, TakeEvent
+from demoforge_core.streams.refusal import Refusal, RefusalCode
 from demoforge_core.streams.samples import NS, Mode
 from demoforge_core.streams.tracked_input import MOTION, Controls, InputSample
 from demoforge_leader.keyboard.actions import Reply, ServiceCall, service_peers
@@ -40,7 +41,7 @@ _PATIENCE_S = 60.0
 _ARRIVAL_S = 15.0
 _ARRIVED_M, _ARRIVED_RAD = 0.02, 0.1
 _LEADING = "leading the arms to the recording's start"
-_NO_REASON_TO_WAIT = ("already_engaged", "not_configured")
+_NO_REASON_TO_WAIT = (RefusalCode.ALREADY_ENGAGED, RefusalCode.NOT_CONFIGURED)
 
 Steps = Iterator[None]
 
@@ -62,7 +63,10 @@ class SeekParameters(Config):
 
 
 class InputPlayer(RigNode):
-    """Its routine is a generator, which the timer resumes."""
+    """Plays a recorded input as an operator would.
+
+    Its routine is a generator, which the timer resumes.
+    """
 
     def __init__(self) -> None:
         super().__init__("input_player")
@@ -73,17 +77,15 @@ class InputPlayer(RigNode):
             raise DemoforgeError("name what to play, as in recording:=DATASET/bags/TAKE.")
         self._path = expand_home(config.recording)
         self._recording = read_recording(self._path, config.episode)
-        self._playback, self._sought = (
-            InputPlayback(self._recording, self._seek.value.start_s),
-            False,
-        )
+        self._playback = InputPlayback(self._recording, self._seek.value.start_s)
+        self._sought = False
         self._names = SceneNames(config.load_brief())
         self._arms = list(self._names.robot.arms)
         self._caller = Caller(self, service_peers(self._arms))
         self._poses = {part: self.publisher(topic) for part, topic in topics.INPUT_POSES.items()}
         self._joys = {side: self.publisher(topic) for side, topic in topics.INPUT_JOYS.items()}
         self._modes: dict[str, int] = {}
-        self._take, self._doing, self._let_go = "", "starting", ""
+        self._take, self._doing, self._disengaged = "", "starting", ""
         self._held: list[Heard] = []
         self._held_s = 0.0
         self._triggers: dict[str, Controls] = {}
@@ -112,7 +114,9 @@ class InputPlayer(RigNode):
     def _on_status(self, arm: str, status: StatusDocument) -> None:
         self._modes[arm] = status.mode
         if self._doing in (_LEADING, "playing") and status.note and not Mode(status.mode).engaged:
-            self._let_go = f"{arm} let go at {self._playback.position_s:.1f} s: {status.note}"
+            self._disengaged = (
+                f"{arm} disengaged at {self._playback.position_s:.1f} s: {status.note}"
+            )
 
     def _on_profile(self, document: ProfileDocument) -> None:
         self._binding = ProfileBinding(
@@ -144,8 +148,8 @@ class InputPlayer(RigNode):
             self._doing = "playing"
             yield from self._play(self._recording, self._playback)
             yield from self._disengage()
-        if self._let_go:
-            raise DemoforgeError(f"not all of the recording was followed, as {self._let_go}")
+        if self._disengaged:
+            raise DemoforgeError(f"not all of the recording was followed, as {self._disengaged}")
         self.get_logger().info("the recording has ended")
         self.exit_status = 0
 
@@ -171,13 +175,17 @@ class InputPlayer(RigNode):
             yield from self._holding(lambda: False, _RETRY_S)
             replies: dict[str, Reply] = {}
             yield from self._call_all(topics.ENGAGE, replies)
-            refusals = {arm: reply.message for arm, reply in replies.items() if not reply.success}
-            waiting = [text for arm, text in refusals.items() if self._must_wait(arm, text)]
+            refusals = {
+                arm: refusal
+                for arm, reply in replies.items()
+                if not reply.success and (refusal := Refusal.from_text(reply.message))
+            }
+            waiting = [str(each) for arm, each in refusals.items() if self._must_wait(arm, each)]
             if not waiting and self._is_engaged():
                 break
             self._doing = waiting[0] if waiting else "engaging"
             if time.monotonic() > deadline:
-                reasons = "; ".join(dict.fromkeys(refusals.values()))
+                reasons = "; ".join(dict.fromkeys(map(str, refusals.values())))
                 raise DemoforgeError(f"nothing engages: {reasons}")
         self._doing = _LEADING
         yield from self._play(way, InputPlayback(way))
@@ -190,13 +198,16 @@ class InputPlayer(RigNode):
             self._doing = "waiting for the take to start"
             yield from self._holding(lambda: bool(self._take), _PATIENCE_S)
 
-    def _must_wait(self, arm: str, refusal: str) -> bool:
-        """A hand that the recording lacks leaves its arm alone."""
+    def _must_wait(self, arm: str, refusal: Refusal) -> bool:
+        """Whether to try again after this refusal.
+
+        A hand that the recording lacks leaves its arm alone.
+        """
         assert self._binding
         role = self._binding.roles[arm]
         parts = {part for part, s in self._held if not (role.side and isinstance(s, Controls))}
         side = role.side or role.grasp_side
-        return (not side or side in parts) and not refusal.startswith(_NO_REASON_TO_WAIT)
+        return (not side or side in parts) and refusal.code not in _NO_REASON_TO_WAIT
 
     def _has_heard_the_rig(self) -> bool:
         self._collect()
@@ -211,7 +222,7 @@ class InputPlayer(RigNode):
         return {arm: self._newest[topic.of(arm).newest()] for arm in self._arms}
 
     def _rig_pose(self) -> RigPose:
-        """A held arm's target is its command."""
+        """Give where the tools are commanded to be, and the tracking space's origin."""
         assert self._binding
         tools = self._arm_poses(topics.TARGET_POSE)
         return RigPose(self._binding, self._newest[topics.INPUT_ORIGIN], tools)
@@ -227,7 +238,7 @@ class InputPlayer(RigNode):
         return any(Mode(mode).engaged for mode in self._modes.values())
 
     def _play(self, recording: InputRecording, playback: InputPlayback) -> Steps:
-        """By the samples' own stamps, so that a stall of this node loses no hand."""
+        """Publish a recording by its own stamps, so that a stall of this node loses no hand."""
         last_s = time.monotonic()
         offset_ns = self.now_ns() - recording.samples[0][1].stamp_ns
         offset_ns -= round(playback.position_s * NS)
@@ -249,6 +260,7 @@ class InputPlayer(RigNode):
         yield from self._holding(lambda: len(replies) == len(self._arms), _PATIENCE_S)
 
     def _holding(self, condition: Callable[[], bool], patience_s: float) -> Steps:
+        """Keep publishing the held samples until `condition` holds or `patience_s` has passed."""
         deadline = time.monotonic() + patience_s
         while not condition() and (now_s := time.monotonic()) < deadline:
             if now_s - self._held_s >= _HOLD_S:
@@ -261,7 +273,7 @@ class InputPlayer(RigNode):
             self._publish(part, sample, self.now_ns())
 
     def _publish(self, part: str, sample: InputSample, stamp_ns: int) -> None:
-        """Without the buttons that engage and record, since this node does that itself."""
+        """Publish a sample, without the buttons that engage and record: this node does that."""
         muted: dict[str, Any] = {}
         if isinstance(sample, Controls):
             self._triggers[part] = sample

@@ -9,6 +9,7 @@ from std_srvs.srv import Trigger
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import SceneDocument
+from demoforge_core.streams.refusal import Refusal, RefusalCode
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.decoding import plain_bytes
 from demoforge_record.bags.storage.base import BagRecord
@@ -22,10 +23,14 @@ from demoforge_ros.topics import Delivery, Topic
 _HOLD_PERIOD_S = 1 / 30
 _CALL_PATIENCE_S = 60.0
 _RETRY_S = 0.1
+_ALREADY_DONE = (RefusalCode.ALREADY_ENGAGED, RefusalCode.NOT_ENGAGED)
 
 
 class LeaderPlayer(BagPlayer):
-    """Stands in for the operator. While a call is pending, the bag waits and the leaders rest."""
+    """Plays a bag's leaders, and repeats the operator's service calls.
+
+    While a call is pending, the bag waits and the leaders rest.
+    """
 
     def __init__(self, bag: Bag, rate: float, loop: bool) -> None:
         self._cues = cues = LeaderCues(bag)
@@ -47,10 +52,10 @@ class LeaderPlayer(BagPlayer):
         name = record.topic.name
         if name in self._cues.leaders:
             self._held[name] = deserialize_message(
-                plain_bytes(record), self._outlets[name].msg_type
+                plain_bytes(record), self._publishers_by_topic[name].msg_type
             )
             self._publish_held(name)
-        elif name in self._outlets:
+        elif name in self._publishers_by_topic:
             yield from super()._act(record)
         cue, paused_s = self._cues.follow(record), time.monotonic()
         if isinstance(cue, ServiceCue):
@@ -64,14 +69,17 @@ class LeaderPlayer(BagPlayer):
     def _publish_held(self, name: str) -> None:
         # The controller drops a stamp that repeats, and a new take is cut by stamps.
         self._held[name].header.stamp = encode.time(self.now_ns())
-        self._outlets[name].publish(self._held[name])
+        self._publishers_by_topic[name].publish(self._held[name])
 
     def _reset(self, number: int) -> Steps:
-        """With the recorded seed, the reset of the same number draws the same layout."""
+        """Reset the simulation until it has been reset `number` times.
+
+        With the recorded seed, the reset of the same number draws the same layout.
+        """
         service = self._cues.namespace + topics.RESET
         yield from self._waiting(lambda: self._scene is not None, self._cues.scene)
         ahead = number - (self._scene.resets if self._scene else 0)
-        for _ in range(max(ahead, self._moved)):
+        for _ in range(max(ahead, 1 if self._moved else 0)):
             yield from self._call(service)
         self._moved = False
 
@@ -84,7 +92,8 @@ class LeaderPlayer(BagPlayer):
             future = client.call_async(Trigger.Request())
             yield from self._waiting(future.done, service)
             reply = future.result()
-            if reply.success or reply.message.startswith(("already_engaged", "not_engaged")):
+            refusal = Refusal.from_text(reply.message)
+            if reply.success or (refusal and refusal.code in _ALREADY_DONE):
                 self.get_logger().info(f"{service}: {reply.message}")
                 return
             if time.monotonic() > deadline:

@@ -9,12 +9,12 @@ from demoforge_core.config.rig import RigConfig
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import TakeCheck
 from demoforge_data.dataset.camera_drift import FirstTake
-from demoforge_data.dataset.catalog import new_path
+from demoforge_data.dataset.catalog import create_new_folder
 from demoforge_data.dataset.metadata import Status
+from demoforge_data.dataset.own_files import remove_own_files
 from demoforge_data.dataset.owner import DatasetOwner
-from demoforge_data.files.durable import remove
 from demoforge_data.video.h264 import DEFAULT_SIZE, Size
-from demoforge_record.nodes.comparison import DriftCheck
+from demoforge_record.nodes.drift_check import DriftCheck
 from demoforge_record.take_builder.check_queue import TakeChecker
 from demoforge_record.take_builder.open_bags import apply_rejections, close_open_bags
 from demoforge_record.take_builder.queue import BuildOutcome, TakeBuilder
@@ -45,6 +45,8 @@ class MetadataWriterConfig(RigConfig):
 
 
 class MetadataWriter(RigNode):
+    """The node that owns a recording's dataset, and builds and validates its takes."""
+
     def __init__(self) -> None:
         super().__init__("metadata_writer")
         config = Parameters(self, MetadataWriterConfig()).value
@@ -55,15 +57,15 @@ class MetadataWriter(RigNode):
         files = scene_files(scene) if scene else {}
         self._named_by_user = bool(config.out)
         self._path = (
-            Path(config.out).expanduser() if config.out else new_path(task.name)
+            Path(config.out).expanduser() if config.out else create_new_folder(task.name)
         ).absolute()
         self._owner = DatasetOwner(self._path, task.name, "teleop")
         self._owner.dataset.assets.add(files.values())
-        filming = config.video and (not scene or self._has_gl())
-        self._builder = TakeBuilder(self._owner, size if filming else None)
+        wants_video = config.video and (not scene or self._has_gl())
+        self._builder = TakeBuilder(self._owner, size if wants_video else None)
         self._close_open_bags()
-        first_day = FirstTake.of(self._owner.dataset)
-        self._comparison = first_day and DriftCheck(self, first_day, task.robot.arms)
+        first_take = FirstTake.of(self._owner.dataset)
+        self._drift = first_take and DriftCheck(self, first_take, task.robot.arms)
         self._abandoned = set(self._builder.folders.open())
         self._checker = TakeChecker(self._path)
         self._checked = ""
@@ -95,7 +97,7 @@ class MetadataWriter(RigNode):
             return Health.warning(f"{doing}; {self._checked} is invalid: {issues[0]}", **values)
         if pending:
             return Health(f"building {pending[0].name}", values=values)
-        if self._comparison and (changes := "; ".join(self._comparison.changes)):
+        if self._drift and (changes := "; ".join(self._drift.changes)):
             return Health.warning(f"up to date, but the rig has changed: {changes}", **values)
         if not self.count_publishers(self.resolve_topic_name(topics.TAKE_EVENTS.name)):
             return Health.waiting("recorder", topics.TAKE_EVENTS.name)
@@ -106,8 +108,8 @@ class MetadataWriter(RigNode):
         self.destroy_publisher(self._dataset)
         builder, deadline = self._builder, time.monotonic() + _OPEN_BAG_PATIENCE_S
         announced = False
-        if self._comparison:
-            self._comparison.close()
+        if self._drift:
+            self._drift.close()
         # In this order, a bag that the recorder moves meanwhile is seen by one or the other.
         while (self._open_bags() and time.monotonic() < deadline) or builder.pending():
             if not announced and (count := len(builder.pending())):
@@ -127,16 +129,20 @@ class MetadataWriter(RigNode):
             self.exit_status = 1
         status: Status = "interrupted" if builder.folders.open() else "complete"
         self._owner.close("failed" if builder.failures else status)
-        self.exit_status = 1 if builder.failures else self.exit_status
+        if builder.failures:
+            self.exit_status = 1
         if self._named_by_user or builder.folders.last_index():
             self.get_logger().info(
                 f"{len(self._owner.dataset.take_names())} take(s) in {self._path}"
             )
         else:
-            remove(self._path)
+            remove_own_files(self._path)
 
     def _invalid_scripted_takes(self) -> list[str]:
-        """List those that are still kept: a script may end before their videos are checked."""
+        """List the scripted takes that are invalid and still kept.
+
+        A script may end before their videos are checked.
+        """
         invalid = {take for take, issues in self._checker.issues.items() if issues}
         if not invalid:
             return []
@@ -147,17 +153,15 @@ class MetadataWriter(RigNode):
         ]
 
     def _close_open_bags(self) -> None:
-        """Unless a recorder is at work, they are what a crash has left."""
+        """Close the bags that a crash has left open, unless a recorder is at work on them."""
         folders = self._builder.folders
         try:
             with folders.lock() if folders.open() else nullcontext():
                 for closed in close_open_bags(self._owner):
-                    said = (
-                        f"{closed.take} was left open by a crash: {closed.note or closed.outcome}"
-                    )
-                    self.get_logger().warning(
-                        said + " and rejected" * (closed.outcome == "cut off")
-                    )
+                    outcome = closed.note or closed.outcome
+                    if closed.outcome == "cut off":
+                        outcome += " and rejected"
+                    self.get_logger().warning(f"{closed.take} was left open by a crash: {outcome}")
         except BlockingIOError:
             pass
         except (DemoforgeError, OSError) as error:

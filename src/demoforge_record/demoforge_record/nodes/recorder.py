@@ -13,13 +13,14 @@ from demoforge_core.config.rig import RigConfig
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import SetupDocument, TakeEvent
 from demoforge_core.streams.samples import NS
+from demoforge_data.take.problems import ProblemCode
 from demoforge_record.bags.writers import find_writer
-from demoforge_record.nodes.inputs import RecorderSubscriptions
+from demoforge_record.nodes.subscriptions import RecorderSubscriptions
 from demoforge_record.recorder import stop_reply
 from demoforge_record.recorder.dataset_choice import DatasetChoice
 from demoforge_record.recorder.destination import SpaceLimits
+from demoforge_record.recorder.recent_messages import TICKS_A_SECOND
 from demoforge_record.recorder.recording import Recording
-from demoforge_record.recorder.traffic import TICKS_A_SECOND
 from demoforge_record.recorder.watch.take_watch import TakeWatch
 from demoforge_ros import topics
 from demoforge_ros.messages import encode
@@ -33,7 +34,7 @@ from demoforge_ros.node.spin import run
 _LOOK_S = 0.5
 _RIVALS_S = 0.25
 _ONE_PUBLISHER_AN_ARM = (topics.JOINT_STATES, topics.COMMAND, topics.LEADER)
-_INTERRUPTED = "interrupted: the recorder was shut down mid-take"
+_INTERRUPTED = ProblemCode.INTERRUPTED.stored("the recorder was shut down mid-take")
 _UNCOUNTED = (
     "this DDS gives no sequence numbers, so some lost messages cannot be counted. "
     "They show only as gaps"
@@ -60,6 +61,8 @@ class RecorderConfig(RigConfig):
 
 
 class Recorder(RigNode):
+    """The node that serves `recorder/*`, and reports on the take in progress."""
+
     def __init__(self) -> None:
         super().__init__("recorder")
         self._config = Parameters(self, RecorderConfig(), ("operator", "instruction", "notes"))
@@ -75,22 +78,22 @@ class Recorder(RigNode):
         self._rivals = RivalWatch(self, [topic.name for topic in session + arms])
 
         profile = config.load_profile() if config.profile else None
-        self._inputs = inputs = RecorderSubscriptions(
+        self._subscribed = subscribed = RecorderSubscriptions(
             self, task.robot, load_cameras(config.cameras), profile
         )
         setup = SetupDocument(
             task=task.name,
             robot=task.robot.name,
             profile=config.profile_name(),
-            cameras=inputs.cameras,
-            topics=inputs.extras,
+            cameras=subscribed.cameras,
+            topics=subscribed.extras,
         )
         self.publisher(topics.SETUP).publish(encode.document(setup))
         self._events = self.publisher(topics.TAKE_EVENTS)
         self._recording = recording = Recording(
-            inputs.traffic,
+            subscribed.recent,
             writer,
-            inputs.stored(topics.TAKE_EVENTS),
+            subscribed.stored(topics.TAKE_EVENTS),
             self._announce,
             self._on_fault,
             self.now_ns,
@@ -102,8 +105,8 @@ class Recorder(RigNode):
             self.subscribe(topics.DATASET, self._on_dataset)
         self.every(1 / TICKS_A_SECOND, self._tick)
         self.every(_RIVALS_S, self._note_rivals)
-        if inputs.cameras or inputs.extras:
-            self.every(_LOOK_S, lambda: inputs.look_for_feeds(recording.busy))
+        if subscribed.cameras or subscribed.extras:
+            self.every(_LOOK_S, lambda: subscribed.look_for_feeds(recording.busy))
 
         self.serve(topics.START, lambda: self._reported(self._start()))
         serve_late(self, SetBool, topics.STOP, self._stop)
@@ -128,9 +131,9 @@ class Recorder(RigNode):
             health = Health.warning(f"{doing}; {self._describe_ignored()}")
         else:
             health = Health(doing)
-        counting = "counted" if self._inputs.counts_every_loss() else _UNCOUNTED
+        counting = "counted" if self._subscribed.counts_every_loss() else _UNCOUNTED
         values: dict[str, object] = {"queue_depth": recording.disk.depth, "lost_messages": counting}
-        values |= {f"{name} Hz": rate for name, rate in self._inputs.traffic.rates_hz().items()}
+        values |= {f"{name} Hz": rate for name, rate in self._subscribed.recent.rates_hz().items()}
         return replace(health, values=values)
 
     def close(self, hurried: Callable[[], bool]) -> None:
@@ -146,7 +149,7 @@ class Recorder(RigNode):
                 self.executor.spin_once(timeout_sec=0.1)
         finally:
             self._recording.finish()
-            self._inputs.close()
+            self._subscribed.close()
 
     def _tick(self) -> None:
         self._recording.tick()
@@ -159,7 +162,7 @@ class Recorder(RigNode):
             self._recording.note("rival", fault)
 
     def _obstacle(self) -> Health | None:
-        """Why the next take cannot start."""
+        """Say why the next take cannot start, if it cannot."""
         destination = self._recording.destination
         if fault := self._rivals.fault():
             return Health.error(fault)
@@ -171,23 +174,26 @@ class Recorder(RigNode):
             return Health.error(destination.fault)
         if self._closing:
             return Health.warning("shutting down")
-        if destination.ledger is None:
+        if destination.history is None:
             return Health.waiting("the disk", str(destination.folders.dataset))
-        if source := self._inputs.awaited():
-            return Health.waiting(source.peer, source.name)
+        if awaited := self._subscribed.awaited():
+            return Health.waiting(awaited.peer, awaited.name)
         return None
 
     def _start(self) -> str:
         if not self._recording.take and (obstacle := self._obstacle()):
             raise DemoforgeError(obstacle.message)
-        self._inputs.forget_the_departed()
+        self._subscribed.forget_the_departed()
         config = self._config.value
         instruction = self._task.instruction(config.instruction)
-        streams = self._inputs.watched()
+        streams = self._subscribed.watched()
         return self._recording.start(config.operator, instruction, config.notes, streams)
 
     def _stop(self, request: Any, reply: LateReply) -> None:
-        """The reply waits for the disk, and by then the take's last messages have been judged."""
+        """Stop the take, or discard one that was started by accident.
+
+        The reply waits for the disk, and by then the take's last messages have been judged.
+        """
         recording, keep = self._recording, bool(request.data)
         watch, take = recording.watch(), recording.take
         self._note_rivals()
@@ -213,7 +219,7 @@ class Recorder(RigNode):
     def _remarks(self, watch: TakeWatch) -> tuple[str, ...]:
         """List what the take should say of itself, without being invalid for it."""
         remarks = [stop_reply.UNDRIVEN] if watch.driven is False else []
-        if not self._inputs.counts_every_loss():
+        if not self._subscribed.counts_every_loss():
             remarks.append(_UNCOUNTED)
         return tuple(remarks)
 
@@ -224,7 +230,7 @@ class Recorder(RigNode):
         return f"{verb} {revise()}"
 
     def _reported(self, reply: str) -> str:
-        """So that no one acts on a "ready" or a "recording" that is up to a second old."""
+        """Publish the node's health and return `reply`, so that no one acts on a stale state."""
         self.report()
         return reply
 

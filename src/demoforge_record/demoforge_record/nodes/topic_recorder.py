@@ -31,7 +31,7 @@ _DEPTH = 1000
 
 class TopicRecorder(RigNode):
     def __init__(self, folder: Path, wanted: Collection[str]) -> None:
-        """With no topic `wanted`, it records every one that is not hidden."""
+        """Record the `wanted` topics, or with none, every one that is not hidden."""
         super().__init__("topic_recorder")
         self._folder, self._wanted = folder, set(wanted)
         self._subscribed: dict[str, Any] = {}
@@ -92,7 +92,7 @@ class TopicRecorder(RigNode):
                 self._subscribe(name, kind, offers)
 
     def _subscribe(self, name: str, kind: str, offers: list[Any]) -> None:
-        """With the strongest QoS that every publisher so far has offered."""
+        """Subscribe with the strongest QoS that every publisher so far has offered."""
         earlier = self._subscribed.get(name)
         offers += [earlier.qos_profile] if earlier else []
         qos = matching_qos(offers, _DEPTH)

@@ -36,7 +36,10 @@ def leader_namespace(bag: Bag) -> tuple[str, list[str]]:
 
 
 class LeaderCues:
-    """Reads a bag's records in order. Without `control_state`, an arm is engaged at the start."""
+    """Infers the operator's service calls from a bag's records, given in order.
+
+    Without `control_state`, an arm is engaged at the start.
+    """
 
     def __init__(self, bag: Bag) -> None:
         self.namespace, arms = leader_namespace(bag)
@@ -67,7 +70,7 @@ class LeaderCues:
         return self._change(arm, tick.mode.engaged)
 
     def finish(self) -> list[ServiceCue]:
-        """Lets go of every arm, ready for the bag to begin again."""
+        """Give the calls that disengage every arm, ready for the bag to begin again."""
         self._heard.clear()
         return [call for arm in sorted(self._engaged) if (call := self._change(arm, False))]
 

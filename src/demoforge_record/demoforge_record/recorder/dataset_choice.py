@@ -2,14 +2,17 @@
 
 from pathlib import Path
 
-from demoforge_record.recorder.traffic import TICKS_A_SECOND
+from demoforge_record.recorder.recent_messages import TICKS_A_SECOND
 
 # DDS may find another rig's metadata_writer this long before it finds that rig's recorder.
 _DISCOVERY_TICKS = 3 * TICKS_A_SECOND
 
 
 class DatasetChoice:
-    """A dataset that is named while another rig is there is never chosen, even after it leaves."""
+    """Follows the datasets that metadata_writers name.
+
+    A dataset that is named while another rig is there is never chosen, even after it leaves.
+    """
 
     def __init__(self) -> None:
         self.chosen: Path | None = None
@@ -19,6 +22,7 @@ class DatasetChoice:
         self._ticks_left = 0
 
     def hear(self, dataset: Path, contested: bool) -> None:
+        """Consider a dataset that was just named. It is `contested` if another rig is there."""
         self.candidate = None
         if dataset == self.chosen:
             self.ignored = None
@@ -30,7 +34,7 @@ class DatasetChoice:
             self.candidate, self._ticks_left = dataset, _DISCOVERY_TICKS
 
     def tick(self, contested: bool) -> None:
-        """Call it TICKS_A_SECOND times a second while there is a candidate."""
+        """Count down the candidate's wait. Call it TICKS_A_SECOND times a second while it lasts."""
         self._ticks_left -= 1
         if contested:
             self.ignored, self.candidate = self.candidate, None

@@ -7,8 +7,8 @@ from pathlib import Path
 
 from demoforge_record.bags.folders import BagFolders
 from demoforge_record.recorder.disk import DiskQueue
-from demoforge_record.recorder.ledger import TakeHistory
-from demoforge_record.recorder.traffic import TICKS_A_SECOND
+from demoforge_record.recorder.recent_messages import TICKS_A_SECOND
+from demoforge_record.recorder.take_history import TakeHistory
 
 # Long enough for a fault that clears at once to be seen in the diagnostics.
 _RETRY_TICKS = 3 * TICKS_A_SECOND
@@ -22,11 +22,14 @@ class SpaceLimits:
 
 
 class Destination:
-    """A fault stands until a trial write succeeds. Until `close`, no other recorder gets in."""
+    """Locks a dataset's bags, and watches whether they can be written.
+
+    A fault stands until a trial write succeeds. Until `close`, no other recorder gets in.
+    """
 
     def __init__(self, dataset: Path, disk: DiskQueue, limits: SpaceLimits) -> None:
         self.folders = BagFolders(dataset)
-        self.ledger: TakeHistory | None = None
+        self.history: TakeHistory | None = None
         """None until the dataset has been read."""
         self.free_mb = math.inf
         self._fault = ""
@@ -65,7 +68,7 @@ class Destination:
             self._measure()
 
     def close(self) -> None:
-        """Wait for the disk first."""
+        """Free the lock. Wait for the disk queue first."""
         if self._lock:
             self._lock.close()
 
@@ -84,8 +87,8 @@ class Destination:
 
         self._disk.submit(self.folders.free_bytes, self._unwritable, measured)
 
-    def _writable(self, ledger: TakeHistory) -> None:
-        self.ledger, self._fault = self.ledger or ledger, ""
+    def _writable(self, history: TakeHistory) -> None:
+        self.history, self._fault = self.history or history, ""
 
     def _unwritable(self, error: OSError) -> None:
         if isinstance(error, BlockingIOError):

@@ -24,7 +24,10 @@ class _Job:
 
 
 class DiskQueue:
-    """Outcomes come back through `poll`, so the caller's state needs no lock."""
+    """Runs disk jobs in order on one thread.
+
+    Outcomes come back through `poll`, so the caller's state needs no lock.
+    """
 
     def __init__(self) -> None:
         self._thread = ThreadPoolExecutor(max_workers=1, thread_name_prefix="disk")
@@ -33,7 +36,7 @@ class DiskQueue:
 
     @property
     def depth(self) -> int:
-        """Messages that are still to be written."""
+        """Count the messages that are still to be written."""
         return sum(job.messages for job in self._jobs if not job.future.done())
 
     def submit(
@@ -93,7 +96,7 @@ class QueuedBag:
         self._submit(lambda: self._opened().flush())
 
     def close(self, discard: bool, done: Callable[[], None]) -> None:
-        """`done` is called in the end, after `failed` if that is."""
+        """Complete the bag and move it into place. `done` is called last, even after a failure."""
         move = self._folders.discard if discard else self._folders.finish
         self._submit(lambda: self._opened().close())
         self._submit(lambda: move(self.take))

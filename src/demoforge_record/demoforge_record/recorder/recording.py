@@ -8,11 +8,14 @@ from typing import Any
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import TakeEvent, Verdict
+from demoforge_core.streams.refusal import RefusalCode
+from demoforge_data.take.problems import ProblemCode
 from demoforge_record.bags.writers import BagTopic, BagWriter
 from demoforge_record.recorder.destination import Destination, SpaceLimits, describe_fault
 from demoforge_record.recorder.disk import MAX_BACKLOG_BYTES, DiskQueue, QueuedBag
-from demoforge_record.recorder.ledger import TakeHistory
-from demoforge_record.recorder.traffic import TICKS_A_SECOND, RecentMessages
+from demoforge_record.recorder.recent_messages import TICKS_A_SECOND, RecentMessages
+from demoforge_record.recorder.refused import RequestRefusedError
+from demoforge_record.recorder.take_history import TakeHistory
 from demoforge_record.recorder.watch.stream import WatchedStream
 from demoforge_record.recorder.watch.take_watch import TakeWatch
 
@@ -28,7 +31,7 @@ _USUAL_SPACE = SpaceLimits()
 @dataclass
 class _Take:
     bag: QueuedBag
-    ledger: TakeHistory
+    history: TakeHistory
     watch: TakeWatch
     ticks: int = 0
     ends_at: int | None = None
@@ -47,7 +50,9 @@ class _Take:
 
 
 class Recording:
-    """Call everything from one thread, and `tick` TICKS_A_SECOND times a second.
+    """Runs a recorder's takes, from the start to a complete bag.
+
+    Call everything from one thread, and `tick` TICKS_A_SECOND times a second.
 
     `announce` publishes an event and returns it serialised. A bag holds only its own take's:
     the start, any problems, and the stop or discard. `on_fault` is called when the disk has
@@ -56,7 +61,7 @@ class Recording:
 
     def __init__(
         self,
-        traffic: RecentMessages,
+        recent: RecentMessages,
         writer: type[BagWriter],
         events: BagTopic,
         announce: Callable[[TakeEvent], bytes],
@@ -66,7 +71,7 @@ class Recording:
     ) -> None:
         self.disk = DiskQueue()
         self.destination: Destination | None = None
-        self._traffic = traffic
+        self._recent_messages = recent
         self._writer = writer
         self._events = events
         self._announce = announce
@@ -95,14 +100,14 @@ class Recording:
         return bool(self._open)
 
     def use_dataset(self, dataset: Path) -> None:
-        """A take in progress stays in the dataset that it began in."""
+        """Send the next takes to this dataset. One in progress stays where it began."""
         if dataset not in self._destinations:
             self._destinations[dataset] = Destination(dataset, self.disk, self._space)
         self.destination = self._destinations[dataset]
 
     def tick(self) -> None:
         self._distribute()
-        self._traffic.tick()
+        self._recent_messages.tick()
         for take in self._open.copy():
             if self._is_complete(take):
                 self._close(take)
@@ -113,7 +118,7 @@ class Recording:
             self.destination.tick()
         self.disk.poll()
         if (name := self.take) and self.destination and self.destination.is_full:
-            self.stop("reject", ("disk full: the take was stopped early",))
+            self.stop("reject", (ProblemCode.DISK_FULL.stored("the take was stopped early"),))
             self._cut_off = f"{name} was stopped and rejected, as {self.destination.fault}"
             self._on_fault()
 
@@ -126,7 +131,9 @@ class Recording:
         """Bring what is known of the take in progress up to date, and return it."""
         self.disk.poll()
         if not self.take:
-            raise DemoforgeError(self._cut_off or "no take is being recorded.")
+            raise RequestRefusedError(
+                RefusalCode.NOT_RECORDING, self._cut_off or "no take is being recorded."
+            )
         self._distribute()
         return self._open[-1].watch
 
@@ -139,19 +146,21 @@ class Recording:
     ) -> str:
         """Start a take, which is judged by `streams`, and return its name."""
         if self.take:
-            raise DemoforgeError(f"already recording {self.take}. Stop or discard it first.")
+            raise RequestRefusedError(
+                RefusalCode.ALREADY_RECORDING, f"{self.take} is open. Stop or discard it first."
+            )
         if self.destination and self.destination.fault:
             raise DemoforgeError(self.destination.fault)
-        ledger, now_ns = self._ledger(), self._clock_ns()
-        name = ledger.name_next(now_ns)
+        history, now_ns = self._history(), self._clock_ns()
+        name = history.name_next(now_ns)
         self._distribute()
 
         def failed(error: OSError) -> None:
             self._bag_failed(take, error)
 
-        bag = QueuedBag(name, ledger.folders, self._writer, self.disk, failed)
-        bag.write(self._traffic.pre_roll())
-        take = _Take(bag, ledger, TakeWatch(streams, self._traffic, now_ns))
+        bag = QueuedBag(name, history.folders, self._writer, self.disk, failed)
+        bag.write(self._recent_messages.pre_roll())
+        take = _Take(bag, history, TakeWatch(streams, self._recent_messages, now_ns))
         self._open.append(take)
         self._cut_off = ""
         self._record(bag, "start", now_ns, operator=operator, instruction=instruction, notes=notes)
@@ -163,10 +172,13 @@ class Recording:
         problems: tuple[str, ...] = (),
         saved: Callable[[str], None] | None = None,
     ) -> str:
-        """`saved` is called once the whole bag is on the disk, or with the reason why it is not."""
+        """End the take, and return its name.
+
+        `saved` is called once the whole bag is on the disk, or with the reason why it is not.
+        """
         take = self._end("stop", verdict=verdict, problems=problems)
         take.saved = saved
-        take.ledger.stop(take.bag.take, verdict)
+        take.history.stop(take.bag.take, verdict)
         return take.bag.take
 
     def interrupt(self, problems: tuple[str, ...]) -> str:
@@ -180,33 +192,33 @@ class Recording:
     ) -> str:
         take = self._end("discard", problems=problems)
         take.saved = saved
-        take.ledger.discard(take.bag.take)
+        take.history.discard(take.bag.take)
         return take.bag.take
 
     def undo_discard(self) -> str:
-        ledger = self._ledger()
-        name = ledger.restore()
+        history = self._history()
+        name = history.restore()
 
         def failed(error: OSError) -> None:
-            ledger.discard(name)
-            self._fail(describe_fault(f"{name} was not restored", ledger.folders, error))
+            history.discard(name)
+            self._fail(describe_fault(f"{name} was not restored", history.folders, error))
 
         # A bag in its post-roll is still to be moved, and then goes where the ledger says.
         if all(take.bag.take != name for take in self._open):
-            self.disk.submit(lambda: ledger.folders.restore(name), failed)
+            self.disk.submit(lambda: history.folders.restore(name), failed)
         self._publish(
             "restore", name, self._clock_ns(), verdict="keep", damaged=name in self._damaged
         )
         return name
 
     def reject_previous(self) -> str:
-        ledger = self._ledger()
-        name = ledger.reject()
+        history = self._history()
+        name = history.reject()
 
         def failed(error: OSError) -> None:
-            self._fail(describe_fault(f"{name} was not rejected", ledger.folders, error))
+            self._fail(describe_fault(f"{name} was not rejected", history.folders, error))
 
-        self.disk.submit(lambda: ledger.folders.reject(name), failed)
+        self.disk.submit(lambda: history.folders.reject(name), failed)
         self._publish("reject", name, self._clock_ns(), verdict="reject")
         return name
 
@@ -219,13 +231,13 @@ class Recording:
         for destination in self._destinations.values():
             destination.close()
 
-    def _ledger(self) -> TakeHistory:
-        if not (self.destination and self.destination.ledger):
+    def _history(self) -> TakeHistory:
+        if not (self.destination and self.destination.history):
             raise DemoforgeError("the recorder has no dataset yet.")
-        return self.destination.ledger
+        return self.destination.history
 
     def _distribute(self) -> None:
-        messages, lost = self._traffic.collect()
+        messages, lost = self._recent_messages.collect()
         if self.disk.backlog_bytes > MAX_BACKLOG_BYTES:
             lost.update(topic.name for topic, _, _ in messages if not topic.latched)
             messages = [message for message in messages if message[0].latched]
@@ -253,7 +265,7 @@ class Recording:
         if take.ends_at is None or take.ticks < take.ends_at:
             return False
         overdue = take.ticks >= take.ends_at + _MAX_POST_ROLL_TICKS
-        return overdue or not self._traffic.trails(take.stop_ns)
+        return overdue or not self._recent_messages.trails(take.stop_ns)
 
     def _close(self, take: _Take) -> None:
         self._open.remove(take)
@@ -262,14 +274,14 @@ class Recording:
             self._record_news(take)
         if not all(map(take.watch.is_camera, take.lost)):
             self._record_losses(take)
-        take.bag.close(take.bag.take in take.ledger.discarded, take.conclude)
+        take.bag.close(take.bag.take in take.history.discarded, take.conclude)
 
     def _record_losses(self, take: _Take) -> None:
         self._record_problem(take, lost=dict(take.lost))
         take.lost.clear()
 
     def _record_news(self, take: _Take) -> None:
-        if news := take.watch.take_news():
+        if news := take.watch.new_troubles():
             self._record_problem(take, problems=tuple(news))
 
     def _record_problem(self, take: _Take, **details: Any) -> None:
@@ -283,16 +295,16 @@ class Recording:
         return self._announce(TakeEvent(event=event, take=take, stamp_ns=now_ns, **details))
 
     def _bag_failed(self, failed: _Take, error: OSError) -> None:
-        name, ledger = failed.bag.take, failed.ledger
-        fault = describe_fault(f"{name} was not finished", ledger.folders, error)
+        name, history = failed.bag.take, failed.history
+        fault = describe_fault(f"{name} was not finished", history.folders, error)
         fault += " Whatever was written stays in bags/open, for `demoforge dataset recover`."
         if name == self.take:
             self._cut_off = fault
             # Not the error's own text: it may name a path, and others record this topic.
-            problems = ("disk error: the bag could not be written",)
+            problems = (ProblemCode.DISK_ERROR.stored("the bag could not be written"),)
             self._publish("stop", name, self._clock_ns(), verdict="reject", problems=problems)
         self._open = [take for take in self._open if take.bag.take != name]
-        ledger.forget(name)
+        history.forget(name)
         failed.conclude(fault)
         self._fail(fault)
 

@@ -13,22 +13,20 @@ import PIL.Image
 
 from demoforge_core.config.real_cameras import COMPRESSED, COMPRESSED_DEPTH
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.streams.documents import LOST, CameraTopics
+from demoforge_core.streams.documents import CameraTopics
+from demoforge_core.streams.limits import MAX_CLOCK_OFFSET_S, MIN_SAMPLES_FOR_A_RATE, RATE_TOLERANCE
 from demoforge_core.streams.samples import NS
 from demoforge_core.streams.series import FrameStream
 from demoforge_data.take.contents import DEPTH, Take
 from demoforge_data.take.depth import write_depth
 from demoforge_data.take.meta import CameraMeta
+from demoforge_data.take.problems import ProblemCode
 from demoforge_data.video.h264 import Image
 from demoforge_data.video.variable_rate import encode_videos, frame_rate
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.decoding import decode, plain_bytes
 from demoforge_record.bags.images import depth_png, image_size, to_rgb
 from demoforge_ros.messages.decode import raw_stamp_ns
-
-_SAME_CLOCK_NS = 5 * NS
-_RATE_TOLERANCE = 0.05
-_FRAMES_FOR_A_RATE = 10
 
 
 @dataclass
@@ -50,14 +48,17 @@ class _CameraFrames:
         )
 
     def problems(self, what: str) -> Iterator[str]:
+        """Describe what is wrong with these frames, for the take to store."""
         if not self.numbers:
-            yield f"{LOST}{what} has no frames ({self.topic})"
+            yield ProblemCode.LOST.stored(f"{what} has no frames ({self.topic})")
         if self.by_arrival:
             yield f"{what} is timed by arrival, as its stamps are missing or on another clock"
         yield from (f"ignored {n} frame(s) of {what}, as {why}" for why, n in self.refused.items())
 
 
 class RigCameras:
+    """Finds each real camera's frames within one take, and writes its videos."""
+
     def __init__(
         self, bag: Bag, cameras: dict[str, CameraTopics], during: range, take: Take
     ) -> None:
@@ -75,49 +76,52 @@ class RigCameras:
         return [each.topic for each in (*self._colour.values(), *self._depth.values())]
 
     def added_to(self, take: Take) -> Take:
+        """Return the take with its cameras' streams, descriptions and problems."""
         streams = {n: p.stream(self._start_ns) for n, p in self._colour.items() if p.numbers}
         problems = list(take.meta.problems)
-        for name, pictures in self._colour.items():
-            problems += pictures.problems(name)
-        for name, pictures in self._depth.items():
-            problems += pictures.problems(f"the depth of {name}")
+        for name, found in self._colour.items():
+            problems += found.problems(name)
+        for name, found in self._depth.items():
+            problems += found.problems(f"the depth of {name}")
         for name, frames in streams.items():
             rate, claimed = float(frame_rate(frames)), self._cameras[name].fps
-            if len(frames) >= _FRAMES_FOR_A_RATE and abs(rate / claimed - 1) > _RATE_TOLERANCE:
+            if len(frames) >= MIN_SAMPLES_FOR_A_RATE and abs(rate / claimed - 1) > RATE_TOLERANCE:
                 problems.append(
                     f"{name} delivered {rate:.1f} Hz, and is said to run at {claimed:g}"
                 )
-        said = {
+        stated = {
             "problems": tuple(problems),
             "cameras": {name: self._described(name) for name in streams},
-            "record_depth": any(pictures.numbers for pictures in self._depth.values()),
+            "record_depth": any(found.numbers for found in self._depth.values()),
         }
-        return replace(take, meta=take.meta.model_copy(update=said), cameras=streams)
+        return replace(take, meta=take.meta.model_copy(update=stated), cameras=streams)
 
     def frames(self, camera: str) -> Iterator[Image]:
         return map(to_rgb, self._messages(self._colour[camera]))
 
-    def film(self, take: Take, folder: Path) -> Take:
-        for name, pictures in self._depth.items():
-            if pictures.numbers:
-                frames, pngs = (
-                    pictures.stream(self._start_ns),
-                    map(depth_png, self._messages(pictures)),
-                )
+    def write_videos(self, take: Take, folder: Path) -> Take:
+        """Write the videos and the depth into `folder`, and return the take with their rows."""
+        for name, found in self._depth.items():
+            if found.numbers:
+                frames = found.stream(self._start_ns)
+                pngs = map(depth_png, self._messages(found))
                 info = self._info(self._cameras[name].depth_info)
                 write_depth(
-                    folder / DEPTH, name, frames, pngs, pictures.topic, info and _as_stored(info)
+                    folder / DEPTH, name, frames, pngs, found.topic, info and _as_stored(info)
                 )
         return encode_videos(take, self.frames, folder)
 
     def _scan(self, name: str, suffix: str, check: Callable[[Any], object]) -> _CameraFrames:
-        """A frame for which `check` gives other than it does for the first is left out."""
+        """Find a topic's frames within the take.
+
+        A frame for which `check` gives other than it does for the first is left out.
+        """
         compressed = next(self._bag.records([name + suffix], self._during), None)
         found, usual = _CameraFrames(name + suffix if compressed else name), None
         for number, record in enumerate(self._bag.records([found.topic], self._during)):
             stamp_ns = raw_stamp_ns(plain_bytes(record))
             if not number:
-                found.by_arrival = abs(stamp_ns - record.received_ns) > _SAME_CLOCK_NS
+                found.by_arrival = abs(stamp_ns - record.received_ns) > MAX_CLOCK_OFFSET_S * NS
             stamp_ns = record.received_ns if found.by_arrival else stamp_ns
             if not self._start_ns <= stamp_ns <= self._end_ns:
                 continue
@@ -135,8 +139,8 @@ class RigCameras:
             found.stamps_ns.append(stamp_ns)
         return found
 
-    def _messages(self, pictures: _CameraFrames) -> Iterator[Any]:
-        wanted, records = set(pictures.numbers), self._bag.records([pictures.topic], self._during)
+    def _messages(self, found: _CameraFrames) -> Iterator[Any]:
+        wanted, records = set(found.numbers), self._bag.records([found.topic], self._during)
         return (decode(record) for number, record in enumerate(records) if number in wanted)
 
     def _info(self, topic: str) -> Any:
@@ -155,7 +159,7 @@ class RigCameras:
 
 
 def describe_camera(image: Any, info: Any, fps: float) -> CameraMeta:
-    """From one of its pictures, and its CameraInfo or None."""
+    """Describe a camera from one of its images, and its CameraInfo or None."""
     width, height = image_size(image)
     encoding = image.encoding if hasattr(image, "encoding") else image.format
     meta = CameraMeta(width=width, height=height, fps=fps, format=encoding)

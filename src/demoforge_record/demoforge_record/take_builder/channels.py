@@ -28,7 +28,10 @@ Row = Mapping[str, float]
 def with_channels(
     take: Take, bag: Bag, namespace: str, extras: Iterable[str], during: range
 ) -> Take:
-    """A message that has no numbers, or bad ones, stays in the bag alone."""
+    """Add a channel to the take for each input topic and each of the `extras`.
+
+    A message that has no numbers, or bad ones, stays in the bag alone.
+    """
     own = {namespace + t.name: t.name for t in topics.RECORDED_WITH_A_PROFILE}
     rows: dict[str, list[tuple[int, Row]]] = defaultdict(list)
     heard = set()
@@ -68,7 +71,7 @@ def _time_ns(message: Any, record: BagRecord) -> int:
 
 
 def _cut(stamped: list[tuple[int, Row]], take: Take) -> Channel | None:
-    """What was last said before the take is its row at zero."""
+    """Make a channel of the rows within the take. The last row before it becomes that at zero."""
     # Drivers fill what they do not measure with NaN.
     keys = [key for key, value in stamped[-1][1].items() if np.isfinite(value)]
     values = np.array([[row.get(key, np.nan) for key in keys] for _, row in stamped], float)

@@ -1,30 +1,30 @@
 """Validates a session's takes one at a time, without waiting for their videos to be rendered."""
 
 import json
-import os
-import subprocess
-import sys
-import tempfile
 from collections import deque
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO, Literal
+from typing import Literal
+
+from demoforge_record.take_builder.background import BackgroundProcess
 
 # Behind everything that is live, and ahead of rendering.
 _NICENESS = 5
 
-Stage = Literal["bag", "saved"]
+_MODULE = "demoforge_record.take_builder.check_process"
+
+CheckStage = Literal["bag", "saved"]
 
 
 @dataclass(frozen=True)
 class _Check:
     take: str
-    process: "subprocess.Popen[bytes]"
-    output: IO[bytes]
-    errors: IO[bytes]
+    process: BackgroundProcess
 
 
 class TakeChecker:
+    """Validates each take twice, in a process of its own: as a bag, then with its videos."""
+
     def __init__(self, dataset: Path) -> None:
         self.issues: dict[str, tuple[str, ...]] = {}
         """Of each take that has been checked."""
@@ -48,7 +48,7 @@ class TakeChecker:
         self._videos.append(take)
 
     def add_issues(self, take: str, issues: list[str]) -> bool:
-        """Return whether they are news: a take's first verdict, or a further issue."""
+        """Add issues to a take's, and return whether they are its first verdict or a new issue."""
         known = self.issues.get(take)
         self.issues[take] = tuple(dict.fromkeys([*(known or ()), *issues]))
         return self.issues[take] != known
@@ -56,7 +56,7 @@ class TakeChecker:
     def poll(self) -> list[str]:
         """Start what can be started, and return the takes of which there is news."""
         news = []
-        if self._running and self._running.process.poll() is not None:
+        if self._running and self._running.process.has_ended():
             check, self._running = self._running, None
             if self.add_issues(check.take, _read_issues(check)):
                 news.append(check.take)
@@ -70,40 +70,15 @@ class TakeChecker:
         """Give up on the checks that are left."""
         if check := self._running:
             check.process.kill()
-            check.process.wait()
-            check.output.close()
-            check.errors.close()
+            check.process.result()
 
-    def _start(self, stage: Stage, take: str) -> _Check:
-        # `_read_issues` closes them.
-        output, errors = tempfile.TemporaryFile(), tempfile.TemporaryFile()  # noqa: SIM115
-        # In a group of its own, so that the terminal's Ctrl-C does not end it.
-        process = subprocess.Popen(
-            [
-                sys.executable,
-                "-P",
-                "-m",
-                "demoforge_record.take_builder.check_process",
-                stage,
-                self._dataset,
-                take,
-            ],
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=errors,
-            process_group=0,
-        )
-        niceness = os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS
-        os.setpriority(os.PRIO_PROCESS, process.pid, niceness)
-        return _Check(take, process, output, errors)
+    def _start(self, stage: CheckStage, take: str) -> _Check:
+        arguments = [stage, str(self._dataset), take]
+        return _Check(take, BackgroundProcess(_MODULE, arguments, _NICENESS))
 
 
 def _read_issues(check: _Check) -> list[str]:
-    with check.output as output, check.errors as errors:
-        output.seek(0)
-        errors.seek(0)
-        if check.process.returncode == 0:
-            return list(json.load(output))
-        lines = errors.read().decode(errors="replace").strip().splitlines()
-    cause = lines[-1] if lines else f"its process ended with status {check.process.returncode}"
-    return [f"it could not be checked: {cause}"]
+    result = check.process.result()
+    if result.succeeded:
+        return list(json.loads(result.output))
+    return [f"it could not be checked: {result.cause}"]

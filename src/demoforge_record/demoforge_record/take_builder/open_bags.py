@@ -37,6 +37,7 @@ def close_open_bags(owner: DatasetOwner) -> Iterator[ClosedBag]:
 
 
 def apply_rejections(owner: DatasetOwner) -> None:
+    """Annotate each take that the recorder has left a note of rejection for."""
     for note in BagFolders(owner.dataset.path).rejections():
         owner.judge(note.stem, "reject")
         remove(note)

@@ -13,20 +13,20 @@ from demoforge_data.take.contents import Take
 from demoforge_data.take.writer import save_take
 from demoforge_data.video.h264 import Size
 from demoforge_record.take_builder.rig_bag import RigBag
-from demoforge_sim.rendering.videos import film
+from demoforge_sim.rendering.videos import render_videos
 from demoforge_sim.scene.assembly import Scene
 
 _PR_SET_PDEATHSIG = 1
 
 
 def build_take(dataset: DatasetReader, rig: RigBag, take: Take, video_size: Size | None) -> Path:
-    """Real cameras' videos keep their own size."""
+    """Save a take, with videos if there is a `video_size`. Real cameras keep their own size."""
     if take.sim:
         scene = Scene.stored(take.sim.scene, dataset.assets)
         if video_size and not take.cameras:
-            return save_take(dataset, take, partial(film, scene, video_size))
+            return save_take(dataset, take, partial(render_videos, scene, video_size))
     if video_size or not take.cameras:
-        return save_take(dataset, take, rig.film)
+        return save_take(dataset, take, rig.write_videos)
     return save_take(dataset, take.without_video())
 
 

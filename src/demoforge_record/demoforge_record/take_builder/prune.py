@@ -1,7 +1,6 @@
 """Removes the bags that their takes have made unnecessary."""
 
 from collections.abc import Callable
-from contextlib import suppress
 from dataclasses import dataclass, field
 from itertools import count
 from pathlib import Path
@@ -20,6 +19,8 @@ from demoforge_ros import topics
 
 @dataclass
 class Pruning:
+    """Which bags are removed, and which are kept."""
+
     removed: dict[str, int] = field(default_factory=dict)
     """Each bag's bytes, by its take."""
     kept: dict[str, str] = field(default_factory=dict)
@@ -59,15 +60,15 @@ def _plan(
             plan.kept[bag.name] = "it has no take yet: run `demoforge dataset recover`"
         elif bag.name in faults:
             plan.kept[bag.name] = f"its take does not validate: {faults[bag.name]}"
-        elif not dataset.meta(bag.name).cameras and _has_pictures(bag):
-            plan.kept[bag.name] = "its take has no video, so only the bag has the pictures"
+        elif not dataset.meta(bag.name).cameras and _may_hold_images(bag):
+            plan.kept[bag.name] = "its take has no video, so only the bag has the images"
         else:
             plan.removed[bag.name] = sum(file.lstat().st_size for file in bag.rglob("*"))
     return plan
 
 
 def _remove(dataset: DatasetReader, plan: Pruning) -> None:
-    """Rename each bag first, so that half a bag is never left under its own name."""
+    """Remove the bags. Each is renamed first, so that half a bag never has a take's name."""
     for take in plan.removed:
         bag = BagFolders(dataset.path).place(take)
         try:
@@ -76,7 +77,9 @@ def _remove(dataset: DatasetReader, plan: Pruning) -> None:
             raise DemoforgeError(f"{bag}: not removed ({error.strerror}).") from None
 
 
-def _has_pictures(bag: Path) -> bool:
-    with suppress(DemoforgeError):
+def _may_hold_images(bag: Path) -> bool:
+    """Whether a bag has an image topic, or cannot be read to find out."""
+    try:
         return bool({topics.IMAGE, topics.COMPRESSED_IMAGE} & set(Bag(bag).types.values()))
-    return False
+    except DemoforgeError:
+        return True

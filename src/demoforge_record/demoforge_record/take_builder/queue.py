@@ -1,18 +1,16 @@
 """Turns a dataset's finished bags into takes, one at a time, behind everything that is live."""
 
 import os
-import subprocess
-import sys
-import tempfile
 from dataclasses import dataclass
 from pathlib import Path
-from typing import IO
 
 from demoforge_data.dataset.owner import DatasetOwner
 from demoforge_data.take.problems import ProblemCode
 from demoforge_data.video.h264 import Size
 from demoforge_record.bags.folders import BagFolders
+from demoforge_record.take_builder.background import BackgroundProcess
 
+_MODULE = "demoforge_record.take_builder.process"
 _NICENESS = 10
 
 
@@ -20,8 +18,7 @@ _NICENESS = 10
 class _RunningBuild:
     take: str
     with_video: bool
-    process: "subprocess.Popen[bytes]"
-    output: IO[bytes]
+    process: BackgroundProcess
 
 
 @dataclass(frozen=True)
@@ -34,6 +31,8 @@ class BuildOutcome:
 
 
 class TakeBuilder:
+    """Builds each finished bag in a process of its own, and again without video if that fails."""
+
     def __init__(self, owner: DatasetOwner, video_size: Size | None) -> None:
         self.folders = BagFolders(owner.dataset.path)
         self.failures: dict[str, str] = {}
@@ -45,7 +44,7 @@ class TakeBuilder:
         self._video_failures: dict[str, str] = {}
 
     def pending(self) -> list[Path]:
-        """The bags that are still to become takes."""
+        """List the bags that are still to become takes."""
         done = {*self._owner.dataset.take_names(), *self.failures}
         running = self._job.take if self._job else ""
         return [bag for bag in self.folders.finished() if bag.name not in done - {running}]
@@ -53,7 +52,7 @@ class TakeBuilder:
     def poll(self) -> list[BuildOutcome]:
         """Start what can be started, and return what has ended."""
         news = []
-        if self._job and self._job.process.poll() is not None:
+        if self._job and self._job.process.has_ended():
             job, self._job = self._job, None
             news.append(self._conclude(job))
         if self._job is None and (bags := self.pending()):
@@ -72,28 +71,14 @@ class TakeBuilder:
             problem = ProblemCode.NO_VIDEO.stored("rendering was cut short")
         size = str(self._video_size) if self._video_size and not problem else ""
         arguments = [str(self._owner.dataset.path), str(bag), size, problem, str(os.getpid())]
-        output = tempfile.TemporaryFile()  # noqa: SIM115 (`_conclude` closes it)
-        # In a group of its own, so that the terminal's Ctrl-C does not end it.
-        process = subprocess.Popen(
-            [sys.executable, "-P", "-m", "demoforge_record.take_builder.process", *arguments],
-            stdin=subprocess.DEVNULL,
-            stdout=output,
-            stderr=output,
-            process_group=0,
-        )
-        niceness = os.getpriority(os.PRIO_PROCESS, 0) + _NICENESS
-        os.setpriority(os.PRIO_PROCESS, process.pid, niceness)
-        return _RunningBuild(bag.name, bool(size), process, output)
+        return _RunningBuild(bag.name, bool(size), BackgroundProcess(_MODULE, arguments, _NICENESS))
 
     def _conclude(self, job: _RunningBuild) -> BuildOutcome:
-        with job.output as output:
-            output.seek(0)
-            lines = output.read().decode(errors="replace").strip().splitlines()
+        cause = job.process.result().cause
         if self._owner.dataset.take_folder(job.take).is_dir():
             self._owner.note(job.take)
             return BuildOutcome(job.take, f"saved {job.take}", job.with_video)
         self._owner.remove_leftovers()
-        cause = lines[-1] if lines else f"its process ended with status {job.process.returncode}"
         if job.with_video:
             self._video_failures[job.take] = ProblemCode.NO_VIDEO.stored("rendering failed")
             why = "" if self._hurried else f": {cause}"

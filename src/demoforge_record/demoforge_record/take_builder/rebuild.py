@@ -21,7 +21,7 @@ from demoforge_record.take_builder.rig_bag import RigBag
 from demoforge_record.take_builder.surroundings import BagContext
 from demoforge_sim.rendering.gl_context import NoGlError
 
-_CUT_OFF = "lost: its stop, and up to the last second before the crash"
+_CUT_OFF = ProblemCode.LOST.stored("its stop, and up to the last second before the crash")
 
 
 @dataclass(frozen=True)

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
@@ -39,6 +39,8 @@ def usual_video_size(dataset: DatasetReader) -> Size | None:
 
 @dataclass(frozen=True)
 class Recovery:
+    """One run of `dataset recover`."""
+
     dataset: DatasetReader
     video_size: Size | None
     assets: Sequence[Path] = ()
@@ -64,7 +66,10 @@ class Recovery:
             bags, beyond_mending = self._survey(metadata, folders)
             for done, bag in enumerate(bags):
                 self.progress(done, len(bags))
-                found.append(rebuild_take(owner, bag, self.video_size, self.assets))
+                result = rebuild_take(owner, bag, self.video_size, self.assets)
+                if result.outcome == "lost" and any(t.name == bag.name for t in metadata.takes):
+                    result = replace(result, unmended=True)
+                found.append(result)
             self.progress(len(bags), len(bags))
             if is_recording:
                 status = "failed" if any(each.outcome == "failed" for each in found) else "complete"

@@ -89,7 +89,7 @@ class RigBag:
         return heard.takes
 
     def predates_bag(self, take: AnnouncedTake) -> bool:
-        """A late subscriber is told of takes that were over before it came."""
+        """Whether a take was over before the bag began. A late subscriber is still told of it."""
         return bool(take.end and take.end.stamp_ns < self._first_reading[0])
 
     def holds(self, name: str) -> bool:
@@ -116,13 +116,13 @@ class RigBag:
         raise BagError(f"{self._path}: {name} cannot be built, as {cause}.")
 
     def frames(self, take: str, camera: str) -> Iterator[Image]:
-        """A real camera's, in a take that has been cut."""
+        """Yield a real camera's images, in a take that has been cut."""
         return self._cameras[take].frames(camera)
 
-    def film(self, take: Take, folder: Path) -> Take:
+    def write_videos(self, take: Take, folder: Path) -> Take:
         """Write the videos and the depth of its real cameras."""
         cameras = self._cameras.get(take.meta.take_name)
-        return cameras.film(take, folder) if cameras else take
+        return cameras.write_videos(take, folder) if cameras else take
 
     def play(self, handlers: Handlers, during: range = ALWAYS) -> Counter[str]:
         """Hand each message to its topic's handler. Counts those refused, by topic and cause."""
@@ -142,27 +142,29 @@ class RigBag:
         # The start may have been heard late, from the topic's history.
         begin_ns = min(found.start_received_ns, start.stamp_ns + received_ns - stamp_ns)
         end_ns = found.end_received_ns or self._bag.last_ns
-        said = range(begin_ns - _PRE_ROLL_NS, end_ns + 1)
-        sampled = range(said.start, said.stop + (_POST_ROLL_NS if found.end else 0))
+        stated_during = range(begin_ns - _PRE_ROLL_NS, end_ns + 1)
+        sampled = range(
+            stated_during.start, stated_during.stop + (_POST_ROLL_NS if found.end else 0)
+        )
         sampled = ALWAYS if len(self.announced) == 1 else sampled
-        capture = self._capture(said, sampled)
-        capture.problems += self._bag.problems(range(begin_ns, end_ns + (found.end is None)))
+        capture = self._capture(stated_during, sampled)
+        capture.problems += self._bag.problems(range(begin_ns, end_ns if found.end else end_ns + 1))
         cut_off = {"event": "stop", "stamp_ns": ALWAYS.stop, "problems": (_CUT_OFF,)}
         take = cut_take(capture, start, found.end or start.model_copy(update=cut_off))
-        pictures: list[str] = []
+        image_topics: list[str] = []
         if capture.setup and capture.setup.cameras:
             cameras = RigCameras(self._bag, capture.setup.cameras, sampled, take)
-            self._cameras[name], pictures = cameras, cameras.topics()
+            self._cameras[name], image_topics = cameras, cameras.topics()
             take = cameras.added_to(take)
         if (setup := capture.setup) and setup.profile:
             take = with_channels(take, self._bag, self._namespace, setup.topics, sampled)
-        problems = (*take.meta.problems, *found.noted(pictures), *found.missing_ends(take.meta))
+        problems = (*take.meta.problems, *found.noted(image_topics), *found.missing_ends(take.meta))
         stated = {"problems": problems, "take_name": name, "take_index": take_index(name)}
         return replace(take, meta=take.meta.model_copy(update=stated))
 
     @cached_property
     def _latched(self) -> list[BagRecord]:
-        """Read once: what is in force at a take may lie anywhere before it."""
+        """Read all latched messages once: what is in force at a take may lie anywhere before it."""
         once = [topic.name for topic in topics.RECORDED_ONCE if topic.latched]
         for_an_arm = [topic for topic in topics.RECORDED_FOR_AN_ARM if topic.latched]
         names = once + [topic.of(arm).name for topic in for_an_arm for arm in self._arms]
@@ -175,7 +177,7 @@ class RigBag:
 
     @cached_property
     def _arms(self) -> dict[str, str]:
-        """Each one's topic of joint states."""
+        """Each arm's topic of joint states."""
         arms = {}
         for topic in sorted(self._bag.counts):
             arm = topic.removeprefix(self._namespace).partition("/")[0]
@@ -191,14 +193,14 @@ class RigBag:
 
     @cached_property
     def _first_reading(self) -> tuple[int, int]:
-        """Its stamp and its receive time."""
+        """The stamp and the receive time of the bag's first joint state."""
         for record in self._bag.records(set(self._arms.values())):
             with suppress(DemoforgeError, AttributeError):
                 return decode.stamp_ns(decode_record(record)), record.received_ns
         return 0, 0
 
     def _arm_captures(self, during: range) -> dict[str, ArmCapture]:
-        """In the order of the simulator's state, where there is one."""
+        """Make each arm's capture, in the order of the simulator's state if there is one."""
         for record in self._in_force([self._namespace + topics.SIM_SCENE.name], during):
             scene = SceneDocument.from_json(decode_record(record).data, record.topic.name)
             return {name: _described(arm) for name, arm in scene.task["robot"]["arms"].items()}
@@ -210,9 +212,9 @@ class RigBag:
             for arm, record in first.items()
         }
 
-    def _capture(self, said: range, sampled: range) -> TakeCapture:
-        """Documents count only while `said`, since the next take may have other ones."""
-        capture = TakeCapture(self._arm_captures(said))
+    def _capture(self, stated_during: range, sampled: range) -> TakeCapture:
+        """Collect a take's samples, and those documents that are not yet the next take's."""
+        capture = TakeCapture(self._arm_captures(stated_during))
 
         def note_script(script: ScriptDocument) -> None:
             capture.script_seed = script.seed
@@ -230,7 +232,7 @@ class RigBag:
         for name, arm in capture.arms.items():
             handlers |= {topic.of(name): handle for topic, handle in _arm_handlers(arm).items()}
         texts = {t: handlers.pop(t) for t in list(handlers) if t.type == topics.SIM_SCENE.type}
-        refused = self.play(texts, said) + self.play(handlers, sampled)
+        refused = self.play(texts, stated_during) + self.play(handlers, sampled)
         capture.problems += [
             f"ignored {count} message(s) on {why}" for why, count in refused.items()
         ]
@@ -238,6 +240,7 @@ class RigBag:
 
 
 def documents(kind: type[D], handle: Callable[[D], object]) -> Callable[[Any], object]:
+    """Wrap a handler of documents as one of String messages."""
     return lambda message: handle(kind.from_json(message.data, "its JSON"))
 
 

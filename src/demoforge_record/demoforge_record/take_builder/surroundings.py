@@ -15,7 +15,10 @@ from demoforge_record.bags.folders import is_same_take
 
 
 class BagContext:
-    """Looks in the dataset that the bag lies in, then in `folders` and the installed models."""
+    """Finds a bag's assets and annotations.
+
+    Looks in the dataset that the bag lies in, then in `folders` and the installed models.
+    """
 
     def __init__(self, bag: Path, folders: Sequence[Path]) -> None:
         self.folder = bag.resolve() if bag.is_dir() else bag.resolve().parent

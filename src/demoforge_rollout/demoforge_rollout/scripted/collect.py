@@ -8,7 +8,7 @@ from demoforge_data.take.writer import save_take
 from demoforge_data.video.h264 import Size
 from demoforge_rollout.scripted.tally import Tally
 from demoforge_rollout.teleoperation import ScriptedRig
-from demoforge_sim.rendering.videos import film
+from demoforge_sim.rendering.videos import render_videos
 
 
 def collect(
@@ -23,7 +23,7 @@ def collect(
     """Keep the first `takes` successes, in the order of the attempts."""
     task, scene = rig.simulation.task, rig.simulation.scene
     layout, tally = task.choose_layout(layout), Tally()
-    videos = partial(film, scene, video_size) if video_size else None
+    videos = partial(render_videos, scene, video_size) if video_size else None
     with output.owned(
         task.name, "scripted", "recording", {"layout": layout, "seed": seed}
     ) as owner:

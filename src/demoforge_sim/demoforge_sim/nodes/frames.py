@@ -10,7 +10,7 @@ from demoforge_sim.physics.simulation import Simulation
 
 
 class FramePublisher:
-    """Making one raises ImportError without tf2_msgs, which the ROS wheels lack."""
+    """Publishes the scene's frames. It raises ImportError without tf2_msgs, as with the wheels."""
 
     def __init__(self, node: RigNode, simulation: Simulation) -> None:
         self._message = message_class(topics.TF)

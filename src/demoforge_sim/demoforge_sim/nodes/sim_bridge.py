@@ -85,16 +85,14 @@ class SimBridge(RigNode):
         self._events = self.subscribe_document(topics.TAKE_EVENTS, TakeEvent, self._on_take_event)
         self.serve(topics.RESET, self._reset)
 
-        self._onlookers = []
+        self._views = []
         if config.viewer:
-            self._onlookers.append(
-                live_views.LiveView(live_views.window(simulation.model), _VIEWER_HZ)
-            )
+            self._views.append(live_views.LiveView(live_views.window(simulation.model), _VIEWER_HZ))
         if config.preview_hz and task.cameras:
             canvas = live_views.previews(
                 simulation.model, self._watched_cameras, self._send_preview
             )
-            self._onlookers.append(live_views.LiveView(canvas, config.preview_hz))
+            self._views.append(live_views.LiveView(canvas, config.preview_hz))
 
         self._time = RealTimeStepper(simulation, time.time_ns())
         self._scene.publish(
@@ -117,11 +115,11 @@ class SimBridge(RigNode):
         return Health("task done" if self._success else "simulating", values=values)
 
     def close(self, hurried: Callable[[], bool]) -> None:
-        for onlooker in self._onlookers:
-            onlooker.close()
+        for view in self._views:
+            view.close()
 
     def _arm_publishers(self, arm: str) -> tuple[RawPublisher, RawPublisher, RawPublisher | None]:
-        """A mobile base has no force sensor."""
+        """Make the publishers of joints, tool pose and wrench. A mobile base has no wrench."""
 
         def publisher(topic: topics.Topic, frame: str = topics.BASE_FRAME) -> RawPublisher:
             return RawPublisher(self.publisher(topic.of(arm)), self.frame(frame, arm))
@@ -137,7 +135,7 @@ class SimBridge(RigNode):
                 yield Health.waiting("the controller", topic).message
             elif self._time.awaits_command(arm):
                 yield f"holding until a message on {topic} is near the arm's pose"
-        yield from (f"no live picture: {each.failure}" for each in self._onlookers if each.failure)
+        yield from (f"no live image: {each.failure}" for each in self._views if each.failure)
 
     def _catch_up(self) -> None:
         for _ in self._time.catch_up(time.time_ns()):
@@ -163,9 +161,9 @@ class SimBridge(RigNode):
         if self._frames and state.tick % _TICKS_A_TF == 0:
             self._frames.publish(state)
         self._success = state.success
-        for onlooker in self._onlookers:
-            onlooker.state = state
-            if onlooker.dismissed:
+        for view in self._views:
+            view.state = state
+            if view.is_closed_by_user:
                 self.exit_status = 0
 
     def _on_command(self, arm: str, message: Any) -> None:
@@ -183,7 +181,7 @@ class SimBridge(RigNode):
         if event.event == "start":
             self._take = event.take
             self._simulation.zero_wrenches()
-        elif event.take == self._take:
+        elif event.event in ("stop", "discard") and event.take == self._take:
             self._take = ""
 
     def _reset(self) -> str:

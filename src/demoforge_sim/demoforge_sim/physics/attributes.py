@@ -16,6 +16,8 @@ _COUNTS = {"actuator": "nu", "camera": "ncam", "joint": "njnt"}
 
 
 class AttributeReader:
+    """Reads the wanted values as one row, whose columns are `names`."""
+
     def __init__(self, model: Any, data: Any, wanted: Sequence[Attribute]) -> None:
         self.names: list[str] = []
         self._model, self._data = model, data

@@ -67,7 +67,7 @@ class CollisionChecker:
         }
 
     def _gripped(self) -> list[int]:
-        """The objects that two parts of the closed hand touch."""
+        """List the objects that two parts of the closed hand touch."""
         if self._gripper.command() < _SQUEEZING:
             return []
         touching = self._model.geom_bodyid[self._simulation.data.contact.geom]
@@ -79,7 +79,9 @@ class CollisionChecker:
         model, kinds, self._grips = self._model, self._kinds.copy(), grips
         kinds[list(grips)] = _HAND
         model.body_contype, model.body_conaffinity = kinds.T
-        model.geom_contype, model.geom_conaffinity = kinds[model.geom_bodyid].T * self._solid
+        model.geom_contype, model.geom_conaffinity = np.where(
+            self._solid, kinds[model.geom_bodyid].T, 0
+        )
         starts = (model.jnt_qposadr[model.body_jntadr[body]] for body in grips)
         self._places = [np.split(self._data.qpos[start : start + 7], [3]) for start in starts]
 
@@ -95,7 +97,7 @@ class CollisionChecker:
         return data.contact.geom, data.contact.dist
 
     def _neighbours(self, home: Array) -> Array:
-        """By pair of geoms, the most that can be asked. Some are close by the robot's design."""
+        """Find, by pair of geoms, the most clearance to ask for: some are close by design."""
         leeway = np.full((self._model.ngeom,) * 2, np.inf)
         for geoms, distance in zip(*self._contacts(home), strict=True):
             if not self._objects.keys() & set(self._model.geom_bodyid[geoms]):
@@ -104,7 +106,7 @@ class CollisionChecker:
 
 
 def _subtree(model: Any, root: int) -> Any:
-    """Whether each body is in it. MuJoCo numbers a parent before its children."""
+    """Mark each body that is `root` or below it. MuJoCo numbers a parent before its children."""
     inside = np.arange(model.nbody) == root
     for body in range(root + 1, model.nbody):
         inside[body] = inside[model.body_parentid[body]]

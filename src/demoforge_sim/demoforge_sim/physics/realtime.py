@@ -11,7 +11,7 @@ _NEAR_RAD = 0.05
 
 
 class RealTimeStepper:
-    """Stamps are the Unix start time plus simulated time.
+    """Steps a simulation up to the present. Stamps are the Unix start time plus simulated time.
 
     It follows the Unix clock and not a monotonic one. Takes are cut by other nodes' Unix stamps,
     which a monotonic clock would trail for good once the machine had slept.
@@ -44,7 +44,7 @@ class RealTimeStepper:
         self._unconfirmed = set(self._simulation.arms)
 
     def command(self, arm: str, command: JointSample) -> None:
-        """After a reset, commands for the old pose are still on their way. They are dropped."""
+        """Pass a command on, unless it is for the pose from before a reset."""
         if arm in self._unconfirmed:
             if abs(command.position - self._simulation.arms[arm].joints).max() > _NEAR_RAD:
                 return

@@ -53,8 +53,9 @@ class Ramp:
         self._steer()
 
     def tick(self) -> None:
-        """Call it after each step of the physics."""
-        self.ticks_left -= bool(self.ticks_left)
+        """Advance the ramp. Call it after each step of the physics."""
+        if self.ticks_left:
+            self.ticks_left -= 1
         self._steer()
 
     def _steer(self) -> None:
@@ -67,7 +68,7 @@ class Ramp:
 
 
 class JointServo(Ramp):
-    """For position actuators. It leads them by the ramp's speed."""
+    """Drives position actuators, and leads them by the ramp's speed."""
 
     def __init__(self, model: Any, ctrl: Array, actuators: list[int], kind: ServoKind) -> None:
         limited = model.actuator_ctrllimited[actuators].astype(bool)[:, None]
@@ -114,11 +115,11 @@ class Teleporter(Ramp):
     def _steer(self) -> None:
         data = self._data
         data.qpos[self._qpos] = data.ctrl[self._actuators] = self._setpoint()
-        data.qvel[self._dofs] = self._rate * (bool(self.ticks_left) / self._timestep)
+        data.qvel[self._dofs] = self._rate * (1 / self._timestep) if self.ticks_left else 0.0
 
 
 class FloatingServo(Ramp):
-    """For a free body's velocity actuators. It asks for the speed that closes the gap."""
+    """Drives a free body's velocity actuators at the speed that closes the gap."""
 
     def __init__(self, model: Any, data: Any, joint: Any, actuator: int, kind: ServoKind) -> None:
         super().__init__(model, np.array(floating.LIMITS), kind)

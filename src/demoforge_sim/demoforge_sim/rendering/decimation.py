@@ -28,7 +28,9 @@ _NEXT, _PREVIOUS = [1, 2, 0], [2, 0, 1]
 
 
 def decimate(vertices: Array, faces: Faces, tolerance: float) -> Faces:
-    """`tolerance` is the root mean square distance by which a patch of surface may move.
+    """Give fewer faces for a mesh, over the same vertices.
+
+    `tolerance` is the root mean square distance by which a patch of surface may move.
 
     A robot takes seconds, so results are kept in the user's cache, if that can be written.
     """
@@ -66,7 +68,7 @@ def _collapse(vertices: Array, faces: Faces, tolerance: float) -> Faces:
         movers, best = np.unique(source[cheap], return_index=True)
         goals = np.arange(count)
         goals[movers] = target[cheap[best]]
-        stuck = _folders(points[:, :3], faces, goals)
+        stuck = _folding(points[:, :3], faces, goals)
         folding = np.append(folding, stuck * count + goals[stuck])
         ranks = np.full(count, np.inf)
         ranks[movers], ranks[stuck] = best, np.inf
@@ -78,7 +80,7 @@ def _collapse(vertices: Array, faces: Faces, tolerance: float) -> Faces:
 
 
 def face_normals(corners: Array) -> Array:
-    """As long as twice each face's area."""
+    """Give each face's normal, as long as twice its area."""
     return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
 
 
@@ -87,7 +89,10 @@ def _proper(faces: Faces) -> Faces:
 
 
 def _quadrics(points: Array, faces: Faces) -> tuple[Array, Array]:
-    """Of the planes around each vertex, by area. A plane stands upright on each edge of a rim."""
+    """Sum the quadrics of the planes around each vertex, by area, and their weights.
+
+    A plane stands upright on each edge of a rim.
+    """
     quadrics, weights = np.zeros((len(points), 4, 4)), np.zeros(len(points))
 
     def add(owners: Faces, normals: Array, shares: Array) -> None:
@@ -107,8 +112,8 @@ def _quadrics(points: Array, faces: Faces) -> tuple[Array, Array]:
     return quadrics, weights
 
 
-def _folders(points: Array, faces: Faces, goals: Faces) -> Faces:
-    """The vertices whose move would turn a face over."""
+def _folding(points: Array, faces: Faces, goals: Faces) -> Faces:
+    """Find the vertices whose move would turn a face over."""
     corner, after, before = (faces[:, order].ravel() for order in ([0, 1, 2], _NEXT, _PREVIOUS))
     goal = goals[corner]
     kept = (goal != corner) & (goal != after) & (goal != before)
@@ -120,7 +125,7 @@ def _folders(points: Array, faces: Faces, goals: Faces) -> Faces:
 
 
 def _apart(faces: Faces, ranks: Array) -> NDArray[np.bool_]:
-    """Vertices of low rank, of which no two share a face."""
+    """Choose vertices of low rank, of which no two share a face."""
     chosen = np.zeros(len(ranks), bool)
     for _ in range(4):
         lowest = np.full(len(ranks), np.inf)

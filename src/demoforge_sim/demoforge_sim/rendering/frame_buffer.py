@@ -39,13 +39,13 @@ class FrameBuffer:
             )
 
     def rgba(self) -> Image:
-        """Bottom row first. Alpha is zero where nothing was drawn."""
+        """Read the pixels, bottom row first. Alpha is zero where nothing was drawn."""
         pixels = np.empty((self._size.height, self._size.width, 4), np.uint8)
         GL.glReadPixels(0, 0, *self._size, GL.GL_RGBA, GL.GL_UNSIGNED_BYTE, pixels)
         return pixels
 
     def upright(self, rgba: Image) -> Image:
-        """Without alpha. A channel at a time is four times as fast as all at once."""
+        """Flip the rows and drop alpha. A channel at a time is four times as fast."""
         image = np.empty((*rgba.shape[:2], 3), np.uint8)
         for channel in range(3):
             image[..., channel] = rgba[::-1, :, channel]
@@ -53,7 +53,7 @@ class FrameBuffer:
 
     @contextmanager
     def labelling(self) -> Iterator[None]:
-        """A pixel gets its normal in the camera's frame, and as alpha its geom's red.
+        """Draw labels: a pixel gets its normal in the camera's frame, and as alpha its geom's red.
 
         MuJoCo's renderer has no shaders of its own, and so leaves this one in place.
         """
@@ -70,6 +70,6 @@ class FrameBuffer:
 
 
 def lay_over(rgba: Image, backdrop: Image) -> None:
-    """Fills in whatever was not drawn."""
+    """Fill in whatever was not drawn from the backdrop."""
     pixels = rgba.view("<u4")
     np.copyto(pixels, backdrop.view("<u4"), where=pixels < 1 << 24)

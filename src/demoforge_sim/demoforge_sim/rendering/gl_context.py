@@ -17,12 +17,12 @@ class NoGlError(DemoforgeError):
 
 
 def use_one_thread() -> None:
-    """Workers gain more from a core than software GL's own threads do. Call it before any GL."""
+    """Keep software GL to one thread, as workers use the cores better. Call it before any GL."""
     os.environ.setdefault("LP_NUM_THREADS", "0")
 
 
 def make_contexts(model: Any, size: Size) -> tuple[Any, Any]:
-    """OpenGL's and MuJoCo's. EGL, unless MUJOCO_GL chose otherwise before MuJoCo was imported."""
+    """Make OpenGL's context and MuJoCo's: with EGL, unless MUJOCO_GL chooses otherwise."""
     backend = os.environ.get("MUJOCO_GL")
     try:
         # GLFW only warns that it has no display. MuJoCo's context is the first thing to fail.

@@ -23,7 +23,7 @@ _CREASE_COSINE = 0.8
 
 
 class LevelOfDetail:
-    """A mesh that has texture coordinates is always drawn whole."""
+    """Chooses a coarser mesh for each distant geom. A textured mesh is always drawn whole."""
 
     def __init__(self, model: Any, context: Any, drawn: NDArray[np.bool_]) -> None:
         self._model = model
@@ -39,7 +39,7 @@ class LevelOfDetail:
         self._levels = [made[mesh] for mesh in model.geom_dataid[self._geoms].tolist()]
 
     def look(self, data: Any, camera: int, size: Size) -> tuple[NDArray[np.bool_], dict[int, int]]:
-        """Which geoms may be in view, and the `dataid` to draw some of them with."""
+        """Find which geoms may be in view, and the `dataid` to draw some of them with."""
         model, axes = self._model, data.cam_xmat[camera].reshape(3, 3)
         up = math.tan(math.radians(model.cam_fovy[camera]) / 2)
         side = up * size.width / size.height
@@ -67,7 +67,10 @@ class LevelOfDetail:
                 nearest = inside[-1].min()
             # A finger is mostly outline, and cheap. So is what is left of a part half out of view.
             level = bisect(_TOLERANCES, error * nearest)
-            level -= 2 if levels.is_light else int(at_an_edge[geom] and level > 2)
+            if levels.is_light:
+                level -= 2
+            elif at_an_edge[geom] and level > 2:
+                level -= 1
             if level > 0:
                 coarser[geom] = levels.number(level)
         return seen, coarser
@@ -88,7 +91,7 @@ class _Levels:
         self.outline = vertices[np.unique(self._faces[-1])].T.copy()
 
     def number(self, level: int) -> int:
-        """MuJoCo calls the display list `baseMesh + dataid`, whoever made that."""
+        """Give a level's `dataid`. MuJoCo calls the display list `baseMesh + dataid`."""
         if level not in self._lists:
             self._lists[level] = _display_list(self._vertices, self._faces[: level + 1][-1])
         return int(self._lists[level] - self._base)
@@ -111,7 +114,7 @@ def _display_list(vertices: Array, faces: Faces) -> int:
 
 
 def _corner_normals(vertices: Array, faces: Faces) -> Array:
-    """Each is the mean of the faces at its vertex that no crease parts from its own."""
+    """Average, for each corner, the faces at its vertex that no crease parts from its own."""
     weighted = np.repeat(face_normals(vertices[faces]), 3, axis=0)
     unit, owners = _unit(weighted), faces.ravel()
     order, counts = np.argsort(owners, kind="stable"), np.bincount(owners, minlength=1)

@@ -1,4 +1,4 @@
-"""Live pictures of the simulation, each drawn on its own thread so that physics never waits."""
+"""Live images of the simulation, each drawn on its own thread so that physics never waits."""
 
 import io
 import os
@@ -35,7 +35,7 @@ class LiveView:
     def __init__(self, canvas: AbstractContextManager[Draw], rate_hz: float) -> None:
         self.state: SimState | None = None
         self.failure = ""
-        self.dismissed = False
+        self.is_closed_by_user = False
         self._opened, self._closing = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, args=(canvas, 1 / rate_hz), daemon=True)
         self._thread.start()
@@ -51,7 +51,7 @@ class LiveView:
                 self._opened.set()
                 while not self._closing.wait(period_s - time.monotonic() % period_s):
                     if self.state and not draw(self.state):
-                        self.dismissed = True
+                        self.is_closed_by_user = True
                         return
         except DemoforgeError as error:
             self.failure = str(error)
@@ -69,14 +69,14 @@ def window(model: Any) -> Iterator[Draw]:
 def previews(
     model: Any, wanted: Callable[[], list[str]], send: Callable[[str, int, bytes], None]
 ) -> Iterator[Draw]:
-    """Sends the name, stamp and JPEG of each wanted camera, at low priority."""
+    """Give a canvas that sends the name, stamp and JPEG of each wanted camera, at low priority."""
     thread = threading.get_native_id()
     os.setpriority(os.PRIO_PROCESS, thread, max(_NICENESS, os.getpriority(os.PRIO_PROCESS, 0)))
     renderer: Renderer | NoGlError
 
     def draw(state: SimState) -> bool:
         for camera in wanted():
-            # A machine without GL is no fault until someone wants a picture.
+            # A machine without GL is no fault until someone wants an image.
             if isinstance(renderer, NoGlError):
                 raise renderer
             renderer.pose(state.qpos)

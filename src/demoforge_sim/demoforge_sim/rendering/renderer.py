@@ -17,7 +17,7 @@ from demoforge_sim.rendering.gl_context import make_contexts
 
 Quality = Literal["fast", "high"]
 """High has every triangle, shadows, reflections and multisampling. In software, the last three cost
-ten times the picture itself."""
+ten times the image itself."""
 
 _Mask: TypeAlias = NDArray[np.bool_]
 _FLAG = mujoco.mjtRndFlag
@@ -29,7 +29,7 @@ _PLANE_CELLS = 4
 
 @dataclass(frozen=True)
 class Labels:
-    """Each is zero where there is nothing."""
+    """Each pixel's geom number, depth and normal. Each is zero where there is nothing."""
 
     numbers: NDArray[np.uint8]
     depth: NDArray[np.float32]
@@ -39,18 +39,18 @@ class Labels:
 
 
 def check_gl() -> str:
-    """The name of what would draw."""
+    """Return the name of the driver that would draw, or raise NoGlError."""
     with Renderer(mujoco.MjModel.from_xml_string("<mujoco/>"), Size(16, 16)) as renderer:
         return renderer.driver
 
 
 def drawn_geoms(model: Any) -> _Mask:
-    """Those that any picture may show, as against those that only collide."""
+    """Mark the geoms that an image may show, as against those that only collide."""
     return np.asarray(model.geom_group <= _LAST_DRAWN_GROUP)
 
 
 def colours_of(model: Any) -> Array:
-    """A geom's own outweighs its material's, unless it is MuJoCo's default grey."""
+    """Give each geom's RGBA. Its own outweighs its material's, unless it is the default grey."""
     inherits = (model.geom_matid >= 0) & (model.geom_rgba == (0.5, 0.5, 0.5, 1)).all(axis=1)
     colours = np.array(model.geom_rgba)
     colours[inherits] = model.mat_rgba[model.geom_matid[inherits]]
@@ -58,8 +58,9 @@ def colours_of(model: Any) -> Array:
 
 
 class Renderer:
-    """Use it on the thread that made it. `model` is its own copy: after changing the look of
-    that, call `refresh`.
+    """Renders a model's cameras. Use it on the thread that made it.
+
+    `model` is its own copy: after changing the look of that, call `refresh`.
     """
 
     def __init__(self, model: Any, size: Size, quality: Quality = "fast") -> None:
@@ -106,7 +107,7 @@ class Renderer:
         place(self.model, self.data, qpos)
 
     def refresh(self, *textures: int) -> None:
-        """`textures` are those whose pixels have changed."""
+        """Take up changes to the model's look. `textures` are those whose pixels have changed."""
         self._gl.make_current()
         for texture in textures:
             for context in self._contexts:
@@ -144,7 +145,7 @@ class Renderer:
         return self._pixels.upright(rgba)
 
     def labels(self, camera: str, numbers: NDArray[np.uint8]) -> Labels:
-        """All in one pass. `numbers` has one for each geom."""
+        """Draw a camera's labels in one pass. `numbers` has one for each geom."""
         model, _ = self.model, self._choose(camera)
         colours, materials = model.geom_rgba.copy(), model.geom_matid.copy()
         model.geom_rgba[:, 0], model.geom_rgba[:, 1:], model.geom_matid[:] = numbers / 255, 1, -1
@@ -164,7 +165,7 @@ class Renderer:
         return Labels(np.ascontiguousarray(rgba[::-1, :, 3]), depth, self._pixels.upright(rgba))
 
     def describe(self, camera: str) -> CameraMeta:
-        """The intrinsics, and the camera's present pose."""
+        """Give a camera's intrinsics and its present pose."""
         width, height = self.size
         focal = height / 2 / math.tan(math.radians(self.model.camera(camera).fovy[0]) / 2)
         view = self.data.camera(camera)
@@ -175,7 +176,7 @@ class Renderer:
         )
 
     def _drop_needless_vertices(self) -> None:
-        """MuJoCo lights only vertices, so it divides flat faces. A distant light has no need."""
+        """Stop dividing flat faces if all lights are distant. MuJoCo lights only vertices."""
         model = self.model
         if (model.light_type == mujoco.mjtLightType.mjLIGHT_DIRECTIONAL).all():
             model.vis.quality.numquads = 1
@@ -184,7 +185,7 @@ class Renderer:
 
     @cached_property
     def _rich(self) -> Any:
-        """Apart from the plain one, as multisampling would blend labels."""
+        """The context for high quality. It is a second one, as multisampling would blend labels."""
         self.model.vis.quality.offsamples, self.model.vis.quality.shadowsize = 4, 4096
         self._contexts.append(mujoco.MjrContext(self.model, mujoco.mjtFontScale.mjFONTSCALE_50))
         return self._contexts[-1]
@@ -195,7 +196,7 @@ class Renderer:
         return number
 
     def _backdrop(self, camera: int) -> Image | None:
-        """The floor and the sky are most of the pixels, and a fixed camera need draw them once.
+        """Give a fixed camera's floor and sky, which are most of its pixels and are drawn once.
 
         That holds only while the floor hides nothing, and nothing lets it show through.
         """
@@ -234,12 +235,12 @@ class Renderer:
 
     @cached_property
     def _slots(self) -> tuple[Any, ...]:
-        """MuJoCo makes this tuple anew each time that it is asked."""
+        """The scene's geoms, kept because MuJoCo makes the tuple anew each time."""
         return tuple(self._scene.geoms)
 
 
 def place(model: Any, data: Any, qpos: Array) -> None:
-    """Compute as much as a picture needs."""
+    """Set `qpos`, and compute as much as an image needs."""
     data.qpos = qpos
     mujoco.mj_kinematics(model, data)
     mujoco.mj_comPos(model, data)

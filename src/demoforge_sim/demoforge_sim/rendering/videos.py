@@ -26,12 +26,12 @@ SENSORS = ("depth", "lidar")
 """What a take can have beside each camera's video."""
 
 
-def film(scene: Scene, size: Size, take: Take, folder: Path) -> Take:
-    """Returns the take with its cameras."""
+def render_videos(scene: Scene, size: Size, take: Take, folder: Path) -> Take:
+    """Render a take's videos into a folder, and return the take with its cameras."""
     if not (take.sim and take.sim.scene.task["cameras"]):
         return take
     with closing(SceneRandomiser(LabelledScene.of(scene, take), RenderPlan(size))) as randomiser:
-        return VideoRenderer(randomiser, randomiser.stage.cameras).film(take, folder)
+        return VideoRenderer(randomiser, randomiser.stage.cameras).write_videos(take, folder)
 
 
 class VideoRenderer:
@@ -44,7 +44,7 @@ class VideoRenderer:
         """Render the files of a take's whole folder, for a worker to send home."""
         try:
             with tempfile.TemporaryDirectory() as name:
-                take = self.film(take, Path(name), variant)
+                take = self.write_videos(take, Path(name), variant)
                 files = {path.name: path.read_bytes() for path in Path(name).iterdir()}
         except OSError as error:
             raise DemoforgeError(
@@ -52,7 +52,7 @@ class VideoRenderer:
             ) from None
         return files | {VECTORS: vectors_content(take)}
 
-    def film(self, take: Take, folder: Path, variant: TakeVariant | None = None) -> Take:
+    def write_videos(self, take: Take, folder: Path, variant: TakeVariant | None = None) -> Take:
         """Write a take's videos into a folder. Each frame shows the state nearest to its time."""
         assert take.sim
         randomiser, state = self._randomiser, take.sim.state

@@ -19,7 +19,7 @@ _NO_DISPLAY = "Run it on a desktop, or leave the viewer off."
 
 
 def check_display() -> None:
-    """MuJoCo would end the whole process if it could not open its window."""
+    """Raise if no window can be opened. MuJoCo would end the whole process instead."""
     display = os.environ.get("DISPLAY") or os.environ.get("WAYLAND_DISPLAY")
     if not display:
         raise DemoforgeError(f"the viewer needs a display, and DISPLAY is not set. {_NO_DISPLAY}")
@@ -41,7 +41,7 @@ def check_display() -> None:
 def open_window(
     model: Any, pose: Callable[[Any, Any, Any], None] = place
 ) -> Iterator[Callable[[Any], bool]]:
-    """Gives a function that shows a state, and returns false once the window has been closed.
+    """Yield a function that shows a state, and returns false once the window has been closed.
 
     A state is what `pose` puts into a model and its data: by default, a qpos.
     """

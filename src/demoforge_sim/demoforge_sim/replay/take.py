@@ -42,7 +42,7 @@ class Replay:
         self._prepare()
 
     def _prepare(self) -> None:
-        """Finds the cameras, and makes sure that the stored states fit the scene."""
+        """Find the cameras, and make sure that the stored states fit the scene."""
         take, record = self._take, self._record
         task = parse(TaskDescription, record.scene.task, f"{take.meta.take_name}'s task")
         self._cameras: Mapping[str, object] = task.cameras
@@ -76,7 +76,7 @@ class Replay:
         return PoseErrors(largest(objects, self._take.objects), largest(tcps, recorded_tcps))
 
     def physics_error(self) -> float:
-        """Step from the first state with the stored servo inputs. The largest gap in any qpos.
+        """Step through the stored servo inputs again, and return the largest error in any qpos.
 
         It is zero with the MuJoCo version and the kind of processor that recorded the take.
         """
@@ -105,11 +105,11 @@ class Replay:
         return float(abs(stepped - state.qpos[:rows]).max())
 
     def frames(self, every: int = 1) -> range:
-        """Frame numbers, as in the take's videos."""
+        """List the frame numbers, as in the take's videos."""
         return range(0, len(frame_times(self._record.state.t[-1], FPS)), every)
 
     def render(self, cameras: Sequence[str], frames: range, folder: Path) -> Iterator[Path]:
-        """Writes `<camera>_<frame>.png`, at the size of the take's videos."""
+        """Write `<camera>_<frame>.png`, at the size of the take's videos."""
         state, stored = self._record.state, next(iter(self._take.meta.cameras.values()), None)
         size = Size.parse(f"{stored.width}x{stored.height}") if stored else DEFAULT_SIZE
         for camera in cameras:

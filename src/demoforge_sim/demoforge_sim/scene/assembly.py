@@ -49,7 +49,7 @@ class Scene:
         return cls(document.xml, store.read_all(document.assets))
 
     def __reduce__(self) -> tuple[Any, ...]:
-        """Without the compiled model, which is large and belongs to one version of MuJoCo."""
+        """Pickle it without the compiled model, which is large and tied to MuJoCo's version."""
         return Scene, (self.xml, self.files)
 
     @cached_property
@@ -58,7 +58,7 @@ class Scene:
 
     @cached_property
     def model(self) -> Any:
-        """From the very text that takes store. A spec's own model differs by rounding."""
+        """The model, compiled from the very text that takes store. A spec's differs by rounding."""
         try:
             return mujoco.MjModel.from_xml_string(self.xml, self.files)
         except ValueError as error:
@@ -77,12 +77,12 @@ def build_scene(task: TaskDescription) -> Scene:
 
 
 def scene_files(task: TaskDescription) -> dict[str, bytes]:
-    """The files of `build_scene`, without the time that compiling takes."""
+    """Collect the files of `build_scene`, without the time that compiling takes."""
     return embed_assets(_assemble(task))
 
 
 def stand_robot(name: str, robot: RobotDescription, floor: Floor) -> Any:
-    """An MjSpec of a scene with nothing else in it."""
+    """Make the MjSpec of a scene with only a floor and the robot."""
     spec = mujoco.MjSpec.from_string(_WORLD)
     spec.modelname = name
     _add_floor(spec, floor)

@@ -1,4 +1,4 @@
-"""A robot that is posed from its joint readings, to stand for a real one in a picture."""
+"""A robot that is posed from its joint readings, to stand for a real one in an image."""
 
 from typing import Any
 

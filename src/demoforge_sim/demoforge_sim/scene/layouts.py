@@ -13,7 +13,7 @@ _MAX_DRAWS = 1000
 
 
 def draw_layout(task: TaskDescription, layout: str, rng: np.random.Generator) -> dict[str, Array]:
-    """Each object's x, y and yaw. A crowded layout is drawn again whole, which favours none."""
+    """Draw each object's x, y and yaw. A crowded layout is drawn again whole, to favour none."""
     placements = {name: task.layouts[layout][name] for name in task.object_names}
     centres = np.array([(*p.centre, p.yaw) for p in placements.values()])
     spreads = np.array([(*p.spread, p.yaw_spread) for p in placements.values()])

@@ -39,15 +39,21 @@ def set_mass(spec: Any, model: Any, name: str, mass: float) -> None:
 
 
 def body_name(name: str) -> str:
-    """No arm's name has a hyphen, so this collides with none."""
+    """Name an object's body. No arm's name has a hyphen, so this collides with none."""
     return f"object-{name}"
 
 
 def object_body(model: Any, name: str) -> int:
-    """Find an object's body: under our name for it, or as a plain MJCF attachment names it."""
-    for body in (body_name(name), f"{name}/{name}", name):
-        if (number := mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_BODY, body)) >= 0:
-            return int(number)
+    """Find an object's body.
+
+    In a scene that we did not build, it has the object's name after any attachment's prefix.
+    Of several such bodies, one that moves freely is preferred.
+    """
+    if (number := mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_BODY, body_name(name))) >= 0:
+        return int(number)
+    named = [n for n in range(model.nbody) if f"/{model.body(n).name}".endswith(f"/{name}")]
+    if named:
+        return max(named, key=lambda body: int(model.body_dofnum[model.body_weldid[body]]))
     raise DemoforgeError(f"the scene has no body for {name}.")
 
 

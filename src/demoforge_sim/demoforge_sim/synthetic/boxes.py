@@ -39,7 +39,7 @@ def _around(mask: NDArray[np.bool_]) -> list[int]:
 
 
 def _oriented(capture: Capture, instance: Instance, geoms: NDArray[np.intp]) -> dict[str, Any]:
-    """Along the object's own axes."""
+    """Box an object along its own axes."""
     model, data, pose = capture.stage.model, capture.stage.data, capture.body_pose(instance.body)
     own = invert(pose)
     centres = data.geom_xpos[geoms] @ own[:3, :3].T + own[:3, 3]

@@ -48,7 +48,7 @@ class Capture:
 
     @property
     def pose(self) -> Pose:
-        """The camera's, in the world. It looks along its -z, with +y up."""
+        """The camera's pose in the world. It looks along its -z, with +y up."""
         view = self.stage.data.camera(self.camera)
         return make_pose(view.xpos, view.xmat.reshape(3, 3))
 

@@ -1,4 +1,4 @@
-"""A take's scene, with what must be known of it to label its pictures."""
+"""A take's scene, with what must be known of it to label its images."""
 
 import hashlib
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Range scans, by casting rays at every triangle that a picture would show."""
+"""Range scans, by casting rays at every triangle that an image would show."""
 
 from typing import Any
 
@@ -28,7 +28,7 @@ class Lidar(Config):
         return camera @ _ON_A_CAMERA if self.position is None else make_pose(self.position)
 
     def angles(self) -> dict[str, Array]:
-        """Top to bottom, and left to right, each in the middle of its share of the field."""
+        """Give the rings' and the beams' angles in radians: top to bottom, and left to right."""
 
         def spread(fov_deg: float, count: int) -> Array:
             return np.asarray(np.radians(fov_deg) * (0.5 - (np.arange(count) + 0.5) / count))
@@ -39,7 +39,7 @@ class Lidar(Config):
         }
 
     def scan(self, model: Any, data: Any, pose: Pose) -> NDArray[Any]:
-        """Metres to the geoms of group 0, by ring and beam. Zero is no return."""
+        """Measure the metres to the geoms of group 0, by ring and beam. Zero is no return."""
         up, around = np.meshgrid(*self.angles().values(), indexing="ij")
         own = np.stack(
             [np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)], axis=-1

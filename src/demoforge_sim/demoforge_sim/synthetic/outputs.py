@@ -144,7 +144,7 @@ class RenderedTakes:
 
     def pieces(self) -> Iterator[VideoPiece]:
         for name, (source, variant) in list(self._left.items()):
-            yield self._sources.movie(source, variant, name, self._job.plan)
+            yield self._sources.video(source, variant, name, self._job.plan)
 
     def open(self, owner: DatasetOwner) -> None:
         for setting in self._job.settings.values():

@@ -1,4 +1,4 @@
-"""How pictures are to be made: what a render's YAML file says, and what a worker is told."""
+"""How images are to be made: what a render's YAML file says, and what a worker is told."""
 
 import inspect
 from dataclasses import dataclass, field
@@ -67,9 +67,7 @@ def _variation(entry: dict[str, Any], source: str, folder: Path) -> RandomiserSp
         plugin = find_plugin("randomiser", str(values.pop("type")), RANDOMISERS, folder)
         kind = plugin.load(RANDOMISERS)
         if not (isinstance(kind, type) and issubclass(kind, Randomiser)):
-            raise DemoforgeError(
-                f"{plugin.name} must be a subclass of demoforge_sim.synthetic.Randomiser."
-            )
+            raise DemoforgeError(f"{plugin.name} must be a subclass of demoforge.Randomiser.")
         if inspect.isabstract(kind):
             raise DemoforgeError(f"{plugin.name} needs a method apply(self, stage, rng).")
     except DemoforgeError as error:

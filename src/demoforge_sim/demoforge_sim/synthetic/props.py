@@ -1,4 +1,4 @@
-"""Adds to a scene what only a picture needs. None of it has a joint, so a take's states fit."""
+"""Adds to a scene what only an image needs. None of it has a joint, so a take's states fit."""
 
 from functools import cached_property
 from typing import Any

@@ -16,7 +16,7 @@ _LOOKS = ("geom_", "mat_", "light_", "cam_", "body_pos", "body_quat")
 
 
 class Stage:
-    """`model` and `data` are MuJoCo's."""
+    """A scene to be drawn. `model` and `data` are MuJoCo's."""
 
     def __init__(
         self, renderer: Renderer, instances: list[Instance], cameras: Sequence[str]
@@ -37,25 +37,25 @@ class Stage:
         self._tour: Array = np.zeros((0, self.model.nq))
         self._footprints: dict[float, Array] = {}
 
-    def paint(self, instance: Instance, picture: Image, tile_size: float) -> None:
+    def paint(self, instance: Instance, image: Image, tile_size: float) -> None:
         """Cover an instance with an image. `SceneBuilder.add_canvas` must have prepared it."""
         material = self.model.material(name := CANVAS.format(instance.name))
-        self.set_texture(name, picture)
+        self.set_texture(name, image)
         # MuJoCo repeats a uniform texture that often in two metres.
         material.texrepeat = 2 / tile_size
         geoms = instance.geoms[self._own_geoms[instance.geoms]]
         self.model.geom_matid[geoms], self.model.geom_rgba[geoms, :3] = material.id, 1
 
-    def set_texture(self, name: str, picture: Image) -> None:
+    def set_texture(self, name: str, image: Image) -> None:
         """Replace a texture's pixels. On a cube, each face gets the image."""
         texture = self.model.texture(name)
-        faces = texture.data.reshape(-1, *picture.shape)
-        if not np.array_equal(faces[0], picture):
-            faces[:] = picture
+        faces = texture.data.reshape(-1, *image.shape)
+        if not np.array_equal(faces[0], image):
+            faces[:] = image
             self._repainted.add(texture.id)
 
     def footprints(self, height: float) -> Array:
-        """Circles, as x, y and radius, around all that comes below that height during the take."""
+        """Find circles, as x, y and radius, around all that comes below a height in the take."""
         if height not in self._footprints:
             model, data, circles = self.model, mujoco.MjData(self.model), [np.zeros((0, 3))]
             solid = self._own_geoms & (model.geom_type != mujoco.mjtGeom.mjGEOM_PLANE)

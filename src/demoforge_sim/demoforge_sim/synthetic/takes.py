@@ -80,7 +80,7 @@ class RenderSources:
             qpos = state.qpos[state.nearest(np.divide(frames, FPS))]
             yield StillsPiece(source.scene, replace(original, number=variant), frames, qpos)
 
-    def movie(self, source: SourceFrames, variant: int, name: str, plan: RenderPlan) -> VideoPiece:
+    def video(self, source: SourceFrames, variant: int, name: str, plan: RenderPlan) -> VideoPiece:
         take, state = self._read(source.take)
         times = np.divide(source.frames, FPS)
         rendering = Rendering(

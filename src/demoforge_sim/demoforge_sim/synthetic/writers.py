@@ -65,12 +65,12 @@ def encode(value: Any, jpeg: bool = False) -> tuple[str, bytes]:
         return ".json", json.dumps(
             value, default=lambda each: each.tolist(), allow_nan=False
         ).encode()
-    is_picture = value.size and value.ndim in (2, 3) and value.shape[2:] in ((), (3,), (4,))
+    is_image = value.size and value.ndim in (2, 3) and value.shape[2:] in ((), (3,), (4,))
     content = BytesIO()
     if jpeg:
         PIL.Image.fromarray(value).save(content, "JPEG", quality=_JPEG_QUALITY)
         return ".jpg", content.getvalue()
-    if is_picture and value.dtype in (np.uint8, np.uint16):
+    if is_image and value.dtype in (np.uint8, np.uint16):
         return ".png", to_png(value)
     np.save(content, value, allow_pickle=False)
     return ".npy", content.getvalue()

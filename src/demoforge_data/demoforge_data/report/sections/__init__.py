@@ -1,18 +1,18 @@
-"""A report's sections. Each is a function of the evidence, and gives None if it has nothing."""
+"""A report's sections. Each is a function of `ReportData`, and gives None if it has nothing."""
 
 from collections.abc import Callable
 
 import numpy as np
 
 from demoforge_data.report.blocks import Section
-from demoforge_data.report.evidence import ReportData
+from demoforge_data.report.data import ReportData
 from demoforge_data.report.sections import (
     channels,
     coverage,
     generation,
+    images,
     motion,
     overview,
-    pictures,
     problems,
     takes,
     timing,
@@ -21,7 +21,7 @@ from demoforge_data.report.sections import (
 _SECTIONS: tuple[Callable[[ReportData], Section | None], ...] = (
     overview.overview,
     problems.problems,
-    pictures.pictures,
+    images.images,
     generation.generation,
     coverage.coverage,
     motion.motion,
@@ -33,7 +33,7 @@ _SECTIONS: tuple[Callable[[ReportData], Section | None], ...] = (
 )
 
 
-def sections(evidence: ReportData) -> list[Section]:
+def sections(report: ReportData) -> list[Section]:
     # Damaged numbers are among the problems, and need no warning from NumPy.
     with np.errstate(all="ignore"):
-        return [section for build in _SECTIONS if (section := build(evidence))]
+        return [section for build in _SECTIONS if (section := build(report))]

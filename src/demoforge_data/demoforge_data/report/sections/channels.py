@@ -3,7 +3,7 @@
 from collections import defaultdict
 
 from demoforge_data.report.blocks import Block, Code, Paragraph, Part, Section, Table
-from demoforge_data.report.evidence import ReportData
+from demoforge_data.report.data import ReportData
 from demoforge_data.report.glossary import describe_column, describe_group
 from demoforge_data.report.wording import counted, number
 from demoforge_data.take.contents import VECTORS
@@ -21,8 +21,8 @@ _LOADING = (
 _HEADER = ("Column", "Unit", "Meaning", "Min", "Max", "Mean", "Std", "Not finite")
 
 
-def channels(evidence: ReportData) -> Section | None:
-    stats, groups = evidence.stats, defaultdict(list)
+def channels(report: ReportData) -> Section | None:
+    stats, groups = report.stats, defaultdict(list)
     for channel, found in stats.value_ranges.items():
         group = _group(channel, list(stats.rates))
         column = channel.removeprefix(f"{group}/")
@@ -41,9 +41,9 @@ def channels(evidence: ReportData) -> Section | None:
     return Section("Channels", blocks) if groups else None
 
 
-def loading(evidence: ReportData) -> Section | None:
-    """With a group and a camera that every take has."""
-    stats, dataset = evidence.stats, evidence.dataset
+def loading(report: ReportData) -> Section | None:
+    """Show how to load a group and a camera that every take has."""
+    stats, dataset = report.stats, report.dataset
     common = [group for group, rate in stats.rates.items() if rate.takes == len(stats.takes)]
     if not common:
         return None
@@ -65,5 +65,5 @@ def loading(evidence: ReportData) -> Section | None:
 
 
 def _group(channel: str, groups: list[str]) -> str:
-    """Either part of a channel's name may hold a slash."""
+    """Find a channel's group. Either part of a channel's name may hold a slash."""
     return max((group for group in groups if channel.startswith(f"{group}/")), key=len)

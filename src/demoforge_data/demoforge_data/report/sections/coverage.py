@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from demoforge_data.report.blocks import Paragraph, Plots, Section, Table
-from demoforge_data.report.evidence import ReportData
+from demoforge_data.report.data import ReportData
 from demoforge_data.report.plots import CROWD, Plot, PlotAxis, histogram
 from demoforge_data.report.wording import counted, number, span
 from demoforge_data.stats.layouts import YAW_SECTORS, Coverage, Grid, Region
@@ -15,8 +15,8 @@ from demoforge_data.stats.takes import TakeStats
 _HEADER = ("Object", "Layout", "Takes", "x (m)", "y (m)", "Cells", "Yaw sectors", "Outside")
 
 
-def coverage(evidence: ReportData) -> Section | None:
-    if not (layouts := evidence.stats.layouts):
+def coverage(report: ReportData) -> Section | None:
+    if not (layouts := report.stats.layouts):
         return None
     text = "Each object's first recorded pose, in the world frame."
     if any(each.region for each in layouts):
@@ -24,23 +24,23 @@ def coverage(evidence: ReportData) -> Section | None:
             " The region where its layout may put it is cut into cells, and its range of yaw into "
             "sectors. Cells and sectors count as visited once a take begins in them."
         )
-    if evidence.stats.aggregate.rejected:
+    if report.stats.aggregate.rejected:
         text += " Rejected takes count too. For a report without them, give --verdict keep."
     plots, yaws = [], []
     for each in layouts:
         takes = [
             take
             # Those with findings last, so that they are drawn on top.
-            for take in sorted(evidence.stats.takes, key=evidence.tone)
+            for take in sorted(report.stats.takes, key=report.tone)
             if take.layout == each.layout and each.object in take.start_poses
         ]
         several = sum(other.object == each.object for other in layouts) > 1
         title = f"{each.object}, layout {each.layout or 'unknown'}" if several else each.object
-        plots.append(_positions(evidence, each, takes, title))
+        plots.append(_positions(report, each, takes, title))
         yaws.append(_yaws(each, takes, title))
     table = Table(_HEADER, list(map(_row, layouts)), text_columns=2).without_blank_columns()
     return Section(
-        "Layout coverage", [Paragraph(text), Plots(plots, evidence.legend()), Plots(yaws), table]
+        "Layout coverage", [Paragraph(text), Plots(plots, report.legend()), Plots(yaws), table]
     )
 
 
@@ -56,9 +56,7 @@ def _visited(grid: Grid | None) -> str:
     return f"{grid.visited} of {grid.cells}" if grid else ""
 
 
-def _positions(
-    evidence: ReportData, each: Coverage, takes: Sequence[TakeStats], title: str
-) -> Plot:
+def _positions(report: ReportData, each: Coverage, takes: Sequence[TakeStats], title: str) -> Plot:
     starts = [take.start_poses[each.object] for take in takes]
     xs, ys = _edges(each.region, each.position_cells)
     plot = Plot.to_scale(
@@ -73,13 +71,13 @@ def _positions(
             plot.box(xs[i : i + 2], ys[j : j + 2], "cell", counted(int(count), "take"), shade)
     crowded = len(takes) > CROWD
     for take, start in zip(takes, starts, strict=True):
-        style = evidence.tone(take) + " small" * crowded
+        style = report.tone(take) + (" small" if crowded else "")
         plot.dot(start.x, start.y, style, take.name, None if crowded else start.yaw)
     return plot
 
 
 def _edges(region: Region | None, grid: Grid | None) -> list[list[float]]:
-    """Of the cells, along x and along y."""
+    """Give the edges of the cells, along x and along y."""
     if not (region and grid):
         return [[], []]
     sides = zip(region.centre, region.spread, np.shape(grid.counts), strict=True)

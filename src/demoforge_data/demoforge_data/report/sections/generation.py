@@ -8,7 +8,7 @@ import numpy as np
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.attempts import Attempt, read_attempts
 from demoforge_data.report.blocks import Fact, Facts, Paragraph, Plots, Section, Table, Tone
-from demoforge_data.report.evidence import ReportData
+from demoforge_data.report.data import ReportData
 from demoforge_data.report.plots import CROWD, Plot, PlotAxis
 from demoforge_data.report.wording import counted, number
 from demoforge_data.stats.generation import GenerationSummary
@@ -24,20 +24,22 @@ _TEXT = (
 )
 
 
-def generation(evidence: ReportData) -> Section | None:
+def generation(report: ReportData) -> Section | None:
     try:
-        attempts = list(read_attempts(evidence.dataset.path))
+        attempts = list(read_attempts(report.dataset.path))
     except DemoforgeError as error:
-        return Section(_TITLE, [Paragraph(without_place(str(error), evidence.dataset), "issue")])
+        return Section(_TITLE, [Paragraph(without_place(str(error), report.dataset), "issue")])
     if not attempts:
         return None
-    regions = {each.object: each.region for each in evidence.stats.layouts}
+    regions = {each.object: each.region for each in report.stats.layouts}
     summary = GenerationSummary.of(attempts, "", regions)
     covered = {each.object: each for each in summary.coverage}
     shown = attempts[:: math.ceil(len(attempts) / _MAX_DOTS)]
     plots = [_starts(name, shown, regions.get(name), covered.get(name)) for name in shown[0].starts]
-    thinned = f" {len(shown):,} of them are drawn, evenly spaced." * (len(shown) < len(attempts))
-    blocks = (_facts(summary), Paragraph(_TEXT + thinned), Plots(plots, _LEGEND))
+    text = _TEXT
+    if len(shown) < len(attempts):
+        text += f" {len(shown):,} of them are drawn, evenly spaced."
+    blocks = (_facts(summary), Paragraph(text), Plots(plots, _LEGEND))
     return Section(_TITLE, [*blocks, *(table for table in _tables(summary) if table.rows)])
 
 
@@ -87,6 +89,6 @@ def _starts(
         small = len(attempts) > CROWD and not attempt.failure
         label = f"attempt {attempt.number + 1}"
         label += f": {attempt.failure.reason}" if attempt.failure else ""
-        style = "issue" if attempt.failure else "small" * small
+        style = "issue" if attempt.failure else "small" if small else ""
         plot.dot(at_x, at_y, style, label, None if small else yaw)
     return plot

@@ -12,7 +12,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.series import Stream
 from demoforge_data.report.blocks import Paragraph, Plots, Section
-from demoforge_data.report.evidence import ReportData
+from demoforge_data.report.data import ReportData
 from demoforge_data.report.plots import Plot, PlotAxis
 from demoforge_data.stats.takes import TakeStats
 from demoforge_data.take.contents import ArmStreams
@@ -27,11 +27,11 @@ class _Panel(NamedTuple):
     y: str
 
 
-def motion(evidence: ReportData) -> Section | None:
+def motion(report: ReportData) -> Section | None:
     panels = defaultdict[_Panel, list[tuple[TakeStats, Array, Array]]](list)
-    for figures in evidence.sample:
+    for figures in report.sample:
         with suppress(DemoforgeError):
-            take = evidence.dataset.read(figures.name)
+            take = report.dataset.read(figures.name)
             for name, arm in take.arms.items():
                 prefix = f"{name}: " if len(take.arms) > 1 else ""
                 for panel, x, y in _traces(arm, take.meta.arms[name].joint_names):
@@ -43,15 +43,15 @@ def motion(evidence: ReportData) -> Section | None:
         up = PlotAxis.around(panel.y, (y for _, _, y in traces), 0.02)
         plot = (Plot if panel.x == _TIME else Plot.to_scale)(panel.title, across, up)
         for figures, x, y in traces:
-            plot.line(x, y, evidence.tone(figures), figures.name)
+            plot.line(x, y, report.tone(figures), figures.name)
         (series if panel.x == _TIME else paths).append(plot)
     if not panels:
         return None
     text = "A line is a take: point at one to follow it through every plot."
     blocks = (
-        Paragraph(text + evidence.sample_note()),
+        Paragraph(text + report.sample_note()),
         Plots(paths),
-        Plots(series, evidence.legend()),
+        Plots(series, report.legend()),
     )
     return Section("Motion", blocks, page_only=True)
 

@@ -2,14 +2,14 @@
 
 from demoforge_data.report import tables
 from demoforge_data.report.blocks import Facts, Section, Table
-from demoforge_data.report.evidence import ReportData
+from demoforge_data.report.data import ReportData
 from demoforge_data.report.wording import size, tally
 
 _MAX_FILES = 8
 
 
-def overview(evidence: ReportData) -> Section:
-    stats = evidence.stats
+def overview(report: ReportData) -> Section:
+    stats = report.stats
     setup, total = stats.setup, stats.aggregate
     days = sorted({take.started_at[:10] for take in stats.takes})
     files = sorted(total.bytes.items(), key=lambda file: -file[1])[:_MAX_FILES]

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 
 from demoforge_data.checks import Issue
 from demoforge_data.report.blocks import Block, Paragraph, Part, Section, Table, Tone
-from demoforge_data.report.evidence import ReportData
+from demoforge_data.report.data import ReportData
 from demoforge_data.report.wording import counted, number
 
 _MAX_A_CHECK = 100
@@ -13,8 +13,8 @@ _MAX_UNFOLDED = 8
 _TITLES = {"problems": "Noted while recording", "non_finite": "NaN or infinity"}
 
 
-def problems(evidence: ReportData) -> Section:
-    issues, warnings = evidence.issues, evidence.warnings
+def problems(report: ReportData) -> Section:
+    issues, warnings = report.issues, report.warnings
     if issues:
         found = Paragraph(
             f"Validation fails, with {counted(len(issues), 'issue')}. Mend or reject the takes "
@@ -27,9 +27,9 @@ def problems(evidence: ReportData) -> Section:
     else:
         found = Paragraph("Validation passes, with no issue and no warning.", "good")
     blocks: list[Block] = [found]
-    if evidence.stats.cameras and not evidence.decoded:
-        blocks.append(Paragraph("The videos were not searched for black or frozen pictures."))
-    if unreadable := evidence.stats.unreadable:
+    if report.stats.cameras and not report.decoded:
+        blocks.append(Paragraph("The videos were not searched for black or frozen images."))
+    if unreadable := report.stats.unreadable:
         table = Table(("Take", "Why"), list(unreadable.items()), text_columns=2, wraps=True)
         note = f"{counted(len(unreadable), 'take')} that cannot be read, and so cannot be measured"
         blocks.append(Part("Left out", [table], note, "issue", len(unreadable) > _MAX_UNFOLDED))

@@ -8,14 +8,14 @@ import numpy as np
 
 from demoforge_data.report import tables
 from demoforge_data.report.blocks import Paragraph, Plots, Section
-from demoforge_data.report.evidence import ReportData
+from demoforge_data.report.data import ReportData
 from demoforge_data.report.plots import CROWD, Plot, PlotAxis, histogram
 from demoforge_data.report.wording import median, number
 from demoforge_data.stats.takes import TakeStats
 
 
-def takes(evidence: ReportData) -> Section | None:
-    stats, total = evidence.stats, evidence.stats.aggregate
+def takes(report: ReportData) -> Section | None:
+    stats, total = report.stats, report.stats.aggregate
     if not (spread := total.duration_s):
         return None
     text = (
@@ -25,16 +25,16 @@ def takes(evidence: ReportData) -> Section | None:
     )
     plots = [
         _durations([take.duration_s for take in stats.takes]),
-        _by_take(evidence, "Duration, take by take", lambda take: [take.duration_s]),
+        _by_take(report, "Duration, take by take", lambda take: [take.duration_s]),
         _by_take(
-            evidence,
+            report,
             "Joints behind the command",
             lambda take: (arm.timestamp_lag.ur_joint_states_lag_s for arm in take.arms.values()),
         ),
     ]
-    tones = list(map(evidence.tone, stats.takes))
-    table = replace(tables.takes(stats, evidence.status), tones=tones)
-    shown = Plots([plot for plot in plots if plot.shapes], evidence.legend())
+    tones = list(map(report.tone, stats.takes))
+    table = replace(tables.takes(stats, report.status), tones=tones)
+    shown = Plots([plot for plot in plots if plot.shapes], report.legend())
     return Section("Takes", [Paragraph(text), shown, table])
 
 
@@ -46,10 +46,10 @@ def _durations(seconds: list[float]) -> Plot:
 
 
 def _by_take(
-    evidence: ReportData, title: str, seconds: Callable[[TakeStats], Iterable[float | None]]
+    report: ReportData, title: str, seconds: Callable[[TakeStats], Iterable[float | None]]
 ) -> Plot:
-    """In order, which shows an operator learning or tiring."""
-    every = evidence.stats.takes
+    """Plot a figure of each take in order, which shows an operator learning or tiring."""
+    every = report.stats.takes
     points = [
         (place, value, take)
         for place, take in enumerate(every, 1)
@@ -60,6 +60,7 @@ def _by_take(
     plot = Plot(
         title, across, PlotAxis.around("seconds", [0, [value for _, value, _ in points]], 0.01)
     )
-    for place, value, take in sorted(points, key=lambda point: evidence.tone(point[2])):
-        plot.dot(place, value, evidence.tone(take) + " small" * (len(every) > CROWD), take.name)
+    size = " small" if len(every) > CROWD else ""
+    for place, value, take in sorted(points, key=lambda point: report.tone(point[2])):
+        plot.dot(place, value, report.tone(take) + size, take.name)
     return plot

@@ -2,7 +2,7 @@
 
 from demoforge_data.report import tables
 from demoforge_data.report.blocks import Block, Paragraph, Part, Section
-from demoforge_data.report.evidence import ReportData
+from demoforge_data.report.data import ReportData
 from demoforge_data.report.wording import counted
 
 _RATES = (
@@ -20,8 +20,8 @@ _CAMERAS = (
 )
 
 
-def timing(evidence: ReportData) -> Section | None:
-    stats, lag = evidence.stats, evidence.stats.timestamp_lag
+def timing(report: ReportData) -> Section | None:
+    stats, lag = report.stats, report.stats.timestamp_lag
     if not stats.rates:
         return None
     blocks: list[Block] = [Paragraph(_RATES), tables.rates(stats)]
@@ -35,7 +35,7 @@ def timing(evidence: ReportData) -> Section | None:
     return Section("Timing", blocks)
 
 
-def cameras(evidence: ReportData) -> Section | None:
-    if not evidence.stats.cameras:
+def cameras(report: ReportData) -> Section | None:
+    if not report.stats.cameras:
         return None
-    return Section("Cameras", [Paragraph(_CAMERAS), tables.cameras(evidence.stats)])
+    return Section("Cameras", [Paragraph(_CAMERAS), tables.cameras(report.stats)])

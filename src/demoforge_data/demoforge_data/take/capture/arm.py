@@ -14,7 +14,10 @@ from demoforge_data.take.contents import ArmStreams
 
 
 def cut_arm(arm: ArmCapture, timeline: Timeline, states: Rows | None, tare: Array) -> ArmStreams:
-    """`tare` is what the simulation had subtracted from the wrench, at each of `states`."""
+    """Cut one arm's streams out of its capture.
+
+    `tare` is what the simulation had subtracted from the wrench, at each of `states`.
+    """
     joints, tcp = timeline.within(arm.joints), timeline.within(arm.tcp)
 
     def held(series: Series) -> Rows | None:
@@ -39,14 +42,17 @@ def cut_arm(arm: ArmCapture, timeline: Timeline, states: Rows | None, tare: Arra
 
 
 def _gripper(joints: Rows, command: Rows, leader: Rows | None) -> GripperStream:
-    """At half the joints' rate, as the reference rig has it."""
+    """Make the gripper's stream, at half the joints' rate as the reference rig has it."""
     values = command["gripper"], joints["gripper"], leader["gripper"] if leader else None
     stream = GripperStream(joints.t, *values, command["fingers"], joints["fingers"])
     return stream.rows(slice(None, None, 2))
 
 
 def _wrench(rows: Rows, states: Rows | None, tare: Array) -> VectorStream | None:
-    """The live tare lands a moment after the start, so it is undone and taken at the first row."""
+    """Make the wrench's stream, tared at its first row.
+
+    The live tare lands a moment after the start, so it is undone first.
+    """
     if not rows:
         return None
     raw = rows["values"] + (tare[states.latest(rows.t)] if states else 0.0)
@@ -68,7 +74,7 @@ def _control(rows: Rows, states: Rows | None) -> ControlStream:
     reported = (rows[name] for name in ("mode", "pos_scale", "sigma_min", "gamma", "ls_scale"))
     stream = ControlStream(rows.t, engaged, *reported)
     if (by_policy := rows["mode"] == Mode.POLICY).any():
-        stream = replace(stream, driver=engaged + 2 * by_policy)
+        stream = replace(stream, driver=np.where(by_policy, 2.0, engaged))
     if not states:
         return stream
     held = states.held_at(rows.t)

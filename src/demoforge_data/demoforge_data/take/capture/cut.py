@@ -8,7 +8,8 @@ import numpy as np
 
 from demoforge_core import __version__
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.streams.documents import LOST, TakeEvent, local_time, take_index
+from demoforge_core.streams.documents import TakeEvent, local_time, take_index
+from demoforge_core.streams.limits import MAX_SILENCE_S
 from demoforge_data.take.capture.arm import cut_arm
 from demoforge_data.take.capture.samples import ArmCapture, Series, TakeCapture
 from demoforge_data.take.capture.simulation import (
@@ -20,12 +21,11 @@ from demoforge_data.take.capture.simulation import (
 from demoforge_data.take.capture.timeline import Timeline
 from demoforge_data.take.contents import ArmStreams, Take
 from demoforge_data.take.meta import ArmMeta, Event, TakeMeta
-
-_MAX_SILENCE_S = 0.5
+from demoforge_data.take.problems import ProblemCode
 
 
 def cut_take(capture: TakeCapture, start: TakeEvent, stop: TakeEvent) -> Take:
-    """Time zero is the follower's first reading at or after the start."""
+    """Cut a take out of a capture. Time zero is the first reading at or after the start."""
     timeline = _timeline(capture, start.stamp_ns, stop.stamp_ns)
     states = timeline.within(capture.states) or None
     sim = cut_sim(capture, states) if states else None
@@ -79,7 +79,7 @@ def cut_take(capture: TakeCapture, start: TakeEvent, stop: TakeEvent) -> Take:
 
 
 def _timeline(capture: TakeCapture, start_ns: int, stop_ns: int) -> Timeline:
-    """It ends where the first of the follower's streams does, so they have the same rows."""
+    """Find the span that all of the follower's streams cover, so that they have the same rows."""
     for name, arm in capture.arms.items():
         if not arm.joints:
             raise DemoforgeError(f"it has no joint states for {name}")
@@ -93,15 +93,20 @@ def _timeline(capture: TakeCapture, start_ns: int, stop_ns: int) -> Timeline:
 
 
 def _controller_losses(name: str, arm: ArmCapture, timeline: Timeline) -> Iterator[str]:
-    """Its streams are held onto the arm's rows, where a hole in them would not show."""
+    """Describe the controller's missing ticks and commands.
+
+    Its streams are held onto the arm's rows, where a hole in them would not show.
+    """
     ticks = timeline.within(arm.control)
     if ticks and (lost := int(np.ptp(ticks["tick"])) + 1 - len(ticks)) > 0:
-        yield f"{LOST}{lost} of the {name} controller's ticks are missing"
+        yield ProblemCode.LOST.stored(f"{lost} of the {name} controller's ticks are missing")
     if arm.command:
         t = np.concatenate([[0], timeline.within(arm.command).t, [timeline.duration_s]])
-        if (pauses := np.diff(t)).max() > _MAX_SILENCE_S:
+        if (pauses := np.diff(t)).max() > MAX_SILENCE_S:
             at_s = t[pauses.argmax()]
-            yield f"{LOST}no command for {name} in the {pauses.max():.2f} s after {at_s:.2f} s"
+            yield ProblemCode.LOST.stored(
+                f"no command for {name} in the {pauses.max():.2f} s after {at_s:.2f} s"
+            )
 
 
 def _controller_details(arm: ArmCapture, streams: ArmStreams) -> dict[str, Any]:

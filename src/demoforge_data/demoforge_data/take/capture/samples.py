@@ -45,7 +45,7 @@ class Series:
                 store.frombytes(value.tobytes())
 
     def arrays(self) -> tuple[NDArray[np.int64], dict[str, Any]]:
-        """Stamps in order and without repeats, and each field's rows, or None if it has none."""
+        """Give the stamps, in order and without repeats, and each field's rows or None."""
         stamps, order = np.unique(np.array(self._stamps, dtype=np.int64), return_index=True)
         columns: dict[str, Array | None] = dict.fromkeys(self._values)
         for (name, store), width in zip(self._values.items(), self._widths or (), strict=False):
@@ -56,7 +56,7 @@ class Series:
 
 
 class ArmCapture:
-    """Feed `joints`, `command` and `leader` JointSamples, and the others VectorSamples."""
+    """One arm's samples. `joints`, `command` and `leader` take JointSamples."""
 
     def __init__(
         self, joint_names: tuple[str, ...], finger_names: tuple[str, ...] = (), grips: bool = True

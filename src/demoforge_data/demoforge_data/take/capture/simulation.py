@@ -20,7 +20,7 @@ def cut_sim(capture: TakeCapture, states: Rows) -> SimRecord:
 
 
 def cut_objects(scene: SceneDocument, states: Rows) -> dict[str, VectorStream]:
-    """At the states that the videos show."""
+    """Give each object's poses, at the states that the videos show."""
     shown = states.rows(np.unique(states.nearest(frame_times(states.t[-1], FPS))))
     poses = shown["object_poses"].reshape(len(shown), -1, 7)
     names = sorted(scene.task["objects"])
@@ -28,7 +28,7 @@ def cut_objects(scene: SceneDocument, states: Rows) -> dict[str, VectorStream]:
 
 
 def cut_servo_inputs(capture: TakeCapture, number: int, states: Rows) -> ServoStream | None:
-    """Those that lead from the first state to the last."""
+    """Give an arm's servo inputs that lead from the first state to the last."""
     arm = list(capture.arms.values())[number]
     inputs = np.array(capture.servo_inputs[number]).reshape(-1, arm.input_width)
     run = states.rows(states["resets"] == states["resets"][0])

@@ -36,7 +36,7 @@ class Timeline:
         return (self.end_ns - self.start_ns) / NS
 
     def around(self, series: Series) -> Rows:
-        """With the pre-roll, which says what held at the start."""
+        """Give a series' rows up to the end, with the pre-roll that says what held at the start."""
         stamps, fields = series.arrays()
         return Rows((stamps - self.start_ns) / NS, stamps / NS, fields).rows(stamps <= self.end_ns)
 

@@ -117,7 +117,10 @@ class McapFile:
 
 
 def check_end(path: Path) -> None:
-    """Quick. The summary comes last and is found by its offset, so any short write spoils it."""
+    """Raise if a file was not written to its end.
+
+    The summary comes last and is found by its offset, so any short write spoils it.
+    """
     try:
         _summary(path)
     except (*_FAULTS, OSError):

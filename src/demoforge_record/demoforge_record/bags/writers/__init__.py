@@ -1,4 +1,4 @@
-"""The ways to write a bag. Both give MCAP files that `ros2 bag` and `read_bag` open."""
+"""The ways to write a bag. Both give MCAP files that `ros2 bag` opens."""
 
 from demoforge_core.errors import lookup
 from demoforge_record.bags.writers.base import BagTopic, BagWriter, RawMessage

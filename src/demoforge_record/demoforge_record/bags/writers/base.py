@@ -43,4 +43,4 @@ class BagWriter(Protocol):
         """Complete the bag."""
 
     def abandon(self) -> None:
-        """Let go of the files after a failure. It never raises."""
+        """Close the files after a failure. It never raises."""

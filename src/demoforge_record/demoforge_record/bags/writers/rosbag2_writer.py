@@ -23,7 +23,7 @@ _RESERVE_BYTES = 8 * 1024 * 1024
 
 
 class Rosbag2Writer:
-    """rosbag2 does not report a failed write, so this stops short of a full disk."""
+    """Writes with rosbag2, and stops short of a full disk: rosbag2 reports no failed write."""
 
     @staticmethod
     def check_installed() -> None:

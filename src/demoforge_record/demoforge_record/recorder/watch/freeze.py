@@ -15,7 +15,10 @@ class _Standstill:
         self._due_ns: int | None = None
 
     def is_frozen(self, now_ns: int, should_have_moved: bool) -> bool:
-        """A stream gets a moment to show a motion, since it may merely trail the others."""
+        """Whether the standstill has lasted too long.
+
+        A stream gets a moment to show a motion, since it may merely trail the others.
+        """
         if should_have_moved and self._due_ns is None:
             self._due_ns = max(
                 self._since_ns + round(MAX_FROZEN_S * NS), now_ns + round(MAX_SILENCE_S * NS)
@@ -24,7 +27,7 @@ class _Standstill:
 
 
 class ArmFreeze:
-    """Readings that stay the same to the bit, while the command moves away from them."""
+    """Finds readings that stay the same to the bit, while the command moves away from them."""
 
     def __init__(self) -> None:
         self._reading: Joints = ()
@@ -40,7 +43,7 @@ class ArmFreeze:
 
 
 class CameraFreeze:
-    """A frame that stays the same to the byte, while every arm moves.
+    """Finds a frame that stays the same to the byte, while every arm moves.
 
     Every arm, since a wrist camera sees nothing of the other's motion.
     """

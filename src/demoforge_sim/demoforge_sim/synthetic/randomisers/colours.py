@@ -10,7 +10,7 @@ from demoforge_sim.synthetic.stage import Stage
 
 
 class Colours(Randomiser):
-    """Parts of an instance that were of one colour still are."""
+    """Shifts the colours of instances. Parts that were of one colour still are."""
 
     targets: Names = ("objects", "robot")
     amount: float = Field(default=0.25, ge=0, le=1)

@@ -1,4 +1,4 @@
-"""Square pictures for textures: a user's own, or patterns that tile."""
+"""Square images for textures: a user's own, or patterns that tile."""
 
 from io import BytesIO
 from pathlib import Path
@@ -16,13 +16,13 @@ from demoforge_data.video.h264 import Image
 from demoforge_sim.synthetic.props import CANVAS_SIDE
 
 _SUFFIXES = (".png", ".jpg", ".jpeg", ".webp", ".bmp")
-_MAX_PICTURES = 2000
+_MAX_IMAGES = 2000
 
 
 def _read_folder(name: object, info: ValidationInfo) -> tuple[bytes, ...]:
-    """Small JPEGs, since they travel to every worker."""
+    """Read a folder's images as small JPEGs, since they travel to every worker."""
     if not isinstance(name, str) or not name:
-        raise ValueError("should be the path of a folder of pictures.")
+        raise ValueError("should be the path of a folder of images.")
     folder = config_folder(info) / expand_home(name)
     try:
         files = sorted(
@@ -30,29 +30,29 @@ def _read_folder(name: object, info: ValidationInfo) -> tuple[bytes, ...]:
         )
     except OSError as error:
         raise ValueError(f"{folder}: {error.strerror}.") from None
-    if not 0 < len(files) <= _MAX_PICTURES:
-        raise ValueError(f"{folder} has {len(files)} pictures. Give from 1 to {_MAX_PICTURES}.")
+    if not 0 < len(files) <= _MAX_IMAGES:
+        raise ValueError(f"{folder} has {len(files)} images. Give from 1 to {_MAX_IMAGES}.")
     return tuple(map(_shrunk, files))
 
 
 def _shrunk(file: Path) -> bytes:
     try:
-        with PIL.Image.open(file) as picture:
-            picture.draft("RGB", (CANVAS_SIDE, CANVAS_SIDE))
-            upright = ImageOps.exif_transpose(picture).convert("RGB")
+        with PIL.Image.open(file) as image:
+            image.draft("RGB", (CANVAS_SIDE, CANVAS_SIDE))
+            upright = ImageOps.exif_transpose(image).convert("RGB")
     except (OSError, PIL.Image.DecompressionBombError) as error:
-        raise ValueError(f"{file} is not a picture that can be read ({error}).") from None
+        raise ValueError(f"{file} is not an image that can be read ({error}).") from None
     ImageOps.fit(upright, (CANVAS_SIDE, CANVAS_SIDE)).save(content := BytesIO(), "JPEG", quality=92)
     return content.getvalue()
 
 
-Pictures = Annotated[tuple[bytes, ...], PlainValidator(_read_folder)]
+TextureImages = Annotated[tuple[bytes, ...], PlainValidator(_read_folder)]
 
 
-def draw_picture(pictures: Pictures, rng: np.random.Generator) -> Image:
+def draw_texture(images: TextureImages, rng: np.random.Generator) -> Image:
     """Draw one of the images at random, or if there are none, a pattern of two colours."""
-    if pictures:
-        return np.asarray(PIL.Image.open(BytesIO(pictures[rng.integers(len(pictures))])))
+    if images:
+        return np.asarray(PIL.Image.open(BytesIO(images[rng.integers(len(images))])))
     first, second = rng.uniform(30, 230, (2, 1)) + rng.uniform(-45, 45, (2, 3))
     share = (_checks, _stripes, _clouds, _clouds)[rng.integers(4)](rng)
     return np.asarray((first + share[..., None] * (second - first)).clip(0, 255), np.uint8)
@@ -74,7 +74,7 @@ def _stripes(rng: np.random.Generator) -> Array:
 
 
 def _clouds(rng: np.random.Generator) -> Array:
-    """Stretched, they look like the grain of wood."""
+    """Make noise, which looks like the grain of wood when it is stretched."""
     across, down = np.fft.rfftfreq(CANVAS_SIDE), np.fft.fftfreq(CANVAS_SIDE)[:, None]
     pitch = np.hypot(across * rng.choice([1, 8]), down) + 2 / CANVAS_SIDE
     spectrum = np.exp(2j * np.pi * rng.random(pitch.shape)) / pitch ** rng.uniform(1, 2)

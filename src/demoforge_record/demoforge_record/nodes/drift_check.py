@@ -22,13 +22,15 @@ _SETTLING_POLLS = 8
 
 
 class _Camera:
-    def __init__(self, node: RigNode, said: CameraTopics) -> None:
-        self.fps, self.polls = said.fps, 0
+    """Keeps one camera's latest image and CameraInfo."""
+
+    def __init__(self, node: RigNode, named: CameraTopics) -> None:
+        self.fps, self.polls = named.fps, 0
         self.latest: list[Any] = [None, None]
-        """The picture and the CameraInfo."""
+        """The image and the CameraInfo."""
         choices = (
-            topics.image_choices(said.image, COMPRESSED),
-            [Topic(said.info, topics.CAMERA_INFO)],
+            topics.image_choices(named.image, COMPRESSED),
+            [Topic(named.info, topics.CAMERA_INFO)],
         )
         self._feeds = [Feed(node, each, depth=1) for each in choices]
 
@@ -37,7 +39,8 @@ class _Camera:
             feed.look()
             if feed.polled and (taken := feed.polled.take()):
                 self.latest[place] = feed.polled.parse(taken[-1][1])
-                self.polls += not place
+                if place == 0:
+                    self.polls += 1
 
     def close(self) -> None:
         for feed in self._feeds:
@@ -45,15 +48,17 @@ class _Camera:
 
 
 class DriftCheck:
-    def __init__(self, node: RigNode, first_day: FirstTake, arms: Iterable[str]) -> None:
+    """Collects in `changes` how the cameras and the leaders differ from the first take's."""
+
+    def __init__(self, node: RigNode, first_take: FirstTake, arms: Iterable[str]) -> None:
         self.changes: list[str] = []
-        self._node, self._first_day = node, first_day
+        self._node, self._first_take = node, first_take
         self._cameras: dict[str, _Camera] = {}
         self._today = f"{datetime.now():%Y%m%d-%H%M%S}"
         for arm in arms:
             info = topics.LEADER_INFO.of(arm)
             node.subscribe_document(info, LeaderDocument, partial(self._on_leader, arm))
-        if not first_day.meta.simulated:
+        if not first_take.meta.simulated:
             node.subscribe_document(topics.SETUP, SetupDocument, self._on_setup)
             node.every(_POLL_S, self._poll)
 
@@ -62,13 +67,13 @@ class DriftCheck:
             self._cameras.popitem()[1].close()
 
     def _on_leader(self, arm: str, leader: LeaderDocument) -> None:
-        self._note(self._first_day.calibration_changes(arm, leader.calibration_sha256))
+        self._note(self._first_take.calibration_changes(arm, leader.calibration_sha256))
 
     def _on_setup(self, setup: SetupDocument) -> None:
         self.close()
-        gone = (name for name in self._first_day.meta.cameras if name not in setup.cameras)
+        gone = (name for name in self._first_take.meta.cameras if name not in setup.cameras)
         self._note(f"{name} is not being recorded" for name in gone)
-        self._cameras = {name: _Camera(self._node, said) for name, said in setup.cameras.items()}
+        self._cameras = {name: _Camera(self._node, named) for name, named in setup.cameras.items()}
 
     def _poll(self) -> None:
         for name, camera in list(self._cameras.items()):
@@ -81,11 +86,11 @@ class DriftCheck:
                     self._note([f"{name} could not be compared: {error}"])
 
     def _compare(self, name: str, fps: float, image: Any, info: Any) -> None:
-        day = self._first_day
-        self._note(day.camera_changes(name, describe_camera(image, info, fps)))
-        if name in day.meta.cameras:
-            path = day.dataset.path / OVERLAYS / f"{self._today}-{name}.png"
-            self._note(day.overlay(name, to_rgb(image), path))
+        first = self._first_take
+        self._note(first.camera_changes(name, describe_camera(image, info, fps)))
+        if name in first.meta.cameras:
+            path = first.dataset.path / OVERLAYS / f"{self._today}-{name}.png"
+            self._note(first.overlay(name, to_rgb(image), path))
             self._node.get_logger().info(f"{name} today, over its first day: {path}")
 
     def _note(self, changes: Iterable[str]) -> None:

@@ -30,7 +30,7 @@ class Gap:
 
 
 class TimingWatch:
-    """Only what lies between `start_ns` and `stop_ns` counts."""
+    """Follows one stream's stamps. Only what lies between `start_ns` and `stop_ns` counts."""
 
     def __init__(self, stream: WatchedStream, start_ns: int) -> None:
         self.rate_hz = stream.rate_hz
@@ -102,7 +102,10 @@ class TimingWatch:
         return self._gap_until(_NEVER_NS) if self._last_ns else None
 
     def _times_ns(self, messages: Sequence[RawMessage]) -> list[int]:
-        """A camera that stamps by another clock is timed by arrival, as it is in the take."""
+        """Read the messages' times.
+
+        A camera that stamps by another clock is timed by arrival, as it is in the take.
+        """
         if self._is_stamped is None:
             _, arrived_ns, data = messages[0]
             offset_s = abs(raw_stamp_ns(data) - arrived_ns) / NS

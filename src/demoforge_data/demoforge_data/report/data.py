@@ -15,7 +15,7 @@ from demoforge_data.stats import DatasetStats
 from demoforge_data.stats.measuring import without_place
 from demoforge_data.stats.takes import TakeStats
 
-# So that neither the page's pictures nor the memory for them grow with the dataset.
+# So that neither the page's images nor the memory for them grow with the dataset.
 _MAX_SAMPLED = 24
 _MAX_FAULTY = 8
 _TONES: dict[Tone, str] = {
@@ -53,19 +53,22 @@ class ReportData:
         return "warning" if warnings[take.name] or take.success is False else ""
 
     def status(self, take: TakeStats) -> str:
-        states = ["rejected"] * (take.verdict == "reject") + ["failed"] * (take.success is False)
+        states = ["rejected"] if take.verdict == "reject" else []
+        if take.success is False:
+            states.append("failed")
         for noun, counts in zip(("issue", "warning"), self._findings, strict=True):
-            states += [counted(counts[take.name], noun)] if counts[take.name] else []
+            if counts[take.name]:
+                states.append(counted(counts[take.name], noun))
         return ", ".join(states) or "ok"
 
     def legend(self) -> list[tuple[Tone, str]]:
-        """Empty if every take looks alike."""
+        """List the tones in use with their meanings, or none if every take looks alike."""
         used = set(map(self.tone, self.stats.takes))
         return [(tone, text) for tone, text in _TONES.items() if tone in used and used != {""}]
 
     @cached_property
     def sample(self) -> list[TakeStats]:
-        """The takes to picture: some with issues, the extremes, and the rest evenly spaced."""
+        """The takes to show: some with issues, the extremes, and the rest evenly spaced."""
         takes, total = self.stats.takes, self.stats.aggregate
         faulty = [take.name for take in takes if self.tone(take) == "issue"][:_MAX_FAULTY]
         chosen = {*faulty, total.shortest_take, total.longest_take} - {None}

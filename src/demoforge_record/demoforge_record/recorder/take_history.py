@@ -2,13 +2,16 @@
 
 from dataclasses import dataclass
 
-from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import Verdict, take_index, take_name
+from demoforge_core.streams.refusal import RefusalCode
 from demoforge_record.bags.folders import BagFolders
+from demoforge_record.recorder.refused import RequestRefusedError
 
 
 @dataclass
 class TakeHistory:
+    """Numbers a dataset's takes, and remembers which one an undo or a rejection means."""
+
     folders: BagFolders
     last_index: int
     discarded: list[str]
@@ -33,24 +36,36 @@ class TakeHistory:
         self.previous = take
 
     def restore(self) -> str:
+        """Bring back the latest discarded take, and return its name."""
         if not self.discarded:
-            raise DemoforgeError("there is no discarded take to restore.")
+            raise RequestRefusedError(
+                RefusalCode.NO_SUCH_TAKE, "there is no discarded take to restore."
+            )
         self.stop(self.discarded.pop(), "keep")
         return self.previous
 
     def reject(self) -> str:
-        """It never looks further back, which would let a bouncing pedal reject good takes."""
+        """Reject the previous take, and return its name.
+
+        It never looks further back, which would let a bouncing pedal reject good takes.
+        """
         if not self.previous:
-            raise DemoforgeError("there is no previous take to reject.")
+            raise RequestRefusedError(
+                RefusalCode.NO_SUCH_TAKE, "there is no previous take to reject."
+            )
         if self.previous in self.discarded:
-            raise DemoforgeError(f"{self.previous} is already discarded.")
+            raise RequestRefusedError(
+                RefusalCode.NO_SUCH_TAKE, f"{self.previous} is already discarded."
+            )
         if self.previous_verdict == "reject":
-            raise DemoforgeError(f"{self.previous} is already rejected.")
+            raise RequestRefusedError(
+                RefusalCode.NO_SUCH_TAKE, f"{self.previous} is already rejected."
+            )
         self.previous_verdict = "reject"
         return self.previous
 
     def forget(self, take: str) -> None:
-        """For a take whose bag failed. Its number stays used."""
+        """Forget a take whose bag failed. Its number stays used."""
         if take in self.discarded:
             self.discarded.remove(take)
         # If it failed while it ran, the take before it is not the one that the operator means.

@@ -29,7 +29,10 @@ class Arrivals(NamedTuple):
 
 
 class RecentMessages:
-    """Everything here runs on the thread that serves the subscriptions."""
+    """Keeps the last second of every recorded topic, and each latched message.
+
+    Use it only on the thread that serves the subscriptions.
+    """
 
     def __init__(self, arrivals: Callable[[], Arrivals], clock_ns: Callable[[], int]) -> None:
         self._arrivals = arrivals
@@ -46,7 +49,7 @@ class RecentMessages:
         """Until which tick each topic may be silent, after a stall of this process."""
 
     def collect(self) -> Arrivals:
-        """What has arrived since the last call."""
+        """Return what has arrived since the last call."""
         messages, lost = self._arrivals()
         self._recent[-1] += messages
         for name in {topic.name for topic, _, _ in messages}:
@@ -67,7 +70,7 @@ class RecentMessages:
             self._latched.update({m[0].name: m for m in self._recent.popleft() if m[0].latched})
 
     def pre_roll(self) -> list[RawMessage]:
-        """The latched messages that were in force a second ago, and all collected since."""
+        """List the latched messages that were in force a second ago, and all collected since."""
         recent = [message for messages in self._recent for message in messages]
         # With its true time of arrival, a latched message would make a player wait for hours.
         begin_ns = recent[0][1] if recent else self._clock_ns()
@@ -83,7 +86,7 @@ class RecentMessages:
         )
 
     def rates_hz(self) -> dict[str, int]:
-        """Of each stream that has been heard, over the last second."""
+        """Measure each stream's rate over the last second."""
         ticks = list(self._recent)[:-1]
         counts = Counter(topic.name for messages in ticks for topic, _, _ in messages)
         streams = sorted(topic.name for topic in self._last if topic.type.endswith(_STAMPED))
@@ -96,7 +99,10 @@ class RecentMessages:
         return topic.name in self._heard
 
     def flowing_s(self, topic: BagTopic) -> float:
-        """Since its first message, or its first after a silence, as when its node restarts."""
+        """Measure how long a topic has been flowing.
+
+        A silence, as when its node restarts, starts the count again.
+        """
         return (self._tick - self._flowing_since.get(topic.name, self._tick)) / TICKS_A_SECOND
 
     def silence_s(self, topic: BagTopic) -> float:

@@ -1,4 +1,4 @@
-"""Checks of what a video shows, from a few small pictures a second."""
+"""Checks of what a video shows, from a few small images a second."""
 
 from collections.abc import Iterable, Iterator
 from itertools import groupby, islice
@@ -11,18 +11,18 @@ from numpy.typing import NDArray
 
 from demoforge_core.streams.series import FrameStream
 from demoforge_data.checks.findings import CheckedTake, Issue
-from demoforge_data.take.motion import whereabouts
+from demoforge_data.take.motion import position_track
 from demoforge_data.video.h264 import KEYFRAME_INTERVAL, Image, opened
 
-Glimpse: TypeAlias = tuple[int, NDArray[np.int16]]
+FrameSample: TypeAlias = tuple[int, NDArray[np.int16]]
 """A frame's number, and its brightness on a coarse grid."""
 
-# What encoding the same picture twice can change.
+# What encoding the same image twice can change.
 _CODEC_NOISE = 12
 
 
-def glimpse_file(path: Path) -> Iterator[Glimpse]:
-    """Only keyframes are decoded, where they are close enough together."""
+def sample_video(path: Path) -> Iterator[FrameSample]:
+    """Yield a few coarse frames a second, decoding only keyframes if they are close enough."""
     with opened(path) as (container, stream):
         keys = [packet.is_keyframe for packet in container.demux(stream) if packet.size]
         container.seek(0)
@@ -34,24 +34,25 @@ def glimpse_file(path: Path) -> Iterator[Glimpse]:
             yield round(seconds * stream.average_rate), _coarse(frame)
 
 
-def glimpse_images(images: Iterable[Image]) -> Iterator[Glimpse]:
+def sample_images(images: Iterable[Image]) -> Iterator[FrameSample]:
     for number, image in enumerate(images):
         if number % KEYFRAME_INTERVAL == 0:
             yield number, _coarse(av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "rgb24"))
 
 
-def pictures(
-    subject: CheckedTake, frames: FrameStream, glimpses: Iterable[Glimpse], stream: str
+def black_or_frozen(
+    checked: CheckedTake, frames: FrameStream, samples: Iterable[FrameSample], stream: str
 ) -> Iterator[Issue]:
-    limits, times = subject.limits, dict(zip(frames.index, frames.t, strict=True))
-    # Each glimpse's time, and since when its picture has stood, or None if it is black.
+    """Find where a video is black, or stands still while the arms move."""
+    limits, times = checked.limits, dict(zip(frames.index, frames.t, strict=True))
+    # Each glimpse's time, and since when its image has stood, or None if it is black.
     seen: list[tuple[float, float | None]] = []
     held, held_since_s = None, 0.0
-    for number, picture in glimpses:
+    for number, image in samples:
         if (time_s := times.get(number)) is not None:
-            if held is None or np.abs(picture - held).max() > _CODEC_NOISE:
-                held, held_since_s = picture, float(time_s)
-            black = picture.max() <= limits.black_level
+            if held is None or np.abs(image - held).max() > _CODEC_NOISE:
+                held, held_since_s = image, float(time_s)
+            black = image.max() <= limits.black_level
             seen.append((float(time_s), None if black else held_since_s))
 
     for since_s, group in groupby(seen, key=lambda each: each[1]):
@@ -62,7 +63,7 @@ def pictures(
                 yield Issue(
                     f"it is black for {length_s:.1f} s", stream, start_s, check="black_video"
                 )
-        elif length_s >= limits.max_frozen_s and _moved(subject, start_s, run[-1]):
+        elif length_s >= limits.max_frozen_s and _moved(checked, start_s, run[-1]):
             message = f"it is frozen for {length_s:.1f} s while the arm moves"
             # An arm may well begin out of sight.
             unseen = start_s == seen[0][0] and not whole
@@ -74,9 +75,9 @@ def _coarse(frame: Any) -> NDArray[np.int16]:
     return np.asarray(small.to_ndarray(), np.int16)
 
 
-def _moved(subject: CheckedTake, start_s: float, end_s: float) -> bool:
-    """Every arm, since a wrist camera sees nothing of the other's motion."""
-    tracks = filter(None, map(whereabouts, subject.take.arms.values()))
+def _moved(checked: CheckedTake, start_s: float, end_s: float) -> bool:
+    """Whether every arm moved in that time. A wrist camera sees nothing of another's motion."""
+    tracks = filter(None, map(position_track, checked.take.arms.values()))
     spans = (values[(t >= start_s) & (t <= end_s)] for t, values in tracks)
     travels = (np.ptp(span, axis=0).max() if len(span) else 0.0 for span in spans)
-    return bool(min(travels, default=0.0) > subject.limits.min_motion)
+    return bool(min(travels, default=0.0) > checked.limits.min_motion)

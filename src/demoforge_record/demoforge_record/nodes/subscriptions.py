@@ -13,7 +13,7 @@ from demoforge_core.streams.documents import CameraTopics
 from demoforge_core.streams.limits import MAX_SILENCE_S
 from demoforge_record.bags.definitions import message_definition
 from demoforge_record.bags.writers import BagTopic, RawMessage
-from demoforge_record.recorder.traffic import Arrivals, RecentMessages
+from demoforge_record.recorder.recent_messages import Arrivals, RecentMessages
 from demoforge_record.recorder.watch.stream import StreamKind, WatchedStream
 from demoforge_record.recorder.watch.tick_counter import TickCounter
 from demoforge_ros import topics
@@ -27,6 +27,7 @@ _PEERS = {
     topics.JOINT_STATES: "sim_bridge or the arm's driver",
     topics.TCP_POSE: "sim_bridge or the arm's driver",
     topics.WRENCH: "sim_bridge or the arm's driver",
+    topics.SENSORS: "the arm's bridge",
     topics.COMMAND: "the controller",
     topics.TARGET_POSE: "the controller",
     topics.CONTROL_STATE: "the controller",
@@ -57,6 +58,8 @@ _FRAMES_QUEUED = 150
 
 @dataclass
 class RecordedTopic:
+    """One topic that goes into the bags, with its subscription and how it is judged."""
+
     peer: str
     """Empty for a topic that speaks only now and then, so that no take waits for it."""
     stored: BagTopic
@@ -75,6 +78,8 @@ class RecordedTopic:
 
 
 class RecorderSubscriptions:
+    """Subscribes to all that a take records, and feeds it to `recent`."""
+
     def __init__(
         self,
         node: RigNode,
@@ -84,7 +89,7 @@ class RecorderSubscriptions:
     ) -> None:
         self._node, self._robot = node, robot
         self._simulated = node.get_parameter("use_sim_time").value
-        self.traffic = RecentMessages(self._arrivals, node.now_ns)
+        self.recent = RecentMessages(self._arrivals, node.now_ns)
         kinds = [(kind, arm) for arm in robot.arms for kind in topics.RECORDED_FOR_AN_ARM]
         kinds += [(kind, "") for kind in topics.RECORDED_ONCE if kind != topics.TAKE_EVENTS]
         kinds += [(kind, "") for kind in topics.RECORDED_WITH_A_PROFILE if profile]
@@ -94,10 +99,13 @@ class RecorderSubscriptions:
         wanted = profile.record.topics if profile else ()
         self.extras = tuple(dict.fromkeys(map(node.resolve_topic_name, wanted)))
         self._unfound = [
-            name for name in self.extras if all(name != source.stored.name for source in self._all)
+            name
+            for name in self.extras
+            if all(name != recorded.stored.name for recorded in self._all)
         ]
 
     def stored(self, topic: Topic) -> BagTopic:
+        """Describe a topic as a bag stores it."""
         # A missing definition is refused now rather than in the first take.
         message_definition(topic.type)
         # A bag keeps the names of the topic table, so it becomes a take however they are remapped.
@@ -105,52 +113,58 @@ class RecorderSubscriptions:
         return BagTopic(name, topic.type, topic.latched, qos_profile(topic).depth)
 
     def look_for_feeds(self, recording: bool) -> None:
-        """During a take, a camera stays on the topic that it began on."""
+        """Subscribe to the cameras and extra topics that have appeared.
+
+        During a take, a camera stays on the topic that it began on.
+        """
         for name in self._unfound.copy():
             if offers := self._node.get_publishers_info_by_topic(name):
                 self._unfound.remove(name)
                 self._add_extra(Topic(name, offers[0].topic_type))
-        for source in self._all:
-            if (feed := source.feed) and not (recording and source.polled) and feed.look():
+        for recorded in self._all:
+            if (feed := recorded.feed) and not (recording and recorded.polled) and feed.look():
                 assert feed.polled
-                source.polled = feed.polled
-                latched = not source.peer and feed.polled.is_latched
-                source.stored = replace(self.stored(feed.polled.topic), latched=latched)
+                recorded.polled = feed.polled
+                latched = not recorded.peer and feed.polled.is_latched
+                recorded.stored = replace(self.stored(feed.polled.topic), latched=latched)
 
     def awaited(self) -> RecordedTopic | None:
-        """The first that a take has to wait for."""
+        """Find the first topic that a take has to wait for."""
         return next(filter(self._is_awaited, self._all), None)
 
     def watched(self) -> list[WatchedStream]:
         """List the streams that a take is judged by."""
         return [
             WatchedStream(
-                source.stored,
-                source.watched_as,
-                source.peer,
-                source.name,
-                source.arm,
-                tuple(self._robot.arms[source.arm].joints) if source.arm else (),
-                source.rate_hz,
-                source.silence_s,
+                recorded.stored,
+                recorded.watched_as,
+                recorded.peer,
+                recorded.name,
+                recorded.arm,
+                tuple(self._robot.arms[recorded.arm].joints) if recorded.arm else (),
+                recorded.rate_hz,
+                recorded.silence_s,
             )
-            for source in self._all
-            if source.watched_as
+            for recorded in self._all
+            if recorded.watched_as
         ]
 
     def counts_every_loss(self) -> bool:
-        return all(source.polled.is_numbered for source in self._all if source.polled)
+        return all(recorded.polled.is_numbered for recorded in self._all if recorded.polled)
 
     def forget_the_departed(self) -> None:
-        """A latched message goes with its publisher, or a person's take would say scripted."""
-        for source in self._all:
-            if source.polled and not source.polled.publishers():
-                self.traffic.unlatch(source.stored)
+        """Drop the latched messages whose publishers have gone.
+
+        Otherwise a person's take could be labelled as scripted.
+        """
+        for recorded in self._all:
+            if recorded.polled and not recorded.polled.publishers():
+                self.recent.unlatch(recorded.stored)
 
     def close(self) -> None:
-        for source in self._all:
-            if source.polled:
-                source.polled.close()
+        for recorded in self._all:
+            if recorded.polled:
+                recorded.polled.close()
 
     def _own(self, kind: Topic, arm: str) -> RecordedTopic:
         topic = kind.of(arm)
@@ -176,7 +190,7 @@ class RecorderSubscriptions:
 
     def _camera(self, name: str, camera: RealCamera) -> CameraTopics:
         def feed(peer: str, kind: StreamKind | None, *choices: Topic) -> None:
-            source = RecordedTopic(
+            recorded = RecordedTopic(
                 peer,
                 self.stored(choices[-1]),
                 polled=None,
@@ -187,7 +201,7 @@ class RecorderSubscriptions:
                 # A camera's depth may have a rate of its own.
                 rate_hz=camera.fps if kind == StreamKind.COLOUR else None,
             )
-            self._all.append(source)
+            self._all.append(recorded)
 
         resolve = self._node.resolve_topic_name
         image, depth = resolve(camera.image), resolve(camera.depth) if camera.depth else ""
@@ -196,36 +210,36 @@ class RecorderSubscriptions:
         if depth:
             choices = topics.image_choices(depth, COMPRESSED_DEPTH)
             feed(f"the depth of {name}", StreamKind.DEPTH, *choices)
-        depth_info = depth and info_beside(depth)
+        depth_info = info_beside(depth) if depth else ""
         for topic in dict.fromkeys(filter(None, (info, depth_info))):
             feed("", None, Topic(topic, topics.CAMERA_INFO))
         return CameraTopics(
             fps=camera.fps, image=image, info=info, depth=depth, depth_info=depth_info
         )
 
-    def _is_awaited(self, source: RecordedTopic) -> bool:
-        if not source.peer:
+    def _is_awaited(self, recorded: RecordedTopic) -> bool:
+        if not recorded.peer:
             return False
-        heard = self.traffic.has_delivered(source.stored)
-        if source.stored.latched:
-            return not heard and self._is_offered(source)
-        if heard and source.arm and self.traffic.flowing_s(source.stored) < _LEAD_S:
+        heard = self.recent.has_delivered(recorded.stored)
+        if recorded.stored.latched:
+            return not heard and self._is_offered(recorded)
+        if heard and recorded.arm and self.recent.flowing_s(recorded.stored) < _LEAD_S:
             return True
-        silent = self.traffic.silence_s(source.stored) > source.silence_s
-        return silent and (source.essential or heard or self._is_offered(source))
+        silent = self.recent.silence_s(recorded.stored) > recorded.silence_s
+        return silent and (recorded.essential or heard or self._is_offered(recorded))
 
-    def _is_offered(self, source: RecordedTopic) -> bool:
-        return bool(self._node.count_publishers(self._node.resolve_topic_name(source.name)))
+    def _is_offered(self, recorded: RecordedTopic) -> bool:
+        return bool(self._node.count_publishers(self._node.resolve_topic_name(recorded.name)))
 
     def _arrivals(self) -> Arrivals:
         messages: list[RawMessage] = []
         lost: Counter[str] = Counter()
-        for source in self._all:
-            if polled := source.polled:
-                stored, taken = source.stored, polled.take()
+        for recorded in self._all:
+            if polled := recorded.polled:
+                stored, taken = recorded.stored, polled.take()
                 messages += [(stored, arrived_ns, data) for arrived_ns, data in taken]
-                is_stream = source.peer and not stored.latched
-                if taken and is_stream and (count := _count_losses(source, polled, taken)):
+                is_stream = recorded.peer and not stored.latched
+                if taken and is_stream and (count := _count_losses(recorded, polled, taken)):
                     lost[stored.name] = count
         messages.sort(key=itemgetter(1))
         if self._simulated or (messages and not messages[0][1]):
@@ -234,11 +248,11 @@ class RecorderSubscriptions:
         return Arrivals(messages, lost)
 
 
-def _count_losses(source: RecordedTopic, polled: Polled, taken: list[tuple[int, bytes]]) -> int:
+def _count_losses(recorded: RecordedTopic, polled: Polled, taken: list[tuple[int, bytes]]) -> int:
     """Count the messages that are missing before or among these, as well as DDS allows."""
     if polled.is_numbered:
         count, polled.lost = polled.lost, 0
         return count
-    if source.ticks:
-        return source.ticks.count_missing(len(taken), taken[-1][1])
+    if recorded.ticks:
+        return recorded.ticks.count_missing(len(taken), taken[-1][1])
     return polled.reported_losses()
