@@ -235,14 +235,14 @@ def test_a_jammed_or_silent_button_is_not_held_and_the_deadman_has_no_other_acti
 def test_a_hammered_button_stops_without_a_reply_and_starts_nothing(mode, action):
     calls, now_s = [], 0
     buttons = TakeButtons(["a"], lambda call, _: calls.append(call), len, False, lambda: now_s)
-    buttons.hear("a", mode)
+    buttons.on_mode("a", mode)
     for now_s in (0, 0.5, 1, 1.5):  # noqa: B007 (the clock reads it)
         buttons.press(action)
-        buttons.hear("a", Mode.HOLD)
+        buttons.on_mode("a", Mode.HOLD)
     assert [call.service for call in calls] == ["a/disengage"] * 4
     now_s = 3
     for down in (False, True, False, True):
-        buttons.feel("right", Controls(stick_click=down))
+        buttons.on_controls("right", Controls(stick_click=down))
     assert [call.service for call in calls[4:]] == ["a/engage", "a/disengage"]
 
 
@@ -254,13 +254,13 @@ def test_one_button_toggles_a_take_and_engaging_can_start_one():
         on_reply(Reply(ready, ""))
 
     buttons = TakeButtons(["a", "b"], send, lambda _: None, automatic=True)
-    buttons.hear("a", Mode.ENGAGED)
+    buttons.on_mode("a", Mode.ENGAGED)
     ready = True
     for arm, mode in (("b", Mode.ENGAGED), ("a", Mode.HOLD), ("b", Mode.HOLD)):
-        buttons.hear(arm, mode)
+        buttons.on_mode(arm, mode)
     assert calls == [topics.START, topics.START, topics.STOP]
     for down in (True, False, True, True):
-        buttons.feel("left", Controls(secondary=down))
+        buttons.on_controls("left", Controls(secondary=down))
     assert calls[3:] == [topics.START]
 
 

@@ -76,6 +76,29 @@ def test_a_watcher_stops_the_arm_and_never_engages_it(rig, page, browser, path):
         assert not page.evaluate("state.driven")
 
 
+def test_a_hammered_toggle_stops_the_arm_and_does_not_engage_it_again(rig, page):
+    engage(rig, page)
+    until(page, "state.engaged")
+    # The presses carry their own times, so that a slow browser cannot spread them out.
+    is_a_stop = """(timeStamp) => {
+        const event = new KeyboardEvent("keydown", { key: " ", cancelable: true });
+        Object.defineProperty(event, "timeStamp", { value: timeStamp });
+        const post = Worker.prototype.postMessage, sent = [];
+        Worker.prototype.postMessage = function (message) {
+            sent.push(message.type);
+            post.call(this, message);
+        };
+        document.body.dispatchEvent(event);
+        Worker.prototype.postMessage = post;
+        return sent.join() === "stop";
+    }"""
+    assert page.evaluate(is_a_stop, 0)
+    until(page, READY)
+    for pressed_ms in (500, 1000, 1500):
+        assert page.evaluate(is_a_stop, pressed_ms)
+    assert not page.evaluate(is_a_stop, 2500)
+
+
 def test_escape_stops_from_a_text_field_a_question_and_a_list(rig, page):
     page.click("nav >> text=Profile")
     page.fill("#save-as", "twice")

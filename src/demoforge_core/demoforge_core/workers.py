@@ -34,9 +34,8 @@ class PiecewiseJob(Protocol[R_co]):
     def prepare(self) -> Callable[[Any], R_co]:
         """Set up, once in each worker, and return the function that does a piece.
 
-        Once in each worker. A piece's result may depend on nothing but that piece.
-
-        If what it returns has a `close`, that is called when the worker goes on to other things.
+        A piece's result may depend on nothing but that piece. If the function has a `close`, that
+        is called when the worker goes on to other things.
         """
 
 
@@ -52,7 +51,11 @@ def available_cores() -> int:
 def run_in_order(
     job: PiecewiseJob[R_co], pieces: Iterable[Any], workers: int = 1, scheduler: str | None = None
 ) -> Generator[R_co, None, None]:
-    """Close it to stop the workers. With one worker and no `scheduler`, it runs in this process."""
+    """Run a job on each piece, and yield the results in the pieces' order.
+
+    Close the generator to stop the workers. With one worker and no `scheduler`, it runs in this
+    process.
+    """
     if workers == 1 and not scheduler:
         work = job.prepare()
         try:
@@ -72,6 +75,7 @@ def run_in_order(
 
 
 def check_scheduler(address: str) -> None:
+    """Refuse an address at which no Dask scheduler answers."""
     _connect(address).close()
 
 

@@ -4,9 +4,10 @@ import math
 import time
 from collections.abc import Callable, Sequence
 
+from demoforge_core.streams.refusal import RefusalCode
 from demoforge_core.streams.samples import Mode
 from demoforge_core.streams.tracked_input import Controls
-from demoforge_leader.keyboard.actions import Actions, Reply, Send, ServiceCall
+from demoforge_leader.keyboard.actions import ActionOutcome, Actions, Reply, Send, ServiceCall
 from demoforge_ros import topics
 
 BUTTONS = {("left", "secondary"): "toggle_take", ("right", "stick_click"): "toggle_engage"}
@@ -16,7 +17,10 @@ _HAMMERING_S = 0.8
 
 
 class TakeButtons:
-    """With `automatic`, a take lasts for as long as any arm is engaged."""
+    """Runs the actions of a pad's or a VR controller's buttons.
+
+    With `automatic`, a take lasts for as long as any arm is engaged.
+    """
 
     def __init__(
         self,
@@ -26,14 +30,15 @@ class TakeButtons:
         automatic: bool,
         clock_s: Callable[[], float] = time.monotonic,
     ) -> None:
-        self._actions, self._clock_s = Actions(arms, send, say, clock_s), clock_s
+        self._actions = Actions(arms, send, lambda outcome: say(str(outcome)), clock_s)
+        self._clock_s = clock_s
         self._stopped_s: dict[str, float] = {}
         """When each action's button was last used to stop the robot."""
         self._send, self._say, self._automatic = send, say, automatic
         self._controls: dict[str, Controls] = {}
         self._engaged: set[str] = set()
         self._started = self._asking = False
-        self._refusal = ""
+        self._last_start_reply: Reply | None = None
 
     def press(self, action: str) -> None:
         """Run a button's action. While an arm is going home, every action only stops it."""
@@ -44,8 +49,8 @@ class TakeButtons:
             action = "disengage"
         actions.run(action)
 
-    def feel(self, side: str, controls: Controls) -> None:
-        """Obey a hand's buttons. One that is down in the first message may only stop the robot."""
+    def on_controls(self, side: str, controls: Controls) -> None:
+        """Act on a hand's buttons. One that is down in the first message may only stop."""
         before, self._controls[side] = self._controls.get(side), controls
         for (hand, button), action in BUTTONS.items():
             if hand != side or not getattr(controls, button):
@@ -55,13 +60,16 @@ class TakeButtons:
             elif not before and action == "toggle_engage":
                 self.press("disengage")
 
-    def hear(self, arm: str, mode: int) -> None:
-        self._actions.hear(arm, mode)
-        (self._engaged.add if Mode(mode).engaged else self._engaged.discard)(arm)
+    def on_mode(self, arm: str, mode: int) -> None:
+        self._actions.on_mode(arm, mode)
+        if Mode(mode).engaged:
+            self._engaged.add(arm)
+        else:
+            self._engaged.discard(arm)
         self.tick()
 
     def tick(self) -> None:
-        """Call it now and then, since the recorder may have refused."""
+        """Start or keep the automatic take. Call it regularly, as the recorder may have refused."""
         if not self._automatic or self._asking or self._started == bool(self._engaged):
             return
         if self._started:
@@ -73,7 +81,7 @@ class TakeButtons:
 
     def _on_start(self, reply: Reply) -> None:
         self._asking = False
-        self._started = reply.success or reply.message.startswith("already recording")
-        if reply.message != self._refusal:
-            self._refusal = reply.message
-            self._say(f"start{'' if reply.success else ' refused'}: {reply.message}")
+        self._started = reply.success or reply.is_refused_as(RefusalCode.ALREADY_RECORDING)
+        if reply != self._last_start_reply:
+            self._last_start_reply = reply
+            self._say(str(ActionOutcome("start", reply)))

@@ -101,6 +101,12 @@ def test_frankas_first_releases_named_the_joints_and_the_port_otherwise(tmp_path
     assert leader.from_ticks([1024])[0] == pytest.approx([1.5 - math.pi / 2])
 
 
+@pytest.mark.parametrize(("line", "servo"), [("", 2), ("gripper: false,", None)])
+def test_frankas_trigger_is_read_unless_the_file_says_that_there_is_none(tmp_path, line, servo):
+    arm = "com_port: usb, num_arm_joints: 1, joint_signs: [1], best_offsets: [0]"
+    assert load(tmp_path, f"A: {{{arm}, {line} gripper_range_rad: [2, 3]}}").gripper_id == servo
+
+
 def test_a_file_of_two_leaders_gives_each_arm_its_own():
     file = read_leader_file(sample("franka_ros2/example_duo.yaml"))
     assert file.choose("left").port != file.choose("RIGHT").port

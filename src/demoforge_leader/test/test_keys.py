@@ -25,14 +25,14 @@ ENGAGE, DISENGAGE, HOME = ([f"{arm}/{s}" for arm in ARMS] for s in ("engage", "d
 FAR = dict.fromkeys(HOME, Reply(False, "confirm_home: 189 degrees; ask again within 5 s"))
 
 
-class Desk:
+class Bench:
     """A console whose calls are noted, and succeed unless `replies` says otherwise."""
 
     def __init__(self, keys=KEYS, replies=None):
         self.calls, self.screen = [], []
         self.replies = replies or {}
         console = KeyConsole(Keymap(keys=keys), ARMS, self._send, self.screen.append, lambda: 20)
-        self.console, self.press, self.hear = console, console.press, console.hear
+        self.console, self.press, self.on_status = console, console.press, console.on_status
 
     def type(self, strokes):
         """Poll 50 times a second until a second after the last of `strokes`, by their times."""
@@ -44,7 +44,7 @@ class Desk:
 
     def report(self, mode):
         for arm in ARMS:
-            self.hear(arm, StatusDocument(mode=mode))
+            self.on_status(arm, StatusDocument(mode=mode))
 
     def _send(self, call, on_reply):
         self.calls.append(call)
@@ -118,11 +118,11 @@ def test_a_mistake_in_a_keymap_is_named(tmp_path, text, message):
 def test_every_action_answers_and_calls_only_known_services():
     called = set()
     for action in ACTIONS.keys() - HAND_ACTIONS:
-        desk = Desk({"a": action})
-        desk.press(["A"], 0)
-        assert desk.screen
-        desk.press(["enter"], 1)
-        called |= set(desk.services)
+        bench = Bench({"a": action})
+        bench.press(["A"], 0)
+        assert bench.screen
+        bench.press(["enter"], 1)
+        called |= set(bench.services)
     assert called == set(service_peers(ARMS))
 
 
@@ -140,60 +140,66 @@ def test_no_prompt_swallows_the_stop_key_while_a_policy_drives():
         load_keymap("keyboard"), ["arm"], lambda c, _: calls.append(c), len, lambda: 80
     )
     console.press(["n"], 0)
-    console.hear("arm", StatusDocument(mode=Mode.POLICY))
+    console.on_status("arm", StatusDocument(mode=Mode.POLICY))
     console.press(["o", "escape"], 1)
     assert [call.service for call in calls] == ["arm/disengage"]
 
 
 def test_a_held_key_acts_once_until_it_is_released():
-    desk = Desk()
+    bench = Bench()
     for now_s in (0, *(0.66 + repeat / 25 for repeat in range(100))):
-        desk.press(["d"], now_s)
-    assert len(desk.calls) == 1
-    desk.press(["d"], 6)
-    assert len(desk.calls) == 2
+        bench.press(["d"], now_s)
+    assert len(bench.calls) == 1
+    bench.press(["d"], 6)
+    assert len(bench.calls) == 2
 
 
 def test_disengage_is_never_taken_for_a_repeat():
-    desk = Desk()
-    desk.press(["n", "escape"], 0)
-    desk.press(["escape"], 0.1)
-    assert desk.services == ["left/disengage", "right/disengage"]
+    bench = Bench()
+    bench.press(["n", "escape"], 0)
+    bench.press(["escape"], 0.1)
+    assert bench.services == ["left/disengage", "right/disengage"]
+
+
+def test_escape_stops_the_robot_though_the_keymap_leaves_it_out():
+    bench = Bench({"e": "engage"})
+    bench.press(["e", "escape"], 0)
+    assert bench.services == ENGAGE + DISENGAGE
 
 
 def test_disengage_does_not_wait_for_a_stuck_peer():
-    desk = Desk(replies={"recorder/discard": None, "left/disengage": None})
-    desk.press(["d", "escape"], 0)
-    assert desk.services[-1] == "right/disengage"
+    bench = Bench(replies={"recorder/discard": None, "left/disengage": None})
+    bench.press(["d", "escape"], 0)
+    assert bench.services[-1] == "right/disengage"
 
 
 def test_any_key_stops_going_home_and_does_nothing_else_but_the_held_key_does_not():
-    desk = Desk(KEYS | {"g": "home"})
-    desk.press(["g"], 0)
+    bench = Bench(KEYS | {"g": "home"})
+    bench.press(["g"], 0)
     for arm in ARMS:
-        desk.hear(arm, StatusDocument(mode=Mode.HOMING))
-    desk.type(held("g", repeats=20)[1:])
-    desk.press(["d"], 3)
-    assert desk.services == ["left/home", "right/home", "left/disengage", "right/disengage"]
+        bench.on_status(arm, StatusDocument(mode=Mode.HOMING))
+    bench.type(held("g", repeats=20)[1:])
+    bench.press(["d"], 3)
+    assert bench.services == ["left/home", "right/home", "left/disengage", "right/disengage"]
     for arm in ARMS:
-        desk.hear(arm, StatusDocument(mode=Mode.HOLD, note="keepout: too low"))
-    desk.press(["d"], 5)
-    assert desk.services[-1] == "recorder/discard"
-    assert any("left is holding: keepout: too low" in line for line in desk.screen)
+        bench.on_status(arm, StatusDocument(mode=Mode.HOLD, note="keepout: too low"))
+    bench.press(["d"], 5)
+    assert bench.services[-1] == "recorder/discard"
+    assert any("left is holding: keepout: too low" in line for line in bench.screen)
 
 
 def test_the_toggle_engages_every_arm_and_shows_each_refusal():
-    desk = Desk(replies={"left/engage": Reply(False, "leader_moving: hold it still")})
-    desk.press(["space"], 0)
-    assert desk.services == ["left/engage", "right/engage"]
-    assert "engage left refused: leader_moving: hold it still" in desk.screen[0]
+    bench = Bench(replies={"left/engage": Reply(False, "leader_moving: hold it still")})
+    bench.press(["space"], 0)
+    assert bench.services == ["left/engage", "right/engage"]
+    assert "engage left refused: leader_moving: hold it still" in bench.screen[0]
 
 
 @pytest.mark.parametrize("engaged", ARMS)
 def test_the_toggle_disengages_every_arm_if_one_is_engaged(engaged):
-    desk = Desk(replies={f"{engaged}/engage": Reply(False, "already_engaged: reclutch")})
-    desk.press(["space"], 0)
-    assert desk.services[-2:] == ["left/disengage", "right/disengage"]
+    bench = Bench(replies={f"{engaged}/engage": Reply(False, "already_engaged: reclutch")})
+    bench.press(["space"], 0)
+    assert bench.services[-2:] == ["left/disengage", "right/disengage"]
 
 
 def test_an_engage_that_is_accepted_after_a_disengage_is_undone():
@@ -206,72 +212,72 @@ def test_an_engage_that_is_accepted_after_a_disengage_is_undone():
 
 
 def test_a_start_that_goes_unanswered_is_not_followed_by_a_stop():
-    desk = Desk(replies={"recorder/start": Reply(False, "no answer", answered=False)})
-    desk.press(["enter"], 0)
-    assert desk.services == ["recorder/start"]
+    bench = Bench(replies={"recorder/start": Reply(False, "no answer", answered=False)})
+    bench.press(["enter"], 0)
+    assert bench.services == ["recorder/start"]
 
 
 def test_a_prompt_takes_keys_as_text_and_its_held_enter_starts_no_take():
-    desk = Desk()
-    desk.press(["n"], 0)
-    desk.press(["d", "d", "space", "up", "É", "x", "backspace", "enter"], 1)
-    desk.press(["enter"], 1.5)
-    assert desk.calls == [ServiceCall("recorder/set_parameters_atomically", {"notes": "dd É"})]
+    bench = Bench()
+    bench.press(["n"], 0)
+    bench.press(["d", "d", "space", "up", "É", "x", "backspace", "enter"], 1)
+    bench.press(["enter"], 1.5)
+    assert bench.calls == [ServiceCall("recorder/set_parameters_atomically", {"notes": "dd É"})]
 
 
 def test_the_second_line_of_a_paste_runs_no_actions():
-    desk = Desk()
-    desk.press(["n", "a", "enter", "d", "space"], 0)
-    assert desk.services == ["recorder/set_parameters_atomically"]
-    assert "ignored" in desk.screen[-1]
+    bench = Bench()
+    bench.press(["n", "a", "enter", "d", "space"], 0)
+    assert bench.services == ["recorder/set_parameters_atomically"]
+    assert "ignored" in bench.screen[-1]
 
 
 def test_a_long_text_shows_its_end_on_one_line():
-    desk = Desk()
-    desk.press(["n", *"abcdefghijklmnopqrstuvwxyz"], 0)
-    assert desk.screen[-1].endswith("notes> opqrstuvwxyz")
+    bench = Bench()
+    bench.press(["n", *"abcdefghijklmnopqrstuvwxyz"], 0)
+    assert bench.screen[-1].endswith("notes> opqrstuvwxyz")
 
 
 @pytest.mark.parametrize("answered", [True, False])
 @given(period_s=st.floats(0.11, 0.75), times=st.integers(2, 9))
 def test_a_hammered_toggle_stops_with_each_press_and_never_engages_again(period_s, times, answered):
-    desk = Desk(replies={} if answered else dict.fromkeys(ENGAGE + DISENGAGE))
-    desk.type(tapped("space", period_s, times))
-    assert desk.services == ENGAGE + DISENGAGE * (times - 1)
+    bench = Bench(replies={} if answered else dict.fromkeys(ENGAGE + DISENGAGE))
+    bench.type(tapped("space", period_s, times))
+    assert bench.services == ENGAGE + DISENGAGE * (times - 1)
 
 
 @given(delay_s=st.floats(0.2, 0.75), rate_hz=st.integers(20, 50), repeats=st.integers(3, 60))
 def test_a_held_toggle_acts_once_and_a_press_just_after_it_stops(delay_s, rate_hz, repeats):
-    desk, strokes = Desk(), held("space", 0, delay_s, rate_hz, repeats)
-    desk.type(strokes)
-    assert desk.services == ENGAGE
-    desk = Desk()
-    desk.type([*strokes, (strokes[-1][0] + 0.15, "space")])
-    assert desk.services == ENGAGE + DISENGAGE
+    bench, strokes = Bench(), held("space", 0, delay_s, rate_hz, repeats)
+    bench.type(strokes)
+    assert bench.services == ENGAGE
+    bench = Bench()
+    bench.type([*strokes, (strokes[-1][0] + 0.15, "space")])
+    assert bench.services == ENGAGE + DISENGAGE
 
 
 @pytest.mark.parametrize("mode", [Mode.ENGAGING, Mode.ENGAGED, Mode.HOMING])
 def test_a_toggle_that_is_held_to_stop_asks_no_question_and_never_engages(mode):
-    desk = Desk(replies=dict.fromkeys(DISENGAGE))
-    desk.hear("right", StatusDocument(mode=mode))
-    desk.press(["space"], 0)
-    assert desk.services == DISENGAGE
-    desk.report(Mode.HOLD)
-    desk.type(held("space")[1:])
-    assert desk.services == DISENGAGE
+    bench = Bench(replies=dict.fromkeys(DISENGAGE))
+    bench.on_status("right", StatusDocument(mode=mode))
+    bench.press(["space"], 0)
+    assert bench.services == DISENGAGE
+    bench.report(Mode.HOLD)
+    bench.type(held("space")[1:])
+    assert bench.services == DISENGAGE
 
 
 def test_repeats_that_pile_up_in_a_stall_may_stop_but_start_nothing():
-    desk = Desk()
-    desk.press(["space", "enter"], 0)
-    desk.press(["space", "enter"] * 30, 2)
-    assert desk.services == [*ENGAGE, "recorder/start", *DISENGAGE]
+    bench = Bench()
+    bench.press(["space", "enter"], 0)
+    bench.press(["space", "enter"] * 30, 2)
+    assert bench.services == [*ENGAGE, "recorder/start", *DISENGAGE]
 
 
 def test_the_toggle_stops_an_arm_that_has_accepted_but_not_yet_reported():
     calls = []
-    actions = Actions(ARMS, lambda call, then: calls.append((call.service, then)), len, lambda: 0)
-    actions.hear("left", Mode.HOLD)
+    actions = Actions(ARMS, lambda call, then: calls.append((call.service, then)), str, lambda: 0)
+    actions.on_mode("left", Mode.HOLD)
     actions.run("toggle_engage")
     for _, answer in calls[:]:
         answer(Reply(True, "engaged"))
@@ -280,78 +286,78 @@ def test_the_toggle_stops_an_arm_that_has_accepted_but_not_yet_reported():
 
 
 def test_the_toggle_takes_every_arm_from_a_policy_without_waiting_for_a_reply():
-    desk = Desk(replies=dict.fromkeys(ENGAGE))
-    desk.report(Mode.POLICY)
-    desk.press(["space"], 0)
-    assert desk.services == ENGAGE
+    bench = Bench(replies=dict.fromkeys(ENGAGE))
+    bench.report(Mode.POLICY)
+    bench.press(["space"], 0)
+    assert bench.services == ENGAGE
 
 
 @pytest.mark.parametrize("keys", [["space"], ["escape"], ["a", "enter", "escape"]])
 def test_a_stop_key_stops_an_engaged_arm_from_a_prompt(keys):
-    desk = Desk()
-    desk.report(Mode.ENGAGED)
-    desk.press(["n", "b"], 0)
-    assert not desk.calls
-    desk.press(keys, 1)
-    assert desk.services[-2:] == DISENGAGE
+    bench = Bench()
+    bench.report(Mode.ENGAGED)
+    bench.press(["n", "b"], 0)
+    assert not bench.calls
+    bench.press(keys, 1)
+    assert bench.services[-2:] == DISENGAGE
 
 
 def test_a_key_that_is_pressed_twice_a_second_is_not_ignored_for_ever():
-    desk = Desk()
-    desk.type(tapped("d", 0.5, 5))
-    assert desk.services == ["recorder/discard"] * 3
+    bench = Bench()
+    bench.type(tapped("d", 0.5, 5))
+    assert bench.services == ["recorder/discard"] * 3
 
 
 @pytest.mark.parametrize(("rate_hz", "repeats"), [(25, 100), (10, 40), (25, 1)])
 def test_a_held_key_does_not_confirm_the_way_home(rate_hz, repeats):
-    desk = Desk({"g": "home"}, FAR)
-    desk.type(held("g", rate_hz=rate_hz, repeats=repeats))
-    assert desk.services == HOME
-    assert "189 degrees" in desk.screen[0]
-    assert "\aCONFIRM: if the way is clear, press g again" in desk.screen[1]
+    bench = Bench({"g": "home"}, FAR)
+    bench.type(held("g", rate_hz=rate_hz, repeats=repeats))
+    assert bench.services == HOME
+    assert "189 degrees" in bench.screen[0]
+    assert "\aCONFIRM: if the way is clear, press g again" in bench.screen[1]
 
 
 @pytest.mark.parametrize(
     "strokes", [tapped("g", 0.9, 2), tapped("g", 0.4, 3), [*held("g", repeats=9), (1.4, "g")]]
 )
 def test_a_new_press_confirms_the_way_home(strokes):
-    desk = Desk({"g": "home"}, FAR)
-    desk.type(strokes)
-    assert desk.services == HOME * 2
+    bench = Bench({"g": "home"}, FAR)
+    bench.type(strokes)
+    assert bench.services == HOME * 2
 
 
 def test_a_hammered_home_key_stops_the_arm_and_does_not_send_it_off_again():
-    desk = Desk({"g": "home"})
-    desk.press(["g"], 0)
-    desk.report(Mode.HOMING)
-    desk.press(["g"], 0.4)
-    desk.press([], 0.5)
-    assert desk.services == HOME + DISENGAGE
-    desk.report(Mode.HOLD)
-    desk.type(tapped("g", 0.4, 6, start_s=0.8))
-    assert desk.services == HOME + DISENGAGE
+    bench = Bench({"g": "home"})
+    bench.press(["g"], 0)
+    bench.report(Mode.HOMING)
+    bench.press(["g"], 0.4)
+    bench.press([], 0.5)
+    assert bench.services == HOME + DISENGAGE
+    bench.report(Mode.HOLD)
+    bench.type(tapped("g", 0.4, 6, start_s=0.8))
+    assert bench.services == HOME + DISENGAGE
 
 
 def test_an_arm_that_was_at_home_already_swallows_no_later_key():
-    desk = Desk(KEYS | {"g": "home"})
-    desk.report(Mode.HOLD)
-    desk.type([(0, "g"), (1, "d")])
-    assert desk.services == [*HOME, "recorder/discard"]
+    bench = Bench(KEYS | {"g": "home"})
+    bench.report(Mode.HOLD)
+    bench.type([(0, "g"), (1, "d")])
+    assert bench.services == [*HOME, "recorder/discard"]
 
 
 def test_troubles_are_shown_with_the_bell_and_a_damaged_take_is_never_called_kept():
-    desk = Desk({"k": "keep"}, {"recorder/stop": Reply(True, "take_01 is damaged: a stall")})
-    console, take = desk.console, {"take": "take_01", "stamp_ns": 1}
-    console.hear_take_event(TakeEvent(event="start", **take))
+    bench = Bench({"k": "keep"}, {"recorder/stop": Reply(True, "take_01 is damaged: a stall")})
+    console, take = bench.console, {"take": "take_01", "stamp_ns": 1}
+    console.on_take_event(TakeEvent(event="start", **take))
     lost = {"/arm/command": 7}
-    console.hear_take_event(TakeEvent(event="problem", problems=["a\x1b[2J"], lost=lost, **take))
-    desk.press(["k"], 0)
-    console.hear_take_event(TakeEvent(event="stop", verdict="keep", damaged=True, **take))
-    console.hear_take_check(TakeCheck(issues=["a gap of 1.2 s", "a wrong rate"], **take))
-    console.hear_take_check(TakeCheck(take="take_02", stamp_ns=2))
-    desk.report(Mode.ENGAGED)
-    desk.hear("left", StatusDocument(mode=Mode.DISENGAGED, note="leader_stale: silent"))
-    assert [line.removeprefix("\r\x1b[K").rstrip() for line in desk.screen] == [
+    console.on_take_event(TakeEvent(event="problem", problems=["a\x1b[2J"], lost=lost, **take))
+    bench.press(["k"], 0)
+    console.on_take_event(TakeEvent(event="stop", verdict="keep", damaged=True, **take))
+    console.on_take_check(TakeCheck(issues=["a gap of 1.2 s", "a wrong rate"], **take))
+    console.on_take_check(TakeCheck(take="take_02", stamp_ns=2))
+    bench.report(Mode.ENGAGED)
+    bench.on_status("left", StatusDocument(mode=Mode.DISENGAGED, note="leader_stale: silent"))
+    assert [line.removeprefix("\r\x1b[K").rstrip() for line in bench.screen] == [
         "\aPROBLEM in take_01: a [2J",
         "\aPROBLEM in take_01: 7 message(s) lost on /arm/command",
         "take: take_01 is damaged: a stall",

@@ -1,4 +1,4 @@
-"""The studio's libraries are an extra."""
+"""Checks that the studio's optional libraries are installed."""
 
 import importlib.util
 

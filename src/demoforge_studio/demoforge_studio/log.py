@@ -12,7 +12,9 @@ _KEPT_S = 120
 _FRESH_S = 6
 
 
-class Log:
+class MessageLog:
+    """The page's last few lines of news. A repeated line moves to the top."""
+
     def __init__(self, tabs: Tabs) -> None:
         self._tabs = tabs
         self._lines: list[dict[str, object]] = []
@@ -30,13 +32,14 @@ class Log:
             return str(self._lines[0]["text"])
         return ""
 
-    def forget_the_old(self) -> None:
+    def drop_old_lines(self) -> None:
         if self._lines and time.monotonic() - self._said_s > _KEPT_S:
             self._lines = []
             self._tabs.show(log=self._lines)
 
     @contextmanager
     def refusals(self) -> Iterator[None]:
+        """Show a DemoforgeError from the block as a bad line, instead of raising it."""
         try:
             yield
         except DemoforgeError as error:

@@ -15,13 +15,13 @@ from demoforge_core.geometry.poses import Array, Pose, flatten, make_pose
 from demoforge_sim.rendering.decimation import decimate
 from demoforge_sim.rendering.renderer import colours_of, drawn_geoms
 
-_TOLERANCE = 4e-4
-_ENDLESS_HALF_SIZE = 5.0
+_TOLERANCE_M = 4e-4
+_ENDLESS_HALF_SIZE_M = 5.0
 _numbers = itertools.count()
 
 
-def set_stage(server: viser.ViserServer) -> None:
-    """The view is from a little aside, so that the robot's base is not behind its tool."""
+def set_up_view(server: viser.ViserServer) -> None:
+    """Set the lights and the first view, from a little aside so that the tool hides no base."""
     camera = server.initial_camera
     camera.position, camera.look_at, camera.fov = (1.6, 0.6, 1.0), (0.3, -0.1, 0.24), 0.72
     # Neither a headset nor a browser that draws in software has time for shadows and reflections.
@@ -31,12 +31,15 @@ def set_stage(server: viser.ViserServer) -> None:
     server.scene.add_light_directional("/lights/sun", intensity=2.2, position=(1.5, 0.3, 2.0))
 
 
-def put(node: Any, pose: Pose) -> None:
+def set_node_pose(node: Any, pose: Pose) -> None:
+    """Place one of viser's nodes, in its parent's frame."""
     flat = flatten(pose)
     node.position, node.wxyz = flat[:3], flat[[6, 3, 4, 5]]
 
 
 class SceneView:
+    """The meshes and cameras of one MuJoCo model, as viser's nodes."""
+
     def __init__(self, server: viser.ViserServer, model: Any) -> None:
         self._server, self._model, self._data = server, model, mujoco.MjData(model)
         self._root = server.scene.add_frame(f"/scene{next(_numbers)}", show_axes=False)
@@ -63,9 +66,10 @@ class SceneView:
         self._nodes = [frame.name for frame in frames.values()]
 
     def pose(self, qpos: Array) -> dict[str, list[float]]:
-        """Each body's node, with its position and wxyz, for the page to apply.
+        """Pose the model, and give each body's node with its position and wxyz.
 
-        Through viser, a message for each would cost more than all else that the studio does.
+        The page applies them. Through viser, a message for each would cost more than all else that
+        the studio does.
         """
         data = self._data
         data.qpos = qpos
@@ -73,8 +77,8 @@ class SceneView:
         poses = np.hstack([data.xpos[self._bodies], data.xquat[self._bodies]])
         return dict(zip(self._nodes, np.nan_to_num(poses).round(4).tolist(), strict=True))
 
-    def site(self, name: str) -> Pose:
-        """In the world, as last posed."""
+    def world_T_site(self, name: str) -> Pose:
+        """Give a site's pose in the world, as last posed."""
         site = self._data.site(name)
         return make_pose(site.xpos, site.xmat.reshape(3, 3))
 
@@ -91,7 +95,7 @@ class SceneView:
         else:
             mesh, opacity = merge_geoms(model, geoms), rgba[3] if rgba[3] < 1 else None
             colour = np.array(rgba[:3])
-            faces = decimate(np.asarray(mesh.vertices), np.asarray(mesh.faces), _TOLERANCE)
+            faces = decimate(np.asarray(mesh.vertices), np.asarray(mesh.faces), _TOLERANCE_M)
             used, faces = np.unique(faces, return_inverse=True)
             scene.add_mesh_simple(
                 name,
@@ -104,7 +108,7 @@ class SceneView:
 
 
 def _textured_plane(model: Any, geom: int) -> Any:
-    """mjviser would leave it blank."""
+    """Make a mesh of a textured plane, which mjviser would leave blank. None for other geoms."""
     material = model.geom_matid[geom]
     if model.geom_type[geom] != mujoco.mjtGeom.mjGEOM_PLANE or material < 0:
         return None
@@ -112,7 +116,7 @@ def _textured_plane(model: Any, geom: int) -> Any:
         return None
     shape = model.tex_height[number], model.tex_width[number], model.tex_nchannel[number]
     pixels = model.tex_data[model.tex_adr[number] :][: np.prod(shape)].reshape(shape)
-    half = np.where(model.geom_size[geom, :2], model.geom_size[geom, :2], _ENDLESS_HALF_SIZE)
+    half = np.where(model.geom_size[geom, :2], model.geom_size[geom, :2], _ENDLESS_HALF_SIZE_M)
     corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
     tiles = model.mat_texrepeat[material] * (half if model.mat_texuniform[material] else 1)
     look = trimesh.visual.material.PBRMaterial(

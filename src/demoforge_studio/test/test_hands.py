@@ -8,18 +8,18 @@ from demoforge_control.retargeting.retargeter import InputRetargeter
 from demoforge_control.retargeting.scene_names import SceneNames
 from demoforge_core.config.rig import RigConfig
 from demoforge_core.geometry.poses import make_pose, rotation_from_rpy, unflatten
-from demoforge_studio.operate.hands import Hands
+from demoforge_studio.operate.hands import MarkerHands
 
 TOOL = make_pose((0.5, 0.1, 0.3), rotation_from_rpy(math.pi, 0.1, 0.4))
 
 
 @pytest.fixture
 def rig():
-    """The hands, on the tool, and what the real conductor makes of them."""
+    """The hands, on the tool, and what the real retargeter makes of them."""
     config = RigConfig(profile="ik")
     binding = ProfileBinding(config.load_profile(), SceneNames(config.load_brief()))
-    hands, conductor = Hands(binding, lowest_z=0.0), InputRetargeter(binding)
-    hands.origin = conductor.space.pose(binding.profile.session)
+    hands, retargeter = MarkerHands(binding, lowest_z_m=0.0), InputRetargeter(binding)
+    hands.origin = retargeter.space.pose(binding.profile.session)
 
     def goal(ticks=1):
         for _ in range(ticks):
@@ -27,8 +27,8 @@ def rig():
             samples = list(hands.advance(1, 0.02))
         for part, sample in samples:
             if part != "head":
-                conductor.hear(part, sample, 0.0)
-        return unflatten(conductor.goals(1, 0.0, {"arm": TOOL})["arm"].pose)
+                retargeter.on_input(part, sample, 0.0)
+        return unflatten(retargeter.goals(1, 0.0, {"arm": TOOL})["arm"].pose)
 
     assert goal() == pytest.approx(TOOL)
     hands.set_engaged({"arm"})

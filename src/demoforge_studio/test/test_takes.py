@@ -1,5 +1,5 @@
 from demoforge_core.streams.documents import TakeCheck, TakeEvent
-from demoforge_studio.operate.takes import Alert, Takes
+from demoforge_studio.operate.takes import Alert, SessionTakes
 
 STALL = "arm/command stalled for 1.2 s"
 
@@ -22,7 +22,7 @@ def outcomes(takes):
 
 
 def test_a_problem_is_told_during_the_take_which_is_then_not_called_kept():
-    tell(takes := Takes(0), "start")
+    tell(takes := SessionTakes(0), "start")
     tell(takes, "problem", problems=(STALL,))
     tell(takes, "problem", lost={"arm/command": 3})
     causes = STALL, "lost 3 message(s) of arm/command"
@@ -35,7 +35,7 @@ def test_a_problem_is_told_during_the_take_which_is_then_not_called_kept():
 
 
 def test_a_failed_check_stands_until_a_later_take_passes():
-    record(takes := Takes(0))
+    record(takes := SessionTakes(0))
     tell(takes, "start", "two")
     takes.on_check(TakeCheck(take="one", stamp_ns=100, issues=(STALL,)))
     tell(takes, "stop", "two", verdict="keep")
@@ -47,7 +47,7 @@ def test_a_failed_check_stands_until_a_later_take_passes():
 
 
 def test_history_is_shown_in_any_order_and_not_sounded():
-    takes = Takes(since_ns=200)
+    takes = SessionTakes(since_ns=200)
     takes.on_check(TakeCheck(take="one", stamp_ns=150, issues=(STALL,)))
     record(takes)
     assert (outcomes(takes), sounds(takes)) == ([("damaged", False)], [])

@@ -66,7 +66,7 @@ def is_under(name: str, parents: Collection[str]) -> bool:
 
 
 def config_folder(info: ValidationInfo) -> Path:
-    """Inside a validator, the folder of the file being loaded."""
+    """Give the folder of the file that is being loaded, inside a validator."""
     return info.context if isinstance(info.context, Path) else Path()
 
 
@@ -136,16 +136,16 @@ def load_config(model: type[M], kind: str, name: str | Path, folder: Path = Path
     return parse(model, read_yaml(path), str(path), path.absolute().parent)
 
 
-def parse(model: type[M], data: object, source: str, folder: Path = Path()) -> M:
-    """Validate `data`. An error names `source`, the key and the value."""
+def parse(model: type[M], data: object, where: str, folder: Path = Path()) -> M:
+    """Validate `data`. An error names `where` it is from, the key and the value."""
     try:
         return model.model_validate(data, context=folder)
     except ValidationError as error:
-        problems = [_describe(source, detail) for detail in error.errors()[:_MAX_REPORTED]]
+        problems = [_describe(where, detail) for detail in error.errors()[:_MAX_REPORTED]]
         raise ConfigError("\n".join(problems)) from None
 
 
-def _describe(source: str, detail: Any) -> str:
+def _describe(where: str, detail: Any) -> str:
     key = "".join(f"[{part}]" if isinstance(part, int) else f".{part}" for part in detail["loc"])
     if detail["type"] == "value_error":
         problem = str(detail["ctx"]["error"])
@@ -156,4 +156,4 @@ def _describe(source: str, detail: Any) -> str:
     else:
         expected = "should be keys with values" if detail["type"] == "model_type" else detail["msg"]
         problem = f"{expected.removeprefix('Input ')}; got {reprlib.repr(detail['input'])}."
-    return f"{source}, {key.lstrip('.')}: {problem}" if key else f"{source}: {problem}"
+    return f"{where}, {key.lstrip('.')}: {problem}" if key else f"{where}: {problem}"

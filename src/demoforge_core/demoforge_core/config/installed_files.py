@@ -15,6 +15,7 @@ def install_prefixes() -> list[Path]:
 
 
 def share_folder(package: str = "demoforge_bringup") -> Path:
+    """Find a package's installed share folder."""
     for prefix in install_prefixes():
         if (folder := prefix / "share" / package).is_dir():
             return folder
@@ -37,5 +38,6 @@ def find_config(kind: str, name: str | Path, folder: Path = Path()) -> Path:
 
 
 def built_in_configs(kind: str) -> dict[str, Path]:
+    """List the built-in configs of a kind, by name."""
     files = sorted((share_folder() / "config" / f"{kind}s").glob("*.yaml"))
     return {file.stem: file for file in files}

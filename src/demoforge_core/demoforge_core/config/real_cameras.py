@@ -14,6 +14,8 @@ COMPRESSED_DEPTH = "/compressedDepth"
 
 
 class RealCamera(Config):
+    """A real camera's topics and frame rate."""
+
     image: TopicName
     """Its compressed twin is used wherever that is published."""
     fps: float = Field(default=30.0, ge=1, le=1000)
@@ -37,6 +39,7 @@ class _Cameras(RootModel[dict[Name, RealCamera]]):
 
 
 def info_beside(image: str) -> str:
+    """Name the camera_info topic that goes with an image topic."""
     folder, slash, _ = image.rpartition("/")
     return f"{folder}{slash}camera_info"
 

@@ -12,6 +12,8 @@ _USUAL_TASK = "carrot_in_pot"
 
 
 class RigConfig(Config):
+    """The task, the robot and the profile that a node was started with."""
+
     task: str = ""
     """A built-in task or a path. If empty, the profile's, or else carrot_in_pot."""
     robot: str = ""
@@ -26,6 +28,7 @@ class RigConfig(Config):
         return self.profile and find_config("profile", self.profile).stem
 
     def load_brief(self) -> Brief:
+        """Load the task, with the robot that the parameters or the profile put in its place."""
         profile = self.load_profile()
         task, robot = self.task or profile.scene.task, self.robot or profile.scene.robot
         brief = load_brief(task or _USUAL_TASK, robot)
@@ -34,6 +37,7 @@ class RigConfig(Config):
         return brief.model_copy(update=driven | {"simulated": simulated})
 
     def load_task(self) -> TaskDescription:
+        """Load the whole task, and refuse one that has no scene."""
         brief = self.load_brief()
         if brief.simulated is None:
             raise ConfigError(f"{brief.name}: it describes no scene, so only a real arm can do it.")
@@ -41,7 +45,10 @@ class RigConfig(Config):
 
 
 def _as_driven(robot: RobotDescription, profile: Profile) -> RobotDescription:
-    """Teleporting is the simulation's doing, so it is part of the scene that a take stores."""
+    """Mark a mobile base as teleporting, if the profile drives it so.
+
+    Teleporting is the simulation's doing, so it is part of the scene that a take stores.
+    """
     settings = profile.locomotion.settings
     name = owner(settings.prim_path)
     if settings.drive_mode != "teleport" or name not in robot.arms or robot.arms[name].gripper:

@@ -35,7 +35,7 @@ _Folder = Annotated[Path, BeforeValidator(_check_folder), AfterValidator(expand_
 
 
 class Paths(Config):
-    """A relative path starts at the current folder."""
+    """The folders that commands use. A relative path starts at the current folder."""
 
     datasets: _Folder = Path("datasets")
     """Where new datasets go, and where names and `latest` are looked up."""

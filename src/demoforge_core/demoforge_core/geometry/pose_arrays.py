@@ -15,6 +15,7 @@ def make_poses(positions: Array, rotations: Array) -> Array:
 
 
 def unflatten_all(flat: Array) -> Array:
+    """Convert rows of a position and an xyzw quaternion to 4x4 poses."""
     unit = flat[:, 3:] / np.linalg.norm(flat[:, 3:], axis=1, keepdims=True)
     cross = _cross_matrices(unit[:, :3])
     return make_poses(flat[:, :3], np.eye(3) + 2 * (unit[:, 3, None, None] * cross + cross @ cross))

@@ -32,6 +32,7 @@ def flatten(pose: Pose) -> Array:
 
 
 def unflatten(flat: Array) -> Pose:
+    """Convert a position and an xyzw quaternion to a 4x4 pose."""
     return make_pose(flat[:3], quaternions.quat2mat(flat[[6, 3, 4, 5]]))
 
 

@@ -167,7 +167,7 @@ class GraspSection(_Sides[GraspSide]):
 
 
 class Attribute(Config):
-    """Of MuJoCo's model or data, such as a body's `mass` or a sensor's `data`."""
+    """An attribute of MuJoCo's model or data to record, such as a body's `mass`."""
 
     kind: Literal["actuator", "body", "camera", "geom", "joint", "light", "sensor", "site"]
     name: str
@@ -175,11 +175,15 @@ class Attribute(Config):
 
 
 class Extras(Config):
+    """What a take records besides the usual streams."""
+
     topics: tuple[TopicName, ...] = ()
     attributes: tuple[Attribute, ...] = ()
 
 
 class Profile(Config):
+    """A profile file: which input drives which part of a robot, and how."""
+
     description: str = ""
     """A line for `profile list`."""
     scene: SceneChoice = SceneChoice()
@@ -192,7 +196,7 @@ class Profile(Config):
     record: Extras = Extras()
 
     def gellos(self) -> list[GelloSettings]:
-        """Those in use, left first."""
+        """List the GELLOs that are in use, left first."""
         sides = self.gello.by_side().values()
         return [side.settings for side in sides if side.enabled and side.settings.robot_path]
 
@@ -208,16 +212,17 @@ LIVE_KEYS = (
 
 
 def owner(path: str) -> str:
-    """The arm that a name in a scene belongs to, if any does."""
+    """Name the arm that a name in a scene belongs to, if any does."""
     return path.partition("/")[0]
 
 
 def load_profile(name: str | Path) -> Profile:
+    """Load a built-in profile by name, or the file at a path."""
     return load_config(Profile, "profile", name)
 
 
 def save_profile(profile: Profile, path: Path, overwrite: bool = False) -> None:
-    """The keys that were given or tuned, without the original's comments."""
+    """Write the keys that were given or tuned, without the original's comments."""
     path = path.absolute()
     if os.path.lexists(path) and not overwrite:
         raise DemoforgeError(f"{path} exists. Name another file, or overwrite it with --force.")

@@ -9,6 +9,8 @@ from demoforge_core.profile.references import BUILT_IN
 
 
 class JointMapping(Config):
+    """A linear map from an input, such as the trigger, to one joint's target."""
+
     name: str
     input_range: tuple[float, float] = (0.0, 1.0)
     target_range: tuple[float, float]

@@ -55,7 +55,7 @@ class ArmDescription(Config):
     @model_validator(mode="before")
     @classmethod
     def _fill_in(cls, data: Any) -> Any:
-        """`like` names a built-in robot, whose first arm gives every key that is left out."""
+        """Fill in the keys that are left out, from the first arm of the robot that `like` names."""
         if isinstance(data, dict) and "like" in data:
             data = dict(data)
             robot = load_robot(lookup("robot", str(data.pop("like")), built_in_configs("robot")))
@@ -110,6 +110,8 @@ class ArmDescription(Config):
 
 
 class RobotDescription(Config):
+    """A robot file: one or more arms, by name."""
+
     name: Name
     arms: dict[Name, ArmDescription] = Field(min_length=1)
 
@@ -148,4 +150,5 @@ class RobotDescription(Config):
 
 
 def load_robot(name: str | Path, folder: Path = Path()) -> RobotDescription:
+    """Load a built-in robot by name, or the file at a path from `folder`."""
     return load_config(RobotDescription, "robot", name, folder)

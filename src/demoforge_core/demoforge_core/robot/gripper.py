@@ -15,7 +15,7 @@ Fingers: TypeAlias = Mapping[str, tuple[float, float]]
 
 
 class GripperDescription(Config):
-    """A gripper has one `joint` that tells how far it is closed. A hand has `fingers`."""
+    """A gripper, whose one `joint` tells how far it is closed, or a hand with `fingers`."""
 
     name: Name
     model: ModelSource | None = None
@@ -45,18 +45,18 @@ class GripperDescription(Config):
         return self
 
     def prefix(self, arm: str) -> str:
-        """Of its names in a scene."""
+        """Give the prefix of the gripper's names in a scene."""
         return f"{arm}/{self.name}/" if self.model else f"{arm}/"
 
 
 def spread(fingers: Fingers, gripper: float | Array) -> Array:
-    """The fingers' positions when the whole hand is that far closed, or a row for each value."""
+    """Give the fingers' positions for a hand that is this far closed, or a row for each value."""
     opened, closed = np.array(list(fingers.values())).T
     return np.asarray(opened + np.multiply.outer(np.clip(gripper, 0, 1), closed - opened))
 
 
 def closure(fingers: Fingers, positions: Array) -> Array:
-    """The inverse of `spread`: how far the fingers are closed on average, from 0 to 1."""
+    """Measure how far the fingers are closed on average, from 0 to 1. It inverts `spread`."""
     opened, closed = np.array(list(fingers.values())).T
     moving = opened != closed
     shares = (positions - opened)[..., moving] / (closed - opened)[moving]

@@ -36,6 +36,8 @@ class _RealTask(Config):
 
 
 class Brief(Config):
+    """A task's name, instructions and robot."""
+
     name: str
     instructions: tuple[str, ...]
     robot: RobotDescription
@@ -43,7 +45,7 @@ class Brief(Config):
     """The whole task, if it has a scene."""
 
     def instruction(self, typed: str = "") -> str:
-        """What the operator typed, or the instruction of that number, or the first."""
+        """Give what the operator typed, or the instruction of that number, or else the first."""
         numbered = {str(number): text for number, text in enumerate(self.instructions, 1)}
         if len(numbered) > 1 and typed.strip() in numbered:
             return numbered[typed.strip()]
@@ -51,6 +53,7 @@ class Brief(Config):
 
 
 def load_brief(name: str | Path, robot: str = "") -> Brief:
+    """Load a task, with or without a scene. `robot` replaces the task's own."""
     path = find_config("task", name)
     if is_simulated(data := read_yaml(path)):
         task = load_task(path, robot)

@@ -10,6 +10,8 @@ from demoforge_core.geometry.poses import Pose, make_pose
 
 
 class Camera(Config):
+    """A simulated camera, fixed in the world or on an arm's flange."""
+
     arm: str | None = None
     """The arm whose flange carries the camera. Without one, it is fixed in the world."""
     position: Vector
@@ -24,7 +26,7 @@ class Camera(Config):
         return self
 
     def pose(self) -> Pose:
-        """In the frame that carries it. The camera looks along its -z, with +y up."""
+        """Give the pose in the frame that carries the camera. It looks along -z, with +y up."""
         back = np.subtract(self.position, self.look_at)
         right = np.cross(self.up, back)
         axes = np.column_stack([right, np.cross(back, right), back])

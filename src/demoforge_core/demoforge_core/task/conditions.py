@@ -28,7 +28,7 @@ class _Condition(Config):
     unit: ClassVar[str] = "m"
 
     def shortfall(self, world: World) -> float:
-        """How far it is from holding, in its `unit`. Negative when it holds."""
+        """Measure how far the condition is from holding, in its `unit`. Negative if it holds."""
         raise NotImplementedError
 
     def holds(self, world: World) -> bool:
@@ -57,6 +57,8 @@ class Inside(_Condition):
 
 
 class Lifted(_Condition):
+    """The object's origin is above a height."""
+
     test: Literal["lifted"]
     object: str
     height: PositiveFloat
@@ -93,6 +95,8 @@ class At(_Condition):
 
 
 class Upright(_Condition):
+    """The object's z axis is near the vertical."""
+
     unit = "rad"
 
     test: Literal["upright"]
@@ -106,6 +110,8 @@ class Upright(_Condition):
 
 
 class NotFalling(_Condition):
+    """The object's vertical speed is low."""
+
     unit = "m/s"
 
     test: Literal["not_falling"]
@@ -117,6 +123,8 @@ class NotFalling(_Condition):
 
 
 class GripperOpen(_Condition):
+    """The gripper is commanded to be open."""
+
     unit = "of its travel"
 
     test: Literal["gripper_open"]
@@ -128,6 +136,8 @@ class GripperOpen(_Condition):
 
 
 class GripperClosed(_Condition):
+    """The gripper is commanded to be closed."""
+
     unit = "of its travel"
 
     test: Literal["gripper_closed"]

@@ -13,7 +13,7 @@ _Place = tuple[str, Annotated[int, Field(ge=0)]]
 
 
 class Place(NamedTuple):
-    """Of a subtask, in a task."""
+    """A subtask's place in a task: its arm, and its number from 0."""
 
     arm: str
     number: int
@@ -23,6 +23,8 @@ class Place(NamedTuple):
 
 
 class Constraint(Config):
+    """An order between two subtasks, or a demand that they run together."""
+
     constraint_type: Annotated[Literal["sequential", "coordination"], _AnyCase]
     eef_subtask_constraint_tuple: tuple[_Place, _Place]
     sequential_min_time_diff: int = Field(default=-1, ge=-1, le=10_000)
@@ -54,7 +56,7 @@ class Constraint(Config):
 
 
 def check_order(constraints: Sequence[Constraint], counts: dict[str, int]) -> None:
-    """Raises ValueError unless all subtasks can end. `counts` says how many each arm has."""
+    """Raise ValueError unless all subtasks can end. `counts` says how many each arm has."""
     coordinated = [place for each in constraints if each.coordinates for place in each.places]
     for number, constraint in enumerate(constraints):
         for place in constraint.places:
@@ -78,7 +80,7 @@ def check_order(constraints: Sequence[Constraint], counts: dict[str, int]) -> No
 def _precedences(
     constraints: Sequence[Constraint], counts: dict[str, int]
 ) -> Iterator[tuple[str, str]]:
-    """Pairs of moments. Two that must coincide have one name."""
+    """Yield pairs of an earlier and a later moment. Two that must coincide have one name."""
     places = [Place(arm, number) for arm, count in counts.items() for number in range(count)]
     starts = {place: f"the start of {place}" for place in places}
     ends = {place: f"the end of {place}" for place in places}

@@ -24,6 +24,8 @@ _REFERENCES = {"arm": "arm"} | dict.fromkeys(
 
 
 class TaskDescription(Descriptor):
+    """A task file that describes a scene."""
+
     name: Name
     instruction: str
     robot: RobotDescription
@@ -60,7 +62,7 @@ class TaskDescription(Descriptor):
         return self
 
     def _references(self) -> Iterator[tuple[str, str, str]]:
-        """The key, kind and value of every use of an object's or an arm's name."""
+        """Yield the key, kind and value of every use of an object's or an arm's name."""
         users: dict[str, Config] = {f"cameras.{n}": camera for n, camera in self.cameras.items()}
         users |= {f"success[{i}]": condition for i, condition in enumerate(self.success)}
         for arm, steps in self.operator.items():
@@ -85,7 +87,7 @@ class TaskDescription(Descriptor):
 
     @property
     def object_names(self) -> list[str]:
-        """In the order in which their poses are stored."""
+        """The objects' names, in the order in which their poses are stored."""
         return sorted(self.objects)
 
     def choose_layout(self, name: str = "") -> str:

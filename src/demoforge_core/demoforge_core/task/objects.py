@@ -68,7 +68,7 @@ class ObjectDescription(Config):
 
 
 class Placement(Config):
-    """An object lands uniformly within `spread` of `centre`, and `yaw_spread` of `yaw`."""
+    """Where an object lands: uniformly within `spread` of `centre`, and `yaw_spread` of `yaw`."""
 
     centre: tuple[float, float]
     spread: tuple[NonNegativeFloat, NonNegativeFloat] = (0.0, 0.0)
@@ -77,6 +77,8 @@ class Placement(Config):
 
 
 class PlacementRules(Config):
+    """How far apart objects are placed, in metres, and how they settle."""
+
     min_gap: NonNegativeFloat = 0.02
     base_clearance: NonNegativeFloat = 0.22
     """No object comes this near an arm's base."""

@@ -46,7 +46,7 @@ class ScriptStep(Config):
 
 
 def check_meetings(scripts: Mapping[str, Sequence[ScriptStep]]) -> None:
-    """Raises ValueError if an arm would wait for ever, or for no one."""
+    """Raise ValueError if an arm would wait for ever, or for no one."""
     meetings = [[step.meet for step in steps if step.meet] for steps in scripts.values()]
     order = TopologicalSorter[str]()
     for names in meetings:

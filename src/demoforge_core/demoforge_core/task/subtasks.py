@@ -33,6 +33,8 @@ Strategy = Literal["random", "nearest_neighbor_object", "nearest_neighbor_robot_
 
 
 class Nearness(Config):
+    """How a nearest-neighbour strategy weighs distances, and among how many it picks."""
+
     pos_weight: NonNegativeFloat = 1.0
     rot_weight: NonNegativeFloat = 1.0
     nn_k: int = Field(default=3, ge=1)
@@ -42,9 +44,9 @@ class AlgoParams(Config):
     """The keys of a subtask's `algo_params`. An algorithm subclasses this to add its own."""
 
     approach_radius: PositiveFloat | None = None
-    """Replay the source only from where its hand comes this near to where it does its work."""
+    """Replay the source take only from where its hand comes this near to where it does its work."""
     attached_object: str | None = None
-    """It is this held object that repeats the source's path, however it sits in the hand."""
+    """It is this held object that repeats the source take's path, however it sits in the hand."""
     subtask_start_offset_range: _Range = (0, 0)
     """Steps added to where its start signal comes on."""
 
@@ -55,7 +57,7 @@ class AlgoParams(Config):
 
 
 class UncheckedAlgoParams(AlgoParams):
-    """As a file gives them. Other keys are kept, until the algorithm is known and checks them."""
+    """A file's `algo_params`, with unknown keys kept until the algorithm checks them."""
 
     model_config = ConfigDict(extra="allow")
     __pydantic_extra__: dict[str, JsonValue]
@@ -67,6 +69,8 @@ class UncheckedAlgoParams(AlgoParams):
 
 
 class Subtask(Config):
+    """One arm's part of a task that is relative to one object."""
+
     object_ref: str = ""
     description: str = ""
     subtask_start_signal: str | None = None
@@ -110,6 +114,8 @@ Subtasks = Annotated[tuple[Subtask, ...], Field(min_length=1), AfterValidator(_c
 
 
 class GenerationPolicy(Config):
+    """How many takes to generate, and how to pick their source takes."""
+
     name: str = "demo"
     seed: int = Field(default=1, ge=0, lt=2**63)
     num_trials: int = Field(default=10, ge=1)
@@ -136,6 +142,8 @@ class GenerationPolicy(Config):
 
 
 class Descriptor(Config):
+    """The keys of a task that generation reads."""
+
     name: str = ""
     description: str = ""
     algo: str = "mimicgen"

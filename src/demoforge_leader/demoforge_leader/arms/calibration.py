@@ -47,7 +47,10 @@ _Radians = Annotated[_Angle, AfterValidator(_check_radians)]
 
 
 class GelloCalibration(Config):
-    """joint = sign * (servo angle - offset). The trigger runs from 0, open, to 1, closed."""
+    """Converts between a GELLO's servo ticks and a follower's joint angles.
+
+    joint = sign * (servo angle - offset). The trigger runs from 0, open, to 1, closed.
+    """
 
     port: str = Field(default="/dev/ttyUSB0", min_length=1)
     baud_rate: Annotated[int, AfterValidator(_check_baud_rate)] = 57600
@@ -73,7 +76,8 @@ class GelloCalibration(Config):
                 )
         if twice := [servo for servo in self.servo_ids if self.servo_ids.count(servo) > 1]:
             raise ValueError(f"joint_ids and gripper_id name servo {twice[0]} twice.")
-        if (self.gripper_id, self.gripper_open_deg, self.gripper_closed_deg).count(None) % 3:
+        gripper = self.gripper_id, self.gripper_open_deg, self.gripper_closed_deg
+        if None in gripper and any(value is not None for value in gripper):
             raise ValueError("give all of gripper_id, gripper_open_deg and gripper_closed_deg.")
         if self._trigger and not MIN_TRIGGER_DEG <= (travel := abs(self._trigger[1])) < 360:
             raise ValueError(
@@ -89,18 +93,18 @@ class GelloCalibration(Config):
 
     @property
     def _trigger(self) -> tuple[float, float] | None:
-        """Its open angle and its travel, in degrees."""
+        """The trigger's open angle and its travel, in degrees."""
         if self.gripper_open_deg is None or self.gripper_closed_deg is None:
             return None
         return self.gripper_open_deg, self.gripper_closed_deg - self.gripper_open_deg
 
     def sha256(self) -> str:
-        """Of the values that decide the angles, so neither the port nor the baud rate."""
+        """Hash the values that decide the angles, so neither the port nor the baud rate."""
         values = self.model_dump(exclude={"port", "baud_rate"})
         return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
 
     def from_ticks(self, ticks: Sequence[int], near: Array | None = None) -> tuple[Array, float]:
-        """Joints and trigger, whatever whole turns the servos have counted.
+        """Convert ticks to joints in radians and a trigger, whatever whole turns they count.
 
         Each joint comes out nearest `near`, or else `start_joints`, or else zero.
         """
@@ -116,7 +120,7 @@ class GelloCalibration(Config):
         return joints, min(max(0.5 + from_middle / travel, 0.0), 1.0)
 
     def to_ticks(self, joints: Sequence[float] | Array, trigger: float) -> list[int]:
-        """What the servos read in this pose, whole turns included."""
+        """Work out what the servos read in this pose, whole turns included."""
         if len(joints) != len(self.joint_ids):
             raise ValueError(f"{len(joints)} angles for a leader of {len(self.joint_ids)} joints")
         ticks = [*(np.array(joints) * self.joint_signs + self.joint_offsets) / RADIANS_A_TICK]

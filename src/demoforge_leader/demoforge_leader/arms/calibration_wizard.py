@@ -24,23 +24,30 @@ _TRIGGER_MARGIN = 0.04
 
 
 @dataclass(frozen=True)
-class Joint:
+class JointPrompt:
+    """What the person is told about one joint."""
+
     name: str
-    angle: float
+    angle_rad: float
     """In the pose that the person holds."""
     positive: str
     """How to turn it so that its angle grows, in words."""
 
 
 @dataclass(frozen=True)
-class Calibrated:
+class CalibrationResult:
+    """A fitted calibration, and how well it fits."""
+
     calibration: GelloCalibration
     errors: Array
     """Of each joint, in the pose as it was held again after the offsets were fitted."""
 
 
-class Guide:
-    """`ask` shows an instruction and waits. A step that goes wrong is asked for again."""
+class CalibrationWizard:
+    """Fits a calibration to the poses that it asks a person to hold.
+
+    `ask` shows an instruction and waits. A step that goes wrong is asked for again.
+    """
 
     def __init__(
         self,
@@ -51,18 +58,23 @@ class Guide:
     ) -> None:
         self._ids, self._read, self._ask, self._say = ids, read, ask, say
 
-    def run(self, joints: Sequence[Joint], trigger: bool, exact: bool) -> Calibrated:
-        """Unless `exact`, offsets are quarter turns, as a GELLO's parts are."""
-        pose = np.array([joint.angle for joint in joints])
+    def run(self, joints: Sequence[JointPrompt], trigger: bool, exact: bool) -> CalibrationResult:
+        """Find each joint's servo, sign and offset, and the trigger's range.
+
+        Unless `exact`, offsets are quarter turns, as a GELLO's parts are.
+        """
+        pose = np.array([joint.angle_rad for joint in joints])
         angles = ", ".join(f"{math.degrees(angle):.0f}" for angle in pose)
-        rest = self._angles(
+        rest = self._ask_for_pose(
             f"Hold the leader like the robot at {angles} degrees, trigger released."
         )
         places: list[int] = []
         signs = []
         for number, joint in enumerate(joints, 1):
             what = f"From that pose, turn joint {number} ({joint.name}) about 45 degrees"
-            place, turn = self._moved(f"{what} {joint.positive}.", rest, places, _MIN_TURN_RAD)
+            place, turn = self._ask_for_turn(
+                f"{what} {joint.positive}.", rest, places, _MIN_TURN_RAD
+            )
             places.append(place)
             signs.append(1 if turn > 0 else -1)
             self._say(f"  servo {self._ids[place]}, sign {signs[-1]:+d}")
@@ -70,12 +82,12 @@ class Guide:
             "joint_ids": [self._ids[place] for place in places],
             "joint_signs": signs,
         }
-        values |= self._trigger(rest, places) if trigger else {}
+        values |= self._calibrate_trigger(rest, places) if trigger else {}
 
         offsets = rest[places] - signs * pose
         offsets = offsets if exact else np.round(offsets / (math.pi / 2)) % 4 * math.pi / 2
         for _ in range(_CHECKS):
-            again = self._angles(f"Hold the first pose again: {angles} degrees.")
+            again = self._ask_for_pose(f"Hold the first pose again: {angles} degrees.")
             errors = wrap((again[places] - offsets) * signs - pose)
             if abs(errors[worst := int(abs(errors).argmax())]) <= _MAX_ERROR_RAD:
                 break
@@ -88,11 +100,13 @@ class Guide:
             )
         fitted = {"joint_offsets": (offsets % math.tau).round(5), "start_joints": pose.round(5)}
         listed = {key: array.tolist() for key, array in fitted.items()}
-        return Calibrated(GelloCalibration.model_validate(values | listed), errors)
+        return CalibrationResult(GelloCalibration.model_validate(values | listed), errors)
 
-    def _trigger(self, rest: Array, joints: list[int]) -> dict[str, object]:
-        least = math.radians(2 * MIN_TRIGGER_DEG)
-        place, travel = self._moved("Squeeze the trigger fully, and hold it.", rest, joints, least)
+    def _calibrate_trigger(self, rest: Array, joints: list[int]) -> dict[str, object]:
+        least_rad = math.radians(2 * MIN_TRIGGER_DEG)
+        place, travel = self._ask_for_turn(
+            "Squeeze the trigger fully, and hold it.", rest, joints, least_rad
+        )
         opened, closed = rest[place] + travel * np.array([_TRIGGER_MARGIN, 1 - _TRIGGER_MARGIN])
         self._say(f"  servo {self._ids[place]}, {abs(math.degrees(travel)):.0f} degrees of travel")
         return {
@@ -101,13 +115,15 @@ class Guide:
             "gripper_closed_deg": round(math.degrees(closed), 2),
         }
 
-    def _moved(self, task: str, rest: Array, known: list[int], least: float) -> tuple[int, float]:
-        """The place of the one unknown servo that has turned, and by how much."""
+    def _ask_for_turn(
+        self, task: str, rest: Array, known: list[int], least_rad: float
+    ) -> tuple[int, float]:
+        """Ask until one unknown servo has turned. Return its index, and the turn in radians."""
         while True:
-            turns = wrap(self._angles(task) - rest)
+            turns = wrap(self._ask_for_pose(task) - rest)
             turns[known] = 0
             sizes = np.sort(np.append(abs(turns), 0))
-            if sizes[-1] < least:
+            if sizes[-1] < least_rad:
                 self._say("  No new servo has turned far enough.")
             elif sizes[-1] > _MAX_TURN_RAD:
                 self._say("  That is too far to tell the direction.")
@@ -116,8 +132,8 @@ class Guide:
             else:
                 return int(place := abs(turns).argmax()), float(turns[place])
 
-    def _angles(self, task: str) -> Array:
-        """Each servo's mean, within one turn."""
+    def _ask_for_pose(self, task: str) -> Array:
+        """Ask until the leader is still. Return each servo's mean angle, within one turn."""
         while True:
             self._ask(task)
             try:

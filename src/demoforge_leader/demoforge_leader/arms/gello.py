@@ -11,7 +11,7 @@ from demoforge_leader.arms.dynamixel.bus import ServoBus
 
 
 class Gello:
-    """Only ever reads from the servos, so it cannot turn their torque on.
+    """A GELLO's driver. It only reads from the servos, so it cannot turn their torque on.
 
     `read` opens `port`, or else the calibration's, whenever it is not open.
     """
@@ -36,9 +36,10 @@ class Gello:
         self.close()
 
     def read(self) -> JointSample:
-        """A fresh reading, or a LeaderError. Its velocity is the mean since the last, if any.
+        """Read the joints and the trigger, or raise a LeaderError.
 
-        The servos answer in turn, so the stamp is the middle of the exchange.
+        The velocity is the mean since the last reading, if there was one. The servos answer in
+        turn, so the stamp is the middle of the exchange.
         """
         asked_ns, asked_at = self._clock_ns(), time.monotonic()
         ticks = self._bus.positions()

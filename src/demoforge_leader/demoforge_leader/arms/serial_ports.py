@@ -15,19 +15,19 @@ _BY_ID = Path("/dev/serial/by-id")
 
 
 def usb_ports() -> dict[str, str]:
-    """Each one's description, by its device."""
+    """List the USB serial ports: each one's description, by its device."""
     found = sorted(port for port in list_ports.comports() if port.vid is not None)
     return {port.device: port.description for port in found}
 
 
 def lasting_name(port: str) -> str:
-    """One that stays the same when the adapter is plugged in again, if it has one."""
+    """Find a name for the port that survives replugging, or else give its own."""
     links = (link for link in _BY_ID.glob("*") if str(link.resolve()) == os.path.realpath(port))
     return str(next(links, os.path.abspath(port)))  # noqa: PTH100 (a link must stay a link)
 
 
 def slow_latency_timer(port: str) -> tuple[str, str] | None:
-    """The problem and its fix. Only FTDI adapters have a timer."""
+    """Describe a slow latency timer and its fix, or give None. Only FTDI adapters have one."""
     timer = _ADAPTERS / Path(os.path.realpath(port)).name / "latency_timer"
     with suppress(OSError, ValueError):
         if (latency_ms := int(timer.read_text())) > 1:
@@ -37,7 +37,7 @@ def slow_latency_timer(port: str) -> tuple[str, str] | None:
 
 
 def holder(port: str) -> str:
-    """A process that has the port open, as far as this user may see.
+    """Name a process that has the port open, as far as this user may see.
 
     Most serial programs take no lock, and merely opening the port would change their baud rate.
     """
@@ -58,7 +58,7 @@ def _open_files(process: Path) -> Iterator[tuple[str, str]]:
 
 
 def _is_far_end(process: Path, opened: dict[str, str], device: str) -> bool:
-    """Whoever serves a pseudo-terminal, such as an emulator or socat, keeps both ends open."""
+    """Tell whether a process serves this pseudo-terminal, as an emulator or socat does."""
     masters = (number for number, name in opened.items() if name.endswith("/ptmx"))
     details = "".join((process / "fdinfo" / number).read_text() for number in masters)
     indices = re.findall(r"tty-index:\s*(\d+)", details)

@@ -11,8 +11,10 @@ class Reading(NamedTuple):
 
 
 class Device(Protocol):
+    """A gamepad, a SpaceMouse or a pedal that can be polled."""
+
     def poll(self, now_s: float) -> list[Reading]:
-        """Give the state at each change of a button, so that no brief press is lost, and now.
+        """Read the state at each change of a button, so that no brief press is lost, and now.
 
         Raises:
             UnpluggedError: If the device has gone.

@@ -5,7 +5,7 @@ from array import array
 
 from demoforge_leader.joystick.device import Reading
 from demoforge_leader.joystick.input_file import InputFile
-from demoforge_leader.joystick.xbox_layout import Layout, xbox_layout
+from demoforge_leader.joystick.xbox_layout import PadLayout, xbox_layout
 
 # linux/joystick.h: milliseconds, value, type and number.
 _JS_EVENT = struct.Struct("=IhBB")
@@ -16,6 +16,8 @@ _JSIOCGAXMAP, _JSIOCGBTNMAP = 0x80406A32, 0x84006A34
 
 
 class Gamepad:
+    """A js* file's reader. With `as_xbox`, it numbers the controls as a wired Xbox pad's."""
+
     def __init__(self, file: InputFile, as_xbox: bool) -> None:
         self._file = file
         self._layout = _read_layout(file) if as_xbox else None
@@ -35,7 +37,7 @@ class Gamepad:
         return [*readings, self._reading()] if self._axes else []
 
     def _reading(self) -> Reading:
-        layout = self._layout or Layout(
+        layout = self._layout or PadLayout(
             tuple(range(len(self._axes))), tuple(range(len(self._buttons)))
         )
         return Reading(
@@ -44,7 +46,7 @@ class Gamepad:
         )
 
 
-def _read_layout(file: InputFile) -> Layout | None:
+def _read_layout(file: InputFile) -> PadLayout | None:
     (axes,), (buttons,) = file.ask(_JSIOCGAXES), file.ask(_JSIOCGBUTTONS)
     if not axes:
         return None

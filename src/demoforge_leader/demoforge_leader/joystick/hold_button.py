@@ -10,7 +10,10 @@ _SILENCE_S = 0.2
 
 
 class HoldButton:
-    """Counts as held only after it was seen released, so that a jammed button enables nothing."""
+    """A hold-to-run button.
+
+    It counts as held only after it was seen released, so that a jammed button enables nothing.
+    """
 
     def __init__(self, number: int) -> None:
         self._number = number
@@ -19,7 +22,7 @@ class HoldButton:
 
     def read(self, buttons: Sequence[int], now_s: float) -> None:
         if self._number >= len(buttons):
-            self.forget()
+            self.reset()
             raise DemoforgeError(
                 f"the device has {len(buttons)} buttons, and deadman_button is {self._number}"
             )
@@ -28,8 +31,8 @@ class HoldButton:
         elif self._was_released:
             self._held_s = now_s
 
-    def forget(self) -> None:
-        """Start anew, as the device has gone."""
+    def reset(self) -> None:
+        """Count the button as never seen, because its device has gone."""
         self._was_released, self._held_s = False, -math.inf
 
     def is_held(self, now_s: float) -> bool:

@@ -33,6 +33,8 @@ class JoystickAxis(Config):
 
 
 class JoystickConfig(Config):
+    """A joystick file: which axis moves which way, and which button does what."""
+
     device: str
     """What joy_device reads. It may be a pattern."""
     layout: Literal["kernel", "xbox"] = "kernel"
@@ -46,6 +48,7 @@ class JoystickConfig(Config):
     """What to hold if the launch makes this device the deadman. It then has no other action."""
 
     def for_a_deadman(self) -> "JoystickConfig":
+        """Copy the mapping, without the action of the button that is held to run."""
         buttons = {n: action for n, action in self.buttons.items() if n != self.deadman_button}
         return self.model_copy(update={"buttons": buttons})
 
@@ -63,13 +66,17 @@ class Joystick:
         self._shape = (0, 0)
         self._buttons: Sequence[int] | None = None
         self._analogs: dict[str, float] = {}
-        self._unproven: set[int] = set()
+        self._not_seen_at_rest: set[int] = set()
         self._resting_since_s: dict[int, float] = {}
 
     def ignored_axes(self) -> list[str]:
         """Name the axes that command nothing, because they have not been seen at rest."""
         axes = self._config.axes.items()
-        return [f"axis {each.axis} ({name})" for name, each in axes if each.axis in self._unproven]
+        return [
+            f"axis {each.axis} ({name})"
+            for name, each in axes
+            if each.axis in self._not_seen_at_rest
+        ]
 
     def read(self, axes: Sequence[float], buttons: Sequence[int]) -> list[str]:
         """Move the hands, and return the actions of the buttons that have just been pressed."""
@@ -81,12 +88,13 @@ class Joystick:
             raise DemoforgeError(f"it has {len(axes)} axes, and the mapping uses axis {needed}")
         if not np.isfinite(axes).all():
             raise DemoforgeError("an axis is not finite")
-        if (shape := (len(axes), len(buttons))) != self._shape:
-            self._meet_device(shape, axes)
+        shape = len(axes), len(buttons)
+        if shape != self._shape:
+            self._on_new_device(shape, axes)
         self._watch_for_rest(axes)
         values = np.zeros(len(DIRECTIONS))
         for direction, each in config.axes.items():
-            if each.axis not in self._unproven:
+            if each.axis not in self._not_seen_at_rest:
                 values[DIRECTIONS.index(direction)] = axes[each.axis] * each.scale
         self._hands.push(past_dead_zone(values, config.dead_zone))
         for analog, axis in config.analogs.items():
@@ -97,19 +105,19 @@ class Joystick:
                 self._hands.hold(analog, min(max((1 - axes[axis]) / 2, 0.0), 1.0))
         return self._pressed(buttons)
 
-    def _meet_device(self, shape: tuple[int, int], axes: Sequence[float]) -> None:
+    def _on_new_device(self, shape: tuple[int, int], axes: Sequence[float]) -> None:
         self._shape, self._buttons, self._analogs, self._resting_since_s = shape, None, {}, {}
         sticks = (each.axis for each in self._config.axes.values())
-        self._unproven = {axis for axis in sticks if not self._is_at_rest(axes[axis])}
+        self._not_seen_at_rest = {axis for axis in sticks if not self._is_at_rest(axes[axis])}
 
     def _is_at_rest(self, value: float) -> bool:
         return abs(value) <= max(self._config.dead_zone, _NEAR_REST)
 
     def _watch_for_rest(self, axes: Sequence[float]) -> None:
         now_s = self._clock_s()
-        for axis in list(self._unproven):
+        for axis in list(self._not_seen_at_rest):
             if now_s - self._resting_since_s.get(axis, now_s) >= _RESTING_S:
-                self._unproven.remove(axis)
+                self._not_seen_at_rest.remove(axis)
             elif self._is_at_rest(axes[axis]):
                 self._resting_since_s.setdefault(axis, now_s)
             else:
@@ -125,4 +133,5 @@ class Joystick:
 
 
 def load_joystick(name: str | Path) -> JoystickConfig:
+    """Load a built-in joystick mapping by name, or the file at a path."""
     return load_config(JoystickConfig, "joystick", name)

@@ -8,7 +8,7 @@ _RELEASED, _PRESSED = 0, 1
 
 
 class Pedal:
-    """One button, which is down while any of the device's keys is. The pedal types nothing."""
+    """A pedal as one button, which is down while any of its keys is. It types nothing."""
 
     def __init__(self, file: InputFile) -> None:
         if not file.is_evdev:

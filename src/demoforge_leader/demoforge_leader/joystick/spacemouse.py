@@ -20,6 +20,8 @@ _BTN_0, _BUTTONS = 0x100, 64
 
 
 class SpaceMouse:
+    """An event file's reader, which gives six axes from -1 to 1."""
+
     def __init__(self, file: InputFile) -> None:
         file.grab(
             "If that is spacenavd, run `sudo systemctl stop spacenavd`, or put `grab = false` in "
@@ -43,8 +45,8 @@ class SpaceMouse:
             elif (kind, code) == (EV_SYN, SYN_DROPPED):
                 # What the kernel dropped may have been the return to rest.
                 self._axes, self._buttons = [0.0] * len(_AXES), [0] * _BUTTONS
-        for axis, heard_s in self._relative_s.items():
-            if now_s - heard_s >= _SILENCE_S:
+        for axis, received_s in self._relative_s.items():
+            if now_s - received_s >= _SILENCE_S:
                 self._axes[axis] = 0.0
         return [*readings, self._reading()]
 

@@ -34,14 +34,14 @@ _COUNTED_BUTTONS = (*range(_BTN_A, _BTN_TL2), None, _BTN_TL2, _BTN_TR2)
 
 
 @dataclass(frozen=True)
-class Layout:
+class PadLayout:
     """For each axis and button in turn, its number in the js* file, or None if the pad lacks it."""
 
     axes: tuple[int | None, ...]
     buttons: tuple[int | None, ...]
 
 
-def xbox_layout(path: str, axis_codes: Sequence[int], button_codes: Sequence[int]) -> Layout:
+def xbox_layout(path: str, axis_codes: Sequence[int], button_codes: Sequence[int]) -> PadLayout:
     """Find a wired Xbox pad's controls among those that a js* file's maps list."""
     axes = next((codes for codes in _AXES if set(codes) <= set(axis_codes)), None)
     if axes is None or _BTN_A not in button_codes:
@@ -54,7 +54,7 @@ def xbox_layout(path: str, axis_codes: Sequence[int], button_codes: Sequence[int
         buttons = _COUNTED_BUTTONS
     elif _BTN_TL2 in button_codes and _BTN_C not in button_codes:
         buttons = _PLAYSTATION_BUTTONS
-    return Layout(_numbers((*axes, *_CROSS), axis_codes), _numbers(buttons, button_codes))
+    return PadLayout(_numbers((*axes, *_CROSS), axis_codes), _numbers(buttons, button_codes))
 
 
 def _numbers(wanted: Sequence[int | None], codes: Sequence[int]) -> tuple[int | None, ...]:

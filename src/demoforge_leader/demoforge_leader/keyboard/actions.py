@@ -6,6 +6,7 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 
+from demoforge_core.streams.refusal import Refusal, RefusalCode
 from demoforge_core.streams.samples import Mode
 from demoforge_ros import topics
 
@@ -25,6 +26,8 @@ _FOR_EACH_ARM = {
 
 @dataclass(frozen=True)
 class ServiceCall:
+    """A request to one of the rig's services."""
+
     service: str
     value: bool | Mapping[str, object] | None = None
     """A SetBool's value, parameters by name, or nothing for a Trigger."""
@@ -32,15 +35,45 @@ class ServiceCall:
 
 @dataclass(frozen=True)
 class Reply:
+    """A service's reply, or the reason why there is none."""
+
     success: bool
     message: str
     answered: bool = True
     """False if the peer is missing or timed out, in which case it may yet act."""
 
+    @property
+    def refusal(self) -> Refusal | None:
+        """Why the request failed, or None if it succeeded."""
+        return None if self.success else Refusal.from_text(self.message)
+
+    def is_refused_as(self, code: RefusalCode) -> bool:
+        refusal = self.refusal
+        return refusal is not None and refusal.code is code
+
+
+@dataclass(frozen=True)
+class ActionOutcome:
+    """The reply to an action. As text, it is the line that the operator is shown."""
+
+    action: str
+    reply: Reply
+    arm: str = ""
+    """Empty for an action that is not for one arm."""
+
+    def __str__(self) -> str:
+        label = f"{self.action} {self.arm}" if self.arm else self.action
+        if not self.reply.success:
+            label += " refused" if self.reply.answered else " failed"
+        elif self.action == "keep":
+            # A take that was to be kept may have been damaged or discarded, as its reply then says.
+            label = "take"
+        return f"{label}: {self.reply.message or 'done'}"
+
 
 Send = Callable[[ServiceCall, Callable[[Reply], None]], None]
 """Starts a call, and later hands over its one reply."""
-_Show = Callable[[str, Reply], None]
+_OnOutcome = Callable[[ActionOutcome], None]
 
 _ONCE = {
     "reset": ServiceCall(topics.RESET),
@@ -54,16 +87,16 @@ _ONCE = {
 
 
 def service_peers(arms: Sequence[str]) -> dict[str, str]:
-    """Every service that an action may call, and the node that should offer it."""
+    """Map every service that an action may call to the node that should offer it."""
     peers = {s.format(arm): "the controller" for arm in arms for s in _FOR_EACH_ARM.values()}
     peers |= {call.service: "recorder" for call in _ONCE.values()}
     return peers | {SET_PARAMETERS: "recorder", topics.RESET: "sim_bridge"}
 
 
 class Actions:
-    """Calls the services behind actions, and says what came of each.
+    """Calls the services behind actions, and reports the outcome of each.
 
-    No action waits for another, so a stuck peer cannot delay a disengage. Give `hear` each arm's
+    No action waits for another, so a stuck peer cannot delay a disengage. Give `on_mode` each arm's
     mode, so that the toggle stops a moving arm without having to ask it first.
     """
 
@@ -71,13 +104,13 @@ class Actions:
         self,
         arms: Sequence[str],
         send: Send,
-        say: Callable[[str], None],
+        on_outcome: _OnOutcome,
         clock_s: Callable[[], float] = time.monotonic,
     ) -> None:
         self._arms = arms
         self._clock_s = clock_s
         self._send = send
-        self._say = say
+        self._on_outcome = on_outcome
         self._disengages = 0
         self._modes: dict[str, Mode] = {}
         self._reports: Counter[str] = Counter()
@@ -86,7 +119,8 @@ class Actions:
         self._unreported: dict[str, tuple[str, float]] = {}
         """The action that an arm has accepted and when, until it reports the mode that follows."""
 
-    def hear(self, arm: str, mode: int) -> None:
+    def on_mode(self, arm: str, mode: int) -> None:
+        """Note the mode that an arm's controller has reported."""
         self._modes[arm] = Mode(mode)
         self._reports[arm] += 1
         self._unreported.pop(arm, None)
@@ -110,53 +144,49 @@ class Actions:
     def is_moving(self) -> bool:
         return self.is_engaged or self.is_homing or self.is_policy_driving
 
-    def abandon(self) -> None:
-        """Disengage, and say nothing of it."""
-        self._disengage(lambda *_: None)
+    def disengage_quietly(self) -> None:
+        """Disengage every arm, and report no outcome."""
+        self._disengage(lambda _: None)
 
     def run(self, action: str) -> None:
+        """Start the service calls of one of a keymap's actions."""
         if action == "disengage":
-            self._disengage(self._show)
+            self._disengage(self._on_outcome)
         elif action == "toggle_engage":
             self._toggle_engage()
         elif action == "toggle_take":
             self._toggle_take()
         elif action in _FOR_EACH_ARM:
-            self._ask_each_arm(action, self._show)
+            self._ask_each_arm(action, self._on_outcome)
         else:
             self._call(action, _ONCE[action])
 
     def set_text(self, parameter: str, text: str) -> None:
+        """Set one of the recorder's labels, such as the operator's name."""
         self._call(parameter, ServiceCall(SET_PARAMETERS, {parameter: text}))
 
-    def _call(self, label: str, call: ServiceCall) -> None:
-        self._send(call, partial(self._show, label))
-
-    def _show(self, label: str, reply: Reply) -> None:
-        # A take that was to be kept may have been damaged or discarded, as its reply then says.
-        if label == "keep" and reply.success:
-            label = "take"
-        outcome = "" if reply.success else " refused" if reply.answered else " failed"
-        self._say(f"{label}{outcome}: {reply.message or 'done'}")
+    def _call(self, action: str, call: ServiceCall) -> None:
+        self._send(call, partial(_report, self._on_outcome, action, ""))
 
     def _has_asked(self, action: str) -> bool:
         since_s = self._clock_s() - _REPORT_S
         accepted = [asked for asked, at_s in self._unreported.values() if at_s > since_s]
         return action in accepted or any(asked == action for _, asked in self._unanswered)
 
-    def _disengage(self, show: _Show) -> None:
+    def _disengage(self, on_outcome: _OnOutcome) -> None:
         self._disengages += 1
         self._unreported.clear()
         for arm in self._arms:
-            self._send(ServiceCall(topics.DISENGAGE.format(arm)), partial(show, f"disengage {arm}"))
+            call = ServiceCall(topics.DISENGAGE.format(arm))
+            self._send(call, partial(_report, on_outcome, "disengage", arm))
 
-    def _ask_each_arm(self, action: str, show: _Show) -> None:
+    def _ask_each_arm(self, action: str, on_outcome: _OnOutcome) -> None:
         disengages = self._disengages
         for arm in self._arms:
             if disengages == self._disengages:
-                self._ask(arm, action, show)
+                self._ask(arm, action, on_outcome)
 
-    def _ask(self, arm: str, action: str, show: _Show) -> None:
+    def _ask(self, arm: str, action: str, on_outcome: _OnOutcome) -> None:
         disengages, reports = self._disengages, self._reports[arm]
 
         def on_reply(reply: Reply) -> None:
@@ -164,10 +194,10 @@ class Actions:
             if disengages == self._disengages:
                 if reply.success and arm in self._modes and reports == self._reports[arm]:
                     self._unreported[arm] = action, self._clock_s()
-                show(f"{action} {arm}", reply)
+                on_outcome(ActionOutcome(action, reply, arm))
             elif reply.success or not reply.answered:
                 # Two services' requests keep no order, so the disengage may have come first.
-                self.abandon()
+                self.disengage_quietly()
 
         self._unanswered.append((arm, action))
         self._send(ServiceCall(_FOR_EACH_ARM[action].format(arm)), on_reply)
@@ -178,30 +208,37 @@ class Actions:
         From a policy that is a takeover, and a controller that refuses one holds its arm.
         """
 
-        def show(label: str, reply: Reply) -> None:
-            if not reply.success and reply.message.startswith("already_engaged:"):
+        def on_outcome(outcome: ActionOutcome) -> None:
+            if outcome.reply.is_refused_as(RefusalCode.ALREADY_ENGAGED):
                 self.run("disengage")
             else:
-                self._show(label, reply)
+                self._on_outcome(outcome)
 
         if self.is_engaged or self.is_homing or self._has_asked("run_policy"):
             self.run("disengage")
         else:
-            self._ask_each_arm("engage", show)
+            self._ask_each_arm("engage", on_outcome)
 
     def _toggle_take(self) -> None:
-        """The recorder refuses a start during a take, and a stop outside one."""
+        """Start a take, or keep the open one.
+
+        The recorder refuses a start during a take, and a stop outside one.
+        """
 
         def on_start(start: Reply) -> None:
             def on_stop(stop: Reply) -> None:
                 if stop.success or not stop.answered:
-                    self._show("keep", stop)
+                    self._on_outcome(ActionOutcome("keep", stop))
                 else:
-                    self._show("start", start)
+                    self._on_outcome(ActionOutcome("start", start))
 
             if start.success or not start.answered:
-                self._show("start", start)
+                self._on_outcome(ActionOutcome("start", start))
             else:
                 self._send(_ONCE["keep"], on_stop)
 
         self._send(_ONCE["start"], on_start)
+
+
+def _report(on_outcome: _OnOutcome, action: str, arm: str, reply: Reply) -> None:
+    on_outcome(ActionOutcome(action, reply, arm))

@@ -4,8 +4,9 @@ import re
 from collections.abc import Callable, Sequence
 
 from demoforge_core.streams.documents import StatusDocument, TakeCheck, TakeEvent
+from demoforge_core.streams.refusal import RefusalCode
 from demoforge_core.streams.samples import Mode
-from demoforge_leader.keyboard.actions import Actions, Reply, Send, ServiceCall
+from demoforge_leader.keyboard.actions import ActionOutcome, Actions, Send
 from demoforge_leader.keyboard.keymap import PROMPTS, Keymap
 from demoforge_leader.keyboard.repeats import RepeatFilter
 from demoforge_leader.keyboard.take_alerts import check_verdict, event_alerts
@@ -15,13 +16,15 @@ _CLEAR_LINE = "\r\x1b[K"
 _BELL = "\a"
 _CONTROL_CODES = re.compile(r"[\x00-\x09\x0b-\x1f\x7f-\x9f]")
 _STOPS = ("toggle_engage", "disengage")
-_CONFIRM_HOME = "confirm_home:"
 
 
 class KeyConsole:
-    """`write` shows text to the operator, on a screen that is `columns()` wide.
+    """Turns key presses into actions, and shows the operator what the rig reports.
 
-    `move` is given each action for the hands.
+    Args:
+        write: Shows text to the operator.
+        columns: Gives the screen's width.
+        move: Is given each action for the hands.
     """
 
     def __init__(
@@ -33,9 +36,9 @@ class KeyConsole:
         columns: Callable[[], int],
         move: Callable[[str], None] = lambda _: None,
     ) -> None:
-        self._keymap, self._move, self._send = keymap, move, send
+        self._keymap, self._move = keymap, move
         self._now_s = 0.0
-        self._actions = Actions(arms, self._call, self._say, lambda: self._now_s)
+        self._actions = Actions(arms, send, self._on_outcome, lambda: self._now_s)
         self._repeats = RepeatFilter(keymap.repeat_guard_s)
         self._write = write
         self._columns = columns
@@ -43,33 +46,36 @@ class KeyConsole:
         self._text = ""
         self._driven: set[str] = set()
         self._home_key = ""
-        """The key that asked for a way home that has yet to be confirmed."""
-        self._last_key = ""
+        """The key that last asked for the way home."""
+        self._awaits_home_confirmation = False
 
     def show_help(self) -> None:
         self._say(f"Keys (Ctrl-C ends the session):\n{self._keymap.describe()}")
 
-    def hear(self, arm: str, status: StatusDocument) -> None:
+    def on_status(self, arm: str, status: StatusDocument) -> None:
         """Show why an arm does not follow, with the bell if it has just stopped by itself."""
         mode, was_driven = Mode(status.mode), arm in self._driven
-        self._actions.hear(arm, mode)
+        self._actions.on_mode(arm, mode)
         is_driven = mode.engaged or mode in (Mode.HOMING, Mode.POLICY)
-        (self._driven.add if is_driven else self._driven.discard)(arm)
+        if is_driven:
+            self._driven.add(arm)
+        else:
+            self._driven.discard(arm)
         if mode == Mode.POLICY and self._prompt:
             self._edit("escape")
         if status.note:
             holding = "" if mode.engaged else " is holding"
             self._say(f"{arm}{holding}: {status.note}", bell=was_driven and not is_driven)
 
-    def hear_take_event(self, event: TakeEvent) -> None:
+    def on_take_event(self, event: TakeEvent) -> None:
         for alert in event_alerts(event):
             self._say(alert, bell=True)
 
-    def hear_take_check(self, check: TakeCheck) -> None:
+    def on_take_check(self, check: TakeCheck) -> None:
         self._say(check_verdict(check), bell=bool(check.issues))
 
     def press(self, keys: Sequence[str], now_s: float) -> None:
-        """Obey `keys`, which arrived together at `now_s` on a monotonic clock.
+        """Act on `keys`, which arrived together at `now_s` on a monotonic clock.
 
         Call it on every poll, since only the silence after a stroke may show it to be a press.
         """
@@ -95,14 +101,15 @@ class KeyConsole:
             self._draw_prompt()
 
     def _action(self, key: str) -> str | None:
-        return self._keymap.keys.get(key.lower())
+        """Look up a key's action. Escape stops the robot unless the keymap gives it another."""
+        return self._keymap.keys.get(key.lower(), "disengage" if key == "escape" else None)
 
     def _on_probable_press(self, key: str) -> None:
         action, actions = self._action(key), self._actions
         takes_over = action == "engage" and actions.is_policy_driving
         if action == "toggle_engage" or takes_over or (action == "home" and actions.is_homing):
             self._stop(key)
-        elif key == self._home_key:
+        elif action == "home" and self._awaits_home_confirmation:
             self._say(f"That was too soon to tell from a held key. Press {key} once more.")
 
     def _stop(self, key: str) -> None:
@@ -118,7 +125,9 @@ class KeyConsole:
 
     def _act(self, key: str) -> None:
         action = self._action(key)
-        self._last_key, self._home_key = key.lower(), ""
+        self._awaits_home_confirmation = False
+        if action == "home":
+            self._home_key = key.lower()
         if action is None:
             self._say(f"The key {key!r} has no action.")
         elif action in HAND_ACTIONS:
@@ -135,16 +144,12 @@ class KeyConsole:
                 self._repeats.require_rest(key)
             self._actions.run(action)
 
-    def _call(self, call: ServiceCall, on_reply: Callable[[Reply], None]) -> None:
-        key = self._last_key
-
-        def show(reply: Reply) -> None:
-            on_reply(reply)
-            if not reply.success and reply.message.startswith(_CONFIRM_HOME):
-                self._home_key = key
-                self._say(f"CONFIRM: if the way is clear, press {key} again to go home.", bell=True)
-
-        self._send(call, show)
+    def _on_outcome(self, outcome: ActionOutcome) -> None:
+        self._say(str(outcome))
+        if outcome.reply.is_refused_as(RefusalCode.CONFIRM_HOME):
+            self._awaits_home_confirmation = True
+            question = f"CONFIRM: if the way is clear, press {self._home_key} again to go home."
+            self._say(question, bell=True)
 
     def _type(self, key: str) -> None:
         self._repeats.dismiss(key)

@@ -42,14 +42,20 @@ _CONTROL_CODE = re.compile(r"[\x00-\x1f\x7f-\x9f]")
 
 
 class KeyDecoder:
-    """Drops whole what it has no name for, so that Ctrl-Left is not read as the letter D."""
+    """Decodes a terminal's bytes as keys.
+
+    A sequence that has no name is dropped whole, so that Ctrl-Left is not read as the letter D.
+    """
 
     def __init__(self) -> None:
         self._utf8 = codecs.getincrementaldecoder("utf-8")("replace")
         self._pending = ""
 
     def feed(self, data: bytes) -> list[str]:
-        """Call it on every poll: only a pause tells Escape from the start of a sequence."""
+        """Decode the keys that these bytes complete.
+
+        Call it on every poll: only a pause tells Escape from the start of a sequence.
+        """
         text = self._pending + self._utf8.decode(data)
         unfinished = _UNFINISHED.search(text) if data or text != _ESC else None
         cut = unfinished.start() if unfinished else len(text)

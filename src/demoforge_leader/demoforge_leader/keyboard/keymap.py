@@ -40,6 +40,8 @@ def _check_action(action: str) -> str:
 
 
 class Keymap(Config):
+    """A keymap file: the action of each key."""
+
     keys: dict[str, Annotated[str, AfterValidator(_check_action)]] = Field(min_length=1)
     """Case does not count, so that Caps Lock changes nothing."""
     repeat_guard_s: float = Field(default=0.8, ge=0)
@@ -64,15 +66,17 @@ class Keymap(Config):
         return named
 
     def for_a_real_arm(self) -> "Keymap":
+        """Copy the keymap, with `home` in place of `reset`."""
         keys = {key: "home" if action == "reset" else action for key, action in self.keys.items()}
         return self.model_copy(update={"keys": keys})
 
     def without_hands(self) -> "Keymap":
+        """Copy the keymap, without the keys that move a hand."""
         keys = {key: action for key, action in self.keys.items() if action not in HAND_ACTIONS}
         return self.model_copy(update={"keys": keys})
 
     def describe(self) -> str:
-        """A line for each action that has a key."""
+        """List the keys, in a line for each action that has one."""
         lines = []
         for action, meaning in ACTIONS.items():
             if keys := [key for key, bound in self.keys.items() if bound == action]:
@@ -81,5 +85,5 @@ class Keymap(Config):
 
 
 def load_keymap(name: str | Path) -> Keymap:
-    """A built-in keymap by name, or the file at a path."""
+    """Load a built-in keymap by name, or the file at a path."""
     return load_config(Keymap, "keymap", name)

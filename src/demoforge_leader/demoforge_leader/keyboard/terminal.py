@@ -40,7 +40,7 @@ class Terminal:
         return 80
 
     def read(self) -> bytes:
-        """Whatever has been typed. It does not wait."""
+        """Read whatever has been typed, without waiting."""
         if self._descriptor is not None and not self.obstacle:
             with suppress(OSError, termios.error):
                 # After Ctrl-Z and fg, the shell has put its own mode back.
@@ -50,7 +50,7 @@ class Terminal:
         return b""
 
     def write(self, text: str) -> None:
-        """A terminal that is paused or gone must not hold up the keys, so it loses the text."""
+        """Show text. A terminal that is paused or gone loses it, and so holds up no key."""
         if self._descriptor is not None and not self.obstacle:
             with suppress(OSError):
                 os.write(self._descriptor, text.encode(errors="replace"))

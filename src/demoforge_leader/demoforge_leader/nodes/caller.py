@@ -28,7 +28,10 @@ class _Pending:
 
 
 class Caller:
-    """`peers` names the node behind each service. Call `poll` often."""
+    """A client of several services, which hands each reply to a callback.
+
+    `peers` names the node behind each service. Call `poll` often.
+    """
 
     def __init__(self, node: RigNode, peers: Mapping[str, str]) -> None:
         self._node, self._peers = node, peers
@@ -39,12 +42,14 @@ class Caller:
         self._pending: list[_Pending] = []
 
     def awaited(self) -> Health | None:
+        """Name the first peer that is missing, if any is."""
         for service, client in self._callers.items():
             if not client.service_is_ready():
                 return Health.waiting(self._peers[service], service)
         return None
 
     def poll(self) -> None:
+        """Hand over the replies that have come, and give up on those that are overdue."""
         now = time.monotonic()
         for pending in [p for p in self._pending if p.future.done() or now > p.deadline]:
             self._pending.remove(pending)

@@ -29,7 +29,7 @@ class DeadmanSwitchConfig(RigConfig):
     deadman: str = ""
     """What to hold: gamepad, spacemouse, or the path of a pedal's event file."""
     input: Device = "keyboard"
-    """What moves a profile's hands. If that is the deadman too, its button is heard on joy."""
+    """What moves a profile's hands. If that is the deadman too, its button comes on joy."""
     with_leader: bool = True
     """Whether that input runs."""
     joystick: str = ""
@@ -39,14 +39,17 @@ class DeadmanSwitchConfig(RigConfig):
 
 
 class DeadmanSwitch(RigNode):
-    """Says false unless the button is known to be held. The controller takes silence for false."""
+    """Publishes false unless the button is known to be held.
+
+    The controller takes silence for false.
+    """
 
     def __init__(self) -> None:
         super().__init__("deadman_switch")
         config = Parameters(self, DeadmanSwitchConfig()).value
         number, self._port = _choose_button(config)
         self._button = HoldButton(number)
-        self._heard_s = 0.0
+        self._received_s = 0.0
         deadmen = [topics.DEADMAN.of(arm) for arm in config.load_brief().robot.arms]
         self._outputs = [self.publisher(topic) for topic in deadmen]
         watched = deadmen if self._port else [*deadmen, topics.JOY]
@@ -60,7 +63,7 @@ class DeadmanSwitch(RigNode):
         now_s = time.monotonic()
         if self._port:
             health = self._port.health()
-        elif now_s - self._heard_s > _SILENCE_S:
+        elif now_s - self._received_s > _SILENCE_S:
             health = Health.waiting("the joystick", topics.JOY.name)
         else:
             health = Health(f"reading {topics.JOY.name}")
@@ -80,13 +83,13 @@ class DeadmanSwitch(RigNode):
         for reading in self._port.poll():
             self._read(reading.buttons)
         if not self._port.is_open:
-            self._button.forget()
+            self._button.reset()
 
     def _on_joy(self, message: Any) -> None:
         self._read(message.buttons)
 
     def _read(self, buttons: Sequence[int]) -> None:
-        self._heard_s = now_s = time.monotonic()
+        self._received_s = now_s = time.monotonic()
         was_held = self._button.is_held(now_s)
         self._button.read(buttons, now_s)
         # At once, since the next reading of this tick may be a new press.
@@ -99,7 +102,7 @@ class DeadmanSwitch(RigNode):
 
 
 def _choose_button(config: DeadmanSwitchConfig) -> tuple[int, DevicePort | None]:
-    """Give the button's number, and its device unless that is heard on `joy`."""
+    """Give the button's number, and its device unless that comes on `joy`."""
     if "/" in config.deadman:
         return 0, DevicePort("pedal", str(expand_home(config.deadman)), Pedal)
     if config.deadman not in _JOYSTICKS:

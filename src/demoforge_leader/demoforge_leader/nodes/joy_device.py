@@ -25,7 +25,10 @@ class JoyDeviceConfig(Config):
 
 
 class JoyDevice(RigNode):
-    """Its publisher exists only while it reads a device, so that another node need not yield."""
+    """Reads a joystick and publishes it.
+
+    Its publisher exists only while it reads a device, so that another node need not yield.
+    """
 
     def __init__(self) -> None:
         super().__init__("joy_device")

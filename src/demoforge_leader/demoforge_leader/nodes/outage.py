@@ -30,6 +30,7 @@ class Outage:
         self._error, self._has_worked = None, True
 
     def is_failure(self) -> bool:
+        """Tell whether the fault has lasted too long to be a start, a stop or a glitch."""
         patience_s = _TO_ANSWER_S
         if isinstance(self._error, UnpluggedError):
             patience_s = _TO_RETURN_S if self._has_worked else _TO_APPEAR_S

@@ -77,8 +77,8 @@ class TeleopInput(RigNode):
             for side, topic in topics.INPUT_JOYS.items():
                 self.every(_POLL_S, self.on_demand(topic, partial(self._on_controls, side)))
         for arm in arms:
-            hear = partial(self._on_status, arm)
-            self.subscribe_document(topics.CONTROL_STATUS.of(arm), StatusDocument, hear)
+            on_status = partial(self._on_status, arm)
+            self.subscribe_document(topics.CONTROL_STATUS.of(arm), StatusDocument, on_status)
         self.every(_POLL_S, caller.poll)
         self.every(_RETRY_S, buttons.tick)
 
@@ -91,10 +91,10 @@ class TeleopInput(RigNode):
             part.close()
 
     def _on_controls(self, side: str, message: Any) -> None:
-        self._buttons.feel(side, decode.controls(message))
+        self._buttons.on_controls(side, decode.controls(message))
 
     def _on_status(self, arm: str, status: StatusDocument) -> None:
-        self._buttons.hear(arm, status.mode)
+        self._buttons.on_mode(arm, status.mode)
 
 
 def main() -> None:

@@ -55,15 +55,15 @@ class TeleopKeys(RigNode):
             lambda action: moves.publish(String(data=action)),
         )
         for arm in arms:
-            hear = partial(self._console.hear, arm)
-            self.subscribe_document(topics.CONTROL_STATUS.of(arm), StatusDocument, hear)
+            on_status = partial(self._console.on_status, arm)
+            self.subscribe_document(topics.CONTROL_STATUS.of(arm), StatusDocument, on_status)
         # As streams, so that what these topics keep of earlier takes is not told as news.
         events, checks = (
             replace(topic, delivery=Delivery.STREAM)
             for topic in (topics.TAKE_EVENTS, topics.TAKE_CHECKS)
         )
-        self.subscribe_document(events, TakeEvent, self._console.hear_take_event)
-        self.subscribe_document(checks, TakeCheck, self._console.hear_take_check)
+        self.subscribe_document(events, TakeEvent, self._console.on_take_event)
+        self.subscribe_document(checks, TakeCheck, self._console.on_take_check)
         self._greeted = False
         self.every(_POLL_S, self._tick)
 

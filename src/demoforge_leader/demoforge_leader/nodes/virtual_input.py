@@ -17,13 +17,16 @@ from demoforge_ros.node.polled import Feed
 from demoforge_ros.topics import Topic
 
 _RATE_HZ = 50
-_LOOK_S = 0.5
+_FIND_TWIST_S = 0.5
 _SILENCE_S = 1.0
 _TWISTS = [Topic("cmd_vel", f"geometry_msgs/msg/{kind}") for kind in ("Twist", "TwistStamped")]
 
 
 class VirtualInput:
-    """`act` is given a button's action, unless that is one for the hands."""
+    """Moves the virtual hands as keys, a joystick or a Twist ask, and publishes them.
+
+    `act` is given a button's action, unless that is one for the hands.
+    """
 
     def __init__(
         self,
@@ -35,8 +38,8 @@ class VirtualInput:
     ) -> None:
         self._node, self._hands, self._act = node, hands, act
         self._ticked_s = time.monotonic()
-        self._heard_s = 0.0
-        self._outlets = {
+        self._received_s = 0.0
+        self._publishers = {
             side: (
                 node.publisher(topics.INPUT_POSES[side]),
                 node.publisher(topics.INPUT_JOYS[side]),
@@ -49,11 +52,11 @@ class VirtualInput:
             node.subscribe(topics.JOY, self._on_joy)
         self._twists = Feed(node, _twists(node), depth=1) if twist else None
         if self._twists:
-            node.every(_LOOK_S, self._look)
+            node.every(_FIND_TWIST_S, self._find_twist)
         node.every(1 / _RATE_HZ, self._tick)
 
     def health(self) -> Health:
-        if self._joystick and time.monotonic() - self._heard_s > _SILENCE_S:
+        if self._joystick and time.monotonic() - self._received_s > _SILENCE_S:
             return Health.waiting("the joystick", topics.JOY.name)
         if self._twists and not self._twists.polled:
             return Health.waiting("a Twist", _TWISTS[0].name)
@@ -61,7 +64,7 @@ class VirtualInput:
         moving = f"moving the {part} hand" if part in SIDES else f"moving the {part}"
         if self._joystick and (ignored := self._joystick.ignored_axes()):
             return Health.warning(
-                f"{moving}, but ignoring {', '.join(ignored)}: never seen at rest. Let go of it. "
+                f"{moving}, but ignoring {', '.join(ignored)}: never seen at rest. Release it. "
                 "If it is a trigger, give a joystick:= file that fits this device"
             )
         return Health(moving)
@@ -70,7 +73,7 @@ class VirtualInput:
         if self._twists:
             self._twists.close()
 
-    def _look(self) -> None:
+    def _find_twist(self) -> None:
         if self._twists:
             self._twists.look()
 
@@ -83,8 +86,11 @@ class VirtualInput:
     def _on_joy(self, message: Any) -> None:
         assert self._joystick
         for action in self._joystick.read(list(message.axes), list(message.buttons)):
-            (self._on_action if action in HAND_ACTIONS else self._act)(action)
-        self._heard_s = time.monotonic()
+            if action in HAND_ACTIONS:
+                self._on_action(action)
+            else:
+                self._act(action)
+        self._received_s = time.monotonic()
 
     def _on_twist(self, message: Any) -> None:
         twist = getattr(message, "twist", message)
@@ -100,7 +106,7 @@ class VirtualInput:
         now_s, stamp_ns = time.monotonic(), self._node.now_ns()
         elapsed_s, self._ticked_s = min(now_s - self._ticked_s, 5 / _RATE_HZ), now_s
         for side, sample in self._hands.advance(stamp_ns, elapsed_s) if stamp_ns else ():
-            pose, joy = self._outlets[side]
+            pose, joy = self._publishers[side]
             message = encode.tracked(sample, self._node.frame_prefix)
             (pose if isinstance(sample, TrackedPose) else joy).publish(message)
 

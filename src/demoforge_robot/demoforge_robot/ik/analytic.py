@@ -11,6 +11,8 @@ from demoforge_robot.kinematics.chain import Chain
 
 
 class AnalyticIk:
+    """Closed-form IK. It raises ConfigError for a chain that has none."""
+
     def __init__(self, chain: Chain) -> None:
         refusal = ConfigError(f"the joints {', '.join(chain.joints)} have no closed-form IK.")
         if len(chain.joints) != 6 or chain.slides or chain.floating:
@@ -25,9 +27,9 @@ class AnalyticIk:
             raise refusal
         self._solve = robot.IK
 
-    def solutions(self, tool: Pose, near: Array) -> Iterator[Array]:
-        """The exact solutions, nearest first, each within half a turn of `near`."""
-        found = self._solve(tool @ self._unrotate)
+    def solutions(self, base_T_tool: Pose, near: Array) -> Iterator[Array]:
+        """Yield the exact solutions, nearest first, each within half a turn of `near`."""
+        found = self._solve(base_T_tool @ self._unrotate)
         exact = [index for index, inexact in enumerate(found.is_LS.tolist()) if not inexact]
         if exact:
             steps = wrap(found.Q - near)

@@ -23,7 +23,7 @@ class UnreachableError(Exception):
 
 
 class PathIk:
-    """In closed form where the arm has one, and otherwise by Levenberg-Marquardt."""
+    """Solves IK in closed form where the arm has one, and otherwise by Levenberg-Marquardt."""
 
     def __init__(self, chain: Chain) -> None:
         self.kinematics = Kinematics(chain)
@@ -38,11 +38,11 @@ class PathIk:
             self._solver = LevenbergMarquardt(self.kinematics, _LIMIT_MARGIN_RAD)
             self.solve = self._iterate
 
-    def follow(self, tools: Array, start: Array) -> Array:
-        """Joint angles for each pose, continuous from `start`, and within the joints' limits."""
-        path = np.empty((len(tools) + 1, len(start)))
+    def follow(self, base_T_tool: Array, start: Array) -> Array:
+        """Find joints for each pose, continuous from `start` and within the joints' limits."""
+        path = np.empty((len(base_T_tool) + 1, len(start)))
         path[0] = start
-        for row, tool in enumerate(tools):
+        for row, tool in enumerate(base_T_tool):
             if (joints := self.solve(tool, path[row])) is None:
                 raise UnreachableError("out of reach")
             path[row + 1] = joints
@@ -50,9 +50,9 @@ class PathIk:
             raise UnreachableError("the path crosses a singularity")
         return self._within_limits(path[1:])
 
-    def reach(self, tool: Pose, near: Array) -> Array:
-        """As `solve`, but within the joints' limits, and raising where there is no answer."""
-        if (joints := self.solve(tool, near)) is None:
+    def reach(self, base_T_tool: Pose, near: Array) -> Array:
+        """Find the joints for one pose that are nearest `near`, or raise UnreachableError."""
+        if (joints := self.solve(base_T_tool, near)) is None:
             raise UnreachableError("out of reach")
         return np.asarray(self._within_limits(joints[None])[0])
 
@@ -62,6 +62,6 @@ class PathIk:
             raise UnreachableError(f"{self._names[beyond.argmax()]} would pass its limit")
         return path
 
-    def _iterate(self, tool: Pose, near: Array) -> Array | None:
-        joints, error_m = self._solver.solve(near, tool, _ITERATIONS)
+    def _iterate(self, base_T_tool: Pose, near: Array) -> Array | None:
+        joints, error_m = self._solver.solve(near, base_T_tool, _ITERATIONS)
         return joints if error_m < _TOLERANCE_M else None

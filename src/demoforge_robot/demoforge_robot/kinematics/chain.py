@@ -37,6 +37,7 @@ class Chain(Config):
 
 
 def measure_chain(arm: ArmDescription) -> Chain:
+    """Load an arm's model, check its joints and measure its chain."""
     spec = arm_spec(arm)
     spec.compiler.discardvisual = True
     model = compile_spec(spec)
@@ -45,7 +46,7 @@ def measure_chain(arm: ArmDescription) -> Chain:
 
 
 def chain_in_scene(model: Any, name: str, arm: ArmDescription) -> Chain:
-    """From a compiled scene, which needs none of the robot's own files."""
+    """Measure an arm's chain in a compiled scene, which needs none of the robot's own files."""
     return _measure(model, f"{name}/", arm)
 
 
@@ -73,7 +74,10 @@ def _measure(model: Any, prefix: str, arm: ArmDescription) -> Chain:
 
 
 def check_joints(model: Any, prefix: str, arm: ArmDescription) -> None:
-    """Kinematics strings the joints together as listed, whatever the model's own tree is."""
+    """Refuse joints that do not form a chain from the base to the flange, or a bad home.
+
+    Kinematics strings the joints together as listed, whatever the model's own tree is.
+    """
     if arm.model is None:
         return
     carriers, body = [], model.site_bodyid[model.site(prefix + TCP_SITE).id]

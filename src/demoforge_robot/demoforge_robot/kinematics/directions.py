@@ -10,7 +10,7 @@ _NOTICEABLE_M = 0.04
 
 
 def positive_directions(kinematics: Kinematics, joints: Array) -> list[str]:
-    """For each joint, what is seen when its angle grows from this pose."""
+    """Describe, for each joint, what is seen when its angle grows from this pose."""
     tool, jacobian = kinematics.jacobian(joints)
     return [_describe(tool[:3, 3], tool[:3, 2], row[:3], row[3:]) for row in jacobian.T]
 

@@ -18,10 +18,12 @@ LIMITS = ((-2.5, 2.5), (-2.5, 2.5), (-0.5, 2.5), *[(-5.6, 5.6)] * 3)
 
 
 def forward(joints: Array) -> Pose:
+    """Convert the six joints to the tool's pose."""
     return make_pose(joints[:3], rotation_matrix(joints[3:]).dot(DOWN))
 
 
 def inverse(tool: Pose, near: Array) -> Array:
+    """Convert a tool's pose to the six joints that are nearest `near`."""
     turn = rotation_vector(tool[:3, :3].dot(DOWN))
     if angle := math.hypot(*turn.tolist()):
         other_way = turn * (1 - math.tau / angle)

@@ -18,6 +18,8 @@ CHARACTERISTIC_LENGTH = 0.30
 
 @dataclass(frozen=True)
 class Posture:
+    """An arm's joints, with the tool's pose in the base frame and the Jacobian there."""
+
     joints: Array
     tool: Pose
     jacobian: Array
@@ -31,15 +33,15 @@ class Posture:
         return len(self.joints) != 6 or bool(np.linalg.det(self.jacobian) > 0)
 
 
-def chain_model(chain: Chain, margin: float = 0.0) -> Any:
-    """Nothing but the joints, and a site named `tool`. `margin` narrows each joint's range."""
+def chain_model(chain: Chain, margin_rad: float = 0.0) -> Any:
+    """Compile a model of only the joints and a site named `tool`, with narrowed ranges."""
     spec = mujoco.MjSpec()
     spec.compiler.degree = False
     body = spec.worldbody
     for index, (axis, origin) in enumerate(zip(chain.axes, chain.origins, strict=True)):
         body = body.add_body(mass=1, inertia=(1, 1, 1), explicitinertial=True)
         low, high = chain.limits[index]
-        inset = min(margin, (high - low) / 4)
+        inset = min(margin_rad, (high - low) / 4)
         joint = body.add_joint(axis=axis, pos=origin, range=(low + inset, high - inset))
         if index in chain.slides:
             joint.type = mujoco.mjtJoint.mjJNT_SLIDE
@@ -49,7 +51,10 @@ def chain_model(chain: Chain, margin: float = 0.0) -> Any:
 
 
 class Kinematics:
-    """Poses are the tool's, in the arm's base frame. One instance serves one thread."""
+    """Computes the tool's pose and Jacobian, in the arm's base frame.
+
+    One instance serves one thread.
+    """
 
     def __init__(self, chain: Chain) -> None:
         self.chain = chain
@@ -69,6 +74,7 @@ class Kinematics:
         return make_pose(self._position, self._rotation)
 
     def forward_all(self, path: Array) -> Array:
+        """Give the tool's pose for each row of joints."""
         if len(path) == 1 or self.chain.floating or self.chain.slides:
             return np.array([self.forward(joints) for joints in path])
         poses = np.tile(np.eye(4), (len(path), 1, 1))
@@ -78,7 +84,10 @@ class Kinematics:
         return np.asarray(poses @ unflatten(np.array(self.chain.tool)))
 
     def jacobian(self, joints: Array) -> tuple[Pose, Array]:
-        """The tool's pose, and its linear and angular rows. The next call overwrites those."""
+        """Give the tool's pose and its Jacobian, linear rows first.
+
+        The next call overwrites the Jacobian.
+        """
         tool = self.forward(joints)
         if self.chain.floating:
             self._jacobian[:] = floating.jacobian(joints)

@@ -16,5 +16,5 @@ class JointRange:
         return all(a <= q <= b for q, (a, b) in zip(joints.tolist(), self.ends, strict=True))
 
     def around(self, joints: Array) -> tuple[Array, Array]:
-        """The lowest and highest angles. A joint that is beyond one may stay, or move back."""
+        """Give the lowest and highest angles. A joint beyond one may stay, or move back."""
         return np.minimum(self._low, joints), np.maximum(self._high, joints)

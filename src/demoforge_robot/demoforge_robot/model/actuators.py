@@ -15,6 +15,7 @@ _FREE_EFFORT = (60.0, 8.0)
 
 
 def add_position_actuator(spec: Any, joint: Any, gains: tuple[float, float, float]) -> None:
+    """Add a position actuator to a joint, unless it has an actuator already."""
     on_joints = (each for each in spec.actuators if each.trntype == mujoco.mjtTrn.mjTRN_JOINT)
     if any(actuator.target == joint.name for actuator in on_joints):
         return
@@ -27,7 +28,7 @@ def add_position_actuator(spec: Any, joint: Any, gains: tuple[float, float, floa
 
 
 def add_velocity_actuators(spec: Any, joint: Any, names: tuple[str, ...]) -> None:
-    """For a free joint: along the world's axes, and then about the body's own."""
+    """Add six actuators to a free joint: along the world's axes, then about the body's own."""
     for index, name in enumerate(names):
         actuator = spec.add_actuator(
             name=name, target=joint.name, trntype=mujoco.mjtTrn.mjTRN_JOINT, gear=np.eye(6)[index]

@@ -30,7 +30,7 @@ _HIDDEN_GROUP = 5
 
 
 def arm_spec(arm: ArmDescription) -> Any:
-    """The arm alone, corrected as its description says, with sites at its base and its tool."""
+    """Build the arm alone, corrected as its description says, with base and tool sites."""
     spec, flange = _chain_spec(arm, arm.model) if arm.model else _floating_spec(arm)
     spec.worldbody.add_site(name=BASE_SITE, group=_HIDDEN_GROUP)
     # A force sensor measures between its site's body and that body's parent.
@@ -57,29 +57,29 @@ def attach_robot(scene: Any, robot: RobotDescription) -> None:
 
 
 def robot_model(robot: RobotDescription) -> Any:
-    """The robot alone, compiled without what is only drawn."""
+    """Compile the robot alone, without what is only drawn."""
     spec = mujoco.MjSpec()
     spec.modelname, spec.compiler.discardvisual = robot.name, True
     attach_robot(spec, robot)
     return compile_spec(spec)
 
 
-def _chain_spec(arm: ArmDescription, source: ModelSource) -> tuple[Any, Any]:
-    spec = _bare_spec(source)
+def _chain_spec(arm: ArmDescription, model_source: ModelSource) -> tuple[Any, Any]:
+    spec = _bare_spec(model_source)
     for name, position in arm.body_positions.items():
-        _named(source, "link", name, spec.bodies).pos = position
+        _named(model_source, "link", name, spec.bodies).pos = position
     for name, position in arm.site_positions.items():
-        _named(source, "site", name, spec.sites).pos = position
+        _named(model_source, "site", name, spec.sites).pos = position
     for name in arm.joints:
-        joint = _named(source, "joint", name, spec.joints)
+        joint = _named(model_source, "joint", name, spec.joints)
         actuators.add_position_actuator(spec, joint, actuators.ARM)
-    flange = _named(source, "frame", arm.flange_site, (*spec.bodies[1:], *spec.sites))
+    flange = _named(model_source, "frame", arm.flange_site, (*spec.bodies[1:], *spec.sites))
     is_link = isinstance(flange, mujoco.MjsBody)
     return spec, flange.add_site(group=_HIDDEN_GROUP) if is_link else flange
 
 
 def _floating_spec(arm: ArmDescription) -> tuple[Any, Any]:
-    """The body's origin is the tool centre point, and unturned it points the tool down."""
+    """Build a free body whose origin is the tool centre point. Unturned, the tool points down."""
     spec, (x, y, z) = mujoco.MjSpec(), arm.tool
     body = spec.worldbody.add_body(name=FREE_BODY, mass=1, inertia=(0.02, 0.02, 0.02))
     body.explicitinertial, body.ipos = True, (0, 0, 0)
@@ -87,9 +87,9 @@ def _floating_spec(arm: ArmDescription) -> tuple[Any, Any]:
     return spec, body.add_site(pos=(-y, -x, z), quat=mat2quat(floating.DOWN), group=_HIDDEN_GROUP)
 
 
-def _bare_spec(source: ModelSource) -> Any:
-    """Without whatever belongs to the model's own demonstration scene."""
-    spec = load_spec(source)
+def _bare_spec(model_source: ModelSource) -> Any:
+    """Load a model without whatever belongs to its own demonstration scene."""
+    spec = load_spec(model_source)
     for element in (*spec.keys, *spec.lights, *spec.sensors):
         spec.delete(element)
     for site in spec.sites:
@@ -98,17 +98,17 @@ def _bare_spec(source: ModelSource) -> Any:
 
 
 def _add_gripper(spec: Any, arm: ArmDescription, gripper: GripperDescription) -> None:
-    source = gripper.model or arm.model
-    assert source
-    own = _bare_spec(source) if gripper.model else spec
+    model_source = gripper.model or arm.model
+    assert model_source
+    own = _bare_spec(model_source) if gripper.model else spec
     for name in gripper.fingers or [gripper.joint]:
-        joint = _named(source, "joint", name, own.joints)
+        joint = _named(model_source, "joint", name, own.joints)
         if not gripper.actuator:
             slides = joint.type == mujoco.mjtJoint.mjJNT_SLIDE
             gains = actuators.SLIDING_FINGER if slides else actuators.FINGER
             actuators.add_position_actuator(own, joint, gains)
     if gripper.actuator:
-        actuator = _named(source, "actuator", gripper.actuator, own.actuators)
+        actuator = _named(model_source, "actuator", gripper.actuator, own.actuators)
         actuator.gainprm[0] *= gripper.strength
         actuator.biasprm[:3] *= gripper.strength, gripper.strength, math.sqrt(gripper.strength)
     if gripper.model:
@@ -131,15 +131,15 @@ def compile_spec(spec: Any) -> Any:
         raise ConfigError(f"MuJoCo cannot compile {spec.modelname}: {problem}") from None
 
 
-def _named(source: ModelSource, kind: str, name: str, elements: Iterable[Any]) -> Any:
+def _named(model_source: ModelSource, kind: str, name: str, elements: Iterable[Any]) -> Any:
     try:
         return lookup(kind, name, {element.name: element for element in elements if element.name})
     except UnknownNameError as error:
-        raise ConfigError(f"{model_path(source)}: {error}") from None
+        raise ConfigError(f"{model_path(model_source)}: {error}") from None
 
 
 def _quaternion(spec: Any, site: Any) -> Any:
-    """MJCF has five ways to give an orientation."""
+    """Give a site's wxyz quaternion, whichever of MJCF's five ways its orientation is written."""
     if site.alt.type == mujoco.mjtOrientation.mjORIENTATION_QUAT:
         return site.quat
     return spec.resolve_orientation(spec.compiler.degree, spec.compiler.eulerseq, site.alt)

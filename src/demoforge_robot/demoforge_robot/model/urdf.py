@@ -14,7 +14,7 @@ _CONTYPE, _CONAFFINITY = 2, 1
 
 
 def load_urdf(path: Path) -> Any:
-    """Its collision shapes are also what is drawn, since MuJoCo cannot read COLLADA."""
+    """Load a URDF. Its collision shapes are also what is drawn, as MuJoCo cannot read COLLADA."""
     try:
         root = ElementTree.parse(path).getroot()
     except ElementTree.ParseError as error:
@@ -44,7 +44,7 @@ def load_urdf(path: Path) -> Any:
 
 
 def _locate(name: str, urdf: Path) -> Path:
-    """A package is looked for around the URDF, and then among the installed ones."""
+    """Find a mesh's file. A package is looked for around the URDF, then among those installed."""
     places = [urdf.parent / name.removeprefix("file://")]
     if name.startswith("package://"):
         package, _, rest = name.removeprefix("package://").partition("/")

@@ -1,4 +1,4 @@
-"""Real cameras' latest pictures, as small JPEGs. It subscribes only while someone is looking."""
+"""Real cameras' latest images, as small JPEGs. It subscribes only while a tab is open."""
 
 import base64
 import io
@@ -20,17 +20,17 @@ _SIZE = (640, 480)
 _MAX_PASSED_BYTES = 150_000
 
 
-class Previews:
+class CameraPreviews:
     def __init__(self, node: RigNode, config: StudioConfig, tabs: Tabs) -> None:
         self._node, self._tabs = node, tabs
-        sources = {name: camera.image for name, camera in load_cameras(config.cameras).items()}
+        image_topics = {name: camera.image for name, camera in load_cameras(config.cameras).items()}
         self._feeds = {
             name: Feed(
                 node, topics.image_choices(node.resolve_topic_name(image), COMPRESSED), depth=1
             )
-            for name, image in sources.items()
+            for name, image in image_topics.items()
         }
-        tabs.show(cameras=list(sources))
+        tabs.show(cameras=list(image_topics))
         node.every(_PERIOD_S, self._tick)
 
     def close(self) -> None:
@@ -52,8 +52,8 @@ class Previews:
         if not (
             hasattr(message, "format") and jpeg[:2] == b"\xff\xd8" and len(jpeg) < _MAX_PASSED_BYTES
         ):
-            picture, file = Image.fromarray(to_rgb(message)), io.BytesIO()
-            picture.thumbnail(_SIZE)
-            picture.save(file, "JPEG")
+            image, file = Image.fromarray(to_rgb(message)), io.BytesIO()
+            image.thumbnail(_SIZE)
+            image.save(file, "JPEG")
             jpeg = file.getvalue()
         self._tabs.show(**{f"camera/{name}": base64.b64encode(jpeg).decode()})

@@ -15,7 +15,7 @@ from demoforge_core.geometry.poses import unflatten
 from demoforge_core.profile import Profile
 from demoforge_core.streams.documents import ProfileDocument, StatusDocument, TakeCheck, TakeEvent
 from demoforge_core.streams.tracked_input import InputSample, TrackedPose
-from demoforge_leader.keyboard.actions import service_peers
+from demoforge_leader.keyboard.actions import Reply, ServiceCall, service_peers
 from demoforge_leader.nodes.caller import Caller
 from demoforge_ros import topics
 from demoforge_ros.messages import decode, encode
@@ -24,11 +24,12 @@ from demoforge_ros.node.parameters import Parameters, refuse_undeclared
 from demoforge_ros.node.spin import run
 from demoforge_studio.extra import check_extra
 from demoforge_studio.operate.config import StudioConfig
-from demoforge_studio.operate.status import Report
+from demoforge_studio.operate.status import NodeDiagnostic
 
-_OBEY_HZ = 50
+_TICK_HZ = 50
 _DRAW_HZ = 30
 _NICENESS = 5
+_TUNING_PEERS = dict.fromkeys((topics.TUNE_PROFILE, topics.SAVE_PROFILE), "teleop_controller")
 
 
 class Studio(RigNode):
@@ -38,101 +39,102 @@ class Studio(RigNode):
         refuse_undeclared(self)
         check_extra()
         self.get_logger().info("preparing the scene")
-        from demoforge_studio.nodes.previews import Previews
-        from demoforge_studio.operate.session import OperatorSession, Wires
+        from demoforge_studio.nodes.previews import CameraPreviews
+        from demoforge_studio.operate.session import OperatorSession, RigConnection
 
         self._arms = config.load_brief().robot.arms
         peers = service_peers(list(self._arms))
         if config.real:
             del peers[topics.RESET]
-        tuning = dict.fromkeys((topics.TUNE_PROFILE, topics.SAVE_PROFILE), "teleop_controller")
-        self._caller, self._tuner = Caller(self, peers), Caller(self, tuning)
+        self._caller, self._tuner = Caller(self, peers), Caller(self, _TUNING_PEERS)
         moves = self.publisher(topics.INPUT_KEYS)
-        self._desk = desk = OperatorSession(
+        self._session = session = OperatorSession(
             config,
-            Wires(
-                lambda call, then: (self._tuner if call.service in tuning else self._caller).send(
-                    call, then
-                ),
-                self._track,
-                lambda action: moves.publish(String(data=action)),
+            RigConnection(
+                self._send, self._track, lambda action: moves.publish(String(data=action))
             ),
             self.now_ns(),
         )
-        self._previews = Previews(self, config, desk.tabs)
+        self._previews = CameraPreviews(self, config, session.tabs)
         self._collectors: list[Callable[[], None]] = []
-        if desk.is_input:
+        if session.is_input:
             tracked = (*topics.INPUT_POSES.values(), *topics.INPUT_JOYS.values())
             self._inputs = {topic: self.publisher(topic) for topic in tracked}
         else:
-            _give_way()
+            _lower_priority()
             for part, topic in topics.INPUT_POSES.items() if config.profile else ():
                 self._poll(topic, partial(self._on_hand, part))
         for arm in self._arms:
-            hear = partial(desk.hear_status, arm)
-            self.subscribe_document(topics.CONTROL_STATUS.of(arm), StatusDocument, hear)
+            on_status = partial(session.on_status, arm)
+            self.subscribe_document(topics.CONTROL_STATUS.of(arm), StatusDocument, on_status)
             if config.real:
                 self._poll(topics.JOINT_STATES.of(arm), partial(self._on_joints, arm))
         if not config.real:
-            self._poll(topics.SIM_STATE, lambda message: desk.hear_state(decode.sim_state(message)))
-        self.subscribe_document(topics.TAKE_EVENTS, TakeEvent, desk.status.takes.on_event)
-        self.subscribe_document(topics.TAKE_CHECKS, TakeCheck, desk.status.takes.on_check)
+            self._poll(
+                topics.SIM_STATE, lambda message: session.on_sim_state(decode.sim_state(message))
+            )
+        self.subscribe_document(topics.TAKE_EVENTS, TakeEvent, session.status.takes.on_event)
+        self.subscribe_document(topics.TAKE_CHECKS, TakeCheck, session.status.takes.on_check)
         self.subscribe_document(topics.PROFILE, ProfileDocument, self._on_profile)
         self.subscribe(topics.INPUT_ORIGIN, self._on_origin)
         self.subscribe(topics.DIAGNOSTICS, self._on_diagnostics)
-        self.every(1 / _OBEY_HZ, self._obey)
+        self.every(1 / _TICK_HZ, self._tick)
         self.every(1 / _DRAW_HZ, self._draw)
         # Not in a diagnostic, as anyone on the graph could read the token there.
-        print(f"The studio is at {desk.server.url}", flush=True)
+        print(f"The studio is at {session.server.url}", flush=True)
 
     def health(self) -> Health:
-        return self._caller.awaited() or Health("serving", values={"tabs": len(self._desk.tabs)})
+        return self._caller.awaited() or Health("serving", values={"tabs": len(self._session.tabs)})
 
     def close(self, hurried: Callable[[], bool]) -> None:
-        self._desk.close()
+        self._session.close()
         self._previews.close()
+
+    def _send(self, call: ServiceCall, on_reply: Callable[[Reply], None]) -> None:
+        caller = self._tuner if call.service in _TUNING_PEERS else self._caller
+        caller.send(call, on_reply)
 
     def _poll(self, topic: topics.Topic, callback: Callable[[Any], None]) -> None:
         self._collectors.append(self.on_demand(topic.newest(), callback))
 
-    def _obey(self) -> None:
-        self._desk.obey(self.now_ns)
+    def _tick(self) -> None:
+        self._session.tick(self.now_ns)
         self._caller.poll()
         self._tuner.poll()
 
     def _draw(self) -> None:
-        if self._desk.tabs:
+        if self._session.tabs:
             for collect in self._collectors:
                 collect()
-            self._desk.draw()
+            self._session.draw()
 
     def _track(self, part: str, sample: InputSample) -> None:
         table = topics.INPUT_POSES if isinstance(sample, TrackedPose) else topics.INPUT_JOYS
         self._inputs[table[part]].publish(encode.tracked(sample, self.frame_prefix))
 
     def _on_hand(self, part: str, message: Any) -> None:
-        self._desk.tracking.see(part, decode.tracked_pose(message))
+        self._session.tracking.on_pose(part, decode.tracked_pose(message))
 
     def _on_joints(self, arm: str, message: Any) -> None:
-        self._desk.hear_joints(arm, decode.joints(message, self._arms[arm].joints))
+        self._session.on_joints(arm, decode.joints(message, self._arms[arm].joints))
 
     def _on_profile(self, document: ProfileDocument) -> None:
-        self._desk.hear_profile(parse(Profile, document.profile, "its profile"))
+        self._session.on_profile(parse(Profile, document.profile, "its profile"))
 
     def _on_origin(self, message: Any) -> None:
-        self._desk.tracking.hands.origin = unflatten(decode.tracked_pose(message).flat)
+        self._session.tracking.hands.origin = unflatten(decode.tracked_pose(message).flat)
 
     def _on_diagnostics(self, message: Any) -> None:
         for status in message.status:
             space, _, node = f"/{status.name}".rpartition("/")
             if status.hardware_id == "demoforge" and (space or "/") == self.get_namespace():
                 values = {pair.key: pair.value for pair in status.values}
-                report = Report(ord(status.level), status.message, values, time.monotonic())
-                self._desk.status.reports[node] = report
+                report = NodeDiagnostic(ord(status.level), status.message, values, time.monotonic())
+                self._session.status.reports[node] = report
 
 
-def _give_way() -> None:
-    """No thread of ours interrupts a controller by waking, though each still gets its turn."""
+def _lower_priority() -> None:
+    """Make every thread a batch one, so that waking it never interrupts a controller."""
     for thread in (int(entry.name) for entry in Path("/proc/self/task").iterdir()):
         with suppress(OSError):
             os.sched_setscheduler(thread, os.SCHED_BATCH, os.sched_param(0))

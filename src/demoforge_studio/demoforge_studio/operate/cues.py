@@ -7,14 +7,16 @@ import viser
 from demoforge_core.geometry.poses import Pose
 from demoforge_studio.operate.handles import MARKERS
 from demoforge_studio.operate.messages import View
-from demoforge_studio.scene_view import put
+from demoforge_studio.scene_view import set_node_pose
 
 _COLOUR = (0, 110, 255)
-_LINE_RADIUS = 0.002
-_FOOT_RADIUS = 0.009
+_LINE_RADIUS_M = 0.002
+_FOOT_RADIUS_M = 0.009
 
 
-class Cues:
+class SceneOverlays:
+    """What the operator's page draws over the scene."""
+
     def __init__(self, server: viser.ViserServer) -> None:
         self._scene = scene = server.scene
         self._frames = {
@@ -34,18 +36,19 @@ class Cues:
             anchor="center-center",
         )
 
-    def show_frames(self, poses: Mapping[str, Pose], length: float) -> None:
+    def show_frames(self, poses: Mapping[str, Pose], length_m: float) -> None:
         for marker, frame in self._frames.items():
             frame.visible = marker in poses
             if marker in poses:
-                frame.scale = length
-                put(frame, poses[marker])
+                frame.scale = length_m
+                set_node_pose(frame, poses[marker])
 
     def show_lines(self, tops: Sequence[Pose], view: View) -> None:
+        """Draw a vertical line from each of these world poses to the reference height."""
         while len(self._lines) < len(tops):
             name = f"/lines/{len(self._lines)}"
-            line = self._scene.add_cylinder(f"{name}/line", _LINE_RADIUS, 1, _COLOUR)
-            foot = self._scene.add_cylinder(f"{name}/foot", _FOOT_RADIUS, 0.002, _COLOUR)
+            line = self._scene.add_cylinder(f"{name}/line", _LINE_RADIUS_M, 1, _COLOUR)
+            foot = self._scene.add_cylinder(f"{name}/foot", _FOOT_RADIUS_M, 0.002, _COLOUR)
             self._lines.append((line, foot))
         for number, (line, foot) in enumerate(self._lines):
             line.visible = foot.visible = number < len(tops)

@@ -28,7 +28,7 @@ from demoforge_core.streams.tracked_input import (
 from demoforge_leader.virtual_hands import BASE, MOVES, SPEED, TURN_SPEED, VirtualHands, movable
 
 # In the scene: behind the robot and beside it, clear of what it does.
-_PARKED = {"left": (0.1, 0.45, 0.2), "right": (0.1, -0.45, 0.2), HEAD: (-0.4, 0.35, 0.45)}
+_PARKED_M = {"left": (0.1, 0.45, 0.2), "right": (0.1, -0.45, 0.2), HEAD: (-0.4, 0.35, 0.45)}
 _PRESS_TICKS = 5
 # As long as a held key lasts without a repeat.
 _LAPSE_S = 0.5
@@ -40,7 +40,7 @@ class _Deflection:
 
     value: float = 0.0
     left_s: float = 0.0
-    dead: bool = False
+    ignored: bool = False
 
 
 class DisengagedError(DemoforgeError):
@@ -48,24 +48,25 @@ class DisengagedError(DemoforgeError):
         super().__init__("engage first. Until then, the keys and a hand's marker move nothing.")
 
 
-class Hands:
-    """A hand that drives an arm sits on its tool until that arm is engaged.
+class MarkerHands:
+    """The hands and the head that the page's markers, keys and sliders move.
 
-    Nothing that is done to it before then is kept, so engaging moves nothing. No hand is moved
-    below `lowest_z`. Poses come and go in the world frame.
+    A hand that drives an arm sits on its tool until that arm is engaged. Nothing that is done to
+    it before then is kept, so engaging moves nothing. No hand is moved below `lowest_z_m`. Poses
+    come and go in the world frame.
     """
 
-    def __init__(self, binding: ProfileBinding, lowest_z: float) -> None:
+    def __init__(self, binding: ProfileBinding, lowest_z_m: float) -> None:
         self.origin: Pose = np.eye(4)
-        self._binding, self._lowest_z = binding, lowest_z
-        self._virtual = self._made_for(binding)
+        self._binding, self._lowest_z_m = binding, lowest_z_m
+        self._virtual = self._make_virtual_hands(binding)
         self._poses = self._virtual.poses
         self._engaged: set[str] = set()
         self._steering: dict[tuple[Side, str], _Deflection] = {}
         self._moved: set[str] = set()
         """The markers that drive no arm, and are no longer parked."""
         self._keys_down: set[str] = set()
-        self._dead_keys: set[str] = set()
+        self._ignored_keys: set[str] = set()
         """Those that are down, and move nothing until they are pressed afresh."""
         self._held: set[str] = set()
         self._carry_ticks = 0
@@ -84,7 +85,7 @@ class Hands:
         """Say which arms are engaged. Whatever is held across a change stops counting."""
         if arms != self._engaged:
             self._engaged = arms
-            self.let_go()
+            self.stop_motion()
 
     def is_locked(self, part: str) -> bool:
         """Tell whether a part drives an arm that is not engaged, and so may not be moved."""
@@ -98,29 +99,29 @@ class Hands:
 
     def pose(self, part: str) -> Pose:
         if part not in self._poses:
-            return make_pose(_PARKED[part], Y_UP_TO_Z_UP[:3, :3])
+            return make_pose(_PARKED_M[part], Y_UP_TO_Z_UP[:3, :3])
         return self.origin @ self._poses[part]
 
     def put(self, part: str, pose: Pose) -> None:
         if self.is_locked(part):
             raise DisengagedError
         self._moved.add(part)
-        self._put(part, pose, self._lowest_z)
+        self._put(part, pose, self._lowest_z_m)
 
-    def let_go(self) -> None:
+    def stop_motion(self) -> None:
         """Stop every motion. A key or a stick that is held counts again once it is released."""
         self._stop_keys()
         for deflection in self._steering.values():
-            deflection.dead = True
+            deflection.ignored = True
 
-    def open(self) -> None:
+    def release_triggers(self) -> None:
         for analogs in self._virtual.analogs.values():
             analogs.update(dict.fromkeys(analogs, 0.0))
 
     def follow(self, tools: Mapping[str, Pose]) -> None:
         """Put the hands of these arms on their tools, and park the markers that are not in use."""
-        for part in _PARKED.keys() - self._moved - set(self.in_use()):
-            self._put(part, make_pose(_PARKED[part], Y_UP_TO_Z_UP[:3, :3]))
+        for part in _PARKED_M.keys() - self._moved - set(self.in_use()):
+            self._put(part, make_pose(_PARKED_M[part], Y_UP_TO_Z_UP[:3, :3]))
         for arm, tool in tools.items():
             role = self._binding.roles[arm]
             if role.side:
@@ -138,8 +139,8 @@ class Hands:
         """Say which keys are down. For a hand, forward is the axis nearest to the view's."""
         pressed, self._keys_down = set(moves) - self._keys_down, set(moves)
         locked = self.is_locked(self.part)
-        self._dead_keys = self._keys_down if locked else self._dead_keys & self._keys_down
-        live = self._keys_down - self._dead_keys
+        self._ignored_keys = self._keys_down if locked else self._ignored_keys & self._keys_down
+        live = self._keys_down - self._ignored_keys
         shares = np.reshape([float(move in live) for move in MOVES], (2, 6))
         rates = (shares[0] - shares[1]).reshape(2, 3)
         if self.part != BASE:
@@ -181,18 +182,21 @@ class Hands:
         return {side: self._virtual.analogs[side] | self._steered(side) for side in SIDES}
 
     def advance(self, stamp_ns: int, elapsed_s: float) -> Iterator[tuple[str, InputSample]]:
-        """In the `tracking` frame, as a headset would give them, so that the anchor applies."""
+        """Move on by `elapsed_s`, and yield the poses and the controls.
+
+        Poses are in the `tracking` frame, as a headset would give them, so that the anchor applies.
+        """
         self._carry_ticks = max(self._carry_ticks - 1, 0)
         for key, deflection in list(self._steering.items()):
             deflection.left_s -= elapsed_s
             if deflection.left_s <= 0:
                 del self._steering[key]
         # A hand that the origin has taken below the floor is not lifted, as its arm would follow.
-        floors = {part: min(self.pose(part)[2, 3], self._lowest_z) for part in self._poses}
+        floors = {part: min(self.pose(part)[2, 3], self._lowest_z_m) for part in self._poses}
         moved = dict(self._virtual.advance(stamp_ns, elapsed_s))
         to_tracking = invert(conversion(self._binding.profile.session))
-        for part, floor_z in floors.items():
-            self._put(part, self.pose(part), floor_z)
+        for part, floor_z_m in floors.items():
+            self._put(part, self.pose(part), floor_z_m)
             yield part, TrackedPose(stamp_ns, flatten(to_tracking @ self._poses[part]))
         for side in SIDES:
             controls = moved[side]
@@ -205,24 +209,24 @@ class Hands:
         return {
             control: deflection.value
             for (of_side, control), deflection in self._steering.items()
-            if of_side == side and not deflection.dead
+            if of_side == side and not deflection.ignored
         }
 
     def _stop_keys(self) -> None:
-        """Drop the taps that have not yet been played out too."""
-        before, self._virtual = self._virtual, self._made_for(self._binding)
+        """Stop the motion from keys, including taps that have not yet been played out."""
+        before, self._virtual = self._virtual, self._make_virtual_hands(self._binding)
         self._virtual.poses, self._virtual.analogs = before.poses, before.analogs
         if self._virtual.parts == before.parts:
             self._virtual.part = before.part
-        self._dead_keys, self._held = self._keys_down, set()
+        self._ignored_keys, self._held = self._keys_down, set()
 
-    def _put(self, part: str, pose: Pose, floor_z: float = -math.inf) -> None:
+    def _put(self, part: str, pose: Pose, floor_z_m: float = -math.inf) -> None:
         above = pose.copy()
-        above[2, 3] = max(pose[2, 3], floor_z)
+        above[2, 3] = max(pose[2, 3], floor_z_m)
         self._poses[part] = invert(self.origin) @ above
 
     @staticmethod
-    def _made_for(binding: ProfileBinding) -> VirtualHands:
+    def _make_virtual_hands(binding: ProfileBinding) -> VirtualHands:
         return VirtualHands(
             movable(binding.profile, binding.names.robot) or SIDES, SPEED, TURN_SPEED
         )

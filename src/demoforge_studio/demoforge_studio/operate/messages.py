@@ -4,7 +4,7 @@ from typing import Annotated, Literal
 
 from pydantic import Field
 
-from demoforge_core.streams.tracked_input import Side
+from demoforge_core.streams.tracked_input import BUTTONS, Side
 from demoforge_studio.web.tabs import Message
 
 Part = Literal["left", "right", "head"]
@@ -25,12 +25,14 @@ class Stop(Message):
 
 
 class Act(Message):
+    """Run the action of a key or a button."""
+
     type: Literal["act"]
     action: str
     """One of a keymap's, or empty for a key that has none."""
 
     def without_control(self) -> Message | None:
-        """A tab may have lost control without knowing it yet. Its stop still counts."""
+        """Keep a stop, since a tab may have lost control without knowing it yet."""
         return Stop() if self.action in ("disengage", "toggle_engage") else None
 
 
@@ -44,12 +46,16 @@ class Hold(Message):
 
 
 class Label(Message):
+    """Set a label for the next takes."""
+
     type: Literal["label"]
     name: Literal["operator", "instruction", "notes"]
     text: str
 
 
 class Drag(Message):
+    """Move a marker."""
+
     type: Literal["drag"]
     marker: Marker
     pose: _Flat | None
@@ -57,7 +63,7 @@ class Drag(Message):
 
 
 class Slide(Message):
-    """A stick's or a button's is repeated for as long as it is held."""
+    """Set a slider's control. For a stick or a button, it is repeated while that is held."""
 
     type: Literal["slide"]
     side: Side
@@ -66,6 +72,8 @@ class Slide(Message):
 
 
 class Carry(Message):
+    """Start or stop carrying the origin."""
+
     type: Literal["carry"]
 
 
@@ -83,12 +91,18 @@ class View(Message):
 
 
 class HeadsetGamepad(Message):
+    """A VR controller's axes and buttons, in the order of the tracked input's."""
+
     axes: tuple[_Axis, _Axis, _Axis, _Axis]
     buttons: tuple[bool, bool, bool, bool]
 
+    @property
+    def stick_click(self) -> bool:
+        return self.buttons[BUTTONS.index("stick_click")]
+
 
 class Frame(Message):
-    """From a headset. A part that is not tracked has no pose."""
+    """A headset's poses and controls. A part that is not tracked has no pose."""
 
     type: Literal["frame"]
     poses: dict[Part, _Flat]
@@ -98,6 +112,8 @@ class Frame(Message):
 
 
 class Tune(Message):
+    """Change one key of the running profile."""
+
     type: Literal["tune"]
     key: str
     value: bool | float | str

@@ -13,21 +13,32 @@ from demoforge_core.profile.description import LIVE_KEYS
 from demoforge_leader.keyboard.actions import Reply, Send, ServiceCall
 from demoforge_rollout.profile_check import check_profile
 from demoforge_ros import topics
-from demoforge_studio.log import Log
+from demoforge_studio.log import MessageLog
 from demoforge_studio.web.tabs import Tabs
 
 _BUILT_IN = " (built in)"
 
 
-class Profiles:
-    """Those in `folder` are the user's, and only they are ever written or deleted."""
+class ProfileManager:
+    """The page's profile panel.
 
-    def __init__(self, rig: RigConfig, folder: Path, send: Send, tabs: Tabs, log: Log) -> None:
-        self._rig, self._folder, self._send, self._tabs, self._log = rig, folder, send, tabs, log
-        self.hear(rig.load_profile())
+    The profiles in `folder` are the user's, and only they are ever written or deleted.
+    """
+
+    def __init__(
+        self, config: RigConfig, folder: Path, send: Send, tabs: Tabs, log: MessageLog
+    ) -> None:
+        self._config, self._folder, self._send, self._tabs, self._log = (
+            config,
+            folder,
+            send,
+            tabs,
+            log,
+        )
+        self.on_profile(config.load_profile())
         self.list_files()
 
-    def hear(self, running: Profile) -> None:
+    def on_profile(self, running: Profile) -> None:
         self.running = running
         fields = [
             {
@@ -52,11 +63,11 @@ class Profiles:
         self._ask(ServiceCall(topics.TUNE_PROFILE, values), lambda _: None)
 
     def load(self, name: str) -> None:
-        """Into the running scene, whichever the profile names."""
+        """Apply a profile's live keys to the running scene, whichever scene the profile names."""
         loaded = load_profile(lookup("profile", name, self._files()))
         live = {key: value for key, value in _values(loaded).items() if is_under(key, LIVE_KEYS)}
         later = _differences(loaded.model_dump(exclude={"description"}), self.running.model_dump())
-        note = f" A restart is needed for: {', '.join(later)}." * bool(later)
+        note = f" A restart is needed for: {', '.join(later)}." if later else ""
         running = _values(self.running)
         changes = {key: value for key, value in live.items() if value != running[key]}
         self._ask(
@@ -65,9 +76,9 @@ class Profiles:
         )
 
     def validate(self, name: str) -> None:
-        """Against the running scene, as that is where it would be loaded."""
-        path, scene = lookup("profile", name, self._files()), self._rig.load_profile().scene
-        task, robot = self._rig.task or scene.task, self._rig.robot or scene.robot
+        """Check a profile against the running scene, as that is where it would be loaded."""
+        path, scene = lookup("profile", name, self._files()), self._config.load_profile().scene
+        task, robot = self._config.task or scene.task, self._config.robot or scene.robot
         found = check_profile(RigConfig(profile=str(path), task=task, robot=robot))
         counts = f"{name}: {len(found.errors)} error(s), {len(found.warnings)} warning(s)"
         self._log.say("\n".join([counts, *found.errors, *found.warnings]), bad=bool(found.errors))
@@ -90,7 +101,7 @@ class Profiles:
         self._ask(aim, lambda _: self._ask(ServiceCall(topics.SAVE_PROFILE, overwrite), saved))
 
     def delete(self, name: str) -> None:
-        if name.endswith(_BUILT_IN):
+        if name in self._files().keys() - self._own().keys():
             raise DemoforgeError("a built-in profile cannot be deleted.")
         path = lookup("profile", name, self._own())
         try:
@@ -121,7 +132,7 @@ def _values(profile: Profile) -> dict[str, Any]:
 
 
 def _differences(new: Mapping[str, Any], old: Mapping[str, Any], prefix: str = "") -> list[str]:
-    """Those that loading cannot make."""
+    """List the keys that differ and cannot change while a profile runs."""
     keys = []
     for name, value in new.items():
         key = prefix + name

@@ -1,4 +1,4 @@
-"""The operator's side of a live rig: it obeys the page, and shows it the rig."""
+"""The operator's side of a live rig: it acts on the page's messages, and shows it the rig."""
 
 import time
 from collections.abc import Callable
@@ -15,33 +15,33 @@ from demoforge_core.errors import DemoforgeError, lookup
 from demoforge_core.geometry.poses import Pose, unflatten
 from demoforge_core.profile import Profile
 from demoforge_core.streams.documents import StatusDocument
+from demoforge_core.streams.refusal import RefusalCode
 from demoforge_core.streams.samples import JointSample, Mode, SimState
 from demoforge_core.streams.tracked_input import PUSHED, InputSample
-from demoforge_leader.keyboard.actions import Actions, Reply, Send, ServiceCall
+from demoforge_leader.keyboard.actions import ActionOutcome, Actions, Send
 from demoforge_leader.keyboard.keymap import ACTIONS, PROMPTS, load_keymap
 from demoforge_leader.virtual_hands import HAND_ACTIONS, MOVES
 from demoforge_robot.model.assembly import TCP_SITE
-from demoforge_ros import topics
 from demoforge_sim.scene.assembly import build_scene
 from demoforge_sim.scene.kinematic_model import KinematicModel
-from demoforge_studio.log import Log
+from demoforge_studio.log import MessageLog
 from demoforge_studio.operate import messages
 from demoforge_studio.operate.config import StudioConfig
-from demoforge_studio.operate.cues import Cues
-from demoforge_studio.operate.profiles import Profiles
-from demoforge_studio.operate.status import Status
-from demoforge_studio.operate.tracking import Tracking
-from demoforge_studio.scene_view import SceneView, set_stage
+from demoforge_studio.operate.cues import SceneOverlays
+from demoforge_studio.operate.profiles import ProfileManager
+from demoforge_studio.operate.status import RigStatus
+from demoforge_studio.operate.tracking import InputTracker
+from demoforge_studio.scene_view import SceneView, set_up_view
 from demoforge_studio.web.server import Server
-from demoforge_studio.web.tabs import Left, Message, Tabs
+from demoforge_studio.web.tabs import ControlLost, Message, Tabs
 
 # So that holding the key for down leaves the fingertips just clear of the floor.
-_LOWEST_Z = 0.004
+_LOWEST_Z_M = 0.004
 
 
 @dataclass(frozen=True)
-class Wires:
-    """To the rig."""
+class RigConnection:
+    """The three ways in which the studio acts on a rig."""
 
     send: Send
     track: Callable[[str, InputSample], None]
@@ -51,31 +51,42 @@ class Wires:
 
 
 class OperatorSession:
-    def __init__(self, config: StudioConfig, wires: Wires, started_ns: int) -> None:
-        self._config, self._wires, self._brief = config, wires, config.load_brief()
+    """Serves the operator's page and the headset's, for one rig."""
+
+    def __init__(self, config: StudioConfig, connection: RigConnection, started_ns: int) -> None:
+        self._config, self._connection, self._brief = config, connection, config.load_brief()
         self.tabs = tabs = Tabs(messages.MESSAGES, config.silence_s)
-        self.status, self._log = Status(self._brief.robot.arms, started_ns), Log(tabs)
+        self.status, self._log = RigStatus(self._brief.robot.arms, started_ns), MessageLog(tabs)
         keymap = load_keymap(config.keymap)
         self.server = Server(config.host, config.port, tabs, {"/": "operate", "/vr": "vr"})
-        set_stage(stage := self.server.viser)
-        self._puppet = KinematicModel(self._brief.robot) if config.real else None
-        model = self._puppet.model if self._puppet else build_scene(config.load_task()).model
-        self._picture, self._cues = SceneView(stage, model), Cues(stage)
+        scene_server = self.server.viser
+        set_up_view(scene_server)
+        self._kinematic_model = KinematicModel(self._brief.robot) if config.real else None
+        model = (
+            self._kinematic_model.model
+            if self._kinematic_model
+            else build_scene(config.load_task()).model
+        )
+        self._scene_view, self._cues = SceneView(scene_server, model), SceneOverlays(scene_server)
         self._qpos, self._resets = np.array(model.qpos0), -1
         self._drawn = False
-        self._abandoned = False
+        self._disengaging = False
         """Whether the arms have yet to disengage, after the studio asked them to by itself."""
         self._objects: dict[str, Pose] = {}
-        self._view, self._stick_down = messages.View(), False
-        self._actions = Actions(list(self._brief.robot.arms), self._send, self._on_outcome)
+        self._view = messages.View()
+        self._stick_was_up = False
+        """Whether the headset's last frame showed the left stick as not clicked."""
+        self._actions = Actions(list(self._brief.robot.arms), connection.send, self._on_outcome)
 
         folder: Path = expand_home(config.profiles).absolute()
-        self._profiles = Profiles(config, folder, wires.send, tabs, self._log)
+        self._profiles = ProfileManager(config, folder, connection.send, tabs, self._log)
         self._names = SceneNames(self._brief)
         binding = ProfileBinding(self._profiles.running, self._names)
         self.is_input = bool(config.profile) and config.input == "studio"
-        lowest_z = -np.inf if config.real else _LOWEST_Z
-        self.tracking = Tracking(stage, binding, lowest_z, wires.track if self.is_input else None)
+        lowest_z_m = -np.inf if config.real else _LOWEST_Z_M
+        self.tracking = InputTracker(
+            scene_server, binding, lowest_z_m, connection.track if self.is_input else None
+        )
 
         keymap = keymap.for_a_real_arm() if config.real else keymap
         if not (self.is_input or (config.profile and config.input in PUSHED)):
@@ -90,14 +101,14 @@ class OperatorSession:
                 "profile": config.profile_name(),
                 "isInput": self.is_input,
                 "objects": self._object_names(),
-                "lenses": self._picture.lenses,
+                "lenses": self._scene_view.lenses,
                 "keys": keymap.keys,
                 "actions": ACTIONS,
                 "moves": MOVES,
             }
         )
 
-    def hear_state(self, state: SimState) -> None:
+    def on_sim_state(self, state: SimState) -> None:
         if len(state.qpos) != len(self._qpos):
             raise DemoforgeError("it is of another scene. Give the studio the rig's task and robot")
         self._qpos, self.status.success = state.qpos, state.success
@@ -105,43 +116,44 @@ class OperatorSession:
         self._objects = dict(zip(self._object_names(), poses, strict=False))
         if state.resets != self._resets:
             self._resets = state.resets
-            self.tracking.hands.let_go()
-            self.tracking.hands.open()
+            self.tracking.hands.stop_motion()
+            self.tracking.hands.release_triggers()
 
-    def hear_joints(self, arm: str, sample: JointSample) -> None:
-        assert self._puppet
-        self._puppet.pose(arm, sample.position, sample.gripper)
-        self._qpos, self._resets = self._puppet.qpos, 0
+    def on_joints(self, arm: str, sample: JointSample) -> None:
+        assert self._kinematic_model
+        self._kinematic_model.pose(arm, sample.position, sample.gripper)
+        self._qpos, self._resets = self._kinematic_model.qpos, 0
 
-    def hear_status(self, arm: str, status: StatusDocument) -> None:
+    def on_status(self, arm: str, status: StatusDocument) -> None:
         if status.mode not in set(Mode):
             raise DemoforgeError(f"there is no mode {status.mode}")
         self.status.arms[arm] = status
-        self._actions.hear(arm, status.mode)
-        self._abandoned = self._abandoned and self.status.driven
-        self.tracking.set_engaged(set() if self._abandoned else self.status.engaged_arms())
+        self._actions.on_mode(arm, status.mode)
+        self._disengaging = self._disengaging and self.status.driven
+        self.tracking.set_engaged(set() if self._disengaging else self.status.engaged_arms())
 
-    def hear_profile(self, profile: Profile) -> None:
-        self._profiles.hear(profile)
+    def on_profile(self, profile: Profile) -> None:
+        self._profiles.on_profile(profile)
         self.tracking.rebind(ProfileBinding(profile, self._names))
 
-    def obey(self, now_ns: Callable[[], int]) -> None:
-        """Call it often. It is also what publishes the hands."""
-        for message in self.tabs.heard():
+    def tick(self, now_ns: Callable[[], int]) -> None:
+        """Act on the page's messages, and publish the hands. Call it often."""
+        for message in self.tabs.take_messages():
             with self._log.refusals():
-                self._obey(message, now_ns())
+                self._on_message(message, now_ns())
         tracking = self.tracking
         if tracking.by_headset and time.monotonic() - tracking.headset_s > self._config.silence_s:
-            self._abandon("The headset stopped sending")
+            self._disengage_because("The headset stopped sending")
         # Until the robot's pose is known, the hands would be anywhere.
         if self.tabs.held and self._drawn and (stamp_ns := now_ns()):
-            tools = {arm: self._tool(arm) for arm in self.status.arms}
+            tools = {arm: self._world_T_tool(arm) for arm in self.status.arms}
             tracking.advance(stamp_ns, tools, self._view.debug)
 
     def draw(self) -> None:
+        """Send the scene and the rig's status to every tab."""
         tracking, view = self.tracking, self._view
-        self._log.forget_the_old()
-        bodies = self._picture.pose(self._qpos)
+        self._log.drop_old_lines()
+        bodies = self._scene_view.pose(self._qpos)
         self._drawn = self._resets >= 0
         poses = tracking.poses() if self._config.profile else {}
         with self.server.viser.atomic():
@@ -165,15 +177,15 @@ class OperatorSession:
 
     def close(self) -> None:
         if self.tabs.held:
-            self._abandon("The studio ended")
+            self._disengage_because("The studio ended")
         self.server.close()
 
-    def _obey(self, message: Message, stamp_ns: int) -> None:
+    def _on_message(self, message: Message, stamp_ns: int) -> None:
         match message:
             case messages.Stop():
                 self._actions.run("disengage")
-            case Left():
-                self._abandon("The browser that had control left")
+            case ControlLost():
+                self._disengage_because("The browser that had control left")
             case messages.Act(action=action):
                 self._act(action)
             case messages.Label(name=name, text=text):
@@ -186,13 +198,13 @@ class OperatorSession:
                 self._manage(message)
             case messages.Hold(moves=moves) if not self.is_input:
                 for move in set(moves) & set(MOVES):
-                    self._wires.move(move)
+                    self._connection.move(move)
             case _ if not self.is_input:
                 raise DemoforgeError(
                     "the studio moves hands only with a profile and input:=studio."
                 )
             case messages.Frame():
-                self._hear_headset(message, stamp_ns)
+                self._on_headset_frame(message, stamp_ns)
             case messages.Hold(moves=moves, view_yaw=view_yaw):
                 self.tracking.hands.hold(moves, view_yaw)
             case messages.Slide(side=side, control=control, value=value):
@@ -207,7 +219,10 @@ class OperatorSession:
         if self._actions.is_homing:
             self._actions.run("disengage")
         elif action in HAND_ACTIONS:
-            (self.tracking.hands.act if self.is_input else self._wires.move)(action)
+            if self.is_input:
+                self.tracking.hands.act(action)
+            else:
+                self._connection.move(action)
         elif action == "reset" and self._config.real:
             self._actions.run("home")
         elif action not in ("", "help", *PROMPTS):
@@ -223,36 +238,37 @@ class OperatorSession:
         else:
             getattr(profiles, message.type)(name)
 
-    def _hear_headset(self, frame: messages.Frame, stamp_ns: int) -> None:
+    def _on_headset_frame(self, frame: messages.Frame, stamp_ns: int) -> None:
         if not self.tracking.by_headset:
             # The hands are about to jump from the markers to the controllers.
-            self._abandon("A headset took over")
-        self.tracking.hear_headset(frame, stamp_ns)
-        was_down = self._stick_down
-        self._stick_down = "left" in frame.controls and frame.controls["left"].buttons[2]
-        if self._stick_down and not was_down and not self.status.driven:
+            self._disengage_because("A headset took over")
+        self.tracking.on_headset_frame(frame, stamp_ns)
+        # A stick that is already down when its controller appears has not been clicked.
+        left = frame.controls.get("left")
+        clicked = self._stick_was_up and left is not None and left.stick_click
+        self._stick_was_up = left is not None and not left.stick_click
+        if clicked and not self.status.driven:
             self._act("discard" if self.status.takes.open else "reset")
 
-    def _abandon(self, reason: str) -> None:
-        """It asks whatever the arms last said, as an engage may still be on its way."""
-        self.tracking.let_go()
+    def _disengage_because(self, reason: str) -> None:
+        """Stop the hands, disengage every arm, and say why if one was moving.
+
+        It asks whatever the arms last said, as an engage may still be on its way.
+        """
+        self.tracking.reset()
+        self._stick_was_up = False
         self.tracking.set_engaged(set())
-        self._abandoned = self.status.driven
+        self._disengaging = self.status.driven
         if self.status.driven:
             self._log.say(f"{reason}, so the robot was disengaged.", bad=True)
-        self._actions.abandon()
+        self._actions.disengage_quietly()
 
-    def _send(self, call: ServiceCall, on_reply: Callable[[Reply], None]) -> None:
-        def observe(reply: Reply) -> None:
-            for arm in self.status.arms:
-                if call.service == topics.HOME.format(arm):
-                    self.status.on_home_reply(arm, reply)
-            on_reply(reply)
-
-        self._wires.send(call, observe)
-
-    def _on_outcome(self, text: str) -> None:
-        self._log.say(text, bad=text.partition(":")[0].endswith((" refused", " failed")))
+    def _on_outcome(self, outcome: ActionOutcome) -> None:
+        reply = outcome.reply
+        if outcome.action == "home":
+            self.status.on_home_reply(outcome.arm, reply)
+        is_question = reply.is_refused_as(RefusalCode.CONFIRM_HOME)
+        self._log.say(str(outcome), bad=not (reply.success or is_question))
 
     def _line_tops(self, markers: dict[str, Pose]) -> list[Pose]:
         kind, _, name = self._view.lines_from.partition("/")
@@ -260,11 +276,11 @@ class OperatorSession:
             return [self._objects[name]] if name in self._objects else []
         roles, arms = self.tracking.binding.roles, self._brief.robot.arms
         hands = markers if kind == "hands" else {}
-        tools = {arm: self._tool(arm) for arm in arms if arms[arm].gripper}
+        tools = {arm: self._world_T_tool(arm) for arm in arms if arms[arm].gripper}
         return [hands.get(roles[arm].side or "", tool) for arm, tool in tools.items()]
 
-    def _tool(self, arm: str) -> Pose:
-        return self._picture.site(f"{arm}/{TCP_SITE}")
+    def _world_T_tool(self, arm: str) -> Pose:
+        return self._scene_view.world_T_site(f"{arm}/{TCP_SITE}")
 
     def _object_names(self) -> list[str]:
         task = None if self._config.real else self._brief.simulated

@@ -1,22 +1,22 @@
 """What the rig has said of itself, and what the page makes of that."""
 
-import re
 import textwrap
 import time
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict, dataclass
 from typing import Any
 
-from demoforge_control.safety.home_request import CONFIRM_HOME
+from demoforge_control.safety.home_request import CONFIRM_WITHIN_S
 from demoforge_core.streams.documents import StatusDocument
+from demoforge_core.streams.refusal import RefusalCode
 from demoforge_core.streams.samples import Mode
 from demoforge_leader.keyboard.actions import Reply
-from demoforge_studio.operate.takes import Alert, Takes
+from demoforge_studio.operate.takes import Alert, SessionTakes
 
 _SILENT_S = 3.5
 _WARNING, _ERROR = 1, 2
 _SIGN_COLUMNS = 48
-_CONFIRM_HOME = re.compile(rf"{CONFIRM_HOME}: (?P<way>.*); ask again within (?P<seconds>\d+) s")
+_TONES = {Mode.DISENGAGED: "", Mode.FAULT: "bad"}
 _WORDS = {
     Mode.DISENGAGED: "Waiting",
     Mode.ENGAGING: "Approaching",
@@ -30,22 +30,24 @@ _WORDS = {
 
 
 @dataclass(frozen=True)
-class Report:
+class NodeDiagnostic:
     """A node's diagnostic."""
 
     level: int
     message: str
     values: Mapping[str, str]
-    heard_s: float
+    received_s: float
 
 
-class Status:
+class RigStatus:
+    """The arms' modes, the takes and the nodes' health, as last reported."""
+
     def __init__(self, arms: Iterable[str], since_ns: int) -> None:
         self.arms = dict.fromkeys(arms, StatusDocument(mode=Mode.DISENGAGED))
-        self.reports: dict[str, Report] = {}
+        self.reports: dict[str, NodeDiagnostic] = {}
         """By the node's name."""
         self.success: bool | None = None
-        self.takes = Takes(since_ns)
+        self.takes = SessionTakes(since_ns)
         self._home_questions: dict[str, tuple[Alert, float]] = {}
         """By arm, each with the time at which it lapses."""
 
@@ -62,11 +64,15 @@ class Status:
 
     def on_home_reply(self, arm: str, reply: Reply) -> None:
         """Show the controller's request for a confirmation, for as long as it stands."""
-        self._home_questions.pop(arm, None)
-        if asked := _CONFIRM_HOME.match(reply.message):
-            lines = asked["way"], f"To confirm, press again within {asked['seconds']} s."
+        _, until_s = self._home_questions.pop(arm, (None, 0.0))
+        refusal, now_s = reply.refusal, time.monotonic()
+        if refusal and refusal.code is RefusalCode.CONFIRM_HOME:
+            # A request that came too soon to confirm does not extend the time.
+            if until_s <= now_s:
+                until_s = now_s + CONFIRM_WITHIN_S
+            lines = refusal.explanation, "To confirm, press again."
             question = Alert("question", f"Send {arm} home? It is a long way", lines)
-            self._home_questions[arm] = question, time.monotonic() + float(asked["seconds"])
+            self._home_questions[arm] = question, until_s
 
     def alerts(self) -> list[Alert]:
         now_s = time.monotonic()
@@ -85,17 +91,13 @@ class Status:
             lines.append(alert.title.upper())
             for line in alert.lines[:2]:
                 lines += textwrap.wrap(line, _SIGN_COLUMNS, max_lines=2)
-        if not _CONFIRM_HOME.search(refusal):
-            lines += textwrap.wrap(refusal, _SIGN_COLUMNS, max_lines=3)
+        lines += textwrap.wrap(refusal, _SIGN_COLUMNS, max_lines=3)
         return "\n".join(lines)
 
     def shown(self) -> dict[str, Any]:
         recorder, writer = self._values("recorder"), self._values("metadata_writer")
         return {
-            "arms": [
-                {"name": name, "mode": _WORDS[Mode(status.mode)], "note": status.note}
-                for name, status in self.arms.items()
-            ],
+            "arms": [_shown_arm(name, status) for name, status in self.arms.items()],
             "driven": self.driven,
             "engaged": bool(self.engaged_arms()),
             **self.takes.shown(),
@@ -113,8 +115,14 @@ class Status:
     def _faults(self) -> list[dict[str, object]]:
         faults: list[dict[str, object]] = []
         for node, report in sorted(self.reports.items()):
-            if time.monotonic() - report.heard_s > _SILENT_S:
+            if time.monotonic() - report.received_s > _SILENT_S:
                 faults.append({"node": node, "text": "it has gone silent", "bad": True})
             elif report.level >= _WARNING:
                 faults.append({"node": node, "text": report.message, "bad": report.level >= _ERROR})
         return faults
+
+
+def _shown_arm(name: str, status: StatusDocument) -> dict[str, str]:
+    mode = Mode(status.mode)
+    tone = "good" if mode.engaged else _TONES.get(mode, "calm")
+    return {"name": name, "mode": _WORDS[mode], "tone": tone, "note": status.note}

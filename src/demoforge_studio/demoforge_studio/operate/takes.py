@@ -49,7 +49,7 @@ class _TakeState:
         return self.issues or self.problems
 
 
-class Takes:
+class SessionTakes:
     """Follows `take/events` and `take/checks`.
 
     Both topics replay their history to a studio that joins a running rig. What is stamped before

@@ -13,8 +13,8 @@ from demoforge_control.retargeting.space import conversion
 from demoforge_core.geometry.poses import Pose, unflatten
 from demoforge_core.streams.samples import NS
 from demoforge_core.streams.tracked_input import MOTION, WORLD, Controls, InputSample, TrackedPose
-from demoforge_studio.operate.handles import MARKERS, ORIGIN, Handles
-from demoforge_studio.operate.hands import Hands
+from demoforge_studio.operate.handles import MARKERS, ORIGIN, DragHandles
+from demoforge_studio.operate.hands import MarkerHands
 from demoforge_studio.operate.messages import Drag, Frame
 
 _SHOWN_S = 0.5
@@ -23,26 +23,29 @@ _GAP_NS = round(2 * LOST_S * NS)
 _MAX_ELAPSED_S = 0.1
 
 
-class Tracking:
-    """With `publish`, the studio is the input. A headset then takes the place of the markers."""
+class InputTracker:
+    """Keeps the poses of the hands and the head, and publishes them if it is their input.
+
+    With `publish`, the studio is the input. A headset then takes the place of the markers.
+    """
 
     def __init__(
         self,
         server: viser.ViserServer,
         binding: ProfileBinding,
-        lowest_z: float,
+        lowest_z_m: float,
         publish: Callable[[str, InputSample], None] | None,
     ) -> None:
-        self.hands, self.binding = Hands(binding, lowest_z), binding
+        self.hands, self.binding = MarkerHands(binding, lowest_z_m), binding
         self.headset_s = -math.inf
-        """When it was last heard, for as long as it is in use."""
-        self._publish, self._handles = publish, Handles(server)
+        """When the headset's last frame came, for as long as it is in use."""
+        self._publish, self._handles = publish, DragHandles(server)
         self._seen: dict[str, tuple[TrackedPose, float]] = {}
         self._ticked_s = time.monotonic()
         self._origin_offset: Pose | None = None
         self._engaged: set[str] = set()
         self._dragged: set[str] = set()
-        self._dead_drags: set[str] = set()
+        self._ignored_drags: set[str] = set()
         """Those that move nothing until the marker is dropped and picked up afresh."""
         self._recentrings = 0
         self._posed_ns = self._gap_end_ns = 0
@@ -69,17 +72,17 @@ class Tracking:
             self.hands.set_engaged(arms)
             self._stop_hands()
 
-    def see(self, part: str, pose: TrackedPose) -> None:
+    def on_pose(self, part: str, pose: TrackedPose) -> None:
         self._seen[part] = pose, time.monotonic()
 
-    def hear_headset(self, frame: Frame, stamp_ns: int) -> None:
+    def on_headset_frame(self, frame: Frame, stamp_ns: int) -> None:
         assert self._publish
         self.headset_s = time.monotonic()
         if frame.recentrings != self._recentrings:
             self._recentrings = frame.recentrings
             self._leave_gap()
         for part, flat in frame.poses.items():
-            self.see(part, pose := TrackedPose(stamp_ns, np.array(flat)).checked())
+            self.on_pose(part, pose := TrackedPose(stamp_ns, np.array(flat)).checked())
             self._publish_pose(part, pose)
         for side, gamepad in frame.controls.items():
             self._publish(side, Controls(stamp_ns, *gamepad.axes, *gamepad.buttons))
@@ -89,11 +92,11 @@ class Tracking:
                     self.hands.slide(side, control, value)
 
     def drag(self, drag: Drag) -> dict[str, float]:
-        """The origin is the profile's to move. Returns the keys to tune for that."""
+        """Move a marker. For the origin, return the profile's keys that would move it."""
         if drag.pose is None:
             self._handles.drop(drag.marker)
             self._dragged.discard(drag.marker)
-            self._dead_drags.discard(drag.marker)
+            self._ignored_drags.discard(drag.marker)
             self._origin_offset = None
             return {}
         self._dragged.add(drag.marker)
@@ -111,7 +114,7 @@ class Tracking:
         values = (self._origin_offset + to_anchor @ pose[:3, 3]).round(4).tolist()
         return {f"session.anchor_{axis}": value for axis, value in zip("xyz", values, strict=True)}
 
-    def let_go(self) -> None:
+    def reset(self) -> None:
         """Forget all that a tab or a headset was doing."""
         self.headset_s, self._origin_offset = -math.inf, None
         self._leave_gap()
@@ -138,7 +141,7 @@ class Tracking:
         self._handles.show({marker: self._marker(marker) for marker in wanted}, wanted)
 
     def poses(self) -> dict[str, Pose]:
-        """In the world, of those markers that have a place in it."""
+        """Give the world pose of each marker that has one."""
         if self.by_markers:
             return {marker: self._marker(marker) for marker in MARKERS}
         room = self.hands.origin @ conversion(self.binding.profile.session)
@@ -149,15 +152,15 @@ class Tracking:
         }
 
     def _drag_hand(self, marker: str, pose: Pose) -> None:
-        if marker in self._dead_drags:
+        if marker in self._ignored_drags:
             return
         if self.hands.is_locked(marker):
-            self._dead_drags.add(marker)
+            self._ignored_drags.add(marker)
         self.hands.put(marker, pose)
 
     def _stop_hands(self) -> None:
-        self._dead_drags |= self._dragged
-        self.hands.let_go()
+        self._ignored_drags |= self._dragged
+        self.hands.stop_motion()
 
     def _leave_gap(self) -> None:
         """Withhold the poses for a moment, because they are about to jump."""

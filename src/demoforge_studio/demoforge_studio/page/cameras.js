@@ -9,17 +9,17 @@ const PERIOD_MS = 100;
 const AGAIN_MS = 1500;
 const lenses = [];
 
-function frame(name, picture) {
-  const figure = element("figure", { hidden: true }, picture, element("figcaption", {}, name));
+function frame(name, image) {
+  const figure = element("figure", { hidden: true }, image, element("figcaption", {}, name));
   figure.onclick = () => figure.classList.toggle("large");
   return figure;
 }
 
 function real(name) {
-  const picture = element("img", { alt: `The camera ${name}` });
-  const figure = frame(name, picture);
+  const image = element("img", { alt: `The camera ${name}` });
+  const figure = frame(name, image);
   watch([`camera/${name}`], (jpeg) => {
-    picture.src = `data:image/jpeg;base64,${jpeg}`;
+    image.src = `data:image/jpeg;base64,${jpeg}`;
     figure.hidden = false;
   });
   return figure;

@@ -15,7 +15,7 @@ for (const field of choices) {
   };
 }
 
-/** The studio lets a stick or a button lapse unless it hears of it again. */
+/** The studio lets a stick or a button lapse unless it is sent again. */
 function push(control, value) {
   pushed.set(control, value);
   slide(control, value);

@@ -5,12 +5,12 @@ import { $, element } from "./dom.js";
 const worker = new Worker("/link-worker.js");
 const watchers = [];
 const CONTROL = {
-  yours: ["You have control", "Let go"],
+  yours: ["You have control", "Give up control"],
   taken: ["Watching: another browser has control", ""],
   free: ["Watching", "Take control"],
   offline: ["The studio is not running", ""],
 };
-// A tab takes control that is free, unless it has let go, has seen another have it, or was left
+// A tab takes control that is free, unless it gave it up, has seen another have it, or was left
 // open from an earlier studio.
 let wanted = !sessionStorage.leftOpen;
 delete sessionStorage.leftOpen;

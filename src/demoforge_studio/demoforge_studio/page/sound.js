@@ -13,7 +13,7 @@ const TUNES = {
 };
 const NOTE_S = 0.12;
 let audio;
-let heard;
+let lastNumber;
 let freeAt = 0;
 
 // A browser allows sound only after a click or a key.
@@ -37,7 +37,7 @@ function play(tune) {
 
 // The first list that a tab gets is of sounds from before it opened.
 watch(["sounds"], (sounds) => {
-  const fresh = heard === undefined ? [] : sounds.filter(({ number }) => number > heard);
-  heard = sounds.at(-1)?.number ?? 0;
+  const fresh = lastNumber === undefined ? [] : sounds.filter(({ number }) => number > lastNumber);
+  lastNumber = sounds.at(-1)?.number ?? 0;
   if (audio) for (const { name } of fresh) play(TUNES[name]);
 });

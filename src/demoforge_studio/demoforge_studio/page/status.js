@@ -4,7 +4,6 @@ import { $, element } from "./dom.js";
 import { watch } from "./link.js";
 import "./sound.js";
 
-const TONES = { Engaged: "good", Approaching: "good", Fault: "bad", Waiting: "" };
 const OUTCOME_TONES = { kept: "good", damaged: "bad" };
 const MAX_LINES = 3;
 
@@ -19,11 +18,11 @@ watch(["rig"], (rig) => {
 });
 
 watch(["arms"], (arms) => {
-  const line = ({ name, mode, note }) =>
+  const line = ({ name, mode, tone, note }) =>
     element(
       "div",
       {},
-      element("span", { className: `badge ${TONES[mode] ?? "calm"}` }, `${name}: ${mode}`),
+      element("span", { className: `badge ${tone}` }, `${name}: ${mode}`),
       element("p", { className: "warn" }, note),
     );
   $("#arms").replaceChildren(...arms.map(line));

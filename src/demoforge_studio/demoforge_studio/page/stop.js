@@ -3,6 +3,9 @@
 import { $, keyName } from "./dom.js";
 import { state, stop } from "./link.js";
 
+// Someone who hammers the toggle to stop the arm must not engage it with every second press.
+const HAMMERING_MS = 800;
+let toggledAt = -Infinity;
 let escapeIsDown = false;
 
 function asksForStop(event) {
@@ -11,8 +14,12 @@ function asksForStop(event) {
   const action = state.rig?.keys[keyName(event)];
   const canEngage = state.control === "yours" && "engages" in document.body.dataset;
   if (action === "disengage") return true;
-  // As a toggle, it would engage an arm that has disengaged by itself since the page last heard.
-  if (action === "toggle_engage") return state.engaged || !canEngage;
+  if (action === "toggle_engage") {
+    const hammered = event.timeStamp - toggledAt < HAMMERING_MS;
+    toggledAt = event.timeStamp;
+    // As a toggle, it would engage an arm that has disengaged by itself since the page's last news.
+    return hammered || state.engaged || !canEngage;
+  }
   return event.key === " " && !canEngage;
 }
 
@@ -24,7 +31,7 @@ function onKeyDown(event) {
   if (!event.repeat) stop();
 }
 
-/** An open drop-down list keeps the press of Escape to itself, and the page hears only the release. */
+/** An open drop-down list keeps the press of Escape to itself, and the page gets only the release. */
 function onKeyUp({ key }) {
   if (key !== "Escape") return;
   if (!escapeIsDown) stop();

@@ -62,14 +62,14 @@ export function drawThrough(node, fovy, canvas) {
   return true;
 }
 
-/** The server is deaf to viser's client, so drags go the way that everything else does. */
+/** The server ignores viser's client, so drags go the way that everything else does. */
 export function onDrag(report) {
-  const hear = ({ type, name, position, wxyz }) => {
+  const onMessage = ({ type, name, position, wxyz }) => {
     const marker = name?.split("/").pop();
     if (type === "TransformControlsDragEndMessage") report(marker, null);
     if (type === "TransformControlsUpdateMessage") report(marker, [...position, ...wxyz.slice(1), wxyz[0]]);
   };
-  Object.defineProperty(viewer, "sendMessage", { get: () => hear, set() {} });
+  Object.defineProperty(viewer, "sendMessage", { get: () => onMessage, set() {} });
 }
 
 /** A watcher's handles would move under the mouse, and tell no one. */

@@ -89,7 +89,7 @@ function obstacle(rig, control) {
   if (!isSecureContext) return "WebXR needs HTTPS or localhost.";
   if (!supported) return "This browser has no VR. Open this page in the headset's.";
   if (!rig.isInput) return "Another device moves the hands. Start the rig with a profile and input:=studio.";
-  return control === "yours" ? "" : "Let go of control in the other browser, and take it here.";
+  return control === "yours" ? "" : "Give up control in the other browser, and take it here.";
 }
 
 watch(["rig", "control", "room"], (rig, control) => {

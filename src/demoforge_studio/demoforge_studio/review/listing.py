@@ -14,8 +14,11 @@ from demoforge_studio.review.messages import Browse
 PAGE = 25
 
 
-class Listing:
-    """The takes that are shown get the checks of `dataset validate`, on another thread."""
+class TakeList:
+    """The filtered list of a dataset's takes.
+
+    The takes that are shown get the checks of `dataset validate`, on another thread.
+    """
 
     def __init__(self, dataset: DatasetReader) -> None:
         self._dataset, self._checker = dataset, ThreadPoolExecutor(1)
@@ -46,7 +49,7 @@ class Listing:
             self.browse(self._browse.model_copy(update={"page": self.names.index(name) // PAGE}))
 
     def neighbour(self, name: str, by: int) -> str:
-        """It works from a take that has just left the filter, too."""
+        """Name the take that is `by` places on, even from one that has just left the filter."""
         wanted = set(self.names)
         order = [each for each in self._all if each in wanted or each == name]
         return order[min(max(order.index(name) + by, 0), len(order) - 1)] if name in order else name
@@ -55,14 +58,14 @@ class Listing:
         return name in self._all
 
     def issues(self, name: str, decode: bool = False) -> list[Issue] | None:
-        """None until they are known. With `decode`, the videos are looked through as well."""
+        """Give a take's issues, or None while it is being checked. `decode` checks videos too."""
         if (name, decode) not in self._checks:
             self._checks[name, decode] = self._checker.submit(self._check, name, decode)
         check = self._checks[name, decode]
         return check.result() if check.done() else None
 
     def drop_waiting(self) -> None:
-        """So that the next checks asked for come first."""
+        """Cancel the checks that have not begun, so that the next ones asked for come first."""
         self._checks = {key: check for key, check in self._checks.items() if not check.cancel()}
 
     def shown(self) -> dict[str, Any]:

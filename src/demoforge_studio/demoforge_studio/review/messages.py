@@ -20,7 +20,7 @@ class Open(Message):
 
 
 class StepReview(Message):
-    """By frames, or through the list."""
+    """Step by frames, or through the list."""
 
     type: Literal["step", "next"]
     by: int = Field(ge=-1000, le=1000)
@@ -38,15 +38,15 @@ class Seek(Message):
 
 
 class Mark(Message):
-    """Of the take that is open by then, so that keys count in the order that they were pressed."""
+    """Mark the take that is open by then, so that keys count in the order of their presses."""
 
     type: Literal["keep", "reject", "undo", "start_here", "end_here", "whole"]
 
 
-class Divide(Message):
+class SetSubtasks(Message):
     type: Literal["subtasks"]
     take: str
     ends_s: dict[str, list[float]]
 
 
-MESSAGES = Browse | Open | StepReview | Play | Seek | Mark | Divide
+MESSAGES = Browse | Open | StepReview | Play | Seek | Mark | SetSubtasks

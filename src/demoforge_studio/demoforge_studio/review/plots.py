@@ -12,8 +12,9 @@ _BINS = 250
 
 
 def plots(take: Take) -> Iterator[dict[str, Any]]:
+    """Yield a plot of each arm's joints, tool, gripper and force, where the take has them."""
     for name, arm in take.arms.items():
-        whose = f"{name}: " * (len(take.arms) > 1)
+        whose = f"{name}: " if len(take.arms) > 1 else ""
         if joints := arm.joints or arm.command:
             names = take.meta.arms[name].joint_names if name in take.meta.arms else ()
             yield _plot(f"{whose}joints, rad", joints.t, joints.position, names)
@@ -40,7 +41,7 @@ def _plot(title: str, t: Array, values: Array, names: Sequence[str]) -> dict[str
 
 
 def _thinned(t: Array, column: Array) -> list[list[float]]:
-    """Each bin's lowest and highest, so that a spike of one sample still shows."""
+    """Keep each bin's lowest and highest point, so that a spike of one sample still shows."""
     finite = np.flatnonzero(np.isfinite(t) & np.isfinite(column))
     bins = np.array_split(finite, min(_BINS, len(finite))) if len(finite) else []
     ends = {rows[pick(column[rows])] for rows in bins for pick in (np.argmin, np.argmax)}

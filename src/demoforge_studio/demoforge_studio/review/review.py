@@ -1,4 +1,4 @@
-"""The reviewer's side of a dataset: it obeys the page, and shows it one take at a time."""
+"""The reviewer's side of a dataset: it acts on the page's messages, and shows it one take."""
 
 import itertools
 import time
@@ -13,13 +13,13 @@ from demoforge_data.dataset.marks import Change, Trim, mark, undo
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.contents import Take
 from demoforge_data.video.h264 import FPS, opened
-from demoforge_studio.log import Log
+from demoforge_studio.log import MessageLog
 from demoforge_studio.review import messages
-from demoforge_studio.review.listing import Listing
+from demoforge_studio.review.listing import TakeList
 from demoforge_studio.review.playback import ReviewClock
 from demoforge_studio.review.plots import plots
-from demoforge_studio.review.stage import ReviewScene
-from demoforge_studio.scene_view import set_stage
+from demoforge_studio.review.scene import ReviewScene
+from demoforge_studio.scene_view import set_up_view
 from demoforge_studio.web.server import Server
 from demoforge_studio.web.tabs import Message, Tabs
 
@@ -28,15 +28,17 @@ _REFRESH_S = 3.0
 
 
 class Subtasks(Protocol):
-    """`dataset annotate`, which is in another package of this layer."""
+    """What review needs of `dataset annotate`, which is in another package of this layer."""
 
     def signals(self) -> dict[str, list[str]]:
-        """By arm, what ends each subtask but the last."""
+        """List, by arm, the signal that ends each subtask but the last."""
 
     def annotate(self, take: str, ends_s: Mapping[str, Sequence[float]]) -> None: ...
 
 
 class Review:
+    """Serves the reviewer's page for one dataset."""
+
     def __init__(
         self,
         dataset: DatasetReader,
@@ -47,10 +49,10 @@ class Review:
     ) -> None:
         self._dataset, self._subtasks = dataset, subtasks
         self._tabs = Tabs(messages.MESSAGES, _SILENCE_S)
-        self._log, self._listing = Log(self._tabs), Listing(dataset)
+        self._log, self._listing = MessageLog(self._tabs), TakeList(dataset)
         self.server = Server(host, port, self._tabs, {"/": "review"})
-        set_stage(self.server.viser)
-        self._stage = ReviewScene(self.server.viser, dataset.assets, robot)
+        set_up_view(self.server.viser)
+        self._scene = ReviewScene(self.server.viser, dataset.assets, robot)
         self._name, self._playback = "", ReviewClock(0)
         self._take: Take | None = None
         self._videos: dict[str, float] = {}
@@ -71,29 +73,29 @@ class Review:
             self._listing.close()
 
     def _tick(self) -> None:
-        for message in self._tabs.heard():
+        for message in self._tabs.take_messages():
             with self._log.refusals():
-                self._obey(message)
+                self._on_message(message)
         if not self._tabs:
             return
         # For takes that are being recorded, and marks from the command line.
         if not self._playback.speed and time.monotonic() - self._refreshed_s > _REFRESH_S:
             with self._log.refusals():
                 self._refresh()
-        self._log.forget_the_old()
+        self._log.drop_old_lines()
         t, listing = self._playback.now(), self._listing
         quick = listing.issues(self._name) if self._name else []
         shown = listing.shown()
         issues = (listing.issues(self._name, decode=True) if self._name else None) or quick
         self._tabs.show(
             clock={"t": t, "speed": self._playback.speed, "videos": self._video_times(t)},
-            bodies=self._stage.pose(t),
+            bodies=self._scene.pose(t),
             list=shown,
             issues=issues
             and [{"text": str(replace(i, take="")), "bad": not i.warning} for i in issues],
         )
 
-    def _obey(self, message: Message) -> None:
+    def _on_message(self, message: Message) -> None:
         if (name := getattr(message, "take", None)) is not None and not self._listing.has(name):
             raise DemoforgeError(f"there is no take {name!r}.")
         match message:
@@ -110,7 +112,7 @@ class Review:
                 self._playback.play(speed)
             case messages.Seek(t=t):
                 self._playback.seek(t)
-            case messages.Divide(take=take, ends_s=ends_s):
+            case messages.SetSubtasks(take=take, ends_s=ends_s):
                 self._subtasks.annotate(take, ends_s)
                 self._log.say(f"{take}: its subtasks are set")
                 self._refresh(take)
@@ -139,7 +141,7 @@ class Review:
             self._open(self._listing.names[0])
 
     def _open(self, name: str) -> None:
-        """The whole of it, so that a trim can be widened again."""
+        """Open a take untrimmed, so that a trim can be widened again."""
         self._name, self._take, notes = name, None, []
         self._listing.turn_to(name)
         self._tabs.show(opening=name)
@@ -152,7 +154,7 @@ class Review:
         except DemoforgeError as error:
             notes, duration_s = [str(error)], 0.0
         duration_s = duration_s if 0 < duration_s < 1e9 else 0.0
-        notes += filter(None, [self._stage.set(self._take)])
+        notes += filter(None, [self._scene.set(self._take)])
         notes += self._find_videos()
         try:
             signals, hint = self._subtasks.signals(), ""
@@ -170,7 +172,7 @@ class Review:
         self._tabs.show(take=take | {"signals": signals, "hint": hint}, marks=marks, opening="")
 
     def _find_videos(self) -> list[str]:
-        """Returns why any cannot be shown."""
+        """Find the open take's videos, and return why any cannot be shown."""
         self._videos, notes = {}, []
         for camera, frames in self._take.cameras.items() if self._take else ():
             try:
@@ -181,7 +183,10 @@ class Review:
         return notes
 
     def _video_times(self, t: float) -> dict[str, float]:
-        """The middle of the frame that was current. A slow camera's file has its own clock."""
+        """Give each video's time for `t`: the middle of the frame that was current.
+
+        A slow camera's file has its own clock.
+        """
         cameras = self._take.cameras if self._take else {}
         frames = {name: cameras[name].index[cameras[name].latest(t)] for name in self._videos}
         return {

@@ -19,6 +19,8 @@ _HOST = re.compile(r"(\[[0-9a-f:.]+\]|[a-z0-9._-]+)(:\d{1,5})?")
 
 @dataclass(frozen=True)
 class Access:
+    """The address that is served, and the token that a request to it needs."""
+
     host: str
     token: str
     """Empty if only this machine is served."""
@@ -31,15 +33,16 @@ class Access:
 
     @property
     def scheme(self) -> str:
-        """A token must not travel in the clear, and a headset offers WebXR only over HTTPS."""
+        """HTTPS if there is a token, which must not travel in the clear. WebXR needs it too."""
         return "https" if self.token else "http"
 
     def url(self, port: int) -> str:
         name = socket.gethostname() if self.host in ("0.0.0.0", "::") else _bracketed(self.host)
-        return f"{self.scheme}://{name}:{port}/" + f"?token={self.token}" * bool(self.token)
+        query = f"?token={self.token}" if self.token else ""
+        return f"{self.scheme}://{name}:{port}/{query}"
 
-    def foreign(self, headers: Headers, own_address: str) -> str:
-        """Why a request is not from our own page, if it is not.
+    def refusal(self, headers: Headers, own_address: str) -> str:
+        """Say why a request is not from our own page, or give an empty string.
 
         The port is not compared, as a tunnel may have another. A name that is not ours is how DNS
         rebinding shows.
@@ -72,7 +75,7 @@ class Access:
 
     @property
     def _cookie_name(self) -> str:
-        """Cookies know no ports, and two studios on one machine must not replace each other's."""
+        """A name that depends on the token, since two studios on one machine share cookies."""
         return f"demoforge_{zlib.crc32(self.token.encode()) % 4096}"
 
     def _names(self, own_address: str) -> tuple[str, ...]:

@@ -17,6 +17,7 @@ _LIFE = timedelta(days=3650)
 
 
 def tls_context() -> ssl.SSLContext:
+    """Load this user's certificate, making it the first time."""
     path = state_folder() / "studio.pem"
     if not os.path.lexists(path):
         with staged(path) as partial:

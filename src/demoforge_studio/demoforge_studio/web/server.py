@@ -33,6 +33,8 @@ _LOG.addFilter(lambda record: record.msg != "opening handshake failed")
 
 
 class Server:
+    """Serves the pages, their link and viser's scene, from a thread of its own."""
+
     def __init__(self, host: str, port: int, tabs: Tabs, pages: Mapping[str, str]) -> None:
         access, self._tabs = Access.on(host), tabs
         self.site = Site(access, pages)
@@ -88,13 +90,15 @@ class Server:
 
 
 class _OneWay:
+    """A connection as viser sees it: it can send, and receives nothing."""
+
     def __init__(self, connection: ServerConnection) -> None:
         self._connection = connection
         self.subprotocol, self.send = connection.subprotocol, connection.send
         self.close = connection.close
 
     async def recv(self) -> NoReturn:
-        """It ends by raising, when the connection does."""
+        """Discard all that arrives, and raise when the connection ends."""
         while True:
             await self._connection.recv()
 

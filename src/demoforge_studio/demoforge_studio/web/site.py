@@ -30,7 +30,7 @@ _GUARDS = {
 
 
 class Site:
-    """`pages` gives the name of the page at each path."""
+    """Serves the pages, their files and videos. `pages` names the page at each path."""
 
     def __init__(self, access: Access, pages: Mapping[str, str]) -> None:
         self.videos: Mapping[str, Callable[[], Path]] = {}
@@ -40,9 +40,9 @@ class Site:
         self._files = {f"/{file.name}": file for file in _PAGE.iterdir() if file.suffix in _TYPES}
 
     def answer(self, request: Request, own_address: str) -> Response | None:
-        """None lets a WebSocket in."""
+        """Answer a request, or return None to let a WebSocket in."""
         access, (path, _, query) = self._access, request.path.partition("?")
-        if refusal := access.foreign(request.headers, own_address):
+        if refusal := access.refusal(request.headers, own_address):
             return _text(HTTPStatus.FORBIDDEN, refusal)
         offered = parse_qs(query).get("token", []) if access.token else []
         if not (access.admits(request.headers) or any(map(access.is_token, offered))):
@@ -66,7 +66,7 @@ class Site:
 
 
 def _page(name: str) -> bytes:
-    """viser's own page, with ours around the element that it draws in."""
+    """Build viser's own page, with ours around the element that it draws in."""
     client = (Path(viser.__file__).parent / "client/build/index.html").read_text("utf-8")
     head = client.rpartition("</head>")[0].replace("<title>Viser", "<title>demoforge studio", 1)
     body = (_PAGE / f"{name}.html").read_text("utf-8")
@@ -75,7 +75,7 @@ def _page(name: str) -> bytes:
 
 
 def _video(path: Path, wanted: str) -> Response:
-    """A piece at a time. A browser asks for the rest, and for other places as it seeks."""
+    """Serve one piece of a video. A browser asks for the rest, and for others as it seeks."""
     size = path.stat().st_size if path.is_file() else 0
     span = re.fullmatch(r"bytes=(\d{1,18})-(\d{0,18})", wanted or "bytes=0-")
     start, last = (int(span[1]), int(span[2] or size)) if span else (size, size)

@@ -16,7 +16,7 @@ _MAX_BACKLOG = 1000
 
 
 class Message(BaseModel):
-    """From a page. Each kind has a `type` of its own."""
+    """A message from a page. Each kind has a `type` of its own."""
 
     model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False)
 
@@ -25,8 +25,8 @@ class Message(BaseModel):
         return None
 
 
-class Left(Message):
-    """The tab that had control has closed, let go or fallen silent."""
+class ControlLost(Message):
+    """The tab that had control has closed, given it up or fallen silent."""
 
 
 class _Control(Message):
@@ -40,10 +40,11 @@ class _Tab:
 
 
 class Tabs:
-    """`serve` runs on the server's thread, and the rest on the studio's.
+    """Sends values to every tab, and queues the messages of the one that has control.
 
-    `kinds` is the union of the messages that a page may send. A tab that is silent for `silence_s`
-    loses control, so that whatever a stalled connection delivers late is not obeyed.
+    `serve` runs on the server's thread, and the rest on the studio's. `kinds` is the union of the
+    messages that a page may send. A tab that is silent for `silence_s` loses control, so that
+    whatever a stalled connection delivers late is ignored.
     """
 
     def __init__(self, kinds: Any, silence_s: float) -> None:
@@ -62,36 +63,36 @@ class Tabs:
 
     @property
     def held(self) -> bool:
-        """Whether any has control."""
+        """Whether any tab has control."""
         return self._holder is not None
 
     def show(self, **values: Any) -> None:
-        """Each must be fit for JSON, and not be changed afterwards."""
+        """Send values to every tab. Each must be fit for JSON, and not be changed afterwards."""
         if news := {k: v for k, v in values.items() if k not in self._shown or v != self._shown[k]}:
             self._shown = self._shown | news
             if self._loop and self._tabs:
                 self._loop.call_soon_threadsafe(self._wake)
 
-    def heard(self) -> Iterator[Message]:
+    def take_messages(self) -> Iterator[Message]:
         for _ in range(len(self._inbox)):
             yield self._inbox.popleft()
 
     async def serve(self, connection: ServerConnection) -> None:
         self._loop = asyncio.get_running_loop()
         self._tabs.add(tab := _Tab(connection))
-        telling = asyncio.create_task(self._tell(tab))
+        sending = asyncio.create_task(self._send_changes(tab))
         try:
-            refusal = await self._listen(tab)
+            refusal = await self._receive(tab)
         except ConnectionClosed:
             refusal = ""
         finally:
             self._release(tab)
             self._tabs.remove(tab)
-            telling.cancel()
+            sending.cancel()
         await connection.close(CloseCode.POLICY_VIOLATION, refusal)
 
-    async def _listen(self, tab: _Tab) -> str:
-        """Until the tab does something for which it is shut out."""
+    async def _receive(self, tab: _Tab) -> str:
+        """Receive a tab's messages until it must be shut out, and return the reason."""
         while len(self._inbox) < _MAX_BACKLOG or tab is not self._holder:
             try:
                 async with asyncio.timeout(self._silence_s if tab is self._holder else None):
@@ -119,23 +120,23 @@ class Tabs:
         if meant is not None and list(self._inbox.copy())[-1:] != [meant]:
             self._inbox.append(meant)
 
-    async def _tell(self, tab: _Tab) -> None:
-        """Only what has changed. A slow tab skips values, and holds up no one."""
-        told: dict[str, Any] = {}
+    async def _send_changes(self, tab: _Tab) -> None:
+        """Send a tab each value that changes. A slow tab skips values, and holds up no one."""
+        sent: dict[str, Any] = {}
         with suppress(ConnectionClosed):
             while True:
                 tab.news.clear()
                 control = "yours" if self._holder is tab else "taken" if self._holder else "free"
                 values = self._shown | {"control": control}
-                if news := {k: v for k, v in values.items() if k not in told or v is not told[k]}:
+                if news := {k: v for k, v in values.items() if k not in sent or v is not sent[k]}:
                     await tab.connection.send(_as_json(news))
-                told = values
+                sent = values
                 await tab.news.wait()
 
     def _release(self, tab: _Tab) -> None:
         if self._holder is tab:
             self._holder = None
-            self._inbox.append(Left())
+            self._inbox.append(ControlLost())
             self._wake()
 
     def _wake(self) -> None:
@@ -144,7 +145,7 @@ class Tabs:
 
 
 def _as_json(values: dict[str, Any]) -> str:
-    """A damaged take has numbers that JSON has not. They show as zero."""
+    """Write values as JSON, with zero for the NaNs and infinities of a damaged take."""
     try:
         return json.dumps(values, allow_nan=False)
     except ValueError:

@@ -76,7 +76,7 @@ def calibrate(
 
     from demoforge_core.robot.description import load_robot
     from demoforge_data.files.durable import write_whole
-    from demoforge_leader.arms.calibration_wizard import Guide, Joint
+    from demoforge_leader.arms.calibration_wizard import CalibrationWizard, JointPrompt
     from demoforge_leader.arms.dynamixel.bus import ServoBus
     from demoforge_leader.arms.serial_ports import lasting_name
     from demoforge_robot.kinematics.chain import measure_chain
@@ -91,9 +91,9 @@ def calibrate(
     ids, baud_rate = _servos(ports[0], baud, len(follower.joints))
     pose = follower.calibration_pose or follower.home
     directions = positive_directions(Kinematics(measure_chain(follower)), np.array(pose))
-    joints = list(map(Joint, follower.joints, pose, directions))
+    joints = list(map(JointPrompt, follower.joints, pose, directions))
     with closing(ServoBus(ports[0], baud_rate, ids)) as bus:
-        guide = Guide(ids, bus.positions, _ask, lambda text: remark(plain(text)))
+        guide = CalibrationWizard(ids, bus.positions, _ask, lambda text: remark(plain(text)))
         result = guide.run(joints, len(ids) > len(joints), exact)
 
     line = {"port": lasting_name(ports[0]), "baud_rate": baud_rate}

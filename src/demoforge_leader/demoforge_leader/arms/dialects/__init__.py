@@ -20,12 +20,14 @@ _FOREIGN = {
 
 @dataclass(frozen=True)
 class LeaderFile:
+    """The calibrations in one file, by the name of each leader."""
+
     path: Path
     dialect: str
     leaders: dict[str, GelloCalibration]
 
     def choose(self, arm: str = "") -> GelloCalibration:
-        """The only leader, or the one named like `arm` in any case."""
+        """Pick the only leader, or the one named like `arm` in any letter case."""
         if len(self.leaders) == 1:
             return next(iter(self.leaders.values()))
         for name, leader in self.leaders.items():
@@ -35,7 +37,7 @@ class LeaderFile:
 
 
 def read_leader_file(name: str | Path) -> LeaderFile:
-    """A built-in leader by name, or the file at a path."""
+    """Read a built-in leader by name, or the file at a path."""
     path = find_config("leader", name)
     if path.suffix == ".py":
         raise ConfigError(

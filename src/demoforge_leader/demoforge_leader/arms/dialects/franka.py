@@ -27,19 +27,20 @@ class _Arm(BaseModel):
     joint_signs: list[Any]
     assembly_offsets: list[FiniteFloat] | None = None
     best_offsets: list[FiniteFloat] | None = None
-    gripper: bool = False
+    gripper: bool | None = None
+    """If it is left out, there is a trigger if its range is given."""
     gripper_range_rad: tuple[FiniteFloat, FiniteFloat] | None = None
     """Closed, then open."""
 
 
-def read(data: dict[str, Any], source: str) -> dict[str, GelloCalibration]:
+def read(data: dict[str, Any], file: str) -> dict[str, GelloCalibration]:
     blocks = {
         # Its first release named each block after its port.
         str(name): {"com_port": name} | block if "side" in block else block
         for name, block in data.items()
         if isinstance(block, dict) and {*_OFFSET_SHIFTS, "com_port"} & set(block)
     }
-    return {name: _calibration(block, f"{source}, {name}") for name, block in blocks.items()}
+    return {name: _calibration(block, f"{file}, {name}") for name, block in blocks.items()}
 
 
 def _calibration(block: dict[str, Any], where: str) -> GelloCalibration:
@@ -61,7 +62,8 @@ def _calibration(block: dict[str, Any], where: str) -> GelloCalibration:
         "joint_signs": arm.joint_signs,
         "start_joints": _FR3_MIDDLE if count == len(_FR3_MIDDLE) else None,
     }
-    if arm.gripper:
+    has_trigger = arm.gripper_range_rad is not None if arm.gripper is None else arm.gripper
+    if has_trigger:
         if not arm.gripper_range_rad:
             raise ConfigError(f"{where}, gripper_range_rad: is missing.")
         closed, opened = map(math.degrees, arm.gripper_range_rad)

@@ -10,7 +10,7 @@ from demoforge_leader.arms.calibration import GelloCalibration
 
 
 class Servos(BaseModel):
-    """Its offsets and signs mean what ours do."""
+    """A `dynamixel_config` block. Its offsets and signs mean what ours do."""
 
     joint_ids: list[Any]
     joint_offsets: list[Any]
@@ -37,12 +37,12 @@ class _Agent(BaseModel):
     start_joints: list[Any] | None = None
 
 
-def read(data: dict[str, Any], source: str) -> dict[str, GelloCalibration]:
+def read(data: dict[str, Any], file: str) -> dict[str, GelloCalibration]:
     if "arm_teleop" in data:
-        raise ConfigError(f"{source}: a FACTR config has no offsets. Run `leader calibrate`.")
+        raise ConfigError(f"{file}: a FACTR config has no offsets. Run `leader calibrate`.")
     if "agent" not in data:
         return {}
-    agent = parse(_Agent, data["agent"], where := f"{source}, agent")
+    agent = parse(_Agent, data["agent"], where := f"{file}, agent")
     if not agent.dynamixel_config:
         raise ConfigError(
             f"{where}: it has no dynamixel_config, so its numbers are in gello_agent.py. "

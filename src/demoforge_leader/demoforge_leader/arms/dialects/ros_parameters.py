@@ -16,18 +16,18 @@ class _Publisher(Servos):
     start_joints: list[Any] | None = None
 
 
-def read(data: dict[str, Any], source: str) -> dict[str, GelloCalibration]:
+def read(data: dict[str, Any], file: str) -> dict[str, GelloCalibration]:
     nodes, leaders = dict(_nodes(data, "")), {}
     for node, parameters in nodes.items():
         if any(key in parameters for key in Servos.model_fields):
-            found = parse(_Publisher, parameters, where := f"{source}, {node}")
+            found = parse(_Publisher, parameters, where := f"{file}, {node}")
             # In a namespace, that is what names the arm.
             name = node.rpartition("/")[0] or node
             leaders[node if name in leaders else name] = found.calibration(
                 found.port, found.start_joints, where
             )
     if nodes and not leaders:
-        raise ConfigError(f"{source}: none of its nodes ({', '.join(nodes)}) has joint_ids.")
+        raise ConfigError(f"{file}: none of its nodes ({', '.join(nodes)}) has joint_ids.")
     return leaders
 
 

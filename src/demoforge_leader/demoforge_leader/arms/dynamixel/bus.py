@@ -83,7 +83,10 @@ class _Port(sdk.PortHandler):  # type: ignore[misc]
 
 
 class ServoBus:
-    """The port is opened by the first read, and again by the next after it was lost."""
+    """Reads the servos on one serial port.
+
+    The port is opened by the first read, and again by the next after it was lost.
+    """
 
     def __init__(self, port: str, baud_rate: int, ids: Sequence[int] = ()) -> None:
         self._name = port
@@ -94,7 +97,7 @@ class ServoBus:
         self._in_step = False
 
     def positions(self) -> list[int]:
-        """Every servo's ticks, from one sync read."""
+        """Read every servo's ticks, in one sync read."""
         in_step = self._in_step
         with self._exchange() as port:
             if not in_step:
@@ -104,7 +107,7 @@ class ServoBus:
         return ticks
 
     def ping_all(self) -> tuple[dict[int, bytes], bool]:
-        """Each servo's model and firmware by its id, and whether anything came in garbled."""
+        """Find each servo's model and firmware by its id, and tell if any reply was garbled."""
         found, garbled = {}, False
         with self._exchange() as port:
             packet = [0] * 10
@@ -146,7 +149,7 @@ class ServoBus:
             raise AbsentPortError(f"{self._name}: the leader was unplugged. Plug it in.") from None
 
     def _skip_late_replies(self, port: _Port) -> None:
-        """A late reply to a failed read would pass for the next one's.
+        """Discard late replies to a failed read, which would pass for the next one's.
 
         Replies keep their order. So ask for something of another size, and read up to that.
         """
@@ -156,7 +159,10 @@ class ServoBus:
             pass
 
     def _sync_read(self, port: _Port) -> list[int]:
-        """Not by GroupSyncRead, which hides a reply's error and size, and which servo failed."""
+        """Read every servo's position with one request.
+
+        Not by GroupSyncRead, which hides a reply's error and size, and which servo failed.
+        """
         address, size = xl330.PRESENT_POSITION, xl330.POSITION_BYTES
         self._check_sent(
             self._protocol.syncReadTx(port, address, size, self._ids, len(self._ids), False)
@@ -172,7 +178,7 @@ class ServoBus:
         return ticks
 
     def _reply(self, port: _Port, awaited: int) -> tuple[int, bytes]:
-        """The next reply's sender and data."""
+        """Read the next reply's sender and data."""
         packet, result = self._protocol.rxPacket(port, False)
         if result == sdk.COMM_RX_TIMEOUT:
             raise self._silent(awaited)
@@ -207,7 +213,7 @@ def _data(packet: list[int]) -> bytes:
 
 
 def retried(exchange: Callable[[], T]) -> T:
-    """Rides out one lost or corrupt reply, for a caller that will not ask again by itself."""
+    """Run an exchange, and once more if its reply was lost or corrupt."""
     try:
         return exchange()
     except PortError:

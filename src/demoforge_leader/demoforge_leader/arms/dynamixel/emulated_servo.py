@@ -12,7 +12,7 @@ _SPAN = struct.Struct("<HH")
 
 
 class EmulatedServo:
-    """Writes are stored and have no effect: there is no motor."""
+    """An emulated XL330. Writes are stored and have no effect: there is no motor."""
 
     def __init__(self, servo_id: int, baud_rate: int, ticks: int) -> None:
         self._id = servo_id
@@ -25,7 +25,7 @@ class EmulatedServo:
         self.power_up()
 
     def power_up(self) -> None:
-        """A servo wakes up limp and within its first turn, and counts whole turns from there."""
+        """Restart with the torque off, forgetting the whole turns that were counted."""
         self._forgotten = self.ticks - self.ticks % xl330.TICKS_A_TURN
         self._table[xl330.TORQUE_ENABLE] = 0
 

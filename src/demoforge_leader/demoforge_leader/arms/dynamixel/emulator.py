@@ -26,7 +26,10 @@ _SPAN_BYTES = 4
 
 
 class EmulatedGello:
-    """Starts at `joints` with the trigger open. `link` is a path at which to offer the port."""
+    """An emulated GELLO, which starts at `joints` with the trigger open.
+
+    `link` is a path at which to offer the port.
+    """
 
     def __init__(
         self,
@@ -85,13 +88,13 @@ class EmulatedGello:
                 servo.ticks = position
 
     def power_cycle(self) -> None:
-        """The servos' own supply goes off and on, and the adapter stays plugged in."""
+        """Switch the servos' supply off and on, while the adapter stays plugged in."""
         with self._lock:
             for servo in self._servos.values():
                 servo.power_up()
 
     def close(self) -> None:
-        """To a driver, this is the leader being unplugged."""
+        """Close the port. To a driver, this is the leader being unplugged."""
         self._resources.close()
 
     def _serve(self, closed: int) -> None:
@@ -102,7 +105,7 @@ class EmulatedGello:
                 buffer += os.read(self._wire, 4096)
                 for request in take_requests(buffer):
                     self.requests.append(request)
-                    os.write(self._wire, self._spoil(self._answer(request)))
+                    os.write(self._wire, self._add_faults(self._answer(request)))
 
     def _answer(self, request: InstructionPacket) -> bytes:
         speed = termios.tcgetattr(self._device)[tty.OSPEED]
@@ -124,7 +127,7 @@ class EmulatedGello:
                 if servo in self._servos and servo not in self.silent
             )
 
-    def _spoil(self, reply: bytes) -> bytes:
+    def _add_faults(self, reply: bytes) -> bytes:
         if self.replies_to_lose:
             self.replies_to_lose -= 1
             return b""
@@ -136,7 +139,7 @@ class EmulatedGello:
 
 
 def _make_link(link: Path, device: int) -> None:
-    """The link goes through /proc, so that it dangles if this process is killed.
+    """Link to the port through /proc, so that the link dangles if this process is killed.
 
     One straight to /dev/pts would soon lead to somebody's terminal, since the numbers are reused.
     """

@@ -31,13 +31,13 @@ class Scan:
 
     @property
     def baud_rate(self) -> int | None:
-        """That of most servos."""
+        """The baud rate of most of the servos."""
         rates = [servo.baud_rate for servo in self.servos]
         return max(rates, key=rates.count, default=None)
 
 
 def scan_port(port: str, baud_rates: Sequence[int] = BAUD_RATES, enough: int = 256) -> Scan:
-    """It stops at the rate at which `enough` servos have answered."""
+    """Ping a port at each baud rate in turn, until `enough` servos have answered."""
     scan = Scan(port)
     if slow := ports.slow_latency_timer(port):
         scan.warnings.append("{}. Shorten it: {}".format(*slow))

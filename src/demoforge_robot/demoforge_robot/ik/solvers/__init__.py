@@ -13,6 +13,7 @@ __all__ = ["Solver", "make_solver"]
 def make_solver(
     kinematics: Kinematics, tuning: IkTuning, period_s: float, margin_rad: float, home: Array | None
 ) -> Solver:
+    """Make the solver that a profile's tuning names."""
     if tuning.solver == "levenberg-marquardt":
         return LevenbergMarquardt(kinematics, margin_rad)
     if tuning.solver in ("mink", "pink"):

@@ -14,34 +14,44 @@ Inverse = Callable[[Array, Array], Array]
 
 
 def pose_error(tool: Pose, target: Pose) -> Array:
-    """In metres throughout: a radian counts as CHARACTERISTIC_LENGTH."""
+    """Give the six errors from one pose to another, in metres.
+
+    A radian counts as CHARACTERISTIC_LENGTH.
+    """
     shift, turn = difference(tool, target)
     return np.concatenate([shift, turn * CHARACTERISTIC_LENGTH])
 
 
 def size(error: Array) -> float:
+    """Give an error's Euclidean norm."""
     return math.hypot(*error.tolist())
 
 
 class Solver:
-    """It keeps nothing between steps, so one can take over from another at any tick."""
+    """The base of the differential IK solvers.
+
+    It keeps nothing between steps, so one can take over from another at any tick.
+    """
 
     def __init__(self, kinematics: Kinematics, margin_rad: float) -> None:
         self._kinematics = kinematics
         self._range = JointRange(kinematics.chain, margin_rad)
 
     def step(self, now: Posture, target: Pose, error: Array) -> Array:
-        """`error` is the `pose_error` between the two."""
+        """Give joints that bring the tool nearer the target. `error` is their `pose_error`."""
         raise NotImplementedError
 
     def _advance(self, joints: Array, jacobian: Array, error: Array, inverse: Inverse) -> Array:
-        """A joint that would pass its limit stops there, and the others make up for it."""
+        """Take one step within the joints' limits.
+
+        A joint that would pass its limit stops there, and the others make up for it.
+        """
         wanted = joints + inverse(jacobian, error)
         if self._range.holds(wanted):
             return wanted
         low, high = self._range.around(joints)
         allowed = np.minimum(np.maximum(wanted, low), high)
         stopped = allowed != wanted
-        taken = (allowed - joints) * stopped
-        rest = inverse(jacobian * ~stopped, error - jacobian.dot(taken))
+        taken = np.where(stopped, allowed - joints, 0.0)
+        rest = inverse(np.where(stopped, 0.0, jacobian), error - jacobian.dot(taken))
         return np.asarray(np.clip(joints + taken + rest, low, high))

@@ -12,7 +12,10 @@ _IDENTITY = np.eye(6)
 
 
 def damped(jacobian: Array, error: Array, damping: float = _DAMPING_M**2) -> Array:
-    """MuJoCo's Cholesky costs far less than NumPy's solver, at this size."""
+    """Solve for a step of the joints by damped least squares.
+
+    MuJoCo's Cholesky costs far less than NumPy's solver, at this size.
+    """
     square, weights = jacobian.dot(jacobian.T) + damping * _IDENTITY, np.empty(6)
     mujoco.mju_cholFactor(square, damping)
     mujoco.mju_cholSolve(weights, square, error)
@@ -24,14 +27,14 @@ def _pseudoinverse(jacobian: Array, error: Array) -> Array:
 
 
 def _transpose(jacobian: Array, error: Array) -> Array:
-    """With the length that leaves the least error."""
+    """Step along the Jacobian's transpose, by the length that leaves the least error."""
     direction = error.dot(jacobian)
     motion = jacobian.dot(direction)
     return np.asarray(direction * (error.dot(motion) / (motion.dot(motion) or 1)))
 
 
 def _filtered(jacobian: Array, error: Array) -> Array:
-    """Exact in every direction but those that are nearly singular, where it fades to nothing."""
+    """Invert by SVD, fading to nothing in the directions that are nearly singular."""
     left, values, right = np.linalg.svd(jacobian, full_matrices=False)
     return np.asarray((error.dot(left) * values / np.maximum(values, _DAMPING_M) ** 2).dot(right))
 
@@ -45,7 +48,10 @@ _METHODS: dict[str, Inverse] = {
 
 
 class JacobianSolver(Solver):
-    """Position-based with a `share` of one. Velocity-based with its gain times the period."""
+    """Removes a `share` of the error in each step.
+
+    It is position-based with a share of one, and velocity-based with its gain times the period.
+    """
 
     def __init__(
         self, kinematics: Kinematics, margin_rad: float, method: str, share: float

@@ -20,7 +20,7 @@ class LevenbergMarquardt(Solver):
         return self.solve(now.joints, target, _ITERATIONS)[0]
 
     def solve(self, joints: Array, target: Pose, iterations: int) -> tuple[Array, float]:
-        """The best joints that it found, and the error that is left."""
+        """Iterate toward the target. Return the best joints, and the error left in metres."""
         jacobian, error = self._linearise(joints, target)
         left = size(error)
         for _ in range(iterations):

@@ -14,10 +14,9 @@ from demoforge_core.streams.documents import StatusDocument, TakeEvent
 from demoforge_core.streams.samples import NS, JointSample, Mode
 from demoforge_core.streams.tracked_input import Controls, TrackedPose
 from demoforge_leader.keyboard.actions import Reply
-from demoforge_studio.operate import session as desk
-from demoforge_studio.operate import tracking
+from demoforge_studio.operate import session, tracking
 from demoforge_studio.operate.config import StudioConfig
-from demoforge_studio.operate.session import OperatorSession, Wires
+from demoforge_studio.operate.session import OperatorSession, RigConnection
 
 TICK_S = 0.02
 UP = {"type": "hold", "moves": ["up"], "view_yaw": 0}
@@ -29,21 +28,21 @@ TRIGGER = {"type": "slide", "side": "right", "control": "trigger", "value": 1}
 
 
 class Bench(ExitStack):
-    """A desk whose ticks the test makes, and a tab that has control of it."""
+    """A session whose ticks the test makes, and a tab that has control of it."""
 
     def __init__(self, monkeypatch):
         super().__init__()
         self.calls, self.samples, self.ticks = [], [], 1
         self.reply = Reply(True, "")
-        for module in (desk, tracking):
+        for module in (session, tracking):
             monkeypatch.setattr(module, "time", self)
         # The test's tabs send no heartbeat.
         self.config = StudioConfig(profile="ik", real=True, port=0, silence_s=10)
-        wires = Wires(self._call, lambda *sample: self.samples.append(sample), print)
-        self.desk = OperatorSession(self.config, wires, started_ns=0)
-        self.callback(self.desk.close)
-        self.desk.hear_joints("arm", JointSample(1, np.array([0, -1.5, 1.5, -1.5, -1.5, 0]), 0.0))
-        self.desk.draw()
+        connection = RigConnection(self._call, lambda *sample: self.samples.append(sample), print)
+        self.session = OperatorSession(self.config, connection, started_ns=0)
+        self.callback(self.session.close)
+        self.session.on_joints("arm", JointSample(1, np.array([0, -1.5, 1.5, -1.5, -1.5, 0]), 0.0))
+        self.session.draw()
         self.holder = self.open_tab()
         self.say({"type": "claim"}, NO_KEYS)
 
@@ -51,7 +50,7 @@ class Bench(ExitStack):
         return self.ticks * TICK_S
 
     def open_tab(self):
-        address = self.desk.server.url.replace("http", "ws") + "link"
+        address = self.session.server.url.replace("http", "ws") + "link"
         return self.enter_context(connect(address, proxy=None, max_queue=None))
 
     def say(self, *messages, tab=None):
@@ -67,10 +66,10 @@ class Bench(ExitStack):
     def tick(self, count=1):
         for _ in range(count):
             self.ticks += 1
-            self.desk.obey(lambda: round(self.monotonic() * NS))
+            self.session.tick(lambda: round(self.monotonic() * NS))
 
     def set_mode(self, mode):
-        self.desk.hear_status("arm", StatusDocument(mode=mode))
+        self.session.on_status("arm", StatusDocument(mode=mode))
 
     def published(self, part, kind):
         return [each for name, each in self.samples if name == part and isinstance(each, kind)]
@@ -169,9 +168,9 @@ def test_tuning_the_space_never_makes_a_tracked_marker_jump(bench, tuning):
     profile = bench.config.load_profile().model_dump()
     profile["session"] |= tuning
     # The origin may come before the profile that moved it.
-    bench.desk.tracking.hands.origin[2, 3] = tuning.get("anchor_z", 0)
+    bench.session.tracking.hands.origin[2, 3] = tuning.get("anchor_z", 0)
     bench.tick(2)
-    bench.desk.hear_profile(parse(Profile, profile, "tuned"))
+    bench.session.on_profile(parse(Profile, profile, "tuned"))
     bench.samples, before = [], bench.samples
     bench.tick(40)
     assert bench.published("right", TrackedPose)
@@ -192,25 +191,37 @@ def test_recentring_a_headset_never_makes_a_tracked_hand_jump(bench):
     assert bench.largest_step_while_tracked() == 0
 
 
+def test_a_stick_that_is_down_when_its_controller_appears_does_not_send_the_arm_home(bench):
+    def frame(down=None):
+        pad = {"axes": [0] * 4, "buttons": [False, False, down, False]}
+        pads = {} if down is None else {"left": pad}
+        return {"type": "frame", "poses": {}, "controls": pads, "recentrings": 0}
+
+    bench.say(frame(True), frame(), frame(True))
+    assert "arm/home" not in bench.calls
+    bench.say(frame(False), frame(True), frame(True))
+    assert bench.calls.count("arm/home") == 1
+
+
 def test_a_long_way_home_is_a_question_until_it_is_answered(bench):
-    bench.reply = Reply(False, "confirm_home: the base turns 189 degrees; ask again within 5 s")
+    bench.reply = Reply(False, "confirm_home: the base turns 189 degrees; ask within 5 s")
     bench.say({"type": "act", "action": "reset"})
-    assert bench.desk.status.headline().splitlines()[1:] == [
+    assert bench.session.status.headline().splitlines()[1:] == [
         "SEND ARM HOME? IT IS A LONG WAY",
-        "the base turns 189 degrees",
-        "To confirm, press again within 5 s.",
+        "the base turns 189 degrees; ask within 5 s",
+        "To confirm, press again.",
     ]
     bench.reply = Reply(True, "")
     bench.say({"type": "act", "action": "reset"})
-    assert (bench.calls, bench.desk.status.alerts()) == (["arm/home"] * 2, [])
+    assert (bench.calls, bench.session.status.alerts()) == (["arm/home"] * 2, [])
 
 
 def test_the_headsets_sign_shows_a_problem_and_a_refusal(bench):
     for event, problems in (("start", ()), ("problem", ("the arm stalled",))):
-        bench.desk.status.takes.on_event(
+        bench.session.status.takes.on_event(
             TakeEvent(event=event, take="one", stamp_ns=1, problems=problems)
         )
-    assert bench.desk.status.headline("engage arm refused: hand_far").splitlines() == [
+    assert bench.session.status.headline("engage arm refused: hand_far").splitlines() == [
         "Waiting | Recording",
         "PROBLEM IN ONE",
         "the arm stalled",

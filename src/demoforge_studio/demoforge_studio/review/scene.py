@@ -14,11 +14,11 @@ from demoforge_data.dataset.assets import AssetStore
 from demoforge_data.take.contents import Take
 from demoforge_sim.scene.assembly import Scene
 from demoforge_sim.scene.kinematic_model import KinematicModel
-from demoforge_studio.scene_view import SceneView, put
+from demoforge_studio.scene_view import SceneView, set_node_pose
 
 
 class ReviewScene:
-    """Takes of one scene share its picture, so that only the first waits for it."""
+    """The 3D replay. Takes of one scene share its meshes, so only the first waits for them."""
 
     def __init__(
         self, server: viser.ViserServer, assets: AssetStore, robot: RobotDescription | None
@@ -26,12 +26,12 @@ class ReviewScene:
         self._server, self._assets, self._robot = server, assets, robot
         self._take: Take | None = None
         self._key: object = None
-        self._picture: SceneView | None = None
-        self._puppet: KinematicModel | None = None
+        self._scene_view: SceneView | None = None
+        self._kinematic_model: KinematicModel | None = None
         self._frames: dict[str, viser.FrameHandle] = {}
 
     def set(self, take: Take | None) -> str:
-        """Returns what the reviewer should know of the picture."""
+        """Show this take, and return what the reviewer should know of how it is drawn."""
         self._take = None
         for frame in self._frames.values():
             frame.remove()
@@ -46,29 +46,29 @@ class ReviewScene:
         return note
 
     def pose(self, t: float) -> dict[str, list[float]]:
-        """As `Picture.pose`."""
-        take, picture, puppet = self._take, self._picture, self._puppet
-        if not (take and picture):
+        """Pose the scene at a time in the take, and return what `SceneView.pose` does."""
+        take, scene_view, kinematic_model = self._take, self._scene_view, self._kinematic_model
+        if not (take and scene_view):
             return {}
-        if take.sim and not puppet:
+        if take.sim and not kinematic_model:
             qpos = take.sim.state.qpos[take.sim.state.nearest(t)]
         else:
-            assert puppet
-            for name, arm in zip(puppet.arms, take.arms.values(), strict=True):
+            assert kinematic_model
+            for name, arm in zip(kinematic_model.arms, take.arms.values(), strict=True):
                 assert arm.joints
-                puppet.pose(
+                kinematic_model.pose(
                     name, arm.joints.position[arm.joints.nearest(t)], _closed(arm.gripper, t)
                 )
-            qpos = puppet.qpos
+            qpos = kinematic_model.qpos
         for name, frame in self._frames.items():
             flat = take.objects[name].values[take.objects[name].nearest(t)]
             if np.isfinite(flat).all():
-                put(frame, unflatten(flat))
-        return picture.pose(qpos)
+                set_node_pose(frame, unflatten(flat))
+        return scene_view.pose(qpos)
 
     def _prepare(self, take: Take) -> str:
         if not (take.sim and take.sim.state):
-            self._stand_in(take)
+            self._draw_robot_only(take)
             return "The robot is drawn from its joint readings. The take holds no scene."
         try:
             document, columns = take.sim.scene, take.sim.state.qpos.shape[1]
@@ -82,13 +82,13 @@ class ReviewScene:
                 self._replace(key, model)
         except DemoforgeError as error:
             try:
-                self._stand_in(take)
+                self._draw_robot_only(take)
             except DemoforgeError:
                 raise error from None
             return f"Only the robot is drawn: {error}"
         return ""
 
-    def _stand_in(self, take: Take) -> None:
+    def _draw_robot_only(self, take: Take) -> None:
         robot, name = self._robot, take.meta.robot
         if robot is None and name not in built_in_configs("robot"):
             raise DemoforgeError(f"its robot {name!r} is not a built-in one. Give it with --robot.")
@@ -97,19 +97,19 @@ class ReviewScene:
         if recorded != [len(arm.joints) for arm in robot.arms.values()]:
             raise DemoforgeError(f"its joint readings do not fit {robot.name}.")
         if robot != self._key:
-            puppet = KinematicModel(robot)
-            self._replace(robot, puppet.model)
-            self._puppet = puppet
+            kinematic_model = KinematicModel(robot)
+            self._replace(robot, kinematic_model.model)
+            self._kinematic_model = kinematic_model
         for number, name in enumerate(name for name, poses in take.objects.items() if poses):
             self._frames[name] = self._server.scene.add_frame(
                 f"/objects/{number}", axes_length=0.05, axes_radius=0.003
             )
 
     def _replace(self, key: object, model: Any) -> None:
-        if self._picture:
-            self._picture.remove()
-        self._key, self._puppet = key, None
-        self._picture = None if model is None else SceneView(self._server, model)
+        if self._scene_view:
+            self._scene_view.remove()
+        self._key, self._kinematic_model = key, None
+        self._scene_view = None if model is None else SceneView(self._server, model)
 
 
 def _closed(grip: GripperStream | None, t: float) -> float:
