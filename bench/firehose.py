@@ -16,7 +16,7 @@ import rclpy
 from demoforge_ros import topics
 from demoforge_ros.messages import encode
 from demoforge_ros.messages.qos import message_class, qos_profile
-from demoforge_ros.node.spin import make_executor
+from demoforge_ros.rclpy_internals import make_executor
 from demoforge_ros.topics import Topic
 
 STREAMS = [

@@ -3,7 +3,7 @@
 import rclpy
 from sensor_msgs.msg import JointState
 
-from demoforge_ros.node.spin import make_executor
+from demoforge_ros.rclpy_internals import make_executor
 
 rclpy.init()
 node = rclpy.create_node("relay")

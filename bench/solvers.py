@@ -26,7 +26,7 @@ SOLVERS = [
 
 
 def there_and_back(seconds):
-    """From 0 to 1 and back, at rest at both ends."""
+    """Go from 0 to 1 and back, at rest at both ends."""
     return np.sin(np.linspace(0, np.pi, seconds * RATE_HZ)) ** 2
 
 
@@ -51,7 +51,7 @@ def stretches(kinematics, home):
 
 
 def follow(chain, home, tuning):
-    """For each tick: its stretch, both errors, the joints, its duration and the status."""
+    """Yield each tick's stretch, both errors, the joints, its duration and the status."""
     changes = {"mode": "ik", "ik": IkTuning(**tuning), "home": tuple(home)}
     controller = Controller(chain, load_controller_config("tracked").model_copy(update=changes))
     path = [(name, pose) for name, poses in stretches(Kinematics(chain), home) for pose in poses]
@@ -59,7 +59,8 @@ def follow(chain, home, tuning):
     for tick, (name, target) in enumerate(path, 1):
         stamp_ns = tick * 4_000_000
         goal = GoalSample(stamp_ns, flatten(target), np.zeros(4), True, False, 0)
-        follower, request = JointSample(stamp_ns, joints, 0.0), Request(tick == 2)
+        follower = JointSample(stamp_ns, joints, 0.0)
+        request = Request.ENGAGE if tick == 2 else Request.NONE
         inputs = TickInputs(stamp_ns, 1.0, None, follower, request=request, goal=goal)
         began = time.perf_counter()
         joints = controller.step(inputs).command.position

@@ -18,7 +18,7 @@ def lag_s(take):
 
 
 def overshoot_mm(simulation, kinematics):
-    """The shoulder turns the tool at 0.16 m/s for a second, and the command then stops dead."""
+    """Measure the overshoot when the command stops dead after a second at 0.16 m/s."""
     simulation.reset("narrow", 0, 0)
     arm = simulation.arms["arm"]
     home = np.array(arm.description.home)

@@ -7,6 +7,7 @@ import bag_files
 from demoforge_control.modes.anchor import Anchor
 from demoforge_control.retargeting.schedule import Schedule
 from demoforge_core.geometry.poses import flatten, make_pose, moved, rotation_from_rpy
+from demoforge_core.streams.refusal import Refusal, RefusalCode
 from demoforge_core.streams.samples import NS, JointSample, Mode, Request
 from demoforge_core.streams.tracked_input import MOTION, TRACKING, WORLD, Controls, TrackedPose
 from demoforge_record.playback import InputPlayback, InputRecording
@@ -69,13 +70,13 @@ class TestAnchoring:
         loop.tune(session__tracking_space_enabled=True, session__tracking_space_path="red_cube")
         for place in ((0.4, 0.1, 0), (0.2, 0.3, 0)):
             assert stays_still(loop, 0.1)
-            loop.conductor.objects["red_cube"] = make_pose(place)
+            loop.retargeter.objects["red_cube"] = make_pose(place)
         assert stays_still(loop)
 
     def test_a_base_that_comes_back_elsewhere_does_not_move_its_arm(self):
         loop = with_a_hand("ik_arm").engage()
         loop.silent, joints = {"base"}, loop.command("arm").position
-        loop.run(0.05)
+        loop.run(loop.controllers["base"].config.stale_s + 0.05)
         loop.silent, loop.followers["base"] = set(), JointSample(0, np.array([0.1, 0, 0, 0.1]), 0.0)
         loop.run(0.3)
         assert (loop.mode("base"), loop.mode("arm")) == (Mode.HOLD, Mode.ENGAGED)
@@ -185,7 +186,9 @@ class TestAtRest:
         loop.run(0.6)
         loop.controls["left"] = Controls(stick_y=1)
         assert stays_still(loop)
-        assert loop.controllers["arm"].status.startswith("input_not_at_rest: centre the sticks")
+        assert str(loop.controllers["arm"].status).startswith(
+            "input_not_at_rest: centre the sticks"
+        )
         for value in (0, 1):
             loop.controls["left"] = Controls(stick_y=value)
             loop.run(0.05)
@@ -215,7 +218,7 @@ class TestGrip:
         self.pull(loop)
         assert loop.ask("right", Request.ENGAGE) == ""
         assert self.pull(loop) == self.pull(loop, trigger=0.5, squeeze=0.5) == closed
-        assert loop.controllers["right"].status.startswith("grip_kept")
+        assert loop.controllers["right"].status.code is RefusalCode.GRIP_KEPT
         self.pull(loop, trigger=1, squeeze=1)
         assert not any(self.pull(loop))
 
@@ -249,9 +252,12 @@ def test_stopping_again_and_again_does_not_sink_a_simulated_arm(name):
     start = loop.command("arm").position
     for _ in range(3):
         assert loop.ask("arm", Request.ENGAGE) == loop.ask("arm", Request.DISENGAGE) == ""
-        loop.second_publisher, loop.contested = "second_publisher: in a test", True
+        loop.second_publisher, loop.contested = (
+            Refusal(RefusalCode.SECOND_PUBLISHER, "in a test"),
+            True,
+        )
         loop.run(0.1)
-        loop.second_publisher, loop.contested = "", False
+        loop.second_publisher, loop.contested = None, False
         loop.run(0.1)
     np.testing.assert_allclose(loop.command("arm").position, start, atol=1e-9)
 

@@ -1,7 +1,7 @@
 """The property: an arm moves only by what its own operator did since engaging.
 
 Random sessions mix engaging, stopping, tuning, input at any position, dropouts and a second
-publisher, on the real controllers and conductor. Every tick's command is checked. Homing, a policy
+publisher, on the real controllers and retargeter. Every tick's command is checked. Homing, a policy
 and `joint` mode's approach are the exceptions to the property, so the sessions leave them out.
 """
 
@@ -16,13 +16,14 @@ from hypothesis import strategies as st
 
 from demoforge_core.geometry.poses import make_pose, moved, rotation_matrix
 from demoforge_core.profile.description import ORIGIN
+from demoforge_core.streams.refusal import Refusal, RefusalCode
 from demoforge_core.streams.samples import JointSample, Request
 from demoforge_core.streams.tracked_input import MOTION, SIDES, TRACKING, WORLD, Controls
 from demoforge_robot.kinematics.forward import Kinematics
 from teleop_loop import PERIOD_S, Loop, gap
 
 EXAMPLES, STEPS = 4, 70
-RIVAL = "second_publisher: in a test"
+RIVAL = Refusal(RefusalCode.SECOND_PUBLISHER, "in a test")
 EXACT = np.array([2e-4, 1e-3])
 """In metres and radians: what a solver or a filter may still have left when the arm rests."""
 SESSION = {
@@ -79,7 +80,7 @@ class RandomSession:
         loop.frame, loop.closes_to = frame, 0.6
         self.kinematics = {arm: Kinematics(chain) for arm, chain in loop.names.chains.items()}
         self.accounts, self.key = {}, np.zeros(3)
-        self.grip_may_change, self.refusal = False, ""
+        self.grip_may_change, self.refusal = False, None
         if frame:
             self.put_the_hand_anywhere()
         else:
@@ -264,7 +265,7 @@ class RandomSession:
     def move_the_objects(self):
         for name in ("red_cube", "green_cube"):
             yaw = rotation_matrix(self.vector(2) * (0, 0, 1))
-            self.loop.conductor.objects[name] = make_pose(self.vector(0.5), yaw)
+            self.loop.retargeter.objects[name] = make_pose(self.vector(0.5), yaw)
 
     def drop_out(self):
         """Whatever was silent comes back somewhere else."""
@@ -287,7 +288,7 @@ class RandomSession:
             self.run(0.03)
         else:
             loop.silent = {what}
-            self.run(0.05)
+            self.run(loop.controllers[what].config.stale_s + 0.05)
             follower, loop.silent = loop.followers[what], set()
             shift = abs(self.vector(self.random.choice((0, 0.08)), len(follower.position)))
             loop.followers[what] = replace(follower, position=follower.position + shift)
@@ -308,7 +309,7 @@ class RandomSession:
             assert self.refusal == RIVAL
         if loop.contested:
             loop.followers = followers
-        loop.leaders, loop.second_publisher, loop.contested = leaders, "", False
+        loop.leaders, loop.second_publisher, loop.contested = leaders, None, False
 
 
 @pytest.fixture(scope="module")

@@ -19,6 +19,7 @@ from demoforge_core.geometry.poses import (
     yaw_of,
 )
 from demoforge_core.streams.documents import ControllerDocument
+from demoforge_core.streams.refusal import RefusalCode
 from demoforge_core.streams.samples import Mode, Request
 from demoforge_core.streams.tracked_input import MOTION, TRACKING, Controls
 from demoforge_record.playback import InputPlayback, read_recording
@@ -82,12 +83,12 @@ class TestIk:
         loop = engaged("ik", robot=robot, **ik({"solver": solver}))
         push(loop, (1, 0, 0))
         loop.run(3)
-        assert loop.controllers["arm"].status.startswith("out_of_reach")
+        assert loop.controllers["arm"].status.code is RefusalCode.OUT_OF_REACH
         assert loop.mode("arm") == Mode.ENGAGED
         assert np.ptp(loop.commands("arm", -50), axis=0).max() < 0.02
         push(loop, (-1, 0, 0))
         loop.run(3)
-        assert loop.controllers["arm"].status == ""
+        assert loop.controllers["arm"].status is None
         assert (loop.error("arm") < CLOSE).all()
         assert_within_limits(loop)
 
@@ -96,7 +97,7 @@ class TestIk:
         push(loop, (0, 0.4, 0.1))
         loop.run(0.45)
         assert loop.error("arm")[0] > 0.1
-        assert (loop.mode("arm"), loop.controllers["arm"].status) == (Mode.ENGAGED, "")
+        assert (loop.mode("arm"), loop.controllers["arm"].status) == (Mode.ENGAGED, None)
 
     def test_the_filter_delays_and_the_joint_step_bounds(self):
         errors = []
@@ -172,7 +173,7 @@ class TestLosingTheHand:
         loop.run(1)
         held = loop.tool("arm")
         assert loop.mode("arm") == Mode.ENGAGED
-        assert loop.controllers["arm"].status.startswith("tracking_lost")
+        assert loop.controllers["arm"].status.code is RefusalCode.TRACKING_LOST
         loop.poses["right"] = moved(pose, np.array([0.1, 0.1, 0]), np.array([0, -0.3, 0]))
         loop.run(0.5)
         assert (gap(loop.tool("arm"), held) < 1e-5).all()
@@ -188,7 +189,7 @@ class TestLosingTheHand:
         loop = engaged(name)
         loop.every = 10**6
         loop.run(0.6)
-        assert loop.controllers["arm"].note.startswith("input_stale")
+        assert loop.controllers["arm"].note.code is RefusalCode.INPUT_STALE
         loop.every = 4
         loop.run(0.1)
         assert loop.mode("arm") == Mode.HOLD
@@ -211,7 +212,7 @@ class TestSides:
         push(loop, (0, 0, 0.05), side="left")
         push(loop, (0, 0, 0.05))
         loop.run(0.5)
-        assert loop.controllers["left"].refusal(Request.ENGAGE).startswith("not_configured")
+        assert loop.controllers["left"].refusal(Request.ENGAGE).code is RefusalCode.NOT_CONFIGURED
         assert (gap(loop.tool("left"), held) < 1e-5).all()
         assert (loop.error("right") < CLOSE).all()
         loop.tune(ik__left__enabled=True)
@@ -294,7 +295,7 @@ class TestLocomotion:
     def headset(self, name, **changes):
         """With the right hand where the tool is."""
         loop = Loop(name, **changes)
-        space = loop.conductor.space.pose(loop.profile.session) @ Y_UP_TO_Z_UP
+        space = loop.retargeter.space.pose(loop.profile.session) @ Y_UP_TO_Z_UP
         poses = loop.hands_at_the_tools().poses
         loop.frame, loop.poses = TRACKING, {s: invert(space) @ pose for s, pose in poses.items()}
         return loop.engage()
@@ -336,9 +337,9 @@ class TestLocomotion:
         session |= {"anchor_x": 0.1, "anchor_z": 0.0, "anchor_smoothing": 0.4}
         loop = Loop("floating", **{f"session__{key}": value for key, value in session.items()})
         for place, rpy in (((0, 0, 0.5), (0, 0, 0.2)), ((1, 2, 0.7), (0.3, 0, 1.2))):
-            loop.conductor.objects["red_cube"] = make_pose(place, rotation_from_rpy(*rpy))
+            loop.retargeter.objects["red_cube"] = make_pose(place, rotation_from_rpy(*rpy))
             loop.run(0.4)
-        origin, yaw = loop.conductor.space.pose(loop.profile.session), 0.2 + share
+        origin, yaw = loop.retargeter.space.pose(loop.profile.session), 0.2 + share
         assert (yaw_of(origin), origin[2, 2]) == pytest.approx((yaw, 1), abs=0.01)
         place = 1 + 0.1 * math.cos(yaw), 2 + 0.1 * math.sin(yaw), 0.5 if fixed_height else 0.7
         np.testing.assert_allclose(origin[:3, 3], place, atol=2e-3)
@@ -356,7 +357,7 @@ def test_real_hand_motion_drives_both_sides_within_limits(name):
     while not playback.ended:
         for part, sample in playback.advance(PERIOD_S):
             if part != "head":
-                loop.hear(part, sample)
+                loop.on_input(part, sample)
         loop.tick()
         arms = [loop.simulation.arms[side] for side in ("left", "right")]
         targets = [loop.outputs[side][-1].target for side in ("left", "right")]

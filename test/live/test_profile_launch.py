@@ -15,10 +15,10 @@ from demoforge_core.config.installed_files import built_in_configs, find_config
 from demoforge_core.config.rig import RigConfig
 from demoforge_core.geometry.poses import flatten, make_pose
 from demoforge_core.profile import load_profile
-from demoforge_core.streams.documents import DAMAGED, LOST
 from demoforge_core.streams.samples import NS
 from demoforge_core.streams.tracked_input import MOTION, Controls, TrackedPose
 from demoforge_data.dataset.reader import DatasetReader
+from demoforge_data.take.problems import invalidates
 from demoforge_leader.arms.dynamixel.emulator import EmulatedGello
 from demoforge_leader.arms.robot_calibration import calibration_for
 from demoforge_ros import topics
@@ -123,8 +123,9 @@ def unstalled(folder, profile, perform):
         (folder / attempt).mkdir(parents=True)
         with Session(folder / attempt, profile) as session:
             perform(session)
-        problems = " ".join(session.dataset.meta(*session.dataset.take_names()).problems)
-        if not any(word in problems for word in ("stalled", "went silent", LOST, DAMAGED)):
+        problems = session.dataset.meta(*session.dataset.take_names()).problems
+        stalled = any(word in " ".join(problems) for word in ("stalled", "went silent"))
+        if not (stalled or any(map(invalidates, problems))):
             break
     return session
 

@@ -34,7 +34,7 @@ from demoforge_core.robot.description import load_robot
 from demoforge_core.streams.samples import VectorSample
 from demoforge_ros.messages import encode
 from demoforge_ros.node.raw_publisher import RawPublisher
-from demoforge_ros.node.spin import make_executor
+from demoforge_ros.rclpy_internals import make_executor
 
 ARM = load_robot("ur7e").arms["arm"]
 PUBLISHED_ORDER = [2, 1, 0, 3, 4, 5]

@@ -1,21 +1,19 @@
-"""A profile's controllers in one process, with hands that a test moves."""
+"""The product's control loop under a profile, with hands that a test moves."""
 
 from dataclasses import replace
 from functools import cache
 
 import numpy as np
 
-from demoforge_control.controller.core import Controller
-from demoforge_control.controller.tick import TickInputs
-from demoforge_control.modes import LED
+from demoforge_control.loop import ControlLoop
 from demoforge_control.retargeting.binding import ProfileBinding
 from demoforge_control.retargeting.retargeter import InputRetargeter
 from demoforge_control.retargeting.scene_names import SceneNames
-from demoforge_control.retargeting.schedule import Schedule
 from demoforge_control.retargeting.space import conversion
 from demoforge_core.config.rig import RigConfig
 from demoforge_core.geometry.poses import flatten, invert
 from demoforge_core.profile import Profile
+from demoforge_core.streams.refusal import refusal_text
 from demoforge_core.streams.samples import NS, JointSample, Mode, Request
 from demoforge_core.streams.tracked_input import SIDES, WORLD, Controls, TrackedPose
 from demoforge_record.playback import InputPlayback
@@ -51,20 +49,19 @@ class Loop:
         self.names, self.profile = names_of(name, robot), edited(rig.load_profile(), **changes)
         self.binding = ProfileBinding(self.profile, self.names)
         assert not self.binding.errors
-        self.conductor, self.arms = InputRetargeter(self.binding), self.names.robot.arms
-        self.controllers = {
-            arm: Controller(self.names.chains[arm], config)
-            for arm, config in self.binding.configs.items()
-        }
-        self._schedule, self._requests = Schedule(self.binding.configs), {}
+        self.retargeter, self.arms = InputRetargeter(self.binding), self.names.robot.arms
+        self._loop = ControlLoop(
+            self.names.chains, self.binding.configs, lambda: self.ticks * PERIOD_S, self.retargeter
+        )
+        self.controllers = {arm: each.controller for arm, each in self._loop.arms.items()}
         self.poses, self.frame = {}, WORLD
         self.controls = dict.fromkeys(SIDES, Controls())
         self.ticks, self.simulation = 0, None
         self.inputs, self.outputs = ({arm: [] for arm in self.arms} for _ in range(2))
         self.followers = {n: JointSample(0, np.array(a.home), 0.0) for n, a in self.arms.items()}
-        self.silent, self.contested, self.second_publisher = set(), False, ""
+        self.silent, self.contested, self.second_publisher = set(), False, None
         """The arms that do not report, and the controllers' inputs about rivals."""
-        self.leaders, self._leader_s = {}, dict.fromkeys(self.arms, -np.inf)
+        self.leaders = {}
         """A JointSample for each arm that a GELLO drives."""
         self.closes_to = 1.0
         """How far an object lets a gripper close, without physics."""
@@ -81,9 +78,7 @@ class Loop:
         self.profile = edited(self.profile, **changes)
         self.binding = ProfileBinding(self.profile, self.names)
         assert not self.binding.errors
-        self.conductor.rebind(self.binding)
-        for arm, config in self.binding.configs.items():
-            self.controllers[arm].tune(config)
+        self._loop.rebind(self.binding)
 
     def hands_at_the_tools(self):
         for arm, role in self.binding.roles.items():
@@ -94,7 +89,7 @@ class Loop:
     def to_frame(self, frame):
         """From the world into a hand's frame."""
         session = self.profile.session
-        room = self.conductor.space.pose(session) @ conversion(session)
+        room = self.retargeter.space.pose(session) @ conversion(session)
         return np.eye(4) if frame == WORLD else invert(room)
 
     def engage(self):
@@ -104,23 +99,24 @@ class Loop:
         assert any(self.mode(arm).engaged for arm in self.arms)
         return self
 
-    def hear(self, side, sample):
-        self.conductor.hear(side, replace(sample, stamp_ns=self.stamp_ns), self.ticks * PERIOD_S)
+    def on_input(self, side, sample):
+        stamped = replace(sample, stamp_ns=self.stamp_ns)
+        self.retargeter.on_input(side, stamped, self.ticks * PERIOD_S)
 
     def request(self, arm, request):
-        self._requests[arm] = request
+        return self._loop.arms[arm].ask(request)
 
     def ask(self, arm, request):
-        """Make a request of one arm, and return its refusal."""
-        refusal, self._requests[arm] = self.controllers[arm].refusal(request), request
-        while arm in self._requests:
+        """Make a request of one arm, and return the text of its refusal."""
+        refusal, count = self.request(arm, request), len(self.outputs[arm])
+        while len(self.outputs[arm]) == count:
             self.tick()
-        return refusal
+        return refusal_text(refusal)
 
     def lead_to(self, playback, anchors=None):
         """Engage, and bring the tools to a recording's start as input_player does."""
         tools = {arm: controller.tool for arm, controller in self.controllers.items()}
-        rig = RigPose(self.binding, self.conductor.space.pose(self.profile.session), tools)
+        rig = RigPose(self.binding, self.retargeter.space.pose(self.profile.session), tools)
         way = InputPlayback(lead_in(rig, playback.upcoming(), {}, anchors or {}))
         self.hold(way.upcoming(), 0.1)
         self.tick(Request.ENGAGE)
@@ -129,54 +125,40 @@ class Loop:
 
     def hold(self, samples, seconds):
         for _ in range(round(seconds / PERIOD_S / self.every)):
-            self._hear_all(samples)
+            self._send_all(samples)
             self.run(self.every * PERIOD_S)
 
     def play(self, playback):
         while not playback.ended:
-            self._hear_all(playback.advance(PERIOD_S))
+            self._send_all(playback.advance(PERIOD_S))
             self.tick()
 
-    def _hear_all(self, samples):
+    def _send_all(self, samples):
         for part, sample in samples:
             if part in SIDES:
-                self.hear(part, sample)
+                self.on_input(part, sample)
 
     def tick(self, request=Request.NONE):
-        self._requests |= dict.fromkeys(self.arms if request else (), request)
-        now_s, conductor = self.ticks * PERIOD_S, self.conductor
-        if self.ticks % self.every == 0 and not self.second_publisher:
+        for arm in self.arms if request else ():
+            self.request(arm, request)
+        hands_are_due = self.ticks % self.every == 0
+        if hands_are_due and not self.second_publisher:
             for side, pose in self.poses.items():
-                self.hear(side, TrackedPose(0, flatten(pose), self.frame))
+                self.on_input(side, TrackedPose(0, flatten(pose), self.frame))
             for side, controls in self.controls.items():
-                self.hear(side, controls)
-        tools = {arm: c.tool for arm, c in self.controllers.items() if c.tool is not None}
-        engaged = any(controller.engaged for controller in self.controllers.values())
-        seeds = sum(controller.seeds for controller in self.controllers.values())
-        goals = conductor.goals(self.stamp_ns, now_s, tools, engaged, seeds)
+                self.on_input(side, controls)
         readings = self.simulation.observe()[1] if self.simulation else {}
-        for arm, goal in self._schedule.due(goals, now_s):
-            follower = readings[arm].joints if readings else self.followers[arm]
-            silent, leader, age_s = arm in self.silent, None, conductor.age_s(arm, now_s)
-            if arm in self.leaders and self.ticks % self.every == 0:
-                leader = replace(self.leaders[arm], stamp_ns=self.stamp_ns)
-                self._leader_s[arm] = now_s
-            if self.binding.roles[arm].mode in LED:
-                age_s = now_s - self._leader_s[arm]
-            inputs = TickInputs(
-                stamp_ns=self.stamp_ns,
-                pos_scale=1.0,
-                follower=None if silent else replace(follower, stamp_ns=self.stamp_ns),
-                leader=leader,
-                leader_age_s=age_s,
-                follower_age_s=np.inf if silent else 0.0,
-                request=self._requests.pop(arm, Request.NONE),
-                goal=goal,
-                second_publisher=self.second_publisher,
-                follower_contested=self.contested,
-            )
+        for arm, control in self._loop.arms.items():
+            control.second_publisher = self.second_publisher
+            control.follower_contested = self.contested
+            if arm not in self.silent:
+                follower = readings[arm].joints if readings else self.followers[arm]
+                control.follower.put(replace(follower, stamp_ns=self.stamp_ns))
+            if arm in self.leaders and hands_are_due:
+                control.leader.put(replace(self.leaders[arm], stamp_ns=self.stamp_ns))
+        for arm, (inputs, outputs) in self._loop.tick(self.stamp_ns):
             self.inputs[arm].append(inputs)
-            self.outputs[arm].append(self.controllers[arm].step(inputs))
+            self.outputs[arm].append(outputs)
             if command := self.command(arm):
                 self.followers[arm] = replace(command, gripper=min(command.gripper, self.closes_to))
                 if self.simulation:

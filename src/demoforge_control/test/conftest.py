@@ -18,7 +18,7 @@ CHAIN = measure_chain(ARM)
 TICKS_A_LEADER_SAMPLE = 8
 
 
-class Bench:
+class ControllerBench:
     """Set `leader` or `arm` to None to silence it, and `blocked` to stop the arm following."""
 
     home = np.array(ARM.home)
@@ -31,9 +31,9 @@ class Bench:
         self.trigger = self.fingers = 0.0
         self.pos_scale, self.deadman_held, self.blocked = self.config.pos_scale, False, False
         self.noise_rad, self._rng = 0.0, np.random.default_rng(0)
-        self.action, self.follower_fault, self.policy_fault = None, "", ""
+        self.action, self.follower_fault, self.policy_fault = None, None, None
         """The action is the joints and the gripper."""
-        self.second_publisher, self.contested = "", False
+        self.second_publisher, self.contested = None, False
         self.inputs, self.outputs = [], []
         self._leader_age_s = self._follower_age_s = np.inf
 
@@ -82,10 +82,10 @@ class Bench:
         raise AssertionError(f"gave up in mode {self.report.mode.name}; {self.controller.note}")
 
     def ask(self, request):
-        """Make a request, and return the name of its refusal."""
+        """Make a request, and return the code of its refusal, if any."""
         refusal = self.controller.refusal(request)
         self.tick(request)
-        return refusal.partition(":")[0]
+        return refusal.code if refusal else ""
 
     def move_leader(self, shift=(0, 0, 0), turn=(0, 0, 0)):
         """Move the leader's tool at once, along and about the base's axes."""
@@ -125,15 +125,16 @@ class Bench:
 
     @property
     def cause(self):
-        return self.controller.note.partition(":")[0]
+        note = self.controller.note
+        return note.code if note else ""
 
 
 @pytest.fixture(scope="session", name="bench_type")
 def _bench_type():
-    return Bench
+    return ControllerBench
 
 
 @pytest.fixture
 def bench():
     """Engaged at home, with the default settings."""
-    return Bench.engaged()
+    return ControllerBench.engaged()

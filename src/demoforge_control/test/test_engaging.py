@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from demoforge_core.geometry.poses import rotation_matrix
+from demoforge_core.streams.refusal import RefusalCode
 from demoforge_core.streams.samples import Mode, Request
 
 
@@ -64,8 +65,8 @@ def test_chains_disagree_moves_the_command_to_the_arm_so_the_next_try_passes(ben
 def test_a_late_tick_is_filter_not_running(bench_type):
     bench = bench_type()
     bench.run(0.4)
-    assert bench.controller.refusal(Request.ENGAGE, tick_age_s=0.04) == ""
-    assert bench.controller.refusal(Request.ENGAGE, 0.06).startswith("filter_not_running")
+    assert bench.controller.refusal(Request.ENGAGE, tick_age_s=0.04) is None
+    assert bench.controller.refusal(Request.ENGAGE, 0.06).code is RefusalCode.FILTER_NOT_RUNNING
 
 
 def test_a_leader_that_has_only_just_stopped_is_filter_not_settled(bench_type):

@@ -71,7 +71,7 @@ def test_a_blocked_arm_is_let_go_but_keeps_its_grip(moving):
 def test_nonsense_from_the_leader_is_named_and_stops_the_arm(moving, angles, trigger, fault):
     before = moving.command
     moving.tick(leader=JointSample(1, np.array(angles, float), trigger))
-    assert moving.controller.note == f"bad_input: the leader sent {fault}"
+    assert str(moving.controller.note) == f"bad_input: the leader sent {fault}"
     moving.run(0.3)
     assert moving.report.mode == Mode.HOLD
     assert np.array_equal(moving.command.position, before.position)
@@ -84,20 +84,20 @@ def test_nonsense_from_the_follower_is_named_and_never_seeds(bench_type, angles,
     bench = bench_type(angles)
     bench.fingers = fingers
     bench.run(0.05)
-    assert bench.controller.note == f"bad_input: the follower sent {fault}"
+    assert str(bench.controller.note) == f"bad_input: the follower sent {fault}"
     assert not bench.commands().size
 
 
 def test_the_inbox_gives_the_newest_sample_once_and_an_old_one_never_counts_as_news():
-    inbox = Inbox()
+    inbox = Inbox(clock=iter((10, 11, 12)).__next__)
     unstamped, first, second = (JointSample(stamp, np.zeros(6), 0.0) for stamp in range(3))
     assert inbox.age_s(0) == math.inf
-    inbox.put(first, 10)
-    inbox.put(second, 11)
+    inbox.put(first)
+    inbox.put(second)
     assert inbox.take() is second
     for sample, message in ((second, "its stamp repeats"), (unstamped, "no stamp")):
         with pytest.raises(DemoforgeError, match=message):
-            inbox.put(sample, 12)
+            inbox.put(sample)
     assert inbox.take() is None
     assert inbox.age_s(13) == 2
 

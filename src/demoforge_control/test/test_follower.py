@@ -16,13 +16,14 @@ from demoforge_control.follower.grip import GripPacer
 from demoforge_control.follower.interlock import Faults, Interlock
 from demoforge_control.follower.relay import Relay
 from demoforge_core.robot.description import load_robot
+from demoforge_core.streams.refusal import Refusal, RefusalCode
 from demoforge_core.streams.samples import NS, JointSample, Mode, Request
 
 UR, BARE = load_follower("ur"), load_follower("ur_no_gripper")
 NAMES = load_robot("ur7e").arms["arm"].joints
 POSE = np.arange(6) / 10
 TICK_S = 0.004
-RIVAL = "second_publisher: as a test"
+RIVAL = Refusal(RefusalCode.SECOND_PUBLISHER, "as a test")
 
 
 def states(position, order=range(6), velocity=(), effort=()):
@@ -68,7 +69,7 @@ class Cell:
             self.passed_on.append(stamp_ns)
         if self.commanding:
             command = JointSample(stamp_ns, self.command, 0.0)
-            self._send(self.interlock.on_command(command, self.faults.rival, self.now_s))
+            self._send(self.interlock.on_command(command, self.faults.second_publisher, self.now_s))
         if self.reporting:
             heard_ns = self.passed_on[-1] - (0 if self.hears_the_arm else 1)
             report = SimpleNamespace(stamp_ns=stamp_ns, mode=self.mode, follower_stamp_ns=heard_ns)
@@ -91,14 +92,14 @@ def test_joints_match_by_name_and_500_hz_becomes_125():
 def test_a_missing_joint_a_frozen_stamp_and_a_missing_gripper_are_named():
     relay = Relay(UR, NAMES)
     relay.read(states(POSE, (0, 1, 3, 4, 5)), 1, 0)
-    assert relay.fault(0).startswith("missing_joint: /joint_states lacks elbow_joint.")
+    assert str(relay.fault(0)).startswith("missing_joint: /joint_states lacks elbow_joint.")
     relay.read(states(POSE), 2, 0)
-    assert "robotiq_85_left_knuckle_joint" in relay.gripper_fault(0)
-    assert "ur_no_gripper" in relay.gripper_fault(0)
+    assert "robotiq_85_left_knuckle_joint" in str(relay.gripper_fault(0))
+    assert "ur_no_gripper" in str(relay.gripper_fault(0))
     relay.read(SimpleNamespace(name=[UR.gripper.joint], position=[0.7929 / 2]), 3, 0)
-    assert (relay.fault(0), relay.gripper_fault(0), relay.gripper) == ("", "", 0.5)
+    assert (relay.fault(0), relay.gripper_fault(0), relay.gripper) == (None, None, 0.5)
     relay.read(states(POSE), 2, 1)
-    assert relay.fault(1).startswith("follower_stale")
+    assert relay.fault(1).code is RefusalCode.FOLLOWER_STALE
     assert relay.step(POSE, 1) is None
 
 
@@ -106,9 +107,9 @@ def test_a_gripper_with_its_own_joint_states_is_read_only_there():
     relay = Relay(load_follower("ur_robotiq"), NAMES)
     knuckle = SimpleNamespace(name=[UR.gripper.joint], position=[0.7929])
     relay.read(knuckle, 1, 0)
-    assert "on /robotiq/joint_states" in relay.gripper_fault(0)
+    assert "on /robotiq/joint_states" in str(relay.gripper_fault(0))
     relay.read_gripper_joint(knuckle, 0)
-    assert (relay.gripper_fault(0), relay.gripper) == ("", 1)
+    assert (relay.gripper_fault(0), relay.gripper) == (None, 1)
 
 
 @pytest.mark.parametrize(
@@ -140,21 +141,21 @@ def test_only_a_controller_that_drives_moves_the_arm(mode):
     cell.drive(1, mode=mode)
     drives = mode not in (Mode.DISENGAGED, Mode.HOLD, Mode.FAULT)
     assert cell.arm - POSE == pytest.approx(0.288 if drives else 0, abs=0.002)
-    assert cell.interlock.fault == ""
+    assert cell.interlock.fault is None
 
 
 def test_a_rival_ends_the_drive_and_nothing_moves_when_it_leaves():
     cell = Cell()
     cell.drive(0.3, speed=0.1)
-    cell.faults, count = Faults(rival=RIVAL), len(cell.sent)
+    cell.faults, count = Faults(second_publisher=RIVAL), len(cell.sent)
     cell.run(1, speed=0.3)
     assert (cell.interlock.fault, len(cell.sent)) == (RIVAL, count)
     cell.faults, cell.command = Faults(), cell.arm
     assert cell.travel(1, speed=0.3) < 1e-6
-    assert cell.interlock.fault.startswith("not_engaged")
+    assert cell.interlock.fault.code is RefusalCode.NOT_ENGAGED
     cell.mode, cell.command = Mode.HOLD, cell.arm
     cell.run(0.1)
-    assert cell.interlock.fault == ""
+    assert cell.interlock.fault is None
     cell.mode = Mode.ENGAGED
     assert cell.travel(1, speed=0.3) > 0.25
 
@@ -176,7 +177,22 @@ def test_a_played_engagement_from_the_arms_very_pose_moves_nothing():
     cell.run(0.1)
     cell.drive(1)
     assert (cell.arm == POSE).all()
-    assert cell.interlock.fault.startswith("not_engaged")
+    assert cell.interlock.fault.code is RefusalCode.NOT_ENGAGED
+
+
+@pytest.mark.parametrize("value", [np.nan, np.inf])
+@pytest.mark.parametrize("column", [0, 3, 6])
+def test_a_command_that_is_not_finite_never_reaches_the_driver(value, column):
+    cell = Cell()
+    cell.drive(0.3)
+    values = np.append(cell.command, 0.0)
+    values[column] = value
+    command = JointSample(round(cell.now_s * NS), values[:6], values[6])
+    assert cell.interlock.on_command(command, None, cell.now_s) is None
+    cell.run(0.2)
+    assert cell.interlock.fault.code is RefusalCode.BAD_INPUT
+    assert cell.travel(0.5, speed=0.3) < 1e-3
+    assert np.isfinite(cell.sent).all()
 
 
 def test_a_drive_that_begins_far_from_the_arm_or_unseen_is_refused():
@@ -188,7 +204,7 @@ def test_a_drive_that_begins_far_from_the_arm_or_unseen_is_refused():
     for cell in (far, unseen):
         cell.drive(1)
         assert (cell.arm == POSE).all()
-        assert cell.interlock.fault.startswith("not_engaged")
+        assert cell.interlock.fault.code is RefusalCode.NOT_ENGAGED
 
 
 @pytest.mark.parametrize("ending", ["lets go", "dies", "meets a rival"])
@@ -204,7 +220,7 @@ def test_with_the_slider_down_the_target_stays_near_and_the_arm_stops_where_it_i
     elif ending == "lets go":
         cell.mode = Mode.HOLD
     else:
-        cell.faults = Faults(rival=RIVAL)
+        cell.faults = Faults(second_publisher=RIVAL)
     assert cell.travel(0.02) < 0.001
     cell.slider = 1.0
     assert cell.travel(2) < 0.001
@@ -216,16 +232,16 @@ def test_a_repeated_reading_is_a_fault_in_time_and_nothing_jumps_afterwards(nois
     cell.drive(0.5, speed)
     cell.connected, target, count = False, cell.target, len(cell.passed_on)
     cell.run(0.21, speed)
-    assert cell.interlock.fault.startswith("follower_frozen")
+    assert cell.interlock.fault.code is RefusalCode.FOLLOWER_FROZEN
     cell.run(10, speed=0.3)
-    assert cell.interlock.fault.startswith("follower_frozen")
+    assert cell.interlock.fault.code is RefusalCode.FOLLOWER_FROZEN
     assert abs(cell.target - target).max() <= speed * 0.021
     assert len(cell.passed_on) - count <= 3
     cell.connected = True
     assert cell.travel(1, speed=0.3) < 0.002
     cell.mode = Mode.HOLD
     cell.run(0.01)
-    assert cell.interlock.fault == ""
+    assert cell.interlock.fault is None
 
 
 def test_readings_that_were_frozen_from_the_start_are_a_fault_once_the_arm_is_driven():
@@ -234,7 +250,7 @@ def test_readings_that_were_frozen_from_the_start_are_a_fault_once_the_arm_is_dr
     cell.mode, faults = Mode.ENGAGED, set()
     for _ in range(80):
         cell.run(TICK_S, speed=0.3)
-        faults.add(cell.interlock.fault.partition(":")[0])
+        faults.add(cell.interlock.fault and cell.interlock.fault.code)
     assert "follower_frozen" in faults
     assert (cell.target == POSE).all()
 
@@ -244,7 +260,7 @@ def test_a_real_arm_or_a_simulator_at_rest_is_not_frozen(noise):
     cell = Cell(noise)
     for speed in (0, 0.3, 0, -0.3, 0):
         cell.drive(2, speed)
-        assert cell.interlock.fault == ""
+        assert cell.interlock.fault is None
     assert len(cell.passed_on) == pytest.approx(10.5 * 125, abs=2)
 
 
@@ -262,7 +278,10 @@ def test_mock_hardware_and_a_reading_that_repeats_now_and_then_are_not_frozen():
 
 def test_an_arm_that_was_moved_by_hand_does_not_go_back():
     cell = Cell()
-    cell.faults, cell.slider = Faults(driver="program_not_running: as a test"), 0.0
+    cell.faults, cell.slider = (
+        Faults(driver=Refusal(RefusalCode.PROGRAM_NOT_RUNNING, "as a test")),
+        0.0,
+    )
     cell.reporting = cell.commanding = False
     cell.arm = POSE + 0.5
     cell.run(0.1)
@@ -300,9 +319,9 @@ def test_each_state_of_the_driver_names_its_fix():
         ({"controllers": {UR.controller: "active"}, "speed_scaling": 0.0}, "scaled to zero"),
     ):
         vars(state).update(change)
-        assert fix in state.fault()
+        assert fix in str(state.fault())
     state.speed_scaling = 100.0
-    assert state.fault() == ""
+    assert state.fault() is None
 
 
 numbers = st.floats(-7, 7) | st.floats()
@@ -337,7 +356,7 @@ def test_no_action_order_or_dropout_makes_a_command_exceed_the_step_limit(bench_
                 None if trouble == "states" else relay.read(states(arm, order), stamp_ns, now_s)
             )
             heard_s, measured = (now_s, sample.position) if sample else (heard_s, measured)
-            stop = "protective_stop: as a test" if trouble == "stop" else ""
+            stop = Refusal(RefusalCode.PROTECTIVE_STOP, "as a test") if trouble == "stop" else ""
             steps = [interlock.check(Faults(driver=stop), now_s)]
             inputs = TickInputs(
                 stamp_ns,
@@ -348,7 +367,7 @@ def test_no_action_order_or_dropout_makes_a_command_exceed_the_step_limit(bench_
                 request=Request.NONE if tick else phase["request"],
                 action=asked and JointSample(stamp_ns, np.array(asked), asked[0]),
                 follower_fault=interlock.fault,
-                policy_fault="",
+                policy_fault=None,
             )
             outputs = controller.step(inputs)
             if command := outputs.command:

@@ -24,7 +24,7 @@ def joint_speeds(bench, start=0):
 def test_a_far_leader_is_told_which_joint_to_move_which_way(bench_type, off, way):
     bench = bench_type(leader=bench_type.home + off * ELBOW + math.tau * WRIST, mode="joint")
     bench.run(0.4)
-    refusal = bench.controller.refusal(Request.ENGAGE)
+    refusal = str(bench.controller.refusal(Request.ENGAGE))
     assert re.search(f"^leader_far: turn the leader's joint 3 \\(elbow_joint\\) by {way}", refusal)
     assert "wrist" not in refusal
     assert bench.ask(Request.ENGAGE) == "leader_far"
@@ -87,7 +87,7 @@ def test_noise_at_rest_lets_it_engage_and_leaves_the_arm_calm(bench_type, mode):
     bench.run(1.5)
     for _ in range(30):
         bench.run(0.04)
-        assert bench.controller.refusal(Request.ENGAGE) == ""
+        assert bench.controller.refusal(Request.ENGAGE) is None
     bench.ask(Request.ENGAGE)
     bench.run(0.5)
     start = len(bench.outputs)

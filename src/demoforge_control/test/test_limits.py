@@ -74,7 +74,7 @@ def test_a_joint_stops_at_its_margin_and_two_seconds_there_disengage(bench_type)
     bench = bench_type.engaged(start, start)
     bench.leader = start - np.eye(6)[5] * 0.3
     bench.until(lambda: bench.report.mode == Mode.HOLD)
-    assert bench.controller.note == "joint_limit: wrist_3_joint is at its limit"
+    assert str(bench.controller.note) == "joint_limit: wrist_3_joint is at its limit"
     assert bench.commands()[:, 5].min() == pytest.approx(-math.tau + 0.05 + 0.00125, abs=0.00125)
     assert (bench.commands(-501) == bench.command.position).all()
     assert sum(output.report.mode == Mode.REJECTED for output in bench.outputs) == 499

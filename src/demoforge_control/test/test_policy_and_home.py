@@ -5,6 +5,7 @@ import math
 import numpy as np
 import pytest
 
+from demoforge_core.streams.refusal import Refusal, RefusalCode
 from demoforge_core.streams.samples import Mode, Request
 
 WRIST = np.eye(6)[5]
@@ -50,8 +51,8 @@ def test_actions_are_spread_evenly_over_their_period(bench_type):
     [
         ({"action": None}, "policy_stale"),
         ({"action": ([math.nan] * 6, 0.0)}, "bad_input"),
-        ({"policy_fault": "camera_stale: cam1"}, "camera_stale"),
-        ({"follower_fault": "protective_stop: unlock it"}, "protective_stop"),
+        ({"policy_fault": Refusal(RefusalCode.CAMERA_STALE, "cam1")}, "camera_stale"),
+        ({"follower_fault": Refusal(RefusalCode.PROTECTIVE_STOP, "unlock it")}, "protective_stop"),
         ({"deadman_held": False}, "deadman_released"),
     ],
 )
@@ -102,7 +103,9 @@ def test_going_home_stops_short_of_a_keep_out_shape(bench_type):
     assert bench.tools()[:, 2, 3].min() >= 0.38
 
 
-@pytest.mark.parametrize("why", [{"follower_fault": "program_not_running: press Play"}, {}])
+@pytest.mark.parametrize(
+    "why", [{"follower_fault": Refusal(RefusalCode.PROGRAM_NOT_RUNNING, "press Play")}, {}]
+)
 def test_the_command_stays_with_an_arm_that_is_moved_by_other_means(bench_type, why):
     bench = bench_type(max_resting_error_rad=0.005)
     vars(bench).update(why)
@@ -112,7 +115,7 @@ def test_the_command_stays_with_an_arm_that_is_moved_by_other_means(bench_type, 
         bench.tick()
     assert abs(bench.command.position - bench.arm).max() < 0.007
     for request in (Request.ENGAGE, Request.HOME, Request.POLICY):
-        assert bench.controller.refusal(request) == why.get("follower_fault", "")
+        assert bench.controller.refusal(request) == why.get("follower_fault")
 
 
 def test_the_command_does_not_follow_an_arm_that_sags(bench_type):

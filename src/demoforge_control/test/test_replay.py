@@ -5,10 +5,11 @@ import pytest
 from demoforge_control.controller.replay import replay_commands
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import ControllerDocument
+from demoforge_core.streams.refusal import Refusal, RefusalCode
 from demoforge_core.streams.samples import Mode, Request
 
 
-class Recording:
+class RecordedRun:
     """A run through every mode, with a snapshot through JSON after each part of it."""
 
     def __init__(self, bench):
@@ -34,13 +35,13 @@ class Recording:
         bench.action = bench.home + 0.1, 0.3
         self._run(0.2, Request.POLICY)
         self._run(0.1, Request.HOME)
-        home, bench.second_publisher = bench.arm, "second_publisher: as a test"
+        home, bench.second_publisher = bench.arm, Refusal(RefusalCode.SECOND_PUBLISHER, "as a test")
         self._run(0.05)
         bench.contested, bench.arm = True, home + 0.1
         self._run(0.05)
-        bench.second_publisher, bench.contested, bench.arm = "", False, home
+        bench.second_publisher, bench.contested, bench.arm = None, False, home
         self._run(0.05)
-        bench.follower_fault = "protective_stop: as a test"
+        bench.follower_fault = Refusal(RefusalCode.PROTECTIVE_STOP, "as a test")
         self._run(0.1)
         bench.deadman_held = False
         bench.run(0.1)
@@ -60,7 +61,7 @@ class Recording:
 @pytest.fixture(scope="module")
 def run(bench_type):
     floor = {"shape": "below", "height": 0.28}
-    return Recording(bench_type(deadman=True, max_excursion_m=0.05, keep_out=[floor]))
+    return RecordedRun(bench_type(deadman=True, max_excursion_m=0.05, keep_out=[floor]))
 
 
 def bits(commands):

@@ -3,10 +3,11 @@
 import numpy as np
 import pytest
 
+from demoforge_core.streams.refusal import Refusal, RefusalCode
 from demoforge_core.streams.samples import Mode, Request
 
 BASE = np.eye(6)[0]
-RIVAL = "second_publisher: in a test"
+RIVAL = Refusal(RefusalCode.SECOND_PUBLISHER, "in a test")
 
 
 def grips(bench, *triggers):
@@ -37,10 +38,10 @@ class TestGrip:
     def test_it_stays_until_the_trigger_has_come_to_it(self, holding):
         engage(holding)
         assert grips(holding, 0.0, 0.7, 0.0) == [1, 1, 1]
-        assert holding.controller.status.startswith("grip_kept")
+        assert holding.controller.status.code is RefusalCode.GRIP_KEPT
         assert holding.ask(Request.RECLUTCH) == ""
         assert grips(holding, 0.1, 1.0, 0.2) == [1, 1, 0.2]
-        assert holding.controller.status == ""
+        assert holding.controller.status is None
 
     def test_it_outlasts_a_follower_that_drops_out(self, holding):
         holding.arm = None
@@ -50,9 +51,12 @@ class TestGrip:
         assert grips(holding, 0.0, 0.7, 1.0, 0.0) == [1, 1, 1, 0]
 
     def test_it_outlasts_a_bridge_that_has_not_yet_heard_the_gripper(self, holding):
-        holding.follower_fault, holding.fingers = "missing_joint: the gripper", 0.0
+        holding.follower_fault, holding.fingers = (
+            Refusal(RefusalCode.MISSING_JOINT, "the gripper"),
+            0.0,
+        )
         holding.run(0.1)
-        holding.follower_fault, holding.fingers = "", 0.6
+        holding.follower_fault, holding.fingers = None, 0.6
         engage(holding)
         assert grips(holding, 0.0) == [1]
 
@@ -125,7 +129,7 @@ class TestALongWayHome:
         bench = bench_type(bench_type.home + np.radians(189) * BASE)
         bench.run(0.1)
         radius = np.hypot(*bench.tool[:2, 3])
-        assert bench.controller.refusal(Request.HOME) == (
+        assert str(bench.controller.refusal(Request.HOME)) == (
             "confirm_home: shoulder_pan_joint turns 189 degrees and the tool travels "
             f"{radius * np.radians(189):.2f} m; ask again within 10 s"
         )
@@ -162,7 +166,7 @@ class TestASecondPublisher:
         assert (bench.report.second_publisher, bench.controller.note) == (True, RIVAL)
         for request in (Request.ENGAGE, Request.HOME, Request.POLICY):
             assert bench.ask(request) == "second_publisher"
-        bench.second_publisher = ""
+        bench.second_publisher = None
         bench.run(0.5)
         assert (bench.report.mode, bench.command.gripper) == (Mode.HOLD, 0)
         assert (bench.commands() == bench.home).all()
@@ -171,7 +175,7 @@ class TestASecondPublisher:
         bench.second_publisher, bench.contested, bench.arm = RIVAL, True, bench.home + 1
         bench.run(0.1)
         assert bench.command is None
-        bench.second_publisher, bench.contested, bench.arm = "", False, bench.home
+        bench.second_publisher, bench.contested, bench.arm = None, False, bench.home
         bench.run(0.1)
         assert bench.report.mode == Mode.HOLD
         assert (bench.commands() == bench.home).all()

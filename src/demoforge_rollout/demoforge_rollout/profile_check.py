@@ -1,4 +1,4 @@
-"""Everything that the nodes would refuse in a profile, or warn of, found without starting them."""
+"""Finds what the nodes would refuse in a profile, or warn of, without starting them."""
 
 from dataclasses import dataclass, field
 

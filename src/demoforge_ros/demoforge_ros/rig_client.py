@@ -18,8 +18,8 @@ _PATIENCE_S = 10.0
 _DISCOVERY_S = 3.0
 
 
-class Asker:
-    """Asks the nodes of the rig in one namespace."""
+class RigClient:
+    """Reads and sets the parameters, and calls the services, of the rig in one namespace."""
 
     def __init__(self, namespace: str = "") -> None:
         namespace = full_namespace(namespace)
@@ -41,7 +41,7 @@ class Asker:
         self._context.shutdown()
 
     def finds(self, node: str) -> bool:
-        """It waits for as long as discovery takes."""
+        """Tell whether a node is running, after waiting for as long as discovery takes."""
         client = self._node.create_client(GetParameters, f"{node}/get_parameters")
         return bool(client.wait_for_service(_DISCOVERY_S))
 
@@ -51,7 +51,7 @@ class Asker:
         return dict(zip(names, map(parameter_value_to_python, values), strict=True))
 
     def set(self, node: str, values: Mapping[str, str]) -> None:
-        """All of them or none. The node makes of each text what it needs."""
+        """Set all of these parameters or none. The node converts each text to its type."""
         parameters = [Parameter(n, value=text).to_parameter_msg() for n, text in values.items()]
         request = SetParametersAtomically.Request(parameters=parameters)
         reply = self._ask(f"{node}/set_parameters_atomically", SetParametersAtomically, request)

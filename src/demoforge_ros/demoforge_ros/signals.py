@@ -4,6 +4,6 @@ import signal
 
 
 def stop_signals() -> list[signal.Signals]:
-    """A hang-up is among them unless it is being ignored, as under nohup."""
+    """List the signals to stop on. A hang-up is one unless it is ignored, as under nohup."""
     hang_up = [] if signal.getsignal(signal.SIGHUP) == signal.SIG_IGN else [signal.SIGHUP]
     return [signal.SIGINT, signal.SIGTERM, *hang_up]

@@ -145,5 +145,5 @@ def full_namespace(text: str) -> str:
 
 
 def image_choices(name: str, suffix: str) -> tuple[Topic, Topic]:
-    """Where image_transport may publish a picture: compressed, which is preferred, or raw."""
+    """List the topics on which image_transport may publish: compressed first, then raw."""
     return Topic(name + suffix, COMPRESSED_IMAGE), Topic(name, IMAGE)

@@ -43,8 +43,7 @@ class SampleNode(RigNode):
     def _on_command(self, message):
         self._elbow = decode.joints(message, ["elbow"]).position[0]
 
-    def _quit(self, really, done):
-        done("")
+    def _quit(self, really):
         if not really:
             raise DemoforgeError("not without a reason.")
         self.exit_status = 3

@@ -1,6 +1,6 @@
 import warnings
 
-from demoforge_ros.node.replies import Replies
+from demoforge_ros.node.replies import ReplyResender
 
 
 class Undiscovered:
@@ -19,7 +19,7 @@ class Undiscovered:
 
 
 def answered(failures):
-    replies, service = Replies(), Undiscovered(failures)
+    replies, service = ReplyResender(), Undiscovered(failures)
     replies.watch(service)
     service.send_response("engaged", "client")
     for _ in range(100):

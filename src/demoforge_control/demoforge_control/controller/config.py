@@ -16,7 +16,7 @@ ControlMode = Literal[
 
 
 class GuardConfig(Config):
-    """What holds for any controller."""
+    """The limits and watchdogs that hold in every control mode."""
 
     rate_hz: float = Field(default=250.0, ge=10, le=1000)
     """Ticks a second."""
@@ -30,7 +30,7 @@ class GuardConfig(Config):
     stale_s: PositiveFloat = 0.5
     """A leader, follower or deadman that is silent for this long has failed."""
     max_following_error_rad: PositiveFloat = 0.35
-    """An arm this far from its command is blocked or was moved, and the controller lets go."""
+    """An arm this far from its command is blocked or was moved, and the controller disengages."""
     max_resting_error_rad: PositiveFloat | None = None
     """A held arm that is this far from its command was moved, and the command moves to it."""
     deadman: bool = False

@@ -1,4 +1,4 @@
-"""The tracked input's last word to an arm, in the form that a snapshot can hold."""
+"""The newest goal from the tracked input, in the form that a snapshot can hold."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -10,7 +10,7 @@ from demoforge_core.streams.samples import GoalSample
 
 @dataclass(frozen=True)
 class Goal:
-    """See GoalSample."""
+    """A `GoalSample` whose pose is a 4x4 matrix."""
 
     stamp_ns: int
     pose: StoredArray

@@ -1,4 +1,4 @@
-"""From a trigger to a gripper's command, which never changes unless the trigger does."""
+"""Turns a trigger into a gripper's command, which never changes unless the trigger does."""
 
 from dataclasses import dataclass
 from typing import Self
@@ -143,7 +143,10 @@ class GripperControl:
 def follow_trigger(
     command: float, trigger: float, config: GuardConfig, noise: float = 0.0
 ) -> float:
-    """`noise` is how far apart the trigger's readings are at rest."""
+    """Give the gripper's next command for a trigger's position.
+
+    `noise` is how far apart the trigger's readings are at rest.
+    """
     trigger = min(max(trigger, 0.0), 1.0)
     if config.gripper_mode == "latched":
         closed = trigger >= _CLOSES_ABOVE or (command > 0.5 and trigger > _OPENS_BELOW)

@@ -37,7 +37,7 @@ class LeaderTrack:
 
     @classmethod
     def begin(cls, sample: JointSample, near: Array) -> "LeaderTrack":
-        """The angles move by whole turns, to the equivalent that is nearest to `near`."""
+        """Start a track, with each angle moved by whole turns to be nearest to `near`."""
         angles = unwrap(sample.position, near)
         values = np.append(angles, sample.gripper)
         window = [(sample.stamp_ns, values)]
@@ -56,7 +56,10 @@ class LeaderTrack:
             self._learn_noise()
 
     def advance(self, config: ControllerConfig, followed: bool) -> None:
-        """While `followed`, the joints have as much slack as the filter leaves of the noise."""
+        """Step the filter by one tick.
+
+        While `followed`, the joints have as much slack as the filter leaves of the noise.
+        """
         self.filter.advance(config.period_s, config.filter_min_cutoff_hz, config.filter_beta)
         output = self.filter.output
         if followed and max(self.noise.tolist()[:-1]) > _CLEAN_RAD:
@@ -73,14 +76,14 @@ class LeaderTrack:
         self.joints = self.filter.output
 
     def scatter(self) -> Array:
-        """How far apart noise alone puts each joint's readings."""
-        return np.asarray(_SPREAD * self.noise * (self.noise > _CLEAN_RAD))[:-1]
+        """Estimate how far apart noise alone puts each joint's readings, in radians."""
+        return np.where(self.noise > _CLEAN_RAD, _SPREAD * self.noise, 0.0)[:-1]
 
     def trigger_scatter(self) -> float:
         return _SPREAD * float(self.noise[-1])
 
     def speed(self) -> float | None:
-        """The fastest joint's, in rad/s. None until the samples span half the window."""
+        """Give the fastest joint's speed in rad/s, once the samples span half the window."""
         span_s = (self.window[-1][0] - self.window[0][0]) / NS
         if span_s < WINDOW_S / 2:
             return None

@@ -11,7 +11,10 @@ from demoforge_core.geometry.poses import Array
 
 @dataclass
 class OneEuroFilter:
-    """The speed estimate changes only with a sample. Updated every tick, it would pulse."""
+    """A low-pass filter whose cutoff rises with speed.
+
+    The speed estimate changes only with a sample. Updated every tick, it would pulse.
+    """
 
     sample: StoredArray
     output: StoredArray

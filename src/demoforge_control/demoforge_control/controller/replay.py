@@ -11,10 +11,11 @@ from demoforge_control.controller.tick import TickInputs
 from demoforge_core.config.base import parse
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import ControllerDocument
+from demoforge_core.streams.refusal import Refusal, RefusalCode
 from demoforge_core.streams.samples import ControlSample, GoalSample, JointSample
 
 # Only whether there was a fault decides a command, so its text is not in a tick's report.
-_FAULT = "not_ready: as recorded"
+_FAULT = Refusal(RefusalCode.NOT_READY, "as recorded")
 
 
 def replay_commands(
@@ -25,29 +26,31 @@ def replay_commands(
     actions: Mapping[int, JointSample] = MappingProxyType({}),
     later: Iterable[ControllerDocument] = (),
 ) -> Iterator[JointSample]:
-    """The command of each tick after the snapshot. The samples are by stamp.
+    """Yield the command of each tick after the snapshot.
 
-    A controller that is tuned takes a snapshot, and `later` are those.
+    Args:
+        leader, follower, actions: The recorded samples, by stamp.
+        later: The snapshots that the controller took each time that it was tuned.
     """
     tunings: dict[int, list[ControllerDocument]] = defaultdict(list)
     for each in sorted(later, key=lambda each: each.state["tunings"]):
         tunings[each.state["tick"]].append(each)
     controller = Controller.restore(snapshot)
     number = snapshot.state["tick"]
-    sources: dict[str, Mapping[int, Any]] = {
+    streams: dict[str, Mapping[int, Any]] = {
         "leader": leader,
         "follower": follower,
         "action": actions,
     }
-    consumed = {source: snapshot.state[f"{source}_stamp_ns"] for source in sources}
+    consumed = {stream: snapshot.state[f"{stream}_stamp_ns"] for stream in streams}
 
-    def if_new(source: str, stamp_ns: int) -> Any:
-        if stamp_ns == consumed[source]:
+    def if_new(stream: str, stamp_ns: int) -> Any:
+        if stamp_ns == consumed[stream]:
             return None
-        if stamp_ns not in sources[source]:
-            raise DemoforgeError(f"the {source}'s sample stamped {stamp_ns} was not recorded.")
-        consumed[source] = stamp_ns
-        return sources[source][stamp_ns]
+        if stamp_ns not in streams[stream]:
+            raise DemoforgeError(f"the {stream}'s sample stamped {stamp_ns} was not recorded.")
+        consumed[stream] = stamp_ns
+        return streams[stream][stamp_ns]
 
     for tick in ticks:
         if tick.tick <= number:
@@ -68,9 +71,9 @@ def replay_commands(
             request=tick.request,
             deadman_held=tick.deadman_held,
             action=if_new("action", tick.action_stamp_ns),
-            follower_fault="" if tick.follower_ready else _FAULT,
-            policy_fault="" if tick.policy_ready else _FAULT,
-            second_publisher=_FAULT if tick.second_publisher else "",
+            follower_fault=None if tick.follower_ready else _FAULT,
+            policy_fault=None if tick.policy_ready else _FAULT,
+            second_publisher=_FAULT if tick.second_publisher else None,
             follower_contested=tick.follower_contested,
         )
         if command := controller.step(inputs).command:

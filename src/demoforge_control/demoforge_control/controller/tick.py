@@ -3,9 +3,12 @@
 from dataclasses import dataclass
 
 from demoforge_core.geometry.poses import Pose
+from demoforge_core.streams.refusal import Refusal, RefusalCode
 from demoforge_core.streams.samples import ControlSample, GoalSample, JointSample, Request
 
-NO_POLICY = "no_policy: policy_runner is not running; launch policy_sim or policy_real"
+NO_POLICY = Refusal(
+    RefusalCode.NO_POLICY, "policy_runner is not running; launch policy_sim or policy_real"
+)
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,13 +26,13 @@ class TickInputs:
     deadman_held: bool = False
     action: JointSample | None = None
     """A policy's."""
-    follower_fault: str = ""
+    follower_fault: Refusal | None = None
     """Why the arm says that it cannot be driven."""
-    policy_fault: str = NO_POLICY
+    policy_fault: Refusal | None = NO_POLICY
     goal: GoalSample | None = None
     """The tracked input's, in place of `leader`."""
-    second_publisher: str = ""
-    """Names a topic that must have one source and has several. No operator or policy counts."""
+    second_publisher: Refusal | None = None
+    """Names a topic that must have one publisher and has several. No operator or policy counts."""
     follower_contested: bool = False
     """Whether that topic is one of the follower's, so that its samples do not count either."""
 

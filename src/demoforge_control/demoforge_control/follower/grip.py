@@ -1,4 +1,4 @@
-"""When to send a gripper its command."""
+"""Decides when to send a gripper its command."""
 
 import math
 
@@ -8,7 +8,10 @@ _DEADBAND = 0.01
 
 
 class GripPacer:
-    """A gripper is left alone until someone drives the arm, so that starting up drops nothing."""
+    """Limits the rate of a gripper's commands.
+
+    A gripper is left alone until someone drives the arm, so that starting up drops nothing.
+    """
 
     def __init__(self, rate_hz: float) -> None:
         self.sent: float | None = None

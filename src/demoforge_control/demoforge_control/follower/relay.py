@@ -12,6 +12,7 @@ from demoforge_control.follower.freeze import FreezeWatch
 from demoforge_control.safety.guard import largest
 from demoforge_core.errors import ConfigError
 from demoforge_core.geometry.poses import Array
+from demoforge_core.streams.refusal import Refusal, RefusalCode
 from demoforge_core.streams.samples import NS, JointSample
 
 _STAMPS_KEPT_S = 2.0
@@ -58,7 +59,7 @@ class Relay:
         """What had been sent when the reading last changed."""
         self._unanswered_s = math.inf
         self._stamp_ns = 0
-        self._problem = ""
+        self._problem: Refusal | None = None
 
     def read(self, message: Any, stamp_ns: int, now_s: float) -> JointSample | None:
         """Give the sample to pass on, if any. A message may be the gripper's or another robot's."""
@@ -67,9 +68,10 @@ class Relay:
             self.read_gripper_joint(message, now_s)
         if missing := [name for name in self.names if name not in places]:
             if len(missing) < len(self.names) or (not self._problem and not self.is_fresh(now_s)):
-                self._problem = (
-                    f"missing_joint: {self._config.joint_states} lacks {', '.join(missing)}. "
-                    f"It has {', '.join(places) or 'no names'}; set joint_names to match"
+                self._problem = Refusal(
+                    RefusalCode.MISSING_JOINT,
+                    f"{self._config.joint_states} lacks {', '.join(missing)}. "
+                    f"It has {', '.join(places) or 'no names'}; set joint_names to match",
                 )
             return None
         order = [places[name] for name in self.names]
@@ -78,13 +80,16 @@ class Relay:
             for values in (message.position, message.velocity, message.effort)
         )
         if position is None:
-            self._problem = f"bad_input: a position on {self._config.joint_states} is not finite"
+            topic = self._config.joint_states
+            self._problem = Refusal(RefusalCode.BAD_INPUT, f"a position on {topic} is not finite")
             return None
         if stamp_ns == self._stamp_ns:
             return None
-        self._stamp_ns, self._problem = stamp_ns, ""
+        self._stamp_ns, self._problem = stamp_ns, None
         # A take's columns cannot come and go.
-        velocity, effort = (0 * position if each is None else each for each in (velocity, effort))
+        velocity, effort = (
+            np.zeros_like(position) if each is None else each for each in (velocity, effort)
+        )
         self._accept(stamp_ns, position, velocity, effort, now_s)
         if self.frozen or not self._thinning.passes(stamp_ns):
             return None
@@ -102,7 +107,7 @@ class Relay:
             self.gripper, self._gripper_s = self._config.gripper.from_driver(position), now_s
 
     def has_passed_on(self, stamp_ns: int) -> bool:
-        """Whether a recent sample had this stamp."""
+        """Tell whether a recent sample had this stamp."""
         return stamp_ns in reversed(self._passed_on)
 
     def is_fresh(self, now_s: float) -> bool:
@@ -111,26 +116,30 @@ class Relay:
     def knows_the_pose(self, now_s: float) -> bool:
         return self.is_fresh(now_s) and not self.frozen
 
-    def fault(self, now_s: float) -> str:
+    def fault(self, now_s: float) -> Refusal | None:
         """Say what is wrong with the arm's readings, if anything."""
         topic, fresh = self._config.joint_states, self.is_fresh(now_s)
         if (self.frozen and not fresh) or now_s - self._unanswered_s > self._config.stale_s:
-            return (
-                f"follower_frozen: {topic} repeats one reading under new stamps. "
-                "See whether the driver has lost the robot"
+            return Refusal(
+                RefusalCode.FOLLOWER_FROZEN,
+                f"{topic} repeats one reading under new stamps. "
+                "See whether the driver has lost the robot",
             )
         if fresh:
-            return ""
-        return self._problem or f"follower_stale: nothing new on {topic}; is the driver running?"
+            return None
+        return self._problem or Refusal(
+            RefusalCode.FOLLOWER_STALE, f"nothing new on {topic}; is the driver running?"
+        )
 
-    def gripper_fault(self, now_s: float) -> str:
+    def gripper_fault(self, now_s: float) -> Refusal | None:
         link = self._config.gripper
         if not (link and link.reports) or now_s - self._gripper_s <= _GRIPPER_STALE_S:
-            return ""
+            return None
         where = link.state or f"{link.joint} on {link.joint_states or self._config.joint_states}"
-        return (
-            f"missing_joint: the gripper reports no position ({where}). Start its driver, or use "
-            "a follower with no gripper, such as ur_no_gripper"
+        return Refusal(
+            RefusalCode.MISSING_JOINT,
+            f"the gripper reports no position ({where}). Start its driver, or use "
+            "a follower with no gripper, such as ur_no_gripper",
         )
 
     def step(self, goal: Array, now_s: float) -> Array | None:

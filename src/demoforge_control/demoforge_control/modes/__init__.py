@@ -1,4 +1,4 @@
-"""The ways in which an arm can be driven. Each is plain data, so that a snapshot holds it."""
+"""The control modes that can move an arm. Each is plain data, so that a snapshot holds it."""
 
 from typing import Annotated
 
@@ -17,11 +17,12 @@ from demoforge_control.modes.policy import PolicyMode
 __all__ = [
     "LED",
     "STEERED",
+    "ActiveMode",
     "Anchored",
-    "Drive",
     "Homing",
     "Led",
     "Mirror",
+    "Operated",
     "PolicyMode",
     "Pursuing",
     "Steered",
@@ -30,9 +31,11 @@ __all__ = [
 Led = EefDelta | JointDelta | Mirror
 Pursuing = Ik | Floating
 Steered = Pursuing | Grasping | Locomotion
+Operated = Led | Steered
+"""Those in which the arm is engaged."""
 Anchored = EefDelta | JointDelta | Pursuing
 """Those that repeat a motion since the moment of engaging."""
-Drive = Annotated[Led | Steered | Homing | PolicyMode, Field(discriminator="kind")]
+ActiveMode = Annotated[Led | Steered | Homing | PolicyMode, Field(discriminator="kind")]
 
 LED: dict[str, type[Led]] = {"eef_delta": EefDelta, "joint_delta": JointDelta, "joint": Mirror}
 """Those that follow the leader, by the config's `mode`."""

@@ -1,4 +1,4 @@
-"""What every drive is given, and what it returns."""
+"""What every control mode is given, and what it returns."""
 
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,13 +9,14 @@ from demoforge_control.modes.solver_step import SolverStepper
 from demoforge_control.safety.limits import Limits, Step
 from demoforge_core.errors import ConfigError
 from demoforge_core.geometry.poses import Array, Pose, rotation_from_rpy
+from demoforge_core.streams.refusal import Refusal
 from demoforge_robot.ik.analytic import AnalyticIk
 from demoforge_robot.kinematics.chain import Chain
 from demoforge_robot.kinematics.forward import Kinematics
 
 
 class Arm:
-    """What changes only when a controller is tuned."""
+    """An arm's kinematics, limits and solvers. Made anew whenever its controller is tuned."""
 
     def __init__(self, chain: Chain, config: ControllerConfig) -> None:
         self.config = config
@@ -38,7 +39,8 @@ class Arm:
     def stepper(self) -> EefStepper | SolverStepper:
         return EefStepper(self.kinematics, self.ik, self.config) if self.ik else self.solver
 
-    def slowly(self, budget_rad: float) -> float:
+    def slow_budget(self, budget_rad: float) -> float:
+        """Cap a tick's joint step at the speed for homing and approaching."""
         return min(budget_rad, self.config.slow_speed * self.config.period_s)
 
 
@@ -47,7 +49,9 @@ class Move:
     step: Step
     target: Pose
     """Where the tool is heading, before the speed limits."""
-    end: str | None = None
-    """Why the drive is over, which is nothing if it has simply arrived."""
-    status: str = ""
+    ended: bool = False
+    """Whether the mode is over."""
+    cause: Refusal | None = None
+    """Why it is over, unless the arm has simply arrived."""
+    status: Refusal | None = None
     """What keeps the arm from following, if it will go on by itself once that has passed."""

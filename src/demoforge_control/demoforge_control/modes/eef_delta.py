@@ -8,6 +8,7 @@ from demoforge_control.modes.base import Arm, Move
 from demoforge_control.safety import gates
 from demoforge_control.safety.keep_out import push_out
 from demoforge_core.geometry.poses import Array
+from demoforge_core.streams.refusal import Refusal
 from demoforge_robot.kinematics.forward import Posture
 
 
@@ -18,7 +19,7 @@ class EefDelta:
     kind: Literal["eef_delta"] = "eef_delta"
 
     @staticmethod
-    def refusal(arm: Arm, now: Posture, leader: Array) -> str:
+    def refusal(arm: Arm, now: Posture, leader: Array) -> Refusal | None:
         return gates.bad_anchor(now, arm.ik, arm.config)
 
     @classmethod

@@ -7,17 +7,20 @@ from demoforge_control.safety.guard import largest
 from demoforge_control.safety.keep_out import push_out
 from demoforge_control.safety.limits import Limits, Step
 from demoforge_core.geometry.poses import Array, Pose, difference, make_pose, rotation_matrix
+from demoforge_core.streams.refusal import Refusal, RefusalCode
 from demoforge_robot.ik.analytic import AnalyticIk
 from demoforge_robot.kinematics.forward import Kinematics, Posture
 
 LEASH_M, LEASH_RAD = 0.05, 0.3
-"""A far target is pulled this near, lest its distance starve the turn, or the reverse."""
+"""A far target is pulled this near, so that translation and rotation share the step."""
 
 _ARRIVED = 1e-9
 _MIN_GAMMA = 0.05
 _MIN_NO_IK_SCALE = 0.02
 _BUDGET_AIM = 0.9
 _MAX_SOLVES = 12
+_NO_IK = Refusal(RefusalCode.NO_IK, "the target is out of reach")
+_STEP_CAP = Refusal(RefusalCode.STEP_CAP, "no small step on this branch leads there")
 
 
 class EefStepper:
@@ -76,5 +79,5 @@ class EefStepper:
             elif scale > _MIN_NO_IK_SCALE:
                 scale = max(scale / 2, _MIN_NO_IK_SCALE)
             else:
-                return Step(now, gamma, 0.0, "no_ik: the target is out of reach")
-        return Step(now, gamma, 0.0, "step_cap: no small step on this branch leads there")
+                return Step(now, gamma, 0.0, _NO_IK)
+        return Step(now, gamma, 0.0, _STEP_CAP)

@@ -27,7 +27,6 @@ class Homing:
         return self.waited_ticks * arm.config.period_s < _PATIENCE_S
 
     def move(self, arm: Arm, now: Posture, budget_rad: float) -> Move:
-        step = arm.limits.toward(now, self.home, None, arm.slowly(budget_rad))
+        step = arm.limits.toward(now, self.home, None, arm.slow_budget(budget_rad))
         # Nobody is steering, so there is no point in waiting for a rejection to pass.
-        end = step.rejection if step.posture is now else None
-        return Move(step, arm.kinematics.forward(self.home), end)
+        return Move(step, arm.kinematics.forward(self.home), step.posture is now, step.rejection)

@@ -9,9 +9,10 @@ from demoforge_control.modes.base import Arm, Move
 from demoforge_control.modes.pursuit import TRACKING_LOST, Pursuit
 from demoforge_control.safety.limits import Step
 from demoforge_core.geometry.poses import blend
+from demoforge_core.streams.refusal import Refusal, RefusalCode
 from demoforge_robot.kinematics.forward import Posture
 
-OUT_OF_REACH = "out_of_reach: the arm is as near to the hand as it can get"
+OUT_OF_REACH = Refusal(RefusalCode.OUT_OF_REACH, "the arm is as near to the hand as it can get")
 
 _FILTER_HZ = 60
 _SEARCH_EVERY_S = 0.2
@@ -42,4 +43,4 @@ class Ik:
         self.ticks += 1
         if self.ticks % round(_SEARCH_EVERY_S * config.rate_hz) == 0:
             self.in_reach = arm.solver.reaches(step.posture, target)
-        return Move(step, target, status="" if self.in_reach else OUT_OF_REACH)
+        return Move(step, target, status=None if self.in_reach else OUT_OF_REACH)

@@ -6,6 +6,7 @@ from typing import Literal, Self
 from demoforge_control.controller.stored_array import StoredArray
 from demoforge_control.modes.base import Arm, Move
 from demoforge_core.geometry.poses import Array
+from demoforge_core.streams.refusal import Refusal
 from demoforge_robot.kinematics.forward import Posture
 
 
@@ -18,8 +19,8 @@ class JointDelta:
     kind: Literal["joint_delta"] = "joint_delta"
 
     @staticmethod
-    def refusal(arm: Arm, now: Posture, leader: Array) -> str:
-        return ""
+    def refusal(arm: Arm, now: Posture, leader: Array) -> Refusal | None:
+        return None
 
     @classmethod
     def begin(cls, arm: Arm, now: Posture, leader: Array, scale: float) -> Self:

@@ -8,11 +8,13 @@ from demoforge_control.controller.leader_track import unwrap
 from demoforge_control.controller.stored_array import StoredArray
 from demoforge_control.modes.base import Arm, Move
 from demoforge_control.safety.guard import largest
+from demoforge_control.safety.limits import Step
 from demoforge_core.geometry.poses import Array, wrap
+from demoforge_core.streams.refusal import Refusal, RefusalCode
 from demoforge_robot.kinematics.forward import Posture
 
 _ARRIVED_RAD = 0.02
-# So that a leader which only just passed the gate is not let go for a tremble.
+# So that a leader which only just passed the gate is not disengaged for a tremble.
 _GAP_MARGIN = 1.2
 
 
@@ -25,7 +27,7 @@ class Mirror:
     kind: Literal["joint"] = "joint"
 
     @staticmethod
-    def refusal(arm: Arm, now: Posture, leader: Array) -> str:
+    def refusal(arm: Arm, now: Posture, leader: Array) -> Refusal | None:
         return _too_far(arm, wrap(now.joints - leader), arm.config.max_gap_rad)
 
     @classmethod
@@ -37,13 +39,13 @@ class Mirror:
         target = arm.kinematics.forward(goal)
         if self.approaching:
             if reason := _too_far(arm, now.joints - goal, _GAP_MARGIN * arm.config.max_gap_rad):
-                return Move(arm.limits.toward(now, now.joints, None, 0), now.tool, reason)
+                return Move(Step(now), now.tool, ended=True, cause=reason)
             self.approaching = largest(now.joints - goal) > _ARRIVED_RAD
-            budget_rad = arm.slowly(budget_rad)
+            budget_rad = arm.slow_budget(budget_rad)
         return Move(arm.limits.toward(now, goal, self.tool, budget_rad), target)
 
 
-def _too_far(arm: Arm, needed: Array, limit_rad: float) -> str:
+def _too_far(arm: Arm, needed: Array, limit_rad: float) -> Refusal | None:
     joints = enumerate(zip(arm.kinematics.chain.joints, needed.tolist(), strict=True), 1)
     turns = [
         f"joint {number} ({name}) by {turn:+.2f} rad, which is {abs(math.degrees(turn)):.0f} "
@@ -51,4 +53,6 @@ def _too_far(arm: Arm, needed: Array, limit_rad: float) -> str:
         for number, (name, turn) in joints
         if abs(turn) > limit_rad
     ]
-    return f"leader_far: turn the leader's {'; '.join(turns)}" if turns else ""
+    if not turns:
+        return None
+    return Refusal(RefusalCode.LEADER_FAR, f"turn the leader's {'; '.join(turns)}")

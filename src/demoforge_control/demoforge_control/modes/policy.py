@@ -6,6 +6,7 @@ from typing import Literal, Self
 from demoforge_control.controller.gripper import Grip
 from demoforge_control.controller.stored_array import StoredArray
 from demoforge_control.modes.base import Arm, Move
+from demoforge_core.streams.refusal import Refusal, RefusalCode
 from demoforge_core.streams.samples import NS, JointSample
 from demoforge_robot.kinematics.forward import Posture
 
@@ -38,8 +39,9 @@ class PolicyMode:
             goal = now.joints + (goal - now.joints) / self.ticks_left
             self.ticks_left -= 1
         self.ticks_silent += 1
-        end = None
+        cause = None
         if self.ticks_silent * arm.config.period_s > arm.config.stale_s:
-            goal, end = now.joints, f"policy_stale: no action for {arm.config.stale_s} s"
+            goal = now.joints
+            cause = Refusal(RefusalCode.POLICY_STALE, f"no action for {arm.config.stale_s} s")
         step = arm.limits.toward(now, goal, self.tool, budget_rad)
-        return Move(step, arm.kinematics.forward(self.goal), end)
+        return Move(step, arm.kinematics.forward(self.goal), cause is not None, cause)

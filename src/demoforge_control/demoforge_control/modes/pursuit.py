@@ -11,8 +11,9 @@ from demoforge_control.modes.anchor import Anchor
 from demoforge_control.modes.base import Arm
 from demoforge_control.safety.keep_out import push_out
 from demoforge_core.geometry.poses import Pose, difference, leashed, make_pose, moved
+from demoforge_core.streams.refusal import Refusal, RefusalCode
 
-TRACKING_LOST = "tracking_lost: the hand is not tracked"
+TRACKING_LOST = Refusal(RefusalCode.TRACKING_LOST, "the hand is not tracked")
 
 # Keys and sticks go on moving a hand whose arm has stopped. This much of that is remembered.
 _SLACK = (0.05, 0.3)

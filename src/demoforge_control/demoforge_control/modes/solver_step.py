@@ -37,7 +37,7 @@ class SolverStepper:
         return step
 
     def reaches(self, now: Posture, target: Pose) -> bool:
-        """From here, and whichever solver is driving."""
+        """Tell whether the tool can get to `target` from here, whichever solver is in use."""
         if size(pose_error(now.tool, target)) < _REACHED_M:
             return True
         return self._search.solve(now.joints, target, _SEARCH_ITERATIONS)[1] < _REACHED_M

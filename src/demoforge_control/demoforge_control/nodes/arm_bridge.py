@@ -17,6 +17,7 @@ from demoforge_control.nodes.grippers import make_gripper
 from demoforge_core.config.rig import RigConfig
 from demoforge_core.geometry.poses import Array, flatten
 from demoforge_core.streams.documents import ReadinessDocument
+from demoforge_core.streams.refusal import refusal_text
 from demoforge_core.streams.samples import VectorSample
 from demoforge_robot.kinematics.chain import measure_chain
 from demoforge_robot.kinematics.forward import Kinematics
@@ -64,7 +65,7 @@ class ArmBridge(RigNode):
         self._gripper = make_gripper(self, config.gripper)
         self._pacer = GripPacer(config.gripper.rate_hz if config.gripper else 1)
         self._rivals = RivalWatch(self, [*(t.of(arm).name for t in _EXCLUSIVE), config.commands])
-        self._fault: str | None = None
+        self._announced: str | None = None
         self._faults = Faults()
         self._has_been_ready = False
 
@@ -101,10 +102,9 @@ class ArmBridge(RigNode):
         self.every(1 / config.rate_hz, self._tick)
 
     def health(self) -> Health:
-        if self._fault and not (self._has_been_ready or self._faults.rival):
-            return Health.warning(self._fault)
-        if self._fault:
-            return Health.error(self._fault)
+        if fault := self._interlock.fault:
+            is_starting = not (self._has_been_ready or self._faults.second_publisher)
+            return Health.warning(str(fault)) if is_starting else Health.error(str(fault))
         if not self._interlock.hears_a_controller(time.monotonic()):
             return Health.waiting("the controller", topics.CONTROL_STATE.of(self._arm).name)
         if unchecked := ", or ".join(self._driver.unchecked):
@@ -132,12 +132,13 @@ class ArmBridge(RigNode):
         self._take_report()
         self._read_feeds()
         self._driver.state.listeners = self._commands.get_subscription_count()
-        gripper_fault = self._gripper.fault() if self._gripper else ""
-        self._faults = Faults(self._rivals.fault(), self._driver.fault(), gripper_fault)
+        gripper_fault = self._gripper.fault() if self._gripper else None
+        self._faults = Faults(self._rivals.refusal(), self._driver.fault(), gripper_fault)
         self._send(self._interlock.check(self._faults, time.monotonic()))
-        if (fault := self._interlock.fault) != self._fault:
-            self._fault = fault
-            self._has_been_ready |= not fault
+        fault = refusal_text(self._interlock.fault)
+        if fault != self._announced:
+            self._announced = fault
+            self._has_been_ready = self._has_been_ready or not fault
             self._readiness.publish(encode.document(ReadinessDocument(fault=fault)))
             self.report()
 
@@ -168,7 +169,7 @@ class ArmBridge(RigNode):
 
     def _on_command(self, message: Any) -> None:
         command, now_s = decode.joints(message, self._joints), time.monotonic()
-        if (joints := self._interlock.on_command(command, self._rivals.fault(), now_s)) is None:
+        if (joints := self._interlock.on_command(command, self._rivals.refusal(), now_s)) is None:
             return
         grip, link = min(max(command.gripper, 0.0), 1.0), self._config.gripper
         if link and self._pacer.due(grip, self._interlock.mode, now_s):

@@ -6,6 +6,7 @@ from typing import Any
 
 from demoforge_control.follower.config import FollowerConfig
 from demoforge_control.follower.driver_state import DriverState
+from demoforge_core.streams.refusal import Refusal
 from demoforge_ros.node.base import RigNode
 from demoforge_ros.topics import Delivery, Topic
 
@@ -35,7 +36,7 @@ class DriverWatch:
         if config.controller:
             self._ask_the_manager(node, config)
 
-    def fault(self) -> str:
+    def fault(self) -> Refusal | None:
         """Say why the driver would ignore a command, if it would."""
         if self._take_scaling:
             self._take_scaling()

@@ -1,6 +1,7 @@
 """Runs the controller for one arm that a leader drives."""
 
 from demoforge_control.controller.config import ControllerConfig, load_controller_config
+from demoforge_control.loop import ControlLoop
 from demoforge_control.modes import LED
 from demoforge_control.nodes.arm_port import ArmPort
 from demoforge_core.config.rig import RigConfig
@@ -30,14 +31,22 @@ class ControllerNode(RigNode):
         config = config.model_copy(update={"home": config.home or robot.arms[name].home})
         config = Parameters(self, config, ("pos_scale", "ik"), self._tune).value
         lookup("mode", config.mode, LED)
-        self._port = ArmPort(self, name, measure_chain(robot.arms[name]), config, setup.with_leader)
-        self.every(config.period_s, lambda: self._port.tick(self.now_ns()))
+        self._loop = ControlLoop({name: measure_chain(robot.arms[name])}, {name: config})
+        self._control = self._loop.arms[name]
+        self._port = ArmPort(self, name, self._control, setup.with_leader)
+        self.every(self._loop.period_s, self._tick)
 
     def health(self) -> Health:
         return self._port.health()
 
     def _tune(self, config: ControllerConfig) -> None:
-        self._port.tune(config)
+        self._control.controller.tune(config)
+        self._port.publish_tuning()
+
+    def _tick(self) -> None:
+        self._port.collect()
+        for _, tick in self._loop.tick(self.now_ns()):
+            self._port.publish(tick)
 
 
 def main() -> None:

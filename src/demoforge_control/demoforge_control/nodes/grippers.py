@@ -6,14 +6,15 @@ from rclpy.action import ActionClient
 from std_msgs.msg import Float32
 
 from demoforge_control.follower.config import GripperLink
+from demoforge_core.streams.refusal import Refusal, RefusalCode
 from demoforge_ros.node.base import RigNode
 
 
 class GripperDriver(Protocol):
-    def fault(self) -> str: ...
+    def fault(self) -> Refusal | None: ...
 
     def send(self, position: float) -> None:
-        """In the driver's units."""
+        """Command a position, in the driver's units."""
 
 
 class TopicGripper:
@@ -21,16 +22,18 @@ class TopicGripper:
         self._name = link.name
         self._publisher = node.create_publisher(Float32, link.name, 10)
 
-    def fault(self) -> str:
-        heard = self._publisher.get_subscription_count()
-        return "" if heard else f"no_gripper: nothing subscribes to {self._name}; start its driver"
+    def fault(self) -> Refusal | None:
+        if self._publisher.get_subscription_count():
+            return None
+        unheard = f"nothing subscribes to {self._name}; start its driver"
+        return Refusal(RefusalCode.NO_GRIPPER, unheard)
 
     def send(self, position: float) -> None:
         self._publisher.publish(Float32(data=position))
 
 
 class ActionGripper:
-    """A new goal replaces the one before, so no result is waited for."""
+    """Sends action goals. A new goal replaces the one before, so no result is awaited."""
 
     def __init__(self, node: RigNode, link: GripperLink) -> None:
         self._link, self._client = link, None
@@ -43,15 +46,18 @@ class ActionGripper:
             return
         self._client = ActionClient(node, self._kind, link.name)
 
-    def fault(self) -> str:
+    def fault(self) -> Refusal | None:
         if not self._client:
-            return (
-                "no_gripper: its action needs control_msgs. Install ros-jazzy-control-msgs and "
-                "source ROS, or use another follower, such as ur_no_gripper or ur_float32"
+            return Refusal(
+                RefusalCode.NO_GRIPPER,
+                "its action needs control_msgs. Install ros-jazzy-control-msgs and "
+                "source ROS, or use another follower, such as ur_no_gripper or ur_float32",
             )
         if not self._client.server_is_ready():
-            return f"no_gripper: nothing serves {self._link.name} as {self._kind.__name__}"
-        return ""
+            return Refusal(
+                RefusalCode.NO_GRIPPER, f"nothing serves {self._link.name} as {self._kind.__name__}"
+            )
+        return None
 
     def send(self, position: float) -> None:
         if not self._client:
@@ -66,7 +72,7 @@ class ActionGripper:
 
 
 def make_gripper(node: RigNode, link: GripperLink | None) -> GripperDriver | None:
-    """None if there is none, or if it travels with the arm's commands."""
+    """Make the gripper's driver, unless there is no gripper or the arm's commands include it."""
     if link is None or link.type == "joint":
         return None
     return (TopicGripper if link.type == "float32" else ActionGripper)(node, link)

@@ -8,12 +8,12 @@ from pathlib import Path
 from typing import Any
 
 from demoforge_control.controller.config import ControllerConfig, load_controller_config
+from demoforge_control.loop import ControlLoop
 from demoforge_control.nodes.arm_port import ArmPort
 from demoforge_control.nodes.lingering_watch import LingeringWatch
 from demoforge_control.retargeting.binding import ProfileBinding
 from demoforge_control.retargeting.retargeter import InputRetargeter
 from demoforge_control.retargeting.scene_names import SceneNames
-from demoforge_control.retargeting.schedule import Schedule
 from demoforge_core.config.installed_files import expand_home
 from demoforge_core.config.rig import RigConfig
 from demoforge_core.errors import DemoforgeError
@@ -62,17 +62,19 @@ class TeleopController(RigNode):
         if not all(chain.floating for chain in names.chains.values()):
             # Now, as loading it on a change of solver would stop every arm for most of a second.
             importlib.import_module("demoforge_robot.ik.solvers.qp")
-        self._conductor = InputRetargeter(binding)
-        self._ports: dict[str, ArmPort] = {}
-        for name, config in binding.configs.items():
-            self._ports[name] = ArmPort(self, name, names.chains[name], config, setup.with_leader)
+        self._retargeter = InputRetargeter(binding)
+        self._loop = ControlLoop(names.chains, binding.configs, retargeter=self._retargeter)
+        self._ports = {
+            name: ArmPort(self, name, control, setup.with_leader)
+            for name, control in self._loop.arms.items()
+        }
         readers = (topics.INPUT_POSE, decode.tracked_pose), (topics.INPUT_JOY, decode.controls)
         self._collectors = [
-            self.on_demand(topic.of(side), partial(self._hear, side, read))
+            self.on_demand(topic.of(side), partial(self._on_input, side, read))
             for side in SIDES
             for topic, read in readers
         ]
-        self._heard: list[tuple[Side, InputSample]] = []
+        self._samples: list[tuple[Side, InputSample]] = []
         inputs = [topic.of(side) for side in SIDES for topic, _ in readers]
         self._input_watch = LingeringWatch(self, inputs)
         self._states: Any = None
@@ -82,12 +84,11 @@ class TeleopController(RigNode):
         self._announce(binding.profile)
         self._origins, self._origin = self.publisher(topics.INPUT_ORIGIN), b""
         self.every(_ORIGIN_S, self._publish_origin)
-        self._schedule = Schedule(binding.configs)
-        self.every(self._schedule.period_s, self._tick)
+        self.every(self._loop.period_s, self._tick)
 
     def health(self) -> Health:
         health = Health.of_all({name: port.health() for name, port in self._ports.items()})
-        carrying = self._conductor.carrying
+        carrying = self._retargeter.carrying
         message = f"{health.message} (carrying)" if carrying else health.message
         return Health(message, health.level, {"carrying": carrying})
 
@@ -98,10 +99,10 @@ class TeleopController(RigNode):
 
     def _tune(self, profile: Profile) -> None:
         binding = self._bind(profile)
-        self._conductor.rebind(binding)
+        self._loop.rebind(binding)
         self._watch_objects(binding)
-        for name, config in binding.configs.items():
-            self._ports[name].tune(config)
+        for port in self._ports.values():
+            port.publish_tuning()
         self._announce(profile)
 
     def _announce(self, profile: Profile) -> None:
@@ -109,7 +110,7 @@ class TeleopController(RigNode):
         self._running.publish(encode.document(document))
 
     def _publish_origin(self) -> None:
-        origin = self._conductor.space.pose(self._profile.value.session)
+        origin = self._retargeter.space.pose(self._profile.value.session)
         if origin.tobytes() != self._origin:
             self._origin, sample = origin.tobytes(), VectorSample(self.now_ns(), flatten(origin))
             self._origins.publish(encode.pose(sample, self.frame(topics.WORLD_FRAME)))
@@ -120,34 +121,32 @@ class TeleopController(RigNode):
 
     def _on_state(self, message: Any) -> None:
         poses = map(unflatten, decode.sim_state(message).object_poses.reshape(-1, 7))
-        self._conductor.objects = dict(zip(self._names.objects, poses, strict=False))
+        self._retargeter.objects = dict(zip(self._names.objects, poses, strict=False))
 
-    def _hear(self, side: Side, read: Callable[[Any], InputSample], message: Any) -> None:
+    def _on_input(self, side: Side, read: Callable[[Any], InputSample], message: Any) -> None:
         sample = read(message)
         if not sample.stamp_ns:
             raise DemoforgeError("it has no stamp")
-        self._heard.append((side, sample))
+        self._samples.append((side, sample))
 
     def _tick(self) -> None:
         for collect in self._collectors:
             collect()
-        stamp_ns, now_s, conductor = self.now_ns(), time.monotonic(), self._conductor
-        heard, self._heard = self._heard, []
-        rival, ports = self._input_watch.fault(now_s), self._ports.values()
-        for side, sample in () if rival else heard:
-            conductor.hear(side, sample, now_s)
-        engaged, seeds = any(port.engaged for port in ports), sum(port.seeds for port in ports)
-        tools = {n: tool for n, port in self._ports.items() if (tool := port.tool) is not None}
-        goals = conductor.goals(stamp_ns, now_s, tools, engaged, seeds)
-        for name, goal in self._schedule.due(goals, now_s):
-            self._ports[name].tick(stamp_ns, goal, conductor.age_s(name, now_s), rival)
+        samples, self._samples = self._samples, []
+        now_s = time.monotonic()
+        rival = self._input_watch.fault(now_s)
+        if not rival:
+            for side, sample in samples:
+                self._retargeter.on_input(side, sample, now_s)
+        ports = self._ports
+        for name, tick in self._loop.tick(self.now_ns(), lambda name: ports[name].collect(rival)):
+            ports[name].publish(tick)
 
-    def _save(self, overwrite: bool, done: Callable[[str], None]) -> str:
+    def _save(self, overwrite: bool) -> str:
         setup = self._setup.value
         own = setup.profile if Path(setup.profile).suffix else f"{setup.profile}.yaml"
         path = expand_home(setup.save_as or own).absolute()
         save_profile(self._profile.value, path, overwrite)
-        done("")
         return f"saved {path}"
 
 

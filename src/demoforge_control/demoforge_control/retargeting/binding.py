@@ -42,7 +42,10 @@ class Role:
 
 
 class ProfileBinding:
-    """What is switched off is checked too, but its mistakes are only warnings."""
+    """Each arm's role and controller config under a profile, with any errors and warnings.
+
+    What is switched off is checked too, but its mistakes are only warnings.
+    """
 
     def __init__(
         self,

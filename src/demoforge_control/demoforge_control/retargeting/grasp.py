@@ -1,4 +1,4 @@
-"""From a hand's trigger and squeeze to a gripper's closure, or to each of a hand's fingers."""
+"""Maps a hand's trigger and squeeze to a gripper's closure, or to each of a hand's fingers."""
 
 import math
 from collections.abc import Callable, Iterator
@@ -20,7 +20,7 @@ _SLACK = 1e-3
 
 
 def trihand(trigger: float, squeeze: float) -> dict[str, float]:
-    """How far each joint of a three-finger hand goes, from 0 to 1, as in Isaac Sim."""
+    """Give how far each joint of a three-finger hand goes, from 0 to 1, as in Isaac Sim."""
     thumb = max(trigger, squeeze)
     return {
         "thumb_rotation": 0.5 * abs(trigger - squeeze),
@@ -37,7 +37,7 @@ RETARGETERS: dict[str, Retargeter] = {"trihand": trihand}
 
 
 class Grasp:
-    """A joint that nothing drives stays open."""
+    """Maps one hand's controls to a gripper's joints. A joint that nothing drives stays open."""
 
     def __init__(self, side: GraspSide, gripper: GripperDescription, model: Any, arm: str) -> None:
         self._gripper = gripper
@@ -62,7 +62,7 @@ class Grasp:
             self._retarget = retarget if retargets else None
 
     def command(self, controls: Controls) -> tuple[float, Array | None]:
-        """The gripper's, and a hand's fingers'."""
+        """Give the gripper's closure and, for a hand, its fingers' positions."""
         trigger, squeeze = max(controls.trigger, 0.0), max(controls.squeeze, 0.0)
         if not self._mappings:
             return trigger, None
@@ -105,5 +105,5 @@ class Grasp:
 
 
 def _unit(joint: Any) -> float:
-    """A grasp's targets are in degrees or metres."""
+    """Give the factor that converts a grasp's target, in degrees or metres, to a joint's unit."""
     return 1.0 if joint.type[0] == mujoco.mjtJoint.mjJNT_SLIDE else math.radians(1)

@@ -1,4 +1,4 @@
-"""What was last heard of one hand, whether it is still tracked, and whether keys push it."""
+"""One hand's last pose and controls, whether it is still tracked, and whether keys push it."""
 
 import math
 from dataclasses import replace
@@ -48,7 +48,7 @@ class TrackedHand:
         return now_s - self._pushed_s < _AT_REST_S
 
     def controls(self, now_s: float) -> Controls:
-        """Old ones keep their grip, and no longer steer."""
+        """Give the last controls. Stale ones keep their grip, and no longer steer."""
         if now_s - self._controls_s <= _STALE_S:
             return self._controls
         return replace(self._controls, stick_x=0, stick_y=0, primary=False, secondary=False)
@@ -57,7 +57,7 @@ class TrackedHand:
         last_ns = self._controls.stamp_ns
         return not (last_ns and 0 <= controls.stamp_ns - last_ns <= _STALE_S * NS)
 
-    def see(self, pose: TrackedPose, now_s: float) -> None:
+    def on_pose(self, pose: TrackedPose, now_s: float) -> None:
         last, self.pose, self.heard_s = self.pose, pose, now_s
         if last and pose.frame == last.frame and 0 <= pose.stamp_ns - last.stamp_ns < LOST_S * NS:
             self._unbroken_poses += 1
@@ -67,8 +67,8 @@ class TrackedHand:
             self._unbroken_poses = 1
             self.losses += 1
 
-    def feel(self, controls: Controls, now_s: float) -> bool:
-        """Returns whether the primary button has just been pressed."""
+    def on_controls(self, controls: Controls, now_s: float) -> bool:
+        """Store the controls, and tell whether the primary button has just been pressed."""
         pressed = controls.primary and not self._controls.primary
         self._controls, self._controls_s, self.heard_s = controls, now_s, now_s
         return pressed

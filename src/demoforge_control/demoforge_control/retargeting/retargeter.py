@@ -32,7 +32,10 @@ _PUSHED = {"left": Unrest.LEFT_HAND, "right": Unrest.RIGHT_HAND}
 
 
 class InputRetargeter:
-    """Whenever a goal could change for another reason than the operator's input, it says so."""
+    """Turns the tracked hands into a goal for each arm.
+
+    A goal's `losses` or `tunings` grow whenever it could change without the operator's input.
+    """
 
     def __init__(self, binding: ProfileBinding) -> None:
         self.space = TrackingSpace()
@@ -48,7 +51,7 @@ class InputRetargeter:
         self._last_steered = Unrest.NONE, -math.inf
         self._tools: dict[str, Pose] = {}
         self._jumps = self._tunings = self._seeds = 0
-        self._news, self._last_s = False, 0.0
+        self._has_new_input, self._last_s = False, 0.0
         self._walked: Pose | None = None
         self._anchor_pose: Pose | None = None
         """An object's in the world, or a tool's in its arm's base frame."""
@@ -61,26 +64,26 @@ class InputRetargeter:
             return
         if binding.anchor != before.anchor:
             self.space.release()
-        self._tunings, self._news = self._tunings + 1, True
+        self._tunings, self._has_new_input = self._tunings + 1, True
         self._walked, self._anchor_is_held = None, False
         for side, hand in self._hands.items():
             if _steering(side, hand.controls(self._last_s)).any():
                 self._ignored.add(side)
 
-    def hear(self, side: Side, sample: InputSample, now_s: float) -> None:
-        hand, self._news = self._hands[side], True
+    def on_input(self, side: Side, sample: InputSample, now_s: float) -> None:
+        hand, self._has_new_input = self._hands[side], True
         if not isinstance(sample, Controls):
-            hand.see(sample, now_s)
+            hand.on_pose(sample, now_s)
             return
         if hand.was_silent_before(sample):
             self._ignored.add(side)
         if side in self._ignored and not _steering(side, sample).any():
             self._ignored.remove(side)
-        if hand.feel(sample, now_s) and side == "left":
+        if hand.on_controls(sample, now_s) and side == "left":
             self.carrying = not self.carrying
 
     def age_s(self, arm: str, now_s: float) -> float:
-        """Since the hand that drives it was heard. A mobile base is driven by both."""
+        """Give the age of the newest input from an arm's hand. A mobile base has both hands."""
         role = self._binding.roles[arm]
         side = role.side or role.grasp_side
         return now_s - max(self._hands[each].heard_s for each in ([side] if side else SIDES))
@@ -93,7 +96,7 @@ class InputRetargeter:
         engaged: bool = False,
         seeds: int = 0,
     ) -> dict[str, GoalSample]:
-        """Give each steered arm's goal, or none unless there is news.
+        """Give each steered arm's goal, or none unless there is new input.
 
         Args:
             tools: As commanded, each in its arm's base frame. A missing one stays where it was.
@@ -101,10 +104,10 @@ class InputRetargeter:
             seeds: The sum of the controllers' `seeds`.
         """
         self._tools |= tools
-        if not self._news or len(self._tools) < len(self._arms):
+        if not self._has_new_input or len(self._tools) < len(self._arms):
             return {}
         elapsed_s = min(now_s - self._last_s, _MAX_ELAPSED_S)
-        self._news, self._last_s = False, now_s
+        self._has_new_input, self._last_s = False, now_s
         if seeds != self._seeds:
             # A base that has leapt would take the goals of its arms along.
             self._seeds, self._walked, self._anchor_is_held = seeds, None, False
@@ -165,7 +168,7 @@ class InputRetargeter:
         else:
             if frame != WORLD:
                 pose = self.space.pose(session) @ (conversion(session) @ pose)
-            goal = invert(self._base(name)) @ pose @ role.offset
+            goal = invert(self._world_T_base(name)) @ pose @ role.offset
         return {
             "pose": flatten(goal),
             "tracked": True,
@@ -175,7 +178,7 @@ class InputRetargeter:
         }
 
     def _follow_anchor(self, engaged: bool, elapsed_s: float) -> None:
-        """While an arm is engaged, only a mobile base's motion moves the space, and so the arm."""
+        """Move the tracking space with its anchor. While engaged, only a mobile base moves it."""
         anchor = self._binding.anchor
         if not anchor:
             return
@@ -191,7 +194,7 @@ class InputRetargeter:
         elif anchor in self._arms and not self._arms[anchor].gripper:
             self._anchor_pose = self._tools[anchor]
         assert self._anchor_pose is not None
-        parent = self._base(anchor) if anchor in self._arms else np.eye(4)
+        parent = self._world_T_base(anchor) if anchor in self._arms else np.eye(4)
         self.space.follow(parent @ self._anchor_pose, self._binding.profile.session, elapsed_s)
 
     def _walk(self, velocity: Array, elapsed_s: float) -> None:
@@ -205,8 +208,8 @@ class InputRetargeter:
             if self.carrying and before is not None and not rides:
                 self.space.carry(before, self._walked)
 
-    def _base(self, name: str) -> Pose:
-        """In the world."""
+    def _world_T_base(self, name: str) -> Pose:
+        """Give an arm's base pose in the world."""
         if carrier := self._arms[name].carrier:
             return self._mounts[carrier] @ self._tools[carrier] @ self._mounts[name]
         return self._mounts[name]
@@ -226,7 +229,8 @@ def _steering(side: Side, controls: Controls) -> Array:
     if side == "left":
         wanted = [controls.stick_y, -controls.stick_x, 0, 0]
     else:
-        wanted = [0, 0, int(controls.secondary) - int(controls.primary), -controls.stick_x]
+        up, down = (1 if pressed else 0 for pressed in (controls.secondary, controls.primary))
+        wanted = [0, 0, up - down, -controls.stick_x]
     if not any(wanted):
         return _AT_REST
     return past_dead_zone(np.array(wanted, float), _STICK_DEAD_ZONE)

@@ -26,7 +26,7 @@ class SceneNames:
         mujoco.mj_kinematics(self.model, self._data)
 
     def arm(self, path: str, *kinds: str) -> str:
-        """The one that `path` is, or is a body of."""
+        """Name the arm that `path` is, or is a body of."""
         arms = {name: arm for name, arm in self.robot.arms.items() if kind_of(arm) in kinds}
         if (name := owner(path)) not in arms:
             raise UnknownNameError(kinds[0], path, arms)
@@ -37,7 +37,7 @@ class SceneNames:
         return name
 
     def tool_from(self, arm: str, link: str) -> Pose:
-        """The tool's pose in a link that is fixed to it. With no link, in its own frame."""
+        """Give the tool's pose in a link that is fixed to it, or with no link in its own frame."""
         if not link:
             return np.eye(4)
         site = self._data.site(f"{arm}/{TCP_SITE}")

@@ -8,8 +8,9 @@ from demoforge_core.streams.samples import GoalSample
 
 
 class Schedule:
-    """A slower controller goes by the clock, so it keeps its rate when the fastest misses ticks.
+    """Ticks each controller at its own rate, from one timer at the fastest rate.
 
+    A slower controller goes by the clock, so it keeps its rate when the fastest misses ticks.
     No tick is ever made up for: that would move an arm faster than its limits.
     """
 
@@ -22,7 +23,7 @@ class Schedule:
     def due(
         self, goals: Mapping[str, GoalSample], now_s: float
     ) -> Iterator[tuple[str, GoalSample | None]]:
-        """Call it once a period."""
+        """Yield each controller that is due, with its newest unused goal. Call it once a period."""
         self._waiting |= goals
         for name, period_s in self._periods_s.items():
             late_s = now_s - self._due_s[name]

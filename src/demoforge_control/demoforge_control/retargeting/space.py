@@ -12,7 +12,7 @@ Y_UP_TO_Z_UP = make_pose((0, 0, 0), [[0, 0, -1], [-1, 0, 0], [0, 1, 0]])
 
 
 def conversion(session: Session) -> Pose:
-    """Turns a pose in the `tracking` frame into one in the tracking space, whose z is up."""
+    """Give the transform from the `tracking` frame to the tracking space, whose z is up."""
     return Y_UP_TO_Z_UP if session.coordinate_system == "isaac_sim" else np.eye(4)
 
 
@@ -24,13 +24,13 @@ class TrackingSpace:
         self._yaw = 0.0
 
     def pose(self, session: Session) -> Pose:
-        """Of its origin in the world, with z up."""
+        """Give the pose of the space's origin in the world, with z up."""
         anchor = _upright(np.zeros(3) if self._position is None else self._position, self._yaw)
         offset = make_pose((session.anchor_x, session.anchor_y, session.anchor_z))
         return self.travel @ anchor @ offset
 
     def follow(self, anchor: Pose, session: Session, elapsed_s: float) -> None:
-        """Roll and pitch are never followed: they make people sick."""
+        """Move with an anchor's position and yaw. Following roll and pitch makes people sick."""
         position, yaw = anchor[:3, 3].copy(), yaw_of(anchor)
         if self._position is None:
             self._position, self._yaw = position, yaw
@@ -42,17 +42,17 @@ class TrackingSpace:
         self._yaw += share * math.remainder(yaw - self._yaw, math.tau)
 
     def release(self) -> None:
-        """The next anchor starts afresh."""
+        """Forget the anchor, so that the next one starts afresh."""
         self._position, self._yaw = None, 0.0
 
     def walk(self, step: Array, session: Session) -> None:
-        """Forward, left, up and turning left, about its own origin."""
+        """Move the space forward, left, up and turning left, about its own origin."""
         if step.any():
             origin = self.pose(session)
             self.carry(origin, origin @ _upright(step[:3], step[3]))
 
     def carry(self, before: Pose, after: Pose) -> None:
-        """Along with something that has moved."""
+        """Move the space along with something that has moved."""
         travel = after @ invert(before) @ self.travel
         self.travel = _upright(travel[:3, 3], yaw_of(travel))
 

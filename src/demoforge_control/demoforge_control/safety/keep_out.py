@@ -19,13 +19,13 @@ class Below(Config):
     height: float
 
     def exit_from(self, point: Point) -> Point | None:
-        """The nearest point outside, or None if `point` is outside already."""
+        """Give the nearest point outside, or None if `point` is outside already."""
         x, y, z = point
         return (x, y, self.height + _CLEARANCE) if z < self.height else None
 
 
 class Box(Config):
-    """Aligned with the axes."""
+    """A box that is aligned with the axes."""
 
     shape: Literal["box"]
     centre: Vector
@@ -68,7 +68,7 @@ def is_inside(shapes: Sequence[KeepOut], point: Point) -> bool:
 
 
 def push_out(shapes: Sequence[KeepOut], point: Point) -> Point:
-    """Where shapes overlap, the result may still be inside one."""
+    """Move a point out of each shape. Where shapes overlap, it may end inside one."""
     for shape in shapes:
         point = shape.exit_from(point) or point
     return point

@@ -15,14 +15,12 @@ from demoforge_core.streams.samples import NS
 
 Verdict = Literal["keep", "reject"]
 
-LOST = "lost: "
-"""Begins a take's problem if data is missing from it, which makes the take invalid."""
-DAMAGED = "damaged: "
-"""Begins a take's problem if the recorder saw it being ruined, which also makes it invalid."""
-
 
 class Document(BaseModel):
-    """Unknown keys are ignored, so a later release may add some without a new version."""
+    """A versioned JSON message.
+
+    Unknown keys are ignored, so a later release may add some without a new version.
+    """
 
     model_config = ConfigDict(frozen=True)
 
@@ -41,7 +39,9 @@ def load_json(text: str | bytes, source: str) -> Any:
 
 
 class TakeEvent(Document):
-    """`start`, then `stop` or `discard`. Later, `restore` undoes a discard; `reject`, a keep.
+    """A step in a take's life: `start`, then `stop` or `discard`, and what may follow.
+
+    Later, `restore` undoes a discard, and `reject` undoes a keep.
 
     A `problem` comes as soon as it is found, and adds to the problems of the stop. One that shows
     only in the last messages to arrive comes just after the stop.
@@ -187,7 +187,7 @@ def take_name(index: int, stamp_ns: int) -> str:
 
 
 def take_index(name: str) -> int:
-    """The number in a take's name, or 0 for any other name."""
+    """Read the number in a take's name. It is 0 for any other name."""
     prefix, _, rest = name.partition("_")
     number = rest.partition("_")[0]
     return int(number) if prefix == "take" and number.isdecimal() else 0

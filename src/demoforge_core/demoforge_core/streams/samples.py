@@ -1,6 +1,6 @@
 """Single readings, as they pass between leader, controller and follower.
 
-A stamp is the time of the source sample, in Unix nanoseconds.
+A stamp is the time of the sample that it derives from, in Unix nanoseconds.
 """
 
 from dataclasses import dataclass
@@ -75,7 +75,7 @@ class GoalSample:
 
 
 class Mode(IntEnum):
-    """What a controller is doing. Up to 7, the numbers are the rig's `eef_state_code`."""
+    """What a controller is doing. Up to 7, the numbers are the reference rig's `eef_state_code`."""
 
     DISENGAGED = 0
     ENGAGING = 1
@@ -129,7 +129,7 @@ class ControlSample:
     follower_ready: bool = True
     policy_ready: bool = False
     second_publisher: bool = False
-    """Whether a topic that must have one source had several."""
+    """Whether a topic that must have one publisher had several."""
     follower_contested: bool = False
     """Whether that topic was one of the follower's."""
 

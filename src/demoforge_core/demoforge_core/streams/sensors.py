@@ -15,7 +15,7 @@ GripperFeedback = Literal["measured", "commanded", "none", "unknown"]
 
 
 class SensorsDocument(Document):
-    """From a real arm's bridge, as its follower file has it."""
+    """The units and frames of a real arm's sensors, as its follower file gives them."""
 
     effort_unit: EffortUnit = UNKNOWN
     wrench_frame: WrenchFrame = UNKNOWN

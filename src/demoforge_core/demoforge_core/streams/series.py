@@ -25,19 +25,19 @@ class Stream:
         return replace(self, **selected)
 
     def latest(self, times: ArrayLike) -> NDArray[np.intp]:
-        """For each time, the last row that is not after it. Before the first row, the first."""
+        """Find the last row that is not after each time, or else the first row."""
         # Grids of different rates meet only to within rounding.
         return np.maximum(np.searchsorted(self.t, np.add(times, 1e-9), side="right") - 1, 0)
 
     def following(self, times: ArrayLike) -> NDArray[np.intp]:
-        """For each time, the first row that is not before it. After the last row, the last."""
+        """Find the first row that is not before each time, or else the last row."""
         return np.minimum(np.searchsorted(self.t, np.subtract(times, 1e-9)), len(self) - 1)
 
     def nearest(self, times: ArrayLike) -> NDArray[np.intp]:
         return np.asarray(np.searchsorted((self.t[1:] + self.t[:-1]) / 2, times))
 
     def held_at(self, times: Array) -> Self:
-        """The stream at other times, with each value held until the next."""
+        """Resample a stream at other times, holding each value until the next."""
         return replace(self.rows(self.latest(times)), t=times)
 
 
@@ -52,7 +52,7 @@ class JointStream(Stream):
 
 @dataclass(frozen=True)
 class VectorStream(Stream):
-    """Flat poses, or wrenches."""
+    """A series of flat poses, or of wrenches."""
 
     values: Array
     stamp: Array | None = None
@@ -131,5 +131,5 @@ def interpolate(times: ArrayLike, t: Array, rows: Array) -> Array:
 
 
 def frame_times(duration_s: float, rate_hz: float) -> Array:
-    """An exact grid from zero that does not pass `duration_s`."""
+    """Make an exact grid of times from zero that does not pass `duration_s`."""
     return np.arange(int(duration_s * rate_hz + 1e-6) + 1) / rate_hz

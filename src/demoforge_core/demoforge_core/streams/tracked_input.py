@@ -38,7 +38,7 @@ class TrackedPose:
     frame: str = TRACKING
 
     def checked(self) -> "TrackedPose":
-        """With a quaternion of unit length, or else an error that says what is wrong."""
+        """Give the pose with a unit quaternion, or raise an error that says what is wrong."""
         if self.frame not in FRAMES:
             raise UnknownNameError("frame", self.frame, FRAMES)
         values = self.flat.tolist()
@@ -51,7 +51,7 @@ class TrackedPose:
 
 @dataclass(frozen=True, slots=True)
 class Controls:
-    """One hand's. The stick's x is to the right, and its y forward."""
+    """One hand's trigger, stick and buttons. The stick's x is to the right, and its y forward."""
 
     stamp_ns: int = 0
     trigger: float = 0.0
@@ -68,5 +68,5 @@ InputSample = TrackedPose | Controls
 
 
 def past_dead_zone(axes: Array, dead_zone: float) -> Array:
-    """Zero within the zone. From its edge, each axis rises evenly to reach 1 at 1."""
+    """Apply a dead zone. From its edge, each axis rises evenly to reach 1 at 1."""
     return np.asarray(np.sign(axes) * np.maximum(abs(axes) - dead_zone, 0) / (1 - dead_zone))

@@ -15,6 +15,7 @@ from demoforge_core.config.rig import RigConfig
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.documents import SceneDocument, ScriptDocument, TakeCheck, TakeEvent
+from demoforge_core.streams.refusal import Refusal, RefusalCode
 from demoforge_core.streams.samples import SimState
 from demoforge_leader.arms.dynamixel.emulator import EmulatedGello
 from demoforge_rollout.scripted.operator import ScriptedOperator
@@ -34,6 +35,7 @@ _REPLY_PATIENCE_S = 10.0
 _SILENCE_S = 1.0
 # It gives up once this many more takes have been ruined than have succeeded.
 _SPARE_RUINED_TAKES = 5
+_UNEXPLAINED = Refusal(RefusalCode.OTHER, "it gave no reason")
 
 _PEERS = {
     topics.RESET: "sim_bridge",
@@ -60,7 +62,7 @@ class ScriptedOperatorConfig(RigConfig):
 
 
 class ScriptedOperatorNode(RigNode):
-    """Its routine is a generator, which the timer resumes."""
+    """Demonstrates the task until enough takes are kept. A timer resumes its routine."""
 
     def __init__(self) -> None:
         super().__init__("scripted_operator")
@@ -78,7 +80,7 @@ class ScriptedOperatorNode(RigNode):
         self._newest: dict[Topic, bytes] = {}
         self._heard_s = dict.fromkeys((topics.SIM_STATE, topics.TCP_POSE.of(arm)), -math.inf)
         for topic in self._heard_s:
-            self.subscribe(topic.newest(), partial(self._hear, topic), raw=True)
+            self.subscribe(topic.newest(), partial(self._on_sample, topic), raw=True)
         self._scene: SceneDocument | None = None
         self.subscribe_document(topics.SIM_SCENE, SceneDocument, self._on_scene)
         self._endings: dict[str, str] = {}
@@ -109,7 +111,7 @@ class ScriptedOperatorNode(RigNode):
     def close(self, hurried: Callable[[], bool]) -> None:
         self._gello.close()
 
-    def _hear(self, topic: Topic, message: bytes) -> None:
+    def _on_sample(self, topic: Topic, message: bytes) -> None:
         self._newest[topic], self._heard_s[topic] = message, time.monotonic()
 
     def _on_scene(self, scene: SceneDocument) -> None:
@@ -153,7 +155,7 @@ class ScriptedOperatorNode(RigNode):
             # A simulation that was running before this node may be as its last user left it.
             used = self._state().success or not self._operator.is_home(self._tcp())
             if self._tally.attempts or self._ruins or used:
-                yield from self._press(topics.RESET)
+                yield from self._call(topics.RESET)
             take, success = yield from self._attempt()
             yield from self._conclude(take, success)
         self.exit_status = 0
@@ -162,13 +164,13 @@ class ScriptedOperatorNode(RigNode):
         """End a take, and count it only once it is known to be sound."""
         keep = success and take not in self._ruined
         ruined = self._ruined.get(take, "")
-        yield from self._press(topics.STOP if keep else topics.DISCARD)
-        yield from self._press(topics.DISENGAGE)
+        yield from self._call(topics.STOP if keep else topics.DISCARD)
+        yield from self._call(topics.DISENGAGE)
         if keep:
             yield from self._await_verdict(take)
             ruined = self._ruined.get(take, "")
             if ruined and self._endings[take] == "stop":
-                yield from self._press(topics.REJECT_PREVIOUS)
+                yield from self._call(topics.REJECT_PREVIOUS)
         if ruined:
             self._count_ruin(take, ruined)
         else:
@@ -186,7 +188,7 @@ class ScriptedOperatorNode(RigNode):
             )
 
     def _await_verdict(self, take: str) -> Iterator[None]:
-        """Without a metadata_writer, the recorder's word is all that there is."""
+        """Wait for a take's validation or, with no metadata_writer, for the recorder to end it."""
         self._doing = Health(f"waiting for the verdict on {take}")
         deadline = time.monotonic() + self._config.patience_s
         while True:
@@ -207,19 +209,19 @@ class ScriptedOperatorNode(RigNode):
         self._gello.move(operator.joints, operator.trigger)
         # Long enough for the leader's return to be read, so that the gates see it.
         yield from _pause(0.3)
-        yield from self._press(topics.ENGAGE)
+        yield from self._call(topics.ENGAGE)
         # Otherwise a take could start before the recorder had heard that it is scripted.
         self._doing = Health.waiting("recorder", topics.SCRIPT.name)
         while not self._script.get_subscription_count():
             yield
-        take = yield from self._press(topics.START)
+        take = yield from self._call(topics.START)
         self._doing = Health(f"demonstrating {take}")
         while operator.act(state := self._state(), self._tcp()) and take not in self._ruined:
             self._gello.move(operator.joints, operator.trigger)
             yield
         return take, state.success
 
-    def _press(self, service: str) -> Generator[None, None, str]:
+    def _call(self, service: str) -> Generator[None, None, str]:
         """Call a service until it agrees, as a person would press a key again, but not for ever."""
         client, peer = self._services_by_name[service], _PEERS[service]
         request = SetBool.Request(data=True) if service == topics.STOP else Trigger.Request()
@@ -234,13 +236,14 @@ class ScriptedOperatorNode(RigNode):
             if not future.done():
                 raise DemoforgeError(f"{peer} did not answer {client.srv_name}.")
             reply = future.result()
-            if reply.success or reply.message.startswith("already_engaged"):
+            refusal = Refusal.from_text(reply.message) or _UNEXPLAINED
+            if reply.success or refusal.code is RefusalCode.ALREADY_ENGAGED:
                 return str(reply.message)
             refused_since_s = min(refused_since_s, time.monotonic())
             out_of_patience = time.monotonic() - refused_since_s > self._config.patience_s
             if out_of_patience or service in (topics.STOP, topics.DISCARD):
-                raise DemoforgeError(f"{peer} refused {client.srv_name}: {reply.message}")
-            self._doing = Health.waiting(peer, reply.message.partition(":")[0])
+                raise DemoforgeError(f"{peer} refused {client.srv_name}: {refusal}")
+            self._doing = Health.waiting(peer, refusal.code or refusal.explanation)
             yield from _pause(_RETRY_S)
 
     def _state(self) -> SimState:

@@ -33,7 +33,7 @@ class ScriptedHand:
         return make_pose(goal[:3, 3] + miss, goal[:3, :3])
 
     def reach(self, start: Pose, goal: Pose, speed: float) -> tuple[float, Callable[[float], Pose]]:
-        """The duration of a move, and its pose at each share of that time."""
+        """Plan a move: give its duration, and its pose at each share of that time."""
         shift = goal[:3, 3] - start[:3, 3]
         turn = rotation_vector(goal[:3, :3] @ start[:3, :3].T)
         distance, angle = float(np.linalg.norm(shift)), float(np.linalg.norm(turn))

@@ -42,12 +42,15 @@ class Sight:
 
 
 class ScriptedOperator:
-    """Of one arm. Its leader starts at that arm's home, and it expects a position scale of one."""
+    """Moves one arm's leader through the task's script.
+
+    Its leader starts at that arm's home, and it expects a position scale of one.
+    """
 
     _sight: Sight
 
     def __init__(self, task: TaskDescription, leader: str = "", arm: str = "") -> None:
-        """The operators of several arms must be made each other's `partners`."""
+        """Make an operator. Those of several arms must then be made each other's `partners`."""
         if not arm and len(task.robot.arms) > 1:
             raise ConfigError(
                 f"{task.name}: live, the scripted operator drives one arm, and {task.robot.name} "
@@ -82,7 +85,7 @@ class ScriptedOperator:
         self._actions = self._perform()
 
     def is_home(self, tcp: Array) -> bool:
-        """Whether the tool is where a script starts."""
+        """Tell whether the tool is where a script starts."""
         return math.dist(tcp[:3], self._kinematics.forward(self._home)[:3, 3]) < _ARRIVED_M
 
     def act(self, state: SimState, tcp: Array) -> bool:
@@ -131,7 +134,7 @@ class ScriptedOperator:
             yield True
 
     def _during(self, duration_s: float) -> Iterator[float]:
-        """The share of the time that has passed, ending with exactly 1."""
+        """Yield the share of the time that has passed, ending with exactly 1."""
         began = self._sight.time
         while (elapsed := self._sight.time - began) < duration_s:
             yield elapsed / duration_s

@@ -11,7 +11,7 @@ class Tally:
     successes: int = 0
 
     def after(self, success: bool) -> "Tally":
-        """Raises once it is plain that the script does not do the task."""
+        """Count one more attempt. Raises once it is plain that the script does not do the task."""
         tally = Tally(self.attempts + 1, self.successes + success)
         if tally.attempts >= 10 + 5 * tally.successes:
             raise DemoforgeError(

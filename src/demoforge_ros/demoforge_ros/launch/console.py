@@ -16,7 +16,9 @@ _INTERRUPT, _FROM_INTERRUPT = "KeyboardInterrupt", "ImportError: initialization 
 
 
 class LaunchConsole:
-    """Leaves out the traceback that Python prints if SIGINT finds a node still importing.
+    """Prints each line of the nodes' output.
+
+    Leaves out the traceback that Python prints if SIGINT finds a node still importing.
 
     When one node refuses its config the others are often that early, and would bury its message.
     """

@@ -86,7 +86,7 @@ class _LaunchFile(Config):
 
 
 def find_launch_file(name: str) -> Path:
-    """A path, or a built-in file's name with or without its suffix."""
+    """Find a launch file by its path, or by a built-in name with or without its suffix."""
     if "/" in name or ("." in name and Path(name).is_file()):
         return find_config("launch", name)
     files = sorted((share_folder() / "launch").glob(f"*{_SUFFIX}"))

@@ -21,7 +21,7 @@ class Pipes:
         self._open: dict[int, _Pipe] = {}
 
     def follow(self, file: IO[bytes], on_line: Callable[[str], None]) -> None:
-        """The file is closed when it ends."""
+        """Start reading a file, which is closed when it ends."""
         self._open[file.fileno()] = _Pipe(file, on_line)
 
     def read(self, timeout_s: float) -> bool:

@@ -27,7 +27,10 @@ class PlannedNode:
 
 
 class LaunchPlan:
-    """As in ROS, included files share one set of arguments, and the first default wins."""
+    """The nodes and the arguments of a launch file and of those that it includes.
+
+    As in ROS, included files share one set of arguments, and the first default wins.
+    """
 
     def __init__(self, path: Path, words: Sequence[str] = ()) -> None:
         self.arguments: dict[str, Argument] = {}

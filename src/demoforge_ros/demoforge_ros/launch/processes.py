@@ -13,7 +13,7 @@ _PR_SET_CHILD_SUBREAPER = 36
 
 
 def spawn(words: Sequence[str], environment: Mapping[str, str]) -> "subprocess.Popen[bytes]":
-    """The child gets SIGINT if this process dies, however that happens.
+    """Start a child that gets SIGINT if this process dies, however that happens.
 
     It stays in our process group, since only the terminal's foreground group may read keys.
     """

@@ -59,7 +59,7 @@ def launch(name: str, arguments: Sequence[str] = ()) -> int:
 
 
 def describe_arguments(name: str) -> str:
-    """Every argument with its default and description, ready to print."""
+    """List every argument with its default and description, ready to print."""
     lines = []
     for argument in LaunchPlan(find_launch_file(name)).arguments.values():
         choices = f" One of: {', '.join(argument.choices)}." if argument.choices else ""
@@ -86,7 +86,10 @@ def _find_executable(node: PlannedNode) -> Path:
 
 
 class _QuotingDumper(yaml.SafeDumper):
-    """ROS reads a bare `y`, `008` or `1e3` as a boolean or a number, though PyYAML does not."""
+    """Writes YAML with its strings quoted.
+
+    ROS reads a bare `y`, `008` or `1e3` as a boolean or a number, though PyYAML does not.
+    """
 
 
 _QuotingDumper.add_representer(

@@ -19,7 +19,10 @@ _FORMS = (
 
 
 def expand(text: str, values: Mapping[str, str], source: str) -> str:
-    """What a substitution gives is never expanded again, so a user's text stays as typed."""
+    """Replace each substitution in a text with its value.
+
+    What a substitution gives is never expanded again, so a user's text stays as typed.
+    """
     tokens = iter(re.split(r"(\$\(|[) ])", text))
     try:
         if "\\" in text:

@@ -66,7 +66,7 @@ class Supervisor:
         """A node that is still importing dies of the signal that stops the launch."""
 
     def run(self, commands: Sequence[Command]) -> int:
-        """Returns when no process is left: 1 if any failed, otherwise 0."""
+        """Supervise until no process is left. Returns 1 if any failed, otherwise 0."""
         with self._handling_signals(), adopting_orphans() as orphans:
             for command in commands:
                 if not self._stopping:

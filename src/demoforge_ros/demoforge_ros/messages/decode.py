@@ -1,4 +1,4 @@
-"""Messages to samples. It takes rclpy's messages and those read from a bag, and needs no ROS."""
+"""Converts messages to samples: rclpy's, and those read from a bag. It needs no ROS."""
 
 import math
 import struct
@@ -87,7 +87,7 @@ def stamp_ns(message: Any) -> int:
 
 
 def raw_stamp_ns(data: bytes) -> int:
-    """Of a message that begins with a header, without decoding the rest. Zero if it is short."""
+    """Read the header's stamp from a serialised message. Zero if the message is too short."""
     seconds, nanoseconds = _STAMP.unpack_from(data) if len(data) >= _STAMP.size else (0, 0)
     return int(seconds * NS + nanoseconds)
 
@@ -157,7 +157,7 @@ def input_frame(message: Any) -> str:
 
 
 def controls(message: Any) -> Controls:
-    """What a message leaves out is at rest."""
+    """Decode a hand's controls. What the message leaves out is at rest."""
     axes = dict(zip(AXES, message.axes, strict=False))
     if not all(map(math.isfinite, axes.values())):
         raise BadMessageError("an axis is not finite")

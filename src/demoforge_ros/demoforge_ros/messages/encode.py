@@ -1,4 +1,4 @@
-"""Samples to messages.
+"""Converts samples to messages.
 
 rclpy sends an int or a float32 in a float64 field as garbage, so every number is cast here.
 """
@@ -39,7 +39,7 @@ def time(stamp_ns: int) -> Time:
 def named(
     stamp_ns: int, names: Iterable[str], columns: Columns, frame: str = WORLD_FRAME
 ) -> JointState:
-    """Its positions, and then any velocities and efforts. No message is nearer to named numbers."""
+    """Make a JointState from columns: its positions, then any velocities and efforts."""
     message = _stamped(JointState(name=list(names)), stamp_ns, frame)
     for field, values in zip(("position", "velocity", "effort"), columns, strict=False):
         setattr(message, field, array("d", values))
@@ -51,7 +51,10 @@ def joints(sample: JointSample, names: Sequence[str], frame: str) -> JointState:
 
 
 def joint_columns(sample: JointSample, names: Sequence[str], fingers: Iterable[str] = ()) -> Named:
-    """The gripper and any fingers come last. Their velocity and effort read zero."""
+    """Lay a joint sample out as names and columns.
+
+    The gripper and any fingers come last. Their velocity and effort read zero.
+    """
     grip = [sample.gripper, *(() if sample.fingers is None else sample.fingers.tolist())]
     rates = (sample.velocity, sample.effort)
     columns: list[list[float]] = [
@@ -104,7 +107,7 @@ def wrench(sample: VectorSample, frame: str) -> WrenchStamped:
 
 
 def control_columns(sample: ControlSample, names: Sequence[str]) -> Named:
-    """With no leader, nothing is filtered."""
+    """Lay a tick's report out as names and columns. With no leader, no filtered joints follow."""
     filtered = [f"filtered/{name}" for name in names] if sample.filtered.size else []
     values: Sequence[float] = (
         sample.tick,

@@ -17,12 +17,12 @@ from demoforge_ros import topics
 from demoforge_ros.messages import encode
 from demoforge_ros.messages.qos import message_class, qos_profile
 from demoforge_ros.node.polled import Polled
-from demoforge_ros.node.replies import Replies
+from demoforge_ros.node.replies import ReplyResender
 from demoforge_ros.topics import Topic
 
 D = TypeVar("D", bound=Document)
 
-_REFUSAL_SHOWN_S = 3.0
+_IGNORED_SHOWN_S = 3.0
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class Health:
 
     @classmethod
     def of_all(cls, parts: Mapping[str, "Health"]) -> "Health":
-        """The worst level, and what each part says, unless they all say the same."""
+        """Combine several: the worst level, and each part's message unless they all agree."""
         messages = {health.message for health in parts.values()}
         told = ". ".join(f"{name}: {health.message}" for name, health in parts.items())
         level = max(health.level for health in parts.values())
@@ -55,11 +55,14 @@ class Health:
 
 
 class RigNode(Node):  # type: ignore[misc]
-    """A subclass implements `health`, and `close` if it holds anything. `spin.run` runs it."""
+    """A node of a rig, which `spin.run` runs.
+
+    A subclass implements `health`, and `close` if it holds anything.
+    """
 
     def __init__(self, name: str) -> None:
         # First, since the parameters' services are made along with the node.
-        self._replies = Replies()
+        self._replies = ReplyResender()
         super().__init__(name)
         self.exit_status: int | None = None
         """Set it to end the process."""
@@ -69,9 +72,9 @@ class RigNode(Node):  # type: ignore[misc]
         self._diagnostics = self.publisher(topics.DIAGNOSTICS)
         self._polled: list[Polled] = []
         self._logged = ""
-        self._refusal = ""
-        self._refusal_until = 0.0
-        self._refused = 0
+        self._ignored_because = ""
+        self._ignored_until_s = 0.0
+        self._ignored = 0
         self.every(1.0, self.report)
         self.every(1.0, self._replies.send_again)
 
@@ -89,7 +92,7 @@ class RigNode(Node):  # type: ignore[misc]
         return self.frame_prefix + name.format(arm)
 
     def every(self, period_s: float, callback: Callable[[], None]) -> None:
-        """A timer that neither simulated time nor a change of the system clock affects.
+        """Start a timer that neither simulated time nor a change of the system clock affects.
 
         A DemoforgeError in `callback` ends the node.
         """
@@ -108,7 +111,7 @@ class RigNode(Node):  # type: ignore[misc]
         return self.create_publisher(message_class(topic), topic.name, qos_profile(topic))
 
     def subscribe(self, topic: Topic, callback: Callable[[Any], None], raw: bool = False) -> Any:
-        """A message for which `callback` raises a DemoforgeError is reported and dropped."""
+        """Subscribe. A message whose `callback` raises a DemoforgeError is logged and dropped."""
 
         def receive(message: Any) -> None:
             self.deliver(topic, callback, message)
@@ -117,7 +120,7 @@ class RigNode(Node):  # type: ignore[misc]
         return self.create_subscription(kind, topic.name, receive, qos, raw=raw)
 
     def on_demand(self, topic: Topic, callback: Callable[[Any], None]) -> Callable[[], None]:
-        """As `subscribe`, but messages wait until the returned function is called.
+        """Subscribe, and leave the messages waiting until the returned function is called.
 
         For a node that ticks anyway, that saves waking up for each one.
         """
@@ -138,7 +141,7 @@ class RigNode(Node):  # type: ignore[misc]
         try:
             callback(message)
         except DemoforgeError as error:
-            self._refuse(f"ignoring a message on {topic.name}: {error}")
+            self._note_ignored(f"ignoring a message on {topic.name}: {error}")
 
     def subscribe_document(self, topic: Topic, kind: type[D], callback: Callable[[D], None]) -> Any:
         return self.subscribe(topic, lambda text: callback(kind.from_json(text.data, "its JSON")))
@@ -148,24 +151,14 @@ class RigNode(Node):  # type: ignore[misc]
         return service
 
     def serve(self, name: str, action: Callable[[], str]) -> None:
-        """A Trigger service that replies with what `action` returns, or with its refusal."""
+        """Serve a Trigger, which replies with what `action` returns, or with its DemoforgeError."""
         self.create_service(Trigger, name, lambda _, reply: _answer(reply, action))
 
-    def serve_bool(self, name: str, action: Callable[[bool, Callable[[str], None]], str]) -> None:
-        """A SetBool service whose reply waits, while the node goes on.
-
-        Unless `action` refuses, it must later call its second argument, with any fault.
-        """
-
-        def serve(request: Any, reply: Any) -> _Later:
-            later = _Later(reply, send)
-            if not _answer(reply, lambda: action(request.data, later.conclude)).success:
-                later.conclude("")
-            return later
-
-        # The events executor cannot run a coroutine, so the sending itself is what waits.
-        service = self.create_service(SetBool, name, serve)
-        send, service.send_response = service.send_response, _Later.address
+    def serve_bool(self, name: str, action: Callable[[bool], str]) -> None:
+        """Serve a SetBool as `serve` does a Trigger. `action` is given the request's value."""
+        self.create_service(
+            SetBool, name, lambda request, reply: _answer(reply, lambda: action(request.data))
+        )
 
     def report(self) -> None:
         """Publish the node's health now."""
@@ -177,9 +170,9 @@ class RigNode(Node):  # type: ignore[misc]
                 self.get_logger().error(health.message)
             else:
                 self.get_logger().info(health.message)
-        values = health.values | {"messages_ignored": self._refused}
-        if time.monotonic() < self._refusal_until:
-            health = Health.error(self._refusal)
+        values = health.values | {"messages_ignored": self._ignored}
+        if time.monotonic() < self._ignored_until_s:
+            health = Health.error(self._ignored_because)
         status = DiagnosticStatus(
             level=health.level,
             name=self.get_fully_qualified_name().lstrip("/"),
@@ -192,35 +185,12 @@ class RigNode(Node):  # type: ignore[misc]
         message.header.frame_id = self.frame(topics.WORLD_FRAME)
         self._diagnostics.publish(message)
 
-    def _refuse(self, reason: str) -> None:
-        self._refused += 1
+    def _note_ignored(self, reason: str) -> None:
+        self._ignored += 1
         now = time.monotonic()
-        if now >= self._refusal_until:
-            self._refusal, self._refusal_until = reason, now + _REFUSAL_SHOWN_S
+        if now >= self._ignored_until_s:
+            self._ignored_because, self._ignored_until_s = reason, now + _IGNORED_SHOWN_S
             self.get_logger().error(reason)
-
-
-class _Later:
-    """A reply, which goes out once it has both its outcome and its address."""
-
-    def __init__(self, reply: Any, send: Callable[[Any, Any], None]) -> None:
-        self._reply, self._send = reply, send
-        self._header: Any = None
-        self._concluded = False
-
-    def address(self, header: Any) -> None:
-        self._header = header
-        self._send_if_complete()
-
-    def conclude(self, fault: str) -> None:
-        if fault:
-            self._reply.message, self._reply.success = fault, False
-        self._concluded = True
-        self._send_if_complete()
-
-    def _send_if_complete(self) -> None:
-        if self._concluded and self._header is not None:
-            self._send(self._reply, self._header)
 
 
 def _answer(reply: Any, action: Callable[[], str]) -> Any:

@@ -6,12 +6,13 @@ from typing import Any
 from rclpy.node import Node
 
 from demoforge_core.errors import DemoforgeError
+from demoforge_ros.rclpy_internals import SendReply, intercept_replies
 
 
 class LateReply:
-    """Goes out once it has both its outcome and its address."""
+    """A reply that is sent once it has been decided, and the executor has said to whom."""
 
-    def __init__(self, reply: Any, send: Callable[[Any, Any], None]) -> None:
+    def __init__(self, reply: Any, send: SendReply) -> None:
         self._reply, self._send = reply, send
         self._header: Any = None
         self._decided = False
@@ -42,4 +43,4 @@ def serve_late(node: Node, kind: Any, name: str, action: Callable[[Any, LateRepl
 
     # The events executor cannot run a coroutine, so the sending itself is what waits.
     service = node.create_service(kind, name, serve)
-    send, service.send_response = service.send_response, LateReply.address
+    send = intercept_replies(service, LateReply.address)

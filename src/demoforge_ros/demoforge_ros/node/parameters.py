@@ -12,6 +12,7 @@ from rclpy.node import Node
 from demoforge_core.config.base import Config, is_under, parse, plain_fields
 from demoforge_core.config.yaml_file import read_yaml
 from demoforge_core.errors import ConfigError, DemoforgeError, UnknownNameError
+from demoforge_ros.rclpy_internals import parameter_overrides
 
 C = TypeVar("C", bound=Config)
 
@@ -35,7 +36,7 @@ class Parameters(Generic[C]):
         plain = {name: value for name, value, _ in plain_fields(defaults)}
         self._names = set(plain)
         self._texts = {name for name, value in plain.items() if isinstance(value, str)}
-        given = {n: p.value for n, p in node._parameter_overrides.items() if n in plain}
+        given = {name: value for name, value in parameter_overrides(node).items() if name in plain}
         for name in self._mistaken_texts(given):
             given[name] = _as_typed(name, node) or given[name]
         self.value = self._with(given)
@@ -72,7 +73,7 @@ class Parameters(Generic[C]):
 
 
 def _changed(config: Config, changes: dict[str, Any]) -> dict[str, Any]:
-    """The fields that were given, so that the model still knows which were not."""
+    """Apply `changes` to the fields that were given, so the model knows which were not."""
     data = {name: value for name, value in config if name in config.model_fields_set}
     for name, value in config:
         inner = {n.partition(".")[2]: v for n, v in changes.items() if n.startswith(f"{name}.")}
@@ -82,7 +83,7 @@ def _changed(config: Config, changes: dict[str, Any]) -> dict[str, Any]:
 
 
 def _as_typed(name: str, node: Node) -> Any:
-    """The parameter's text on this process's command line or in its parameter files, if any.
+    """Find the parameter's text on this process's command line or in its parameter files, if any.
 
     ROS reads a bare `008` as 8.0, `Y` as true and `Nan` as a number, and `ros2 launch` leaves
     them bare even with `type: str`.
@@ -100,8 +101,8 @@ def _as_typed(name: str, node: Node) -> Any:
 
 
 def refuse_undeclared(node: Node) -> None:
-    """ROS ignores a parameter that no one declares, which would hide a typing mistake."""
+    """Refuse a parameter that nothing declares. ROS would ignore it, and hide a typing mistake."""
     declared = sorted(node.get_parameters_by_prefix(""))
-    for name in node._parameter_overrides:
+    for name in parameter_overrides(node):
         if name not in declared and not name.startswith("qos_overrides."):
             raise UnknownNameError("parameter", name, declared)

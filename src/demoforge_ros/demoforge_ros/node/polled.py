@@ -8,13 +8,12 @@ what DDS itself reports as lost can be counted, which leaves out what overflows 
 from collections.abc import Sequence
 from typing import Any
 
-from rclpy.impl.implementation_singleton import rclpy_implementation
 from rclpy.node import Node
 from rclpy.qos import DurabilityPolicy, QoSProfile, ReliabilityPolicy
 from rclpy.serialization import deserialize_message
-from rclpy.type_support import check_is_valid_msg_type
 
 from demoforge_ros.messages.qos import message_class, qos_profile
+from demoforge_ros.rclpy_internals import BareSubscription
 from demoforge_ros.topics import Topic
 
 
@@ -26,20 +25,15 @@ class Polled:
         self.is_numbered = True
         """False once a message has come without a sequence number."""
         self._class = message_class(topic)
-        self._lost_events: Any = None
         self._expected: int | None = None
-        check_is_valid_msg_type(self._class)
-        with node.handle:
-            self._handle = rclpy_implementation.Subscription(
-                node.handle, self._class, topic.name, self.qos.get_c_qos_profile()
-            )
+        self._subscription = BareSubscription(node, self._class, topic.name, self.qos)
 
     def take(self) -> list[tuple[int, bytes]]:
-        """What is waiting, as CDR, each with its time of arrival or zero."""
-        messages, take, expected = [], self._handle.take_message, self._expected
+        """Take the waiting messages, as CDR, each with its time of arrival or zero."""
+        messages, take, expected = [], self._subscription.take, self._expected
         # A bound, so that a flood cannot keep the caller here for ever.
         for _ in range(self.qos.depth):
-            if not (taken := take(self._class, True)):
+            if not (taken := take()):
                 break
             data, about = taken
             if (number := about["publication_sequence_number"]) is not None:
@@ -55,12 +49,7 @@ class Polled:
 
     def reported_losses(self) -> int:
         """Ask DDS how many messages it has lost on their way, since the last call."""
-        if self._lost_events is None:
-            kind = rclpy_implementation.rcl_subscription_event_type_t.RCL_SUBSCRIPTION_MESSAGE_LOST
-            with self._handle:
-                self._lost_events = rclpy_implementation.EventHandle(self._handle, kind)
-        status = self._lost_events.take_event()
-        return int(status.total_count_change) if status else 0
+        return self._subscription.count_new_losses()
 
     @property
     def is_latched(self) -> bool:
@@ -70,12 +59,10 @@ class Polled:
         return deserialize_message(data, self._class)
 
     def publishers(self) -> int:
-        return int(self._handle.get_publisher_count())
+        return self._subscription.count_publishers()
 
     def close(self) -> None:
-        if self._lost_events:
-            self._lost_events.destroy_when_not_in_use()
-        self._handle.destroy_when_not_in_use()
+        self._subscription.close()
 
 
 class Feed:
@@ -106,7 +93,7 @@ class Feed:
 
 
 def matching_qos(offers: Sequence[QoSProfile], depth: int) -> QoSProfile:
-    """The strongest that every publisher gives."""
+    """Give the strongest QoS that every publisher offers."""
     reliable = all(qos.reliability == ReliabilityPolicy.RELIABLE for qos in offers)
     latched = all(qos.durability == DurabilityPolicy.TRANSIENT_LOCAL for qos in offers)
     return QoSProfile(

@@ -5,16 +5,16 @@ import signal
 import sys
 import time
 from collections.abc import Callable
-from typing import Any, NoReturn
+from typing import NoReturn
 
 import rclpy
-from rclpy.executors import SingleThreadedExecutor
 from rclpy.signals import SignalHandlerOptions
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_ros.claims import is_admitted
 from demoforge_ros.node.base import RigNode
 from demoforge_ros.node.parameters import refuse_undeclared
+from demoforge_ros.rclpy_internals import make_executor
 from demoforge_ros.signals import stop_signals
 
 # One Ctrl-C reaches a node twice: from the terminal, and from whatever launched it.
@@ -33,15 +33,6 @@ class _Signals:
 
     def repeated(self) -> bool:
         return self.received() and self._times[-1] - self._times[0] > _ECHO_S
-
-
-def make_executor() -> Any:
-    """The events executor costs a third of the CPU, but early Jazzy releases lack it."""
-    try:
-        from rclpy.experimental import EventsExecutor
-    except ImportError:
-        return SingleThreadedExecutor()
-    return EventsExecutor()
 
 
 def run(make_node: Callable[[], RigNode], wait_for_guard: bool = True) -> NoReturn:
