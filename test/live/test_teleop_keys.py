@@ -145,7 +145,7 @@ def test_a_whole_session_runs_from_the_keyboard(graph, screen, tmp_path):
         let_a_take_last(graph)
         ended = screen.press("\r", "take:")
         assert screen.press("p", "reject_previous:") == f"rejected {first}"
-        assert screen.press("k", "keep refused:") == "no take is being recorded."
+        assert screen.press("k", "keep refused:") == "not_recording: no take is being recorded."
         second = screen.press("s", "start:")
         assert screen.press("d", "discard:") == f"discarded {second}"
         assert screen.press("u", "undo_discard:") == f"restored {second}"
