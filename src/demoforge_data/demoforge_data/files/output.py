@@ -49,7 +49,7 @@ class Output:
             self._replacement = Replacement(self._target)
             self._finish_earlier_swap()
             self._is_aside = self._must_build_aside()
-        except (OSError, RuntimeError) as error:
+        except (OSError, RuntimeError, ValueError) as error:
             problem = getattr(error, "strerror", error)
             raise DemoforgeError(f"{path}: cannot be written ({problem}).") from None
         self.replaces = self._is_aside and self._is_occupied()

@@ -1,4 +1,4 @@
-"""All that a report's sections draw on."""
+"""All the figures and findings that a report is made from."""
 
 from collections import Counter
 from dataclasses import dataclass, replace

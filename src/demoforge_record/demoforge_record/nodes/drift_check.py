@@ -1,4 +1,4 @@
-"""When a dataset is resumed, compares the live rig with its first day's before anyone records."""
+"""Compares the live rig with that of a resumed dataset's first take, before anyone records."""
 
 from collections.abc import Iterable
 from datetime import datetime

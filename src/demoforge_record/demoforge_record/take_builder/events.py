@@ -31,7 +31,7 @@ class AnnouncedTake:
         """
         events = [*self.problems, self.end] if self.end else self.problems
         lost = sum((Counter(event.lost) for event in events), Counter[str]())
-        noted = []
+        noted: list[str] = []
         for event in self.problems:
             at_s = (event.stamp_ns - self.start.stamp_ns) / NS
             texts = (f"{text}, at {at_s:.1f} s" for text in event.problems)

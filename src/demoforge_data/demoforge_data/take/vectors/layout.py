@@ -1,4 +1,4 @@
-"""Which columns of which group hold each stream. The names and their order are the rig's."""
+"""Which columns of which group hold each stream. Names and order are the reference rig's."""
 
 import itertools
 from collections.abc import Mapping
