@@ -2,6 +2,7 @@
 
 import json
 import os
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -10,10 +11,12 @@ import pytest
 from uv import find_uv_bin
 
 from graph import Process
+from python_page import Page
 
 pytestmark = pytest.mark.slow
 
 ROOT = Path(__file__).parents[2]
+needs_git = pytest.mark.skipif(not (ROOT / ".git").exists(), reason="a source export has no .git")
 # These would lead a fresh venv back to this workspace, or to its ROS.
 INHERITED = {
     "AMENT_PREFIX_PATH",
@@ -89,7 +92,21 @@ def test_a_wheel_with_the_ros_extra_records_over_the_live_graph(tmp_path):
     assert len(list(dataset.glob("bags/*/*.mcap"))) == 1
 
 
-@pytest.mark.skipif(not (ROOT / ".git").exists(), reason="a source export has no git URL")
+@needs_git
+def test_the_documented_command_works_with_the_pip_that_python_brings(tmp_path):
+    command = Page("docs/install.md").blocks("sh")[0].splitlines()[0]
+    checkout = ROOT.as_uri().removeprefix("file://")
+    words = shlex.split(command.replace("/path/to/checkout", checkout))
+    installation = Installation(tmp_path)
+    status, output = installation.run("python", "-m", "ensurepip")
+    assert status == 0, output
+
+    status, output = installation.run("python", "-m", *words, "--dry-run", "--no-deps")
+    assert status == 0, output
+    assert "Would install demoforge-" in output
+
+
+@needs_git
 def test_a_git_url_without_the_extra_runs_in_one_process_and_says_so(tmp_path):
     installation = Installation(tmp_path)
     installation.install(f"git+{ROOT.as_uri()}")

@@ -84,7 +84,7 @@ def test_the_examples_run_and_every_listed_member_exists(
 
 
 def test_the_rendering_example_runs_and_a_capture_has_the_listed_members(cli, dataset, tmp_path):
-    (example,) = Page("docs/rendering.md").blocks("python")
+    example = Page("docs/extending.md").blocks("python")[-1]
     members = {*PAGE.members, *RELEASED.members}
     names = [f"{owner}.{name}" for owner, name, _ in members if owner.startswith("capture")]
     (tmp_path / "mine.py").write_text(example + LISTER.format(names=names))
