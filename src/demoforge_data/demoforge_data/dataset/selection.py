@@ -4,6 +4,9 @@ from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date
+from typing import get_type_hints
+
+from pydantic import ConfigDict, TypeAdapter, ValidationError
 
 from demoforge_core.errors import DemoforgeError, lookup
 from demoforge_core.streams.documents import Verdict, take_index
@@ -29,6 +32,16 @@ class Selection:
     """Both ends count. A take's date is that of the place where it was recorded."""
     verdict: Verdict | None = None
 
+    def __post_init__(self) -> None:
+        # Programs make these too, and `takes="12"` would otherwise mean takes 1 and 2.
+        for name, adapter in _FILTER_TYPES.items():
+            value = getattr(self, name)
+            try:
+                object.__setattr__(self, name, adapter.validate_python(value))
+            except ValidationError as error:
+                problem = error.errors()[0]["msg"]
+                raise DemoforgeError(f"Selection's {name} {value!r}: {problem}.") from None
+
     def names(self, dataset: DatasetReader) -> list[str]:
         """List the takes that pass. So that it is seen, an unreadable one passes if it might."""
         names = dataset.take_names()
@@ -52,6 +65,12 @@ class Selection:
             and (self.since or date.min) <= meta.started_at.date() <= (self.until or date.max)
             and self.verdict in (None, meta.verdict)
         )
+
+
+_FILTER_TYPES = {
+    name: TypeAdapter(kind, config=ConfigDict(coerce_numbers_to_str=True))
+    for name, kind in get_type_hints(Selection).items()
+}
 
 
 @dataclass(frozen=True)
