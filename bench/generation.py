@@ -20,7 +20,7 @@ from demoforge_data.dataset.destination import DatasetOutput
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.stats.generation import wilson_interval
 from demoforge_data.take.vectors.writer import vectors_content
-from demoforge_generate.run.attempt import Generator
+from demoforge_generate.run.attempt import AttemptRunner
 from demoforge_generate.run.dataset import GenerationGoal, generate
 from demoforge_generate.run.request import Request, prepare
 from demoforge_rollout.scripted.collect import collect
@@ -118,7 +118,7 @@ def bare_stepping_s(simulation, take):
 
 def size_of_12_s(job):
     """Nothing in a take is compressed, so an arm that waits gives the size of any other."""
-    generator, now = Generator(job.recipe, job.pool), datetime.now().astimezone()
+    generator, now = AttemptRunner(job.recipe, job.pool), datetime.now().astimezone()
     meta = generator.attempt(job.layout, 0, 0, now).take.meta
     generator.env.reset(job.layout, 0, 0)
     generator.env.run({"arm": np.tile(generator.env.last_action("arm"), (12 * RATE_HZ, 1))})

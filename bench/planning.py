@@ -8,7 +8,7 @@ from pathlib import Path
 from bench.generation import SOURCES, job_of, success_rate
 from demoforge_core.task import load_task
 from demoforge_data.dataset.destination import DatasetOutput
-from demoforge_generate.run.attempt import Generator
+from demoforge_generate.run.attempt import AttemptRunner
 from demoforge_rollout.scripted.collect import collect
 from demoforge_rollout.teleoperation import ScriptedRig
 from demoforge_sim.physics.simulation import Simulation
@@ -26,7 +26,7 @@ def measure(attempts=200):
             "narrow",
         )
         jobs = {algo: job_of(Path(name, "bins"), "wide", algo) for algo in ALGOS}
-    generators = {algo: Generator(job.recipe, job.pool) for algo, job in jobs.items()}
+    generators = {algo: AttemptRunner(job.recipe, job.pool) for algo, job in jobs.items()}
     job = jobs["skillgen"]
     witness = Simulation(job.recipe.task, job.recipe.scene)
     cpu_s, simulated_s, touched = Counter(), Counter(), Counter()

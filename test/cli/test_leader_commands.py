@@ -110,8 +110,14 @@ def test_calibrate_refuses_before_the_work_and_writes_nothing_unfinished(cli, ge
     assert "the servos [1, 2, 3, 6, 7] answer" in cli(*command).stderr
     assert not out.exists()
     out.write_text("mine")
-    assert "--force" in cli(*command).stderr
+    assert "even --force leaves it" in cli(*command, "--force").stderr
     assert out.read_text() == "mine"
+
+    gello.silent = set()
+    out.write_text(earlier := TRUE.model_dump_json())
+    assert "replace it with --force" in cli(*command).stderr
+    assert "Nothing was written" in cli(*command, "--force").stderr
+    assert (list(tmp_path.iterdir()), out.read_text()) == ([out], earlier)
 
 
 def test_show_says_what_a_config_means(cli):

@@ -18,7 +18,7 @@ from demoforge_data.video.h264 import probe
 from demoforge_generate.algorithms.mimicgen import MimicGen
 from demoforge_generate.demos.pool import SourcePool
 from demoforge_generate.demos.reader import DemonstrationReader
-from demoforge_generate.run.attempt import Generator
+from demoforge_generate.run.attempt import AttemptRunner
 from demoforge_generate.run.request import GenerationRequest, prepare
 from demoforge_sim.replay.take import Replay
 from generating import stack_task, summary, write_yaml
@@ -84,7 +84,7 @@ def test_their_controls_alone_bring_physics_to_the_same_settled_success(generate
 def test_success_that_does_not_last_is_a_failure(job):
     carried = load_task("stack").signals["grasp"]
     task = job.recipe.task.model_copy(update={"success": carried[::-1]})
-    outcome = Generator(replace(job.recipe, task=task), job.pool).attempt("narrow", 0, 0, NOW)
+    outcome = AttemptRunner(replace(job.recipe, task=task), job.pool).attempt("narrow", 0, 0, NOW)
     assert outcome.take.objects["red_cube"].values[:, 2].max() > 0.08
     assert outcome.attempt.failure.subtask == 1
     assert outcome.take.meta.task_success_at_stop is False
@@ -102,7 +102,7 @@ def test_their_joints_keep_to_the_robots_limits_and_speed(job, takes):
 
 
 def test_a_take_of_twelve_seconds_is_at_most_750_kb(job, takes):
-    env = Generator(job.recipe, job.pool).env
+    env = AttemptRunner(job.recipe, job.pool).env
     env.reset("wide", 0, 0)
     env.run({"arm": np.tile(env.last_action("arm"), (360, 1))})
     take = env.take("take_01", NOW, generation=takes[0].meta.generation)
@@ -112,7 +112,7 @@ def test_a_take_of_twelve_seconds_is_at_most_750_kb(job, takes):
 
 def test_the_pool_can_grow_between_attempts_and_for_the_length_of_one(job, takes):
     pool = SourcePool(job.recipe.task.subtasks)
-    generator, reader = Generator(job.recipe, pool), DemonstrationReader(job.recipe)
+    generator, reader = AttemptRunner(job.recipe, pool), DemonstrationReader(job.recipe)
     with pytest.raises(DemoforgeError, match="no source"):
         generator.attempt("wide", 0, 0, NOW)
 

@@ -21,7 +21,7 @@ from demoforge_generate.annotate.boundaries import find_spans
 from demoforge_generate.demos.pool import SourcePool
 from demoforge_generate.demos.reader import DemonstrationReader
 from demoforge_generate.demos.source_map import SourceMap
-from demoforge_generate.run.attempt import Generator
+from demoforge_generate.run.attempt import AttemptRunner
 from demoforge_generate.run.recipe import GenerationRecipe, choose_recipe
 from demoforge_rollout.teleoperation import ScriptedRig
 from generating import stack_task, summary, write_yaml
@@ -58,7 +58,7 @@ def generate_from(recipe, take):
         SourcePool(recipe.task.subtasks),
     )
     pool.add(demo, spans := find_spans(recipe.task, demo))
-    outcome = Generator(recipe, pool).attempt("wide", 0, 0, datetime.now().astimezone())
+    outcome = AttemptRunner(recipe, pool).attempt("wide", 0, 0, datetime.now().astimezone())
     assert outcome.attempt.failure is None
     return spans["arm"], outcome.take
 

@@ -15,7 +15,7 @@ from demoforge_core.robot.description import RobotDescription
 from demoforge_core.task import TaskDescription, load_task
 from demoforge_generate.algorithms.dexmimicgen import DexMimicGen
 from demoforge_generate.demos.reader import DemonstrationReader
-from demoforge_generate.run.attempt import Generator
+from demoforge_generate.run.attempt import AttemptRunner
 from demoforge_generate.run.recipe import GenerationRecipe, choose_recipe
 from demoforge_generate.run.task_trial import pool_of
 from demoforge_rollout.teleoperation import ScriptedRig
@@ -159,7 +159,7 @@ def test_an_arm_that_did_not_wait_in_the_source_loses_none_of_its_motion(recipe,
 def test_any_constraints_that_load_run_to_the_end_and_hold(recipe, takes):
     """Planned and not stepped, so that there can be many."""
     rng, pool, loaded = np.random.default_rng(0), pool_of(recipe, takes), 0
-    stream = (generator := Generator(recipe, pool)).stream
+    stream = (generator := AttemptRunner(recipe, pool)).stream
     generator.env.reset("narrow", 0, 0)
     for _ in range(60):
         pairs = [[(str(a), int(rng.integers(2))) for a in rng.permutation(ARMS)] for _ in range(3)]
@@ -196,7 +196,7 @@ def test_the_policy_says_which_subtasks_share_a_source(recipe, takes, per_arm, p
     for constraints in ([], [LIFT]):
         changes = {"generation_policy": policy, "constraints": constraints}
         task = parse(TaskDescription, dict(recipe.task) | changes, "")
-        generator = Generator(GenerationRecipe(task, recipe.scene), pool_of(recipe, takes))
+        generator = AttemptRunner(GenerationRecipe(task, recipe.scene), pool_of(recipe, takes))
         generator.env.reset("narrow", 0, 0)
         chosen = []
         for seed in range(8):

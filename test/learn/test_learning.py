@@ -3,6 +3,7 @@
 import json
 import shutil
 import struct
+import sys
 from pathlib import Path
 
 import gymnasium
@@ -38,7 +39,7 @@ def lost(observation):
     return np.full(7, np.nan)
 
 def noisy(observation):
-    print("thinking")
+    print("inferring")
     return still(observation)
 
 class Wild:
@@ -377,8 +378,10 @@ class TestWhatAnActionMeans:
         candidate, _ = choose_interface(open_policy(str(folder)), exports / "delta")
         assert (candidate.task, candidate.layout_seeds) == ("stack", (1_000_003,))
 
-    def test_like_wins_where_the_checkpoint_has_no_statistics(self, policy, exports):
+    def test_only_like_says_where_the_checkpoint_has_no_statistics(self, policy, exports):
         (folder := policy("joints")).joinpath("policy_preprocessor.json").unlink()
+        with pytest.raises(DemoforgeError, match=r"keeps no statistics.*--like EXPORT"):
+            self.meaning(folder)
         assert self.meaning(folder, exports / "delta") == ("tool_delta", 15)
 
     def test_a_like_that_contradicts_what_is_certain_is_refused(self, policy, exports, chain):
@@ -398,3 +401,14 @@ class TestWhatAnActionMeans:
     def test_a_function_has_an_exports_defaults_unless_like_says(self, policies, exports):
         assert choose_interface(open_policy("my_policies:still"), None)[1] == ExportSettings()
         assert self.meaning("my_policies:still", exports / "delta") == ("tool_delta", 15)
+
+    def test_a_function_is_kept_off_the_layouts_of_its_export(self, cli, policies, exports):
+        words = ("my_policies:still", "--like", exports / "joints", "--seed", 1_000_003)
+        assert "trained on layouts" in cli("evaluate", *words).stderr
+
+    def test_a_python_without_lerobot_is_told_how_to_get_it(self, cli, exports, tmp_path):
+        (python := tmp_path / "python").write_text(f'#!/bin/sh\nexec "{sys.executable}" -S "$@"')
+        python.chmod(0o755)
+        folder = lerobot_checkpoint(tmp_path / "act", exports / "joints", exports / "joints")
+        message = cli("evaluate", folder, "--python", python).stderr
+        assert "No module named 'torch'. Install it (pip install lerobot)" in message

@@ -13,7 +13,7 @@ from demoforge_data.features.settings import ExportSettings
 from demoforge_learn.baseline.checkpoint import Checkpoint
 from demoforge_learn.baseline.examples import Examples
 from demoforge_learn.baseline.features import features
-from demoforge_learn.env.interface import Interface
+from demoforge_learn.env.interface import PolicyInterface
 from demoforge_learn.env.simulation import PolicySimulation
 from demoforge_learn.env.snapshots import snapshot_at_home
 from demoforge_learn.policies import open_policy
@@ -51,7 +51,7 @@ def with_hand():
 def test_a_hands_fingers_are_seen_live_as_in_evaluation(with_hand, robot, width):
     task = load_task("stack", robot) if robot else with_hand
     simulation, now = simulated(task, ExportSettings()), at_home(task)
-    live = Interface.as_exported(ExportSettings(), now, {})
+    live = PolicyInterface.as_exported(ExportSettings(), now, {})
     assert live.columns() == simulation.interface.columns()
     simulation.interface.check_against(now, {}, "this rig")
     state = live.builder().observation(live.builder().last_row(now), {})["observation.state"]
@@ -60,7 +60,7 @@ def test_a_hands_fingers_are_seen_live_as_in_evaluation(with_hand, robot, width)
 
 
 def test_a_policy_for_jaws_is_refused_by_a_hand_before_it_starts(with_hand):
-    jaws = Interface.as_exported(ExportSettings(), at_home(load_task("stack")), {})
+    jaws = PolicyInterface.as_exported(ExportSettings(), at_home(load_task("stack")), {})
     with pytest.raises(DemoforgeError, match=r"shape \(7,\).*this rig has \(14,\)"):
         jaws.check_against(at_home(with_hand), {}, "this rig")
 

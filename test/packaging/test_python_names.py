@@ -11,7 +11,7 @@ import numpy as np
 import pytest
 
 import demoforge
-from demoforge_generate.run.attempt import Generator
+from demoforge_generate.run.attempt import AttemptRunner
 from demoforge_generate.run.request import GenerationRequest, prepare
 from demoforge_sim.synthetic.randomisers.lights import Lights
 from python_page import ROOT, Page, signature
@@ -69,7 +69,7 @@ def test_the_examples_run_and_every_listed_member_exists(
         "randomiser": Lights(),
         "Progress": demoforge.Progress(),
         "algorithm": demoforge.MimicGen(),
-        "stream": Generator(job.recipe, job.pool).stream,
+        "stream": AttemptRunner(job.recipe, job.pool).stream,
         "pool": job.pool,
         "demo": next(iter(job.pool)).demo,
     }

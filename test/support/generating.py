@@ -12,7 +12,7 @@ from demoforge_core.config.installed_files import find_config
 from demoforge_core.task import TaskDescription
 from demoforge_data.dataset.attempts import read_attempts
 from demoforge_data.dataset.reader import DatasetReader
-from demoforge_generate.run.attempt import Generator
+from demoforge_generate.run.attempt import AttemptRunner
 from demoforge_generate.run.job import GenerationJob
 from demoforge_generate.run.recipe import GenerationRecipe
 from demoforge_generate.run.task_trial import pool_of
@@ -53,7 +53,7 @@ def attempt(recipe, takes, number=0, **changes):
     recipe = GenerationRecipe(
         parse(TaskDescription, dict(recipe.task) | changes, "changed"), recipe.scene
     )
-    generator = Generator(recipe, pool_of(recipe, takes))
+    generator = AttemptRunner(recipe, pool_of(recipe, takes))
     return generator.attempt("wide", 0, number, datetime.now().astimezone())
 
 

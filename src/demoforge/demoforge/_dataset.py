@@ -15,7 +15,7 @@ from demoforge_data.take.meta import TakeMeta
 
 
 class Dataset:
-    """For reading. `path` may also be `latest`, or a unique name or prefix, as in a command."""
+    """Reads a dataset. `path` may also be `latest`, or a unique name or prefix, as in a command."""
 
     def __init__(self, path: str | Path) -> None:
         self._dataset = find_dataset(str(path))

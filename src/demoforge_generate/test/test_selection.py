@@ -4,7 +4,7 @@ import pytest
 from demoforge_core.geometry.pose_arrays import turns_about_z
 from demoforge_core.geometry.poses import make_pose, rotation_from_rpy
 from demoforge_core.task.subtasks import Subtask
-from demoforge_generate.algorithms.source_selection import Situation, select
+from demoforge_generate.algorithms.source_selection import StartPoses, select
 
 
 def pose(x, yaw=0.0):
@@ -15,7 +15,7 @@ def chosen(strategy, symmetry=1, **nearness):
     """The object is now at 0.5, with the hand 0.1 beyond it."""
     objects = np.array([pose(0.45), pose(0.5, np.pi / 2), pose(0.1), pose(0.3)])
     hands = objects @ np.array([pose(0.4), pose(-0.2), pose(0.1), pose(0.15)])
-    now = Situation(pose(0.6), pose(0.5) @ turns_about_z(symmetry), hands, objects)
+    now = StartPoses(pose(0.6), pose(0.5) @ turns_about_z(symmetry), hands, objects)
     subtask = Subtask(
         object_ref="cube", selection_strategy=strategy, selection_strategy_kwargs=nearness
     )

@@ -3,10 +3,10 @@ import numpy as np
 from demoforge_core.streams.action import ActionDefinition
 from demoforge_learn.baseline.examples import Examples, origin
 from demoforge_learn.baseline.features import features
-from demoforge_learn.env.interface import Interface
+from demoforge_learn.env.interface import PolicyInterface
 
 POSE = ("x", "y", "z", "qx", "qy", "qz", "qw")
-INTERFACE = Interface(
+INTERFACE = PolicyInterface(
     definition=ActionDefinition(arms={"arm": {"joints": ["a", "b"]}}),
     extra={"tool_pose": POSE, "objects": tuple(f"cube.{part}" for part in POSE)},
 )

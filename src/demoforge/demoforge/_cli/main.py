@@ -19,8 +19,10 @@ from demoforge._cli.commands import (
     experiment,
     generate,
     importing,
+    inspect,
     launch,
     leader,
+    listing,
     mark,
     merge,
     profiles,
@@ -32,14 +34,13 @@ from demoforge._cli.commands import (
     runs,
     stats,
     studio,
-    survey,
     tasks,
     teleop,
     train,
     upload,
     validate,
 )
-from demoforge._runs.detaching import PASS_THROUGH, long_command
+from demoforge._cli.detaching import PASS_THROUGH, long_command
 from demoforge_core import __version__
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.text import plain
@@ -69,8 +70,8 @@ app.add_typer(_take, name="take")
 
 _dataset = _group("Make, check, multiply, export and share datasets.")
 _dataset.command(cls=long_command())(collect.collect)
-_dataset.command("list")(survey.list_)
-_dataset.command()(survey.inspect)
+_dataset.command("list")(listing.list_)
+_dataset.command()(inspect.inspect)
 _dataset.command(cls=long_command())(validate.validate)
 _dataset.command(cls=long_command())(stats.stats)
 _dataset.command(cls=long_command())(report.report)

@@ -17,7 +17,7 @@ _LOG_PERIOD_S = 10
 
 
 class _LoggedProgress(bars.Progress):
-    """A tracked run has no terminal to draw on, so its log gets a line now and then."""
+    """Logs a line of progress now and then, for a tracked run, which has no terminal."""
 
     _logged_s = 0.0
 

@@ -32,7 +32,7 @@ _Names = Annotated[
 
 
 class Tool(Config):
-    """It is installed if any one of `executables`, `paths` and `packages` is satisfied."""
+    """An upstream tool. It is installed if any of `executables`, `paths` and `packages` is."""
 
     label: str
     executables: _Names = ()

@@ -1,4 +1,4 @@
-"""Whether pictures can be rendered, and how fast."""
+"""Checks whether images can be rendered, and how fast."""
 
 import os
 from collections.abc import Iterator

@@ -8,7 +8,7 @@ _PATIENCE_S = 120
 
 
 class ProbeError(Exception):
-    """Its text is the last thing that the process said."""
+    """A probe failed. The text is the last thing that its process said."""
 
 
 def probe(*arguments: str) -> str:

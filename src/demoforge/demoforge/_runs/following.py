@@ -17,7 +17,7 @@ _WITHIN_A_LINE = re.compile(r"[^\t\r\n]+")
 
 
 def read_log(folder: Path, follow: bool) -> Iterator[str]:
-    """Pieces of text that are safe to show. With `follow`, until the run has ended."""
+    """Yield a run's log in pieces that are safe to show. With `follow`, until the run ends."""
     decoder = getincrementaldecoder("utf-8")("replace")
     try:
         with (folder / LOG).open("rb") as log:

@@ -1,10 +1,13 @@
-"""What to run."""
+"""Describes a job to run in the background, and makes its command line."""
 
 import re
 import sys
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, Literal
+
+OWN_PATIENCE_S = 600.0
+"""Our commands finish their work after Ctrl-C, and rendering a last take may need minutes."""
 
 _MAX_SLUG = 64
 
@@ -41,6 +44,10 @@ class BackgroundJob:
     """A second command, for when the first has ended well."""
     patience_s: float = 30.0
     """How long the command may take to stop before it is forced to."""
+
+
+def is_experiment(word: str) -> bool:
+    return word.lower().endswith((".yaml", ".yml"))
 
 
 def slug(name: str) -> str:

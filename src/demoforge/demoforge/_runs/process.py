@@ -51,7 +51,7 @@ class Process:
 
 
 def _start_ticks(pid: int) -> int:
-    """Return -1 if there is no such process."""
+    """Read when a process started, in clock ticks since boot, or -1 if there is none."""
     with suppress(psutil.Error, ValueError):
         booted_s = psutil.boot_time()
         return round((psutil.Process(pid).create_time() - booted_s) * os.sysconf("SC_CLK_TCK"))

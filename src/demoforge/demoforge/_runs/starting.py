@@ -1,8 +1,7 @@
-"""Starts a job in the background, or says what would start."""
+"""Starts a job in the background."""
 
 import os
 import pickle
-import shlex
 import subprocess
 import time
 from collections.abc import Iterator
@@ -10,7 +9,6 @@ from datetime import datetime
 from itertools import count
 from pathlib import Path
 
-from demoforge._cli.output import print_json, printable
 from demoforge._runs.job import BackgroundJob, module_command, slug
 from demoforge._runs.record import LOG, RECORD, Run, read_run, runs_folder
 from demoforge_core.errors import DemoforgeError
@@ -20,40 +18,6 @@ from demoforge_data.files.durable import remove
 _POLL_S = 0.02
 _READY_S = 60
 _QUOTED_LINES = 10
-
-
-def submit(
-    job: BackgroundJob,
-    dry_run: bool,
-    json: bool = False,
-    headline: str = "",
-    out: Path | None = None,
-) -> None:
-    """Start it, or not, and say so. `headline` comes before the dataset's path, or the run's id.
-
-    `out` is what the command writes, where the run does not own a dataset.
-    """
-    run, path = None if dry_run else start(job), job.dataset.path if job.dataset else out
-    if json:
-        print_json({"run_id": run and run.id, "command": job.command, "path": path})
-    elif run:
-        print_started(run, headline and f"{headline}: {path or run.id}")
-    else:
-        print_dry_run(job)
-
-
-def print_dry_run(job: BackgroundJob) -> None:
-    print(f"Dry run {'—' if printable('—') == '—' else '-'} nothing was started:")
-    print(f"  command: {printable(plain(shlex.join(job.command)))}")
-    if job.cwd != Path.cwd():
-        print(f"  cwd:     {plain(job.cwd)}")
-    if job.dataset:
-        print(f"  dest:    {plain(job.dataset.path)}")
-
-
-def print_started(run: Run, headline: str = "") -> None:
-    print(plain(headline) or f"Run {run.id} started in the background.")
-    print(f"  Follow it with: demoforge logs {run.id} -f")
 
 
 def start(job: BackgroundJob) -> Run:

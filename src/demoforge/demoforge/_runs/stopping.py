@@ -7,10 +7,18 @@ from contextlib import suppress
 from pathlib import Path
 
 from demoforge._runs.process import Process
-from demoforge._runs.record import STOP_REQUEST, Run, read_run
+from demoforge._runs.record import STOP_REQUEST, Run, list_runs, read_run
 
 _POLL_S = 0.05
 _FORCED_S = 5.0
+# A recorder goes last, so that it hears the others out.
+_TELEOP_KINDS = ("replay", "teleop", "bag")
+
+
+def active_teleop_runs() -> list[Run]:
+    """List the running replays, rigs and recorders, in the order in which to stop them."""
+    runs = [run for run in list_runs() if run.status == "running" and run.kind in _TELEOP_KINDS]
+    return sorted(runs, key=lambda run: _TELEOP_KINDS.index(run.kind))
 
 
 def stop(folder: Path, patience_s: float | None = None) -> Run:

@@ -13,7 +13,7 @@ from demoforge_core.task import TaskDescription
 from demoforge_data.dataset.catalog import find_dataset
 from demoforge_data.dataset.selection import Selection
 from demoforge_data.take.meta import Span
-from demoforge_generate.annotate.sources import Sources, Times, store
+from demoforge_generate.annotate.sources import BoundaryTimes, SourceAnnotator, store
 from demoforge_generate.demos.source_map import load_source_map
 from demoforge_generate.run.recipe import choose_recipe
 
@@ -57,8 +57,8 @@ def annotate(
         raise UsageError("times belong to one take. Name it with --take.")
     task = str(task) if task else None
     recipe = choose_recipe(found, task, descriptor=optional_path(descriptor), algo=algo)
-    sources = Sources(found, recipe, load_source_map(optional_path(source_map)))
-    times = Times(_by_arm(at or {}, recipe.task), _by_arm(start_at or {}, recipe.task))
+    sources = SourceAnnotator(found, recipe, load_source_map(optional_path(source_map)))
+    times = BoundaryTimes(_by_arm(at or {}, recipe.task), _by_arm(start_at or {}, recipe.task))
     result = sources.load(names, times)
     store(found, result)
     return AnnotateResult(found.path, result.spans, result.unfit, result.skipped, result.warnings)

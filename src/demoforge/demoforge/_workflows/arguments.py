@@ -2,6 +2,7 @@
 
 import inspect
 import os
+import reprlib
 import shlex
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -11,6 +12,7 @@ from typing import Annotated, Any, ParamSpec, TypeVar
 
 from pydantic import Field, ValidationError, validate_call
 
+from demoforge._workflows.progress import ProgressReporter
 from demoforge._workflows.usage import MAX_SEED, UsageError
 from demoforge_core.config.installed_files import expand_home
 from demoforge_data.files.output import Output
@@ -43,7 +45,7 @@ def workflow(function: Callable[P, R]) -> Callable[P, R]:
         except ValidationError as error:
             problem = error.errors()[0]
             name = str(problem["loc"][0])
-            raise UsageError(f"{name} {given[name]!r}: {problem['msg']}.") from None
+            raise UsageError(f"{name} {reprlib.repr(given[name])}: {problem['msg']}.") from None
         return function(**valid)  # type: ignore[call-arg]
 
     return call
@@ -65,8 +67,13 @@ def check_resume(resume: bool, force: bool, out: PathLike | None) -> None:
 
 
 @contextmanager
-def explaining_resume(source: Path, output: Output) -> Iterator[None]:
-    """Add a note on how to go on to whatever stops a run that has something to go on from."""
+def explaining_resume(source: Path, output: Output, reporter: ProgressReporter) -> Iterator[None]:
+    """Say when a resumed run is a replacement, and note on an error how to resume the run."""
+    if output.resumes and output.replaces:
+        reporter.say(
+            f"Going on with the run that --force began, which will replace {output.path}. "
+            f"To keep that instead, stop this and remove {output.location}"
+        )
     try:
         yield
     except BaseException as error:

@@ -11,11 +11,11 @@ from demoforge._workflows.inputs import asset_folders
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.asset_search import AssetSearch
 from demoforge_data.dataset.catalog import find_take
-from demoforge_data.dataset.reader import DatasetReader
+from demoforge_data.dataset.reader import TAKES, DatasetReader
 from demoforge_data.files.confinement import confined
 from demoforge_data.take.contents import VECTORS, Take
 from demoforge_data.take.vectors import read_vectors
-from demoforge_formats.reference_rig.replay import RigReplay
+from demoforge_formats.reference_rig.replay import ReferenceRigReplay
 from demoforge_record.bags.folders import BagFolders
 from demoforge_record.playback.controller_check import ControllerVersionError, command_error
 from demoforge_sim.replay.take import Replay
@@ -24,7 +24,7 @@ from demoforge_sim.synthetic.labelled_scene import has_foreign_scene
 _TOLERANCE_MM = 0.001
 _TOLERANCE_RAD = 1e-6
 # The reference rig's own tool allows this much.
-_RIG_TOLERANCE_MM = 10
+_REFERENCE_RIG_TOLERANCE_MM = 10
 
 
 @dataclass(frozen=True)
@@ -65,19 +65,23 @@ class RecordedTake:
     @classmethod
     def open(cls, query: str, assets: Sequence[Path]) -> Self:
         folder = find_take(query).resolve()
+        if (folder / TAKES).is_dir():
+            raise DemoforgeError(f"{query} is a dataset. Name a take in {folder / TAKES}.")
         take = read_vectors(confined(folder, VECTORS))
         return cls(folder, take, AssetSearch(DatasetReader(folder).path, asset_folders(assets)))
 
     def player(self) -> Replay:
-        return (RigReplay if has_foreign_scene(self.take) else Replay)(self.take, self.assets)
+        return (ReferenceRigReplay if has_foreign_scene(self.take) else Replay)(
+            self.take, self.assets
+        )
 
     def check(self, player: Replay) -> ReplayCheck:
         name = self.take.meta.take_name
-        if isinstance(player, RigReplay):
+        if isinstance(player, ReferenceRigReplay):
             object_mm = player.object_error() * 1000
             if not math.isfinite(object_mm):
                 raise DemoforgeError(f"{name} has a state or a pose that is not finite.")
-            return ReplayCheck(name, object_mm <= _RIG_TOLERANCE_MM, object_mm)
+            return ReplayCheck(name, object_mm <= _REFERENCE_RIG_TOLERANCE_MM, object_mm)
         poses, command_rad, skipped = player.pose_errors(), None, None
         try:
             command_rad = self._command_error()

@@ -19,6 +19,7 @@ from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.dataset.selection import ChosenTakes, Selection, choose_takes
 from demoforge_data.dataset.soundness import refuse_invalid
 from demoforge_data.features.settings import ExportSettings, load_settings
+from demoforge_data.files.output import Output
 from demoforge_formats.exports import convert as exporting
 from demoforge_formats.exports.base import Exporter
 from demoforge_formats.exports.destination import export_output
@@ -80,44 +81,58 @@ def convert(
         path = path or _default_path(found, format_name(to), exporter.suffix)
         output = export_output(path, found, exporter, force)
         chosen = choose_takes(found, selection or Selection(), include_rejected, include_failed)
-        _refuse_none(found, chosen)
-        export = _Export(found, chosen.takes, settings, limits, reporter)
-        if issubclass(exporter, Exporter):
-            write = export.of_actions(exporter)
-        else:
-            write = export.of_poses([Path(folder) for folder in assets])
-        try:
-            with output.writing() as location:
-                frames, notes = write(location, reporter.counter("writing", len(chosen.takes)))
-        except KeyboardInterrupt as error:
-            error.add_note("Interrupted. Nothing was written.")
-            raise
-        used = set(chosen.takes)
-        skipped = [name for name in found.take_names() if name not in used]
-    warnings = [*chosen.warnings, *notes]
-    return ConvertResult(
-        path, format_name(to), chosen.takes, frames, skipped, chosen.left_out, warnings
-    )
+        export = _Export(found, chosen, settings, limits, reporter)
+        return export.run(to, output, [Path(folder) for folder in assets])
+
+
+def convert_validated(
+    dataset: DatasetReader, to: str, out: Path, force: bool, progress: ProgressCallback | None
+) -> ConvertResult:
+    """Export, with the default settings, a dataset that has just passed validation."""
+    output = export_output(out, dataset, find_exporter(to), force)
+    chosen, reporter = choose_takes(dataset, Selection()), ProgressReporter(progress)
+    return _Export(dataset, chosen, load_settings(None), None, reporter).run(to, output)
 
 
 @dataclass(frozen=True)
 class _Export:
-    """Checks the takes and the settings for either kind of format, and returns how to write it."""
+    """Checks the chosen takes and the settings, and writes them in either kind of format."""
 
     dataset: DatasetReader
-    names: list[str]
+    chosen: ChosenTakes
     settings: ExportSettings
-    thresholds: Thresholds
+    thresholds: Thresholds | None
+    """None if the takes have been validated already."""
     reporter: ProgressReporter
 
-    def of_actions(self, exporter: type[Exporter]) -> _Write:
-        dataset, names = self.dataset, self.names
+    def run(self, to: str, output: Output, assets: Sequence[Path] = ()) -> ConvertResult:
+        chosen, exporter = self.chosen, find_exporter(to)
+        _refuse_none(self.dataset, chosen)
+        if issubclass(exporter, Exporter):
+            write = self._action_writer(exporter)
+        else:
+            write = self._pose_writer(assets)
+        try:
+            with output.writing() as location:
+                frames, notes = write(location, self.reporter.counter("writing", len(chosen.takes)))
+        except KeyboardInterrupt as error:
+            error.add_note("Interrupted. Nothing was written.")
+            raise
+        used = set(chosen.takes)
+        skipped = [name for name in self.dataset.take_names() if name not in used]
+        warnings = [*chosen.warnings, *notes]
+        return ConvertResult(
+            output.path, format_name(to), chosen.takes, frames, skipped, chosen.left_out, warnings
+        )
+
+    def _action_writer(self, exporter: type[Exporter]) -> _Write:
+        dataset, names = self.dataset, self.chosen.takes
         try:
             plan = exporting.plan_export(dataset, names[0], exporter, self.settings)
         except DemoforgeError:
             # Settings are refused before the long check, but a damaged take with all the others.
             try:
-                refuse_invalid(dataset, names[:1], self.thresholds)
+                refuse_invalid(dataset, names[:1], self.thresholds or Thresholds())
             except DemoforgeError:
                 self._validate(decode=True)
             raise
@@ -129,7 +144,7 @@ class _Export:
 
         return write
 
-    def of_poses(self, assets: Sequence[Path]) -> _Write:
+    def _pose_writer(self, assets: Sequence[Path]) -> _Write:
         from demoforge_formats.isaac_episodes.exporter import EpisodesExport
 
         search = AssetSearch(self.dataset.path, asset_folders(assets))
@@ -137,14 +152,15 @@ class _Export:
         self._validate(decode=False)
 
         def write(path: Path, advance: Callable[[], None]) -> tuple[int, list[str]]:
-            written = export.write(self.names, path, advance)
+            written = export.write(self.chosen.takes, path, advance)
             return written.frames, written.notes
 
         return write
 
     def _validate(self, decode: bool) -> None:
-        advance = self.reporter.counter("checking", len(self.names))
-        refuse_invalid(self.dataset, self.names, self.thresholds, decode, advance)
+        if self.thresholds is not None:
+            advance = self.reporter.counter("checking", len(self.chosen.takes))
+            refuse_invalid(self.dataset, self.chosen.takes, self.thresholds, decode, advance)
 
 
 def describe_left_out(counts: dict[str, int]) -> str:

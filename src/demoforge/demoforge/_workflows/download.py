@@ -8,17 +8,18 @@ from pathlib import Path
 from typing import Self
 
 from demoforge._doctor.catalog import capability
-from demoforge._runs.job import slug
+from demoforge._runs.job import OWN_PATIENCE_S, BackgroundJob, own_command, slug
 from demoforge._workflows.arguments import PathLike, optional_path, workflow
 from demoforge._workflows.sharing.downloaded import readable_in
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.catalog import new_path
 from demoforge_data.dataset.destination import DatasetOutput
+from demoforge_data.dataset.metadata import METADATA
 from demoforge_data.dataset.own_files import LISTED_FILES, files_to_list
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.durable import writing_to
 from demoforge_formats.hub.downloaded_files import INCOMING, KIND, land
-from demoforge_formats.hub.references import Reference, parse_reference
+from demoforge_formats.hub.references import DownloadReference, parse_reference
 
 # Otherwise `hf` also asks PyPI for news of itself.
 _ENVIRONMENT = {"HF_HUB_DISABLE_UPDATE_CHECK": "1"}
@@ -67,7 +68,7 @@ def download(
 
 @dataclass(frozen=True)
 class DownloadRequest:
-    reference: Reference
+    reference: DownloadReference
     name: str
     client_args: Sequence[str]
     path: Path
@@ -99,6 +100,17 @@ class DownloadRequest:
                 f"No download tool found for backend '{client.name}'. {client.fix()}"
             )
         return DatasetOutput(self.path, force)
+
+    def background_job(self, source: str, force: bool) -> BackgroundJob:
+        """Make the tracked run of this download. `source` is as the user gave it."""
+        backend, out = self.reference.backend, self.output(force).path
+        words = ["--backend", backend, "--name", self.name, "--out", str(out)]
+        if force:
+            words.append("--force")
+        command = own_command("dataset", "download", *words, "--", source, *self.client_args)
+        return BackgroundJob(
+            self.name, "dataset", command, backend, ready=out / METADATA, patience_s=OWN_PATIENCE_S
+        )
 
 
 def _run(wanted: DownloadRequest, output: DatasetOutput) -> str:

@@ -25,7 +25,7 @@ from demoforge_data.dataset.destination import DatasetOutput
 from demoforge_data.features.settings import load_settings
 from demoforge_learn.evaluation import rollouts
 from demoforge_learn.policies import open_policy
-from demoforge_learn.policies.base import Candidate
+from demoforge_learn.policies.base import PolicyCandidate
 from demoforge_learn.policies.interface_choice import choose_interface
 from demoforge_sim.scene.assembly import build_scene
 
@@ -103,7 +103,9 @@ def evaluate(
     )
 
 
-def _choose_task(policy: PathLike, candidate: Candidate, task: str, robot: str) -> TaskDescription:
+def _choose_task(
+    policy: PathLike, candidate: PolicyCandidate, task: str, robot: str
+) -> TaskDescription:
     """Load the task, by default with the robot that the policy learnt on."""
     if not task:
         raise DemoforgeError(f"{policy} is not known to be of a built-in task. Give --task.")

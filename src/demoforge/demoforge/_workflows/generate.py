@@ -118,7 +118,7 @@ def generate(
 
     workers = workers or _worthwhile_workers(run)
     try:
-        with explaining_resume(origin.path, run.output):
+        with explaining_resume(origin.path, run.output, reporter):
             generation.generate(run.job, run.goal, run.output, workers, scheduler, show)
     except generation.CapReachedError as error:
         kept = f" {run.output.path} stays as it was." if run.output.replaces else ""

@@ -93,7 +93,7 @@ def render(
         size = filesize.decimal(run.estimate)
         reporter.say(f"{run.left:,} captures, about {size}, by {run.driver}")
 
-    with explaining_resume(source.path, run.output):
+    with explaining_resume(source.path, run.output, reporter):
         run.run(started, lambda done: reporter.update("rendering", done, run.total))
     path, job = run.output.path, run.job
     return RenderResult(path, run.total, job.cameras, run.skipped, run.driver, run.warnings)

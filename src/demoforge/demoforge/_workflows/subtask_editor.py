@@ -7,7 +7,7 @@ from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.reader import DatasetReader
-from demoforge_generate.annotate.sources import Sources, Times, store
+from demoforge_generate.annotate.sources import BoundaryTimes, SourceAnnotator, store
 from demoforge_generate.demos.source_map import SourceMap
 from demoforge_generate.run.recipe import GenerationRecipe, choose_recipe
 
@@ -30,7 +30,9 @@ class StudioSubtaskEditor:
         }
 
     def annotate(self, take: str, ends_s: Mapping[str, Sequence[float]]) -> None:
-        result = Sources(self.dataset, self._recipe, self.source_map).load([take], Times(ends_s))
+        result = SourceAnnotator(self.dataset, self._recipe, self.source_map).load(
+            [take], BoundaryTimes(ends_s)
+        )
         if take not in result.spans:
             raise DemoforgeError(result.unfit.get(take, "it is rejected or failed. Keep it first."))
         store(self.dataset, result)

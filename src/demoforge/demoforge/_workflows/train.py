@@ -29,7 +29,12 @@ from demoforge_data.dataset.reader import TAKES
 from demoforge_data.dataset.selection import Selection, choose_takes
 from demoforge_data.dataset.soundness import refuse_invalid
 from demoforge_data.files.output import Output
-from demoforge_learn.baseline.checkpoint import Checkpoint, Description, PolicyKind, TrainingRecipe
+from demoforge_learn.baseline.checkpoint import (
+    Checkpoint,
+    CheckpointDescription,
+    PolicyKind,
+    TrainingRecipe,
+)
 from demoforge_learn.baseline.examples import Examples
 
 _POLICIES = Path("policies")
@@ -87,7 +92,7 @@ def train(
 
     like = earlier.description.interface if earlier else None
     examples = Examples.read(found, names, reporter.counter("reading", len(names)), like=like)
-    description = Description(
+    description = CheckpointDescription(
         task=examples.task,
         robot=examples.robot,
         task_is_built_in=examples.task_is_built_in,
@@ -111,7 +116,7 @@ def train(
     def show(step: int, loss: float) -> None:
         reporter.update("training", step, settings.steps, f"loss {loss:.3f}")
 
-    with explaining_resume(found.path, output), output.writing() as folder:
+    with explaining_resume(found.path, output, reporter), output.writing() as folder:
         loss = training.train(start, examples, folder, show, threads)
     rows = len(examples.inputs)
     last_loss = loss if math.isfinite(loss) else None
@@ -128,7 +133,9 @@ def _choose_recipe(
     return parse(TrainingRecipe, dict(base) | changes, "train")
 
 
-def _refuse_changes(output: Output, then: Description, now: Description) -> None:
+def _refuse_changes(
+    output: Output, then: CheckpointDescription, now: CheckpointDescription
+) -> None:
     """Refuse any change to a resumed run but more steps."""
     before = {"data": then.data_sha256} | dict(then.recipe)
     after = {"data": now.data_sha256} | dict(now.recipe)

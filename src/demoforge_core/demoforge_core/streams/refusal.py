@@ -42,6 +42,7 @@ class RefusalCode(StrEnum):
     CAMERA_STALE = auto()
     LATE_INFERENCE = auto()
     NO_POLICY = auto()
+    OBJECTS_STALE = auto()
     OTHER_TASK = auto()
     POLICY_FAILED = auto()
     POLICY_STALE = auto()

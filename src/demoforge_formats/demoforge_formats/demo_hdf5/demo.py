@@ -19,7 +19,7 @@ _MAX_SIDE = 8192
 _ORTHONORMAL = 1e-3
 
 
-class Demo:
+class DemoArrays:
     def __init__(self, group: Any, order: QuaternionOrder) -> None:
         self.attributes = group.attrs
         self._order = order
@@ -54,7 +54,7 @@ class Demo:
         return [p.removeprefix(f"{folder}/") for p in self.signals if p.startswith(f"{folder}/")]
 
     def has(self, path: str, *shape: int) -> bool:
-        """Whether there is an array at that path, with rows of that shape."""
+        """Tell whether there is an array at that path, with rows of that shape."""
         return path in self.signals and self.signals[path].shape[1:] == shape
 
     def values(self, path: str) -> Array:

@@ -19,10 +19,10 @@ from demoforge_data.take.contents import Take
 from demoforge_data.take.meta import parse_versioned
 from demoforge_data.video.h264 import Image
 from demoforge_formats.base import QuaternionOrder, ReadOptions
-from demoforge_formats.demo_hdf5.demo import Demo
+from demoforge_formats.demo_hdf5.demo import DemoArrays
 from demoforge_formats.demo_hdf5.streams import Dialect, read_steps
 from demoforge_formats.demo_hdf5.writer import PROVENANCE
-from demoforge_formats.imports.own_export import Exported
+from demoforge_formats.imports.own_export import ExportProvenance
 from demoforge_formats.imports.steps import numbering_gaps, trailing_number
 
 _USUAL_HZ = 20.0
@@ -67,7 +67,7 @@ class DemoFile(TakeSource):
         self._environment = environment
         self._order = options.quaternions or order
         text = file["data"].attrs.get(PROVENANCE)
-        self._ours = parse_versioned(Exported, text, PROVENANCE) if text else None
+        self._ours = parse_versioned(ExportProvenance, text, PROVENANCE) if text else None
         self._definition = self._ours.definition if self._ours else None
         self._stated_hz = options.rate_hz or (
             self._definition.rate_hz if self._definition else _rate(environment)
@@ -139,7 +139,7 @@ class DemoFile(TakeSource):
 
     @cached_property
     def _survey(self) -> tuple[list[str], set[str]]:
-        """The counts that are wrong, and what `read` leaves out."""
+        """Find the counts that are wrong, and what `read` leaves out."""
         wrong, lengths, left_out = [], [], set(self._beside)
         for name in self._names:
             # `read` reports a demo that cannot be read.
@@ -158,11 +158,11 @@ class DemoFile(TakeSource):
         return wrong, left_out
 
     @contextmanager
-    def _demo(self, name: str) -> Iterator[Demo]:
+    def _demo(self, name: str) -> Iterator[DemoArrays]:
         try:
             # Not `open_hdf5` again, which looks at every link of every demo.
             with h5py.File(self.path, "r") as file:
-                yield Demo(file["data"][name], self._order)
+                yield DemoArrays(file["data"][name], self._order)
         except DemoforgeError as error:
             raise UnreadableError(self.path, f"{name}: {error}") from None
         except _DAMAGED as error:

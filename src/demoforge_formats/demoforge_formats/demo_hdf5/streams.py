@@ -11,9 +11,9 @@ from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.action import ActionDefinition
 from demoforge_core.streams.series import FrameStream, GripperStream, JointStream, VectorStream
 from demoforge_data.take.contents import ArmStreams
-from demoforge_formats.demo_hdf5.demo import Demo
+from demoforge_formats.demo_hdf5.demo import DemoArrays
 from demoforge_formats.demo_hdf5.writer import RAW_ACTIONS
-from demoforge_formats.imports.columns import Vector, add_arms, owners
+from demoforge_formats.imports.columns import NamedColumns, add_arms, owners
 from demoforge_formats.imports.steps import Steps
 
 _ARM = "arm"
@@ -34,7 +34,7 @@ class Dialect:
 
 
 def read_steps(
-    demo: Demo, dialect: Dialect, rate_hz: float, ours: ActionDefinition | None
+    demo: DemoArrays, dialect: Dialect, rate_hz: float, ours: ActionDefinition | None
 ) -> Steps:
     count = next(iter(demo.rows().values()), 0)
     if not count:
@@ -49,7 +49,7 @@ def read_steps(
 
 @dataclass(frozen=True)
 class _Reader:
-    demo: Demo
+    demo: DemoArrays
     dialect: Dialect
     steps: Steps
 
@@ -76,7 +76,7 @@ class _Reader:
         for path, names in (("obs/state", ours.state_names()), (RAW_ACTIONS, ours.action_names())):
             if not demo.has(path, len(names)) or len(demo.signals[path]) != len(steps.t):
                 return False
-            vectors.append(Vector(demo.values(path), names, owners(names, ours)))
+            vectors.append(NamedColumns(demo.values(path), names, owners(names, ours)))
         add_arms(steps, vectors[0], vectors[1], ours)
         for number, (name, arm) in enumerate(steps.arms.items()):
             prefixes = (f"robot{number}_", f"{name}_" if len(steps.arms) > 1 else "")

@@ -28,7 +28,7 @@ class Exporter(ABC):
 
     @staticmethod
     def wrote(path: Path) -> bool:
-        """Whether this is such an export, which --force may replace."""
+        """Tell whether this is such an export, which --force may replace."""
         return False
 
     @abstractmethod

@@ -23,7 +23,7 @@ _PROSE = re.compile(r"[\s/,]")
 _MIN_LETTERS = 3
 
 
-class Names:
+class OperatorNames:
     """Finds and hides the names in any `operator` field of some files, histories included."""
 
     def __init__(self, files: Iterable[Path]) -> None:

@@ -48,7 +48,7 @@ def is_archive(path: Path) -> bool:
 
 
 def unpack(archive: Path, folder: Path) -> None:
-    """Into an empty folder. Owners, modes and times are not kept."""
+    """Unpack an archive into an empty folder. Owners, modes and times are not kept."""
     tree = _Tree(folder)
     try:
         (_unzip if _head(archive).startswith(b"PK") else _untar)(archive, tree)

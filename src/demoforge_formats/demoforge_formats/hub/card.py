@@ -19,7 +19,7 @@ _MAX_LISTED = 10
 
 
 @dataclass(frozen=True)
-class Contents:
+class CardContents:
     """What the card says of the data."""
 
     format: str
@@ -36,7 +36,7 @@ def tally(values: Iterable[str]) -> str:
 
 
 def write_card(
-    bundle: UploadBundle, source: Path, repo: str, contents: Contents, licence: str
+    bundle: UploadBundle, source: Path, repo: str, contents: CardContents, licence: str
 ) -> None:
     """Write the dataset's card. A README of the source's own keeps its text and licence."""
     front, body = _read(source / README)
@@ -83,7 +83,7 @@ def _read(file: Path) -> tuple[dict[str, Any], str]:
     return front, text[match.end() :]
 
 
-def _body(bundle: UploadBundle, repo: str, contents: Contents) -> str:
+def _body(bundle: UploadBundle, repo: str, contents: CardContents) -> str:
     facts = {"Format": contents.format} | contents.facts
     rows = [f"| {key} | {_cell(bundle.names.hidden_in(v))} |" for key, v in facts.items() if v]
     lines = [_MARK, "", f"# {_cell(repo.rpartition('/')[2])}", "", "Robot demonstrations.", ""]

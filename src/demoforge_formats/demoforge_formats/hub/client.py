@@ -12,7 +12,7 @@ _OF_ANY_REPOSITORY = {README, ".gitattributes"}
 
 
 @dataclass(frozen=True)
-class Uploaded:
+class UploadedRepository:
     url: str
     private: bool
     replaced: bool
@@ -23,7 +23,9 @@ def check_installed() -> None:
         raise DemoforgeError("uploading needs the `hub` extra: pip install 'demoforge[hub]'")
 
 
-def push(bundle: UploadBundle, repo: str, tag: str, public: bool, force: bool) -> Uploaded:
+def push(
+    bundle: UploadBundle, repo: str, tag: str, public: bool, force: bool
+) -> UploadedRepository:
     """Upload a bundle to a repository, which is created if need be.
 
     An existing repository keeps its visibility: its history is not ours to publish.
@@ -44,7 +46,9 @@ def push(bundle: UploadBundle, repo: str, tag: str, public: bool, force: bool) -
         raise DemoforgeError(f"hf://{repo} was not uploaded: {reason}. {fix}") from None
 
 
-def _push(bundle: UploadBundle, repo: str, tag: str, public: bool, force: bool) -> Uploaded:
+def _push(
+    bundle: UploadBundle, repo: str, tag: str, public: bool, force: bool
+) -> UploadedRepository:
     from huggingface_hub import HfApi
     from huggingface_hub.errors import RevisionNotFoundError
 
@@ -69,7 +73,7 @@ def _push(bundle: UploadBundle, repo: str, tag: str, public: bool, force: bool) 
         with suppress(RevisionNotFoundError):
             api.delete_tag(repo, tag=tag, repo_type=_TYPE)
         api.create_tag(repo, tag=tag, repo_type=_TYPE)
-    return Uploaded(str(url), private, bool(theirs))
+    return UploadedRepository(str(url), private, bool(theirs))
 
 
 def _refuse_to_replace(repo: str, theirs: set[str], ours: set[str], force: bool) -> None:

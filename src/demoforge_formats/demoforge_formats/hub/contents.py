@@ -10,8 +10,8 @@ from demoforge_data.take.contents import VECTORS
 from demoforge_data.take.meta import TakeMeta, parse_versioned
 from demoforge_formats.base import ReadOptions
 from demoforge_formats.demo_hdf5 import writer as hdf5
-from demoforge_formats.hub.card import Contents, tally
-from demoforge_formats.imports.own_export import Exported
+from demoforge_formats.hub.card import CardContents, tally
+from demoforge_formats.imports.own_export import ExportProvenance
 from demoforge_formats.lerobot import writer as lerobot
 from demoforge_formats.lerobot.info import read_info, read_small
 from demoforge_formats.registry import FORMATS, open_as_any_of
@@ -24,13 +24,13 @@ _ORIGINS = {
 }
 
 
-def describe_dataset(dataset: DatasetReader) -> Contents:
+def describe_dataset(dataset: DatasetReader) -> CardContents:
     metadata = dataset.metadata()
     metas = [dataset.meta(name) for name in dataset.take_names()]
     facts = {"Task": metadata.task} | (_of_takes(metas) if metas else {})
     facts["Status"] = "" if metadata.status == "complete" else metadata.status
     facts["Downloaded from"] = str(getattr(metadata, "source", ""))
-    return Contents(f"demoforge, {'takes' if metas else metadata.kind}", facts)
+    return CardContents(f"demoforge, {'takes' if metas else metadata.kind}", facts)
 
 
 def open_export(path: Path) -> TakeSource | None:
@@ -41,7 +41,7 @@ def open_export(path: Path) -> TakeSource | None:
     return open_as_any_of(writable, path, ReadOptions())
 
 
-def describe_export(source: TakeSource) -> Contents:
+def describe_export(source: TakeSource) -> CardContents:
     facts = {"Episodes": str(len(source.take_names()))}
     if ours := read_exported(source.path):
         facts |= {
@@ -52,13 +52,13 @@ def describe_export(source: TakeSource) -> Contents:
             "Actions": f"{ours.definition.action} at {ours.definition.rate_hz:g} Hz",
         }
     if source.path.is_file():
-        return Contents(f"{source.format}, HDF5", facts)
+        return CardContents(f"{source.format}, HDF5", facts)
     info = read_info(source.path)
     facts["Features"] = ", ".join(info.features)
-    return Contents(f"LeRobot {info.codebase_version}", facts, info.codebase_version)
+    return CardContents(f"LeRobot {info.codebase_version}", facts, info.codebase_version)
 
 
-def read_exported(path: Path) -> Exported | None:
+def read_exported(path: Path) -> ExportProvenance | None:
     """Read what an export of ours says about itself. Return None for another tool's."""
     if path.is_file():
         with open_hdf5(path) as file:
@@ -66,7 +66,7 @@ def read_exported(path: Path) -> Exported | None:
     else:
         provenance = confined(path, lerobot.PROVENANCE)
         text = read_small(provenance) if provenance.exists() else None
-    return parse_versioned(Exported, text, str(path)) if text else None
+    return parse_versioned(ExportProvenance, text, str(path)) if text else None
 
 
 def _of_takes(metas: Sequence[TakeMeta]) -> dict[str, str]:

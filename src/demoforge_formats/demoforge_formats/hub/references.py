@@ -17,7 +17,7 @@ _NGC = re.compile(rf"{_WORD}(?:/{_WORD})?/(?P<name>{_WORD})(?::{_WORD})?")
 
 
 @dataclass(frozen=True)
-class Reference:
+class DownloadReference:
     backend: str
     source: str
     """As a dataset stores it, with no password or query."""
@@ -26,7 +26,7 @@ class Reference:
     """The client's, given the user's extra ones and the folder to fill."""
 
 
-def parse_reference(text: str, backend: str | None = None) -> Reference:
+def parse_reference(text: str, backend: str | None = None) -> DownloadReference:
     scheme, marked, rest = text.partition("://")
     backend = backend or _SCHEMES.get(scheme.lower() if marked else "")
     if not backend:
@@ -45,14 +45,14 @@ def hub_repository(text: str) -> str:
     return match["repo"]
 
 
-def _hub(text: str) -> Reference:
+def _hub(text: str) -> DownloadReference:
     if not (match := _HUB.fullmatch(text)):
         raise DemoforgeError(
             f"{text!r} names no Hugging Face dataset. Write hf://OWNER/NAME[@REVISION][/PATH]."
         )
     words = ["download", match["repo"], *filter(None, [match["path"]]), "--repo-type", "dataset"]
     words += ["--revision", unquote(match["revision"])] if match["revision"] else []
-    return Reference(
+    return DownloadReference(
         "hf",
         f"hf://{text}",
         match["repo"].partition("/")[2],
@@ -60,13 +60,13 @@ def _hub(text: str) -> Reference:
     )
 
 
-def _ngc(text: str) -> Reference:
+def _ngc(text: str) -> DownloadReference:
     if not (match := _NGC.fullmatch(text)):
         raise DemoforgeError(
             f"{text!r} names no NGC resource. Write ngc://ORG[/TEAM]/NAME[:VERSION]."
         )
     words = ["registry", "resource", "download-version", text]
-    return Reference(
+    return DownloadReference(
         "ngc",
         f"ngc://{text}",
         match["name"],
@@ -74,7 +74,7 @@ def _ngc(text: str) -> Reference:
     )
 
 
-def _url(text: str) -> Reference:
+def _url(text: str) -> DownloadReference:
     try:
         parts = urlsplit(text)
     except ValueError:
@@ -85,7 +85,7 @@ def _url(text: str) -> Reference:
     name = re.sub(r"[^A-Za-z0-9_.+-]+", "_", last)[-100:].lstrip(".-") or "download"
     # Without --fail, curl saves an error page and calls that success.
     words = ["--fail", "--location", "--globoff"]
-    return Reference(
+    return DownloadReference(
         "url",
         f"{parts.scheme}://{parts.netloc.rpartition('@')[2]}{parts.path}",
         name,

@@ -8,7 +8,7 @@ from pathlib import Path
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.credits import PAPERS
 from demoforge_data.files.confinement import confined
-from demoforge_formats.hub.anonymity import Names, has_operator_fields
+from demoforge_formats.hub.anonymity import OperatorNames, has_operator_fields
 
 README = "README.md"
 
@@ -25,12 +25,12 @@ class UploadBundle:
     folder: Path
     files: list[str]
     left_out: list[str]
-    names: Names
+    names: OperatorNames
     """Those that must not appear in it."""
 
 
 def pack(source: Path, folder: Path, bags: bool = True, operators: bool = True) -> UploadBundle:
-    """Files that need no change are links. The card is left to `card.write_card`."""
+    """Gather the files to upload, all but the card. Those that need no change are links."""
 
     def is_wanted(name: str) -> bool:
         known = _UNDERSTOOD.fullmatch(name) or PAPERS.fullmatch(name)
@@ -39,7 +39,7 @@ def pack(source: Path, folder: Path, bags: bool = True, operators: bool = True) 
     found = _files(source)
     files = {name: path for name, path in found.items() if is_wanted(name)}
     documents = {n: p for n, p in files.items() if not operators and has_operator_fields(Path(n))}
-    names = Names(documents.values())
+    names = OperatorNames(documents.values())
     for name, path in files.items():
         if not name.isprintable():
             raise DemoforgeError(f"{str(path)!r} cannot be a name on the hub. Rename it.")
@@ -60,7 +60,7 @@ def pack(source: Path, folder: Path, bags: bool = True, operators: bool = True) 
 
 
 def _files(source: Path) -> dict[str, Path]:
-    """Hidden ones stay at home: they are leftovers, or settings."""
+    """List the files by relative path. Hidden ones, which are leftovers or settings, stay out."""
     if source.is_file():
         return {source.name: source}
 

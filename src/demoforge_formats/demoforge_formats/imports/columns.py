@@ -29,7 +29,10 @@ def dotted(name: str) -> tuple[str, str]:
 
 
 def owners(names: Sequence[str], ours: ActionDefinition | None) -> Split:
-    """Another tool's columns are of one arm, unless some begin `left_` and some `right_`."""
+    """Make the function that splits a column's name into its arm and the rest.
+
+    Another tool's columns are of one arm, unless some begin `left_` and some `right_`.
+    """
     if ours:
         return dotted if len(ours.arms) > 1 else lambda name: (next(iter(ours.arms)), name)
     two = len({match[1] for match in map(_SIDE.match, names) if match}) == 2
@@ -41,7 +44,7 @@ def owners(names: Sequence[str], ours: ActionDefinition | None) -> Split:
     return split
 
 
-class Vector:
+class NamedColumns:
     """A state or an action, whose columns are claimed for streams. The rest make a channel."""
 
     def __init__(self, values: Array, names: Sequence[str], split: Split) -> None:
@@ -77,7 +80,7 @@ class Vector:
 
 
 def add_arms(
-    steps: Steps, state: Vector, action: Vector, ours: ActionDefinition | None = None
+    steps: Steps, state: NamedColumns, action: NamedColumns, ours: ActionDefinition | None = None
 ) -> None:
     """Make arms' streams from the columns of a state and an action.
 

@@ -7,8 +7,8 @@ from demoforge_data.features.provenance import EpisodeOrigin
 from demoforge_data.take.meta import Record
 
 
-class Exported(Record):
-    """The part of `export.provenance.Provenance` that a reader needs."""
+class ExportProvenance(Record):
+    """The part of `features.provenance.Provenance` that a reader needs."""
 
     task: str
     robot: str

@@ -12,7 +12,7 @@ _LFS_SIGNATURE = b"version https://git-lfs"
 
 
 def is_hdf5(path: Path) -> bool:
-    """Whether it is a file that begins, or is named, as HDF5 does. It may be damaged."""
+    """Tell whether it is a file that begins, or is named, as HDF5 does. It may be damaged."""
     named = path.suffix.lower() in HDF5_SUFFIXES and os.path.isfile(path)  # noqa: PTH113
     return named or _begins_with(path, _HDF5_SIGNATURE)
 

@@ -24,7 +24,7 @@ from demoforge_formats.imports.steps import MAX_STEPS
 from demoforge_formats.isaac_episodes.layout import CLOCKS, VALUE, TrackData
 from demoforge_formats.isaac_episodes.link_poses import LinkPoses
 from demoforge_formats.isaac_episodes.manifest import ARTICULATION, ATTRIBUTE, CAMERA, OURS, Track
-from demoforge_formats.isaac_episodes.origin import Origin
+from demoforge_formats.isaac_episodes.origin import EpisodeMetadata
 from demoforge_formats.isaac_episodes.posed_take import CLOCK, pose_clock, posed_channels
 from demoforge_formats.isaac_episodes.prims import Prims, prim_path
 from demoforge_formats.isaac_episodes.reader import EpisodeFile
@@ -33,7 +33,7 @@ from demoforge_formats.isaac_episodes.writer import EpisodeWriter
 
 
 @dataclass(frozen=True)
-class Written:
+class WrittenEpisodes:
     frames: int
     notes: list[str]
 
@@ -49,7 +49,7 @@ class EpisodesExport:
         given = {"action": settings.action, "state": settings.state, "crop": crops}
         if unused := [key for key, value in given.items() if value]:
             raise DemoforgeError(
-                f"episodes hold poses, and no actions or pictures. Leave `{unused[0]}` out."
+                f"episodes hold poses, and no actions or images. Leave `{unused[0]}` out."
             )
         self._dataset, self._settings = dataset, settings
         self._link_poses = LinkPoses(assets)
@@ -60,7 +60,9 @@ class EpisodesExport:
             return OURS in EpisodeFile.open(path).manifest.session
         return False
 
-    def write(self, names: Sequence[str], path: Path, advance: Callable[[], None]) -> Written:
+    def write(
+        self, names: Sequence[str], path: Path, advance: Callable[[], None]
+    ) -> WrittenEpisodes:
         """Write one or more validated takes to a new file."""
         dataset, frames, linkless, decimation = self._dataset, 0, 0, 1
         with writable_hdf5(path) as file:
@@ -71,7 +73,7 @@ class EpisodesExport:
                     t, prims = self._posed(take)
                     clocks, tracks = _clocks(take, t), [each.track_data() for each in prims]
                     tracks += [*input_tracks(take.channels, t), *self._attributes(take, t)]
-                    origin = Origin.of(name, take.meta).model_dump(mode="json")
+                    origin = EpisodeMetadata.of(name, take.meta).model_dump(mode="json")
                     writer.add(clocks, tracks, take.meta.task_success_at_stop, {OURS: origin})
                 frames += len(t)
                 if not any(each.type == ARTICULATION for each in prims):
@@ -83,7 +85,7 @@ class EpisodesExport:
             notes = writer.finish({"task": dataset.metadata().task, OURS: ours}, decimation)
         if linkless:
             notes.append(f"{linkless} take(s) have no simulator state, and so no robot's links")
-        return Written(frames, notes)
+        return WrittenEpisodes(frames, notes)
 
     def _posed(self, take: Take) -> tuple[Array, list[Prims]]:
         """Sample the take's poses on the grid of its videos, which a trim does not move."""

@@ -25,16 +25,16 @@ from demoforge_formats.isaac_episodes.manifest import (
     SCHEMA_VERSION,
     holds_episodes,
 )
-from demoforge_formats.isaac_episodes.origin import Origin
+from demoforge_formats.isaac_episodes.origin import EpisodeMetadata
 from demoforge_formats.isaac_episodes.posed_take import CLOCK, add_prims
 from demoforge_formats.isaac_episodes.prims import Prims
-from demoforge_formats.isaac_episodes.reader import EpisodeFile, Recorded
+from demoforge_formats.isaac_episodes.reader import EpisodeFile, RecordedEpisode
 from demoforge_formats.isaac_episodes.teleop import TELEOP, input_channels
 
 _NAMED = 3
 
 
-class Episodes(TakeSource):
+class EpisodesSource(TakeSource):
     format = "episodes"
 
     def __init__(self, file: EpisodeFile) -> None:
@@ -65,7 +65,7 @@ class Episodes(TakeSource):
         except DemoforgeError as error:
             raise UnreadableError(self.path, f"{name}: {error}") from None
 
-    def said(self, recorded: Recorded) -> dict[str, Any]:
+    def said(self, recorded: RecordedEpisode) -> dict[str, Any]:
         """Return the fields of a take's meta that an episode states."""
         attributes, task = recorded.attributes, self._file.manifest.session.get("task")
         said: dict[str, Any] = {"task": task if isinstance(task, str) else "", "simulated": True}
@@ -79,7 +79,7 @@ class Episodes(TakeSource):
                 raise DemoforgeError(f"its started_at, {started!r}, is not a date.") from None
         metadata = load_json(_text(attributes.get("user_metadata", "{}")), "user_metadata")
         if isinstance(metadata, dict) and OURS in metadata:
-            return said | parse(Origin, metadata[OURS], "user_metadata").said()
+            return said | parse(EpisodeMetadata, metadata[OURS], "user_metadata").said()
         return said | {"notes": f"user_metadata: {json.dumps(metadata)}" if metadata else ""}
 
     def provenance(self) -> dict[str, str]:
@@ -131,9 +131,9 @@ class Episodes(TakeSource):
         return wrong
 
 
-def open_episodes(path: Path) -> Episodes | None:
+def open_episodes(path: Path) -> EpisodesSource | None:
     with open_hdf5(path) as file:
-        return Episodes(EpisodeFile(path, file)) if holds_episodes(file) else None
+        return EpisodesSource(EpisodeFile(path, file)) if holds_episodes(file) else None
 
 
 def _text(value: object) -> str:

@@ -20,7 +20,7 @@ _NUMERIC = {"bool", "b1", "f2", "f4", "f8", *(f"{k}{size}" for k in "iu" for siz
 
 
 @dataclass(frozen=True)
-class Form:
+class ArrayForm:
     shape: tuple[int, ...] = ()
     """Of a row."""
     dtype: str = "f4"
@@ -55,36 +55,36 @@ def pose_arrays(track: Track, flat: Array) -> dict[str, Array]:
     return {position: flat[..., :3], turn: np.roll(flat[..., 3:], 1, axis=-1)}
 
 
-def forms(track: Track) -> dict[str, Form]:
+def forms(track: Track) -> dict[str, ArrayForm]:
     """Describe the arrays of a track.
 
     None for a track that we cannot hold: another plugin's, text, or a very wide attribute.
     """
     match track.type:
         case manifest.TIME:
-            seconds = Form((), "f8", {"units": "seconds"})
-            return dict(zip(CLOCKS, (seconds, Form((), "i8"), seconds), strict=True))
+            seconds = ArrayForm((), "f8", {"units": "seconds"})
+            return dict(zip(CLOCKS, (seconds, ArrayForm((), "i8"), seconds), strict=True))
         case manifest.ARTICULATION:
             return _pose(track, len(track.paths))
         case manifest.RIGID_BODY | manifest.XFORM | manifest.HEADSET:
             return _pose(track)
         case manifest.CAMERA:
-            return _pose(track) | dict.fromkeys(LENS[:3], Form()) | {LENS[3]: Form((2,))}
+            return _pose(track) | dict.fromkeys(LENS[:3], ArrayForm()) | {LENS[3]: ArrayForm((2,))}
         case manifest.CONTROLLER:
-            sticks = dict.fromkeys(STICKS, Form(attributes={"units": "normalized"}))
+            sticks = dict.fromkeys(STICKS, ArrayForm(attributes={"units": "normalized"}))
             aim = {} if track.record_aim_pose is False else _pose(track)
-            return sticks | dict.fromkeys(CLICKS, Form((), "u1")) | aim
+            return sticks | dict.fromkeys(CLICKS, ArrayForm((), "u1")) | aim
         case manifest.ATTRIBUTE:
-            form = Form(track.shape or (), track.dtype or "f4")
+            form = ArrayForm(track.shape or (), track.dtype or "f4")
             held = form.dtype in _NUMERIC and 0 < math.prod(form.shape) <= MAX_COLUMNS
             return {VALUE: form} if held else {}
     return {}
 
 
-def _pose(track: Track, *links: int) -> dict[str, Form]:
+def _pose(track: Track, *links: int) -> dict[str, ArrayForm]:
     position, turn = pose_names(track)
     space = {"space": "world"} if track.type in manifest.POSED else {}
     return {
-        position: Form((*links, 3), "f4", space | {"units": "meters"}),
-        turn: Form((*links, 4), "f4", space | {"quaternion_order": "wxyz"}),
+        position: ArrayForm((*links, 3), "f4", space | {"units": "meters"}),
+        turn: ArrayForm((*links, 4), "f4", space | {"quaternion_order": "wxyz"}),
     }

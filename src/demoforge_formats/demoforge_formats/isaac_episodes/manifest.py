@@ -34,7 +34,7 @@ _MAX_TEXT_BYTES = 2**24
 
 
 class Track(Record):
-    """Which of the fields it has depends on its type."""
+    """One recorded thing in a manifest. Which of the fields it has depends on its type."""
 
     type: str
     group: str = Field(min_length=1)
@@ -56,7 +56,7 @@ class Track(Record):
 
     @property
     def paths(self) -> tuple[str, ...]:
-        """The paths of the prims whose poses it holds."""
+        """List the paths of the prims whose poses it holds."""
         if self.type == ARTICULATION:
             return self.link_paths or ()
         return (self.prim_path,) if self.prim_path and self.type in POSED else ()

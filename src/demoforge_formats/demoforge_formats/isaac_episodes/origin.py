@@ -6,7 +6,7 @@ from demoforge_core.streams.documents import Verdict
 from demoforge_data.take.meta import FORMAT_VERSION, Record, TakeMeta
 
 
-class Origin(Record):
+class EpisodeMetadata(Record):
     format_version: int = FORMAT_VERSION
     take: str
     source: str

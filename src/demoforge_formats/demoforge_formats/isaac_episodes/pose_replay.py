@@ -26,7 +26,10 @@ from demoforge_sim.scene.assembly import build_scene
 
 
 class PoseReplay:
-    """A body that was not recorded rides on its parent, as in the task's first layout."""
+    """Sets recorded world poses on a scene's bodies and cameras.
+
+    A body that was not recorded rides on its parent, as in the task's first layout.
+    """
 
     def __init__(self, t: Array, recorded: Sequence[Prims], task: TaskDescription) -> None:
         self._clock = Stream(t - t[0])
@@ -59,7 +62,7 @@ class PoseReplay:
         return range(0, len(self._clock), every)
 
     def place(self, model: Any, data: Any, frame: int) -> None:
-        """Sets as much as a picture needs."""
+        """Pose the scene at one frame, as far as rendering needs."""
         given = {number: self._pose(path, frame) for path, number in self._bodies.bound.items()}
         world = np.tile(np.eye(4), (model.nbody, 1, 1))
         for n in range(1, model.nbody):
@@ -81,7 +84,7 @@ class PoseReplay:
             model.cam_fovy[number] = np.degrees(2 * np.arctan(height / 2 / focal))
 
     def render(self, cameras: Sequence[str], frames: range, folder: Path) -> Iterator[Path]:
-        """Writes `<camera>_<frame>.png`, each camera at its recorded resolution."""
+        """Write `<camera>_<frame>.png`, each camera at its recorded resolution."""
         stated = {self.bound[path]: self._views[path].resolution for path in self._lenses.bound}
         sizes: dict[Size, list[str]] = {}
         for camera in cameras:
@@ -121,6 +124,6 @@ class PoseReplay:
 
 
 def _carried(bodies: Array, positions: Array, wxyz: Array) -> tuple[Array, Array]:
-    """MuJoCo's world positions and matrices, of things that are fixed to those bodies."""
+    """Compute MuJoCo's world positions and matrices of things that are fixed to those bodies."""
     world = bodies @ unflatten_all(np.hstack([positions, wxyz[:, [1, 2, 3, 0]]]))
     return world[:, :3, 3], world[:, :3, :3].reshape(-1, 9)

@@ -13,7 +13,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Array
 from demoforge_data.files.confinement import UnreadableError, open_array, open_hdf5
 from demoforge_formats.imports.steps import MAX_STEPS
-from demoforge_formats.isaac_episodes.layout import Form, TrackData, forms, pose_names
+from demoforge_formats.isaac_episodes.layout import ArrayForm, TrackData, forms, pose_names
 from demoforge_formats.isaac_episodes.manifest import EPISODES, TIME, Track, read_manifest
 
 _MAX_VALUES = 2**27
@@ -22,7 +22,7 @@ _DAMAGED = (OSError, LookupError, ValueError, TypeError, AttributeError, Runtime
 
 
 @dataclass(frozen=True)
-class Recorded:
+class RecordedEpisode:
     """One episode."""
 
     attributes: dict[str, Any]
@@ -38,7 +38,7 @@ class Recorded:
 
 class EpisodeFile:
     def __init__(self, path: Path, file: Any) -> None:
-        """`file` is from `open_hdf5`, and may be closed afterwards."""
+        """Read the manifest of a file from `open_hdf5`, which may be closed afterwards."""
         self.path = path
         self.manifest = read_manifest(file)
         if not isinstance(file.get(EPISODES), h5py.Group):
@@ -57,7 +57,7 @@ class EpisodeFile:
             raise DemoforgeError(f"{self.path}: no episode {number}. {valid}")
         return self.names[number]
 
-    def read(self, name: str, types: Collection[str] | None = None) -> Recorded:
+    def read(self, name: str, types: Collection[str] | None = None) -> RecordedEpisode:
         """Read an episode's tracks of those types, or all, cut to the shortest after a crash."""
         with self._episode(name) as episode:
             opened = self._arrays(episode, types)
@@ -72,7 +72,7 @@ class EpisodeFile:
                 if len(bad := np.flatnonzero(~(abs(clocks[clock]) < _MAX_SECONDS))):
                     raise DemoforgeError(f"its {clock} is {clocks[clock][bad[0]]} in row {bad[0]}.")
             others = [each for each in tracks if each.track.type != TIME]
-            return Recorded(dict(episode.attrs), clocks, others)
+            return RecordedEpisode(dict(episode.attrs), clocks, others)
 
     def rows(self, name: str) -> tuple[int | None, dict[str, int]]:
         """Count the frames that the episode declares, and those that each array has."""
@@ -105,7 +105,7 @@ class EpisodeFile:
             raise UnreadableError(self.path, f"{name}: damaged ({error}).") from None
 
 
-def _open(episode: Any, path: str, form: Form) -> Any:
+def _open(episode: Any, path: str, form: ArrayForm) -> Any:
     if path not in episode:
         raise DemoforgeError(f"it lacks {path}, which the manifest lists.")
     array = h5py.Dataset(open_array(episode, path))

@@ -15,7 +15,7 @@ from demoforge_data.dataset.assets import AssetStore
 from demoforge_data.take.contents import DEPTH, VECTORS, Take
 from demoforge_data.video.h264 import FPS
 from demoforge_formats.imports.signatures import HDF5_SUFFIXES
-from demoforge_formats.isaac_episodes.importer import Episodes
+from demoforge_formats.isaac_episodes.importer import EpisodesSource
 from demoforge_formats.isaac_episodes.link_poses import LinkPoses
 from demoforge_formats.isaac_episodes.manifest import POSED
 from demoforge_formats.isaac_episodes.pose_replay import PoseReplay
@@ -39,7 +39,7 @@ class RecordedPoses:
         file = EpisodeFile.open(path)
         recorded = file.read(name := file.name_of(number), POSED)
         try:
-            said = Episodes(file).said(recorded)
+            said = EpisodesSource(file).said(recorded)
         except DemoforgeError as error:
             raise DemoforgeError(f"{path}: {name}: {error}") from None
         prims = [Prims.of(data) for data in recorded.tracks]

@@ -87,7 +87,7 @@ def input_tracks(channels: Mapping[str, Channel], t: Array) -> list[TrackData]:
 
 
 def absent(track: Track, rows: int) -> TrackData:
-    """Zeros, as Isaac Sim records for a device that is not there."""
+    """Make a track of zeros, as Isaac Sim records for a device that is not there."""
     return TrackData(track, {key: np.zeros((rows, *f.shape)) for key, f in forms(track).items()})
 
 

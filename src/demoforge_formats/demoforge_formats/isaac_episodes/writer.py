@@ -54,7 +54,7 @@ class EpisodeWriter:
             _store(episode, each)
 
     def finish(self, session: dict[str, Any], decimation: int) -> list[str]:
-        """Returns notes on what was filled in."""
+        """Write the manifest, and return notes on what was filled in."""
         notes = []
         for track in self._tracks.values():
             if lacking := [each for each in self._episodes.values() if track.group not in each]:

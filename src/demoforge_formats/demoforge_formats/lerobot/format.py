@@ -15,9 +15,9 @@ class LeRobotFormat(Format):
     def open(self, path: Path, options: ReadOptions) -> TakeSource | None:
         if not os.path.lexists(path / "meta" / "info.json"):
             return None
-        from demoforge_formats.lerobot.reader import LeRobot
+        from demoforge_formats.lerobot.reader import LeRobotFolder
 
-        return LeRobot(path)
+        return LeRobotFolder(path)
 
     def exporter(self) -> "type[LeRobotExporter]":
         from demoforge_formats.lerobot.writer import LeRobotExporter

@@ -61,7 +61,7 @@ def _existing(path: Path) -> Path:
 
 def _decoded(content: bytes) -> Image:
     try:
-        with PIL.Image.open(io.BytesIO(content), formats=("PNG", "JPEG")) as picture:
-            return np.asarray(picture.convert("RGB"))
+        with PIL.Image.open(io.BytesIO(content), formats=("PNG", "JPEG")) as image:
+            return np.asarray(image.convert("RGB"))
     except PIL.Image.DecompressionBombError as error:
         raise ValueError(str(error)) from None

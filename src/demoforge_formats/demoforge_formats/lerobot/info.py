@@ -40,13 +40,13 @@ class Feature(Record):
         return self.dtype in ("video", "image") and not depth
 
     def columns(self) -> list[str]:
-        """Empty unless there is a name for each. Older datasets list them under `motors`."""
+        """List the columns' names, or none if any lacks one. Older datasets use `motors`."""
         groups = self.names.values() if isinstance(self.names, dict) else [self.names]
         names = [str(name) for group in groups if isinstance(group, list) for name in group]
         return names if len(names) == math.prod(self.shape) else []
 
 
-class Info(Record):
+class LeRobotInfo(Record):
     codebase_version: str
     fps: float = Field(ge=0.01, le=10_000)
     robot_type: str | None = None
@@ -57,7 +57,7 @@ class Info(Record):
     features: dict[str, Feature]
 
 
-def read_info(root: Path) -> Info:
+def read_info(root: Path) -> LeRobotInfo:
     path = confined(root, INFO)
     content = load_json(read_small(path), str(path))
     version = str(content.get("codebase_version", "v3.0") if isinstance(content, dict) else "v3.0")
@@ -65,7 +65,7 @@ def read_info(root: Path) -> Info:
         older = version.startswith(("v1.", "v2."))
         fix = "Convert it with LeRobot's own script." if older else "Upgrade demoforge."
         raise UnreadableError(path, f"codebase_version is {version!r}, and only v3 is read. {fix}")
-    return parse(Info, content, str(path))
+    return parse(LeRobotInfo, content, str(path))
 
 
 def read_small(path: Path) -> bytes:
@@ -95,7 +95,7 @@ def locate(root: Path, template: str, **fields: object) -> Path:
 
 @contextmanager
 def open_parquet(path: Path) -> Iterator[Any]:
-    """Whatever goes wrong inside comes out as an `UnreadableError`."""
+    """Open a Parquet file. Whatever goes wrong inside comes out as an `UnreadableError`."""
     try:
         if not path.is_file():
             raise UnreadableError(path, "the file is missing.")

@@ -18,7 +18,7 @@ from demoforge_data.files.confinement import UnreadableError, confined
 from demoforge_data.take.contents import Take
 from demoforge_data.take.meta import parse_versioned
 from demoforge_data.video.h264 import Image
-from demoforge_formats.imports.own_export import Exported
+from demoforge_formats.imports.own_export import ExportProvenance
 from demoforge_formats.imports.steps import MAX_STEPS, Steps, numbering_gaps
 from demoforge_formats.lerobot import image_reader as images
 from demoforge_formats.lerobot.info import INFO, locate, open_parquet, read_info, read_small
@@ -28,7 +28,7 @@ from demoforge_formats.lerobot.writer import PROVENANCE
 _EPISODE = "episode_"
 
 
-class LeRobot(TakeSource):
+class LeRobotFolder(TakeSource):
     format = "lerobot"
 
     def __init__(self, path: Path) -> None:
@@ -36,7 +36,7 @@ class LeRobot(TakeSource):
         self._info = read_info(path)
         self._ours = None
         if (file := confined(path, PROVENANCE)).exists():
-            self._ours = parse_versioned(Exported, read_small(file), str(file))
+            self._ours = parse_versioned(ExportProvenance, read_small(file), str(file))
         self._cameras: dict[str, str] = {}
         for key, feature in self._info.features.items():
             if feature.is_camera():
@@ -141,7 +141,7 @@ class LeRobot(TakeSource):
 
     @cached_property
     def _tasks(self) -> dict[float, str]:
-        """The text is the pandas index, whose column has had two names."""
+        """Read each task's text. It is the pandas index, whose column has had two names."""
         with open_parquet(confined(self.path, "meta/tasks.parquet")) as file:
             table = file.read().to_pydict()
             texts = table["task" if "task" in table else "__index_level_0__"]
@@ -152,7 +152,7 @@ class LeRobot(TakeSource):
         return rows, read_steps(rows, self._info, self._ours.definition if self._ours else None)
 
     def _rows(self, name: str) -> dict[str, Array]:
-        """Found by their `episode_index`, since the declared offsets go stale with a gap."""
+        """Read an episode's rows by `episode_index`, since a gap makes the offsets stale."""
         path = self._data_file(name)
         if not self._loaded or self._loaded[0] != path:
             self._loaded = path, self._load(path)

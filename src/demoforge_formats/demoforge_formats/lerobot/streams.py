@@ -9,9 +9,9 @@ from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.action import ActionDefinition
 from demoforge_core.streams.series import VectorStream
 from demoforge_data.take.vectors.layout import POSE
-from demoforge_formats.imports.columns import Vector, add_arms, dotted, owners
+from demoforge_formats.imports.columns import NamedColumns, add_arms, dotted, owners
 from demoforge_formats.imports.steps import Steps
-from demoforge_formats.lerobot.info import Info
+from demoforge_formats.lerobot.info import LeRobotInfo
 
 INDICES = ("timestamp", "frame_index", "episode_index", "index", "task_index")
 
@@ -22,19 +22,21 @@ _MAX_RAD = 4 * np.pi
 _GRIPPER_SLACK = 0.05
 
 
-def read_steps(rows: Mapping[str, Array], info: Info, ours: ActionDefinition | None) -> Steps:
+def read_steps(
+    rows: Mapping[str, Array], info: LeRobotInfo, ours: ActionDefinition | None
+) -> Steps:
     t, grid = rows["timestamp"][:, 0], rows["frame_index"][:, 0] / info.fps
     steps = Steps(grid if np.allclose(t, grid, _FLOAT32, _TOLERANCE_S) else t, info.fps)
     columns = {key: info.features[key].columns() for key in rows if key not in INDICES}
-    nothing = Vector(np.zeros(0), (), dotted)
+    nothing = NamedColumns(np.zeros(0), (), dotted)
     vectors = {
-        key: Vector(rows[key], columns[key], owners(columns[key], ours))
+        key: NamedColumns(rows[key], columns[key], owners(columns[key], ours))
         for key in (_STATE, _ACTION)
         if columns.get(key)
     }
     add_arms(steps, vectors.get(_STATE, nothing), vectors.get(_ACTION, nothing), ours)
     if columns.get(_OBJECTS):
-        vectors[_OBJECTS] = Vector(rows[_OBJECTS], columns[_OBJECTS], dotted)
+        vectors[_OBJECTS] = NamedColumns(rows[_OBJECTS], columns[_OBJECTS], dotted)
         for name in vectors[_OBJECTS].places:
             if (poses := vectors[_OBJECTS].claim(name, POSE)) is not None:
                 steps.objects[unused_name(name, steps.objects)] = VectorStream(steps.t, poses)
@@ -49,7 +51,7 @@ def read_steps(rows: Mapping[str, Array], info: Info, ours: ActionDefinition | N
 
 
 def doubts(steps: Steps) -> list[str]:
-    """LeRobot states no units, so nothing is converted."""
+    """Warn of values that are not in our units. LeRobot states none, so nothing is converted."""
     found = [] if steps.arms else [f"{_STATE} names no joints or tool pose, so there is no arm."]
     for name, arm in steps.arms.items():
         if arm.joints and (largest := np.abs(arm.joints.position).max()) > _MAX_RAD:

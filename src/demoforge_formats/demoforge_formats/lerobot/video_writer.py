@@ -25,7 +25,7 @@ _PIXELS = "yuv420p"
 
 
 @dataclass(frozen=True)
-class Placed:
+class PlacedVideo:
     columns: dict[str, float]
     """Of the episodes' table."""
     pixels: Histogram
@@ -40,7 +40,7 @@ class CameraVideos:
         self._stream: Any = None
         self._codec, self._header, self._frames = "", b"", 0
 
-    def add(self, clip: Clip) -> Placed:
+    def add(self, clip: Clip) -> PlacedVideo:
         if len(clip.frames) > _MAX_EPISODE_S * self._fps:
             raise DemoforgeError(
                 f"it lasts over {_MAX_EPISODE_S} s, where LeRobot's timestamps no longer find "
@@ -58,7 +58,7 @@ class CameraVideos:
             f"{prefix}from_timestamp": first / self._fps,
             f"{prefix}to_timestamp": (first + len(clip.frames)) / self._fps,
         }
-        return Placed(self._files.place(prefix) | times, pixels)
+        return PlacedVideo(self._files.place(prefix) | times, pixels)
 
     def feature(self) -> dict[str, object]:
         width, height = self._view.size
@@ -102,9 +102,11 @@ class CameraVideos:
             )
 
     def _copy(self, clip: Clip) -> bool:
-        """Whether its packets could be copied. If not, nothing was written."""
+        """Copy an episode's packets, and tell whether that was possible. If not, write nothing."""
         with opened(clip.path) as (container, stream):
-            packets = _run(container.demux(stream), int(clip.frames[0]), int(clip.frames[-1]))
+            packets = _packets_to_copy(
+                container.demux(stream), int(clip.frames[0]), int(clip.frames[-1])
+            )
             try:
                 if packets:
                     self._append(stream, packets)
@@ -135,7 +137,7 @@ class CameraVideos:
         self._files.count(size)
 
 
-def _run(packets: Any, first: int, last: int) -> list[Any]:
+def _packets_to_copy(packets: Any, first: int, last: int) -> list[Any]:
     """Choose the packets to copy.
 
     From the keyframe that `first` needs, to `last`. Empty, unless each packet is a frame.

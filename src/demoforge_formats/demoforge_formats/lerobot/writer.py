@@ -186,7 +186,7 @@ def _column_names(plan: ExportPlan) -> dict[str, list[str]]:
 
 
 def _arrow(values: Any) -> pa.Array:
-    """LeRobot stores a feature of one value as a scalar."""
+    """Make an Arrow column. LeRobot stores a feature of one value as a scalar."""
     flat = pa.array(values.ravel())
     return (
         flat

@@ -9,8 +9,8 @@ from demoforge_sim.replay.take import Replay
 from demoforge_sim.scene.objects import object_body
 
 
-class RigReplay(Replay):
-    """Plays from the states alone: the rig stores too little to step the physics again."""
+class ReferenceRigReplay(Replay):
+    """Plays from the states alone, since too little is stored to step the physics again."""
 
     def _prepare(self) -> None:
         take = self._take

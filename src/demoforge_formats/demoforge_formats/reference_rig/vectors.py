@@ -106,7 +106,7 @@ def _start(path: Path, name: str, tables: Tables) -> datetime:
 
 
 def _unix_start(tables: Tables) -> float | None:
-    """Exact where `synchronized` is filled. Otherwise the promptest stream stands in."""
+    """Find the Unix time of the take's start, from `synchronized` or else the promptest stream."""
     fused = tables.get(layout.SYNCHRONIZED, {})
     exact = stamp_of_zero(fused | {STAMP: fused["t_wall"]}) if "t_wall" in fused else None
     found = [exact] if exact else map(stamp_of_zero, tables.values())

@@ -24,7 +24,7 @@ _MIN_HALF_RANGE = 1e-4
 
 class RobomimicExporter(Hdf5Exporter):
     def finish(self, provenance: Provenance) -> None:
-        """robomimic's policies end in tanh, so each column of the actions is fitted to -1..1."""
+        """Fit each column of the actions to -1..1, since robomimic's policies end in tanh."""
         demos = self._demos.values()
         ends = np.array([np.percentile(demo[RAW_ACTIONS], (0, 100), axis=0) for demo in demos])
         low, high = ends[:, 0].min(axis=0).astype(float), ends[:, 1].max(axis=0).astype(float)
@@ -64,7 +64,7 @@ def _link_successors(group: Any, images: Any) -> None:
 
 
 def _rewards(episode: Episode) -> Array:
-    """1 where the task's rule holds after the action, and at the end of a successful take."""
+    """Give 1 where the task's rule holds after the action, and at a successful take's end."""
     rewards = np.zeros(len(episode))
     for arm in episode.take.arms.values():
         if arm.control and arm.control.success is not None:

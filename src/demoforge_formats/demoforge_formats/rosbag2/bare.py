@@ -4,7 +4,7 @@ from functools import cached_property
 
 from demoforge_data.take.contents import Take
 from demoforge_formats.rosbag2.base import BagSource
-from demoforge_formats.rosbag2.mapped.proposal import Proposal, propose
+from demoforge_formats.rosbag2.mapped.proposal import MappingProposal, propose
 from demoforge_record.bags.storage.base import BagError
 from demoforge_record.take_builder.rig_bag import rig_namespaces
 
@@ -39,5 +39,5 @@ class BareBag(BagSource):
         return super().details() | {"mapping": self._proposal.mapping or None}
 
     @cached_property
-    def _proposal(self) -> Proposal:
+    def _proposal(self) -> MappingProposal:
         return propose(self._bag)

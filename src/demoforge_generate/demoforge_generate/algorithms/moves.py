@@ -42,7 +42,7 @@ class SkillMove:
 
 
 def first_possible(skill: Skill, actions_along: Callable[[Array], Array]) -> SkillMove:
-    """Tries the skill's path each way round. `actions_along` may raise `UnreachableError`."""
+    """Make the move by the first way round that `actions_along` does not find unreachable."""
     reasons = []
     for transform in skill.transforms:
         try:

@@ -10,7 +10,7 @@ from demoforge_core.geometry.poses import Array, Pose, invert
 from demoforge_core.task import TaskDescription
 from demoforge_core.task.constraints import Place
 from demoforge_core.task.subtasks import Subtask
-from demoforge_generate.algorithms.source_selection import Situation
+from demoforge_generate.algorithms.source_selection import StartPoses
 from demoforge_generate.demos.demonstration import Demonstration
 
 _MAX_TRIES = 4
@@ -67,10 +67,10 @@ class SubtaskStart:
     def subtask(self) -> Subtask:
         return self.task.subtask(self.place)
 
-    def situation(self, segments: Sequence[Segment]) -> Situation:
+    def situation(self, segments: Sequence[Segment]) -> StartPoses:
         hands = np.array([s.demo.eef_poses[s.arm][s.start] for s in segments])
         references = np.array([self._source_reference(segment) for segment in segments])
-        return Situation(self.hand, self._references(), hands, references)
+        return StartPoses(self.hand, self._references(), hands, references)
 
     def skill(self, segment: Segment, with_first_pose: bool) -> Skill:
         demo, arm = segment.demo, segment.arm

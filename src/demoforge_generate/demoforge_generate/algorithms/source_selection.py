@@ -11,7 +11,7 @@ from demoforge_core.task.subtasks import Nearness, Strategy, Subtask
 
 
 @dataclass(frozen=True)
-class Situation:
+class StartPoses:
     """The poses at the start of a subtask, now and in each source."""
 
     hand: Pose
@@ -21,27 +21,27 @@ class Situation:
     source_references: Array
 
 
-def _random(now: Situation, nearness: Nearness) -> Array | None:
+def _random(now: StartPoses, nearness: Nearness) -> Array | None:
     return None
 
 
-def _nearest_object(now: Situation, nearness: Nearness) -> Array | None:
+def _nearest_object(now: StartPoses, nearness: Nearness) -> Array | None:
     return _distances(now.source_references[:, None], now.references, nearness)
 
 
-def _nearest_hand(now: Situation, nearness: Nearness) -> Array | None:
+def _nearest_hand(now: StartPoses, nearness: Nearness) -> Array | None:
     in_reference = np.linalg.inv(now.source_references) @ now.source_hands
     return _distances(now.references @ in_reference[:, None], now.hand, nearness)
 
 
-_STRATEGIES: dict[Strategy, Callable[[Situation, Nearness], Array | None]] = {
+_STRATEGIES: dict[Strategy, Callable[[StartPoses, Nearness], Array | None]] = {
     "random": _random,
     "nearest_neighbor_object": _nearest_object,
     "nearest_neighbor_robot_distance": _nearest_hand,
 }
 
 
-def select(subtask: Subtask, now: Situation, rng: np.random.Generator) -> int:
+def select(subtask: Subtask, now: StartPoses, rng: np.random.Generator) -> int:
     nearness = subtask.selection_strategy_kwargs
     distances = _STRATEGIES[subtask.selection_strategy](now, nearness)
     best: Sequence[int] = range(len(now.source_hands))

@@ -26,7 +26,7 @@ _MAX_LISTED = 10
 
 
 @dataclass(frozen=True)
-class Times:
+class BoundaryTimes:
     """Boundaries that were given by hand, by arm, in seconds."""
 
     ends: Mapping[str, Sequence[float]] = field(default_factory=dict)
@@ -36,7 +36,7 @@ class Times:
 
 
 @dataclass(frozen=True)
-class Annotated:
+class AnnotatedTakes:
     """What became of the takes that were asked for."""
 
     pool: SourcePool
@@ -44,7 +44,7 @@ class Annotated:
     """Rejected or failed."""
     warnings: list[str]
     spans: dict[str, Spans] = field(default_factory=dict)
-    by_hand: dict[str, Times] = field(default_factory=dict)
+    by_hand: dict[str, BoundaryTimes] = field(default_factory=dict)
     unfit: dict[str, str] = field(default_factory=dict)
     """Why, by take."""
 
@@ -56,9 +56,9 @@ def load_sources(
     takes: Sequence[str] = (),
     include_failed: bool = False,
     thresholds: Thresholds | None = None,
-) -> Annotated:
+) -> AnnotatedTakes:
     """Fill a pool with the chosen takes, or refuse if any does not fit or fails validation."""
-    loaded = Sources(origin, recipe, source_map).load(takes, include_failed=include_failed)
+    loaded = SourceAnnotator(origin, recipe, source_map).load(takes, include_failed=include_failed)
     if loaded.unfit:
         lines = ["\n  " + plain(f"{name}: {why}") for name, why in loaded.unfit.items()]
         count = len(loaded.unfit) + len(loaded.spans) + len(loaded.skipped)
@@ -81,7 +81,7 @@ def _is_unused(issue: Issue) -> bool:
     return issue.check == "stale_layout" or issue.stream.startswith(DERIVED)
 
 
-class Sources:
+class SourceAnnotator:
     """Reads takes as demonstrations of a recipe's task, and divides them into its subtasks."""
 
     def __init__(
@@ -92,21 +92,21 @@ class Sources:
         self._reader = DemonstrationReader(recipe, source_map)
 
     def load(
-        self, takes: Sequence[str], times: Times | None = None, include_failed: bool = False
-    ) -> Annotated:
+        self, takes: Sequence[str], times: BoundaryTimes | None = None, include_failed: bool = False
+    ) -> AnnotatedTakes:
         """Divide takes at `times`, or else at those given by hand earlier, or else by the signals.
 
         Args:
             takes: As for --take. With none, all.
             times: Whoever gives them means to use that take, even if it failed.
         """
-        times = times or Times()
+        times = times or BoundaryTimes()
         if times.starts and not self._needs_starts:
             raise DemoforgeError(f"{self._task.algo} has no use for starts. Add --algo skillgen.")
-        include_failed = include_failed or times != Times()
+        include_failed = include_failed or times != BoundaryTimes()
         chosen = choose_takes(self._origin, Selection(tuple(takes)), include_failed=include_failed)
         pool = SourcePool(self._task.subtasks, self._algorithm.uses_start_signals)
-        result = Annotated(pool, chosen.skipped, chosen.warnings)
+        result = AnnotatedTakes(pool, chosen.skipped, chosen.warnings)
         for name in chosen.takes:
             try:
                 self._add(name, times, result)
@@ -114,7 +114,7 @@ class Sources:
                 result.unfit[name] = str(error)
         return result
 
-    def _add(self, name: str, times: Times, result: Annotated) -> None:
+    def _add(self, name: str, times: BoundaryTimes, result: AnnotatedTakes) -> None:
         marks, take = self._origin.annotation(name), self._origin.read(name)
         demo = self._reader.demonstration(take, name)
         if marks.instruction:
@@ -122,7 +122,7 @@ class Sources:
         earlier = self._by_hand(marks)
         if earlier.ends and not times.ends:
             _refuse_trimmed_off(marks.subtasks or {}, demo)
-        times = Times(times.ends or earlier.ends, {**earlier.starts, **times.starts})
+        times = BoundaryTimes(times.ends or earlier.ends, {**earlier.starts, **times.starts})
         if times.ends:
             spans = spans_at(self._task, demo, times.ends)
         else:
@@ -132,11 +132,11 @@ class Sources:
         result.pool.add(demo, spans)
         result.spans[name], result.by_hand[name] = spans, times
 
-    def _by_hand(self, marks: Marks) -> Times:
+    def _by_hand(self, marks: Marks) -> BoundaryTimes:
         """Give the times that were given by hand earlier, for these very signals."""
         spans = marks.subtasks or {}
         if not self._fit(spans):
-            return Times()
+            return BoundaryTimes()
         ends = {arm: [span.end_s for span in each[:-1]] for arm, each in spans.items()}
         starts = {
             arm: [span.start_s for span in each]
@@ -144,7 +144,9 @@ class Sources:
             if [span.start_signal for span in each]
             == [subtask.subtask_start_signal for subtask in self._task.subtasks[arm]]
         }
-        return Times(ends if marks.subtasks_by_hand else {}, starts if marks.starts_by_hand else {})
+        return BoundaryTimes(
+            ends if marks.subtasks_by_hand else {}, starts if marks.starts_by_hand else {}
+        )
 
     def _found(self, demo: Demonstration, own: Spans) -> Spans:
         """Find the spans by the signals. Where those are unknown, a generated take has its own."""
@@ -155,7 +157,7 @@ class Sources:
         return own if self._fit(own) and not known else find_spans(self._task, demo)
 
     def _fit(self, spans: Spans) -> bool:
-        """Whether they were made for these subtasks."""
+        """Tell whether the spans were made for the task's subtasks."""
         return {arm: [span.signal for span in each] for arm, each in spans.items()} == {
             arm: [subtask.subtask_term_signal or "" for subtask in subtasks]
             for arm, subtasks in self._task.subtasks.items()
@@ -171,7 +173,7 @@ def _refuse_trimmed_off(spans: Spans, demo: Demonstration) -> None:
             )
 
 
-def store(dataset: DatasetReader, annotated: Annotated) -> None:
+def store(dataset: DatasetReader, annotated: AnnotatedTakes) -> None:
     """Save the subtasks as one change, which `dataset mark --undo` takes back."""
 
     def revision(name: str, marks: Marks) -> Marks:

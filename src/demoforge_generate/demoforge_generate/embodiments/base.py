@@ -9,7 +9,7 @@ from demoforge_core.geometry.poses import Array, Pose
 
 @dataclass(frozen=True)
 class Waypoints:
-    """A row for each step. Poses are those of the grasp frame, in the world."""
+    """One arm's path, with a row for each step. Poses are the grasp frame's, in the world."""
 
     poses: Mapping[str, Array]
     """By end effector."""
@@ -36,7 +36,7 @@ class Embodiment(ABC):
 
     @abstractmethod
     def grasp_pose(self, eef: str) -> Pose:
-        """The grasp frame, in the frame of the poses that this robot reports."""
+        """Give the grasp frame, in the frame of the poses that this robot reports."""
 
     @abstractmethod
     def to_actions(self, waypoints: Waypoints, state: RobotState) -> Array: ...

@@ -13,7 +13,7 @@ from demoforge_robot.kinematics.chain import Chain, measure_chain
 
 class JointPosition(Embodiment):
     def __init__(self, robot: RobotDescription, chains: Mapping[str, Chain] | None = None) -> None:
-        """Without `chains`, the robot's model files are needed."""
+        """Measure the arms' chains from the robot's model files, unless `chains` gives them."""
         self.robot = robot
         chains = chains or {name: measure_chain(arm) for name, arm in robot.arms.items()}
         self._ik = {name: PathIk(chain) for name, chain in chains.items()}

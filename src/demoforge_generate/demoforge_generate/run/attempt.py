@@ -28,12 +28,12 @@ _STREAM = 2
 
 
 @dataclass(frozen=True)
-class Outcome:
+class AttemptOutcome:
     attempt: Attempt
     take: Take
 
 
-class Generator:
+class AttemptRunner:
     """Makes attempts. Each depends on its seed, its number and the pool, and on no earlier one."""
 
     def __init__(self, recipe: GenerationRecipe, pool: SourcePool) -> None:
@@ -44,7 +44,7 @@ class Generator:
         self.stream = Datastream([self.env], task, self._embodiment, pool, None, starts)
         self._reader = DemonstrationReader(recipe)
 
-    def attempt(self, layout: str, seed: int, number: int, started_at: datetime) -> Outcome:
+    def attempt(self, layout: str, seed: int, number: int, started_at: datetime) -> AttemptOutcome:
         env, task = self.env, self.stream.task
         if not len(self._pool):
             raise DemoforgeError("the pool has no source to generate from.")
@@ -67,7 +67,7 @@ class Generator:
         )
         take = labels.put_on(take)
         failure = refusal or (self._blame(take, problem) if problem else None)
-        return Outcome(
+        return AttemptOutcome(
             Attempt(number=number, failure=failure, sources=sources, starts=starts), take
         )
 

@@ -15,7 +15,7 @@ from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.confinement import confined
 from demoforge_data.take.meta import Record
 from demoforge_data.take.writer import save_files
-from demoforge_generate.run.job import Finished, GenerationJob
+from demoforge_generate.run.job import FinishedAttempt, GenerationJob
 
 _KIND = "generated"
 _MAY_CHANGE = {"episodes", "max_attempts"}
@@ -106,7 +106,7 @@ def generate(
             each.restate(**settings)
             each.dataset.assets.add(job.recipe.scene.files.values())
         job = replace(job, started_at=kept.dataset.metadata().created)
-        attempts, successes = _done(kept.dataset)
+        attempts, successes = _count_done(kept.dataset)
         numbers = range(attempts, goal.max_attempts)
         results = stack.enter_context(closing(job.run(numbers, kept.dataset, workers, scheduler)))
         progress(attempts, successes)
@@ -116,7 +116,8 @@ def generate(
                     f"only {successes} of {attempts} attempts succeeded, and that is the cap. "
                     "Mend the task, or go on with --resume and a higher --max-attempts."
                 )
-            if owner := failed if finished.attempt.failure else kept:
+            owner = failed if finished.attempt.failure else kept
+            if owner:
                 _save(owner, finished)
             append_attempt(out, finished.attempt)
             attempts += 1
@@ -127,7 +128,7 @@ def generate(
             raise CapReachedError(f"none of {attempts} attempts succeeded. Mend the task.")
 
 
-def _done(dataset: DatasetReader) -> tuple[int, int]:
+def _count_done(dataset: DatasetReader) -> tuple[int, int]:
     """Count the attempts that need not be made again, and their successes."""
     present, attempts, successes = set(map(take_index, dataset.take_names())), 0, 0
     for attempt in read_attempts(dataset.path):
@@ -140,7 +141,7 @@ def _done(dataset: DatasetReader) -> tuple[int, int]:
     return attempts, successes
 
 
-def _save(owner: DatasetOwner, finished: Finished) -> None:
+def _save(owner: DatasetOwner, finished: FinishedAttempt) -> None:
     """Save a take, unless a run was killed between saving it and noting its attempt."""
     if not owner.dataset.take_folder(finished.summary.name).exists():
         save_files(owner.dataset, finished.summary.name, finished.files)

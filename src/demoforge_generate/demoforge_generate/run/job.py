@@ -1,4 +1,4 @@
-"""What a worker is given, and what it gives back."""
+"""A generation job, which runs attempts in order, in this process or on workers."""
 
 import hashlib
 from collections import abc
@@ -19,7 +19,7 @@ from demoforge_generate.algorithms.base import Algorithm
 from demoforge_generate.demos.demonstration import Demonstration
 from demoforge_generate.demos.pool import SourcePool
 from demoforge_generate.demos.reader import DemonstrationReader
-from demoforge_generate.run.attempt import Generator
+from demoforge_generate.run.attempt import AttemptRunner
 from demoforge_generate.run.recipe import GenerationRecipe
 from demoforge_sim.rendering.gl_context import use_one_thread
 from demoforge_sim.rendering.videos import VideoRenderer
@@ -29,11 +29,11 @@ from demoforge_sim.synthetic.scene_randomiser import SceneRandomiser
 
 
 @dataclass(frozen=True)
-class Finished:
+class FinishedAttempt:
     attempt: Attempt
     summary: TakeSummary
     files: dict[str, bytes]
-    """Those of its take's folder. None for a failure that is not kept."""
+    """Those of its take's folder. Empty for a failure that is not kept."""
 
 
 @dataclass(frozen=True)
@@ -49,7 +49,7 @@ class GenerationJob:
 
     def run(
         self, numbers: range, saved: DatasetReader, workers: int = 1, scheduler: str | None = None
-    ) -> abc.Generator[Finished, None, None]:
+    ) -> abc.Generator[FinishedAttempt, None, None]:
         """Make those attempts, and yield them in order. Close it to stop the workers.
 
         Args:
@@ -102,15 +102,17 @@ class GenerationJob:
 
 class _AttemptWorker:
     def __init__(self, job: GenerationJob) -> None:
-        self._job, self._generator = job, Generator(job.recipe, job.pool)
+        self._job, self._runner = job, AttemptRunner(job.recipe, job.pool)
         self._randomiser: SceneRandomiser | None = None
 
-    def __call__(self, number: int) -> Finished:
+    def __call__(self, number: int) -> FinishedAttempt:
         job = self._job
-        outcome = self._generator.attempt(job.layout, job.seed, number, job.started_at)
+        outcome = self._runner.attempt(job.layout, job.seed, number, job.started_at)
         take = outcome.take
         files = self._files(take) if job.keep_failed or not outcome.attempt.failure else {}
-        return Finished(outcome.attempt, TakeSummary.of(take.meta.take_name, take.meta), files)
+        return FinishedAttempt(
+            outcome.attempt, TakeSummary.of(take.meta.take_name, take.meta), files
+        )
 
     def close(self) -> None:
         if self._randomiser:

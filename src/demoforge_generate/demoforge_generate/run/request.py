@@ -1,4 +1,4 @@
-"""From what a user asks for, to a job that is known to start."""
+"""Turns what a user asks for into a generation job that is known to start."""
 
 import os
 from dataclasses import dataclass, field

@@ -14,7 +14,7 @@ from demoforge_generate.algorithms import needs_starts
 from demoforge_generate.annotate.boundaries import find_spans, with_starts
 from demoforge_generate.demos.pool import SourcePool
 from demoforge_generate.demos.reader import DemonstrationReader
-from demoforge_generate.run.attempt import Generator
+from demoforge_generate.run.attempt import AttemptRunner
 from demoforge_generate.run.recipe import GenerationRecipe
 from demoforge_rollout.teleoperation import ScriptedRig
 from demoforge_sim.physics.simulation import Simulation
@@ -26,19 +26,19 @@ _AT_REST_M_S = 0.02
 
 
 @dataclass(frozen=True)
-class Trial:
+class TaskTrial:
     passed: list[str] = field(default_factory=list)
     warnings: list[str] = field(default_factory=list)
     errors: list[str] = field(default_factory=list)
 
 
-def try_task(name: str) -> Trial:
+def try_task(name: str) -> TaskTrial:
     """Load, lay out, script and generate a task, as far as the first error."""
-    trial = Trial()
+    trial = TaskTrial()
     try:
         if not (brief := load_brief(name)).simulated:
             count = len(brief.instructions)
-            return Trial([f"it is for a real {brief.robot.name}, with {count} instruction(s)."])
+            return TaskTrial([f"it is for a real {brief.robot.name}, with {count} instruction(s)."])
         recipe = GenerationRecipe.of(brief.simulated, folder=find_config("task", name).parent)
         _layouts(recipe, trial)
         can_annotate = _subtasks(recipe, trial)
@@ -51,7 +51,7 @@ def try_task(name: str) -> Trial:
     return trial
 
 
-def _layouts(recipe: GenerationRecipe, trial: Trial) -> None:
+def _layouts(recipe: GenerationRecipe, trial: TaskTrial) -> None:
     task, simulation = recipe.task, Simulation(recipe.task, recipe.scene)
     for layout in task.layouts:
         restless = set()
@@ -68,7 +68,7 @@ def _layouts(recipe: GenerationRecipe, trial: Trial) -> None:
     trial.passed.append(f"the scene compiles, and can be laid out as {', '.join(task.layouts)}.")
 
 
-def _subtasks(recipe: GenerationRecipe, trial: Trial) -> bool:
+def _subtasks(recipe: GenerationRecipe, trial: TaskTrial) -> bool:
     """Check the subtasks, and tell whether the signals can divide a take."""
     task = recipe.task
     if not task.subtasks:
@@ -86,7 +86,7 @@ def _subtasks(recipe: GenerationRecipe, trial: Trial) -> bool:
     return not unknown
 
 
-def _script(recipe: GenerationRecipe, trial: Trial) -> list[Take]:
+def _script(recipe: GenerationRecipe, trial: TaskTrial) -> list[Take]:
     takes = scripted_takes(recipe)
     trial.passed.append(f"the operator script succeeded in {len(takes)} of {_SCRIPTED} attempts.")
     return takes
@@ -121,10 +121,10 @@ def pool_of(recipe: GenerationRecipe, takes: list[Take]) -> SourcePool:
     return pool
 
 
-def _generation(recipe: GenerationRecipe, takes: list[Take], trial: Trial) -> None:
+def _generation(recipe: GenerationRecipe, takes: list[Take], trial: TaskTrial) -> None:
     task, pool = recipe.task, pool_of(recipe, takes)
     trial.passed.append("the signals divide its takes into the subtasks.")
-    generator, now = Generator(recipe, pool), datetime.now().astimezone()
+    generator, now = AttemptRunner(recipe, pool), datetime.now().astimezone()
     for layout in task.layouts:
         attempts = [generator.attempt(layout, 1, n, now).attempt for n in range(_GENERATED)]
         reasons = [attempt.failure.reason for attempt in attempts if attempt.failure]

@@ -17,7 +17,7 @@ from demoforge_data.files.durable import staged, write_whole
 from demoforge_data.files.output_kind import FileTest, OutputKind
 from demoforge_data.take.meta import FORMAT_VERSION, Record, parse_versioned
 from demoforge_learn.baseline.network import Weights
-from demoforge_learn.env.interface import Interface
+from demoforge_learn.env.interface import PolicyInterface
 
 DESCRIPTION = "policy.json"
 _ARRAYS = "arrays.npz"
@@ -38,7 +38,7 @@ class TrainingRecipe(Config):
     seed: int = Field(default=0, ge=0, lt=2**63)
 
 
-class Description(Record):
+class CheckpointDescription(Record):
     format_version: int = FORMAT_VERSION
     task: str
     robot: str = ""
@@ -49,7 +49,7 @@ class Description(Record):
     data_sha256: str
     layout_seeds: tuple[int, ...]
     """Those of the training takes, which an evaluation must not use."""
-    interface: Interface
+    interface: PolicyInterface
     recipe: TrainingRecipe
 
 
@@ -60,7 +60,9 @@ class PolicyKind(OutputKind):
 
     def recognises(self, path: Path) -> bool:
         with suppress(DemoforgeError, OSError):
-            parse_versioned(Description, confined(path, DESCRIPTION).read_bytes(), DESCRIPTION)
+            parse_versioned(
+                CheckpointDescription, confined(path, DESCRIPTION).read_bytes(), DESCRIPTION
+            )
             return True
         return False
 
@@ -74,7 +76,7 @@ def all_finite(arrays: Weights) -> bool:
 
 @dataclass(frozen=True)
 class Checkpoint:
-    description: Description
+    description: CheckpointDescription
     arrays: Weights
     """The weights, the data's scales, the optimiser's state, and the step that they are of."""
 
@@ -86,7 +88,7 @@ class Checkpoint:
     def load(cls, folder: Path) -> Self:
         path = confined(folder, DESCRIPTION)
         try:
-            description = parse_versioned(Description, path.read_bytes(), str(path))
+            description = parse_versioned(CheckpointDescription, path.read_bytes(), str(path))
             with zipfile.ZipFile(path := confined(folder, _ARRAYS)) as archive:
                 if sum(entry.file_size for entry in archive.infolist()) > _MAX_BYTES:
                     raise DemoforgeError(f"{path}: larger than the limit of 1 GiB.")

@@ -21,14 +21,14 @@ from demoforge_data.features.settings import ExportSettings
 from demoforge_data.features.signals import OBJECTS, WORLD_TOOL_POSE, extra_names
 from demoforge_data.take.contents import Take
 from demoforge_learn.baseline.features import features
-from demoforge_learn.env.interface import Interface
+from demoforge_learn.env.interface import PolicyInterface
 
 Floats = NDArray[np.float32]
 
 
 @dataclass(frozen=True)
 class Examples:
-    interface: Interface
+    interface: PolicyInterface
     task: str
     task_is_built_in: bool
     robot: str
@@ -46,7 +46,7 @@ class Examples:
         dataset: DatasetReader,
         names: Sequence[str],
         advance: Callable[[], None],
-        like: Interface | None = None,
+        like: PolicyInterface | None = None,
     ) -> Self:
         """Read takes as rows, with the tools' and the objects' poses both in the world frame.
 
@@ -67,7 +67,7 @@ class Examples:
                 episode = cut_episode(take, {}, plan, "")
             except DemoforgeError as error:
                 raise DemoforgeError(f"{dataset.take_folder(name)}: {error}") from None
-            interface = Interface.of(plan)
+            interface = PolicyInterface.of(plan)
             rows = keyed_vectors(episode.state, episode.extra)
             origins, actions = origin(interface, episode.state), episode.action.astype(np.float32)
             parts.append((features(interface, rows), origins, actions))
@@ -105,7 +105,7 @@ def _of_built_in_task(take: Take) -> bool:
     return own.model_dump_json(include=judged) == built_in.model_dump_json(include=judged)
 
 
-def origin(interface: Interface, state: NDArray[np.floating]) -> Floats:
+def origin(interface: PolicyInterface, state: NDArray[np.floating]) -> Floats:
     """Give what actions are counted from: each joint's position, and zero for a gripper."""
     arms = interface.definition.arms.values()
     is_joint = [

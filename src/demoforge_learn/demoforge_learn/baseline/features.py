@@ -10,7 +10,7 @@ from demoforge_core.geometry.poses import Array
 from demoforge_data.features.keys import STATE
 from demoforge_data.features.observations import Observation
 from demoforge_data.take.vectors.layout import POSE
-from demoforge_learn.env.interface import Interface
+from demoforge_learn.env.interface import PolicyInterface
 
 # A grasp turns on millimetres, which a plain distance of up to half a metre would drown.
 _NEAR_M = 0.03
@@ -18,7 +18,7 @@ _NEAR_M = 0.03
 _HARMONICS = np.array([1, 2, 4])
 
 
-def features(interface: Interface, rows: Observation) -> NDArray[np.float32]:
+def features(interface: PolicyInterface, rows: Observation) -> NDArray[np.float32]:
     """Make the network's inputs from observations that have a row for each instant."""
     parts, poses = [rows[STATE]], []
     for key, columns in interface.columns().items():

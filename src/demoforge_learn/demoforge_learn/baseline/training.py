@@ -8,7 +8,12 @@ import numpy as np
 import torch
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_learn.baseline.checkpoint import Checkpoint, Description, TrainingRecipe, all_finite
+from demoforge_learn.baseline.checkpoint import (
+    Checkpoint,
+    CheckpointDescription,
+    TrainingRecipe,
+    all_finite,
+)
 from demoforge_learn.baseline.examples import Examples
 from demoforge_learn.baseline.network import Weights, forward, initial_weights, layer_shapes
 
@@ -22,7 +27,7 @@ _SCALE_ROWS = 20_000
 _DIVERGED = "the loss is not finite. Lower learning_rate in a --recipe."
 
 
-def begin(description: Description, examples: Examples) -> Checkpoint:
+def begin(description: CheckpointDescription, examples: Examples) -> Checkpoint:
     recipe, inputs = description.recipe, examples.inputs
     rng = np.random.default_rng(recipe.seed)
     targets = examples.targets(rng.integers(len(inputs), size=_SCALE_ROWS), recipe.chunk)

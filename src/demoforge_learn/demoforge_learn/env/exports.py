@@ -8,7 +8,7 @@ from demoforge_data.files.confinement import confined, open_hdf5
 from demoforge_data.take.meta import parse_versioned
 from demoforge_formats.demo_hdf5 import writer as hdf5
 from demoforge_formats.lerobot import writer as lerobot
-from demoforge_learn.env.interface import Interface
+from demoforge_learn.env.interface import PolicyInterface
 
 
 def read_provenance(export: Path) -> Provenance:
@@ -26,5 +26,5 @@ def read_provenance(export: Path) -> Provenance:
     return parse_versioned(Provenance, text, str(export))
 
 
-def interface_of_export(export: Path) -> Interface:
-    return Interface.of(read_provenance(export))
+def interface_of_export(export: Path) -> PolicyInterface:
+    return PolicyInterface.of(read_provenance(export))

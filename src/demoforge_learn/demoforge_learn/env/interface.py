@@ -20,7 +20,7 @@ RECORDED_SIZE = Size(640, 360)
 """Where an interface does not say what its cameras' videos were."""
 
 
-class Interface(Record):
+class PolicyInterface(Record):
     definition: ActionDefinition
     extra: dict[str, tuple[str, ...]] = {}
     """The columns of each."""

@@ -13,7 +13,7 @@ from demoforge_data.features.settings import ExportSettings
 from demoforge_data.take.contents import Take
 from demoforge_data.video.h264 import Image, Size
 from demoforge_learn.env.actions import targets
-from demoforge_learn.env.interface import RECORDED_SIZE, Interface
+from demoforge_learn.env.interface import RECORDED_SIZE, PolicyInterface
 from demoforge_learn.env.snapshots import Snapshots
 from demoforge_robot.ik.path import PathIk
 from demoforge_robot.kinematics.chain import chain_in_scene
@@ -27,7 +27,7 @@ class PolicySimulation(ExitStack):
     """Takes a policy's actions and gives its observations. Close it, if it has rendered."""
 
     def __init__(
-        self, task: TaskDescription, scene: Scene, interface: Interface | ExportSettings
+        self, task: TaskDescription, scene: Scene, interface: PolicyInterface | ExportSettings
     ) -> None:
         super().__init__()
         self.task, self.scene = task, scene
@@ -35,14 +35,14 @@ class PolicySimulation(ExitStack):
         self._ik = {name: PathIk(chain) for name, chain in chains.items()}
         self.limits = {name: np.array(chain.limits).T for name, chain in chains.items()}
         """By arm, the lowest and the highest angles."""
-        given = interface.definition if isinstance(interface, Interface) else interface
+        given = interface.definition if isinstance(interface, PolicyInterface) else interface
         kinematics = {name: ik.kinematics for name, ik in self._ik.items()}
         self.episode = SimEpisode(Simulation(task, scene), kinematics, given.rate_hz)
         self._renderers: dict[Size, Renderer] = {}
         self._begin("", 0, 0)
         now = self._snapshot()
-        if not isinstance(interface, Interface):
-            interface = Interface.as_exported(interface, now, task.cameras)
+        if not isinstance(interface, PolicyInterface):
+            interface = PolicyInterface.as_exported(interface, now, task.cameras)
         self.interface = interface
         self.interface.check_against(now, task.cameras, task.name)
         self._builder = interface.builder()

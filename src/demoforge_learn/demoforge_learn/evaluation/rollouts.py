@@ -19,9 +19,9 @@ from demoforge_data.stats.generation import wilson_interval
 from demoforge_data.take.contents import Take
 from demoforge_data.take.writer import save_take
 from demoforge_learn.env.actions import action_rows
-from demoforge_learn.env.interface import Interface
+from demoforge_learn.env.interface import PolicyInterface
 from demoforge_learn.env.simulation import PolicySimulation
-from demoforge_learn.policies.base import Candidate, Policy
+from demoforge_learn.policies.base import Policy, PolicyCandidate
 from demoforge_sim.scene.assembly import Scene
 
 # Far from the seeds that people type, for a policy that does not say what it was trained on.
@@ -47,10 +47,10 @@ class Evaluation:
 
 @dataclass(frozen=True)
 class EvaluationJob:
-    candidate: Candidate
+    candidate: PolicyCandidate
     task: TaskDescription
     scene: Scene
-    interface: Interface | ExportSettings
+    interface: PolicyInterface | ExportSettings
     layout: str
     seed: int
     max_seconds: float
@@ -86,7 +86,7 @@ class EvaluationJob:
         return Rollout(episode.succeeded(), len(episode) / episode.rate_hz, take)
 
 
-def unseen_seed(candidate: Candidate, seed: int | None) -> int:
+def unseen_seed(candidate: PolicyCandidate, seed: int | None) -> int:
     if seed in candidate.layout_seeds:
         raise DemoforgeError(
             f"{candidate.name} was trained on layouts of seed {seed}. Use another."

@@ -1,4 +1,4 @@
-"""The newest of everything that a live policy observes."""
+"""Subscribes to everything that a live policy observes."""
 
 import math
 import time
@@ -12,13 +12,15 @@ from demoforge_core.config.real_cameras import COMPRESSED, RealCamera
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Array
 from demoforge_core.robot.description import RobotDescription
+from demoforge_core.streams.refusal import RefusalCode
 from demoforge_core.streams.samples import VectorSample
 from demoforge_core.task import TaskDescription
 from demoforge_data.features.signals import OBJECTS
 from demoforge_data.video.h264 import Image, Size
-from demoforge_learn.env.interface import Interface
+from demoforge_learn.env.interface import PolicyInterface
 from demoforge_learn.env.snapshots import Snapshots
-from demoforge_learn.policies.async_policy import Moment
+from demoforge_learn.policies.async_policy import LiveObservation
+from demoforge_learn.policies.fault import PolicyFaultError
 from demoforge_record.bags.images import to_rgb
 from demoforge_ros import topics
 from demoforge_ros.messages import decode
@@ -30,7 +32,9 @@ from demoforge_sim.physics.arm import Readings
 
 
 class _NewestMessage:
-    def __init__(self, node: RigNode, cause: str, what: str, choices: Sequence[Topic]) -> None:
+    def __init__(
+        self, node: RigNode, cause: RefusalCode, what: str, choices: Sequence[Topic]
+    ) -> None:
         self.feed = Feed(node, choices, depth=1)
         self._cause, self._what = cause, what
         self._data, self._heard_s = b"", -math.inf
@@ -38,14 +42,15 @@ class _NewestMessage:
     def poll(self) -> None:
         for _, data in self.feed.polled.take() if self.feed.polled else ():
             # A driver that has lost its camera may go on publishing the last frame.
-            if not 0 < raw_stamp_ns(data) == raw_stamp_ns(self._data):
+            stamp_ns = raw_stamp_ns(data)
+            if stamp_ns <= 0 or stamp_ns != raw_stamp_ns(self._data):
                 self._data, self._heard_s = data, time.monotonic()
 
     def message(self, max_age_s: float) -> Any:
         if not self.feed.polled or time.monotonic() - self._heard_s > max_age_s:
             state = "is stale" if self._data else "is absent"
             topic = (self.feed.polled.topic if self.feed.polled else self.feed.choices[-1]).name
-            raise DemoforgeError(f"{self._cause}: {self._what} {state} ({topic})")
+            raise PolicyFaultError(self._cause, f"{self._what} {state} ({topic})")
         return self.feed.polled.parse(self._data)
 
 
@@ -66,7 +71,7 @@ class ObservationSubscriber:
         self,
         node: RigNode,
         robot: RobotDescription,
-        interface: Interface,
+        interface: PolicyInterface,
         cameras: Mapping[str, Sequence[Topic]],
         objects: Sequence[str],
     ) -> None:
@@ -76,7 +81,7 @@ class ObservationSubscriber:
         wanted += [topics.WRENCH] if "wrench" in interface.extra else []
         self._streams = {
             topic.of(arm): _NewestMessage(
-                node, "follower_stale", "the arm's state", [topic.of(arm)]
+                node, RefusalCode.FOLLOWER_STALE, "the arm's state", [topic.of(arm)]
             )
             for arm in robot.arms
             for topic in wanted
@@ -84,10 +89,10 @@ class ObservationSubscriber:
         if OBJECTS in interface.extra:
             state = [topics.SIM_STATE]
             self._streams[state[0]] = _NewestMessage(
-                node, "objects_stale", "the simulator's state", state
+                node, RefusalCode.OBJECTS_STALE, "the simulator's state", state
             )
         self._cameras = {
-            n: _NewestMessage(node, "camera_stale", n, cameras[n]) for n in self._sizes
+            n: _NewestMessage(node, RefusalCode.CAMERA_STALE, n, cameras[n]) for n in self._sizes
         }
         self._all = [*self._streams.values(), *self._cameras.values()]
         self.begin()
@@ -104,8 +109,8 @@ class ObservationSubscriber:
         for newest in self._all:
             newest.feed.close()
 
-    def moment(self, max_age_s: float) -> Moment:
-        """Gather the newest of everything. A DemoforgeError names what is missing or stale."""
+    def moment(self, max_age_s: float) -> LiveObservation:
+        """Gather the newest of everything. `PolicyFaultError` names what is missing or stale."""
         for newest in self._all:
             newest.poll()
         heard = {topic: newest.message(max_age_s) for topic, newest in self._streams.items()}
@@ -122,15 +127,15 @@ class ObservationSubscriber:
         if state := heard.get(topics.SIM_STATE):
             flat = decode.sim_state(state).object_poses.reshape(-1, 7)
             if len(flat) != len(self._objects):
-                raise DemoforgeError(
-                    "other_task: sim_bridge simulates other objects than the task's"
+                raise PolicyFaultError(
+                    RefusalCode.OTHER_TASK, "sim_bridge simulates other objects than the task's"
                 )
             poses = dict(zip(self._objects, flat, strict=True))
 
         def images() -> dict[str, Image]:
             return {name: _image(name, m, self._sizes[name]) for name, m in frames.items()}
 
-        return Moment(self._snapshots.next(readings, poses), images, commands)
+        return LiveObservation(self._snapshots.next(readings, poses), images, commands)
 
 
 def _image(camera: str, message: Any, size: Size | None) -> Image:
@@ -138,7 +143,9 @@ def _image(camera: str, message: Any, size: Size | None) -> Image:
     try:
         image = to_rgb(message)
     except DemoforgeError as error:
-        raise DemoforgeError(f"bad_input: a frame of {camera} is unusable, as {error}") from None
+        raise PolicyFaultError(
+            RefusalCode.BAD_INPUT, f"a frame of {camera} is unusable, as {error}"
+        ) from None
     if size is None or image.shape[1::-1] == size:
         return image
     return np.asarray(PIL.Image.fromarray(image).resize(size, PIL.Image.Resampling.BILINEAR))

@@ -14,13 +14,15 @@ from demoforge_core.config.rig import RigConfig
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.robot.description import GRIPPER
 from demoforge_core.streams.documents import ReadinessDocument, StatusDocument, TakeEvent
+from demoforge_core.streams.refusal import Refusal, RefusalCode, refusal_text
 from demoforge_core.streams.samples import Mode
 from demoforge_data.features.settings import ExportSettings
-from demoforge_learn.env.interface import Interface
+from demoforge_learn.env.interface import PolicyInterface
 from demoforge_learn.env.snapshots import snapshot_at_home
 from demoforge_learn.nodes.observation_subscriber import ObservationSubscriber, camera_topics
 from demoforge_learn.policies import open_policy
-from demoforge_learn.policies.async_policy import AsyncPolicy, Moment
+from demoforge_learn.policies.async_policy import AsyncPolicy, LiveObservation
+from demoforge_learn.policies.fault import PolicyFaultError
 from demoforge_learn.policies.interface_choice import choose_interface
 from demoforge_robot.ik.path import PathIk
 from demoforge_robot.kinematics.chain import measure_chain
@@ -32,8 +34,10 @@ from demoforge_ros.node.recorder_watch import RecorderWatch
 from demoforge_ros.node.spin import run
 
 _LOOK_S = 0.5
-_WARMING_UP = "warming_up: the policy has not yet answered once"
-_UNHEARD = "warming_up: the recorder is not yet known to hear the policy's actions"
+_WARMING_UP = Refusal(RefusalCode.WARMING_UP, "the policy has not yet answered once")
+_UNHEARD = Refusal(
+    RefusalCode.WARMING_UP, "the recorder is not yet known to hear the policy's actions"
+)
 
 
 class PolicyRunnerConfig(RigConfig):
@@ -73,7 +77,7 @@ class PolicyRunner(RigNode):
         like = expand_home(config.like) if config.like else None
         candidate, interface = choose_interface(candidate, like)
         if isinstance(interface, ExportSettings):
-            interface = Interface.as_exported(interface, now, cameras)
+            interface = PolicyInterface.as_exported(interface, now, cameras)
         candidate.check_shapes(interface)
         interface.check_against(now, cameras, "this rig")
         policy = candidate.load()
@@ -85,7 +89,8 @@ class PolicyRunner(RigNode):
         self._observations = ObservationSubscriber(self, robot, interface, cameras, objects)
         self._warm_up: Future[Any] | None = None
         self._driven: set[str] = set()
-        self._fault = self._last_fault = ""
+        self._fault: Refusal | None = None
+        self._last_fault: Refusal | None = None
 
         self._readiness = self.publisher(topics.POLICY_READINESS)
         self._actions = {arm: self.publisher(topics.POLICY_ACTION.of(arm)) for arm in robot.arms}
@@ -104,10 +109,10 @@ class PolicyRunner(RigNode):
             "listeners": min(each.get_subscription_count() for each in self._actions.values()),
         }
         # Until it has been ready once, a missing stream is a peer that is still starting.
-        if self._fault in (_WARMING_UP, _UNHEARD) or (self._fault and not self._was_ready):
-            return Health.warning(self._fault, **values)
+        if self._fault and (self._fault.code is RefusalCode.WARMING_UP or not self._was_ready):
+            return Health.warning(str(self._fault), **values)
         if self._fault:
-            return Health.error(self._fault, **values)
+            return Health.error(str(self._fault), **values)
         if self._driven:
             return Health("driving", values=values)
         if self._last_fault:
@@ -126,12 +131,12 @@ class PolicyRunner(RigNode):
             self._driven.discard(arm)
         elif arm not in self._driven:
             self._driven.add(arm)
-            self._last_fault = ""
+            self._last_fault = None
             self._policy.clear_actions()
             self._observations.begin()
 
     def _tick(self) -> None:
-        # A fault stands until the controller has let go.
+        # A fault stands until the controller has disengaged.
         if self._fault and self._driven:
             return
         try:
@@ -140,11 +145,17 @@ class PolicyRunner(RigNode):
                 self._drive(moment)
             else:
                 self._stand_by(moment)
+        except PolicyFaultError as error:
+            self._fail(error.refusal)
         except DemoforgeError as error:
-            self._last_fault = str(error) if self._driven else self._last_fault
-            self._announce(str(error))
+            self._fail(Refusal(RefusalCode.OTHER, str(error)))
 
-    def _stand_by(self, moment: Moment) -> None:
+    def _fail(self, fault: Refusal) -> None:
+        if self._driven:
+            self._last_fault = fault
+        self._announce(fault)
+
+    def _stand_by(self, moment: LiveObservation) -> None:
         self._warm_up = self._warm_up or self._policy.warm_up(moment)
         # What it would have done does not matter. If it fails again when it drives, that is named.
         if not self._warm_up.done():
@@ -153,26 +164,26 @@ class PolicyRunner(RigNode):
             self._announce(_UNHEARD)
         else:
             self._was_ready = True
-            self._announce("")
+            self._announce(None)
 
-    def _drive(self, moment: Moment) -> None:
+    def _drive(self, moment: LiveObservation) -> None:
         stamp_ns = self.now_ns()
         for arm, row in self._policy.tick(moment, time.monotonic()).items():
             described, frame = self._robot.arms[arm], self.frame(topics.BASE_FRAME, arm)
             names = (*described.joints, GRIPPER, *described.fingers)[: len(row)]
             self._actions[arm].publish(encode.named(stamp_ns, names, [row.tolist()], frame))
 
-    def _announce(self, fault: str) -> None:
+    def _announce(self, fault: Refusal | None) -> None:
         if fault != self._fault:
             self._fault = fault
             self._readiness.publish(
-                encode.document(ReadinessDocument(name=self._name, fault=fault))
+                encode.document(ReadinessDocument(name=self._name, fault=refusal_text(fault)))
             )
             self.report()
 
 
 def _instruct(policy: Any, event: TakeEvent) -> None:
-    """A take must say what the policy was told."""
+    """Give the policy each new take's instruction, so that the take says what it was told."""
     if event.event == "start":
         policy.instruction = event.instruction
 

@@ -8,12 +8,12 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_core.plugins import find_plugin, names_plugin
 from demoforge_learn.baseline.checkpoint import DESCRIPTION, Checkpoint
 from demoforge_learn.baseline.policy import BaselinePolicy
-from demoforge_learn.policies.base import Candidate
+from demoforge_learn.policies.base import PolicyCandidate
 from demoforge_learn.policies.function import open_function
 from demoforge_learn.policies.lerobot import find_lerobot_folder, open_lerobot
 
 
-def open_policy(text: str, python: str | None = None) -> Candidate:
+def open_policy(text: str, python: str | None = None) -> PolicyCandidate:
     """Open a policy by its folder or its name.
 
     Args:
@@ -37,7 +37,7 @@ def open_policy(text: str, python: str | None = None) -> Candidate:
     )
 
 
-def _open_baseline(folder: Path) -> Candidate:
+def _open_baseline(folder: Path) -> PolicyCandidate:
     checkpoint = Checkpoint.load(folder)
     try:
         BaselinePolicy(checkpoint)
@@ -46,4 +46,4 @@ def _open_baseline(folder: Path) -> Candidate:
     said, load = checkpoint.description, partial(BaselinePolicy, checkpoint)
     task = said.task if said.task_is_built_in else ""
     name = folder.resolve().name
-    return Candidate(name, load, said.interface, task, said.layout_seeds, robot=said.robot)
+    return PolicyCandidate(name, load, said.interface, task, said.layout_seeds, robot=said.robot)

@@ -11,12 +11,14 @@ import numpy as np
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Array
+from demoforge_core.streams.refusal import RefusalCode
 from demoforge_data.features.observations import arm_values
 from demoforge_data.take.contents import Take
 from demoforge_data.video.h264 import Image
 from demoforge_learn.env.actions import action_rows, targets
-from demoforge_learn.env.interface import Interface
+from demoforge_learn.env.interface import PolicyInterface
 from demoforge_learn.policies.base import Policy
+from demoforge_learn.policies.fault import PolicyFaultError
 from demoforge_robot.ik.path import PathIk
 
 Targets = dict[str, Array]
@@ -27,7 +29,9 @@ _BEHIND_RAD = 0.035
 
 
 @dataclass(frozen=True)
-class Moment:
+class LiveObservation:
+    """The newest of all that a live policy observes, and the commands that it goes on from."""
+
     now: Take
     images: Callable[[], Mapping[str, Image]]
     """Decoding them is slow, so it is left to the thread."""
@@ -36,15 +40,22 @@ class Moment:
 
 
 class AsyncPolicy:
-    """Call `tick` at the action rate while the policy drives, and `clear_actions` before that."""
+    """Gives a policy's targets at a steady rate, while inference runs on another thread.
+
+    Call `tick` at the action rate while the policy drives, and `clear_actions` before that.
+    """
 
     def __init__(
-        self, policy: Policy, interface: Interface, ik: Mapping[str, PathIk], max_latency_s: float
+        self,
+        policy: Policy,
+        interface: PolicyInterface,
+        ik: Mapping[str, PathIk],
+        max_latency_s: float,
     ) -> None:
         self.latency_s = 0.0
         self._policy, self._interface, self._ik = policy, interface, ik
         self._builder, self._max_latency_s = interface.builder(), max_latency_s
-        self._jobs: SimpleQueue[tuple[Future[list[Array]], Moment, bool]] = SimpleQueue()
+        self._jobs: SimpleQueue[tuple[Future[list[Array]], LiveObservation, bool]] = SimpleQueue()
         self._inference: Future[list[Array]] | None = None
         self._asked_s = 0.0
         self._pending: list[Array] = []
@@ -53,7 +64,7 @@ class AsyncPolicy:
         # A daemon, so that a policy which hangs does not keep the process alive.
         Thread(target=self._serve, daemon=True).start()
 
-    def warm_up(self, moment: Moment) -> Future[list[Array]]:
+    def warm_up(self, moment: LiveObservation) -> Future[list[Array]]:
         """Call the policy once ahead of time, since a first call is often many times slower."""
         self._jobs.put((inference := Future[list[Array]](), moment, True))
         return inference
@@ -62,7 +73,7 @@ class AsyncPolicy:
         """Drop the queued actions, which were predicted for a scene that has since changed."""
         self._inference, self._pending, self._last = None, [], None
 
-    def tick(self, moment: Moment, now_s: float) -> Targets:
+    def tick(self, moment: LiveObservation, now_s: float) -> Targets:
         """Give the next targets, or the last again while waiting. Raises if it must stop."""
         begins = self._last is None
         self._last = last = self._last or moment.commands
@@ -70,9 +81,10 @@ class AsyncPolicy:
             self._pending, self._inference = self._inference.result(), None
             self.latency_s = now_s - self._asked_s
         elif self._inference and now_s - self._asked_s > self._max_latency_s:
-            raise DemoforgeError(
-                f"late_inference: the policy took over {self._max_latency_s:g} s; use a faster "
-                "machine or raise max_latency_s"
+            raise PolicyFaultError(
+                RefusalCode.LATE_INFERENCE,
+                f"the policy took over {self._max_latency_s:g} s; use a faster "
+                "machine or raise max_latency_s",
             )
         if self._pending and not self._is_catching_up(last, moment.commands):
             self._last = self._targets(self._pending.pop(0), moment.now, last)
@@ -87,8 +99,8 @@ class AsyncPolicy:
         counts = {arm: len(ik.kinematics.chain.joints) for arm, ik in self._ik.items()}
         gaps = (last[arm][:count] - commands[arm][:count] for arm, count in counts.items())
         self._behind = max(float(abs(gap).max()) for gap in gaps)
-        if waits := _BEHIND_RAD < self._behind < before:
-            return waits
+        if _BEHIND_RAD < self._behind < before:
+            return True
         self._behind = math.inf
         return False
 
@@ -98,7 +110,9 @@ class AsyncPolicy:
             commanded = self._interface.definition.decode(action, measured)
         for values in commanded.values():
             if values.tool_pose is not None and not np.isfinite(values.tool_pose).all():
-                raise DemoforgeError("bad_action: the policy's quaternion has no length")
+                raise PolicyFaultError(
+                    RefusalCode.BAD_ACTION, "the policy's quaternion has no length"
+                )
         return {arm: targets(values, last[arm], self._ik[arm]) for arm, values in commanded.items()}
 
     def _serve(self) -> None:
@@ -112,9 +126,13 @@ class AsyncPolicy:
             try:
                 inference.set_result(self._infer(moment.now, images, begins))
             except DemoforgeError as error:
-                inference.set_exception(DemoforgeError(f"bad_action: {str(error).rstrip('.')}"))
+                inference.set_exception(
+                    PolicyFaultError(RefusalCode.BAD_ACTION, str(error).rstrip("."))
+                )
             except Exception as error:  # noqa: BLE001 (a user's policy may raise anything)
-                inference.set_exception(DemoforgeError(f"policy_failed: {error!r:.200}"))
+                inference.set_exception(
+                    PolicyFaultError(RefusalCode.POLICY_FAILED, f"{error!r:.200}")
+                )
 
     def _infer(self, now: Take, images: Mapping[str, Image], begins: bool) -> list[Array]:
         if begins:

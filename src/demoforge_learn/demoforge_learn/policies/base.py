@@ -10,15 +10,18 @@ from numpy.typing import ArrayLike
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.features.keys import ACTION
 from demoforge_data.features.observations import Observation
-from demoforge_learn.env.interface import Interface
+from demoforge_learn.env.interface import PolicyInterface
 from demoforge_learn.policies.statistics import Statistics
 
 
 class Policy(Protocol):
-    """If it has a `reset()`, that is called before each episode. An `instruction` is set."""
+    """Maps an observation to actions.
+
+    If it has a `reset()`, that is called before each episode. An `instruction` is set.
+    """
 
     def __call__(self, observation: Observation, /) -> ArrayLike:
-        """One action, or rows of them to take before it is asked again."""
+        """Return one action, or rows of them to take before it is asked again."""
 
 
 @dataclass(frozen=True)
@@ -32,11 +35,11 @@ class TrainingData:
 
 
 @dataclass(frozen=True)
-class Candidate:
+class PolicyCandidate:
     name: str
     load: Callable[[], Policy]
     """Each worker calls it, so it must be picklable."""
-    interface: Interface | None = None
+    interface: PolicyInterface | None = None
     """Only if the policy itself holds it. `choose_interface` gives the one to use."""
     task: str = ""
     layout_seeds: tuple[int, ...] = ()
@@ -46,7 +49,7 @@ class Candidate:
     robot: str = ""
     training: TrainingData | None = None
 
-    def check_shapes(self, interface: Interface) -> None:
+    def check_shapes(self, interface: PolicyInterface) -> None:
         given = interface.shapes() | {ACTION: (len(interface.definition.action_names()),)}
         for key, shape in self.shapes.items():
             if given.get(key) != shape:

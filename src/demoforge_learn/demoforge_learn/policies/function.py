@@ -3,13 +3,13 @@
 from functools import partial
 
 from demoforge_core.plugins import Plugin
-from demoforge_learn.policies.base import Candidate, Policy
+from demoforge_learn.policies.base import Policy, PolicyCandidate
 
 
-def open_function(name: str, plugin: Plugin) -> Candidate:
+def open_function(name: str, plugin: Plugin) -> PolicyCandidate:
     # So that a wrong name is refused before any worker starts.
     plugin.load()
-    return Candidate(name, partial(_load, plugin))
+    return PolicyCandidate(name, partial(_load, plugin))
 
 
 def _load(plugin: Plugin) -> Policy:

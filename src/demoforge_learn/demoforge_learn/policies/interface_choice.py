@@ -8,16 +8,16 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_data.features.provenance import Provenance
 from demoforge_data.features.settings import ExportSettings
 from demoforge_learn.env.exports import read_provenance
-from demoforge_learn.env.interface import Interface
-from demoforge_learn.policies.base import Candidate, TrainingData
+from demoforge_learn.env.interface import PolicyInterface
+from demoforge_learn.policies.base import PolicyCandidate, TrainingData
 from demoforge_learn.policies.statistics import are_of_export
 
 _FIX = "Name the export that it learnt from: --like EXPORT, or like:=EXPORT in a launch."
 
 
 def choose_interface(
-    candidate: Candidate, like: Path | None, settings: ExportSettings | None = None
-) -> tuple[Candidate, Interface | ExportSettings]:
+    candidate: PolicyCandidate, like: Path | None, settings: ExportSettings | None = None
+) -> tuple[PolicyCandidate, PolicyInterface | ExportSettings]:
     """Find a policy's interface, without ever guessing it from the policy's shapes.
 
     Args:
@@ -37,10 +37,11 @@ def choose_interface(
         if like:
             _refuse_contradiction(candidate.interface, like, candidate.name)
         return candidate, candidate.interface
-    if not (training := candidate.training):
+    training = candidate.training
+    if not training:
         # A function, whose documented default is that of an export.
         if like:
-            return candidate, Interface.of(read_provenance(like))
+            return _learnt_from(candidate, read_provenance(like))
         return candidate, settings or ExportSettings()
     if settings:
         if not settings.action or "rate_hz" not in settings.model_fields_set:
@@ -54,16 +55,22 @@ def choose_interface(
             )
         return candidate, settings
     export = _named_export(training, like) if like else _recorded_export(training)
+    return _learnt_from(candidate, export)
+
+
+def _learnt_from(
+    candidate: PolicyCandidate, export: Provenance
+) -> tuple[PolicyCandidate, PolicyInterface]:
     seed = export.dataset_provenance.get("seed")
     seeds = (seed,) if isinstance(seed, int) else ()
-    return replace(candidate, task=export.task, layout_seeds=seeds), Interface.of(export)
+    return replace(candidate, task=export.task, layout_seeds=seeds), PolicyInterface.of(export)
 
 
 def _named_export(training: TrainingData, like: Path) -> Provenance:
     proven = _proven_export(training)
     if proven and not are_of_export(training.statistics, like):
         learnt_from = f"{training.root}, which {training.checkpoint} learnt from,"
-        _refuse_contradiction(Interface.of(proven), like, learnt_from)
+        _refuse_contradiction(PolicyInterface.of(proven), like, learnt_from)
     return read_provenance(like)
 
 
@@ -77,6 +84,11 @@ def _recorded_export(training: TrainingData) -> Provenance:
         raise DemoforgeError(
             f"{unknown}: it learnt from {training.root}, and no export of ours is there. {_FIX}"
         ) from None
+    if not training.statistics:
+        raise DemoforgeError(
+            f"{unknown}: it keeps no statistics to show that the export at {training.root} is "
+            f"still the one that it learnt from. {_FIX}"
+        )
     if not are_of_export(training.statistics, training.root):
         raise DemoforgeError(
             f"{unknown}: the export at {training.root} is not the one that it learnt from, "
@@ -87,14 +99,13 @@ def _recorded_export(training: TrainingData) -> Provenance:
 
 def _proven_export(training: TrainingData) -> Provenance | None:
     """Give the export at the recorded path, if the statistics show it to be the right one."""
-    if training.statistics:
-        with suppress(DemoforgeError):
-            return _recorded_export(training)
+    with suppress(DemoforgeError):
+        return _recorded_export(training)
     return None
 
 
-def _refuse_contradiction(known: Interface, like: Path, source: str) -> None:
-    named = Interface.of(read_provenance(like))
+def _refuse_contradiction(known: PolicyInterface, like: Path, source: str) -> None:
+    named = PolicyInterface.of(read_provenance(like))
     if named != known:
         raise DemoforgeError(
             f"{like} has {_summary(named)}, and differs from {source} with {_summary(known)}. "
@@ -102,7 +113,7 @@ def _refuse_contradiction(known: Interface, like: Path, source: str) -> None:
         )
 
 
-def _summary(interface: Interface) -> str:
+def _summary(interface: PolicyInterface) -> str:
     definition = interface.definition
     observed = ", ".join(interface.shapes())
     return f"{definition.action} actions at {definition.rate_hz} Hz from {observed}"

@@ -20,7 +20,7 @@ from demoforge_data.features.observations import Observation
 from demoforge_data.files.confinement import confined
 from demoforge_data.take.meta import Record
 from demoforge_learn.policies import lerobot_host
-from demoforge_learn.policies.base import Candidate, TrainingData
+from demoforge_learn.policies.base import PolicyCandidate, TrainingData
 from demoforge_learn.policies.statistics import Statistics, read_statistics
 
 _CONFIG = "config.json"
@@ -41,12 +41,12 @@ class _Config(Record):
 
 
 def find_lerobot_folder(path: Path) -> Path | None:
-    """`path` may also be a whole run's folder, or one of its checkpoints."""
+    """Find the policy's folder at `path`, which may also be a whole run or a checkpoint."""
     folders = (path / below for below in _BELOW)
     return next((folder for folder in folders if (folder / _CONFIG).is_file()), None)
 
 
-def open_lerobot(folder: Path, python: str | None) -> Candidate:
+def open_lerobot(folder: Path, python: str | None) -> PolicyCandidate:
     config = parse(_Config, _json(folder, _CONFIG), str(folder / _CONFIG))
     statistics: Statistics = {}
     for file in sorted(folder.glob("*processor.json")):
@@ -65,7 +65,7 @@ def open_lerobot(folder: Path, python: str | None) -> Candidate:
     }
     load = partial(LeRobotPolicy, folder.resolve(), python, tuple(config.input_features))
     training = TrainingData(folder, _training_root(folder), statistics)
-    return Candidate("lerobot", load, shapes=shapes, training=training)
+    return PolicyCandidate("lerobot", load, shapes=shapes, training=training)
 
 
 class LeRobotPolicy:
@@ -106,7 +106,7 @@ class LeRobotPolicy:
         status = self._host.wait()
         self._log.seek(0)
         last = self._log.read().decode(errors="replace").strip().rpartition("\n")[2]
-        if last.startswith("ModuleNotFoundError"):
+        if status == lerobot_host.MISSING_MODULE:
             last += ". Install it (pip install lerobot), or name a Python that has it with --python"
         raise DemoforgeError(f"LeRobot cannot run {self._folder}: {last or f'exit {status}'}.")
 

@@ -1,6 +1,7 @@
 """Usage: lerobot_host.py FOLDER. Runs a LeRobot policy for another process, over stdin and stdout.
 
 It runs in LeRobot's own Python, which may not have demoforge, so it imports nothing of ours.
+Its libraries are imported late, so that the exit status tells of a missing one.
 Each message is its length in eight bytes and then an .npz file. An empty request is a reset.
 """
 
@@ -10,18 +11,26 @@ import sys
 from collections.abc import Mapping
 from typing import IO, Any
 
-import numpy as np
+MISSING_MODULE = 3
+"""The exit status when LeRobot, or a library that the policy needs, is not installed."""
 
 
 def send(pipe: IO[bytes], arrays: Mapping[str, Any]) -> None:
-    np.savez(content := io.BytesIO(), **arrays)
+    import numpy as np
+
+    content = io.BytesIO()
+    np.savez(content, **arrays)
     pipe.write(content.tell().to_bytes(8, "big") + content.getvalue())
     pipe.flush()
 
 
 def receive(pipe: IO[bytes]) -> dict[str, Any] | None:
-    """None once the other side has gone."""
-    if not (size := int.from_bytes(pipe.read(8), "big")) or len(content := pipe.read(size)) < size:
+    """Read one message, or return None once the other side has gone."""
+    import numpy as np
+
+    size = int.from_bytes(pipe.read(8), "big")
+    content = pipe.read(size)
+    if not size or len(content) < size:
         return None
     return dict(np.load(io.BytesIO(content), allow_pickle=False))
 
@@ -60,4 +69,8 @@ def _serve(folder: str) -> None:
 
 
 if __name__ == "__main__":
-    _serve(sys.argv[1])
+    try:
+        _serve(sys.argv[1])
+    except ModuleNotFoundError as error:
+        print(error, file=sys.stderr)
+        sys.exit(MISSING_MODULE)

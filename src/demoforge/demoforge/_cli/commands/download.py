@@ -7,8 +7,8 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from demoforge._cli import options
+from demoforge._cli.detaching import DryRun
 from demoforge._cli.output import print_json, print_warnings
-from demoforge._runs.detaching import OWN_PATIENCE_S, DryRun
 from demoforge_core.text import plain
 
 if TYPE_CHECKING:
@@ -73,21 +73,10 @@ def _print_dry_run(command: tuple[str, ...], out: Path, json: bool) -> None:
 
 
 def _detach(wanted: "DownloadRequest", ref: str, force: bool, json: bool) -> None:
-    from demoforge._runs.job import BackgroundJob, own_command
     from demoforge._runs.starting import start
-    from demoforge_data.dataset.metadata import METADATA
 
-    backend, out = wanted.reference.backend, wanted.output(force).path
-    words = ["--backend", backend, "--name", wanted.name, "--out", str(out)]
-    if force:
-        words.append("--force")
-    command = own_command("dataset", "download", *words, "--", ref, *wanted.client_args)
-    ready = out / METADATA
-    run = start(
-        BackgroundJob(
-            wanted.name, "dataset", command, backend, ready=ready, patience_s=OWN_PATIENCE_S
-        )
-    )
+    job = wanted.background_job(ref, force)
+    run, command, out = start(job), job.command, wanted.path
     if json:
         print_json({"run_id": run.id, "command": command, "path": out})
     else:

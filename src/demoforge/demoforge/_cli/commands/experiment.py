@@ -1,16 +1,11 @@
 """`demoforge dataset generate`, `train` and `evaluate`, when they are given an experiment file."""
 
-import os
-from dataclasses import replace
 from typing import Annotated
 
 import typer
 
+from demoforge._cli.detaching import DryRun, RunName
 from demoforge._cli.options import Force, Json, Out
-from demoforge._runs.detaching import DryRun, RunName
-from demoforge._runs.job import NewDataset, slug
-from demoforge_core.config.installed_files import expand_home
-from demoforge_core.errors import DemoforgeError
 
 _File = Annotated[str, typer.Argument(metavar="EXPERIMENT.yaml", help="It names the script.")]
 _Words = Annotated[
@@ -37,30 +32,12 @@ def generate(
     _: _Detach = True,
 ) -> None:
     """Run an experiment's script in the background, to fill a new dataset."""
-    from demoforge._runs.experiments import DATASET_VARIABLE, Experiment, require_replicator
-    from demoforge._runs.starting import submit
-    from demoforge_data.dataset.catalog import new_path
-    from demoforge_data.dataset.destination import DatasetOutput
+    from demoforge._cli.submit import submit
+    from demoforge._runs.experiment_jobs import generation_job
 
-    experiment = Experiment(file)
-    if experiment.backend == "sim":
-        require_replicator()
-    count = ("--episodes", str(episodes)) if episodes else ()
     wanted = {"--record-images": images, "--record-depth": depth, "--record-lidar": lidar}
-    job = experiment.job("dataset", (*count, *filter(wanted.get, wanted), *(words or ())), name)
-    out = (out or new_path(slug(job.name))).absolute()
-    folder = str(DatasetOutput(out, force, sources=[experiment.path, job.cwd]).location)
-    details = {
-        "generator": "replicator" if job.backend == "sim" else "script",
-        "experiment": experiment.path.name,
-        "backend": job.backend,
-    } | ({"episodes": episodes} if episodes else {})
-    job = replace(
-        job,
-        command=(*job.command, "--dataset-dir", folder),
-        environment=job.environment | {DATASET_VARIABLE: folder},
-        dataset=NewDataset(out, job.name, "experiment", "generating", details, force),
-    )
+    flags = [flag for flag, is_given in wanted.items() if is_given]
+    job = generation_job(file, [*flags, *(words or ())], name, episodes, out, force)
     submit(job, dry_run, json, "Dataset generation started")
 
 
@@ -79,18 +56,10 @@ def train(
     _: _Detach = True,
 ) -> None:
     """Run an experiment's script in the background."""
-    from demoforge._runs.experiments import DATASET_VARIABLE, Experiment
-    from demoforge._runs.starting import submit
-    from demoforge_data.dataset.catalog import find_dataset
+    from demoforge._cli.submit import submit
+    from demoforge._runs.experiment_jobs import training_job
 
-    experiment = Experiment(file)
-    path = dataset and (
-        _existing(dataset) or str(find_dataset(dataset, images=True).path.absolute())
-    )
-    job = experiment.job("train", (*(("--dataset", path) if path else ()), *(words or ())), name)
-    if path:
-        job = replace(job, environment=job.environment | {DATASET_VARIABLE: path})
-    submit(job, dry_run, json)
+    submit(training_job(file, words or (), name, dataset), dry_run, json)
 
 
 def evaluate(
@@ -105,18 +74,7 @@ def evaluate(
     _: _Detach = True,
 ) -> None:
     """Run an experiment's evaluate_script in the background."""
-    from demoforge._runs.experiments import Experiment
-    from demoforge._runs.starting import submit
+    from demoforge._cli.submit import submit
+    from demoforge._runs.experiment_jobs import evaluation_job
 
-    experiment, given = Experiment(file), list(words or ())
-    if checkpoint is not None:
-        if not (path := _existing(checkpoint)):
-            raise DemoforgeError(f"--checkpoint {checkpoint}: no such file or folder.")
-        given = ["--checkpoint", path, *given]
-    submit(experiment.job("evaluate", given, name, "evaluate_script"), dry_run, json)
-
-
-def _existing(given: str) -> str:
-    """Make a path absolute, as the script runs elsewhere. It is empty if there is no such path."""
-    path = expand_home(given).absolute()
-    return str(path) if given and os.path.exists(path) else ""  # noqa: PTH110 (it may be too long)
+    submit(evaluation_job(file, words or (), name, checkpoint), dry_run, json)

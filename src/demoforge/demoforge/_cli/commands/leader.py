@@ -3,7 +3,7 @@
 import math
 import sys
 import time
-from contextlib import closing, suppress
+from contextlib import suppress
 from dataclasses import asdict
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
@@ -12,7 +12,7 @@ import typer
 
 from demoforge._cli.options import Force, Json, path_option
 from demoforge._cli.output import print_json, print_table, remark
-from demoforge_core.errors import DemoforgeError, UnknownNameError
+from demoforge_core.errors import DemoforgeError
 from demoforge_core.text import plain
 
 if TYPE_CHECKING:
@@ -29,12 +29,13 @@ _LIVE_HZ = 15
 
 def scan(port: _Port = "", named: _PortOption = "", baud: _Baud = None, json: Json = False) -> None:
     """Find the baud rate and the servos on a port."""
+    from demoforge._workflows.leader import baud_rates, find_ports
     from demoforge_leader.arms.dynamixel.scan import scan_port
 
     scans = []
-    for each in _ports(port or named):
+    for each in find_ports(port or named):
         remark(f"scanning {plain(each)}")
-        scans.append(scan_port(each, _baud_rates(baud)))
+        scans.append(scan_port(each, baud_rates(baud)))
     if json:
         entries = [asdict(found) | {"baud_rate": found.baud_rate} for found in scans]
         print_json({"ports": entries})
@@ -71,41 +72,16 @@ def calibrate(
 
     It finds the offsets, the signs and the trigger's range.
     """
-    import numpy as np
-    import yaml
+    from demoforge._workflows.leader import calibrate_leader
 
-    from demoforge_core.robot.description import load_robot
-    from demoforge_data.files.durable import write_whole
-    from demoforge_leader.arms.calibration_wizard import CalibrationWizard, JointPrompt
-    from demoforge_leader.arms.dynamixel.bus import ServoBus
-    from demoforge_leader.arms.serial_ports import lasting_name
-    from demoforge_robot.kinematics.chain import measure_chain
-    from demoforge_robot.kinematics.directions import positive_directions
-    from demoforge_robot.kinematics.forward import Kinematics
-
-    _check_out(out, force)
-    described = load_robot(robot)
-    follower = described.arms[described.choose_arm(arm)]
-    if len(ports := _ports(port or named)) > 1:
-        raise DemoforgeError(f"there are several ports. Name one: {', '.join(ports)}.")
-    ids, baud_rate = _servos(ports[0], baud, len(follower.joints))
-    pose = follower.calibration_pose or follower.home
-    directions = positive_directions(Kinematics(measure_chain(follower)), np.array(pose))
-    joints = list(map(JointPrompt, follower.joints, pose, directions))
-    with closing(ServoBus(ports[0], baud_rate, ids)) as bus:
-        guide = CalibrationWizard(ids, bus.positions, _ask, lambda text: remark(plain(text)))
-        result = guide.run(joints, len(ids) > len(joints), exact)
-
-    line = {"port": lasting_name(ports[0]), "baud_rate": baud_rate}
-    calibration = result.calibration.model_copy(update=line)
-    values = calibration.model_dump(mode="json", exclude_none=True)
-    write_whole(out, yaml.safe_dump(values, sort_keys=False, default_flow_style=None).encode())
-    errors = np.degrees(result.errors).round(1).tolist()
+    calibration, errors = calibrate_leader(
+        port or named, baud, robot, arm, exact, out, force, _ask, lambda text: remark(plain(text))
+    )
     if json:
-        print_json({"path": out, "errors_deg": errors} | _meaning(calibration))
+        print_json({"path": out, "errors_deg": list(errors.values())} | _meaning(calibration))
     else:
-        print_table(("joint", "error (degrees)"), zip(follower.joints, errors, strict=True))
-        print(f"The largest remaining error is {max(map(abs, errors))} degrees.")
+        print_table(("joint", "error (degrees)"), errors.items())
+        print(f"The largest remaining error is {max(map(abs, errors.values()))} degrees.")
         print(f"Wrote {plain(out)}. Try it: demoforge leader show {plain(out)} --live")
 
 
@@ -143,55 +119,6 @@ def show(
         _watch(first, port)
     if json:
         print_json(document)
-
-
-def _ports(port: str) -> list[str]:
-    from demoforge_leader.arms.serial_ports import usb_ports
-
-    if not (ports := [port] if port else list(usb_ports())):
-        raise DemoforgeError("there is no USB serial port. Plug the leader in, or name its port.")
-    return ports
-
-
-def _baud_rates(baud: int | None) -> tuple[int, ...]:
-    from demoforge_leader.arms.dynamixel.scan import BAUD_RATES
-
-    if baud is not None and baud not in BAUD_RATES:
-        raise UnknownNameError("baud rate", baud, map(str, sorted(BAUD_RATES)))
-    return (baud,) if baud else BAUD_RATES
-
-
-def _check_out(out: Path, force: bool) -> None:
-    """Before the person has done the work."""
-    import os
-    import tempfile
-
-    if os.path.isdir(out) or (os.path.lexists(out) and not force):  # noqa: PTH112 (long names)
-        raise DemoforgeError(f"{out} exists. Name a new file, or replace one with --force.")
-    try:
-        out.parent.mkdir(parents=True, exist_ok=True)
-        tempfile.TemporaryFile(dir=out.parent).close()
-    except OSError as error:
-        raise DemoforgeError(f"{out}: cannot be written ({error.strerror}).") from None
-
-
-def _servos(port: str, baud: int | None, joints: int) -> tuple[list[int], int]:
-    from demoforge_leader.arms.dynamixel.scan import scan_port
-
-    found = scan_port(port, _baud_rates(baud), enough=joints + 1)
-    for warning in found.warnings:
-        remark(f"Warning: {plain(warning)}")
-    if found.error or not found.baud_rate:
-        raise DemoforgeError(found.error)
-    ids = [servo.id for servo in found.servos if servo.baud_rate == found.baud_rate]
-    if len(ids) not in (joints, joints + 1):
-        raise DemoforgeError(
-            f"{port}: the servos {ids} answer, and this robot's leader has {joints} joints and a "
-            "trigger. Check the cables, or name the follower with --robot."
-        )
-    if len(ids) == joints:
-        remark(f"Warning: only {joints} servos answer, so this leader gets no trigger.")
-    return ids, found.baud_rate
 
 
 def _ask(task: str) -> None:

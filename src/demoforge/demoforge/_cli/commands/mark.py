@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from demoforge._cli import options
-from demoforge._cli.commands.survey import print_takes
+from demoforge._cli.commands.inspect import print_takes
 from demoforge._cli.output import print_json, print_warnings
 
 _Text = Annotated[str | None, typer.Option(metavar="TEXT", help="Replaces the takes' own.")]

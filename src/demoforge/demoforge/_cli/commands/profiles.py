@@ -7,10 +7,8 @@ import typer
 
 from demoforge._cli.options import Json, Namespace, Robot, path_option
 from demoforge._cli.output import print_json, print_table
-from demoforge._workflows.running_rig import asker
+from demoforge._workflows.running_rig import save_profile, tune_profile
 from demoforge_core.text import plain
-
-_NODE = "teleop_controller"
 
 
 def list_(json: Json = False) -> None:
@@ -62,17 +60,9 @@ def tune(
     """Change values of the running profile: all of them, or none."""
     if malformed := [value for value in values if "=" not in value]:
         raise typer.BadParameter(f"{malformed[0]!r} is not of the form KEY=VALUE.")
-    from demoforge_core.errors import lookup
-    from demoforge_core.profile import Profile
-
     pairs = [value.partition("=") for value in values]
     changes = {key.removesuffix(":"): text for key, _, text in pairs}
-    for key in changes:
-        level = Profile().model_dump()
-        for word in key.split("."):
-            level = lookup("key", word, level if isinstance(level, dict) else {})
-    with asker(namespace) as rig:
-        rig.set(_NODE, changes)
+    tune_profile(changes, namespace)
     print(f"Changed {len(changes)} value(s). `profile save` keeps them.")
 
 
@@ -84,8 +74,4 @@ def save(
     namespace: Namespace = None,
 ) -> None:
     """Save the running profile, as it has been tuned."""
-    from demoforge_ros import topics
-
-    with asker(namespace) as rig:
-        rig.set(_NODE, {"save_as": str(out.absolute()) if out else ""})
-        print(plain(rig.set_bool(topics.SAVE_PROFILE, force)))
+    print(plain(save_profile(out, force, namespace)))

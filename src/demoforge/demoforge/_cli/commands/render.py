@@ -35,9 +35,7 @@ def render(
     camera: Annotated[
         list[str] | None, typer.Option(metavar="CAM", help="Only this camera. Repeatable.")
     ] = None,
-    size: Annotated[
-        str, typer.Option(metavar="WxH", help="Of each picture, in pixels.")
-    ] = "640x360",
+    size: Annotated[str, typer.Option(metavar="WxH", help="Of each image, in pixels.")] = "640x360",
     quality: Annotated[_Quality, typer.Option(help="High has shadows.")] = _Quality.fast,
     config: Annotated[
         str | None,

@@ -33,29 +33,18 @@ def stats(
 ) -> None:
     """Measure rates, lags, value ranges, videos and takes. With a filter, only --out is written."""
     from demoforge._cli.progress import running_workflow
-    from demoforge._workflows.progress import ProgressReporter
-    from demoforge_data.dataset.catalog import find_dataset
-    from demoforge_data.stats import destination, measure
-    from demoforge_data.stats.measuring import is_whole
+    from demoforge._workflows.stats import write_stats
 
-    found = find_dataset(dataset)
     selection = options.selection(take, operator, instruction, since, until, verdict)
-    whole = is_whole(found, selection)
-    output = None
-    if out or whole:
-        output = destination.report_output(found, destination.STATS, out, whole, force)
     with running_workflow() as progress:
-        reporter = ProgressReporter(progress)
-        measured = measure(found, selection, progress=lambda n: reporter.track("measuring", [*n]))
-    if output:
-        destination.write_text(output, measured.json_pieces())
+        measured, written = write_stats(dataset, selection, out, force, progress)
     if json:
         sys.stdout.writelines(measured.json_pieces())
     else:
         _print_summary(measured)
     name_unreadable(measured.unreadable)
-    if output:
-        remark(f"Wrote {plain(output.path)}")
+    if written:
+        remark(f"Wrote {plain(written)}")
     else:
         remark("These are only some takes, so no file was written.")
     raise typer.Exit(not measured.takes)

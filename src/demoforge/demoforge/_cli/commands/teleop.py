@@ -7,8 +7,8 @@ from typing import Annotated
 import typer
 
 from demoforge._cli.commands.runs import Timeout, stop_run
+from demoforge._cli.detaching import DryRun, RunName
 from demoforge._cli.options import Force, Json, Out
-from demoforge._runs.detaching import DryRun, RunName
 
 _Topics = Annotated[
     list[str] | None,
@@ -17,9 +17,6 @@ _Topics = Annotated[
 _Extra = Annotated[
     list[str] | None, typer.Argument(metavar="ARGS", help="More arguments for `ros2 bag`.")
 ]
-
-# A recorder goes last, so that it hears the others out.
-_KINDS = ("replay", "teleop", "bag")
 
 
 def start(
@@ -41,7 +38,7 @@ def start(
     json: Json = False,
 ) -> None:
     """Start a profile, an upstream stack or an experiment."""
-    from demoforge._runs.starting import submit
+    from demoforge._cli.submit import submit
     from demoforge._runs.teleop.driving import driving_job
 
     job = driving_job(words or (), backend, device)
@@ -61,28 +58,20 @@ def record(
     json: Json = False,
 ) -> None:
     """Record topics into a new dataset, until `teleop stop`."""
-    from demoforge._runs.job import slug
-    from demoforge._runs.starting import submit
+    from demoforge._cli.submit import submit
     from demoforge._runs.teleop.bags import recording_job
-    from demoforge_data.dataset.catalog import new_path
-    from demoforge_data.video.h264 import Size
 
-    if video_size is not None:
-        Size.parse(video_size)
-    name = name or "teleop"
-    out = (out or new_path(slug(name))).absolute()
-    job = recording_job(name, out, force, video_size, *_sorted_out(topics, extra))
+    job = recording_job(name or "teleop", out, force, video_size, *_split_topics(topics, extra))
     submit(job, dry_run, json, "Recording demonstrations")
 
 
 def stop(timeout: Timeout = None) -> None:
     """Stop all teleop, recording and replay, and close the datasets."""
-    from demoforge._runs.record import list_runs
+    from demoforge._runs.stopping import active_teleop_runs
 
-    active = [run for run in list_runs() if run.status == "running" and run.kind in _KINDS]
+    active = active_teleop_runs()
     if not active:
         print("No active teleop or recording runs.")
-    active.sort(key=lambda run: _KINDS.index(run.kind))
     outcomes = [stop_run(run, timeout) for run in active]
     raise typer.Exit(not all(outcomes))
 
@@ -106,18 +95,18 @@ def replay(
     json: Json = False,
 ) -> None:
     """Publish a bag again, in the background."""
-    from demoforge._runs.starting import submit
+    from demoforge._cli.submit import submit
     from demoforge._runs.teleop.bags import replay_job
 
     if not 0.001 <= rate <= 1000:
         raise typer.BadParameter(f"--rate {rate} is not from 0.001 to 1000.")
     if leader and topics:
         raise typer.BadParameter("--leader chooses the topics, so it does not go with --topics.")
-    job = replay_job(bag, rate, loop, leader, *_sorted_out(topics, extra))
+    job = replay_job(bag, rate, loop, leader, *_split_topics(topics, extra))
     submit(replace(job, name=name or job.name), dry_run, json)
 
 
-def _sorted_out(topics: list[str] | None, extra: list[str] | None) -> tuple[list[str], list[str]]:
+def _split_topics(topics: list[str] | None, extra: list[str] | None) -> tuple[list[str], list[str]]:
     """Tell topics from other arguments. In `-t /a /b --flag`, /b is a topic too."""
     words = extra or []
     more = list(takewhile(lambda word: word[:1] != "-", words)) if topics else []

@@ -1,7 +1,6 @@
 """`demoforge dataset validate`."""
 
 from dataclasses import asdict
-from pathlib import Path
 from typing import TYPE_CHECKING
 
 import typer
@@ -21,40 +20,17 @@ def validate(
     no_decode: NoDecode = False,
     json: Json = False,
 ) -> None:
-    """Check a dataset's files, numbers, clocks and pictures. Any issue exits 1."""
-    from demoforge._workflows.inputs import find_images
+    """Check a dataset's files, numbers, clocks and images. Any issue exits 1."""
+    from demoforge._cli.progress import running_workflow
+    from demoforge._workflows.validate import validate_any
 
-    tree = find_images(dataset)
-    validation = tree.validate() if tree else _check_takes(dataset, thresholds, mapping, no_decode)
+    with running_workflow() as progress:
+        validation = validate_any(dataset, thresholds, mapping, not no_decode, progress)
     if json:
         print_json(_document(validation))
     else:
         print_validation(validation)
     raise typer.Exit(not validation.valid)
-
-
-def _check_takes(
-    dataset: str, thresholds: Path | None, mapping: Path | None, no_decode: bool
-) -> "Validation":
-    from demoforge._cli.progress import progress_bar
-    from demoforge._workflows.inputs import open_any
-    from demoforge_data import checks
-    from demoforge_data.dataset.reader import DatasetReader
-    from demoforge_formats.base import ReadOptions
-
-    limits, found = (
-        checks.load_thresholds(thresholds),
-        open_any(dataset, ReadOptions(mapping, video_size=None)),
-    )
-    with progress_bar() as bar:
-        line = bar.add_task("validate", total=len(found.take_names()))
-
-        def advance() -> None:
-            bar.advance(line)
-
-        if isinstance(found, DatasetReader):
-            return checks.validate(found, None, limits, not no_decode, advance)
-        return checks.validate_source(found, limits, not no_decode, advance)
 
 
 def print_validation(validation: "Validation") -> None:

@@ -7,15 +7,15 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from demoforge._doctor.catalog import package_prefix
-from demoforge._runs.detaching import OWN_PATIENCE_S
-from demoforge._runs.job import BackgroundJob, NewDataset, module_command
+from demoforge._runs.job import OWN_PATIENCE_S, BackgroundJob, NewDataset, module_command, slug
 from demoforge._runs.teleop.ros2 import Ros2, local_discovery, require_ros2, sourced_ros2
 from demoforge_core.config.installed_files import expand_home
 from demoforge_core.errors import DemoforgeError, UnknownNameError
-from demoforge_data.dataset.catalog import find_dataset
+from demoforge_data.dataset.catalog import find_dataset, new_path
 from demoforge_data.dataset.destination import DatasetOutput
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.confinement import confined
+from demoforge_data.video.h264 import Size
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.folders import BagFolders
 from demoforge_record.bags.listing import METADATA, is_bag, list_bag
@@ -30,12 +30,16 @@ _EXTRA = ", or install the `ros` extra (pip install 'demoforge[ros]')"
 
 def recording_job(
     name: str,
-    out: Path,
+    out: Path | None,
     force: bool,
     video_size: str | None,
     topics: Sequence[str],
     extra: Sequence[str],
 ) -> BackgroundJob:
+    """Make the job that records topics into a new dataset, and then builds its takes."""
+    if video_size is not None:
+        Size.parse(video_size)
+    out = (out or new_path(slug(name))).absolute()
     folder = DatasetOutput(out, force).location
     names, bag = _topic_names(topics), session_bag(folder)
     if {"-o", "--output"} & {word.partition("=")[0] for word in extra}:

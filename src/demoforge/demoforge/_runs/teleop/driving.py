@@ -5,9 +5,8 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from demoforge._doctor.catalog import Capability, capabilities, default_capability, package_prefix
-from demoforge._runs.detaching import OWN_PATIENCE_S, is_experiment
 from demoforge._runs.experiments import Experiment
-from demoforge._runs.job import BackgroundJob, own_command
+from demoforge._runs.job import OWN_PATIENCE_S, BackgroundJob, is_experiment, own_command
 from demoforge._runs.teleop.ros2 import local_discovery, require_ros2
 from demoforge_core.config.installed_files import built_in_configs, expand_home
 from demoforge_core.config.yaml_file import read_yaml

@@ -1,4 +1,4 @@
-"""From an upload's DATASET argument to a bundle with its card."""
+"""Packs the dataset or export that an upload names into a bundle, with its card."""
 
 import tempfile
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ from demoforge_data.dataset.credits import PAPERS
 from demoforge_data.dataset.metadata import IN_PROGRESS, METADATA
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.locks import locked
-from demoforge_formats.hub.card import Contents, write_card
+from demoforge_formats.hub.card import CardContents, write_card
 from demoforge_formats.hub.contents import (
     describe_dataset,
     describe_export,
@@ -26,7 +26,7 @@ from demoforge_formats.hub.upload_bundle import UploadBundle, pack
 @contextmanager
 def prepared(
     query: str, repo: str, bags: bool, operators: bool, licence: str
-) -> Iterator[tuple[UploadBundle, Contents]]:
+) -> Iterator[tuple[UploadBundle, CardContents]]:
     """Pack a dataset or an export, and keep it locked. Nothing goes online here."""
     refuse_unfinished(query)
     path = expand_home(content_of(query))

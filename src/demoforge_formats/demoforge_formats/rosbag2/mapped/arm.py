@@ -28,7 +28,10 @@ class MappedArm:
         }
 
     def steady_tracks(self) -> list[TopicSamples]:
-        """Joints first. A gripper is often commanded only when it is to move."""
+        """List the tracks that must run throughout, with the joints first.
+
+        A gripper is often commanded only when it is to move.
+        """
         return [
             track
             for stream, track in self.tracks.items()
@@ -86,7 +89,7 @@ class MappedArm:
 
 
 def _joints(rows: VectorStream) -> JointStream:
-    """Drivers send NaN or nothing for what they do not measure."""
+    """Split rows into a joint stream, without the rates that the driver does not measure."""
     position, *rates = np.hsplit(rows.values, 3)
     velocity, effort = (rate if np.isfinite(rate).all() else None for rate in rates)
     return JointStream(rows.t, position, velocity, effort, rows.stamp)

@@ -107,7 +107,7 @@ def _joint_sets(
 
 
 def _repeats(names: Sequence[str], position: VectorStream, earlier: TopicSample) -> bool:
-    """Whether these joints repeat an earlier topic's, as a joint_state_publisher does."""
+    """Tell whether these joints repeat an earlier topic's, as a joint_state_publisher's do."""
     other = series(earlier, names)
     return bool(
         other and abs(other.values.mean(axis=0) - position.values.mean(axis=0)).max() < 0.02

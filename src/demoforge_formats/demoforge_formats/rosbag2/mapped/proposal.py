@@ -27,13 +27,13 @@ _SAYS_NOTHING = re.compile(r"image\w*|compressed|color|rgb|cameras|preview")
 
 
 @dataclass(frozen=True)
-class Proposal:
+class MappingProposal:
     mapping: dict[str, Any]
     """As it would stand in the file. Empty if the bag has nothing to map."""
     remarks: list[str]
 
 
-def propose(bag: Bag) -> Proposal:
+def propose(bag: Bag) -> MappingProposal:
     samples = sample_topics(bag)
     usable = [sample for sample in samples if not sample.fault]
     steady = _steady(usable)
@@ -50,7 +50,7 @@ def propose(bag: Bag) -> Proposal:
         if isinstance(feed, GripperFeed)
     ]
     mapping = mapping.model_copy(update={"channels": other_channels(samples, mapping, remarks)})
-    return Proposal(_document(mapping, {sample.name: sample for sample in samples}), remarks)
+    return MappingProposal(_document(mapping, {sample.name: sample for sample in samples}), remarks)
 
 
 def _steady(samples: Sequence[TopicSample]) -> list[TopicSample]:
@@ -81,7 +81,10 @@ def _cameras(samples: Sequence[TopicSample]) -> dict[str, MappedTopic]:
 
 
 def _document(mapping: BagMapping, samples: dict[str, TopicSample]) -> dict[str, Any]:
-    """Headers are used if they are all on one clock, or else where they are on the recorder's."""
+    """Write a mapping as its YAML would have it, and choose each topic's clock.
+
+    Headers are used if they are all on one clock, or else where they are on the recorder's.
+    """
     delays = [samples[feed.topic].delay_s for _, feed in mapping.feeds()]
     stamped = [delay for delay in delays if delay is not None]
     if not delays:

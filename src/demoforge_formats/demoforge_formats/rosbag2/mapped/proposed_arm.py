@@ -28,7 +28,7 @@ _SET_POINTS = ("reference.positions", "desired.positions")
 def propose_arm(
     arm: FoundArm, steady: Sequence[TopicSample], samples: Sequence[TopicSample]
 ) -> ArmMapping:
-    """`steady` are the topics that run for most of the bag."""
+    """Propose an arm's mapping. `steady` are the topics that run for most of the bag."""
     own = [sample for sample in steady if arm.owns(sample.name)]
     joint_names, command = next(_commands(arm, steady), (arm.joint_names, None))
     gripper, measured = next(_grippers(arm, steady, commanded=False), (None, None))
@@ -105,7 +105,7 @@ def _grippers(
 
 
 def _with_travel(feed: GripperFeed, rows: VectorStream) -> GripperFeed:
-    """Supposing that a take begins with the gripper nearer to open."""
+    """Give a gripper its open and closed values, supposing that it begins nearer to open."""
     values = rows.values[:, 0]
     # Adding zero turns -0.0 into 0.0.
     low, high = (round(float(end), 4) + 0.0 for end in (values.min(), values.max()))

@@ -37,7 +37,7 @@ class TakeInterval:
 
 
 def common_span(tracks: Sequence[TopicSamples], tolerance_s: float) -> TakeInterval:
-    """While all of them run. It begins and ends on a row of the first."""
+    """Find the interval in which all tracks run. It begins and ends on a row of the first."""
     stamps = {track: track.arrays()[0] for track in tracks}
     allowed = {track: track.feed.tolerance_s or tolerance_s for track in tracks}
     ends = {t: int(stamps[t][-1]) + round(min(allowed[t], MAX_DURATION_S) * NS) for t in tracks}

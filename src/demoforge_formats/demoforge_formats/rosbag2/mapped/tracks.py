@@ -38,7 +38,7 @@ class TopicSamples:
         return len(self._stamps)
 
     def add(self, message: Any, received_ns: int, number: int) -> None:
-        """`number` counts the topic's messages."""
+        """Add a message's row. `number` counts the topic's messages."""
         try:
             if (row := self._pick(message)) is None:
                 self._other_joints |= dict.fromkeys(fields.joint_names(message))
@@ -76,7 +76,7 @@ class TopicSamples:
         return [f"ignored {n} message(s) on {self.feed.topic}, as {c}" for c, n in causes.items()]
 
     def arrays(self) -> tuple[NDArray[np.int64], Array, NDArray[np.int64]]:
-        """Stamps in order and without repeats, their rows, and their messages' numbers."""
+        """Give the stamps in order and without repeats, their rows, and their messages' numbers."""
         stamps, order = np.unique(np.array(self._stamps, dtype=np.int64), return_index=True)
         values = np.array(self._values).reshape(len(self), len(self.columns))
         return stamps, values[order], np.array(self._numbers, dtype=np.int64)[order]

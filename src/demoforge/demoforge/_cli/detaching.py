@@ -6,21 +6,15 @@ from typing import Annotated, Any
 import typer
 from typer.core import TyperCommand
 
-from demoforge._runs.job import BackgroundJob, own_command
+from demoforge._runs.job import OWN_PATIENCE_S, BackgroundJob, is_experiment, own_command
 
 DryRun = Annotated[bool, typer.Option("--dry-run", help="Print the command, and start nothing.")]
 RunName = Annotated[str | None, typer.Option("--name", metavar="NAME", help="Names the run.")]
 PASS_THROUGH = {"ignore_unknown_options": True}
 """Context settings of a command whose last argument takes whatever it does not know."""
-OWN_PATIENCE_S = 600.0
-"""Our commands finish their work after Ctrl-C, and rendering a last take may need minutes."""
 
 _FLAGS = ("--detach", "--dry-run")
 _WORDS = "demoforge.words"
-
-
-def is_experiment(word: str) -> bool:
-    return word.lower().endswith((".yaml", ".yml"))
 
 
 def long_command(for_experiment: Callable[..., None] | None = None) -> type[TyperCommand]:
@@ -36,10 +30,10 @@ def long_command(for_experiment: Callable[..., None] | None = None) -> type[Type
         def make_context(self, info_name: Any, args: list[str], *more: Any, **extra: Any) -> Any:
             if for_experiment:
                 other = _as_command(for_experiment)
-                loose = (args[i] for i in _loose(args, [*self.params, *other.params]))
+                loose = (args[i] for i in _free_positions(args, [*self.params, *other.params]))
                 if is_experiment(next((word for word in loose if word[:1] != "-"), "")):
                     return other.make_context(info_name, args, *more, **extra)
-            flags = {i for i in _loose(args, self.params) if args[i] in _FLAGS}
+            flags = {i for i in _free_positions(args, self.params) if args[i] in _FLAGS}
             words = [word for i, word in enumerate(args) if i not in flags]
             context = super().make_context(info_name, args, *more, **extra)
             context.meta[_WORDS] = words
@@ -67,7 +61,7 @@ def _as_command(function: Callable[..., None]) -> Any:
     return typer.main.get_command(app)
 
 
-def _loose(words: Sequence[str], parameters: Sequence[Any]) -> Iterator[int]:
+def _free_positions(words: Sequence[str], parameters: Sequence[Any]) -> Iterator[int]:
     """Yield the places, before any `--`, of the words that are not an option's value."""
     options = (p for p in parameters if p.param_type_name == "option" and not p.is_flag)
     valued = {name for option in options for name in option.opts}
@@ -81,7 +75,7 @@ def _loose(words: Sequence[str], parameters: Sequence[Any]) -> Iterator[int]:
 
 
 def _detach(context: Any, dry_run: bool) -> None:
-    from demoforge._runs.starting import submit
+    from demoforge._cli.submit import submit
 
     names = context.command_path.removeprefix(context.find_root().command_path).split()
     command = own_command(*names, *context.meta[_WORDS])

@@ -1,17 +1,13 @@
-"""`demoforge dataset list` and `inspect`."""
+"""`demoforge dataset inspect`."""
 
-import os
 from collections.abc import Mapping, Sequence
-from contextlib import suppress
-from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import yaml
 from rich import filesize
 
-from demoforge._cli.options import DatasetArgument, Json, Limit, MappingOption
+from demoforge._cli.options import DatasetArgument, Json, MappingOption
 from demoforge._cli.output import print_json, print_table
-from demoforge_core.errors import DemoforgeError
 from demoforge_core.text import plain
 
 if TYPE_CHECKING:
@@ -19,24 +15,8 @@ if TYPE_CHECKING:
     from demoforge_data.dataset.metadata import TakeSummary
     from demoforge_data.dataset.reader import DatasetReader
     from demoforge_data.dataset.synthetic_images import SyntheticTree
-    from demoforge_data.take.contents import Take
 
-_LISTED = ("name", "created", "kind", "status", "task", "takes")
-
-
-def list_(limit: Limit = None, json: Json = False) -> None:
-    """List the datasets under ./datasets, newest first."""
-    from demoforge_data.dataset.catalog import datasets_folder, list_datasets
-
-    entries = [_entry(dataset) for dataset in list_datasets()[:limit]]
-    if json:
-        print_json(entries)
-    elif entries:
-        header = (*_LISTED, "source") if any("source" in entry for entry in entries) else _LISTED
-        rows = (entry | entry.get("counts", {}) for entry in entries)
-        print_table(header, ([row.get(key, "") for key in header] for row in rows))
-    else:
-        print(f"No datasets in {plain(datasets_folder())}/. Make one with: demoforge demo")
+_HEADLINE = ("name", "created", "kind", "status", "task")
 
 
 def inspect(
@@ -55,36 +35,39 @@ def inspect(
     elif isinstance(found, DatasetReader):
         _inspect_dataset(found, json)
     else:
-        _inspect_source(found, download_details(dataset), json)
+        _inspect_foreign(found, download_details(dataset), json)
 
 
 def _inspect_dataset(found: "DatasetReader", json: bool) -> None:
+    from demoforge._workflows.survey import count_takes, measure_totals
     from demoforge_data.dataset.own_files import LISTED_FILES
     from demoforge_record.bags.folders import BagFolders
 
     metadata, bags = found.metadata(), BagFolders(found.path)
     takes = [found.summary(name) for name in found.take_names()]
-    counts = _counts(takes) | {
+    counts = count_takes(takes) | {
         "bags": len(bags.finished()),
         "open_bags": len(bags.open()),
         "discarded_bags": len(bags.discarded()),
     }
     document = metadata.model_copy(update={"takes": tuple(takes)}).model_dump(mode="json")
-    totals, extra = _totals(found.path, takes), dict(metadata.model_extra or {})
+    totals, extra = measure_totals(found.path, takes), dict(metadata.model_extra or {})
     for stated in (document, extra):
         stated.pop(LISTED_FILES, None)
     if json:
         print_json({"path": found.path} | document | {"counts": counts} | totals | _run(extra))
         return
     print(f"Dataset {plain(found.path.absolute())}")
-    _print_lines({key: document[key] for key in _LISTED[:-1]} | metadata.provenance | extra)
+    _print_lines({key: document[key] for key in _HEADLINE} | metadata.provenance | extra)
     _print_run(extra)
     _print_totals(counts, totals)
     print_takes(takes)
 
 
 def _inspect_tree(tree: "SyntheticTree", json: bool) -> None:
-    stated, totals = tree.metadata, _totals(tree.path, ())
+    from demoforge._workflows.survey import measure_totals
+
+    stated, totals = tree.metadata, measure_totals(tree.path, ())
     name, generator = (
         value if isinstance(value := stated.get(key), str) else None
         for key in ("name", "generator")
@@ -112,29 +95,21 @@ def _inspect_tree(tree: "SyntheticTree", json: bool) -> None:
     print_table(("directory", "files"), tree.counts.items())
 
 
-def _inspect_source(source: "TakeSource", download: dict[str, object], json: bool) -> None:
-    from demoforge_data.dataset.metadata import TakeSummary
+def _inspect_foreign(source: "TakeSource", download: dict[str, object], json: bool) -> None:
+    from demoforge._workflows.survey import count_takes, measure_totals, summarise_foreign
 
-    takes, streams = [], set()
-    for name in source.take_names():
-        try:
-            take = source.read(name)
-        except DemoforgeError as error:
-            takes.append(TakeSummary(name=name, problems=(str(error),)))
-        else:
-            takes.append(TakeSummary.of(name, take.meta))
-            streams.update(_streams(take))
-    counts, totals = _counts(takes), _totals(source.path, takes)
+    takes, streams = summarise_foreign(source)
+    counts, totals = count_takes(takes), measure_totals(source.path, takes)
     details = download | source.details()
     remarks = {"issues": source.issues(), "warnings": source.warnings()}
     if json:
-        listed = {"takes": [t.model_dump(mode="json") for t in takes], "streams": sorted(streams)}
+        listed = {"takes": [t.model_dump(mode="json") for t in takes], "streams": streams}
         head = {"path": source.path, "format": source.format}
         print_json(head | details | listed | {"counts": counts} | totals | remarks | _run(details))
         return
     print(f"{'Dataset' if 'run_id' in details else source.format} {plain(source.path.absolute())}")
     topics, proposal = details.pop("topics", None), details.pop("mapping", None)
-    _print_lines(details | {"streams": sorted(streams)})
+    _print_lines(details | {"streams": streams})
     _print_run(details)
     _print_totals(counts, totals)
     if isinstance(topics, list) and topics:
@@ -158,32 +133,6 @@ def _run(details: Mapping[str, object]) -> dict[str, dict[str, str]]:
 def _print_run(details: Mapping[str, object]) -> None:
     for run in _run(details).values():
         print(plain(f"  Run: {run['id']} ({run['status']})"))
-
-
-def _streams(take: "Take") -> list[str]:
-    arms = [f"{arm}/{k}" for arm, held in take.arms.items() for k, s in vars(held).items() if s]
-    others = {"cameras": [*take.cameras], "objects": [*take.objects], "channels": [*take.channels]}
-    return arms + [f"{kind}/{name}" for kind, names in others.items() for name in names]
-
-
-def _counts(takes: Sequence["TakeSummary"]) -> dict[str, int]:
-    return {
-        "takes": len(takes),
-        "kept": sum(take.verdict == "keep" for take in takes),
-        "successful": sum(bool(take.success) for take in takes),
-    }
-
-
-def _totals(path: Path, takes: Sequence["TakeSummary"]) -> dict[str, float]:
-    """Count the files and their bytes. A link counts as itself, wherever it leads."""
-    below = [Path(folder, name) for folder, _, names in os.walk(path) for name in names]
-    sizes = [path.stat().st_size] if path.is_file() else []
-    for file in below:
-        # A recorder may be moving it.
-        with suppress(OSError):
-            sizes.append(file.lstat().st_size)
-    duration_s = sum(take.duration_s for take in takes)
-    return {"duration_s": duration_s, "files": len(sizes), "bytes": sum(sizes)}
 
 
 def _print_totals(counts: Mapping[str, int], totals: Mapping[str, float]) -> None:
@@ -211,14 +160,3 @@ def _row(take: "TakeSummary") -> tuple[str, ...]:
     success = {True: "yes", False: "no", None: ""}[take.success]
     seconds, problems = f"{take.duration_s:.1f}", "; ".join(take.problems)
     return take.name, seconds, take.source, take.verdict, success, take.operator, problems
-
-
-def _entry(dataset: "DatasetReader") -> dict[str, Any]:
-    """Describe a dataset for the list, under its folder's name, which is what DATASET matches."""
-    entry = {"name": dataset.path.name, "path": dataset.path}
-    try:
-        metadata = dataset.metadata()
-    except DemoforgeError as error:
-        return entry | {"status": "unreadable", "error": str(error)}
-    described = metadata.model_dump(mode="json", include={*_LISTED, "source"} - {"name", "takes"})
-    return entry | described | {"counts": {"takes": len(dataset.take_names())}}
