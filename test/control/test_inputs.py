@@ -105,7 +105,7 @@ def test_a_gamepad_pushes_until_it_falls_silent_and_is_named_when_unplugged(hand
         os.write(wire, events + pad_event(0, 2000))
         pressed += [action for reading in device.poll(0) for action in pad.read(*reading)]
     samples = after(hands, 2)
-    np.testing.assert_allclose(samples["right", TrackedPose].flat[:3], (0.1, 0, 0), atol=0.005)
+    np.testing.assert_allclose(samples["right", TrackedPose].flat[:3], (0.03, 0, 0), atol=0.005)
     assert (samples["right", Controls].trigger, pressed) == (0.5, ["toggle_take"])
     with pytest.raises(DemoforgeError, match="it has 2 axes, and the mapping uses axis 7"):
         pad.read([0, 0], [])

@@ -84,12 +84,12 @@ class VirtualHands:
         if self.part in SIDES:
             self.analogs[self.part][analog] = value
 
-    def push(self, shares: Array) -> None:
+    def push(self, shares: Array, lasts_s: float = _PUSH_S) -> None:
         """Set the velocity, as a share of full speed in each of DIRECTIONS.
 
-        It lapses unless it is given again.
+        It lapses after `lasts_s`, unless it is given again.
         """
-        self._push, self._push_s = shares, _PUSH_S
+        self._push, self._push_s = shares, lasts_s
 
     def advance(self, stamp_ns: int, elapsed_s: float) -> Iterator[tuple[str, InputSample]]:
         """Move on by `elapsed_s`, and yield each side's pose and controls."""

@@ -14,6 +14,8 @@ from demoforge_core.streams.tracked_input import past_dead_zone
 from demoforge_leader.keyboard.keymap import ACTIONS
 from demoforge_leader.virtual_hands import DIRECTIONS, MOVES, VirtualHands
 
+# Three periods of ROS's joy_node. A pad that drops out with a stick pushed must not drive on.
+_STICK_LASTS_S = 0.15
 _NOT_FOR_BUTTONS = (*MOVES, "operator", "instruction", "notes", "help")
 _BUTTON_ACTIONS = {action: action for action in ACTIONS if action not in _NOT_FOR_BUTTONS}
 _DIRECTIONS = dict(zip(DIRECTIONS, DIRECTIONS, strict=True))
@@ -96,7 +98,7 @@ class Joystick:
         for direction, each in config.axes.items():
             if each.axis not in self._not_seen_at_rest:
                 values[DIRECTIONS.index(direction)] = axes[each.axis] * each.scale
-        self._hands.push(past_dead_zone(values, config.dead_zone))
+        self._hands.push(past_dead_zone(values, config.dead_zone), _STICK_LASTS_S)
         for analog, axis in config.analogs.items():
             # Only a change counts: some drivers say 0 until a trigger is first touched, and a
             # hand should keep its grip when the other one is chosen.
