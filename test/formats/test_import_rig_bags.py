@@ -94,6 +94,8 @@ def session(tmp_path_factory, short_task, gl):
         graph.until(lambda: needed <= {entry[0] for entry in s.heard})
         gello.move([0.1, *calibration.start_joints[1:]], trigger=1.0)
         s.kept = take(topics.STOP, topics.RESET)
+        # The reset disengages the arm, and a short take of a resting arm counts as an accident.
+        press(topics.ENGAGE.format("arm"))
         s.rejected = take(topics.STOP, topics.REJECT_PREVIOUS)
         s.discarded = take(topics.DISCARD)
         s.restored = take(topics.DISCARD, topics.UNDO_DISCARD)

@@ -4,6 +4,7 @@ import pytest
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.catalog import create_new_folder, find_dataset, new_path
+from demoforge_data.dataset.destination import DatasetOutput
 from demoforge_data.dataset.own_files import DatasetKind, remove_own_files
 from demoforge_data.dataset.owner import DatasetOwner
 from demoforge_data.dataset.reader import DatasetReader
@@ -119,6 +120,11 @@ def test_a_folder_of_another_tools_files_is_sent_to_import(tmp_path, file):
     (tmp_path / file).touch()
     with pytest.raises(DemoforgeError, match="Make one of it: demoforge dataset import"):
         find_dataset(str(tmp_path))
+
+
+def test_an_output_that_no_path_can_name_is_refused(tmp_path):
+    with pytest.raises(DemoforgeError, match="cannot be written"):
+        DatasetOutput(tmp_path / "a\0b")
 
 
 @pytest.mark.parametrize("text", ["1280", "641x360", "0x0", "99999x8", "wide"])

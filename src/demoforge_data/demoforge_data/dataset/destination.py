@@ -48,7 +48,9 @@ class DatasetOutput(Output):
 
 
 def refuse_inside(out: Path, folders: Iterable[Path]) -> None:
-    # pathlib raises for a loop of links, which is for `Output` to report.
+    # A NUL, or a loop of links for which pathlib would raise, is for `Output` to report.
+    if "\0" in str(out):
+        return
     parents = Path(os.path.realpath(out)).parents
     for folder in folders:
         if folder.resolve() in parents:
