@@ -155,7 +155,7 @@ def test_every_driver_gives_one_layout(hands, tmp_path, monkeypatch, driver):
     assert not after(hands, 1)["right", TrackedPose].flat[:3].any()
     after_events(pad_event(names.index("ry"), -32767), pad_event(names.index("rt"), 32767))
     samples = after(hands, 1)
-    np.testing.assert_allclose(samples["right", TrackedPose].flat[:3], (0, 0, 0.1), atol=0.005)
+    np.testing.assert_allclose(samples["right", TrackedPose].flat[:3], (0, 0, 0.03), atol=0.005)
     assert (samples["right", Controls].trigger, samples["right", Controls].squeeze) == (1, 0)
     # Each is released before the next poll.
     numbers = [labels.split().index(label) for label in ("a", "b", "x", "y", "rb", "back")]
@@ -194,7 +194,7 @@ def test_an_axis_commands_nothing_until_it_has_rested_and_a_trigger_passing_zero
 
     assert height_after(1, 0, -1, 0, 0, 1, 1, 1, 1) == 0
     assert pad.ignored_axes() == ["axis 4 (up)"]
-    assert height_after(0, 0, 0, 0, 0, 1) == pytest.approx(0.1, abs=0.005)
+    assert height_after(0, 0, 0, 0, 0, 1) == pytest.approx(0.03, abs=0.005)
     assert pad.ignored_axes() == []
 
 
