@@ -26,7 +26,7 @@ SCENE = BagTopic("/scene", "std_msgs/msg/String", latched=True)
 EVENTS = BagTopic("/events", "std_msgs/msg/String", latched=True)
 
 
-class Rig:
+class FakeRecorder:
     """A recording on a clock of its own, with one numbered message a tick."""
 
     def __init__(self, dataset, writer=McapWriter):
@@ -95,7 +95,7 @@ def events(bag):
 
 @pytest.fixture
 def rig(tmp_path):
-    return Rig(tmp_path)
+    return FakeRecorder(tmp_path)
 
 
 def test_a_bag_holds_a_pre_roll_the_take_and_a_post_roll(rig):
@@ -162,7 +162,7 @@ def test_a_discard_can_be_undone_after_a_restart(rig, tmp_path):
     rig.recording.start()
     name = rig.recording.discard()
     rig.recording.finish()
-    again = Rig(tmp_path)
+    again = FakeRecorder(tmp_path)
     assert again.recording.undo_discard() == name
     assert take_index(again.take()) == 2
     again.run(1)
@@ -208,7 +208,7 @@ def test_an_undo_that_fails_can_be_tried_again(rig, tmp_path):
 
 
 def test_a_take_stays_in_the_dataset_that_it_began_in(tmp_path):
-    rig = Rig(tmp_path / "first")
+    rig = FakeRecorder(tmp_path / "first")
     first = rig.recording.start()
     rig.recording.use_dataset(tmp_path / "second")
     rig.recording.stop("keep")
@@ -222,7 +222,7 @@ def test_a_take_stays_in_the_dataset_that_it_began_in(tmp_path):
 @settings(max_examples=40)
 @given(st.lists(st.sampled_from(["start", "stop", "discard", "undo", 0.05, 0.5]), max_size=20))
 def test_any_order_of_keys_leaves_whole_bags_in_the_right_places(tmp_path_factory, keys):
-    rig = Rig(tmp_path_factory.mktemp("dataset"))
+    rig = FakeRecorder(tmp_path_factory.mktemp("dataset"))
     recording, sent_at = rig.recording, {}
     actions = {
         "start": recording.start,
@@ -256,7 +256,7 @@ def test_a_stalled_disk_holds_up_no_call_and_loses_nothing(tmp_path):
             moving.wait(60)
             super().flush()
 
-    rig = Rig(tmp_path, Stalling)
+    rig = FakeRecorder(tmp_path, Stalling)
     rig.recording.start()
     rig.run(3, settle=False)
     rig.recording.stop("keep")
@@ -274,7 +274,7 @@ def test_a_full_disk_ends_the_take_and_the_next_starts_when_there_is_room(
     def full(*_):
         raise OSError(errno.ENOSPC, "No space left on device")
 
-    rig = Rig(tmp_path)
+    rig = FakeRecorder(tmp_path)
     with monkeypatch.context() as patch:
         patch.setattr(McapWriter, step, full)
         name = rig.recording.start()
@@ -297,7 +297,7 @@ def test_a_full_disk_ends_the_take_and_the_next_starts_when_there_is_room(
 
 def test_an_unwritable_dataset_is_refused_until_it_is_mended(tmp_path):
     (tmp_path / "bags").touch()
-    rig = Rig(tmp_path)
+    rig = FakeRecorder(tmp_path)
     rig.run(4)
     with pytest.raises(DemoforgeError, match="Not a directory"):
         rig.recording.start()
@@ -309,7 +309,7 @@ def test_an_unwritable_dataset_is_refused_until_it_is_mended(tmp_path):
 
 
 def test_a_second_recorder_is_refused_until_the_first_has_gone(rig, tmp_path):
-    first, second = rig.take(), Rig(tmp_path)
+    first, second = rig.take(), FakeRecorder(tmp_path)
     with pytest.raises(DemoforgeError, match="another process is writing bags"):
         second.recording.start()
     rig.recording.finish()

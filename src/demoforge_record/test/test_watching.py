@@ -48,7 +48,7 @@ def named(stamp_ns, **positions):
     return serialize_message(encode.named(stamp_ns, positions, [list(positions.values())]))
 
 
-class Rig:
+class WatchedRig:
     """The arm's stamps are on a grid, and the others jitter. The leader always rests."""
 
     def __init__(self, dataset):
@@ -127,7 +127,7 @@ class Rig:
 
 @pytest.fixture
 def rig(tmp_path):
-    yield (made := Rig(tmp_path))
+    yield (made := WatchedRig(tmp_path))
     made.recording.finish()
 
 
@@ -264,7 +264,7 @@ def test_what_happens_after_the_stop_or_at_a_shutdown_does_not_count(rig, tmp_pa
     rig.run(1)
     rig.silent = set(RATES_HZ)
     assert rig.stop().startswith("kept")
-    other = Rig(tmp_path / "other")
+    other = WatchedRig(tmp_path / "other")
     other.run(1)
     other.silent = set(RATES_HZ)
     other.run(0.4)
