@@ -208,6 +208,7 @@ def test_resume_finds_a_replacement_and_completes_it(cli, stacks, generated, old
     inode = begun.stat().st_ino
 
     result = cli("dataset", "generate", stacks.path, "--out", old, "--resume", "--json")
+    assert f"which will replace {old}." in result.stderr
     assert json.loads(result.stdout)["successes"] == len(DatasetReader(old).take_names()) == 3
     assert (old / "takes" / begun.parent.name / begun.name).stat().st_ino == inode
     assert list(old.parent.iterdir()) == [old]
