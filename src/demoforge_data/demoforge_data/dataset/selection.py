@@ -125,11 +125,13 @@ def choose_takes(
             takes.append(summary.name)
     warnings = []
     if isinstance(origin, DatasetReader):
-        warnings = [*_unfinished(origin), *trim_warnings(origin, [*takes, *failed])]
+        warnings = [*_unfinished(origin), *trim_warnings(origin, [*takes, *failed], include_failed)]
     return ChosenTakes(takes, rejected, failed, len(origin.take_names()) - len(names), warnings)
 
 
-def trim_warnings(dataset: DatasetReader, names: Iterable[str]) -> list[str]:
+def trim_warnings(
+    dataset: DatasetReader, names: Iterable[str], include_failed: bool = False
+) -> list[str]:
     """Say which of these takes have lost their success, or their subtasks, to a trim."""
     failing, undivided = [], []
     for name in names:
@@ -145,10 +147,10 @@ def trim_warnings(dataset: DatasetReader, names: Iterable[str]) -> list[str]:
                 undivided.append(name)
     warnings = []
     if failing:
+        other_fix = "" if include_failed else ", or use them with --include-failed"
         warnings.append(
             f"{len(failing)} trimmed take(s) count as failed, since the task's rule is not known "
-            f"to hold on the last kept row: {_listed(failing)}. "
-            "Widen the trim, or use them with --include-failed"
+            f"to hold on the last kept row: {_listed(failing)}. Widen the trim{other_fix}"
         )
     if undivided:
         warnings.append(
