@@ -13,7 +13,7 @@ import yaml
 
 from bench import firehose
 from bench.live import usage
-from demoforge_record.bags.files import BagFile, Scratch
+from demoforge_record.bags.files import BagFile, ScratchFolder
 from demoforge_ros import topics
 from demoforge_ros.messages import decode
 from graph import Graph
@@ -48,7 +48,7 @@ def measure():
         yield from record(Path(folder))
         (file,) = Path(folder).glob("bags/*/*.mcap")
         counts, last, missing = Counter(), {}, 0
-        for found in BagFile(file, Scratch()).records():
+        for found in BagFile(file, ScratchFolder()).records():
             if found.topic.type != topics.SETUP.type:
                 name, number = found.topic.name, decode.raw_stamp_ns(found.data)
                 missing += abs(number - last.get(name, number - 1) - 1)

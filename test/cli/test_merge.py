@@ -70,6 +70,18 @@ def test_an_unreadable_take_is_named_and_the_rest_are_merged(merge, halves, tmp_
     assert len(DatasetReader(tmp_path / "out").take_names()) == 1
 
 
+@pytest.mark.parametrize("command", ["merge", "import"])
+def test_a_replacement_that_lacks_a_take_leaves_the_old_dataset(cli, collected, halves, command):
+    out, sources = halves[0].path.with_name("old"), [half.path for half in halves]
+    if command == "import":
+        sources = [shutil.copytree(collected.path, out.with_name("whole"))]
+    words = "dataset", command, *sources, "--out", out
+    assert cli(*words).exit_code == 0
+    Damage(DatasetReader(sources[0])).truncate("vectors.h5")
+    assert "stays as it was" in cli(*words, "--force").stderr
+    assert len(DatasetReader(out).take_names()) == 2
+
+
 def test_a_link_does_not_bring_an_outside_file_in(merge, halves, tmp_path):
     (tmp_path / "private").write_text("private")
     (Damage(halves[0]).folder / "link").symlink_to(tmp_path / "private")

@@ -99,7 +99,7 @@ def test_all_streams_share_one_exact_grid_even_through_a_reset(bridge):
     for topic, messages in streams.items():
         own = [stamp for stamp in map(decode.stamp_ns, messages) if stamp <= since_ns]
         assert own == [stamp for stamp in stamps if own[0] <= stamp <= since_ns]
-        assert messages[-1].header.frame_id == f"arm/{frames[topic]}"
+        assert messages[-1].header.frame_id == f"{bridge.graph.namespace[1:]}/arm/{frames[topic]}"
 
 
 def test_a_reset_draws_the_next_layout_and_ignores_commands_for_the_old_pose(bridge):
@@ -161,7 +161,8 @@ def test_a_subscriber_gets_jpeg_previews_stamped_as_their_state(bridge):
     previews = bridge.graph.listen(topics.PREVIEW.of("cam1"))
     preview = bridge.graph.until(lambda: previews, "a preview")[0]
     image = Image.open(io.BytesIO(preview.data))
-    assert (image.format, image.size, preview.header.frame_id) == ("JPEG", (640, 360), "cam1")
+    assert (image.format, image.size) == ("JPEG", (640, 360))
+    assert preview.header.frame_id == f"{bridge.graph.namespace[1:]}/cam1"
     red, _, blue = np.asarray(image, int).reshape(-1, 3).T
     assert (blue > 2 * red).sum() > 500, "the blue pot is not in the picture"
     bridge.graph.until(lambda: bridge.state.stamp_ns >= decode.stamp_ns(preview))
@@ -173,6 +174,10 @@ def test_tf_leads_from_the_world_to_the_tool_the_objects_and_the_cameras(bridge)
     pytest.importorskip("tf2_msgs", reason="tf2_msgs is not installed")
     messages = bridge.graph.listen(topics.TF)
     transforms = bridge.graph.until(lambda: messages, "/tf")[0].transforms
+    for each in transforms:
+        rig, _, each.child_frame_id = each.child_frame_id.partition("/")
+        parent_rig, _, each.header.frame_id = each.header.frame_id.partition("/")
+        assert rig == parent_rig == bridge.graph.namespace[1:]
     assert {t.child_frame_id: t.header.frame_id for t in transforms} == {
         **dict.fromkeys(("carrot", "pot", "cam1", "arm/base"), "world"),
         **dict.fromkeys(("arm/flange", "arm/tcp"), "arm/base"),

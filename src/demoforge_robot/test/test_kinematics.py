@@ -13,7 +13,7 @@ from demoforge_core.geometry.poses import invert, make_pose, rotation_vector, wr
 from demoforge_core.robot.description import load_robot
 from demoforge_robot.ik.analytic import AnalyticIk
 from demoforge_robot.kinematics.chain import Chain, measure_chain
-from demoforge_robot.kinematics.forward import CHARACTERISTIC_LENGTH, Kinematics
+from demoforge_robot.kinematics.forward import CHARACTERISTIC_LENGTH_M, Kinematics
 from demoforge_robot.model.assembly import BASE_SITE, TCP_SITE, attach_robot, compile_spec
 
 ROBOT = load_robot("ur7e")
@@ -48,7 +48,7 @@ def finite_difference_jacobian(joints, step=1e-6):
     columns = []
     for nudge in np.eye(6) * step:
         after, before = dh_tool(joints + nudge), dh_tool(joints - nudge)
-        shift = (after[:3, 3] - before[:3, 3]) / CHARACTERISTIC_LENGTH
+        shift = (after[:3, 3] - before[:3, 3]) / CHARACTERISTIC_LENGTH_M
         columns.append([*shift, *rotation_vector(after[:3, :3] @ before[:3, :3].T)])
     return np.transpose(columns) / (2 * step)
 

@@ -10,7 +10,7 @@ from demoforge_control.controller.stored_array import StoredArray
 from demoforge_control.modes.anchor import Anchor
 from demoforge_control.modes.base import Arm
 from demoforge_control.safety.keep_out import push_out
-from demoforge_core.geometry.poses import Pose, difference, leashed, make_pose, moved
+from demoforge_core.geometry.poses import Pose, difference, limit_step, make_pose, moved
 from demoforge_core.streams.refusal import Refusal, RefusalCode
 
 TRACKING_LOST = Refusal(RefusalCode.TRACKING_LOST, "the hand is not tracked")
@@ -62,7 +62,7 @@ class Pursuit:
         if self.will_anchor(goal):
             self.anchor, self.aim, self.losses = Anchor(goal.pose, tool), tool, goal.losses
         end = self.anchor.target(goal.pose, self.scale, _UNTURNED)
-        if goal.relative and (within := leashed(tool, end, *_SLACK)) is not end:
+        if goal.relative and (within := limit_step(tool, end, *_SLACK)) is not end:
             self.anchor, end = Anchor(goal.pose, within), within
         self.end = make_pose(push_out(arm.config.keep_out, end[:3, 3].tolist()), end[:3, :3])
         # A goal also comes when only a button or the other hand has news.

@@ -5,7 +5,7 @@ import numpy as np
 from demoforge_control.controller.config import ControllerConfig
 from demoforge_control.modes.eef_step import LEASH_M, LEASH_RAD
 from demoforge_control.safety.limits import Limits, Step
-from demoforge_core.geometry.poses import Pose, leashed
+from demoforge_core.geometry.poses import Pose, limit_step
 from demoforge_robot.ik.solvers import make_solver
 from demoforge_robot.ik.solvers.base import pose_error, size
 from demoforge_robot.ik.solvers.levenberg_marquardt import LevenbergMarquardt
@@ -28,7 +28,7 @@ class SolverStepper:
         if size(error := pose_error(now.tool, target)) < _ARRIVED_M:
             return Step(now)
         if size(error) > LEASH_M:
-            error = pose_error(now.tool, target := leashed(now.tool, target, LEASH_M, LEASH_RAD))
+            error = pose_error(now.tool, target := limit_step(now.tool, target, LEASH_M, LEASH_RAD))
         goal = self._solver.step(now, target, error)
         step = self._limits.toward(now, goal, anchor, min(budget_rad, self._max_step_rad))
         # At the edge of its reach, an arm would otherwise shake about the nearest pose.

@@ -7,7 +7,7 @@ from demoforge_core.errors import UnknownNameError, lookup
 from demoforge_core.geometry.poses import Pose, invert, make_pose
 from demoforge_core.profile.description import owner
 from demoforge_core.robot.description import ArmDescription
-from demoforge_core.task import Brief
+from demoforge_core.task import TaskBrief
 from demoforge_robot.kinematics.chain import chain_in_scene, check_joints
 from demoforge_robot.model.assembly import TCP_SITE, robot_model
 
@@ -15,7 +15,7 @@ ARM, FLOATING, BASE = "arm", "floating gripper", "mobile base"
 
 
 class SceneNames:
-    def __init__(self, task: Brief) -> None:
+    def __init__(self, task: TaskBrief) -> None:
         self.robot, self.model = task.robot, robot_model(task.robot)
         self.objects = task.simulated.object_names if task.simulated else []
         for name, arm in task.robot.arms.items():

@@ -6,7 +6,7 @@ from demoforge_core.errors import ConfigError
 from demoforge_core.profile import Profile, load_profile
 from demoforge_core.profile.description import owner
 from demoforge_core.robot.description import RobotDescription
-from demoforge_core.task import Brief, TaskDescription, load_brief
+from demoforge_core.task import TaskBrief, TaskDescription, load_brief
 
 _USUAL_TASK = "carrot_in_pot"
 
@@ -27,7 +27,7 @@ class RigConfig(Config):
     def profile_name(self) -> str:
         return self.profile and find_config("profile", self.profile).stem
 
-    def load_brief(self) -> Brief:
+    def load_brief(self) -> TaskBrief:
         """Load the task, with the robot that the parameters or the profile put in its place."""
         profile = self.load_profile()
         task, robot = self.task or profile.scene.task, self.robot or profile.scene.robot

@@ -59,7 +59,7 @@ def moved(pose: Pose, shift: Array, turn: Array) -> Pose:
     return make_pose(pose[:3, 3] + shift, rotation_matrix(turn).dot(pose[:3, :3]))
 
 
-def leashed(start: Pose, end: Pose, metres: float, radians: float) -> Pose:
+def limit_step(start: Pose, end: Pose, metres: float, radians: float) -> Pose:
     """Move from `start` toward `end`, as far as each of the two limits allows."""
     shift, turn = difference(start, end)
     distance, angle = math.hypot(*shift.tolist()), math.hypot(*turn.tolist())

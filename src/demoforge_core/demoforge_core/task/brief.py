@@ -35,7 +35,7 @@ class _RealTask(Config):
         return self
 
 
-class Brief(Config):
+class TaskBrief(Config):
     """A task's name, instructions and robot."""
 
     name: str
@@ -52,14 +52,14 @@ class Brief(Config):
         return typed or self.instructions[0]
 
 
-def load_brief(name: str | Path, robot: str = "") -> Brief:
+def load_brief(name: str | Path, robot: str = "") -> TaskBrief:
     """Load a task, with or without a scene. `robot` replaces the task's own."""
     path = find_config("task", name)
     if is_simulated(data := read_yaml(path)):
         task = load_task(path, robot)
         only = (task.instruction,)
-        return Brief(name=task.name, instructions=only, robot=task.robot, simulated=task)
+        return TaskBrief(name=task.name, instructions=only, robot=task.robot, simulated=task)
     real = parse(_RealTask, data, str(path), path.absolute().parent)
     texts = real.instruction or real.instructions
     described = load_robot(robot) if robot else real.robot
-    return Brief(name=real.name, instructions=texts, robot=described)
+    return TaskBrief(name=real.name, instructions=texts, robot=described)

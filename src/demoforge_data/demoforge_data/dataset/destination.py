@@ -28,6 +28,15 @@ class DatasetOutput(Output):
         refuse_inside(path, (source for source in sources if DatasetReader(source).has_metadata()))
         super().__init__(path, DatasetKind(), force, resume, sources)
 
+    def refuse_partial_replacement(self, unreadable: Mapping[str, str]) -> None:
+        """Keep the old dataset if the new one lacks a take. It may hold the only sound copy."""
+        if unreadable and self.replaces:
+            name, problem = next(iter(unreadable.items()))
+            raise DemoforgeError(
+                f"{len(unreadable)} take(s) could not be read, so {self.path} stays as it was. "
+                f"To keep the rest, name a new --out. {name}: {problem}"
+            )
+
     @contextmanager
     def owned(
         self,

@@ -72,11 +72,7 @@ def merge(
                 else:
                     _add_take(dataset, name, owner, origins[folder], merged)
                 advance()
-        if merged.unreadable and not merged.takes and output.replaces:
-            origin, problem = next(iter(merged.unreadable.items()))
-            raise DemoforgeError(
-                f"no take could be copied, so {output.path} stays. {origin}: {problem}"
-            )
+        output.refuse_partial_replacement(merged.unreadable)
     return merged
 
 

@@ -63,6 +63,7 @@ def import_takes(
         if not result.takes:
             owner.withdraw()
             raise _nothing_to_import(source, result.unreadable)
+        output.refuse_partial_replacement(result.unreadable)
     return result
 
 

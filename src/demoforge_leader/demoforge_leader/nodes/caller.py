@@ -27,7 +27,7 @@ class _Pending:
     on_reply: Callable[[Reply], None]
 
 
-class Caller:
+class ServiceCaller:
     """A client of several services, which hands each reply to a callback.
 
     `peers` names the node behind each service. Call `poll` often.

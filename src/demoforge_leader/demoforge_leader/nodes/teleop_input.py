@@ -13,7 +13,7 @@ from demoforge_core.streams.tracked_input import PUSHED, Device
 from demoforge_leader.arms.robot_calibration import gellos_of
 from demoforge_leader.joystick.mapping import JoystickConfig, load_joystick
 from demoforge_leader.keyboard.actions import service_peers
-from demoforge_leader.nodes.caller import Caller
+from demoforge_leader.nodes.caller import ServiceCaller
 from demoforge_leader.nodes.gello_port import RATE_HZ, GelloPort
 from demoforge_leader.nodes.virtual_input import VirtualInput
 from demoforge_leader.take_buttons import TakeButtons
@@ -61,7 +61,7 @@ class TeleopInput(RigNode):
         config = Parameters(self, TeleopInputConfig()).value
         robot, profile = config.load_brief().robot, config.load_profile()
         arms, say = list(robot.arms), self.get_logger().info
-        caller = Caller(self, service_peers(arms))
+        caller = ServiceCaller(self, service_peers(arms))
         self._buttons = buttons = TakeButtons(arms, caller.send, say, config.auto_record)
         self._parts: dict[str, GelloPort | VirtualInput] = {}
         for settings in gellos_of(profile, config.leader, config.port):

@@ -14,7 +14,7 @@ from demoforge_leader.keyboard.console import KeyConsole
 from demoforge_leader.keyboard.decoder import KeyDecoder
 from demoforge_leader.keyboard.keymap import load_keymap
 from demoforge_leader.keyboard.terminal import Terminal
-from demoforge_leader.nodes.caller import Caller
+from demoforge_leader.nodes.caller import ServiceCaller
 from demoforge_ros import topics
 from demoforge_ros.node.base import Health, RigNode
 from demoforge_ros.node.parameters import Parameters
@@ -42,7 +42,7 @@ class TeleopKeys(RigNode):
             del peers[topics.RESET]
         if not config.profile:
             keymap = keymap.without_hands()
-        self._caller = Caller(self, peers)
+        self._caller = ServiceCaller(self, peers)
         self._terminal = terminal = Terminal()
         self._decoder = KeyDecoder()
         moves = self.publisher(topics.INPUT_KEYS)

@@ -15,14 +15,14 @@ from demoforge_core.config.base import Config, parse
 from demoforge_core.config.installed_files import expand_home
 from demoforge_core.config.rig import RigConfig
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.geometry.poses import Pose, leashed, unflatten
+from demoforge_core.geometry.poses import Pose, limit_step, unflatten
 from demoforge_core.profile import Profile
 from demoforge_core.streams.documents import ProfileDocument, StatusDocument, TakeEvent
 from demoforge_core.streams.refusal import Refusal, RefusalCode
 from demoforge_core.streams.samples import NS, Mode
 from demoforge_core.streams.tracked_input import MOTION, Controls, InputSample
 from demoforge_leader.keyboard.actions import Reply, ServiceCall, service_peers
-from demoforge_leader.nodes.caller import Caller
+from demoforge_leader.nodes.caller import ServiceCaller
 from demoforge_leader.take_buttons import BUTTONS
 from demoforge_record.playback import InputPlayback, InputRecording, read_recording
 from demoforge_record.playback.lead_in import RigPose, lead_in, recorded_anchors
@@ -81,7 +81,7 @@ class InputPlayer(RigNode):
         self._sought = False
         self._names = SceneNames(config.load_brief())
         self._arms = list(self._names.robot.arms)
-        self._caller = Caller(self, service_peers(self._arms))
+        self._caller = ServiceCaller(self, service_peers(self._arms))
         self._poses = {part: self.publisher(topic) for part, topic in topics.INPUT_POSES.items()}
         self._joys = {side: self.publisher(topic) for side, topic in topics.INPUT_JOYS.items()}
         self._modes: dict[str, int] = {}
@@ -230,7 +230,7 @@ class InputPlayer(RigNode):
     def _have_arrived(self) -> bool:
         tools = self._arm_poses(topics.TCP_POSE)
         return all(
-            leashed(tools[arm], target, _ARRIVED_M, _ARRIVED_RAD) is target
+            limit_step(tools[arm], target, _ARRIVED_M, _ARRIVED_RAD) is target
             for arm, target in self._arm_poses(topics.TARGET_POSE).items()
         )
 

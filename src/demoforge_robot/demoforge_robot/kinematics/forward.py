@@ -12,7 +12,7 @@ from demoforge_core.geometry.poses import Array, Pose, make_pose, unflatten
 from demoforge_robot.kinematics import floating
 from demoforge_robot.kinematics.chain import Chain
 
-CHARACTERISTIC_LENGTH = 0.30
+CHARACTERISTIC_LENGTH_M = 0.30
 """Metres of tool motion that count as much as one radian."""
 
 
@@ -23,7 +23,7 @@ class Posture:
     joints: Array
     tool: Pose
     jacobian: Array
-    """Its linear rows are divided by CHARACTERISTIC_LENGTH."""
+    """Its linear rows are divided by CHARACTERISTIC_LENGTH_M."""
     sigma_min: float
     """The least singular value of that."""
 
@@ -98,6 +98,6 @@ class Kinematics:
 
     def posture(self, joints: Array) -> Posture:
         tool, _ = self.jacobian(joints)
-        self._linear /= CHARACTERISTIC_LENGTH
+        self._linear /= CHARACTERISTIC_LENGTH_M
         sigma_min = float(np.linalg.svd(self._jacobian, compute_uv=False)[-1])
         return Posture(joints, tool, self._jacobian.copy(), sigma_min)

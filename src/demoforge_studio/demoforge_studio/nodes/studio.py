@@ -16,7 +16,7 @@ from demoforge_core.profile import Profile
 from demoforge_core.streams.documents import ProfileDocument, StatusDocument, TakeCheck, TakeEvent
 from demoforge_core.streams.tracked_input import InputSample, TrackedPose
 from demoforge_leader.keyboard.actions import Reply, ServiceCall, service_peers
-from demoforge_leader.nodes.caller import Caller
+from demoforge_leader.nodes.caller import ServiceCaller
 from demoforge_ros import topics
 from demoforge_ros.messages import decode, encode
 from demoforge_ros.node.base import Health, RigNode
@@ -46,7 +46,7 @@ class Studio(RigNode):
         peers = service_peers(list(self._arms))
         if config.real:
             del peers[topics.RESET]
-        self._caller, self._tuner = Caller(self, peers), Caller(self, _TUNING_PEERS)
+        self._caller, self._tuner = ServiceCaller(self, peers), ServiceCaller(self, _TUNING_PEERS)
         moves = self.publisher(topics.INPUT_KEYS)
         self._session = session = OperatorSession(
             config,

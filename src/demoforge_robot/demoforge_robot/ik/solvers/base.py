@@ -6,7 +6,7 @@ from collections.abc import Callable
 import numpy as np
 
 from demoforge_core.geometry.poses import Array, Pose, difference
-from demoforge_robot.kinematics.forward import CHARACTERISTIC_LENGTH, Kinematics, Posture
+from demoforge_robot.kinematics.forward import CHARACTERISTIC_LENGTH_M, Kinematics, Posture
 from demoforge_robot.kinematics.joint_range import JointRange
 
 Inverse = Callable[[Array, Array], Array]
@@ -16,10 +16,10 @@ Inverse = Callable[[Array, Array], Array]
 def pose_error(tool: Pose, target: Pose) -> Array:
     """Give the six errors from one pose to another, in metres.
 
-    A radian counts as CHARACTERISTIC_LENGTH.
+    A radian counts as CHARACTERISTIC_LENGTH_M.
     """
     shift, turn = difference(tool, target)
-    return np.concatenate([shift, turn * CHARACTERISTIC_LENGTH])
+    return np.concatenate([shift, turn * CHARACTERISTIC_LENGTH_M])
 
 
 def size(error: Array) -> float:

@@ -5,7 +5,7 @@ import numpy as np
 
 from demoforge_core.geometry.poses import Array, Pose
 from demoforge_robot.ik.solvers.base import Inverse, Solver
-from demoforge_robot.kinematics.forward import CHARACTERISTIC_LENGTH, Kinematics, Posture
+from demoforge_robot.kinematics.forward import CHARACTERISTIC_LENGTH_M, Kinematics, Posture
 
 _DAMPING_M = 0.03
 _IDENTITY = np.eye(6)
@@ -60,5 +60,5 @@ class JacobianSolver(Solver):
         self._inverse, self._share = _METHODS[method], share
 
     def step(self, now: Posture, target: Pose, error: Array) -> Array:
-        jacobian = now.jacobian * CHARACTERISTIC_LENGTH
+        jacobian = now.jacobian * CHARACTERISTIC_LENGTH_M
         return self._advance(now.joints, jacobian, error * self._share, self._inverse)

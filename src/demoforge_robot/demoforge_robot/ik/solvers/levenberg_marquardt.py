@@ -5,7 +5,7 @@ from functools import partial
 from demoforge_core.geometry.poses import Array, Pose
 from demoforge_robot.ik.solvers.base import Solver, pose_error, size
 from demoforge_robot.ik.solvers.jacobian import damped
-from demoforge_robot.kinematics.forward import CHARACTERISTIC_LENGTH, Posture
+from demoforge_robot.kinematics.forward import CHARACTERISTIC_LENGTH_M, Posture
 
 # About as fast as an outstretched arm's tool curves away from a straight line, in metres for each
 # square radian. With less, a target that is out of reach would throw the elbow from side to side.
@@ -36,5 +36,5 @@ class LevenbergMarquardt(Solver):
 
     def _linearise(self, joints: Array, target: Pose) -> tuple[Array, Array]:
         tool, jacobian = self._kinematics.jacobian(joints)
-        jacobian[3:] *= CHARACTERISTIC_LENGTH
+        jacobian[3:] *= CHARACTERISTIC_LENGTH_M
         return jacobian, pose_error(tool, target)

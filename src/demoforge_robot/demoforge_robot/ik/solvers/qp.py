@@ -9,7 +9,7 @@ from demoforge_core.geometry.poses import Array, Pose
 from demoforge_core.profile.tuning import IkTuning
 from demoforge_robot.ik.solvers.base import Solver
 from demoforge_robot.kinematics.forward import (
-    CHARACTERISTIC_LENGTH,
+    CHARACTERISTIC_LENGTH_M,
     Kinematics,
     Posture,
     chain_model,
@@ -36,7 +36,7 @@ class QpSolver(Solver):
             "tool",
             "site",
             position_cost=1.0,
-            orientation_cost=CHARACTERISTIC_LENGTH,
+            orientation_cost=CHARACTERISTIC_LENGTH_M,
             gain=tuning.pink_task_gain,
             lm_damping=tuning.pink_lm_damping,
         )
