@@ -19,17 +19,14 @@ signal.signal(signal.SIGHUP, signal.SIG_DFL)
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
-# These run against the clock: nodes, or an emulated device.
-_LIVE = {
-    *("controller_node", "demo", "gello", "gello_leader", "import_rig_bags", "install", "node"),
-    *("recorder", "scripted_operator", "session", "sim_bridge", "teleop", "teleop_keys"),
-    *("crashes", "leader_commands", "profile_launch", "real_arm", "upstream"),
-    *("deadman", "rigs_apart"),
-}
+# Like those in test/live, these run against the clock: nodes, or an emulated device.
+_ALSO_LIVE = {"gello", "import_rig_bags", "install", "leader_commands", "node"}
 
 
 def _is_live(item):
-    return item.path.stem.removeprefix("test_") in _LIVE
+    name = item.path.stem.removeprefix("test_")
+    # The tests of the launch runner start only stand-ins, which keep no time.
+    return name in _ALSO_LIVE or (item.path.parent.name == "live" and not name.startswith("launch"))
 
 
 @pytest.hookimpl(tryfirst=True)

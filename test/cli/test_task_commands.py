@@ -20,6 +20,7 @@ def test_list_names_every_task_with_its_layouts(cli):
     assert "Stack the red cube on the green cube" in cli("task", "list").stdout
 
 
+@pytest.mark.slow
 def test_the_manual_adds_a_task_with_yaml_alone(cli, tmp_path, monkeypatch):
     blocks = dict(
         reversed(re.findall(r"```(\w+)\n(.*?)```", (DOCS / "tasks.md").read_text(), re.S))

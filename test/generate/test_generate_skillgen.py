@@ -23,6 +23,8 @@ from transits import unintended_contacts
 
 STARTS = ["over_green", "entering", "over_red", "stacking"]
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture(scope="module")
 def bins(cli, tmp_path_factory):

@@ -246,6 +246,7 @@ def test_one_arm_cannot_lift_the_tray(recipe):
     assert not take.meta.task_success_at_stop
 
 
+@pytest.mark.slow
 def test_lifted_trays_validate_replay_and_export_with_any_workers(cli, trays, tmp_path):
     dataset, isaaclab = assert_sound_with_any_workers(cli, trays, tmp_path)
     assert dataset.meta(dataset.take_names()[0]).generation.algo == "dexmimicgen"
@@ -255,6 +256,7 @@ def test_lifted_trays_validate_replay_and_export_with_any_workers(cli, trays, tm
         assert set(info["subtask_term_signals"]) == {"right_holds", "left_holds"}
 
 
+@pytest.mark.slow
 def test_in_a_handover_each_arm_waits_for_the_other(cli, tmp_path):
     source = collected(cli, "handover", tmp_path / "source")
     dataset, _ = assert_sound_with_any_workers(cli, source, tmp_path)

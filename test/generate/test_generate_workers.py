@@ -52,6 +52,7 @@ def running(stacks, out, tmp_path):
     started[0].stop(signal.SIGKILL)
 
 
+@pytest.mark.slow
 def test_ctrl_c_keeps_the_finished_takes_and_resume_completes_the_set(
     cli, running, stacks, generated, out
 ):

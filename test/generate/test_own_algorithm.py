@@ -103,6 +103,7 @@ def test_workers_and_a_resumed_run_make_the_same_takes(cli, stacks, example, ref
     assert_same_takes(out, reference)
 
 
+@pytest.mark.slow
 def test_a_cluster_that_lacks_the_file_makes_them_too(cli, stacks, example, reference, tmp_path):
     options = {"host": "127.0.0.1", "dashboard_address": "127.0.0.1:0", "local_directory": tmp_path}
     with (

@@ -16,6 +16,8 @@ from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.folders import BagFolders
 from demoforge_record.take_builder.open_bags import close_open_bags
 
+pytestmark = pytest.mark.slow
+
 FAULTS = (
     Fault("disk", after_s=0.2, lasts_s=2),
     Fault("mute", lasts_s=1.2),

@@ -114,6 +114,7 @@ def test_the_users_own_calibration_drives_a_real_arm_in_place_of_the_profiles(gr
 
 
 @pytest.mark.parametrize("words", [[], ["profile:=gello_ur"]])
+@pytest.mark.slow
 def test_a_real_launch_fails_without_the_users_own_calibration(graph, words):
     words = [*words, f"namespace:={graph.namespace}", "port:=./absent", "out:=data"]
     launch = graph.run(find_executable("demoforge"), "launch", "teleop_real", *words)

@@ -293,6 +293,7 @@ def test_a_take_waits_for_the_inputs_since_the_last_snapshot_also_after_a_restar
 
 
 @pytest.mark.parametrize("first_to_leave", ["ours", "theirs"])
+@pytest.mark.slow
 def test_it_never_follows_another_rigs_dataset(graph, tmp_path, first_to_leave):
     def writer(folder):
         publisher = graph.publisher(topics.DATASET)
@@ -330,6 +331,7 @@ def test_it_never_follows_another_rigs_dataset(graph, tmp_path, first_to_leave):
     assert dataset_of_a_take() == "restarted"
 
 
+@pytest.mark.slow
 def test_a_new_node_learns_when_the_recorder_hears_it_or_that_there_is_none(graph, tmp_path):
     actions = graph.publisher(topics.POLICY_ACTION.of("arm"))
     unrecorded = graph.publisher(topics.POLICY_ACTION.of("another_arm"))

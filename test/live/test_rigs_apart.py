@@ -69,6 +69,7 @@ def test_a_second_rig_on_the_same_driver_is_refused_whatever_its_namespace(graph
     assert f"another rig is publishing {commands}: a real ur7e doing stack" in second.output
 
 
+@pytest.mark.slow
 def test_a_rig_that_holds_no_claim_here_is_found_on_the_graph(graph):
     """As is one on another machine, or one that was started by hand."""
     graph.start("eef_delta_controller")

@@ -175,6 +175,7 @@ def test_every_message_of_every_bag_decodes_in_rosbags_and_in_mcap_ros2(session)
     assert decoded == {f"/{topic.name}" for topic in recorded}
 
 
+@pytest.mark.slow
 def test_a_stall_is_told_at_once_and_its_verdict_comes_before_any_video(graph, short_task, gl):
     calibration = load_calibration("gello_ur")
     with EmulatedGello(calibration, calibration.start_joints) as gello:
