@@ -7,6 +7,7 @@ import signal
 import sys
 from pathlib import Path
 
+RESULTS = Path(__file__).with_name("results")
 NAMES = (
     "tracking",
     "operator",
@@ -41,5 +42,8 @@ os.environ["ROS_DOMAIN_ID"] = str(20 + os.getpid() % 80)
 # nohup and a shell's & ignore it, and so would every process that a benchmark stops.
 signal.signal(signal.SIGINT, signal.default_int_handler)
 for name in names:
-    for what, figure in importlib.import_module(f"bench.{name}").measure():
-        print(f"| {name} | {what} | {figure} |", flush=True)
+    RESULTS.mkdir(exist_ok=True)
+    with (RESULTS / f"{name}.md").open("w") as saved:
+        for what, figure in importlib.import_module(f"bench.{name}").measure():
+            for file in (sys.stdout, saved):
+                print(f"| {name} | {what} | {figure} |", file=file, flush=True)

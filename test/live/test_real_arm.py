@@ -254,6 +254,7 @@ def test_the_pages_first_commands_record_a_take_with_the_shipped_watchdogs(tmp_p
         graph.until(lambda: graph.health("recorder") == "ready" and graph.health("metadata_writer"))
         wrenches = Polled(graph.probe, topics.WRENCH.of("arm").newest())
         ((_, wrench),) = graph.until(wrenches.take, "a wrench")
+        rig.until_steady()
         rig.press_when_ready(topics.ENGAGE)
         name = rig.press(topics.START)
         gello.move(REST + np.eye(6)[5] * 0.6, trigger=1.0)

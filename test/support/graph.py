@@ -22,6 +22,7 @@ PATIENCE_S = float(os.environ.get("TEST_PATIENCE_S", 90))
 NOT_YET = (
     # A peer is starting, or DDS has not yet found it.
     *("waiting for", "no_command_baseline", "leader_stale", "input_stale", "follower_stale"),
+    "tracking_lost",
     # The leader or the arm has only just come to rest, or a tick is due.
     *("leader_moving", "filter_not_", "chains_disagree", "disengaging"),
 )

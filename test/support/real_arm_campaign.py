@@ -53,6 +53,7 @@ class RealRound:
     def run(self, kind, rng):
         rig = self._rig
         self._graph.until(lambda: self._graph.health("recorder") == "ready", "the recorder")
+        rig.until_steady()
         if kind == "double enter":
             before = rig.real_joints(after_s=0.3)
             rig.press(topics.START)

@@ -88,6 +88,24 @@ class RealRig:
         message = self.graph.until(reading, "the driver's joints")
         return np.array([message.position[message.name.index(n)] for n in stand_in.ARM.joints])
 
+    def until_steady(self):
+        """Wait until the driver has kept time for 3 s.
+
+        Fast DDS can block a new process for a third of a second whenever it first writes to a peer.
+        """
+        steady_from_ns = time.time_ns()
+
+        def steady():
+            nonlocal steady_from_ns
+            for received_ns, _ in self._real.take():
+                if received_ns - heard[-1] > 1e8:
+                    steady_from_ns = received_ns
+                heard.append(received_ns)
+            return heard[-1] - steady_from_ns > 3e9
+
+        heard = [0]
+        self.graph.until(steady, "the driver to keep time")
+
     def refused(self, service, cause):
         def said():
             reply = self.graph.call(service.format("arm"))

@@ -244,6 +244,17 @@ def test_a_repeated_reading_is_a_fault_in_time_and_nothing_jumps_afterwards(nois
     assert cell.interlock.fault is None
 
 
+def test_the_arm_is_not_sent_back_to_a_reading_that_was_held_up():
+    cell = Cell()
+    cell.drive(0.5)
+    old, stamp_ns, now_s = cell.arm, round(cell.now_s * NS), cell.now_s + 0.4
+    assert cell.interlock.check(cell.faults, now_s) is None
+    cell.relay.read(states(old + 1e-4), stamp_ns + 2_000_000, now_s)
+    assert cell.interlock.check(cell.faults, now_s) is None
+    cell.relay.read(states(old + 0.04), stamp_ns + 520_000_000, now_s + 0.12)
+    assert (cell.interlock.check(cell.faults, now_s + 0.12) == old + 0.04).all()
+
+
 def test_readings_that_were_frozen_from_the_start_are_a_fault_once_the_arm_is_driven():
     cell = Cell(noise=0)
     cell.connected = False

@@ -16,6 +16,8 @@ from demoforge_core.streams.refusal import Refusal, RefusalCode
 from demoforge_core.streams.samples import NS, JointSample
 
 _STAMPS_KEPT_S = 2.0
+# After a silence, the readings that were held up come first. The arm must not be sent back to one.
+_BACKLOG_S = 0.1
 # Grippers are read over slow serial lines.
 _GRIPPER_STALE_S = 2.0
 # A driver's clock drifts against its robot's, so a working one repeats a reading now and then.
@@ -54,11 +56,11 @@ class Relay:
         self._config = config
         self._thinning, self._freeze = Thinning(config.rate_hz), FreezeWatch()
         self._passed_on: deque[int] = deque(maxlen=round(_STAMPS_KEPT_S * config.rate_hz))
-        self._heard_s = self._gripper_s = -math.inf
+        self._heard_s = self._gripper_s = self._resumed_s = -math.inf
         self._answered = self.sent
         """What had been sent when the reading last changed."""
         self._unanswered_s = math.inf
-        self._stamp_ns = 0
+        self._stamp_ns = self._measured_ns = 0
         self._problem: Refusal | None = None
 
     def read(self, message: Any, stamp_ns: int, now_s: float) -> JointSample | None:
@@ -114,7 +116,8 @@ class Relay:
         return now_s - self._heard_s <= self._config.stale_s
 
     def knows_the_pose(self, now_s: float) -> bool:
-        return self.is_fresh(now_s) and not self.frozen
+        caught_up = now_s - self._resumed_s >= _BACKLOG_S
+        return self.is_fresh(now_s) and caught_up and not self.frozen
 
     def fault(self, now_s: float) -> Refusal | None:
         """Say what is wrong with the arm's readings, if anything."""
@@ -183,9 +186,12 @@ class Relay:
         if not self.is_fresh(now_s):
             # The arm may have been moved meanwhile, or its driver started again.
             self.sent = np.zeros(0)
+            silence_s, stamped_s = now_s - self._heard_s, (stamp_ns - self._measured_ns) / NS
+            if self.measured.size and stamped_s < silence_s / 2:
+                self._resumed_s = now_s
         if not freeze.repeated:
             self._answered, self._unanswered_s = self.sent, math.inf
-        self.measured, self._heard_s = position, now_s
+        self.measured, self._measured_ns, self._heard_s = position, stamp_ns, now_s
 
 
 def _column(values: Sequence[float], order: list[int]) -> Array | None:

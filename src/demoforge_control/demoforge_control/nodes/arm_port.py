@@ -201,7 +201,7 @@ class ArmPort:
         """Publish the status if it has changed. A rejected step does not count as one."""
         control = self._control
         mode = Mode.ENGAGED if control.mode == Mode.REJECTED else control.mode
-        stopped_by = control.second_publisher or self._controller.note
+        stopped_by = control.second_publisher or control.follower_fault or self._controller.note
         note = self._controller.status if mode in _DOING else stopped_by
         if (mode, note) != self._announced:
             self._announced = mode, note
