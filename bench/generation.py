@@ -22,7 +22,7 @@ from demoforge_data.stats.generation import wilson_interval
 from demoforge_data.take.vectors.writer import vectors_content
 from demoforge_generate.run.attempt import AttemptRunner
 from demoforge_generate.run.dataset import GenerationGoal, generate
-from demoforge_generate.run.request import Request, prepare
+from demoforge_generate.run.request import GenerationRequest, prepare
 from demoforge_rollout.scripted.collect import collect
 from demoforge_rollout.teleoperation import ScriptedRig
 from demoforge_sim.physics.simulation import Simulation
@@ -56,7 +56,9 @@ def measure(attempts=200, counts=(100, 1000)):
 
 
 def job_of(sources, layout, algo=None):
-    return prepare(DatasetReader(sources), Request(layout=layout, algo=algo, keep_failed=True)).job
+    return prepare(
+        DatasetReader(sources), GenerationRequest(layout=layout, algo=algo, keep_failed=True)
+    ).job
 
 
 def success_rate(successes, attempts):

@@ -3,6 +3,7 @@
 import ast
 import configparser
 import re
+import subprocess
 import sys
 import tomllib
 from pathlib import Path
@@ -201,3 +202,12 @@ def test_every_package_has_the_projects_version_and_licence(package):
     assert manifest(package, "version") == {__version__}
     assert setup_argument(package, "version") == PYPROJECT["project"]["version"] == __version__
     assert manifest(package, "license") == {PYPROJECT["project"]["license"]}
+
+
+def test_every_benchmark_imports():
+    """Nothing else would notice a rename that broke one."""
+    names = re.findall(r'^    "(\w+)",$', (ROOT / "bench/__main__.py").read_text(), re.M)
+    imports = ", ".join(f"bench.{name}" for name in names)
+    script = f"import sys; sys.path.append('test/support'); import {imports}"
+    result = subprocess.run([sys.executable, "-c", script], cwd=ROOT, capture_output=True)
+    assert (len(names) > 10, result.returncode) == (True, 0), result.stderr.decode()

@@ -79,7 +79,7 @@ class GripperControl:
 
     @property
     def awaits_trigger(self) -> bool:
-        return self.handover is not None and bool(self.handover.sides.any())
+        return self.handover is not None and any(self.handover.sides.tolist())
 
     def drive(self, grip: Grip) -> None:
         self.command, self.driven, self.in_doubt = grip, grip, False
@@ -117,10 +117,10 @@ class GripperControl:
         if handover is None:
             self.drive(asked)
             return
-        wanted, held = asked.joints(fingers), self.command.joints(fingers)
-        if handover.first is not None and np.array_equal(wanted, handover.first):
+        wanted = asked.joints(fingers)
+        if handover.first is not None and wanted.tolist() == handover.first.tolist():
             return
-        handover.first = None
+        handover.first, held = None, self.command.joints(fingers)
         handover.least_pull = min(handover.least_pull, trigger.pull)
         handover.most_pull = max(handover.most_pull, trigger.pull)
         met = handover.sides * (wanted - held) <= _tolerance(fingers)

@@ -14,7 +14,7 @@ class Anchor:
     follower: StoredArray
 
     def target(self, leader: Pose, scale: float, align: Array) -> Pose:
-        """Follower pose that repeats the leader's motion since engaging. Rotation is never scaled.
+        """Give the tool's pose that repeats the leader's motion. Rotation is never scaled.
 
         `align` turns directions in the leader's base frame into the follower's.
         """

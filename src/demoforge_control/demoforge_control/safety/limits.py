@@ -56,7 +56,7 @@ class Limits:
         """
         moves = zip(now.joints.tolist(), new.joints.tolist(), self._range.ends, strict=True)
         for index, (before, after, (low, high)) in enumerate(moves):
-            if after < min(low, before) or after > max(high, before):
+            if (after < low and after < before) or (after > high and after > before):
                 joint = self._kinematics.chain.joints[index]
                 return Refusal(RefusalCode.JOINT_LIMIT, f"{joint} is at its limit")
         position = new.tool[:3, 3].tolist()

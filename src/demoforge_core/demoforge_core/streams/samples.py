@@ -105,7 +105,8 @@ class Request(IntEnum):
     POLICY = 5
 
 
-@dataclass(frozen=True, slots=True)
+# Not frozen: with this many fields, that would cost 3% of a controller's tick.
+@dataclass(slots=True)
 class ControlSample:
     """One controller tick: how it went, and everything that it consumed."""
 

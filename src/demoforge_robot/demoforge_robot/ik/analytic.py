@@ -29,10 +29,10 @@ class AnalyticIk:
 
     def solutions(self, base_T_tool: Pose, near: Array) -> Iterator[Array]:
         """Yield the exact solutions, nearest first, each within half a turn of `near`."""
-        found = self._solve(base_T_tool @ self._unrotate)
+        found = self._solve(base_T_tool.dot(self._unrotate))
         exact = [index for index, inexact in enumerate(found.is_LS.tolist()) if not inexact]
         if exact:
             steps = wrap(found.Q - near)
-            costs = ((steps * steps) @ self._weights).tolist()
+            costs = (steps * steps).dot(self._weights).tolist()
             for index in sorted(exact, key=costs.__getitem__):
                 yield near + steps[index]

@@ -1,5 +1,6 @@
 """Forward kinematics, and how near an arm is to a singularity."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -99,5 +100,8 @@ class Kinematics:
     def posture(self, joints: Array) -> Posture:
         tool, _ = self.jacobian(joints)
         self._linear /= CHARACTERISTIC_LENGTH_M
-        sigma_min = float(np.linalg.svd(self._jacobian, compute_uv=False)[-1])
-        return Posture(joints, tool, self._jacobian.copy(), sigma_min)
+        jacobian = self._jacobian.copy()
+        # Its eigenvalues are the squared singular values, and cost half as much to find.
+        gram = jacobian.dot(jacobian.T) if len(joints) >= 6 else jacobian.T.dot(jacobian)
+        sigma_min = math.sqrt(max(float(np.linalg.eigvalsh(gram)[0]), 0.0))
+        return Posture(joints, tool, jacobian, sigma_min)
