@@ -2,6 +2,7 @@
 
 import importlib.util
 import json
+import random
 import re
 import shlex
 import shutil
@@ -31,6 +32,7 @@ from demoforge_ros.messages import encode
 from demoforge_ros.node.polled import Polled
 from demoforge_ros.topics import Topic
 from graph import Graph, find_executable
+from real_arm_campaign import run_real_round
 from real_rig import HOME, LEADER, REST, RealRig, own_leader
 
 pytestmark = pytest.mark.slow
@@ -350,6 +352,14 @@ def test_a_simulated_rig_started_by_hand_cannot_move_the_real_arm(graph):
             command = JointSample(rig.joints().stamp_ns, HOME + step * 0.002, 1.0)
             played.publish(encode.joints(command, stand_in.ARM.joints, "arm/base"))
         assert rig.real_joints(after_s=0.3) == pytest.approx(HOME, abs=1e-3)
+
+
+def test_a_real_rig_records_again_once_a_simulation_has_left(tmp_path):
+    met, after = run_real_round(tmp_path, ["second simulation", "second launch"], random.Random(0))
+    assert (met.verdict, after.verdict) == ("damaged", "kept")
+    assert max(met.unintended_rad, after.unintended_rad) < 0.002
+    dataset = DatasetReader(next((tmp_path / "datasets").iterdir()))
+    assert [dataset.meta(name).simulated for name in dataset.take_names()] == [False, False]
 
 
 def test_another_simulator_is_driven_by_joint_states_on_its_own_clock(graph):

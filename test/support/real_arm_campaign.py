@@ -46,7 +46,7 @@ class RealRound:
         self._turn = 0.0
         (graph.folder / "wipe.yaml").write_text("name: wipe\ninstruction: Wipe the table\n")
         leader = own_leader(graph.folder, gello)
-        self._launch(
+        self.process = self._launch(
             "teleop_real", "task:=wipe.yaml", "follower:=ur_no_gripper", f"leader:={leader}"
         )
 
@@ -106,4 +106,7 @@ class RealRound:
 def run_real_round(folder, kinds, rng):
     with Graph(folder, namespace="/") as graph, EmulatedGello(LEADER, REST) as gello:
         played = RealRound(graph, gello)
-        return [played.run(kind, rng) for kind in kinds]
+        trials = [played.run(kind, rng) for kind in kinds]
+        # It exits 1 if any bag could not be built into a take.
+        assert played.process.stop() == 0, played.process.output
+        return trials

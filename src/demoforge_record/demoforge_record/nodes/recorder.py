@@ -158,7 +158,10 @@ class Recorder(RigNode):
             self._follow_choice()
 
     def _note_rivals(self) -> None:
-        if self._recording.take and (fault := self._rivals.fault()):
+        fault = self._rivals.fault()
+        if fault:
+            self._subscribed.note_rival()
+        if fault and self._recording.take:
             self._recording.note("rival", fault)
 
     def _obstacle(self) -> Health | None:

@@ -1,5 +1,7 @@
 """The recorder's subscriptions: what has arrived, what was lost, and who is silent."""
 
+import math
+import time
 from collections import Counter
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -53,6 +55,7 @@ _WATCHED = {
 # A controller is replayed from its last snapshot before the take, and needs its inputs since then.
 # The rest allows for the sample that it held at that moment, and for a late tick.
 _LEAD_S = topics.SNAPSHOT_PERIOD_S + 0.15
+_RIVAL_ECHO_S = 2.0
 _FRAMES_QUEUED = 150
 
 
@@ -94,6 +97,7 @@ class RecorderSubscriptions:
         kinds += [(kind, "") for kind in topics.RECORDED_ONCE if kind != topics.TAKE_EVENTS]
         kinds += [(kind, "") for kind in topics.RECORDED_WITH_A_PROFILE if profile]
         kinds.sort(key=lambda pair: [*_PEERS, pair[0]].index(pair[0]))
+        self._rival_s = -math.inf
         self._all = [self._own(kind, arm) for kind, arm in kinds]
         self.cameras = {name: self._camera(name, camera) for name, camera in cameras.items()}
         wanted = profile.record.topics if profile else ()
@@ -127,6 +131,10 @@ class RecorderSubscriptions:
                 recorded.polled = feed.polled
                 latched = not recorded.peer and feed.polled.is_latched
                 recorded.stored = replace(self.stored(feed.polled.topic), latched=latched)
+
+    def note_rival(self) -> None:
+        """Note that another rig is publishing now."""
+        self._rival_s = time.monotonic()
 
     def awaited(self) -> RecordedTopic | None:
         """Find the first topic that a take has to wait for."""
@@ -225,8 +233,11 @@ class RecorderSubscriptions:
             return not heard and self._is_offered(recorded)
         if heard and recorded.arm and self.recent.flowing_s(recorded.stored) < _LEAD_S:
             return True
-        silent = self.recent.silence_s(recorded.stored) > recorded.silence_s
-        return silent and (recorded.essential or heard or self._is_offered(recorded))
+        silence_s = self.recent.silence_s(recorded.stored)
+        # A stream that went silent when another rig left was that rig's.
+        was_ours = heard and silence_s + _RIVAL_ECHO_S < time.monotonic() - self._rival_s
+        expected = recorded.essential or was_ours
+        return silence_s > recorded.silence_s and (expected or self._is_offered(recorded))
 
     def _is_offered(self, recorded: RecordedTopic) -> bool:
         return bool(self._node.count_publishers(self._node.resolve_topic_name(recorded.name)))

@@ -199,9 +199,15 @@ class RigBag:
                 return decode.stamp_ns(decode_record(record)), record.received_ns
         return 0, 0
 
+    def _is_real(self, during: range) -> bool:
+        """Tell whether a real arm's bridge was there. Any simulation was then another rig's."""
+        names = [self._namespace + topics.SENSORS.of(arm).name for arm in self._arms]
+        return any(self._in_force(names, during))
+
     def _arm_captures(self, during: range) -> dict[str, ArmCapture]:
         """Make each arm's capture, in the order of the simulator's state if there is one."""
-        for record in self._in_force([self._namespace + topics.SIM_SCENE.name], during):
+        scenes = [] if self._is_real(during) else [self._namespace + topics.SIM_SCENE.name]
+        for record in self._in_force(scenes, during):
             scene = SceneDocument.from_json(decode_record(record).data, record.topic.name)
             return {name: _described(arm) for name, arm in scene.task["robot"]["arms"].items()}
         if not self._arms:
@@ -229,6 +235,8 @@ class RigBag:
             topics.SCRIPT: documents(ScriptDocument, note_script),
             topics.SIM_STATE: lambda message: capture.add_state(decode.sim_state(message)),
         }
+        if self._is_real(stated_during):
+            del handlers[topics.SIM_SCENE], handlers[topics.SIM_STATE]
         for name, arm in capture.arms.items():
             handlers |= {topic.of(name): handle for topic, handle in _arm_handlers(arm).items()}
         texts = {t: handlers.pop(t) for t in list(handlers) if t.type == topics.SIM_SCENE.type}
