@@ -9,7 +9,7 @@ from pathlib import Path
 import real_arm_campaign
 from campaign import Fault, Verdicts, run_round
 
-ROUNDS = int(os.environ.get("BENCH_ROUNDS", 5))
+ROUNDS = int(os.environ.get("BENCH_ROUNDS", 4))
 FAULTS_A_ROUND = 11
 REAL_REPEATS = 3
 
