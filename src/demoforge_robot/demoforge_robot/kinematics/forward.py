@@ -16,6 +16,8 @@ from demoforge_robot.kinematics.chain import Chain
 CHARACTERISTIC_LENGTH_M = 0.30
 """Metres of tool motion that count as much as one radian."""
 
+_LEAST_ACCURATE_SQUARE = 1e-6
+
 
 @dataclass(frozen=True)
 class Posture:
@@ -100,8 +102,14 @@ class Kinematics:
     def posture(self, joints: Array) -> Posture:
         tool, _ = self.jacobian(joints)
         self._linear /= CHARACTERISTIC_LENGTH_M
-        jacobian = self._jacobian.copy()
-        # Its eigenvalues are the squared singular values, and cost half as much to find.
-        gram = jacobian.dot(jacobian.T) if len(joints) >= 6 else jacobian.T.dot(jacobian)
-        sigma_min = math.sqrt(max(float(np.linalg.eigvalsh(gram)[0]), 0.0))
-        return Posture(joints, tool, jacobian, sigma_min)
+        return Posture(joints, tool, self._jacobian.copy(), _least_singular_value(self._jacobian))
+
+
+def _least_singular_value(jacobian: Array) -> float:
+    """Find it from its square, which costs half as much, unless that has too few digits left."""
+    is_wide = jacobian.shape[1] >= len(jacobian)
+    gram = jacobian.dot(jacobian.T) if is_wide else jacobian.T.dot(jacobian)
+    square = float(np.linalg.eigvalsh(gram)[0])
+    if square > _LEAST_ACCURATE_SQUARE:
+        return math.sqrt(square)
+    return float(np.linalg.svd(jacobian, compute_uv=False)[-1])
