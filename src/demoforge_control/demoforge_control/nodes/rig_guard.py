@@ -7,7 +7,6 @@ published nothing and called nothing.
 import os
 import socket
 import time
-from collections import Counter
 from datetime import datetime
 
 from std_msgs.msg import String
@@ -87,10 +86,16 @@ class RigGuard(RigNode):
             time.sleep(_POLL_S)
 
     def _other_nodes(self) -> list[str]:
-        graph = self.get_node_names_and_namespaces()
-        here = Counter(name for name, namespace in graph if namespace == self.get_namespace())
-        others = here - Counter([self.get_name()])
-        return sorted(others.keys() & {*_OWN_NODES, self.get_name()})
+        """Find another rig's nodes by their services, which DDS lists seconds before its nodes."""
+        services = {name for name, _ in self.get_service_names_and_types()}
+        found = [
+            node
+            for node in sorted(_OWN_NODES)
+            if self.resolve_service_name(f"{node}/get_parameters") in services
+        ]
+        if self.count_publishers(self.resolve_topic_name(topics.RIG.name)):
+            found.append(self.get_name())
+        return found
 
     def _publisher_of(self, topic: str) -> str:
         # DDS tells of a publisher before it tells of its node.
