@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from demoforge_core.config.base import parse
 from demoforge_core.config.installed_files import built_in_configs
 from demoforge_core.errors import ConfigError, DemoforgeError, lookup
-from demoforge_core.geometry.poses import Array
+from demoforge_core.geometry.poses import Array, unflatten
 from demoforge_core.robot.description import RobotDescription, load_robot
 from demoforge_core.streams.documents import SceneDocument
 from demoforge_core.streams.series import (
@@ -22,7 +22,7 @@ from demoforge_core.streams.series import (
     StateStream,
     VectorStream,
 )
-from demoforge_data.take.meta import TakeMeta
+from demoforge_data.take.meta import ArmMeta, TakeMeta
 
 VECTORS = "vectors.h5"
 DEPTH = "depth.h5"
@@ -38,7 +38,7 @@ class ArmStreams:
     command: JointStream | None = None
     gripper: GripperStream | None = None
     tcp: VectorStream | None = None
-    """In the arm's base frame, like `target`."""
+    """In the arm's base frame, like `target`, unless its `tool_frame` in the meta is the world."""
     target: VectorStream | None = None
     wrench: VectorStream | None = None
     """In the frame that the arm's `wrench_frame` names, in the take's meta."""
@@ -73,16 +73,28 @@ class Take:
     def world_T_base(self, arm: str, times: ArrayLike) -> Array:
         """Give the 4x4 pose of an arm's base in the world at each time, wherever it is carried.
 
-        Where nothing describes the robot, its base is the world's origin.
+        Where nothing places the base, it is the world's origin.
+
+        Raises:
+            DemoforgeError: If the tool's poses are in a world in which the base is not placed.
         """
         lookup("arm", arm, self.arms)
-        robot, pose = self.described_robot(), np.eye(4)
-        if robot and arm in robot.arms:
+        stated, pose = self.meta.arms.get(arm, ArmMeta(joint_names=())), np.eye(4)
+        if stated.tool_frame == "world":
+            raise DemoforgeError(
+                f"{self.meta.take_name} does not say where {arm}'s base is. Give its base_pose "
+                "with `dataset import DATASET --mapping FILE`."
+            )
+        if stated.base_pose is not None:
+            pose = unflatten(np.array(stated.base_pose))
+        elif (robot := self.described_robot()) and arm in robot.arms:
             pose = robot.world_T_base(arm, lambda carrier: self._base_T_tool(carrier, times))
         return np.broadcast_to(pose, (np.size(times), 4, 4)).copy()
 
     def world_T_tool(self, arm: str, times: ArrayLike) -> Array:
         """Give the 4x4 pose of an arm's tool in the world at each time, between rows too."""
+        if arm in self.meta.arms and self.meta.arms[arm].tool_frame == "world":
+            return self._base_T_tool(arm, times)
         return self.world_T_base(arm, times) @ self._base_T_tool(arm, times)
 
     def described_robot(self) -> RobotDescription | None:
@@ -91,6 +103,12 @@ class Take:
         if robot is None and self.meta.robot in built_in_configs("robot"):
             return load_robot(self.meta.robot)
         return robot
+
+    def with_arm(self, arm: str, streams: ArmStreams, **said: object) -> "Take":
+        """Replace an arm's streams, and fields of its meta."""
+        arms = self.meta.arms | {arm: self.meta.arms[arm].model_copy(update=said)}
+        meta = self.meta.model_copy(update={"arms": arms})
+        return replace(self, meta=meta, arms=self.arms | {arm: streams})
 
     def with_problem(self, problem: str) -> "Take":
         problems = (*self.meta.problems, problem)

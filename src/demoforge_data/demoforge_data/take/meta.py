@@ -12,6 +12,8 @@ from demoforge_core.streams.documents import Verdict, load_json
 from demoforge_core.streams.samples import Mode
 from demoforge_core.streams.sensors import UNKNOWN, EffortUnit, GripperFeedback, WrenchFrame
 from demoforge_data.take.problems import ProblemCode
+from demoforge_data.take.source_record import SourceRecord
+from demoforge_data.take.units.stated import ArmUnits, Quantity, ToolFrame
 
 FORMAT_VERSION = 1
 
@@ -35,6 +37,14 @@ class ArmMeta(Record):
     effort_unit: EffortUnit = UNKNOWN
     wrench_frame: WrenchFrame = UNKNOWN
     gripper_feedback: GripperFeedback = UNKNOWN
+    unknown: tuple[Quantity, ...] = ()
+    """The streams that are as their source had them, and not known to be in our conventions."""
+    tool_frame: ToolFrame = "base"
+    """Of `tcp` and `target`. It is the world only where the base's pose is not known."""
+    base_pose: tuple[float, ...] | None = None
+    """An imported arm's `world_T_base`, flat. It outranks the robot's description."""
+    source_units: ArmUnits | None = None
+    """What an imported arm's streams were converted from."""
 
     @classmethod
     def of(cls, arm: ArmDescription) -> Self:
@@ -109,6 +119,7 @@ class TakeMeta(Record):
     source: Origin = "teleop"
     imported_from: str = ""
     """The format, and the name that the demonstration had there."""
+    source_record: SourceRecord | None = None
     merged_from: str = ""
     """The dataset, and the name that the take had there."""
     policy: str = ""

@@ -9,6 +9,7 @@ from demoforge_core.streams.action import ActionSpace
 from demoforge_data.features.episode import Episode
 from demoforge_data.features.plan import ExportPlan
 from demoforge_data.features.provenance import Provenance
+from demoforge_data.take.units.stated import GripperEnds
 
 
 class Exporter(ABC):
@@ -19,6 +20,10 @@ class Exporter(ABC):
     files: ClassVar[str] = ""
     """For a folder, a regular expression for the relative paths that --force may remove."""
     usual_action: ClassVar[ActionSpace] = "joints"
+    native: ClassVar[str] = ""
+    """The format whose recorded actions it gets exactly as they were imported."""
+    gripper_ends: ClassVar[GripperEnds | None] = None
+    """What opens and closes a gripper in the format, if it has a rule. Unknown ones are refused."""
     lean: ClassVar[bool] = False
     """Whether it can do with takes that are read lean."""
 

@@ -1,7 +1,7 @@
 """A take from a format that has one row of everything for each step."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -22,6 +22,9 @@ from demoforge_core.streams.series import (
 )
 from demoforge_data.take.contents import ArmStreams, Take
 from demoforge_data.take.meta import TakeMeta
+from demoforge_data.take.source_record import SourceArray, SourceRecord, SourceVector, VectorPart
+from demoforge_data.take.units.conversion import converted
+from demoforge_data.take.units.stated import OURS, ArmUnits
 from demoforge_data.take.vectors.layout import STAMP, TIME
 
 MAX_STEPS = 10**6
@@ -40,6 +43,10 @@ class Steps:
     objects: dict[str, VectorStream] = field(default_factory=dict)
     cameras: dict[str, FrameStream] = field(default_factory=dict)
     channels: dict[str, Channel] = field(default_factory=dict)
+    units: dict[str, ArmUnits] = field(default_factory=dict)
+    """By arm, what the source says that its streams are in. The rest are marked as unknown."""
+    finger_names: dict[str, Sequence[str]] = field(default_factory=dict)
+    record: SourceRecord = field(default_factory=SourceRecord)
 
     def add_arm(
         self,
@@ -48,6 +55,7 @@ class Steps:
         positions: ArrayLike,
         commands: ArrayLike | None = None,
         gripper: ArrayLike | None = None,
+        known: bool = True,
     ) -> None:
         """Add an arm, with a row of each array for each step.
 
@@ -55,6 +63,7 @@ class Steps:
             positions: The measured joints, in radians.
             commands: The joints that were asked for, in radians.
             gripper: What was asked of the gripper, from 0 (open) to 1 (closed).
+            known: False if they may be in other units. They are then marked as unknown.
         """
         t, shape = self.t, (len(self.t), len(joint_names))
         arm = ArmStreams(joints=JointStream(t, _rows("positions", positions, shape)))
@@ -65,18 +74,60 @@ class Steps:
             arm = replace(arm, gripper=GripperStream(t, command=closing))
         name = unused_name(name, self.arms)
         self.arms[name], self.joint_names[name] = arm, joint_names
+        if known:
+            self.units[name] = OURS
 
     def add_camera(self, name: str) -> None:
         """Add a camera with a frame for each step. Its source's `frames` gives the images."""
         index = np.arange(len(self.t), dtype=float)
         self.cameras[unused_name(name, self.cameras)] = FrameStream(self.t, index)
 
-    def add_channel(self, name: str, t: Array, values: Array, columns: Sequence[str] = ()) -> None:
-        """Add a stream under any name. Without `columns`, they are numbered."""
+    def add_channel(self, name: str, t: Array, values: Array, columns: Sequence[str] = ()) -> str:
+        """Add a stream under any name, and return the safe name that it gets.
+
+        Without `columns`, they are numbered.
+        """
         values = values.reshape(len(t), -1)
         numbered = [f"v{number}" for number in range(values.shape[1])]
         names = unused_names(columns or numbered, [TIME, STAMP])
-        self.channels[unused_name(name, self.channels)] = Channel(t, values, names)
+        channel = unused_name(name, self.channels)
+        self.channels[channel] = Channel(t, values, names)
+        return channel
+
+    def keep_array(
+        self, key: str, values: Array, names: Sequence[str] = (), name: str = "", lead: int = 0
+    ) -> str:
+        """Add a channel that an export hands on under its key, and return the channel's name.
+
+        Args:
+            key: Its path or feature name in the source, which also names the channel by default.
+            values: With the source's shape, and a row for each step.
+            lead: 1 if each row follows its step's action.
+        """
+        lead_s = lead / self.rate_hz
+        t = self.t if len(values) == len(self.t) else np.arange(len(values)) / self.rate_hz
+        channel = self.add_channel(name or key, t + lead_s, values, names)
+        array = SourceArray(key=key, names=tuple(names), shape=values.shape[1:], lead_s=lead_s)
+        self.keep(arrays=self.record.arrays | {channel: array})
+        return channel
+
+    def keep_action(
+        self, key: str, values: Array, names: Sequence[str], arms: Mapping[str, VectorPart]
+    ) -> None:
+        """Keep the source's action whole. `arms` says what its columns are, where that is known."""
+        channel = self.keep_array(key, values, names)
+        self.keep(action=SourceVector(channel=channel, arms=dict(arms)))
+
+    def keep_state(
+        self, key: str, values: Array, names: Sequence[str], arms: Mapping[str, VectorPart]
+    ) -> None:
+        """Keep the source's state vector whole, as `keep_action` does its action."""
+        channel = self.keep_array(key, values, names, "state")
+        self.keep(state=SourceVector(channel=channel, arms=dict(arms)))
+
+    def keep(self, **fields: Any) -> None:
+        """Set fields of the take's `SourceRecord`."""
+        self.record = self.record.model_copy(update=fields)
 
     def take(self, name: str, file: Path, **said: Any) -> Take:
         """Make the take. `said` are fields of its meta; its date is its file's unless given."""
@@ -90,11 +141,21 @@ class Steps:
             "source": "imported",
             "sample_rate_hz": self.rate_hz,
             "camera_fps": self.rate_hz if self.cameras else None,
-            "arms": {arm: {"joint_names": self.joint_names.get(arm, ())} for arm in self.arms},
+            "arms": {
+                arm: {
+                    "joint_names": self.joint_names.get(arm, ()),
+                    "finger_names": self.finger_names.get(arm, ()),
+                }
+                for arm in self.arms
+            },
+            "source_record": self.record,
             "object_names": tuple(self.objects),
         }
         meta = parse(TakeMeta, content | said, name)
-        return Take(meta, self.arms, None, self.cameras, self.objects, self.channels)
+        take = Take(meta, self.arms, None, self.cameras, self.objects, self.channels)
+        for arm in self.arms:
+            take = converted(take, arm, self.units.get(arm, ArmUnits()))
+        return take
 
 
 def _rows(name: str, values: ArrayLike, shape: tuple[int, ...]) -> Array:
