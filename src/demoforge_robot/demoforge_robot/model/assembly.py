@@ -104,11 +104,12 @@ def _add_gripper(spec: Any, arm: ArmDescription, gripper: GripperDescription) ->
     for name in gripper.fingers or [gripper.joint]:
         joint = _named(model_source, "joint", name, own.joints)
         if not gripper.actuator:
-            slides = joint.type == mujoco.mjtJoint.mjJNT_SLIDE
-            gains = actuators.SLIDING_FINGER if slides else actuators.FINGER
-            actuators.add_position_actuator(own, joint, gains)
+            actuators.add_position_actuator(own, joint, actuators.finger_gains(joint))
     if gripper.actuator:
         actuator = _named(model_source, "actuator", gripper.actuator, own.actuators)
+        if actuator.trntype == mujoco.mjtTrn.mjTRN_JOINT:
+            joint = _named(model_source, "joint", actuator.target, own.joints)
+            actuators.add_position_actuator(own, joint, actuators.finger_gains(joint))
         actuator.gainprm[0] *= gripper.strength
         actuator.biasprm[:3] *= gripper.strength, gripper.strength, math.sqrt(gripper.strength)
     if gripper.model:

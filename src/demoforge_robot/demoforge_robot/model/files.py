@@ -80,10 +80,7 @@ def load_spec(model_source: ModelSource) -> Any:
 
 
 def embed_assets(spec: Any) -> dict[str, bytes]:
-    """Make the spec independent of this machine's folders, and return its files by name.
-
-    A name starts with a piece of the file's hash, so two models' `base.stl` do not collide.
-    """
+    """Make the spec independent of this machine's folders, and return its files by name."""
     files = {}
     for asset in (*spec.meshes, *spec.textures):
         if asset.file:
@@ -92,7 +89,13 @@ def embed_assets(spec: Any) -> dict[str, bytes]:
                 content = path.read_bytes()
             except OSError as error:
                 raise ConfigError(f"{path}: {error.strerror}.") from None
-            asset.file = f"{hashlib.sha256(content).hexdigest()[:8]}_{path.name}"
+            asset.file = embedded_name(path.name, content)
             files[asset.file] = content
     spec.assets = files
     return files
+
+
+def embedded_name(name: str, content: bytes) -> str:
+    """Begin a file's name with a piece of its hash, so two models' `base.stl` do not collide."""
+    prefix = f"{hashlib.sha256(content).hexdigest()[:8]}_"
+    return prefix + name.removeprefix(prefix)
