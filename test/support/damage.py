@@ -1,10 +1,11 @@
-"""Ways to spoil a good take on disk."""
+"""Ways to spoil a good take on disk. An edit drops its checksums, as if it were born so."""
 
 import shutil
 
 import h5py
 import numpy as np
 
+from demoforge_data.take.checksums import VectorsFile
 from demoforge_data.video.h264 import Size, read_frames, video_writer
 
 
@@ -14,6 +15,7 @@ class Damage:
         self.folder = dataset.take_folder(self.name)
 
     def column(self, path, change):
+        self.forget_checksums()
         with h5py.File(self.folder / "vectors.h5", "r+") as file:
             file[path] = change(file.pop(path)[:])
 
@@ -35,6 +37,7 @@ class Damage:
         self.rows(group, older, leaving=("t_rel_s", "stamp_s"))
 
     def attribute(self, group, name, change):
+        self.forget_checksums()
         with h5py.File(self.folder / "vectors.h5", "r+") as file:
             file[group].attrs[name] = change(file[group].attrs[name])
 
@@ -43,6 +46,7 @@ class Damage:
         (self.folder / name).write_bytes(content[: len(content) // 2])
 
     def film(self, name, change=lambda frames: frames, fps=30):
+        self.forget_checksums()
         frames = change(list(read_frames(self.folder / name)))
         with video_writer(self.folder / name, Size(*frames[0].shape[1::-1]), fps) as write:
             for frame in frames:
@@ -54,3 +58,8 @@ class Damage:
 
     def asset(self):
         return min(self.dataset.assets.folder.iterdir())
+
+    def forget_checksums(self):
+        """Make it a take that was written before there were checksums."""
+        file = self.folder / "vectors.h5"
+        file.write_bytes(VectorsFile(file.read_bytes()).hdf5)

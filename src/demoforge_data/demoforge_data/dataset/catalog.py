@@ -13,6 +13,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.metadata import METADATA
 from demoforge_data.dataset.reader import TAKES, DatasetReader
 from demoforge_data.files.durable import writing_to
+from demoforge_data.files.litter import is_litter
 from demoforge_data.take.contents import VECTORS
 
 _LATEST = ("latest", "last", "newest")
@@ -48,7 +49,7 @@ def create_new_folder(name: str, base: Path | None = None) -> Path:
 def list_datasets(base: Path | None = None) -> list[DatasetReader]:
     """List the datasets, newest first. Those whose metadata cannot be read come last."""
     files = (base or datasets_folder()).glob(f"[!.]*/{METADATA}")
-    datasets = [DatasetReader(file.parent) for file in files]
+    datasets = [DatasetReader(file.parent) for file in files if not is_litter(file.parent.name)]
     return sorted(datasets, key=lambda d: (_created_s(d), d.path.name), reverse=True)
 
 
@@ -85,7 +86,7 @@ def _is_foreign(dataset: DatasetReader) -> bool:
     """Whether a folder holds something, but no takes, bags or stills, nor was made for them."""
     if dataset.take_names() or (dataset.has_metadata() and _kind(dataset) != "download"):
         return False
-    names = {entry.name for entry in dataset.path.glob("[!.]*")} - {METADATA}
+    names = {e.name for e in dataset.path.glob("[!.]*") if not is_litter(e.name)} - {METADATA}
     return bool(names) and names.isdisjoint((TAKES, "bags", *STILLS_FOLDERS))
 
 

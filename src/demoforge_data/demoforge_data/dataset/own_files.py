@@ -10,6 +10,7 @@ from demoforge_data.dataset.credits import PAPERS
 from demoforge_data.dataset.metadata import METADATA
 from demoforge_data.dataset.reader import TAKES, DatasetReader
 from demoforge_data.files.durable import remove
+from demoforge_data.files.litter import is_litter
 from demoforge_data.files.output_kind import FileTest, OutputKind
 from demoforge_data.stats.destination import REPORT_FILES, ReportFileKind
 from demoforge_data.take.contents import DEPTH, LIDAR, VECTORS, VIDEO
@@ -63,7 +64,7 @@ def files_to_list(dataset: DatasetReader) -> list[str]:
     is_own, root = _OwnFiles(dataset), dataset.path
     files = (path for path in root.rglob("*") if path.is_symlink() or not path.is_dir())
     names = (path.relative_to(root).as_posix() for path in files)
-    return sorted(name for name in names if not is_own(name))
+    return sorted(name for name in names if not (is_litter(name) or is_own(name)))
 
 
 def remove_own_files(folder: Path) -> None:

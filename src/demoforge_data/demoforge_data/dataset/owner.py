@@ -15,6 +15,7 @@ from demoforge_data.dataset.metadata import METADATA, Metadata, Status, TakeSumm
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.confinement import confined
 from demoforge_data.files.durable import PARTIAL, remove
+from demoforge_data.files.litter import entries
 from demoforge_data.files.locks import locked
 
 _LISTING_SHARE = 0.02
@@ -131,7 +132,7 @@ class DatasetOwner:
     def _existing(self, path: Path, task: str) -> Metadata | None:
         if not (path / METADATA).exists():
             # A recorder that was started first may have made bags/ already.
-            if any(entry.name != "bags" for entry in path.iterdir()):
+            if any(entry.name != "bags" for entry in entries(path)):
                 raise DemoforgeError(f"{path} is neither empty nor a dataset. Name a new folder.")
             return None
         metadata = self.dataset.metadata()

@@ -12,6 +12,7 @@ from demoforge_core.streams.documents import take_index
 from demoforge_data.dataset.assets import AssetStore
 from demoforge_data.dataset.metadata import IN_PROGRESS, METADATA, Metadata, TakeSummary
 from demoforge_data.files.confinement import UnreadableError, confined
+from demoforge_data.files.litter import is_litter
 from demoforge_data.take.annotations import Annotation
 from demoforge_data.take.contents import VECTORS, VIDEO, Take, robot_in
 from demoforge_data.take.meta import TakeMeta, parse_versioned
@@ -123,7 +124,8 @@ class DatasetReader:
     def _entries(self) -> list[os.DirEntry[str]]:
         try:
             with os.scandir(confined(self.path, self._takes)) as entries:
-                return [e for e in entries if e.name[0] != "." and self._only in ("", e.name)]
+                shown = (e for e in entries if e.name[0] != "." and not is_litter(e.name))
+                return [entry for entry in shown if self._only in ("", entry.name)]
         except (FileNotFoundError, NotADirectoryError):
             return []
         except OSError as error:

@@ -15,6 +15,7 @@ from demoforge_data.dataset.catalog import STILLS_FOLDERS, find_dataset
 from demoforge_data.dataset.metadata import METADATA
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.confinement import confined
+from demoforge_data.files.litter import is_litter
 
 KIND = "synthetic"
 RGB, *_MATCHED = STILLS_FOLDERS
@@ -104,9 +105,13 @@ class SyntheticTree:
         """Count a folder's files, without the hidden ones that a file manager adds."""
         total = 0
         for _, folders, files in os.walk(confined(self.path, folder)):
-            total += sum(name[0] != "." for name in (files if deep else (*folders, *files)))
-            folders[:] = [name for name in folders if deep and name[0] != "."]
+            total += sum(map(_is_shown, files if deep else (*folders, *files)))
+            folders[:] = [name for name in folders if deep and _is_shown(name)]
         return total
+
+
+def _is_shown(name: str) -> bool:
+    return name[0] != "." and not is_litter(name)
 
 
 def refuse_images(dataset: DatasetReader) -> None:

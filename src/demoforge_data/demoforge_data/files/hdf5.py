@@ -1,4 +1,4 @@
-"""Writes HDF5 files in such a way that a full disk is an error and not a crash.
+"""Finds the tables of an HDF5 file, and writes one so that a full disk is an error, not a crash.
 
 HDF5 cannot recover from a write that fails while it frees an object, so no data may be waiting in
 its buffers by then. A small file is best made in memory instead.
@@ -12,6 +12,18 @@ from pathlib import Path
 from typing import Any
 
 import h5py
+
+from demoforge_core.streams.documents import load_json
+
+
+def table_groups(file: Any) -> Iterator[tuple[str, Any, list[str]]]:
+    """Yield the path, the group and the column names of each table, up to two levels deep."""
+    for name, group in file.items():
+        if "columns" in group.attrs:
+            yield name, group, load_json(group.attrs["columns"], f"the columns of {name}")
+        elif isinstance(group, h5py.Group) and file.name == "/":
+            for inner, table, columns in table_groups(group):
+                yield f"{name}/{inner}", table, columns
 
 
 @contextmanager

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.files.durable import remove, sync_tree, writing_to
+from demoforge_data.files.litter import entries
 from demoforge_data.files.locks import locked
 from demoforge_data.files.output_kind import OutputKind
 from demoforge_data.files.replacement import Replacement
@@ -167,7 +168,7 @@ class Output:
     def _is_occupied(self) -> bool:
         if self._kind.is_file or not self._target.is_dir():
             return self._target.exists() or os.path.lexists(self.path)
-        return any(entry != self._replacement.folder for entry in self._target.iterdir())
+        return any(entry != self._replacement.folder for entry in entries(self._target))
 
 
 def refuse_overlap(out: Path, sources: Iterable[Path]) -> None:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.files.durable import PARTIAL
+from demoforge_data.files.litter import is_litter
 
 FileTest = Callable[[str], bool]
 """Is given a file's path relative to an output, and says whether demoforge wrote that file."""
@@ -44,7 +45,7 @@ class OutputKind(ABC):
         """
         is_own, entries, in_the_way = self.own_files(folder), [], []
         for entry in sorted(folder.iterdir()):
-            files = list(_files(entry, entry.name))
+            files = [file for file in _files(entry, entry.name) if not is_litter(file)]
             others = [file for file in files if not (_is_leftover(file) or is_own(file))]
             has_own = len(others) < len(files)
             if has_own or entry.name in self.reserved:

@@ -9,6 +9,7 @@ from demoforge_data.dataset.asset_search import AssetSearch, not_found
 from demoforge_data.dataset.foreign import TakeSource, read_normalised
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.confinement import UnreadableError
+from demoforge_data.files.litter import entries
 from demoforge_data.take.annotations import Annotation
 from demoforge_data.take.contents import DEPTH, LIDAR, VECTORS, VIDEO, Take
 from demoforge_data.video.h264 import Image, read_frames
@@ -61,7 +62,7 @@ class TakeFolders(TakeSource):
         for file in (DEPTH, LIDAR):
             if (path := self._dataset.take_file(name, file)).is_file():
                 shutil.copyfile(path, folder / file)
-        present = {path.name for path in self._dataset.take_folder(name).iterdir()}
+        present = {path.name for path in entries(self._dataset.take_folder(name))}
         if others := sorted(present - {VECTORS, DEPTH, LIDAR, *map(VIDEO.format, cameras)}):
             self._warnings.append(f"{name}: not copied: {', '.join(others)}.")
         return replace(take, cameras=cameras)

@@ -10,6 +10,7 @@ import h5py
 import numpy as np
 
 from demoforge_data.files.interrupts import uninterrupted
+from demoforge_data.take.checksums import carry_checksums, checksums_beside, with_checksums
 from demoforge_data.take.contents import Take
 from demoforge_data.take.vectors import derived, layout
 from demoforge_data.take.vectors.layout import Columns, Tables
@@ -20,8 +21,10 @@ _CTRL_NOTE = "Each actuator's own units. An arm's include the servo's feed-forwa
 
 
 def write_vectors(path: Path, take: Take) -> None:
+    """Write it as the last file of its folder, with the checksums of them all."""
+    content = with_checksums(vectors_content(take), checksums_beside(path))
     with path.open("xb") as file:
-        file.write(vectors_content(take))
+        file.write(content)
 
 
 @uninterrupted()
@@ -58,7 +61,7 @@ def restate(path: Path, **changes: object) -> None:
     content = BytesIO(path.read_bytes())
     with uninterrupted(), h5py.File(content, "r+") as file:
         file.attrs[layout.META] = json.dumps(json.loads(file.attrs[layout.META]) | changes)
-    path.write_bytes(content.getbuffer())
+    path.write_bytes(carry_checksums(path, content.getvalue()))
 
 
 def _write_columns(group: Any, columns: Columns) -> None:
