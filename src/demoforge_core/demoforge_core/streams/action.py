@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Literal
+from typing import Literal, Self
 
 import numpy as np
-from pydantic import Field
+from pydantic import PositiveFloat, PositiveInt, model_validator
 
 from demoforge_core.config.base import Config
 from demoforge_core.errors import DemoforgeError
@@ -41,6 +41,8 @@ class ArmLayout(Config):
     """Empty for an arm that has none."""
     usual_rotation: tuple[float, float, float, float] = (0.0, 0.0, 0.0, 1.0)
     """Of q and -q, a tool pose gets the nearer to this, so it jumps only half a turn from here."""
+    tool_frame: Literal["base", "world"] = "base"
+    """It is the world only for imported poses whose base is not known."""
 
     def columns(self, space: ActionSpace) -> tuple[str, ...]:
         return (*_TOOL_COLUMNS.get(space, self.joints), *self.gripper)
@@ -54,16 +56,30 @@ class ActionDefinition(Config):
     vector, both along the axes of the arm's base.
     """
 
-    arms: dict[str, ArmLayout] = Field(min_length=1)
+    arms: dict[str, ArmLayout]
     action: ActionSpace = "joints"
     state: StateSpace = "joints"
-    rate_hz: int = Field(default=RATE_HZ, gt=0)
+    rate_hz: PositiveInt | PositiveFloat = RATE_HZ
+    source_action: tuple[str, ...] | None = None
+    """The columns of an action that is handed on as its source recorded it."""
+    source_state: tuple[str, ...] | None = None
+    unknown: tuple[str, ...] = ()
+    """What in the vectors is not known to be as described here. No policy can then be run."""
+
+    @model_validator(mode="after")
+    def _has_an_action(self) -> Self:
+        if not (self.arms or self.source_action):
+            raise ValueError("it has no arm, and so no action.")
+        return self
 
     def state_names(self) -> list[str]:
-        return self._names(self.state)
+        return self._names(self.state) if self.source_state is None else list(self.source_state)
 
     def action_names(self) -> list[str]:
-        return self._names(self.action)
+        return self._names(self.action) if self.source_action is None else list(self.source_action)
+
+    def with_our_names(self) -> Self:
+        return self.model_copy(update={"source_action": None, "source_state": None})
 
     def observe(self, measured: Mapping[str, ArmValues]) -> Array:
         """Make the state vector."""
@@ -92,7 +108,7 @@ class ActionDefinition(Config):
                 commanded[name] = ArmValues(joints=motion, gripper=gripper)
                 continue
             if self.action == "tool_delta":
-                motion = _moved(_needed(measured, name, "tool_pose", 7), motion)
+                motion = apply_delta(_needed(measured, name, "tool_pose", 7), motion)
             length = np.linalg.norm(motion[..., 3:], axis=-1, keepdims=True)
             pose = _join(motion[..., :3], motion[..., 3:] / length)
             commanded[name] = ArmValues(tool_pose=pose, gripper=gripper)
@@ -131,7 +147,8 @@ def pose_delta(start: Array, end: Array) -> Array:
     return _join(end[..., :3] - start[..., :3], axis * angle / np.where(sine > 0, sine, 1))
 
 
-def _moved(pose: Array, delta: Array) -> Array:
+def apply_delta(pose: Array, delta: Array) -> Array:
+    """Undo `pose_delta`."""
     half = np.linalg.norm(delta[..., 3:], axis=-1, keepdims=True) / 2
     turn = _join(delta[..., 3:] * np.sinc(half / np.pi) / 2, np.cos(half))
     return _join(pose[..., :3] + delta[..., :3], _product(turn, pose[..., 3:]))

@@ -20,7 +20,7 @@ def align(
     observed: Sequence[Stream],
     commands: Sequence[Stream],
     cameras: Mapping[str, FrameStream],
-    rate_hz: int,
+    rate_hz: float,
 ) -> tuple[Array, dict[str, Rows]]:
     """Choose the time of each row, and its row in each camera's stream.
 
@@ -55,7 +55,7 @@ def active_rows(values: Array, tolerance: float, margin_rows: int) -> slice:
     return slice(max(first - margin_rows, 0), last + 1 + margin_rows)
 
 
-def _frame_rows(frames: FrameStream, grid: Array, rate_hz: int) -> Rows:
+def _frame_rows(frames: FrameStream, grid: Array, rate_hz: float) -> Rows:
     """Pick each row's frame: each once if the camera keeps the rate, or else the latest."""
     for first in (frames.latest(grid[0]), frames.following(grid[0])):
         run = first + np.arange(len(grid))

@@ -1,7 +1,7 @@
 """A take as rows at the action rate."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +9,12 @@ import numpy as np
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Array
 from demoforge_data.features.alignment import Rows, active_rows, align
+from demoforge_data.features.definition import recorded_vectors, signal_of
 from demoforge_data.features.frames import Clip
 from demoforge_data.features.observations import ObservationBuilder, arm_values, in_order_of
-from demoforge_data.features.plan import ExportPlan, signal_of
+from demoforge_data.features.plan import ExportPlan
+from demoforge_data.features.recorded import RecordedVectors
+from demoforge_data.features.row_labels import RowLabels
 from demoforge_data.features.signals import Signals, commanded_signals
 from demoforge_data.take.contents import Take
 
@@ -31,15 +34,65 @@ class Episode:
     objects: dict[str, Array]
     extra: dict[str, Array]
     clips: dict[str, Clip]
+    kept: dict[str, Array] = field(default_factory=dict)
+    """With a recorded action, the source's other arrays by their keys there."""
 
     def __len__(self) -> int:
         return len(self.t)
+
+    def labels(self) -> RowLabels:
+        return RowLabels.of(self.take, self.t)
 
 
 def cut_episode(
     take: Take, videos: Mapping[str, Path], plan: ExportPlan, instruction: str
 ) -> Episode:
     """Sample a take's observations and actions at the plan's rate."""
+    recorded = recorded_vectors(take, plan.settings, plan.rules) if plan.recorded else None
+    if recorded:
+        episode = _as_recorded(recorded, videos, plan, instruction)
+    else:
+        episode = _from_streams(take, videos, plan, instruction)
+    _refuse_non_finite(episode)
+    return episode
+
+
+def _as_recorded(
+    recorded: RecordedVectors, videos: Mapping[str, Path], plan: ExportPlan, instruction: str
+) -> Episode:
+    """Make a row for each of the source's."""
+    take, t, definition, settings = recorded.take, recorded.t, plan.definition, plan.settings
+    builder = ObservationBuilder(definition, plan.extra, plan.views)
+    signals = builder.signals(take)
+    if settings.trim_idle and (required := signals.required()):
+        moving = np.hstack([signal.values[signal.latest(t)] for signal in required])
+        margin = round(settings.idle_margin_s * definition.rate_hz)
+        t = t[active_rows(moving, settings.idle_tolerance, margin)]
+    measured, extra = builder.sample(signals, t, t)
+    if recorded.state:
+        state = recorded.state_rows(recorded.state, t)
+    elif definition.state_names():
+        state = definition.observe(arm_values(measured))
+    else:
+        state = np.zeros((len(t), 0))
+    frames = {name: take.cameras[view.camera].latest(t) for name, view in plan.views.items()}
+    return Episode(
+        take,
+        instruction,
+        t,
+        state,
+        recorded.action_rows(t),
+        measured,
+        _objects(take, t),
+        extra,
+        _clips(take, videos, plan, frames),
+        recorded.other_rows(t),
+    )
+
+
+def _from_streams(
+    take: Take, videos: Mapping[str, Path], plan: ExportPlan, instruction: str
+) -> Episode:
     definition, settings = plan.definition, plan.settings
     builder = ObservationBuilder(definition, plan.extra, plan.views)
     signals = builder.signals(take)
@@ -63,22 +116,32 @@ def cut_episode(
     acted = np.min([signal.t[signal.following(t)] for signal in commands], axis=0)
     shown = np.minimum(acted, t + 0.5 / definition.rate_hz)
     observed = builder.rows(signals, t, shown)
-    episode = Episode(
+    return Episode(
         take,
         instruction,
         t,
         observed.state,
         definition.encode(arm_values(asked), arm_values(observed.measured)),
         observed.measured,
-        {name: poses.values[poses.latest(shown)] for name, poses in sorted(take.objects.items())},
+        _objects(take, shown),
         observed.extra,
-        {
-            name: Clip(videos[view.camera], _places(cameras[name].index[frames[name]]), view)
-            for name, view in plan.views.items()
-        },
+        _clips(take, videos, plan, frames),
     )
-    _refuse_non_finite(episode)
-    return episode
+
+
+def _objects(take: Take, t: Array) -> dict[str, Array]:
+    return {name: poses.values[poses.latest(t)] for name, poses in sorted(take.objects.items())}
+
+
+def _clips(
+    take: Take, videos: Mapping[str, Path], plan: ExportPlan, frames: Mapping[str, Rows]
+) -> dict[str, Clip]:
+    return {
+        name: Clip(
+            videos[view.camera], _places(take.cameras[view.camera].index[frames[name]]), view
+        )
+        for name, view in plan.views.items()
+    }
 
 
 def _refuse_non_finite(episode: Episode) -> None:

@@ -65,6 +65,13 @@ class ObservationBuilder:
 
     def rows(self, signals: ObservedSignals, t: Array, objects_t: Array) -> ObservedRows:
         """Sample each signal's latest value at `t`, and the objects' at `objects_t`."""
+        measured, extra = self.sample(signals, t, objects_t)
+        return ObservedRows(self.definition.observe(arm_values(measured)), extra, measured)
+
+    def sample(
+        self, signals: ObservedSignals, t: Array, objects_t: Array
+    ) -> tuple[dict[str, dict[str, Array]], dict[str, Array]]:
+        """Give the arms' signals and the extras as `rows` does, with no state vector."""
         measured = {
             arm: {name: signal.values[signal.latest(t)] for name, signal in each.items()}
             for arm, each in signals.arms.items()
@@ -73,7 +80,7 @@ class ObservationBuilder:
             name: _side_by_side(signals.extra[name], columns, objects_t if name == OBJECTS else t)
             for name, columns in self.extra.items()
         }
-        return ObservedRows(self.definition.observe(arm_values(measured)), extra, measured)
+        return measured, extra
 
     def last_row(self, take: Take) -> ObservedRows:
         return self.rows(self.signals(take), np.array(np.inf), np.array(np.inf))

@@ -1,26 +1,35 @@
 """What every episode of an export holds: the settings, completed from the first take."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 from typing import Self
 
 from demoforge_core.config.base import as_name
 from demoforge_core.errors import DemoforgeError, UnknownNameError, lookup
-from demoforge_core.geometry.poses import flatten, unflatten
-from demoforge_core.streams.action import ActionDefinition, ActionSpace, ArmLayout, StateSpace
+from demoforge_core.streams.action import ActionDefinition, ActionSpace
 from demoforge_core.streams.sensors import EffortUnit, WrenchFrame
+from demoforge_data.features.definition import (
+    define_from_record,
+    define_from_streams,
+    recorded_vectors,
+    stand_ins,
+)
 from demoforge_data.features.frames import CameraView, recorded_size
+from demoforge_data.features.recorded import FormatRules, RecordedVectors
 from demoforge_data.features.settings import CameraSettings, ExportSettings
 from demoforge_data.features.signals import (
     OBJECTS,
-    commanded_signals,
     extra_columns,
     extra_names,
     measured_signals,
     period_s,
 )
 from demoforge_data.take.contents import Take
+from demoforge_data.take.source_record import SourceArray
+from demoforge_data.take.units.conversion import quantities
+from demoforge_data.take.units.stated import OURS
+from demoforge_data.take.units.unknown import require_known
 
 _SLOW = 1.05
 
@@ -38,19 +47,44 @@ class ExportPlan:
     effort_units: dict[str, EffortUnit] = field(default_factory=dict)
     wrench_frames: dict[str, WrenchFrame] = field(default_factory=dict)
     """Both by arm, and only if that extra is exported."""
+    rules: FormatRules = field(default_factory=FormatRules)
+    recorded: bool = False
+    """Whether the rows and the actions are those that the takes' source recorded."""
+    source_format: str = ""
+    kept: dict[str, SourceArray] = field(default_factory=dict)
+    """The source's other arrays, by their keys there."""
+    meaning: tuple[str, ...] = ()
+    """Of a recorded action, in words that are equal for actions that may be mixed."""
+
+    @property
+    def native(self) -> bool:
+        """Whether a recorded action goes back to its own format, and so is changed in no way."""
+        return (
+            self.recorded and bool(self.source_format) and self.source_format == self.rules.native
+        )
 
     @classmethod
     def of(
-        cls, take: Take, videos: Mapping[str, Path], settings: ExportSettings, usual: ActionSpace
+        cls,
+        take: Take,
+        videos: Mapping[str, Path],
+        settings: ExportSettings,
+        usual: ActionSpace,
+        rules: FormatRules | None = None,
     ) -> Self:
-        if not take.arms:
-            raise DemoforgeError("it has no arm, and so no action.")
-        action = settings.action or usual
-        state: StateSpace = settings.state or ("joints" if action == "joints" else "tool_pose")
-        arms = {name: _layout(take, name, action, state) for name in take.arms}
-        definition = ActionDefinition(
-            arms=arms, action=action, state=state, rate_hz=settings.rate_hz
-        )
+        """Plan from one take.
+
+        Args:
+            rules: Those of the format to export to. Without them, vectors are made of the arms'
+                streams as a running policy's are, whatever action the take's source recorded.
+        """
+        recorded = recorded_vectors(take, settings, rules) if rules else None
+        if recorded:
+            definition = define_from_record(recorded, settings)
+        else:
+            definition = define_from_streams(take, settings, usual, rules)
+        if settings.trim_idle:
+            require_known(take, "trimmed by idle_tolerance, which is in metres and radians")
         views = _views(videos, settings)
         wanted = settings.extra
         if wanted is None:
@@ -62,7 +96,16 @@ class ExportPlan:
         stated = take.meta.arms.items()
         units = {name: arm.effort_unit for name, arm in stated if "effort" in extra}
         frames = {name: arm.wrench_frame for name, arm in stated if "wrench" in extra}
-        return cls(settings, definition, views, extra, _stand_ins(take, definition), units, frames)
+        plan = cls(settings, definition, views, extra, (), units, frames, rules or FormatRules())
+        if not recorded:
+            return replace(plan, stand_ins=stand_ins(take, definition))
+        return replace(
+            plan,
+            recorded=True,
+            source_format=recorded.record.format,
+            kept={array.key: array for array in recorded.other_arrays().values()},
+            meaning=_meaning(recorded),
+        )
 
     def refuse_unlike(self, other: "ExportPlan") -> None:
         """Refuse a take with other features. Columns are matched by name, in any order."""
@@ -72,13 +115,17 @@ class ExportPlan:
                 raise DemoforgeError(
                     f"it differs from the first take in its {what}: {this.get(what) or 'none'}, "
                     f"against {first[what] or 'none'}. Choose takes that are alike with --take, "
-                    "or say what to export in a --config file."
+                    "or say what to export with --action or in a --config file."
                 )
 
     def _outline(self) -> dict[str, str]:
         arms = self.definition.arms
         lists = {
             "arms": list(arms),
+            "recorded action": self.meaning,
+            "rate": [f"{self.definition.rate_hz:g} Hz"],
+            "unknown values": self.definition.unknown,
+            "tool poses' frame": [arm.tool_frame for arm in arms.values()],
             **{f"columns for {n}": arm.columns(self.definition.action) for n, arm in arms.items()},
             "cameras": [f"{name} ({view.size})" for name, view in self.views.items()],
             "extras": list(self.extra),
@@ -90,12 +137,10 @@ class ExportPlan:
         return {what: ", ".join(sorted(items)) for what, items in lists.items()}
 
 
-def signal_of(space: ActionSpace) -> str:
-    return "joints" if space == "joints" else "tool_pose"
-
-
 def slow_streams(take: Take, plan: ExportPlan) -> list[str]:
     """Describe each stream that is recorded less often than it is exported."""
+    if plan.recorded:
+        return []
     rate_hz, state = plan.definition.rate_hz, plan.definition.state
     streams = {f"{arm}'s {state}": measured_signals(take, arm)[state] for arm in take.arms}
     cameras = {view.camera: take.cameras[view.camera] for view in plan.views.values()}
@@ -104,23 +149,6 @@ def slow_streams(take: Take, plan: ExportPlan) -> list[str]:
         for name, stream in (*streams.items(), *cameras.items())
         if period_s(stream) * rate_hz > _SLOW
     ]
-
-
-def _layout(take: Take, arm: str, action: ActionSpace, state: StateSpace) -> ArmLayout:
-    measured, commanded = measured_signals(take, arm), commanded_signals(take, arm)
-    for needed in (signal_of(action), state):
-        if needed not in measured:
-            other = "tool_pose" if needed == "joints" else "joints"
-            fix = f" Use --action {other}." if other in measured else ""
-            raise DemoforgeError(f"it does not record {arm}'s {needed}.{fix}")
-    joints, gripper = measured.get("joints"), measured.get("gripper") or commanded.get("gripper")
-    layout = ArmLayout(
-        joints=joints.names if joints else (), gripper=gripper.names if gripper else ()
-    )
-    if tool := measured.get("tool_pose"):
-        rotation = tuple(flatten(unflatten(tool.values[0]))[3:].tolist())
-        return layout.model_copy(update={"usual_rotation": rotation})
-    return layout
 
 
 def _views(videos: Mapping[str, Path], settings: ExportSettings) -> dict[str, CameraView]:
@@ -133,13 +161,20 @@ def _views(videos: Mapping[str, Path], settings: ExportSettings) -> dict[str, Ca
     return views
 
 
-def _stand_ins(take: Take, definition: ActionDefinition) -> tuple[str, ...]:
-    notes = []
-    for arm, layout in definition.arms.items():
-        measured, commanded = measured_signals(take, arm), commanded_signals(take, arm)
-        for name in (signal_of(definition.action), *(["gripper"] if layout.gripper else [])):
-            if name not in commanded:
-                notes.append(f"{arm} has no {name} command, so the next measured value stands in")
-            elif name not in measured:
-                notes.append(f"{arm} has no measured {name}, so the previous command stands in")
-    return tuple(notes)
+def _meaning(recorded: RecordedVectors) -> tuple[str, ...]:
+    words = []
+    for what, vector in (("action", recorded.action), ("state", recorded.state)):
+        if vector:
+            words.append(f"{what} ({' '.join(recorded.names(vector))})")
+            words += [f"{what} of {n}: {p.meaning or p.kind}" for n, p in vector.arms.items()]
+    for arm in recorded.take.arms:
+        units = recorded.exported_units(arm)
+        present = {
+            quantity: getattr(units, quantity) for quantity in quantities(recorded.take.arms[arm])
+        }
+        words += [
+            f"{arm}.{name} ({each})"
+            for name, each in present.items()
+            if each not in (None, getattr(OURS, name))
+        ]
+    return tuple(words)

@@ -7,6 +7,8 @@ from demoforge_core.streams.sensors import EffortUnit, WrenchFrame
 from demoforge_data.features.frames import CameraView
 from demoforge_data.features.settings import ExportSettings
 from demoforge_data.take.meta import FORMAT_VERSION, Record
+from demoforge_data.take.source_record import VectorPart
+from demoforge_data.take.units.stated import ArmUnits
 
 
 class EpisodeOrigin(Record):
@@ -19,6 +21,8 @@ class EpisodeOrigin(Record):
     start_s: float
     """Its first row, on the take's clock."""
     length: int
+    units: dict[str, ArmUnits] | None = None
+    """By arm, what its exported values are in, and where its base is."""
 
 
 class Provenance(Record):
@@ -39,3 +43,8 @@ class Provenance(Record):
     views: dict[str, CameraView]
     notes: list[str]
     episodes: list[EpisodeOrigin]
+    state_parts: dict[str, VectorPart] | None = None
+    action_parts: dict[str, VectorPart] | None = None
+    """Which columns are whose in a vector that is the source's own, and so not laid out as ours."""
+    native: str = ""
+    """The format, if the actions were imported from it and have gone back unchanged."""

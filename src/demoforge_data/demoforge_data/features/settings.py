@@ -46,10 +46,11 @@ class CameraSettings(Config):
 
 class ExportSettings(Config):
     action: ActionSpace | None = None
-    """By default, the format's."""
+    """By default, the one that an imported take recorded, or else the format's."""
     state: StateSpace | None = None
     """By default, joints for joint actions and tool_pose for the others."""
     rate_hz: int = Field(default=RATE_HZ, gt=0, le=1000)
+    """Left out, it is the source's for an imported take."""
     cameras: dict[str, CameraSettings] | None = None
     """By their names in the takes. By default, all."""
     size: _Size | None = None
@@ -63,8 +64,10 @@ class ExportSettings(Config):
     video_file_mb: PositiveFloat = Field(default=200, le=1e6)
     data_file_mb: PositiveFloat = Field(default=100, le=1e6)
     valid_share: float = Field(default=0.1, ge=0, lt=1)
-    quaternions: Literal["xyzw", "wxyz"] = "xyzw"
-    """For Isaac Lab, whose older releases use wxyz."""
+    quaternions: Literal["xyzw", "wxyz"] | None = None
+    """For Isaac Lab. By default wxyz, or the order of the file that the takes came from."""
+    env_name: str | None = None
+    """For Isaac Lab and robomimic: the environment that `env_args` names."""
 
     @field_validator("cameras", mode="before")
     @classmethod

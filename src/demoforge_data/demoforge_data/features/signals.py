@@ -8,6 +8,7 @@ from demoforge_core.geometry.pose_arrays import flatten_all
 from demoforge_core.robot.description import GRIPPER
 from demoforge_core.streams.series import Channel, Stream
 from demoforge_data.take.contents import Take
+from demoforge_data.take.units.unknown import require_known, unknown_values
 from demoforge_data.take.vectors.layout import POSE, WRENCH
 
 OBJECTS = "objects"
@@ -40,7 +41,7 @@ def commanded_signals(take: Take, arm: str) -> Signals:
 def extra_names(take: Take) -> list[str]:
     """List all that `extra` may name."""
     names = [name for arm in take.arms for name in measured_signals(take, arm)]
-    if "tool_pose" in names:
+    if "tool_pose" in names and not unknown_values(take.meta, ["tcp"]):
         names.append(WORLD_TOOL_POSE)
     if take.objects:
         names.append(OBJECTS)
@@ -90,6 +91,7 @@ def _world_tool_pose(take: Take, arm: str) -> Channel | None:
     tcp = take.arms[arm].tcp
     if not tcp:
         return None
+    require_known(take, "given tool poses in the world", ["tcp"], [arm])
     flat = flatten_all(take.world_T_tool(arm, tcp.t))
     # Of q and -q, take the nearer to the tool's own. Then a row is the same alone as in its take.
     flat[np.einsum("ij,ij->i", flat[:, 3:], tcp.values[:, 3:]) < 0, 3:] *= -1

@@ -86,6 +86,8 @@ class Span(Record):
     """What began its skill. Then the way there is not part of it."""
     start_s: FiniteFloat
     end_s: FiniteFloat
+    description: str = ""
+    """What is done in it, in words."""
 
 
 class Generation(Record):
@@ -130,6 +132,8 @@ class TakeMeta(Record):
     subtasks: dict[str, tuple[Span, ...]] = {}
     """By arm."""
     task: str = ""
+    variables: dict[str, str] = {}
+    """The value of each of the task's variables."""
     robot: str = ""
     profile: str = ""
     operator: str = ""

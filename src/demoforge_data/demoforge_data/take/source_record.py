@@ -2,13 +2,13 @@
 
 from typing import Literal
 
-from demoforge_core.streams.documents import Document
+from pydantic import BaseModel, JsonValue
 
 PartKind = Literal["joints", "tool_pose", "tool_delta", "other"]
 """`tool_delta` is exactly ours. `other` is for the source's own controller to make sense of."""
 
 
-class SourceArray(Document):
+class SourceArray(BaseModel, frozen=True):
     """What a channel was in the source."""
 
     key: str
@@ -21,7 +21,7 @@ class SourceArray(Document):
     """How long after its step a row is timed: one period, if it follows the action."""
 
 
-class VectorPart(Document):
+class VectorPart(BaseModel, frozen=True):
     """One arm's columns in a state or an action."""
 
     kind: PartKind
@@ -33,7 +33,7 @@ class VectorPart(Document):
     """For `other`, in words. Actions whose meanings differ are never exported together."""
 
 
-class SourceVector(Document):
+class SourceVector(BaseModel, frozen=True):
     """A state or an action, which a channel holds exactly as the source did."""
 
     channel: str
@@ -41,14 +41,14 @@ class SourceVector(Document):
     """Empty if nothing says what the columns are."""
 
 
-class SourceRecord(Document):
+class SourceRecord(BaseModel, frozen=True):
     format: str = ""
     """Whose conventions the action is in. Only an export to that format keeps them all."""
     action: SourceVector | None = None
     state: SourceVector | None = None
     arrays: dict[str, SourceArray] = {}
     """By channel."""
-    details: dict[str, str] = {}
+    details: dict[str, JsonValue] = {}
     """Whatever else the format's writer hands on, such as the environment's name."""
     mapped: bool = False
     """Whether a mapping asked for our units. Exports then have them in the state and action."""

@@ -5,14 +5,25 @@ from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
+from demoforge_core.geometry.poses import flatten
 from demoforge_data.dataset.reader import DatasetReader
+from demoforge_data.features.definition import recorded_vectors
 from demoforge_data.features.episode import Episode, cut_episode
 from demoforge_data.features.plan import ExportPlan, slow_streams
 from demoforge_data.features.provenance import EpisodeOrigin, Provenance
+from demoforge_data.features.recorded import (
+    ACTION_QUANTITIES,
+    STATE_QUANTITIES,
+    FormatRules,
+    RecordedVectors,
+)
 from demoforge_data.features.settings import ExportSettings
 from demoforge_data.files.confinement import UnreadableError
 from demoforge_data.files.durable import DiskFullError
-from demoforge_data.take.contents import Take
+from demoforge_data.take.contents import ArmStreams, Take
+from demoforge_data.take.units.conversion import present_units, quantities
+from demoforge_data.take.units.stated import ArmUnits
+from demoforge_data.take.units.unknown import UnknownUnitsError, unknown_values
 from demoforge_formats.exports.base import Exporter
 
 
@@ -22,7 +33,7 @@ def plan_export(
     """Complete the settings from one take, and refuse those that do not fit it."""
     take = dataset.read(name, exporter.lean)
     with naming(dataset, name):
-        return ExportPlan.of(take, _videos(dataset, name, take), settings, exporter.usual_action)
+        return _plan(take, _videos(dataset, name, take), settings, exporter)
 
 
 def convert(
@@ -43,16 +54,17 @@ def convert(
             take = dataset.read(name, exporter.lean)
             with naming(dataset, name):
                 videos = _videos(dataset, name, take)
-                plan.refuse_unlike(
-                    ExportPlan.of(take, videos, plan.settings, exporter.usual_action)
-                )
+                plan.refuse_unlike(_plan(take, videos, plan.settings, exporter))
                 episode = cut_episode(take, videos, plan, take.meta.instruction or task)
                 writer.add(episode)
-            origins.append(_origin(name, episode))
+            origins.append(_origin(name, episode, plan))
             advance()
         notes = [*plan.stand_ins, *slow_streams(first, plan)]
         if untold := sum(not origin.instruction for origin in origins):
             notes.append(f"{untold} take(s) have no instruction, so their task is {task!r}")
+        if unknown := unknown_values(first.meta):
+            notes.append(f"these are unknown, and were passed on as they are: {', '.join(unknown)}")
+        recorded = _recorded(first, plan)
         provenance = Provenance(
             dataset=metadata.name,
             dataset_provenance=metadata.provenance,
@@ -68,6 +80,9 @@ def convert(
             views=plan.views,
             notes=notes,
             episodes=origins,
+            state_parts=recorded.state.arms if recorded and recorded.state else None,
+            action_parts=recorded.action.arms if recorded else None,
+            native=plan.source_format if plan.native else "",
         )
         writer.finish(provenance)
     return provenance
@@ -77,7 +92,43 @@ def _videos(dataset: DatasetReader, name: str, take: Take) -> dict[str, Path]:
     return {camera: dataset.video(name, camera) for camera in sorted(take.cameras)}
 
 
-def _origin(name: str, episode: Episode) -> EpisodeOrigin:
+def _plan(
+    take: Take, videos: dict[str, Path], settings: ExportSettings, exporter: type[Exporter]
+) -> ExportPlan:
+    rules = FormatRules(exporter.native, exporter.gripper_ends)
+    return ExportPlan.of(take, videos, settings, exporter.usual_action, rules)
+
+
+def _recorded(take: Take, plan: ExportPlan) -> RecordedVectors | None:
+    return recorded_vectors(take, plan.settings, plan.rules) if plan.recorded else None
+
+
+def _units(episode: Episode, arm: str, plan: ExportPlan) -> ArmUnits:
+    """Say what an arm's exported values are in, and where its base is if that stands still."""
+    take, recorded = episode.take, _recorded(episode.take, plan)
+    units = recorded.exported_units(arm) if recorded else present_units(take, arm)
+    if not recorded:
+        units = _with_stand_ins(units, take.arms[arm])
+    stated, robot = take.meta.arms[arm], take.described_robot()
+    described = robot.arms.get(arm) if robot else None
+    if described and not (described.carrier or stated.base_pose or "base_pose" in stated.unknown):
+        pose = tuple(flatten(described.carrier_T_base()).tolist())
+        return units.model_copy(update={"base_pose": pose})
+    return units
+
+
+def _with_stand_ins(units: ArmUnits, streams: ArmStreams) -> ArmUnits:
+    """Give what was not recorded the units of what stands in for it."""
+    present, changes = quantities(streams), {}
+    for signal, measured in STATE_QUANTITIES.items():
+        commanded = ACTION_QUANTITIES[signal]
+        for missing, other in ((commanded, measured), (measured, commanded)):
+            if missing not in present:
+                changes[missing] = getattr(units, other)
+    return units.model_copy(update=changes)
+
+
+def _origin(name: str, episode: Episode, plan: ExportPlan) -> EpisodeOrigin:
     meta = episode.take.meta
     return EpisodeOrigin(
         take=name,
@@ -88,6 +139,7 @@ def _origin(name: str, episode: Episode) -> EpisodeOrigin:
         success=meta.task_success_at_stop,
         start_s=episode.t[0],
         length=len(episode),
+        units={arm: _units(episode, arm, plan) for arm in episode.take.arms},
     )
 
 
@@ -98,5 +150,7 @@ def naming(dataset: DatasetReader, name: str) -> Iterator[None]:
         yield
     except (UnreadableError, DiskFullError):
         raise
+    except UnknownUnitsError as error:
+        raise error.in_dataset(dataset.path) from None
     except DemoforgeError as error:
         raise DemoforgeError(f"{dataset.take_folder(name)}: {error}") from None

@@ -41,7 +41,7 @@ def import_takes(
         keep_credits(source.path, owner.dataset.path)
         for name in source.take_names():
             try:
-                take = _named(source.read(name), f"{source.format}: {name}", owner.next_index())
+                take = _named(source.read(name), source.format, name, owner.next_index())
                 owner.dataset.assets.add(source.assets(take))
                 annotation = source.annotation(name)
                 take, write_videos = (
@@ -84,9 +84,14 @@ def _nothing_to_import(source: TakeSource, unreadable: dict[str, str]) -> Demofo
     return DemoforgeError(f"{plain(source.path)} has no take that can be imported.{lines}")
 
 
-def _named(take: Take, origin: str, index: int) -> Take:
+def _named(take: Take, format: str, origin: str, index: int) -> Take:
     meta = take.meta
-    update: dict[str, object] = {"imported_from": origin}
+    update: dict[str, object] = {}
+    # An imported take that is imported again, for a mapping, still came from its first source.
+    if not (meta.source == "imported" and meta.imported_from):
+        update["imported_from"] = f"{format}: {origin}"
+    if (record := meta.source_record) and not record.format:
+        update["source_record"] = record.model_copy(update={"format": format})
     if not _OUR_NAME.fullmatch(meta.take_name):
         name = f"take_{index:02d}_{meta.started_at:%Y%m%d_%H%M%S}"
         update |= {"take_name": name, "take_index": index}

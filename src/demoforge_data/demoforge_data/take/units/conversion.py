@@ -10,6 +10,9 @@ from demoforge_core.geometry.poses import Array, invert, unflatten
 from demoforge_core.streams.series import JointStream, VectorStream
 from demoforge_data.take.contents import ArmStreams, Take
 from demoforge_data.take.units.stated import (
+    IN_BASE,
+    IN_WORLD,
+    OURS,
     ArmUnits,
     GripperEnds,
     JointUnits,
@@ -80,6 +83,14 @@ def unconverted(take: Take, arm: str) -> Take:
         }
         streams = replace(streams, gripper=replace(gripper, **values_by_field))
     return take.with_arm(arm, streams)
+
+
+def present_units(take: Take, arm: str) -> ArmUnits:
+    """Say what an arm's streams are in now: our conventions, but for those that are unknown."""
+    stated = take.meta.arms[arm]
+    poses = IN_WORLD if stated.tool_frame == "world" else IN_BASE
+    known = {"tcp": poses, "target": poses, "base_pose": stated.base_pose}
+    return OURS.model_copy(update=known | dict.fromkeys(stated.unknown))
 
 
 def closure(values: Array, ends: GripperEnds) -> Array:

@@ -14,6 +14,9 @@ STREAMS: tuple[Quantity, ...] = ("joints", "command", "gripper", "gripper_comman
 class UnknownUnitsError(DemoforgeError):
     """Numbers would be interpreted, or mixed with others, and nothing says what they mean."""
 
+    def in_dataset(self, path: object) -> "UnknownUnitsError":
+        return self
+
 
 def unknown_values(
     meta: TakeMeta, needed: Collection[Quantity] = STREAMS, arms: Collection[str] | None = None
