@@ -1,6 +1,8 @@
 """The scripted operator, controller and simulation in one process, faster than real time."""
 
 import time
+from dataclasses import replace
+from typing import Any
 
 from demoforge_control.controller.arm_control import ArmControl
 from demoforge_control.controller.config import load_controller_config
@@ -13,6 +15,7 @@ from demoforge_core.streams.samples import NS, JointSample, Request, SimState, V
 from demoforge_core.task import TaskDescription
 from demoforge_data.take.capture import ArmCapture, TakeCapture, cut_take
 from demoforge_data.take.contents import Take
+from demoforge_rollout.scripted.failure import ScriptFailure, explain_failure
 from demoforge_rollout.scripted.operator import ScriptedOperator
 from demoforge_sim.physics.arm import Readings
 from demoforge_sim.physics.servo import ServoKind
@@ -30,13 +33,26 @@ class ScriptedRig:
     """
 
     def __init__(
-        self, task: TaskDescription, servo: ServoKind = "feed_forward", scene: Scene | None = None
+        self,
+        task: TaskDescription,
+        servo: ServoKind = "feed_forward",
+        scene: Scene | None = None,
+        imperfect: bool = False,
     ) -> None:
-        self._operators = [ScriptedOperator(task, arm=arm) for arm in task.robot.arms]
-        for operator in self._operators:
-            operator.partners = self._operators
+        scene = scene or build_scene(task)
+        self._arguments, self.imperfect = (task, servo, scene, imperfect), imperfect
+        self._operators = [
+            ScriptedOperator(task, arm=arm, scene=scene, imperfect=imperfect)
+            for arm in task.robot.arms
+        ]
         self._config = load_controller_config()
-        self.simulation = Simulation(task, scene or build_scene(task), servo)
+        self.simulation = Simulation(task, scene, servo)
+        self.failure: ScriptFailure | None = None
+        """Why the last attempt failed, if it did."""
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        """Pickle it as what it was made from, for a worker to make its own."""
+        return ScriptedRig, self._arguments
 
     def attempt(self, layout: str, seed: int, attempt: int, index: int = 1) -> Take:
         """Try the task once, as take number `index`. The task's success rule gives its verdict."""
@@ -44,7 +60,9 @@ class ScriptedRig:
         scene = simulation.reset(layout, seed, attempt)
         simulation.epoch_ns = time.time_ns()
         for operator in self._operators:
-            operator.begin(seed, attempt)
+            operator.begin(seed, attempt, simulation.task)
+        for operator in self._operators:
+            operator.work_with(self._operators)
         chains = {operator.arm: operator.chain for operator in self._operators}
         loop = ControlLoop(chains, dict.fromkeys(chains, self._config), self._elapsed_s)
         sides = {each.arm: _Side(each, loop.arms[each.arm]) for each in self._operators}
@@ -53,13 +71,16 @@ class ScriptedRig:
 
         ticks_a_period = round(loop.period_s * NS / simulation.tick_ns)
         start_ns, readings_taken = 0, 0
-        while any(side.acting for side in sides.values()):
+        while True:
             now_ns = simulation.stamp_ns
             if simulation.tick % TICKS_A_STATE == 0:
                 state, arms = simulation.observe()
                 capture.add_state(state)
                 for arm, side in sides.items():
                     side.on_readings(arms[arm])
+                # Only here, so that the simulation is left in the take's last state.
+                if not any(side.acting for side in sides.values()):
+                    break
             due_ns = simulation.epoch_ns + readings_taken * NS // _LEADER_HZ
             if now_ns >= due_ns:
                 readings_taken += 1
@@ -73,11 +94,28 @@ class ScriptedRig:
                     simulation.command(arm, outputs.command)
             simulation.step(ticks_a_period)
 
-        name, instruction = take_name(index, start_ns), simulation.task.instruction
-        start = TakeEvent(event="start", take=name, stamp_ns=start_ns, instruction=instruction)
-        verdict = "keep" if state.success else "reject"
-        stop = TakeEvent(event="stop", take=name, stamp_ns=now_ns, verdict=verdict)
-        return cut_take(capture, start, stop)
+        performances = [operator.performance for operator in self._operators]
+        self.failure = explain_failure(performances, simulation.task.success, simulation.world())
+        return self._cut(capture, take_name(index, start_ns), start_ns, now_ns)
+
+    def _cut(self, capture: TakeCapture, name: str, start_ns: int, stop_ns: int) -> Take:
+        """Make the take, with its mishaps and any failure in its notes."""
+        mishaps = (each for operator in self._operators for each in operator.performance.mishaps)
+        notes = [*dict.fromkeys(mishaps), *([f"failed at {self.failure}"] if self.failure else [])]
+        start = TakeEvent(
+            event="start",
+            take=name,
+            stamp_ns=start_ns,
+            instruction=self.simulation.task.instruction,
+            notes="; ".join(notes),
+        )
+        verdict = "reject" if self.failure else "keep"
+        stop = TakeEvent(event="stop", take=name, stamp_ns=stop_ns, verdict=verdict)
+        take = cut_take(capture, start, stop)
+        assert take.sim
+        # How many attempts this process made before is no part of the take.
+        scene = take.sim.scene.model_copy(update={"stamp_ns": 0, "resets": 0})
+        return replace(take, sim=replace(take.sim, scene=scene))
 
     def _elapsed_s(self) -> float:
         return self.simulation.tick * self.simulation.tick_ns / NS

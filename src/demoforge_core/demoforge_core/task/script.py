@@ -16,7 +16,7 @@ class ScriptStep(Config):
     meet: str | None = None
     """Wait until every arm that has a step of this name has come to it."""
     object: str | None = None
-    """The move ends at `offset` from this object, turned by its yaw."""
+    """The move ends at `offset` from this object, turned by its yaw, or in this part's frame."""
     position: Vector | None = None
     """Or from this point of the world. With neither, `offset` is a displacement."""
     offset: Vector = (0.0, 0.0, 0.0)
@@ -28,7 +28,16 @@ class ScriptStep(Config):
     """How many equally spaced yaws would serve. The nearest is taken."""
     tilt: float = 0.0
     """Turn the tool about its own x axis during the move."""
+    joint: str | None = None
+    """Or go with this hinge or slide of `object`, from where the tool is, until it is at `to`."""
+    to: float | None = None
+    keep_orientation: bool = False
+    """Follow a hinge's arc without turning the tool, as when a fingertip pushes a lid."""
     speed: PositiveFloat = 0.14
+    tolerance: PositiveFloat | None = None
+    """Move straight, with a steady hand, and correct the result until it is this near."""
+    blend: NonNegativeFloat = 0.0
+    """Go on to the next step, without stopping, once the tool is this near the end of the move."""
     gripper: float | None = Field(default=None, ge=0, le=1)
     pause_s: NonNegativeFloat = 0.0
 
@@ -38,6 +47,26 @@ class ScriptStep(Config):
             raise ValueError("give 'object' or 'position', and not both.")
         if self.is_relative and (self.yaw is not None or self.holding is not None):
             raise ValueError("'yaw' and 'holding' need an 'object' or a 'position'.")
+        return self
+
+    @model_validator(mode="after")
+    def _has_one_kind_of_move(self) -> Self:
+        if self.joint is None:
+            if self.to is not None or self.keep_orientation:
+                raise ValueError("'to' and 'keep_orientation' need a 'joint'.")
+        elif self.object is None or self.to is None:
+            raise ValueError("'joint' needs the 'object' that has it, and the position 'to'.")
+        elif any(self.offset) or self.tilt or self.yaw is not None or self.holding is not None:
+            raise ValueError(
+                "a step with 'joint' starts where the tool is. "
+                "Put 'offset', 'yaw', 'tilt' and 'holding' in the step before."
+            )
+        if self.blend and (self.tolerance or self.joint or self.pause_s):
+            raise ValueError(
+                "'blend' does not stop, so it cannot go with 'tolerance', 'joint' or 'pause_s'."
+            )
+        if self.blend and self.gripper is not None:
+            raise ValueError("'blend' does not stop. Give 'gripper' a step of its own.")
         return self
 
     @property

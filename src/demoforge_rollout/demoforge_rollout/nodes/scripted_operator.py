@@ -57,6 +57,8 @@ class ScriptedOperatorConfig(RigConfig):
     """It exits after this many valid successes. Other attempts are discarded or rejected."""
     seed: int = Field(default=0, ge=0, lt=2**63)
     """Seeds its pace, aim and tremor."""
+    imperfect: bool = False
+    """Shake, overshoot, grasp askew, and now and then miss or drop, as `collect --imperfect`."""
     patience_s: PositiveFloat = 60.0
     """It gives up on a request that is refused for this long, or on a verdict that takes longer."""
 
@@ -68,7 +70,8 @@ class ScriptedOperatorNode(RigNode):
         super().__init__("scripted_operator")
         self._config = config = Parameters(self, ScriptedOperatorConfig()).value
         self._task = config.load_task()
-        self._operator = operator = ScriptedOperator(self._task, config.config)
+        operator = ScriptedOperator(self._task, config.config, imperfect=config.imperfect)
+        self._operator = operator
         arm = operator.arm
         self._gello = EmulatedGello(operator.calibration, operator.joints, config.port or None)
         self.get_logger().info(f"an emulated GELLO is on {self._gello.port}")
@@ -174,8 +177,11 @@ class ScriptedOperatorNode(RigNode):
         if ruined:
             self._count_ruin(take, ruined)
         else:
-            self.get_logger().info(f"{take} {'succeeded' if success else 'failed'}")
-            self._tally = self._tally.after(success)
+            fault = None if success else self._operator.performance.fault
+            cause = f"operator.{fault.arm}[{fault.step}]: {fault.reason}" if fault else ""
+            outcome = "succeeded" if success else "failed"
+            self.get_logger().info(f"{take} {outcome} at {cause}" if cause else f"{take} {outcome}")
+            self._tally = self._tally.after(success, cause)
 
     def _count_ruin(self, take: str, cause: str) -> None:
         self.get_logger().warning(f"{take} is ruined, and does not count: {cause}")

@@ -2,10 +2,11 @@
 
 import math
 from collections.abc import Callable
+from dataclasses import dataclass
 
 import numpy as np
 
-from demoforge_core.geometry.poses import Array, Pose, make_pose, rotation_matrix, rotation_vector
+from demoforge_core.geometry.poses import Array, Pose, difference, make_pose, moved
 
 _PACE = (0.8, 1.15)
 _TURN_RAD_A_SECOND = 0.7
@@ -14,6 +15,15 @@ _ARC_SD = 0.03
 """How far a move bows out of the straight line, as a share of its length."""
 # Frequencies in hertz and amplitudes in metres: a slow sway, and physiological tremor.
 _WAVES = (((0.4, 1.2), 0.0007), ((7.0, 11.0), 0.0003))
+TREMOR_M = sum(size for _, size in _WAVES)
+"""The most that a practised hand shakes along an axis."""
+
+
+@dataclass(frozen=True)
+class HandMove:
+    duration_s: float
+    pose_at: Callable[[float], Pose]
+    """Gives the tool's pose at a share of the duration."""
 
 
 class ScriptedHand:
@@ -32,19 +42,23 @@ class ScriptedHand:
         miss = self._rng.normal(0, _AIM_SD_M, 3) * (1, 1, 0.5)
         return make_pose(goal[:3, 3] + miss, goal[:3, :3])
 
-    def reach(self, start: Pose, goal: Pose, speed: float) -> tuple[float, Callable[[float], Pose]]:
-        """Plan a move: give its duration, and its pose at each share of that time."""
-        shift = goal[:3, 3] - start[:3, 3]
-        turn = rotation_vector(goal[:3, :3] @ start[:3, :3].T)
+    def reach(self, start: Pose, goal: Pose, speed: float, straight: bool = False) -> HandMove:
+        """Plan a move from one pose to another, at a mean speed in metres a second."""
+        shift, turn = difference(start, goal)
         distance, angle = float(np.linalg.norm(shift)), float(np.linalg.norm(turn))
-        bow = self._rng.normal(0, _ARC_SD * distance, 3)
+        bow = np.zeros(3) if straight else self._rng.normal(0, _ARC_SD * distance, 3)
 
-        def pose(share: float) -> Pose:
-            done = ease(share)
-            position = start[:3, 3] + done * shift + 4 * done * (1 - done) * bow
-            return make_pose(position, rotation_matrix(done * turn) @ start[:3, :3])
+        def path(done: float) -> Pose:
+            return moved(start, done * shift + 4 * done * (1 - done) * bow, done * turn)
 
-        return self.time_for(0.2 + max(distance / speed, angle / _TURN_RAD_A_SECOND)), pose
+        return self.trace(path, distance, angle, speed)
+
+    def trace(
+        self, path: Callable[[float], Pose], length_m: float, angle: float, speed: float
+    ) -> HandMove:
+        """Plan a move along a path, which gives the pose at each share of its length."""
+        duration_s = self.time_for(0.2 + max(length_m / speed, angle / _TURN_RAD_A_SECOND))
+        return HandMove(duration_s, lambda share: path(ease(share)))
 
 
 def ease(share: float) -> float:

@@ -1,5 +1,6 @@
 """`demoforge dataset collect`."""
 
+from dataclasses import asdict
 from typing import Annotated
 
 import typer
@@ -23,6 +24,13 @@ def collect(
             help="Seeds layouts and motion. By default, 0.",
         ),
     ] = None,
+    imperfect: Annotated[
+        bool, typer.Option("--imperfect", help="Shake, grasp askew, and at times miss or drop.")
+    ] = False,
+    keep_failed: Annotated[
+        bool, typer.Option("--keep-failed", help="Keep failures, in the folder failed/.")
+    ] = False,
+    workers: options.Workers = None,
     out: options.Out = None,
     force: options.Force = False,
     no_video: options.NoVideo = False,
@@ -40,6 +48,9 @@ def collect(
             robot=robot,
             layout=layout,
             seed=seed or 0,
+            imperfect=imperfect,
+            keep_failed=keep_failed,
+            workers=workers,
             video=not no_video,
             video_size=video_size,
             out=out,
@@ -51,7 +62,9 @@ def collect(
     counts = {"attempts": result.attempts, "successes": result.successes}
     if json:
         rate = result.successes / result.attempts
-        print_json({"path": result.path, **counts, "success_rate": rate, "seed": seed or 0})
+        failures = [{"attempt": n, **asdict(each)} for n, each in result.failures.items()]
+        outcome = {"success_rate": rate, "seed": seed or 0, "failures": failures}
+        print_json({"path": result.path, **counts, **outcome})
     else:
         made = f"{result.successes} scripted take(s) from {result.attempts} attempt(s)"
         print(f"{made} are in {plain(result.path)}")

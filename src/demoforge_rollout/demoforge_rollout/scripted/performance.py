@@ -1,0 +1,211 @@
+"""One arm's way through its script, in one attempt."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from demoforge_core.geometry.poses import Array, Pose, invert, make_pose
+from demoforge_core.task.script import ScriptStep
+from demoforge_robot.ik.path import OutOfReachError, PathIk
+from demoforge_rollout.scripted.hand import TREMOR_M, ScriptedHand
+from demoforge_rollout.scripted.motion import ARRIVED_M, LeaderMotion, Ticks
+from demoforge_rollout.scripted.sight import Sight
+from demoforge_rollout.scripted.targets import Grip, meant_rotation, tool_goal
+
+CLOSED = 0.5
+"""A trigger beyond this grips."""
+
+_SETTLE_S = 0.5
+_BLOCKED_M = 0.01
+_JOINT_TRIES = 3
+
+
+@dataclass(frozen=True)
+class StepFault:
+    """The first thing that did not go as a script says."""
+
+    arm: str
+    step: int
+    reason: str
+    time_s: float
+
+
+class Performance:
+    """Carries out a script as a practised operator would."""
+
+    def __init__(
+        self,
+        arm: str,
+        script: Sequence[ScriptStep],
+        sight: Sight,
+        ik: PathIk,
+        home: Array,
+        hand: ScriptedHand,
+    ) -> None:
+        self.arm, self.joints = arm, home
+        self.motion = LeaderMotion(hand, sight, ik.kinematics.forward(home))
+        self.partners: Sequence[Performance] = ()
+        self.fault: StepFault | None = None
+        self.mishaps: list[str] = []
+        """Those that it made on purpose, in words."""
+        self.ended_s = 0.0
+        """When its latest step ended."""
+        self.script, self._sight, self._ik = script, sight, ik
+        self._number = 0
+        self._meetings = Counter[str]()
+        self._grip: Grip | None = None
+        self._meant = self.motion.goal[:3, :3]
+        """The tool's orientation by the script alone."""
+        self._skew = np.eye(3)
+        """The turn from there, in the tool's frame, that a crooked grip calls for."""
+        self._bias = np.zeros(3)
+        """How far the leader had to be from the goal, at the last correction."""
+
+    def perform(self) -> Ticks:
+        for self._number, step in enumerate(self.script):
+            yield from self._step(step)
+            self.ended_s = self._sight.time
+        yield from self.motion.pause(_SETTLE_S)
+
+    def move_leader(self, elapsed_s: float) -> None:
+        """Bring `joints` up to date. Where the pose is out of reach, they stay."""
+        joints = self._ik.solve(self.motion.pose(elapsed_s), self.joints)
+        self.joints = self.joints if joints is None else joints
+
+    def _step(self, step: ScriptStep) -> Ticks:
+        motion = self.motion
+        if step.meet:
+            yield from self._meet(step.meet)
+        motion.shake = self._shake(step)
+        if step.joint:
+            yield from self._work_joint(step)
+        else:
+            self._meant = meant_rotation(step, self._sight, self._meant)
+            yield from self._grasp(step) if self._grasps(step) else self._move(step)
+        self._check(step)
+        if step.gripper is not None:
+            yield from motion.squeeze(step.gripper)
+            if step.gripper < CLOSED:
+                self._grip = None
+        if not step.blend:
+            yield from motion.pause(motion.hand.time_for(step.pause_s))
+
+    def _meet(self, name: str) -> Ticks:
+        self._meetings[name] += 1
+        others = [each for each in self.partners if any(s.meet == name for s in each.script)]
+        while any(each._meetings[name] < self._meetings[name] for each in others):
+            yield
+
+    def _shake(self, step: ScriptStep) -> float:
+        return min(step.tolerance / TREMOR_M / 2, 1.0) if step.tolerance else 1.0
+
+    def _grasps(self, step: ScriptStep) -> bool:
+        return is_grasp(step) and self.motion.trigger < CLOSED
+
+    def _grasp(self, step: ScriptStep) -> Ticks:
+        """Bring the open gripper to where it is to close."""
+        self._intend_grip(step)
+        yield from self._move(step)
+
+    def _intend_grip(self, step: ScriptStep) -> Pose:
+        """Note how the script means the object to be held, and give that pose of the tool."""
+        assert step.object
+        self._skew = np.eye(3)
+        meant = self._goal(step)
+        self._grip = Grip(step.object, self._number, invert(self._sight.pose(step.object)) @ meant)
+        return meant
+
+    def _move(self, step: ScriptStep) -> Ticks:
+        motion, grip = self.motion, self._grip
+        if grip and step.holding == grip.name and self._levels(step):
+            self._skew = grip.skew(self._sight)
+        elif not (grip or step.is_relative):
+            self._skew = np.eye(3)
+        goal = self._goal(step)
+        if step.tolerance:
+            yield from self._move_carefully(step, goal, step.tolerance)
+        else:
+            self._bias = np.zeros(3)
+            yield from self._travel(step, motion.hand.aim(goal))
+
+    def _levels(self, step: ScriptStep) -> bool:
+        """Tell whether it turns the tool to make up for how the held object sits in it."""
+        return step.tolerance is not None
+
+    def _travel(self, step: ScriptStep, goal: Pose) -> Ticks:
+        yield from self.motion.go(goal, step.speed, step.blend)
+
+    def _move_carefully(self, step: ScriptStep, goal: Pose, tolerance_m: float) -> Ticks:
+        motion, sight = self.motion, self._sight
+        if step.is_relative:
+            yield from motion.go(goal, step.speed, straight=True)
+            return
+        start = make_pose(goal[:3, 3] + self._bias, goal[:3, :3])
+        yield from motion.go(start, step.speed, straight=True)
+
+        def error() -> Array:
+            return tool_goal(step, sight, goal, sight.tool[:3, :3])[:3, 3] - sight.tool[:3, 3]
+
+        yield from motion.correct(error, tolerance_m)
+        self._bias = motion.goal[:3, 3] - sight.tool[:3, 3]
+        if np.linalg.norm(self._bias) > ARRIVED_M:
+            self._bias = np.zeros(3)
+
+    def _work_joint(self, step: ScriptStep) -> Ticks:
+        """Go with a hinge or a slide, and go on for as long as play keeps it short of its goal."""
+        assert step.object and step.joint and step.to is not None
+        sight, before = self._sight, self.motion.goal
+        for _ in range(_JOINT_TRIES):
+            yield from self._sweep(step, step.to - sight.joint_position(step.object, step.joint))
+            position = sight.joint_position(step.object, step.joint)
+            lever_m = sight.joint_motion(step.object, step.joint).lever(sight.tool)
+            if abs(step.to - position) * lever_m < (step.tolerance or ARRIVED_M):
+                break
+        else:
+            self._note(f"{step.object}'s {step.joint} stopped at {position:.3f}, not {step.to:g}")
+        self._meant = self.motion.goal[:3, :3] @ before[:3, :3].T @ self._meant
+
+    def _sweep(self, step: ScriptStep, change: float) -> Ticks:
+        assert step.object and step.joint
+        joint, start = self._sight.joint_motion(step.object, step.joint), self.motion.goal
+        turns = joint.is_hinge and not step.keep_orientation
+
+        def path(done: float) -> Pose:
+            pose = joint.carry(start, done * change)
+            return pose if turns else make_pose(pose[:3, 3], start[:3, :3])
+
+        length_m, angle = abs(change) * joint.lever(start), abs(change) if turns else 0.0
+        yield from self.motion.follow(self.motion.hand.trace(path, length_m, angle, step.speed))
+
+    def _goal(self, step: ScriptStep) -> Pose:
+        return tool_goal(step, self._sight, self.motion.goal, self._meant @ self._skew)
+
+    def _check(self, step: ScriptStep) -> None:
+        """Note what has gone wrong in the step's move, if it is the first thing to."""
+        sight, goal, grip = self._sight, self.motion.goal, self._grip
+        if self.fault:
+            return
+        gap_m = math.dist(sight.tool[:3, 3], goal[:3, 3])
+        if gap_m > step.blend + _BLOCKED_M:
+            if self._ik.solve(goal, self.joints) is None:
+                self._note(str(OutOfReachError(self._ik, goal, self.joints)))
+            else:
+                where = ", ".join(f"{x:.3f}" for x in (invert(sight.base_T_world) @ goal)[:3, 3])
+                self._note(
+                    f"the tool stopped {gap_m * 1000:.0f} mm short of ({where}) m, "
+                    "held back by an obstacle or by the controller's limits"
+                )
+        elif grip and grip.step != self._number and grip.is_lost(sight):
+            self._note(f"{grip.name} is not in the gripper, which closed in step {grip.step}")
+
+    def _note(self, reason: str) -> None:
+        self.fault = self.fault or StepFault(self.arm, self._number, reason, self._sight.time)
+
+
+def is_grasp(step: ScriptStep) -> bool:
+    """Tell whether a step takes the tool to an object and closes the gripper there."""
+    at_object = step.object is not None and step.holding is None and step.joint is None
+    return at_object and (step.gripper or 0.0) >= CLOSED
