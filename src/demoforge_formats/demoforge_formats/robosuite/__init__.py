@@ -1,0 +1,1 @@
+"""The scenes and states in files of robosuite, robomimic, MimicGen and LIBERO."""
