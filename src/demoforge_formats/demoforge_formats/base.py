@@ -20,7 +20,7 @@ class ReadOptions:
     """What a file leaves unsaid, or says wrongly."""
 
     mapping: Path | None = None
-    """A YAML file that says which of a bag's topics is which stream."""
+    """A YAML file that says what a source's topics, columns and numbers mean."""
     namespace: str | None = None
     """Chooses one of several rigs in a bag."""
     rate_hz: float | None = None
@@ -29,6 +29,8 @@ class ReadOptions:
     """More folders to search for a simulated scene's files."""
     video_size: Size | None = DEFAULT_SIZE
     """Of simulated cameras, since recorded images keep theirs. With None, there are no videos."""
+    robot: str = ""
+    """A built-in robot or a file, whose joints the source holds."""
 
 
 class Format:
@@ -38,7 +40,10 @@ class Format:
     """
 
     accepts: tuple[str, ...] = ()
-    """Which of `mapping`, `namespace`, `rate_hz` and `quaternions` its reader uses."""
+    """Which of `mapping`, `namespace`, `rate_hz` and `quaternions` its reader uses.
+
+    A mapping that it does not use is applied to the takes that it has read.
+    """
 
     def open(self, path: Path, options: ReadOptions) -> TakeSource | None:
         """Open a file or a folder in place, or return None if it is not in this format."""

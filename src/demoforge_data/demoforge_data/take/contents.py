@@ -104,19 +104,19 @@ class Take:
             return load_robot(self.meta.robot)
         return robot
 
+    def with_meta(self, **said: object) -> "Take":
+        return replace(self, meta=self.meta.model_copy(update=said))
+
     def with_arm(self, arm: str, streams: ArmStreams, **said: object) -> "Take":
         """Replace an arm's streams, and fields of its meta."""
         arms = self.meta.arms | {arm: self.meta.arms[arm].model_copy(update=said)}
-        meta = self.meta.model_copy(update={"arms": arms})
-        return replace(self, meta=meta, arms=self.arms | {arm: streams})
+        return replace(self.with_meta(arms=arms), arms=self.arms | {arm: streams})
 
     def with_problem(self, problem: str) -> "Take":
-        problems = (*self.meta.problems, problem)
-        return replace(self, meta=self.meta.model_copy(update={"problems": problems}))
+        return self.with_meta(problems=(*self.meta.problems, problem))
 
     def without_video(self) -> "Take":
-        unseen: dict[str, object] = {"cameras": {}, "camera_fps": None, "record_depth": False}
-        return replace(self, meta=self.meta.model_copy(update=unseen), cameras={})
+        return replace(self.with_meta(cameras={}, camera_fps=None, record_depth=False), cameras={})
 
     def _base_T_tool(self, arm: str, times: ArrayLike) -> Array:
         tcp = self.arms.get(arm, ArmStreams()).tcp

@@ -7,6 +7,7 @@ from pathlib import Path
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import flatten
 from demoforge_data.dataset.reader import DatasetReader
+from demoforge_data.dataset.unknown_units import refusal
 from demoforge_data.features.definition import recorded_vectors
 from demoforge_data.features.episode import Episode, cut_episode
 from demoforge_data.features.plan import ExportPlan, slow_streams
@@ -151,6 +152,6 @@ def naming(dataset: DatasetReader, name: str) -> Iterator[None]:
     except (UnreadableError, DiskFullError):
         raise
     except UnknownUnitsError as error:
-        raise error.in_dataset(dataset.path) from None
+        raise refusal(dataset, dataset.take_names(), error.purpose, error.unknown) from None
     except DemoforgeError as error:
         raise DemoforgeError(f"{dataset.take_folder(name)}: {error}") from None

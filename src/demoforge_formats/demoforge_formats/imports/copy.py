@@ -13,6 +13,7 @@ from demoforge_data.dataset.foreign import TakeSource
 from demoforge_data.files.durable import DiskFullError
 from demoforge_data.take.annotations import Annotation
 from demoforge_data.take.contents import Take
+from demoforge_data.take.units.mapping import MappingError
 from demoforge_data.take.writer import save_take
 
 _MAX_REASONS = 5
@@ -51,6 +52,9 @@ def import_takes(
                 )
                 folder = save_take(owner.dataset, take, write_videos)
             except DiskFullError:
+                raise
+            except MappingError:
+                owner.withdraw()
                 raise
             except DemoforgeError as error:
                 result.unreadable[name] = str(error)

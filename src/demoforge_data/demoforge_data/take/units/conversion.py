@@ -66,7 +66,8 @@ def converted(take: Take, arm: str, units: ArmUnits) -> Take:
 
 def unconverted(take: Take, arm: str) -> Take:
     """Undo `converted`, so that an arm's streams can be converted by other units."""
-    streams, units = take.arms[arm], take.meta.arms[arm].source_units or ArmUnits()
+    streams = take.arms[arm]
+    units = take.meta.arms[arm].source_units or present_units(take, arm)
     for name in ("joints", "command"):
         if (stream := getattr(streams, name)) and (stated := getattr(units, name)):
             scale, offset = _line(stated, stream.position.shape[1], name)
@@ -82,7 +83,7 @@ def unconverted(take: Take, arm: str) -> Take:
             if (ends := getattr(units, name)) and (values := getattr(gripper, field)) is not None
         }
         streams = replace(streams, gripper=replace(gripper, **values_by_field))
-    return take.with_arm(arm, streams)
+    return take.with_arm(arm, streams, source_units=units)
 
 
 def present_units(take: Take, arm: str) -> ArmUnits:

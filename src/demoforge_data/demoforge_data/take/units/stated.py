@@ -9,6 +9,8 @@ from demoforge_core.config.base import Config
 
 Quantity = Literal["joints", "command", "gripper", "gripper_command", "tcp", "target", "base_pose"]
 """What may be unknown about an arm. A mapping has a key for each."""
+STREAMS: tuple[Quantity, ...] = ("joints", "command", "gripper", "gripper_command", "tcp", "target")
+"""All but the base's pose, which many uses do without."""
 ToolFrame = Literal["base", "world"]
 
 _UNIT_LENGTH = 0.01

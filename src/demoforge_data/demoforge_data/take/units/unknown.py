@@ -1,21 +1,37 @@
 """Lists what is unknown about a take's numbers, and refuses to interpret those."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
+from typing import Self
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.take.contents import Take
 from demoforge_data.take.meta import TakeMeta
-from demoforge_data.take.units.stated import Quantity
-
-STREAMS: tuple[Quantity, ...] = ("joints", "command", "gripper", "gripper_command", "tcp", "target")
-"""All but the base's pose, which many uses do without."""
+from demoforge_data.take.units.proposal import HEADING, propose_mapping
+from demoforge_data.take.units.stated import STREAMS, Quantity
 
 
 class UnknownUnitsError(DemoforgeError):
     """Numbers would be interpreted, or mixed with others, and nothing says what they mean."""
 
-    def in_dataset(self, path: object) -> "UnknownUnitsError":
-        return self
+    purpose = ""
+    unknown: Sequence[str] = ()
+
+    @classmethod
+    def of(
+        cls, what: str, purpose: str, unknown: Sequence[str], proposal: str, dataset: str
+    ) -> Self:
+        error = cls(f"{what} cannot be {purpose}. {explanation(unknown, proposal, dataset)}")
+        error.purpose, error.unknown = purpose, unknown
+        return error
+
+
+def explanation(unknown: Sequence[str], proposal: str, dataset: str) -> str:
+    """Name what is unknown and the command that mends it, followed by the proposed mapping."""
+    text = (
+        f"Nothing says what these numbers mean: {', '.join(unknown)}. Say so in a mapping, and "
+        f"run: demoforge dataset import {dataset} --mapping FILE"
+    )
+    return f"{text}\n\n{HEADING}\n{proposal.rstrip()}" if proposal else text
 
 
 def unknown_values(
@@ -51,7 +67,5 @@ def require_known(
         UnknownUnitsError: With the command that mends it.
     """
     if unknown := unknown_values(take.meta, needed, arms):
-        raise UnknownUnitsError(
-            f"{take.meta.take_name} cannot be {purpose}, since nothing says what these mean: "
-            f"{', '.join(unknown)}. Say so with `dataset import DATASET --mapping FILE`."
-        )
+        proposal = propose_mapping([take])
+        raise UnknownUnitsError.of(take.meta.take_name, purpose, unknown, proposal, "DATASET")

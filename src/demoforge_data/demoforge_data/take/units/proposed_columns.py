@@ -1,0 +1,83 @@
+"""Guesses what the columns of a state and an action are, where no name says so."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from demoforge_core.geometry.poses import Array
+from demoforge_data.take.contents import Take
+from demoforge_data.take.units.arm_columns import Role, source_vector
+
+_NEAR_AN_END = 0.15
+_MOSTLY = 0.7
+_FOLLOWED = 0.25
+_MIN_ARM_COLUMNS = 5
+
+
+def propose_columns(takes: Sequence[Take]) -> dict[str, dict[str, Any]]:
+    """Give the `state` and `action` keys of a mapping by arm, if the action is unknown."""
+    first, vector = takes[0], source_vector(takes[0], "action")
+    if vector is None or vector.arms:
+        return {}
+    action, state = _pooled(takes, "action"), _pooled(takes, "state")
+    if action is None:
+        return {}
+    if first.arms:
+        return _for_arms(takes, action)
+    width, half = action.shape[1], action.shape[1] // 2
+    two = width == 2 * half and half >= _MIN_ARM_COLUMNS
+    two = two and _is_gripper(action[:, half - 1]) and _is_gripper(action[:, -1])
+    blocks = {"left": range(half), "right": range(half, width)} if two else {"arm": range(width)}
+    found = {}
+    for arm, block in blocks.items():
+        part = _divided(action, block)
+        if state is not None and _follows(state, action, part["columns"]):
+            found[arm] = {role: {"kind": "joints", **part} for role in ("state", "action")}
+        elif "gripper" in part:
+            found[arm] = {"action": {"kind": "other", **part}}
+    return found
+
+
+def _for_arms(takes: Sequence[Take], action: Array) -> dict[str, dict[str, Any]]:
+    """Share the action among the arms that there are, in their order."""
+    arms, found = takes[0].arms, {}
+    share, left_over = divmod(action.shape[1], len(arms))
+    for number, arm in enumerate(arms if share and not left_over else ()):
+        block = range(number * share, (number + 1) * share)
+        streams = [take.arms[arm].joints for take in takes if arm in take.arms]
+        widths = {each.position.shape[1] if each else 0 for each in streams}
+        part = _divided(action, block)
+        kind = "other"
+        if len(widths) == 1 and (count := widths.pop()) and count in (share, share - 1):
+            joints = np.vstack([each.position for each in streams if each])
+            if _follows(joints, action[:, block[:count]], list(range(count))):
+                kind, part = "joints", {"columns": list(block[:count])}
+                part |= {"gripper": block[-1]} if count < share else {}
+        found[arm] = {"action": {"kind": kind, **part}}
+    return found
+
+
+def _divided(action: Array, block: range) -> dict[str, Any]:
+    if len(block) > 1 and _is_gripper(action[:, block[-1]]):
+        return {"columns": list(block[:-1]), "gripper": block[-1]}
+    return {"columns": list(block)}
+
+
+def _pooled(takes: Sequence[Take], role: Role) -> Array | None:
+    rows = [take.channels[v.channel].values for take in takes if (v := source_vector(take, role))]
+    return np.vstack(rows) if len({each.shape[1] for each in rows}) == 1 else None
+
+
+def _is_gripper(values: Array) -> bool:
+    """Tell whether a column spends most of its time at one of two ends."""
+    shares = (values - np.nanmin(values)) / (np.nanmax(values) - np.nanmin(values))
+    return bool(np.mean(abs(shares - 0.5) > 0.5 - _NEAR_AN_END) > _MOSTLY)
+
+
+def _follows(state: Array, action: Array, columns: list[int]) -> bool:
+    """Tell whether measured columns stay near to those of the action, as joints do."""
+    if state.shape != action.shape:
+        return False
+    apart = np.nanmedian(abs(state - action)[:, columns], axis=0)
+    return bool(apart.max() <= _FOLLOWED * np.nanmax(np.ptp(action[:, columns], axis=0)))
