@@ -7,7 +7,7 @@ export ROS_AUTOMATIC_DISCOVERY_RANGE := LOCALHOST
 # The tests start hundreds of processes, and each would compile all that it imports.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: setup torch browser demo studio test test-slow interop lint bench lock clean
+.PHONY: setup torch browser robosuite demo studio test test-slow interop lint bench lock clean
 
 setup:  ## The venv, the GL libraries and a colcon build
 	@scripts/make-venv $(PYTHON) $(VENV)
@@ -20,6 +20,9 @@ torch: setup  ## The same, with PyTorch for `demoforge train`
 browser: setup  ## Chromium and a WebXR emulator, for the studio's tests
 	@scripts/install-browser $(VENV)
 
+robosuite: setup  ## robosuite's demonstrations and meshes, for tests and benchmarks
+	@scripts/install-robosuite $(VENV)
+
 demo: setup  ## Record three scripted takes over ROS, generate 36 more, and export both
 	$(IN_WORKSPACE) demoforge demo
 
@@ -29,7 +32,7 @@ studio: setup  ## Drive the simulated robot from a browser, and record takes
 test: lint  ## Every check, and every test but the slow ones
 	$(IN_WORKSPACE) pytest -n 2 --dist loadgroup -m "not slow"
 
-test-slow: torch browser  ## The long tests, one at a time
+test-slow: torch browser robosuite  ## The long tests, one at a time
 	$(IN_WORKSPACE) pytest -m slow
 
 interop: setup  ## Load the exports in the real LeRobot and robomimic
@@ -38,7 +41,7 @@ interop: setup  ## Load the exports in the real LeRobot and robomimic
 lint: torch
 	$(IN_WORKSPACE) ruff check && ruff format --check && mypy && lint-imports
 
-bench: torch browser  ## The figures in docs/performance.md
+bench: torch browser robosuite  ## The figures in docs/performance.md
 	$(IN_WORKSPACE) python -m bench
 
 lock:  ## Pin again, after a change to the dependencies in pyproject.toml
