@@ -78,7 +78,9 @@ ThresholdsOption = Annotated[
 
 MappingOption = Annotated[
     Path | None,
-    path_option("--mapping", metavar="YAML", help="What the topics of another robot's bag mean."),
+    path_option(
+        "--mapping", metavar="YAML", help="What the source's topics, columns and numbers mean."
+    ),
 ]
 Namespace = Annotated[
     str | None, typer.Option(metavar="NAME", help="Which rig, by the namespace:= of its launch.")

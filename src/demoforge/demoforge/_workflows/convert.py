@@ -23,6 +23,7 @@ from demoforge_data.files.output import Output
 from demoforge_formats.exports import convert as exporting
 from demoforge_formats.exports.base import Exporter
 from demoforge_formats.exports.destination import export_output
+from demoforge_formats.exports.planning import plan_export
 from demoforge_formats.registry import find_exporter, format_name
 
 _Write = Callable[[Path, Callable[[], None]], tuple[int, list[str]]]
@@ -52,6 +53,7 @@ def convert(
     include_failed: bool = False,
     config: PathLike | None = None,
     action: ActionSpace | None = None,
+    env_name: str | None = None,
     video: bool = True,
     thresholds: PathLike | None = None,
     assets: Sequence[PathLike] = (),
@@ -62,17 +64,23 @@ def convert(
     """Validate a dataset's kept, successful takes, and export them.
 
     Args:
-        to: lerobot, robomimic, isaaclab, episodes or a format of your own.
+        to: lerobot, lerobot-v2, groot, robomimic, isaaclab, episodes or a format of your own.
         config: Export settings: a built-in name or a YAML file.
+        action: By default, the one that an imported take recorded, or else the format's.
+        env_name: For isaaclab and robomimic, the environment that the file names.
         assets: For episodes, more folders to search for meshes and textures.
     """
     if assets and to != "episodes":
         raise UsageError("--assets goes with --to episodes.")
+    if env_name is not None and to not in ("isaaclab", "robomimic"):
+        raise UsageError("--env-name goes with --to isaaclab or robomimic.")
     exporter, reporter = find_exporter(to), ProgressReporter(progress)
     settings = load_settings(str(config) if config else None)
     limits = load_thresholds(optional_path(thresholds))
     if action:
         settings = settings.model_copy(update={"action": action})
+    if env_name is not None:
+        settings = settings.model_copy(update={"env_name": env_name})
     if not video:
         settings = settings.model_copy(update={"cameras": {}})
     path = optional_path(out)
@@ -128,7 +136,7 @@ class _Export:
     def _action_writer(self, exporter: type[Exporter]) -> _Write:
         dataset, names = self.dataset, self.chosen.takes
         try:
-            plan = exporting.plan_export(dataset, names[0], exporter, self.settings)
+            plan = plan_export(dataset, names, exporter, self.settings)
         except DemoforgeError:
             # Settings are refused before the long check, but a damaged take with all the others.
             try:

@@ -14,6 +14,8 @@ from demoforge_core.config.base import as_name
 from demoforge_data.dataset.catalog import new_path
 from demoforge_data.dataset.destination import DatasetOutput
 from demoforge_data.dataset.reader import DatasetReader
+from demoforge_data.dataset.unknown_units import proposed_mapping, unknown_by_take
+from demoforge_data.take.units.unknown import all_unknown
 from demoforge_data.video.h264 import Size
 from demoforge_formats.base import ReadOptions
 from demoforge_formats.imports.copy import first_task, import_takes
@@ -29,6 +31,10 @@ class ImportResult:
     """For each demonstration that was left out, by its name in the source, the reason."""
     issues: list[str]
     warnings: list[str]
+    unknown: list[str]
+    """The streams whose numbers nothing gave a meaning, such as `arm.gripper`."""
+    mapping: str
+    """For those, a mapping to check, as YAML."""
 
 
 @workflow
@@ -37,6 +43,7 @@ def import_dataset(
     *,
     format: str | None = None,
     mapping: PathLike | None = None,
+    robot: PathLike | None = None,
     namespace: str | None = None,
     rate_hz: float | None = None,
     quaternions: Literal["wxyz", "xyzw"] | None = None,
@@ -53,7 +60,9 @@ def import_dataset(
 
     Args:
         format: By default, the first that can read the source.
-        mapping: A YAML file that says what the topics of another robot's bag mean.
+        mapping: A YAML file that says what a bag's topics mean, or what units and columns
+            another source has. The source may be a dataset that was imported without one.
+        robot: A built-in robot or a file, whose joints the source holds in radians.
         rate_hz: An HDF5 file's rate, in place of what it states.
         quaternions: An HDF5 file's order, where it is not its format's.
         video_size: Of the videos that a simulated bag gets.
@@ -66,6 +75,7 @@ def import_dataset(
     folders = asset_folders(given_assets)
     options = ReadOptions(
         mapping=optional_path(mapping),
+        robot=str(robot or ""),
         namespace=namespace,
         rate_hz=rate_hz,
         quaternions=quaternions,
@@ -81,6 +91,15 @@ def import_dataset(
     output = DatasetOutput(path, force, sources=inputs)
     advance = ProgressReporter(progress).counter("importing", len(opened.take_names()))
     imported = import_takes(opened, output, task, advance, video)
+    dataset = DatasetReader(path)
+    unknown = unknown_by_take(dataset, imported.takes)
     return ImportResult(
-        path, opened.format, imported.takes, imported.unreadable, opened.issues(), opened.warnings()
+        path,
+        opened.format,
+        imported.takes,
+        imported.unreadable,
+        opened.issues(),
+        opened.warnings(),
+        all_unknown(unknown.values()),
+        proposed_mapping(dataset, list(unknown)),
     )

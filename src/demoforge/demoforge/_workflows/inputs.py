@@ -13,6 +13,8 @@ from demoforge_data.dataset.foreign import TakeSource
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.dataset.synthetic_images import SyntheticTree
 from demoforge_formats.base import ReadOptions
+from demoforge_formats.imports.mapped_source import with_mapping
+from demoforge_formats.reference_rig.reader import TakeFolders
 from demoforge_formats.registry import open_source, refuse_unused
 from demoforge_formats.rosbag2.format import BagFormat
 
@@ -24,7 +26,8 @@ def open_any(
 ) -> DatasetReader | TakeSource:
     """Open a dataset by path, `latest` or prefix, or another tool's file or folder in place.
 
-    The reference rig's take folders are a `Dataset`.
+    The reference rig's take folders are a `Dataset`. With a mapping or a robot, a dataset is a
+    source too.
     """
     query = content_of(query)
     if query and (source := open_source(expand_home(query), options, format)):
@@ -35,8 +38,10 @@ def open_any(
 
         if session := open_session(dataset, options):
             refuse_unused(options, BagFormat.accepts, query)
-            return session
+            return with_mapping(session, options, BagFormat.accepts)
     refuse_unused(options, (), query)
+    if options.mapping or options.robot:
+        return with_mapping(TakeFolders(dataset, asset_folders(options.assets)), options, ())
     return dataset
 
 

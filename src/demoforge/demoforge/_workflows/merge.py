@@ -48,6 +48,7 @@ def merge(
 
     Raises:
         DatasetsDifferError: Unless `allow_differences` is given.
+        DemoforgeError: Even then, if a take has numbers whose units are unknown.
     """
     if len(datasets) < 2:
         raise UsageError("name at least two datasets.")
@@ -57,6 +58,7 @@ def merge(
         raise DemoforgeError("one dataset is named twice. Name each once.")
     path = optional_path(out) or new_path("merged")
     output = DatasetOutput(path, force, sources=[each.path for each in found])
+    merging.refuse_unmergeable(found)
     differences = merging.differences(found)
     if differences and not allow_differences:
         raise DatasetsDifferError(differences)

@@ -3,26 +3,50 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.foreign import TakeSource
 from demoforge_data.dataset.metadata import TakeSummary
+from demoforge_data.dataset.reader import DatasetReader
+from demoforge_data.dataset.unknown_units import proposed_mapping, unknown_by_take
 from demoforge_data.take.contents import Take
+from demoforge_data.take.units.mapping import MappingError
+from demoforge_data.take.units.proposal import evenly_spaced, propose_mapping
+from demoforge_data.take.units.unknown import all_unknown, unknown_values
 
 
-def summarise_foreign(source: TakeSource) -> tuple[list[TakeSummary], list[str]]:
-    """Read each demonstration. Return a summary of each, and the names of all their streams."""
-    takes, streams = [], set()
+@dataclass(frozen=True)
+class UnitsSurvey:
+    unknown: list[str]
+    mapping: str
+    """A proposal, as YAML. It is empty if there is nothing to state."""
+
+
+def survey_units(dataset: DatasetReader, takes: Sequence[TakeSummary]) -> UnitsSurvey:
+    unknown = unknown_by_take(dataset, [take.name for take in takes if take.source == "imported"])
+    return UnitsSurvey(all_unknown(unknown.values()), proposed_mapping(dataset, list(unknown)))
+
+
+def summarise_foreign(source: TakeSource) -> tuple[list[TakeSummary], list[str], UnitsSurvey]:
+    """Read each demonstration. Return a summary of each, all their streams, and their units."""
+    takes, streams, unknown, sample = [], set(), [], []
+    sampled = set(evenly_spaced(source.take_names()))
     for name in source.take_names():
         try:
             take = source.read(name)
+        except MappingError:
+            raise
         except DemoforgeError as error:
             takes.append(TakeSummary(name=name, problems=(str(error),)))
         else:
             takes.append(TakeSummary.of(name, take.meta))
             streams.update(_streams(take))
-    return takes, sorted(streams)
+            unknown.append(unknown_values(take.meta))
+            if unknown[-1] and name in sampled:
+                sample.append(take)
+    return takes, sorted(streams), UnitsSurvey(all_unknown(unknown), propose_mapping(sample))
 
 
 def count_takes(takes: Sequence[TakeSummary]) -> dict[str, int]:

@@ -14,11 +14,16 @@ from demoforge_data.dataset.destination import DatasetOutput
 from demoforge_data.dataset.metadata import IN_PROGRESS
 from demoforge_data.dataset.owner import DatasetOwner
 from demoforge_data.dataset.reader import DatasetReader
+from demoforge_data.dataset.session import refuse_bare_session
 from demoforge_data.dataset.soundness import duplicate_takes
 from demoforge_data.dataset.synthetic_images import refuse_images
+from demoforge_data.dataset.unknown_units import require_known_takes
 from demoforge_data.files.confinement import confined
 from demoforge_data.files.durable import DiskFullError, staged
+from demoforge_data.files.litter import is_litter
 from demoforge_data.take.contents import VECTORS
+from demoforge_data.take.vectors import StoredTake
+from demoforge_data.take.vectors.layout import ARM_GROUPS, arm_folder
 from demoforge_data.take.vectors.writer import restate
 from demoforge_data.video.h264 import probe
 
@@ -32,11 +37,18 @@ class MergedTakes:
     """For each take that repeats another, that other."""
 
 
+def refuse_unmergeable(datasets: Sequence[DatasetReader]) -> None:
+    """Refuse what no flag lets through: numbers that may be in other units or frames."""
+    for dataset in datasets:
+        refuse_images(dataset)
+        refuse_bare_session(dataset)
+        require_known_takes(dataset, dataset.take_names(), "merged")
+
+
 def differences(datasets: Sequence[DatasetReader]) -> list[str]:
     """List what would keep a trainer from treating their takes alike, a line for each."""
     found: dict[str, list[set[str]]] = defaultdict(lambda: [set() for _ in datasets])
     for number, dataset in enumerate(datasets):
-        refuse_images(dataset)
         for aspect, value in _aspects(dataset):
             found[aspect][number].add(value)
     lines = []
@@ -110,9 +122,15 @@ def _take_aspects(dataset: DatasetReader, name: str) -> Iterator[tuple[str, str]
     meta, cameras = stored.meta, sorted(stored.cameras())
     yield from ((key, text) for key in ("robot", "gripper_mode") if (text := getattr(meta, key)))
     yield "joints", ", ".join(f"{arm} ({' '.join(a.joint_names)})" for arm, a in meta.arms.items())
+    frames = sorted({arm.tool_frame for name, arm in meta.arms.items() if _has_tcp(stored, name)})
+    yield from (("frame of the tool's poses", frame) for frame in frames)
     yield "cameras", ", ".join(cameras) or "none"
     for camera in cameras:
         yield f"size of {camera}", str(probe(dataset.video(name, camera)).size)
+
+
+def _has_tcp(stored: StoredTake, arm: str) -> bool:
+    return arm_folder(arm, len(stored.meta.arms)) + ARM_GROUPS["tcp"].name in stored.tables
 
 
 def _copy_take(
@@ -140,6 +158,8 @@ def _copy_take(
 def _copy_folder(root: Path, folder: Path, destination: Path) -> None:
     destination.mkdir()
     for path in sorted(folder.rglob("*")):
+        if is_litter(path.relative_to(folder)):
+            continue
         copy = destination / path.relative_to(folder)
         if confined(root, path.relative_to(root)).is_dir():
             copy.mkdir()

@@ -13,6 +13,7 @@ from demoforge_core.streams.documents import Verdict, take_index
 from demoforge_data.dataset.foreign import TakeSource
 from demoforge_data.dataset.metadata import TakeSummary
 from demoforge_data.dataset.reader import DatasetReader
+from demoforge_data.dataset.session import refuse_bare_session
 from demoforge_data.take.meta import TakeMeta
 from demoforge_data.take.vectors import StoredTake
 
@@ -108,6 +109,7 @@ def choose_takes(
     """
     summaries: Iterable[TakeSummary]
     if isinstance(origin, DatasetReader):
+        refuse_bare_session(origin)
         names = selection.names(origin)
         summaries = map(origin.summary, names)
     else:

@@ -9,7 +9,7 @@ from demoforge_core.text import plain
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.units.proposal import evenly_spaced, propose_mapping
 from demoforge_data.take.units.stated import STREAMS, Quantity
-from demoforge_data.take.units.unknown import UnknownUnitsError, unknown_values
+from demoforge_data.take.units.unknown import UnknownUnitsError, all_unknown, unknown_values
 
 
 def unknown_by_take(
@@ -32,8 +32,7 @@ def require_known_takes(
 ) -> None:
     """Do as `require_known` does, for takes of a dataset."""
     if found := unknown_by_take(dataset, names, needed):
-        unknown = list(dict.fromkeys(each for listed in found.values() for each in listed))
-        raise refusal(dataset, list(found), purpose, unknown)
+        raise refusal(dataset, list(found), purpose, all_unknown(found.values()))
 
 
 def refusal(

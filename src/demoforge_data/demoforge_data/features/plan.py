@@ -55,6 +55,9 @@ class ExportPlan:
     """The source's other arrays, by their keys there."""
     meaning: tuple[str, ...] = ()
     """Of a recorded action, in words that are equal for actions that may be mixed."""
+    has_subtasks: bool = False
+    has_driver: bool = False
+    """Both are of any of the export's takes. A driver is who had control."""
 
     @property
     def native(self) -> bool:

@@ -22,6 +22,7 @@ _GROUPS = {
     layout.FRAME_CAPTURE: "The state that each video frame shows",
     layout.SYNCHRONIZED: "The latest row of the other groups, on one grid",
 }
+_WORLD = "the world frame, in the takes that do not place the arm's base"
 _WRENCH_FRAMES = {
     "flange": "at the flange",
     "pendant_tcp": "at the TCP that was set on the robot's pendant, along its axes",
@@ -32,6 +33,22 @@ _CLOSURES = {
     "measured": "Measured closure",
     "commanded": "The command as it was sent, since the gripper reports no position",
     "unknown": "Measured closure, or the command if the gripper reported none",
+}
+_QUANTITIES = {
+    "command": ("command",),
+    "ur_joint_states": ("joints",),
+    "gripper": ("gripper", "gripper_command"),
+    "tcp_pose": ("tcp",),
+    "target_pose": ("target",),
+}
+"""By group, what a take may not know the unit of."""
+_QUANTITY_COLUMNS = {
+    "joints": r"(?:ur_)?qd?\d+",
+    "command": r"cmd\d+",
+    "gripper": "grip_pos",
+    "gripper_command": "grip_cmd",
+    "tcp": r"(?:tcp_)?q?[xyzw]",
+    "target": r"q?[xyzw]",
 }
 
 
@@ -82,18 +99,38 @@ def describe_group(group: str, setup: Setup) -> str:
         return "An extra channel"
     if group.endswith(layout.FRAMES):
         return f"The time of each frame of {group.removesuffix(layout.FRAMES)}.mp4"
+    arm, _, name = group.rpartition("/")
+    if set(_QUANTITIES.get(name, ())) & _unknown(arm, setup):
+        return "As the source had it, in units that are not known"
+    if name in ("tcp_pose", "target_pose") and _arms(arm, setup) & set(setup.world_frame_arms):
+        return _GROUPS[name].replace("the arm's base frame", _WORLD)
     frames = " or, in other takes, ".join(_WRENCH_FRAMES[frame] for frame in setup.wrench_frames)
-    return _GROUPS.get(group.rpartition("/")[2], "").format(wrench_frame=frames)
+    return _GROUPS.get(name, "").format(wrench_frame=frames)
 
 
 def describe_column(group: str, column: str, setup: Setup) -> Meaning:
     """Give a column's unit and meaning. Both are empty in a group that is not a standard one."""
     standard = describe_group(group, setup) and not group.startswith(layout.CHANNELS)
+    arm, _, name = group.rpartition("/")
+    in_group = _QUANTITY_COLUMNS if name == layout.SYNCHRONIZED else _QUANTITIES.get(name, ())
+    for quantity in _unknown(arm, setup).intersection(in_group):
+        if re.fullmatch(_QUANTITY_COLUMNS[quantity], column):
+            return Meaning("unknown", "As the source had it")
     columns = (*_COLUMNS, *_stated_columns(setup))
     for pattern, unit, text in columns if standard or column == layout.TIME else ():
         if match := re.fullmatch(pattern, column):
             return Meaning(unit, text.format(*match.groups()))
     return Meaning("", "")
+
+
+def _arms(folder: str, setup: Setup) -> set[str]:
+    """Give the arms whose groups may lie in a folder. A take's only arm has none."""
+    return {folder} if folder else set(setup.joint_names)
+
+
+def _unknown(folder: str, setup: Setup) -> set[str]:
+    pairs = (each.partition(".") for each in setup.unknown)
+    return {quantity for arm, _, quantity in pairs if arm in _arms(folder, setup)}
 
 
 def _stated_columns(setup: Setup) -> list[tuple[str, str, str]]:

@@ -46,6 +46,10 @@ class Setup:
     gripper_feedback: list[GripperFeedback]
     depth: list[str]
     """For each camera that has depth, whether that is registered to its colour."""
+    unknown: list[str]
+    """The streams whose units some take does not know, such as `arm.gripper`."""
+    world_frame_arms: list[str]
+    """Those whose tool poses are in the world frame in some take, for want of their base's pose."""
 
 
 @dataclass(frozen=True)

@@ -16,6 +16,7 @@ from demoforge_data.checks.clocks import stamped_late
 from demoforge_data.checks.findings import CheckedTake
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.dataset.selection import Selection
+from demoforge_data.dataset.session import refuse_bare_session
 from demoforge_data.stats.cameras import CameraStats
 from demoforge_data.stats.document import Aggregate, DatasetStats, Scope, Setup
 from demoforge_data.stats.layouts import Coverage, Region, Start
@@ -25,6 +26,7 @@ from demoforge_data.stats.rates import Rate, RatePool
 from demoforge_data.stats.takes import TakeStats
 from demoforge_data.stats.tracking import TimestampLag
 from demoforge_data.take.meta import FORMAT_VERSION, TakeMeta
+from demoforge_data.take.units.unknown import unknown_values
 from demoforge_data.take.vectors.layout import FRAMES, TIME
 
 GENERATOR = "Written by demoforge"
@@ -91,7 +93,7 @@ class _Pool:
         self.takes: list[TakeStats] = []
         self.late: dict[str, list[str]] = {}
         self.simulated = False
-        self.setup = Setup([], [], {}, [], [], [], [], [], [], [], [])
+        self.setup = Setup([], [], {}, [], [], [], [], [], [], [], [], [], [])
         self.rates = defaultdict[str, RatePool](RatePool)
         self.ranges = defaultdict[str, ValueRange](ValueRange)
         self.leaders = defaultdict[str, LeaderPool](LeaderPool)
@@ -128,8 +130,10 @@ class _Pool:
             (setup.gripper_modes, meta.gripper_mode),
             (setup.mujoco_versions, meta.mujoco_version),
         ]
+        stated += [(setup.unknown, each) for each in unknown_values(meta)]
         for name, arm in meta.arms.items():
             stated += [
+                (setup.world_frame_arms, name if arm.tool_frame == "world" else ""),
                 (setup.leaders, arm.leader),
                 (setup.effort_units, arm.effort_unit),
                 (setup.wrench_frames, arm.wrench_frame),
@@ -155,6 +159,7 @@ def _scope(dataset: DatasetReader, selection: Selection, names: list[str]) -> Sc
         filters.append(f"takes: {', '.join(dataset.take_names())}")
     total = len(dataset.whole().take_names())
     if not total:
+        refuse_bare_session(dataset)
         raise DemoforgeError(f"{dataset.path} holds no takes. Name a dataset that has some.")
     if not names:
         raise DemoforgeError(

@@ -1,11 +1,13 @@
 """The figures of one take."""
 
+from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.reader import DatasetReader
+from demoforge_data.files.litter import entries
 from demoforge_data.stats.cameras import TakeCameraStats
 from demoforge_data.stats.layouts import Start
 from demoforge_data.stats.moments import ValueRange
@@ -13,6 +15,7 @@ from demoforge_data.stats.rates import mean_rate
 from demoforge_data.stats.tracking import TrackingStats
 from demoforge_data.take.contents import ArmStreams, Take
 from demoforge_data.take.motion import closures
+from demoforge_data.take.units.stated import Quantity
 
 
 @dataclass(frozen=True)
@@ -23,14 +26,19 @@ class ArmStats:
     timestamp_lag: TrackingStats
 
     @classmethod
-    def of(cls, arm: ArmStreams) -> "ArmStats":
-        command = arm.gripper.command if arm.gripper else None
-        position = arm.gripper.position if arm.gripper else None
+    def of(cls, arm: ArmStreams, unknown: Collection[Quantity]) -> "ArmStats":
+        """Measure an arm, but for the figures that need the unit of an unknown stream."""
+        gripper = arm.gripper
+        command = gripper.command if gripper and "gripper_command" not in unknown else None
+        position = gripper.position if gripper and "gripper" not in unknown else None
+        tracking = TrackingStats.of(arm)
+        if "joints" in unknown or "command" in unknown:
+            tracking = replace(tracking, residual_rad_at_zero=None, residual_rad_at_lag=None)
         return cls(
             mean_rate(arm.joints.t) if arm.joints else None,
             None if command is None else closures(command),
             None if position is None else ValueRange.of_each(position[None])[0].max,
-            TrackingStats.of(arm),
+            tracking,
         )
 
 
@@ -71,7 +79,7 @@ class TakeStats:
             success=meta.task_success_at_stop,
             problems=meta.problems,
             bytes=_sizes(dataset.take_folder(name)),
-            arms={key: ArmStats.of(arm) for key, arm in take.arms.items()},
+            arms={key: ArmStats.of(arm, meta.arms[key].unknown) for key, arm in take.arms.items()},
             cameras={
                 key: TakeCameraStats.of(
                     frames, len(recorded.cameras[key]), state, _video(dataset, name, key)
@@ -85,7 +93,7 @@ class TakeStats:
 
 def _sizes(folder: Path) -> dict[str, int]:
     try:
-        return {path.name: path.lstat().st_size for path in sorted(folder.iterdir())}
+        return {path.name: path.lstat().st_size for path in entries(folder)}
     except OSError as error:
         raise DemoforgeError(f"{folder}: {error.strerror}.") from None
 

@@ -12,7 +12,7 @@ from demoforge_core.streams.documents import Verdict
 from demoforge_data.files.durable import write_whole
 from demoforge_data.take.meta import FORMAT_VERSION, Record, Span, TakeMeta, parse_versioned
 from demoforge_data.take.vectors import StoredTake
-from demoforge_data.take.vectors.layout import STAMP, TIME
+from demoforge_data.take.vectors.layout import CHANNELS, STAMP, TIME
 
 _RELABELLED = {"verdict", "operator", "instruction", "notes", "subtasks"}
 _ROUNDING_S = 1e-9
@@ -81,13 +81,15 @@ class Marks(Record):
         if not self.retimes():
             return replace(stored, meta=meta)
         start_s, end_s = self.window(stored.meta.duration_s)
-        tables = {}
+        tables, arrays = {}, meta.source_record.arrays if meta.source_record else {}
+        # A row that follows its step's action belongs to that step.
+        leads_s = {CHANNELS + name: array.lead_s for name, array in arrays.items()}
         for name, columns in stored.even().tables.items():
             if name in self.shifts_s:
                 columns = columns | {TIME: columns[TIME] + self.shifts_s[name]}
                 # Nothing says whether the stamps were as late as the rows.
                 columns.pop(STAMP, None)
-            t = columns[TIME]
+            t = columns[TIME] - leads_s.get(name, 0)
             kept = (t >= start_s - _ROUNDING_S) & (t <= end_s + _ROUNDING_S)
             tables[name] = {column: values[kept] for column, values in columns.items()}
         if start_s:

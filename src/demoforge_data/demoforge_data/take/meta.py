@@ -50,6 +50,10 @@ class ArmMeta(Record):
     def of(cls, arm: ArmDescription) -> Self:
         return cls(joint_names=arm.joints, finger_names=tuple(arm.fingers))
 
+    def unit(self, quantity: Quantity, ours: str) -> str:
+        """Give the label for a stream's values: our unit, unless the stream is unknown."""
+        return "unknown unit" if quantity in self.unknown else ours
+
 
 class CameraMeta(Record):
     width: int

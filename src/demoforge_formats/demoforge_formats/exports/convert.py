@@ -1,13 +1,11 @@
 """Writes a dataset's chosen takes in a trainer's format."""
 
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from collections.abc import Callable, Sequence
+from contextlib import ExitStack
 from pathlib import Path
 
-from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import flatten
 from demoforge_data.dataset.reader import DatasetReader
-from demoforge_data.dataset.unknown_units import refusal
 from demoforge_data.features.definition import recorded_vectors
 from demoforge_data.features.episode import Episode, cut_episode
 from demoforge_data.features.plan import ExportPlan, slow_streams
@@ -15,26 +13,14 @@ from demoforge_data.features.provenance import EpisodeOrigin, Provenance
 from demoforge_data.features.recorded import (
     ACTION_QUANTITIES,
     STATE_QUANTITIES,
-    FormatRules,
     RecordedVectors,
 )
-from demoforge_data.features.settings import ExportSettings
-from demoforge_data.files.confinement import UnreadableError
-from demoforge_data.files.durable import DiskFullError
 from demoforge_data.take.contents import ArmStreams, Take
 from demoforge_data.take.units.conversion import present_units, quantities
 from demoforge_data.take.units.stated import ArmUnits
-from demoforge_data.take.units.unknown import UnknownUnitsError, unknown_values
+from demoforge_data.take.units.unknown import unknown_values
 from demoforge_formats.exports.base import Exporter
-
-
-def plan_export(
-    dataset: DatasetReader, name: str, exporter: type[Exporter], settings: ExportSettings
-) -> ExportPlan:
-    """Complete the settings from one take, and refuse those that do not fit it."""
-    take = dataset.read(name, exporter.lean)
-    with naming(dataset, name):
-        return _plan(take, _videos(dataset, name, take), settings, exporter)
+from demoforge_formats.exports.planning import naming, plan_take, videos_of
 
 
 def convert(
@@ -54,8 +40,8 @@ def convert(
         for name in names:
             take = dataset.read(name, exporter.lean)
             with naming(dataset, name):
-                videos = _videos(dataset, name, take)
-                plan.refuse_unlike(_plan(take, videos, plan.settings, exporter))
+                videos = videos_of(dataset, name, take)
+                plan.refuse_unlike(plan_take(take, videos, plan.settings, exporter))
                 episode = cut_episode(take, videos, plan, take.meta.instruction or task)
                 writer.add(episode)
             origins.append(_origin(name, episode, plan))
@@ -87,17 +73,6 @@ def convert(
         )
         writer.finish(provenance)
     return provenance
-
-
-def _videos(dataset: DatasetReader, name: str, take: Take) -> dict[str, Path]:
-    return {camera: dataset.video(name, camera) for camera in sorted(take.cameras)}
-
-
-def _plan(
-    take: Take, videos: dict[str, Path], settings: ExportSettings, exporter: type[Exporter]
-) -> ExportPlan:
-    rules = FormatRules(exporter.native, exporter.gripper_ends)
-    return ExportPlan.of(take, videos, settings, exporter.usual_action, rules)
 
 
 def _recorded(take: Take, plan: ExportPlan) -> RecordedVectors | None:
@@ -142,16 +117,3 @@ def _origin(name: str, episode: Episode, plan: ExportPlan) -> EpisodeOrigin:
         length=len(episode),
         units={arm: _units(episode, arm, plan) for arm in episode.take.arms},
     )
-
-
-@contextmanager
-def naming(dataset: DatasetReader, name: str) -> Iterator[None]:
-    """Put the take's folder in front of a refusal that does not name a file already."""
-    try:
-        yield
-    except (UnreadableError, DiskFullError):
-        raise
-    except UnknownUnitsError as error:
-        raise refusal(dataset, dataset.take_names(), error.purpose, error.unknown) from None
-    except DemoforgeError as error:
-        raise DemoforgeError(f"{dataset.take_folder(name)}: {error}") from None

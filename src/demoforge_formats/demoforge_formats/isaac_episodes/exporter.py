@@ -19,7 +19,7 @@ from demoforge_data.features.settings import ExportSettings
 from demoforge_data.features.signals import extra_names, extra_parts
 from demoforge_data.files.hdf5 import writable_hdf5
 from demoforge_data.take.contents import Take
-from demoforge_formats.exports.convert import naming
+from demoforge_formats.exports.planning import naming
 from demoforge_formats.imports.steps import MAX_STEPS
 from demoforge_formats.isaac_episodes.layout import CLOCKS, VALUE, TrackData
 from demoforge_formats.isaac_episodes.link_poses import LinkPoses

@@ -29,7 +29,10 @@ class PolicyInterface(Record):
     @classmethod
     def of(cls, export: ExportPlan | Provenance) -> Self:
         extra = export.extra if isinstance(export, ExportPlan) else export.extra_names
-        return cls(definition=export.definition, extra=extra, views=export.views)
+        definition = export.definition
+        if not definition.unknown:
+            definition = definition.with_our_names()
+        return cls(definition=definition, extra=extra, views=export.views)
 
     @classmethod
     def as_exported(
@@ -62,6 +65,12 @@ class PolicyInterface(Record):
 
     def check_against(self, now: Take, cameras: Mapping[str, object], where: str) -> None:
         """Refuse a place that cannot give these observations, with the shapes of both."""
+        if unknown := self.definition.unknown:
+            raise DemoforgeError(
+                f"the policy cannot drive {where}, since it learnt from numbers that are not known "
+                f"to be in our units: {', '.join(unknown)}. Say what they mean with `dataset import "
+                "DATASET --mapping FILE`, export with --action, and train it again."
+            )
         layouts = {arm: self._layout_in(now, arm) for arm in now.arms}
         theirs = self.definition.model_copy(update={"arms": layouts})
         # A policy in tool space has no need of the joints, and so fits any arm of that name.

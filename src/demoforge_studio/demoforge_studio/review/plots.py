@@ -7,6 +7,7 @@ import numpy as np
 
 from demoforge_core.geometry.poses import Array
 from demoforge_data.take.contents import Take
+from demoforge_data.take.meta import ArmMeta
 
 _BINS = 250
 
@@ -15,16 +16,20 @@ def plots(take: Take) -> Iterator[dict[str, Any]]:
     """Yield a plot of each arm's joints, tool, gripper and force, where the take has them."""
     for name, arm in take.arms.items():
         whose = f"{name}: " if len(take.arms) > 1 else ""
+        meta = take.meta.arms.get(name, ArmMeta(joint_names=()))
         if joints := arm.joints or arm.command:
-            names = take.meta.arms[name].joint_names if name in take.meta.arms else ()
-            yield _plot(f"{whose}joints, rad", joints.t, joints.position, names)
+            unit = meta.unit("joints" if arm.joints else "command", "rad")
+            yield _plot(f"{whose}joints, {unit}", joints.t, joints.position, meta.joint_names)
         if arm.tcp:
-            yield _plot(f"{whose}tool, m", arm.tcp.t, arm.tcp.values[:, :3], "xyz")
+            tool = "tool in the world" if meta.tool_frame == "world" else "tool"
+            title = f"{whose}{tool}, {meta.unit('tcp', 'm')}"
+            yield _plot(title, arm.tcp.t, arm.tcp.values[:, :3], "xyz")
         if grip := arm.gripper:
             columns = {"command": grip.command, "position": grip.position}
             if known := {key: column for key, column in columns.items() if column is not None}:
                 values = np.column_stack(list(known.values()))
-                yield _plot(f"{whose}gripper, closed", grip.t, values, list(known))
+                unit = meta.unit("gripper", meta.unit("gripper_command", "closed"))
+                yield _plot(f"{whose}gripper, {unit}", grip.t, values, list(known))
         if arm.wrench:
             yield _plot(f"{whose}force, N", arm.wrench.t, arm.wrench.values[:, :3], "xyz")
 

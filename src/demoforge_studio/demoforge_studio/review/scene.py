@@ -12,6 +12,7 @@ from demoforge_core.robot.description import RobotDescription, load_robot
 from demoforge_core.streams.series import GripperStream
 from demoforge_data.dataset.assets import AssetStore
 from demoforge_data.take.contents import Take
+from demoforge_data.take.units.unknown import unknown_values
 from demoforge_sim.scene.assembly import Scene
 from demoforge_sim.scene.kinematic_model import KinematicModel
 from demoforge_studio.scene_view import SceneView, set_node_pose
@@ -54,11 +55,11 @@ class ReviewScene:
             qpos = take.sim.state.qpos[take.sim.state.nearest(t)]
         else:
             assert kinematic_model
-            for name, arm in zip(kinematic_model.arms, take.arms.values(), strict=True):
+            for name, (own, arm) in zip(kinematic_model.arms, take.arms.items(), strict=True):
                 assert arm.joints
-                kinematic_model.pose(
-                    name, arm.joints.position[arm.joints.nearest(t)], _closed(arm.gripper, t)
-                )
+                unknown = unknown_values(take.meta, ["gripper", "gripper_command"], [own])
+                closed = 0.0 if unknown else _closed(arm.gripper, t)
+                kinematic_model.pose(name, arm.joints.position[arm.joints.nearest(t)], closed)
             qpos = kinematic_model.qpos
         for name, frame in self._frames.items():
             flat = take.objects[name].values[take.objects[name].nearest(t)]
@@ -90,6 +91,10 @@ class ReviewScene:
 
     def _draw_robot_only(self, take: Take) -> None:
         robot, name = self._robot, take.meta.robot
+        if unknown_values(take.meta, ["joints"]):
+            raise DemoforgeError(
+                "its joints' unit is not known. Give it with `dataset import DATASET --mapping`."
+            )
         if robot is None and name not in built_in_configs("robot"):
             raise DemoforgeError(f"its robot {name!r} is not a built-in one. Give it with --robot.")
         robot = robot or load_robot(built_in_configs("robot")[name])

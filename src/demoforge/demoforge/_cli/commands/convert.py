@@ -24,7 +24,8 @@ def convert(
     to: Annotated[
         str,
         typer.Option(
-            metavar="FORMAT", help="lerobot, robomimic, isaaclab, episodes or FILE.py:NAME."
+            metavar="FORMAT",
+            help="lerobot, lerobot-v2, groot, robomimic, isaaclab, episodes or FILE.py:NAME.",
         ),
     ],
     dataset: options.DatasetArgument = "latest",
@@ -38,7 +39,12 @@ def convert(
         str | None, typer.Option(metavar="YAML", help="Export settings: a built-in name or a path.")
     ] = None,
     action: Annotated[
-        _Action | None, typer.Option(help="By default joints, or for isaaclab tool_delta.")
+        _Action | None,
+        typer.Option(help="By default an import's own; else joints, or for isaaclab tool_delta."),
+    ] = None,
+    env_name: Annotated[
+        str | None,
+        typer.Option(metavar="NAME", help="The environment, for isaaclab and robomimic."),
     ] = None,
     no_video: options.NoVideo = False,
     include_rejected: Annotated[
@@ -58,7 +64,7 @@ def convert(
     force: options.Force = False,
     json: options.Json = False,
 ) -> None:
-    """Export a dataset for LeRobot, robomimic or Isaac.
+    """Export a dataset for LeRobot, GR00T, robomimic or Isaac.
 
     Its kept, successful takes are validated first.
     """
@@ -74,6 +80,7 @@ def convert(
             include_failed=include_failed,
             config=config,
             action=action.value if action else None,
+            env_name=env_name,
             video=not no_video,
             thresholds=thresholds,
             assets=assets or (),

@@ -1,9 +1,11 @@
 """`demoforge dataset import`."""
 
+import shlex
 from enum import StrEnum
 from typing import Annotated
 
 import typer
+import yaml
 
 from demoforge._cli.options import Assets, Force, Json, MappingOption, Namespace, NoVideo, Out
 from demoforge._cli.output import print_json, remark
@@ -20,7 +22,7 @@ def import_(
         str,
         typer.Argument(
             metavar="SOURCE",
-            help="A bag, take folders, a LeRobot folder, or a robomimic or Isaac HDF5 file.",
+            help="A bag, take folders, a LeRobot folder, an HDF5 file, or a dataset to map.",
         ),
     ],
     out: Out = None,
@@ -32,6 +34,10 @@ def import_(
         ),
     ] = None,
     mapping: MappingOption = None,
+    robot: Annotated[
+        str | None,
+        typer.Option(metavar="R", help="The robot whose joints it holds: built in, or a path."),
+    ] = None,
     namespace: Namespace = None,
     assets: Assets = None,
     video_size: Annotated[
@@ -50,12 +56,14 @@ def import_(
     """Copy another tool's demonstrations into a new dataset. One that is unreadable exits 1."""
     from demoforge._cli.progress import running_workflow
     from demoforge._workflows import importing as workflow
+    from demoforge_data.take.units.unknown import explanation
 
     with running_workflow() as progress:
         result = workflow.import_dataset(
             source,
             format=format,
             mapping=mapping,
+            robot=robot,
             namespace=namespace,
             rate_hz=rate_hz,
             quaternions=quaternions.value if quaternions else None,
@@ -70,8 +78,12 @@ def import_(
         remark(plain(f"Warning: {text}"))
     for name, problem in result.unreadable.items():
         remark(plain(f"Left out {name}: {problem}"))
+    if result.unknown:
+        dataset = plain(shlex.quote(str(result.path)))
+        remark(f"Warning: {explanation(result.unknown, result.mapping, dataset)}\n")
     if json:
-        print_json(vars(result) | {"takes": [{"name": name} for name in result.takes]})
+        takes = [{"name": name} for name in result.takes]
+        print_json(vars(result) | {"takes": takes, "mapping": yaml.safe_load(result.mapping)})
     else:
         print(f"{len(result.takes)} take(s) from {result.format} are in {plain(result.path)}")
     raise typer.Exit(bool(result.unreadable))

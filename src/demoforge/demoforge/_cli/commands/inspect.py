@@ -11,6 +11,7 @@ from demoforge._cli.output import print_json, print_table
 from demoforge_core.text import plain
 
 if TYPE_CHECKING:
+    from demoforge._workflows.survey import UnitsSurvey
     from demoforge_data.dataset.foreign import TakeSource
     from demoforge_data.dataset.metadata import TakeSummary
     from demoforge_data.dataset.reader import DatasetReader
@@ -39,7 +40,7 @@ def inspect(
 
 
 def _inspect_dataset(found: "DatasetReader", json: bool) -> None:
-    from demoforge._workflows.survey import count_takes, measure_totals
+    from demoforge._workflows.survey import count_takes, measure_totals, survey_units
     from demoforge_data.dataset.own_files import LISTED_FILES
     from demoforge_record.bags.folders import BagFolders
 
@@ -54,14 +55,18 @@ def _inspect_dataset(found: "DatasetReader", json: bool) -> None:
     totals, extra = measure_totals(found.path, takes), dict(metadata.model_extra or {})
     for stated in (document, extra):
         stated.pop(LISTED_FILES, None)
+    units = survey_units(found, takes)
     if json:
-        print_json({"path": found.path} | document | {"counts": counts} | totals | _run(extra))
+        document |= {"counts": counts} | _units(units)
+        print_json({"path": found.path} | document | totals | _run(extra))
         return
     print(f"Dataset {plain(found.path.absolute())}")
     _print_lines({key: document[key] for key in _HEADLINE} | metadata.provenance | extra)
     _print_run(extra)
     _print_totals(counts, totals)
+    _print_lines({"unknown": units.unknown})
     print_takes(takes)
+    _print_proposal(units.mapping)
 
 
 def _inspect_tree(tree: "SyntheticTree", json: bool) -> None:
@@ -98,18 +103,18 @@ def _inspect_tree(tree: "SyntheticTree", json: bool) -> None:
 def _inspect_foreign(source: "TakeSource", download: dict[str, object], json: bool) -> None:
     from demoforge._workflows.survey import count_takes, measure_totals, summarise_foreign
 
-    takes, streams = summarise_foreign(source)
+    takes, streams, units = summarise_foreign(source)
     counts, totals = count_takes(takes), measure_totals(source.path, takes)
     details = download | source.details()
     remarks = {"issues": source.issues(), "warnings": source.warnings()}
     if json:
         listed = {"takes": [t.model_dump(mode="json") for t in takes], "streams": streams}
-        head = {"path": source.path, "format": source.format}
+        head = {"path": source.path, "format": source.format} | _units(units)
         print_json(head | details | listed | {"counts": counts} | totals | remarks | _run(details))
         return
     print(f"{'Dataset' if 'run_id' in details else source.format} {plain(source.path.absolute())}")
     topics, proposal = details.pop("topics", None), details.pop("mapping", None)
-    _print_lines(details | {"streams": streams})
+    _print_lines(details | {"streams": streams, "unknown": units.unknown})
     _print_run(details)
     _print_totals(counts, totals)
     if isinstance(topics, list) and topics:
@@ -118,8 +123,21 @@ def _inspect_foreign(source: "TakeSource", download: dict[str, object], json: bo
     for text in (*remarks["issues"], *remarks["warnings"]):
         print(f"Warning: {plain(text)}")
     if proposal:
-        print("\n# A mapping to check, save and give to `dataset import --mapping`:")
-        print(yaml.safe_dump(proposal, sort_keys=False, default_flow_style=None), end="")
+        _print_proposal(yaml.safe_dump(proposal, sort_keys=False, default_flow_style=None))
+    else:
+        _print_proposal(units.mapping)
+
+
+def _units(units: "UnitsSurvey") -> dict[str, object]:
+    proposal = {"mapping": yaml.safe_load(units.mapping)} if units.mapping else {}
+    return {"unknown": units.unknown} | proposal
+
+
+def _print_proposal(text: str) -> None:
+    from demoforge_data.take.units.proposal import HEADING
+
+    if text:
+        print(f"\n{HEADING}\n{text}", end="")
 
 
 def _run(details: Mapping[str, object]) -> dict[str, dict[str, str]]:

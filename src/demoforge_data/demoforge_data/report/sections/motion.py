@@ -16,6 +16,7 @@ from demoforge_data.report.data import ReportData
 from demoforge_data.report.plots import Plot, PlotAxis
 from demoforge_data.stats.takes import TakeStats
 from demoforge_data.take.contents import ArmStreams
+from demoforge_data.take.meta import ArmMeta
 
 _POINTS = 120
 _TIME = "time (s)"
@@ -34,7 +35,7 @@ def motion(report: ReportData) -> Section | None:
             take = report.dataset.read(figures.name)
             for name, arm in take.arms.items():
                 prefix = f"{name}: " if len(take.arms) > 1 else ""
-                for panel, x, y in _traces(arm, take.meta.arms[name].joint_names):
+                for panel, x, y in _traces(arm, take.meta.arms[name]):
                     panels[panel._replace(title=prefix + panel.title)].append((figures, x, y))
     paths: list[Plot] = []
     series: list[Plot] = []
@@ -56,19 +57,22 @@ def motion(report: ReportData) -> Section | None:
     return Section("Motion", blocks, page_only=True)
 
 
-def _traces(arm: ArmStreams, joint_names: tuple[str, ...]) -> Iterator[tuple[_Panel, Array, Array]]:
+def _traces(arm: ArmStreams, meta: ArmMeta) -> Iterator[tuple[_Panel, Array, Array]]:
     if arm.tcp:
-        tcp = arm.tcp.rows(_few(arm.tcp))
+        tcp, unit = arm.tcp.rows(_few(arm.tcp)), meta.unit("tcp", "m")
         x, y, z = tcp.values[:, :3].T
-        yield _Panel("Tool path from above", "x (m)", "y (m)"), x, y
-        yield _Panel("Tool path from the front", "y (m)", "z (m)"), y, z
-        yield _Panel("Tool path from the side", "x (m)", "z (m)"), x, z
-        yield _Panel("Tool height", _TIME, "m"), tcp.t, z
+        where = ", in the world" if meta.tool_frame == "world" else ""
+        yield _Panel(f"Tool path from above{where}", f"x ({unit})", f"y ({unit})"), x, y
+        yield _Panel(f"Tool path from the front{where}", f"y ({unit})", f"z ({unit})"), y, z
+        yield _Panel(f"Tool path from the side{where}", f"x ({unit})", f"z ({unit})"), x, z
+        yield _Panel(f"Tool height{where}", _TIME, unit), tcp.t, z
     if arm.gripper:
         gripper = arm.gripper.rows(_few(arm.gripper))
-        closure = gripper.command if gripper.position is None else gripper.position
+        is_measured = gripper.position is not None
+        closure = gripper.position if is_measured else gripper.command
+        unit = meta.unit("gripper" if is_measured else "gripper_command", "0 open, 1 closed")
         if closure is not None:
-            yield _Panel("Gripper", _TIME, "0 open, 1 closed"), gripper.t, closure
+            yield _Panel("Gripper", _TIME, unit), gripper.t, closure
     if arm.wrench:
         # The peak of each stretch, since a contact is briefer than the plot's step.
         rows, force = _few(arm.wrench), np.linalg.norm(arm.wrench.values[:, :3], axis=1)
@@ -77,8 +81,8 @@ def _traces(arm: ArmStreams, joint_names: tuple[str, ...]) -> Iterator[tuple[_Pa
     if arm.joints:
         joints = arm.joints.rows(_few(arm.joints))
         for index, position in enumerate(joints.position.T):
-            name = joint_names[index] if index < len(joint_names) else f"q{index + 1}"
-            yield _Panel(name, _TIME, "rad"), joints.t, position
+            name = meta.joint_names[index] if index < len(meta.joint_names) else f"q{index + 1}"
+            yield _Panel(name, _TIME, meta.unit("joints", "rad")), joints.t, position
 
 
 def _few(stream: Stream) -> NDArray[np.intp]:

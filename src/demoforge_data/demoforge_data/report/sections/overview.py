@@ -21,6 +21,7 @@ def overview(report: ReportData) -> Section:
         "Recorded": " to ".join(dict.fromkeys(days[:1] + days[-1:])),
         "Robot": ", ".join(setup.robots),
         **{f"Joints of {arm}": ", ".join(joints) for arm, joints in setup.joint_names.items()},
+        "Unknown units": ", ".join(setup.unknown),
         "Leader": ", ".join(setup.leaders),
         "Control": ", ".join(setup.control_modes),
         "Gripper mode": ", ".join(setup.gripper_modes),

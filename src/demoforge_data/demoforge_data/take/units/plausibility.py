@@ -11,9 +11,8 @@ from demoforge_data.take.contents import Take
 from demoforge_data.take.units.conversion import closure, quantities
 from demoforge_data.take.units.mapping import MappingError, UnitMapping
 from demoforge_data.take.units.restating import restated, with_mapped_streams
-from demoforge_data.take.units.stated import ArmUnits, GripperEnds, JointUnits, Quantity
+from demoforge_data.take.units.stated import MAX_RAD, ArmUnits, GripperEnds, JointUnits, Quantity
 
-MAX_RAD = 4 * np.pi
 MAX_REACH_M = 10.0
 _MAX_RAD_APART = 0.5
 _MAX_M_APART = 0.5

@@ -13,6 +13,8 @@ STREAMS: tuple[Quantity, ...] = ("joints", "command", "gripper", "gripper_comman
 """All but the base's pose, which many uses do without."""
 ToolFrame = Literal["base", "world"]
 
+MAX_RAD = 4 * math.pi
+"""No arm's joint goes further."""
 _UNIT_LENGTH = 0.01
 
 

@@ -1,6 +1,6 @@
 """Lists what is unknown about a take's numbers, and refuses to interpret those."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from typing import Self
 
 from demoforge_core.errors import DemoforgeError
@@ -49,6 +49,11 @@ def unknown_values(
     if action and not action.arms and {"command", "gripper_command"} & set(needed):
         found.append("action")
     return found
+
+
+def all_unknown(lists: Iterable[Iterable[str]]) -> list[str]:
+    """Join several takes' `unknown_values`, naming each once."""
+    return list(dict.fromkeys(each for listed in lists for each in listed))
 
 
 def require_known(

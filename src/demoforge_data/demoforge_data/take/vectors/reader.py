@@ -1,5 +1,7 @@
 """Reads a take's `vectors.h5`, ours or another recorder's."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +12,13 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.documents import load_json
 from demoforge_data.files.confinement import UnreadableError, open_array, open_hdf5
-from demoforge_data.files.hdf5 import table_groups
+from demoforge_data.files.hdf5 import refuse_zeroed_heap, table_groups
 from demoforge_data.files.interrupts import uninterrupted
 from demoforge_data.take.checksums import VectorsFile
 from demoforge_data.take.contents import Take
 from demoforge_data.take.meta import TakeMeta, parse_versioned
 from demoforge_data.take.vectors import layout
+from demoforge_data.take.vectors.early_imports import is_early_import, with_unknown_marked
 from demoforge_data.take.vectors.foreign_recorder import ForeignRecorder, foreign_recorders
 from demoforge_data.take.vectors.layout import Tables
 from demoforge_data.take.vectors.scene import read_scene
@@ -26,15 +29,15 @@ _SHORT = 2**20
 
 @uninterrupted()
 def read_meta(path: Path) -> TakeMeta:
-    with open_hdf5(path) as file:
-        return _our_meta(file) or _stored(file, path).meta
+    with _opened(path) as (file, content):
+        return _our_meta(file) or _stored(file, content, path).meta
 
 
 @uninterrupted()
 def read_stored(path: Path, skipped: tuple[str, ...] = ()) -> StoredTake:
     """Read a take's tables, but for the `skipped` groups: reading costs by the column."""
-    with open_hdf5(path) as file:
-        return _stored(file, path, skipped)
+    with _opened(path) as (file, content):
+        return _stored(file, content, path, skipped)
 
 
 def read_vectors(path: Path) -> Take:
@@ -45,10 +48,21 @@ def read_vectors(path: Path) -> Take:
         raise UnreadableError(path, str(error)) from None
 
 
-def _stored(file: Any, path: Path, skipped: tuple[str, ...] = ()) -> StoredTake:
+@contextmanager
+def _opened(path: Path) -> Iterator[tuple[Any, VectorsFile]]:
+    with open_hdf5(path) as file:
+        refuse_zeroed_heap(content := path.read_bytes())
+        yield file, VectorsFile(content)
+
+
+def _stored(
+    file: Any, content: VectorsFile, path: Path, skipped: tuple[str, ...] = ()
+) -> StoredTake:
     ours = _our_meta(file)
-    tables = _tables(file, path, skipped if ours else ())
+    tables = _tables(file, content, skipped if ours else ())
     foreign, meta, tables = (None, ours, tables) if ours else _translated(file, path, tables)
+    if not foreign and is_early_import(meta):
+        meta, tables = with_unknown_marked(meta, tables)
     scene, placed = read_scene(file[layout.SCENE]) if layout.SCENE in file else (None, {})
     state = file[layout.STATE.name].attrs if layout.STATE.name in tables else {}
     return StoredTake(
@@ -79,8 +93,7 @@ def _our_meta(file: Any) -> TakeMeta | None:
     return parse_versioned(TakeMeta, text, layout.META)
 
 
-def _tables(file: Any, path: Path, skipped: tuple[str, ...]) -> Tables:
-    content = VectorsFile(path.read_bytes())
+def _tables(file: Any, content: VectorsFile, skipped: tuple[str, ...]) -> Tables:
     if places := content.column_places():
         # This is ten times as fast as opening each column in HDF5.
         return {

@@ -1,0 +1,89 @@
+"""Plans an export from the first of its takes, and from what all of them say of themselves."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from demoforge_core.errors import DemoforgeError
+from demoforge_data.dataset.reader import DatasetReader
+from demoforge_data.dataset.unknown_units import refusal
+from demoforge_data.features.plan import ExportPlan
+from demoforge_data.features.recorded import FormatRules
+from demoforge_data.features.row_labels import INTERVENTION
+from demoforge_data.features.settings import ExportSettings
+from demoforge_data.files.confinement import UnreadableError
+from demoforge_data.files.durable import DiskFullError
+from demoforge_data.take.contents import Take
+from demoforge_data.take.meta import TakeMeta
+from demoforge_data.take.units.unknown import UnknownUnitsError, unknown_values
+from demoforge_formats.exports.base import Exporter
+
+
+def plan_export(
+    dataset: DatasetReader, names: Sequence[str], exporter: type[Exporter], settings: ExportSettings
+) -> ExportPlan:
+    """Complete the settings from the first take, and refuse those that do not fit it."""
+    metas = []
+    for name in names:
+        # Validation reports a take that cannot be read.
+        with suppress(DemoforgeError):
+            metas.append(dataset.meta(name))
+    if not settings.action and _share_only_joint_targets(metas):
+        settings = settings.model_copy(update={"action": "joints"})
+    take = dataset.read(names[0], exporter.lean)
+    with naming(dataset, names[0]):
+        plan = plan_take(take, videos_of(dataset, names[0], take), settings, exporter)
+    has_subtasks = any(spans for meta in metas for spans in meta.subtasks.values())
+    return replace(plan, has_subtasks=has_subtasks, has_driver=any(map(_has_driver, metas)))
+
+
+def plan_take(
+    take: Take, videos: dict[str, Path], settings: ExportSettings, exporter: type[Exporter]
+) -> ExportPlan:
+    rules = FormatRules(exporter.native, exporter.gripper_ends)
+    return ExportPlan.of(take, videos, settings, exporter.usual_action, rules)
+
+
+def videos_of(dataset: DatasetReader, name: str, take: Take) -> dict[str, Path]:
+    return {camera: dataset.video(name, camera) for camera in sorted(take.cameras)}
+
+
+@contextmanager
+def naming(dataset: DatasetReader, name: str) -> Iterator[None]:
+    """Put the take's folder in front of a refusal that does not name a file already."""
+    try:
+        yield
+    except (UnreadableError, DiskFullError):
+        raise
+    except UnknownUnitsError as error:
+        raise refusal(dataset, dataset.take_names(), error.purpose, error.unknown) from None
+    except DemoforgeError as error:
+        raise DemoforgeError(f"{dataset.take_folder(name)}: {error}") from None
+
+
+def _share_only_joint_targets(metas: Sequence[TakeMeta]) -> bool:
+    """Tell whether takes of several sources all have joint targets, and nothing else, as actions.
+
+    Those are then exported from the streams, which hold them alike whatever their source.
+    """
+    layouts: set[object] = set()
+    for meta in metas:
+        record = meta.source_record
+        if not (record and record.action):
+            layouts.add(None)
+            continue
+        array, parts = record.arrays.get(record.action.channel), record.action.arms.values()
+        used = sum(len((*p.columns, *p.fingers)) + (0 if p.gripper is None else 1) for p in parts)
+        is_whole = array is not None and array.shape == (used,)
+        if unknown_values(meta) or not is_whole or any(part.kind != "joints" for part in parts):
+            return False
+        units = None if record.mapped else tuple(arm.source_units for arm in meta.arms.values())
+        ends = units and tuple(each and each.gripper_command for each in units)
+        layouts.add((array.names if array else (), ends))
+    return len(layouts) > 1
+
+
+def _has_driver(meta: TakeMeta) -> bool:
+    stated = meta.source_record is not None and INTERVENTION in meta.source_record.arrays
+    return stated or bool(meta.policy)
