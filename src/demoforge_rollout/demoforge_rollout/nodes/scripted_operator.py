@@ -177,8 +177,7 @@ class ScriptedOperatorNode(RigNode):
         if ruined:
             self._count_ruin(take, ruined)
         else:
-            fault = None if success else self._operator.performance.fault
-            cause = f"operator.{fault.arm}[{fault.step}]: {fault.reason}" if fault else ""
+            cause = "" if success else str(self._operator.performance.watch.fault or "")
             outcome = "succeeded" if success else "failed"
             self.get_logger().info(f"{take} {outcome} at {cause}" if cause else f"{take} {outcome}")
             self._tally = self._tally.after(success, cause)

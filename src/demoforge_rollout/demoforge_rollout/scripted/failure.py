@@ -17,11 +17,12 @@ class ScriptFailure:
     condition: int
     """The first condition of `success` that did not hold at the end."""
     shortfall: str
+    """That condition, and how far it was from holding."""
 
     def __str__(self) -> str:
         return (
             f"operator.{self.arm}[{self.step}]: {self.reason}. "
-            f"success[{self.condition}]: {self.shortfall}"
+            f"success[{self.condition}] lacked {self.shortfall}"
         )
 
 
@@ -33,18 +34,11 @@ def explain_failure(
     if number is None:
         return None
     performances = list(performances)
-    faults = [each.fault for each in performances if each.fault]
-    shortfall = _describe(rule[number], world)
+    faults = [each.watch.fault for each in performances if each.watch.fault]
+    shortfall = rule[number].describe_shortfall(world)
     if faults:
         first = min(faults, key=lambda fault: fault.time_s)
         return ScriptFailure(first.arm, first.step, first.reason, number, shortfall)
     last = max(performances, key=lambda each: each.ended_s)
     reason = "every step up to this last one went as written"
     return ScriptFailure(last.arm, len(last.script) - 1, reason, number, shortfall)
-
-
-def _describe(condition: Condition, world: World) -> str:
-    named = condition.model_dump(include={"object", "joint", "container", "other", "arm"})
-    names = f" ({', '.join(named.values())})" if named else ""
-    shortfall = f" by {condition.shortfall(world):.3g} {condition.unit}" if condition.unit else ""
-    return f"`{condition.test}`{names} is not met{shortfall}"

@@ -4,12 +4,11 @@ import math
 
 import numpy as np
 
-from demoforge_core.geometry.poses import Array, Pose, make_pose, rotation_from_rpy, rotation_matrix
+from demoforge_core.geometry.poses import Pose, make_pose, rotation_from_rpy, rotation_matrix
 from demoforge_core.task.script import ScriptStep
 from demoforge_rollout.scripted.mishaps import MishapPlan
 from demoforge_rollout.scripted.motion import Ticks
 from demoforge_rollout.scripted.performance import Performance
-from demoforge_rollout.scripted.targets import meant_rotation
 
 MAX_OFF_CENTRE_M = 0.008
 MAX_TILT_RAD = math.radians(12)
@@ -27,9 +26,6 @@ _RETREAT_M = 0.02
 _SLIP_S = 0.15
 # The shares of a grasp's errors that are tried in turn: across the jaws, and along them.
 _SHARES = ((1, 1), (0.6, 1), (0.3, 1), (0, 1), (0, 0.5))
-# The open fingers must clear everything by this much, which tremor and lag may use up.
-_MARGIN_M = 0.002
-_CHECKED_BACK_M = (0.0, 0.015, 0.03)
 # A tilted finger dips by about this lever, and the grasp is made that much higher.
 _FINGER_LEVER_M = 0.02
 
@@ -62,7 +58,7 @@ class ImperfectPerformance(Performance):
         if length_m > _LONG_MOVE_M and step.gripper is None and not step.meet:
             beyond_m = min(length_m * self._rng.uniform(*_OVERSHOOT), _MAX_OVERSHOOT_M)
             beyond = make_pose(goal[:3, 3] + across * beyond_m / length_m, goal[:3, :3])
-            if self._touched(beyond) == set():
+            if not self._clearance.at(beyond, self._grip.name if self._grip else None):
                 yield from self.motion.go(beyond, step.speed)
         yield from super()._travel(step, goal)
 
@@ -90,9 +86,9 @@ class ImperfectPerformance(Performance):
 
     def _drop(self, step: ScriptStep) -> Ticks:
         """Begin to lift the object, let it slip, and line up over it again."""
-        assert step.object and step.gripper is not None
+        assert step.object
         motion, sight, lift = self.motion, self._sight, self.script[self._number + 1]
-        yield from motion.squeeze(step.gripper)
+        yield from motion.squeeze(step.gripper or 1.0)
         yield from motion.pause(step.pause_s)
         if lift.meet:
             yield from self._meet(lift.meet)
@@ -105,15 +101,11 @@ class ImperfectPerformance(Performance):
         clear_m = sight.depth(step.object, motion.goal) + _RETREAT_M
         yield from motion.go(_backed(motion.goal, clear_m), step.speed)
         self.mishaps.append(f"dropped {step.object}")
-        self._meant = self._meant_again(step)
+        # It may have turned as it fell.
+        self._meant = self._choose_rotation(step, self._meant @ rotation_from_rpy(roll=-step.tilt))
         meant = self._intend_grip(step)
         above = _backed(meant, sight.depth(step.object, meant) + _RETREAT_M)
         yield from motion.go(above, step.speed)
-
-    def _meant_again(self, step: ScriptStep) -> Array:
-        """Give the tool's orientation for a grasp that is repeated, without tilting it twice."""
-        untilted = self._meant @ rotation_from_rpy(roll=-step.tilt)
-        return meant_rotation(step, self._sight, untilted)
 
     def _grasp_askew(self, step: ScriptStep) -> Ticks:
         assert step.object
@@ -129,25 +121,15 @@ class ImperfectPerformance(Performance):
         """
         off_m, tilt = np.sqrt(self._rng.uniform(size=2)) * (MAX_OFF_CENTRE_M, MAX_TILT_RAD)
         off_way, tilt_way = self._rng.uniform(0, math.tau, 2)
-        allowed = self._touched_on_the_way(meant, margin_m=0.0)
+        allowed = self._clearance.going_to(meant, margin_m=0.0)
         for across, along in _SHARES if is_loose else _SHARES[-2:]:
             turn = tilt * np.array([along * math.cos(tilt_way), across * math.sin(tilt_way), 0])
             x, y = off_m * across * math.cos(off_way), off_m * along * math.sin(off_way)
             dip_m = _FINGER_LEVER_M * float(np.linalg.norm(turn))
             error = make_pose((x, y, -dip_m), rotation_matrix(turn))
-            if self._touched_on_the_way(meant @ error, math.copysign(_MARGIN_M, x)) <= allowed:
+            if self._clearance.going_to(meant @ error) <= allowed:
                 return error
         return np.eye(4)
-
-    def _touched_on_the_way(self, grasp: Pose, margin_m: float) -> set[int]:
-        poses = (grasp @ make_pose((margin_m, 0, -back_m)) for back_m in _CHECKED_BACK_M)
-        return set().union(*(self._touched(pose, even_held=True) for pose in poses))
-
-    def _touched(self, tool: Pose, even_held: bool = False) -> set[int]:
-        """List the bodies that the arm would touch. Out of reach, that is the world's."""
-        joints = self._ik.solve(tool, self.joints)
-        held = self._grip.name if self._grip and not even_held else None
-        return {0} if joints is None else self._sight.touched(joints, held)
 
 
 def _backed(tool: Pose, metres: float) -> Pose:

@@ -1,36 +1,27 @@
 """One arm's way through its script, in one attempt."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
+from itertools import takewhile
 
 import numpy as np
 
 from demoforge_core.geometry.poses import Array, Pose, invert, make_pose
+from demoforge_core.task.objects import owner_of
 from demoforge_core.task.script import ScriptStep
-from demoforge_robot.ik.path import OutOfReachError, PathIk
+from demoforge_robot.ik.path import PathIk
+from demoforge_rollout.scripted.clearance import Clearance
 from demoforge_rollout.scripted.hand import TREMOR_M, ScriptedHand
+from demoforge_rollout.scripted.joint_work import work_joint
 from demoforge_rollout.scripted.motion import ARRIVED_M, LeaderMotion, Ticks
 from demoforge_rollout.scripted.sight import Sight
-from demoforge_rollout.scripted.targets import Grip, meant_rotation, tool_goal
+from demoforge_rollout.scripted.targets import Grip, meant_rotations, tool_goal
+from demoforge_rollout.scripted.watch import StepWatch
 
 CLOSED = 0.5
 """A trigger beyond this grips."""
 
 _SETTLE_S = 0.5
-_BLOCKED_M = 0.01
-_JOINT_TRIES = 3
-
-
-@dataclass(frozen=True)
-class StepFault:
-    """The first thing that did not go as a script says."""
-
-    arm: str
-    step: int
-    reason: str
-    time_s: float
 
 
 class Performance:
@@ -48,12 +39,13 @@ class Performance:
         self.arm, self.joints = arm, home
         self.motion = LeaderMotion(hand, sight, ik.kinematics.forward(home))
         self.partners: Sequence[Performance] = ()
-        self.fault: StepFault | None = None
+        self.watch = StepWatch(arm, sight, ik)
         self.mishaps: list[str] = []
         """Those that it made on purpose, in words."""
         self.ended_s = 0.0
         """When its latest step ended."""
         self.script, self._sight, self._ik = script, sight, ik
+        self._clearance = Clearance(sight, ik, home)
         self._number = 0
         self._meetings = Counter[str]()
         self._grip: Grip | None = None
@@ -65,7 +57,9 @@ class Performance:
         """How far the leader had to be from the goal, at the last correction."""
 
     def perform(self) -> Ticks:
-        for self._number, step in enumerate(self.script):
+        self.watch.mind(self._bystanders())
+        for number, step in enumerate(self.script):
+            self._number = number
             yield from self._step(step)
             self.ended_s = self._sight.time
         yield from self.motion.pause(_SETTLE_S)
@@ -83,7 +77,7 @@ class Performance:
         if step.joint:
             yield from self._work_joint(step)
         else:
-            self._meant = meant_rotation(step, self._sight, self._meant)
+            self._meant = self._choose_rotation(step, self._meant)
             yield from self._grasp(step) if self._grasps(step) else self._move(step)
         self._check(step)
         if step.gripper is not None:
@@ -120,7 +114,7 @@ class Performance:
 
     def _move(self, step: ScriptStep) -> Ticks:
         motion, grip = self.motion, self._grip
-        if grip and step.holding == grip.name and self._levels(step):
+        if grip and owner_of(step.holding or "") == owner_of(grip.name) and self._levels(step):
             self._skew = grip.skew(self._sight)
         elif not (grip or step.is_relative):
             self._skew = np.eye(3)
@@ -155,54 +149,38 @@ class Performance:
             self._bias = np.zeros(3)
 
     def _work_joint(self, step: ScriptStep) -> Ticks:
-        """Go with a hinge or a slide, and go on for as long as play keeps it short of its goal."""
-        assert step.object and step.joint and step.to is not None
-        sight, before = self._sight, self.motion.goal
-        for _ in range(_JOINT_TRIES):
-            yield from self._sweep(step, step.to - sight.joint_position(step.object, step.joint))
-            position = sight.joint_position(step.object, step.joint)
-            lever_m = sight.joint_motion(step.object, step.joint).lever(sight.tool)
-            if abs(step.to - position) * lever_m < (step.tolerance or ARRIVED_M):
-                break
-        else:
-            self._note(f"{step.object}'s {step.joint} stopped at {position:.3f}, not {step.to:g}")
-        self._meant = self.motion.goal[:3, :3] @ before[:3, :3].T @ self._meant
+        motion, before = self.motion, self.motion.goal
+        if trouble := (yield from work_joint(step, motion, self._sight)):
+            self.watch.note(self._number, trouble)
+        self._meant = motion.goal[:3, :3] @ before[:3, :3].T @ self._meant
 
-    def _sweep(self, step: ScriptStep, change: float) -> Ticks:
-        assert step.object and step.joint
-        joint, start = self._sight.joint_motion(step.object, step.joint), self.motion.goal
-        turns = joint.is_hinge and not step.keep_orientation
-
-        def path(done: float) -> Pose:
-            pose = joint.carry(start, done * change)
-            return pose if turns else make_pose(pose[:3, 3], start[:3, :3])
-
-        length_m, angle = abs(change) * joint.lever(start), abs(change) if turns else 0.0
-        yield from self.motion.follow(self.motion.hand.trace(path, length_m, angle, step.speed))
+    def _choose_rotation(self, step: ScriptStep, before: Array) -> Array:
+        """Take the nearest of a step's equal yaws from which the coming grasp has room."""
+        sight, rotations = self._sight, meant_rotations(step, self._sight, before)
+        ahead = takewhile(lambda each: each.object == step.object, self.script[self._number :])
+        grasp = next(filter(self._grasps, ahead), None)
+        if grasp and len(rotations) > 1:
+            for rotation in rotations:
+                there = rotation if grasp is step else meant_rotations(grasp, sight, rotation)[0]
+                if not self._clearance.going_to(tool_goal(grasp, sight, self.motion.goal, there)):
+                    return rotation
+        return rotations[0]
 
     def _goal(self, step: ScriptStep) -> Pose:
         return tool_goal(step, self._sight, self.motion.goal, self._meant @ self._skew)
 
     def _check(self, step: ScriptStep) -> None:
-        """Note what has gone wrong in the step's move, if it is the first thing to."""
-        sight, goal, grip = self._sight, self.motion.goal, self._grip
-        if self.fault:
-            return
-        gap_m = math.dist(sight.tool[:3, 3], goal[:3, 3])
-        if gap_m > step.blend + _BLOCKED_M:
-            if self._ik.solve(goal, self.joints) is None:
-                self._note(str(OutOfReachError(self._ik, goal, self.joints)))
-            else:
-                where = ", ".join(f"{x:.3f}" for x in (invert(sight.base_T_world) @ goal)[:3, 3])
-                self._note(
-                    f"the tool stopped {gap_m * 1000:.0f} mm short of ({where}) m, "
-                    "held back by an obstacle or by the controller's limits"
-                )
-        elif grip and grip.step != self._number and grip.is_lost(sight):
-            self._note(f"{grip.name} is not in the gripper, which closed in step {grip.step}")
+        grip, number = self._grip, self._number
+        self.watch.check_move(number, self.motion.goal, self.joints, step.blend)
+        if grip and grip.step != number and grip.is_lost(self._sight):
+            reason = f"{grip.name} is not in the gripper, which closed on it in step {grip.step}"
+            self.watch.note(number, reason)
 
-    def _note(self, reason: str) -> None:
-        self.fault = self.fault or StepFault(self.arm, self._number, reason, self._sight.time)
+    def _bystanders(self) -> list[str]:
+        """List the objects that no arm's script takes hold of."""
+        steps = [step for each in (self, *self.partners) for step in each.script]
+        held = {owner_of(step.object or "") for step in steps if is_grasp(step) or step.joint}
+        return [name for name in self._sight.objects if name not in held]
 
 
 def is_grasp(step: ScriptStep) -> bool:

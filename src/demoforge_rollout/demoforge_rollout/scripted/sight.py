@@ -24,8 +24,9 @@ from demoforge_sim.scene.objects import object_body
 
 @dataclass(frozen=True)
 class JointMotion:
-    """How a hinge or a slide moves whatever goes with it."""
+    """Where a hinge or a slide is, and how it moves whatever goes with it."""
 
+    position: float
     anchor: Array
     axis: Array
     is_hinge: bool
@@ -60,6 +61,7 @@ class Sight:
         self.base_T_world = invert(task.robot.arms[arm].carrier_T_base())
         names = [self._model.body(body).name for body in range(self._model.nbody)]
         self._is_own = np.array([name.startswith(f"{arm}/") for name in names])
+        self.objects = list(task.objects)
         self._is_posed = False
 
     def is_before(self, state: SimState) -> bool:
@@ -86,13 +88,12 @@ class Sight:
         moving = self._model.body_weldid[self._body(name)]
         return bool(self._model.body_dofnum[moving] == 6)
 
-    def joint_position(self, name: str, joint: str) -> float:
-        return float(self._data().joint(self._joint(name, joint)).qpos[0])
-
-    def joint_motion(self, name: str, joint: str) -> JointMotion:
-        number = self._joint(name, joint)
+    def joint(self, name: str) -> JointMotion:
+        """Look at a joint, named as OBJECT/JOINT."""
+        number = self._simulation.objects.joint[name]
         placed, base_T_world = self._data().joint(number), self.base_T_world
         return JointMotion(
+            float(placed.qpos[0]),
             base_T_world[:3] @ (*placed.xanchor, 1),
             base_T_world[:3, :3] @ placed.xaxis,
             is_hinge=self._model.jnt_type[number] == mujoco.mjtJoint.mjJNT_HINGE,
@@ -119,13 +120,13 @@ class Sight:
         pairs = model.geom_bodyid[data.contact.geom[data.contact.dist < 0]]
         pairs = pairs[self._is_own[pairs].any(axis=1)]
         bodies = set(pairs[~self._is_own[pairs]].tolist())
-        return bodies - {self._body(ignored)} if ignored else bodies
+        if not ignored:
+            return bodies
+        root = model.body_rootid[self._body(ignored)]
+        return {body for body in bodies if model.body_rootid[body] != root}
 
     def _body(self, name: str) -> int:
         return object_body(self._model, name)
-
-    def _joint(self, name: str, joint: str) -> int:
-        return int(self._model.joint(f"object-{name}/{joint}").id)
 
     def _data(self) -> Any:
         simulation, state = self._simulation, self._state

@@ -12,8 +12,10 @@ from demoforge_core.geometry.poses import (
     make_pose,
     rotation_from_rpy,
     rotation_vector,
+    wrap,
     yaw_of,
 )
+from demoforge_core.task.objects import owner_of
 from demoforge_core.task.script import ScriptStep
 from demoforge_rollout.scripted.sight import Sight
 
@@ -42,16 +44,21 @@ class Grip:
         return skew if np.linalg.norm(rotation_vector(skew)) < _MAX_SKEW_RAD else np.eye(3)
 
 
-def meant_rotation(step: ScriptStep, sight: Sight, before: Array) -> Array:
-    """Give the tool's orientation after a step, from the one that was meant before it."""
-    rotation = before
-    if step.yaw is not None:
-        # A downloaded model's parts have frames that point anywhere, so the whole object's counts.
-        name = step.object and step.object.partition("/")[0]
-        heading = _heading(sight.pose(name) if name else sight.base_T_world)
-        turn = math.remainder(heading + step.yaw - yaw_of(before), math.tau / step.symmetry)
-        rotation = rotation_from_rpy(roll=math.pi, yaw=yaw_of(before) + turn)
-    return rotation @ rotation_from_rpy(roll=step.tilt)
+def meant_rotations(step: ScriptStep, sight: Sight, before: Array) -> list[Array]:
+    """List the tool's orientations that would serve a step, from the nearest to `before`.
+
+    Half a turn gives the same grasp, so beyond the nearest none is over a quarter turn away.
+    """
+    tilt = rotation_from_rpy(roll=step.tilt)
+    if step.yaw is None:
+        return [before @ tilt]
+    # A downloaded model's parts have frames that point anywhere, so the whole object's counts.
+    heading = _heading(sight.pose(owner_of(step.object)) if step.object else sight.base_T_world)
+    yaw = yaw_of(before)
+    equals = heading + step.yaw + np.arange(step.symmetry) * math.tau / step.symmetry
+    nearest, *others = sorted(wrap(equals - yaw).tolist(), key=abs)
+    turns = [nearest, *(turn for turn in others if abs(turn) <= math.pi / 2)]
+    return [rotation_from_rpy(roll=math.pi, yaw=yaw + turn) @ tilt for turn in turns]
 
 
 def tool_goal(step: ScriptStep, sight: Sight, before: Pose, rotation: Array) -> Pose:
@@ -62,7 +69,7 @@ def tool_goal(step: ScriptStep, sight: Sight, before: Pose, rotation: Array) -> 
         target = sight.base_T_world @ make_pose(step.position or ())
     else:
         target = sight.pose(step.object)
-    if "/" not in (step.object or ""):
+    if step.object and step.object == owner_of(step.object):
         target = make_pose(target[:3, 3], rotation_from_rpy(yaw=_heading(target)))
     position = target[:3] @ (*step.offset, 1)
     if step.holding is not None:
