@@ -3,6 +3,7 @@
 from collections import Counter
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
+from itertools import pairwise
 from pathlib import Path
 
 from demoforge_record.bags.decoding import is_compressed
@@ -59,14 +60,18 @@ class Bag:
         self.damage: list[Damage] = []
         self.compression = "file" if self.listing.files[0].name.endswith(PACKED) else ""
         """rosbag2's mode. MCAP's own compression of chunks is not one."""
+        self.serializations: set[str] = set()
         self._blocks: list[_Block] = []
+        self._spans: dict[BagFile, tuple[int, int]] = {}
+        """Each file's first and last receive time. A time of zero is from before any clock."""
         scratch = ScratchFolder()
-        for file in (BagFile(each, scratch) for each in self.listing.files):
-            self._scan(file)
-            self.types |= {topic.name: topic.type for topic in file.storage.topics.values()}
+        files = [BagFile(each, scratch) for each in self.listing.files]
+        self._index(files)
+        if (ordered := self._in_time_order(files)) != files:
+            self._index(ordered)
         if self.damage and not self.types:
             raise BagError(str(self.damage[0]))
-        self.first_ns = min((block.first_ns for block in self._blocks), default=0)
+        self.first_ns = min((first_ns for first_ns, _ in self._spans.values()), default=0)
         self.last_ns = max((block.last_ns for block in self._blocks), default=0)
 
     def records(self, topics: Collection[str], during: range = ALWAYS) -> Iterator[BagRecord]:
@@ -92,6 +97,22 @@ class Bag:
             if damage.during.start < during.stop and damage.during.stop > during.start
         ]
 
+    def _index(self, files: list[BagFile]) -> None:
+        self.counts, self.damage, self._blocks = Counter(), [], []
+        for file in files:
+            self._scan(file)
+            for topic in file.storage.topics.values():
+                self.types[topic.name] = topic.type
+                self.serializations.add(topic.serialization)
+
+    def _in_time_order(self, files: list[BagFile]) -> list[BagFile]:
+        """Sort the files by time. If they overlap, a clock was reset, and their names say more."""
+        timed = sorted(self._spans, key=self._spans.__getitem__)
+        if any(self._spans[a][1] > self._spans[b][0] for a, b in pairwise(timed)):
+            return files
+        following = iter(timed)
+        return [next(following) if file in self._spans else file for file in files]
+
     def _scan(self, file: BagFile) -> None:
         block = None
         for item in file.records():
@@ -111,5 +132,8 @@ class Bag:
                 self._blocks.append(block)
             block.add(item)
             self.counts[item.topic.name] += 1
+            if now_ns := item.received_ns:
+                first_ns, last_ns = self._spans.get(file, (now_ns, now_ns))
+                self._spans[file] = min(first_ns, now_ns), max(last_ns, now_ns)
             if is_compressed(item.data):
                 self.compression = "message"

@@ -16,7 +16,7 @@ from mcap_ros2.decoder import DecoderFactory
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_record.bags.definitions import message_definition
-from demoforge_record.bags.storage.base import MAX_RECORD_BYTES, BagRecord, StoredTopic
+from demoforge_record.bags.storage.base import MAX_RECORD_BYTES, ROS1, BagRecord, StoredTopic
 
 # The libraries have no common error: each layer fails in its own way on damaged bytes.
 _FAULTS = (
@@ -54,7 +54,9 @@ def decode(record: BagRecord) -> Any:
 
 
 def plain_bytes(record: BagRecord) -> bytes:
-    """Give a record's bytes as they were published, without compression."""
+    """Give a record's bytes as ROS 2 publishes them, without compression."""
+    if record.topic.serialization != "cdr":
+        raise UndecodableError(f"{record.topic.name} does not hold ROS 2's messages")
     try:
         return _unpack(record.data) if is_compressed(record.data) else record.data
     except zstandard.ZstdError:
@@ -74,11 +76,23 @@ def _unpack(data: bytes) -> bytes:
 
 @lru_cache(maxsize=1024)
 def _decoder(topic: StoredTopic) -> Callable[[bytes], Any] | None:
+    if topic.serialization == ROS1:
+        return _ros1_decoder(topic)
     text = topic.definition or _known_definition(topic.type)
     schema = Schema(id=1, name=topic.type, encoding="ros2msg", data=text.encode())
     # The parser prints what it cannot parse, such as the definition of a service's events.
     with suppress(*_FAULTS), redirect_stderr(StringIO()):
         return DecoderFactory().decoder_for(topic.serialization, schema) if text else None
+    return None
+
+
+def _ros1_decoder(topic: StoredTopic) -> Callable[[bytes], Any] | None:
+    from demoforge_record.bags.ros1_types import as_ros2
+
+    with suppress(*_FAULTS):
+        definition, to_cdr = as_ros2(topic.type, topic.definition)
+        if from_cdr := _decoder(StoredTopic(topic.name, topic.type, "cdr", definition)):
+            return lambda data: from_cdr(to_cdr(data))
     return None
 
 

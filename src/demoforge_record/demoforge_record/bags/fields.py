@@ -33,6 +33,10 @@ def header_stamp_ns(message: Any) -> int | None:
         return None
 
 
+def header_frame(message: Any) -> str:
+    return str(getattr(getattr(message, "header", None), "frame_id", ""))
+
+
 def joint_names(message: Any) -> list[str]:
     for field in ("name", "joint_names"):
         names = getattr(message, field, None)

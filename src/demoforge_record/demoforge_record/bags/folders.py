@@ -11,6 +11,7 @@ from pathlib import Path
 
 from demoforge_core.streams.documents import take_index
 from demoforge_data.files.durable import sync
+from demoforge_data.files.litter import entries
 
 _TRIAL_BYTES = 1024 * 1024
 _REJECTED = ".rejected"
@@ -117,7 +118,7 @@ def is_same_take(first: str, second: str) -> bool:
 
 def _folders(parent: Path) -> list[Path]:
     try:
-        found = [path for path in parent.iterdir() if path.is_dir() and path.name[0] != "."]
+        found = [path for path in entries(parent) if path.is_dir() and path.name[0] != "."]
     except (FileNotFoundError, NotADirectoryError):
         return []
     return sorted(found, key=lambda path: (take_index(path.name), path.name))

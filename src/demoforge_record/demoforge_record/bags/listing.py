@@ -9,7 +9,7 @@ from pathlib import Path
 import yaml
 
 from demoforge_data.files.confinement import confined
-from demoforge_record.bags.storage import STORAGES
+from demoforge_record.bags.storage import ROS1_SUFFIX, STORAGES
 from demoforge_record.bags.storage.base import BagError
 
 METADATA = "metadata.yaml"
@@ -30,10 +30,10 @@ class BagListing:
 
 
 def is_bag(path: Path) -> bool:
-    """Whether a path is a rosbag2 folder, or one file of one."""
+    """Whether a path is a rosbag2 folder, one file of one, or a ROS 1 bag."""
     with suppress(OSError):
         if not path.is_dir():
-            return path.is_file() and _is_storage(path.name)
+            return _is_bag_file(path)
         if any(_is_storage(entry.name) for entry in path.iterdir()):
             return True
         if (path / METADATA).is_file():
@@ -43,7 +43,7 @@ def is_bag(path: Path) -> bool:
 
 
 def list_bag(path: Path) -> BagListing:
-    if path.is_file() and _is_storage(path.name):
+    if _is_bag_file(path):
         return BagListing([path])
     try:
         found = [entry.name for entry in path.iterdir()]
@@ -72,9 +72,26 @@ def storage_suffix(name: str) -> str:
     return os.path.splitext(name.removesuffix(PACKED))[1]  # noqa: PTH122 (any text will do)
 
 
+def ros1_bags(folder: Path) -> list[Path]:
+    """List the ROS 1 bags in a folder, in the order of their names. Each is a bag of its own."""
+    with suppress(OSError):
+        names = [entry.name for entry in folder.iterdir() if _is_ros1(entry.name)]
+        return [confined(folder, name) for name in sorted(names, key=_split_order)]
+    return []
+
+
+def _is_bag_file(path: Path) -> bool:
+    return path.is_file() and (_is_storage(path.name) or _is_ros1(path.name))
+
+
+def _is_ros1(name: str) -> bool:
+    return name.endswith(ROS1_SUFFIX) and not name.startswith(".")
+
+
 def _is_storage(name: str) -> bool:
+    """Whether it names a file of a rosbag2 folder."""
     # macOS puts a hidden ._ twin beside each file that it copies.
-    return storage_suffix(name) in STORAGES and not name.startswith(".")
+    return storage_suffix(name) in STORAGES.keys() - {ROS1_SUFFIX} and not name.startswith(".")
 
 
 def _read_metadata(path: Path) -> tuple[list[str], int | None]:

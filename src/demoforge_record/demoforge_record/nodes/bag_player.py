@@ -99,7 +99,8 @@ class BagPlayer(RigNode):
         self._began_s = yielded_s = time.monotonic()
         first_ns = None
         for record in self._bag.records(self._read):
-            first_ns = record.received_ns if first_ns is None else first_ns
+            if first_ns is None:
+                first_ns = max(record.received_ns, self._bag.first_ns)
             due_s = (record.received_ns - first_ns) / NS / self._rate
             # Even when it is behind, it must hear a signal.
             while (

@@ -10,6 +10,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.owner import DatasetOwner
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.durable import remove
+from demoforge_data.files.litter import entries
 from demoforge_data.take.contents import VECTORS, VIDEO, Take
 from demoforge_data.take.problems import ProblemCode
 from demoforge_data.take.vectors import read_meta
@@ -121,4 +122,4 @@ def _size_of_an_intact_video(take: Path) -> Size | None:
 
 
 def _names(folder: Path) -> set[str]:
-    return {path.name for path in folder.iterdir()}
+    return {path.name for path in entries(folder)}

@@ -11,6 +11,7 @@ from demoforge_data.dataset.camera_drift import FirstTake
 from demoforge_data.dataset.metadata import METADATA, Metadata, Status
 from demoforge_data.dataset.owner import DatasetOwner, restore_metadata
 from demoforge_data.dataset.reader import DatasetReader
+from demoforge_data.dataset.session import session_bag
 from demoforge_data.files.locks import locked
 from demoforge_data.take.contents import VECTORS
 from demoforge_data.take.problems import ProblemCode
@@ -18,7 +19,6 @@ from demoforge_data.take.vectors import read_meta, read_vectors
 from demoforge_data.video.h264 import DEFAULT_SIZE, Size
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.folders import BagFolders
-from demoforge_record.bags.session import session_bag
 from demoforge_record.take_builder.open_bags import apply_rejections, close_open_bags
 from demoforge_record.take_builder.rebuild import RecoveredTake, rebuild_take
 from demoforge_record.take_builder.rig_bag import RigBag

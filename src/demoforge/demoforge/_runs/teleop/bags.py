@@ -14,14 +14,15 @@ from demoforge_core.errors import DemoforgeError, UnknownNameError
 from demoforge_data.dataset.catalog import find_dataset, new_path
 from demoforge_data.dataset.destination import DatasetOutput
 from demoforge_data.dataset.reader import DatasetReader
+from demoforge_data.dataset.session import session_bag
 from demoforge_data.files.confinement import confined
 from demoforge_data.video.h264 import Size
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.folders import BagFolders
 from demoforge_record.bags.listing import METADATA, is_bag, list_bag
-from demoforge_record.bags.session import UNRECORDED, session_bag
+from demoforge_record.bags.session import UNRECORDED
+from demoforge_record.bags.storage import ROS1_SUFFIX
 from demoforge_record.playback.leader_cues import leader_namespace
-from demoforge_ros.topics import TAKE_EVENTS
 
 _TOPIC = re.compile(r"(/[A-Za-z_][A-Za-z0-9_]*)+")
 _MAX_TOPIC = 247
@@ -52,7 +53,6 @@ def recording_job(
     else:
         _refuse(extra, "record")
         command = module_command("demoforge_record.nodes.topic_recorder", bag, *names)
-    may_hold_takes = not names or any(topic.endswith(TAKE_EVENTS.name) for topic in names)
     build_takes = module_command(
         "demoforge_formats.rosbag2.session_takes", folder, video_size or ""
     )
@@ -64,7 +64,7 @@ def recording_job(
         environment=ros2.environment if ros2 else local_discovery(),
         dataset=NewDataset(out, name, "teleop", "recording", {"topics": names}, force),
         ready=bag,
-        afterwards=build_takes if may_hold_takes else (),
+        afterwards=build_takes,
         patience_s=OWN_PATIENCE_S,
     )
 
@@ -73,7 +73,8 @@ def replay_job(
     query: str, rate: float, loop: bool, leader: bool, topics: Sequence[str], extra: Sequence[str]
 ) -> BackgroundJob:
     bag, names = _find_bag(query), _topic_names(topics)
-    list_bag(bag)
+    if list_bag(bag).files[0].suffix == ROS1_SUFFIX:
+        raise DemoforgeError(f"{bag} is a ROS 1 bag, which can be imported but not played.")
     if names or leader:
         held = Bag(bag)
         for name in set(names) - set(held.types):

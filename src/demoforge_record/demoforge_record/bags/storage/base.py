@@ -1,4 +1,4 @@
-"""What each of rosbag2's file formats yields."""
+"""What each of the file formats of bags yields."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -10,6 +10,8 @@ from demoforge_core.errors import DemoforgeError
 MAX_RECORD_BYTES = 2**30
 """Of one message or chunk, unpacked."""
 EVERYWHERE = range(-(2**63), 2**63 - 1)
+ROS1 = "ros1"
+"""The serialization of ROS 1's messages. ROS 2's is `cdr`."""
 
 
 class BagError(DemoforgeError):

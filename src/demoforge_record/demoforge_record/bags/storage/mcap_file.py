@@ -104,7 +104,10 @@ class McapFile:
         type_name = definition = ""
         if schema := self._schemas.get(channel.schema_id):
             type_name = schema.name
-            definition = schema.data.decode() if schema.encoding == "ros2msg" else ""
+            if schema.encoding == "ros1msg":
+                type_name = type_name.replace("/", "/msg/")
+            if schema.encoding in ("ros1msg", "ros2msg"):
+                definition = schema.data.decode()
         topic = StoredTopic(
             channel.topic,
             type_name,
