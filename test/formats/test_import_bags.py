@@ -15,10 +15,13 @@ from bag_files import (
     at,
     joint_state,
     make,
+    mapped_source,
+    mapped_take,
     packed_image,
     picture,
     raw_image,
     robot_messages,
+    saved_mapping,
     write_bag,
 )
 from demoforge_core.errors import DemoforgeError
@@ -38,19 +41,6 @@ def messages():
 @pytest.fixture(scope="module")
 def bag(tmp_path_factory, messages):
     return write_bag(tmp_path_factory.mktemp("bags") / "ur", messages)
-
-
-def saved(folder, mapping):
-    (path := folder / "mapping.yaml").write_text(yaml.safe_dump(mapping))
-    return path
-
-
-def source_of(bag, folder, mapping=None):
-    return open_bag(bag, saved(folder, mapping or open_bag(bag).details()["mapping"]))
-
-
-def take_of(bag, folder, mapping=None):
-    return source_of(bag, folder, mapping).read(bag.name)
 
 
 def with_arm(**streams):
@@ -113,7 +103,7 @@ def test_a_hands_joints_are_not_taken_for_the_arms(tmp_path):
         ("/joint_states", t, joint_state(at(t), [*JOINTS, *fingers], [*angles(t), t, -t]))
         for t in np.arange(20) / 20
     ]
-    take = take_of(write_bag(tmp_path / "hand", entries), tmp_path)
+    take = mapped_take(write_bag(tmp_path / "hand", entries), tmp_path)
     assert take.meta.arms["arm"].joint_names == tuple(JOINTS)
     assert take.channels["joint_states"].names == tuple(fingers)
 
@@ -139,12 +129,12 @@ def test_raw_and_compressed_images_become_videos_at_their_own_times(imported, ca
 
 def test_other_numbers_become_channels_unless_the_mapping_lists_its_own(bag, tmp_path):
     gripper = {"topic": "/joint_states", "joint": KNUCKLE, "closed": 0.8}
-    channels = take_of(bag, tmp_path, {"arms": {"arm": ARM | {"gripper": gripper}}}).channels
+    channels = mapped_take(bag, tmp_path, {"arms": {"arm": ARM | {"gripper": gripper}}}).channels
     assert channels["joint_states"].names == ("rail_finger",)
     assert channels["battery"].values[:3, 0].tolist() == [24, 23, 22]
     assert channels["forward_position_controller_commands"].values.shape[1] == 4
     chosen = {"channels": {"last": {"topic": COMMANDS, "field": "data[-2:]"}}}
-    (channel,) = take_of(bag, tmp_path, chosen).channels.values()
+    (channel,) = mapped_take(bag, tmp_path, chosen).channels.values()
     np.testing.assert_allclose(channel.values, angles(channel.t + 0.02)[:, 2:])
 
 
@@ -155,7 +145,7 @@ def test_other_numbers_become_channels_unless_the_mapping_lists_its_own(bag, tmp
 def test_every_kind_of_bag_gives_the_same_take(imported, messages, tmp_path, storage, compression):
     other = write_bag(tmp_path / "other", messages, storage, compression)
     (other / "metadata.yaml").unlink()
-    source = source_of(other, tmp_path)
+    source = mapped_source(other, tmp_path)
     joints = source.read("other").arms["arm"].joints
     assert np.array_equal(joints.position, imported[2].arms["arm"].joints.position)
     assert np.array_equal(list(source.frames("other", "top"))[-1], picture(50))
@@ -166,7 +156,7 @@ def test_a_bag_that_is_cut_off_gives_what_it_has_and_says_so(cli, messages, tmp_
     cut = write_bag(tmp_path / "cut", messages, storage)
     (file,) = cut.glob("cut*")
     file.write_bytes(file.read_bytes()[: file.stat().st_size * 2 // 3])
-    mapping = saved(tmp_path, open_bag(cut).details()["mapping"])
+    mapping = saved_mapping(tmp_path, open_bag(cut).details()["mapping"])
     result = cli("dataset", "import", cut, "--mapping", mapping, "--out", tmp_path / "d")
     assert "cut off" in result.stderr
     dataset = DatasetReader(tmp_path / "d")
@@ -179,8 +169,8 @@ def test_a_bag_that_is_cut_off_gives_what_it_has_and_says_so(cli, messages, tmp_
 def test_headers_on_another_clock_are_refused_and_the_proposal_avoids_them(tmp_path):
     other = write_bag(tmp_path / "sim", robot_messages(clock_offset_ns=-at(-5)))
     with pytest.raises(DemoforgeError, match=r"never run together.*time: receive"):
-        take_of(other, tmp_path, with_arm(command=COMMANDS))
-    take = take_of(other, tmp_path)
+        mapped_take(other, tmp_path, with_arm(command=COMMANDS))
+    take = mapped_take(other, tmp_path)
     assert take.meta.started_at.timestamp() == pytest.approx(at(0.003) / 1e9, abs=1e-6)
     assert take.meta.duration_s == 2
 
@@ -188,11 +178,11 @@ def test_headers_on_another_clock_are_refused_and_the_proposal_avoids_them(tmp_p
 def test_a_silence_beyond_the_tolerance_is_a_problem(messages, tmp_path):
     kept = [entry for entry in messages if entry[0] != COMMANDS or not 1 < entry[1] < 1.3]
     other = write_bag(tmp_path / "gap", kept)
-    (problem,) = take_of(other, tmp_path, with_arm(command=COMMANDS)).meta.problems
+    (problem,) = mapped_take(other, tmp_path, with_arm(command=COMMANDS)).meta.problems
     assert problem.startswith(f"{COMMANDS} is silent")
     assert "0.300 s from 0.99 s" in problem
     patient = with_arm(command={"topic": COMMANDS, "tolerance_s": 0.5})
-    assert take_of(other, tmp_path, patient).meta.problems == ()
+    assert mapped_take(other, tmp_path, patient).meta.problems == ()
 
 
 def test_two_arms_on_one_topic_are_told_apart(tmp_path):
@@ -203,7 +193,7 @@ def test_two_arms_on_one_topic_are_told_apart(tmp_path):
         state = joint_state(at(t), names, [t, 1, widths[0], -t, 2, widths[1]])
         command = joint_state(at(t), ["right_b", "right_a"], [2, -t - 0.1])
         entries += [("/joint_states", t, state), ("/right/command", t, command)]
-    take = take_of(write_bag(tmp_path / "two", entries), tmp_path)
+    take = mapped_take(write_bag(tmp_path / "two", entries), tmp_path)
     assert take.meta.arms["right"].joint_names == ("right_a", "right_b")
     assert take.arms["left"].command is None
     assert take.arms["right"].command.position[0].tolist() == [-0.1, 2]
@@ -221,7 +211,7 @@ def test_bad_messages_are_counted_and_the_rest_kept(tmp_path):
             frame = packed_image(at(t), picture(number)[:16])
         entries += [("/joint_states", t, joint_state(at(t), JOINTS, position)), ("/cam", t, frame)]
     other = write_bag(tmp_path / "bad", entries)
-    source = source_of(other, tmp_path, with_arm() | {"cameras": {"cam": "/cam"}})
+    source = mapped_source(other, tmp_path, with_arm() | {"cameras": {"cam": "/cam"}})
     take = source.read("bad")
     said = " ".join(take.meta.problems)
     assert all(cause in said for cause in ("not finite", "whole JPEG", "in size", "out of turn"))
@@ -257,7 +247,7 @@ GREY = np.full((6, 10, 3), 90, np.uint8)
 )
 def test_each_encoding_keeps_its_colours(tmp_path, message, expected):
     other = write_bag(tmp_path / "b", [("/cam", 0, message), ("/cam", 0.04, message)])
-    source = source_of(other, tmp_path, {"time": "receive", "cameras": {"cam": "/cam"}})
+    source = mapped_source(other, tmp_path, {"time": "receive", "cameras": {"cam": "/cam"}})
     assert abs(next(source.frames("b", "cam")).astype(int) - expected).max() <= 4
 
 
@@ -268,7 +258,7 @@ def test_memory_does_not_grow_with_the_number_of_images(tmp_path, storage):
         entries = [("/cam", n / 30, raw_image(at(n / 30), pixels, "rgb8")) for n in range(count)]
         other = write_bag(tmp_path / f"b{len(peaks)}", entries, storage)
         tracemalloc.start()
-        source = source_of(other, tmp_path)
+        source = mapped_source(other, tmp_path)
         assert (
             len(source.write_videos(other.name, source.read(other.name), tmp_path).cameras["cam"])
             == count
@@ -299,7 +289,7 @@ def test_memory_does_not_grow_with_the_number_of_images(tmp_path, storage):
     ],
 )
 def test_a_mistake_in_a_mapping_is_named(cli, bag, tmp_path, mapping, said):
-    path = saved(tmp_path, mapping)
+    path = saved_mapping(tmp_path, mapping)
     result = cli("dataset", "import", bag, "--mapping", path, "--out", tmp_path / "d")
     assert all(text in result.stderr for text in (str(path), *said)), result.stderr
     assert not (tmp_path / "d").exists()
@@ -313,7 +303,7 @@ def test_a_topics_name_stays_text(cli, tmp_path):
     shown = cli("dataset", "inspect", other).stdout
     assert "\x1b" not in shown
     mapping = yaml.safe_load(shown[shown.index("time: header") :])
-    assert list(take_of(other, tmp_path, mapping).channels) == ["x2J_red"]
+    assert list(mapped_take(other, tmp_path, mapping).channels) == ["x2J_red"]
 
 
 def test_a_link_does_not_lead_out_of_a_bag(cli, bag, tmp_path):

@@ -4,9 +4,12 @@ from functools import cache
 from io import BytesIO
 
 import numpy as np
+import yaml
 from PIL import Image
 from rosbags.rosbag2 import CompressionFormat, CompressionMode, StoragePlugin, Writer
 from rosbags.typesys import Stores, get_typestore
+
+from demoforge_formats.rosbag2.reader import open_bag
 
 START_NS = 1_800_000_000 * 10**9
 JOINTS = ["shoulder_pan_joint", "shoulder_lift_joint", "elbow_joint", "wrist_joint"]
@@ -28,15 +31,16 @@ def at(t):
     return START_NS + round(t * 1e9)
 
 
-def header(stamp_ns):
+def header(stamp_ns, frame=""):
     stamp = make("builtin_interfaces/Time", sec=stamp_ns // 10**9, nanosec=stamp_ns % 10**9)
-    return make("std_msgs/Header", stamp=stamp, frame_id="")
+    return make("std_msgs/Header", stamp=stamp, frame_id=frame)
 
 
-def joint_state(stamp_ns, names, position, velocity=(), effort=()):
+def joint_state(stamp_ns, names, position, velocity=(), effort=(), frame=""):
     arrays = {"position": position, "velocity": velocity, "effort": effort}
     arrays = {key: np.array(values, dtype=float) for key, values in arrays.items()}
-    return make("sensor_msgs/JointState", header=header(stamp_ns), name=list(names), **arrays)
+    stamped = header(stamp_ns, frame)
+    return make("sensor_msgs/JointState", header=stamped, name=list(names), **arrays)
 
 
 def float_array(values):
@@ -44,11 +48,29 @@ def float_array(values):
     return make("std_msgs/Float64MultiArray", layout=layout, data=np.array(values, dtype=float))
 
 
-def pose(stamp_ns, x, w):
+def trajectory(stamp_ns, names, points):
+    """`points` are pairs of seconds from the start and positions."""
+    unset = dict.fromkeys(("velocities", "accelerations", "effort"), np.zeros(0))
+    made = [
+        make(
+            "trajectory_msgs/JointTrajectoryPoint",
+            positions=np.array(positions, dtype=float),
+            time_from_start=make(
+                "builtin_interfaces/Duration", sec=int(t), nanosec=round(t % 1 * 1e9)
+            ),
+            **unset,
+        )
+        for t, positions in points
+    ]
+    kind = "trajectory_msgs/JointTrajectory"
+    return make(kind, header=header(stamp_ns), joint_names=list(names), points=made)
+
+
+def pose(stamp_ns, x, w, frame="base"):
     position = make("geometry_msgs/Point", x=x, y=0.2, z=0.3)
     orientation = make("geometry_msgs/Quaternion", x=0.0, y=0.0, z=0.0, w=w)
     inner = make("geometry_msgs/Pose", position=position, orientation=orientation)
-    return make("geometry_msgs/PoseStamped", header=header(stamp_ns), pose=inner)
+    return make("geometry_msgs/PoseStamped", header=header(stamp_ns, frame), pose=inner)
 
 
 def raw_image(stamp_ns, pixels, encoding, padding=0):
@@ -97,6 +119,20 @@ def robot_messages(clock_offset_ns=0):
     yield "/gripper/target_width", 1.5, make("std_msgs/Float32", data=1.0)
     yield "/chatter", 1.0, make("std_msgs/String", data="hello")
     yield "/top/depth", 1.0, raw_image(at(1), np.ones((32, 48), np.uint16), "16UC1")
+
+
+def saved_mapping(folder, mapping):
+    (path := folder / "mapping.yaml").write_text(yaml.safe_dump(mapping))
+    return path
+
+
+def mapped_source(bag, folder, mapping=None):
+    """Open a bag with a mapping, or with the one that is proposed for it."""
+    return open_bag(bag, saved_mapping(folder, mapping or open_bag(bag).details()["mapping"]))
+
+
+def mapped_take(bag, folder, mapping=None):
+    return mapped_source(bag, folder, mapping).read(bag.name)
 
 
 def write_bag(path, messages, storage="mcap", compression="none"):

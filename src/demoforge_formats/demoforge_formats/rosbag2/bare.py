@@ -1,5 +1,6 @@
 """Another robot's bag, before anyone has said what its topics mean."""
 
+import shlex
 from functools import cached_property
 
 from demoforge_data.take.contents import Take
@@ -22,16 +23,17 @@ class BareBag(BagSource):
         raise BagError(f"{self.path}: holds no take named {name}.")
 
     def warnings(self) -> list[str]:
-        if len(rigs := rig_namespaces(self._bag)) > 1:
+        if len(rigs := rig_namespaces(self.bag)) > 1:
             return [
                 f"this bag holds {len(rigs)} rigs: {', '.join(rigs)}. "
                 "Choose one with `demoforge dataset import --namespace NAME`."
             ]
         if not self._proposal.mapping:
             return ["no topic holds joints, images or other numbers.", *self._proposal.remarks]
+        path = shlex.quote(str(self.path))
         advice = (
-            "this bag needs a mapping. `demoforge dataset inspect` proposes one: "
-            "save it, check it, and give it to `dataset import` as --mapping FILE."
+            f"this bag needs a mapping. `demoforge dataset inspect {path}` proposes one. "
+            f"Save it, check it, and run: demoforge dataset import {path} --mapping FILE"
         )
         return [advice, *self._proposal.remarks]
 
@@ -40,4 +42,4 @@ class BareBag(BagSource):
 
     @cached_property
     def _proposal(self) -> MappingProposal:
-        return propose(self._bag)
+        return propose(self.bag)

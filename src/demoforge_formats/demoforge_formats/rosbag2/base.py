@@ -4,20 +4,20 @@ from demoforge_core.streams.samples import NS
 from demoforge_data.dataset.foreign import TakeSource
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.listing import storage_suffix
+from demoforge_record.bags.storage.base import ROS1
 
-_STORAGE_NAMES = {".mcap": "mcap", ".db3": "sqlite3"}
+_STORAGE_NAMES = {".mcap": "mcap", ".db3": "sqlite3", ".bag": "ros1"}
 
 
 class BagSource(TakeSource):
-    format = "rosbag2"
-
     def __init__(self, bag: Bag) -> None:
+        self.format = "rosbag1" if ROS1 in bag.serializations else "rosbag2"
         self.path = bag.path
-        self._bag = bag
+        self.bag = bag
 
     def issues(self) -> list[str]:
-        listing, count = self._bag.listing, self._bag.counts.total()
-        issues = [*map(str, self._bag.damage), *filter(None, [listing.fault])]
+        listing, count = self.bag.listing, self.bag.counts.total()
+        issues = [*map(str, self.bag.damage), *filter(None, [listing.fault])]
         if listing.declared_count not in (None, count):
             issues.append(
                 f"{self.path}: metadata.yaml declares {listing.declared_count} messages, "
@@ -26,7 +26,7 @@ class BagSource(TakeSource):
         return issues
 
     def details(self) -> dict[str, object]:
-        bag = self._bag
+        bag = self.bag
         return {
             "storage": _STORAGE_NAMES[storage_suffix(bag.listing.files[0].name)],
             "compression": bag.compression or "none",

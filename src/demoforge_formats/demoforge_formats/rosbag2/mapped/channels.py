@@ -11,6 +11,7 @@ from demoforge_formats.rosbag2.mapped.mapping import BagMapping, GripperFeed, Jo
 from demoforge_formats.rosbag2.mapped.sampling import TopicSample
 from demoforge_formats.rosbag2.mapped.span import MAX_DURATION_S, TakeInterval
 from demoforge_formats.rosbag2.mapped.tracks import TopicSamples
+from demoforge_formats.rosbag2.mapped.trajectory import TRAJECTORY
 from demoforge_record.bags import fields
 from demoforge_record.bags.fields import FieldError
 from demoforge_record.bags.images import IMAGE_TYPES
@@ -27,6 +28,8 @@ def other_channels(
         if sample.fault or sample.type in IMAGE_TYPES:
             if not used:
                 remarks.append(f"{sample.name} is left out: {sample.fault or 'it is no camera'}.")
+            continue
+        if used and sample.type == TRAJECTORY:
             continue
         try:
             row = fields.numbers(sample.messages[0], "")

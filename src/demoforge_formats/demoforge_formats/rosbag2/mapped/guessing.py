@@ -1,25 +1,22 @@
 """Guesses, from names and from the numbers themselves, which topics are an arm's."""
 
-import re
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 
 from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.samples import NS
 from demoforge_core.streams.series import VectorStream
+from demoforge_formats.rosbag2.mapped.description import DescribedJoints
+from demoforge_formats.rosbag2.mapped.joint_sets import joint_sets
+from demoforge_formats.rosbag2.mapped.names import COMMAND_WORDS, LEADER_WORDS, is_gripper, words
 from demoforge_formats.rosbag2.mapped.sampling import TopicSample
+from demoforge_formats.rosbag2.mapped.trajectory import TRAJECTORY
 from demoforge_record.bags import fields
 from demoforge_record.bags.fields import FieldError
 
-COMMAND_WORDS = {"command", "commands", "cmd", "target", "goal", "desired", "action", "equilibrium"}
-LEADER_WORDS = {"leader", "gello", "master"}
-SIDES = ("left", "right")
-
-_GRIPPER = re.compile(r"gripper|finger|knuckle|jaw", re.IGNORECASE)
-_DIGITS = {"thumb", "index", "middle", "ring", "little", "pinky"}
 _MAX_TRACKING_ERROR = 0.3
 """The mean, in radians. Beyond it, numbers are velocities, torques or another arm's."""
 
@@ -31,23 +28,23 @@ class FoundArm:
     position: VectorStream
     marks: frozenset[str]
     """The words that tell its topics from another arm's."""
+    doubt: str
+    """Why these may be the wrong joints."""
 
     def owns(self, *names: str) -> bool:
         return self.marks <= set().union(*map(words, names))
 
 
-def words(name: str) -> set[str]:
-    return set(re.findall(r"[a-z0-9]+", name.lower()))
-
-
-def is_gripper(name: str) -> bool:
-    return bool(_GRIPPER.search(name))
+def is_command(sample: TopicSample) -> bool:
+    if sample.type == TRAJECTORY:
+        return not words(sample.name) & {"state", "display", *LEADER_WORDS}
+    return bool(words(sample.name) & COMMAND_WORDS)
 
 
 def series(sample: TopicSample, names: Sequence[str], field: str = "") -> VectorStream | None:
     """Read a field of a topic's sample, by receive time.
 
-    By receive time. For a message without names, `names` only says how many numbers.
+    For a message without names, `names` only says how many numbers.
     """
     t, rows = [], []
     for message, received_ns in zip(sample.messages, sample.received_ns, strict=True):
@@ -55,24 +52,24 @@ def series(sample: TopicSample, names: Sequence[str], field: str = "") -> Vector
             if (row := fields.by_joint(message, field, names)) and np.isfinite(row).all():
                 t.append(received_ns / NS)
                 rows.append(row)
-    return VectorStream(np.array(t), np.array(rows)) if rows else None
+    order = np.argsort(t, kind="stable")
+    return VectorStream(np.array(t)[order], np.array(rows)[order]) if rows else None
 
 
-def find_arms(samples: Sequence[TopicSample]) -> list[FoundArm]:
-    found: list[tuple[TopicSample, tuple[str, ...], VectorStream, set[str]]] = []
-    for sample, names, side in _joint_sets(samples):
-        position = series(sample, names)
-        if (
-            position
-            and len(position) > 1
-            and not any(
-                set(names) <= set(known) and _repeats(names, position, earlier)
-                for earlier, known, *_ in found
-            )
-        ):
-            found.append((sample, names, position, side or words(sample.name)))
-    shared = set.intersection(*(marks for *_, marks in found)) if found else set()
-    return [FoundArm(s, names, p, frozenset(marks - shared)) for s, names, p, marks in found]
+def find_arms(
+    steady: Sequence[TopicSample], samples: Sequence[TopicSample], described: DescribedJoints
+) -> list[FoundArm]:
+    """Find the arms on the `steady` topics. Any of `samples` may say which joints are one."""
+    found: list[FoundArm] = []
+    for sample in filter(_is_joint_state, steady):
+        for group in sample.joint_groups:
+            for joints in joint_sets(tuple(dict.fromkeys(group)), samples, described):
+                position = series(sample, joints.names)
+                if position and len(position) > 1 and not _repeats(joints.names, position, found):
+                    marks = joints.marks or frozenset(words(sample.name))
+                    found.append(FoundArm(sample, joints.names, position, marks, joints.doubt))
+    shared = frozenset.intersection(*(arm.marks for arm in found)) if found else frozenset()
+    return [replace(arm, marks=arm.marks - shared) for arm in found]
 
 
 def column_order(command: VectorStream, measured: VectorStream) -> list[int] | None:
@@ -89,26 +86,14 @@ def column_order(command: VectorStream, measured: VectorStream) -> list[int] | N
     return order if errors[range(len(order)), order].mean() < _MAX_TRACKING_ERROR else None
 
 
-def _joint_sets(
-    samples: Sequence[TopicSample],
-) -> Iterator[tuple[TopicSample, tuple[str, ...], set[str]]]:
-    """Yield each set of joints that may be an arm. One topic may carry two."""
-    for sample in samples:
-        is_state = not words(sample.name) & {"control", *COMMAND_WORDS, *LEADER_WORDS}
-        if not (sample.type.endswith("/JointState") and is_state) or is_gripper(sample.name):
-            continue
-        for group in sample.joint_groups:
-            of_arm = (name for name in group if not (is_gripper(name) or words(name) & _DIGITS))
-            names = tuple(dict.fromkeys(of_arm))
-            sides = {side: tuple(n for n in names if side in words(n)) for side in SIDES}
-            if names and not any(sides.values()):
-                yield sample, names, set()
-            yield from ((sample, joints, {side}) for side, joints in sides.items() if joints)
+def _is_joint_state(sample: TopicSample) -> bool:
+    """Tell whether a topic may hold an arm's measured joints."""
+    is_other = words(sample.name) & {"control", *COMMAND_WORDS, *LEADER_WORDS}
+    return sample.type.endswith("/JointState") and not (is_other or is_gripper(sample.name))
 
 
-def _repeats(names: Sequence[str], position: VectorStream, earlier: TopicSample) -> bool:
-    """Tell whether these joints repeat an earlier topic's, as a joint_state_publisher's do."""
-    other = series(earlier, names)
-    return bool(
-        other and abs(other.values.mean(axis=0) - position.values.mean(axis=0)).max() < 0.02
-    )
+def _repeats(names: Sequence[str], position: VectorStream, earlier: Sequence[FoundArm]) -> bool:
+    """Tell whether these joints repeat an earlier arm's, as a joint_state_publisher's do."""
+    others = (series(arm.sample, names) for arm in earlier if set(names) <= set(arm.joint_names))
+    mean = position.values.mean(axis=0)
+    return any(abs(other.values.mean(axis=0) - mean).max() < 0.02 for other in others if other)

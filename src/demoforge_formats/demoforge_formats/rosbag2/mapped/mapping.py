@@ -7,6 +7,7 @@ from typing import Annotated, Any, Literal, Self
 from pydantic import AfterValidator, Field, PositiveFloat, model_validator
 
 from demoforge_core.config.base import Config, Name, load_config
+from demoforge_data.take.units.stated import BasePose, GripperEnds, ToolFrame
 from demoforge_record.bags.fields import check_field
 
 Clock = Literal["header", "receive"]
@@ -47,28 +48,62 @@ class JointFeed(NumberFeed):
     """What this topic calls the joints, in the arm's order."""
 
 
+class ArmJointFeed(JointFeed):
+    """Radians are `value * scale + offset`, once the value is converted from its unit."""
+
+    unit: Literal["rad", "deg"] | None = None
+    """By default radians, unless the numbers rule them out."""
+    scale: float | tuple[float, ...] = 1.0
+    offset: float | tuple[float, ...] = 0.0
+
+    @model_validator(mode="after")
+    def _check_scale(self) -> Self:
+        if 0 in (self.scale if isinstance(self.scale, tuple) else (self.scale,)):
+            raise ValueError("a scale of 0 would erase a joint's motion.")
+        return self
+
+
+class PoseFeed(NumberFeed):
+    unit: Literal["m", "cm", "mm"] | None = None
+    """By default metres, unless the numbers rule them out."""
+    frame: ToolFrame | None = None
+    """By default, the one that the messages name."""
+    quaternions: Literal["xyzw", "wxyz"] = "xyzw"
+
+
 class GripperFeed(NumberFeed):
     joint: str | None = None
-    open: float = 0.0
-    closed: float = 1.0
+    open: float | None = None
+    closed: float | None = None
 
     @model_validator(mode="after")
     def _check_travel(self) -> Self:
-        if self.open == self.closed:
-            raise ValueError(f"open and closed are both {self.open}. They must differ.")
+        if (travel := self._travel()) and travel[0] == travel[1]:
+            raise ValueError(f"open and closed are both {travel[0]}. They must differ.")
         return self
+
+    def ends(self) -> GripperEnds | None:
+        """Give the ends, if either is stated. The other is then as ours."""
+        travel = self._travel()
+        return GripperEnds(open=travel[0], closed=travel[1]) if travel else None
+
+    def _travel(self) -> tuple[float, float] | None:
+        if self.open is None and self.closed is None:
+            return None
+        return self.open or 0.0, 1.0 if self.closed is None else self.closed
 
 
 class ArmMapping(Config):
     joint_names: JointNames
-    joints: JointFeed
-    command: JointFeed | None = None
+    joints: ArmJointFeed
+    command: ArmJointFeed | None = None
     leader: JointFeed | None = None
     gripper: GripperFeed | None = None
     gripper_command: GripperFeed | None = None
-    tcp: NumberFeed | None = None
-    target: NumberFeed | None = None
+    tcp: PoseFeed | None = None
+    target: PoseFeed | None = None
     wrench: NumberFeed | None = None
+    base_pose: BasePose | None = None
 
     def feeds(self) -> dict[str, NumberFeed]:
         return {stream: feed for stream, feed in self if isinstance(feed, NumberFeed)}

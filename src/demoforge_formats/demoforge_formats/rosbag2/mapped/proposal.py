@@ -1,23 +1,26 @@
 """Proposes a mapping for a bag. It imports as it is, and a person should still check it."""
 
+import copy
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import Any
 
 from demoforge_core.config.base import unused_name
 from demoforge_formats.rosbag2.mapped.channels import other_channels
+from demoforge_formats.rosbag2.mapped.description import DescribedJoints, described_joints
 from demoforge_formats.rosbag2.mapped.guessing import find_arms
 from demoforge_formats.rosbag2.mapped.mapping import (
     TOLERANCE_S,
-    ArmMapping,
     BagMapping,
-    GripperFeed,
     MappedTopic,
+    PoseFeed,
 )
-from demoforge_formats.rosbag2.mapped.proposed_arm import propose_arm
+from demoforge_formats.rosbag2.mapped.names import is_base_frame, is_world_frame
+from demoforge_formats.rosbag2.mapped.proposed_arm import ProposedArm, propose_arm
 from demoforge_formats.rosbag2.mapped.sampling import TopicSample, sample_topics
+from demoforge_formats.rosbag2.mapped.trajectory import TRAJECTORY
 from demoforge_record.bags.bag import Bag
 from demoforge_record.bags.images import IMAGE_TYPES
 
@@ -31,31 +34,56 @@ class MappingProposal:
     mapping: dict[str, Any]
     """As it would stand in the file. Empty if the bag has nothing to map."""
     remarks: list[str]
+    plain: BagMapping | None
+    """The mapping without a guess in it, if the arms' joints and commands leave no doubt."""
 
 
 def propose(bag: Bag) -> MappingProposal:
-    samples = sample_topics(bag)
+    samples, described = sample_topics(bag), described_joints(bag)
     usable = [sample for sample in samples if not sample.fault]
-    steady = _steady(usable)
-    arms: dict[str, ArmMapping] = {}
-    found = find_arms(steady)
+    steady = _steady(usable, described)
+    proposed: dict[str, ProposedArm] = {}
+    found = find_arms(steady, usable, described)
     for arm in found:
         name = "_".join(sorted(arm.marks)) if len(found) > 1 else ""
-        arms[unused_name(name or "arm", arms)] = propose_arm(arm, steady, usable)
+        name = f"arm_{name}" if name[:1].isdigit() else name
+        proposed[unused_name(name or "arm", proposed)] = propose_arm(arm, steady, usable, described)
+    arms = {name: arm.mapping for name, arm in proposed.items()}
     mapping = BagMapping.model_construct(arms=arms, cameras=_cameras(steady))
-    remarks = [
-        f"check arms.{name}.{stream}: open and closed are guessed from how far it moved."
-        for name, arm in arms.items()
-        for stream, feed in arm.feeds().items()
-        if isinstance(feed, GripperFeed)
-    ]
+    by_topic = {sample.name: sample for sample in samples}
+    remarks = [text for name, arm in proposed.items() for text in _remarks(name, arm, by_topic)]
+    if samples and not arms:
+        remarks.append("no arm is proposed: no JointState topic holds joints that may be one's.")
     mapping = mapping.model_copy(update={"channels": other_channels(samples, mapping, remarks)})
-    return MappingProposal(_document(mapping, {sample.name: sample for sample in samples}), remarks)
+    document = _document(mapping, by_topic)
+    return MappingProposal(document, remarks, _plain(document, proposed))
 
 
-def _steady(samples: Sequence[TopicSample]) -> list[TopicSample]:
+def _remarks(name: str, arm: ProposedArm, samples: dict[str, TopicSample]) -> Iterator[str]:
+    yield from (f"check arms.{name}: {doubt}." for doubt in arm.doubts)
+    if not (arm.mapping.command or arm.mapping.target):
+        yield f"arms.{name} has no command: no topic holds targets that its joints follow."
+    for stream in arm.guessed_ends:
+        yield f"check arms.{name}.{stream}: open and closed are a guess, as the bag names no end."
+    for stream, feed in arm.mapping.feeds().items():
+        frame = samples[feed.topic].frame
+        if isinstance(feed, PoseFeed) and not (is_base_frame(frame) or is_world_frame(frame)):
+            yield f"give arms.{name}.{stream} a `frame`, base or world: its own is {frame!r}."
+
+
+def _plain(document: dict[str, Any], arms: dict[str, ProposedArm]) -> BagMapping | None:
+    if not arms or any(arm.doubts for arm in arms.values()):
+        return None
+    document = copy.deepcopy(document)
+    for name, arm in arms.items():
+        for stream in arm.guessed_ends:
+            del document["arms"][name][stream]["open"], document["arms"][name][stream]["closed"]
+    return BagMapping.model_validate(document)
+
+
+def _steady(samples: Sequence[TopicSample], described: DescribedJoints) -> list[TopicSample]:
     """Keep the topics that run for more than half of the main one's time, and so all meet."""
-    states = [arm.sample for arm in find_arms(samples)]
+    states = [arm.sample for arm in find_arms(samples, samples, described)]
     images = [sample for sample in samples if sample.type in IMAGE_TYPES]
     if not (main := max(states or images, key=lambda sample: sample.length_s, default=None)):
         return []
@@ -93,14 +121,10 @@ def _document(mapping: BagMapping, samples: dict[str, TopicSample]) -> dict[str,
 
     def entry(feed: MappedTopic, steady: bool) -> object:
         sample, keys = samples[feed.topic], feed.model_dump(mode="json", exclude_defaults=True)
-        if isinstance(feed, GripperFeed):
-            keys.pop("open", None)
-            keys.pop("closed", None)
-            keys |= {"open": feed.open, "closed": feed.closed}
         if not one_clock and abs(sample.delay_s or 0) >= _SAME_CLOCK_S:
             keys["time"] = "receive"
-        tolerance_s = _TOLERATED_PERIODS * sample.length_s / max(sample.count - 1, 1)
-        if steady and tolerance_s > 1.1 * TOLERANCE_S:
+        tolerance_s = _TOLERATED_PERIODS * sample.period_s
+        if steady and sample.type != TRAJECTORY and tolerance_s > 1.1 * TOLERANCE_S:
             keys["tolerance_s"] = math.ceil(tolerance_s * 10) / 10
         return keys if len(keys) > 1 else feed.topic
 

@@ -1,8 +1,12 @@
 """A look at each topic of a bag, to guess what it is."""
 
+from array import array
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import cached_property
 from typing import Any
+
+import numpy as np
 
 from demoforge_core.streams.samples import NS
 from demoforge_record.bags import fields
@@ -27,9 +31,9 @@ class TopicSample:
     messages: list[Any] = field(default_factory=list)
     """Spread over the bag. None of an image topic are kept."""
     received_ns: list[int] = field(default_factory=list)
-    first_ns: int = 0
-    last_ns: int = 0
-    count: int = 0
+    arrivals_ns: "array[int]" = field(default_factory=lambda: array("q"))
+    """Of every message that came after the clock had started."""
+    frame: str = ""
     delay_s: float | None = None
     """From its header's stamp to its arrival. None without headers, infinite without stamps."""
     fault: str = ""
@@ -37,9 +41,25 @@ class TopicSample:
     joint_groups: Counter[tuple[str, ...]] = field(default_factory=Counter)
     """Several nodes may share a topic, each with its own joints."""
 
+    @cached_property
+    def first_ns(self) -> int:
+        return min(self.arrivals_ns, default=0)
+
+    @cached_property
+    def last_ns(self) -> int:
+        return max(self.arrivals_ns, default=0)
+
     @property
     def length_s(self) -> float:
         return (self.last_ns - self.first_ns) / NS
+
+    @property
+    def period_s(self) -> float:
+        """The mean time between messages, apart from rare long silences."""
+        if len(gaps := np.diff(np.sort(self.arrivals_ns))) == 0:
+            return 0.0
+        usual = gaps[gaps <= 3 * np.quantile(gaps, 0.9, method="lower")]
+        return float(usual.mean()) / NS
 
 
 def sample_topics(bag: Bag) -> list[TopicSample]:
@@ -49,13 +69,16 @@ def sample_topics(bag: Bag) -> list[TopicSample]:
         for name, kind in sorted(bag.types.items())
         if bag.counts[name]
         if not (kind.startswith(_NOT_SIGNALS) or "/srv/" in kind or kind.endswith("/CameraInfo"))
+        if not name.endswith("robot_description")
     }
     for record in bag.records(samples):
         name = record.topic.name
         sample = samples[name]
-        number, sample.count = sample.count, sample.count + 1
-        sample.first_ns = sample.first_ns if number else record.received_ns
-        sample.last_ns = record.received_ns
+        # Under simulated time, a message from before /clock is received at zero.
+        if not record.received_ns and bag.first_ns:
+            continue
+        number = len(sample.arrivals_ns)
+        sample.arrivals_ns.append(min(record.received_ns, 2**63 - 1))
         is_image = sample.type in IMAGE_TYPES
         if is_image and number and not sample.fault:
             continue
@@ -66,17 +89,17 @@ def sample_topics(bag: Bag) -> list[TopicSample]:
             message = decode(record)
             if is_image:
                 image_size(message)
-            elif len(record.data) > _MAX_KEPT_BYTES:
+            elif len(record.data) > _MAX_KEPT_BYTES and not hasattr(message, "joint_names"):
                 raise FieldError("its messages are too large for a table")
         except (UndecodableError, FieldError, ImageError) as error:
             sample.fault = "" if sample.messages else str(error)
         else:
             _note(sample, message, record.received_ns, keep=not is_image)
-    return list(samples.values())
+    return [sample for sample in samples.values() if sample.arrivals_ns]
 
 
 def _note(sample: TopicSample, message: Any, received_ns: int, keep: bool) -> None:
-    sample.fault = ""
+    sample.fault, sample.frame = "", fields.header_frame(message)
     # The least, since a latched or queued message is older than its clock is off.
     if (stamp_ns := fields.header_stamp_ns(message)) is not None:
         delay_s = (received_ns - stamp_ns) / NS if stamp_ns else float("inf")

@@ -2,6 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
 from pathlib import Path
 
@@ -32,7 +33,9 @@ class MappedSource(BagSource):
         self._mapping, self._file = mapping, file
         self._check_mapping()
         clock, self._remarks = mapping.time, list[str]()
-        self._arms = {name: MappedArm(name, arm, clock) for name, arm in mapping.arms.items()}
+        self._arms = {
+            name: MappedArm(name, arm, clock, bag.types) for name, arm in mapping.arms.items()
+        }
         self._cameras = {
             name: TopicSamples(f"cameras.{name}", feed, clock, pick_frame)
             for name, feed in mapping.cameras.items()
@@ -57,7 +60,7 @@ class MappedSource(BagSource):
     def frames(self, name: str, camera: str) -> Iterator[Image]:
         wanted = iter(self._frame_numbers[camera] if camera in self._take.cameras else ())
         due = next(wanted, None)
-        for number, record in enumerate(self._bag.records([self._cameras[camera].feed.topic])):
+        for number, record in enumerate(self.bag.records([self._cameras[camera].feed.topic])):
             if number == due:
                 yield to_rgb(decode(record))
                 due = next(wanted, None)
@@ -66,7 +69,7 @@ class MappedSource(BagSource):
         return self._remarks
 
     def _check_mapping(self) -> None:
-        bag = self._bag
+        bag = self.bag
         for key, feed in self._mapping.feeds():
             if feed.topic not in bag.types:
                 raise self._error(key, UnknownNameError("topic", feed.topic, sorted(bag.types)))
@@ -88,7 +91,7 @@ class MappedSource(BagSource):
         by_topic, seen = defaultdict(list), Counter[str]()
         for track in self._tracks():
             by_topic[track.feed.topic].append(track)
-        for record in self._bag.records(by_topic):
+        for record in self.bag.records(by_topic):
             topic = record.topic.name
             try:
                 message = decode(record)
@@ -108,10 +111,10 @@ class MappedSource(BagSource):
     @cached_property
     def _take(self) -> Take:
         mapping, span = self._mapping, self._span()
-        problems = [*self._bag.problems(), *span.problems]
+        problems = [*self.bag.problems(), *span.problems]
         for track in self._tracks():
             problems += track.problems()
-        arms = {name: arm.streams(span, problems) for name, arm in self._arms.items()}
+        arms = {name: arm.raw_streams(span, problems) for name, arm in self._arms.items()}
         cameras = {name: self._cut_camera(name, span, problems) for name in self._cameras}
         channels: dict[str, Channel] = {}
         for name, track in self._channels.items():
@@ -130,7 +133,6 @@ class MappedSource(BagSource):
             source="imported",
             **mapping.model_dump(include={"task", "instruction", "robot", "operator"}),
             notes=f"Timed by arrival: {', '.join(received)}" if received else "",
-            problems=tuple(dict.fromkeys(problems)),
             arms={name: ArmMeta(joint_names=arm.joint_names) for name, arm in self._arms.items()},
             sample_rate_hz=round((len(joints) - 1) / float(np.ptp(joints.t)), 3)
             if joints
@@ -138,7 +140,11 @@ class MappedSource(BagSource):
             message_counts={track.key: len(track) for track in self._tracks()},
         )
         filmed = {name: frames for name, frames in cameras.items() if frames and self._with_video}
-        return Take(meta, arms, cameras=filmed, channels=channels)
+        take = Take(meta, arms, cameras=filmed, channels=channels)
+        for arm in self._arms.values():
+            take = arm.converted(take, span, problems)
+        found = {"problems": tuple(dict.fromkeys(problems))}
+        return replace(take, meta=take.meta.model_copy(update=found))
 
     def _span(self) -> TakeInterval:
         steady = [track for arm in self._arms.values() for track in arm.steady_tracks()]

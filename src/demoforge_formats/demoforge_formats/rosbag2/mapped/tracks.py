@@ -30,6 +30,9 @@ class TopicSamples:
         self.refused: Counter[str] = Counter()
         """Messages, by cause."""
         self.has_receive_times = False
+        self.frame = ""
+        """That of the latest message's header."""
+        self._before_clock = 0
         self._other_joints: dict[str, None] = {}
         self._clock, self._pick = feed.time or clock, pick
         self._stamps, self._numbers, self._values = array("q"), array("q"), array("d")
@@ -46,12 +49,15 @@ class TopicSamples:
             stamp_ns = fields.header_stamp_ns(message) if self._clock == "header" else None
             if self._stamps and tuple(row) != self.columns:
                 raise FieldError("it differs in size from the first message")
+            if not self._stamps and (received_ns if stamp_ns is None else stamp_ns) == 0:
+                self._before_clock += 1
+                return
             if stamp_ns == 0:
                 raise FieldError("its header has no stamp (set `time: receive`)")
         except (FieldError, ImageError) as error:
             self.refuse(str(error))
             return
-        self.columns = tuple(row)
+        self.columns, self.frame = tuple(row), fields.header_frame(message)
         self.has_receive_times |= stamp_ns is None
         self._stamps.append(min(received_ns, 2**63 - 1) if stamp_ns is None else stamp_ns)
         self._numbers.append(number)
@@ -65,6 +71,8 @@ class TopicSamples:
         topic = self.feed.topic
         if self.refused:
             return f"no message on {topic} will do, as {self.refused.most_common(1)[0][0]}."
+        if self._before_clock:
+            return f"no message on {topic} has a stamp (set `time: receive`)."
         if self._other_joints:
             return f"{topic} has none of those joints. It has {', '.join(self._other_joints)}."
         return f"{topic} has no messages."
@@ -91,7 +99,7 @@ def pick_joints(field: str, names: Sequence[str], with_rates: bool = False) -> P
     def pick(message: Any) -> Row | None:
         if (values := fields.by_joint(message, field, names)) is None:
             return None
-        _check_finite(values)
+        check_finite(values)
         for rate in ("velocity", "effort") if with_rates else ():
             found = None
             if field in ("", "position"):
@@ -109,7 +117,7 @@ def pick_vector(feed: NumberFeed, width: int, meaning: str) -> Pick:
         if len(row) != width:
             fix = "`joint`" if width == 1 and fields.joint_names(message) else "`field`"
             raise FieldError(f"it has {len(row)} numbers, and {meaning} is {width} (set {fix})")
-        _check_finite(list(row.values()))
+        check_finite(list(row.values()))
         return row
 
     return pick
@@ -141,6 +149,6 @@ def pick_frame(message: Any) -> Row:
     return {str(image_size(message)): 0.0}
 
 
-def _check_finite(values: Sequence[float]) -> None:
+def check_finite(values: Sequence[float]) -> None:
     if not all(map(math.isfinite, values)):
         raise FieldError("it has a value that is not finite")
