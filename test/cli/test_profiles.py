@@ -103,3 +103,12 @@ def test_saving_keeps_paths_right_and_overwrites_only_when_asked(tmp_path):
     }
     save_profile(profile, path, overwrite=True)
     assert load_profile(path) == profile
+
+
+@pytest.mark.parametrize(
+    ("key", "value"), [("ik__left__settings__gain", 9.0), ("session__anchor_smoothing", 3.0)]
+)
+def test_a_key_that_has_no_effect_is_named(key, value):
+    profile = edited(load_profile("ik_pair"), **{key: value})
+    (warning,) = ProfileBinding(profile, names_of("ik_pair")).warnings
+    assert f"{key.rpartition('__')[2]} has no effect" in warning

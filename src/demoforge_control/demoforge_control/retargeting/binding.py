@@ -22,6 +22,7 @@ from demoforge_core.geometry.poses import Pose, make_pose
 from demoforge_core.profile import Profile
 from demoforge_core.profile.description import ORIGIN, GraspSide
 from demoforge_core.profile.tuning import FloatingTuning, IkTuning
+from demoforge_core.profile.unused_keys import is_changed, unused_keys
 from demoforge_core.streams.tracked_input import Side
 
 # Isaac Sim's steps are for one update of its window.
@@ -75,6 +76,7 @@ class ProfileBinding:
         with self._checking("session.controller"):
             self._configure(controller or profile.session.controller, load_limits)
         self.warnings += (f"{key} is enabled, but has no path." for key in _unnamed(profile))
+        self.warnings += unused_keys(profile)
         idle = [name for name, role in self.roles.items() if role.mode == "off"]
         if idle and not self.errors:
             self.warnings.append(f"nothing drives {', '.join(idle)}.")
@@ -145,6 +147,14 @@ class ProfileBinding:
             teleports = walker == ORIGIN or self.names.robot.arms[walker].teleport
             if teleports and settings.drive_mode == "velocity":
                 self.warnings.append(f"locomotion: {path} has no dynamics, so it is teleported.")
+            if not teleports and settings.drive_mode == "teleport":
+                self.warnings.append(f"locomotion: {path} has dynamics, so it moves by velocity.")
+            unused, used = ("speed", "step") if teleports else ("step", "speed")
+            self.warnings += (
+                f"locomotion: {kind}_{unused} has no effect on {path}. Set {kind}_{used}."
+                for kind in ("linear", "angular")
+                if is_changed(settings, f"{kind}_{unused}")
+            )
             linear, angular = settings.linear_speed, settings.angular_speed
             if teleports:
                 linear = settings.linear_step * _STEPS_A_SECOND
