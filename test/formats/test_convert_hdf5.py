@@ -2,6 +2,7 @@
 
 import json
 from contextlib import ExitStack
+from dataclasses import replace
 
 import h5py
 import numpy as np
@@ -69,7 +70,7 @@ def test_isaac_labs_action_added_to_the_position_is_the_target(export):
     np.testing.assert_allclose(demo["obs/eef_pos"] + actions[:, :3], wanted, atol=1e-6)
     assert (actions.shape, actions.dtype) == ((31, 7), np.float32)
     assert actions[:, 6].tolist() == [1] * 15 + [-1] * 16
-    assert (file.attrs["format_version"], demo.attrs["success"]) == (1, True)
+    assert ("format_version" in file.attrs, demo.attrs["success"]) == (False, True)
 
 
 def test_isaac_labs_states_follow_each_action_from_the_initial_state(export, collected):
@@ -77,17 +78,54 @@ def test_isaac_labs_states_follow_each_action_from_the_initial_state(export, col
     joints, carrot = "articulation/robot/joint_position", "rigid_object/carrot/root_pose"
     for path, observed in ((joints, demo["obs/joint_pos"][:]), (carrot, demo["obs/object"][:, :7])):
         states = np.concatenate([demo["initial_state"][path], demo["states"][path][:-1]])
-        assert np.array_equal(states, observed)
-    assert demo["initial_state/articulation/robot/root_pose"][0].tolist() == [0, 0, 0, 0, 0, 0, 1]
+        assert np.array_equal(states[:, : observed.shape[1]], observed)
+    assert demo["initial_state/articulation/robot/root_pose"][0].tolist() == [0, 0, 0, 1, 0, 0, 0]
     assert demo["states/rigid_object/carrot/root_velocity"].shape[1] == 6
 
 
-def test_an_older_isaac_lab_gets_w_first_everywhere(export):
+def test_isaac_lab_gets_every_joint_of_the_gripper_and_its_environments_name(export, collected):
+    data = export("isaaclab", collected.path, cameras=[], env_name="Isaac-Pinch-v0")["data"]
+    assert json.loads(data.attrs["env_args"])["env_name"] == "Isaac-Pinch-v0"
+    robot, take = data["demo_0/initial_state/articulation/robot"], collected.take_names()[0]
+    names, state = robot.attrs["joint_names"].tolist(), collected.read(take).sim.state
+    assert robot["joint_position"].shape == robot["joint_velocity"].shape == (1, 14)
+    assert names[5:7] == ["wrist_3_joint", "right_driver_joint"]
+    driver = data["demo_0/states/articulation/robot/joint_position"][:, 6]
+    assert driver.max() == pytest.approx(state.qpos[:, 6].max(), abs=0.01)
+    assert driver.max() > 0.3
+
+
+def test_a_real_grippers_joints_are_worked_out_from_its_model(export, collected, tmp_path):
+    take = collected.read(collected.take_names()[0]).without_video()
+    path, demo = "states/articulation/robot/joint_position", "data/demo_0"
+    real = export("isaaclab", [replace(take, sim=None)])[demo]
+    closure, driver = real["obs/gripper_pos"][1:, 0], real[path][:-1, 6]
+    assert real[path].shape[1] == 14
+    np.testing.assert_allclose(driver, 0.8 * closure, atol=0.03)
+
+
+@pytest.mark.parametrize("to", ["isaaclab", "robomimic"])
+def test_an_export_that_is_imported_and_exported_again_has_the_same_actions(
+    cli, export, tmp_path, to
+):
+    first = export(to, [make_take(1, cameras=())], action="tool_pose")
+    assert cli("dataset", "import", first.filename, "--out", tmp_path / "back").exit_code == 0
+    again = tmp_path / "again.hdf5"
+    assert cli("dataset", "convert", tmp_path / "back", "--to", to, "--out", again).exit_code == 0
+    with h5py.File(again) as file:
+        assert np.array_equal(file["data/demo_0/actions"], first["data/demo_0/actions"])
+
+
+@pytest.mark.parametrize(
+    ("quaternions", "version", "order"),
+    [(None, None, [0, 1, 2, 6, 3, 4, 5]), ("xyzw", 1, [0, 1, 2, 3, 4, 5, 6])],
+)
+def test_isaac_lab_gets_one_quaternion_order_everywhere(export, quaternions, version, order):
     take = make_take(1, arms={"left": 2, "right": 3}, cameras=())
-    file = export("isaaclab", [take], quaternions="wxyz", action="tool_pose")
-    demo, order = file["data/demo_0"], [0, 1, 2, 6, 3, 4, 5]
+    file = export("isaaclab", [take], quaternions=quaternions, action="tool_pose")
+    demo = file["data/demo_0"]
     right, cube = take.arms["right"], take.objects["cube"].values[0, order]
-    assert file.attrs["format_version"] == 0
+    assert file.attrs.get("format_version") == version
     for found, wanted in (
         (demo["obs/right_eef_quat"][0], right.tcp.values[0, order[3:]]),
         (demo["actions"][0, 8:15], right.target.values[0, order]),

@@ -144,9 +144,7 @@ def test_a_robomimic_file_gives_arms_videos_and_channels(load, tmp_path):
     assert "rewards" in take.channels
     video = DatasetReader(tmp_path / "out").video(take.meta.take_name, "agentview_image")
     assert list(map(image_number, read_frames(video))) == list(range(STEPS))
-    assert document["warnings"] == [
-        "A take has no place for: obs/agentview_depth, the attribute model_file."
-    ]
+    assert document["warnings"] == ["A take has no place for: obs/agentview_depth."]
     turned = load("--force", "--quaternions", "wxyz")[1][0].arms["robot0"].tcp
     assert np.array_equal(turned.values[:, 6], tool[:, 3])
 

@@ -1,5 +1,6 @@
 """The arrays of one `data/demo_N`, by their paths in it."""
 
+from collections.abc import Iterator
 from typing import Any
 
 import h5py
@@ -11,6 +12,7 @@ from demoforge_core.geometry.pose_arrays import flatten_all
 from demoforge_core.geometry.poses import Array
 from demoforge_data.files.confinement import open_array
 from demoforge_data.take.vectors.layout import POSE
+from demoforge_data.video.h264 import Image
 from demoforge_formats.base import QuaternionOrder
 from demoforge_formats.imports.steps import MAX_COLUMNS, MAX_STEPS
 
@@ -26,18 +28,16 @@ class DemoArrays:
         self.signals: dict[str, Any] = {}
         self.cameras: dict[str, Any] = {}
         """By their names in a take."""
+        self.camera_paths: dict[str, str] = {}
         self.left_out: list[str] = []
-        self.held: set[str] = set()
-        """The signals that a stream holds whole, and that need no channel."""
+        self._read: dict[str, Array] = {}
         links: list[bytes] = []
         group.id.links.visit(links.append)
         for path in (link.decode() for link in links):
             if isinstance(item := group[path], h5py.Group):
                 continue
             # The next images are those of `obs` again, and our exports store them as a view.
-            if path.startswith("next_obs/") and item.ndim == 4:
-                self.left_out.append(path)
-            else:
+            if not (path.startswith("next_obs/") and item.ndim == 4):
                 self._sort(path, h5py.Dataset(open_array(group, path)))
         if sum(array.size for array in self.signals.values()) > _MAX_VALUES:
             raise DemoforgeError(f"it has more than the limit of {_MAX_VALUES} numbers.")
@@ -59,11 +59,13 @@ class DemoArrays:
 
     def values(self, path: str) -> Array:
         """Read an array as rows, with xyzw quaternions wherever `columns` knows of one."""
-        array = self.signals[path]
-        values = np.asarray(array[()], float).reshape(len(array), -1)
-        if self._order == "wxyz" and self.columns(path):
-            values[:, -4:] = np.roll(values[:, -4:], -1, axis=1)
-        return values
+        if path not in self._read:
+            array = self.signals[path]
+            values = np.asarray(array[()], float).reshape(len(array), -1)
+            if self._order == "wxyz" and self.columns(path):
+                values[:, -4:] = np.roll(values[:, -4:], -1, axis=1)
+            self._read[path] = values
+        return self._read[path]
 
     def columns(self, path: str) -> tuple[str, ...]:
         """Name the columns of a pose or a quaternion. Other arrays have no names."""
@@ -81,7 +83,6 @@ class DemoArrays:
         errors = np.abs(rotations @ rotations.transpose(0, 2, 1) - np.eye(3)).max(axis=(1, 2))
         if len(bad := np.flatnonzero(errors > _ORTHONORMAL)):
             raise DemoforgeError(f"row {bad[0]} of {path} does not hold a rotation.")
-        self.held.add(path)
         return flatten_all(matrices)
 
     def _sort(self, path: str, array: Any) -> None:
@@ -90,10 +91,25 @@ class DemoArrays:
             raise DemoforgeError(f"{path} has {shape[0]} rows, and the limit is {MAX_STEPS}.")
         if array.size == 0:
             return
-        is_image = len(shape) == 4 and shape[3] == 3 and array.dtype == np.uint8
-        if is_image and path.startswith("obs/") and max(shape[1:]) <= _MAX_SIDE:
-            self.cameras[unused_name(path.removeprefix("obs/"), self.cameras)] = array
+        if camera := self._camera_name(path, array):
+            name = unused_name(camera, self.cameras)
+            self.cameras[name], self.camera_paths[name] = array, path
         elif shape[0] and array.dtype.kind in "biuf" and array.size <= shape[0] * MAX_COLUMNS:
             self.signals[path] = array
         else:
             self.left_out.append(path)
+
+    def _camera_name(self, path: str, array: Any) -> str | None:
+        """Name the camera whose images an array holds, if it holds any."""
+        is_image = array.ndim == 4 and array.shape[3] == 3 and array.dtype == np.uint8
+        if is_image and max(array.shape[1:]) <= _MAX_SIDE:
+            return path.partition("/")[2] or path
+        return None
+
+
+def stored_images(images: Any) -> Iterator[Image]:
+    """Yield the rows of an array of images."""
+    # Whole chunks, or each would be decompressed again for every frame in it.
+    step = images.chunks[0] if images.chunks else 1
+    for first in range(0, len(images), step):
+        yield from images[first : first + step]

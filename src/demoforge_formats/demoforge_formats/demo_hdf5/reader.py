@@ -2,11 +2,11 @@
 
 import json
 from abc import abstractmethod
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import h5py
 import numpy as np
@@ -19,19 +19,16 @@ from demoforge_data.take.contents import Take
 from demoforge_data.take.meta import parse_versioned
 from demoforge_data.video.h264 import Image
 from demoforge_formats.base import QuaternionOrder, ReadOptions
-from demoforge_formats.demo_hdf5.demo import DemoArrays
-from demoforge_formats.demo_hdf5.streams import Dialect, read_steps
+from demoforge_formats.demo_hdf5.demo import DemoArrays, stored_images
+from demoforge_formats.demo_hdf5.details import plain_attributes
+from demoforge_formats.demo_hdf5.streams import DemoSteps
 from demoforge_formats.demo_hdf5.writer import PROVENANCE
 from demoforge_formats.imports.own_export import ExportProvenance
 from demoforge_formats.imports.steps import numbering_gaps, trailing_number
 
 _USUAL_HZ = 20.0
-_ATTRIBUTES: dict[str, tuple[str, Callable[[Any], object]]] = {
-    "success": ("task_success_at_stop", bool),
-    "seed": ("layout_seed", int),
-    "instruction": ("instruction", str),
-}
-"""A demo's, and what each is in a take's meta."""
+_OWN_ATTRIBUTES = ("total", "env_args", PROVENANCE, "action_offset", "action_scale")
+"""Of /data. An export writes them anew."""
 _DAMAGED = (
     OSError,
     LookupError,
@@ -53,6 +50,9 @@ def read_environment(file: Any) -> dict[str, Any] | None:
 class DemoFile(TakeSource):
     """Reads the demos. A subclass says where its tool keeps what."""
 
+    annotations: ClassVar[str]
+    """The folder of a demo's annotations for generation."""
+
     def __init__(
         self,
         path: Path,
@@ -65,6 +65,8 @@ class DemoFile(TakeSource):
         self._total = file["data"].attrs.get("total")
         self._beside = {f"/{name}" for name in file if name not in ("data", "mask")}
         self._environment = environment
+        self._env_name = str(environment.get("env_name") or "")
+        self._attributes = plain_attributes(file["data"].attrs, but=_OWN_ATTRIBUTES)
         self._order = options.quaternions or order
         text = file["data"].attrs.get(PROVENANCE)
         self._ours = parse_versioned(ExportProvenance, text, PROVENANCE) if text else None
@@ -84,26 +86,30 @@ class DemoFile(TakeSource):
 
     def read(self, name: str) -> Take:
         with self._demo(name) as demo:
-            rate_hz = self._stated_hz or _USUAL_HZ
-            steps = read_steps(demo, self._dialect(), rate_hz, self._definition)
-            said = self._ours.said(trailing_number(name), len(steps.t)) if self._ours else {}
-            said.setdefault("task", str(self._environment.get("env_name") or ""))
-            said["simulated"] = not self._ours and self._dialect().closing is not None
-            for attribute, (key, convert) in _ATTRIBUTES.items():
-                if attribute in demo.attributes:
-                    said[key] = convert(demo.attributes[attribute])
-            if masks := [mask for mask, names in self._masks.items() if name in names]:
-                notes = (said.get("notes"), f"masks: {', '.join(masks)}")
-                said["notes"] = "; ".join(filter(None, notes))
-            return steps.take(name, self.path, **said)
+            reader = DemoSteps(demo, self._stated_hz or _USUAL_HZ)
+            is_ours = self._ours and reader.add_our_arms(self._ours, trailing_number(name))
+            if is_ours:
+                self._place_our_arms(reader)
+            else:
+                self._add_arms(reader)
+            self._add_objects(reader)
+            reader.add_the_rest(self.annotations)
+            masks = tuple(mask for mask, names in self._masks.items() if name in names)
+            attributes = plain_attributes(demo.attributes, but=("num_samples", PROVENANCE))
+            reader.keep_details(
+                quaternions=self._order,
+                environment=self._environment,
+                file_attributes=self._attributes,
+                attributes=attributes,
+                masks=masks if self._masks else None,
+            )
+            said = self._said(name, len(reader.steps.t), attributes, masks)
+            said["simulated"] = not is_ours and self._is_simulated()
+            return reader.steps.take(name, self.path, **said)
 
     def frames(self, name: str, camera: str) -> Iterator[Image]:
         with self._demo(name) as demo:
-            images = demo.cameras[camera]
-            # Whole chunks, or each would be decompressed again for every frame in it.
-            step = images.chunks[0] if images.chunks else 1
-            for first in range(0, len(images), step):
-                yield from images[first : first + step]
+            yield from stored_images(demo.cameras[camera])
 
     def provenance(self) -> dict[str, str]:
         return {"env_args": json.dumps(self._environment)}
@@ -128,14 +134,43 @@ class DemoFile(TakeSource):
 
     def details(self) -> dict[str, object]:
         return {
-            "env_name": str(self._environment.get("env_name") or ""),
+            "env_name": self._env_name,
             "rate_hz": self._stated_hz or _USUAL_HZ,
             "quaternions": self._order,
             "masks": {mask: len(names) for mask, names in self._masks.items()},
         }
 
     @abstractmethod
-    def _dialect(self) -> Dialect: ...
+    def _add_arms(self, reader: DemoSteps) -> None:
+        """Add the arms, with their units, and keep the actions."""
+
+    @abstractmethod
+    def _add_objects(self, reader: DemoSteps) -> None: ...
+
+    def _place_our_arms(self, reader: DemoSteps) -> None:
+        """Say where the arms of an export of ours stand, if only the format's arrays tell."""
+
+    def _is_simulated(self) -> bool:
+        return True
+
+    def _instruction(self, attributes: dict[str, Any]) -> str:
+        return str(attributes.get("instruction", ""))
+
+    def _said(
+        self, name: str, length: int, attributes: dict[str, Any], masks: tuple[str, ...]
+    ) -> dict[str, Any]:
+        """Give the fields of a take's meta that the file states."""
+        said = self._ours.said(trailing_number(name), length) if self._ours else {}
+        said.setdefault("task", self._env_name)
+        said["instruction"] = self._instruction(attributes)
+        if "success" in attributes:
+            said["task_success_at_stop"] = bool(attributes["success"])
+        if "seed" in attributes:
+            said["layout_seed"] = int(attributes["seed"])
+        if masks:
+            notes = (said.get("notes"), f"masks: {', '.join(masks)}")
+            said["notes"] = "; ".join(filter(None, notes))
+        return said
 
     @cached_property
     def _survey(self) -> tuple[list[str], set[str]]:
@@ -145,7 +180,7 @@ class DemoFile(TakeSource):
             # `read` reports a demo that cannot be read.
             with suppress(DemoforgeError), self._demo(name) as demo:
                 left_out.update(demo.left_out)
-                others = set(demo.attributes) - {"num_samples", *_ATTRIBUTES}
+                others = set(demo.attributes) - set(plain_attributes(demo.attributes, but=()))
                 left_out.update(f"the attribute {key}" for key in others)
                 rows = demo.rows()
                 lengths.append(count := next(iter(rows.values()), 0))

@@ -1,198 +1,177 @@
-"""Which of a demo's arrays are an arm's or an object's streams. The rest become channels."""
+"""Makes a take's streams from a demo's arrays. Every array also becomes a channel."""
 
 import re
-from dataclasses import dataclass, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
 from demoforge_core.config.base import unused_name
 from demoforge_core.errors import DemoforgeError
+from demoforge_core.geometry.pose_arrays import continuous
 from demoforge_core.geometry.poses import Array
-from demoforge_core.streams.action import ActionDefinition
-from demoforge_core.streams.series import FrameStream, GripperStream, JointStream, VectorStream
+from demoforge_core.streams.documents import load_json
+from demoforge_core.streams.series import FrameStream, JointStream, VectorStream
 from demoforge_data.take.contents import ArmStreams
+from demoforge_data.take.source_record import VectorPart
+from demoforge_data.take.units.stated import ArmUnits
+from demoforge_formats.demo_hdf5.datagen import SIGNALS
 from demoforge_formats.demo_hdf5.demo import DemoArrays
-from demoforge_formats.demo_hdf5.writer import RAW_ACTIONS
-from demoforge_formats.imports.columns import NamedColumns, add_arms, owners
+from demoforge_formats.demo_hdf5.details import KEY, DemoDetails, WholeArray
+from demoforge_formats.demo_hdf5.writer import ACTIONS, PROVENANCE, RAW_ACTIONS, STATE
+from demoforge_formats.imports.own_export import ExportProvenance
 from demoforge_formats.imports.steps import Steps
 
-_ARM = "arm"
-_SIGNALS = ("subtask_term_signals", "subtask_start_signals")
-_GRIPPING = (4, 7, 8)
-"""The widths of robosuite's actions for one arm with a gripper."""
+ARM = "arm"
+"""The name of an arm that the file does not name."""
+
 _AFTER_THE_ACTION = ("states/", "next_obs/")
+_UNIT_LENGTH = 0.01
+_STILL = 1e-4
 
 
-@dataclass(frozen=True)
-class Dialect:
-    datagen: str
-    """The folder of a demo's annotations for generation, and two names in it."""
-    target: str
-    objects: str
-    closing: float | None
-    """The sign of the action that closes the gripper, where that is known."""
+class DemoSteps:
+    def __init__(self, demo: DemoArrays, rate_hz: float) -> None:
+        count = next(iter(demo.rows().values()), 0)
+        if not count:
+            raise DemoforgeError("it has no steps.")
+        self.demo, self.steps = demo, Steps(np.arange(count) / rate_hz, rate_hz)
+        self.details: dict[str, Any] = {}
+        """Fields of `DemoDetails`."""
+        written = load_json(demo.attributes.get(PROVENANCE, "{}"), PROVENANCE)
+        self._written_back = bool(written.get("written_back"))
+        self._handed_on: list[str] = written.get("handed_on", [])
+        self._done = set(written.get("added", []))
+        self._is_ours = False
 
+    def actions(self) -> Array | None:
+        return self.demo.values(ACTIONS) if ACTIONS in self.demo.signals else None
 
-def read_steps(
-    demo: DemoArrays, dialect: Dialect, rate_hz: float, ours: ActionDefinition | None
-) -> Steps:
-    count = next(iter(demo.rows().values()), 0)
-    if not count:
-        raise DemoforgeError("it has no steps.")
-    reader = _Reader(demo, dialect, Steps(np.arange(count) / rate_hz, rate_hz))
-    if not (ours and reader.add_our_arms(ours)):
-        reader.add_arms()
-    reader.add_objects()
-    reader.add_the_rest()
-    return reader.steps
+    def add_arm(
+        self, name: str, arm: ArmStreams, units: ArmUnits, joint_names: Sequence[str] = ()
+    ) -> str:
+        """Add an arm whose values are as the file has them, and return the safe name it gets."""
+        name, count = unused_name(name, self.steps.arms), 0
+        if arm.joints:
+            count = arm.joints.position.shape[1]
+        self.steps.arms[name], self.steps.units[name] = arm, units
+        self.steps.joint_names[name] = joint_names or [f"joint{n + 1}" for n in range(count)]
+        return name
 
+    def keep_actions(self, parts: Mapping[str, VectorPart]) -> None:
+        """Keep the actions, if there are any. `parts` says what is known of their columns."""
+        if (actions := self.actions()) is not None:
+            self.steps.keep_action(ACTIONS, actions, (), parts)
+            self._done.add(ACTIONS)
 
-@dataclass(frozen=True)
-class _Reader:
-    demo: DemoArrays
-    dialect: Dialect
-    steps: Steps
-
-    def add_arms(self) -> None:
-        observed = self._observed()
-        found = self._annotated()
-        if len(found) == 1 == len(observed):
-            (name, poses), (seen,) = *found.items(), observed.values()
-            found = {name: replace(poses, joints=seen.joints)}
-        elif not found:
-            found = observed
-        if len(found) <= 1:
-            name, arm = next(iter(found.items()), (_ARM, ArmStreams()))
-            arm = replace(arm, joints=self._articulation() or arm.joints, gripper=self._gripper())
-            found = {name: arm} if arm.joints or arm.gripper or arm.tcp else {}
-        for text, arm in found.items():
-            self.steps.arms[name := unused_name(text, self.steps.arms)] = arm
-            count = arm.joints.position.shape[1] if arm.joints else 0
-            self.steps.joint_names[name] = [f"joint{number + 1}" for number in range(count)]
-
-    def add_our_arms(self, ours: ActionDefinition) -> bool:
-        """Add the arms from the named state and action that an export of ours holds, if any."""
-        demo, steps, vectors = self.demo, self.steps, []
-        for path, names in (("obs/state", ours.state_names()), (RAW_ACTIONS, ours.action_names())):
-            if not demo.has(path, len(names)) or len(demo.signals[path]) != len(steps.t):
-                return False
-            vectors.append(NamedColumns(demo.values(path), names, owners(names, ours)))
-        add_arms(steps, vectors[0], vectors[1], ours)
-        for number, (name, arm) in enumerate(steps.arms.items()):
-            prefixes = (f"robot{number}_", f"{name}_" if len(steps.arms) > 1 else "")
-            for prefix in (f"obs/{prefix}" for prefix in prefixes):
-                arm = replace(
-                    arm, joints=self._joints(prefix) or arm.joints, tcp=arm.tcp or self._tcp(prefix)
-                )
+    def add_our_arms(self, ours: ExportProvenance, number: int) -> bool:
+        """Add the arms from the state and action of an export of ours, if it is in our layout."""
+        demo, steps, definition = self.demo, self.steps, ours.definition
+        names = {STATE: definition.state_names(), RAW_ACTIONS: definition.action_names()}
+        if self._written_back or not all(
+            demo.has(path, len(columns)) and len(demo.signals[path]) == len(steps.t)
+            for path, columns in names.items()
+            if columns
+        ):
+            return False
+        state = demo.values(STATE) if names[STATE] else np.zeros((len(steps.t), 0))
+        ours.restore(steps, number, (STATE, state), (RAW_ACTIONS, demo.values(RAW_ACTIONS)))
+        self._done.update(names)
+        for place, (name, arm) in enumerate(steps.arms.items()):
+            for prefix in (f"robot{place}_", f"{name}_" if len(steps.arms) > 1 else ""):
+                joints, tcp = self.observed_joints(prefix), self.observed_tool(prefix)
+                arm = replace(arm, joints=joints or arm.joints, tcp=arm.tcp or tcp)
             steps.arms[name] = arm
+        self._is_ours = True
         return True
 
-    def add_objects(self) -> None:
-        demo, folder = self.demo, f"{self.dialect.datagen}/{self.dialect.objects}"
-        poses = {
-            name.partition("/")[0]: self._before_each_action(f"rigid_object/{name}")
-            for name in demo.under("states/rigid_object")
-            if name.endswith("/root_pose") and demo.has(f"states/rigid_object/{name}", 7)
-        } | {name: demo.poses(f"{folder}/{name}") for name in demo.under(folder)}
-        for name, values in poses.items():
-            if values is not None:
-                if len(values) != len(self.steps.t):
-                    raise DemoforgeError(
-                        f"it has {len(self.steps.t)} steps but {len(values)} poses of {name}."
-                    )
-                self.steps.objects[unused_name(name, self.steps.objects)] = self._stream(values)
+    def add_object(self, name: str, world_T_object: Array) -> None:
+        if len(world_T_object) != len(self.steps.t):
+            raise DemoforgeError(
+                f"it has {len(self.steps.t)} steps but {len(world_T_object)} poses of {name}."
+            )
+        self.steps.objects[unused_name(name, self.steps.objects)] = self.stream(world_T_object)
 
-    def add_the_rest(self) -> None:
+    def add_the_rest(self, annotations: str) -> None:
+        """Add the cameras, the subtasks' signals, and a channel for each array."""
         demo, steps = self.demo, self.steps
-        for kind in _SIGNALS:
-            folder = f"{self.dialect.datagen}/{kind}"
+        for kind in SIGNALS:
+            folder = f"{annotations}/{kind}"
             shapes = {(len(steps.t),), (len(steps.t), 1)}
             names = [n for n in demo.under(folder) if demo.signals[f"{folder}/{n}"].shape in shapes]
-            if paths := [f"{folder}/{name}" for name in names]:
-                steps.add_channel(kind, steps.t, np.hstack(list(map(demo.values, paths))), names)
-                demo.held.update(paths)
+            if names:
+                columns = [demo.values(f"{folder}/{name}") for name in names]
+                steps.add_channel(kind, steps.t, np.hstack(columns), names)
         for path in demo.signals:
-            if path not in demo.held:
-                values = demo.values(path)
-                t = self._times(values, first=path.startswith(_AFTER_THE_ACTION))
-                steps.add_channel(path, t, values, demo.columns(path))
+            if path not in self._done:
+                self._add_array(path)
         for name, images in demo.cameras.items():
             index = np.arange(len(images), dtype=float)
-            steps.cameras[name] = FrameStream(self._times(index), index)
+            steps.cameras[name] = FrameStream(self.times(index), index)
 
-    def _annotated(self) -> dict[str, ArmStreams]:
-        """Read each tool's poses from the annotations for generation.
+    def keep_details(self, **fields: Any) -> None:
+        types = {p: a.dtype.name for p, a in self.demo.signals.items() if a.dtype != np.float32}
+        details = DemoDetails(**fields, **self.details, types=types, cameras=self.demo.camera_paths)
+        content = details.model_dump(mode="json", exclude_defaults=True)
+        self.steps.keep(details=self.steps.record.details | {KEY: content})
 
-        Isaac Lab has an array for each end effector, where robomimic has just the one.
-        """
-        demo, folder, arms = self.demo, self.dialect.datagen, {}
-        below = {name: f"/{name}" for name in demo.under(f"{folder}/eef_pose")}
-        for name, suffix in ({_ARM: ""} if demo.has(f"{folder}/eef_pose", 4, 4) else below).items():
-            target = f"{folder}/{self.dialect.target}{suffix}"
-            arms[name] = ArmStreams(
-                tcp=self._stream(demo.poses(f"{folder}/eef_pose{suffix}")),
-                target=self._stream(demo.poses(target)) if target in demo.signals else None,
-            )
-        return arms
-
-    def _observed(self) -> dict[str, ArmStreams]:
+    def observed_prefixes(self) -> list[str]:
         """Find the arms by what precedes `eef_pos` or `joint_pos`, such as `left_` or `robot0_`."""
-        demo, arms = self.demo, {}
-        matches = (re.fullmatch(r"(\w+_)?(eef|joint)_pos", name) for name in demo.under("obs"))
-        for prefix in dict.fromkeys(match[1] or "" for match in matches if match):
-            tcp = self._tcp(f"obs/{prefix}")
-            # Isaac Lab observes joints relative to a default pose, which it does not store.
-            joints = self._joints(f"obs/{prefix}") if re.match(r"robot\d", prefix) else None
-            if tcp or joints:
-                arms[prefix.rstrip("_") or _ARM] = ArmStreams(joints=joints, tcp=tcp)
-        return arms
+        names = self.demo.under("obs")
+        matches = (re.fullmatch(r"(\w+_)?(eef|joint)_pos", name) for name in names)
+        return list(dict.fromkeys(match[1] or "" for match in matches if match))
 
-    def _tcp(self, prefix: str) -> VectorStream | None:
-        position, quaternion = f"{prefix}eef_pos", f"{prefix}eef_quat"
+    def observed_tool(self, prefix: str) -> VectorStream | None:
+        return self.observed_pose(f"{prefix}eef")
+
+    def observed_pose(self, name: str) -> VectorStream | None:
+        """Join the observations NAME_pos and NAME_quat."""
+        position, quaternion = f"obs/{name}_pos", f"obs/{name}_quat"
         if not (self.demo.has(position, 3) and self.demo.has(quaternion, 4)):
             return None
         parts = self.demo.values(position), self.demo.values(quaternion)
-        return self._stream(np.hstack([part[: min(map(len, parts))] for part in parts]))
+        return self.stream(np.hstack([part[: min(map(len, parts))] for part in parts]))
 
-    def _joints(self, prefix: str) -> JointStream | None:
-        position, velocity = f"{prefix}joint_pos", f"{prefix}joint_vel"
+    def observed_joints(self, prefix: str) -> JointStream | None:
+        position, velocity = f"obs/{prefix}joint_pos", f"obs/{prefix}joint_vel"
         if position not in self.demo.signals:
             return None
-        values = self.demo.values(position)
         speeds = self.demo.values(velocity) if velocity in self.demo.signals else None
-        return self._joint_stream(values, speeds)
+        return self.joint_stream(self.demo.values(position), speeds)
 
-    def _articulation(self) -> JointStream | None:
-        names = {path.partition("/")[0] for path in self.demo.under("states/articulation")}
-        robot = f"articulation/{names.pop() if len(names) == 1 else 'robot'}"
-        position = self._before_each_action(f"{robot}/joint_position")
-        velocity = self._before_each_action(f"{robot}/joint_velocity")
-        return None if position is None else self._joint_stream(position, velocity)
+    def annotated_poses(self, path: str) -> VectorStream | None:
+        return self.stream(self.demo.poses(path)) if path in self.demo.signals else None
 
-    def _gripper(self) -> GripperStream | None:
-        """Read the gripper from the last action column, which in Isaac Lab must be binary."""
-        if self.dialect.closing is None or "actions" not in self.demo.signals:
-            return None
-        actions = self.demo.values("actions")
-        last, graded = actions[:, -1], self.dialect.closing > 0 and actions.shape[1] in _GRIPPING
-        if not (np.abs(last) <= 1 if graded else np.abs(last) == 1).all():
-            return None
-        return GripperStream(self._times(last), command=(1 + self.dialect.closing * last) / 2)
-
-    def _before_each_action(self, path: str) -> Array | None:
-        """Shift `states`, whose rows follow their actions, to line up with `obs`."""
-        first, rest = f"initial_state/{path}", f"states/{path}"
-        signals = self.demo.signals
-        if rest not in signals or not self.demo.has(first, *signals[rest].shape[1:]):
-            return None
-        return np.vstack([self.demo.values(first)[:1], self.demo.values(rest)[:-1]])
-
-    def _joint_stream(self, position: Array, velocity: Array | None) -> JointStream:
+    def joint_stream(self, position: Array, velocity: Array | None = None) -> JointStream:
         fits = velocity is not None and velocity.shape == position.shape
-        return JointStream(self._times(position), position, velocity if fits else None)
+        return JointStream(self.times(position), position, velocity if fits else None)
 
-    def _stream(self, values: Array) -> VectorStream:
-        return VectorStream(self._times(values), values)
+    def stream(self, values: Array) -> VectorStream:
+        return VectorStream(self.times(values), values)
 
-    def _times(self, rows: Array, first: int = 0) -> Array:
+    def times(self, rows: Array, first: int = 0) -> Array:
         return (first + np.arange(len(rows))) / self.steps.rate_hz
+
+    def _add_array(self, path: str) -> None:
+        """Add an array as a channel. Exports hand it on, unless our own exporter derived it."""
+        values, columns = self.demo.values(path), self.demo.columns(path)
+        shape, lead = self.demo.signals[path].shape, int(path.startswith(_AFTER_THE_ACTION))
+        is_stepwise = len(values) == len(self.steps.t) and not path.startswith("initial_state/")
+        is_derived = self._is_ours and path not in self._handed_on
+        if is_stepwise and not is_derived:
+            self.steps.keep_array(path, values.reshape(shape), columns, lead=lead)
+        elif not (is_derived and shape[1:] == (4, 4)):
+            channel = self.steps.add_channel(path, self.times(values, lead), values, columns)
+            if not is_derived:
+                whole = self.details.setdefault("whole", {})
+                whole[path] = WholeArray(channel=channel, shape=shape)
+
+
+def fixed_pose(flat: Array | None) -> tuple[float, ...] | None:
+    """Give the one pose that all rows have, or None if they move or hold no pose."""
+    if flat is None or not np.isfinite(flat).all():
+        return None
+    is_rotation = abs(np.linalg.norm(flat[0, 3:]) - 1) < _UNIT_LENGTH
+    stands = np.ptp(continuous(flat), axis=0).max() < _STILL
+    return tuple(flat[0].tolist()) if is_rotation and stands else None

@@ -3,34 +3,46 @@
 from collections.abc import Mapping
 from typing import Any
 
-import h5py
 import numpy as np
 
 from demoforge_core.geometry.poses import Array
 from demoforge_data.features.episode import Episode
 from demoforge_data.features.provenance import Provenance
+from demoforge_formats.demo_hdf5.arrays import after_action, link_successors, store, store_images
+from demoforge_formats.demo_hdf5.datagen import datagen_info, imported_signals
 from demoforge_formats.demo_hdf5.writer import (
+    ACTIONS,
     RAW_ACTIONS,
     Hdf5Exporter,
-    after_action,
-    store,
-    store_images,
+    is_recorded_elsewhere,
 )
+from demoforge_formats.robomimic.arms import ANNOTATIONS
 
 _KEYS = {"joints": "joint_pos", "velocity": "joint_vel", "gripper": "gripper_qpos"}
+_ANNOTATION_KEYS = {"target_eef_pose": "target_pose", "object_pose": "object_poses"}
+"""By Isaac Lab's names."""
 # A column that moves less than this is not blown up, noise and all, to the full range.
 _MIN_HALF_RANGE = 1e-4
 
 
 class RobomimicExporter(Hdf5Exporter):
+    native = "robomimic"
+    annotations = ANNOTATIONS
+
     def finish(self, provenance: Provenance) -> None:
-        """Fit each column of the actions to -1..1, since robomimic's policies end in tanh."""
+        """Fit each column of the actions to -1..1, since robomimic's policies end in tanh.
+
+        A recorded action stays as it is if it is robomimic's own, or fits already.
+        """
         demos = self._demos.values()
         ends = np.array([np.percentile(demo[RAW_ACTIONS], (0, 100), axis=0) for demo in demos])
         low, high = ends[:, 0].min(axis=0).astype(float), ends[:, 1].max(axis=0).astype(float)
         offset, scale = (high + low) / 2, np.maximum((high - low) / 2, _MIN_HALF_RANGE)
-        for demo in demos:
-            store(demo, {"actions": np.clip((demo[RAW_ACTIONS][()] - offset) / scale, -1, 1)})
+        fits = low.min() >= -1 and high.max() <= 1
+        if self.plan.native or (is_recorded_elsewhere(self.plan) and fits):
+            offset, scale = np.zeros_like(offset), np.ones_like(scale)
+        for demo in () if self.plan.native else demos:
+            store(demo, {ACTIONS: np.clip((demo[RAW_ACTIONS][()] - offset) / scale, -1, 1)})
         self._demos.attrs.update(action_offset=offset, action_scale=scale)
         super().finish(provenance)
 
@@ -47,20 +59,24 @@ class RobomimicExporter(Hdf5Exporter):
         following = demo.create_group("next_obs")
         store(following, {name: after_action(values) for name, values in observations.items()})
         for name, clip in episode.clips.items():
-            _link_successors(following, store_images(demo["obs"], f"{name}_image", clip))
+            key = f"{name.removesuffix('_image')}_image"
+            link_successors(demo, store_images(demo["obs"], key, clip))
+        if imported_signals(episode):
+            demo.update(_annotations(episode))
         demo["dones"] = (np.arange(len(episode)) == len(episode) - 1).astype(np.int64)
         demo["rewards"] = _rewards(episode)
         demo["states"] = _states(episode)
 
 
-def _link_successors(group: Any, images: Any) -> None:
-    """Store the next images as a view of the same pixels, which halves the file."""
-    source = h5py.VirtualSource(".", images.name.replace("unfinished", "data", 1), images.shape)
-    layout = h5py.VirtualLayout(images.shape, images.dtype)
-    if len(images) > 1:
-        layout[:-1] = source[1:]
-    layout[-1:] = source[-1:]
-    group.create_virtual_dataset(images.name.rpartition("/")[2], layout)
+def _annotations(episode: Episode) -> dict[str, Array]:
+    """Give `datagen_info` by robomimic's paths, in which a single arm has no name."""
+    found = {}
+    for path, values in datagen_info(episode).items():
+        kind, _, name = path.partition("/")
+        is_unnamed = kind.endswith("eef_pose") and len(episode.measured) == 1
+        folder = f"{ANNOTATIONS}/{_ANNOTATION_KEYS.get(kind, kind)}"
+        found[folder if is_unnamed else f"{folder}/{name}"] = values
+    return found
 
 
 def _rewards(episode: Episode) -> Array:

@@ -7,13 +7,16 @@ import numpy as np
 
 from demoforge_core.errors import DemoforgeError, UnknownNameError, lookup
 from demoforge_core.geometry.poses import Array
-from demoforge_core.robot.gripper import spread
+from demoforge_core.robot.gripper import Fingers, spread
 from demoforge_core.streams.action import RATE_HZ
 from demoforge_core.streams.series import frame_times
 from demoforge_data.take.contents import ArmStreams, Take
+from demoforge_data.take.units.unknown import require_known
 from demoforge_generate.demos.demonstration import Demonstration
+from demoforge_generate.demos.described_take import described_take, passthrough_channels
 from demoforge_generate.demos.source_map import SourceMap
-from demoforge_generate.demos.tool_poses import GraspPathReader
+from demoforge_generate.demos.tool_poses import PURPOSE, GraspPathReader
+from demoforge_generate.embodiments import ForeignEmbodiment, load_embodiment
 from demoforge_generate.run.recipe import GenerationRecipe
 
 T = TypeVar("T")
@@ -21,20 +24,26 @@ T = TypeVar("T")
 _SIGNALS = "subtask_term_signals"
 _START_SIGNALS = "subtask_start_signals"
 MAX_DURATION_S = 3600
+_FINGER_OVERSHOOT = 0.1
 
 
 class DemonstrationReader:
     def __init__(self, recipe: GenerationRecipe, source_map: SourceMap | None = None) -> None:
         self._task, self._map = task, names = recipe.task, source_map or SourceMap()
-        self._hands = GraspPathReader(recipe.embodiment(), names)
+        given = load_embodiment(names.embodiment) if names.embodiment else None
+        self._foreign = given if isinstance(given, ForeignEmbodiment) else None
+        self._hands = GraspPathReader(recipe.embodiment(), given, names.follow == "targets")
         ends = [s.subtask_term_signal for each in task.subtasks.values() for s in each]
         _check_table("arm", names.arms, task.robot.arms)
         _check_table("object", names.objects, task.objects)
         _check_table("signal", names.signals, [name for name in ends if name])
 
     def demonstration(self, take: Take, take_name: str) -> Demonstration:
+        if self._foreign:
+            take = described_take(take, self._foreign, self._map.follow == "targets")
         theirs = {name: name for name in take.arms}
-        arms = _renamed("arm", theirs, self._map.arms, self._task.subtasks)
+        gripping = [name for name, arm in self._task.robot.arms.items() if arm.gripper]
+        arms = _renamed("arm", theirs, self._map.arms, self._task.subtasks or gripping)
         objects = _renamed("object", take.objects, self._map.objects, self._task.objects)
         t = self._times(take, [take.arms[name] for name in arms.values()])
         with np.errstate(all="ignore"):
@@ -50,8 +59,10 @@ class DemonstrationReader:
             signals=self._signals(take, t),
             subtasks=take.meta.subtasks,
             instruction=_own_instruction(take),
+            variables=take.meta.variables,
+            passthrough=passthrough_channels(take, self._foreign, t) if self._foreign else {},
         )
-        tables = (demo.eef_poses, demo.target_poses, demo.grippers, demo.object_poses)
+        tables = (demo.eef_poses, demo.target_poses, demo.grippers, poses, demo.passthrough)
         if not all(np.isfinite(values).all() for table in tables for values in table.values()):
             raise DemoforgeError("it holds values that are not finite. See `dataset validate`.")
         return demo
@@ -73,13 +84,20 @@ class DemonstrationReader:
     def _gripper(self, take: Take, theirs: str, ours: str, t: Array) -> Array:
         """Read the gripper's commands. Fingers pass through only to a hand of the same kind."""
         if not (gripper := take.arms[theirs].gripper) or gripper.command is None:
-            raise DemoforgeError("it has no gripper commands.")
+            raise DemoforgeError(
+                f"it has no gripper commands for {theirs}. To read them from its actions, name "
+                "an `embodiment` in a --source-map."
+            )
+        if theirs in take.meta.arms and "gripper_command" in take.meta.arms[theirs].unknown:
+            require_known(take, PURPOSE, ["gripper_command"], [theirs])
         rows, fingers = gripper.latest(t), self._task.robot.arms[ours].fingers
         if not fingers:
             return np.asarray(gripper.command[rows, None])
         names = take.meta.arms[theirs].finger_names if theirs in take.meta.arms else ()
         if gripper.finger_commands is not None and set(names) == set(fingers):
             joints = gripper.finger_commands[rows][:, [names.index(name) for name in fingers]]
+        elif not names and _could_be(fingers, gripper.finger_commands):
+            joints = np.asarray(gripper.finger_commands)[rows]
         else:
             joints = spread(fingers, gripper.command[rows])
         return np.column_stack([gripper.command[rows], joints])
@@ -100,6 +118,15 @@ class DemonstrationReader:
                 f"it lasts {end_s - start_s:.6g} s. A source lasts 0.1 to {MAX_DURATION_S} s."
             )
         return np.asarray(start_s + frame_times(end_s - start_s, RATE_HZ))
+
+
+def _could_be(fingers: Fingers, commands: Array | None) -> bool:
+    """Tell whether unnamed commands are those fingers': as many, and each within its travel."""
+    if commands is None or commands.shape[1] != len(fingers):
+        return False
+    low, high = np.sort(list(fingers.values()), axis=1).T
+    within = (low - _FINGER_OVERSHOOT <= commands) & (commands <= high + _FINGER_OVERSHOOT)
+    return bool(within[:, low < high].all())
 
 
 def _own_instruction(take: Take) -> str:

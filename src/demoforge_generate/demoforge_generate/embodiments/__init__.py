@@ -10,9 +10,17 @@ from demoforge_core.robot.description import load_robot
 from demoforge_generate.embodiments.absolute_pose import AbsolutePose
 from demoforge_generate.embodiments.base import Embodiment, RobotState, Waypoints
 from demoforge_generate.embodiments.delta_pose import DeltaPose
+from demoforge_generate.embodiments.foreign import ForeignEmbodiment
 from demoforge_generate.embodiments.joint_position import JointPosition
 
-__all__ = ["Embodiment", "JointPosition", "RobotState", "Waypoints", "load_embodiment"]
+__all__ = [
+    "Embodiment",
+    "ForeignEmbodiment",
+    "JointPosition",
+    "RobotState",
+    "Waypoints",
+    "load_embodiment",
+]
 
 _TYPES: dict[str, type[DeltaPose] | type[AbsolutePose]] = {
     "delta_pose_ik_single_arm": DeltaPose,
