@@ -1,27 +1,68 @@
 """Checks of the files that a take consists of."""
 
-from collections.abc import Iterator
+import filecmp
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from itertools import combinations
 
 import numpy as np
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_data.checks.findings import CheckedTake, Issue, time_at
+from demoforge_data.checks.cameras import same_video_issue
+from demoforge_data.checks.causes import Cause
+from demoforge_data.checks.findings import CheckedTake, Issue, Skipped, time_at
 from demoforge_data.checks.timing import gaps_in, mean_rate
 from demoforge_data.dataset.reader import DatasetReader
+from demoforge_data.files.litter import entries
+from demoforge_data.take.checksums import VectorsFile, checksums_beside
 from demoforge_data.take.contents import DEPTH, LIDAR, VECTORS, VIDEO
 from demoforge_data.take.depth import depth_times
 from demoforge_data.take.lidar import scan_times
 from demoforge_data.take.vectors.layout import FRAMES, TIME, frames_group
 from demoforge_data.video.h264 import probe
 
-_LEFT_BY_MACOS = (".DS_Store", "._")
+
+def checksums(dataset: DatasetReader, name: str) -> Iterator[Issue | Skipped]:
+    """Find the files that have changed, gone or been added since the take was written."""
+    # A file that cannot be opened at all is reported by whatever reads it.
+    with suppress(DemoforgeError, OSError):
+        path = dataset.take_file(name, VECTORS)
+        if not path.is_file():
+            return
+        vectors = VectorsFile(path.read_bytes())
+        if not vectors.user_block:
+            yield Skipped("checksums", "the take was written without them")
+            return
+        if not vectors.is_as_written():
+            yield _changed(VECTORS, "it has changed since it was written, by its checksum")
+        found = checksums_beside(path) if vectors.checksums else {}
+        for file, written in vectors.checksums.items():
+            if file in found and found[file] != written:
+                grown = found[file].size - written.size
+                how = f", and is {abs(grown):,} bytes {'longer' if grown > 0 else 'shorter'}"
+                message = "it has changed since it was written, by its checksum"
+                yield _changed(file, message + how if grown else message)
+            elif file not in found and file != VECTORS:
+                yield _changed(file, "the file is missing, though the take has its checksum")
+        for file in sorted(found.keys() & {DEPTH, LIDAR} - vectors.checksums.keys()):
+            yield _changed(file, "it has no checksum, so it was added after the take was written")
+
+
+def _changed(file: str, message: str) -> Issue:
+    return Issue(message, file, check="checksums", cause=Cause.CHANGED)
+
+
+def identical_videos(dataset: DatasetReader, name: str, cameras: Sequence[str]) -> Iterator[Issue]:
+    for pair in combinations(cameras, 2):
+        first, second = (dataset.video(name, camera) for camera in pair)
+        if filecmp.cmp(first, second, shallow=False):
+            yield same_video_issue(first.name, second.name)
 
 
 def folder_contents(dataset: DatasetReader, name: str, checked: CheckedTake) -> Iterator[Issue]:
-    cameras = checked.recorded.even().cameras()
-    files = (path.name for path in dataset.take_folder(name).iterdir())
-    present = {file for file in files if not file.startswith(_LEFT_BY_MACOS)}
+    cameras = checked.even.cameras()
+    present = {path.name for path in entries(dataset.take_folder(name))}
     for file in sorted(present - {VECTORS, DEPTH, LIDAR, *map(VIDEO.format, cameras)}):
         yield Issue("this file does not belong to the take", file, check="stray_files")
     if LIDAR in present:
@@ -42,7 +83,7 @@ def folder_contents(dataset: DatasetReader, name: str, checked: CheckedTake) -> 
 
 
 def video(dataset: DatasetReader, name: str, checked: CheckedTake, camera: str) -> Iterator[Issue]:
-    file, columns = VIDEO.format(camera), checked.recorded.even().tables[camera + FRAMES]
+    file, columns = VIDEO.format(camera), checked.even.tables[camera + FRAMES]
     try:
         if not (path := dataset.video(name, camera)).is_file():
             raise DemoforgeError("the file is missing.")

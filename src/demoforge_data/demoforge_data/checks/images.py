@@ -1,6 +1,6 @@
 """Checks of what a video shows, from a few small images a second."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -10,6 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoforge_core.streams.series import FrameStream
+from demoforge_data.checks.causes import Cause
 from demoforge_data.checks.findings import CheckedTake, Issue
 from demoforge_data.take.motion import position_track
 from demoforge_data.video.h264 import KEYFRAME_INTERVAL, Image, opened
@@ -18,25 +19,29 @@ FrameSample: TypeAlias = tuple[int, NDArray[np.int16]]
 """A frame's number, and its brightness on a coarse grid."""
 
 # What encoding the same image twice can change.
-_CODEC_NOISE = 12
+CODEC_NOISE = 12
 
 
-def sample_video(path: Path) -> Iterator[FrameSample]:
+def sample_video(path: Path, every_frame: bool = False) -> Iterator[FrameSample]:
     """Yield a few coarse frames a second, decoding only keyframes if they are close enough."""
     with opened(path) as (container, stream):
         keys = [packet.is_keyframe for packet in container.demux(stream) if packet.size]
         container.seek(0)
         step = KEYFRAME_INTERVAL
-        if np.diff(np.flatnonzero([*keys, True])).max(initial=0) <= 1.5 * step:
+        if every_frame:
+            step = 1
+        elif np.diff(np.flatnonzero([*keys, True])).max(initial=0) <= 1.5 * step:
             stream.codec_context.skip_frame, step = "NONKEY", 1
         for frame in islice(container.decode(stream), 0, None, step):
             seconds = (frame.pts - (stream.start_time or 0)) * stream.time_base
             yield round(seconds * stream.average_rate), _coarse(frame)
 
 
-def sample_images(images: Iterable[Image]) -> Iterator[FrameSample]:
-    for number, image in enumerate(images):
-        if number % KEYFRAME_INTERVAL == 0:
+def sample_images(
+    images: Callable[[], Iterable[Image]], every_frame: bool
+) -> Iterator[FrameSample]:
+    for number, image in enumerate(images()):
+        if every_frame or number % KEYFRAME_INTERVAL == 0:
             yield number, _coarse(av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "rgb24"))
 
 
@@ -50,7 +55,7 @@ def black_or_frozen(
     held, held_since_s = None, 0.0
     for number, image in samples:
         if (time_s := times.get(number)) is not None:
-            if held is None or np.abs(image - held).max() > _CODEC_NOISE:
+            if held is None or np.abs(image - held).max() > CODEC_NOISE:
                 held, held_since_s = image, float(time_s)
             black = image.max() <= limits.black_level
             seen.append((float(time_s), None if black else held_since_s))
@@ -67,7 +72,9 @@ def black_or_frozen(
             message = f"it is frozen for {length_s:.1f} s while the arm moves"
             # An arm may well begin out of sight.
             unseen = start_s == seen[0][0] and not whole
-            yield Issue(message, stream, start_s, check="frozen_video", warning=unseen)
+            yield Issue(
+                message, stream, start_s, check="frozen_video", warning=unseen, cause=Cause.FROZEN
+            )
 
 
 def _coarse(frame: Any) -> NDArray[np.int16]:

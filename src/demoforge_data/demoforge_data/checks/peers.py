@@ -1,15 +1,19 @@
 """Checks that compare a take with the others."""
 
-import hashlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median, median_low
 from typing import Self
 
 import numpy as np
+import xxhash
 
-from demoforge_data.checks.findings import CheckedTake, Issue
+from demoforge_data.checks.cameras import VideoTraits, unlike_other_takes
+from demoforge_data.checks.causes import Cause
+from demoforge_data.checks.conventions import Habits, habits, unlike_peers
+from demoforge_data.checks.findings import CheckedTake, Issue, Skipped
+from demoforge_data.checks.meaning import TakeWitnesses
 from demoforge_data.checks.thresholds import Thresholds
 from demoforge_data.checks.timing import LEADER, rates
 from demoforge_data.take.motion import closing_rows
@@ -29,30 +33,64 @@ class TakeTraits:
     duration_s: float
     rates: dict[str, float]
     closing_times: dict[str, list[float]]
+    habits: Habits
+    rig: tuple[str, ...]
+    """The task and the robot."""
+    videos: dict[str, VideoTraits]
 
     @classmethod
-    def of(cls, name: str, checked: CheckedTake) -> Self:
+    def of(
+        cls,
+        name: str,
+        checked: CheckedTake,
+        witnesses: TakeWitnesses,
+        videos: Mapping[str, VideoTraits],
+    ) -> Self:
         meta, arms = checked.take.meta, checked.take.arms
         closing_times = {
             checked.group(arm, "gripper"): gripper.t[closing_rows(gripper.command)].tolist()
             for arm, streams in arms.items()
-            if (gripper := streams.gripper) and gripper.command is not None
+            if (gripper := streams.gripper)
+            and gripper.command is not None
+            and "gripper_command" not in meta.arms[arm].unknown
         }
         kind = (meta.source, meta.imported_from.partition(":")[0], meta.instruction)
         steady = {group: hz for group, hz in rates(checked).items() if not group.endswith(LEADER)}
-        return cls(name, kind, motion_digest(checked), meta.duration_s, steady, closing_times)
+        return cls(
+            name,
+            kind,
+            motion_digest(checked),
+            meta.duration_s,
+            steady,
+            closing_times,
+            habits(witnesses),
+            (meta.task, meta.robot),
+            dict(videos),
+        )
 
 
-def compare(traits: Sequence[TakeTraits], limits: Thresholds) -> Iterator[Issue]:
-    yield from _duplicates(traits)
-    kinds = defaultdict(list)
+def compare(
+    traits: Sequence[TakeTraits], limits: Thresholds
+) -> Iterator[tuple[str, Issue | Skipped]]:
+    """Compare the kept takes. It yields each finding with its take's name."""
+    found = list(_duplicates(traits))
+    kinds, rigs = defaultdict(list), defaultdict(list)
     for take in traits:
         kinds[take.kind].append(take)
+        rigs[take.rig].append(take)
     for alike in kinds.values():
-        yield from _regrasps(alike)
+        found += _regrasps(alike)
         if len(alike) >= _QUORUM:
-            yield from _odd_rates(alike, limits)
-            yield from _long_takes(alike, limits)
+            found += [*_odd_rates(alike, limits), *_long_takes(alike, limits)]
+    yield from ((issue.take, issue) for issue in found)
+    for alike in rigs.values():
+        yield from unlike_other_takes({take.name: take.videos for take in alike})
+        yield from unlike_peers({take.name: take.habits for take in alike})
+        for take in alike if len(alike) < _QUORUM else ():
+            if take.habits:
+                yield take.name, Skipped("unlike_peers", "its task has fewer than three takes")
+        if len(alike) == 1 and alike[0].videos:
+            yield alike[0].name, Skipped("flipped_video", "its task has no other take")
 
 
 def motion_digest(checked: CheckedTake) -> bytes:
@@ -61,7 +99,7 @@ def motion_digest(checked: CheckedTake) -> bytes:
     moving = {layout.OBJECTS, *(checked.group(a, s) for a in checked.take.arms for s in streams)}
     drawn = checked.take.meta.rendering
     look = (drawn.seed, drawn.variant) if drawn and drawn.seed is not None else None
-    digest = hashlib.sha256(repr(look).encode())
+    digest = xxhash.xxh3_128(repr(look).encode())
     for name in sorted(moving & set(checked.tables) or checked.tables):
         for column, values in checked.tables[name].items():
             if column not in (layout.TIME, layout.STAMP):
@@ -73,7 +111,8 @@ def _duplicates(traits: Sequence[TakeTraits]) -> Iterator[Issue]:
     first: dict[bytes, str] = {}
     for take in traits:
         if (original := first.setdefault(take.digest, take.name)) != take.name:
-            yield Issue(f"its motion is a copy of {original}", take=take.name, check="duplicates")
+            message = f"its motion is a copy of {original}"
+            yield Issue(message, take=take.name, check="duplicates", cause=Cause.COPY)
 
 
 def _odd_rates(alike: Sequence[TakeTraits], limits: Thresholds) -> Iterator[Issue]:

@@ -10,6 +10,7 @@ from demoforge_core.config.yaml_file import read_yaml
 from demoforge_core.streams import limits as stream_limits
 
 Ignorable = Literal[
+    "checksums",
     "stray_files",
     "declared_counts",
     "unequal_columns",
@@ -21,6 +22,19 @@ Ignorable = Literal[
     "wrong_rate",
     "mixed_clocks",
     "stamped_late",
+    "stamped_early",
+    "sim_state",
+    "kinematics",
+    "tracking",
+    "joint_limits",
+    "jumps",
+    "velocities",
+    "gripper",
+    "unlike_peers",
+    "video_motion",
+    "same_video",
+    "swapped_cameras",
+    "flipped_video",
     "video_rate",
     "black_video",
     "frozen_video",
@@ -48,6 +62,15 @@ class Thresholds(Config):
     max_clock_offset_s: PositiveFloat = stream_limits.MAX_CLOCK_OFFSET_S
     max_lateness_s: PositiveFloat = 0.15
     max_tracking_lag_s: PositiveFloat = 0.35
+    joint_tolerance: PositiveFloat = 0.01
+    """From the simulator's state, in radians or metres."""
+    tool_tolerance_m: PositiveFloat = 0.01
+    """From forward kinematics. For the orientation, each metre allows three radians."""
+    max_tracking_error: PositiveFloat = 0.5
+    """How far contact may hold a joint from its command, in radians."""
+    max_joint_speed: PositiveFloat = 10.0
+    """In rad/s. A sudden step that is faster is a jump."""
+    max_video_shift_s: PositiveFloat = 0.2
     quaternion_tolerance: PositiveFloat = 1e-3
     layout_tolerance_m: PositiveFloat = 0.01
     black_level: PositiveFloat = 16

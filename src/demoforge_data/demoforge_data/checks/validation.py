@@ -1,41 +1,35 @@
 """Runs every check over a dataset, or over another tool's where it lies."""
 
-from collections import Counter
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
+from functools import partial
 
 import numpy as np
 
-from demoforge_core.errors import DemoforgeError, UnknownNameError
-from demoforge_data.checks import clocks, files, listing, peers, problems, timing, values
-from demoforge_data.checks.findings import CheckedTake, Issue, Validation
-from demoforge_data.checks.images import black_or_frozen, sample_images, sample_video
+from demoforge_core.errors import DemoforgeError
+from demoforge_data.checks import files, listing
+from demoforge_data.checks.consolidation import consolidate
+from demoforge_data.checks.findings import CheckedTake, Issue, Skipped, Validation
+from demoforge_data.checks.images import sample_images, sample_video
+from demoforge_data.checks.meaning import TakeWitnesses
+from demoforge_data.checks.tally import Tally, check_signals
 from demoforge_data.checks.thresholds import Thresholds
+from demoforge_data.checks.videos import TakeVideos
 from demoforge_data.dataset.foreign import TakeSource
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.annotations import Marks
 from demoforge_data.take.contents import VECTORS, VIDEO, Take
 from demoforge_data.take.vectors import StoredTake
 
-_CHECKS: tuple[Callable[[CheckedTake], Iterator[Issue]], ...] = (
-    values.empty,
-    values.declared_counts,
-    values.unequal_columns,
-    values.non_finite,
-    values.quaternions,
-    values.stale_layout,
-    timing.time_backwards,
-    timing.gaps,
-    timing.wrong_rate,
-    clocks.mixed_clocks,
-    clocks.stamped_late,
-    problems.problems,
-    problems.idle_start,
-)
 _DEFAULTS = Thresholds()
+_NOT_DECODED = [
+    Skipped(check, "the videos were not decoded")
+    for check in ("black_video", "frozen_video", "video_motion", "swapped_cameras", "flipped_video")
+]
 
 
+# Damaged numbers are reported by name, not as NumPy's warnings about them.
+@np.errstate(all="ignore")
 def validate(
     dataset: DatasetReader,
     names: Sequence[str] | None = None,
@@ -48,24 +42,24 @@ def validate(
 
     Args:
         names: The takes to check. What is wrong with the others is left out.
-        decode: Whether to look for black and frozen video.
+        decode: Whether to look at what the videos show.
         as_recorded: Whether to judge each take whole, with no trim, shift or rejection to hide
             a fault. All of those can be undone.
     """
-    tally, assets, ours = _Tally(thresholds, as_recorded), listing.AssetAudit(dataset), False
+    tally, assets, ours = Tally(thresholds, as_recorded), listing.AssetAudit(dataset), False
     for name in dataset.take_names() if names is None else names:
-        file = f"annotations/{name}.json"
+        file, found = f"annotations/{name}.json", list(files.checksums(dataset, name))
         try:
             marks: Marks = dataset.annotation(name)
             file = VECTORS
             marks = Marks(verdict=marks.verdict) if as_recorded else marks
             checked = CheckedTake.of(dataset.stored(name), marks, thresholds)
         except DemoforgeError as error:
-            tally.add(name, [files.unreadable(error, file)], _is_kept(dataset, name))
+            tally.add(name, [files.unreadable(error, file), *found], _is_kept(dataset, name))
         else:
-            ours = ours or checked.recorded.foreign is None
-            found = [*assets.check(checked), *_folder(dataset, name, checked, decode)]
-            tally.examine(name, checked, found)
+            ours, videos = ours or checked.recorded.foreign is None, TakeVideos(checked)
+            found += [*assets.check(checked), *_folder(dataset, name, checked, videos, decode)]
+            tally.examine(name, checked, found, videos.traits)
         advance()
     overall = listing.metadata(dataset, ours)
     if names is not None:
@@ -74,6 +68,7 @@ def validate(
     return tally.close(dataset.path, overall, assets=len(assets))
 
 
+@np.errstate(all="ignore")
 def validate_source(
     source: TakeSource,
     thresholds: Thresholds = _DEFAULTS,
@@ -81,82 +76,33 @@ def validate_source(
     advance: Callable[[], None] = lambda: None,
     names: Sequence[str] | None = None,
 ) -> Validation:
-    tally = _Tally(thresholds)
+    tally = Tally(thresholds)
     for name in source.take_names() if names is None else names:
         try:
             checked = CheckedTake.of(StoredTake.of(source.read(name)), Marks(), thresholds)
         except DemoforgeError as error:
             tally.add(name, [Issue(str(error), check="unreadable")], kept=True)
         else:
-            tally.examine(name, checked, _images(source, name, checked, decode))
+            checked = replace(checked, is_imported=True)
+            videos = TakeVideos(checked)
+            found = [Skipped("checksums", "another tool's files have none")]
+            images = list(_images(source, name, checked, videos, decode))
+            tally.examine(name, checked, [*found, *images], videos.traits)
         advance()
     overall = [Issue(text, check="metadata") for text in source.issues()]
     overall += [Issue(text, check="metadata", warning=True) for text in source.warnings()]
     return tally.close(source.path, overall)
 
 
+@np.errstate(all="ignore")
 def validate_take(take: Take, thresholds: Thresholds = _DEFAULTS) -> list[Issue]:
     """Check a take that is in memory, whatever its verdict. Files and videos are left out."""
     # The counts of a take that was read are those of its file, which has more groups.
     take = replace(take, meta=take.meta.model_copy(update={"recorder_counts": {}}))
-    found = _check_signals(CheckedTake.of(StoredTake.of(take), Marks(), thresholds))
-    return [issue for issue in found if issue.check not in thresholds.ignore]
-
-
-def _check_signals(checked: CheckedTake) -> list[Issue]:
-    # Damaged numbers are reported by name, not as NumPy's warnings about them.
-    with np.errstate(all="ignore"):
-        return [replace(i, check=check.__name__) for check in _CHECKS for i in check(checked)]
-
-
-class _Tally:
-    def __init__(self, limits: Thresholds, as_recorded: bool = False) -> None:
-        self._limits, self._as_recorded = limits, as_recorded
-        self._findings: list[Issue] = []
-        self._traits: list[peers.TakeTraits] = []
-        self._counts = Counter(takes=0, rejected=0, videos=0)
-        self._groups: set[str] = set()
-
-    def examine(self, name: str, checked: CheckedTake, found: Iterable[Issue]) -> None:
-        kept = checked.take.meta.verdict == "keep"
-        with np.errstate(all="ignore"):
-            issues = (*found, *_check_signals(checked))
-            self.add(name, [_explained(issue, checked) for issue in issues], kept)
-            if kept:
-                self._traits.append(peers.TakeTraits.of(name, checked))
-        self._counts["videos"] += len(checked.take.cameras)
-        self._groups.update(checked.tables)
-
-    def add(self, name: str, found: Iterable[Issue], kept: bool) -> None:
-        """Note a take's findings. A rejected take's issues become warnings, and its oddities go."""
-        self._counts.update(takes=1, rejected=0 if kept else 1)
-        for issue in found:
-            if kept or self._as_recorded:
-                self._findings.append(replace(issue, take=name))
-            elif not issue.warning:
-                message = f"{issue.message} (the take is rejected)"
-                self._findings.append(replace(issue, take=name, message=message, warning=True))
-
-    def close(self, path: Path, overall: Iterable[Issue], **counts: int) -> Validation:
-        found = [*overall, *self._findings, *peers.compare(self._traits, self._limits)]
-        for group in self._limits.rates_hz:
-            if self._groups and group not in self._groups:
-                message = f"rates_hz: {UnknownNameError('group', group, sorted(self._groups))}"
-                found.append(Issue(message, check="wrong_rate", warning=True))
-        heeded = [issue for issue in found if issue.check not in self._limits.ignore]
-        return Validation(path, dict(self._counts) | counts, heeded)
-
-
-def _explained(issue: Issue, checked: CheckedTake) -> Issue:
-    """Add what is known of a fault that the take's recorder is known for."""
-    recorder = checked.recorded.foreign
-    known = recorder.known_fault(issue.check, issue.stream) if recorder else None
-    if known is None:
-        return issue
-    message = (
-        f"{issue.message}; `dataset import` mends this" if known.mended_by_import else issue.message
-    )
-    return replace(issue, message=message, warning=issue.warning or known.is_warning)
+    checked = CheckedTake.of(StoredTake.of(take), Marks(), thresholds)
+    found = check_signals(checked, TakeWitnesses(checked))
+    heeded = (each for each in found if each.check not in thresholds.ignore)
+    return consolidate([each for each in heeded if isinstance(each, Issue)])
 
 
 def _is_kept(dataset: DatasetReader, name: str) -> bool:
@@ -170,30 +116,40 @@ def _is_kept(dataset: DatasetReader, name: str) -> bool:
 
 
 def _folder(
-    dataset: DatasetReader, name: str, checked: CheckedTake, decode: bool
-) -> Iterator[Issue]:
+    dataset: DatasetReader, name: str, checked: CheckedTake, videos: TakeVideos, decode: bool
+) -> Iterator[Issue | Skipped]:
     yield from files.folder_contents(dataset, name, checked)
-    for camera in checked.recorded.even().cameras():
+    readable = []
+    for camera in checked.even.cameras():
         found = list(files.video(dataset, name, checked, camera))
         yield from found
-        frames, file = checked.take.cameras.get(camera), VIDEO.format(camera)
-        if decode and frames and not any(issue.check == "unreadable" for issue in found):
-            try:
-                yield from black_or_frozen(
-                    checked, frames, sample_video(dataset.video(name, camera)), file
-                )
-            except DemoforgeError as error:
-                yield files.unreadable(error, file)
+        if not any(issue.check == "unreadable" for issue in found):
+            readable.append(camera)
+    if readable and not decode:
+        yield from _NOT_DECODED
+        yield from files.identical_videos(dataset, name, readable)
+    for camera in readable if decode else ():
+        file, sample = VIDEO.format(camera), partial(sample_video, dataset.video(name, camera))
+        try:
+            if frames := checked.take.cameras.get(camera):
+                yield from videos.check(camera, file, frames, sample)
+        except DemoforgeError as error:
+            yield files.unreadable(error, file)
+    yield from videos.check_together()
 
 
-def _images(source: TakeSource, name: str, checked: CheckedTake, decode: bool) -> Iterator[Issue]:
+def _images(
+    source: TakeSource, name: str, checked: CheckedTake, videos: TakeVideos, decode: bool
+) -> Iterator[Issue | Skipped]:
     for camera, frames in checked.take.cameras.items():
         numbered = replace(frames, index=np.arange(len(frames), dtype=float))
         try:
             if decode:
-                samples = sample_images(source.frames(name, camera))
-                yield from black_or_frozen(checked, numbered, samples, camera)
+                sample = partial(sample_images, partial(source.frames, name, camera))
+                yield from videos.check(camera, camera, numbered, sample)
             else:
+                yield from _NOT_DECODED
                 source.check_video(name, camera)
         except DemoforgeError as error:
             yield Issue(str(error), camera, check="unreadable")
+    yield from videos.check_together()

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from demoforge_data.checks.findings import CheckedTake, Issue, time_at
-from demoforge_data.take.vectors.layout import POSE, SCENE, STATE, TIME
+from demoforge_data.take.vectors.layout import SCENE, STATE, TIME
 
 
 def empty(checked: CheckedTake) -> Iterator[Issue]:
@@ -49,10 +49,8 @@ def unequal_columns(checked: CheckedTake) -> Iterator[Issue]:
 
 def non_finite(checked: CheckedTake) -> Iterator[Issue]:
     start_s, end_s = checked.window
-    repeated = checked.recorded.even().tables
-    for name, columns in (repeated | checked.tables).items():
-        # One pass over the whole table, since nearly every table is sound.
-        if np.isfinite(np.concatenate(list(columns.values()))).all():
+    for name, columns in (checked.even.tables | checked.tables).items():
+        if name in checked.finite:
             continue
         t = columns[TIME]
         trimmed_off = False if name in checked.tables else (t < start_s) | (t > end_s)
@@ -63,14 +61,10 @@ def non_finite(checked: CheckedTake) -> Iterator[Issue]:
 
 
 def quaternions(checked: CheckedTake) -> Iterator[Issue]:
-    for name, columns in checked.tables.items():
-        for prefix in (column.removesuffix("qw") for column in columns if column.endswith("qw")):
-            parts = [columns[prefix + part] for part in POSE[3:] if prefix + part in columns]
-            lengths = np.sqrt(np.sum(np.square(parts), axis=0))
-            bad = np.flatnonzero(np.abs(lengths - 1) > checked.limits.quaternion_tolerance)
-            if len(parts) == 4 and len(bad):
-                message = f"{len(bad)} quaternion(s) are not of length 1: {lengths[bad[0]]:.4g}"
-                yield Issue(message, f"{name}/{prefix}qw", time_at(columns, bad[0]))
+    for (name, column), lengths in checked.quaternion_lengths.items():
+        if len(bad := np.flatnonzero(np.abs(lengths - 1) > checked.limits.quaternion_tolerance)):
+            message = f"{len(bad)} quaternion(s) are not of length 1: {lengths[bad[0]]:.4g}"
+            yield Issue(message, f"{name}/{column}", time_at(checked.tables[name], bad[0]))
 
 
 def stale_layout(checked: CheckedTake) -> Iterator[Issue]:

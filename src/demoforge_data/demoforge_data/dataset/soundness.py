@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Sequence
 from contextlib import suppress
+from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
@@ -30,7 +31,7 @@ def refuse_invalid(
     """Validate the takes that a command is about to use, and raise if any has an issue.
 
     Args:
-        decode: Whether to look for black and frozen video.
+        decode: Whether to look at what the videos show.
         unused: See `blocking_issues`.
     """
     if isinstance(origin, DatasetReader):
@@ -71,7 +72,10 @@ def blocking_issues(
         known = recorder.known_fault(issue.check, issue.stream)
         return unused(issue) or (known is not None and not known.affects_use)
 
-    return [issue for issue in issues if not is_harmless(issue)]
+    def blocks(issue: Issue) -> bool:
+        return not all(is_harmless(replace(issue, stream=stream)) for stream in issue.streams)
+
+    return [issue for issue in issues if blocks(issue)]
 
 
 def duplicate_takes(datasets: Sequence[DatasetReader]) -> dict[Path, Path]:

@@ -6,6 +6,7 @@ its buffers by then. A small file is best made in memory instead.
 
 import os
 import re
+import struct
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
@@ -13,7 +14,25 @@ from typing import Any
 
 import h5py
 
+from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import load_json
+
+_TEXT_HEAP = re.compile(b"GCOL\x01\0\0\0")
+_HEAP_ENTRY = struct.Struct("<H6xQ")
+
+
+def refuse_zeroed_heap(content: bytes) -> None:
+    """Refuse a file with zeros in a heap of its texts. HDF5 would read those in an endless loop."""
+    step = _HEAP_ENTRY.size
+    for heap in _TEXT_HEAP.finditer(content):
+        size = int.from_bytes(content[heap.end() : heap.end() + 8], "little")
+        place, end = heap.start() + step, min(heap.start() + size, len(content))
+        while place + step <= end:
+            number, length = _HEAP_ENTRY.unpack_from(content, place)
+            if not (number or length):
+                raise DemoforgeError(f"damaged: it has a block of zeros at byte {place}.")
+            # Entry 0 is the free space, whose length includes its own header.
+            place += step + (length + 7) // 8 * 8 if number else length
 
 
 def table_groups(file: Any) -> Iterator[tuple[str, Any, list[str]]]:

@@ -33,6 +33,7 @@ class ReportData:
     issues: list[Issue]
     warnings: list[Issue]
     decoded: bool
+    skipped_checks: list[str]
 
     @classmethod
     def of(
@@ -42,7 +43,7 @@ class ReportData:
             [replace(each, message=without_place(each.message, dataset)) for each in found]
             for found in (validation.issues, validation.warnings)
         )
-        return cls(dataset, stats, issues, warnings, decoded)
+        return cls(dataset, stats, issues, warnings, decoded, validation.skipped_lines())
 
     def tone(self, take: TakeStats) -> Tone:
         issues, warnings = self._findings

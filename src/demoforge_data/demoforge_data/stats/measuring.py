@@ -12,8 +12,8 @@ import numpy as np
 from demoforge_core import __version__
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.checks import Thresholds
-from demoforge_data.checks.clocks import stamped_late
 from demoforge_data.checks.findings import CheckedTake
+from demoforge_data.checks.meaning import late_streams
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.dataset.selection import Selection
 from demoforge_data.dataset.session import refuse_bare_session
@@ -106,8 +106,8 @@ class _Pool:
         take, annotated = checked.take, annotation.apply(stored).even()
         figures = TakeStats.of(dataset, name, take, stored.take())
 
-        for issue in stamped_late(checked):
-            self.late.setdefault(issue.stream, []).append(name)
+        for stream in late_streams(checked):
+            self.late.setdefault(stream, []).append(name)
         self.takes.append(figures)
         self.simulated |= take.meta.simulated
         self._note_setup(take.meta)

@@ -8,7 +8,6 @@ and where each column lies. The checksum of `vectors.h5` covers all that follows
 import hashlib
 import json
 from collections.abc import Mapping
-from io import BytesIO
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeAlias
 
@@ -74,7 +73,7 @@ class VectorsFile:
 
 def with_checksums(hdf5: bytes, others: Mapping[str, Checksum]) -> bytes:
     """Give the content of a `vectors.h5` its user block. `others` are the take's other files."""
-    with uninterrupted(), h5py.File(BytesIO(hdf5)) as file:
+    with uninterrupted(), h5py.File(h5py.h5f.open_file_image(hdf5)) as file:
         places = json.dumps(_column_places(file), separators=(",", ":")).encode()
     longest = _line({**others, VECTORS: Checksum(10**15, "0" * 16)})
     # HDF5 looks for its own start at each power of two.

@@ -8,6 +8,8 @@ import numpy as np
 from demoforge_core.geometry.poses import Array
 
 _MAX_S = 1.5
+# A shift counts only where it explains most of the difference between two signals.
+_CONVINCING = 0.6
 _STEPS_S = (0.05, 0.01, 0.001)
 # The search looks at this many rows, or 20 a second if that is more. An arm has no finer detail.
 _SEARCH_ROWS = 128
@@ -25,8 +27,14 @@ class Lag:
     """The root mean square difference, once the lag is taken out."""
     unshifted_residual: float
 
+    @property
+    def is_convincing(self) -> bool:
+        return self.residual < _CONVINCING * self.unshifted_residual
 
-def best_lag(t: Array, leading: Array, trailing_t: Array, trailing: Array) -> Lag:
+
+def best_lag(
+    t: Array, leading: Array, trailing_t: Array, trailing: Array, max_s: float = _MAX_S
+) -> Lag:
     """Find the delay of `leading` that brings it nearest to `trailing`, to a millisecond.
 
     Rows that are not finite are left out. If none is left, the residuals are NaN.
@@ -49,7 +57,7 @@ def best_lag(t: Array, leading: Array, trailing_t: Array, trailing: Array) -> La
 
     searched = max(_SEARCH_ROWS, _SEARCH_HZ * float(trailing_t[-1] - trailing_t[0]))
     stride = max(int(len(trailing_t) / searched), 1)
-    best, reach = 0.0, _MAX_S
+    best, reach = 0.0, max_s
     for step in _STEPS_S:
         count = round(reach / step)
         # Nearest first, so that a signal at rest has no lag.

@@ -78,13 +78,33 @@ class Kinematics:
 
     def forward_all(self, path: Array) -> Array:
         """Give the tool's pose for each row of joints."""
-        if len(path) == 1 or self.chain.floating or self.chain.slides:
-            return np.array([self.forward(joints) for joints in path])
-        poses = np.tile(np.eye(4), (len(path), 1, 1))
-        for axis, origin, angles in zip(self.chain.axes, self.chain.origins, path.T, strict=True):
-            turns = rotation_matrices(np.outer(angles, axis))
-            poses = poses @ make_poses(origin - turns @ origin, turns)
-        return np.asarray(poses @ unflatten(np.array(self.chain.tool)))
+        if len(path) == 1:
+            return self.forward(path[0])[None]
+        if self.chain.floating:
+            return make_poses(path[:, :3], rotation_matrices(path[:, 3:]) @ floating.DOWN)
+        poses = unflatten(np.array(self.chain.tool))
+        for index in reversed(range(path.shape[1])):
+            angles, twist = path[:, index], self._twists[index]
+            # The exponential of a twist, by Rodrigues' formula. That of a slide ends sooner.
+            first = angles if index in self.chain.slides else np.sin(angles)
+            weights = np.column_stack([np.ones(len(path)), first, 1 - np.cos(angles)])
+            poses = (weights @ twist).reshape(-1, 4, 4) @ poses
+        return poses
+
+    @cached_property
+    def _twists(self) -> list[Array]:
+        """For each joint, the 0th, 1st and 2nd powers of its 4x4 twist, one a row."""
+        powers = []
+        for index, (axis, origin) in enumerate(
+            zip(self.chain.axes, self.chain.origins, strict=True)
+        ):
+            twist = np.zeros((4, 4))
+            if index in self.chain.slides:
+                twist[:3, 3] = axis
+            else:
+                twist[:3, :3], twist[:3, 3] = np.cross(np.eye(3), axis), np.cross(origin, axis)
+            powers.append(np.reshape([np.eye(4), twist, twist @ twist], (3, 16)))
+        return powers
 
     def jacobian(self, joints: Array) -> tuple[Pose, Array]:
         """Give the tool's pose and its Jacobian, linear rows first.

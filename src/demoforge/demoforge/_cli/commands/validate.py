@@ -41,6 +41,9 @@ def print_validation(validation: "Validation") -> None:
         if found:
             print(f"{len(found)} {title}:")
             print("\n".join(f"  {plain(issue)}" for issue in found))
+    if validation.skipped:
+        print("Checks that could not run:")
+        print("\n".join(f"  {plain(line)}" for line in validation.skipped_lines()))
     if validation.valid:
         counts = ", ".join(
             f"{n} {name}" for name, n in validation.counts.items() if n or name == "takes"
@@ -58,4 +61,5 @@ def _document(validation: "Validation") -> dict[str, object]:
         "issues": [str(issue) for issue in validation.issues],
         "warnings": [str(warning) for warning in validation.warnings],
         "findings": [asdict(finding) for finding in validation.findings],
+        "skipped": [asdict(skipped) for skipped in validation.skipped],
     }

@@ -35,6 +35,9 @@ def problems(report: ReportData) -> Section:
         blocks.append(Part("Left out", [table], note, "issue", len(unreadable) > _MAX_UNFOLDED))
     blocks += _by_check(issues, "issue", len(issues) > _MAX_UNFOLDED)
     blocks += _by_check(warnings, "warning", len(issues) + len(warnings) > _MAX_UNFOLDED)
+    if lines := report.skipped_checks:
+        table = Table(("Checks, takes and reason",), [(line,) for line in lines], 1, wraps=True)
+        blocks.append(Part("Checks that could not run", [table], folded=True))
     return Section("Problems", blocks)
 
 

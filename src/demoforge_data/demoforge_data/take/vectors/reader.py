@@ -30,7 +30,8 @@ _SHORT = 2**20
 @uninterrupted()
 def read_meta(path: Path) -> TakeMeta:
     with _opened(path) as (file, content):
-        return _our_meta(file) or _stored(file, content, path).meta
+        meta = _our_meta(file)
+        return meta if meta and not is_early_import(meta) else _stored(file, content, path).meta
 
 
 @uninterrupted()

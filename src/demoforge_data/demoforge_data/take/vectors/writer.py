@@ -14,6 +14,7 @@ from demoforge_data.take.checksums import carry_checksums, checksums_beside, wit
 from demoforge_data.take.contents import Take
 from demoforge_data.take.vectors import derived, layout
 from demoforge_data.take.vectors.layout import Columns, Tables
+from demoforge_data.take.vectors.reference_keys import reference_keys
 from demoforge_data.take.vectors.scene import write_scene
 from demoforge_data.take.vectors.stored import StoredTake
 
@@ -41,7 +42,9 @@ def _fill(file: Any, take: Take) -> None:
     tables = stored.tables | _derived(take)
     counts = {name: len(columns[layout.TIME]) for name, columns in tables.items()}
     meta = stored.meta.model_copy(update={"recorder_counts": counts})
-    file.attrs[layout.META] = meta.model_dump_json()
+    file.attrs[layout.META] = json.dumps(
+        reference_keys(take) | meta.model_dump(mode="json"), separators=(",", ":")
+    )
     for name, columns in tables.items():
         group = file.create_group(name)
         group.attrs["columns"] = json.dumps(list(columns))
