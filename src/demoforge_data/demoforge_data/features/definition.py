@@ -54,8 +54,7 @@ def define_from_streams(
     for arm in take.arms:
         _require_signals(take, arm, (signal_of(action), state))
         if rules and rules.gripper_ends:
-            commanded = "gripper" in commanded_signals(take, arm)
-            require_known(take, _SIGN, ["gripper_command" if commanded else "gripper"], [arm])
+            require_known(take, _SIGN, _holding_the_gripper(take, arm), [arm])
     if "tool_pose" in (signal_of(action), state):
         require_known(take, "exported as tool poses or their deltas", ("tcp", "target"))
     signals = (signal_of(action), state, "gripper")
@@ -74,6 +73,9 @@ def define_from_record(recorded: RecordedVectors, settings: ExportSettings) -> A
     take = recorded.take
     if recorded.rules.gripper_ends and not recorded.native:
         require_known(take, _SIGN, ["gripper_command"])
+        # Where no column is named as the gripper's, it may be one of those that are unknown.
+        unnamed = [arm for arm, part in recorded.action.arms.items() if part.gripper is None]
+        require_known(take, _SIGN, ["command", "target"], unnamed)
     state = settings.state or _measured_space(take)
     if settings.state:
         for arm in take.arms:
@@ -110,6 +112,13 @@ def stand_ins(take: Take, definition: ActionDefinition) -> tuple[str, ...]:
             elif name not in measured:
                 notes.append(f"{arm} has no measured {name}, so the previous command stands in")
     return tuple(notes)
+
+
+def _holding_the_gripper(take: Take, arm: str) -> list[Quantity]:
+    """Name the stream that an action's gripper comes from, or those that may hide it."""
+    if "gripper" in commanded_signals(take, arm):
+        return ["gripper_command"]
+    return ["gripper"] if "gripper" in measured_signals(take, arm) else ["joints", "command"]
 
 
 def _is_like_ours(recorded: RecordedVectors, definition: ActionDefinition) -> bool:

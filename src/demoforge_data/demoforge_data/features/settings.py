@@ -57,6 +57,8 @@ class ExportSettings(Config):
     """Of each camera that gives none."""
     extra: tuple[str, ...] | None = None
     """By default, the objects' poses if no camera is exported."""
+    labels: bool = True
+    """For LeRobot: whether rows get their subtask, their progress and who had control."""
     trim_idle: bool = False
     idle_tolerance: PositiveFloat = 0.005
     """In metres, radians, or shares of the gripper's travel."""

@@ -13,7 +13,7 @@ from demoforge_data.take.units.stated import OURS, ArmUnits
 from demoforge_formats.imports.columns import add_parts
 from demoforge_formats.imports.steps import Steps
 
-_OUR_FORMAT = "demoforge"
+OUR_FORMAT = "demoforge"
 
 
 class ExportProvenance(Record):
@@ -60,7 +60,7 @@ class ExportProvenance(Record):
             (*state, state_names, state_parts) if state_names else None,
             (*action, action_names, action_parts),
         )
-        steps.keep(format=self.native or _OUR_FORMAT)
+        steps.keep(format=self.native or OUR_FORMAT)
 
     def units(self, arm: str, number: int, length: int) -> ArmUnits:
         """Say what an arm's values are in. For an episode that is not listed, what all share."""

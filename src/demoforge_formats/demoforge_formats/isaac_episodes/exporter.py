@@ -15,6 +15,7 @@ from demoforge_core.geometry.poses import Array
 from demoforge_data.dataset.assets import AssetStore
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.features.alignment import active_rows
+from demoforge_data.features.definition import export_rate_hz
 from demoforge_data.features.settings import ExportSettings
 from demoforge_data.features.signals import extra_names, extra_parts
 from demoforge_data.files.hdf5 import writable_hdf5
@@ -65,6 +66,7 @@ class EpisodesExport:
     ) -> WrittenEpisodes:
         """Write one or more validated takes to a new file."""
         dataset, frames, linkless, decimation = self._dataset, 0, 0, 1
+        rate_hz: float | None = None
         with writable_hdf5(path) as file:
             writer = EpisodeWriter(file)
             for name in names:
@@ -76,12 +78,13 @@ class EpisodesExport:
                     origin = EpisodeMetadata.of(name, take.meta).model_dump(mode="json")
                     writer.add(clocks, tracks, take.meta.task_success_at_stop, {OURS: origin})
                 frames += len(t)
+                rate_hz = rate_hz or export_rate_hz(take, self._settings)
                 if not any(each.type == ARTICULATION for each in prims):
                     linkless += 1
                 if len(t) > 1 and name == names[0]:
                     decimation = max(round(np.diff(clocks["physics_step"]).mean()), 1)
                 advance()
-            ours = {"dataset": dataset.metadata().name, "rate_hz": self._settings.rate_hz}
+            ours = {"dataset": dataset.metadata().name, "rate_hz": rate_hz}
             notes = writer.finish({"task": dataset.metadata().task, OURS: ours}, decimation)
         if linkless:
             notes.append(f"{linkless} take(s) have no simulator state, and so no robot's links")
@@ -90,13 +93,14 @@ class EpisodesExport:
     def _posed(self, take: Take) -> tuple[Array, list[Prims]]:
         """Sample the take's poses on the grid of its videos, which a trim does not move."""
         settings, known = self._settings, pose_clock(take).t
-        first, last = known[0] * settings.rate_hz - 1e-6, known[-1] * settings.rate_hz + 1e-6
+        rate_hz = export_rate_hz(take, settings)
+        first, last = known[0] * rate_hz - 1e-6, known[-1] * rate_hz + 1e-6
         if not (0 <= last - first < MAX_STEPS and math.ceil(first) <= last):
             raise DemoforgeError(
                 f"its poses last from {known[0]:.6g} s to {known[-1]:.6g} s, which makes no "
                 f"episode of 1 to {MAX_STEPS} frames. Leave it out."
             )
-        t = np.arange(math.ceil(first), math.floor(last) + 1) / settings.rate_hz
+        t = np.arange(math.ceil(first), math.floor(last) + 1) / rate_hz
         posed = self._link_poses(take, t)
         prims: list[Prims] = []
         for each in posed:
@@ -105,7 +109,7 @@ class EpisodesExport:
         kept = slice(None)
         if settings.trim_idle and prims:
             moving = np.hstack([each.poses.reshape(len(t), -1) for each in prims])
-            margin = round(settings.idle_margin_s * settings.rate_hz)
+            margin = round(settings.idle_margin_s * rate_hz)
             kept = active_rows(moving, settings.idle_tolerance, margin)
         prims += self._cameras({each.name: each for each in posed if each.type == CAMERA})
         return t[kept], [each.rows(kept) for each in prims]

@@ -68,8 +68,8 @@ class PolicyInterface(Record):
         if unknown := self.definition.unknown:
             raise DemoforgeError(
                 f"the policy cannot drive {where}, since it learnt from numbers that are not known "
-                f"to be in our units: {', '.join(unknown)}. Say what they mean with `dataset import "
-                "DATASET --mapping FILE`, export with --action, and train it again."
+                f"to be in our units: {', '.join(unknown)}. Say what they mean with "
+                "`dataset import DATASET --mapping FILE`, export with --action, and train it again."
             )
         layouts = {arm: self._layout_in(now, arm) for arm in now.arms}
         theirs = self.definition.model_copy(update={"arms": layouts})

@@ -14,12 +14,13 @@ import yaml
 from demoforge_core.geometry.poses import Array
 from demoforge_core.text import plain
 from demoforge_data.take.contents import Take
-from demoforge_data.take.units.conversion import quantities
+from demoforge_data.take.units.arm_columns import with_joints
+from demoforge_data.take.units.conversion import converted, quantities, unconverted
 from demoforge_data.take.units.mapping import MappingError, UnitMapping
 from demoforge_data.take.units.plausibility import MAX_REACH_M
-from demoforge_data.take.units.proposed_columns import propose_columns
+from demoforge_data.take.units.proposed_columns import gripper_joint, propose_columns
 from demoforge_data.take.units.restating import restated
-from demoforge_data.take.units.stated import Quantity
+from demoforge_data.take.units.stated import ArmUnits, Quantity
 
 HEADING = "# A mapping to check, save and give to `dataset import --mapping`:"
 SAMPLED_TAKES = 40
@@ -68,6 +69,9 @@ def _line(key: str, value: Any, reason: str) -> str:
 
 
 def _units(takes: Sequence[Take], arm: str) -> Iterator[str]:
+    is_unknown = {"joints", "command"} & set(takes[0].meta.arms[arm].unknown)
+    if joint := gripper_joint(takes, arm) if is_unknown else None:
+        takes = [_with_last_joint_as_gripper(take, arm) for take in takes]
     unknown: dict[Quantity, list[Array]] = {}
     for take in takes:
         for key, values in quantities(take.arms[arm]).items():
@@ -76,7 +80,7 @@ def _units(takes: Sequence[Take], arm: str) -> Iterator[str]:
     for key in ("joints", "command"):
         if key in unknown:
             yield _joints(key, max(float(np.nanmax(abs(each))) for each in unknown[key]))
-    yield from _grippers(unknown)
+    yield from _grippers(unknown, joint)
     for key in ("tcp", "target"):
         if key in unknown:
             yield _poses(key, np.vstack(unknown[key]))
@@ -84,19 +88,27 @@ def _units(takes: Sequence[Take], arm: str) -> Iterator[str]:
         yield "# base_pose: [x, y, z, qx, qy, qz, qw]  # The tool's poses are in the world frame."
 
 
+def _with_last_joint_as_gripper(take: Take, arm: str) -> Take:
+    last = len(take.meta.arms[arm].joint_names) - 1
+    take = with_joints(unconverted(take, arm), arm, range(last), last)
+    return converted(take, arm, take.meta.arms[arm].source_units or ArmUnits())
+
+
 def _joints(key: str, reach: float) -> str:
     if reach <= _MAX_PLAUSIBLE_RAD:
-        return _line(key, {"unit": "rad"}, f"They reach {reach:.3g}, which suits radians.")
+        return _line(
+            key, {"unit": "rad"}, f"Up to {reach:.3g}, which suits radians but proves nothing."
+        )
     if reach > _MAX_PLAUSIBLE_DEG:
         return (
             f"# {key}: {{unit: rad, scale: RAD_PER_UNIT, offset: RAD}}  "
             f"# They reach {reach:.4g}, so may be ticks."
         )
-    normalised = " If they are -100 to 100, give scale and offset." if reach <= 100.5 else ""
-    return _line(key, {"unit": "deg"}, f"They reach {reach:.4g}: not radians.{normalised}")
+    normalised = " A -100..100 range needs scale and offset." if reach <= 100.5 else ""
+    return _line(key, {"unit": "deg"}, f"Up to {reach:.4g}, so not radians.{normalised}")
 
 
-def _grippers(unknown: dict[Quantity, list[Array]]) -> Iterator[str]:
+def _grippers(unknown: dict[Quantity, list[Array]], joint: str | None) -> Iterator[str]:
     keys: tuple[Quantity, ...] = ("gripper", "gripper_command")
     ends = {key: _ends(unknown[key]) for key in keys if key in unknown}
     if len(ends) == 2:
@@ -110,8 +122,9 @@ def _grippers(unknown: dict[Quantity, list[Array]]) -> Iterator[str]:
         if opened == closed:
             yield f"# {key}: {{open: OPEN, closed: CLOSED}}  # It is always {opened:g}."
         else:
-            reason = f"Takes begin nearer to {opened:g}, which is taken for open."
-            yield _line(key, {"open": opened, "closed": closed}, reason)
+            reason = f"Takes begin nearer to {opened:g}, so that may be open."
+            which = {"joint": joint} if joint and key == "gripper" else {}
+            yield _line(key, {**which, "open": opened, "closed": closed}, reason)
 
 
 def _ends(rows: list[Array]) -> tuple[float, float]:

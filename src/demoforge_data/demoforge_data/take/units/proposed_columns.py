@@ -34,16 +34,30 @@ def propose_columns(takes: Sequence[Take]) -> dict[str, dict[str, Any]]:
         part = _divided(action, block)
         if state is not None and _follows(state, action, part["columns"]):
             found[arm] = {role: {"kind": "joints", **part} for role in ("state", "action")}
-        elif "gripper" in part:
+        else:
             found[arm] = {"action": {"kind": "other", **part}}
     return found
+
+
+def gripper_joint(takes: Sequence[Take], arm: str) -> str | None:
+    """Name an arm's last joint, if that moves as a gripper does and the arm has no other."""
+    streams = [take.arms[arm] for take in takes]
+    names = {take.meta.arms[arm].joint_names for take in takes}
+    joints = [each.command or each.joints for each in streams]
+    if any(each.gripper for each in streams) or len(names) > 1 or not all(joints):
+        return None
+    last = np.concatenate([each.position[:, -1] for each in joints if each])
+    named = names.pop()
+    return named[-1] if len(named) > 1 and _is_gripper(last) else None
 
 
 def _for_arms(takes: Sequence[Take], action: Array) -> dict[str, dict[str, Any]]:
     """Share the action among the arms that there are, in their order."""
     arms, found = takes[0].arms, {}
     share, left_over = divmod(action.shape[1], len(arms))
-    for number, arm in enumerate(arms if share and not left_over else ()):
+    if left_over:
+        return {arm: {"action": {"kind": "other"}} for arm in arms}
+    for number, arm in enumerate(arms):
         block = range(number * share, (number + 1) * share)
         streams = [take.arms[arm].joints for take in takes if arm in take.arms]
         widths = {each.position.shape[1] if each else 0 for each in streams}

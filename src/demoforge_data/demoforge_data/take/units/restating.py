@@ -8,9 +8,10 @@ from demoforge_data.take.units.arm_columns import Role, source_vector, with_colu
 from demoforge_data.take.units.conversion import converted, present_units, quantities, unconverted
 from demoforge_data.take.units.mapping import ArmUnitMapping, MappingError, UnitMapping
 from demoforge_data.take.units.stated import STREAMS, ArmUnits
-from demoforge_data.take.units.vector_streams import with_action
+from demoforge_data.take.units.vector_streams import with_action, with_state
 
 _LABELS = ("task", "instruction", "robot", "operator")
+_NO_MOTION = {"kind": "other"}
 _ROLES: tuple[Role, ...] = ("state", "action")
 
 
@@ -55,6 +56,8 @@ def _with_streams(take: Take, arm: str, given: ArmUnitMapping) -> Take:
     if arm not in take.arms:
         fix = "To make one, give its state and action."
         raise MappingError(f"arms: {UnknownNameError('arm', arm, take.arms)} {fix}")
+    if given.gripper or given.gripper_command:
+        take = _with_unclipped_gripper(take, arm)
     names = take.meta.arms[arm].joint_names
     if given.gripper and (joint := given.gripper.joint):
         if joint in names:
@@ -71,8 +74,21 @@ def _with_streams(take: Take, arm: str, given: ArmUnitMapping) -> Take:
     return take
 
 
+def _with_unclipped_gripper(take: Take, arm: str) -> Take:
+    """Read a gripper from the source's vectors again, since earlier ends may have clipped it."""
+    streams = take.arms[arm]
+    for role, with_part in zip(_ROLES, (with_state, with_action), strict=True):
+        vector = source_vector(take, role)
+        if vector and (part := vector.arms.get(arm)):
+            channel, gripper = take.channels[vector.channel], part.model_copy(update=_NO_MOTION)
+            streams = with_part(streams, channel.t, channel.values, gripper)
+    return take.with_arm(arm, streams)
+
+
 def _without_empty_arms(take: Take) -> Take:
-    arms = {name: streams for name, streams in take.arms.items() if any(vars(streams).values())}
+    action = source_vector(take, "action")
+    acting = action.arms if action else {}
+    arms = {n: arm for n, arm in take.arms.items() if n in acting or any(vars(arm).values())}
     return replace(take, arms=arms).with_meta(arms={name: take.meta.arms[name] for name in arms})
 
 

@@ -46,7 +46,7 @@ def unknown_values(
         if quantity in needed
     ]
     action = meta.source_record.action if meta.source_record else None
-    if action and not action.arms and {"command", "gripper_command"} & set(needed):
+    if action and not action.arms and arms is None and "gripper_command" in needed:
         found.append("action")
     return found
 
