@@ -20,7 +20,7 @@ FRAMES = 361
 # The peak is read by the process itself: the figure that a parent gets includes the parent's.
 _CONVERT = """
 import re, sys, time
-import demoforge._workflows.convert, demoforge_formats.lerobot.writer
+import demoforge._workflows.convert, demoforge_formats.lerobot.v3_writer
 from demoforge._cli.main import app
 began = time.perf_counter()
 app(["dataset", "convert", "--to", "lerobot", *sys.argv[1:]], standalone_mode=False)

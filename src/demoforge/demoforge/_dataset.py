@@ -4,6 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
+from demoforge._workflows.unread_formats import naming_unread_formats
 from demoforge_core.config.installed_files import expand_home
 from demoforge_core.errors import DemoforgeError, lookup
 from demoforge_data import checks
@@ -18,7 +19,8 @@ class Dataset:
     """Reads a dataset. `path` may also be `latest`, or a unique name or prefix, as in a command."""
 
     def __init__(self, path: str | Path) -> None:
-        self._dataset = find_dataset(str(path))
+        with naming_unread_formats():
+            self._dataset = find_dataset(str(path))
 
     @property
     def path(self) -> Path:

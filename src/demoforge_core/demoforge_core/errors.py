@@ -1,6 +1,7 @@
 """Errors that a user can mend. Commands and nodes print them without a traceback."""
 
 from collections.abc import Iterable, Mapping
+from pathlib import Path
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -14,6 +15,16 @@ class DemoforgeError(Exception):
 
 class ConfigError(DemoforgeError):
     """A config cannot be read, or says something impossible."""
+
+
+class NotADatasetError(DemoforgeError):
+    """A path holds something else than takes."""
+
+    def __init__(self, path: Path) -> None:
+        self.path = path
+        super().__init__(
+            f"{path} is not a dataset of takes. Make one of it: demoforge dataset import"
+        )
 
 
 class UnknownNameError(DemoforgeError, ValueError):

@@ -10,11 +10,16 @@ from demoforge_core.plugins import find_plugin, installed_plugins
 from demoforge_data.dataset.foreign import TakeSource
 from demoforge_data.files.confinement import UnreadableError
 from demoforge_data.take.contents import VECTORS
+from demoforge_formats.aloha.format import AlohaFormat
 from demoforge_formats.base import Format, ReadOptions
-from demoforge_formats.imports.signatures import holds_takes, is_hdf5, is_lfs_pointer
+from demoforge_formats.groot.format import GrootFormat
+from demoforge_formats.imports.mapped_source import with_mapping
+from demoforge_formats.imports.signatures import holds_takes, is_dataset, is_hdf5, is_lfs_pointer
+from demoforge_formats.imports.unread_formats import refuse_other_mcap, refuse_unread_format
 from demoforge_formats.isaac_episodes.format import EpisodesFormat
 from demoforge_formats.isaaclab.format import IsaacLabFormat
-from demoforge_formats.lerobot.format import LeRobotFormat
+from demoforge_formats.lerobot.format import LeRobotFormat, LeRobotV2Format
+from demoforge_formats.libero.format import LiberoFormat
 from demoforge_formats.robomimic.format import RobomimicFormat
 from demoforge_formats.rosbag2.format import BagFormat
 from demoforge_formats.user_format import UserFormat
@@ -26,16 +31,19 @@ if TYPE_CHECKING:
 FORMATS: dict[str, Format] = {
     "rosbag2": BagFormat(),
     "lerobot": LeRobotFormat(),
+    "lerobot-v2": LeRobotV2Format(),
+    "groot": GrootFormat(),
+    "libero": LiberoFormat(),
     "isaaclab": IsaacLabFormat(),
     "robomimic": RobomimicFormat(),
+    "aloha": AlohaFormat(),
     "episodes": EpisodesFormat(),
 }
 """In the order in which they are asked about a path. Isaac Lab's files are robomimic's too."""
 
 _ONLY_FOR = {
-    "mapping": "--mapping is for a bag, and {} is not one.",
     "namespace": "--namespace is for a bag, and {} is not one.",
-    "rate_hz": "--rate-hz is for robomimic and Isaac Lab files, and {} is not one.",
+    "rate_hz": "--rate-hz is for robomimic, Isaac Lab, LIBERO and ALOHA files, and {} is not one.",
     "quaternions": "--quaternions is for robomimic and Isaac Lab files, and {} is not one.",
 }
 
@@ -76,10 +84,13 @@ def open_source(path: Path, options: ReadOptions, format: str | None = None) -> 
         raise DemoforgeError(f"{path} is not in the format {format}.")
     if path.name == VECTORS:
         return None
-    source = open_as_any_of(_all_formats(path), path, options)
-    if source is None and os.path.isfile(path):  # noqa: PTH113 (pathlib raises for a long name)
-        raise _unknown_file(path)
-    return source
+    if source := open_as_any_of(_all_formats(path), path, options):
+        return source
+    if os.path.exists(path) and not is_dataset(path):  # noqa: PTH110 (the name may be too long)
+        refuse_unread_format(path)
+        if path.is_file():
+            raise _unknown_file(path)
+    return None
 
 
 def open_as_any_of(
@@ -89,9 +100,11 @@ def open_as_any_of(
     if is_lfs_pointer(path):
         raise DemoforgeError(f"{path} is only a Git LFS pointer. Fetch the file: git lfs pull")
     for each in formats:
+        if isinstance(each, BagFormat) and not holds_takes(path):
+            refuse_other_mcap(path)
         if source := each.open(path, options):
             refuse_unused(options, each.accepts, path)
-            return source
+            return with_mapping(source, options, each.accepts)
     return None
 
 
@@ -114,9 +127,9 @@ def _unknown_file(path: Path) -> DemoforgeError:
         return UnreadableError(
             path,
             "it has no data group and no manifest, so it is not robomimic's, Isaac Lab's "
-            "or Isaac Sim's.",
+            "or Isaac Sim's, and it lacks ALOHA's observations/qpos.",
         )
     return DemoforgeError(
         f"{path} is in no format that demoforge reads. Name a dataset, a folder of takes, a bag, "
-        "a LeRobot folder, or an HDF5 file of robomimic, Isaac Lab or Isaac Sim."
+        "a LeRobot folder, or an HDF5 file of robomimic, LIBERO, ALOHA, Isaac Lab or Isaac Sim."
     )

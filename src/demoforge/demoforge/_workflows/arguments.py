@@ -13,6 +13,7 @@ from typing import Annotated, Any, ParamSpec, TypeVar
 from pydantic import Field, ValidationError, validate_call
 
 from demoforge._workflows.progress import ProgressReporter
+from demoforge._workflows.unread_formats import naming_unread_formats
 from demoforge._workflows.usage import MAX_SEED, UsageError
 from demoforge_core.config.installed_files import expand_home
 from demoforge_data.files.output import Output
@@ -46,7 +47,8 @@ def workflow(function: Callable[P, R]) -> Callable[P, R]:
             problem = error.errors()[0]
             name = str(problem["loc"][0])
             raise UsageError(f"{name} {reprlib.repr(given[name])}: {problem['msg']}.") from None
-        return function(**valid)  # type: ignore[call-arg]
+        with naming_unread_formats():
+            return function(**valid)  # type: ignore[call-arg]
 
     return call
 

@@ -20,6 +20,7 @@ from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.durable import writing_to
 from demoforge_formats.hub.downloaded_files import INCOMING, KIND, land
 from demoforge_formats.hub.references import DownloadReference, parse_reference
+from demoforge_formats.imports.unread_formats import refuse_unread_format
 
 # Otherwise `hf` also asks PyPI for news of itself.
 _ENVIRONMENT = {"HF_HUB_DISABLE_UPDATE_CHECK": "1"}
@@ -62,7 +63,7 @@ def download(
     if status != "complete":
         warnings.append(f"its maker left it with the status {status}")
     elif not (dataset.take_names() or readable_in(dataset)):
-        warnings.append("it holds no takes, bag, LeRobot folder or HDF5 file")
+        warnings.append(_why_unreadable(dataset))
     return DownloadResult(wanted.path, wanted.reference.source, status, warnings)
 
 
@@ -111,6 +112,14 @@ class DownloadRequest:
         return BackgroundJob(
             self.name, "dataset", command, backend, ready=out / METADATA, patience_s=OWN_PATIENCE_S
         )
+
+
+def _why_unreadable(download: DatasetReader) -> str:
+    try:
+        refuse_unread_format(download.path)
+    except DemoforgeError as error:
+        return str(error).removesuffix(".")
+    return "it holds no takes, bag, LeRobot folder or HDF5 file"
 
 
 def _run(wanted: DownloadRequest, output: DatasetOutput) -> str:

@@ -3,12 +3,14 @@
 from pathlib import Path
 
 from demoforge._workflows.progress import ProgressCallback, ProgressReporter
+from demoforge._workflows.unread_formats import naming_unread_formats
 from demoforge_data.dataset.catalog import find_dataset
 from demoforge_data.dataset.selection import Selection
 from demoforge_data.stats import DatasetStats, destination, measure
 from demoforge_data.stats.measuring import is_whole
 
 
+@naming_unread_formats()
 def write_stats(
     query: str,
     selection: Selection,

@@ -64,12 +64,14 @@ def open_review(
 ) -> "Review":
     """Start the server of a dataset's review page."""
     from demoforge._workflows.subtask_editor import StudioSubtaskEditor
+    from demoforge._workflows.unread_formats import naming_unread_formats
     from demoforge_core.robot.description import load_robot
     from demoforge_data.dataset.catalog import find_dataset
     from demoforge_data.files.interrupts import uninterrupted
     from demoforge_generate.demos.source_map import load_source_map
 
-    dataset = find_dataset(query)
+    with naming_unread_formats():
+        dataset = find_dataset(query)
     if not (dataset.has_metadata() or dataset.take_names()):
         raise DemoforgeError(f"{dataset.path} is not a dataset, and has no takes in it.")
     # trimesh's imports would swallow a Ctrl-C.

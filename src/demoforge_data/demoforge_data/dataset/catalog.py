@@ -9,7 +9,7 @@ from pathlib import Path
 
 from demoforge_core.config.installed_files import expand_home
 from demoforge_core.config.user_settings import load_settings
-from demoforge_core.errors import DemoforgeError
+from demoforge_core.errors import DemoforgeError, NotADatasetError
 from demoforge_data.dataset.metadata import METADATA
 from demoforge_data.dataset.reader import TAKES, DatasetReader
 from demoforge_data.files.durable import writing_to
@@ -62,9 +62,7 @@ def find_dataset(query: str, base: Path | None = None, *, images: bool = False) 
         if path.name == VECTORS:
             return DatasetReader(path.parent)
         if not path.is_dir() or _is_foreign(DatasetReader(path)):
-            raise DemoforgeError(
-                f"{path} is not a dataset of takes. Make one of it: demoforge dataset import"
-            )
+            raise NotADatasetError(path)
         return DatasetReader(path)
     base = base or datasets_folder()
     datasets = list_datasets(base)

@@ -38,7 +38,8 @@ def convert(
     with ExitStack() as stack:
         writer = exporter(path, plan, stack)
         for name in names:
-            take = dataset.read(name, exporter.lean)
+            # The controller's stream says who had control.
+            take = dataset.read(name, exporter.lean and not plan.has_driver)
             with naming(dataset, name):
                 videos = videos_of(dataset, name, take)
                 plan.refuse_unlike(plan_take(take, videos, plan.settings, exporter))

@@ -10,6 +10,7 @@ from demoforge_core.streams.documents import load_json
 from demoforge_data.files.confinement import open_hdf5
 from demoforge_data.files.hdf5 import writable_hdf5
 from demoforge_data.files.interrupts import uninterrupted
+from demoforge_data.take.checksums import carry_checksums
 from demoforge_data.take.contents import VECTORS
 from demoforge_data.take.meta import Origin
 from demoforge_data.take.vectors.layout import META
@@ -51,6 +52,7 @@ class OperatorNames:
                 original.copy(name, copy)
             for key, value in original.attrs.items():
                 copy.attrs[key] = json.dumps(document) if key == META else value
+        destination.write_bytes(carry_checksums(file, destination.read_bytes()))
 
     def _scrubbed(self, value: Any, key: str = "") -> Any:
         if isinstance(value, dict):

@@ -1,10 +1,10 @@
 """What a card says of a dataset, or of an export."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from demoforge_data.dataset.foreign import TakeSource
-from demoforge_data.dataset.reader import DatasetReader
+from demoforge_data.dataset.reader import TAKES, DatasetReader
 from demoforge_data.files.confinement import confined, open_hdf5
 from demoforge_data.take.contents import VECTORS
 from demoforge_data.take.meta import TakeMeta, parse_versioned
@@ -12,8 +12,7 @@ from demoforge_formats.base import ReadOptions
 from demoforge_formats.demo_hdf5 import writer as hdf5
 from demoforge_formats.hub.card import CardContents, tally
 from demoforge_formats.imports.own_export import ExportProvenance
-from demoforge_formats.lerobot import writer as lerobot
-from demoforge_formats.lerobot.info import read_info, read_small
+from demoforge_formats.lerobot.info import PROVENANCE, read_info, read_small
 from demoforge_formats.registry import FORMATS, open_as_any_of
 
 _ORIGINS = {
@@ -24,9 +23,11 @@ _ORIGINS = {
 }
 
 
-def describe_dataset(dataset: DatasetReader) -> CardContents:
-    metadata = dataset.metadata()
-    metas = [dataset.meta(name) for name in dataset.take_names()]
+def describe_dataset(dataset: DatasetReader, files: Collection[str]) -> CardContents:
+    """Describe those of a dataset's takes that are among the files to be sent."""
+    metadata, sent = dataset.metadata(), set(files)
+    names = [name for name in dataset.take_names() if f"{TAKES}/{name}/{VECTORS}" in sent]
+    metas = list(map(dataset.meta, names))
     facts = {"Task": metadata.task} | (_of_takes(metas) if metas else {})
     facts["Status"] = "" if metadata.status == "complete" else metadata.status
     facts["Downloaded from"] = str(getattr(metadata, "source", ""))
@@ -64,7 +65,7 @@ def read_exported(path: Path) -> ExportProvenance | None:
         with open_hdf5(path) as file:
             text = file["data"].attrs.get(hdf5.PROVENANCE) if "data" in file else None
     else:
-        provenance = confined(path, lerobot.PROVENANCE)
+        provenance = confined(path, PROVENANCE)
         text = read_small(provenance) if provenance.exists() else None
     return parse_versioned(ExportProvenance, text, str(path)) if text else None
 

@@ -1,6 +1,5 @@
 """Turns what a download client fetched into a dataset's own files."""
 
-import re
 import tempfile
 from contextlib import suppress
 from pathlib import Path
@@ -9,6 +8,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.credits import PAPERS
 from demoforge_data.dataset.metadata import IN_PROGRESS, METADATA, Metadata
 from demoforge_data.dataset.reader import TAKES, DatasetReader
+from demoforge_data.files import litter
 from demoforge_data.files.durable import PARTIAL, remove, sync
 from demoforge_data.take.contents import VECTORS
 from demoforge_data.take.meta import parse_versioned
@@ -18,7 +18,7 @@ INCOMING = "incoming"
 """Where the client writes. No reader looks there, so half a download is never taken for data."""
 KIND = "download"
 
-_CLUTTER = re.compile(r"\.cache|\.gitattributes|\.DS_Store|__MACOSX|\._.*")
+_OF_THE_CLIENT = (".cache", ".gitattributes")
 
 
 def land(root: Path, ours: Metadata) -> Metadata:
@@ -46,7 +46,7 @@ def _unwrapped(folder: Path, aside: Path) -> list[Path]:
     """List what is inside any lone folders and one lone archive, with the licences beside."""
     papers: list[Path] = []
     while True:
-        entries = sorted(e for e in folder.iterdir() if not _CLUTTER.fullmatch(e.name))
+        entries = [entry for entry in litter.entries(folder) if entry.name not in _OF_THE_CLIENT]
         beside = [entry for entry in entries if PAPERS.fullmatch(entry.name)]
         if len(rest := [entry for entry in entries if entry not in beside]) != 1:
             return entries + papers

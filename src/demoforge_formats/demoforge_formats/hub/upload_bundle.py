@@ -7,16 +7,21 @@ from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.credits import PAPERS
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.confinement import confined
+from demoforge_data.files.litter import is_litter
 from demoforge_formats.hub.anonymity import OperatorNames, has_operator_fields
+from demoforge_formats.hub.thrown_away import Included, KeptFiles, kept_files
 
 README = "README.md"
 
-_BAG = re.compile(r"(.*/)?(bags/.*|metadata\.yaml|[^/]*\.(mcap|db3)(\.zstd|-wal|-shm)?)", re.DOTALL)
+_BAG = re.compile(
+    r"(.*/)?(bags/.*|metadata\.yaml|[^/]*\.(mcap|db3|bag)(\.zstd|-wal|-shm)?)", re.DOTALL
+)
 # Only of these is it known where a name can be. Reports, for one, are full of names.
 _UNDERSTOOD = re.compile(
     r"(failed/)?(metadata\.json|attempts\.jsonl|annotations/[^/]+\.json|assets/[0-9a-f]{64}"
-    r"|takes/[^/]+/(vectors\.h5|depth\.h5|[^/]+\.mp4))"
+    r"|takes/[^/]+/(vectors\.h5|depth\.h5|lidar\.h5|[^/]+\.mp4))"
 )
 
 
@@ -27,19 +32,35 @@ class UploadBundle:
     left_out: list[str]
     names: OperatorNames
     """Those that must not appear in it."""
+    kept: KeptFiles
+    """Says what stays because the operator threw it away."""
 
 
-def pack(source: Path, folder: Path, bags: bool = True, operators: bool = True) -> UploadBundle:
-    """Gather the files to upload, all but the card. Those that need no change are links."""
+def pack(
+    source: Path | DatasetReader, scratch: Path, bags: bool, operators: bool, included: Included
+) -> UploadBundle:
+    """Gather the files to upload, all but the card, in a new folder of `scratch`.
+
+    Those that need no change are links. `source` is a dataset, or the path of an export.
+    """
 
     def is_wanted(name: str) -> bool:
         known = _UNDERSTOOD.fullmatch(name) or PAPERS.fullmatch(name)
         return bool(bags or not _BAG.fullmatch(name)) if operators else bool(known)
 
-    found = _files(source)
-    files = {name: path for name, path in found.items() if is_wanted(name)}
+    found = _files(source.path if isinstance(source, DatasetReader) else source)
+    kept = KeptFiles({name: path for name, path in found.items() if is_wanted(name)})
+    if isinstance(source, DatasetReader):
+        kept = kept_files(source, kept.files, scratch / "edited", included)
+    files, folder = kept.files, scratch / "bundle"
+    folder.mkdir()
     documents = {n: p for n, p in files.items() if not operators and has_operator_fields(Path(n))}
-    names = OperatorNames(documents.values())
+    # A note in a take that goes may name the operator of one that stays.
+    names = OperatorNames(
+        path
+        for name, path in found.items()
+        if not operators and is_wanted(name) and has_operator_fields(Path(name))
+    )
     for name, path in files.items():
         if not name.isprintable():
             raise DemoforgeError(f"{str(path)!r} cannot be a name on the hub. Rename it.")
@@ -54,13 +75,16 @@ def pack(source: Path, folder: Path, bags: bool = True, operators: bool = True) 
             names.copy_without(path, destination)
         elif name != README:
             destination.symlink_to(path.absolute())
-    return UploadBundle(
-        folder, sorted({*files, README}), sorted(found.keys() - files.keys()), names
-    )
+    left_out = sorted(found.keys() - files.keys())
+    return UploadBundle(folder, sorted({*files, README}), left_out, names, kept)
+
+
+def _is_shown(name: str) -> bool:
+    return not (name.startswith(".") or is_litter(name))
 
 
 def _files(source: Path) -> dict[str, Path]:
-    """List the files by relative path. Hidden ones, which are leftovers or settings, stay out."""
+    """List the files by relative path. Hidden ones and litter stay out."""
     if source.is_file():
         return {source.name: source}
 
@@ -69,9 +93,9 @@ def _files(source: Path) -> dict[str, Path]:
 
     files = {}
     for folder, folders, names in os.walk(source, onerror=refuse):
-        folders[:] = [name for name in folders if name[0] != "."]
+        folders[:] = [name for name in folders if _is_shown(name)]
         linked = [name for name in folders if Path(folder, name).is_symlink()]
-        for name in (*linked, *(name for name in names if name[0] != ".")):
+        for name in (*linked, *filter(_is_shown, names)):
             relative = Path(folder, name).relative_to(source)
             if not (path := confined(source, relative)).is_file():
                 raise DemoforgeError(f"{path} is not a plain file. Put a real copy in its place.")

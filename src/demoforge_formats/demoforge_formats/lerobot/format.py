@@ -8,7 +8,7 @@ from demoforge_data.dataset.foreign import TakeSource
 from demoforge_formats.base import Format, ReadOptions
 
 if TYPE_CHECKING:
-    from demoforge_formats.lerobot.writer import LeRobotExporter
+    from demoforge_formats.exports.base import Exporter
 
 
 class LeRobotFormat(Format):
@@ -19,7 +19,14 @@ class LeRobotFormat(Format):
 
         return LeRobotFolder(path)
 
-    def exporter(self) -> "type[LeRobotExporter]":
-        from demoforge_formats.lerobot.writer import LeRobotExporter
+    def exporter(self) -> "type[Exporter]":
+        from demoforge_formats.lerobot.v3_writer import LeRobotV3Exporter
 
-        return LeRobotExporter
+        return LeRobotV3Exporter
+
+
+class LeRobotV2Format(LeRobotFormat):
+    def exporter(self) -> "type[Exporter]":
+        from demoforge_formats.lerobot.v2_writer import LeRobotV2Exporter
+
+        return LeRobotV2Exporter

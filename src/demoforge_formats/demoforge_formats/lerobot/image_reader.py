@@ -4,15 +4,16 @@ import io
 import os
 from collections.abc import Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import PIL.Image
 from av.video.reformatter import VideoReformatter
 
 from demoforge_core.geometry.poses import Array
-from demoforge_data.files.confinement import UnreadableError
+from demoforge_data.files.confinement import UnreadableError, confined
 from demoforge_data.video.h264 import Image, opened
-from demoforge_formats.lerobot.info import open_parquet
+from demoforge_formats.lerobot.info import open_parquet, read_small
 
 _BATCH_ROWS = 64
 _MAX_S = 1e7
@@ -42,15 +43,24 @@ def last_frame_s(path: Path) -> float:
         return -np.inf if last is None else float(last * stream.time_base)
 
 
-def from_table(path: Path, key: str, episode: int) -> Iterator[Image]:
+def from_table(root: Path, path: Path, key: str, episode: int | None) -> Iterator[Image]:
+    """Decode the images of the rows that have this `episode_index`, or with None of all rows."""
     with open_parquet(path) as file:
         for group in range(file.num_row_groups):
             numbers = file.read_row_group(group, ["episode_index"])["episode_index"]
-            if episode not in numbers.to_numpy():
+            if episode is not None and episode not in numbers.to_numpy():
                 continue
             for batch in file.iter_batches(_BATCH_ROWS, [group], ["episode_index", key]):
-                for row in np.flatnonzero(batch["episode_index"].to_numpy() == episode):
-                    yield _decoded(batch[key][row].as_py()["bytes"])
+                for number, cell in zip(
+                    batch["episode_index"].to_pylist(), batch[key], strict=True
+                ):
+                    if episode in (None, number):
+                        yield _decoded(_content(root, cell.as_py()))
+
+
+def _content(root: Path, image: dict[str, Any]) -> bytes:
+    """Give an image's bytes. They are in the table, or else in the file that it names."""
+    return image["bytes"] or read_small(confined(root, image["path"]))
 
 
 def _existing(path: Path) -> Path:

@@ -9,7 +9,7 @@ from typing import Any
 
 import pyarrow as pa
 import pyarrow.parquet as pq
-from pydantic import Field
+from pydantic import Field, PositiveInt
 
 from demoforge_core.config.base import parse
 from demoforge_core.errors import DemoforgeError
@@ -18,7 +18,13 @@ from demoforge_data.files.confinement import MAX_ARRAY_BYTES, UnreadableError, c
 from demoforge_data.take.meta import Record
 from demoforge_formats.imports.steps import MAX_COLUMNS
 
-INFO = "meta/info.json"
+INFO, STATISTICS, MODALITY = "meta/info.json", "meta/stats.json", "meta/modality.json"
+PROVENANCE = "meta/demoforge.json"
+NUMERIC_DTYPES = (
+    "bool",
+    *(f"float{bits}" for bits in (16, 32, 64)),
+    *(f"{kind}{bits}" for kind in ("int", "uint") for bits in (8, 16, 32, 64)),
+)
 
 _MAX_JSON_BYTES = 64 * 2**20
 _MAX_ROWS = 10**8
@@ -30,14 +36,21 @@ class Feature(Record):
     shape: tuple[int, ...] = ()
     names: Any = None
     info: dict[str, Any] | None = None
+    video_info: dict[str, Any] | None = None
+    """What version 2.0 called `info`."""
 
     def is_numeric(self) -> bool:
-        kind = self.dtype.startswith(("float", "int", "uint", "bool"))
+        # GR00T's datasets give pandas' word for a column of arrays.
+        kind = self.dtype.startswith(("float", "int", "uint", "bool", "object"))
         return kind and 0 < math.prod(self.shape) <= MAX_COLUMNS
 
-    def is_camera(self) -> bool:
-        depth = any(key.endswith("is_depth_map") and on for key, on in (self.info or {}).items())
-        return self.dtype in ("video", "image") and not depth
+    def is_text(self) -> bool:
+        return self.dtype in ("string", "language")
+
+    def is_depth(self, key: str) -> bool:
+        stated = (self.info or self.video_info or {}).items()
+        is_named = "depth" in key.lower() and bool(self.shape) and 3 not in self.shape
+        return is_named or any(name.endswith("is_depth_map") and on for name, on in stated)
 
     def columns(self) -> list[str]:
         """List the columns' names, or none if any lacks one. Older datasets use `motors`."""
@@ -54,18 +67,37 @@ class LeRobotInfo(Record):
     total_frames: int | None = None
     data_path: str
     video_path: str | None = None
+    chunks_size: PositiveInt = 1000
     features: dict[str, Feature]
+
+    def cameras(self) -> list[str]:
+        """List the features that are colour images."""
+        return [
+            key
+            for key, feature in self.features.items()
+            if feature.dtype in ("video", "image") and not feature.is_depth(key)
+        ]
 
 
 def read_info(root: Path) -> LeRobotInfo:
     path = confined(root, INFO)
     content = load_json(read_small(path), str(path))
     version = str(content.get("codebase_version", "v3.0") if isinstance(content, dict) else "v3.0")
-    if not version.startswith("v3."):
-        older = version.startswith(("v1.", "v2."))
-        fix = "Convert it with LeRobot's own script." if older else "Upgrade demoforge."
-        raise UnreadableError(path, f"codebase_version is {version!r}, and only v3 is read. {fix}")
+    if not version.startswith(("v2.", "v3.")):
+        fix = "Upgrade demoforge."
+        if version.startswith("v1"):
+            fix = "Download a newer revision of it, such as hf://OWNER/NAME@v2.1."
+        raise UnreadableError(
+            path, f"codebase_version is {version!r}, and only v2 and v3 are read. {fix}"
+        )
     return parse(LeRobotInfo, content, str(path))
+
+
+def read_modality(root: Path) -> dict[str, Any]:
+    """Read GR00T's names for the parts of the vectors, if the dataset has them."""
+    path = confined(root, MODALITY)
+    content = load_json(read_small(path), str(path)) if path.exists() else {}
+    return content if isinstance(content, dict) else {}
 
 
 def read_small(path: Path) -> bytes:

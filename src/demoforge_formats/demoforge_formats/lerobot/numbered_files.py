@@ -1,5 +1,6 @@
-"""LeRobot's numbered files. Many episodes share one."""
+"""LeRobot's numbered files. Each holds one episode, or many."""
 
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -7,20 +8,28 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 CHUNK_FILES = 1000
-_NUMBERED = "chunk-{chunk_index:03d}/file-{file_index:03d}"
-DATA = f"data/{_NUMBERED}.parquet"
-EPISODES = f"meta/episodes/{_NUMBERED}.parquet"
-VIDEOS = f"videos/{{video_key}}/{_NUMBERED}.mp4"
+
+
+@dataclass(frozen=True)
+class FileLayout:
+    """The templates of a version's paths, and the sizes at which a new file is begun."""
+
+    data: str
+    videos: str
+    data_mb: float = 0
+    video_mb: float = 0
+    """With 0, each episode has a file of its own."""
 
 
 class NumberedFiles:
-    def __init__(self, root: Path, pattern: str, limit_mb: float) -> None:
+    def __init__(self, root: Path, pattern: str, limit_mb: float, **fields: str) -> None:
         self._root, self._pattern, self._limit = root, pattern, limit_mb * 2**20
-        self._number, self._bytes = -1, 0
+        self._fields, self._number, self._bytes = fields, -1, 0
 
     def next(self) -> Path:
         self._number, self._bytes = self._number + 1, 0
-        path = self._root / self._pattern.format(**self.place())
+        fields = {"episode_chunk": self._number // CHUNK_FILES, "episode_index": self._number}
+        path = self._root / self._pattern.format(**self.place(), **fields, **self._fields)
         path.parent.mkdir(parents=True, exist_ok=True)
         return path
 

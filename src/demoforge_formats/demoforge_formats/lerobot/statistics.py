@@ -25,26 +25,29 @@ def summarize(rows: Array) -> Array:
 
 
 class RowPool:
-    """Gathers rows in a file for their statistics, with only one column ever in memory."""
+    """Gathers rows in a file for their statistics, with only a few columns ever in memory."""
 
-    def __init__(self, file: IO[bytes], width: int) -> None:
-        self._file, self._width, self._rows = file, width, 0
+    def __init__(self, file: IO[bytes]) -> None:
+        self._file, self._width, self._rows = file, 0, 0
 
     def add(self, rows: Array) -> None:
         self._file.write(rows.tobytes())
-        self._rows += len(rows)
+        self._width, self._rows = rows.shape[1], self._rows + len(rows)
 
     def summarize(self) -> Array:
-        return np.hstack([summarize(self._column(number)) for number in range(self._width)])
+        count = max(_BLOCK_BYTES // (8 * self._rows), 1)
+        firsts = range(0, self._width, count)
+        return np.hstack([summarize(self._columns(first, first + count)) for first in firsts])
 
-    def _column(self, number: int) -> Array:
-        column, row_bytes = np.empty((self._rows, 1)), 8 * self._width
+    def _columns(self, first: int, end: int) -> Array:
+        columns = np.empty((self._rows, min(end, self._width) - first), order="F")
+        row_bytes = 8 * self._width
         step = max(_BLOCK_BYTES // row_bytes, 1)
         self._file.seek(0)
         for row in range(0, self._rows, step):
-            block = np.frombuffer(self._file.read(step * row_bytes))
-            column[row : row + step, 0] = block[number :: self._width]
-        return column
+            block = np.frombuffer(self._file.read(step * row_bytes)).reshape(-1, self._width)
+            columns[row : row + step] = block[:, first:end]
+        return columns
 
 
 def histogram(images: Iterable[Image]) -> Histogram:

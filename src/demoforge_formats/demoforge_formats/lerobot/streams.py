@@ -1,4 +1,4 @@
-"""Which of an episode's features are an arm's or an object's streams. The rest become channels."""
+"""Turns an episode's rows into a take's streams. LeRobot states no units, so none is assumed."""
 
 from collections.abc import Mapping
 
@@ -6,57 +6,68 @@ import numpy as np
 
 from demoforge_core.config.base import unused_name
 from demoforge_core.geometry.poses import Array
-from demoforge_core.streams.action import ActionDefinition
 from demoforge_core.streams.series import VectorStream
+from demoforge_data.features import keys
+from demoforge_data.features.signals import OBJECTS
 from demoforge_data.take.vectors.layout import POSE
-from demoforge_formats.imports.columns import NamedColumns, add_arms, dotted, owners
+from demoforge_formats.imports.columns import NamedVector, add_vectors
+from demoforge_formats.imports.own_export import ExportProvenance
 from demoforge_formats.imports.steps import Steps
+from demoforge_formats.lerobot.data_table import INDICES
 from demoforge_formats.lerobot.info import LeRobotInfo
 
-INDICES = ("timestamp", "frame_index", "episode_index", "index", "task_index")
-
-_STATE, _ACTION, _OBJECTS = "observation.state", "action", "observation.environment_state"
+# The second of each is openpi's.
+_STATE_KEYS = (keys.STATE, "state")
+_ACTION_KEYS = (keys.ACTION, "actions")
 _FLOAT32 = 2e-7
 _TOLERANCE_S = 1e-4
-_MAX_RAD = 4 * np.pi
-_GRIPPER_SLACK = 0.05
 
 
 def read_steps(
-    rows: Mapping[str, Array], info: LeRobotInfo, ours: ActionDefinition | None
+    rows: Mapping[str, Array], info: LeRobotInfo, ours: ExportProvenance | None, number: int
 ) -> Steps:
-    t, grid = rows["timestamp"][:, 0], rows["frame_index"][:, 0] / info.fps
+    """Make arms of the state and the action, and keep each feature as it is."""
+    t = rows["timestamp"][:, 0]
+    frames = rows["frame_index"][:, 0] if "frame_index" in rows else np.arange(len(t))
+    grid = frames / info.fps
     steps = Steps(grid if np.allclose(t, grid, _FLOAT32, _TOLERANCE_S) else t, info.fps)
-    columns = {key: info.features[key].columns() for key in rows if key not in INDICES}
-    nothing = NamedColumns(np.zeros(0), (), dotted)
-    vectors = {
-        key: NamedColumns(rows[key], columns[key], owners(columns[key], ours))
-        for key in (_STATE, _ACTION)
-        if columns.get(key)
-    }
-    add_arms(steps, vectors.get(_STATE, nothing), vectors.get(_ACTION, nothing), ours)
-    if columns.get(_OBJECTS):
-        vectors[_OBJECTS] = NamedColumns(rows[_OBJECTS], columns[_OBJECTS], dotted)
-        for name in vectors[_OBJECTS].places:
-            if (poses := vectors[_OBJECTS].claim(name, POSE)) is not None:
-                steps.objects[unused_name(name, steps.objects)] = VectorStream(steps.t, poses)
-    for key, names in columns.items():
-        if key in vectors:
-            vectors[key].add_the_rest(key.removeprefix("observation."), steps)
-        else:
-            steps.add_channel(key.removeprefix("observation."), steps.t, rows[key], names)
-    if len(np.unique(rows["task_index"])) > 1:
-        steps.add_channel("task_index", steps.t, rows["task_index"])
+    state, action = (_vector(rows, info, choices) for choices in (_STATE_KEYS, _ACTION_KEYS))
+    if ours and action and _is_as_exported(ours, state, action):
+        no_state = keys.STATE, np.zeros((len(t), 0))
+        ours.restore(steps, number, state[:2] if state else no_state, action[:2])
+    else:
+        add_vectors(steps, state, action)
+    for key, values in rows.items():
+        if key not in (*INDICES, *(vector[0] for vector in (state, action) if vector)):
+            feature = info.features[key]
+            shaped = values.reshape(len(t), *feature.shape)
+            steps.keep_array(key, shaped, feature.columns(), key.removeprefix("observation."))
+    if (key := keys.extra_key(OBJECTS)) in rows:
+        _add_objects(steps, rows[key], info.features[key].columns())
     return steps
 
 
-def doubts(steps: Steps) -> list[str]:
-    """Warn of values that are not in our units. LeRobot states none, so nothing is converted."""
-    found = [] if steps.arms else [f"{_STATE} names no joints or tool pose, so there is no arm."]
-    for name, arm in steps.arms.items():
-        if arm.joints and (largest := np.abs(arm.joints.position).max()) > _MAX_RAD:
-            found.append(f"{name}'s joints reach {largest:.4g}: not radians, and kept as they are.")
-        grips = (arm.gripper.position, arm.gripper.command) if arm.gripper else ()
-        if any(g is not None and np.abs(g - 0.5).max() > 0.5 + _GRIPPER_SLACK for g in grips):
-            found.append(f"{name}'s gripper is not from 0 (open) to 1 (closed), and kept as it is.")
-    return found
+def _vector(
+    rows: Mapping[str, Array], info: LeRobotInfo, choices: tuple[str, ...]
+) -> NamedVector | None:
+    key = next((key for key in choices if key in rows), None)
+    return (key, rows[key], info.features[key].columns()) if key else None
+
+
+def _is_as_exported(ours: ExportProvenance, state: NamedVector | None, action: NamedVector) -> bool:
+    """Tell whether the vectors are still ours. LeRobot's tools can add and remove columns."""
+    exported = ours.definition.state_names(), ours.definition.action_names()
+    for vector, names in zip((state, action), exported, strict=True):
+        width, present = (vector[1].shape[1], list(vector[2])) if vector else (0, [])
+        if width != len(names) or present not in ([], names):
+            return False
+    return True
+
+
+def _add_objects(steps: Steps, values: Array, names: list[str]) -> None:
+    """Add each object whose pose is among the columns, as `cube.x` to `cube.qw` are."""
+    for owner in dict.fromkeys(name.rpartition(".")[0] for name in names):
+        columns = [f"{owner}.{column}" for column in POSE]
+        if set(columns) <= set(names):
+            poses = VectorStream(steps.t, values[:, list(map(names.index, columns))])
+            steps.objects[unused_name(owner, steps.objects)] = poses

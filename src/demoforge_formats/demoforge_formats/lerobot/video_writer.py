@@ -1,5 +1,6 @@
 """One camera's videos: episode after episode, on an exact grid, copied where that is possible."""
 
+from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from fractions import Fraction
 from itertools import islice, pairwise
@@ -12,7 +13,7 @@ import numpy as np
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.features.frames import CameraView, Clip
 from demoforge_data.video.h264 import opened, video_writer
-from demoforge_formats.lerobot.numbered_files import VIDEOS, NumberedFiles
+from demoforge_formats.lerobot.numbered_files import FileLayout, NumberedFiles
 from demoforge_formats.lerobot.statistics import Histogram, histogram
 
 # LeRobot seeks a frame to within 1e-4 s. Times in float32 step by more than that from 1024 s on,
@@ -20,6 +21,7 @@ from demoforge_formats.lerobot.statistics import Histogram, histogram
 _MAX_FILE_S = 1000
 _MAX_EPISODE_S = 2000
 _TICKS_A_FRAME = 512
+_MAX_RATE_DENOMINATOR = 1001
 _COPIED_CODECS = ("h264", "mpeg4")
 _PIXELS = "yuv420p"
 
@@ -31,10 +33,29 @@ class PlacedVideo:
     pixels: Histogram
 
 
+@dataclass(frozen=True)
+class _PacketRun:
+    """A clip's frames as they are stored, from the keyframe that the first of them needs."""
+
+    clip: Clip
+    stream: Any
+    packets: list[Any]
+
+    @property
+    def header(self) -> bytes:
+        """The decoder's parameters, of which a file has one set."""
+        return bytes(self.stream.codec_context.extradata or b"")
+
+
 class CameraVideos:
-    def __init__(self, root: Path, key: str, view: CameraView, fps: int, limit_mb: float) -> None:
-        self._key, self._view, self._fps = key, view, fps
-        self._files = NumberedFiles(root, VIDEOS.replace("{video_key}", key), limit_mb)
+    def __init__(
+        self, root: Path, key: str, view: CameraView, rate_hz: float, layout: FileLayout
+    ) -> None:
+        self._key, self._view, self._rate_hz = key, view, rate_hz
+        self._fps = Fraction(rate_hz).limit_denominator(_MAX_RATE_DENOMINATOR)
+        self._files = NumberedFiles(root, layout.videos, layout.video_mb, video_key=key)
+        self._may_lead_in = layout.video_mb > 0
+        """Whether a file may have frames before an episode's first, to decode that from."""
         self._scratch = root / f".{key}.mp4"
         self._container: Any = None
         self._stream: Any = None
@@ -46,17 +67,20 @@ class CameraVideos:
                 f"it lasts over {_MAX_EPISODE_S} s, where LeRobot's timestamps no longer find "
                 "their frames. Trim it with `dataset mark`."
             )
-        if not (self._suits(clip) and self._copy(clip)):
-            clip = self._encode(clip)
-            if not self._copy(clip):
-                raise DemoforgeError(f"{self._key} was not encoded frame for frame.")
+        with ExitStack() as sources:
+            runs = self._copied(clip, sources) or [self._encoded(clip, sources)]
+            try:
+                self._append(runs)
+            except av.FFmpegError as error:
+                # So that it is not put down to the video that is being read.
+                raise OSError(error.errno, error.strerror) from None
         first = self._frames - len(clip.frames)
-        pixels = histogram(clip.images())
+        pixels = histogram(image for run in runs for image in run.clip.images())
         self._scratch.unlink(missing_ok=True)
         prefix = f"videos/{self._key}/"
         times = {
-            f"{prefix}from_timestamp": first / self._fps,
-            f"{prefix}to_timestamp": (first + len(clip.frames)) / self._fps,
+            f"{prefix}from_timestamp": float(first / self._fps),
+            f"{prefix}to_timestamp": float(self._frames / self._fps),
         }
         return PlacedVideo(self._files.place(prefix) | times, pixels)
 
@@ -71,7 +95,7 @@ class CameraVideos:
                 "video.width": width,
                 "video.codec": self._codec,
                 "video.pix_fmt": _PIXELS,
-                "video.fps": self._fps,
+                "video.fps": self._rate_hz,
                 "video.channels": 3,
                 "video.is_depth_map": False,
                 "has_audio": False,
@@ -83,11 +107,31 @@ class CameraVideos:
         if container:
             container.close()
 
-    def _encode(self, clip: Clip) -> Clip:
+    def _copied(self, clip: Clip, sources: ExitStack) -> list[_PacketRun]:
+        """Find a clip's packets, or none if it has to be encoded again.
+
+        Where it must begin its file and does not begin on a keyframe, only the frames up to the
+        next keyframe are encoded again.
+        """
+        run = self._packets(clip, sources) if self._suits(clip) else None
+        if not run or self._may_lead_in or len(run.packets) == len(clip.frames):
+            return [run] if run else []
+        own = run.packets[-len(clip.frames) :]
+        cut = next((place for place, packet in enumerate(own) if packet.is_keyframe), None)
+        if cut is None:
+            return []
+        head = self._encoded(replace(clip, frames=clip.frames[:cut]), sources)
+        tail = _PacketRun(replace(clip, frames=clip.frames[cut:]), run.stream, own[cut:])
+        return [head, tail] if head.header == tail.header else []
+
+    def _encoded(self, clip: Clip, sources: ExitStack) -> _PacketRun:
         with video_writer(self._scratch, clip.view.size, self._fps) as write:
             for image in clip.images():
                 write(image)
-        return Clip(self._scratch, np.arange(len(clip.frames)), replace(clip.view, crop=None))
+        copy = Clip(self._scratch, np.arange(len(clip.frames)), replace(clip.view, crop=None))
+        if run := self._packets(copy, sources):
+            return run
+        raise DemoforgeError(f"{self._key} was not encoded frame for frame.")
 
     def _suits(self, clip: Clip) -> bool:
         with opened(clip.path) as (_, stream):
@@ -101,37 +145,30 @@ class CameraVideos:
                 and not stream.codec_context.has_b_frames
             )
 
-    def _copy(self, clip: Clip) -> bool:
-        """Copy an episode's packets, and tell whether that was possible. If not, write nothing."""
-        with opened(clip.path) as (container, stream):
-            packets = _packets_to_copy(
-                container.demux(stream), int(clip.frames[0]), int(clip.frames[-1])
-            )
-            try:
-                if packets:
-                    self._append(stream, packets)
-            except av.FFmpegError as error:
-                # So that it is not put down to the video that is being read.
-                raise OSError(error.errno, error.strerror) from None
-        return bool(packets)
+    def _packets(self, clip: Clip, sources: ExitStack) -> _PacketRun | None:
+        container, stream = sources.enter_context(opened(clip.path))
+        first, last = int(clip.frames[0]), int(clip.frames[-1])
+        packets = _packets_to_copy(container.demux(stream), first, last)
+        return _PacketRun(clip, stream, packets) if packets else None
 
-    def _append(self, source: Any, packets: list[Any]) -> None:
-        size, tick = sum(packet.size for packet in packets), Fraction(1, self._fps * _TICKS_A_FRAME)
-        # A file has one set of decoder parameters.
-        header = source.codec_context.extradata or b""
+    def _append(self, runs: list[_PacketRun]) -> None:
+        packets = [packet for run in runs for packet in run.packets]
+        size, source = sum(packet.size for packet in packets), runs[0].stream
+        tick = Fraction(1, self._fps.numerator * _TICKS_A_FRAME)
+        ticks = self._fps.denominator * _TICKS_A_FRAME
         fits = self._files.has_room(size) and self._frames + len(packets) <= _MAX_FILE_S * self._fps
-        if not fits or header != self._header:
+        if not fits or runs[0].header != self._header:
             self.close()
             options = {"video_track_timescale": str(tick.denominator)}
             self._container = av.open(str(self._files.next()), "w", "mp4", options=options)
             self._stream = self._container.add_stream_from_template(source, opaque=True)
             self._stream.time_base = tick
             self._codec = self._codec or source.codec.canonical_name
-            self._header, self._frames = header, 0
+            self._header, self._frames = runs[0].header, 0
         for packet in packets:
             packet.stream, packet.time_base = self._stream, tick
-            packet.pts = packet.dts = self._frames * _TICKS_A_FRAME
-            packet.duration = _TICKS_A_FRAME
+            packet.pts = packet.dts = self._frames * ticks
+            packet.duration = ticks
             self._container.mux(packet)
             self._frames += 1
         self._files.count(size)

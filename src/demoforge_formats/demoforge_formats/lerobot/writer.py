@@ -1,16 +1,16 @@
-"""Writes a LeRobot dataset's tables and metadata."""
+"""What the writers of LeRobot's versions share: each episode's columns, videos and statistics."""
 
 import json
-import math
 import tempfile
+from abc import abstractmethod
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.parquet as pq
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Array
@@ -19,56 +19,61 @@ from demoforge_data.features.episode import Episode
 from demoforge_data.features.plan import ExportPlan
 from demoforge_data.features.provenance import Provenance
 from demoforge_formats.exports.base import Exporter
-from demoforge_formats.lerobot import numbered_files as files
-from demoforge_formats.lerobot import statistics
+from demoforge_formats.lerobot import language, statistics
+from demoforge_formats.lerobot.columns import NumericColumn, label_columns, recorded_columns
+from demoforge_formats.lerobot.info import INFO, PROVENANCE
+from demoforge_formats.lerobot.numbered_files import FileLayout, ParquetFiles
+from demoforge_formats.lerobot.source_features import SourceFeatures
+from demoforge_formats.lerobot.subtasks import subtask_texts
 from demoforge_formats.lerobot.video_writer import CameraVideos
 
-PROVENANCE = "meta/demoforge.json"
-
-_INDICES = ("frame_index", "episode_index", "index", "task_index")
-_EPISODES_A_GROUP = 100
-# LeRobot reads the tasks with pandas, and expects their text to be the index.
-_TASKS_FOR_PANDAS = {
-    "index_columns": ["task"],
-    "column_indexes": [],
-    "columns": [
-        {"name": n, "field_name": n, "pandas_type": kind, "numpy_type": held, "metadata": None}
-        for n, kind, held in (("task_index", "int64", "int64"), ("task", "unicode", "object"))
-    ],
-}
+FeatureStatistics = dict[str, dict[str, Any]]
+"""By feature, then by statistic."""
 
 
-class LeRobotExporter(Exporter):
+@dataclass(frozen=True)
+class WrittenEpisode:
+    """What the list of episodes may say of one."""
+
+    number: int
+    tasks: list[str]
+    rows: range
+    """Among all of the export's."""
+    subtasks: list[str]
+    """Of each row."""
+    places: dict[str, float]
+    """Its files, and its times in them."""
+    statistics: FeatureStatistics
+
+
+class LeRobotWriter(Exporter):
+    """Writes the tables and the videos. A subclass writes the lists of episodes and tasks."""
+
     lean = True
+    version: ClassVar[str]
+    # Of every version, so that --force can replace an export of one with another.
     files = (
-        r"meta/(info|stats|demoforge)\.json|meta/tasks\.parquet"
-        r"|(meta/episodes|data)/chunk-\d+/file-\d+\.parquet"
-        r"|videos/[^/]+/chunk-\d+/file-\d+\.mp4"
+        r"meta/(info|stats|demoforge|modality)\.json|meta/tasks\.parquet"
+        r"|meta/(episodes|episodes_stats|tasks)\.jsonl"
+        r"|(meta/episodes|data)/chunk-\d+/(file-|episode_)\d+\.parquet"
+        r"|videos/([^/]+/chunk-\d+/file-|chunk-\d+/[^/]+/episode_)\d+\.mp4"
     )
+    has_language: ClassVar[bool] = False
 
-    def __init__(self, path: Path, plan: ExportPlan, stack: ExitStack) -> None:
+    def __init__(self, path: Path, plan: ExportPlan, stack: ExitStack, layout: FileLayout) -> None:
         super().__init__(path, plan, stack)
-        path.mkdir()
-        definition, settings = plan.definition, plan.settings
-        self._names = _column_names(plan)
-        self._data = files.ParquetFiles(path, files.DATA, settings.data_file_mb)
-        self._episodes = files.ParquetFiles(path, files.EPISODES, math.inf)
-        self._cameras = {
-            key: CameraVideos(path, key, view, definition.rate_hz, settings.video_file_mb)
-            for name, view in plan.views.items()
-            for key in [keys.image_key(name)]
-        }
-        self._open = stack.enter_context(ExitStack())
+        (path / "meta").mkdir(parents=True)
+        self._layout, self._open = layout, stack.enter_context(ExitStack())
+        self._data = ParquetFiles(path, layout.data, layout.data_mb)
         self._open.callback(self._data.close)
-        self._open.callback(self._episodes.close)
-        for videos in self._cameras.values():
-            self._open.callback(videos.close)
-        self._threads = self._open.enter_context(ThreadPoolExecutor())
-        spill = stack.enter_context(tempfile.TemporaryFile(dir=path))  # noqa: SIM115
-        self._pool = statistics.RowPool(spill, sum(len(n) or 1 for n in self._names.values()))
-        self._pixels = {key: np.zeros((3, 256), np.int64) for key in self._cameras}
+        self._threads = stack.enter_context(ThreadPoolExecutor())
+        self._pool = statistics.RowPool(stack.enter_context(tempfile.TemporaryFile(dir=path)))  # noqa: SIM115
+        self._cameras: dict[str, CameraVideos] = {}
+        self._pixels: dict[str, statistics.Histogram] = {}
+        self._features: dict[str, dict[str, Any]] = {}
+        self._shapes: dict[str, tuple[int, ...]] = {}
+        """Of the numeric features."""
         self._tasks: dict[str, int] = {}
-        self._pending: list[dict[str, Any]] = []
         self._count = self._frames = 0
 
     @staticmethod
@@ -76,120 +81,149 @@ class LeRobotExporter(Exporter):
         return (path / PROVENANCE).is_file()
 
     def add(self, episode: Episode) -> None:
+        source, length = SourceFeatures.of(episode.take), len(episode)
+        if not self._count:
+            self._add_cameras(source)
         filming = {
             key: self._threads.submit(videos.add, clip)
             for (key, videos), clip in zip(
                 self._cameras.items(), episode.clips.values(), strict=True
             )
         }
-        columns = self._columns(episode)
-        self._data.append(pa.table({key: _arrow(values) for key, values in columns.items()}))
-        rows = np.column_stack(list(columns.values())).astype(float)
-        self._pool.add(rows)
-        record: dict[str, Any] = {
-            "episode_index": self._count,
-            "tasks": [episode.instruction],
-            "length": len(episode),
-            **self._data.place("data/"),
-            "dataset_from_index": self._frames,
-            "dataset_to_index": self._frames + len(episode),
-        }
-        pixels = {}
-        for key, future in filming.items():
-            placed = future.result()
-            record |= placed.columns
-            pixels[key] = placed.pixels
-            self._pixels[key] += placed.pixels
-        for key, stats in self._stats(statistics.summarize(rows), pixels, len(episode)).items():
-            record |= {f"stats/{key}/{name}": value for name, value in stats.items()}
-        if len(self._pending) == _EPISODES_A_GROUP:
-            self._flush_episodes()
-        self._pending.append(
-            record | {"meta/episodes/chunk_index": 0, "meta/episodes/file_index": 0}
-        )
-        self._count += 1
-        self._frames += len(episode)
+        try:
+            tasks, subtasks, rows = self._add_rows(episode, source)
+        finally:
+            # A video's file must not be closed under its thread.
+            placed = {key: future.result() for key, future in filming.items()}
+        places: dict[str, float] = {**self._data.place("data/")}
+        for key, video in placed.items():
+            places |= video.columns
+            self._pixels[key] += video.pixels
+        pixels = {key: video.pixels for key, video in placed.items()}
+        stats = self._statistics(statistics.summarize(rows), pixels, length)
+        span = range(self._frames, self._frames + length)
+        self._list(WrittenEpisode(self._count, tasks, span, subtasks, places, stats))
+        self._count, self._frames = self._count + 1, span.stop
 
     def finish(self, provenance: Provenance) -> None:
-        self._flush_episodes()
+        own_keys = self._write_meta(provenance)
         self._open.close()
-        meta, settings = self.path / "meta", self.plan.settings
-        tasks = pa.table({"task_index": list(self._tasks.values()), "task": list(self._tasks)})
-        metadata = {"pandas": json.dumps(_TASKS_FOR_PANDAS)}
-        pq.write_table(tasks.replace_schema_metadata(metadata), meta / "tasks.parquet")
-        stats = self._stats(self._pool.summarize(), self._pixels, self._frames)
-        (meta / "stats.json").write_text(json.dumps(stats, indent=4))
         (self.path / PROVENANCE).write_bytes(provenance.model_dump_json(indent=4).encode())
-        columns = {
-            key: {
-                "dtype": "int64" if key in _INDICES else "float32",
-                "shape": [len(names) or 1],
-                "names": names or None,
-            }
-            for key, names in self._names.items()
-        }
+        cameras = {key: videos.feature() for key, videos in self._cameras.items()}
         info = {
-            "codebase_version": "v3.0",
+            "codebase_version": self.version,
             "robot_type": provenance.robot or None,
             "fps": self.plan.definition.rate_hz,
             "total_episodes": self._count,
             "total_frames": self._frames,
             "total_tasks": len(self._tasks),
-            "chunks_size": files.CHUNK_FILES,
-            "data_files_size_in_mb": math.ceil(settings.data_file_mb),
-            "video_files_size_in_mb": math.ceil(settings.video_file_mb),
+            **own_keys,
             "splits": {"train": f"0:{self._count}"},
-            "data_path": files.DATA,
-            "video_path": files.VIDEOS if self._cameras else None,
-            "features": columns | {key: videos.feature() for key, videos in self._cameras.items()},
+            "data_path": self._layout.data,
+            "video_path": self._layout.videos if cameras else None,
+            "features": self._features | cameras,
         }
-        (meta / "info.json").write_text(json.dumps(info, indent=4))
+        self._write_json(INFO, info)
 
-    def _columns(self, episode: Episode) -> dict[str, Any]:
-        frame = np.arange(len(episode))
-        task = self._tasks.setdefault(episode.instruction, len(self._tasks))
-        timestamp = frame / self.plan.definition.rate_hz
-        floats = (episode.action, episode.state, *episode.extra.values(), timestamp)
-        indices = (frame, frame * 0 + self._count, frame + self._frames, frame * 0 + task)
-        arrays = (*(values.astype(np.float32) for values in floats), *indices)
-        return dict(zip(self._names, arrays, strict=True))
+    @abstractmethod
+    def _list(self, episode: WrittenEpisode) -> None:
+        """Add an episode to the list of them."""
 
-    def _stats(
+    @abstractmethod
+    def _write_meta(self, provenance: Provenance) -> dict[str, int]:
+        """Write this version's own files, and return its own keys of `info.json`."""
+
+    def _write_json(self, name: str, content: object) -> None:
+        (self.path / name).write_text(json.dumps(content, indent=4))
+
+    def _overall_statistics(self) -> FeatureStatistics:
+        return self._statistics(self._pool.summarize(), self._pixels, self._frames)
+
+    def _add_cameras(self, source: SourceFeatures) -> None:
+        for name, view in self.plan.views.items():
+            as_imported = self.plan.recorded and name == view.camera and source.cameras.get(name)
+            key = as_imported if as_imported and "/" not in as_imported else keys.image_key(name)
+            rate_hz = self.plan.definition.rate_hz
+            self._cameras[key] = CameraVideos(self.path, key, view, rate_hz, self._layout)
+            self._open.callback(self._cameras[key].close)
+            self._pixels[key] = np.zeros((3, 256), np.int64)
+
+    def _add_rows(
+        self, episode: Episode, source: SourceFeatures
+    ) -> tuple[list[str], list[str], Array]:
+        """Write an episode's table. Return its tasks, each row's subtask, and its numbers."""
+        plan, labels, frame = self.plan, episode.labels(), np.arange(len(episode))
+        timestamps = (frame / plan.definition.rate_hz).astype(np.float32)
+        tasks = source.row_tasks(episode.t, episode.instruction)
+        subtasks = subtask_texts(labels.subtask, len(plan.definition.arms), len(episode))
+        numeric = recorded_columns(episode, plan, source)
+        if plan.settings.labels:
+            numeric |= {
+                key: column
+                for key, column in label_columns(episode, labels, plan).items()
+                if key not in numeric
+            }
+        numeric |= {
+            "timestamp": NumericColumn(timestamps),
+            "frame_index": NumericColumn(frame),
+            "episode_index": NumericColumn(np.full(len(frame), self._count)),
+            "index": NumericColumn(frame + self._frames),
+            "task_index": self._task_numbers(tasks),
+        }
+        texts: dict[str, pa.Array] = {}
+        for key, column in source.texts.items():
+            if source.dtypes.get(key) == "string":
+                texts[key] = pa.array(column.at(episode.t), pa.string())
+            elif key not in (*numeric, language.PERSISTENT, language.EVENTS):
+                numeric[key] = self._task_numbers(column.at(episode.t))
+        dtypes = dict.fromkeys(texts, "string")
+        has_words = plan.has_subtasks or language.LANGUAGE in source.dtypes.values()
+        if self.has_language and plan.settings.labels and has_words:
+            texts |= language.language_columns(episode.t, timestamps, subtasks, source.texts)
+        features = {key: column.feature() for key, column in numeric.items()}
+        for key in texts:
+            dtype = dtypes.get(key, language.LANGUAGE)
+            features[key] = {"dtype": dtype, "shape": [1], "names": None}
+        self._agree_on(features, numeric)
+        arrays = {key: column.arrow() for key, column in numeric.items()} | texts
+        self._data.append(pa.table({key: arrays[key] for key in self._features}))
+        rows = np.hstack(
+            [numeric[key].values.reshape(len(frame), -1) for key in self._shapes], dtype=float
+        )
+        self._pool.add(rows)
+        return list(dict.fromkeys(tasks)), subtasks, rows
+
+    def _agree_on(
+        self, features: dict[str, dict[str, Any]], numeric: dict[str, NumericColumn]
+    ) -> None:
+        """Take the first episode's features as the export's, and refuse any others."""
+        if not self._count:
+            self._features = features
+            self._shapes = {key: tuple(features[key]["shape"]) for key in numeric}
+        for key in features | self._features:
+            if features.get(key) != self._features.get(key):
+                raise DemoforgeError(
+                    f"it differs from the first take in its source's {key}. Choose takes that are "
+                    "alike with --take, or export only what they share with --action."
+                )
+
+    def _task_numbers(self, tasks: list[str]) -> NumericColumn:
+        numbers = [self._tasks.setdefault(task, len(self._tasks)) for task in tasks]
+        return NumericColumn(np.array(numbers, np.int64))
+
+    def _statistics(
         self, summary: Array, pixels: dict[str, statistics.Histogram], count: int
-    ) -> dict[str, dict[str, Any]]:
-        ends = np.cumsum([len(names) or 1 for names in self._names.values()])
-        parts = dict(zip(self._names, np.split(summary, ends[:-1], axis=1), strict=True))
+    ) -> FeatureStatistics:
+        ends = np.cumsum([np.prod(shape) for shape in self._shapes.values()])
+        parts = {
+            key: part.reshape(-1, *shape)
+            for (key, shape), part in zip(
+                self._shapes.items(), np.split(summary, ends[:-1], axis=1), strict=True
+            )
+        }
         for key, counts in pixels.items():
             parts[key] = statistics.summarize_pixels(counts)[:, :, None, None]
         return {
             key: dict(zip(statistics.NAMES, part.tolist(), strict=True)) | {"count": [count]}
             for key, part in parts.items()
         }
-
-    def _flush_episodes(self) -> None:
-        self._episodes.append(pa.Table.from_pylist(self._pending))
-        self._pending = []
-
-
-def _column_names(plan: ExportPlan) -> dict[str, list[str]]:
-    """Name the columns of each feature. LeRobot's own features have no names."""
-    names = {
-        keys.ACTION: plan.definition.action_names(),
-        keys.STATE: plan.definition.state_names(),
-    }
-    for name, columns in plan.extra.items():
-        key = keys.extra_key(name)
-        if key in names:
-            raise DemoforgeError(f"{key} is taken. Take {name!r} out of `extra`.")
-        names[key] = list(columns)
-    return names | {key: [] for key in ("timestamp", *_INDICES)}
-
-
-def _arrow(values: Any) -> pa.Array:
-    """Make an Arrow column. LeRobot stores a feature of one value as a scalar."""
-    flat = pa.array(values.ravel())
-    return (
-        flat
-        if len(flat) == len(values)
-        else pa.FixedSizeListArray.from_arrays(flat, values.shape[1])
-    )

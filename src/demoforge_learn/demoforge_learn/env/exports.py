@@ -7,7 +7,7 @@ from demoforge_data.features.provenance import Provenance
 from demoforge_data.files.confinement import confined, open_hdf5
 from demoforge_data.take.meta import parse_versioned
 from demoforge_formats.demo_hdf5 import writer as hdf5
-from demoforge_formats.lerobot import writer as lerobot
+from demoforge_formats.lerobot import info as lerobot
 from demoforge_learn.env.interface import PolicyInterface
 
 

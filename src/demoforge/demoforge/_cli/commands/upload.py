@@ -22,6 +22,13 @@ def upload(
         bool,
         typer.Option("--no-operators", help="Leave out operators' names, and so bags and reports."),
     ] = False,
+    include_rejected: Annotated[
+        bool, typer.Option("--include-rejected", help="Send rejected takes too.")
+    ] = False,
+    include_discarded: Annotated[
+        bool,
+        typer.Option("--include-discarded", help="Send discarded bags and trimmed-off parts too."),
+    ] = False,
     licence: Annotated[
         str, typer.Option("--license", metavar="ID", help="For the card, such as cc-by-4.0.")
     ] = "",
@@ -30,7 +37,8 @@ def upload(
 ) -> None:
     """Put a dataset or an export on Hugging Face.
 
-    It is private unless you give --public, and gets a dataset card.
+    It is private unless you give --public, and gets a dataset card. Nothing that the operator
+    threw away is sent.
     """
     from demoforge._cli.progress import running_workflow
     from demoforge._workflows import upload as workflow
@@ -44,6 +52,8 @@ def upload(
             public=public,
             bags=not no_bags,
             operators=not no_operators,
+            include_rejected=include_rejected,
+            include_discarded=include_discarded,
             license=licence,
             force=force,
         )

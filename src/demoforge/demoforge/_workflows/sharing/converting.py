@@ -1,5 +1,6 @@
 """Lets `convert`, which reads takes, read a download in another tool's format."""
 
+import os
 import tempfile
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,6 +9,7 @@ from pathlib import Path
 from demoforge._workflows.inputs import open_any
 from demoforge._workflows.progress import ProgressReporter
 from demoforge._workflows.sharing.downloaded import find_download, refuse_unfinished
+from demoforge_core.config.installed_files import expand_home
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.destination import DatasetOutput
 from demoforge_data.dataset.foreign import TakeSource
@@ -15,6 +17,7 @@ from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.durable import PARTIAL
 from demoforge_data.files.output import refuse_overlap
 from demoforge_formats.imports.copy import import_takes
+from demoforge_formats.imports.unread_formats import refuse_unread_format
 
 
 @contextmanager
@@ -24,6 +27,8 @@ def imported_download(
     """Import a download's takes for a while, in order to make `out`. Any other query gives None."""
     refuse_unfinished(query)
     download = find_download(query)
+    if os.path.isfile(path := expand_home(query)):  # noqa: PTH113 (the name may be too long)
+        refuse_unread_format(path)
     source = open_any(query) if download else None
     if not (download and isinstance(source, TakeSource)):
         yield source if isinstance(source, DatasetReader) else None

@@ -11,8 +11,11 @@ from demoforge_core.text import plain
 from demoforge_data.dataset.catalog import find_dataset
 from demoforge_data.dataset.own_files import LISTED_FILES
 from demoforge_data.dataset.reader import DatasetReader
+from demoforge_data.files.litter import is_litter
 from demoforge_data.take.contents import VECTORS
 from demoforge_formats.hub.downloaded_files import KIND
+from demoforge_formats.imports.signatures import HDF5_SUFFIXES
+from demoforge_formats.imports.unread_formats import refuse_unread_format
 from demoforge_record.bags.listing import is_bag
 
 _MAX_DEPTH = 4
@@ -47,7 +50,11 @@ def readable_in(download: DatasetReader) -> list[Path]:
 def content_of(query: str) -> str:
     """Return the path of what a download holds. Any other query stays as it is."""
     download = find_download(query)
-    if not download or not (found := readable_in(download)):
+    if not download:
+        return query
+    if not (found := readable_in(download)):
+        if download.metadata().status == "complete":
+            refuse_unread_format(download.path)
         return query
     if len(found) > 1:
         paths = "".join(f"\n  {plain(path)}" for path in found[:_MAX_LISTED])
@@ -63,13 +70,13 @@ def refuse_unfinished(query: str) -> None:
 
 def _readable(path: Path, depth: int) -> Iterator[Path]:
     if path.is_file():
-        if path.suffix.lower() in (".h5", ".hdf5", ".hdf"):
+        if path.suffix.lower() in HDF5_SUFFIXES or is_bag(path):
             yield path
     elif os.path.lexists(path / "meta/info.json") or is_bag(path) or _holds_takes(path):
         yield path
     elif depth:
         for entry in sorted(path.glob("[!.]*")):
-            if not entry.is_symlink():
+            if not (entry.is_symlink() or is_litter(entry.name)):
                 yield from _readable(entry, depth - 1)
 
 

@@ -1,6 +1,7 @@
 """Packs the dataset or export that an upload names into a bundle, with its card."""
 
 import tempfile
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -20,12 +21,13 @@ from demoforge_formats.hub.contents import (
     open_export,
     read_exported,
 )
+from demoforge_formats.hub.thrown_away import Included
 from demoforge_formats.hub.upload_bundle import UploadBundle, pack
 
 
 @contextmanager
 def prepared(
-    query: str, repo: str, bags: bool, operators: bool, licence: str
+    query: str, repo: str, bags: bool, operators: bool, licence: str, included: Included
 ) -> Iterator[tuple[UploadBundle, CardContents]]:
     """Pack a dataset or an export, and keep it locked. Nothing goes online here."""
     refuse_unfinished(query)
@@ -38,24 +40,59 @@ def prepared(
                 raise DemoforgeError(
                     f"{path} is another tool's, so --no-operators cannot tell where names are."
                 )
-            contents, operators = describe_export(export), True
+            _refuse_rejected_episodes(path, included)
+            operators = True
             # A download's README, with its credit and licence, is beside its file.
             home = path.parent if (path.parent / METADATA).exists() and path.is_file() else path
         else:
             dataset = _dataset(query)
             home = path = dataset.path
-            contents = describe_dataset(dataset)
             stack.enter_context(locked(path))
         try:
             folder = Path(stack.enter_context(tempfile.TemporaryDirectory(prefix="demoforge-")))
-            bundle = pack(path, folder, bags, operators)
+            if export:
+                bundle = pack(path, folder, bags, operators, included)
+                contents = describe_export(export)
+            else:
+                bundle = pack(dataset, folder, bags, operators, included)
+                contents = describe_dataset(dataset, bundle.files)
             write_card(bundle, home, repo, contents, licence)
         except OSError as error:
             raise DemoforgeError(f"{error.filename or path}: {error.strerror}.") from None
-        if all(name == METADATA or PAPERS.fullmatch(name) for name in bundle.files):
-            fix = " Its bags are left out; import them as takes first." if bundle.left_out else ""
-            raise DemoforgeError(f"{path} has no data to upload.{fix}")
+        _refuse_empty(path, bundle)
         yield bundle, contents
+
+
+def describe_withheld(bundle: UploadBundle) -> str:
+    """Say what stays because the operator threw it away, and how to send it. It may be nothing."""
+    counts = Counter(bundle.kept.withheld.values())
+    parts = [f"{count} file(s) of {what}" for what, count in counts.items()]
+    if trimmed := bundle.kept.trimmed:
+        parts.append(f"what was trimmed off {len(trimmed)} take(s)")
+    if not parts:
+        return ""
+    return f"not sent: {'; '.join(parts)}. See --include-rejected and --include-discarded"
+
+
+def _refuse_empty(path: Path, bundle: UploadBundle) -> None:
+    if not all(
+        name == METADATA or PAPERS.fullmatch(name) or name.startswith("assets/")
+        for name in bundle.files
+    ):
+        return
+    fix = " Its bags are left out; import them as takes first." if bundle.left_out else ""
+    if withheld := describe_withheld(bundle):
+        fix = f" These are {withheld}."
+    raise DemoforgeError(f"{path} has no data to upload.{fix}")
+
+
+def _refuse_rejected_episodes(export: Path, included: Included) -> None:
+    ours = None if included.rejected else read_exported(export)
+    if ours and (count := sum(episode.verdict == "reject" for episode in ours.episodes)):
+        raise DemoforgeError(
+            f"{export} holds {count} rejected take(s). Export it again without them, "
+            "or send them with --include-rejected."
+        )
 
 
 def _dataset(query: str) -> DatasetReader:
