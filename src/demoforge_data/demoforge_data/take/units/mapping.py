@@ -1,7 +1,7 @@
 """What a mapping's YAML file says, for a source that is no bag. Its keys are a bag mapping's."""
 
 from pathlib import Path
-from typing import Any, Self
+from typing import Annotated, Any, Self
 
 from pydantic import Field, NonNegativeInt, model_validator
 
@@ -10,7 +10,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_data.take.source_record import PartKind
 from demoforge_data.take.units.stated import ArmUnits, GripperEnds
 
-Column = NonNegativeInt | str
+Column = Annotated[NonNegativeInt | str, Field(union_mode="left_to_right")]
 """Its number from 0, or its name in the source."""
 
 _FOLLOWS = {"command": "joints", "gripper_command": "gripper", "target": "tcp"}
