@@ -28,6 +28,8 @@ class Environment(Protocol):
     def last_action(self, arm: str) -> Array:
         """Give the last joint targets, then the gripper's, and then any fingers'."""
 
+    def boxes(self) -> Mapping[str, Array]: ...
+
     def collisions(self, arm: str) -> CollisionWorld: ...
 
     def state(self) -> Mapping[str, Array]: ...
@@ -51,7 +53,7 @@ class Datastream:
     ) -> None:
         """Give a pool, or a function that fills a new one."""
         check_arms(task, embodiment.eef_names)
-        if not envs or any(env.task != task for env in envs):
+        if not envs or any(env.task.name != task.name for env in envs):
             raise DemoforgeError(f"the environments are not all of the task {task.name}.")
         if embodiment.robot != task.robot:
             raise DemoforgeError(f"the embodiment is not that of the task's {task.robot.name}.")
@@ -68,11 +70,18 @@ class Datastream:
             load_sources(source_pool)
         self.task, self.source_pool = task, source_pool
         self._envs, self.embodiment = envs, embodiment
+        self.repeats = 0
+        """How often these very sources have already failed in this layout."""
 
     def object_poses(self, env_ids: EnvIds = None) -> dict[str, Array]:
         worlds = [env.world() for env in self._chosen(env_ids)]
-        flat = {name: np.array([w.poses[name] for w in worlds]) for name in self.task.objects}
-        return {name: unflatten_all(rows) for name, rows in flat.items()}
+        names = self.task.object_names
+        flat = np.array([world.poses[name] for name in names for world in worlds])
+        return dict(zip(names, unflatten_all(flat).reshape(len(names), -1, 4, 4), strict=True))
+
+    def object_boxes(self, env_id: int) -> Mapping[str, Array]:
+        """Give the lowest and highest corner of each rigid body, in its own frame."""
+        return {name: box.copy() for name, box in self._envs[env_id].boxes().items()}
 
     def signals(self, env_ids: EnvIds = None) -> dict[str, Array]:
         worlds = [env.world() for env in self._chosen(env_ids)]
@@ -102,6 +111,12 @@ class Datastream:
         count = len(self.task.robot.arms[arm].joints)
         return np.array([env.last_action(arm)[:count] for env in self._chosen(env_ids)])
 
+    def transit_start(self, arm: str, env_id: int) -> Array:
+        """Give the joints that the next transit begins at: as commanded, or as measured."""
+        if self.task.generation_policy.interpolate_from_last_target_pose:
+            return np.asarray(self.last_joint_targets(arm, [env_id])[0])
+        return np.asarray(self.joint_positions(arm, [env_id])[0])
+
     def collision_world(self, arm: str, env_id: int) -> CollisionWorld:
         """Give the geometry as it now lies. The answer holds until this is next called."""
         return self._envs[env_id].collisions(arm)
@@ -115,6 +130,13 @@ class Datastream:
     def joints_at(self, arm: str, pose: Pose, near: Array) -> Array:
         """Solve for the joints that put the hand at a pose. Raises `UnreachableError`."""
         return self.embodiment.joints_at(arm, pose, near)
+
+    def joints_along(self, arm: str, poses: Array, start: Array) -> Array:
+        """Solve for joints that follow poses from `start`. Raises `UnreachableError`."""
+        moves = np.concatenate([[True], (poses[1:] != poses[:-1]).any(axis=(1, 2))])
+        waypoints = Waypoints({arm: poses[moves]}, {arm: np.empty((moves.sum(), 0))})
+        joints = self.embodiment.to_actions(waypoints, RobotState(joints={arm: start}))
+        return np.asarray(joints[moves.cumsum() - 1])
 
     def to_actions(
         self, waypoints: Waypoints, env_id: int, start: Mapping[str, Array] | None = None
@@ -133,7 +155,7 @@ class Datastream:
 def check_arms(task: TaskDescription, eef_names: Sequence[str]) -> None:
     if not task.subtasks:
         raise DemoforgeError(f"{task.name} has no `subtasks`. Add them to its file.")
-    if set(task.subtasks) != set(eef_names):
+    if not set(task.subtasks) <= set(eef_names):
         raise DemoforgeError(
             f"{task.name} has subtasks for {', '.join(task.subtasks)}, "
             f"but the robot's arms are {', '.join(eef_names)}."

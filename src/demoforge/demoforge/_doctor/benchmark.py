@@ -14,7 +14,7 @@ from demoforge_data.video.h264 import Size
 from demoforge_generate.demos.pool import SourcePool
 from demoforge_generate.run.job import GenerationJob
 from demoforge_generate.run.recipe import GenerationRecipe
-from demoforge_generate.run.task_trial import pool_of, scripted_takes
+from demoforge_generate.run.task_trial import pool_of, scripted_takes, with_subtasks
 from demoforge_sim.physics.simulation import Simulation
 
 _SIZES = (Size(256, 256), Size(640, 480), Size(1280, 720))
@@ -67,7 +67,7 @@ def _rendering(setup: BenchmarkSetup) -> list[MeasuredRate]:
 
 
 def _generation(setup: BenchmarkSetup) -> list[MeasuredRate]:
-    job = GenerationJob(setup.recipe, _pool(setup), setup.layout, 0, datetime.now().astimezone())
+    job = GenerationJob(*_sources(setup), setup.layout, 0, datetime.now().astimezone())
     successes, workers = 0, setup.workers
     with closing(run_in_order(job, range(_MAX_ATTEMPTS), workers, None)) as results:
         # Starting the workers is not timed, nor what the first to start got ahead by.
@@ -88,12 +88,13 @@ def _generation(setup: BenchmarkSetup) -> list[MeasuredRate]:
     ]
 
 
-def _pool(setup: BenchmarkSetup) -> SourcePool:
-    """Make a source pool of scripted takes."""
+def _sources(setup: BenchmarkSetup) -> tuple[GenerationRecipe, SourcePool]:
+    """Make a source pool of scripted takes, and the recipe that has their subtasks."""
     recipe, task = setup.recipe, setup.recipe.task
-    if not (task.operator and task.subtasks):
-        raise DemoforgeError(f"{task.name} lacks an `operator` script or `subtasks`.")
-    return pool_of(recipe, scripted_takes(recipe))
+    if not task.operator:
+        raise DemoforgeError(f"{task.name} lacks an `operator` script.")
+    recipe = with_subtasks(recipe, takes := scripted_takes(recipe))
+    return recipe, pool_of(recipe, takes)
 
 
 PARTS: dict[str, Callable[[BenchmarkSetup], list[MeasuredRate]]] = {

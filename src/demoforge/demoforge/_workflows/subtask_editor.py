@@ -21,7 +21,10 @@ class StudioSubtaskEditor:
 
     @cached_property
     def _recipe(self) -> GenerationRecipe:
-        return choose_recipe(self.dataset, self.task, descriptor=self.descriptor)
+        recipe = choose_recipe(self.dataset, self.task, descriptor=self.descriptor)
+        if recipe.task.subtasks:
+            return recipe
+        return SourceAnnotator(self.dataset, recipe, self.source_map).load(()).recipe
 
     def signals(self) -> dict[str, list[str]]:
         subtasks = self._recipe.task.subtasks

@@ -61,6 +61,22 @@ def angles_between(first: Array, second: Array) -> Array:
     return np.asarray(np.arccos(np.clip((trace - 1) / 2, -1, 1)))
 
 
+def rotation_between(first: Array, second: Array) -> Array:
+    """Give the least rotation that turns one unit vector into another."""
+    axis = np.cross(first, second)
+    angle = np.arctan2(np.linalg.norm(axis), first @ second)
+    if np.linalg.norm(axis) < 1e-9:
+        axis = np.cross(first, np.eye(3)[np.abs(first).argmin()])
+    return np.asarray(rotation_matrices(angle * axis[None] / np.linalg.norm(axis))[0])
+
+
+def blend_all(starts: Array, ends: Array, shares: Array) -> Array:
+    """Interpolate between each two poses, by a share from 0 to 1."""
+    first, second = flatten_all(starts), flatten_all(ends)
+    second[np.einsum("ij,ij->i", first[:, 3:], second[:, 3:]) < 0, 3:] *= -1
+    return unflatten_all(first + shares[:, None] * (second - first))
+
+
 def turns_about_z(count: int) -> Array:
     """Make poses that are evenly spaced about z, beginning with no turn."""
     vectors = np.linspace((0, 0, 0), (0, 0, 2 * np.pi), count, endpoint=False)

@@ -57,6 +57,8 @@ class Constraint(Config):
 
 def check_order(constraints: Sequence[Constraint], counts: dict[str, int]) -> None:
     """Raise ValueError unless all subtasks can end. `counts` says how many each arm has."""
+    if not counts:
+        return  # Subtasks that are found come with their own constraints.
     coordinated = [place for each in constraints if each.coordinates for place in each.places]
     for number, constraint in enumerate(constraints):
         for place in constraint.places:

@@ -122,6 +122,12 @@ class GenerationPolicy(Config):
     guarantee_success: bool = True
     """Whether `num_trials` counts successes, and not attempts."""
     keep_failed: bool = False
+    max_tries: int = Field(default=3, ge=1, le=100)
+    """How often a layout is tried, each time from another source, before it is given up."""
+    require_clean: bool = True
+    """Whether an attempt fails if it strikes something, or disturbs what its source left alone."""
+    max_force: PositiveFloat = 80.0
+    """In newtons. A harder contact, beyond the weight of what is carried, is a strike."""
     use_skillgen: bool = False
     """Whether annotating finds where skills start, whatever the algorithm."""
     select_src_per_subtask: bool = False

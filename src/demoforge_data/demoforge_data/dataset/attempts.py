@@ -4,7 +4,7 @@ import os
 from collections.abc import Iterator
 from pathlib import Path
 
-from pydantic import FiniteFloat
+from pydantic import FiniteFloat, PositiveInt
 
 from demoforge_core.config.base import parse
 from demoforge_core.errors import DemoforgeError
@@ -22,6 +22,8 @@ class Failure(Record):
     arm: str
     subtask: int
     reason: str
+    """In few words, so that like failures can be counted together."""
+    detail: str | None = None
 
 
 class Attempt(Record):
@@ -31,6 +33,9 @@ class Attempt(Record):
     """By arm, the take that each subtask was made from."""
     starts: dict[str, tuple[FiniteFloat, FiniteFloat, FiniteFloat]]
     """Each object's x, y and yaw."""
+    tries: PositiveInt = 1
+    """How often its layout was tried. The failure and the sources are those of the last try."""
+    variables: dict[str, str] | None = None
 
 
 def read_attempts(dataset: Path) -> Iterator[Attempt]:

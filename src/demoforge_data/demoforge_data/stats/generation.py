@@ -17,6 +17,8 @@ class FailureCount:
     subtask: int
     reason: str
     count: int
+    example: str = ""
+    """The figures of the first such failure, if it had any."""
 
 
 @dataclass(frozen=True)
@@ -31,6 +33,9 @@ class GenerationSummary:
     successes: int
     success_rate: float
     interval_95: tuple[float, float]
+    first_try_successes: int
+    first_try_rate: float
+    """The share of the attempts that needed no second source."""
     failures: list[FailureCount]
     sources: dict[str, SourceUse]
     coverage: list[Coverage]
@@ -48,14 +53,18 @@ class GenerationSummary:
         used, useful = Counter(dict.fromkeys(sources, 0)), Counter[str]()
         failures = Counter[tuple[str, int, str]]()
         starts: dict[str, list[Start]] = defaultdict(list)
-        count = 0
+        examples: dict[tuple[str, int, str], str] = {}
+        count = first_tries = 0
         for attempt in attempts:
             count += 1
             names = {name for each in attempt.sources.values() for name in each}
             used.update(names)
             if failure := attempt.failure:
-                failures[failure.arm, failure.subtask, failure.reason] += 1
+                failures[kind := (failure.arm, failure.subtask, failure.reason)] += 1
+                examples.setdefault(kind, failure.detail or "")
                 continue
+            if attempt.tries == 1:
+                first_tries += 1
             useful.update(names)
             for name, start in attempt.starts.items():
                 starts[name].append(Start(*start))
@@ -65,7 +74,9 @@ class GenerationSummary:
             successes,
             successes / count if count else 0.0,
             wilson_interval(successes, count),
-            [FailureCount(*key, number) for key, number in sorted(failures.items())],
+            first_tries,
+            first_tries / count if count else 0.0,
+            [FailureCount(*key, number, examples[key]) for key, number in sorted(failures.items())],
             {name: SourceUse(used[name], useful[name]) for name in sorted(used)},
             [Coverage.of(layout, n, regions.get(n), s) for n, s in starts.items()],
         )

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import ClassVar, TypeAlias
 
 import numpy as np
+from numpy.typing import NDArray
 
 from demoforge_core.geometry.poses import Array
 from demoforge_core.task import TaskDescription
@@ -27,6 +28,8 @@ class ArmActions:
     """The name of the demonstration that the subtask is made from."""
     in_transit: bool = False
     """Whether it is on its way to where the source's motion begins."""
+    source_rows: NDArray[np.intp] | None = None
+    """For each step, the row of the source that it repeats."""
 
 
 Stretch: TypeAlias = Mapping[str, ArmActions]
@@ -36,8 +39,9 @@ Stretch: TypeAlias = Mapping[str, ArmActions]
 class PlanningError(Exception):
     """Raise it from `Algorithm.plan` to end the attempt as a failure of that subtask."""
 
-    def __init__(self, place: Place, source: str, reason: str) -> None:
-        self.place, self.source, self.reason = place, source, reason
+    def __init__(self, place: Place, source: str, reason: str, detail: str = "") -> None:
+        """Failures are counted by their `reason`. A `detail` may add this attempt's figures."""
+        self.place, self.source, self.reason, self.detail = place, source, reason, detail
         super().__init__(reason)
 
 

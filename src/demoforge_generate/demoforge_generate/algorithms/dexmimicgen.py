@@ -1,6 +1,6 @@
 """DexMimicGen (Jiang et al., 2024): each arm has its own subtasks, and constraints tie them."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 
 import numpy as np
@@ -10,9 +10,10 @@ from demoforge_core.task import TaskDescription
 from demoforge_core.task.constraints import Place
 from demoforge_generate.algorithms.base import Algorithm, Stretch
 from demoforge_generate.algorithms.coordination import coordinated
-from demoforge_generate.algorithms.moves import SkillMove, bridged_move
+from demoforge_generate.algorithms.moves import best_move
 from demoforge_generate.algorithms.segments import Skill
 from demoforge_generate.algorithms.skill_selector import SkillSelector
+from demoforge_generate.algorithms.timing import SkillMove
 from demoforge_generate.datastream import Datastream
 
 
@@ -66,7 +67,8 @@ class _Schedule:
         """Give the steps until anything changes for any arm, or none when all are done."""
         for place in self._task.places():
             if place not in self._running and self._may_begin(place):
-                move = bridged_move(self._skill(place), self._stream, self._env_id, self._rng)
+                move = best_move(self._options(place), self._stream, self._env_id, self._rng)
+                self._skills.keep(move.skill)
                 self._running[place] = _Progress(move)
         if not self._running:
             return {}
@@ -95,19 +97,22 @@ class _Schedule:
         together = pair.places if pair and pair.coordination_synchronize_start else [place]
         return all(map(self._is_due, together))
 
-    def _skill(self, place: Place) -> Skill:
+    def _options(self, place: Place) -> Iterable[Skill]:
         if not (pair := self._task.coordination(place)):
-            return self._skills.skill(place)
+            return self._skills.options(place)
         if place not in self._paired:
-            self._paired |= coordinated(self._task, pair, place, self._skills, self._rng)
-        return self._paired[place]
+            self._paired |= coordinated(
+                pair, place, self._skills, self._stream, self._env_id, self._rng
+            )
+        return [self._paired[place]]
 
     def _steps_allowed(self, place: Place) -> int:
         """Count the steps that an arm may take. Coordinated arms take their last ones together."""
         steps = self._steps_alone(place)
         if not (pair := self._task.coordination(place)):
             return steps
-        shared = min(len(self._paired[each].poses) for each in pair.places)
+        move = self._running[place].move
+        shared = len(move.actions) - move.transit_steps
         if (left := self._running[place].left) > shared:
             return min(steps, left - shared)
         partner = self._running.get(other := pair.other(place))

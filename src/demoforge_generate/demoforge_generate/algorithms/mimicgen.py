@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 
 from demoforge_generate.algorithms.base import Algorithm, Stretch
-from demoforge_generate.algorithms.moves import bridged_move
+from demoforge_generate.algorithms.moves import best_move
 from demoforge_generate.algorithms.skill_selector import SkillSelector
 from demoforge_generate.datastream import Datastream
 
@@ -16,4 +16,6 @@ class MimicGen(Algorithm):
     def plan(self, stream: Datastream, env_id: int, rng: np.random.Generator) -> Iterator[Stretch]:
         skills = SkillSelector(stream, env_id, rng)
         for place in stream.task.places():
-            yield from bridged_move(skills.skill(place), stream, env_id, rng).stretches()
+            move = best_move(skills.options(place), stream, env_id, rng)
+            skills.keep(move.skill)
+            yield from move.stretches()

@@ -1,75 +1,149 @@
-"""A skill as one arm's actions, with the way to its start."""
+"""Chooses a way to do a skill that is in reach and strikes nothing, and the way to its start."""
 
-from collections.abc import Callable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import chain
 
 import numpy as np
-from numpy.typing import NDArray
 
 from demoforge_core.geometry.poses import Array
-from demoforge_generate.algorithms.base import ArmActions, PlanningError, Stretch
-from demoforge_generate.algorithms.paths import bridge, shaken
+from demoforge_generate.algorithms.base import PlanningError
+from demoforge_generate.algorithms.clearance import SkillClearance
+from demoforge_generate.algorithms.paths import shaken
 from demoforge_generate.algorithms.segments import Skill
+from demoforge_generate.algorithms.timing import SkillMove, timed_move
 from demoforge_generate.datastream import Datastream
-from demoforge_generate.embodiments import Waypoints
+from demoforge_generate.planning.base import Planner
+from demoforge_generate.planning.bridges import BridgePlanner
+from demoforge_generate.planning.transit import TransitPlanner
 from demoforge_robot.ik.path import UnreachableError
 
-
-@dataclass(frozen=True)
-class SkillMove:
-    """A skill as actions, with the transit to its start."""
-
-    skill: Skill
-    actions: Array
-    """The transit's, and then one for each of the skill's poses."""
-
-    @property
-    def transit_steps(self) -> int:
-        return len(self.actions) - len(self.skill.poses)
-
-    def part(self, rows: NDArray[np.intp]) -> ArmActions:
-        """Select rows, which must all be in the transit or all be after it."""
-        in_transit = bool(rows[0] < self.transit_steps)
-        return ArmActions(
-            self.actions[rows], self.skill.place.number, self.skill.source, in_transit
-        )
-
-    def stretches(self) -> Iterator[Stretch]:
-        """Yield the transit and then the skill, with the other arms holding still."""
-        for rows in np.split(np.arange(len(self.actions)), [self.transit_steps]):
-            if len(rows):
-                yield {self.skill.place.arm: self.part(rows)}
-
-
-def first_possible(skill: Skill, actions_along: Callable[[Array], Array]) -> SkillMove:
-    """Make the move by the first way round that `actions_along` does not find unreachable."""
-    reasons = []
-    for transform in skill.transforms:
-        try:
-            return SkillMove(skill, actions_along(transform @ skill.poses))
-        except UnreachableError as error:
-            reasons.append(str(error))
-    raise PlanningError(skill.place, skill.source, reasons[0])
+_MAX_PLANS = 3
 
 
 def bridged_move(
     skill: Skill, stream: Datastream, env_id: int, rng: np.random.Generator
 ) -> SkillMove:
-    """Reach a skill's start by an interpolated path, which avoids nothing, and replay it."""
-    arm, subtask = skill.place.arm, stream.task.subtask(skill.place)
-    if stream.task.generation_policy.interpolate_from_last_target_pose:
-        start = stream.eef_poses_at(arm, stream.last_joint_targets(arm, [env_id]))[0]
-    else:
-        start = stream.eef_poses(arm, [env_id])[0]
+    """Reach a skill's start by a bridge, or by a planned path where that is blocked, and do it."""
+    ways = (replace(skill, transforms=transform[None]) for transform in skill.transforms)
+    return best_move(ways, stream, env_id, rng)
 
-    def actions_along(path: Array) -> Array:
-        lead = bridge(start, path[0], subtask.num_interpolation_steps)
-        lead = np.concatenate([lead, np.repeat(path[:1], subtask.num_fixed_steps, axis=0)])
-        if subtask.apply_noise_during_interpolation:
-            poses = shaken(np.concatenate([lead, path]), subtask.action_noise, rng)
-        else:
-            poses = np.concatenate([lead, shaken(path, subtask.action_noise, rng)])
-        gripper = np.concatenate([np.repeat(skill.gripper[:1], len(lead), axis=0), skill.gripper])
-        return stream.to_actions(Waypoints({arm: poses}, {arm: gripper}), env_id)
 
-    return first_possible(skill, actions_along)
+def best_move(
+    options: Iterable[Skill],
+    stream: Datastream,
+    env_id: int,
+    rng: np.random.Generator,
+    planner: Planner | None = None,
+) -> SkillMove:
+    """Make the move for the first option that is clear of everything, or else for the clearest.
+
+    Args:
+        planner: Plans every transit. By default, only those for which no bridge is free.
+
+    Raises:
+        PlanningError: If none can be done.
+    """
+    options = iter(options)
+    first = next(options)
+    chooser = _MoveChooser(first, stream, env_id, rng, planner)
+    for tried, candidate in enumerate(chooser.candidates(chain([first], options)), 1):
+        try:
+            return chooser.move(candidate)
+        except UnreachableError as error:
+            chooser.errors.insert(0, error)
+        if tried == _MAX_PLANS:
+            break
+    problem = chooser.errors[0]
+    raise PlanningError(first.place, first.source, problem.reason, str(problem))
+
+
+@dataclass(frozen=True)
+class _Candidate:
+    skill: Skill
+    path: Array
+    """The skill's poses in this scene."""
+    bridge: Array | None
+    """The joints along the plainest bridge, if the arm can follow one."""
+    replay: Array
+    overlap: float
+    """How far the robot would reach into things, in metres."""
+
+
+class _MoveChooser:
+    def __init__(
+        self,
+        skill: Skill,
+        stream: Datastream,
+        env_id: int,
+        rng: np.random.Generator,
+        planner: Planner | None,
+    ) -> None:
+        self._stream, self._env_id, self._rng, self._planner = stream, env_id, rng, planner
+        self._arm, self._subtask = skill.place.arm, stream.task.subtask(skill.place)
+        self._bridges = BridgePlanner(stream, self._arm, env_id)
+        world = self._bridges.world
+        if (name := self._subtask.algo_params.attached_object) and name not in world.held:
+            raise PlanningError(skill.place, skill.source, f"{name} is not in the hand")
+        self._clearance = SkillClearance(world, self._subtask)
+        self._together = stream.task.coordination(skill.place) is not None
+        self.errors: list[UnreachableError] = []
+
+    def candidates(self, options: Iterable[Skill]) -> Iterator[_Candidate]:
+        """Yield those that are clear as they are found, and then the rest, the clearest first."""
+        blocked = []
+        for skill in options:
+            try:
+                candidate = self._candidate(skill)
+            except UnreachableError as error:
+                self.errors.append(error)
+            else:
+                if candidate.overlap:
+                    blocked.append(candidate)
+                else:
+                    yield candidate
+        blocked.sort(key=lambda each: round(each.overlap, 3))
+        for candidate in blocked[:_MAX_PLANS]:
+            for mended in self._clearance.remedies(candidate.skill):
+                with suppress(UnreachableError):
+                    if not (better := self._candidate(mended)).overlap:
+                        yield better
+        yield from blocked
+
+    def move(self, candidate: _Candidate) -> SkillMove:
+        skill, stream, subtask = candidate.skill, self._stream, self._subtask
+        self._bridges.prepare_fingers(float(skill.gripper[0, 0]))
+        way, replay = candidate.bridge, candidate.replay
+        if (
+            way is not None
+            and not self._planner
+            and not (self._together and self._bridges.world.held)
+        ):
+            way = self._bridges.free(way, candidate.path[0], replay[0])
+        if way is None or self._planner:
+            planners = (self._planner,) if self._planner else ()
+            way = TransitPlanner(stream, self._arm, self._env_id, *planners).way(
+                replay[0], self._rng
+            )
+        elif not np.allclose(way[-1], replay[0], atol=1e-3):
+            # An arm with a joint to spare arrives in another posture by another way.
+            replay = stream.joints_along(self._arm, candidate.path, way[-1])
+        transit = self._bridges.paced(way, subtask.num_interpolation_steps)
+        if subtask.apply_noise_during_interpolation and subtask.action_noise:
+            hands = shaken(stream.eef_poses_at(self._arm, transit), subtask.action_noise, self._rng)
+            transit = stream.joints_along(self._arm, hands, way[0])
+        return timed_move(skill, transit, replay, stream, self._env_id)
+
+    def _candidate(self, skill: Skill) -> _Candidate:
+        path = shaken(skill.transforms[0] @ skill.poses, self._subtask.action_noise, self._rng)
+        reason = None
+        for bridge, start in self._bridges.arrivals(path[0]):
+            try:
+                replay = self._stream.joints_along(self._arm, path, start)
+            except UnreachableError as error:
+                reason = reason or error
+                continue
+            overlap = 0.0 if self._together else self._clearance.overlap(skill, path, replay)
+            return _Candidate(skill, path, bridge, replay, overlap)
+        raise reason or UnreachableError("out of reach")

@@ -1,14 +1,19 @@
 """The sources as one attempt cuts them, and its choices among them."""
 
+from collections.abc import Iterator
 from dataclasses import replace
 
 import numpy as np
 
 from demoforge_core.task.constraints import Place
-from demoforge_generate.algorithms.segments import Segment, Skill, SubtaskStart
+from demoforge_core.task.variables import fill_text
+from demoforge_generate.algorithms.fitting import SubtaskStart
+from demoforge_generate.algorithms.segments import Segment, Skill
 from demoforge_generate.algorithms.source_selection import select
 from demoforge_generate.datastream import Datastream
 from demoforge_generate.demos.pool import AnnotatedDemo, offset_ranges
+
+_MAX_SOURCES = 3
 
 
 class SkillSelector:
@@ -33,38 +38,80 @@ class SkillSelector:
 
     def source(self, place: Place) -> AnnotatedDemo:
         """Select a subtask's source. Subtasks share one, unless the generation policy says not."""
-        policy = self._task.generation_policy
-        scope = (
-            place.arm if policy.select_src_per_arm else "",
-            place.number if policy.select_src_per_subtask else 0,
-        )
-        if scope not in self._chosen:
-            segments = [self._segment(place, source) for source in self._sources]
-            situation = self._now(place).situation(segments)
-            number = select(self._task.subtask(place), situation, self._rng)
-            self._chosen[scope] = self._sources[number]
+        if (scope := self._scope(place)) not in self._chosen:
+            self._chosen[scope] = self._select(place, self._sources)
         return self._chosen[scope]
 
     def skill(self, place: Place, source: AnnotatedDemo | None = None) -> Skill:
         """Fit a subtask of a source, by default the selected one, to the scene as it is now."""
-        segment = self._segment(place, source or self.source(place))
-        with_first_pose = (
-            not place.number or self._task.generation_policy.transform_first_robot_pose
+        best, *others = self._ways(place, source or self.source(place))
+        alike = [each for each in others if np.array_equal(each.poses, best.poses)]
+        return replace(best, transforms=np.vstack([each.transforms for each in (best, *alike)]))
+
+    def options(self, place: Place) -> Iterator[Skill]:
+        """Yield each way to do a subtask now, the preferred first. `keep` the one that is used."""
+        is_open = self._scope(place) not in self._chosen
+        source, others = self.source(place), self._sources
+        for _ in range(_MAX_SOURCES if is_open else 1):
+            yield from self._ways(place, source)
+            if not (others := [each for each in others if each is not source]):
+                return
+            source = self._select(place, others)
+
+    def keep(self, skill: Skill) -> None:
+        """Make a skill's source that of the later subtasks which share it."""
+        if self.source(skill.place).demo.name != skill.source:
+            named = (each for each in self._sources if each.demo.name == skill.source)
+            self._chosen[self._scope(skill.place)] = next(named)
+
+    def _scope(self, place: Place) -> tuple[str, int]:
+        policy = self._task.generation_policy
+        return (
+            place.arm if policy.select_src_per_arm else "",
+            place.number if policy.select_src_per_subtask else 0,
         )
-        return self._now(place).skill(segment, with_first_pose)
+
+    def _select(self, place: Place, sources: list[AnnotatedDemo]) -> AnnotatedDemo:
+        """Select among the sources that handled the same objects, if the variables left any."""
+        subtask, segments = self._task.subtask(place), [self._segment(place, s) for s in sources]
+        main = subtask.algo_params.attached_object or subtask.object_ref
+        alike = [n for n, s in enumerate(segments) if (s.held or s.reference) == main]
+        numbers = alike or list(range(len(sources)))
+        situation = self._now(place).situation([segments[number] for number in numbers])
+        return sources[numbers[select(subtask, situation, self._rng)]]
+
+    def _ways(self, place: Place, source: AnnotatedDemo) -> Iterator[Skill]:
+        segment, repeats = self._segment(place, source), self._stream.repeats
+        if radius := self._task.subtask(place).algo_params.approach_radius:
+            segment = segment.near_work(radius)
+        style = (
+            self._task.generation_policy.transform_first_robot_pose,
+            self._task.coordination(place) is not None,
+        )
+        if (key := (segment, style)) not in source.skills:
+            source.skills[key] = segment.skill(*style)
+        # A source that has failed in this layout is tried as it was shown, and then another way.
+        ways = self._now(place).skills(segment, source.skills[key], tidies=repeats != 1)
+        if repeats < 2 or style[1]:
+            return ways
+        first, *others = ways
+        return iter([*others, first])
 
     def _draw(self, ends: tuple[int, int]) -> int:
         return int(self._rng.integers(ends[0], ends[1] + 1))
 
     def _now(self, place: Place) -> SubtaskStart:
-        objects = {name: poses[0] for name, poses in self._stream.object_poses(self._ids).items()}
-        return SubtaskStart(
-            self._task, place, self._stream.eef_poses(place.arm, self._ids)[0], objects
-        )
+        stream, arm = self._stream, place.arm
+        objects = {name: poses[0] for name, poses in stream.object_poses(self._ids).items()}
+        hand = stream.eef_poses_at(arm, stream.last_joint_targets(arm, self._ids))[0]
+        return SubtaskStart(self._task, place, hand, objects, stream.object_boxes(self._ids[0]))
 
     def _segment(self, place: Place, source: AnnotatedDemo) -> Segment:
         start, end = self._rows(place, source)
-        segment = Segment(source.demo, place.arm, start, end, reference_row=start)
+        written = self._stream.source_pool.subtasks[place.arm][place.number]
+        names = written.object_ref, written.algo_params.attached_object or ""
+        reference, held = (fill_text(name, source.demo.variables) for name in names)
+        segment = Segment(source.demo, place.arm, start, end, start, reference, held)
         for former, steps in self._task.awaited(place):
             if steps < 0:
                 segment = segment.after_wait(self._rows(former, source)[1])

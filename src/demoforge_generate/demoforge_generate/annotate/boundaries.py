@@ -27,10 +27,11 @@ class SignalHistory:
     """The task's signals over one demonstration."""
 
     def __init__(self, task: TaskDescription, demo: Demonstration) -> None:
-        self._task, self._demo = task, demo
+        self._task = task.filled(demo.variables) if task.variables and demo.variables else task
+        self._demo = demo
 
     def known(self, name: str) -> bool:
-        return name in self._demo.signals or name in self._task.signals
+        return name in self._demo.signals or name in self._task.signals or name in self._demo.found
 
     def onsets(self, name: str) -> list[int]:
         """Find the rows at which a signal comes on to stay."""
@@ -40,11 +41,15 @@ class SignalHistory:
         """Find each onset, with the row at which it is off again. Raises for an unknown name."""
         if name in self._demo.signals:
             return _steady_runs(self._demo.signals[name] > 0.5)
-        if name not in self._task.signals:
-            raise DemoforgeError(
-                f"the task has no signal {name!r}. Add it to `signals`, or give its time by hand."
-            )
-        return _steady_runs(self._shortfalls(name).max(axis=1) < 0)
+        if name in self._task.signals:
+            return _steady_runs(self._shortfalls(name).max(axis=1) < 0)
+        if name in self._demo.found:
+            return [[self._demo.found[name], len(self._demo)]]
+        found = ", ".join(list(self._demo.found)[1::2])
+        raise DemoforgeError(
+            f"the task has no signal {name!r}. Add it to `signals`, or give its time by hand."
+            + (f" Found in the take: {found}." if found else "")
+        )
 
     def nearest_miss(self, name: str) -> str:
         if name in self._demo.signals:
@@ -165,15 +170,22 @@ def _ends(signals: SignalHistory, subtasks: Sequence[Subtask], demo: Demonstrati
 def _spans(
     demo: Demonstration, arm: str, subtasks: Sequence[Subtask], ends: Sequence[int]
 ) -> tuple[Span, ...]:
-    rows = zip(subtasks, [0, *ends], [*ends, len(demo) - 1], strict=True)
+    last = demo.found.get(subtasks[-1].subtask_term_signal or "", -1)
+    ends = [*ends, last if last > max(ends, default=0) else len(demo) - 1]
+    rows = zip(subtasks, [0, *ends[:-1]], ends, strict=True)
     return tuple(
         Span(
             signal=subtask.subtask_term_signal or "",
-            start_s=round(demo.t[_after_misses(demo, arm, subtask, start, end)], 6),
+            start_s=round(demo.t[_first_row(demo, arm, subtask, start, end)], 6),
             end_s=round(demo.t[end], 6),
         )
         for subtask, start, end in rows
     )
+
+
+def _first_row(demo: Demonstration, arm: str, subtask: Subtask, start: int, end: int) -> int:
+    found = demo.found.get(subtask.subtask_start_signal or "", -1)
+    return found if start <= found < end else _after_misses(demo, arm, subtask, start, end)
 
 
 def _after_misses(demo: Demonstration, arm: str, subtask: Subtask, start: int, end: int) -> int:

@@ -16,6 +16,8 @@ from demoforge_data.take.annotations import Marks, Spans
 from demoforge_data.take.vectors.layout import DERIVED
 from demoforge_generate.algorithms import needs_starts
 from demoforge_generate.annotate.boundaries import SignalHistory, find_spans, spans_at, with_starts
+from demoforge_generate.annotate.division import with_signals
+from demoforge_generate.annotate.found import refuse_other_steps
 from demoforge_generate.demos.demonstration import Demonstration
 from demoforge_generate.demos.pool import SourcePool
 from demoforge_generate.demos.reader import DemonstrationReader
@@ -39,6 +41,8 @@ class BoundaryTimes:
 class AnnotatedTakes:
     """What became of the takes that were asked for."""
 
+    recipe: GenerationRecipe
+    """With the subtasks that were found, if its task had none."""
     pool: SourcePool
     skipped: list[str]
     """Rejected or failed."""
@@ -59,7 +63,9 @@ def load_sources(
 ) -> AnnotatedTakes:
     """Fill a pool with the chosen takes, or refuse if any does not fit or fails validation."""
     loaded = SourceAnnotator(origin, recipe, source_map).load(takes, include_failed=include_failed)
-    if loaded.unfit:
+    if loaded.spans and not recipe.task.subtasks:
+        loaded.warnings.extend(f"{name} is left out: {why}" for name, why in loaded.unfit.items())
+    elif loaded.unfit:
         lines = ["\n  " + plain(f"{name}: {why}") for name, why in loaded.unfit.items()]
         count = len(loaded.unfit) + len(loaded.spans) + len(loaded.skipped)
         raise DemoforgeError(
@@ -87,8 +93,9 @@ class SourceAnnotator:
     def __init__(
         self, origin: DatasetReader | TakeSource, recipe: GenerationRecipe, source_map: SourceMap
     ) -> None:
-        self._origin, self._task, self._algorithm = origin, recipe.task, recipe.algorithm()
-        self._needs_starts = needs_starts(recipe.task, self._algorithm)
+        self._origin, self._recipe, self._task = origin, recipe, recipe.task
+        if recipe.task.subtasks:
+            recipe.algorithm()
         self._reader = DemonstrationReader(recipe, source_map)
 
     def load(
@@ -101,24 +108,45 @@ class SourceAnnotator:
             times: Whoever gives them means to use that take, even if it failed.
         """
         times = times or BoundaryTimes()
-        if times.starts and not self._needs_starts:
-            raise DemoforgeError(f"{self._task.algo} has no use for starts. Add --algo skillgen.")
         include_failed = include_failed or times != BoundaryTimes()
         chosen = choose_takes(self._origin, Selection(tuple(takes)), include_failed=include_failed)
-        pool = SourcePool(self._task.subtasks, self._algorithm.uses_start_signals)
-        result = AnnotatedTakes(pool, chosen.skipped, chosen.warnings)
+        demos, unfit = [], {}
         for name in chosen.takes:
             try:
-                self._add(name, times, result)
+                demos.append(self._read(name))
             except DemoforgeError as error:
-                result.unfit[name] = str(error)
+                unfit[name] = str(error)
+        recipe, demos = with_signals(self._recipe, demos)
+        self._task = recipe.task
+        if not self._task.subtasks:
+            return AnnotatedTakes(
+                recipe, SourcePool({}), chosen.skipped, chosen.warnings, unfit=unfit
+            )
+        algorithm = recipe.algorithm()
+        self._needs_starts = needs_starts(self._task, algorithm)
+        if times.starts and not self._needs_starts:
+            raise DemoforgeError(f"{self._task.algo} has no use for starts. Add --algo skillgen.")
+        pool = SourcePool(self._task.subtasks, algorithm.uses_start_signals)
+        result = AnnotatedTakes(recipe, pool, chosen.skipped, chosen.warnings, unfit=unfit)
+        for demo in demos:
+            try:
+                self._add(demo, times, result)
+            except DemoforgeError as error:
+                unfit[demo.name] = str(error)
         return result
 
-    def _add(self, name: str, times: BoundaryTimes, result: AnnotatedTakes) -> None:
-        marks, take = self._origin.annotation(name), self._origin.read(name)
-        demo = self._reader.demonstration(take, name)
-        if marks.instruction:
-            demo = replace(demo, instruction=marks.instruction)
+    def _read(self, name: str) -> Demonstration:
+        demo = self._reader.demonstration(self._origin.read(name), name)
+        if missing := [key for key in self._task.variables if key not in demo.variables]:
+            raise DemoforgeError(f"it does not say which {missing[0]} it was made with.")
+        instruction = self._origin.annotation(name).instruction
+        variables = {key: demo.variables[key] for key in self._task.variables}
+        return replace(demo, instruction=instruction or demo.instruction, variables=variables)
+
+    def _add(self, demo: Demonstration, times: BoundaryTimes, result: AnnotatedTakes) -> None:
+        name, marks = demo.name, self._origin.annotation(demo.name)
+        if not self._recipe.task.subtasks:
+            refuse_other_steps(self._task, demo)
         earlier = self._by_hand(marks)
         if earlier.ends and not times.ends:
             _refuse_trimmed_off(marks.subtasks or {}, demo)
@@ -126,7 +154,7 @@ class SourceAnnotator:
         if times.ends:
             spans = spans_at(self._task, demo, times.ends)
         else:
-            spans = self._found(demo, take.meta.subtasks)
+            spans = self._found(demo, {a: tuple(s) for a, s in demo.subtasks.items()})
         if times.starts or self._needs_starts:
             spans = with_starts(self._task, demo, spans, times.starts)
         result.pool.add(demo, spans)

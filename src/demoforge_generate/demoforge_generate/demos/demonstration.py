@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -37,9 +38,21 @@ class Demonstration:
     """Those that came with it, by arm."""
     instruction: str = ""
     """For the takes that are made from it. Without one, they have their task's."""
+    variables: Mapping[str, str] = field(default_factory=dict)
+    """The values that the task's variables had in it."""
+    passthrough: Mapping[str, Array] = field(default_factory=dict)
+    """Channels that the takes made from it repeat, row for row."""
+    found: Mapping[str, int] = field(default_factory=dict)
+    """The row at which each signal comes on that was found from what its hands did."""
 
     def __len__(self) -> int:
         return len(self.t)
+
+    @cached_property
+    def peak_acceleration(self) -> float:
+        """The greatest with which a hand was commanded, in m/s²."""
+        changes = (np.diff(poses[:, :3, 3], 2, axis=0) for poses in self.target_poses.values())
+        return float(max(np.linalg.norm(c, axis=1).max(initial=0) for c in changes) * RATE_HZ**2)
 
     def row_at(self, time_s: float) -> int:
         return int(np.clip(round((time_s - self.t[0]) * RATE_HZ), 0, len(self) - 1))

@@ -1,7 +1,8 @@
 """The annotated demonstrations that new ones are made from."""
 
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Hashable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, field
+from typing import Any
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.task.subtasks import Subtask
@@ -16,6 +17,8 @@ class AnnotatedDemo:
     demo: Demonstration
     bounds: Mapping[str, Sequence[tuple[int, int]]]
     """By arm, each subtask's first row, and the row after its last."""
+    skills: dict[Hashable, Any] = field(default_factory=dict, compare=False, repr=False)
+    """Those that have been cut from it and cleaned, so that each is only once."""
 
     def rows(
         self, arm: str, number: int, offsets: Sequence[int], skill_offset: int = 0
@@ -44,9 +47,9 @@ class SourcePool:
     def __iter__(self) -> Iterator[AnnotatedDemo]:
         return iter(self._sources[:])
 
-    def copy(self) -> "SourcePool":
+    def copy(self, without: Collection[str] = ()) -> "SourcePool":
         pool = SourcePool(self.subtasks, self.uses_start_signals)
-        pool._sources = self._sources[:]
+        pool._sources = [each for each in self._sources if each.demo.name not in without]
         return pool
 
     def add(self, demo: Demonstration, spans: Mapping[str, Sequence[Span]] | None = None) -> None:

@@ -7,6 +7,10 @@ import numpy as np
 
 from demoforge_core.geometry.poses import Array
 
+CLEARANCE_M = 0.015
+"""It leaves room for what lies between two checks, for rounded corners and for the servo's lag."""
+ROBOT = ("the hand", "the arm")
+
 
 class CollisionWorld(Protocol):
     """The scene at one instant, in which one arm can be tried in other postures."""
@@ -15,8 +19,11 @@ class CollisionWorld(Protocol):
     def held(self) -> list[str]:
         """The objects that move with the hand."""
 
-    def nearer_than(self, distance_m: float, joints: Array) -> set[str]:
-        """List the pairs of things that would be that near at those joints, each as `a and b`."""
+    def shape_fingers(self, command: float | None) -> None:
+        """Pose the fingers as for that command with nothing between them, or as they are now."""
+
+    def gaps(self, joints: Array) -> dict[tuple[str, str], float]:
+        """Measure between each two things that would be within the clearance, at those joints."""
 
 
 class Planner(Protocol):

@@ -1,19 +1,17 @@
-"""An arm's way from one skill's end to the next one's start: clear of everything, and timed."""
+"""An arm's way from one skill's end to the next one's start, planned around everything."""
 
 import numpy as np
 
 from demoforge_core.geometry.poses import Array, make_pose
-from demoforge_generate.algorithms.paths import paced, subdivided
+from demoforge_generate.algorithms.paths import eased, paced, subdivided
 from demoforge_generate.datastream import Datastream
-from demoforge_generate.planning.base import Planner
+from demoforge_generate.planning.base import CLEARANCE_M, Planner
 from demoforge_generate.planning.rrt_connect import rrt_connect
 from demoforge_robot.ik.path import UnreachableError
 
-# It leaves room for what lies between two checks, for the servo's lag and for a grip that gives.
-_CLEARANCE_M = 0.015
 _TOUCHING_M = 0.001
 _BACK_OFF_M = np.arange(0.005, 0.2, 0.005)
-_FINE_RAD = 0.01
+_FINE_RAD = 0.02
 
 
 class TransitPlanner:
@@ -24,44 +22,57 @@ class TransitPlanner:
     ) -> None:
         self._stream, self._arm, self._planner = stream, arm, planner
         self.world = stream.collision_world(arm, env_id)
-        self.start = stream.last_joint_targets(arm, [env_id])[0]
+        self.start = stream.transit_start(arm, env_id)
 
     def to(self, goal: Array, rng: np.random.Generator) -> Array:
         """Plan a row of joint targets for each step up to `goal`. Raises `UnreachableError`."""
-        if touching := self.world.nearer_than(_TOUCHING_M, goal):
+        way, max_speed = self.way(goal, rng), self._stream.task.robot.arms[self._arm].max_speed
+        return eased(paced(way, self._stream.eef_poses_at(self._arm, way), max_speed), self.start)
+
+    def way(self, goal: Array, rng: np.random.Generator) -> Array:
+        """Plan joint positions from the start to `goal`, close together but not timed."""
+        if touching := self._touched(goal) - self._touched(self.start):
             raise UnreachableError(f"the skill would start with {min(touching)} in contact")
         out, back_in = self._backed_off(self.start), self._backed_off(goal)[::-1]
         limits = self._stream.joint_limits(self._arm)
-        between = self._planner(out[-1], back_in[0], limits, self._is_clear, rng)
-        if between is None:
+        corners = self._planner(out[-1], back_in[0], limits, self._is_clear, rng)
+        if corners is None:
             raise UnreachableError("the planner found no path that is free of collisions")
-        rows = self._timed(between)
+        between = subdivided(corners, _FINE_RAD)
         # The planner has only sampled it.
-        for joints in rows:
-            if touching := self.world.nearer_than(_TOUCHING_M, joints):
+        for joints in between:
+            if touching := self._touched(joints):
                 raise UnreachableError(f"the planned path brings {min(touching)} into contact")
-        return np.concatenate([self._timed(out), rows, self._timed(back_in)])
+        return np.concatenate([out[:-1], between, back_in[1:]])
+
+    def _nearer_than(self, distance_m: float, joints: Array) -> set[str]:
+        gaps = self.world.gaps(joints)
+        return {" and ".join(pair) for pair, gap in gaps.items() if gap < distance_m}
+
+    def _touched(self, joints: Array) -> set[str]:
+        return self._nearer_than(_TOUCHING_M, joints)
 
     def _is_clear(self, joints: Array) -> bool:
-        return not self.world.nearer_than(_CLEARANCE_M, joints)
+        return min(self.world.gaps(joints).values(), default=CLEARANCE_M) >= CLEARANCE_M
 
     def _backed_off(self, joints: Array) -> Array:
-        """Lead the hand straight back until it is clear. A skill may end or start near things."""
-        path, hand = [joints], self._stream.eef_poses_at(self._arm, joints[None])[0]
-        touched = self.world.nearer_than(_TOUCHING_M, joints)
-        for distance in _BACK_OFF_M:
-            if not (near := self.world.nearer_than(_CLEARANCE_M, path[-1])):
-                return np.array(path)
-            pose = hand @ make_pose((0, 0, -distance))
-            path.append(self._stream.joints_at(self._arm, pose, path[-1]))
-            if touching := self.world.nearer_than(_TOUCHING_M, path[-1]) - touched:
-                near = touching
-                break
-        raise UnreachableError(f"there is no room between {min(near)}")
-
-    def _timed(self, corners: Array) -> Array:
-        if len(corners) < 2:
-            return corners[:0]
-        path = subdivided(corners, _FINE_RAD)
-        max_speed = self._stream.task.robot.arms[self._arm].max_speed
-        return paced(path, self._stream.eef_poses_at(self._arm, path), max_speed)
+        """Lead the hand straight back, or else up, until it is clear. A skill ends near things."""
+        if self._is_clear(joints):
+            return joints[None]
+        hand, touched = self._stream.eef_poses_at(self._arm, joints[None])[0], self._touched(joints)
+        back, up = -hand[:3, 2], np.array([0.0, 0, 1])
+        for direction in (back, up, back + up):
+            path = [joints]
+            for distance in _BACK_OFF_M:
+                pose = make_pose(distance * direction) @ hand
+                try:
+                    path.append(self._stream.joints_at(self._arm, pose, path[-1]))
+                except UnreachableError:
+                    break
+                if self._is_clear(path[-1]):
+                    return np.array(path)
+                if self._touched(path[-1]) - touched:
+                    break
+        raise UnreachableError(
+            f"there is no room between {min(self._nearer_than(CLEARANCE_M, joints))}"
+        )

@@ -1,6 +1,6 @@
 """One attempt: reset, carry out an algorithm's plan through physics, and judge the result."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import datetime
 
 import numpy as np
@@ -8,6 +8,7 @@ import numpy as np
 from demoforge_core.errors import DemoforgeError, lookup
 from demoforge_core.geometry.poses import unflatten, yaw_of
 from demoforge_core.streams.action import RATE_HZ
+from demoforge_core.task.constraints import Place
 from demoforge_data.dataset.attempts import Attempt, Failure
 from demoforge_data.take.contents import Take
 from demoforge_data.take.meta import Generation
@@ -15,8 +16,10 @@ from demoforge_generate.algorithms.base import PlanningError, Stretch
 from demoforge_generate.algorithms.paths import within_speed
 from demoforge_generate.annotate.boundaries import SignalHistory
 from demoforge_generate.datastream import Datastream
+from demoforge_generate.demos.demonstration import Demonstration
 from demoforge_generate.demos.pool import SourcePool
 from demoforge_generate.demos.reader import MAX_DURATION_S, DemonstrationReader
+from demoforge_generate.run.cleanliness import find_blemish
 from demoforge_generate.run.environment import SimEnvironment
 from demoforge_generate.run.labels import SubtaskLabels
 from demoforge_generate.run.recipe import GenerationRecipe
@@ -33,6 +36,11 @@ class AttemptOutcome:
     take: Take
 
 
+def _failure(place: Place, reason: str, detail: str) -> Failure:
+    more = detail if detail not in ("", reason) else None
+    return Failure(arm=place.arm, subtask=place.number, reason=reason, detail=more)
+
+
 class AttemptRunner:
     """Makes attempts. Each depends on its seed, its number and the pool, and on no earlier one."""
 
@@ -45,31 +53,64 @@ class AttemptRunner:
         self._reader = DemonstrationReader(recipe)
 
     def attempt(self, layout: str, seed: int, number: int, started_at: datetime) -> AttemptOutcome:
-        env, task = self.env, self.stream.task
+        """Draw a layout, and try it from one source after another until it succeeds."""
         if not len(self._pool):
             raise DemoforgeError("the pool has no source to generate from.")
-        # Which attempts share a worker must not matter, so what one adds is not kept.
-        self.stream.source_pool = self._pool.copy()
-        env.reset(layout, seed, number)
-        starts = {n: (*p[:2], yaw_of(unflatten(p))) for n, p in env.world().poses.items()}
-        labels = SubtaskLabels(task, self._algorithm.uses_start_signals)
-        with self._plugin.reporting_errors():
-            refusal = self._follow_plan(labels, np.random.default_rng([seed, number, _STREAM]))
-        problem, sources = self._settle(), labels.sources()
+        failed: set[str] = set()
+        self.stream.repeats = 0
+        for tries in range(1, self.stream.task.generation_policy.max_tries + 1):
+            # Which attempts share a worker must not matter, so what one adds is not kept.
+            if not len(pool := self._pool.copy(without=failed)):
+                pool = self._pool.copy()
+                self.stream.repeats += 1
+            self.stream.source_pool = pool
+            self.env.reset(layout, seed, number)
+            self.env.impacts.clear()
+            self.stream.task = self.env.task
+            outcome = self._try(seed, number, tries, started_at)
+            if not outcome.attempt.failure:
+                break
+            failed.update(name for each in outcome.attempt.sources.values() for name in each)
+        return outcome
 
+    def _try(self, seed: int, number: int, tries: int, started_at: datetime) -> AttemptOutcome:
+        env, task, poses = self.env, self.stream.task, self.env.world().poses
+        starts = {n: (*poses[n][:2], yaw_of(unflatten(poses[n]))) for n in sorted(task.objects)}
+        labels = SubtaskLabels(task, self._algorithm.uses_start_signals)
+        rng = np.random.default_rng([seed, number, _STREAM, tries - 1])
+        with self._plugin.reporting_errors():
+            failure = self._follow_plan(labels, rng)
+        problem, sources = self._settle(), labels.sources()
+        demos = {each.demo.name: each.demo for each in self.stream.source_pool}
         take = env.take(
             f"take_{number + 1:02d}_{started_at:%Y%m%d_%H%M%S}",
             started_at,
-            instruction=self._instruction(labels.first_source()),
+            instruction=self._instruction(demos.get(labels.first_source())),
             source="generated",
             generation=Generation(algo=task.algo, seed=seed, attempt=number, sources=sources),
-            task_success_at_stop=not (refusal or problem),
+            task_success_at_stop=True,
         )
-        take = labels.put_on(take)
-        failure = refusal or (self._blame(take, problem) if problem else None)
-        return AttemptOutcome(
-            Attempt(number=number, failure=failure, sources=sources, starts=starts), take
+        take = labels.put_on(take, demos)
+        if problem and not failure:
+            failure = self._blame(take, problem)
+        if not failure and task.generation_policy.require_clean:
+            used = {name for each in sources.values() for name in each} & demos.keys()
+            if blemish := find_blemish(
+                task, take, env.impacts, env.shapes, map(demos.__getitem__, used)
+            ):
+                arm, subtask = labels.place_at(blemish.row)
+                failure = Failure(arm=arm, subtask=subtask, reason=blemish.reason)
+        if failure:
+            take = replace(take, meta=take.meta.model_copy(update={"task_success_at_stop": False}))
+        attempt = Attempt(
+            number=number,
+            failure=failure,
+            sources=sources,
+            starts=starts,
+            tries=tries,
+            variables=take.meta.variables or None,
         )
+        return AttemptOutcome(attempt, take)
 
     def _follow_plan(self, labels: SubtaskLabels, rng: np.random.Generator) -> Failure | None:
         """Carry out the algorithm's stretches. Returns why it gave up, if it did."""
@@ -80,10 +121,9 @@ class AttemptRunner:
                     self._run(stretch)
         except PlanningError as error:
             labels.add_source(*error.place, error.source)
-            return Failure(arm=error.place.arm, subtask=error.place.number, reason=error.reason)
+            return _failure(error.place, error.reason, error.detail)
         except UnreachableError as error:
-            arm, subtask = labels.last_place()
-            return Failure(arm=arm, subtask=subtask, reason=str(error))
+            return _failure(labels.place_at(len(self.env)), error.reason, str(error))
         return None
 
     def _count_steps(self, stretch: Stretch) -> int:
@@ -116,10 +156,11 @@ class AttemptRunner:
         actions = within_speed(np.hstack(columns), previous, self._embodiment.max_speeds())
         self.env.run(self._embodiment.split(actions))
 
-    def _instruction(self, source: str) -> str:
-        demos = (each.demo for each in self.stream.source_pool)
-        own = next((demo.instruction for demo in demos if demo.name == source), "")
-        return own or self.stream.task.instruction
+    def _instruction(self, source: Demonstration | None) -> str:
+        """Inherit a source's own wording, unless that is for other values of the variables."""
+        if source and source.instruction and source.variables == self.env.simulation.variables:
+            return source.instruction
+        return self.stream.task.instruction
 
     def _settle(self) -> str:
         """Hold still until the outcome is decided. Returns what is wrong then, if anything."""

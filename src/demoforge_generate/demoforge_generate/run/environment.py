@@ -1,25 +1,42 @@
 """The simulation, as the Datastream reads it and as the generator drives it."""
 
 from collections.abc import Mapping
+from functools import cached_property
 
 import numpy as np
 
 from demoforge_core.geometry.poses import Array
 from demoforge_core.task import TaskDescription
+from demoforge_generate.demos.shapes import BodyShapes
 from demoforge_generate.embodiments import JointPosition
 from demoforge_rollout.episode import SimEpisode
 from demoforge_sim.physics.collisions import CollisionChecker
+from demoforge_sim.physics.impacts import ImpactLog
 from demoforge_sim.physics.simulation import Simulation
 from demoforge_sim.scene.assembly import Scene
 
 
+class _WatchedSimulation(Simulation):
+    """Notes the contact forces after each run of steps, which is a row of the take."""
+
+    @cached_property
+    def impacts(self) -> ImpactLog:
+        return ImpactLog(self.task, self.model, self.data)
+
+    def step(self, ticks: int = 1) -> None:
+        super().step(ticks)
+        self.impacts.note()
+
+
 class SimEnvironment(SimEpisode):
     def __init__(self, task: TaskDescription, scene: Scene, embodiment: JointPosition) -> None:
-        super().__init__(Simulation(task, scene), embodiment.kinematics)
+        super().__init__(simulation := _WatchedSimulation(task, scene), embodiment.kinematics)
+        self.impacts, self.shapes = simulation.impacts, BodyShapes(task, scene.model)
         self._collisions: dict[str, CollisionChecker] = {}
 
     @property
     def task(self) -> TaskDescription:
+        """The task, which after a reset has that attempt's values in place of its variables."""
         return self.simulation.task
 
     def joints(self, arm: str) -> Array:
@@ -31,6 +48,9 @@ class SimEnvironment(SimEpisode):
         described = self.task.robot.arms[arm]
         opened = (position for position, _ in described.fingers.values())
         return np.array([*described.home, 0.0, *opened])
+
+    def boxes(self) -> Mapping[str, Array]:
+        return self.shapes.boxes
 
     def collisions(self, arm: str) -> CollisionChecker:
         if arm not in self._collisions:

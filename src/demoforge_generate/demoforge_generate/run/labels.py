@@ -12,6 +12,7 @@ from demoforge_core.task.constraints import Place
 from demoforge_data.take.contents import Take
 from demoforge_data.take.meta import Span
 from demoforge_generate.algorithms.base import Stretch
+from demoforge_generate.demos.demonstration import Demonstration
 
 _BETWEEN = -1
 
@@ -36,14 +37,15 @@ class SubtaskLabels:
     def first_source(self) -> str:
         return next((part.source for _, each in self._stretches for part in each.values()), "")
 
-    def last_place(self) -> Place:
-        """Give the subtask that an arm last worked on, or the first if none has begun."""
-        if not self._stretches:
+    def place_at(self, row: int) -> Place:
+        """Give the subtask that an arm worked on at a row, or the first if none had begun."""
+        begun = [stretch for first, stretch in self._stretches if first <= row]
+        if not begun:
             return Place(next(iter(self._subtasks)), 0)
-        arm, part = next(iter(self._stretches[-1][1].items()))
+        arm, part = next(iter(begun[-1].items()))
         return Place(arm, part.subtask)
 
-    def put_on(self, take: Take) -> Take:
+    def put_on(self, take: Take, demos: Mapping[str, Demonstration]) -> Take:
         """Add the labels to a take. The wait at its end belongs to the last stretch."""
         assert take.sim
         t, arms = take.sim.state.t, tuple(self._subtasks)
@@ -61,9 +63,30 @@ class SubtaskLabels:
             for arm, column in zip(arms, spanned, strict=True)
         }
         channels = {"subtask": Channel(t, numbers.T, arms), "transit": Channel(t, transits.T, arms)}
+        channels = {**take.channels, **self._passthrough(t, demos), **channels}
         return replace(
             take, meta=take.meta.model_copy(update={"subtasks": spans}), channels=channels
         )
+
+    def _passthrough(self, t: Array, demos: Mapping[str, Demonstration]) -> dict[str, Channel]:
+        """Repeat the sources' other channels, at the rows that the first moving arm repeats."""
+        found: dict[str, Array] = {}
+        ends = [*(row for row, _ in self._stretches[1:]), len(t)]
+        for (row, stretch), end in zip(self._stretches, ends, strict=False):
+            part = next(iter(stretch.values()))
+            if part.source_rows is None or part.source not in demos:
+                continue
+            steps = np.arange(len(t) - row)
+            if end < len(t):
+                # The stretch may have been slowed.
+                steps = steps * len(part.source_rows) // (end - row)
+            rows = part.source_rows[steps.clip(max=len(part.source_rows) - 1)]
+            for name, values in demos[part.source].passthrough.items():
+                found.setdefault(name, np.tile(values[rows[0]], (len(t), 1)))[row:] = values[rows]
+        return {
+            name: Channel(t, values, tuple(f"{name}_{n}" for n in range(values.shape[1])))
+            for name, values in found.items()
+        }
 
     def _spans(self, arm: str, times: Sequence[Array]) -> tuple[Span, ...]:
         return tuple(

@@ -83,7 +83,7 @@ def choose_recipe(
     if task:
         return GenerationRecipe.of(changed(load_task(task)), folder=folder)
     stored, name = _recorded_in(dataset) if dataset else (None, "")
-    if stored and not robot and (stored.task.subtasks or "subtasks" in changes):
+    if stored and not robot:
         if ":" in stored.task.algo and "algo" not in changes:
             raise DemoforgeError(
                 f"the takes name the algorithm {stored.task.algo!r}, and a dataset may run no "
@@ -92,12 +92,8 @@ def choose_recipe(
         return GenerationRecipe.of(changed(stored.task), stored.scene, folder)
     built_in = load_task(name) if name in built_in_configs("task") else None
     # An edited copy of a built-in task may have kept its name.
-    if built_in and not (stored and stored.task.subtasks and _differ(stored.task, built_in)):
+    if built_in and not (stored and _differ(stored.task, built_in)):
         return GenerationRecipe.of(changed(built_in), folder=folder)
-    if stored and not robot:
-        raise DemoforgeError(
-            f"{name} was recorded with no `subtasks`. Give --task or --descriptor."
-        )
     raise DemoforgeError("the takes do not hold all that their task needs. Name it with --task.")
 
 
@@ -118,5 +114,10 @@ def _recorded_in(dataset: DatasetReader) -> tuple[GenerationRecipe | None, str]:
             task = parse(TaskDescription, scene.task, name)
         except ConfigError:
             return None, stored.meta.task
+        if stored.meta.source == "imported" and task.scene:
+            raise DemoforgeError(
+                "these takes came with a scene of their own, but no layouts or checked rule. Write "
+                f"a task with `demoforge task draft {dataset.path} --out TASK.yaml`, and give --task."
+            )
         return GenerationRecipe(task, Scene.stored(scene, dataset.assets)), task.name
     raise DemoforgeError(f"{dataset.path} has no take that can be read.")

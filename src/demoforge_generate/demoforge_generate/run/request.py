@@ -22,6 +22,7 @@ from demoforge_generate.run.dataset import (
     earlier_settings,
     refuse_changes,
 )
+from demoforge_generate.run.idle_keys import idle_keys
 from demoforge_generate.run.job import GenerationJob
 from demoforge_generate.run.recipe import GenerationRecipe, choose_recipe
 from demoforge_generate.run.repeats import repeat_warnings
@@ -78,6 +79,7 @@ def prepare(origin: DatasetReader | TakeSource, request: GenerationRequest) -> P
     sources = load_sources(
         origin, recipe, source_map, request.takes, request.include_failed, request.thresholds
     )
+    recipe = sources.recipe
     usual = earlier or _usual(recipe)
     size = (
         request.video_size
@@ -100,7 +102,9 @@ def prepare(origin: DatasetReader | TakeSource, request: GenerationRequest) -> P
     refuse_changes(output, job, goal)
     _check_start(job, request.scheduler)
     repeats = [] if earlier else repeat_warnings(job, output.path, request.seed is None)
-    return PreparedGeneration(job, goal, output, sources.skipped, [*sources.warnings, *repeats])
+    return PreparedGeneration(
+        job, goal, output, sources.skipped, [*sources.warnings, *idle_keys(recipe), *repeats]
+    )
 
 
 def _recipe(

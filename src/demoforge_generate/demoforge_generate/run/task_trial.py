@@ -12,6 +12,9 @@ from demoforge_core.task.success import SuccessMonitor
 from demoforge_data.take.contents import Take
 from demoforge_generate.algorithms import needs_starts
 from demoforge_generate.annotate.boundaries import find_spans, with_starts
+from demoforge_generate.annotate.division import with_signals
+from demoforge_generate.annotate.found import is_found_name
+from demoforge_generate.demos.demonstration import Demonstration
 from demoforge_generate.demos.pool import SourcePool
 from demoforge_generate.demos.reader import DemonstrationReader
 from demoforge_generate.run.attempt import AttemptRunner
@@ -58,7 +61,7 @@ def _layouts(recipe: GenerationRecipe, trial: TaskTrial) -> None:
         for draw in range(_DRAWS):
             simulation.reset(layout, 0, draw)
             world = simulation.world()
-            if SuccessMonitor(task.success).holds(world):
+            if SuccessMonitor(simulation.task.success).holds(world):
                 raise DemoforgeError(f"`success` already holds at the start of layouts.{layout}.")
             restless |= {n for n, v in world.velocities.items() if np.linalg.norm(v) > _AT_REST_M_S}
         trial.warnings.extend(
@@ -72,13 +75,13 @@ def _subtasks(recipe: GenerationRecipe, trial: TaskTrial) -> bool:
     """Check the subtasks, and tell whether the signals can divide a take."""
     task = recipe.task
     if not task.subtasks:
-        trial.warnings.append("it has no `subtasks`, so nothing can be generated for it.")
-        return False
+        return True
     algorithm = recipe.algorithm()
     names = {str(s.subtask_term_signal) for each in task.subtasks.values() for s in each[:-1]}
     if needs_starts(task, algorithm):
         names |= {str(task.subtask(place).subtask_start_signal) for place in task.places()}
     unknown = sorted(names - set(task.signals))
+    unknown = [name for name in unknown if not is_found_name(name)]
     if unknown and task.signals:
         raise DemoforgeError(f"subtasks: {UnknownNameError('signal', unknown[0], task.signals)}")
     if unknown:
@@ -99,21 +102,30 @@ def scripted_takes(recipe: GenerationRecipe) -> list[Take]:
     takes = [take for take in takes if take.meta.task_success_at_stop]
     if not takes:
         world = rig.simulation.world()
-        rule = recipe.task.success
+        rule = rig.simulation.task.success
         unmet = rule[SuccessMonitor(rule).first_unmet(world) or 0]
         raise DemoforgeError(
             f"the operator script failed {_SCRIPTED} times. In the last, `success` lacked "
-            f"{unmet.test} by {unmet.shortfall(world):.3f} {unmet.unit}."
+            f"{unmet.describe_shortfall(world)}."
         )
     return takes
 
 
+def with_subtasks(recipe: GenerationRecipe, takes: list[Take]) -> GenerationRecipe:
+    """Give a task that has no subtasks those that are found in the takes."""
+    return recipe if recipe.task.subtasks else with_signals(recipe, _demos(recipe, takes))[0]
+
+
+def _demos(recipe: GenerationRecipe, takes: list[Take]) -> list[Demonstration]:
+    reader = DemonstrationReader(recipe)
+    return [reader.demonstration(take, take.meta.take_name) for take in takes]
+
+
 def pool_of(recipe: GenerationRecipe, takes: list[Take]) -> SourcePool:
-    task, reader = recipe.task, DemonstrationReader(recipe)
+    task = recipe.task
     algorithm = recipe.algorithm()
     pool = SourcePool(task.subtasks, algorithm.uses_start_signals)
-    for take in takes:
-        demo = reader.demonstration(take, take.meta.take_name)
+    for demo in with_signals(recipe, _demos(recipe, takes))[1]:
         spans = find_spans(task, demo)
         pool.add(
             demo, with_starts(task, demo, spans, {}) if needs_starts(task, algorithm) else spans
@@ -122,8 +134,14 @@ def pool_of(recipe: GenerationRecipe, takes: list[Take]) -> SourcePool:
 
 
 def _generation(recipe: GenerationRecipe, takes: list[Take], trial: TaskTrial) -> None:
+    given, recipe = recipe.task.subtasks, with_subtasks(recipe, takes)
     task, pool = recipe.task, pool_of(recipe, takes)
-    trial.passed.append("the signals divide its takes into the subtasks.")
+    found = "; ".join(task.subtask(place).description for place in task.places())
+    trial.passed.append(
+        "the signals divide its takes into the subtasks."
+        if given
+        else f"these subtasks are found in its takes: {found}."
+    )
     generator, now = AttemptRunner(recipe, pool), datetime.now().astimezone()
     for layout in task.layouts:
         attempts = [generator.attempt(layout, 1, n, now).attempt for n in range(_GENERATED)]

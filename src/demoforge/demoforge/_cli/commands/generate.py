@@ -110,7 +110,8 @@ def print_generation(result: "GenerateResult", json: bool = False) -> None:
     low, high = summary.interval_95
     print(
         f"{summary.successes} of {summary.attempts} attempts succeeded: "
-        f"{summary.success_rate:.1%} (95% interval {low:.1%} to {high:.1%})."
+        f"{summary.success_rate:.1%} (95% interval {low:.1%} to {high:.1%}), "
+        f"and {summary.first_try_rate:.1%} at the first try."
     )
     described = {
         (arm, number): f" ({subtask.description})"
@@ -122,6 +123,8 @@ def print_generation(result: "GenerateResult", json: bool = False) -> None:
         text = described.get((failure.arm, failure.subtask), "")
         where = f"{failure.arm}[{failure.subtask}]{text}"
         print(plain(f"  {failure.count} failed in {where}: {failure.reason}"))
+        if failure.example:
+            print(plain(f"    For example, {failure.example}."))
     uses = ((name, use.attempts, use.successes) for name, use in summary.sources.items())
     print_table(("source", "attempts", "successes"), uses)
     for each in summary.coverage:

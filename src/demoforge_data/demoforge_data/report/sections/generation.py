@@ -51,6 +51,7 @@ def _facts(summary: GenerationSummary) -> Facts:
             Fact("Attempts", number(summary.attempts)),
             Fact("Successes", number(summary.successes)),
             Fact("Success rate", f"{summary.success_rate:.1%}", interval),
+            Fact("At the first try", f"{summary.first_try_rate:.1%}"),
             Fact("Sources used", number(len(summary.sources))),
         ]
     )

@@ -1,0 +1,153 @@
+"""Moves a source's skill to where its object now is, in each way that symmetry allows."""
+
+import math
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from demoforge_core.geometry.pose_arrays import angles_between, blend_all, turns_about_z
+from demoforge_core.geometry.poses import Array, Pose, invert, make_pose
+from demoforge_core.task import TaskDescription
+from demoforge_core.task.constraints import Place
+from demoforge_core.task.objects import owner_of
+from demoforge_core.task.subtasks import Subtask
+from demoforge_generate.algorithms.segments import Segment, Skill, SourceSkill
+from demoforge_generate.algorithms.source_selection import StartPoses
+
+_MAX_WAYS = 6
+# Two ways differ if the hand is this far apart in them.
+_DISTINCT_M, _DISTINCT_RAD = 0.02, 0.45
+_OFF_CENTRE_M = 0.013
+_WIDTH_STEP_M = 0.01
+
+
+@dataclass(frozen=True)
+class SubtaskStart:
+    """The scene as a subtask begins."""
+
+    task: TaskDescription
+    place: Place
+    hand: Pose
+    """As it was last commanded, so that the servo's sag cancels out of a grip."""
+    objects: Mapping[str, Pose]
+    boxes: Mapping[str, Array]
+
+    @property
+    def subtask(self) -> Subtask:
+        return self.task.subtask(self.place)
+
+    def situation(self, segments: Sequence[Segment]) -> StartPoses:
+        hands = np.array([s.demo.eef_poses[s.arm][s.start] for s in segments])
+        references = np.array([segment.reference_pose() for segment in segments])
+        name = self.subtask.object_ref
+        now = self.objects[name] @ self._turns(name) if name else np.eye(4)[None]
+        return StartPoses(self.hand, now, hands, references)
+
+    def skills(self, segment: Segment, shown: SourceSkill, tidies: bool) -> Iterator[Skill]:
+        """Yield the skill in each distinct way, the one that turns the hand least first.
+
+        Args:
+            tidies: Whether to level and centre a grasp, where nothing that follows depends on it.
+        """
+        is_free = self._grip_is_free(shown)
+        tidies = tidies and is_free
+        references = self._references(segment, shown, tidies)
+        grips = self._grips(segment, shown, is_free)
+        if tidies:
+            grips = shown.levelling() @ grips
+        transforms = references @ invert(shown.reference)
+        entries = (transforms[:, None] @ shown.poses[0] @ grips).reshape(-1, 4, 4)
+        costs = angles_between(entries, self.hand).round(3)
+        costs += np.linalg.norm(entries[:, :3, 3] - self.hand[:3, 3], axis=1).round(3)
+        if shown.grasp is not None and segment.reference != self.subtask.object_ref:
+            costs += math.tau * self._widths(entries)
+        gripper = segment.demo.grippers[segment.arm][shown.rows]
+        for _ in range(_MAX_WAYS):
+            if math.isinf(costs[best := int(costs.argmin())]):
+                return
+            turn, grip = divmod(best, len(grips))
+            poses = self._to_same_end(segment, shown, transforms[turn]) @ grips[grip]
+            yield Skill(
+                self.place,
+                segment.demo.name,
+                poses,
+                gripper,
+                shown.reference,
+                transforms[turn : turn + 1],
+                shown.rows,
+                segment.demo.peak_acceleration,
+            )
+            near = np.linalg.norm(entries[:, :3, 3] - entries[best, :3, 3], axis=1) < _DISTINCT_M
+            costs[near & (angles_between(entries, entries[best]) < _DISTINCT_RAD)] = math.inf
+
+    def _turns(self, name: str) -> Array:
+        return turns_about_z(self.task.symmetry(name))
+
+    def _grip_is_free(self, shown: SourceSkill) -> bool:
+        """Tell whether the hand may take the object in any way, as it is then the object that is
+        moved."""
+        if self.task.coordination(self.place) or self.subtask.algo_params.attached_object:
+            return False
+        if shown.progress is not None:
+            return True
+        following = self.task.subtasks[self.place.arm][self.place.number + 1 :]
+        return shown.grasp is not None and (
+            not following or following[0].algo_params.attached_object == self.subtask.object_ref
+        )
+
+    def _references(self, segment: Segment, shown: SourceSkill, tidies: bool) -> Array:
+        """Give each pose that the source's object would have if it stood in for this one."""
+        if not (name := self.subtask.object_ref):
+            return np.eye(4)[None]
+        turns, stand_in = self._turns(name), self._stand_in(name, segment.reference)
+        if shown.grasp is not None:
+            point = (invert(shown.reference) @ shown.grasp)[:3, 3]
+            if name != segment.reference and {name, segment.reference} <= self.boxes.keys():
+                turns = turns_about_z(math.lcm(len(turns), 4))
+                stand_in[2, 3] = self._grasp_height(name, segment.reference, point[2]) - point[2]
+            off_centre = (stand_in[:3, 3] + point)[:2]
+            if tidies and len(turns) > 1 and math.hypot(*off_centre) < _OFF_CENTRE_M:
+                stand_in[:2, 3] -= off_centre
+        return np.asarray(self.objects[name] @ turns @ stand_in)
+
+    def _grips(self, segment: Segment, shown: SourceSkill, is_free: bool) -> Array:
+        """Give each offset of the hand that does the same to the object."""
+        if (name := self.subtask.algo_params.attached_object) and shown.hand_T_held is not None:
+            held = self.objects[name] @ self._turns(name) @ self._stand_in(name, segment.held)
+            return np.asarray(shown.hand_T_held @ np.linalg.inv(held) @ self.hand)
+        has_jaws = not self.task.robot.arms[self.place.arm].fingers
+        return turns_about_z(2 if is_free and has_jaws else 1)
+
+    def _stand_in(self, ours: str, theirs: str) -> Pose:
+        """Place the source's object in this one's frame, so that they stand on the same spot."""
+        if ours == theirs or not {ours, theirs} <= self.boxes.keys():
+            return np.eye(4)
+        boxes = self.boxes[ours], self.boxes[theirs]
+        now, then = (np.array([*box.mean(axis=0)[:2], box[0, 2]]) for box in boxes)
+        return make_pose(now - then)
+
+    def _grasp_height(self, ours: str, theirs: str, height: float) -> float:
+        """Grasp as far below the top as the source did, but no nearer the bottom than it, or than
+        the middle."""
+        (bottom, top), (their_bottom, their_top) = self.boxes[ours][:, 2], self.boxes[theirs][:, 2]
+        lowest = bottom + min(height - their_bottom, (top - bottom) / 2)
+        return float(max(top - (their_top - height), lowest))
+
+    def _widths(self, hands: Array) -> Array:
+        """Rank hand poses by how much wider than at its narrowest the object is between the jaws."""
+        name = self.subtask.object_ref
+        if name not in self.boxes or self.task.symmetry(name) > 4:
+            return np.zeros(len(hands))
+        closing = np.abs(hands[:, :3, 1] @ self.objects[name][:3, :3])
+        widths = closing @ np.ptp(self.boxes[name], axis=0)
+        return np.asarray(np.floor((widths - widths.min()) / _WIDTH_STEP_M))
+
+    def _to_same_end(self, segment: Segment, shown: SourceSkill, transform: Pose) -> Array:
+        """Bend the path of a part that starts from another position, so that it ends as it did."""
+        if shown.progress is None:
+            return shown.poses
+        then = segment.demo.object_poses[owner_of(segment.reference)][segment.reference_row]
+        now = self.objects[owner_of(self.subtask.object_ref)]
+        ending = invert(transform) @ now @ invert(then) @ shown.poses
+        return blend_all(shown.poses, ending, shown.progress)
