@@ -25,7 +25,9 @@ from demoforge_core.task.conditions import World
 from demoforge_core.task.success import SuccessMonitor
 from demoforge_data.take.contents import ArmStreams, SimRecord, Take
 from demoforge_data.take.meta import ArmMeta, TakeMeta
+from demoforge_data.take.object_joints import contact_channels, joint_channels
 from demoforge_robot.kinematics.forward import Kinematics
+from demoforge_sim.physics.contacts import GeomPairs, touching_geoms
 from demoforge_sim.physics.simulation import Simulation
 
 
@@ -48,10 +50,14 @@ class SimEpisode:
         """Count the actions so far."""
         return len(self._rows) - 1
 
-    def reset(self, layout: str, seed: int, attempt: int) -> None:
-        self._scene = self.simulation.reset(layout, seed, attempt)
+    def reset(
+        self, layout: str, seed: int, attempt: int, variables: Mapping[str, str] | None = None
+    ) -> None:
+        self._scene = self.simulation.reset(layout, seed, attempt, variables)
         self._first = self.simulation.observe()[0]
-        self._rows = [np.concatenate(self._watched)]
+        self._rows: list[Array] = []
+        self._contacts: list[GeomPairs] = []
+        self._record_row()
         self.monitor = SuccessMonitor(self.simulation.task.success, self.rate_hz)
         self._actions: dict[str, list[Array]] = {name: [] for name in self.simulation.arms}
 
@@ -64,7 +70,7 @@ class SimEpisode:
             for arm, (joints, gripper, fingers) in arms:
                 arm.aim(joints[row], gripper[row], ticks, None if fingers is None else fingers[row])
             simulation.step(ticks)
-            self._rows.append(np.concatenate(self._watched))
+            self._record_row()
         for name, rows in actions.items():
             self._actions[name].append(np.array(rows))
 
@@ -123,6 +129,7 @@ class SimEpisode:
             mujoco_version=scene.mujoco_version,
             scene_sha=scene.xml_sha256(),
             layout_seed=scene.layout_seed,
+            variables=scene.variables,
             sample_rate_hz=self.rate_hz,
             **{"instruction": task.instruction} | details,
         )
@@ -131,7 +138,18 @@ class SimEpisode:
         record = SimRecord(scene, state, self._first.integration, self._first.servo)
         poses = simulation.object_poses(qpos)
         objects = {name: VectorStream(t, continuous(flat)) for name, flat in poses.items()}
-        return Take(meta, arms, record, objects=objects)
+        reader = simulation.world_reader
+        channels = joint_channels(t, qpos, scene.joints)
+        channels |= contact_channels(t, reader.pairs, [*map(reader.contacts, self._contacts)])
+        return Take(meta, arms, record, objects=objects, channels=channels)
+
+    def _record_row(self) -> None:
+        self._rows.append(np.concatenate(self._watched))
+        reader = self.simulation.world_reader
+        if reader.pairs:
+            self._contacts.append(touching_geoms(self.simulation.data))
+        if reader.remembered:
+            self.world()
 
     def _parts(self, name: str, rows: Array) -> tuple[Array, Array, Array | None]:
         arm = self.simulation.arms[name].description

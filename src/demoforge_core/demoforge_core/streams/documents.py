@@ -99,6 +99,21 @@ class SceneDocument(Document):
     layout: str
     layout_seed: int
     layout_attempt: int
+    variables: dict[str, str] = {}
+    """The value that was drawn for each of the task's variables."""
+    instruction: str = ""
+    """The task's, with those values filled in."""
+    physics: dict[str, float] = {}
+    """What was drawn from each of the task's ranges, by a key such as objects.mug.mass."""
+    parts: tuple[str, ...] = ()
+    """The parts whose poses follow those of the objects in a state."""
+    joints: dict[str, int] = {}
+    """Where each joint of an object is in a state's `qpos`."""
+
+    @property
+    def object_names(self) -> list[str]:
+        """The objects and parts, in the order of a state's `object_poses`."""
+        return [*sorted(self.task["objects"]), *self.parts]
 
     def xml_sha256(self) -> str:
         return hashlib.sha256(self.xml.encode()).hexdigest()

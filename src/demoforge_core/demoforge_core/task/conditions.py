@@ -1,14 +1,16 @@
 """The conditions that a success rule or a subtask's signal is made of."""
 
 import math
-from collections.abc import Mapping
-from dataclasses import dataclass, field
-from typing import Annotated, ClassVar, Literal, Self
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Annotated, Any, ClassVar, Literal, Self, get_args
 
-from pydantic import Field, PositiveFloat, model_validator
+from pydantic import BeforeValidator, Field, PositiveFloat, model_validator
 
 from demoforge_core.config.base import Config, Vector
+from demoforge_core.errors import UnknownNameError
 from demoforge_core.geometry.poses import Array, unflatten
+from demoforge_core.task.objects import owner_of
 
 
 @dataclass(frozen=True)
@@ -16,12 +18,19 @@ class World:
     """What a condition may look at, in the world frame."""
 
     poses: Mapping[str, Array]
-    """Flat, by object."""
+    """Flat, by object or part."""
     velocities: Mapping[str, Array]
     """Linear, by object."""
     gripper_commands: Mapping[str, float]
     tools: Mapping[str, Array] = field(default_factory=dict)
     """The position of each arm's tool centre point."""
+    joints: Mapping[str, float] = field(default_factory=dict)
+    """The positions of the objects' joints, by names such as cabinet/slide."""
+    joint_speeds: Mapping[str, float] = field(default_factory=dict)
+    contacts: frozenset[tuple[str, str]] = frozenset()
+    """Of the pairs that the task's conditions name, those that touch."""
+    history: frozenset["HasBeen"] = frozenset()
+    """The conditions of that kind that have come true in this episode."""
 
 
 class _Condition(Config):
@@ -33,6 +42,18 @@ class _Condition(Config):
 
     def holds(self, world: World) -> bool:
         return self.shortfall(world) < 0
+
+    def describe_shortfall(self, world: World) -> str:
+        """Say what is lacking, where it does not hold."""
+        return f"{self.label} by {self.shortfall(world):.3f} {self.unit}"
+
+    @property
+    def label(self) -> str:
+        """Its test, and what it tests."""
+        fields = dict(self)
+        names = [fields.get(key) for key in ("object", "container", "other", "joint", "arm")]
+        named = ", ".join(filter(None, names))
+        return f"{fields['test']} ({named})" if named else str(fields["test"])
 
 
 class Inside(_Condition):
@@ -62,7 +83,7 @@ class Lifted(_Condition):
     test: Literal["lifted"]
     object: str
     height: PositiveFloat
-    """Of its origin above the floor."""
+    """Of its origin, in the world."""
 
     def shortfall(self, world: World) -> float:
         return float(self.height - world.poses[self.object][2])
@@ -122,6 +143,19 @@ class NotFalling(_Condition):
         return float(abs(world.velocities[self.object][2]) - self.max_speed)
 
 
+class AtRest(_Condition):
+    """The speed of the object's origin is low."""
+
+    unit = "m/s"
+
+    test: Literal["at_rest"]
+    object: str
+    max_speed: PositiveFloat = 0.01
+
+    def shortfall(self, world: World) -> float:
+        return math.hypot(*world.velocities[self.object]) - self.max_speed
+
+
 class GripperOpen(_Condition):
     """The gripper is commanded to be open."""
 
@@ -148,7 +182,138 @@ class GripperClosed(_Condition):
         return self.above - world.gripper_commands[self.arm]
 
 
-Condition = Annotated[
-    Inside | Lifted | Near | At | Upright | NotFalling | GripperOpen | GripperClosed,
-    Field(discriminator="test"),
-]
+class Joint(_Condition):
+    """An object's hinge or slide is below a position, above one, or between the two."""
+
+    unit = "m or rad"
+
+    test: Literal["joint"]
+    object: str
+    joint: str
+    below: float | None = None
+    above: float | None = None
+
+    @model_validator(mode="after")
+    def _has_room(self) -> Self:
+        if self.below is None and self.above is None:
+            raise ValueError("give 'below', 'above' or both.")
+        if self.below is not None and self.above is not None and self.above >= self.below:
+            raise ValueError(f"nothing is above {self.above:g} and below {self.below:g}.")
+        return self
+
+    def shortfall(self, world: World) -> float:
+        position = world.joints[f"{owner_of(self.object)}/{self.joint}"]
+        low = -math.inf if self.above is None else self.above
+        high = math.inf if self.below is None else self.below
+        return float(max(low - position, position - high))
+
+
+class _YesOrNo(_Condition):
+    """A condition with no measure. Its shortfall is 1 or -1."""
+
+    unit = ""
+
+    def holds(self, world: World) -> bool:
+        raise NotImplementedError
+
+    def shortfall(self, world: World) -> float:
+        return -1.0 if self.holds(world) else 1.0
+
+    def describe_shortfall(self, world: World) -> str:
+        return self.label
+
+
+class Touching(_YesOrNo):
+    """The object, with its parts, touches another thing."""
+
+    test: Literal["touching"]
+    object: str
+    other: str
+    """An object, a part, an arm, `floor` or `table`."""
+
+    def holds(self, world: World) -> bool:
+        return (self.object, self.other) in world.contacts
+
+
+class _Compound(_YesOrNo):
+    of: Annotated[
+        tuple["Condition", ...],
+        Field(min_length=1),
+        BeforeValidator(lambda given: [given] if isinstance(given, dict) else given),
+    ]
+    """In a file, one condition or a list."""
+
+    @property
+    def label(self) -> str:
+        return f"{super().label} [{', '.join(each.label for each in self.of)}]"
+
+    def _all_hold(self, world: World) -> bool:
+        return all(each.holds(world) for each in self.of)
+
+
+class AllOf(_Compound):
+    """Every one holds."""
+
+    test: Literal["all"]
+
+    def holds(self, world: World) -> bool:
+        return self._all_hold(world)
+
+
+class AnyOf(_Compound):
+    """At least one holds."""
+
+    test: Literal["any"]
+
+    def holds(self, world: World) -> bool:
+        return any(each.holds(world) for each in self.of)
+
+
+class Not(_Compound):
+    """None holds."""
+
+    test: Literal["not"]
+
+    def holds(self, world: World) -> bool:
+        return not any(each.holds(world) for each in self.of)
+
+
+class HasBeen(_Compound):
+    """They all hold, or have all held at one moment of this episode."""
+
+    test: Literal["has_been"]
+
+    def holds(self, world: World) -> bool:
+        return self in world.history or self._all_hold(world)
+
+
+_Simple = Inside | Lifted | Near | At | Upright | NotFalling | AtRest | GripperOpen | GripperClosed
+_Kinds = _Simple | Joint | Touching | AllOf | AnyOf | Not | HasBeen
+_TESTS = [get_args(kind.model_fields["test"].annotation)[0] for kind in get_args(_Kinds)]
+
+
+def _names_a_test(given: Any) -> Any:
+    if not isinstance(given, dict | _Condition):
+        raise ValueError("a condition is keys with values, such as {test: upright, object: mug}.")
+    if isinstance(given, dict) and "test" not in given:
+        raise ValueError(f"a condition needs a 'test'. Tests: {', '.join(_TESTS)}.")
+    if isinstance(given, dict) and given["test"] not in _TESTS:
+        raise UnknownNameError("test", given["test"], _TESTS)
+    return given
+
+
+Condition = Annotated[_Kinds, Field(discriminator="test"), BeforeValidator(_names_a_test)]
+
+
+def nested(conditions: Iterable[Condition]) -> Iterator[Condition]:
+    """Yield each condition, after any that it is made of."""
+    for condition in conditions:
+        if isinstance(condition, _Compound):
+            yield from nested(condition.of)
+        yield condition
+
+
+def remember(conditions: Iterable[Condition], world: World) -> World:
+    """Add to the world's history each `has_been` among the conditions that holds in it."""
+    held = {each for each in nested(conditions) if isinstance(each, HasBeen) and each.holds(world)}
+    return world if held <= world.history else replace(world, history=world.history | held)

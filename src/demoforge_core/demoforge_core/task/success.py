@@ -9,6 +9,8 @@ from demoforge_core.task.conditions import Condition, World
 
 SETTLED_S = 0.5
 _AT_REST_M_S = 0.005
+_JOINT_AT_REST = 0.02
+"""In metres or radians a second."""
 
 
 class SuccessMonitor:
@@ -40,6 +42,7 @@ class SuccessMonitor:
     def update(self, world: World) -> None:
         """Take in the episode's next row."""
         at_rest = max(map(np.linalg.norm, world.velocities.values())) < _AT_REST_M_S
+        at_rest &= max(map(abs, world.joint_speeds.values()), default=0) < _JOINT_AT_REST
         self._rows_at_rest = self._rows_at_rest + 1 if at_rest else 0
         self._rows_held = self._rows_held + 1 if at_rest and self.holds(world) else 0
 

@@ -9,7 +9,7 @@ import numpy as np
 
 from demoforge_core.geometry.poses import Array, unflatten, wrap, yaw_of
 from demoforge_core.streams.documents import SceneDocument
-from demoforge_core.task.objects import Placement
+from demoforge_core.task.layouts import Placement
 from demoforge_data.stats.moments import Spread
 
 CELLS_A_SIDE = 4
@@ -55,6 +55,8 @@ class Region:
 
     @classmethod
     def placed(cls, p: Placement) -> "Region | None":
+        if p.centre is None or p.support:
+            return None
         sane = max(map(abs, (*p.centre, *p.spread, p.yaw))) < _ABSURD
         return cls(p.centre, p.spread, p.yaw, min(p.yaw_spread, math.pi)) if sane else None
 

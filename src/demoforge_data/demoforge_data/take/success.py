@@ -1,6 +1,8 @@
 """Judges a recorded take as if it had ended earlier."""
 
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -9,9 +11,10 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.series import VectorStream
 from demoforge_core.task import TaskDescription
-from demoforge_core.task.conditions import World
+from demoforge_core.task.conditions import Condition, HasBeen, Touching, World, nested, remember
 from demoforge_core.task.success import SuccessMonitor
 from demoforge_data.take.contents import Take
+from demoforge_data.take.object_joints import CONTACTS, contact_column, object_joints
 
 
 def success_at(take: Take, end_s: float) -> bool | None:
@@ -26,27 +29,48 @@ def success_at(take: Take, end_s: float) -> bool | None:
     if take.sim:
         with suppress(DemoforgeError, KeyError):
             task = parse(TaskDescription, take.sim.scene.task, take.meta.take_name)
-            return SuccessMonitor(task.success).holds(_world_at(take, end_s))
+            return _holds_at(take, task.filled(take.sim.scene.variables).success, end_s)
     return None if take.meta.task_success_at_stop is None else False
 
 
-def _world_at(take: Take, time_s: float) -> World:
+def _holds_at(take: Take, rule: Sequence[Condition], end_s: float) -> bool:
+    velocities = {name: _velocities(poses) for name, poses in take.objects.items()}
+    pairs = [(each.object, each.other) for each in nested(rule) if isinstance(each, Touching)]
+    times = [end_s]
+    if take.objects and any(isinstance(each, HasBeen) for each in nested(rule)):
+        rows = next(iter(take.objects.values())).t
+        times = [*rows[rows < end_s].tolist(), end_s]
+    history: frozenset[HasBeen] = frozenset()
+    for time_s in times:
+        world = replace(_world_at(take, velocities, pairs, time_s), history=history)
+        history = remember(rule, world).history
+    return SuccessMonitor(rule).holds(world)
+
+
+def _world_at(
+    take: Take, velocities: Mapping[str, Array], pairs: Sequence[tuple[str, str]], time_s: float
+) -> World:
     """Rebuild the world from each stream's last row up to that time."""
-    commands, tools = {}, {}
+    commands, tools, touching = {}, {}, {}
     for name, arm in take.arms.items():
         if arm.gripper and arm.gripper.command is not None:
             commands[name] = float(arm.gripper.command[arm.gripper.latest(time_s)])
         if arm.tcp:
             tools[name] = take.world_T_tool(name, arm.tcp.t[arm.tcp.latest([time_s])])[0, :3, 3]
+    if contacts := take.channels.get(CONTACTS):
+        touching = dict(zip(contacts.names, contacts.values[contacts.latest(time_s)], strict=True))
+    rows = {name: poses.latest(time_s) for name, poses in take.objects.items()}
     return World(
-        poses={name: poses.values[poses.latest(time_s)] for name, poses in take.objects.items()},
-        velocities={name: _velocity_at(poses, time_s) for name, poses in take.objects.items()},
+        poses={name: take.objects[name].values[row] for name, row in rows.items()},
+        velocities={name: velocities[name][row] for name, row in rows.items()},
         gripper_commands=commands,
         tools=tools,
+        joints={name: q.values[q.latest(time_s), 0] for name, q in object_joints(take).items()},
+        contacts=frozenset(pair for pair in pairs if touching[contact_column(pair)]),
     )
 
 
-def _velocity_at(poses: VectorStream, time_s: float) -> Array:
+def _velocities(poses: VectorStream) -> Array:
     if len(poses) < 2:
-        return np.zeros(3)
-    return np.asarray(np.gradient(poses.values[:, :3], poses.t, axis=0)[poses.latest(time_s)])
+        return np.zeros((len(poses), 3))
+    return np.asarray(np.gradient(poses.values[:, :3], poses.t, axis=0))

@@ -70,13 +70,18 @@ def load_spec(model_source: ModelSource) -> Any:
         spec = load_urdf(path) if is_urdf else mujoco.MjSpec.from_file(str(path))
     except ValueError as error:
         raise ConfigError(f"{path}: {' '.join(str(error).split())}") from None
+    locate_assets(spec, path)
+    return spec
+
+
+def locate_assets(spec: Any, path: Path) -> None:
+    """Give whole paths to the meshes and textures of the spec that was read from that file."""
     for assets, folder in ((spec.meshes, spec.meshdir), (spec.textures, spec.texturedir)):
         for asset in assets:
             if asset.file:
                 asset.name = asset.name or Path(asset.file).stem
                 asset.file = str(path.parent / folder / asset.file)
     spec.meshdir = spec.texturedir = ""
-    return spec
 
 
 def embed_assets(spec: Any) -> dict[str, bytes]:

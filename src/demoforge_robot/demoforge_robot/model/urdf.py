@@ -13,19 +13,28 @@ from demoforge_core.errors import ConfigError
 _CONTYPE, _CONAFFINITY = 2, 1
 
 
-def load_urdf(path: Path) -> Any:
-    """Load a URDF. Its collision shapes are also what is drawn, as MuJoCo cannot read COLLADA."""
+def load_urdf(path: Path, with_visuals: bool = False) -> Any:
+    """Load a URDF. Its collision shapes are also what is drawn, as MuJoCo cannot read COLLADA.
+
+    A caller that asks for it `with_visuals` must convert the meshes, and say which links collide.
+    """
     try:
         root = ElementTree.parse(path).getroot()
     except ElementTree.ParseError as error:
         raise ConfigError(f"{path}: not XML ({error}).") from None
     if any("xacro" in element.tag for element in root.iter()):
         raise ConfigError(f"{path}: it has xacro macros. Expand them first: xacro FILE > FILE.urdf")
-    for mesh in root.iterfind("link/collision/geometry/mesh"):
-        mesh.set("filename", str(_locate(mesh.get("filename", ""), path)))
+    files = {}
+    for mesh in root.iterfind(f"link/{'*' if with_visuals else 'collision'}/geometry/mesh"):
+        file = _locate(mesh.get("filename", ""), path)
+        # MuJoCo names a mesh by its file's stem, which a visual and a collision mesh often share.
+        alias = f"{file.stem}-{len(files)}.stl"
+        files[alias] = file
+        mesh.set("filename", alias if with_visuals else str(file))
     for own in root.findall("mujoco"):
         root.remove(own)
     options = {"fusestatic": "false", "strippath": "false", "discardvisual": "true"}
+    options |= {"discardvisual": "false"} if with_visuals else {}
     ElementTree.SubElement(ElementTree.SubElement(root, "mujoco"), "compiler", options)
     mimics = {}
     for joint in root.iterfind("joint[mimic]"):
@@ -34,7 +43,9 @@ def load_urdf(path: Path) -> Any:
 
     spec = mujoco.MjSpec.from_string(ElementTree.tostring(root, "unicode"))
     spec.compiler.discardvisual = False
-    for geom in spec.geoms:
+    for mesh in spec.meshes if with_visuals else ():
+        mesh.file = str(files[mesh.file])
+    for geom in () if with_visuals else spec.geoms:
         geom.contype, geom.conaffinity = _CONTYPE, _CONAFFINITY
     for name, mimic in mimics.items():
         tie = spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, name1=name, name2=mimic.get("joint"))

@@ -181,6 +181,7 @@ class SimBridge(RigNode):
         if event.event == "start":
             self._take = event.take
             self._simulation.zero_wrenches()
+            self._simulation.forget_history()
         elif event.event in ("stop", "discard") and event.take == self._take:
             self._take = ""
 
@@ -202,7 +203,8 @@ class SimBridge(RigNode):
         scene = simulation.reset(self._layout, self._seed, self._attempt)
         self._time.note_reset()
         self._scene.publish(encode.document(scene))
-        return f"layout {self._layout}, seed {self._seed}, attempt {self._attempt}"
+        drawn = f"layout {self._layout}, seed {self._seed}, attempt {self._attempt}"
+        return f"{drawn}: {scene.instruction}" if scene.variables else drawn
 
     def _watched_cameras(self) -> list[str]:
         return [name for name, topic in self._previews.items() if topic.get_subscription_count()]

@@ -1,11 +1,13 @@
 """A task's physics, with no clock but its own."""
 
-import math
+import copy
+from collections.abc import Iterator, Mapping
 from typing import Any
 
 import mujoco
 import numpy as np
 
+from demoforge_core.errors import ConfigError
 from demoforge_core.geometry.poses import Array
 from demoforge_core.robot.gripper import spread
 from demoforge_core.streams.documents import SceneDocument
@@ -15,9 +17,12 @@ from demoforge_core.task.conditions import World
 from demoforge_core.task.success import SuccessMonitor
 from demoforge_sim.physics.arm import Readings, SimArm
 from demoforge_sim.physics.servo import ServoKind
+from demoforge_sim.physics.settling import settle
+from demoforge_sim.physics.variation import apply_physics, draw_physics, physics_ranges
+from demoforge_sim.physics.world import WorldReader
 from demoforge_sim.scene.assembly import Scene
-from demoforge_sim.scene.layouts import draw_layout
-from demoforge_sim.scene.objects import body_name
+from demoforge_sim.scene.index import ObjectIndex
+from demoforge_sim.scene.layouts import LayoutDrawer
 
 TICKS_A_STATE = 4
 """States go out at 125 Hz."""
@@ -26,17 +31,25 @@ _S = mujoco.mjtState
 _INTEGRATION = int(
     _S.mjSTATE_ACT | _S.mjSTATE_WARMSTART | _S.mjSTATE_MOCAP_POS | _S.mjSTATE_MOCAP_QUAT
 )
-_XYZW = np.array([0, 1, 2, 4, 5, 6, 3])
+_MAX_SETTLINGS = 10
+# Each has its own random stream, so that adding a variable or a range changes no layout.
+_VARIABLES, _PHYSICS = 101, 102
 
 
 class Simulation:
-    """Steps a task's scene in MuJoCo. Call `reset` or `restore` first."""
+    """Steps a task's scene in MuJoCo. Call `reset` or `restore` first.
+
+    Attributes:
+        template: The task as it was given.
+        task: The task of the present attempt, with its `variables` filled.
+        model: The scene's, or a copy of it if each attempt draws from ranges.
+    """
 
     def __init__(
         self, task: TaskDescription, scene: Scene, servo: ServoKind = "feed_forward"
     ) -> None:
-        self.task, self.scene = task, scene
-        self.model: Any = scene.model
+        self.template, self.scene = task, scene
+        self.model: Any = copy.copy(scene.model) if physics_ranges(task) else scene.model
         self.data: Any = mujoco.MjData(self.model)
         self.arms = {
             name: SimArm(self.model, self.data, name, arm, servo)
@@ -47,30 +60,36 @@ class Simulation:
         self.tick_ns: int = round(self.model.opt.timestep * NS)
         self.epoch_ns = 0
         """The stamp of tick zero."""
-        self._servo, self._monitor = servo, SuccessMonitor(task.success)
+        self._servo = servo
         self._resets = -1
         self._inputs: list[float] = []
         self._command_ns: dict[str, int] = {}
-        joints = [self.model.joint(body_name(name)) for name in task.object_names]
-        self._poses = np.array([joint.qposadr[0] + _XYZW for joint in joints])
-        self._velocities = np.array([joint.dofadr[0] + np.arange(3) for joint in joints])
+        self.objects = ObjectIndex(self.model, task)
+        self.world_reader = WorldReader(self.model, self.data, self.objects)
+        self._layouts = LayoutDrawer(task, self.model, self.data, self.objects)
+        self._stored_task = task.model_dump(mode="json")
+        self.adopt(task.choices()[0], {})
 
     @property
     def stamp_ns(self) -> int:
         return self.epoch_ns + self.tick * self.tick_ns
 
-    def reset(self, layout: str, seed: int, attempt: int) -> SceneDocument:
-        """Send the arms home and drop the objects. The stamps go on from where they are."""
-        task, data = self.task, self.data
-        layout = task.choose_layout(layout)
-        places = draw_layout(task, layout, np.random.default_rng([seed, attempt]))
-        mujoco.mj_resetData(self.model, data)
-        for (name, (x, y, yaw)), index in zip(places.items(), self._poses, strict=True):
-            z = task.objects[name].rest_height + task.placement.drop_height
-            data.qpos[index] = (x, y, z, 0, 0, math.sin(yaw / 2), math.cos(yaw / 2))
-        for arm in self.arms.values():
-            arm.go_home()
-        mujoco.mj_step(self.model, data, max(round(task.placement.settle_s * NS / self.tick_ns), 1))
+    def reset(
+        self, layout: str, seed: int, attempt: int, variables: Mapping[str, str] | None = None
+    ) -> SceneDocument:
+        """Send the arms home and drop the objects. The stamps go on from where they are.
+
+        Args:
+            variables: Values for some of the task's variables. The others are drawn.
+        """
+        template, data = self.template, self.data
+        layout = template.choose_layout(layout)
+        values = template.draw_variables(
+            np.random.default_rng([seed, attempt, _VARIABLES]), variables
+        )
+        physics = draw_physics(template, np.random.default_rng([seed, attempt, _PHYSICS]))
+        self.adopt(values, physics)
+        self._lay_out(layout, np.random.default_rng([seed, attempt]))
         mujoco.mj_kinematics(self.model, data)
         self.zero_wrenches()
         data.time = 0
@@ -82,7 +101,7 @@ class Simulation:
             stamp_ns=self.stamp_ns,
             xml=self.scene.xml,
             assets=self.scene.manifest,
-            task=task.model_dump(mode="json"),
+            task=self._stored_task,
             servo=self._servo,
             mujoco_version=mujoco.__version__,
             timestep=self.model.opt.timestep,
@@ -90,6 +109,36 @@ class Simulation:
             layout=layout,
             layout_seed=seed,
             layout_attempt=attempt,
+            variables=values,
+            instruction=self.task.instruction,
+            physics=physics,
+            parts=tuple(template.object_names[len(template.objects) :]),
+            joints=self.objects.joint_addresses(),
+        )
+
+    def adopt(self, variables: Mapping[str, str], physics: Mapping[str, float]) -> None:
+        """Take up the values that an attempt drew, as its scene document has them."""
+        self.variables, self.task = dict(variables), self.template.filled(variables)
+        apply_physics(physics, self.template, self.objects, self.scene.model, self.model)
+        self._monitor = SuccessMonitor(self.task.success)
+        self.forget_history()
+
+    def forget_history(self) -> None:
+        """Begin an episode: no `has_been` condition has held in it yet."""
+        self.world_reader.begin(self.task)
+
+    def _lay_out(self, layout: str, rng: np.random.Generator) -> None:
+        placements = self.task.layouts[layout]
+        for _ in range(_MAX_SETTLINGS):
+            mujoco.mj_resetData(self.model, self.data)
+            for arm in self.arms.values():
+                arm.go_home()
+            self._layouts.draw(layout, placements, rng)
+            if not (problem := settle(self.task, placements, self.model, self.data, self.objects)):
+                return
+        raise ConfigError(
+            f"{self.task.name}, layouts.{layout}: none of {_MAX_SETTLINGS} draws settles; "
+            f"in the last, {problem}."
         )
 
     def restore(self, qpos: Array, qvel: Array, ctrl: Array, rest: Array, servo: Array) -> None:
@@ -127,19 +176,35 @@ class Simulation:
             arm.zero_wrench()
 
     def object_poses(self, qpos: Array) -> dict[str, Array]:
-        """Pick each object's flat pose out of one `qpos`, or out of rows of them."""
-        places = zip(self.task.object_names, self._poses, strict=True)
-        return {name: qpos[..., columns] for name, columns in places}
+        """Give each object's and part's flat pose, for one `qpos` or for rows of them."""
+        return self.objects.poses(qpos)
 
     def world(self) -> World:
         """Give what the task's conditions look at, as of the last `mj_kinematics`."""
-        data, names = self.data, self.task.object_names
-        return World(
-            poses=dict(zip(names, data.qpos[self._poses], strict=True)),
-            velocities=dict(zip(names, data.qvel[self._velocities], strict=True)),
-            gripper_commands={name: arm.grip.command() for name, arm in self.arms.items()},
-            tools={name: arm.tool_position.copy() for name, arm in self.arms.items()},
+        return self.world_reader.read(
+            {name: arm.grip.command() for name, arm in self.arms.items()},
+            {name: arm.tool_position.copy() for name, arm in self.arms.items()},
         )
+
+    def worlds(
+        self, qpos: Array, gripper_commands: Mapping[str, Array], qvel: Array | None = None
+    ) -> Iterator[World]:
+        """Rebuild an episode's worlds from its rows, with contacts and history.
+
+        This overwrites the simulation's state. Without `qvel`, everything is taken to be at rest.
+        """
+        model, data = self.model, self.data
+        self.forget_history()
+        for row, positions in enumerate(qpos):
+            data.qpos, data.qvel = positions, 0 if qvel is None else qvel[row]
+            for stage in (mujoco.mj_kinematics, mujoco.mj_comPos, mujoco.mj_comVel):
+                stage(model, data)
+            if self.world_reader.pairs:
+                mujoco.mj_collision(model, data)
+            yield self.world_reader.read(
+                {name: float(commands[row]) for name, commands in gripper_commands.items()},
+                {name: arm.tool_position.copy() for name, arm in self.arms.items()},
+            )
 
     def observe(self) -> tuple[SimState, dict[str, Readings]]:
         """Read the state, with the servo inputs since the last call, and each arm's sensors."""
@@ -161,7 +226,7 @@ class Simulation:
             integration=integration,
             servo=np.concatenate([arm.servo.state for arm in arms]),
             servo_inputs=np.array(inputs, dtype=float),
-            object_poses=data.qpos[self._poses].ravel(),
+            object_poses=self.world_reader.poses().ravel(),
             wrench_tare=np.concatenate([arm.tare for arm in arms]),
         )
         return state, {name: arm.read(state.stamp_ns) for name, arm in self.arms.items()}

@@ -49,6 +49,7 @@ class Replay:
         self.cameras = list(task.cameras)
         # Either servo would do, since each stored input says how long its ramp is.
         self._simulation = Simulation(task, self.scene)
+        self._simulation.adopt(record.scene.variables, record.scene.physics)
         for name in ("qpos", "qvel", "ctrl"):
             stored = getattr(record.state, name).shape[1]
             if stored != (needed := len(getattr(self._simulation.data, name))):

@@ -7,20 +7,23 @@ from typing import Any
 import mujoco
 from transforms3d.quaternions import mat2quat
 
-from demoforge_core.errors import DemoforgeError
+from demoforge_core.errors import ConfigError, DemoforgeError
 from demoforge_core.robot.description import RobotDescription
 from demoforge_core.streams.documents import Asset, SceneDocument
 from demoforge_core.task import TaskDescription
 from demoforge_core.task.cameras import Camera
 from demoforge_core.task.objects import Floor
+from demoforge_core.task.ranges import middle
 from demoforge_data.dataset.assets import AssetStore
 from demoforge_robot.model.assembly import FLANGE_SITE, attach_robot, compile_spec
+from demoforge_robot.model.confinement import refuse_outside_files
 from demoforge_robot.model.files import embed_assets
-from demoforge_sim.scene.objects import add_object, set_mass
+from demoforge_sim.scene.fixing import fix_bodies
+from demoforge_sim.scene.objects import add_object, add_scene, body_name, set_mass
+from demoforge_sim.scene.surroundings import add_floor, add_table
 
 TIMESTEP_S = 0.002
 
-_FLOOR_HALF_SIZE = 2.5
 _WORLD = f"""
 <mujoco>
   <compiler angle="radian"/>
@@ -46,6 +49,7 @@ class Scene:
 
     @classmethod
     def stored(cls, document: SceneDocument, store: AssetStore) -> "Scene":
+        refuse_outside_files(document.xml, document.assets)
         return cls(document.xml, store.read_all(document.assets))
 
     def __reduce__(self) -> tuple[Any, ...]:
@@ -71,7 +75,13 @@ def build_scene(task: TaskDescription) -> Scene:
     files = embed_assets(spec)
     model = compile_spec(spec)
     for name, description in task.objects.items():
-        set_mass(spec, model, name, description.mass)
+        if description.mass is not None and model.body(body_name(name)).subtreemass[0] > 0:
+            set_mass(spec, model, name, middle(description.mass))
+    fixed = [name for name in task.objects if task.is_fixed(name)]
+    if fixed:
+        model = compile_spec(spec)
+        free = [name for name in map(body_name, fixed) if model.body(name).dofnum[0] == 6]
+        fix_bodies(spec, model, free)
     compile_spec(spec)
     return Scene(spec.to_xml(), files)
 
@@ -83,21 +93,42 @@ def scene_files(task: TaskDescription) -> dict[str, bytes]:
 
 def stand_robot(name: str, robot: RobotDescription, floor: Floor) -> Any:
     """Make the MjSpec of a scene with only a floor and the robot."""
+    spec = _empty_world(name)
+    add_floor(spec, floor)
+    _add_robot(spec, robot)
+    return spec
+
+
+def _empty_world(name: str) -> Any:
     spec = mujoco.MjSpec.from_string(_WORLD)
     spec.modelname = name
-    _add_floor(spec, floor)
+    return spec
+
+
+def _add_robot(spec: Any, robot: RobotDescription) -> None:
     attach_robot(spec, robot)
     for arm in robot.arms:
         site = {"objtype": mujoco.mjtObj.mjOBJ_SITE, "objname": f"{arm}/{FLANGE_SITE}"}
         spec.add_sensor(name=f"{arm}/force", type=mujoco.mjtSensor.mjSENS_FORCE, **site)
         spec.add_sensor(name=f"{arm}/torque", type=mujoco.mjtSensor.mjSENS_TORQUE, **site)
-    return spec
 
 
 def _assemble(task: TaskDescription) -> Any:
-    spec = stand_robot(task.name, task.robot, task.floor)
-    for name in task.object_names:
-        add_object(spec, name, task.objects[name])
+    spec = _empty_world(task.name)
+    floor_z = task.table.top - task.table.height if task.table else 0.0
+    if not task.scene:
+        add_floor(spec, task.floor, floor_z)
+    _add_robot(spec, task.robot)
+    if task.scene and (lowest := add_scene(spec, task)) is not None:
+        add_floor(spec, task.floor, min(floor_z, lowest))
+    if task.table:
+        add_table(spec, task.table)
+    for name, description in sorted(task.objects.items()):
+        try:
+            if description.body is None:
+                add_object(spec, name, description)
+        except ConfigError as error:
+            raise ConfigError(f"{task.name}, objects.{name}: {error}") from None
     for name, camera in task.cameras.items():
         add_camera(spec, name, camera)
     return spec
@@ -108,23 +139,3 @@ def add_camera(spec: Any, name: str, camera: Camera) -> None:
     pose = camera.pose()
     quaternion = mat2quat(pose[:3, :3])
     carrier.add_camera(name=name, pos=pose[:3, 3], quat=quaternion, fovy=camera.fovy_deg)
-
-
-def _add_floor(spec: Any, floor: Floor) -> None:
-    texture = spec.add_texture(name="floor", type=mujoco.mjtTexture.mjTEXTURE_2D)
-    if floor.texture:
-        texture.file = str(floor.texture)
-    else:
-        texture.builtin = mujoco.mjtBuiltin.mjBUILTIN_CHECKER
-        texture.width = texture.height = 256
-        texture.rgb1, texture.rgb2 = (0.55, 0.55, 0.55), (0.45, 0.45, 0.45)
-    tiles = 2 * _FLOOR_HALF_SIZE / floor.tile_size
-    material = spec.add_material(name="floor", texrepeat=(tiles, tiles), specular=0)
-    material.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = "floor"
-    spec.worldbody.add_geom(
-        name="floor",
-        type=mujoco.mjtGeom.mjGEOM_PLANE,
-        size=(_FLOOR_HALF_SIZE, _FLOOR_HALF_SIZE, 0.1),
-        material="floor",
-        friction=floor.friction,
-    )

@@ -10,6 +10,7 @@ from demoforge_core import __version__
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import TakeEvent, local_time, take_index
 from demoforge_core.streams.limits import MAX_SILENCE_S
+from demoforge_core.task.variables import fill_text
 from demoforge_data.take.capture.arm import cut_arm
 from demoforge_data.take.capture.samples import ArmCapture, Series, TakeCapture
 from demoforge_data.take.capture.simulation import (
@@ -21,6 +22,7 @@ from demoforge_data.take.capture.simulation import (
 from demoforge_data.take.capture.timeline import Timeline
 from demoforge_data.take.contents import ArmStreams, Take
 from demoforge_data.take.meta import ArmMeta, Event, TakeMeta
+from demoforge_data.take.object_joints import joint_channels
 from demoforge_data.take.problems import ProblemCode
 
 
@@ -54,6 +56,7 @@ def cut_take(capture: TakeCapture, start: TakeEvent, stop: TakeEvent) -> Take:
             "mujoco_version": sim.scene.mujoco_version,
             "scene_sha": sim.scene.xml_sha256(),
             "layout_seed": sim.scene.layout_seed,
+            "variables": sim.scene.variables,
             "object_names": tuple(objects),
             "task_success_at_stop": bool(states["success"][-1]),
         }
@@ -66,7 +69,7 @@ def cut_take(capture: TakeCapture, start: TakeEvent, stop: TakeEvent) -> Take:
         duration_s=timeline.duration_s,
         script_seed=capture.script_seed,
         operator=start.operator,
-        instruction=start.instruction,
+        instruction=fill_text(start.instruction, sim.scene.variables if sim else {}),
         notes=start.notes,
         verdict=stop.verdict or "keep",
         problems=tuple(problems),
@@ -75,7 +78,8 @@ def cut_take(capture: TakeCapture, start: TakeEvent, stop: TakeEvent) -> Take:
         message_counts=_message_counts(capture),
         **details,
     )
-    return Take(meta, arms, sim, objects=objects)
+    channels = joint_channels(sim.state.t, sim.state.qpos, sim.scene.joints) if sim else {}
+    return Take(meta, arms, sim, objects=objects, channels=channels)
 
 
 def _timeline(capture: TakeCapture, start_ns: int, stop_ns: int) -> Timeline:

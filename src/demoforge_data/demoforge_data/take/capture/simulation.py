@@ -23,8 +23,7 @@ def cut_objects(scene: SceneDocument, states: Rows) -> dict[str, VectorStream]:
     """Give each object's poses, at the states that the videos show."""
     shown = states.rows(np.unique(states.nearest(frame_times(states.t[-1], FPS))))
     poses = shown["object_poses"].reshape(len(shown), -1, 7)
-    names = sorted(scene.task["objects"])
-    return {name: VectorStream(shown.t, poses[:, i]) for i, name in enumerate(names)}
+    return {name: VectorStream(shown.t, poses[:, i]) for i, name in enumerate(scene.object_names)}
 
 
 def cut_servo_inputs(capture: TakeCapture, number: int, states: Rows) -> ServoStream | None:

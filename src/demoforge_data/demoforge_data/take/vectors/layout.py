@@ -172,7 +172,8 @@ def frames_group(camera: str) -> Group[FrameStream]:
 
 def object_group(name: str) -> Group[VectorStream]:
     """Describe one object's share of the group that all objects are in."""
-    return Group(OBJECTS, VectorStream, values=tuple(f"{name}_{part}" for part in POSE))
+    stem = name.replace("/", ".")  # In HDF5, the slash in a part's name would make a group.
+    return Group(OBJECTS, VectorStream, values=tuple(f"{stem}_{part}" for part in POSE))
 
 
 def arm_folder(arm: str, arm_count: int) -> str:

@@ -14,6 +14,8 @@ from demoforge_core.streams.documents import SceneDocument, load_json
 from demoforge_core.streams.series import VectorStream
 from demoforge_data.files.confinement import open_array
 
+_OF_THE_ATTEMPT = {"variables", "instruction", "physics", "parts", "joints"}
+
 
 def write_scene(group: Any, scene: SceneDocument, objects: Mapping[str, VectorStream]) -> None:
     layout: dict[str, object] = {
@@ -36,6 +38,8 @@ def write_scene(group: Any, scene: SceneDocument, objects: Mapping[str, VectorSt
         timestep=scene.timestep,
         servo=scene.servo,
     )
+    if attempt := scene.model_dump(include=_OF_THE_ATTEMPT, exclude_defaults=True):
+        group.attrs["attempt"] = json.dumps(attempt)
 
 
 def read_scene(group: Any) -> tuple[SceneDocument, dict[str, Array]]:
@@ -54,6 +58,8 @@ def read_scene(group: Any) -> tuple[SceneDocument, dict[str, Array]]:
         "layout_seed": max(attributes.get("layout_seed", 0), 0),
         "layout_attempt": layout.get("_attempt", 0),
     }
+    attempt = load_json(attributes.get("attempt", "{}"), "its attempt")
+    content |= {key: attempt[key] for key in _OF_THE_ATTEMPT if key in attempt}
     scene = parse(SceneDocument, content, group.name)
     if attributes.get("xml_sha256") not in (None, "", scene.xml_sha256()):
         raise DemoforgeError("its scene's XML was altered: it does not have the stored hash.")

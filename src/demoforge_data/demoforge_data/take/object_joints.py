@@ -1,0 +1,46 @@
+"""The channels in which a simulated take holds its objects' joint positions and contacts."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from demoforge_core.geometry.poses import Array
+from demoforge_core.streams.series import Channel, VectorStream
+from demoforge_data.take.contents import Take
+
+OBJECT_JOINTS = "object_joints"
+"""In metres and radians. The joint cabinet/slide has the column cabinet.slide."""
+CONTACTS = "contacts"
+"""1 while a pair that the task's conditions name is touching."""
+
+
+def joint_channels(t: Array, qpos: Array, addresses: Mapping[str, int]) -> dict[str, Channel]:
+    """Pick the channel of joints out of rows of `qpos`. Without joints there is none."""
+    if not addresses:
+        return {}
+    names = tuple(name.replace("/", ".") for name in addresses)
+    return {OBJECT_JOINTS: Channel(t, qpos[:, list(addresses.values())], names)}
+
+
+def object_joints(take: Take) -> dict[str, VectorStream]:
+    """Give each joint's positions, as one column, by a name such as cabinet/slide."""
+    if not (channel := take.channels.get(OBJECT_JOINTS)):
+        return {}
+    return {
+        name.replace(".", "/", 1): VectorStream(channel.t, channel.values[:, [column]])
+        for column, name in enumerate(channel.names)
+    }
+
+
+def contact_column(pair: tuple[str, str]) -> str:
+    return "--".join(pair).replace("/", ".")
+
+
+def contact_channels(
+    t: Array, pairs: Sequence[tuple[str, str]], touching: Sequence[frozenset[tuple[str, str]]]
+) -> dict[str, Channel]:
+    """Make the channel of contacts, from the pairs that touch in each row."""
+    if not pairs:
+        return {}
+    values = np.array([[pair in row for pair in pairs] for row in touching], dtype=float)
+    return {CONTACTS: Channel(t, values, tuple(map(contact_column, pairs)))}
