@@ -60,7 +60,7 @@ class ScriptedRig:
         scene = simulation.reset(layout, seed, attempt)
         simulation.epoch_ns = time.time_ns()
         for operator in self._operators:
-            operator.begin(seed, attempt, simulation.task)
+            operator.begin(seed, attempt, simulation.variables)
         for operator in self._operators:
             operator.work_with(self._operators)
         chains = {operator.arm: operator.chain for operator in self._operators}

@@ -144,9 +144,9 @@ class ScriptedOperatorNode(RigNode):
             return
         # States give the objects' poses without their names.
         theirs = sorted(self._scene.task["objects"])
-        if theirs != self._task.object_names:
+        if theirs != sorted(self._task.objects):
             raise DemoforgeError(
-                f"{self._task.name} has {', '.join(self._task.object_names)}, but sim_bridge "
+                f"{self._task.name} has {', '.join(sorted(self._task.objects))}, but sim_bridge "
                 f"simulates {', '.join(theirs)}. Give both nodes the same task."
             )
         next(self._routine, None)
@@ -209,8 +209,8 @@ class ScriptedOperatorNode(RigNode):
 
     def _attempt(self) -> Generator[None, None, tuple[str, bool]]:
         """Start a take and do the task. Returns the take's name, and whether the task is done."""
-        operator = self._operator
-        operator.begin(self._config.seed, self._tally.attempts + self._ruins)
+        operator, attempt = self._operator, self._tally.attempts + self._ruins
+        operator.begin(self._config.seed, attempt)
         self._gello.move(operator.joints, operator.trigger)
         # Long enough for the leader's return to be read, so that the gates see it.
         yield from _pause(0.3)
@@ -219,6 +219,11 @@ class ScriptedOperatorNode(RigNode):
         self._doing = Health.waiting("recorder", topics.SCRIPT.name)
         while not self._script.get_subscription_count():
             yield
+        # Each reset draws the task's variables anew, and its scene may come after its states.
+        self._doing = Health.waiting("sim_bridge", topics.SIM_SCENE.name)
+        while not self._scene or self._scene.resets != self._state().resets:
+            yield
+        operator.begin(self._config.seed, attempt, self._scene.variables)
         take = yield from self._call(topics.START)
         self._doing = Health(f"demonstrating {take}")
         while operator.act(state := self._state(), self._tcp()) and take not in self._ruined:

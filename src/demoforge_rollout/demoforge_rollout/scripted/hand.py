@@ -47,6 +47,8 @@ class ScriptedHand:
         shift, turn = difference(start, goal)
         distance, angle = float(np.linalg.norm(shift)), float(np.linalg.norm(turn))
         bow = np.zeros(3) if straight else self._rng.normal(0, _ARC_SD * distance, 3)
+        # A hand arcs over what lies between, and does not sag into it.
+        bow[2] = abs(bow[2])
 
         def path(done: float) -> Pose:
             return moved(start, done * shift + 4 * done * (1 - done) * bow, done * turn)

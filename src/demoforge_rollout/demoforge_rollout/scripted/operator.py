@@ -1,7 +1,7 @@
 """Does a task from its script, by moving a leader. It sees the objects and the tool."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 
@@ -72,9 +72,9 @@ class ScriptedOperator:
     def trigger(self) -> float:
         return self.performance.motion.trigger
 
-    def begin(self, seed: int, attempt: int, task: TaskDescription | None = None) -> None:
-        """Put the leader back, for a new attempt. `task` has that attempt's variables filled in."""
-        scripts = (task or self._task).operator
+    def begin(self, seed: int, attempt: int, variables: Mapping[str, str] | None = None) -> None:
+        """Put the leader back, for a new attempt. By default, variables have their first values."""
+        scripts = self._task.filled(variables or self._task.choices()[0]).operator
         hand = ScriptedHand(np.random.default_rng([seed, attempt, _HAND_STREAM, self._number]))
         setting = (self.arm, scripts[self.arm], self._sight, self._ik, self._home, hand)
         if self._imperfect:

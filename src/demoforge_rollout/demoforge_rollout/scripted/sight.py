@@ -17,9 +17,9 @@ from demoforge_core.geometry.poses import (
 )
 from demoforge_core.streams.samples import SimState
 from demoforge_core.task import TaskDescription
+from demoforge_core.task.objects import owner_of
 from demoforge_sim.physics.simulation import Simulation
 from demoforge_sim.scene.assembly import TIMESTEP_S, Scene
-from demoforge_sim.scene.objects import object_body
 
 
 @dataclass(frozen=True)
@@ -59,8 +59,8 @@ class Sight:
         self._simulation = Simulation(task, scene)
         self._arm, self._model = self._simulation.arms[arm], scene.model
         self.base_T_world = invert(task.robot.arms[arm].carrier_T_base())
-        names = [self._model.body(body).name for body in range(self._model.nbody)]
-        self._is_own = np.array([name.startswith(f"{arm}/") for name in names])
+        self._index = self._simulation.objects
+        self._is_own, self._task = self._index.bodies(arm), task
         self.objects = list(task.objects)
         self._is_posed = False
 
@@ -80,17 +80,19 @@ class Sight:
 
     def pose(self, name: str) -> Pose:
         """Give the pose of an object or of a part."""
-        body = self._data().body(self._body(name))
+        body = self._data().body(self._index.body[name])
         return self.base_T_world @ make_pose(body.xpos, body.xmat.reshape(3, 3))
 
     def is_loose(self, name: str) -> bool:
         """Tell whether it can be picked up, which a fixed object or a part on a joint cannot."""
-        moving = self._model.body_weldid[self._body(name)]
-        return bool(self._model.body_dofnum[moving] == 6)
+        owner, welds = owner_of(name), self._model.body_weldid
+        if owner not in self._index.free or self._task.is_fixed(owner):
+            return False
+        return bool(welds[self._index.body[name]] == welds[self._index.body[owner]])
 
     def joint(self, name: str) -> JointMotion:
         """Look at a joint, named as OBJECT/JOINT."""
-        number = self._simulation.objects.joint[name]
+        number = self._index.joint[name]
         placed, base_T_world = self._data().joint(number), self.base_T_world
         return JointMotion(
             float(placed.qpos[0]),
@@ -100,15 +102,10 @@ class Sight:
         )
 
     def depth(self, name: str, tool: Pose) -> float:
-        """Measure how far an object's bounding boxes reach back past a tool's fingertips."""
-        model, data = self._model, self._data()
+        """Measure how far an object reaches back past a tool's fingertips."""
         world_T_tool = invert(self.base_T_world) @ tool
-        moving = model.body_weldid[self._body(name)]
-        geoms = (model.body_weldid[model.geom_bodyid] == moving) & (model.geom_contype != 0)
-        back = -world_T_tool[:3, 2]
-        along, boxes = back @ data.geom_xmat[geoms].reshape(-1, 3, 3), model.geom_aabb[geoms]
-        reach = (along * boxes[:, :3] + np.abs(along) * boxes[:, 3:]).sum(axis=1)
-        return float(((data.geom_xpos[geoms] - world_T_tool[:3, 3]) @ back + reach).max(initial=0))
+        points, radii = self._index.points.of(self._data(), self._index.solid_geoms(name))
+        return float(((world_T_tool[:3, 3] - points) @ world_T_tool[:3, 2] + radii).max(initial=0))
 
     def touched(self, joints: Array, ignored: str | None = None) -> set[int]:
         """List the bodies that the arm would touch in a posture, with its gripper as it is."""
@@ -120,13 +117,7 @@ class Sight:
         pairs = model.geom_bodyid[data.contact.geom[data.contact.dist < 0]]
         pairs = pairs[self._is_own[pairs].any(axis=1)]
         bodies = set(pairs[~self._is_own[pairs]].tolist())
-        if not ignored:
-            return bodies
-        root = model.body_rootid[self._body(ignored)]
-        return {body for body in bodies if model.body_rootid[body] != root}
-
-    def _body(self, name: str) -> int:
-        return object_body(self._model, name)
+        return {body for body in bodies if not (ignored and self._index.bodies(ignored)[body])}
 
     def _data(self) -> Any:
         simulation, state = self._simulation, self._state
