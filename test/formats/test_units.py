@@ -100,7 +100,7 @@ def isaac_actions(dataset):
         return file["data/demo_0/actions"][()]
 
 
-def test_unknown_values_pass_through_a_trim_and_an_export_and_stay_unknown(cli):
+def test_unknown_values_pass_through_a_trim_and_an_export_and_stay_unknown():
     state, action = vectors(scale=1, opened=1, closed=0)
     result, _ = imported(write_lerobot("source", state, action), "raw")
     assert result.unknown == ["arm.joints", "arm.command", "arm.gripper", "arm.gripper_command"]
@@ -108,9 +108,17 @@ def test_unknown_values_pass_through_a_trim_and_an_export_and_stay_unknown(cli):
 
     out_state, out_action, info = exported("raw")
 
-    assert np.array_equal(out_state, state[5:41]) and np.array_equal(out_action, action[5:41])
+    assert np.array_equal(out_state, state[5:41])
+    assert np.array_equal(out_action, action[5:41])
     assert (info["fps"], info["features"]["action"]["names"]) == (FPS, NAMES)
     assert imported("export", "again")[0].unknown == result.unknown
+
+
+def test_a_shifted_command_is_shifted_in_the_recorded_action():
+    state, action = vectors()
+    imported(write_lerobot("source", state, action), "raw")
+    demoforge.mark("raw", demoforge.Selection(), shifts_s={"command": 1 / FPS})
+    assert np.array_equal(exported("raw")[1][:, :3], action[:-1, :3])
 
 
 def test_what_would_interpret_unknown_values_refuses_with_a_mapping_that_mends_it(cli):
@@ -128,9 +136,11 @@ def test_what_would_interpret_unknown_values_refuses_with_a_mapping_that_mends_i
 
     result, take = imported("raw", "mapped", refusal[refusal.index("# A mapping") :])
 
-    assert result.unknown == [] and take.meta.imported_from == "lerobot: episode_0"
+    assert result.unknown == []
+    assert take.meta.imported_from == "lerobot: episode_0"
     assert np.allclose(take.arms["arm"].command.position, radians(), atol=1e-6)
     assert np.array_equal(take.arms["arm"].gripper.command, HOLDING)
+    assert DatasetReader(result.path).metadata().task == "source"
     assert np.array_equal(take.channels["action"].values, action)
     assert np.array_equal(isaac_actions("mapped")[:, -1], np.where(HOLDING, -1, 1))
     proposal = json.loads(cli("dataset", "inspect", "other", "--json").stdout)["mapping"]
@@ -229,8 +239,10 @@ def test_a_robot_orders_the_joints_and_confirms_the_tool_poses():
     result, take = imported(source, "out", robot="ur5e")
 
     arm = take.arms["arm"]
-    assert result.unknown == [] and take.meta.robot == "ur5e"
-    assert np.allclose(arm.joints.position, joints) and np.allclose(arm.command.position, joints)
+    assert result.unknown == []
+    assert take.meta.robot == "ur5e"
+    assert np.allclose(arm.joints.position, joints)
+    assert np.allclose(arm.command.position, joints)
     assert np.allclose(arm.tcp.poses_at(arm.tcp.t), base_T_tool, atol=1e-5)
     with pytest.raises(demoforge.DemoforgeError, match="it has 7 joints, and arm has 6"):
         imported(source, "franka", robot="franka")

@@ -128,8 +128,11 @@ def test_a_fault_in_a_reader_costs_only_that_take(convert, cli, tmp_path):
 @pytest.mark.parametrize(
     ("to", "cause"),
     [
-        ("lerobt", "no format 'lerobt'. Formats: rosbag2, lerobot, isaaclab, robomimic, episodes."),
-        ("rosbag2", "has no writer. Try: lerobot, isaaclab, robomimic, episodes."),
+        ("lerobt", "no format 'lerobt'. Formats: rosbag2, lerobot, "),
+        (
+            "rosbag2",
+            "has no writer. Try: lerobot, lerobot-v2, groot, isaaclab, robomimic, episodes.",
+        ),
         ("mine.py:ReadOnly", "has no writer"),
         ("mine.py:NpzExporter", "NpzExporter must be a subclass of demoforge.Format."),
         ("mine.py:Gone", "mine.py has nothing callable named Gone."),

@@ -14,6 +14,8 @@ from demoforge_core.robot.description import GRIPPER
 
 StateSpace = Literal["joints", "tool_pose"]
 ActionSpace = Literal["joints", "tool_pose", "tool_delta"]
+VectorSpace = Literal[ActionSpace, "recorded"]
+"""`recorded` is an imported vector that is in none of our spaces."""
 
 RATE_HZ = 30
 
@@ -44,7 +46,7 @@ class ArmLayout(Config):
     tool_frame: Literal["base", "world"] = "base"
     """It is the world only for imported poses whose base is not known."""
 
-    def columns(self, space: ActionSpace) -> tuple[str, ...]:
+    def columns(self, space: VectorSpace) -> tuple[str, ...]:
         return (*_TOOL_COLUMNS.get(space, self.joints), *self.gripper)
 
 
@@ -57,8 +59,8 @@ class ActionDefinition(Config):
     """
 
     arms: dict[str, ArmLayout]
-    action: ActionSpace = "joints"
-    state: StateSpace = "joints"
+    action: VectorSpace = "joints"
+    state: Literal[StateSpace, "recorded"] = "joints"
     rate_hz: PositiveInt | PositiveFloat = RATE_HZ
     source_action: tuple[str, ...] | None = None
     """The columns of an action that is handed on as its source recorded it."""
@@ -89,10 +91,12 @@ class ActionDefinition(Config):
         self, commanded: Mapping[str, ArmValues], measured: Mapping[str, ArmValues]
     ) -> Array:
         """Make the action that asks for `commanded`, from where the arms are."""
+        self._refuse_foreign_layout()
         return self._vector(self.action, commanded, measured)
 
     def decode(self, action: Array, measured: Mapping[str, ArmValues]) -> dict[str, ArmValues]:
         """Undo `encode`. A tool's quaternion comes out with unit length."""
+        self._refuse_foreign_layout()
         ends = np.cumsum([len(arm.columns(self.action)) for arm in self.arms.values()])
         if action.shape[-1] != ends[-1]:
             raise DemoforgeError(
@@ -114,7 +118,14 @@ class ActionDefinition(Config):
             commanded[name] = ArmValues(tool_pose=pose, gripper=gripper)
         return commanded
 
-    def _names(self, space: ActionSpace) -> list[str]:
+    def _refuse_foreign_layout(self) -> None:
+        if self.source_action and self.unknown:
+            raise DemoforgeError(
+                "these actions are as another tool recorded them, so they cannot be interpreted. "
+                "Export the takes with --action."
+            )
+
+    def _names(self, space: VectorSpace) -> list[str]:
         return [
             f"{name}.{column}" if len(self.arms) > 1 else column
             for name, arm in self.arms.items()
@@ -122,7 +133,7 @@ class ActionDefinition(Config):
         ]
 
     def _vector(
-        self, space: ActionSpace, values: Mapping[str, ArmValues], measured: Mapping[str, ArmValues]
+        self, space: VectorSpace, values: Mapping[str, ArmValues], measured: Mapping[str, ArmValues]
     ) -> Array:
         parts = []
         for name, arm in self.arms.items():

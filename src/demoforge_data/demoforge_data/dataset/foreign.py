@@ -51,6 +51,10 @@ class TakeSource(ABC):
         """Give what the new dataset's metadata keeps of the whole."""
         return {}
 
+    def task(self) -> str:
+        """Name the task of the whole, for takes that name none."""
+        return ""
+
     def issues(self) -> list[str]:
         """List what is wrong with the whole, such as a declared count. Import goes on."""
         return []

@@ -1,8 +1,16 @@
 """Decides what an export's state and action are, from a take and the settings."""
 
+from typing import TypeVar, get_args
+
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import flatten, unflatten
-from demoforge_core.streams.action import ActionDefinition, ActionSpace, ArmLayout, StateSpace
+from demoforge_core.streams.action import (
+    ActionDefinition,
+    ActionSpace,
+    ArmLayout,
+    StateSpace,
+    VectorSpace,
+)
 from demoforge_data.features.recorded import (
     ACTION_QUANTITIES,
     STATE_QUANTITIES,
@@ -18,10 +26,14 @@ from demoforge_data.take.units.conversion import present_units
 from demoforge_data.take.units.stated import Quantity
 from demoforge_data.take.units.unknown import require_known, unknown_values
 
+S = TypeVar("S", bound=str)
+
+_STATE_SPACES: tuple[StateSpace, ...] = get_args(StateSpace)
+_ACTION_SPACES: tuple[ActionSpace, ...] = get_args(ActionSpace)
 _SIGN = "exported to a format that has its own sign for a gripper"
 
 
-def signal_of(space: ActionSpace) -> str:
+def signal_of(space: VectorSpace) -> str:
     return "joints" if space == "joints" else "tool_pose"
 
 
@@ -47,7 +59,7 @@ def define_from_streams(
 ) -> ActionDefinition:
     """Define vectors that are made of the arms' streams. `rules` are an export's."""
     if not take.arms:
-        require_known(take, "given another action or rate")
+        require_known(take, "read as an arm's joints or poses")
         raise DemoforgeError("it has no arm, and so no action.")
     action = settings.action or (_commanded_space(take, usual) if rules else usual)
     state: StateSpace = settings.state or ("joints" if action == "joints" else "tool_pose")
@@ -76,21 +88,19 @@ def define_from_record(recorded: RecordedVectors, settings: ExportSettings) -> A
         # Where no column is named as the gripper's, it may be one of those that are unknown.
         unnamed = [arm for arm, part in recorded.action.arms.items() if part.gripper is None]
         require_known(take, _SIGN, ["command", "target"], unnamed)
-    state = settings.state or _measured_space(take)
     if settings.state:
         for arm in take.arms:
             _require_signals(take, arm, (settings.state,))
+    source_state: tuple[str, ...] | None
     if recorded.state:
-        source_state = recorded.names(recorded.state)
-        state = "tool_pose" if _kinds(recorded.state) == {"tool_pose"} else "joints"
+        state, source_state = _space(recorded.state, _STATE_SPACES), recorded.names(recorded.state)
     else:
+        state = settings.state or _measured_space(take)
         source_state = None if state else ()
-    kinds = _kinds(recorded.action)
-    spaces: tuple[ActionSpace, ...] = ("tool_pose", "tool_delta")
     definition = ActionDefinition(
         arms={arm: _layout(take, arm) for arm in take.arms},
-        action=next((space for space in spaces if kinds == {space}), "joints"),
-        state=state or "joints",
+        action=_space(recorded.action, _ACTION_SPACES) or "recorded",
+        state=state or "recorded",
         rate_hz=export_rate_hz(take, settings),
         source_action=recorded.names(recorded.action),
         source_state=source_state,
@@ -124,6 +134,8 @@ def _holding_the_gripper(take: Take, arm: str) -> list[Quantity]:
 def _is_like_ours(recorded: RecordedVectors, definition: ActionDefinition) -> bool:
     """Tell whether the source's vectors differ from ours in nothing but their columns' names."""
     take, ours = recorded.take, definition.with_our_names()
+    if "recorded" in (ours.action, ours.state):
+        return False
     for vector, space, names in (
         (recorded.action, ours.action, ours.action_names()),
         (recorded.state, ours.state, ours.state_names()),
@@ -141,8 +153,9 @@ def _unknown(take: Take, used: list[Quantity]) -> tuple[str, ...]:
     return (*unknown_values(take.meta, used), *unplaced)
 
 
-def _kinds(vector: SourceVector) -> set[str]:
-    return {part.kind for part in vector.arms.values()}
+def _space(vector: SourceVector, spaces: tuple[S, ...]) -> S | None:
+    kinds = {part.kind for part in vector.arms.values()}
+    return next((space for space in spaces if kinds == {space}), None)
 
 
 def _commanded_space(take: Take, usual: ActionSpace) -> ActionSpace:
@@ -161,8 +174,7 @@ def _commanded_space(take: Take, usual: ActionSpace) -> ActionSpace:
 
 
 def _measured_space(take: Take) -> StateSpace | None:
-    spaces: tuple[StateSpace, ...] = ("joints", "tool_pose")
-    for space in spaces if take.arms else ():
+    for space in _STATE_SPACES if take.arms else ():
         if all(space in measured_signals(take, arm) for arm in take.arms):
             return space
     return None

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from typing import Self
 
 from demoforge_core.geometry.poses import Array
-from demoforge_core.streams.action import ActionDefinition, ActionSpace
-from demoforge_data.features.signals import Signals, commanded_signals, measured_signals
+from demoforge_core.streams.action import ActionDefinition, VectorSpace
+from demoforge_data.features.signals import commanded_signals, measured_signals
 from demoforge_data.take.contents import Take
 from demoforge_data.take.source_record import SourceArray, SourceRecord, SourceVector, VectorPart
 from demoforge_data.take.units.conversion import between, closure, present_units
-from demoforge_data.take.units.stated import ArmUnits, GripperEnds, Quantity
+from demoforge_data.take.units.stated import RADIANS, ArmUnits, GripperEnds, Quantity
 
 STATE_QUANTITIES: dict[str, Quantity] = {
     "joints": "joints",
@@ -104,7 +104,7 @@ class RecordedVectors:
             if vector and (part := vector.arms.get(arm)):
                 held += [quantities[signal] for signal in _columns(part)]
         in_vectors = self._vector_units(arm)
-        changes = {quantity: getattr(in_vectors, quantity) for quantity in held}
+        changes: dict[str, object] = {quantity: getattr(in_vectors, quantity) for quantity in held}
         if changes.get("gripper_command") and self._wanted_ends():
             changes["gripper_command"] = self._wanted_ends()
         return present_units(self.take, arm).model_copy(update=changes)
@@ -120,26 +120,33 @@ class RecordedVectors:
             return present_units(self.take, arm)
         return self.take.meta.arms[arm].source_units or ArmUnits()
 
+    def _is_from_stream(self, arm: str, quantity: Quantity) -> bool:
+        """Tell whether to read a stream. One that holds the same numbers may have been shifted."""
+        is_unknown = quantity in self.take.meta.arms[arm].unknown
+        is_radians = getattr(self._vector_units(arm), quantity) == RADIANS
+        return self._converts() or is_unknown or is_radians
+
     def _rows(self, vector: SourceVector, t: Array, is_action: bool) -> Array:
         channel = self.take.channels[vector.channel]
         values = channel.values[channel.latest(t)]
-        for arm, part in vector.arms.items() if self._converts() else ():
-            read = commanded_signals if is_action else measured_signals
-            signals: Signals = read(self.take, arm)
+        quantities = ACTION_QUANTITIES if is_action else STATE_QUANTITIES
+        for arm, part in vector.arms.items():
+            signals = (commanded_signals if is_action else measured_signals)(self.take, arm)
             for name, columns in _columns(part).items():
-                if signal := signals.get(name):
-                    values[:, columns] = signal.values[signal.latest(t), : len(columns)]
+                if name in signals and self._is_from_stream(arm, quantities[name]):
+                    rows = signals[name].values[signals[name].latest(t)]
+                    values[:, columns] = rows[:, : len(columns)]
         return values
 
 
-def vector_parts(definition: ActionDefinition, space: ActionSpace) -> dict[str, VectorPart]:
+def vector_parts(definition: ActionDefinition, space: VectorSpace) -> dict[str, VectorPart]:
     """Say which columns are whose, in a vector that is laid out as ours are."""
     parts, first = {}, 0
     for name, arm in definition.arms.items():
         end = first + len(arm.columns(space))
         grip = end - len(arm.gripper)
         parts[name] = VectorPart(
-            kind=space,
+            kind="other" if space == "recorded" else space,
             columns=tuple(range(first, grip)),
             gripper=grip if arm.gripper else None,
             fingers=tuple(range(grip + 1, end)),

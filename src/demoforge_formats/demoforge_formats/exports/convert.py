@@ -96,7 +96,8 @@ def _units(episode: Episode, arm: str, plan: ExportPlan) -> ArmUnits:
 
 def _with_stand_ins(units: ArmUnits, streams: ArmStreams) -> ArmUnits:
     """Give what was not recorded the units of what stands in for it."""
-    present, changes = quantities(streams), {}
+    present = quantities(streams)
+    changes: dict[str, object] = {}
     for signal, measured in STATE_QUANTITIES.items():
         commanded = ACTION_QUANTITIES[signal]
         for missing, other in ((commanded, measured), (measured, commanded)):

@@ -78,8 +78,8 @@ def _share_only_joint_targets(metas: Sequence[TakeMeta]) -> bool:
         is_whole = array is not None and array.shape == (used,)
         if unknown_values(meta) or not is_whole or any(part.kind != "joints" for part in parts):
             return False
-        units = None if record.mapped else tuple(arm.source_units for arm in meta.arms.values())
-        ends = units and tuple(each and each.gripper_command for each in units)
+        raw = [] if record.mapped else [arm.source_units for arm in meta.arms.values()]
+        ends = tuple(units.gripper_command for units in raw if units)
         layouts.add((array.names if array else (), ends))
     return len(layouts) > 1
 

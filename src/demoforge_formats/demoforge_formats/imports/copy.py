@@ -76,7 +76,7 @@ def first_task(source: TakeSource) -> str:
     unreadable = {}
     for name in source.take_names():
         try:
-            return source.read(name).meta.task
+            return source.read(name).meta.task or source.task()
         except DemoforgeError as error:
             unreadable[name] = str(error)
     raise _nothing_to_import(source, unreadable)

@@ -91,6 +91,9 @@ class UnitMappedSource(TakeSource):
     def provenance(self) -> dict[str, str]:
         return self._source.provenance()
 
+    def task(self) -> str:
+        return self._source.task()
+
     def issues(self) -> list[str]:
         return self._source.issues()
 

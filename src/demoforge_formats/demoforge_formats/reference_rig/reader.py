@@ -2,11 +2,14 @@
 
 import shutil
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.asset_search import AssetSearch, not_found
 from demoforge_data.dataset.foreign import TakeSource, read_normalised
+from demoforge_data.dataset.metadata import Metadata
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.confinement import UnreadableError
 from demoforge_data.files.litter import entries
@@ -40,6 +43,16 @@ class TakeFolders(TakeSource):
 
     def annotation(self, name: str) -> Annotation:
         return self._dataset.annotation(name)
+
+    def provenance(self) -> dict[str, str]:
+        """Keep what an imported dataset says of its own source."""
+        metadata = self._imported_metadata()
+        stated = metadata.provenance if metadata else {}
+        return {key: str(value) for key, value in stated.items() if key != "demoforge_version"}
+
+    def task(self) -> str:
+        metadata = self._imported_metadata()
+        return metadata.task if metadata else ""
 
     def frames(self, name: str, camera: str) -> Iterator[Image]:
         return read_frames(self._dataset.video(name, camera))
@@ -82,3 +95,10 @@ class TakeFolders(TakeSource):
         if (self.path / _RETIMED).is_dir():
             found.append(f"{_RETIMED}/ has the same takes at 30 Hz. Name it to import those.")
         return found
+
+    def _imported_metadata(self) -> Metadata | None:
+        # Takes can be imported from a dataset whose metadata is damaged.
+        with suppress(DemoforgeError):
+            metadata = self._dataset.metadata() if self._dataset.has_metadata() else None
+            return metadata if metadata and metadata.kind == "imported" else None
+        return None

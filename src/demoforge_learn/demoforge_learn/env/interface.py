@@ -30,6 +30,12 @@ class PolicyInterface(Record):
     def of(cls, export: ExportPlan | Provenance) -> Self:
         extra = export.extra if isinstance(export, ExportPlan) else export.extra_names
         definition = export.definition
+        # An earlier release stated no units, and passed LeRobot's numbers on as they were.
+        episodes = export.episodes if isinstance(export, Provenance) else []
+        if any(
+            each.units is None and each.imported_from.startswith("lerobot") for each in episodes
+        ):
+            definition = definition.model_copy(update={"unknown": ("takes imported from LeRobot",)})
         if not definition.unknown:
             definition = definition.with_our_names()
         return cls(definition=definition, extra=extra, views=export.views)

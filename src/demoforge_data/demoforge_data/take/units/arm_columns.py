@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import Literal
+from typing import Any, Literal, TypeVar
 
 from demoforge_core.config.base import unused_name, unused_names
 from demoforge_core.errors import UnknownNameError
@@ -16,6 +16,7 @@ from demoforge_data.take.units.vector_streams import joint_names, with_action, w
 from demoforge_data.take.vectors.layout import STAMP, TIME
 
 Role = Literal["state", "action"]
+S = TypeVar("S", ArmStreams, GripperStream)
 
 _STREAMS: dict[Role, dict[str, str]] = {
     "state": {"joints": "joints", "tool_pose": "tcp"},
@@ -88,15 +89,16 @@ def with_joints(take: Take, arm: str, order: Sequence[int], gripper: int | None 
         others = Channel(joints.t, joints.position[:, rest], columns)
         name = unused_name(f"{arm}_other_joints", take.channels)
         take = replace(take, channels=take.channels | {name: others})
-    for stream, role in ((joints, "state"), (streams.command, "action")):
+    by_role: dict[Role, JointStream | None] = {"state": joints, "action": streams.command}
+    for role, stream in by_role.items():
         if not stream or stream.position.shape[1] != len(names):
             continue
-        streams = replace(streams, **{_STREAMS[role]["joints"]: _selected(stream, list(order))})
+        streams = _with(streams, _STREAMS[role]["joints"], _selected(stream, list(order)))
         if gripper is not None:
             quantity, field = _GRIPPERS[role]
             held = streams.gripper or GripperStream(stream.t)
             values = stream.position[stream.latest(held.t), gripper]
-            streams = replace(streams, gripper=replace(held, **{field: values}))
+            streams = replace(streams, gripper=_with(held, field, values))
             units = units.model_copy(update={quantity: None})
         vector = source_vector(take, role)
         if vector and (part := vector.arms.get(arm)) and part.kind == "joints":
@@ -108,6 +110,10 @@ def with_joints(take: Take, arm: str, order: Sequence[int], gripper: int | None 
     return take.with_arm(arm, streams, joint_names=kept, source_units=units)
 
 
+def _with(holder: S, field: str, value: Any) -> S:
+    return replace(holder, **{field: value})
+
+
 def _selected(stream: JointStream, order: list[int]) -> JointStream:
     arrays = {name: getattr(stream, name) for name in ("position", "velocity", "effort")}
     return replace(stream, **{n: each[:, order] for n, each in arrays.items() if each is not None})
@@ -117,10 +123,10 @@ def _without(take: Take, arm: str, role: Role, part: VectorPart) -> Take:
     """Take away the streams that a part fills, and their units."""
     streams, units = take.arms[arm], take.meta.arms[arm].source_units or ArmUnits()
     if stream := _STREAMS[role].get(part.kind):
-        streams, units = replace(streams, **{stream: None}), units.model_copy(update={stream: None})
+        streams, units = _with(streams, stream, None), units.model_copy(update={stream: None})
     if part.gripper is not None and streams.gripper:
         quantity, field = _GRIPPERS[role]
-        left = replace(streams.gripper, **{field: None})
+        left = _with(streams.gripper, field, None)
         is_empty = left.command is None and left.position is None
         streams = replace(streams, gripper=None if is_empty else left)
         units = units.model_copy(update={quantity: None})

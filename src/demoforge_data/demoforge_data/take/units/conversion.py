@@ -1,6 +1,7 @@
 """Converts an arm's streams to our conventions, and marks those that cannot be."""
 
 from dataclasses import replace
+from typing import Any
 
 import numpy as np
 
@@ -68,22 +69,23 @@ def unconverted(take: Take, arm: str) -> Take:
     """Undo `converted`, so that an arm's streams can be converted by other units."""
     streams = take.arms[arm]
     units = take.meta.arms[arm].source_units or present_units(take, arm)
+    changes: dict[str, Any] = {}
     for name in ("joints", "command"):
         if (stream := getattr(streams, name)) and (stated := getattr(units, name)):
             scale, offset = _line(stated, stream.position.shape[1], name)
-            streams = replace(streams, **{name: _scaled(stream, 1 / scale, -offset / scale)})
+            changes[name] = _scaled(stream, 1 / scale, -offset / scale)
     for name in ("tcp", "target"):
         if (stream := getattr(streams, name)) and (stated := getattr(units, name)):
             values = _source_poses(stream.values, stated, units.base_pose)
-            streams = replace(streams, **{name: replace(stream, values=values)})
+            changes[name] = replace(stream, values=values)
     if gripper := streams.gripper:
         values_by_field = {
             field: between(values, ends)
             for name, field in _GRIPPER_FIELDS.items()
             if (ends := getattr(units, name)) and (values := getattr(gripper, field)) is not None
         }
-        streams = replace(streams, gripper=replace(gripper, **values_by_field))
-    return take.with_arm(arm, streams, source_units=units)
+        changes["gripper"] = replace(gripper, **values_by_field)
+    return take.with_arm(arm, replace(streams, **changes), source_units=units)
 
 
 def present_units(take: Take, arm: str) -> ArmUnits:

@@ -124,7 +124,7 @@ def _of_gripper(raw: dict[Quantity, Array], units: ArmUnits) -> Iterator[str]:
                 f"and closed {ends.closed:g}."
             )
     both_move = len(closures) == 2 and all(np.ptp(each) > 0.5 for each in closures)
-    if both_move and np.corrcoef(closures)[0, 1] < _OPPOSED:
+    if both_move and np.asarray(np.corrcoef(closures))[0, 1] < _OPPOSED:
         yield "gripper: it opens when gripper_command closes. Swap the ends of one of them."
 
 

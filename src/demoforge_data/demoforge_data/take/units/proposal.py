@@ -43,7 +43,7 @@ def propose_mapping(takes: Sequence[Take]) -> str:
         return ""
     with np.errstate(all="ignore"):
         columns = propose_columns(takes)
-        layout = UnitMapping(arms=columns)  # type: ignore[arg-type]
+        layout = UnitMapping.model_validate({"arms": columns})
         divided = []
         for take in takes:
             with suppress(MappingError):
