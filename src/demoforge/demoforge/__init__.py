@@ -20,6 +20,7 @@ _MODULES = {
     "demoforge._workflows.collect": ("CollectResult", "collect"),
     "demoforge._workflows.convert": ("ConvertResult", "convert"),
     "demoforge._workflows.download": ("DownloadResult", "download"),
+    "demoforge._workflows.draft": ("DraftResult", "draft_task"),
     "demoforge._workflows.evaluate": ("EvaluateResult", "evaluate"),
     "demoforge._workflows.generate": ("AttemptsExhaustedError", "GenerateResult", "generate"),
     "demoforge._workflows.importing": ("ImportResult", "import_dataset"),
@@ -78,6 +79,8 @@ if _typing.TYPE_CHECKING:
     from demoforge._workflows.convert import convert as convert
     from demoforge._workflows.download import DownloadResult as DownloadResult
     from demoforge._workflows.download import download as download
+    from demoforge._workflows.draft import DraftResult as DraftResult
+    from demoforge._workflows.draft import draft_task as draft_task
     from demoforge._workflows.evaluate import EvaluateResult as EvaluateResult
     from demoforge._workflows.evaluate import evaluate as evaluate
     from demoforge._workflows.generate import AttemptsExhaustedError as AttemptsExhaustedError

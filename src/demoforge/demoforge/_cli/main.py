@@ -15,6 +15,7 @@ from demoforge._cli.commands import (
     demo,
     doctor,
     download,
+    draft,
     evaluate,
     experiment,
     generate,
@@ -103,11 +104,12 @@ _profile.command()(profiles.tune)
 _profile.command()(profiles.save)
 app.add_typer(_profile, name="profile")
 
-_task = _group("List tasks, and check your own.")
+_task = _group("List tasks, draft one, and check your own.")
 _task.command("list")(tasks.list_)
 _task.command(short_help="Try a task's scene, layouts, operator script and subtasks.")(
     tasks.validate
 )
+_task.command()(draft.draft)
 app.add_typer(_task, name="task")
 
 _teleop = _group("Drive a robot, and record and replay it, as tracked runs.")

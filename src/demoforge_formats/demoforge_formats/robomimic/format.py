@@ -18,8 +18,10 @@ class RobomimicFormat(Format):
         if not is_hdf5(path):
             return None
         from demoforge_formats.robomimic.reader import open_robomimic
+        from demoforge_formats.robosuite.source import with_scenes
 
-        return open_robomimic(path, options)
+        source = open_robomimic(path, options)
+        return with_scenes(source, options) if source else None
 
     def exporter(self) -> "type[RobomimicExporter]":
         from demoforge_formats.robomimic.writer import RobomimicExporter

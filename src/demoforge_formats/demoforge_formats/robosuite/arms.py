@@ -40,7 +40,10 @@ def find_arms(recorded: RecordedModel) -> dict[str, RecordedArm]:
     if not tools:
         raise DemoforgeError("its scene has no gripper's grip_site, so no arm is found in it.")
     sites = sorted(tools, key=lambda site: (int(tools[site][2] or 0), "left" in tools[site][0]))
-    names = unused_names((f"robot{tools[site][2] or 0}" for site in sites), ())
+    robots = [f"robot{tools[site][2] or 0}" for site in sites]
+    sides = (tools[site][3] or "" for site in sites)
+    pairs = zip(robots, sides, strict=True)
+    names = unused_names((f"{r}_{side}" if robots.count(r) > 1 else r for r, side in pairs), ())
     lineages = [recorded.lineage(int(model.site_bodyid[site])) for site in sites]
     arms = {}
     for name, site, lineage in zip(names, sites, lineages, strict=True):

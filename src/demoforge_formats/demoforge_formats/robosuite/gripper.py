@@ -41,7 +41,9 @@ def cut_gripper(
         return None
     first, *others = fingers = [_measure(recorded, each, world_T_tool) for each in driven]
     root = model_of(recorded.root, NAME, [recorded.element(body)])
-    set_pose(root.findall("worldbody/body")[0], invert(world_T_flange) @ recorded.world_T_body(body))
+    set_pose(
+        root.findall("worldbody/body")[0], invert(world_T_flange) @ recorded.world_T_body(body)
+    )
     remove_all(root, root.findall("actuator"))
     _add_actuator(root, model, first, len(fingers))
     for finger in others:

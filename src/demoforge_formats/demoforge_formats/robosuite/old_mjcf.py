@@ -11,6 +11,7 @@ from demoforge_robot.model.mjcf_parts import to_text
 _COMPILER_KEYS = ("angle", "eulerseq", "boundmass", "boundinertia", "inertiafromgeom")
 """Those that are kept. The others name folders, or MuJoCo has dropped them."""
 _HIDDEN_GROUP = "3"
+_HULL_VERTICES = "10000"
 _MAX_PIXELS = 2**25
 
 
@@ -28,6 +29,9 @@ def modernise(root: Element) -> None:
         _weigh_only(root, spec, groups)
     _hide_collision_shapes(root, spec)
     _allow_flat_meshes(root)
+    # Stating this keeps a mesh as MuJoCo reads it, colliding as its hull as it did in robosuite.
+    for mesh in root.iterfind("asset/mesh"):
+        mesh.set("maxhullvert", _HULL_VERTICES)
 
 
 def _mend_syntax(root: Element) -> None:

@@ -48,6 +48,15 @@ def remove_all(root: Element, elements: Iterable[Element]) -> None:
         parents[element].remove(element)
 
 
+def remove_prefix(root: Element, prefix: str) -> None:
+    """Remove a prefix from the names of a model's bodies and of what is in or refers to them."""
+    for section in root.iterfind("*"):
+        for element in section.iter() if section.tag in ("worldbody", *_DEPENDENTS) else ():
+            for key, name in element.items():
+                if key.rstrip("12") in ("name", *_KINDS):
+                    element.set(key, name.removeprefix(prefix))
+
+
 def set_pose(element: Element, parent_T_element: Pose) -> None:
     for key in ("euler", "axisangle", "xyaxes", "zaxis"):
         element.attrib.pop(key, None)
