@@ -2,6 +2,7 @@
 
 import json
 from contextlib import ExitStack
+from pathlib import Path
 
 import h5py
 import numpy as np
@@ -180,6 +181,31 @@ def test_actions_that_nothing_explains_go_back_but_get_no_gripper(load, export):
     assert_same_demos(source, export("isaaclab"))
 
 
+def test_another_robots_joint_targets_are_not_taken_for_a_binary_gripper(load):
+    joints = np.column_stack([0.5 + 0.01 * ROWS * np.ones(6), np.where(CLOSED, 0.6, -0.6)])
+    states = with_states({"articulation/robot/joint_position": joints})
+    take = load(write_demos("source.hdf5", [{"actions": joints[1:]} | states]))
+    assert take.arms["arm"].gripper is None
+    assert take.meta.source_record.action.arms == {}
+
+
+def test_robosuites_own_two_arm_recording_has_both_grippers_and_goes_back(load, export):
+    actions = np.zeros((STEPS, 14))
+    actions[:, 6], actions[:, 13] = 2.0 * CLOSED[:-1] - 1, -1
+    with h5py.File("source.hdf5", "w") as file:
+        demo = file.create_group("data/demo_0")
+        settings = {"robots": ["Panda", "Sawyer"], "control_freq": 10}
+        file["data"].attrs.update(env="TwoArmLift", env_info=json.dumps(settings))
+        demo["actions"], demo["next_obs/height"] = actions, 0.01 * ROWS[1:]
+    take = load("source.hdf5")
+    assert (take.meta.task, take.meta.sample_rate_hz) == ("TwoArmLift", 10)
+    assert np.array_equal(take.arms["robot0"].gripper.command, CLOSED[:-1])
+    assert not take.arms["robot1"].gripper.command.any()
+    demo = export("robomimic")["data/demo_0"]
+    assert np.array_equal(demo["actions"], actions)
+    assert np.array_equal(demo["next_obs/height"], 0.01 * ROWS[1:])
+
+
 def write_libero(path, convention="opengl", instruction="put the mug on the shelf"):
     images = np.zeros((STEPS, 32, 32, 3), np.uint8)
     images[:, 16:] = 255 * (convention == "opengl")
@@ -208,7 +234,9 @@ def write_libero(path, convention="opengl", instruction="put the mug on the shel
 
 
 def is_upright(take):
-    image = next(read_frames(DatasetReader("takes").video(take.meta.take_name, "agentview_rgb")))
+    image = next(
+        read_frames(DatasetReader(Path("takes")).video(take.meta.take_name, "agentview_rgb"))
+    )
     return image[:12].min() > 200 and image[20:].max() < 50
 
 
@@ -239,7 +267,7 @@ def test_a_libero_suite_is_one_dataset_even_without_its_attributes(cli, tmp_path
     write_libero(suite / "mug_demo.hdf5")
     (suite / "cut_off_demo.hdf5").write_bytes(b"\x89HDF")
     told = json.loads(cli("dataset", "import", suite, "--out", "takes", "--json").stdout)
-    dataset = DatasetReader("takes")
+    dataset = DatasetReader(Path("takes"))
     instructions = [dataset.meta(name).instruction for name in dataset.take_names()]
     assert instructions == ["turn on the stove", "put the mug on the shelf"]
     assert list(told["unreadable"]) == ["cut_off_demo.hdf5"]

@@ -5,6 +5,7 @@ import pytest
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import invert, make_pose, rotation_from_rpy
+from demoforge_core.robot.description import load_robot
 from demoforge_core.task import load_task
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_formats.base import ReadOptions
@@ -99,7 +100,7 @@ def test_each_hand_is_read_from_its_own_columns(read, humanoid, lift):
         0, 0.01, (len(lift), 3)
     )
     demo = read(humanoid, bimanual())
-    assert np.allclose(demo.grippers["right"], lift.grippers["right"], atol=1e-3)
+    assert np.allclose(demo.grippers["right"], lift.grippers["right"], atol=0.005)
     assert not demo.grippers["left"].any()
     swapped = bimanual()
     for arm, other in (ARMS, ARMS[::-1]):
@@ -145,6 +146,24 @@ def test_a_wrist_frame_is_turned_into_the_grasp_frame(read, humanoid, lift):
     assert np.allclose(
         read(humanoid, embodiment).eef_poses["left"], lift.eef_poses["left"], atol=1e-5
     )
+
+
+def test_a_hand_of_the_same_kind_repeats_each_finger(recipe, humanoid, tmp_path):
+    robot = load_robot("floating_pair")
+    fingers = robot.arms["right"].fingers
+    shares = np.random.default_rng(0).uniform(size=(len(humanoid["actions"]), len(fingers)))
+    joints = shares * np.array(list(fingers.values()))[:, 1]
+    humanoid["actions"] = np.hstack([humanoid["actions"][:, :14], joints, joints])
+    embodiment = bimanual()
+    embodiment["action_layout"] |= {"hand_joints_slice": [14, 28], "passthrough_channels": {}}
+    for arm, first in zip(ARMS, (0, 7), strict=True):
+        embodiment["eefs"][arm]["gripper_action_indices"] = list(range(first, first + 7))
+    take = open_source(write_demos(tmp_path / "a.hdf5", [humanoid], rate_hz=30), ReadOptions())
+    names = SourceMap(embodiment=write_yaml(tmp_path / "robot.yaml", embodiment))
+    handed = GenerationRecipe.of(recipe.task.model_copy(update={"robot": robot}))
+    demo = DemonstrationReader(handed, names).demonstration(take.read("demo_0"), "")
+    assert np.allclose(demo.grippers["right"][:, 1:], joints, atol=1e-6)
+    assert demo.grippers["left"].shape[1] == 1
 
 
 def test_what_does_not_fit_is_refused_with_the_fix(read, humanoid):

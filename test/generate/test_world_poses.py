@@ -80,7 +80,8 @@ def test_the_isaac_lab_export_has_those_poses_and_reads_back_to_them(cli, driven
         demo = file["data/demo_0"]
         assert np.allclose(demo["obs/datagen_info/eef_pose/arm"], tools, atol=1e-6)
         # A state is the one after its row's action.
-        roots = unflatten_all(demo["states/articulation/arm/root_pose"][:-1])
+        wxyz = demo["states/articulation/arm/root_pose"][:-1]
+        roots = unflatten_all(wxyz[:, [0, 1, 2, 4, 5, 6, 3]])
         assert np.allclose(roots, bases[1:], atol=1e-6)
     tcp = open_source(out, ReadOptions()).read("demo_0").arms["arm"].tcp
     assert np.allclose(unflatten_all(tcp.values), np.linalg.inv(bases) @ tools, atol=1e-5)

@@ -33,12 +33,13 @@ class DemoArrays:
         self._read: dict[str, Array] = {}
         links: list[bytes] = []
         group.id.links.visit(links.append)
-        for path in (link.decode() for link in links):
-            if isinstance(item := group[path], h5py.Group):
+        for link in links:
+            item, path = h5py.h5o.open(group.id, link), link.decode()
+            if isinstance(item, h5py.h5g.GroupID):
                 continue
             # The next images are those of `obs` again, and our exports store them as a view.
-            if not (path.startswith("next_obs/") and item.ndim == 4):
-                self._sort(path, h5py.Dataset(open_array(group, path)))
+            if not (path.startswith("next_obs/") and item.rank == 4):
+                self._sort(path, h5py.Dataset(open_array(group, path), readonly=True))
         if sum(array.size for array in self.signals.values()) > _MAX_VALUES:
             raise DemoforgeError(f"it has more than the limit of {_MAX_VALUES} numbers.")
 

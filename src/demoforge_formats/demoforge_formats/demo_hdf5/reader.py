@@ -26,6 +26,9 @@ from demoforge_formats.demo_hdf5.writer import PROVENANCE
 from demoforge_formats.imports.own_export import ExportProvenance
 from demoforge_formats.imports.steps import numbering_gaps, trailing_number
 
+ROBOSUITE = 1
+"""The `type` of its environments."""
+
 _USUAL_HZ = 20.0
 _OWN_ATTRIBUTES = ("total", "env_args", PROVENANCE, "action_offset", "action_scale")
 """Of /data. An export writes them anew."""
@@ -44,7 +47,13 @@ def read_environment(file: Any) -> dict[str, Any] | None:
     """Return a file's `env_args`, or None if it has no `data` group."""
     if not isinstance(file.get("data"), h5py.Group):
         return None
-    return load_json(file["data"].attrs.get("env_args", "{}"), "env_args") or {}
+    attributes = file["data"].attrs
+    # As robosuite's own recorder writes it, before robomimic has converted the file.
+    if "env_args" not in attributes and "env_info" in attributes:
+        settings = load_json(attributes["env_info"], "env_info")
+        name = plain_attributes(attributes, but=()).get("env", "")
+        return {"env_name": name, "type": ROBOSUITE, "env_kwargs": settings}
+    return load_json(attributes.get("env_args", "{}"), "env_args") or {}
 
 
 class DemoFile(TakeSource):

@@ -24,6 +24,7 @@ from demoforge_formats.demo_hdf5.details import DemoDetails
 from demoforge_formats.demo_hdf5.masks import masks_of
 from demoforge_formats.demo_hdf5.source_arrays import portable_arrays, source_arrays, stored_type
 from demoforge_formats.exports.base import Exporter
+from demoforge_formats.imports.own_export import OUR_FORMAT
 
 PROVENANCE = "demoforge"
 """An attribute of /data. A demo's attribute of that name says which arrays are its source's."""
@@ -33,7 +34,6 @@ RAW_ACTIONS = "raw_actions"
 STATE = "obs/state"
 
 _GYM = 2
-_OUR_FORMAT = "demoforge"
 
 
 class Hdf5Exporter(Exporter):
@@ -187,4 +187,4 @@ def _is_free(demo: Any, path: str) -> bool:
 
 def is_recorded_elsewhere(plan: ExportPlan) -> bool:
     """Tell whether the actions are another tool's, and not ours or those of an export of ours."""
-    return plan.recorded and plan.source_format != _OUR_FORMAT
+    return plan.recorded and plan.source_format != OUR_FORMAT

@@ -18,6 +18,8 @@ from demoforge_formats.isaaclab.scene import ANNOTATIONS, DemoScene
 _SO101_JOINTS = ("shoulder_pan", "shoulder_lift", "elbow_flex", "wrist_flex", "wrist_roll")
 _SO101_JAW = GripperEnds(open=math.radians(100), closed=math.radians(-10))
 """The limits of LeIsaac's model."""
+_LAG_SHARE = 0.75
+"""Steps of joints differ from the joints by their whole size, and targets by less than this."""
 _IK_WIDTHS = {"IK-Rel": 7, "IK-Abs": 8}
 """By part of a task's name, the width of an action that ends with a binary gripper."""
 
@@ -119,7 +121,10 @@ def _add_commands(arms: dict[str, _Arm], reader: DemoSteps, env_name: str) -> di
     """Read the arms' commands from the actions, and say which columns they are, if that shows."""
     if (actions := reader.actions()) is None:
         return {}
-    if all(arm.joint_names == _SO101_JOINTS for arm in arms.values()) and _leads(actions, arms):
+    if _leads(actions, arms):
+        # Of another robot, nothing says which joints are its gripper's.
+        if any(arm.joint_names != _SO101_JOINTS for arm in arms.values()):
+            return {}
         return {
             name: _add_joint_targets(arm, actions, 6 * place, reader.times(actions))
             for place, (name, arm) in enumerate(arms.items())
@@ -145,10 +150,13 @@ def _ends_with_switch(actions: Array) -> bool:
 
 def _leads(actions: Array, arms: dict[str, _Arm]) -> bool:
     """Tell whether the joints follow the actions, which are then targets and not steps."""
-    joints = np.hstack([arm.articulation for arm in arms.values() if arm.articulation is not None])
+    known = [arm.articulation for arm in arms.values() if arm.articulation is not None]
+    if [len(rows) for rows in known] != [len(actions)] * len(arms):
+        return False
+    joints = np.hstack(known)
     if joints.shape != actions.shape:
         return False
-    return bool(np.abs(actions - joints).mean() < np.abs(joints).mean() * 0.75)
+    return bool(np.abs(actions - joints).mean() < np.abs(joints).mean() * _LAG_SHARE)
 
 
 def _add_joint_targets(arm: _Arm, actions: Array, first: int, t: Array) -> VectorPart:

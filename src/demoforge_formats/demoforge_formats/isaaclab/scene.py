@@ -63,14 +63,15 @@ class DemoScene:
     @cached_property
     def annotates_in_base(self) -> bool:
         """Whether the annotations are in the base frame, as the objects' states then show."""
+        roots = self._base()
+        if roots is not None and np.allclose(unflatten_all(roots), np.eye(4), atol=1e-6):
+            return False
         states = self._rigid_objects()
         names = [name for name in self._demo.under(_OBJECTS) if name in states]
-        if not names:
+        if not names or roots is None:
             return self.observes_in_base
         first = np.array([self._demo.poses(f"{_OBJECTS}/{name}")[0] for name in names])
         true = np.array([states[name][0, :3] for name in names])
-        if (roots := self._base()) is None:
-            return False
         moved = (unflatten_all(roots[:1]) @ unflatten_all(first))[:, :3, 3]
         as_base, as_world = (np.abs(found - true).max() for found in (moved, first[:, :3]))
         return bool(as_base < _SAME_PLACE_M and as_base < as_world / 2)

@@ -22,6 +22,7 @@ from demoforge_formats.demo_hdf5.writer import PROVENANCE
 from demoforge_formats.libero.suite import LiberoSuite
 from demoforge_formats.robomimic.arms import add_robosuite_arms, measured_gripper
 from demoforge_formats.robomimic.reader import RobomimicFile
+from demoforge_formats.robosuite.source import with_scenes
 
 _RATE_HZ = 20.0
 _CONVENTION = "macros_image_convention"
@@ -70,9 +71,11 @@ class LiberoFile(RobomimicFile):
 def open_libero(path: Path, files: Sequence[Path], options: ReadOptions) -> TakeSource | None:
     """Open one task's file, or a suite's folder of them."""
 
-    def open_task(task: Path) -> LiberoFile | None:
+    def open_task(task: Path) -> TakeSource | None:
         with open_hdf5(task) as file:
-            return LiberoFile(task, file, options) if _is_libero(file) else None
+            if not _is_libero(file):
+                return None
+            return with_scenes(LiberoFile(task, file, options), options)
 
     if not first_readable_is(files, _is_libero):
         return None

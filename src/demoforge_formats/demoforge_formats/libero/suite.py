@@ -1,6 +1,6 @@
 """A folder of LIBERO's files, one for each task."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
@@ -43,6 +43,9 @@ class LiberoSuite(TakeSource):
     def frames(self, name: str, camera: str) -> Iterator[Image]:
         file, _, demo = name.partition("/")
         return self._tasks[file].frames(demo, camera)
+
+    def assets(self, take: Take) -> Iterable[bytes]:
+        return (content for task in self._tasks.values() for content in task.assets(take))
 
     def issues(self) -> list[str]:
         return [f"{file}: {issue}" for file, task in self._tasks.items() for issue in task.issues()]

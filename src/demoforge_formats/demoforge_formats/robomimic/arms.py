@@ -55,9 +55,12 @@ def add_robosuite_arms(
     Args:
         settings: The environment's `env_kwargs`.
     """
-    actions, parts, arms = reader.actions(), {}, arms or {ARM: ArmStreams()}
-    width = 0.0 if actions is None else actions.shape[1] / len(arms)
     robots = np.ravel(settings.get("robots") or "Panda").tolist()
+    if not arms:
+        names = [f"robot{number}" for number in range(len(robots))] if robots[1:] else [ARM]
+        arms = dict.fromkeys(names, ArmStreams())
+    actions, parts = reader.actions(), {}
+    width = 0.0 if actions is None else actions.shape[1] / len(arms)
     has_panda_hands = set(robots) == {"Panda"} and "Rethink" not in str(settings)
     for place, (name, arm) in enumerate(arms.items()):
         part, last = None, int(width) * (place + 1) - 1

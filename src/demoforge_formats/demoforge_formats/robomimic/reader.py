@@ -7,11 +7,9 @@ from demoforge_core.streams.documents import load_json
 from demoforge_data.files.confinement import open_hdf5
 from demoforge_data.take.units.stated import ArmUnits
 from demoforge_formats.base import ReadOptions
-from demoforge_formats.demo_hdf5.reader import DemoFile, read_environment
+from demoforge_formats.demo_hdf5.reader import ROBOSUITE, DemoFile, read_environment
 from demoforge_formats.demo_hdf5.streams import DemoSteps
 from demoforge_formats.robomimic.arms import ANNOTATIONS, add_robosuite_arms, observed_arms
-
-_ROBOSUITE = 1
 
 
 class RobomimicFile(DemoFile):
@@ -33,7 +31,7 @@ class RobomimicFile(DemoFile):
             reader.add_object(name, reader.demo.poses(f"{folder}/{name}"))
 
     def _is_simulated(self) -> bool:
-        return self._environment.get("type") == _ROBOSUITE
+        return self._environment.get("type") == ROBOSUITE
 
     def _settings(self) -> dict[str, Any]:
         return dict(self._environment.get("env_kwargs") or {})
