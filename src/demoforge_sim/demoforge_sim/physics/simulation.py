@@ -97,6 +97,10 @@ class Simulation:
         self._resets += 1
         self._inputs.clear()
         self._command_ns.clear()
+        return self.document(layout, seed, attempt)
+
+    def document(self, layout: str, seed: int = 0, attempt: int = 0) -> SceneDocument:
+        """Describe the scene, with the present attempt's variables and drawn values."""
         return SceneDocument(
             stamp_ns=self.stamp_ns,
             xml=self.scene.xml,
@@ -105,20 +109,21 @@ class Simulation:
             servo=self._servo,
             mujoco_version=mujoco.__version__,
             timestep=self.model.opt.timestep,
-            resets=self._resets,
+            resets=max(self._resets, 0),
             layout=layout,
             layout_seed=seed,
             layout_attempt=attempt,
-            variables=values,
+            variables=self.variables,
             instruction=self.task.instruction,
-            physics=physics,
-            parts=tuple(template.object_names[len(template.objects) :]),
+            physics=self._physics,
+            parts=tuple(self.task.object_names[len(self.task.objects) :]),
             joints=self.objects.joint_addresses(),
         )
 
     def adopt(self, variables: Mapping[str, str], physics: Mapping[str, float]) -> None:
         """Take up the values that an attempt drew, as its scene document has them."""
         self.variables, self.task = dict(variables), self.template.filled(variables)
+        self._physics = dict(physics)
         apply_physics(physics, self.template, self.objects, self.scene.model, self.model)
         self._monitor = SuccessMonitor(self.task.success)
         self.forget_history()

@@ -1,7 +1,7 @@
 """Makes objects immovable, while their poses stay in `qpos`.
 
 A fixed object keeps its free joint, so a layout only sets state, and `qpos` alone poses any scene.
-That joint gets so much inertia and damping that a kilonewton moves it a nanometre a second.
+That joint gets so much damping that a kilonewton moves it a nanometre a second.
 """
 
 import itertools
@@ -10,7 +10,8 @@ from typing import Any
 
 import mujoco
 
-_ARMATURE = 1e6
+# More would loosen the solver, whose tolerance goes by inertia, until what stands on it jittered.
+_ARMATURE = 100.0
 _DAMPING = 1e12
 
 

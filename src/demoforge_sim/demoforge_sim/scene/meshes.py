@@ -19,7 +19,6 @@ _INERTIA = mujoco.mjtMeshInertia
 _COPIED = (
     *("type", "pos", "quat", "contype", "conaffinity", "condim", "priority", "friction"),
     *(
-        "solmix",
         "solref",
         "solimp",
         "margin",
@@ -42,14 +41,15 @@ def convert_mesh(
 ) -> None:
     """Replace a mesh's file with ones that MuJoCo reads, and divide the geoms that use it.
 
-    A geom with no colour or material of its own gets the file's.
+    A geom with no colour or material of its own gets the file's. A mesh in MuJoCo's own format, or
+    one that states `maxhullvert`, is meant to collide as its hull, and stays as it is.
     """
     origin = Path(mesh.file)
     geoms = [geom for geom in spec.geoms if geom.meshname == mesh.name]
     if not geoms:
         spec.delete(mesh)
         return
-    if origin.suffix.lower() == ".msh":
+    if origin.suffix.lower() == ".msh" or mesh.maxhullvert > 0:
         if not origin.is_file():
             raise ConfigError(f"{origin}: no such mesh file.")
         return
