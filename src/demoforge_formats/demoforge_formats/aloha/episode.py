@@ -31,11 +31,11 @@ class EpisodeArrays(DemoArrays):
         for row, content in enumerate(stored_images(array)):
             try:
                 with PIL.Image.open(io.BytesIO(bytes(content)), formats=("JPEG", "PNG")) as image:
-                    pixels = np.asarray(image.convert("RGB"))
+                    # The recorder gives RGB to OpenCV, which stores it as if it were BGR.
+                    pixels = np.frombuffer(image.convert("RGB").tobytes("raw", "BGR"), np.uint8)
             except (OSError, PIL.Image.DecompressionBombError):
                 raise DemoforgeError(f"frame {row} of {camera} is not a whole JPEG.") from None
-            # The recorder gives RGB to OpenCV, which stores it as if it were BGR.
-            yield pixels[:, :, ::-1]
+            yield pixels.reshape(image.height, image.width, 3)
 
     def _camera_name(self, path: str, array: Any) -> str | None:
         if "depth" in path:

@@ -1,10 +1,12 @@
 """`datagen_info`: what Isaac Lab's generators need to know of a source demonstration."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from demoforge_core.config.base import as_name
 from demoforge_core.geometry.pose_arrays import unflatten_all
-from demoforge_core.geometry.poses import Array
 from demoforge_data.features.episode import Episode
 from demoforge_formats.demo_hdf5.arrays import after_action
 
@@ -14,7 +16,7 @@ SIGNALS = ("subtask_term_signals", "subtask_start_signals")
 _ROUNDING_S = 1e-5
 
 
-def datagen_info(episode: Episode) -> dict[str, Array]:
+def datagen_info(episode: Episode) -> dict[str, NDArray[Any]]:
     """Give the arrays by path, in the world frame, unless the take failed or has no subtasks."""
     take, found = episode.take, {}
     signals = marked_signals(episode) if take.meta.subtasks else imported_signals(episode)
@@ -34,7 +36,7 @@ def datagen_info(episode: Episode) -> dict[str, Array]:
     return {path: poses.astype(np.float32) for path, poses in found.items()} | signals
 
 
-def marked_signals(episode: Episode) -> dict[str, Array]:
+def marked_signals(episode: Episode) -> dict[str, NDArray[Any]]:
     """Give the signals of a take's subtasks by path. Each stays on once it has come on."""
     found, t = {}, episode.t
     for spans in episode.take.meta.subtasks.values():
@@ -46,9 +48,9 @@ def marked_signals(episode: Episode) -> dict[str, Array]:
     return found
 
 
-def imported_signals(episode: Episode) -> dict[str, Array]:
+def imported_signals(episode: Episode) -> dict[str, NDArray[Any]]:
     """Give the signals that a take was imported with, by path."""
-    found = {}
+    found: dict[str, NDArray[Any]] = {}
     for kind in SIGNALS:
         if channel := episode.take.channels.get(kind):
             columns = channel.values[channel.latest(episode.t)].T > 0.5

@@ -7,6 +7,7 @@ from xml.etree import ElementTree
 
 import numpy as np
 
+from demoforge_core.errors import ConfigError
 from demoforge_core.geometry.poses import Array
 from demoforge_core.robot.description import RobotDescription
 from demoforge_core.streams.series import interpolate
@@ -93,8 +94,11 @@ def _travel(robot: RobotDescription, arm: str) -> dict[str, Array]:
     spec.option.integrator = mujoco.mjtIntegrator.mjINT_IMPLICITFAST
     spec.option.disableflags = int(mujoco.mjtDisableBit.mjDSBL_CONTACT)
     spec.option.gravity = (0, 0, 0)
-    attach_robot(spec, robot)
-    model = compile_spec(spec)
+    try:
+        attach_robot(spec, robot)
+        model = compile_spec(spec)
+    except ConfigError:  # Its model's files are not on this machine.
+        return {}
     data, prefix = mujoco.MjData(model), gripper.prefix(arm)
     actuator = model.actuator(prefix + (gripper.actuator or gripper.joint))
     ends = actuator.ctrlrange[::-1] if gripper.reversed else actuator.ctrlrange

@@ -16,6 +16,7 @@ from demoforge_data.features.episode import Episode
 from demoforge_data.features.plan import ExportPlan
 from demoforge_data.features.provenance import Provenance
 from demoforge_data.features.recorded import vector_parts
+from demoforge_formats.base import QuaternionOrder
 from demoforge_formats.demo_hdf5.arrays import after_action, store, store_images
 from demoforge_formats.demo_hdf5.datagen import datagen_info
 from demoforge_formats.demo_hdf5.details import DemoDetails
@@ -41,6 +42,7 @@ class IsaacLabExporter(Hdf5Exporter):
         super().__init__(path, plan, stack)
         self._fingers = FingerJoints()
         self._has_pose_actions = False
+        self._fingerless: set[str] = set()
 
     def add(self, episode: Episode) -> None:
         order = self.plan.settings.quaternions or "wxyz"
@@ -64,9 +66,14 @@ class IsaacLabExporter(Hdf5Exporter):
                 "the actions hold wxyz quaternions, as Isaac Lab 2.x needs. Isaac Lab 3 does not "
                 "convert those, so for it set `quaternions: xyzw` in a --config file"
             )
+        provenance.notes.extend(
+            f"no model of {arm}'s gripper is at hand, so the states lack its joints, which Isaac "
+            "Lab's reset_to needs"
+            for arm in sorted(self._fingerless)
+        )
         super().finish(provenance)
 
-    def _order(self) -> str:
+    def _order(self) -> QuaternionOrder:
         return "wxyz" if self._is_w_first else "xyzw"
 
     def _environment(self, provenance: Provenance) -> dict[str, Any]:
@@ -125,6 +132,8 @@ class IsaacLabExporter(Hdf5Exporter):
         """Store all of an arm's joints, with its gripper's, and its root if that is known."""
         measured, stated = episode.measured[arm], episode.take.meta.arms[arm]
         fingers = self._fingers.positions(episode, arm)
+        if "gripper" in measured and not fingers:
+            self._fingerless.add(arm)
         position = np.column_stack([measured["joints"], *fingers.values()])
         velocity = np.diff(position, axis=0, prepend=position[:1]) * self.plan.definition.rate_hz
         if "velocity" in measured:
