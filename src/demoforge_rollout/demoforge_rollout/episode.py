@@ -26,6 +26,7 @@ from demoforge_core.task.success import SuccessMonitor
 from demoforge_data.take.contents import ArmStreams, SimRecord, Take
 from demoforge_data.take.meta import ArmMeta, TakeMeta
 from demoforge_data.take.object_joints import contact_channels, joint_channels
+from demoforge_data.take.variables import variable_channels
 from demoforge_robot.kinematics.forward import Kinematics
 from demoforge_sim.physics.contacts import GeomPairs, touching_geoms
 from demoforge_sim.physics.simulation import Simulation
@@ -53,7 +54,7 @@ class SimEpisode:
     def reset(
         self, layout: str, seed: int, attempt: int, variables: Mapping[str, str] | None = None
     ) -> None:
-        self._scene = self.simulation.reset(layout, seed, attempt, variables)
+        self.scene = self.simulation.reset(layout, seed, attempt, variables)
         self._first = self.simulation.observe()[0]
         self._rows: list[Array] = []
         self._contacts: list[GeomPairs] = []
@@ -93,7 +94,7 @@ class SimEpisode:
 
     def take(self, name: str, started_at: datetime, **details: Any) -> Take:
         """Make a take of the rows so far, with `details` in its meta. The last action repeats."""
-        simulation, scene, task = self.simulation, self._scene, self.simulation.task
+        simulation, scene, task = self.simulation, self.scene, self.simulation.task
         ends = np.cumsum([len(values) for values in self._watched])
         qpos, qvel, ctrl, forces, sensors = np.split(np.array(self._rows), ends[:-1], axis=1)
         t = np.arange(len(qpos)) / self.rate_hz
@@ -139,7 +140,7 @@ class SimEpisode:
         poses = simulation.object_poses(qpos)
         objects = {name: VectorStream(t, continuous(flat)) for name, flat in poses.items()}
         reader = simulation.world_reader
-        channels = joint_channels(t, qpos, scene.joints)
+        channels = joint_channels(t, qpos, scene.joints) | variable_channels(t, scene)
         channels |= contact_channels(t, reader.pairs, [*map(reader.contacts, self._contacts)])
         return Take(meta, arms, record, objects=objects, channels=channels)
 

@@ -15,6 +15,7 @@ from demoforge_core.geometry.poses import Array, Pose, flatten, make_pose
 from demoforge_sim.rendering.decimation import decimate
 from demoforge_sim.rendering.renderer import colours_of, drawn_geoms
 
+_GEOM = mujoco.mjtGeom
 _TOLERANCE_M = 4e-4
 _ENDLESS_HALF_SIZE_M = 5.0
 _numbers = itertools.count()
@@ -46,10 +47,13 @@ class SceneView:
         looks: dict[tuple[int, int, tuple[float, ...]], list[int]] = defaultdict(list)
         colours = colours_of(model).tolist()
         for geom in np.flatnonzero(drawn_geoms(model)).tolist():
-            plane = model.geom_type[geom] == mujoco.mjtGeom.mjGEOM_PLANE
-            texture = -2 - geom if plane else get_geom_texture_id(model, geom)
-            if (rgba := tuple(colours[geom]))[3]:
-                looks[int(model.geom_bodyid[geom]), texture, rgba].append(geom)
+            texture, rgba = get_geom_texture_id(model, geom), colours[geom]
+            if _is_projected(model, geom):
+                texture = -2 - geom
+            elif texture < 0 and (pixels := _pixels(model, geom)) is not None:
+                rgba[:3] = (pixels[::8, ::8, :3].mean(axis=(0, 1)) / 255 * rgba[:3]).tolist()
+            if rgba[3]:
+                looks[int(model.geom_bodyid[geom]), texture, tuple(rgba)].append(geom)
         self._bodies = sorted({body for body, _, _ in looks} | set(model.cam_bodyid.tolist()))
         frames = {
             body: server.scene.add_frame(f"{self._root.name}/{body}", show_axes=False)
@@ -87,9 +91,9 @@ class SceneView:
 
     def _add(self, name: str, geoms: list[int], textured: bool, rgba: tuple[float, ...]) -> None:
         scene, model = self._server.scene, self._model
-        if (floor := _textured_plane(model, geoms[0])) is not None:
+        if _is_projected(model, geoms[0]):
             place = {"position": model.geom_pos[geoms[0]], "wxyz": model.geom_quat[geoms[0]]}
-            scene.add_mesh_trimesh(name, floor, **place)
+            scene.add_mesh_trimesh(name, _projected(model, geoms[0]), **place)
         elif textured:
             scene.add_mesh_trimesh(name, merge_geoms(model, geoms))
         else:
@@ -107,24 +111,47 @@ class SceneView:
             )
 
 
-def _textured_plane(model: Any, geom: int) -> Any:
-    """Make a mesh of a textured plane, which mjviser would leave blank. None for other geoms."""
+def _texture_of(model: Any, geom: int) -> int:
     material = model.geom_matid[geom]
-    if model.geom_type[geom] != mujoco.mjtGeom.mjGEOM_PLANE or material < 0:
-        return None
-    if (number := model.mat_texid[material, mujoco.mjtTextureRole.mjTEXROLE_RGB]) < 0:
+    return (
+        -1 if material < 0 else int(model.mat_texid[material, mujoco.mjtTextureRole.mjTEXROLE_RGB])
+    )
+
+
+def _pixels(model: Any, geom: int) -> Any:
+    """Give the image of a geom's texture, or None."""
+    if (number := _texture_of(model, geom)) < 0:
         return None
     shape = model.tex_height[number], model.tex_width[number], model.tex_nchannel[number]
-    pixels = model.tex_data[model.tex_adr[number] :][: np.prod(shape)].reshape(shape)
+    return model.tex_data[model.tex_adr[number] :][: np.prod(shape)].reshape(shape)
+
+
+def _is_projected(model: Any, geom: int) -> bool:
+    """Whether it is a plane or a box with a flat texture, which mjviser would leave blank."""
+    kind, number = model.geom_type[geom], _texture_of(model, geom)
+    if number < 0 or kind not in (int(_GEOM.mjGEOM_PLANE), int(_GEOM.mjGEOM_BOX)):
+        return False
+    return bool(
+        kind == _GEOM.mjGEOM_PLANE or model.tex_type[number] == mujoco.mjtTexture.mjTEXTURE_2D
+    )
+
+
+def _projected(model: Any, geom: int) -> Any:
+    """Make a mesh of a plane or a box, with its texture laid on along z."""
+    material = model.geom_matid[geom]
     half = np.where(model.geom_size[geom, :2], model.geom_size[geom, :2], _ENDLESS_HALF_SIZE_M)
-    corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
+    if model.geom_type[geom] == _GEOM.mjGEOM_PLANE:
+        corners = np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)])
+        vertices, faces = corners * (*half, 0), np.array([(0, 1, 2), (0, 2, 3)])
+    else:
+        box = trimesh.creation.box(2 * model.geom_size[geom])
+        vertices, faces = box.triangles.reshape(-1, 3), np.arange(36).reshape(-1, 3)
     tiles = model.mat_texrepeat[material] * (half if model.mat_texuniform[material] else 1)
     look = trimesh.visual.material.PBRMaterial(
-        baseColorTexture=Image.fromarray(pixels.squeeze()),
+        baseColorTexture=Image.fromarray(_pixels(model, geom).squeeze()),
         baseColorFactor=(0.5, 0.5, 0.5, 1.0),
         metallicFactor=0.0,
         roughnessFactor=1.0,
     )
-    visual = trimesh.visual.TextureVisuals((corners + 1) / 2 * tiles, look)
-    vertices = np.column_stack([corners * half, np.zeros(4)])
-    return trimesh.Trimesh(vertices, [(0, 1, 2), (0, 2, 3)], visual=visual, process=False)
+    visual = trimesh.visual.TextureVisuals((vertices[:, :2] / half + 1) / 2 * tiles, look)
+    return trimesh.Trimesh(vertices, faces, visual=visual, process=False)

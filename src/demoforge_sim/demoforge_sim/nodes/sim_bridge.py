@@ -12,7 +12,7 @@ from pydantic import Field
 
 from demoforge_core.config.rig import RigConfig
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.streams.documents import TakeEvent
+from demoforge_core.streams.documents import SceneDocument, TakeEvent
 from demoforge_ros import topics
 from demoforge_ros.messages import decode, encode
 from demoforge_ros.messages.qos import message_class
@@ -95,9 +95,7 @@ class SimBridge(RigNode):
             self._views.append(live_views.LiveView(canvas, config.preview_hz))
 
         self._time = RealTimeStepper(simulation, time.time_ns())
-        self._scene.publish(
-            encode.document(scene.model_copy(update={"stamp_ns": simulation.stamp_ns}))
-        )
+        self._announce(scene.model_copy(update={"stamp_ns": simulation.stamp_ns}))
         self.every(TICKS_A_STATE * TIMESTEP_S, self._catch_up)
 
     def health(self) -> Health:
@@ -202,9 +200,14 @@ class SimBridge(RigNode):
         self._attempt += 1
         scene = simulation.reset(self._layout, self._seed, self._attempt)
         self._time.note_reset()
-        self._scene.publish(encode.document(scene))
+        self._announce(scene)
         drawn = f"layout {self._layout}, seed {self._seed}, attempt {self._attempt}"
         return f"{drawn}: {scene.instruction}" if scene.variables else drawn
+
+    def _announce(self, scene: SceneDocument) -> None:
+        self._scene.publish(encode.document(scene))
+        if scene.variables:
+            self.get_logger().info(f"instruction: {scene.instruction}")
 
     def _watched_cameras(self) -> list[str]:
         return [name for name, topic in self._previews.items() if topic.get_subscription_count()]

@@ -8,36 +8,55 @@ import numpy as np
 
 from demoforge_core.task import TaskDescription
 from demoforge_core.task.objects import owner_of
+from demoforge_robot.model.assembly import FLANGE_SITE
 from demoforge_sim.physics.body_names import ARM, HAND, geom_names
 from demoforge_sim.scene.objects import body_name
 
+# No joint of an arm is nearer than this to a force on it, in every direction at once.
+_LEAST_LEVER_M = 0.05
+
 
 class ImpactLog:
-    """Notes the contacts whenever it is asked to, and finds a hard one afterwards."""
+    """Looks at the contacts whenever it is asked to, and finds a strike afterwards."""
 
-    def __init__(self, task: TaskDescription, model: Any, data: Any) -> None:
-        self._model, self._data = model, data
+    def __init__(self, task: TaskDescription, model: Any, data: Any, newtons: float) -> None:
+        """A strike is a force of more than `newtons`."""
+        self._model, self._data, self._newtons = model, data, newtons
         self._names, self._of_geom = np.unique(geom_names(model, task), return_inverse=True)
-        self._rows: list[tuple[Any, ...]] = []
+        flanges = [model.body(f"{arm}/{FLANGE_SITE}").id for arm in task.robot.arms]
+        self._arm_dofs = np.zeros(model.nv)
+        for body in flanges:
+            while body:
+                self._arm_dofs[model.dof_bodyid == body] = 1
+                body = model.body_parentid[body]
+        self._torques, self._least = data.qfrc_constraint, (newtons * _LEAST_LEVER_M) ** 2
+        self.clear()
 
     def clear(self) -> None:
-        self._rows.clear()
+        self._count = 0
+        self._notes: dict[int, list[Any]] = {}
 
     def note(self) -> None:
-        contact = self._data.contact
-        arrays = contact.geom, contact.efc_address, contact.dim, contact.frame, self._data.efc_force
-        self._rows.append(tuple([array.copy() for array in arrays]))
+        """Keep the contacts, if anything presses on an arm."""
+        if (self._torques * self._torques).dot(self._arm_dofs) >= self._least:
+            contact, forces = self._data.contact, self._data.efc_force
+            arrays = contact.geom, contact.efc_address, contact.dim, contact.frame, forces
+            self._notes[self._count] = [array.copy() for array in arrays]
+        self._count += 1
 
-    def first_over(self, newtons: float, carried: Collection[str]) -> tuple[int, str, str] | None:
-        """Find the first note at which the robot, or what it carries, presses on a thing so hard.
+    def first_strike(self, carried: Collection[str]) -> tuple[int, str, str] | None:
+        """Find the first note at which the robot, or what it carries, struck something.
 
         Forces are summed for each two things, so a grip's squeeze cancels out. The weight of what
         is carried is allowed on top. Returns the note's number and the two names.
         """
+        if not (notes := list(self._notes.values())):
+            return None
         model, count = self._model, len(self._names)
-        geoms, addresses, dims, frames, forces = map(np.concatenate, zip(*self._rows, strict=True))
-        rows = np.repeat(np.arange(len(self._rows)), [len(row[1]) for row in self._rows])
-        starts = np.cumsum([0, *(len(row[4]) for row in self._rows)])[rows] + addresses
+        geoms, addresses, dims, frames, forces = map(np.concatenate, zip(*notes, strict=True))
+        sizes = [len(note[1]) for note in notes]
+        rows = np.repeat(list(self._notes), sizes)
+        starts = np.repeat(np.cumsum([0, *(len(note[4]) for note in notes[:-1])]), sizes) + addresses
         pairs = self._of_geom[geoms]
         ours = np.array([n in (HAND, ARM) or owner_of(n) in carried for n in self._names])
         kept = (addresses >= 0) & ours[pairs].any(axis=1) & (pairs[:, 0] != pairs[:, 1])
@@ -49,10 +68,10 @@ class ImpactLog:
         )
         totals = np.linalg.norm([np.bincount(groups, part) for part in vectors.T], axis=0)
         mass = sum(model.body_subtreemass[model.body(body_name(name)).id] for name in carried)
-        over = keys[totals > newtons + mass * np.linalg.norm(model.opt.gravity)]
+        over = keys[totals > self._newtons + mass * np.linalg.norm(model.opt.gravity)]
         if not len(over):
             return None
-        row, *pair = np.unravel_index(over[0], (len(self._rows), count, count))
+        row, *pair = np.unravel_index(over[0], (self._count, count, count))
         names = [str(self._names[each]) for each in sorted(pair, key=lambda n: not ours[n])]
         first, second = sorted(names, key=lambda name: name not in (HAND, ARM))
         return int(row), first, second

@@ -88,8 +88,22 @@ class Simulation:
             np.random.default_rng([seed, attempt, _VARIABLES]), variables
         )
         physics = draw_physics(template, np.random.default_rng([seed, attempt, _PHYSICS]))
-        self.adopt(values, physics)
-        self._lay_out(layout, np.random.default_rng([seed, attempt]))
+        before, state = (
+            (self.variables, self._physics),
+            np.empty(mujoco.mj_stateSize(self.model, _S.mjSTATE_INTEGRATION)),
+        )
+        mujoco.mj_getState(self.model, data, state, _S.mjSTATE_INTEGRATION)
+        servos = [(arm.servo, arm.servo.state) for arm in self.arms.values()]
+        try:
+            self.adopt(values, physics)
+            self._lay_out(layout, np.random.default_rng([seed, attempt]))
+        except ConfigError:
+            # A live rig goes on after a refused reset, so nothing may have moved.
+            self.adopt(*before)
+            mujoco.mj_setState(self.model, data, state, _S.mjSTATE_INTEGRATION)
+            for servo, servo_state in servos:
+                servo.restore(servo_state)
+            raise
         mujoco.mj_kinematics(self.model, data)
         self.zero_wrenches()
         data.time = 0

@@ -39,7 +39,7 @@ class LayoutDrawer:
         }
 
     def draw(self, layout: str, given: Mapping[str, Placement], rng: np.random.Generator) -> None:
-        """Draw the objects' poses and joints. A crowded layout is drawn again whole, to favour none.
+        """Draw poses and joint positions. A crowded layout is drawn again whole, to favour none.
 
         Raises:
             ConfigError: If no draw fits, with what was most often in the way.

@@ -56,7 +56,7 @@ class Surface:
 
 
 def read_mesh(path: Path, turn_up: bool = True) -> list[Surface]:
-    """Read a mesh's surfaces. Without `turn_up`, a COLLADA file's up axis is ignored, as ROS does."""
+    """Read a mesh's surfaces. Without `turn_up`, COLLADA's up axis is ignored, as in ROS."""
     content, suffix = _read_within_limits(path), path.suffix.lower()
     import trimesh
 
@@ -67,7 +67,7 @@ def read_mesh(path: Path, turn_up: bool = True) -> list[Surface]:
             BytesIO(content), suffix[1:], resolver=_SideFiles(path.parent), process=False
         )
         meshes = [m for m in scene.dump() if isinstance(m, trimesh.Trimesh) and len(m.faces)]
-    except Exception:  # Its readers raise whatever their parsing runs into.
+    except Exception:  # noqa: BLE001 (its readers raise whatever their parsing runs into)
         meshes = []
     if not meshes:
         raise ConfigError(
@@ -108,7 +108,7 @@ def _read_within_limits(path: Path) -> bytes:
     try:
         if (megabytes := path.stat().st_size / 1e6) > MAX_MESH_MB:
             raise ConfigError(
-                f"{path}: it has {megabytes:.0f} MB, and a mesh may have {MAX_MESH_MB}. Decimate it."
+                f"{path}: it has {megabytes:.0f} MB, and the limit is {MAX_MESH_MB}. Decimate it."
             )
         content = path.read_bytes()
     except FileNotFoundError:

@@ -20,6 +20,7 @@ from demoforge_sim.scene.sizes import SizeLimits, object_limits
 from demoforge_sim.scene.textures import as_png
 
 _PLANE, _FREE = mujoco.mjtGeom.mjGEOM_PLANE, mujoco.mjtJoint.mjJNT_FREE
+_SOFT_FRICTION, _FIRM_FRICTION = (0.9, 0.95), (0.999, 0.999)
 _SCENE_LIMITS = SizeLimits("a mesh of a scene", 0, 30, key='scale="{0:g} {0:g} {0:g}"')
 
 
@@ -39,6 +40,7 @@ def load_object(path: Path, described: ObjectDescription) -> Any:
         raise ConfigError(f"{path}: none of its geoms collides, so it would fall for ever.")
     if not spec.geoms:
         raise ConfigError(f"{path}: it has no shapes.")
+    _stop_creep(spec)
     low, high = _bounds(_pin_inertias(spec, path))
     limits.check(path, float((high - low).max()))
     return spec
@@ -53,6 +55,7 @@ def load_scene(path: Path) -> tuple[Any, float | None]:
     spec = _mjcf_spec(path)
     for mesh in [mesh for mesh in spec.meshes if mesh.file]:
         convert_mesh(spec, mesh, _SCENE_LIMITS)
+    _stop_creep(spec)
     model = _pin_inertias(spec, path)
     if (model.geom_type == _PLANE).any():
         return spec, None
@@ -108,7 +111,7 @@ def _mjcf_spec(path: Path) -> Any:
 
 
 def _urdf_spec(path: Path) -> Any:
-    """Read a URDF. Its links pass through each other, as it does not say which overlap by design."""
+    """Read a URDF. Its links pass through each other, since some may overlap by design."""
     try:
         spec = load_urdf(path, with_visuals=True)
     except ValueError as error:
@@ -165,6 +168,13 @@ def _scale(spec: Any, scale: float) -> None:
         body.ipos *= scale
         body.inertia *= scale**2
         body.fullinertia *= scale**2
+
+
+def _stop_creep(spec: Any) -> None:
+    """Make joints' dry friction hold. MuJoCo's is by default so soft that a light lid sinks."""
+    for joint in spec.joints:
+        if joint.frictionloss and tuple(joint.solimp_friction[:2]) == _SOFT_FRICTION:
+            joint.solimp_friction[:2] = _FIRM_FRICTION
 
 
 def _pin_inertias(spec: Any, path: Path) -> Any:

@@ -64,7 +64,7 @@ class RestingHeights:
             raise Misfit(f"{name} starts inside {self._describe(near[1])}", "Move it clear")
 
     def _ground_heights(self, name: str, xy: Array) -> list[float]:
-        """List the surfaces to try: the one most nearly level with the robot, and those just over."""
+        """List the surfaces to try: the most nearly level with the robot, and those just over."""
         tops = tops_at(self._model, self._data, self._ground, xy)
         floor = self._index.geoms("floor")
         near = [(z, geom) for z, geom in tops if abs(z - self._base_z) < _WITHIN_REACH_M]

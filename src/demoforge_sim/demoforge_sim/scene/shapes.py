@@ -1,4 +1,4 @@
-"""Measures geoms where they stand: their extent, what is under a point, and the gaps between them."""
+"""Measures geoms where they stand: their extent, their tops, and the gaps between them."""
 
 import itertools
 import math

@@ -13,7 +13,13 @@ from std_msgs.msg import String
 from demoforge_core.config.base import parse
 from demoforge_core.geometry.poses import unflatten
 from demoforge_core.profile import Profile
-from demoforge_core.streams.documents import ProfileDocument, StatusDocument, TakeCheck, TakeEvent
+from demoforge_core.streams.documents import (
+    ProfileDocument,
+    SceneDocument,
+    StatusDocument,
+    TakeCheck,
+    TakeEvent,
+)
 from demoforge_core.streams.tracked_input import InputSample, TrackedPose
 from demoforge_leader.keyboard.actions import Reply, ServiceCall, service_peers
 from demoforge_leader.nodes.caller import ServiceCaller
@@ -73,6 +79,7 @@ class Studio(RigNode):
             self._poll(
                 topics.SIM_STATE, lambda message: session.on_sim_state(decode.sim_state(message))
             )
+            self.subscribe_document(topics.SIM_SCENE, SceneDocument, session.on_scene)
         self.subscribe_document(topics.TAKE_EVENTS, TakeEvent, session.status.takes.on_event)
         self.subscribe_document(topics.TAKE_CHECKS, TakeCheck, session.status.takes.on_check)
         self.subscribe_document(topics.PROFILE, ProfileDocument, self._on_profile)

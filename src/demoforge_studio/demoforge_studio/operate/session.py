@@ -14,10 +14,12 @@ from demoforge_core.config.installed_files import expand_home
 from demoforge_core.errors import DemoforgeError, lookup
 from demoforge_core.geometry.poses import Pose, unflatten
 from demoforge_core.profile import Profile
-from demoforge_core.streams.documents import StatusDocument
+from demoforge_core.streams.documents import SceneDocument, StatusDocument
 from demoforge_core.streams.refusal import RefusalCode
 from demoforge_core.streams.samples import JointSample, Mode, SimState
 from demoforge_core.streams.tracked_input import PUSHED, InputSample
+from demoforge_core.task import TaskDescription
+from demoforge_core.task.variables import fill_text
 from demoforge_leader.keyboard.actions import ActionOutcome, Actions, Send
 from demoforge_leader.keyboard.keymap import ACTIONS, PROMPTS, load_keymap
 from demoforge_leader.virtual_hands import HAND_ACTIONS, MOVES
@@ -83,7 +85,7 @@ class OperatorSession:
         self._names = SceneNames(self._brief)
         binding = ProfileBinding(self._profiles.running, self._names)
         self.is_input = bool(config.profile) and config.input == "studio"
-        lowest_z_m = -np.inf if config.real else _LOWEST_Z_M
+        lowest_z_m = -np.inf if config.real else _lowest_z_m(config.load_task())
         self.tracking = InputTracker(
             scene_server, binding, lowest_z_m, connection.track if self.is_input else None
         )
@@ -92,9 +94,9 @@ class OperatorSession:
         if not (self.is_input or (config.profile and config.input in PUSHED)):
             keymap = keymap.without_hands()
         tabs.show(
+            instruction=self._brief.instructions[0],
             rig={
                 "task": self._brief.name,
-                "instruction": self._brief.instructions[0],
                 "robot": self._brief.robot.name,
                 "arms": len(self._brief.robot.arms),
                 "real": config.real,
@@ -105,8 +107,12 @@ class OperatorSession:
                 "keys": keymap.keys,
                 "actions": ACTIONS,
                 "moves": MOVES,
-            }
+            },
         )
+
+    def on_scene(self, scene: SceneDocument) -> None:
+        """Show the instruction with the variables of the latest reset."""
+        self.tabs.show(instruction=fill_text(self._brief.instructions[0], scene.variables))
 
     def on_sim_state(self, state: SimState) -> None:
         if len(state.qpos) != len(self._qpos):
@@ -285,3 +291,10 @@ class OperatorSession:
     def _object_names(self) -> list[str]:
         task = None if self._config.real else self._brief.simulated
         return task.object_names if task else []
+
+
+def _lowest_z_m(task: TaskDescription) -> float:
+    """Give how low a hand may be dragged. A task's own scene may have surfaces at any height."""
+    if task.scene:
+        return -np.inf
+    return _LOWEST_Z_M + (min(task.table.top, 0) if task.table else 0)

@@ -77,8 +77,11 @@ for (const field of $$("#labels input")) {
   field.onchange = () => send("label", { name: field.id, text: field.value });
 }
 
+watch(["instruction"], (instruction) => {
+  $("#goal").textContent = $("#instruction").placeholder = instruction;
+});
+
 watch(["rig"], (rig) => {
-  $("#goal").textContent = $("#instruction").placeholder = rig.instruction;
   Object.assign($("#reset").dataset, { action: rig.real ? "home" : "reset" });
   $("#reset span").textContent = rig.real ? "Go home" : "Reset";
   for (const place of $$("[data-keys]")) {

@@ -14,6 +14,7 @@ from demoforge_core.task.variables import fill_text
 from demoforge_data.take.capture.arm import cut_arm
 from demoforge_data.take.capture.samples import ArmCapture, Series, TakeCapture
 from demoforge_data.take.capture.simulation import (
+    cut_channels,
     cut_objects,
     cut_servo_inputs,
     cut_sim,
@@ -22,7 +23,6 @@ from demoforge_data.take.capture.simulation import (
 from demoforge_data.take.capture.timeline import Timeline
 from demoforge_data.take.contents import ArmStreams, Take
 from demoforge_data.take.meta import ArmMeta, Event, TakeMeta
-from demoforge_data.take.object_joints import joint_channels
 from demoforge_data.take.problems import ProblemCode
 
 
@@ -78,7 +78,7 @@ def cut_take(capture: TakeCapture, start: TakeEvent, stop: TakeEvent) -> Take:
         message_counts=_message_counts(capture),
         **details,
     )
-    channels = joint_channels(sim.state.t, sim.state.qpos, sim.scene.joints) if sim else {}
+    channels = cut_channels(sim) if sim else {}
     return Take(meta, arms, sim, objects=objects, channels=channels)
 
 

@@ -4,10 +4,18 @@ import numpy as np
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import SceneDocument
-from demoforge_core.streams.series import ServoStream, StateStream, VectorStream, frame_times
+from demoforge_core.streams.series import (
+    Channel,
+    ServoStream,
+    StateStream,
+    VectorStream,
+    frame_times,
+)
 from demoforge_data.take.capture.samples import TakeCapture
 from demoforge_data.take.capture.timeline import Rows
 from demoforge_data.take.contents import SimRecord
+from demoforge_data.take.object_joints import joint_channels
+from demoforge_data.take.variables import variable_channels
 from demoforge_data.video.h264 import FPS
 
 
@@ -24,6 +32,12 @@ def cut_objects(scene: SceneDocument, states: Rows) -> dict[str, VectorStream]:
     shown = states.rows(np.unique(states.nearest(frame_times(states.t[-1], FPS))))
     poses = shown["object_poses"].reshape(len(shown), -1, 7)
     return {name: VectorStream(shown.t, poses[:, i]) for i, name in enumerate(scene.object_names)}
+
+
+def cut_channels(sim: SimRecord) -> dict[str, Channel]:
+    """Give the objects' joint positions and the task's variables, if there are any."""
+    t, scene = sim.state.t, sim.scene
+    return joint_channels(t, sim.state.qpos, scene.joints) | variable_channels(t, scene)
 
 
 def cut_servo_inputs(capture: TakeCapture, number: int, states: Rows) -> ServoStream | None:
