@@ -1,64 +1,161 @@
-"""`dataset generate`, from ten scripted takes on each task's narrow layout.
+"""`dataset generate`: success rates, smoothness and speed.
 
-A short run: python -c "from bench.generation import *; print(*measure(20, (10, 30)), sep='\\n')"
+`python -m bench.generation ROW ...` runs some rows, and saves each as
+bench/results/generation/ROW.md. A task's row leaves its `sources` and its generated `takes` in
+bench/results/generation/ROW/. BENCH_ATTEMPTS (200) and BENCH_TAKES (1000) shorten a run.
 """
 
-import subprocess
+import os
+import shutil
+import statistics
 import sys
-import tempfile
-import time
-from datetime import datetime
+from functools import partial
 from pathlib import Path
 
-import mujoco
 import numpy as np
+import yaml
 
+import demoforge
+from bench import generation_speed as speed
+from demoforge_core.config.installed_files import find_config
 from demoforge_core.streams.action import RATE_HZ
-from demoforge_core.task import load_task
-from demoforge_data.dataset.attempts import read_attempts
-from demoforge_data.dataset.destination import DatasetOutput
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.stats.generation import wilson_interval
-from demoforge_data.take.vectors.writer import vectors_content
-from demoforge_generate.run.attempt import AttemptRunner
-from demoforge_generate.run.dataset import GenerationGoal, generate
 from demoforge_generate.run.request import GenerationRequest, prepare
-from demoforge_rollout.scripted.collect import collect
-from demoforge_rollout.teleoperation import ScriptedRig
-from demoforge_sim.physics.simulation import Simulation
 
-LAYOUTS = {"stack": ("narrow", "wide"), "square": ("narrow", "wide")}
-LAYOUTS |= dict.fromkeys(("carrot_in_pot", "tray_lift", "handover"), ("wide",))
-SOURCES = 10
-# By then every worker has compiled its scene.
-WARM_UP = 10
-
-# The peak is read by the process itself: the figure that a parent gets includes the parent's.
-_GENERATE = """
-import re, sys
-from demoforge._cli.main import app
-app(["dataset", "generate", *sys.argv[1:]], standalone_mode=False)
-print(int(re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]) / 1024)
-"""
+RESULTS = Path(__file__).with_name("results") / "generation"
+ROBOSUITE = Path(__file__).parent.parent / ".robosuite/robosuite/models/assets"
+ATTEMPTS = int(os.environ.get("BENCH_ATTEMPTS", 200))
+TAKES = int(os.environ.get("BENCH_TAKES", 1000))
+SOURCES, SINGLE_SOURCES, WORKERS = 10, 5, 2
+HARD = ("stack_three", "threading", "coffee", "mug_cleanup", "sort", "square")
+WITH_SUBTASKS = ("stack", "square", "carrot_in_pot", "stack_in_bin", "tray_lift", "handover")
+NEEDLE_RADIUS_M = 0.004
 
 
-def measure(attempts=200, counts=(100, 1000)):
-    with tempfile.TemporaryDirectory() as name:
-        folder = Path(name)
-        for task, layouts in LAYOUTS.items():
-            collect(ScriptedRig(load_task(task)), DatasetOutput(folder / task), SOURCES, "narrow")
-            for layout in layouts:
-                job = job_of(folder / task, layout)
-                yield from rates(job, attempts, folder / f"{task}-{layout}")
-        yield "stack, a take of 12 s", f"{size_of_12_s(job_of(folder / 'stack', '')) / 1e6:.2f} MB"
-        yield from two_workers(job_of(folder / "stack", "wide"), attempts, folder)
-        yield from memory(folder / "stack", counts, folder)
+def measure(rows=None):
+    RESULTS.mkdir(parents=True, exist_ok=True)
+    for row in rows or ROWS:
+        shutil.rmtree(RESULTS / row, ignore_errors=True)
+        (RESULTS / row).mkdir()
+        with (RESULTS / f"{row}.md").open("w") as saved:
+            for what, figure in ROWS[row](RESULTS / row):
+                print(f"| {row} | {what} | {figure} |", file=saved, flush=True)
+                yield f"{row}, {what}", figure
 
 
-def job_of(sources, layout, algo=None):
-    return prepare(
-        DatasetReader(sources), GenerationRequest(layout=layout, algo=algo, keep_failed=True)
-    ).job
+def hard_task(name, folder):
+    """Wide layouts, from imperfect sources on the narrow one."""
+    sources = collected(name, folder / "sources", imperfect=True)
+    yield from many_takes(sources, folder / "takes")
+    yield from speed.over_bare_stepping(sources, folder / "timed", ATTEMPTS // 5)
+    each = [
+        attempted(sources, folder / "single", ATTEMPTS // 5, takes=[take], seed=seed)
+        for seed, take in enumerate(DatasetReader(sources).take_names()[:SINGLE_SOURCES], 2)
+    ]
+    for what, key in (("from one source", "success_rate"), ("at the first try", "first_try_rate")):
+        rates = [getattr(summary, key) for summary in each]
+        listed = ", ".join(f"{rate:.0%}" for rate in rates)
+        yield f"{what}, median of {len(rates)}", f"{statistics.median(rates):.1%} ({listed})"
+
+
+def many_takes(sources, out, takes=TAKES, **options):
+    options = {"layout": "wide", "workers": WORKERS, "out": out} | options
+    began_s = speed.cpu_s()
+    summary = summary_of(sources, takes, **options)
+    minutes = (speed.cpu_s() - began_s) / 60
+    yield "success", success_rate(summary.successes, summary.attempts)
+    yield "at the first try", success_rate(summary.first_try_successes, summary.attempts)
+    yield "successes a CPU-minute, with start-up", f"{summary.successes / minutes:.0f}"
+    yield "failures", "; ".join(f"{f.count} {f.reason}" for f in summary.failures) or "none"
+    grids = [g for c in summary.coverage for g in (c.position_cells, c.yaw_sectors) if g]
+    yield "cells covered", f"{sum(g.visited for g in grids)} of {sum(g.cells for g in grids)}"
+    made = DatasetReader(out)
+    if names := made.take_names()[:ATTEMPTS]:
+        request = GenerationRequest(task=options.get("task") and str(options["task"]))
+        pool = prepare(DatasetReader(sources), request).job.pool
+        theirs = statistics.median(source.demo.peak_acceleration for source in pool)
+        ours = statistics.median(peak_acceleration(made.read(name)) for name in names)
+        figure = f"{ours:.2f} m/s² against {theirs:.2f}: {ours / theirs:.2f} times"
+        yield "median peak commanded acceleration, against the sources'", figure
+
+
+def threading_clearance(folder):
+    for millimetres in (5, 2, 1):
+        task = built_in("threading")
+        task["objects"]["tripod"]["parts"][0]["size"][0] = NEEDLE_RADIUS_M + millimetres / 1000
+        file = written(task, folder / f"{millimetres}mm")
+        sources = collected(file, file.with_name("sources"), imperfect=True)
+        yield f"{millimetres} mm", both_rates(attempted(sources, file.with_name("takes"), ATTEMPTS))
+
+
+def found_subtasks(folder):
+    """Each task that has subtasks, as it is and without them, from the same sources."""
+    for name in WITH_SUBTASKS:
+        task = {k: v for k, v in built_in(name).items() if k not in ("subtasks", "signals")}
+        file = written(task, folder / name)
+        sources, out = collected(name, file.with_name("sources")), file.with_name("takes")
+        yield f"{name}, as given", both_rates(attempted(sources, out, ATTEMPTS))
+        yield f"{name}, found", both_rates(attempted(sources, out, ATTEMPTS, task=file))
+
+
+def stack(folder):
+    sources = collected("stack", folder / "sources")
+    yield from speed.over_bare_stepping(sources, folder / "timed", ATTEMPTS)
+    yield from speed.against_release(folder, ATTEMPTS)
+    yield "a take of 12 s", f"{speed.size_of_12_s(sources) / 1e6:.2f} MB"
+    yield from speed.two_workers(sources, folder, ATTEMPTS)
+    yield from speed.memory(sources, folder, (TAKES // 10, TAKES))
+
+
+def robosuite(file, takes, placements, folder):
+    """People's demonstrations, in their own scene, with the task that is drafted for them."""
+    demos = ROBOSUITE / "demonstrations" / file
+    sources = demoforge.import_dataset(
+        demos, assets=[ROBOSUITE], video=False, out=folder / "sources"
+    ).path
+    draft = demoforge.draft_task(sources, out=folder / "task.yaml").path
+    task = yaml.safe_load(draft.read_text())
+    drafted = next(iter(task["layouts"].values()))
+    task["layouts"]["wide"] = {name: place | placements for name, place in drafted.items()}
+    draft.write_text(yaml.safe_dump(task, sort_keys=False))
+    yield from many_takes(sources, folder / "takes", takes, task=draft)
+
+
+def collected(task, out, imperfect=False):
+    options = {"layout": "narrow", "imperfect": imperfect, "workers": WORKERS, "video": False}
+    return demoforge.collect(task, SOURCES, out=out, **options).path
+
+
+def attempted(sources, out, attempts, **options):
+    """Make exactly that many attempts on the wide layout, and keep only their summary."""
+    options |= {"layout": "wide", "workers": WORKERS, "out": out, "max_attempts": attempts}
+    summary = summary_of(sources, attempts, **options)
+    shutil.rmtree(out)
+    return summary
+
+
+def summary_of(sources, takes, **options):
+    try:
+        return demoforge.generate(sources, takes, **options).summary
+    except demoforge.AttemptsExhaustedError as error:
+        return error.result.summary
+
+
+def built_in(name):
+    return yaml.safe_load(find_config("task", name).read_text())
+
+
+def written(task, folder):
+    """Write a changed built-in task where it finds its files."""
+    shutil.copytree(find_config("task", task["name"]).with_name("assets"), folder / "assets")
+    (folder / "task.yaml").write_text(yaml.safe_dump(task, sort_keys=False))
+    return folder / "task.yaml"
+
+
+def peak_acceleration(take):
+    changes = (np.diff(arm.target.values[:, :3], 2, axis=0) for arm in take.arms.values())
+    return max(np.linalg.norm(each, axis=1).max() for each in changes) * RATE_HZ**2
 
 
 def success_rate(successes, attempts):
@@ -66,91 +163,23 @@ def success_rate(successes, attempts):
     return f"{successes} of {attempts}: {successes / attempts:.1%} ({low:.1%} to {high:.1%})"
 
 
-def rates(job, attempts, out):
-    """Failures are written too. Attempts and bare stepping take turns, so both meet one machine."""
-    simulation = Simulation(job.recipe.task, job.recipe.scene)
-    ours_s, bare_s, began_s = [], [], None
-
-    def after(count, _):
-        nonlocal began_s
-        if count:
-            ours_s.append(time.process_time() - began_s)
-            (path,) = out.glob(f"**/takes/take_{count:02d}_*")
-            bare_s.append(bare_stepping_s(simulation, DatasetReader(path).read(path.name)))
-        began_s = time.process_time()
-
-    generate(
-        job,
-        GenerationGoal(attempts, attempts, counts_successes=False),
-        DatasetOutput(out),
-        progress=after,
-    )
-    what = f"{job.recipe.task.name} {job.layout}"
-    successes = sum(not attempt.failure for attempt in read_attempts(out))
-    yield f"{what}, success", success_rate(successes, attempts)
-    # The first attempt also sets the worker up.
-    ours, bare = np.mean(ours_s[1:]), np.mean(bare_s[1:])
-    figure = f"{ours * 1e3:.0f} ms against {bare * 1e3:.0f} ms: {ours / bare:.2f} times"
-    yield f"{what}, CPU for an attempt against bare mj_step", figure
-    yield f"{what}, successes a CPU-minute", f"{60 * successes / attempts / ours:.0f}"
+def both_rates(summary):
+    rate = success_rate(summary.successes, summary.attempts)
+    return f"{rate}, and {summary.first_try_rate:.1%} at the first try"
 
 
-def bare_stepping_s(simulation, take):
-    """Nothing but setting each step's controls and stepping. It leaves out the reset's steps."""
-    record, data, model = take.sim, simulation.data, simulation.model
-    first = (record.state.qpos[0], record.state.qvel[0], record.state.ctrl[0])
-    simulation.restore(*first, record.initial_integration, record.initial_servo)
-    arms, controls = [(a, take.arms[name].servo_inputs) for name, a in simulation.arms.items()], []
-    for row, ticks in enumerate(arms[0][1].duration_ticks.astype(int)):
-        for arm, inputs in arms:
-            arm.aim(inputs.position[row], inputs.gripper[row], ticks)
-        for _ in range(ticks):
-            controls.append(data.ctrl.copy())
-            for arm, _ in arms:
-                arm.servo.tick()
-    ctrl, step = data.ctrl, mujoco.mj_step
-    began_s = time.process_time()
-    for values in controls:
-        ctrl[:] = values
-        step(model, data)
-    elapsed_s = time.process_time() - began_s
-    assert np.array_equal(data.qpos, record.state.qpos[-1])
-    return elapsed_s
+ROWS = {name: partial(hard_task, name) for name in HARD} | {
+    "lift": partial(
+        robosuite, "lift/demo.hdf5", TAKES, {"spread": [0.1, 0.1], "yaw_spread": 3.1416}
+    ),
+    "handover": partial(robosuite, "handover/panda_panda/demo.hdf5", ATTEMPTS, {}),
+    "clearance": threading_clearance,
+    "found": found_subtasks,
+    "stack": stack,
+}
 
-
-def size_of_12_s(job):
-    """Nothing in a take is compressed, so an arm that waits gives the size of any other."""
-    generator, now = AttemptRunner(job.recipe, job.pool), datetime.now().astimezone()
-    meta = generator.attempt(job.layout, 0, 0, now).take.meta
-    generator.env.reset(job.layout, 0, 0)
-    generator.env.run({"arm": np.tile(generator.env.last_action("arm"), (12 * RATE_HZ, 1))})
-    take = generator.env.take(meta.take_name, now, generation=meta.generation)
-    return len(vectors_content(take))
-
-
-def two_workers(job, attempts, folder):
-    seconds, count = [], WARM_UP + attempts
-    goal = GenerationGoal(count, count, counts_successes=False)
-    for workers in (1, 2):
-        times = []
-
-        def note(*_, times=times):
-            times.append(time.perf_counter())
-
-        generate(job, goal, DatasetOutput(folder / f"workers-{workers}"), workers, progress=note)
-        seconds.append(times[-1] - times[WARM_UP])
-    one, two = seconds
-    yield "stack wide, two workers", f"{two:.1f} s against {one:.1f} s: {one / two:.2f} times"
-
-
-def memory(sources, counts, folder):
-    peaks = []
-    for count in counts:
-        options = ("--layout", "wide", "--workers", 1, "--episodes", count)
-        command = (sys.executable, "-P", "-c", _GENERATE, sources, *options)
-        words = [*map(str, command), "--out", str(folder / f"memory-{count}")]
-        result = subprocess.run(words, capture_output=True, text=True)
-        assert result.returncode == 0, result.stderr
-        peaks.append(float(result.stdout.split()[-1]))
-    figure = f"{peaks[0]:.0f} MB and {peaks[1]:.0f} MB: {peaks[1] / peaks[0] - 1:+.1%}"
-    yield f"peak memory for {counts[0]:,} and {counts[1]:,} demonstrations", figure
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(ROWS):
+        sys.exit(f"no row {unknown.pop()!r}. Rows: {', '.join(ROWS)}.")
+    for line in measure(sys.argv[1:]):
+        print(*line, sep=": ", flush=True)

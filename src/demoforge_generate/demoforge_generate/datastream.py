@@ -1,6 +1,6 @@
 """The one window through which a generation algorithm sees the world. It changes nothing."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -31,6 +31,8 @@ class Environment(Protocol):
     def boxes(self) -> Mapping[str, Array]: ...
 
     def collisions(self, arm: str) -> CollisionWorld: ...
+
+    def sag(self, arm: str, joints: Array, held: Iterable[str]) -> Array: ...
 
     def state(self) -> Mapping[str, Array]: ...
 
@@ -121,6 +123,10 @@ class Datastream:
         """Give the geometry as it now lies. The answer holds until this is next called."""
         return self._envs[env_id].collisions(arm)
 
+    def servo_sag(self, arm: str, env_id: int, joints: Array, held: Iterable[str]) -> Array:
+        """Give what to add to joint targets for the arm to rest at `joints`, with those objects."""
+        return self._envs[env_id].sag(arm, joints, held)
+
     def joint_limits(self, arm: str) -> Array:
         return self.embodiment.joint_limits(arm)
 
@@ -131,12 +137,20 @@ class Datastream:
         """Solve for the joints that put the hand at a pose. Raises `UnreachableError`."""
         return self.embodiment.joints_at(arm, pose, near)
 
-    def joints_along(self, arm: str, poses: Array, start: Array) -> Array:
-        """Solve for joints that follow poses from `start`. Raises `UnreachableError`."""
-        moves = np.concatenate([[True], (poses[1:] != poses[:-1]).any(axis=(1, 2))])
-        waypoints = Waypoints({arm: poses[moves]}, {arm: np.empty((moves.sum(), 0))})
+    def joints_along(self, arm: str, poses: Array, start: Array, stride: int = 1) -> Array:
+        """Solve for joints that follow poses from `start`. Raises `UnreachableError`.
+
+        Args:
+            stride: Solve at every so many poses, and where the hand stops, and interpolate.
+        """
+        moves = (poses[1:] != poses[:-1]).any(axis=(1, 2))
+        rows, changes = np.arange(len(poses)), np.flatnonzero(np.diff(moves)) + 1
+        solved = np.union1d(
+            rows[::stride][np.append(moves, True)[::stride]], [0, *changes, rows[-1]]
+        )
+        waypoints = Waypoints({arm: poses[solved]}, {arm: np.empty((len(solved), 0))})
         joints = self.embodiment.to_actions(waypoints, RobotState(joints={arm: start}))
-        return np.asarray(joints[moves.cumsum() - 1])
+        return np.column_stack([np.interp(rows, solved, column) for column in joints.T])
 
     def to_actions(
         self, waypoints: Waypoints, env_id: int, start: Mapping[str, Array] | None = None

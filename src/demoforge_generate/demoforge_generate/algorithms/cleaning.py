@@ -8,14 +8,14 @@ import numpy as np
 from demoforge_core.geometry.pose_arrays import flatten_all, unflatten_all
 from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.action import RATE_HZ
-from demoforge_generate.algorithms.paths import BRIDGE_M_S, BRIDGE_RAD_S, resampled
+from demoforge_generate.algorithms.paths import BRIDGE_RAD_S, resampled
 from demoforge_generate.demos.gripper_events import gripper_events
 
 _TREMOR = np.array([1, 4, 8, 10, 8, 4, 1]) / 36
 # A turn counts as the motion of a point this far from the hand.
 _LEVER_M = 0.1
 _OVERSHOOT_M = 0.02
-_SLOWEST_M_S = 0.08
+_SLOWEST_M_S, _FASTEST_M_S = 0.08, 0.15
 _GRIPPING = 0.003
 # The hand rests for these rows before the fingers act, and after they have closed or opened.
 _ARRIVING, _CLOSED, _OPENED = 3, 7, 3
@@ -69,7 +69,7 @@ def _steps(flat: Array, first: int, last: int) -> float:
     """Count the steps for a straight piece, at the source's own speed if that is neither slow nor
     fast."""
     metres = math.dist(flat[first, :3], flat[last, :3])
-    speed = min(max(metres * RATE_HZ / (last - first), _SLOWEST_M_S), BRIDGE_M_S)
+    speed = min(max(metres * RATE_HZ / (last - first), _SLOWEST_M_S), _FASTEST_M_S)
     radians = 2 * math.dist(flat[first, 3:], flat[last, 3:])
     return max(metres / speed, radians / BRIDGE_RAD_S) * RATE_HZ
 

@@ -1,8 +1,8 @@
 """Whether the robot can do a skill without striking anything, and small changes that help."""
 
-import math
 from collections.abc import Iterator
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -15,15 +15,22 @@ from demoforge_generate.planning.base import ROBOT, CollisionWorld
 
 _CHECK_EVERY_M = 0.02
 _BYSTANDER_M = 0.002
-# A source may brush what it works on, and the surface under it.
+# The servo sags by about this.
+_SURFACE_M = 0.002
+# A source may brush what it works on.
 _BRUSH_M = -0.001
 _SURFACES = ("the floor", "the table", "the surroundings")
-_CLOSED = 0.5
-# An object between the jaws stops them at about this.
-_GRIPPING = 0.7
-_NARROWED = (0.15, 0.28, 0.4)
-_RAISED_M = (0.003, 0.006, 0.01)
+_NARROWED = (0.2, 0.3, 0.4)
+_MOST_RAISED_M = 0.012
 _REOPENING_STEPS = 6
+
+
+class Overlap(NamedTuple):
+    """How far the robot would go into what it should keep clear of, in metres."""
+
+    surface: float = 0.0
+    """The floor or the table."""
+    other: float = 0.0
 
 
 class SkillClearance:
@@ -31,47 +38,42 @@ class SkillClearance:
         self._world, self._reference = world, subtask.object_ref
         self._holds = bool(world.held)
 
-    def overlap(self, skill: Skill, path: Array, joints: Array) -> float:
-        """Measure how far the robot would go into what it should keep clear of, in metres."""
-        command, worst = skill.gripper[:, 0], 0.0
+    def overlap(self, skill: Skill, path: Array, joints: Array) -> Overlap:
+        command, surface, other = skill.gripper[:, 0], 0.0, 0.0
         events = gripper_events(command)
         grasps = bool(events) and events[-1].closes and self._reference == owner_of(self._reference)
-        # From here on the hand is meant to touch its object, or has taken it away.
-        touches = events[-1].start if grasps else 0
+        # After this row the hand is meant to touch its object, or has taken it away.
+        apart_until = events[-1].start if grasps else -1
         for row in _rows_to_check(path, {row for event in events for row in event[:2]}):
-            if self._holds and command[row] > command[0] - 0.1:
-                self._world.shape_fingers(None)
-            else:
-                gripping = grasps and row > touches
-                self._world.shape_fingers(min(command[row], _GRIPPING if gripping else 1))
+            grips = self._holds and command[row] > command[0] - 0.1
+            self._world.shape_fingers(None if grips else command[row])
             for pair, gap in self._world.gaps(joints[row]).items():
-                if not (others := [name for name in pair if name not in ROBOT]):
-                    worst = max(worst, -gap)
-                elif len(others) == 1:
-                    worst = max(
-                        worst, self._least_gap(others[0], row > touches or not grasps) - gap
-                    )
-        return worst
+                things = [name for name in pair if name not in ROBOT]
+                if len(things) == 2 or (things and things[0] in self._world.held):
+                    continue
+                if not things:
+                    other = max(other, -gap)
+                elif things[0] in _SURFACES:
+                    surface = max(surface, _SURFACE_M - gap)
+                elif things[0] != self._reference or row <= apart_until or self._holds:
+                    is_own = owner_of(things[0]) == owner_of(self._reference)
+                    other = max(other, (_BRUSH_M if is_own else _BYSTANDER_M) - gap)
+        return Overlap(surface, other)
 
-    def remedies(self, skill: Skill) -> Iterator[Skill]:
-        """Yield the skill with the fingers opened less far, and with a grasp that is higher."""
-        if skill.gripper.shape[1] == 1 and skill.gripper.min() < _NARROWED[0]:
+    def remedies(self, skill: Skill, overlap: Overlap) -> Iterator[Skill]:
+        """Yield the skill raised off the surface, and with the fingers opened less far."""
+        if overlap.surface > _MOST_RAISED_M:
+            return
+        if overlap.surface:
+            raised = make_pose((0, 0, overlap.surface + _SURFACE_M / 4)) @ skill.transforms
+            yield (skill := replace(skill, transforms=raised))
+        if overlap.other and skill.gripper.shape[1] == 1 and skill.gripper.min() < _NARROWED[0]:
             for least in _NARROWED:
                 gripper = np.maximum(skill.gripper, least)
                 if skill.gripper[-1, 0] < least:
                     shares = np.linspace(0, 1, len(gripper[-_REOPENING_STEPS:]))[:, None]
                     gripper[-_REOPENING_STEPS:] += shares * (skill.gripper[-1] - least)
                 yield replace(skill, gripper=gripper)
-        if not self._holds and skill.gripper[0, 0] < _CLOSED < skill.gripper[-1, 0]:
-            for height in _RAISED_M:
-                yield replace(skill, transforms=make_pose((0, 0, height)) @ skill.transforms)
-
-    def _least_gap(self, name: str, may_touch: bool) -> float:
-        if name == self._reference and may_touch and not self._holds:
-            return -math.inf
-        if name in _SURFACES:
-            return 0.0
-        return _BRUSH_M if owner_of(name) == owner_of(self._reference) else _BYSTANDER_M
 
 
 def _rows_to_check(path: Array, wanted: set[int]) -> list[int]:

@@ -29,7 +29,8 @@ class SubtaskStart:
     task: TaskDescription
     place: Place
     hand: Pose
-    """As it was last commanded, so that the servo's sag cancels out of a grip."""
+    target: Pose
+    """Where the hand was last told to be."""
     objects: Mapping[str, Pose]
     boxes: Mapping[str, Array]
 
@@ -116,8 +117,19 @@ class SubtaskStart:
         if (name := self.subtask.algo_params.attached_object) and shown.hand_T_held is not None:
             held = self.objects[name] @ self._turns(name) @ self._stand_in(name, segment.held)
             return np.asarray(shown.hand_T_held @ np.linalg.inv(held) @ self.hand)
+        if self._keeps_hold(segment, shown):
+            entry = self.objects[self.subtask.object_ref] @ invert(shown.reference) @ shown.poses[0]
+            return np.asarray(invert(entry) @ self.target)[None]
         has_jaws = not self.task.robot.arms[self.place.arm].fingers
         return turns_about_z(2 if is_free and has_jaws else 1)
+
+    def _keeps_hold(self, segment: Segment, shown: SourceSkill) -> bool:
+        """Tell whether the hand already holds the subtask's own object, as before letting go."""
+        earlier = self.task.subtasks[self.place.arm][: self.place.number]
+        if not earlier or earlier[-1].algo_params.attached_object != self.subtask.object_ref:
+            return False
+        is_closed = segment.demo.grippers[segment.arm][shown.rows[0], 0] > 0.5
+        return bool(is_closed) and not self.task.coordination(self.place)
 
     def _stand_in(self, ours: str, theirs: str) -> Pose:
         """Place the source's object in this one's frame, so that they stand on the same spot."""

@@ -1,5 +1,6 @@
 """Chooses a way to do a skill that is in reach and strikes nothing, and the way to its start."""
 
+import math
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, replace
@@ -9,7 +10,7 @@ import numpy as np
 
 from demoforge_core.geometry.poses import Array
 from demoforge_generate.algorithms.base import PlanningError
-from demoforge_generate.algorithms.clearance import SkillClearance
+from demoforge_generate.algorithms.clearance import Overlap, SkillClearance
 from demoforge_generate.algorithms.paths import shaken
 from demoforge_generate.algorithms.segments import Skill
 from demoforge_generate.algorithms.timing import SkillMove, timed_move
@@ -20,6 +21,8 @@ from demoforge_generate.planning.transit import TransitPlanner
 from demoforge_robot.ik.path import UnreachableError
 
 _MAX_PLANS = 3
+# Easing averages over more steps than this, so nothing is lost.
+_STRIDE = 3
 
 
 def bridged_move(
@@ -67,8 +70,12 @@ class _Candidate:
     bridge: Array | None
     """The joints along the plainest bridge, if the arm can follow one."""
     replay: Array
-    overlap: float
-    """How far the robot would reach into things, in metres."""
+    overlap: Overlap
+
+
+def _depth(candidate: _Candidate) -> int:
+    """Measure the overlap in whole millimetres, since less is no reason for a longer way."""
+    return math.ceil(1000 * max(candidate.overlap))
 
 
 class _MoveChooser:
@@ -92,24 +99,23 @@ class _MoveChooser:
 
     def candidates(self, options: Iterable[Skill]) -> Iterator[_Candidate]:
         """Yield those that are clear as they are found, and then the rest, the clearest first."""
-        blocked = []
+        blocked: list[_Candidate] = []
         for skill in options:
             try:
-                candidate = self._candidate(skill)
+                best = self._candidate(skill)
             except UnreachableError as error:
                 self.errors.append(error)
-            else:
-                if candidate.overlap:
-                    blocked.append(candidate)
-                else:
-                    yield candidate
-        blocked.sort(key=lambda each: round(each.overlap, 3))
-        for candidate in blocked[:_MAX_PLANS]:
-            for mended in self._clearance.remedies(candidate.skill):
+                continue
+            for mended in self._clearance.remedies(skill, best.overlap):
                 with suppress(UnreachableError):
-                    if not (better := self._candidate(mended)).overlap:
-                        yield better
-        yield from blocked
+                    best = min(best, self._candidate(mended, best), key=_depth)
+                if not any(best.overlap):
+                    break
+            if any(best.overlap):
+                blocked.append(best)
+            else:
+                yield best
+        yield from sorted(blocked, key=_depth)
 
     def move(self, candidate: _Candidate) -> SkillMove:
         skill, stream, subtask = candidate.skill, self._stream, self._subtask
@@ -128,22 +134,30 @@ class _MoveChooser:
             )
         elif not np.allclose(way[-1], replay[0], atol=1e-3):
             # An arm with a joint to spare arrives in another posture by another way.
-            replay = stream.joints_along(self._arm, candidate.path, way[-1])
+            replay = stream.joints_along(self._arm, candidate.path, way[-1], _STRIDE)
         transit = self._bridges.paced(way, subtask.num_interpolation_steps)
         if subtask.apply_noise_during_interpolation and subtask.action_noise:
             hands = shaken(stream.eef_poses_at(self._arm, transit), subtask.action_noise, self._rng)
             transit = stream.joints_along(self._arm, hands, way[0])
+        if held := subtask.algo_params.attached_object:
+            # The path is the object's own, so the arm must really be on it.
+            sag = stream.servo_sag(self._arm, self._env_id, replay[len(replay) // 2], [held])
+            shares = np.arange(1, len(transit) + 1) / len(transit)
+            transit, replay = transit + np.outer(shares, sag), replay + sag
         return timed_move(skill, transit, replay, stream, self._env_id)
 
-    def _candidate(self, skill: Skill) -> _Candidate:
+    def _candidate(self, skill: Skill, like: _Candidate | None = None) -> _Candidate:
+        if like and np.array_equal(skill.transforms, like.skill.transforms):
+            overlap = self._clearance.overlap(skill, like.path, like.replay)
+            return replace(like, skill=skill, overlap=overlap)
         path = shaken(skill.transforms[0] @ skill.poses, self._subtask.action_noise, self._rng)
         reason = None
         for bridge, start in self._bridges.arrivals(path[0]):
             try:
-                replay = self._stream.joints_along(self._arm, path, start)
+                replay = self._stream.joints_along(self._arm, path, start, _STRIDE)
             except UnreachableError as error:
                 reason = reason or error
                 continue
-            overlap = 0.0 if self._together else self._clearance.overlap(skill, path, replay)
+            overlap = Overlap() if self._together else self._clearance.overlap(skill, path, replay)
             return _Candidate(skill, path, bridge, replay, overlap)
         raise reason or UnreachableError("out of reach")

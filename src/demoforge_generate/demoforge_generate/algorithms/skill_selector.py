@@ -103,8 +103,10 @@ class SkillSelector:
     def _now(self, place: Place) -> SubtaskStart:
         stream, arm = self._stream, place.arm
         objects = {name: poses[0] for name, poses in stream.object_poses(self._ids).items()}
-        hand = stream.eef_poses_at(arm, stream.last_joint_targets(arm, self._ids))[0]
-        return SubtaskStart(self._task, place, hand, objects, stream.object_boxes(self._ids[0]))
+        joints = stream.joint_positions(arm, self._ids), stream.last_joint_targets(arm, self._ids)
+        hand, target = (stream.eef_poses_at(arm, each)[0] for each in joints)
+        boxes = stream.object_boxes(self._ids[0])
+        return SubtaskStart(self._task, place, hand, target, objects, boxes)
 
     def _segment(self, place: Place, source: AnnotatedDemo) -> Segment:
         start, end = self._rows(place, source)

@@ -197,5 +197,5 @@ class _SkillCutter:
     def _after(self, arm: str, row: int, radius: float) -> int:
         hand = self._seen.demo.eef_poses[arm][:, :3, 3]
         last = min((e.start for e in self._seen.events[arm] if e.start > row), default=self._last)
-        away = np.flatnonzero(np.linalg.norm(hand[row:last] - hand[row], axis=1) > radius)
-        return row + int(away[0]) if len(away) else last
+        distances = np.linalg.norm(hand[row : last + 1] - hand[row], axis=1)
+        return row + int(np.argmax(distances >= min(radius, 0.95 * distances.max())))

@@ -19,7 +19,7 @@ from demoforge_generate.datastream import Datastream
 from demoforge_generate.demos.demonstration import Demonstration
 from demoforge_generate.demos.pool import SourcePool
 from demoforge_generate.demos.reader import MAX_DURATION_S, DemonstrationReader
-from demoforge_generate.run.cleanliness import find_blemish
+from demoforge_generate.run.cleanliness import CleanlinessJudge
 from demoforge_generate.run.environment import SimEnvironment
 from demoforge_generate.run.labels import SubtaskLabels
 from demoforge_generate.run.recipe import GenerationRecipe
@@ -50,6 +50,7 @@ class AttemptRunner:
         self.env = SimEnvironment(task, recipe.scene, self._embodiment)
         starts = self._algorithm.uses_start_signals
         self.stream = Datastream([self.env], task, self._embodiment, pool, None, starts)
+        self._judge = CleanlinessJudge(self.env)
         self._reader = DemonstrationReader(recipe)
 
     def attempt(self, layout: str, seed: int, number: int, started_at: datetime) -> AttemptOutcome:
@@ -95,9 +96,7 @@ class AttemptRunner:
             failure = self._blame(take, problem)
         if not failure and task.generation_policy.require_clean:
             used = {name for each in sources.values() for name in each} & demos.keys()
-            if blemish := find_blemish(
-                task, take, env.impacts, env.shapes, map(demos.__getitem__, used)
-            ):
+            if blemish := self._judge.blemish(take, [demos[name] for name in used]):
                 arm, subtask = labels.place_at(blemish.row)
                 failure = Failure(arm=arm, subtask=subtask, reason=blemish.reason)
         if failure:

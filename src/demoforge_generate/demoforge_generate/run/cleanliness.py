@@ -7,16 +7,16 @@ import numpy as np
 
 from demoforge_core.geometry.pose_arrays import unflatten_all
 from demoforge_core.geometry.poses import Array
-from demoforge_core.task import TaskDescription
 from demoforge_core.task.objects import owner_of
 from demoforge_data.take.contents import Take
 from demoforge_generate.demos.demonstration import Demonstration
 from demoforge_generate.demos.shapes import BodyShapes
-from demoforge_sim.physics.impacts import ImpactLog
+from demoforge_generate.run.environment import SimEnvironment
 
 _DISTURBED_M = 0.005
 # A source that moves a body further than this means to.
 _ON_PURPOSE_M = 0.03
+_STRIDE = 4
 
 
 class Blemish(NamedTuple):
@@ -24,54 +24,58 @@ class Blemish(NamedTuple):
     reason: str
 
 
-def find_blemish(
-    task: TaskDescription,
-    take: Take,
-    impacts: ImpactLog,
-    shapes: BodyShapes,
-    sources: Iterable[Demonstration],
-) -> Blemish | None:
-    """Find the first thing that makes an attempt unclean. `task` has its variables filled in."""
-    subtasks = [task.subtask(place) for place in task.places()]
-    held = {name for s in subtasks if (name := s.algo_params.attached_object)}
-    worked_on = held | {subtask.object_ref for subtask in subtasks}
-    allowed = dict.fromkeys(shapes.boxes, 0.0)
-    for demo in sources:
-        # What a source did to the object of one role may be done to this attempt's.
-        ours = {v: take.meta.variables.get(key, v) for key, v in demo.variables.items()}
-        for name, travel in _travels(demo.object_poses, shapes).items():
-            if (role := _renamed(name, ours)) in allowed:
-                allowed[role] = max(allowed[role], float(travel.max()))
-    moved = held | {name for name in worked_on if allowed.get(name, 0) > _ON_PURPOSE_M}
-    poses = {name: unflatten_all(take.objects[name].values) for name in shapes.boxes}
-    blemishes = [
-        Blemish(int(beyond.argmax()), f"{name} was disturbed")
-        for name, travel in _travels(poses, shapes).items()
-        if name not in moved and allowed[name] <= _ON_PURPOSE_M
-        if (beyond := travel > allowed[name] + _DISTURBED_M).any()
-    ]
-    limit = task.generation_policy.max_force
-    carried = {owner_of(name) for name in moved if name in shapes.loose}
-    if strike := impacts.first_over(limit, carried):
-        row, first, second = strike
-        blemishes.append(Blemish(row, f"{first} struck {second} with over {limit:g} N"))
-    return min(blemishes, default=None)
+class CleanlinessJudge:
+    def __init__(self, env: SimEnvironment) -> None:
+        self._env = env
+        self._moved_by: dict[str, tuple[Demonstration, dict[str, float]]] = {}
+
+    def blemish(self, take: Take, sources: Iterable[Demonstration]) -> Blemish | None:
+        """Find the first thing that makes the environment's last attempt unclean."""
+        task, shapes = self._env.task, self._env.shapes
+        allowed = dict.fromkeys(shapes.boxes, 0.0)
+        for demo in sources:
+            for name, metres in self._source_travels(demo).items():
+                # What a source did to the object of one role may be done to this attempt's.
+                role = _renamed(name, demo.variables, take.meta.variables, allowed)
+                allowed[role] = max(allowed[role], metres)
+        handled = {name for name, metres in allowed.items() if metres > _ON_PURPOSE_M}
+        rows = np.append(np.arange(0, len(self._env), _STRIDE), len(self._env))
+        poses = {name: unflatten_all(take.objects[name].values[rows]) for name in shapes.boxes}
+        blemishes = [
+            Blemish(int(rows[beyond.argmax()]), f"{name} was disturbed")
+            for name in sorted(allowed.keys() - handled)
+            if (beyond := _travel(name, poses, shapes) > allowed[name] + _DISTURBED_M).any()
+        ]
+        if strike := self._env.impacts.first_strike(handled.intersection(shapes.loose)):
+            row, first, second = strike
+            limit = task.generation_policy.max_force
+            blemishes.append(Blemish(row, f"{first} struck {second} with over {limit:g} N"))
+        return min(blemishes, default=None)
+
+    def _source_travels(self, demo: Demonstration) -> dict[str, float]:
+        if demo.name not in self._moved_by or self._moved_by[demo.name][0] is not demo:
+            shapes, poses = self._env.shapes, demo.object_poses
+            names = (name for name in shapes.boxes if name in poses)
+            self._moved_by[demo.name] = demo, {n: _travel(n, poses, shapes).max() for n in names}
+        return self._moved_by[demo.name][1]
 
 
-def _renamed(name: str, values: Mapping[str, str]) -> str:
-    return next((name.replace(old, new) for old, new in values.items() if old in name), name)
+def _renamed(
+    name: str, theirs: Mapping[str, str], ours: Mapping[str, str], known: Mapping[str, float]
+) -> str:
+    """Name the body that has the same role under other values of the variables."""
+    owner = owner_of(name)
+    for key, value in theirs.items():
+        role = owner.replace(value, ours.get(key, value)) + name[len(owner) :]
+        if role != name and role in known:
+            return role
+    return name
 
 
-def _travels(poses: Mapping[str, Array], shapes: BodyShapes) -> dict[str, Array]:
-    """Measure how far any corner of each body is from where it began, at each row.
-
-    A part's motion is that of its joint.
-    """
-    travels = {}
-    for name in shapes.boxes.keys() & poses.keys():
-        path = poses[name]
-        if parent := shapes.parents.get(name):
-            path = np.linalg.inv(poses[parent]) @ path
-        corners = shapes.corners(name, path)
-        travels[name] = np.linalg.norm(corners - corners[0], axis=2).max(axis=1)
-    return travels
+def _travel(name: str, poses: Mapping[str, Array], shapes: BodyShapes) -> Array:
+    """Measure how far any corner of a body is from where it began. A part's is by its joint."""
+    path = poses[name]
+    if parent := shapes.parents.get(name):
+        path = np.linalg.inv(poses[parent]) @ path
+    corners = shapes.corners(name, path)
+    return np.asarray(np.linalg.norm(corners - corners[0], axis=2).max(axis=1))

@@ -1,6 +1,6 @@
 """The simulation, as the Datastream reads it and as the generator drives it."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from functools import cached_property
 
 import numpy as np
@@ -12,6 +12,7 @@ from demoforge_generate.embodiments import JointPosition
 from demoforge_rollout.episode import SimEpisode
 from demoforge_sim.physics.collisions import CollisionChecker
 from demoforge_sim.physics.impacts import ImpactLog
+from demoforge_sim.physics.sag import ServoSag
 from demoforge_sim.physics.simulation import Simulation
 from demoforge_sim.scene.assembly import Scene
 
@@ -21,7 +22,7 @@ class _WatchedSimulation(Simulation):
 
     @cached_property
     def impacts(self) -> ImpactLog:
-        return ImpactLog(self.task, self.model, self.data)
+        return ImpactLog(self.task, self.model, self.data, self.task.generation_policy.max_force)
 
     def step(self, ticks: int = 1) -> None:
         super().step(ticks)
@@ -32,6 +33,7 @@ class SimEnvironment(SimEpisode):
     def __init__(self, task: TaskDescription, scene: Scene, embodiment: JointPosition) -> None:
         super().__init__(simulation := _WatchedSimulation(task, scene), embodiment.kinematics)
         self.impacts, self.shapes = simulation.impacts, BodyShapes(task, scene.model)
+        self._sags = {arm: ServoSag(simulation, arm) for arm in simulation.arms}
         self._collisions: dict[str, CollisionChecker] = {}
 
     @property
@@ -57,6 +59,9 @@ class SimEnvironment(SimEpisode):
             self._collisions[arm] = CollisionChecker(self.simulation, arm)
         self._collisions[arm].look()
         return self._collisions[arm]
+
+    def sag(self, arm: str, joints: Array, held: Iterable[str]) -> Array:
+        return self._sags[arm].offset(joints, held)
 
     def state(self) -> Mapping[str, Array]:
         return {key: getattr(self.simulation.data, key).copy() for key in ("qpos", "qvel", "ctrl")}
