@@ -55,7 +55,8 @@ def write_rig_take(folder, take, real=False, **quirks):
         if not real:
             _write_simulation(file, folder.name, recorder)
     for camera in CAMERAS if quirks.video else ():
-        _write_video(folder / f"{camera}.mp4", len(recorder.tables[f"{camera}_frames"]["t_rel_s"]))
+        count = len(recorder.tables[f"{camera}_frames"]["t_rel_s"])
+        _write_video(folder / f"{camera}.mp4", count, CAMERAS.index(camera))
     if quirks.depth:
         with h5py.File(folder / "depth.h5", "w") as file:
             for camera in CAMERAS:
@@ -64,10 +65,10 @@ def write_rig_take(folder, take, real=False, **quirks):
     return folder
 
 
-def numbered_image(number):
+def numbered_image(number, camera=0):
     """A moving picture, with the number in binary along its top."""
     width, height = SIZE
-    ramp = (np.arange(width) + np.arange(height)[:, None] + 7 * number) % 160 + 48
+    ramp = (np.arange(width) + np.arange(height)[:, None] + 7 * number + 50 * camera) % 160 + 48
     bits = (number >> np.arange(_BITS)) & 1
     ramp[:16] = np.repeat(bits * 255, width // _BITS)
     return np.repeat(ramp[..., None], 3, axis=2).astype(np.uint8)
@@ -282,11 +283,11 @@ def _sim_meta(name, recorder, config):
     } | ({"retimed": {"from": f"/data/takes/{name}", "fps": 30.0}} if quirks.retimed else {})
 
 
-def _write_video(path, count):
+def _write_video(path, count, camera):
     with av.open(str(path), "w") as container:
         stream = container.add_stream("mpeg4", rate=30, options={"b": "1M"})
         (stream.width, stream.height), stream.pix_fmt = SIZE, "yuv420p"
         for number in range(count):
-            frame = av.VideoFrame.from_ndarray(numbered_image(number), format="rgb24")
+            frame = av.VideoFrame.from_ndarray(numbered_image(number, camera), format="rgb24")
             container.mux(stream.encode(frame))
         container.mux(stream.encode())

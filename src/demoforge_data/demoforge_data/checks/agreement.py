@@ -11,7 +11,13 @@ from numpy.typing import NDArray
 from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.limits import usual_step_s
 from demoforge_core.streams.series import interpolate
-from demoforge_data.checks.causes import Cause, Repair, convention_repairs, fitted_repairs
+from demoforge_data.checks.causes import (
+    CONVENTIONS,
+    Cause,
+    Repair,
+    convention_repairs,
+    fitted_repairs,
+)
 from demoforge_data.take.lag import best_lag
 
 MAX_SHIFT_S = 4.0
@@ -20,6 +26,7 @@ _JITTER_S = 0.02
 # A repair is tried on this many of the wrong rows, and as many of all the rows.
 _TRIED_ROWS = 48
 _FROZEN_SHARE = 0.9
+_SCALINGS = (Cause.DEGREES, Cause.MILLIMETRES, Cause.SCALE)
 
 
 @dataclass(frozen=True)
@@ -76,11 +83,13 @@ class Reference:
     def compare(self, found: Signal, repairs: Repairs = lambda _: ()) -> Comparison:
         if not replace(self, slack_s=_JITTER_S).excess(found).any():
             return Comparison()
-        expected = self.signal
+        expected, mismatch = self.signal, self.mismatch(found, repairs)
+        if mismatch and mismatch.cause in CONVENTIONS:
+            return Comparison(0.0, mismatch)
         lag = best_lag(expected.t, expected.values, found.t, found.values, MAX_SHIFT_S)
         if lag.is_convincing and not self.excess(found.later(-lag.seconds)).any():
             return Comparison(lag.seconds)
-        return Comparison(0.0, self.mismatch(found, repairs))
+        return Comparison(0.0, mismatch)
 
     def excess(self, found: Signal) -> Array:
         """Measure how far each value lies from what it may be. It is 0 where that is not known."""
@@ -105,42 +114,57 @@ class Reference:
     def mismatch(self, found: Signal, repairs: Repairs = lambda _: ()) -> Mismatch | None:
         """Find where a signal differs, and the likely cause. `repairs` are tried first."""
         excess = self.excess(found)
-        rows, columns = (np.flatnonzero(excess.any(axis=axis)) for axis in (1, 0))
-        if not len(rows):
+        if not len(rows := np.flatnonzero(excess.any(axis=1))):
             return None
-        explanations = self._explanations(found, rows, columns.tolist(), repairs)
+        explanations = self._explanations(found, excess, repairs)
         cause, words = next(explanations, (Cause.UNKNOWN, ""))
         share = len(rows) / len(found.t)
         return Mismatch(cause, words, float(found.t[rows[0]]), float(excess.max()), share)
 
     def _explanations(
-        self, found: Signal, rows: NDArray[np.intp], columns: list[int], repairs: Repairs
+        self, found: Signal, excess: Array, repairs: Repairs
     ) -> Iterator[tuple[Cause, str]]:
-        wrong, seconds = found.values[:, columns], found.t[rows[-1]] - found.t[rows[0]]
-        is_one = len(columns) == 1 and len(found.names) > 1
-        subject = found.names[columns[0]] if is_one else "it"
-        if not wrong[rows].any():
-            yield Cause.ZERO, f"{subject} is all zero for {seconds:.2f} s"
-        before, after = np.maximum(rows - 1, 0), np.minimum(rows + 1, len(wrong) - 1)
-        is_still = ((wrong[rows] == wrong[before]) & (wrong[rows] == wrong[after])).all(axis=1)
-        is_frozen = len(rows) > 2 and is_still.sum() >= _FROZEN_SHARE * (len(rows) - 2)
-        tried = np.union1d(_spread(rows), _spread(np.arange(len(wrong))))
+        totals = excess.sum(axis=0)
+        # Contact may set other columns a little apart too.
+        most, every = (np.flatnonzero(totals > least).tolist() for least in (totals.max() / 5, 0))
+        for columns in (every, most) if most != every else (every,):
+            rows = np.flatnonzero(excess[:, columns].any(axis=1))
+            wrong, seconds = found.values[:, columns], found.t[rows[-1]] - found.t[rows[0]]
+            subject = found.names[columns[0]] if len(columns) == 1 and len(totals) > 1 else "it"
+            if not wrong[rows].any():
+                yield Cause.ZERO, f"{subject} is all zero for {seconds:.2f} s"
+            # A joint that rests with the wrong sign is not frozen, so conventions come first.
+            for repair in self._successful(found, rows, columns, repairs):
+                yield repair.cause, repair.words
+            before, after = np.maximum(rows - 1, 0), np.minimum(rows + 1, len(wrong) - 1)
+            step = np.abs(wrong[rows[0]] - wrong[before[0]])
+            expected = self.signal.at(found.t[[before[0], rows[0]]])[:, columns]
+            if (step - np.ptp(expected, axis=0) > 3 * np.max(self.tolerance)).any():
+                yield Cause.JUMP, f"{subject} jumps by {step.max():.3g}"
+            is_still = ((wrong[rows] == wrong[before]) & (wrong[rows] == wrong[after])).all(axis=1)
+            if len(rows) > 2 and is_still.sum() >= _FROZEN_SHARE * (len(rows) - 2):
+                yield Cause.FROZEN, f"{subject} is frozen for {seconds:.2f} s"
+
+    def _successful(
+        self, found: Signal, rows: NDArray[np.intp], columns: list[int], repairs: Repairs
+    ) -> Iterator[Repair]:
+        """Yield the repairs that remove most of the error in these columns, not just at `rows`."""
+        tried = np.union1d(_spread(rows), _spread(np.arange(len(found.t))))
         some = found.rows(tried)
-        given = some.values, self.signal.at(some.t), columns, found.names
+        expected = self.signal.at(some.t)
+        given = some.values, expected, columns, found.names
         backwards = Repair(Cause.BACKWARDS, "its rows run backwards", found.values[::-1][tried])
-        # A joint that rests with the wrong sign is not frozen, so conventions come first.
+        error = np.abs(some.values - expected)[:, columns].mean()
+        # Any value looks like a multiple of one that is about zero.
+        has_a_scale = np.abs(expected[:, columns]).max() > 4 * np.min(self.tolerance)
         for repair in chain(
             repairs(tried), convention_repairs(*given), fitted_repairs(*given), [backwards]
         ):
-            mended = replace(some, values=repair.values)
-            if np.isfinite(mended.values).all() and not self.excess(mended).any():
-                yield repair.cause, repair.words
-        step = np.abs(wrong[rows[0]] - wrong[before[0]])
-        expected = self.signal.at(found.t[[before[0], rows[0]]])[:, columns]
-        if (step - np.ptp(expected, axis=0) > 3 * np.max(self.tolerance)).any():
-            yield Cause.JUMP, f"{subject} jumps by {step.max():.3g}"
-        if is_frozen:
-            yield Cause.FROZEN, f"{subject} is frozen for {seconds:.2f} s"
+            is_better = np.abs(repair.values - expected)[:, columns].mean() < error / 4
+            if is_better and (has_a_scale or repair.cause not in _SCALINGS):
+                left = self.excess(replace(some, values=repair.values))[:, columns]
+                if left.any(axis=1).mean() <= 0.1:
+                    yield repair
 
 
 def _spread(rows: NDArray[np.intp]) -> NDArray[np.intp]:

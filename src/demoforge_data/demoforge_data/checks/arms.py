@@ -1,42 +1,31 @@
 """Decides which of an arm's streams is wrong, from those that disagree."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 import numpy as np
 
 from demoforge_data.checks import joints as plausible
 from demoforge_data.checks.agreement import Mismatch, Reference, Signal
-from demoforge_data.checks.causes import Cause
+from demoforge_data.checks.causes import CONVENTIONS, Cause
 from demoforge_data.checks.findings import Issue, Skipped
+from demoforge_data.checks.freezes import frozen_streams
 from demoforge_data.checks.witnesses import ArmWitnesses
 from demoforge_data.take.vectors.layout import STATE
 
 STATE_WORDS = "the simulator's state"
 
-# Neither lag nor contact gives these, so they count however small they are.
-_CONVENTIONS = (
-    *(Cause.DEGREES, Cause.MILLIMETRES, Cause.SIGN, Cause.ORDER, Cause.WRAP),
-    *(Cause.WXYZ, Cause.FRAME, Cause.BACKWARDS),
-)
 _STOPPED = (Cause.FROZEN, Cause.ZERO)
 _FARTHEST_TOOL_M = 50
 
 
 def check_arm(arm: ArmWitnesses) -> Iterator[Issue | Skipped]:
     yield from _skipped(arm)
-    if arm.joints_by_state:
-        found = list(_by_state(arm))
-    else:
-        found = list(_by_kinematics(arm))
-    blamed = {issue.stream for issue in found}
-    if arm.joints and not arm.joints_by_state and arm.group("joints") not in blamed:
-        # A wrong tool pose does not excuse the joints, but a jump in them explains it.
-        if issue := _implausible(arm, "joints", arm.joints):
-            found = [each for each in found if each.cause] + [issue]
-    blamed = {issue.stream for issue in found}
+    found = list(_by_state(arm) if arm.joints_by_state else _without_state(arm))
     yield from found
-    yield from _command(arm, arm.group("joints") in blamed)
+    blamed = {group for each in found if isinstance(each, Issue) for group in each.streams}
+    if arm.group("command") not in blamed:
+        yield from _command(arm, joints_are_wrong=arm.group("joints") in blamed)
     if not blamed:
         yield from _velocities(arm)
     if arm.group("tcp") not in blamed:
@@ -72,13 +61,15 @@ def _skipped(arm: ArmWitnesses) -> Iterator[Skipped]:
 
 
 def _by_state(arm: ArmWitnesses) -> Iterator[Issue]:
-    assert arm.joints and arm.state and arm.joints_by_state
+    if not (arm.joints and arm.state and arm.joints_by_state):
+        return
     mismatch, tool = arm.joints_by_state.mismatch, arm.tool_by_joints
-    if mismatch and tool and not tool.mismatch and mismatch.cause not in (*_STOPPED, Cause.WRAP):
-        # The tool's poses side with the joints.
-        if wrong := arm.exact(arm.joints).mismatch(arm.state[0]):
-            yield mismatch_issue(wrong, "sim_state", STATE.name, arm.group("joints"))
-            return
+    # A tool's pose cannot tell a whole turn, and a driver may freeze it with the joints.
+    can_tell = mismatch and mismatch.cause not in (*_STOPPED, Cause.WRAP)
+    sides_with_joints = can_tell and tool and not tool.mismatch
+    if sides_with_joints and (wrong := arm.exact(arm.joints).mismatch(arm.state[0])):
+        yield mismatch_issue(wrong, "sim_state", STATE.name, arm.group("joints"))
+        return
     if mismatch:
         yield mismatch_issue(mismatch, "sim_state", arm.group("joints"), STATE_WORDS)
         tool = arm.tool_by(arm.state[0])
@@ -86,22 +77,33 @@ def _by_state(arm: ArmWitnesses) -> Iterator[Issue]:
         yield mismatch_issue(tool.mismatch, "kinematics", arm.group("tcp"), "the joints' pose")
 
 
+def _without_state(arm: ArmWitnesses) -> Sequence[Issue | Skipped]:
+    """Give the finding of the most telling test, since one fault trips several."""
+    found = list(_by_kinematics(arm) if arm.tool_by_joints else _far_tool(arm))
+    if any(isinstance(each, Issue) and each.cause in CONVENTIONS for each in found):
+        return found
+    # A stream that is only late seems frozen while the others move.
+    is_shifted = arm.tool_by_joints and arm.tool_by_joints.late_s
+    frozen = () if is_shifted else frozen_streams(arm)
+    for stream, mismatch in frozen:
+        return [mismatch_issue(mismatch, "kinematics", arm.group(stream))]
+    implausible = arm.joints and _implausible(arm, "joints", arm.joints)
+    is_named = any(isinstance(each, Issue) and each.cause for each in found)
+    return [implausible] if implausible and not is_named else found
+
+
 def _by_kinematics(arm: ArmWitnesses) -> Iterator[Issue | Skipped]:
-    if not arm.tool_by_joints:
-        yield from _without_a_model(arm)
     if not (arm.tool_by_joints and (mismatch := arm.tool_by_joints.mismatch)):
         return
     joints, tcp = arm.group("joints"), arm.group("tcp")
     tracking = arm.tracking(of_joints=True)
-    if tracking and (tracking.cause in _CONVENTIONS or (tracking.cause and not mismatch.cause)):
+    if tracking and (tracking.cause in CONVENTIONS or (tracking.cause and not mismatch.cause)):
         yield mismatch_issue(tracking, "kinematics", joints, f"{arm.group('command')} and {tcp}")
-    elif mismatch.cause in (*_CONVENTIONS, *_STOPPED):
+    elif mismatch.cause in (*CONVENTIONS, *_STOPPED):
         yield mismatch_issue(mismatch, "kinematics", tcp, "the joints' pose")
     elif wrong := arm.joints_by_tool(mismatch):
         issue = mismatch_issue(wrong, "kinematics", joints, tcp)
         yield replace(issue, also=(arm.group("command"),) if arm.command and not tracking else ())
-    elif frozen := _frozen_joints(arm):
-        yield mismatch_issue(frozen, "kinematics", joints)
     elif _is_trusted(arm, mismatch):
         yield mismatch_issue(mismatch, "kinematics", tcp, "the joints' pose")
     else:
@@ -111,32 +113,14 @@ def _by_kinematics(arm: ArmWitnesses) -> Iterator[Issue | Skipped]:
 def _is_trusted(arm: ArmWitnesses, mismatch: Mismatch) -> bool:
     """Whether a mismatch is the take's fault. A guessed model that never fits is the wrong one."""
     is_guessed = arm.model is not None and arm.model.is_guessed
-    return not is_guessed or mismatch.share < 0.3 or mismatch.cause in (*_CONVENTIONS, *_STOPPED)
+    return not is_guessed or mismatch.share < 0.3 or mismatch.cause in (*CONVENTIONS, *_STOPPED)
 
 
-def _without_a_model(arm: ArmWitnesses) -> Iterator[Issue]:
+def _far_tool(arm: ArmWitnesses) -> Iterator[Issue]:
     if arm.tcp and (reach := np.abs(arm.tcp.values[:, :3]).max(axis=1).min()) > _FARTHEST_TOOL_M:
         words = f"the tool is never within {reach:.0f} of its base: it looks like millimetres"
         far = Mismatch(Cause.MILLIMETRES, words, float(arm.tcp.t[0]), float(reach), 1.0)
         yield mismatch_issue(far, "kinematics", arm.group("tcp"))
-    elif frozen := _frozen_joints(arm):
-        yield mismatch_issue(frozen, "kinematics", arm.group("joints"))
-
-
-def _frozen_joints(arm: ArmWitnesses) -> Mismatch | None:
-    """Find where no joint changes at all while the tool moves, which needs no model."""
-    if not (arm.joints and arm.tcp) or arm.meta.tool_frame == "world":
-        return None
-    t, slack_s = arm.joints.t, arm.limits.max_lateness_s
-    starts = np.flatnonzero(np.r_[True, np.diff(arm.joints.values, axis=0).any(axis=1)])
-    start_s, end_s = t[starts], t[np.r_[starts[1:], len(t)] - 1]
-    tool = Signal(arm.tcp.t, arm.tcp.values[:, :3])
-    moved = np.linalg.norm(tool.at(end_s - slack_s) - tool.at(start_s + slack_s), axis=1)
-    moved = np.where(end_s - start_s > 2 * slack_s, moved, 0)
-    if moved[run := moved.argmax()] <= 3 * arm.limits.tool_tolerance_m:
-        return None
-    words = f"it is frozen for {end_s[run] - start_s[run]:.2f} s while the tool moves"
-    return Mismatch(Cause.FROZEN, words, float(start_s[run]), float(moved[run]), 0.0)
 
 
 def _implausible(arm: ArmWitnesses, stream: str, signal: Signal) -> Issue | None:
@@ -146,13 +130,15 @@ def _implausible(arm: ArmWitnesses, stream: str, signal: Signal) -> Issue | None
         return mismatch_issue(degrees, "joint_limits", group)
     may_step = stream == "command" and (arm.checked.is_imported or arm.checked.take.meta.simulated)
     driven = signal.rows(arm.is_driven(signal.t)) if stream == "command" else signal
-    if jump := plausible.jump(driven, arm.limits.max_joint_speed, may_step):
+    if jump := plausible.jump(
+        driven, arm.limits.max_joint_speed, may_step, not arm.checked.is_imported
+    ):
         return mismatch_issue(jump, "jumps", group)
     # A command may ask for more than the arm can do.
-    if model and is_known and stream == "joints":
-        if beyond := plausible.beyond_limits(signal, model.kinematics.chain):
-            return mismatch_issue(beyond, "joint_limits", group)
-    return None
+    if not (model and is_known and stream == "joints"):
+        return None
+    beyond = plausible.beyond_limits(signal, model.kinematics.chain)
+    return mismatch_issue(beyond, "joint_limits", group) if beyond else None
 
 
 def _command(arm: ArmWitnesses, joints_are_wrong: bool) -> Iterator[Issue]:
@@ -165,7 +151,7 @@ def _command(arm: ArmWitnesses, joints_are_wrong: bool) -> Iterator[Issue]:
         return
     mismatch = None if joints_are_wrong else arm.tracking(of_joints=False)
     implausible = _implausible(arm, "command", arm.command)
-    if mismatch and mismatch.cause in (*_CONVENTIONS, Cause.ZERO):
+    if mismatch and mismatch.cause in (*CONVENTIONS, Cause.ZERO):
         yield mismatch_issue(mismatch, "tracking", group, arm.group("joints"))
     elif implausible:
         yield implausible
@@ -210,5 +196,5 @@ def _velocities(arm: ArmWitnesses) -> Iterator[Issue]:
 
 def _target(arm: ArmWitnesses) -> Iterator[Issue]:
     mismatch = arm.target_by_tool and arm.target_by_tool.mismatch
-    if mismatch and mismatch.cause in _CONVENTIONS and mismatch.share > 0.5:
+    if mismatch and mismatch.cause in CONVENTIONS and mismatch.share > 0.5:
         yield mismatch_issue(mismatch, "kinematics", arm.group("target"), arm.group("tcp"))

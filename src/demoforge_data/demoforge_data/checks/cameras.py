@@ -2,8 +2,8 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from itertools import combinations
+from dataclasses import dataclass, replace
+from itertools import combinations, permutations
 from typing import Self
 
 import numpy as np
@@ -18,15 +18,15 @@ from demoforge_data.checks.images import CODEC_NOISE, FrameSample
 _REFERENCE_TAKES = 15
 # One likeness is clearly better than another if it leaves this share of the difference.
 _CLEARLY = 0.4
-_FLIPS = {"upside down": (0,), "mirrored": (1,), "turned by half a turn": (0, 1)}
+_FLIPS = {"upside down": (0,), "turned by half a turn": (0, 1)}
 
 
 @dataclass(frozen=True, slots=True)
 class VideoTraits:
     stream: str
     digest: int
-    start: NDArray[np.float32]
-    """Its first image, very small, with a mean of 0 and a length of 1."""
+    look: NDArray[np.float32]
+    """Its mean image, very small, with a mean of 0 and a length of 1."""
     changing: float
     """The share of its pixels that ever change."""
     correlations: dict[str, float]
@@ -35,7 +35,7 @@ class VideoTraits:
     @classmethod
     def of(cls, stream: str, samples: Sequence[FrameSample], by_arm: dict[str, float]) -> Self:
         images = np.array([image for _, image in samples])
-        small = images[0].reshape(12, 4, 16, 4).mean(axis=(1, 3), dtype=np.float32)
+        small = images.reshape(-1, 12, 4, 16, 4).mean(axis=(0, 2, 4), dtype=np.float32)
         small -= small.mean()
         changing = float(np.mean(np.ptp(images, axis=0) > CODEC_NOISE))
         digest = xxhash.xxh3_64_intdigest(images.data)
@@ -70,8 +70,7 @@ def swapped_mounts(checked: CheckedTake, videos: Mapping[str, VideoTraits]) -> I
         one, other = sorted(pair, key=lambda name: bool(mounts[name]))
         first, second = videos[one], videos[other]
         if not mounts[one] and mounts[other] in second.correlations:
-            # All of the image moves only if the camera does.
-            if first.changing > 0.8 and second.changing < 0.7 * first.changing:
+            if _only_first_moves(first, second):
                 yield _swapped(first, second, f"{one} is fixed, yet moves as if on the arm")
         elif mounts[one] != mounts[other] and all(
             video.correlations.get(theirs, 0) > video.correlations.get(own, 1) + 0.25
@@ -90,38 +89,48 @@ def unlike_other_takes(takes: Mapping[str, dict[str, VideoTraits]]) -> Iterator[
         if videos:
             rigs[tuple(sorted(videos))][name] = videos
     for cameras, alike in rigs.items():
-        starts = {name: np.array([v[c].start for c in cameras]) for name, v in alike.items()}
-        usual = _most_typical(starts)
-        for name, videos in alike.items():
-            ordered = [videos[camera] for camera in cameras]
-            for issue in _unlike(ordered, starts[name], starts[usual], usual):
-                yield name, issue
+        looks = {name: np.array([v[c].look for c in cameras]) for name, v in alike.items()}
+        usual = _most_typical(looks)
+        ordered = {name: [videos[camera] for camera in cameras] for name, videos in alike.items()}
+        unlike = [1 - np.sum(each * looks[usual], axis=(1, 2)) for each in looks.values()]
+        for name, its in ordered.items():
+            yield from ((name, issue) for issue in _swaps(its, ordered[usual], usual))
+        for place, spread in enumerate(np.median(unlike, axis=0)) if len(alike) >= 3 else ():
+            for name, its in ordered.items():
+                if how := _flip(its[place], ordered[usual][place], spread):
+                    message = f"it looks {how}, beside that of {usual}"
+                    issue = Issue(message, its[place].stream, check="flipped_video")
+                    yield name, replace(issue, cause=Cause.FLIPPED_IMAGE)
         yield from _copies(alike)
 
 
-def _most_typical(starts: Mapping[str, Array]) -> str:
-    names = list(starts)[:: len(starts) // _REFERENCE_TAKES + 1]
-    flat = np.array([starts[name].ravel() for name in names])
+def _most_typical(looks: Mapping[str, Array]) -> str:
+    names = list(looks)[:: len(looks) // _REFERENCE_TAKES + 1]
+    flat = np.array([looks[name].ravel() for name in names])
     # Rounded, so that the first of two takes stands.
     return names[int((flat @ flat.T).sum(axis=1).round(3).argmax())]
 
 
-def _unlike(
-    videos: Sequence[VideoTraits], starts: Array, usual: Array, usual_name: str
+def _swaps(
+    videos: Sequence[VideoTraits], usual: Sequence[VideoTraits], usual_name: str
 ) -> Iterator[Issue]:
-    unlike = 1 - np.einsum("aij,bij->ab", starts, usual)
-    for a, b in combinations(range(len(videos)), 2):
-        as_named = min(unlike[a, a], unlike[b, b])
-        if as_named > 0.3 and max(unlike[a, b], unlike[b, a]) < _CLEARLY * as_named:
-            yield _swapped(videos[a], videos[b], f"each shows what the other does in {usual_name}")
-    for a, video in enumerate(videos):
-        flips = {
-            how: 1 - np.sum(np.flip(starts[a], axes) * usual[a]) for how, axes in _FLIPS.items()
-        }
-        how = min(flips, key=flips.__getitem__)
-        if unlike[a, a] > 0.3 and flips[how] < min(_CLEARLY * unlike[a, a], 0.2):
-            message = f"it looks {how}, beside that of {usual_name}"
-            yield Issue(message, video.stream, check="flipped_video", cause=Cause.FLIPPED_IMAGE)
+    unlike = np.array([[1 - np.sum(ours.look * u.look) for u in usual] for ours in videos])
+    for a, b in permutations(range(len(videos)), 2):
+        as_named, crossed = unlike[a, a] + unlike[b, b], unlike[a, b] + unlike[b, a]
+        looks_it = a < b and as_named > 0.6 and crossed < _CLEARLY * as_named
+        moves_so = _only_first_moves(videos[a], videos[b]) and _only_first_moves(usual[b], usual[a])
+        if looks_it or (moves_so and crossed < as_named):
+            first, second = (videos[n] for n in sorted((a, b)))
+            yield _swapped(first, second, f"each shows what the other does in {usual_name}")
+
+
+def _flip(video: VideoTraits, usual: VideoTraits, spread: float) -> str:
+    """Say how a video must be flipped to be as like the usual one as the others are, if at all."""
+    unlike = 1 - np.sum(video.look * usual.look)
+    flips = {how: 1 - np.sum(np.flip(video.look, a) * usual.look) for how, a in _FLIPS.items()}
+    how = min(flips, key=flips.__getitem__)
+    is_apart = unlike > max(0.4, 3 * spread)
+    return how if is_apart and flips[how] < min(_CLEARLY * unlike, 2 * spread + 0.1) else ""
 
 
 def _copies(takes: Mapping[str, dict[str, VideoTraits]]) -> Iterator[tuple[str, Issue]]:
@@ -136,6 +145,11 @@ def _copies(takes: Mapping[str, dict[str, VideoTraits]]) -> Iterator[tuple[str, 
             if name != owner and best > max(correlation + 1e-4, 0.3):
                 message = f"it is the same video as in {owner}, so one is a copy"
                 yield name, Issue(message, video.stream, check="same_video", cause=Cause.COPY)
+
+
+def _only_first_moves(first: VideoTraits, second: VideoTraits) -> bool:
+    """Tell a moving camera from a fixed one: only the first changes nearly all of its image."""
+    return first.changing > 0.8 and second.changing < 0.7 * first.changing
 
 
 def _swapped(first: VideoTraits, second: VideoTraits, why: str) -> Issue:

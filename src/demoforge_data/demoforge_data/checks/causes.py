@@ -35,6 +35,13 @@ class Cause(StrEnum):
     CHANGED = "changed"
 
 
+CONVENTIONS = (
+    *(Cause.DEGREES, Cause.MILLIMETRES, Cause.SIGN, Cause.ORDER, Cause.WRAP, Cause.WXYZ),
+    *(Cause.FRAME, Cause.BACKWARDS, Cause.INVERTED, Cause.GRIPPER_RANGE),
+)
+"""Neither lag nor contact gives these, so they count however small they are."""
+
+
 @dataclass(frozen=True)
 class Repair:
     """What a stream's values would be without one cause. If those are right, it is the cause."""

@@ -17,21 +17,25 @@ _IN_ITS_STREAM = {
     "non_finite": (*_TIMING, "time_backwards", "quaternions"),
     "time_backwards": _TIMING,
     "unequal_columns": ("declared_counts", "gaps", "video_frames"),
-    **dict.fromkeys(_SHIFTS, ("gaps",)),
+    **dict.fromkeys(_SHIFTS, ("gaps", "kinematics", "tracking")),
     "gaps": ("declared_counts", "wrong_rate", "video_rate", "video_frames", "jumps", *_PICTURES),
     "wrong_rate": ("declared_counts",),
     "declared_counts": ("video_frames",),
-    **dict.fromkeys(("video_frames", "black_video", "frozen_video"), _PICTURES),
-    "same_video": ("video_motion", "swapped_cameras", "flipped_video"),
+    **dict.fromkeys(_MEANING, ()),
+    "duplicates": (),
+    **dict.fromkeys(("video_frames", "black_video"), _PICTURES),
+    "same_video": ("video_motion", "swapped_cameras", "flipped_video", "frozen_video"),
     "swapped_cameras": ("video_motion", "flipped_video", "frozen_video"),
+    "video_motion": ("flipped_video", "frozen_video"),
+    "frozen_video": ("flipped_video",),
 }
-"""By check, the checks that its fault also trips."""
+"""By check, the checks that its fault also trips. A cause stands before its consequences."""
 _IN_THE_TAKE = {
     **dict.fromkeys((*_MEANING, *_SHIFTS), ("video_motion", "unlike_peers", "idle_start")),
     "sim_state": ("video_motion", "unlike_peers", "idle_start", "stale_layout"),
-    "video_motion": ("flipped_video", "swapped_cameras"),
     "duplicates": ("same_video",),
 }
+_RANKS = {check: rank for rank, check in enumerate(_IN_ITS_STREAM)}
 # These have one cause if they begin together. Other checks' findings must also read alike.
 _BY_TIME = (
     *("gaps", "non_finite", "time_backwards", "declared_counts", "unequal_columns", "quaternions"),
@@ -45,7 +49,11 @@ _MAX_NAMED = 6
 
 
 def consolidate(found: Sequence[Issue]) -> list[Issue]:
-    causes = _joined(issue for issue in found if not any(_follows(issue, of) for of in found))
+    standing: list[Issue] = []
+    for issue in sorted(found, key=lambda issue: _RANKS.get(issue.check, len(_RANKS))):
+        if not any(_follows(issue, cause) for cause in standing):
+            standing.append(issue)
+    causes = _joined(issue for issue in found if issue in standing)
     if stall := next((i for i in causes if i.check == "gaps" and len(i.streams) >= _STALL), None):
         causes = [issue for issue in causes if issue.check not in _IN_ITS_STREAM["gaps"]]
         causes = _with_stall(causes, stall)
@@ -62,7 +70,7 @@ def _follows(issue: Issue, cause: Issue) -> bool:
 
 
 def _group(stream: str) -> str:
-    """Name the group of a stream, a column or a video. Only a group's name has no column's end."""
+    """Name the group of a video or of a column of times or quaternions. Others stay as they are."""
     if stream.endswith(VIDEO.format("")):
         return stream.removesuffix(VIDEO.format("")) + FRAMES
     group, _, last = stream.rpartition("/")
@@ -91,7 +99,7 @@ def _have_one_cause(first: Issue, second: Issue) -> bool:
     if first.check in _BY_TIME and first.time_s is not None and second.time_s is not None:
         return abs(first.time_s - second.time_s) <= _TOGETHER_S
     if first.check == "video_motion" or first.stream == second.stream:
-        return first.check in ("video_motion", "wrong_rate") or first.message == second.message
+        return first.check in (*_PICTURES, "wrong_rate") or first.message == second.message
     return first.message == second.message and first.check != "stray_files"
 
 

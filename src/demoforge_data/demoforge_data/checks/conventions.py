@@ -23,6 +23,7 @@ class _Kind(Enum):
     ORIENTATION = auto()
     TOOL_OFFSET = auto()
     GRIPPER = auto()
+    START = auto()
 
 
 _LEAST_SPREAD = {
@@ -62,6 +63,9 @@ def habits(witnesses: TakeWitnesses) -> Habits:
         if arm.joints and not (arm.joints_by_state or (by_model and not by_model.mismatch)):
             rows = _start_and_middle(arm.joints.values)
             found[arm.group("joints"), _Kind.JOINTS] = Habit(rows, tuple(arm.joints.names))
+            if arm.tcp and arm.meta.tool_frame == "base":
+                start = np.r_[arm.joints.values[0], arm.tcp.values[0, :3]]
+                found[tcp, _Kind.START] = Habit(start[None])
         signal = gripper.signals.get("command") or gripper.signals.get("position")
         if signal and not gripper.by_simulator and "trigger" not in gripper.signals:
             times = np.linspace(signal.t[0], signal.t[-1], _PROFILE_ROWS)
@@ -71,6 +75,7 @@ def habits(witnesses: TakeWitnesses) -> Habits:
 
 def unlike_peers(takes: Mapping[str, Habits]) -> Iterator[tuple[str, Issue]]:
     """Compare at least three like takes. It yields each issue with its take's name."""
+    named: set[tuple[str, str]] = set()
     for key in dict.fromkeys(key for each in takes.values() for key in each):
         (group, kind), found = key, {name: each[key] for name, each in takes.items() if key in each}
         if len(found) < 3 or len({each.rows.shape for each in found.values()}) > 1:
@@ -79,9 +84,13 @@ def unlike_peers(takes: Mapping[str, Habits]) -> Iterator[tuple[str, Issue]]:
         if kind is _Kind.ORIENTATION:
             rows = _squared(rows)
         usual = np.median(rows, axis=0)
+        if kind is _Kind.START:
+            # The medians of joints and of poses need not belong together.
+            usual = rows[np.abs(rows - usual).sum(axis=(1, 2)).argmin()]
         spread = np.maximum(np.median(np.abs(rows - usual), axis=0), _LEAST_SPREAD.get(kind, 0))
         for name, habit in found.items():
-            if odd := _odd(kind, habit, usual, spread):
+            if (name, group) not in named and (odd := _odd(kind, habit, usual, spread)):
+                named.add((name, group))
                 message = f"it is unlike the other takes': {odd[1]}"
                 yield name, Issue(message, group, 0.0, check="unlike_peers", cause=odd[0])
 
@@ -94,6 +103,10 @@ def _odd(kind: _Kind, habit: Habit, usual: Array, spread: Array) -> tuple[Cause,
         starts_opposite = rows[0, 0] > 0.9 and usual[0, 0] < 0.1
         is_used = min(np.ptp(rows), np.ptp(usual)) > 0.3
         return (Cause.INVERTED, INVERTED) if is_opposite and starts_opposite and is_used else None
+    if kind is _Kind.START:
+        joints, tool = np.abs(rows - usual)[0, :-3].max(), np.linalg.norm((rows - usual)[0, -3:])
+        words = f"the same joints put the tool {tool:.3f} m away, as if in another frame"
+        return (Cause.OFFSET, words) if tool > 0.03 + 3 * joints else None
     compared = _squared if kind is _Kind.ORIENTATION else np.asarray
     distances = np.abs(compared(rows) - usual) / spread
     if distances.max(axis=1).min() < _APART:
@@ -116,6 +129,6 @@ def _start_and_middle(values: Array) -> Array:
 
 
 def _squared(poses: Array) -> Array:
-    """Give the products of the parts of flat poses' quaternions, which are the same for q and -q."""
+    """Multiply the parts of flat poses' quaternions, which gives the same for q and -q."""
     products = poses[..., 3:, None] * poses[..., None, 3:]
     return np.asarray(products.reshape(*poses.shape[:-1], 16))

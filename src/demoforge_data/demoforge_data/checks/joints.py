@@ -4,6 +4,7 @@ import math
 
 import numpy as np
 
+from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.limits import usual_step_s
 from demoforge_data.checks.agreement import Mismatch, Signal
 from demoforge_data.checks.causes import LOOKS_LIKE_DEGREES, Cause
@@ -45,18 +46,22 @@ def in_degrees(joints: Signal) -> Mismatch | None:
     return Mismatch(Cause.DEGREES, words, float(joints.t[0]), float(reach.max()), 1.0)
 
 
-def jump(joints: Signal, max_speed: float, may_step: bool = False) -> Mismatch | None:
+def jump(joints: Signal, max_speed: float, may_step: bool, is_smooth: bool) -> Mismatch | None:
     """Find the first sudden change that is faster than `max_speed`.
 
     Args:
         may_step: Whether it may go to a new goal at once. Then only a whole turn counts, or a
             jump that the next row takes back.
+        is_smooth: Whether each row is a fresh sample. Then a step that dwarfs the others counts.
     """
     if len(joints.t) < 4:
         return None
     seconds, steps = np.diff(joints.t), np.diff(joints.values, axis=0)
     sizes = np.abs(steps)
     limits = _LEAST_JUMP + max_speed * np.maximum(seconds, usual_step_s(seconds))
+    if is_smooth and sizes.max() > 2 * _LEAST_JUMP:
+        outstanding = max(2 * _LEAST_JUMP, _SUDDEN * np.quantile(sizes.max(axis=1), 0.95))
+        limits = np.where(seconds < 2 * usual_step_s(seconds), limits.clip(0, outstanding), limits)
     if not (is_fast := sizes > limits[:, None]).any():
         return None
     padded = np.pad(sizes, ((1, 1), (0, 0)), mode="reflect")
@@ -75,14 +80,14 @@ def jump(joints: Signal, max_speed: float, may_step: bool = False) -> Mismatch |
         cause, words = Cause.WRAP, f"{words}, so it looks wrapped by a whole turn (2 pi)"
     elif not joints.values[row + 1].any():
         cause, words = Cause.ZERO, f"{words}, and every joint is zero"
-    elif row > 2 and not steps[row - 3 : row].any() and is_fast[row].sum() > 1:
+    elif row > 2 and not steps[row - 3 : row].any():
         cause, words = Cause.FROZEN, f"{words}, after being frozen"
     return Mismatch(cause, words, time_s, size, 0.0)
 
 
-def wrong_velocities(joints: Signal, velocity: np.ndarray) -> Mismatch | None:
+def wrong_velocities(joints: Signal, velocity: Array) -> Mismatch | None:
     """Find velocities that are a fixed multiple of the positions' rate of change, other than 1."""
-    # Over a tenth of a second, so that noise and jitter do not read as speed.
+    # Over long steps, so that noise and jitter do not read as speed.
     rows = np.unique(np.searchsorted(joints.t, np.linspace(joints.t[0], joints.t[-1], 40)))
     seconds = np.diff(joints.t, prepend=joints.t[0])[:, None]
     moved = np.diff(joints.values[rows], axis=0)

@@ -56,9 +56,8 @@ def arm_lateness(arm: ArmWitnesses) -> Iterator[Lateness]:
     yield Lateness(joints, joints_s, evidence)
     if arm.streams.tcp:
         yield Lateness(tcp, joints_s + tool_s, "the joints' motion")
-    if not by_servo and arm.streams.command and joints_s > arm.tracking_lag_s:
-        if arm.tracking_lag_s or joints_s > limits.max_tracking_lag_s:
-            yield Lateness(command, joints_s - arm.tracking_lag_s, "the joints' motion")
+    if not by_servo and arm.tracking_lag_s and joints_s > arm.tracking_lag_s:
+        yield Lateness(command, joints_s - arm.tracking_lag_s, "the joints' motion")
 
 
 def _follows_only_as_stamped(arm: ArmWitnesses, late_s: float) -> bool:

@@ -4,12 +4,13 @@ from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
+from numpy.typing import NDArray
 
 from demoforge_core.geometry.pose_arrays import unflatten_all
 from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.series import JointStream, VectorStream
 from demoforge_data.checks.agreement import MAX_SHIFT_S, Comparison, Mismatch, Reference, Signal
-from demoforge_data.checks.causes import Cause, joint_repairs
+from demoforge_data.checks.causes import joint_repairs
 from demoforge_data.checks.findings import CheckedTake
 from demoforge_data.checks.poses import ExpectedPoses
 from demoforge_data.checks.robots import TakeRobot
@@ -101,15 +102,20 @@ class ArmWitnesses:
 
     def joints_by_tool(self, mismatch: Mismatch) -> Mismatch | None:
         """Find the mistake in the joints without which they would give the tool's poses."""
-        assert self.joints and self.tcp
+        if not (self.joints and self.tcp):
+            return None
         rows = np.arange(0, len(self.joints.t), len(self.joints.t) // 32 + 1)
         joints, tcp = self.joints.rows(rows), self.tcp.rows(self.tcp.nearest(self.joints.t[rows]))
         found = unflatten_all(tcp.values)
+
+        def error(values: Array) -> float:
+            expected = self.tool_poses(replace(joints, values=values))
+            poses = expected.with_tool(tcp, turned=False).poses if expected else np.inf
+            return float(np.quantile(np.abs(poses - found).max(axis=(1, 2)), 0.9))
+
+        limit = min(2 * self.limits.tool_tolerance_m, error(joints.values) / 3)
         for repair in joint_repairs(joints.values, joints.names):
-            expected = self.tool_poses(replace(joints, values=repair.values))
-            assert expected
-            errors = np.abs(expected.with_tool(tcp, turned=False).poses - found).max(axis=(1, 2))
-            if np.quantile(errors, 0.9) < 2 * self.limits.tool_tolerance_m:
+            if error(repair.values) < limit:
                 return replace(mismatch, cause=repair.cause, words=repair.words)
         return None
 
@@ -122,7 +128,8 @@ class ArmWitnesses:
         if np.ptp(joints.values, axis=0).max() <= self.limits.min_motion:
             return 0.0
         lag = best_lag(command.t, command.values, joints.t, joints.values, MAX_SHIFT_S)
-        return lag.seconds if lag.is_convincing else 0.0
+        # A shift that leaves them far apart has only moved something else out of sight.
+        return lag.seconds if lag.is_convincing and lag.residual < _FREE_TRACKING else 0.0
 
     def tracking(self, of_joints: bool) -> Mismatch | None:
         """Find where the joints and the command are apart, and explain it by one of the two."""
@@ -133,13 +140,9 @@ class ArmWitnesses:
             found, expected = self.joints, self.command.later(self.tracking_lag_s)
         if not len((found := found.rows(self.is_driven(found.t))).t):
             return None
-        mismatch = Reference(expected, _FREE_TRACKING, _TRACKING_SLACK_S).mismatch(found)
-        # A command that rests is not frozen if it was the arm that left it.
-        if mismatch and mismatch.cause is Cause.FROZEN and mismatch.share < 0.02:
-            return replace(mismatch, cause=Cause.UNKNOWN, words="")
-        return mismatch
+        return Reference(expected, _FREE_TRACKING, _TRACKING_SLACK_S).mismatch(found)
 
-    def is_driven(self, times: Array) -> np.ndarray:
+    def is_driven(self, times: Array) -> NDArray[np.bool_]:
         """Tell when the arm had to follow its command. A disengaged one may be moved by hand."""
         control = self.streams.control
         if not control or self.unusable("control") or not control.engaged.any():

@@ -1,0 +1,57 @@
+"""Finds a stream that does not change at all while another shows motion. It needs no model."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from demoforge_data.checks.agreement import Mismatch, Signal
+from demoforge_data.checks.causes import Cause
+from demoforge_data.checks.witnesses import ArmWitnesses
+
+
+def frozen_streams(arm: ArmWitnesses) -> Iterator[tuple[str, Mismatch]]:
+    """Yield the name of each of an arm's streams that is frozen."""
+    joints, limits, slack_s = arm.joints, arm.limits, arm.limits.max_lateness_s
+    if not joints or not arm.streams.joints:
+        return
+    if arm.tcp and arm.meta.tool_frame == "base":
+        place, poses = Signal(arm.tcp.t, arm.tcp.values[:, :3]), Signal(arm.tcp.t, arm.tcp.values)
+        if found := _frozen(joints, place, slack_s, 1.5 * limits.tool_tolerance_m, "the tool"):
+            yield "joints", found
+        if found := _frozen(poses, joints, slack_s, limits.min_motion, "the arm"):
+            yield "tcp", found
+    effort = arm.streams.joints.effort
+    if not arm.command or arm.checked.is_imported or arm.checked.take.meta.simulated:
+        return
+    # An arm that something blocks stands still too, but its efforts then grow.
+    if effort is not None and np.ptp(effort, axis=0).any():
+        readings = Signal(joints.t, np.hstack([joints.values, effort]))
+        command = arm.command.later(arm.tracking_lag_s)
+        if found := _frozen(readings, command, slack_s, 2 * limits.min_motion, "its command"):
+            yield "joints", found
+    driven = arm.command.rows(arm.is_driven(arm.command.t))
+    if len(driven.t) == len(arm.command.t) and driven.values.shape[1] == joints.values.shape[1]:
+        # An arm goes on towards a command that has stopped, but never away from it.
+        error = np.abs(joints.at(driven.t) - driven.values).max(axis=1, keepdims=True)
+        drift = Signal(driven.t, error)
+        if found := _frozen(driven, drift, slack_s, 2 * limits.min_motion, "the arm", rising=True):
+            yield "command", found
+
+
+def _frozen(
+    still: Signal, moving: Signal, slack_s: float, least: float, what: str, rising: bool = False
+) -> Mismatch | None:
+    """Find the stretch of equal rows in which `moving` changes most, or if `rising` grows most."""
+    starts = np.flatnonzero(np.r_[True, np.diff(still.values, axis=0).any(axis=1)])
+    start_s, end_s = still.t[starts], still.t[np.r_[starts[1:], len(still.t)] - 1]
+    worst = None
+    for run in np.flatnonzero(end_s - start_s > 2 * slack_s):
+        first, last = np.searchsorted(moving.t, [start_s[run] + slack_s, end_s[run] - slack_s])
+        values = moving.values[first:last]
+        change = values - (np.minimum.accumulate(values) if rising else values[:1])
+        if (size := float(np.abs(change).max(initial=0))) > (worst.size if worst else least):
+            cause = Cause.FROZEN if still.values[starts[run]].any() else Cause.ZERO
+            state = "frozen" if cause is Cause.FROZEN else "all zero"
+            words = f"it is {state} for {end_s[run] - start_s[run]:.2f} s while {what} moves"
+            worst = Mismatch(cause, words, float(start_s[run]), size, 0.0)
+    return worst
