@@ -165,7 +165,7 @@ def test_a_later_mapping_corrects_an_earlier_one_that_clipped_the_gripper():
     ("scale", "arm", "reason"),
     [
         (57.3, {"joints": {"unit": "rad"}}, "looks like degrees"),
-        (1, {"joints": {"unit": "deg"}}, "look like radians"),
+        (1, {"joints": {"unit": "deg", "offset": 0.2}}, "look like radians"),
         (57.3, {"gripper": {"open": 0, "closed": 1}}, "runs from 2 to 40"),
         (57.3, DEGREES | {"gripper_command": {"open": 2, "closed": 40}}, "Swap the ends"),
         (1, {"joints": "rad", "command": {"unit": "rad", "offset": 1}}, "no joint target"),

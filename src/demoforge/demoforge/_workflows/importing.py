@@ -14,8 +14,6 @@ from demoforge_core.config.base import as_name
 from demoforge_data.dataset.catalog import new_path
 from demoforge_data.dataset.destination import DatasetOutput
 from demoforge_data.dataset.reader import DatasetReader
-from demoforge_data.dataset.unknown_units import proposed_mapping, unknown_by_take
-from demoforge_data.take.units.unknown import all_unknown
 from demoforge_data.video.h264 import Size
 from demoforge_formats.base import ReadOptions
 from demoforge_formats.imports.copy import first_task, import_takes
@@ -91,8 +89,6 @@ def import_dataset(
     output = DatasetOutput(path, force, sources=inputs)
     advance = ProgressReporter(progress).counter("importing", len(opened.take_names()))
     imported = import_takes(opened, output, task, advance, video)
-    dataset = DatasetReader(path)
-    unknown = unknown_by_take(dataset, imported.takes)
     return ImportResult(
         path,
         opened.format,
@@ -100,6 +96,6 @@ def import_dataset(
         imported.unreadable,
         opened.issues(),
         opened.warnings(),
-        all_unknown(unknown.values()),
-        proposed_mapping(dataset, list(unknown)),
+        imported.units.unknown,
+        imported.units.proposal(),
     )

@@ -3,36 +3,34 @@
 import os
 from collections.abc import Sequence
 from contextlib import suppress
-from dataclasses import dataclass
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.foreign import TakeSource
 from demoforge_data.dataset.metadata import TakeSummary
 from demoforge_data.dataset.reader import DatasetReader
-from demoforge_data.dataset.unknown_units import proposed_mapping, unknown_by_take
+from demoforge_data.dataset.unknown_units import unknown_by_take
 from demoforge_data.take.contents import Take
 from demoforge_data.take.units.mapping import MappingError
-from demoforge_data.take.units.proposal import evenly_spaced, propose_mapping
-from demoforge_data.take.units.unknown import all_unknown, unknown_values
-
-
-@dataclass(frozen=True)
-class UnitsSurvey:
-    unknown: list[str]
-    mapping: str
-    """A proposal, as YAML. It is empty if there is nothing to state."""
+from demoforge_data.take.units.proposal import evenly_spaced
+from demoforge_data.take.units.survey import UnitsSurvey
+from demoforge_data.take.units.unknown import all_unknown
 
 
 def survey_units(dataset: DatasetReader, takes: Sequence[TakeSummary]) -> UnitsSurvey:
+    """Survey a dataset's imported takes. Only those that a proposal needs are read whole."""
     unknown = unknown_by_take(dataset, [take.name for take in takes if take.source == "imported"])
-    return UnitsSurvey(all_unknown(unknown.values()), proposed_mapping(dataset, list(unknown)))
+    survey = UnitsSurvey(list(unknown))
+    survey.unknown = all_unknown(unknown.values())
+    for name in evenly_spaced(list(unknown)):
+        with suppress(DemoforgeError):
+            survey.add(name, dataset.read(name, lean=True))
+    return survey
 
 
 def summarise_foreign(source: TakeSource) -> tuple[list[TakeSummary], list[str], UnitsSurvey]:
     """Read each demonstration. Return a summary of each, all their streams, and their units."""
-    takes, streams, unknown, sample = [], set(), [], []
-    sampled = set(evenly_spaced(source.take_names()))
+    takes, streams, units = [], set(), UnitsSurvey(source.take_names())
     for name in source.take_names():
         try:
             take = source.read(name)
@@ -43,10 +41,8 @@ def summarise_foreign(source: TakeSource) -> tuple[list[TakeSummary], list[str],
         else:
             takes.append(TakeSummary.of(name, take.meta))
             streams.update(_streams(take))
-            unknown.append(unknown_values(take.meta))
-            if unknown[-1] and name in sampled:
-                sample.append(take)
-    return takes, sorted(streams), UnitsSurvey(all_unknown(unknown), propose_mapping(sample))
+            units.add(name, take)
+    return takes, sorted(streams), units
 
 
 def count_takes(takes: Sequence[TakeSummary]) -> dict[str, int]:

@@ -26,12 +26,20 @@ from demoforge_data.features.signals import (
     period_s,
 )
 from demoforge_data.take.contents import Take
+from demoforge_data.take.object_joints import OBJECT_JOINTS
 from demoforge_data.take.source_record import SourceArray
 from demoforge_data.take.units.conversion import quantities
 from demoforge_data.take.units.stated import OURS
 from demoforge_data.take.units.unknown import require_known
+from demoforge_data.take.variables import VARIABLES
 
 _SLOW = 1.05
+_FIXES = {
+    "recorded action": "ask for one that all have with --action",
+    "rate": "give rate_hz in a --config file",
+    "unknown values": "say what they mean with `dataset import DATASET --mapping FILE`",
+    "tool poses' frame": "give base_pose with `dataset import DATASET --mapping FILE`",
+}
 
 
 @dataclass(frozen=True)
@@ -91,7 +99,8 @@ class ExportPlan:
         views = _views(videos, settings)
         wanted = settings.extra
         if wanted is None:
-            wanted = (OBJECTS,) if take.objects and not views else ()
+            of_scene = [name for name in (OBJECT_JOINTS, VARIABLES) if name in take.channels]
+            wanted = (OBJECTS, *of_scene) if take.objects and not views else ()
         extra = {name: extra_columns(take, name) for name in wanted}
         for name, columns in extra.items():
             if not columns:
@@ -115,10 +124,11 @@ class ExportPlan:
         first, this = self._outline(), other._outline()
         for what in first:
             if first[what] != this.get(what):
+                fix = _FIXES.get(what, "say what to export in a --config file")
                 raise DemoforgeError(
                     f"it differs from the first take in its {what}: {this.get(what) or 'none'}, "
                     f"against {first[what] or 'none'}. Choose takes that are alike with --take, "
-                    "or say what to export with --action or in a --config file."
+                    f"or {fix}."
                 )
 
     def _outline(self) -> dict[str, str]:

@@ -82,15 +82,15 @@ class Marks(Record):
             return replace(stored, meta=meta)
         start_s, end_s = self.window(stored.meta.duration_s)
         tables, arrays = {}, meta.source_record.arrays if meta.source_record else {}
-        # A row that follows its step's action belongs to that step.
+        # A row that follows its step's action stays with that step.
         leads_s = {CHANNELS + name: array.lead_s for name, array in arrays.items()}
         for name, columns in stored.even().tables.items():
             if name in self.shifts_s:
                 columns = columns | {TIME: columns[TIME] + self.shifts_s[name]}
                 # Nothing says whether the stamps were as late as the rows.
                 columns.pop(STAMP, None)
-            t = columns[TIME] - leads_s.get(name, 0)
-            kept = (t >= start_s - _ROUNDING_S) & (t <= end_s + _ROUNDING_S)
+            t = columns[TIME]
+            kept = (t >= start_s - _ROUNDING_S) & (t <= end_s + leads_s.get(name, 0) + _ROUNDING_S)
             tables[name] = {column: values[kept] for column, values in columns.items()}
         if start_s:
             stored = replace(stored, initial_integration=None, initial_servo=None)

@@ -14,6 +14,7 @@ from demoforge_data.files.durable import DiskFullError
 from demoforge_data.take.annotations import Annotation
 from demoforge_data.take.contents import Take
 from demoforge_data.take.units.mapping import MappingError
+from demoforge_data.take.units.survey import UnitsSurvey
 from demoforge_data.take.writer import save_take
 
 _MAX_REASONS = 5
@@ -26,6 +27,7 @@ class ImportedTakes:
     takes: list[str] = field(default_factory=list)
     unreadable: dict[str, str] = field(default_factory=dict)
     """Why, by the name that each has in the source."""
+    units: UnitsSurvey = field(default_factory=UnitsSurvey)
 
 
 def import_takes(
@@ -36,7 +38,7 @@ def import_takes(
     video: bool = True,
 ) -> ImportedTakes:
     """Copy each demonstration that can be read. If none can, nothing is left behind."""
-    result = ImportedTakes()
+    result = ImportedTakes(units=UnitsSurvey(source.take_names()))
     provenance = {"format": source.format, "source": source.path.resolve().name}
     with output.owned(task, "imported", provenance={**provenance, **source.provenance()}) as owner:
         keep_credits(source.path, owner.dataset.path)
@@ -63,6 +65,7 @@ def import_takes(
                     annotation.write(owner.dataset.annotation_file(folder.name))
                 owner.note_in_bulk(owner.dataset.summary(folder.name))
                 result.takes.append(folder.name)
+                result.units.add(name, take)
             advance()
         if not result.takes:
             owner.withdraw()

@@ -11,11 +11,11 @@ from demoforge._cli.output import print_json, print_table
 from demoforge_core.text import plain
 
 if TYPE_CHECKING:
-    from demoforge._workflows.survey import UnitsSurvey
     from demoforge_data.dataset.foreign import TakeSource
     from demoforge_data.dataset.metadata import TakeSummary
     from demoforge_data.dataset.reader import DatasetReader
     from demoforge_data.dataset.synthetic_images import SyntheticTree
+    from demoforge_data.take.units.survey import UnitsSurvey
 
 _HEADLINE = ("name", "created", "kind", "status", "task")
 
@@ -66,7 +66,7 @@ def _inspect_dataset(found: "DatasetReader", json: bool) -> None:
     _print_totals(counts, totals)
     _print_lines({"unknown": units.unknown})
     print_takes(takes)
-    _print_proposal(units.mapping)
+    _print_proposal(units.proposal())
 
 
 def _inspect_tree(tree: "SyntheticTree", json: bool) -> None:
@@ -125,12 +125,12 @@ def _inspect_foreign(source: "TakeSource", download: dict[str, object], json: bo
     if proposal:
         _print_proposal(yaml.safe_dump(proposal, sort_keys=False, default_flow_style=None))
     else:
-        _print_proposal(units.mapping)
+        _print_proposal(units.proposal())
 
 
 def _units(units: "UnitsSurvey") -> dict[str, object]:
-    proposal = {"mapping": yaml.safe_load(units.mapping)} if units.mapping else {}
-    return {"unknown": units.unknown} | proposal
+    proposal = yaml.safe_load(units.proposal())
+    return {"unknown": units.unknown} | ({"mapping": proposal} if proposal else {})
 
 
 def _print_proposal(text: str) -> None:

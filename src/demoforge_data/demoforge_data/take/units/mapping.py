@@ -58,7 +58,8 @@ class ArmUnitMapping(ArmUnits):
             topic = value.get("topic") if isinstance(value, dict) else value
             if isinstance(topic, str) and topic.startswith("/"):
                 raise ValueError(f"{key} names the topic {topic}, and the source is not a bag.")
-        return data
+        # An arm may have only comments under it.
+        return {} if data is None else data
 
     @model_validator(mode="after")
     def _is_possible(self) -> Self:

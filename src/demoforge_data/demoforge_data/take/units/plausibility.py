@@ -8,10 +8,10 @@ import numpy as np
 from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.series import Stream
 from demoforge_data.take.contents import Take
-from demoforge_data.take.units.conversion import closure, quantities
+from demoforge_data.take.units.conversion import closure, quantities, unconverted
 from demoforge_data.take.units.mapping import MappingError, UnitMapping
 from demoforge_data.take.units.restating import restated, with_mapped_streams
-from demoforge_data.take.units.stated import MAX_RAD, ArmUnits, GripperEnds, JointUnits, Quantity
+from demoforge_data.take.units.stated import MAX_RAD, ArmUnits, GripperEnds, Quantity
 
 MAX_REACH_M = 10.0
 _MAX_RAD_APART = 0.5
@@ -50,14 +50,8 @@ def doubts(takes: Sequence[Take], mapping: UnitMapping) -> list[str]:
     found = []
     for arm, given in mapping.arms.items():
         streams = [quantities(take.arms[arm]) for take in takes if arm in take.arms]
-        joints = [each["joints"] for each in streams if "joints" in each]
-        if joints and given.joints == JointUnits(unit="deg"):
-            reach = np.degrees(max(np.nanmax(abs(each)) for each in joints))
-            if reach <= 2 * np.pi:
-                raise MappingError(
-                    f"arms.{arm}.joints: no joint goes beyond {reach:.3g}, so they look like "
-                    "radians, not degrees."
-                )
+        if given.joints and given.joints.unit == "deg":
+            _refuse_radians([take for take in takes if arm in take.arms], arm)
         for key in _GRIPPERS:
             closures = [each[key] for each in streams if key in each]
             if not (closures and getattr(given, key)):
@@ -67,6 +61,16 @@ def doubts(takes: Sequence[Take], mapping: UnitMapping) -> list[str]:
             elif (most := max(each.max() for each in closures)) < 0.1:
                 found.append(f"{arm}.{key} never closes beyond {most:.0%}. Check its closed end.")
     return found
+
+
+def _refuse_radians(takes: Sequence[Take], arm: str) -> None:
+    raw = [unconverted(take, arm).arms[arm].joints for take in takes]
+    reaches = [max(map(abs, usual_range(joints.position))) for joints in raw if joints]
+    if reaches and max(reaches) <= 2 * np.pi:
+        raise MappingError(
+            f"arms.{arm}.joints: they go no further than {max(reaches):.3g}, so they look like "
+            "radians, not degrees."
+        )
 
 
 def _known(take: Take, arm: str) -> dict[Quantity, Array]:

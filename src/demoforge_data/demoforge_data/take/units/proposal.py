@@ -23,7 +23,7 @@ from demoforge_data.take.units.restating import restated
 from demoforge_data.take.units.stated import ArmUnits, Quantity
 
 HEADING = "# A mapping to check, save and give to `dataset import --mapping`:"
-SAMPLED_TAKES = 40
+_SAMPLED_TAKES = 24
 
 _MAX_PLAUSIBLE_RAD = 2.1 * np.pi
 _MAX_PLAUSIBLE_DEG = 370.0
@@ -32,7 +32,7 @@ _SHARED_END = 0.15
 
 def evenly_spaced(names: Sequence[str]) -> list[str]:
     """Choose the takes that a proposal is made from, and that a mapping is first tried on."""
-    places = np.linspace(0, len(names) - 1, min(len(names), SAMPLED_TAKES))
+    places = np.linspace(0, len(names) - 1, min(len(names), _SAMPLED_TAKES))
     return [names[round(place)] for place in places]
 
 
@@ -56,9 +56,8 @@ def propose_mapping(takes: Sequence[Take]) -> str:
             ]
             own += _units([take for take in divided if arm in take.arms], arm)
             if own:
-                empty = all(line.startswith("#") for line in own)
                 key = arm if yaml.safe_load(arm) == arm else json.dumps(arm)
-                lines.append(f"  {key}: {{}}" if empty else f"  {key}:")
+                lines.append(f"  {key}:")
                 lines += [f"    {line}" for line in own]
     return "\n".join(["arms:", *lines, ""]) if lines else ""
 
