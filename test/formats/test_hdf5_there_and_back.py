@@ -54,12 +54,14 @@ def export(cli):
         yield run
 
 
-def franka(grip=1.0, annotated_in=None, root=None):
+def franka(grip=1.0, annotated_in=None, root=None, seed=0):
     frame = np.eye(4) if annotated_in is None else invert(annotated_in)
     fingers = np.where(CLOSED, 0.02, 0.04)[:, None] * [1, 1]
-    steps = np.random.default_rng(0).uniform(-0.05, 0.05, (STEPS, 6))
+    steps = np.random.default_rng(seed).uniform(-0.05, 0.05, (STEPS, 6))
     states = {
-        "articulation/robot/joint_position": np.hstack([0.003 * ROWS + np.arange(7) / 9, fingers]),
+        "articulation/robot/joint_position": np.hstack(
+            [0.003 * ROWS + np.arange(7) / 9 + seed / 9, fingers]
+        ),
         "articulation/robot/root_pose": wxyz([BASE] * len(ROWS) if root is None else root),
         "rigid_object/cube/root_pose": wxyz(CUBE),
     }
@@ -90,7 +92,9 @@ def assert_same_demos(source, exported):
 
 def test_an_isaac_lab_file_goes_back_as_it_came(load, export):
     masks = {"train": [1], "valid": [0], "better": [0, 1]}
-    source = write_demos("source.hdf5", [franka(0.9)] * 2, rate_hz=12.5, masks=masks)
+    source = write_demos(
+        "source.hdf5", [franka(0.9), franka(0.9, seed=1)], rate_hz=12.5, masks=masks
+    )
     first, file = load(source), export("isaaclab")
     assert_same_demos(source, file)
     assert "format_version" not in file.attrs
@@ -130,7 +134,7 @@ def test_a_trimmed_demo_starts_from_the_state_that_it_was_in(cli, load, export):
     demo, cube = export("isaaclab")["data/demo_0"], "rigid_object/cube/root_pose"
     assert np.allclose(demo["actions"], arrays["actions"][5:])
     assert np.allclose(demo[f"initial_state/{cube}"], wxyz(CUBE[5:6]), atol=1e-6)
-    assert np.allclose(demo[f"states/{cube}"][:-1], wxyz(CUBE[6:-1]), atol=1e-6)
+    assert np.allclose(demo[f"states/{cube}"], wxyz(CUBE[6:]), atol=1e-6)
 
 
 def test_robomimic_gets_isaac_labs_actions_annotations_and_base(load, export):

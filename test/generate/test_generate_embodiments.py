@@ -82,8 +82,12 @@ def read(recipe, tmp_path):
 
 
 def test_a_two_arm_file_multiplies_and_its_other_channels_are_repeated(cli, humanoid, tmp_path):
-    file = write_demos(tmp_path / "humanoid.hdf5", [humanoid], rate_hz=30)
-    write_yaml(tmp_path / "robot.yaml", bimanual())
+    # Under these names, only the embodiment can find the arms.
+    arrays = {path.replace("_eef_", "_wrist_"): rows for path, rows in humanoid.items()}
+    file, embodiment = write_demos(tmp_path / "humanoid.hdf5", [arrays], rate_hz=30), bimanual()
+    for arm, eef in embodiment["eefs"].items():
+        eef["pose_obs_keys"] = {"pos": f"{arm}_wrist_pos", "quat": f"{arm}_wrist_quat"}
+    write_yaml(tmp_path / "robot.yaml", embodiment)
     names = write_yaml(tmp_path / "map.yaml", {"embodiment": "robot.yaml"})
     out = DatasetReader(tmp_path / "out")
     told = summary(cli, file, out.path, "--task", "tray_lift", "--source-map", names, *ONE)
@@ -172,6 +176,7 @@ def test_what_does_not_fit_is_refused_with_the_fix(read, humanoid):
     for embodiment, message in (
         (None, "no gripper commands for .* name an `embodiment`"),
         (mistyped, "no observation 'left_pos'.*left_eef_pos"),
+        (bimanual(type=None), "it has no `type`"),
         (bimanual(obs_group="critic"), "no observations in .* 'critic'"),
         (bimanual(hand_open={"left": [0]}), "each have 3 value"),
     ):

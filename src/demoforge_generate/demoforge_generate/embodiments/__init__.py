@@ -30,8 +30,10 @@ _TYPES: dict[str, type[DeltaPose] | type[AbsolutePose]] = {
 
 def load_embodiment(name: str | Path) -> Embodiment:
     content = read_yaml(path := find_config("robot", name))
-    if not (isinstance(content, dict) and "type" in content):
+    if not (isinstance(content, dict) and content.keys() & {"type", "eefs", "eef_name"}):
         return JointPosition(load_robot(path))
+    if not content.get("type"):
+        raise ConfigError(f"{path}: it has no `type`. Types: {', '.join(_TYPES)}.")
     if (kind := str(content["type"])) not in _TYPES:
         raise ConfigError(f"{path}: {UnknownNameError('type', kind, _TYPES)}")
     embodiment: Embodiment = parse(_TYPES[kind], content, str(path))
