@@ -56,7 +56,7 @@ class ExportSettings(Config):
     size: _Size | None = None
     """Of each camera that gives none."""
     extra: tuple[str, ...] | None = None
-    """By default, the objects' poses and joints and the task's variables, if no camera is exported."""
+    """By default, the objects' poses and joints and the variables, if no camera is exported."""
     labels: bool = True
     """For LeRobot: whether rows get their subtask, their progress and who had control."""
     trim_idle: bool = False
