@@ -140,12 +140,12 @@ def test_success_needs_every_condition_in_the_containers_frame(
         ("[0.05, 0.06,", "[0.06, 0.05,", "outer radius must exceed its inner radius"),
         ("shape: sphere", "shape: mesh", "a mesh needs a 'file'"),
         ("size: [0.02]", "size: [0.02], solid: no", "at least one part must be solid"),
-        ("mass: 1,", "mass: -1,", "objects.cup.mass: should be greater than 0; got '-1'"),
+        ("mass: 1,", "mass: -1,", "objects.cup.mass: should be greater than 0; got -1"),
         ("position: [1, 0, 1]", "position: [0, 0, 1]", "not lie along 'up'"),
         (
             "test: not_falling",
             "test: still",
-            "'inside', 'lifted', 'near', 'at', 'upright', 'not_falling'",
+            "no test 'still'. Tests: inside, lifted, near, at, upright, not_falling",
         ),
     ],
 )
