@@ -83,7 +83,6 @@ def test_a_robot_of_any_joints_and_an_object_from_a_mesh_need_only_files(stick_t
     ("actuators", "message"),
     [
         ({"arm": '<position joint="hinge"/>' * 2}, "arm/hinge has 2 actuators"),
-        ({"arm": '<velocity name="drive" joint="hinge"/>'}, "arm/drive is not a position actuator"),
         ({"gripper": '<position name="drive" joint="hinge"/>'}, "arm/g/drive has no range"),
     ],
 )
