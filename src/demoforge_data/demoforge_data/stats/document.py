@@ -9,6 +9,7 @@ from typing import Any
 
 from demoforge_core.streams.sensors import EffortUnit, GripperFeedback, WrenchFrame
 from demoforge_data.stats.cameras import CameraStats
+from demoforge_data.stats.generation import GenerationSummary
 from demoforge_data.stats.layouts import Coverage
 from demoforge_data.stats.leader import JointAgreement
 from demoforge_data.stats.moments import Spread, ValueRange
@@ -125,6 +126,8 @@ class DatasetStats:
     value_ranges: dict[str, ValueRange]
     """By `group/column`."""
     takes: list[TakeStats]
+    generation: GenerationSummary | None = None
+    """Of every attempt behind a generated dataset, whichever takes are measured."""
 
     def json_pieces(self) -> Iterator[str]:
         """Yield the document in pieces, without ever holding all of its text."""

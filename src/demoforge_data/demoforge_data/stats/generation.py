@@ -3,9 +3,11 @@
 import math
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from pathlib import Path
 
-from demoforge_data.dataset.attempts import Attempt
+from demoforge_core.errors import DemoforgeError
+from demoforge_data.dataset.attempts import Attempt, read_attempts
 from demoforge_data.stats.layouts import Coverage, Region, Start
 
 _Z_95 = 1.959964
@@ -80,6 +82,16 @@ class GenerationSummary:
             {name: SourceUse(used[name], useful[name]) for name in sorted(used)},
             [Coverage.of(layout, n, regions.get(n), s) for n, s in starts.items()],
         )
+
+
+def summarise_attempts(dataset: Path) -> GenerationSummary | None:
+    """Sum up a dataset's attempts, if it has a record of them that can be read."""
+    try:
+        summary = GenerationSummary.of(read_attempts(dataset), "", {})
+    except DemoforgeError:
+        return None
+    # The takes' own coverage is measured against their layouts.
+    return replace(summary, coverage=[]) if summary.attempts else None
 
 
 def wilson_interval(successes: int, trials: int) -> tuple[float, float]:

@@ -8,13 +8,14 @@ import numpy as np
 from demoforge_core.geometry.pose_arrays import flatten_all, unflatten_all
 from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.action import RATE_HZ
-from demoforge_generate.algorithms.paths import BRIDGE_RAD_S, resampled
+from demoforge_generate.algorithms.paths import BRIDGE_RAD_S, EASING_STEPS, resampled
 from demoforge_generate.demos.gripper_events import gripper_events
 
 _TREMOR = np.array([1, 4, 8, 10, 8, 4, 1]) / 36
 # A turn counts as the motion of a point this far from the hand.
 _LEVER_M = 0.1
 _OVERSHOOT_M = 0.02
+_REVERSAL_M = 0.005
 _SLOWEST_M_S, _FASTEST_M_S = 0.08, 0.15
 _GRIPPING = 0.003
 # The hand rests for these rows before the fingers act, and after they have closed or opened.
@@ -29,12 +30,13 @@ def without_tremor(poses: Array) -> Array:
 
 
 def cleaned(
-    poses: Array, gripper: Array, tolerance_m: float, keeps_reversals: bool
+    poses: Array, gripper: Array, tolerance_m: float, keeps_reversals: bool, stop: int | None = None
 ) -> tuple[Array, Array]:
     """Straighten a path to within a tolerance, and keep its timing only while the fingers act.
 
     Args:
         keeps_reversals: Whether going a little too far and back may be the point, as in a push.
+        stop: A row whose pose must really be reached, although easing will round each corner.
 
     Returns:
         A pose for each step, and the fractional row of `poses` that it stands for.
@@ -48,11 +50,17 @@ def cleaned(
         acting[event.start : event.end] = True
         if math.dist(flat[event.start, :3], flat[event.end, :3]) < _OVERSHOOT_M:
             rests |= {event.start: _ARRIVING, event.end: _CLOSED if event.closes else _OPENED}
+    if stop is not None and all(abs(stop - row) > EASING_STEPS for row in rests):
+        rests[stop] = EASING_STEPS
     fixed = sorted({0, *np.flatnonzero(np.diff(acting)) + 1, *rests, len(poses) - 1})
     corners = [0]
     for first, last in pairwise(fixed):
         between = _corners(points, first, last, tolerance_m)
         corners += (between if keeps_reversals else _without_overshoots(points, between))[1:]
+    if keeps_reversals and stop is None:
+        legs = np.diff(points[corners], axis=0)
+        reverses = (legs[:-1] * legs[1:]).sum(axis=1) < -(_REVERSAL_M**2)
+        rests = dict.fromkeys(np.array(corners[1:-1])[reverses].tolist(), EASING_STEPS) | rests
     rows, steps = [0], [0.0]
     for first, last in pairwise(corners):
         if first in rests:

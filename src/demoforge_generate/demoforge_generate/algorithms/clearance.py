@@ -8,7 +8,6 @@ import numpy as np
 
 from demoforge_core.geometry.poses import Array, make_pose
 from demoforge_core.task.objects import owner_of
-from demoforge_core.task.subtasks import Subtask
 from demoforge_generate.algorithms.segments import Skill
 from demoforge_generate.demos.gripper_events import gripper_events
 from demoforge_generate.planning.base import ROBOT, CollisionWorld
@@ -34,8 +33,9 @@ class Overlap(NamedTuple):
 
 
 class SkillClearance:
-    def __init__(self, world: CollisionWorld, subtask: Subtask) -> None:
-        self._world, self._reference = world, subtask.object_ref
+    def __init__(self, world: CollisionWorld, reference: str) -> None:
+        """`reference` is the rigid body that the skill works on, if any."""
+        self._world, self._reference = world, reference
         self._holds = bool(world.held)
 
     def overlap(self, skill: Skill, path: Array, joints: Array) -> Overlap:

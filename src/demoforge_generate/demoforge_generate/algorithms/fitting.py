@@ -6,7 +6,13 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from demoforge_core.geometry.pose_arrays import angles_between, blend_all, turns_about_z
+from demoforge_core.geometry.pose_arrays import (
+    angles_between,
+    blend_all,
+    make_poses,
+    rotation_matrices,
+    turns_about_z,
+)
 from demoforge_core.geometry.poses import Array, Pose, invert, make_pose
 from demoforge_core.task import TaskDescription
 from demoforge_core.task.constraints import Place
@@ -15,10 +21,14 @@ from demoforge_core.task.subtasks import Subtask
 from demoforge_generate.algorithms.segments import Segment, Skill, SourceSkill
 from demoforge_generate.algorithms.source_selection import StartPoses
 
-_MAX_WAYS = 6
+_MAX_WAYS = 10
 # Two ways differ if the hand is this far apart in them.
-_DISTINCT_M, _DISTINCT_RAD = 0.02, 0.45
+_DISTINCT_M, _DISTINCT_RAD = 0.02, 0.3
 _OFF_CENTRE_M = 0.013
+# Whatever is this narrow was grasped across, and not by its rim.
+_NARROW_M = 0.055
+# Turns about the axis along which the jaws close.
+_LEANS = make_poses(np.zeros((4, 3)), rotation_matrices(np.outer((1, -1, 2, -2), (0, 0.35, 0))))
 _WIDTH_STEP_M = 0.01
 
 
@@ -55,15 +65,22 @@ class SubtaskStart:
         tidies = tidies and is_free
         references = self._references(segment, shown, tidies)
         grips = self._grips(segment, shown, is_free)
+        preferred = len(grips)
+        grips = np.concatenate([grips, self._last_resorts(shown, grips, is_free)])
         if tidies:
             grips = shown.levelling() @ grips
         transforms = references @ invert(shown.reference)
         entries = (transforms[:, None] @ shown.poses[0] @ grips).reshape(-1, 4, 4)
         costs = angles_between(entries, self.hand).round(3)
         costs += np.linalg.norm(entries[:, :3, 3] - self.hand[:3, 3], axis=1).round(3)
+        departures = angles_between(grips[:, None], grips[:preferred]).min(axis=1)
+        departures = np.where(np.arange(len(grips)) < preferred, 0, 1 + 3 * departures)
+        costs += math.tau * np.tile(departures, len(transforms))
         if shown.grasp is not None and segment.reference != self.subtask.object_ref:
             costs += math.tau * self._widths(entries)
         gripper = segment.demo.grippers[segment.arm][shown.rows]
+        is_measured = bool(segment.held) or not segment.demo.has_targets(segment.arm)
+        is_measured = is_measured and not self._keeps_hold(segment, shown)
         for _ in range(_MAX_WAYS):
             if math.isinf(costs[best := int(costs.argmin())]):
                 return
@@ -78,6 +95,7 @@ class SubtaskStart:
                 transforms[turn : turn + 1],
                 shown.rows,
                 segment.demo.peak_acceleration,
+                is_measured,
             )
             near = np.linalg.norm(entries[:, :3, 3] - entries[best, :3, 3], axis=1) < _DISTINCT_M
             costs[near & (angles_between(entries, entries[best]) < _DISTINCT_RAD)] = math.inf
@@ -92,10 +110,14 @@ class SubtaskStart:
             return False
         if shown.progress is not None:
             return True
-        following = self.task.subtasks[self.place.arm][self.place.number + 1 :]
-        return shown.grasp is not None and (
-            not following or following[0].algo_params.attached_object == self.subtask.object_ref
-        )
+        following = Place(self.place.arm, self.place.number + 1)
+        if shown.grasp is None or following not in self.task.places():
+            return shown.grasp is not None
+        subtask = self.task.subtask(following)
+        follows_it = (
+            subtask.algo_params.attached_object or subtask.object_ref
+        ) == self.subtask.object_ref
+        return follows_it and not self.task.coordination(following)
 
     def _references(self, segment: Segment, shown: SourceSkill, tidies: bool) -> Array:
         """Give each pose that the source's object would have if it stood in for this one."""
@@ -108,7 +130,10 @@ class SubtaskStart:
                 turns = turns_about_z(math.lcm(len(turns), 4))
                 stand_in[2, 3] = self._grasp_height(name, segment.reference, point[2]) - point[2]
             off_centre = (stand_in[:3, 3] + point)[:2]
-            if tidies and len(turns) > 1 and math.hypot(*off_centre) < _OFF_CENTRE_M:
+            is_narrow = (
+                name in self.boxes and np.ptp(self.boxes[name], axis=0)[:2].max() < _NARROW_M
+            )
+            if tidies and len(turns) > 1 and (is_narrow or math.hypot(*off_centre) < _OFF_CENTRE_M):
                 stand_in[:2, 3] -= off_centre
         return np.asarray(self.objects[name] @ turns @ stand_in)
 
@@ -123,10 +148,26 @@ class SubtaskStart:
         has_jaws = not self.task.robot.arms[self.place.arm].fingers
         return turns_about_z(2 if is_free and has_jaws else 1)
 
+    def _last_resorts(self, shown: SourceSkill, grips: Array, is_free: bool) -> Array:
+        """Give offsets of the hand that depart from the source, for when nothing else will do."""
+        if shown.hand_T_held is not None and not self.subtask.object_ref:
+            # The source's own hand could get there, however the object hung in it.
+            halves = turns_about_z(2)
+            own = halves[[angles_between(halves[:, None], grips).min(axis=1).argmin()]]
+            return np.concatenate([own, own @ _LEANS])
+        if is_free and shown.grasp is not None:
+            return np.asarray(grips[:, None] @ _LEANS).reshape(-1, 4, 4)
+        return grips[:0]
+
     def _keeps_hold(self, segment: Segment, shown: SourceSkill) -> bool:
         """Tell whether the hand already holds the subtask's own object, as before letting go."""
         earlier = self.task.subtasks[self.place.arm][: self.place.number]
-        if not earlier or earlier[-1].algo_params.attached_object != self.subtask.object_ref:
+        name = self.subtask.object_ref
+        if not earlier or name != (
+            earlier[-1].algo_params.attached_object or earlier[-1].object_ref
+        ):
+            return False
+        if name not in self.task.objects or self.subtask.algo_params.attached_object:
             return False
         is_closed = segment.demo.grippers[segment.arm][shown.rows[0], 0] > 0.5
         return bool(is_closed) and not self.task.coordination(self.place)

@@ -9,6 +9,7 @@ from itertools import chain
 import numpy as np
 
 from demoforge_core.geometry.poses import Array
+from demoforge_core.task.objects import owner_of
 from demoforge_generate.algorithms.base import PlanningError
 from demoforge_generate.algorithms.clearance import Overlap, SkillClearance
 from demoforge_generate.algorithms.paths import shaken
@@ -93,7 +94,9 @@ class _MoveChooser:
         world = self._bridges.world
         if (name := self._subtask.algo_params.attached_object) and name not in world.held:
             raise PlanningError(skill.place, skill.source, f"{name} is not in the hand")
-        self._clearance = SkillClearance(world, self._subtask)
+        reference = self._subtask.object_ref
+        is_rigid = reference in stream.object_boxes(env_id)
+        self._clearance = SkillClearance(world, reference if is_rigid else owner_of(reference))
         self._together = stream.task.coordination(skill.place) is not None
         self.errors: list[UnreachableError] = []
 
@@ -139,9 +142,9 @@ class _MoveChooser:
         if subtask.apply_noise_during_interpolation and subtask.action_noise:
             hands = shaken(stream.eef_poses_at(self._arm, transit), subtask.action_noise, self._rng)
             transit = stream.joints_along(self._arm, hands, way[0])
-        if held := subtask.algo_params.attached_object:
-            # The path is the object's own, so the arm must really be on it.
-            sag = stream.servo_sag(self._arm, self._env_id, replay[len(replay) // 2], [held])
+        if skill.is_measured:
+            middle, held = replay[len(replay) // 2], self._bridges.world.held
+            sag = stream.servo_sag(self._arm, self._env_id, middle, held)
             shares = np.arange(1, len(transit) + 1) / len(transit)
             transit, replay = transit + np.outer(shares, sag), replay + sag
         return timed_move(skill, transit, replay, stream, self._env_id)

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from demoforge_core.geometry.pose_arrays import rotation_between
 from demoforge_core.geometry.poses import Array, Pose, invert, make_pose, rotation_from_rpy, yaw_of
+from demoforge_core.streams.action import RATE_HZ
 from demoforge_core.task.constraints import Place
 from demoforge_core.task.objects import owner_of
 from demoforge_generate.algorithms.cleaning import cleaned, without_tremor
@@ -20,6 +21,7 @@ _HELD_TOLERANCE_M = 0.0005
 _NUDGE_M = 0.02
 _ASKEW_RAD = 0.3
 _SEATING_ROWS = 3
+_FOLLOW_THROUGH_M = 0.01
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,8 @@ class Skill:
     """The source's row for each pose."""
     source_acceleration: float = math.inf
     """The greatest with which the source's hand was commanded, in m/s²."""
+    is_measured: bool = False
+    """Whether the poses are where the hand or its object really was, and not what was asked."""
 
 
 @dataclass(frozen=True)
@@ -61,6 +65,25 @@ class SourceSkill:
         if down[2] < math.cos(_ASKEW_RAD):
             return np.eye(4)
         return make_pose((0, 0, 0), rotation_between(np.array([0.0, 0, 1]), down))
+
+
+def _end_of_push(poses: Array, progress: Array) -> int:
+    """Find the row at which the hand has gone furthest, about when the part gets to its end."""
+    nearly, there = np.searchsorted(progress, (0.9, 0.99))
+    points = poses[nearly : there + RATE_HZ // 2, :3, 3]
+    return int(
+        nearly + (points @ (poses[there, :3, 3] - poses[max(nearly - 1, 0), :3, 3])).argmax()
+    )
+
+
+def _followed_through(skill: SourceSkill) -> SourceSkill:
+    """Lift a little further, for a take that was stopped the moment that it had succeeded."""
+    poses = skill.poses.copy()
+    rise = np.maximum(poses[:, 2, 3] - poses[:, 2, 3].min(), 0)
+    rise[: rise.argmin()] = 0
+    if rise[-1] > _FOLLOW_THROUGH_M and rise[-1] > rise[-min(len(rise), 10)] + 0.001:
+        poses[:, 2, 3] += _FOLLOW_THROUGH_M * rise / rise[-1]
+    return replace(skill, poses=poses)
 
 
 @dataclass(frozen=True)
@@ -121,12 +144,15 @@ class Segment:
             skill = self._moving_part(skill)
         elif self.reference and events and events[-1].closes and not keeps_timing:
             skill = self._grasping(skill, events[-1])
+        if skill.grasp is not None and self.end >= len(demo) - 1:
+            skill = _followed_through(skill)
         poses = without_tremor(skill.poses)
         if keeps_timing:
             return replace(skill, poses=poses)
         tolerance_m = _HELD_TOLERANCE_M if self.held else _TOLERANCE_M
         pushes = not self.held and skill.grasp is None
-        poses, places = cleaned(poses, gripper, tolerance_m, keeps_reversals=pushes)
+        stop = None if skill.progress is None else _end_of_push(poses, skill.progress)
+        poses, places = cleaned(poses, gripper, tolerance_m, pushes, stop)
         kept = places.round().astype(int)
         progress = None if skill.progress is None else skill.progress[kept]
         return replace(skill, poses=poses, rows=rows[kept], progress=progress)
@@ -158,7 +184,7 @@ class Segment:
         if self.awaits and math.dist(path[0, :3, 3], after[:3, 3]) > _NUDGE_M / 2:
             poses = skill.poses.copy()
             poses[: closed + 1] = after @ np.linalg.inv(path) @ poses[: closed + 1]
-            return replace(skill, poses=poses, reference=after)
+            return replace(skill, poses=poses, reference=after, grasp=grasp)
         if math.dist(skill.reference[:3, 3], before[:3, 3]) > _NUDGE_M:
             return replace(skill, grasp=grasp)
         if math.dist(before[:3, 3], after[:3, 3]) > _NUDGE_M:

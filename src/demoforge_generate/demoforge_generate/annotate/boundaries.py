@@ -1,6 +1,7 @@
 """Finds where a demonstration's subtasks end, and where their skills start."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from functools import cached_property
 from itertools import pairwise
 
@@ -11,7 +12,8 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Array, invert
 from demoforge_core.streams.action import RATE_HZ
 from demoforge_core.task import TaskDescription
-from demoforge_core.task.conditions import World
+from demoforge_core.task.conditions import Condition, Joint, Touching, World, nested, remember
+from demoforge_core.task.objects import owner_of
 from demoforge_core.task.subtasks import Subtask
 from demoforge_data.take.annotations import Spans
 from demoforge_data.take.meta import Span
@@ -58,6 +60,8 @@ class SignalHistory:
         row = np.lexsort((shortfalls.sum(axis=1), (shortfalls > 0).sum(axis=1)))[0]
         unmet = [
             f"{condition.test} was {shortfall:.3f} {condition.unit} short"
+            if condition.unit
+            else f"{condition.label} did not hold"
             for condition, shortfall in zip(conditions, shortfalls[row], strict=True)
             if shortfall
         ]
@@ -67,10 +71,30 @@ class SignalHistory:
     @cached_property
     def _worlds(self) -> list[World]:
         arms = self._task.robot.arms
-        return self._demo.worlds({name: invert(arm.grasp_pose()) for name, arm in arms.items()})
+        worlds: list[World] = []
+        conditions = [each for rule in self._task.signals.values() for each in rule]
+        for world in self._demo.worlds({n: invert(arm.grasp_pose()) for n, arm in arms.items()}):
+            history = worlds[-1].history if worlds else world.history
+            worlds.append(remember(conditions, replace(world, history=history)))
+        return worlds
 
     def _shortfalls(self, name: str) -> Array:
+        for each in nested(self._task.signals[name]):
+            self._require_recorded(name, each)
         return np.array([[c.shortfall(w) for c in self._task.signals[name]] for w in self._worlds])
+
+    def _require_recorded(self, name: str, condition: Condition) -> None:
+        if isinstance(condition, Touching):
+            is_recorded = (condition.object, condition.other) in self._demo.contacts
+        elif isinstance(condition, Joint):
+            is_recorded = f"{owner_of(condition.object)}/{condition.joint}" in self._demo.joints
+        else:
+            return
+        if not is_recorded:
+            raise DemoforgeError(
+                f"the signal {name} tests {condition.label}, which the take did not record. "
+                "Use another condition, or give its time by hand."
+            )
 
 
 def find_spans(task: TaskDescription, demo: Demonstration) -> Spans:

@@ -25,6 +25,7 @@ _DESCRIPTIONS = {
     "placed": "Bring {body} to {reference}",
     "offered": "Hold {body} out",
     "released": "Let go of {body}",
+    "kept": "Keep hold of {body}",
     "carried": "Carry {body} together",
     "moved": "Move {body}",
     "reached": "Reach {body}",
@@ -159,6 +160,7 @@ def _precedes(former: FoundSkill, latter: FoundSkill) -> bool:
         ("offered", "grasped"),
         ("grasped", "released"),
         ("released", "placed"),
+        ("released", "kept"),
     ):
         return former.work[0] <= latter.work[0]
     return former.end <= latter.start

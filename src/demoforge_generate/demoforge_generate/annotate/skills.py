@@ -11,7 +11,7 @@ from demoforge_core.task.objects import owner_of
 from demoforge_generate.annotate.activities import Activities, Hold, Push
 from demoforge_generate.annotate.roles import Roles
 
-Kind = Literal["grasped", "placed", "offered", "released", "carried", "moved", "reached"]
+Kind = Literal["grasped", "placed", "offered", "released", "kept", "carried", "moved", "reached"]
 
 _APPROACH_M = 0.05
 _RETREAT_M = 0.05
@@ -90,20 +90,22 @@ class _SkillCutter:
             ),
             None,
         )
-        grasp = FoundSkill(
-            "grasped", body, body, self._before(arm, closing), closed, (closing, closed)
-        )
+        start = self._approach(arm, body, closing)
+        grasp = FoundSkill("grasped", body, body, start, closed, (closing, closed))
         if partner and self._carry_together(hold, partner):
             yield grasp
             yield self._carried(hold, partner)
         elif partner and partner.end > hold.end:
             yield replace(grasp, end=self._lifted(hold))
             yield from self._handed_over(hold, partner)
-        elif (target := self._target(hold)) is None:
-            yield replace(grasp, end=hold.end)
-        else:
+        elif (target := self._target(hold)) is not None:
             yield grasp if partner else replace(grasp, end=self._lifted(hold))
             yield self._placed(hold, target)
+        elif partner:
+            yield grasp
+            yield FoundSkill("kept", body, body, partner.end, hold.end, (hold.end, hold.end))
+        else:
+            yield replace(grasp, end=hold.end)
 
     def of_push(self, push: Push) -> FoundSkill:
         start, end = push.start, push.end
@@ -183,13 +185,22 @@ class _SkillCutter:
     def _is_near(self, body: str, others: list[str], row: int) -> bool:
         return any(self._seen.gap(body, other, row) < _CLEAR_M for other in others)
 
+    def _approach(self, arm: str, body: str, closing: int) -> int:
+        """Find where the last approach begins, before the fingers are around any of the object."""
+        start, first = self._before(arm, closing), self._free_from(arm, closing)
+        outside = np.flatnonzero(self._seen.reach(arm, body)[first : start + 1] > _CLEAR_M)
+        return first + int(outside[-1]) if len(outside) else start
+
+    def _free_from(self, arm: str, row: int) -> int:
+        return max((event.end for event in self._seen.events[arm] if event.end < row), default=0)
+
     def _before(self, arm: str, row: int, radius: float = _APPROACH_M) -> int:
         """Find the last row at which the hand was that far from where it is at `row`.
 
         It goes no further back than the gripper's previous action, such as a missed grasp.
         """
         hand = self._seen.demo.eef_poses[arm][:, :3, 3]
-        first = max((event.end for event in self._seen.events[arm] if event.end < row), default=0)
+        first = self._free_from(arm, row)
         distances = np.linalg.norm(hand[first : row + 1] - hand[row], axis=1)
         away = np.flatnonzero(distances > radius)
         return first + int(away[-1] if len(away) else distances.argmax())

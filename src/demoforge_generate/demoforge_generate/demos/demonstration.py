@@ -42,6 +42,10 @@ class Demonstration:
     """The values that the task's variables had in it."""
     passthrough: Mapping[str, Array] = field(default_factory=dict)
     """Channels that the takes made from it repeat, row for row."""
+    joints: Mapping[str, Array] = field(default_factory=dict)
+    """The positions of the objects' joints."""
+    contacts: Mapping[tuple[str, str], Array] = field(default_factory=dict)
+    """1 while a pair that the task's conditions name is touching."""
     found: Mapping[str, int] = field(default_factory=dict)
     """The row at which each signal comes on that was found from what its hands did."""
 
@@ -53,6 +57,10 @@ class Demonstration:
         """The greatest with which a hand was commanded, in m/s²."""
         changes = (np.diff(poses[:, :3, 3], 2, axis=0) for poses in self.target_poses.values())
         return float(max(np.linalg.norm(c, axis=1).max(initial=0) for c in changes) * RATE_HZ**2)
+
+    def has_targets(self, arm: str) -> bool:
+        """Tell whether it knows what the hand was asked to do, besides what it did."""
+        return not np.array_equal(self.target_poses[arm], self.eef_poses[arm])
 
     def row_at(self, time_s: float) -> int:
         return int(np.clip(round((time_s - self.t[0]) * RATE_HZ), 0, len(self) - 1))
@@ -86,6 +94,8 @@ class Demonstration:
                 {name: values[row] for name, values in velocities.items()},
                 {arm: float(commands[row, 0]) for arm, commands in self.grippers.items()},
                 {arm: positions[row] for arm, positions in tools.items()},
+                joints={name: float(values[row]) for name, values in self.joints.items()},
+                contacts=frozenset(pair for pair, on in self.contacts.items() if on[row] > 0.5),
             )
             for row in range(len(self))
         ]

@@ -10,7 +10,11 @@ from demoforge_core.geometry.poses import Array
 from demoforge_core.robot.gripper import Fingers, spread
 from demoforge_core.streams.action import RATE_HZ
 from demoforge_core.streams.series import frame_times
+from demoforge_core.task.conditions import Touching
+from demoforge_core.task.names import OBJECT_FIELDS, configs_in, texts_of
+from demoforge_core.task.variables import fill_text
 from demoforge_data.take.contents import ArmStreams, Take
+from demoforge_data.take.object_joints import CONTACTS, contact_column, object_joints
 from demoforge_data.take.units.unknown import require_known
 from demoforge_generate.demos.demonstration import Demonstration
 from demoforge_generate.demos.described_take import described_take, passthrough_channels
@@ -35,8 +39,9 @@ class DemonstrationReader:
         self._hands = GraspPathReader(recipe.embodiment(), given, names.follow == "targets")
         ends = [s.subtask_term_signal for each in task.subtasks.values() for s in each]
         _check_table("arm", names.arms, task.robot.arms)
-        _check_table("object", names.objects, task.objects)
-        _check_table("signal", names.signals, [name for name in ends if name])
+        _check_table("object", names.objects, task.object_names)
+        if task.subtasks:
+            _check_table("signal", names.signals, [name for name in ends if name])
 
     def demonstration(self, take: Take, take_name: str) -> Demonstration:
         if self._foreign:
@@ -44,11 +49,12 @@ class DemonstrationReader:
         theirs = {name: name for name in take.arms}
         gripping = [name for name, arm in self._task.robot.arms.items() if arm.gripper]
         arms = _renamed("arm", theirs, self._map.arms, self._task.subtasks or gripping)
-        objects = _renamed("object", take.objects, self._map.objects, self._task.objects)
+        objects = _renamed("object", take.objects, self._map.objects, ())
+        objects = _renamed("object", objects, {}, self._bodies_to_read(objects))
         t = self._times(take, [take.arms[name] for name in arms.values()])
         with np.errstate(all="ignore"):
             hands = {arm: self._hands.read(take, name, t) for arm, name in arms.items()}
-            poses = {name: objects[name].poses_at(t) for name in self._task.objects}
+            poses = {name: objects[name].poses_at(t) for name in objects}
         demo = Demonstration(
             take_name,
             t,
@@ -59,6 +65,8 @@ class DemonstrationReader:
             signals=self._signals(take, t),
             subtasks=take.meta.subtasks,
             instruction=_own_instruction(take),
+            joints={n: s.values[s.latest(t), 0] for n, s in object_joints(take).items()},
+            contacts=self._contacts(take, t),
             variables=take.meta.variables,
             passthrough=passthrough_channels(take, self._foreign, t) if self._foreign else {},
         )
@@ -66,6 +74,22 @@ class DemonstrationReader:
         if not all(np.isfinite(values).all() for table in tables for values in table.values()):
             raise DemoforgeError("it holds values that are not finite. See `dataset validate`.")
         return demo
+
+    def _bodies_to_read(self, present: Collection[str]) -> list[str]:
+        """List every object, and the parts that a take has or that a subtask or signal needs."""
+        task = self._task
+        texts = [texts_of(config) for _, config in configs_in((task.subtasks, task.signals), "")]
+        used = {each[key] for each in texts for key in OBJECT_FIELDS & each.keys()}
+        return [name for name in task.object_names if name in {*task.objects, *present, *used}]
+
+    def _contacts(self, take: Take, t: Array) -> dict[tuple[str, str], Array]:
+        columns, values = _columns(take, CONTACTS, t), take.meta.variables
+        pairs = (
+            (fill_text(each.object, values), fill_text(each.other, values))
+            for each in self._task.conditions
+            if isinstance(each, Touching)
+        )
+        return {pair: columns[name] for pair in pairs if (name := contact_column(pair)) in columns}
 
     def _signals(self, take: Take, t: Array) -> dict[str, Array]:
         """Read the signals that came with a take.

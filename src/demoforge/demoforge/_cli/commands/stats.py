@@ -61,6 +61,11 @@ def _print_summary(measured: "DatasetStats") -> None:
     print(plain(f"{measured.dataset}: {wording.scope(measured)}"))
     for fact in tables.headline(measured):
         print(plain(f"  {fact.label}: {fact.value}" + (f" ({fact.note})" if fact.note else "")))
+    if made := measured.generation:
+        print(
+            f"  Generation: {made.successes} of {made.attempts} attempts succeeded "
+            f"({made.success_rate:.1%}), and {made.first_try_rate:.1%} at the first try"
+        )
     shown = [tables.rates(measured), tables.lags(measured), tables.cameras(measured)]
     if len(measured.takes) <= _MAX_LISTED:
         shown.append(tables.takes(measured))
