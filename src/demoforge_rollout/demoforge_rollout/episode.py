@@ -25,7 +25,7 @@ from demoforge_core.task.conditions import World
 from demoforge_core.task.success import SuccessMonitor
 from demoforge_data.take.contents import ArmStreams, SimRecord, Take
 from demoforge_data.take.meta import ArmMeta, TakeMeta
-from demoforge_data.take.object_joints import contact_channels, joint_channels
+from demoforge_data.take.object_joints import joint_channels
 from demoforge_data.take.variables import variable_channels
 from demoforge_robot.kinematics.forward import Kinematics
 from demoforge_sim.physics.contacts import GeomPairs, touching_geoms
@@ -135,13 +135,13 @@ class SimEpisode:
             **{"instruction": task.instruction} | details,
         )
         state = StateStream(t, ticks * scene.timestep, ticks, qpos, qvel, ctrl)
-        scene = scene.model_copy(update={"stamp_ns": 0, "resets": 0})
+        scene = scene.model_copy(
+            update={"stamp_ns": 0, "resets": 0, "contacts": self._contact_changes(ticks)}
+        )
         record = SimRecord(scene, state, self._first.integration, self._first.servo)
         poses = simulation.object_poses(qpos)
         objects = {name: VectorStream(t, continuous(flat)) for name, flat in poses.items()}
-        reader = simulation.world_reader
         channels = joint_channels(t, qpos, scene.joints) | variable_channels(t, scene)
-        channels |= contact_channels(t, reader.pairs, [*map(reader.contacts, self._contacts)])
         return Take(meta, arms, record, objects=objects, channels=channels)
 
     def _record_row(self) -> None:
@@ -151,6 +151,14 @@ class SimEpisode:
             self._contacts.append(touching_geoms(self.simulation.data))
         if reader.remembered:
             self.world()
+
+    def _contact_changes(self, ticks: Array) -> tuple[tuple[str, str, tuple[int, ...]], ...]:
+        reader, changes = self.simulation.world_reader, []
+        rows = [reader.contacts(geoms) for geoms in self._contacts]
+        for pair in reader.pairs:
+            changed = np.diff([pair in row for row in rows], prepend=False)
+            changes.append((*pair, tuple(map(int, ticks[changed]))))
+        return tuple(changes)
 
     def _parts(self, name: str, rows: Array) -> tuple[Array, Array, Array | None]:
         arm = self.simulation.arms[name].description

@@ -109,6 +109,11 @@ class SceneDocument(Document):
     """The parts whose poses follow those of the objects in a state."""
     joints: dict[str, int] = {}
     """Where each joint of an object is in a state's `qpos`."""
+    contacts: tuple[tuple[str, str, tuple[int, ...]], ...] = ()
+    """Each pair that a condition names, with the ticks at which it began and ceased to touch.
+
+    It is in a take that does not hold the success rule's answer for each row.
+    """
 
     @property
     def object_names(self) -> list[str]:

@@ -1,8 +1,6 @@
-"""The channels in which a simulated take holds its objects' joint positions and contacts."""
+"""The channel in which a simulated take holds its objects' joint positions."""
 
-from collections.abc import Mapping, Sequence
-
-import numpy as np
+from collections.abc import Mapping
 
 from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.series import Channel, VectorStream
@@ -10,8 +8,6 @@ from demoforge_data.take.contents import Take
 
 OBJECT_JOINTS = "object_joints"
 """In metres and radians. The joint cabinet/slide has the column cabinet.slide."""
-CONTACTS = "contacts"
-"""1 while a pair that the task's conditions name is touching."""
 
 
 def joint_channels(t: Array, qpos: Array, addresses: Mapping[str, int]) -> dict[str, Channel]:
@@ -30,17 +26,3 @@ def object_joints(take: Take) -> dict[str, VectorStream]:
         name.replace(".", "/", 1): VectorStream(channel.t, channel.values[:, [column]])
         for column, name in enumerate(channel.names)
     }
-
-
-def contact_column(pair: tuple[str, str]) -> str:
-    return "--".join(pair).replace("/", ".")
-
-
-def contact_channels(
-    t: Array, pairs: Sequence[tuple[str, str]], touching: Sequence[frozenset[tuple[str, str]]]
-) -> dict[str, Channel]:
-    """Make the channel of contacts, from the pairs that touch in each row."""
-    if not pairs:
-        return {}
-    values = np.array([[pair in row for pair in pairs] for row in touching], dtype=float)
-    return {CONTACTS: Channel(t, values, tuple(map(contact_column, pairs)))}

@@ -1,5 +1,6 @@
 """Judges a recorded take as if it had ended earlier."""
 
+from bisect import bisect
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -14,7 +15,7 @@ from demoforge_core.task import TaskDescription
 from demoforge_core.task.conditions import Condition, HasBeen, Touching, World, nested, remember
 from demoforge_core.task.success import SuccessMonitor
 from demoforge_data.take.contents import Take
-from demoforge_data.take.object_joints import CONTACTS, contact_column, object_joints
+from demoforge_data.take.object_joints import object_joints
 
 
 def success_at(take: Take, end_s: float) -> bool | None:
@@ -51,14 +52,15 @@ def _world_at(
     take: Take, velocities: Mapping[str, Array], pairs: Sequence[tuple[str, str]], time_s: float
 ) -> World:
     """Rebuild the world from each stream's last row up to that time."""
-    commands, tools, touching = {}, {}, {}
+    assert take.sim
+    commands, tools = {}, {}
     for name, arm in take.arms.items():
         if arm.gripper and arm.gripper.command is not None:
             commands[name] = float(arm.gripper.command[arm.gripper.latest(time_s)])
         if arm.tcp:
             tools[name] = take.world_T_tool(name, arm.tcp.t[arm.tcp.latest([time_s])])[0, :3, 3]
-    if contacts := take.channels.get(CONTACTS):
-        touching = dict(zip(contacts.names, contacts.values[contacts.latest(time_s)], strict=True))
+    tick = take.sim.state.tick[take.sim.state.latest(time_s)]
+    changes = {(first, second): ticks for first, second, ticks in take.sim.scene.contacts}
     rows = {name: poses.latest(time_s) for name, poses in take.objects.items()}
     return World(
         poses={name: take.objects[name].values[row] for name, row in rows.items()},
@@ -66,7 +68,7 @@ def _world_at(
         gripper_commands=commands,
         tools=tools,
         joints={name: q.values[q.latest(time_s), 0] for name, q in object_joints(take).items()},
-        contacts=frozenset(pair for pair in pairs if touching[contact_column(pair)]),
+        contacts=frozenset(pair for pair in pairs if bisect(changes[pair], tick) % 2),
     )
 
 

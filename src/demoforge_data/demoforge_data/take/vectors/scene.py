@@ -14,7 +14,7 @@ from demoforge_core.streams.documents import SceneDocument, load_json
 from demoforge_core.streams.series import VectorStream
 from demoforge_data.files.confinement import open_array
 
-_OF_THE_ATTEMPT = {"variables", "instruction", "physics", "parts", "joints"}
+_OF_THE_ATTEMPT = {"variables", "instruction", "physics", "parts", "joints", "contacts"}
 
 
 def write_scene(group: Any, scene: SceneDocument, objects: Mapping[str, VectorStream]) -> None:
