@@ -92,7 +92,7 @@ class SignalHistory:
             return
         if not is_recorded:
             raise DemoforgeError(
-                f"the signal {name} tests {condition.label}, which the take did not record. "
+                f"the signal {name} tests {condition.label}, which the take does not show. "
                 "Use another condition, or give its time by hand."
             )
 

@@ -137,11 +137,9 @@ class SourceAnnotator:
 
     def _read(self, name: str) -> Demonstration:
         demo = self._reader.demonstration(self._origin.read(name), name)
-        if missing := [key for key in self._task.variables if key not in demo.variables]:
-            raise DemoforgeError(f"it does not say which {missing[0]} it was made with.")
-        instruction = self._origin.annotation(name).instruction
-        variables = {key: demo.variables[key] for key in self._task.variables}
-        return replace(demo, instruction=instruction or demo.instruction, variables=variables)
+        return replace(
+            demo, instruction=self._origin.annotation(name).instruction or demo.instruction
+        )
 
     def _add(self, demo: Demonstration, times: BoundaryTimes, result: AnnotatedTakes) -> None:
         name, marks = demo.name, self._origin.annotation(demo.name)

@@ -1,6 +1,7 @@
 """Turns any take, of any robot, into a demonstration of one of our tasks."""
 
 from collections.abc import Collection, Mapping
+from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -12,9 +13,8 @@ from demoforge_core.streams.action import RATE_HZ
 from demoforge_core.streams.series import frame_times
 from demoforge_core.task.conditions import Touching
 from demoforge_core.task.names import OBJECT_FIELDS, configs_in, texts_of
-from demoforge_core.task.variables import fill_text
 from demoforge_data.take.contents import ArmStreams, Take
-from demoforge_data.take.object_joints import CONTACTS, contact_column, object_joints
+from demoforge_data.take.object_joints import object_joints
 from demoforge_data.take.units.unknown import require_known
 from demoforge_generate.demos.demonstration import Demonstration
 from demoforge_generate.demos.described_take import described_take, passthrough_channels
@@ -22,6 +22,7 @@ from demoforge_generate.demos.source_map import SourceMap
 from demoforge_generate.demos.tool_poses import PURPOSE, GraspPathReader
 from demoforge_generate.embodiments import ForeignEmbodiment, load_embodiment
 from demoforge_generate.run.recipe import GenerationRecipe
+from demoforge_sim.physics.simulation import Simulation
 
 T = TypeVar("T")
 
@@ -34,6 +35,7 @@ _FINGER_OVERSHOOT = 0.1
 class DemonstrationReader:
     def __init__(self, recipe: GenerationRecipe, source_map: SourceMap | None = None) -> None:
         self._task, self._map = task, names = recipe.task, source_map or SourceMap()
+        self._scene = recipe.scene
         given = load_embodiment(names.embodiment) if names.embodiment else None
         self._foreign = given if isinstance(given, ForeignEmbodiment) else None
         self._hands = GraspPathReader(recipe.embodiment(), given, names.follow == "targets")
@@ -46,6 +48,8 @@ class DemonstrationReader:
     def demonstration(self, take: Take, take_name: str) -> Demonstration:
         if self._foreign:
             take = described_take(take, self._foreign, self._map.follow == "targets")
+        if missing := [key for key in self._task.variables if key not in take.meta.variables]:
+            raise DemoforgeError(f"it does not say which {missing[0]} it was made with.")
         theirs = {name: name for name in take.arms}
         gripping = [name for name, arm in self._task.robot.arms.items() if arm.gripper]
         arms = _renamed("arm", theirs, self._map.arms, self._task.subtasks or gripping)
@@ -67,7 +71,7 @@ class DemonstrationReader:
             instruction=_own_instruction(take),
             joints={n: s.values[s.latest(t), 0] for n, s in object_joints(take).items()},
             contacts=self._contacts(take, t),
-            variables=take.meta.variables,
+            variables={key: take.meta.variables[key] for key in self._task.variables},
             passthrough=passthrough_channels(take, self._foreign, t) if self._foreign else {},
         )
         tables = (demo.eef_poses, demo.target_poses, demo.grippers, poses, demo.passthrough)
@@ -83,13 +87,22 @@ class DemonstrationReader:
         return [name for name in task.object_names if name in {*task.objects, *present, *used}]
 
     def _contacts(self, take: Take, t: Array) -> dict[tuple[str, str], Array]:
-        columns, values = _columns(take, CONTACTS, t), take.meta.variables
-        pairs = (
-            (fill_text(each.object, values), fill_text(each.other, values))
-            for each in self._task.conditions
-            if isinstance(each, Touching)
-        )
-        return {pair: columns[name] for pair in pairs if (name := contact_column(pair)) in columns}
+        """Work out the contacts that signals test, for a take whose states fit our scene."""
+        tested = nested(each for rule in self._task.signals.values() for each in rule)
+        if not (take.sim and any(isinstance(each, Touching) for each in tested)):
+            return {}
+        simulation, state = self._simulation, take.sim.state
+        if (state.qpos.shape[1], take.meta.robot) != (simulation.model.nq, self._task.robot.name):
+            return {}
+        simulation.adopt({key: take.meta.variables[key] for key in self._task.variables}, {})
+        rows = state.qpos[state.latest(t)]
+        touching = [w.contacts for w in simulation.worlds(rows, {})]
+        pairs = simulation.world_reader.pairs
+        return {pair: np.array([pair in row for row in touching], float) for pair in pairs}
+
+    @cached_property
+    def _simulation(self) -> Simulation:
+        return Simulation(self._task, self._scene)
 
     def _signals(self, take: Take, t: Array) -> dict[str, Array]:
         """Read the signals that came with a take.
