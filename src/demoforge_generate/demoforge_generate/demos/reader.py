@@ -11,7 +11,7 @@ from demoforge_core.geometry.poses import Array
 from demoforge_core.robot.gripper import Fingers, spread
 from demoforge_core.streams.action import RATE_HZ
 from demoforge_core.streams.series import frame_times
-from demoforge_core.task.conditions import Touching
+from demoforge_core.task.conditions import Touching, nested
 from demoforge_core.task.names import OBJECT_FIELDS, configs_in, texts_of
 from demoforge_data.take.contents import ArmStreams, Take
 from demoforge_data.take.object_joints import object_joints
