@@ -41,7 +41,8 @@ class AssetFolders:
         needed = backwards.index("assets") if "assets" in backwards[1:] else len(backwards)
         matches = []
         for path, depth in self._by_name.get(backwards[0], ()):
-            shared = len(os.path.commonprefix([backwards, list(path.parts[::-1])]))
+            agree = [a == b for a, b in zip(backwards, path.parts[::-1], strict=False)]
+            shared = [*agree, False].index(False)
             if shared >= min(needed, depth) and self._is_inside(path):
                 matches.append((shared, path))
         return max(matches, key=lambda match: match[0])[1] if matches else None

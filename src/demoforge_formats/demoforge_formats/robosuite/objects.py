@@ -13,7 +13,7 @@ from demoforge_formats.robosuite.arms import RecordedArm
 from demoforge_formats.robosuite.recorded_model import RecordedModel
 from demoforge_robot.model.mjcf_parts import model_of, remove_all, set_pose
 
-_PARKED_M = 5.0
+_PARKED_M = 12.0
 """robosuite keeps the objects that a task does not use at (10, 10, 10)."""
 _ROOT_SUFFIX = re.compile(r"_(main|root)$")
 _ARENA = re.compile(r"(^|_)(table|floor|wall|room)")
@@ -22,19 +22,17 @@ _ARENA = re.compile(r"(^|_)(table|floor|wall|room)")
 @dataclass(frozen=True)
 class RecordedScene:
     model: Element
-    """Its MJCF, with each object where the demonstration began."""
+    """Its MJCF, with each object where it now is."""
     objects: dict[str, int]
     """Each one's body in the recorded model."""
 
 
 def cut_scene(recorded: RecordedModel, arms: Mapping[str, RecordedArm]) -> RecordedScene:
     """Make the scene as it now stands."""
-    model, data = recorded.model, recorded.data
+    model = recorded.model
     stands = {recorded.lineage(arm.body)[0] for arm in arms.values()}
     bodies = [b for b in range(1, model.nbody) if not model.body_parentid[b] and b not in stands]
-    middle = data.xpos[list(stands)].mean(axis=0)
-    parked = [b for b in bodies if np.linalg.norm(data.xpos[b] - middle) > _PARKED_M]
-    parked = [body for body in parked if is_free(recorded, body)]
+    parked = parked_objects(recorded)
     solid = [body for body in bodies if body not in parked and _collides(recorded, body)]
     chosen = [b for b in solid if recorded.joints_under(b) or not _ARENA.search(model.body(b).name)]
     objects: dict[str, int] = {}
@@ -50,6 +48,12 @@ def cut_scene(recorded: RecordedModel, arms: Mapping[str, RecordedArm]) -> Recor
         if element.attrib["name"] in free:
             set_pose(element, recorded.world_T_body(free[element.attrib["name"]]))
     return RecordedScene(root, objects)
+
+
+def parked_objects(recorded: RecordedModel) -> list[int]:
+    """List the bodies of the objects that are now out of play."""
+    far = np.flatnonzero(np.linalg.norm(recorded.data.xpos, axis=1) > _PARKED_M).tolist()
+    return [body for body in far if is_free(recorded, body)]
 
 
 def is_free(recorded: RecordedModel, body: int) -> bool:

@@ -19,6 +19,7 @@ from demoforge_robot.model.confinement import file_attributes
 from demoforge_robot.model.files import embedded_name
 from demoforge_robot.model.mjcf_parts import to_text
 from demoforge_sim.drafting import RECORDED_LAYOUT
+from demoforge_sim.physics.simulation import Simulation
 from demoforge_sim.scene.assembly import Scene, build_scene
 
 _SCENE_FILE = "scene.xml"
@@ -27,10 +28,9 @@ _ROBOT_FOLDER = re.compile(r"/robots/(\w+)/")
 
 @dataclass(frozen=True)
 class RecordedTask:
-    task: TaskDescription
-    """Its success rule is a placeholder."""
-    scene: Scene
-    """Its files include the task's own models, from which a draft is written."""
+    recorded: RecordedModel
+    simulation: Simulation
+    """Its task has no real success rule. Its scene's files include the task's own models."""
     arms: dict[str, RecordedArm]
     objects: dict[str, int]
     """Each one's body in the recorded model."""
@@ -66,7 +66,7 @@ def rebuild(recorded: RecordedModel, name: str, instruction: str) -> RecordedTas
     for file, model in models.items():
         files |= _embed(model)
         files[file] = to_text(model).encode()
-    return RecordedTask(task, Scene(scene.xml, files), arms, cut.objects)
+    return RecordedTask(recorded, Simulation(task, Scene(scene.xml, files)), arms, cut.objects)
 
 
 def _describe(recorded: RecordedModel, body: int) -> dict[str, Any]:

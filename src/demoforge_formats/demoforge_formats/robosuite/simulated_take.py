@@ -15,33 +15,23 @@ from demoforge_data.take.object_joints import joint_channels
 from demoforge_data.take.source_record import SourceRecord
 from demoforge_data.take.units.stated import OURS, GripperEnds
 from demoforge_formats.robosuite.gripper_commands import gripper_commands
-from demoforge_formats.robosuite.recorded_model import RecordedModel
-from demoforge_formats.robosuite.recorded_task import rebuild
-from demoforge_formats.robosuite.states import check_states, transfer_states
+from demoforge_formats.robosuite.recorded_task import RecordedTask
+from demoforge_formats.robosuite.states import transfer_states
 from demoforge_sim.drafting import RECORDED_LAYOUT
 from demoforge_sim.drafting.outcome import Outcome
 from demoforge_sim.drafting.rule import propose_rule
 from demoforge_sim.physics.simulation import Simulation
 
 
-def simulated_take(
-    plain: Take, recorded: RecordedModel, states: Array
-) -> tuple[Take, dict[str, bytes]]:
+def simulated_take(plain: Take, rebuilt: RecordedTask, states: Array) -> Take:
     """Give a take its scene, and the arms and objects of its states. All else in it is kept.
 
     Args:
         states: Rows of the time, `qpos` and `qvel` of the recorded model.
-
-    Returns:
-        The take, and its scene's files by name.
     """
-    meta = plain.meta
-    check_states(recorded.model, states)
-    recorded.set_positions(states[0, 1:][: recorded.model.nq])
-    name = meta.task or "robosuite"
-    rebuilt = rebuild(recorded, name, meta.instruction or name)
-    task, simulation = rebuilt.task, Simulation(rebuilt.task, rebuilt.scene)
-    qpos, qvel = transfer_states(recorded, rebuilt, simulation, states)
+    meta, simulation = plain.meta, rebuilt.simulation
+    task = simulation.template
+    qpos, qvel = transfer_states(rebuilt, states)
     t = np.arange(len(states)) / (meta.sample_rate_hz or 1)
     arms = _arms(simulation, t, qpos, qvel, _actions(plain))
     timestep = simulation.model.opt.timestep
@@ -70,7 +60,7 @@ def simulated_take(
     )
     rule = propose_rule(task, [Outcome.of(take, simulation)])
     scene = scene.model_copy(update={"task": scene.task | {"success": rule}})
-    return replace(take, sim=SimRecord(scene, state)), rebuilt.scene.files
+    return replace(take, sim=SimRecord(scene, state))
 
 
 def _arms(

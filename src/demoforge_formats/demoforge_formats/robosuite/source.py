@@ -1,7 +1,9 @@
 """Gives a file's demonstrations their simulated scenes, where those can be built."""
 
 from collections.abc import Iterable, Iterator
+from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import h5py
 import numpy as np
@@ -14,6 +16,9 @@ from demoforge_data.take.contents import Take
 from demoforge_data.video.h264 import Image
 from demoforge_formats.base import ReadOptions
 from demoforge_formats.robosuite.asset_folders import AssetFolders
+
+if TYPE_CHECKING:
+    from demoforge_formats.robosuite.scene_reader import SceneReader
 
 _MODEL, _STATES = "model_file", "states"
 _MAX_VALUES = 2**28
@@ -44,7 +49,7 @@ class SimulatedDemos(TakeSource):
     def read(self, name: str) -> Take:
         take = self._plain.read(name)
         try:
-            take, files = self._simulated(name, take)
+            take, files = self._scenes.read(take, *self._stored(name))
         except DemoforgeError as error:
             self._problems[name] = str(error)
             return take
@@ -86,13 +91,12 @@ class SimulatedDemos(TakeSource):
     def details(self) -> dict[str, object]:
         return self._plain.details()
 
-    def _simulated(self, name: str, take: Take) -> tuple[Take, dict[str, bytes]]:
+    @cached_property
+    def _scenes(self) -> "SceneReader":
         # MuJoCo is slow to load, and other files have no use for it.
-        from demoforge_formats.robosuite.recorded_model import RecordedModel
-        from demoforge_formats.robosuite.simulated_take import simulated_take
+        from demoforge_formats.robosuite.scene_reader import SceneReader
 
-        text, states = self._stored(name)
-        return simulated_take(take, RecordedModel(text, self._folders), states)
+        return SceneReader(self._folders)
 
     def _stored(self, name: str) -> tuple[str, Array]:
         with h5py.File(self.path, "r") as file:

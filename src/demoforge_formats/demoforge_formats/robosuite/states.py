@@ -7,9 +7,7 @@ import numpy as np
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Array
-from demoforge_formats.robosuite.recorded_model import RecordedModel
 from demoforge_formats.robosuite.recorded_task import RecordedTask
-from demoforge_sim.physics.simulation import Simulation
 
 _WIDTHS = {int(mujoco.mjtJoint.mjJNT_FREE): (7, 6), int(mujoco.mjtJoint.mjJNT_BALL): (4, 3)}
 """In `qpos` and in `qvel`. A hinge or a slide has one of each."""
@@ -31,10 +29,9 @@ def check_states(model: Any, states: Array) -> None:
             raise DemoforgeError(f"row {bad[0]} of its states does not fit its scene's joints.")
 
 
-def transfer_states(
-    recorded: RecordedModel, rebuilt: RecordedTask, simulation: Simulation, states: Array
-) -> tuple[Array, Array]:
+def transfer_states(rebuilt: RecordedTask, states: Array) -> tuple[Array, Array]:
     """Give the rows of `qpos` and `qvel` in the rebuilt scene."""
+    recorded, simulation = rebuilt.recorded, rebuilt.simulation
     theirs, ours = recorded.model, simulation.model
     positions, speeds = states[:, 1:], states[:, 1 + theirs.nq :]
     qpos, qvel = np.tile(ours.qpos0, (len(states), 1)), np.zeros((len(states), ours.nv))
@@ -48,14 +45,13 @@ def transfer_states(
     recorded.set_positions(positions[-1, : theirs.nq])
     simulation.data.qpos = qpos[-1]
     mujoco.mj_kinematics(ours, simulation.data)
-    _check_agreement(recorded, rebuilt, simulation)
+    _check_agreement(rebuilt)
     return qpos, qvel
 
 
-def _check_agreement(
-    recorded: RecordedModel, rebuilt: RecordedTask, simulation: Simulation
-) -> None:
+def _check_agreement(rebuilt: RecordedTask) -> None:
     """Make sure that both models have every tool and object in one place."""
+    recorded, simulation = rebuilt.recorded, rebuilt.simulation
     gaps = {
         name: recorded.data.site_xpos[arm.tool_site] - simulation.arms[name].tool_position
         for name, arm in rebuilt.arms.items()

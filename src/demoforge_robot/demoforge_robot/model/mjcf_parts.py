@@ -1,6 +1,6 @@
 """Cuts a part out of an MJCF model, as a model of its own."""
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from copy import deepcopy
 from xml.etree import ElementTree
 from xml.etree.ElementTree import Element
@@ -48,13 +48,13 @@ def remove_all(root: Element, elements: Iterable[Element]) -> None:
         parents[element].remove(element)
 
 
-def remove_prefix(root: Element, prefix: str) -> None:
-    """Remove a prefix from the names of a model's bodies and of what is in or refers to them."""
+def rename(root: Element, new_name: Callable[[str], str]) -> None:
+    """Rename a model's bodies, and whatever is in them or refers to them. Assets keep theirs."""
     for section in root.iterfind("*"):
         for element in section.iter() if section.tag in ("worldbody", *_DEPENDENTS) else ():
             for key, name in element.items():
                 if key.rstrip("12") in ("name", *_KINDS):
-                    element.set(key, name.removeprefix(prefix))
+                    element.set(key, new_name(name))
 
 
 def set_pose(element: Element, parent_T_element: Pose) -> None:

@@ -13,12 +13,17 @@ from demoforge_data.take.contents import Take
 from demoforge_sim.physics.contacts import touching_geoms
 from demoforge_sim.physics.simulation import Simulation
 
+_LANDING_S = 0.5
+
 
 @dataclass(frozen=True)
 class Outcome:
+    """Its worlds have every contact between objects, parts and arms."""
+
     start: World
+    landed: World
+    """A moment later, since robosuite starts its objects in the air."""
     end: World
-    """Like `start`, it has every contact between objects, parts and arms."""
     joint_paths: dict[str, Array]
     """Each joint of an object, at every state."""
 
@@ -26,7 +31,10 @@ class Outcome:
     def of(cls, take: Take, simulation: Simulation) -> Self:
         assert take.sim
         paths = simulation.objects.joint_positions(take.sim.state.qpos)
-        return cls(_world(take, simulation, 0), _world(take, simulation, -1), dict(paths))
+        state = take.sim.state
+        landed = int(state.latest(min(_LANDING_S, state.t[-1] / 4)))
+        start, later, end = (_world(take, simulation, row) for row in (0, landed, -1))
+        return cls(start, later, end, paths)
 
 
 def _world(take: Take, simulation: Simulation, row: int) -> World:

@@ -23,8 +23,9 @@ _CENTRED_M = 0.08
 """An object that ends farther than this from its support's axis is not said to be inside it."""
 _JOINT_MOVED = 0.02
 _SLACK = 0.2
-"""The share of the way from start to end that a height or a joint may fall short."""
+"""The share of the way from start to end that a height may fall short."""
 _MAX_SLACK_M = 0.05
+_JOINT_SLACK = 0.05
 _CONDITION: TypeAdapter[Condition] = TypeAdapter(Condition)
 
 
@@ -33,13 +34,13 @@ def propose_rule(task: TaskDescription, outcomes: Sequence[Outcome]) -> list[Tes
     ends = [each.end for each in outcomes]
     tests: list[Test] = []
     for name in task.objects:
-        shifts = [math.dist(o.start.poses[name][:3], o.end.poses[name][:3]) for o in outcomes]
-        if not task.is_fixed(name) and np.median(shifts) > _MOVED_M:
+        if _was_moved(task, name, outcomes):
             tests += _moved_object(task, name, outcomes)
     for joint in task.joint_names:
         tests += _moved_joint(joint, outcomes)
+    tests = [test for number, test in enumerate(tests) if test not in tests[:number]]
     tests = [test for test in tests if count_holding([test], ends) == len(ends)]
-    if not tests or count_holding(tests, [each.start for each in outcomes]):
+    if not tests or count_holding(tests, [w for o in outcomes for w in (o.start, o.landed)]):
         tests.append(_tool_nearby(task, ends))
     return tests
 
@@ -52,14 +53,13 @@ def count_holding(tests: Sequence[Test], worlds: Sequence[World]) -> int:
 
 def _moved_object(task: TaskDescription, name: str, outcomes: Sequence[Outcome]) -> Iterator[Test]:
     ends, arms = [each.end for each in outcomes], task.robot.arms
-    touched = [n for n in (*task.object_names, *arms) if all((name, n) in w.contacts for w in ends)]
-    holders = [n for n in touched if n in arms and all(w.gripper_commands[n] > 0.5 for w in ends)]
-    # Parts are listed last, and a drawer says more than its cabinet.
-    supports = [n for n in reversed(touched) if n not in arms and _is_under(task, n, name, ends)]
-    start_z = max(each.start.poses[name][2] for each in outcomes)
+    closed = [arm for arm in arms if all(end.gripper_commands[arm] > 0.5 for end in ends)]
+    holders = [arm for arm in closed if _ends_touching(name, arm, ends)]
+    support = _support(task, name, outcomes, must_touch=bool(holders))
+    start_z = max(each.landed.poses[name][2] for each in outcomes)
     rise = min(end.poses[name][2] for end in ends) - start_z
-    if supports:
-        yield from _placed(name, supports[0], outcomes)
+    if support:
+        yield from _placed(name, support, ends)
     elif holders and rise > _MOVED_M / 2 and start_z + rise > _MAX_SLACK_M:
         height = start_z + rise - min(_SLACK * rise, _MAX_SLACK_M)
         yield {"test": "lifted", "object": name, "height": rounded(height)}
@@ -69,23 +69,49 @@ def _moved_object(task: TaskDescription, name: str, outcomes: Sequence[Outcome])
     upright = {"test": "upright", "object": name, "max_tilt": 0.3}
     if not count_holding([upright], [each.start for each in outcomes]):
         yield upright
-    if others := [arm for arm in arms if arm not in holders and arms[arm].gripper]:
-        touching = [{"test": "touching", "object": name, "other": arm} for arm in others]
-        yield from ({"test": "not", "of": each} for each in touching)
+    for arm in (arm for arm in arms if arms[arm].gripper):
+        clear = {"test": "not", "of": {"test": "touching", "object": name, "other": arm}}
+        if arm in holders:
+            yield {"test": "gripper_closed", "arm": arm}
+        elif count_holding([clear], ends) == len(ends):
+            yield clear
+        else:
+            yield {"test": "gripper_open", "arm": arm}
 
 
-def _is_under(task: TaskDescription, other: str, name: str, ends: Sequence[World]) -> bool:
-    """Whether a thing that an object touches can be what holds it, and not what it holds."""
-    return task.is_fixed(other) or all(w.poses[other][2] <= w.poses[name][2] for w in ends)
+def _was_moved(task: TaskDescription, name: str, outcomes: Sequence[Outcome]) -> bool:
+    shifts = [math.dist(o.landed.poses[name][:3], o.end.poses[name][:3]) for o in outcomes]
+    return not task.is_fixed(name) and bool(np.median(shifts) > _MOVED_M)
 
 
-def _placed(name: str, support: str, outcomes: Sequence[Outcome]) -> Iterator[Test]:
-    ends = [each.end for each in outcomes]
+def _ends_touching(name: str, other: str, ends: Sequence[World]) -> bool:
+    return all((name, other) in end.contacts for end in ends)
+
+
+def _support(
+    task: TaskDescription, name: str, outcomes: Sequence[Outcome], must_touch: bool
+) -> str | None:
+    """Find the object or part that an object ends on, in or around: the one most in line."""
+    ends, radii = [each.end for each in outcomes], {}
+    # Parts come first, since a drawer says more than its cabinet.
+    for other in reversed(task.object_names):
+        is_above = any(end.poses[other][2] > end.poses[name][2] for end in ends)
+        if owner_of(other) == name or (is_above and _was_moved(task, other, outcomes)):
+            continue
+        radius = max(math.hypot(*_offset(end, name, other)[:2]) for end in ends)
+        touches = _ends_touching(name, other, ends)
+        if touches or (radius < _CENTRED_M and not must_touch):
+            radii[other] = (not touches, round(radius, 2))
+    return min(radii, key=radii.__getitem__, default=None)
+
+
+def _placed(name: str, support: str, ends: Sequence[World]) -> Iterator[Test]:
     offsets = np.array([_offset(end, name, support) for end in ends])
     radius = np.linalg.norm(offsets[:, :2], axis=1).max()
     heights = (offsets[:, 2].min() - _MARGIN_M, offsets[:, 2].max() + _MARGIN_M)
     stands_still = np.ptp([end.poses[support][:3] for end in ends], axis=0).max() < 1e-3
-    yield {"test": "touching", "object": name, "other": support}
+    if radius > _CENTRED_M:
+        yield {"test": "touching", "object": name, "other": support}
     if radius > _CENTRED_M and stands_still:
         yield _at(name, ends)
     else:
@@ -117,7 +143,11 @@ def _moved_joint(joint: str, outcomes: Sequence[Outcome]) -> Iterator[Test]:
         return
     ends = [path[-1] for path in paths]
     way = np.median([path[-1] - path[np.abs(path - path[-1]).argmax()] for path in paths])
-    bound = {"above": min(ends) - _SLACK * way} if way > 0 else {"below": max(ends) - _SLACK * way}
+    bound = (
+        {"above": min(ends) - _JOINT_SLACK * way}
+        if way > 0
+        else {"below": max(ends) - _JOINT_SLACK * way}
+    )
     test = {"test": "joint", "object": owner_of(joint), "joint": joint.partition("/")[2]}
     yield test | {key: rounded(value) for key, value in bound.items()}
 

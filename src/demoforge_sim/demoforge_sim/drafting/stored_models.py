@@ -18,7 +18,7 @@ from demoforge_core.robot.description import ArmDescription, load_robot
 from demoforge_core.task import TaskDescription
 from demoforge_robot.model.assembly import FLANGE_SITE
 from demoforge_robot.model.confinement import file_attributes, parse_mjcf
-from demoforge_robot.model.mjcf_parts import model_of, remove_all, remove_prefix, set_pose, to_text
+from demoforge_robot.model.mjcf_parts import model_of, remove_all, rename, set_pose, to_text
 from demoforge_sim.scene.assembly import Scene
 from demoforge_sim.scene.objects import SCENE_PREFIX, body_name
 from demoforge_sim.scene.surroundings import TABLE
@@ -110,18 +110,24 @@ class StoredModels:
         remove_all(world, [e for e, name in named if name in apart or name.startswith(robot)])
         root = model_of(self._whole, "scene", world)
         root.findall("asset")[0].extend(self._whole.iterfind("asset/texture[@type='skybox']"))
-        for name, described in task.objects.items():
-            remove_prefix(root, f"{body_name(name)}/")
-            for body in root.iterfind(f".//body[@name='{body_name(name)}']"):
-                body.set("name", str(described.body))
-                if not described.outline.loose:
-                    remove_all(body, [*body.findall("freejoint"), *body.findall("*[@type='free']")])
-        remove_prefix(root, SCENE_PREFIX)
+        own = {body_name(name): each for name, each in task.objects.items() if each.body}
+        for body in root.findall("worldbody//body"):
+            described = own.get(body.get("name", ""))
+            if described and not described.outline.loose:
+                remove_all(body, [*body.findall("freejoint"), *body.findall("*[@type='free']")])
+
+        def as_in_its_file(name: str) -> str:
+            owner, _, part = name.partition("/")
+            if owner in own:
+                return part or str(own[owner].body)
+            return name.removeprefix(SCENE_PREFIX)
+
+        rename(root, as_in_its_file)
         return self._add_model("scene.xml", root)
 
     def _cut(self, file: str, contents: list[Element], prefix: str) -> Path:
         root = model_of(self._whole, Path(file).stem, contents)
-        remove_prefix(root, prefix)
+        rename(root, lambda name: name.removeprefix(prefix))
         return self._add_model(file, root)
 
     def _add_model(self, name: str, root: Element) -> Path:
