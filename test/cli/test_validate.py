@@ -307,10 +307,20 @@ def test_a_damaged_annotation_is_not_blamed_on_the_recording(dataset):
     assert found == {("unreadable", f"annotations/{file.name}")}
 
 
-def test_looking_at_a_take_on_a_mac_does_not_spoil_it(dataset):
-    for name in (".DS_Store", "._cam1.mp4"):
-        (Damage(dataset).folder / name).touch()
+def test_what_systems_leave_in_folders_spoils_nothing_and_is_not_copied(
+    cli, dataset, collected, tmp_path
+):
+    litter = [".DS_Store", "._cam1.mp4", "Thumbs.db", "desktop.ini", "cam1.mp4:Zone.Identifier"]
+    for folder in (dataset.path, dataset.path / "takes", Damage(dataset).folder):
+        (folder / "@eaDir" / "cam1.mp4").mkdir(parents=True)
+        for name in (*litter, "@eaDir/cam1.mp4/thumbnail.jpg"):
+            (folder / name).touch()
     assert validate(dataset, decode=False).findings == []
+    out = tmp_path / "merged"
+    assert cli("dataset", "merge", dataset.path, collected.path, "--out", out).exit_code == 0
+    assert not {*litter, "@eaDir"} & {path.name for path in out.rglob("*")}
+    replaced = cli("dataset", "merge", out, collected.path, "--out", dataset.path, "--force")
+    assert replaced.exit_code == 0, replaced.stderr
 
 
 def test_no_decode_leaves_the_pictures_alone(cli, dataset):
@@ -321,7 +331,7 @@ def test_no_decode_leaves_the_pictures_alone(cli, dataset):
 
 def test_it_needs_neither_ros_nor_a_display(collected):
     program = (
-        "import sys; sys.modules.update(rclpy=None, mujoco=None, glfw=None);"
+        "import sys; sys.modules.update(rclpy=None, glfw=None);"
         "from demoforge._cli.main import main; main()"
     )
     environment = {key: value for key, value in os.environ.items() if key != "DISPLAY"}

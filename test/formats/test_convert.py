@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow.parquet as pq
 import pytest
 
+from damage import Damage
 from demoforge_core.streams.action import ActionDefinition, ArmValues
 from demoforge_core.streams.series import FrameStream, GripperStream, JointStream
 from demoforge_data.take.meta import ArmMeta
@@ -99,12 +100,14 @@ def test_a_jittery_camera_is_copied_and_no_action_precedes_its_frame(export, tmp
     assert (out["action"][:, 0] > t - 1e-6).all()
 
 
-def test_a_trimmed_take_is_copied_from_the_keyframe_before_it(export, cli, tmp_path):
+def test_a_trimmed_take_is_copied_from_its_first_keyframe_with_no_frame_that_was_trimmed_off(export, cli, tmp_path):
     dataset = write_dataset(tmp_path / "d", [make_take(1)])
     cli("dataset", "mark", dataset.path, "--all", "--trim", "0.42:0.81")
     out = export(dataset.path)
     assert out.frames(0) == list(range(13, 25))
-    assert packets(out.video(0)) == packets(dataset.video(dataset.take_names()[0], "top"))[10:25]
+    source = packets(dataset.video(dataset.take_names()[0], "top"))
+    assert packets(out.video(0))[7:] == source[20:25]
+    assert len(packets(out.video(0))) == 12
     assert out["timestamp"][0] == 0
 
 
@@ -120,6 +123,7 @@ def test_another_encoders_video_gets_its_own_file_or_is_encoded_again(
     export, tmp_path, b_frames, file
 ):
     dataset = write_dataset(tmp_path / "d", [make_take(1), make_take(2)])
+    Damage(dataset, 1).forget_checksums()
     with av.open(dataset.video(dataset.take_names()[1], "top"), "w") as container:
         options = {"bf": b_frames, "preset": "slow", "b_strategy": "0"}
         stream = container.add_stream("libx264", 30, options, width=160, height=96)

@@ -58,8 +58,10 @@ def with_arm(take, **streams):
 
 def write_dataset(path, takes, picture=draw):
     def film(take, folder):
-        for name, frames in take.cameras.items():
-            images = [picture(take.meta.take_index, frame) for frame in range(len(frames))]
+        for place, (name, frames) in enumerate(take.cameras.items()):
+            images = np.array([picture(take.meta.take_index, n) for n in range(len(frames))])
+            # No two cameras show the same.
+            images[:, -8:, : 8 * place] ^= 128
             size = Size(*images[0].shape[1::-1])
             rate = round((len(frames) - 1) / (frames.t[-1] - frames.t[0]))
             with video_writer(folder / f"{name}.mp4", size, rate) as write:

@@ -149,22 +149,39 @@ class Reference:
         self, found: Signal, rows: NDArray[np.intp], columns: list[int], repairs: Repairs
     ) -> Iterator[Repair]:
         """Yield the repairs that remove most of the error in these columns, not just at `rows`."""
-        tried = np.union1d(_spread(rows), _spread(np.arange(len(found.t))))
+        evenly = _spread(np.arange(len(found.t)))
+        tried = np.r_[evenly, _spread(rows)]
         some = found.rows(tried)
         expected = self.signal.at(some.t)
+
+        def succeeds(repair: Repair, judged: list[int] | slice) -> bool:
+            # Only a wrap is mended in some rows alone.
+            where = slice(None if repair.cause is Cause.WRAP else len(evenly))
+            before, after = (
+                np.abs(v - expected)[where, judged] for v in (some.values, repair.values)
+            )
+            if not after.mean() < before.mean() / 4:
+                return False
+            left = self.excess(replace(some, values=repair.values))[:, judged]
+            return bool(left.any(axis=1).mean() <= 0.1)
+
+        yield from (repair for repair in repairs(tried) if succeeds(repair, slice(None)))
         given = some.values, expected, columns, found.names
-        backwards = Repair(Cause.BACKWARDS, "its rows run backwards", found.values[::-1][tried])
-        error = np.abs(some.values - expected)[:, columns].mean()
         # Any value looks like a multiple of one that is about zero.
         has_a_scale = np.abs(expected[:, columns]).max() > 4 * np.min(self.tolerance)
-        for repair in chain(
-            repairs(tried), convention_repairs(*given), fitted_repairs(*given), [backwards]
+        # An offset that begins later is a jump.
+        fitted = fitted_repairs(*given) if found.t[rows[0]] - found.t[0] <= self.slack_s else ()
+        for repair in chain(convention_repairs(*given), fitted):
+            if (has_a_scale or repair.cause not in _SCALINGS) and succeeds(repair, columns):
+                yield repair
+        backwards = Repair(Cause.BACKWARDS, "its rows run backwards", found.values[::-1][tried])
+        # One rise and fall is the same backwards as shifted.
+        if (
+            len(found.names) > 1
+            and len(rows) > len(found.t) / 4
+            and succeeds(backwards, slice(None))
         ):
-            is_better = np.abs(repair.values - expected)[:, columns].mean() < error / 4
-            if is_better and (has_a_scale or repair.cause not in _SCALINGS):
-                left = self.excess(replace(some, values=repair.values))[:, columns]
-                if left.any(axis=1).mean() <= 0.1:
-                    yield repair
+            yield backwards
 
 
 def _spread(rows: NDArray[np.intp]) -> NDArray[np.intp]:

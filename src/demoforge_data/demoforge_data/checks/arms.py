@@ -79,6 +79,8 @@ def _by_state(arm: ArmWitnesses) -> Iterator[Issue]:
 
 def _without_state(arm: ArmWitnesses) -> Sequence[Issue | Skipped]:
     """Give the finding of the most telling test, since one fault trips several."""
+    if arm.joints and (degrees := plausible.in_degrees(arm.joints)):
+        return [mismatch_issue(degrees, "joint_limits", arm.group("joints"))]
     found = list(_by_kinematics(arm) if arm.tool_by_joints else _far_tool(arm))
     if any(isinstance(each, Issue) and each.cause in CONVENTIONS for each in found):
         return found

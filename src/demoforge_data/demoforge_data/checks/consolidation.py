@@ -18,7 +18,7 @@ _IN_ITS_STREAM = {
     "time_backwards": _TIMING,
     "unequal_columns": ("declared_counts", "gaps", "video_frames"),
     **dict.fromkeys(_SHIFTS, ("gaps", "kinematics", "tracking")),
-    "gaps": ("declared_counts", "wrong_rate", "video_rate", "video_frames", "jumps", *_PICTURES),
+    "gaps": ("wrong_rate", "video_rate", "video_frames", "jumps", *_PICTURES),
     "wrong_rate": ("declared_counts",),
     "declared_counts": ("video_frames",),
     **dict.fromkeys(_MEANING, ()),
@@ -55,7 +55,8 @@ def consolidate(found: Sequence[Issue]) -> list[Issue]:
             standing.append(issue)
     causes = _joined(issue for issue in found if issue in standing)
     if stall := next((i for i in causes if i.check == "gaps" and len(i.streams) >= _STALL), None):
-        causes = [issue for issue in causes if issue.check not in _IN_ITS_STREAM["gaps"]]
+        tripped = ("declared_counts", *_IN_ITS_STREAM["gaps"])
+        causes = [issue for issue in causes if issue.check not in tripped]
         causes = _with_stall(causes, stall)
     return [_naming_its_streams(issue) for issue in _with_changes_noted(causes)]
 

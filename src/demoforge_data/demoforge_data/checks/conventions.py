@@ -11,8 +11,8 @@ from demoforge_data.checks.causes import Cause, convention_repairs, quaternion_r
 from demoforge_data.checks.findings import Issue
 from demoforge_data.checks.grippers import INVERTED
 from demoforge_data.checks.meaning import TakeWitnesses
+from demoforge_data.take.motion import closures
 
-_PROFILE_ROWS = 16
 # A take is apart if it is this far from the usual one, in the peers' own spreads.
 _APART = 6
 
@@ -36,7 +36,7 @@ _LEAST_SPREAD = {
 
 @dataclass(frozen=True, slots=True)
 class Habit:
-    """A few rows of a stream, which are much the same in all takes of one task."""
+    """A few figures of a stream, which are much the same in all takes of one task."""
 
     rows: Array
     names: tuple[str, ...] = ()
@@ -68,8 +68,9 @@ def habits(witnesses: TakeWitnesses) -> Habits:
                 found[tcp, _Kind.START] = Habit(start[None])
         signal = gripper.signals.get("command") or gripper.signals.get("position")
         if signal and not gripper.by_simulator and "trigger" not in gripper.signals:
-            times = np.linspace(signal.t[0], signal.t[-1], _PROFILE_ROWS)
-            found[gripper.group, _Kind.GRIPPER] = Habit(signal.at(times).copy())
+            closing = signal.values[:, 0]
+            changes = closures(closing) + closures(1 - closing)
+            found[gripper.group, _Kind.GRIPPER] = Habit(np.array([[*closing[[0, -1]], changes]]))
     return found
 
 
@@ -99,10 +100,10 @@ def _odd(kind: _Kind, habit: Habit, usual: Array, spread: Array) -> tuple[Cause,
     """Name the convention that sets a take apart. One that is only different is not wrong."""
     rows = habit.rows
     if kind is _Kind.GRIPPER:
-        is_opposite = np.mean(np.abs(1 - rows - usual)) < 0.5 * np.mean(np.abs(rows - usual))
-        starts_opposite = rows[0, 0] > 0.9 and usual[0, 0] < 0.1
-        is_used = min(np.ptp(rows), np.ptp(usual)) > 0.3
-        return (Cause.INVERTED, INVERTED) if is_opposite and starts_opposite and is_used else None
+        (first, last, changes), (usual_first, usual_last, usual_changes) = rows[0], usual[0]
+        is_opposite = first > 0.9 and usual_first < 0.1 and abs(1 - last - usual_last) < 0.2
+        is_as_busy = changes == usual_changes and changes > 0
+        return (Cause.INVERTED, INVERTED) if is_opposite and is_as_busy else None
     if kind is _Kind.START:
         joints, tool = np.abs(rows - usual)[0, :-3].max(), np.linalg.norm((rows - usual)[0, -3:])
         words = f"the same joints put the tool {tool:.3f} m away, as if in another frame"

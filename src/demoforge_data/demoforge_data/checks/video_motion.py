@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.typing import NDArray
 
 from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.series import FrameStream
@@ -18,6 +19,8 @@ _SHIFT_STEP_S = 1 / 30
 _MIN_SECONDS = 3.0
 _MAX_SECONDS = 3600
 _MAX_SAMPLES = 3600
+_SENSOR_NOISE = 3
+"""Of 255."""
 _CLEAR = 0.5
 """The least correlation that says anything."""
 # Another timing is believed if it leaves no more than this share of what was unexplained.
@@ -111,7 +114,7 @@ class VideoMotion:
         for number, image in samples:
             if frames.index[0] <= number <= frames.index[-1] and len(numbers) < _MAX_SAMPLES:
                 numbers.append(number)
-                changes.append(0 if last is None else np.abs(image - last).mean())
+                changes.append(0.0 if last is None else _change(image, last))
                 last = image
         t = np.interp(numbers, frames.index, frames.t)
         if len(t) < 8 or not np.ptp(t) >= _MIN_SECONDS:
@@ -130,6 +133,10 @@ class VideoMotion:
         *shifted, backwards = np.max(list(scores.values()), axis=0).tolist()
         late_s = float(shifts[np.argmax(shifted)])
         return _Timing(by_arm, shifted[reach], max(shifted), late_s, backwards)
+
+
+def _change(image: NDArray[np.int16], last: NDArray[np.int16]) -> float:
+    return float((np.abs(image - last) - _SENSOR_NOISE).clip(0).mean())
 
 
 def _levelled(rows: Array) -> Array:
