@@ -1,5 +1,7 @@
 """Any change to a take's files is found, however the take was written."""
 
+import shutil
+
 import h5py
 import numpy as np
 import pytest
@@ -8,6 +10,7 @@ from damage import Damage
 from demoforge_data.checks import Thresholds, validate
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.vectors import read_stored
+from demoforge_formats.hub.thrown_away import Included
 from demoforge_formats.hub.upload_bundle import pack
 
 
@@ -89,13 +92,10 @@ def test_a_rewritten_copy_has_right_ones_and_hides_no_change(
     def copy(out):
         if way == "merge":
             cli("dataset", "merge", dataset.path, collected.path, "--out", out)
-            return DatasetReader(out)
-        out.mkdir()
-        pack(dataset.path, out, bags=False, included=(), operators=False)
-        for link in [path for path in out.rglob("*") if path.is_symlink()]:
-            content = link.read_bytes()
-            link.unlink()
-            link.write_bytes(content)
+        else:
+            (scratch := out.with_suffix(".scratch")).mkdir()
+            bundle = pack(dataset, scratch, bags=False, operators=False, included=Included())
+            shutil.copytree(bundle.folder, out)
         return DatasetReader(out)
 
     Damage(dataset, 1).forget_checksums()

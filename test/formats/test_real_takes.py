@@ -7,6 +7,7 @@ import h5py
 import numpy as np
 import pytest
 
+from damage import Damage
 from demoforge_core.streams.series import VectorStream
 from made_takes import made_arm, made_dataset, made_take
 
@@ -24,7 +25,8 @@ def take(number, sensors=None, **said):
 
 def as_released(dataset):
     """Remove the keys that the first release did not write."""
-    for name in dataset.take_names():
+    for number, name in enumerate(dataset.take_names()):
+        Damage(dataset, number).forget_checksums()
         with h5py.File(dataset.take_folder(name) / "vectors.h5", "r+") as file:
             meta = json.loads(file.attrs["sim_meta"])
             for key in UR:

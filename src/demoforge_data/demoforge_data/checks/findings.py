@@ -61,9 +61,13 @@ class CheckedTake:
                     lengths[name, last] = np.linalg.norm(parts, axis=1)
         return lengths
 
-    def is_sound(self, group: str) -> bool:
-        """Tell whether a group can be interpreted: finite, in order, and with true rotations."""
-        if group not in self.tables or group not in self.finite:
+    @cached_property
+    def sound(self) -> set[str]:
+        """The groups that can be interpreted: finite, in order, and with true rotations."""
+        return set(filter(self._is_sound, self.tables))
+
+    def _is_sound(self, group: str) -> bool:
+        if group not in self.finite:
             return False
         t = self.tables[group][TIME]
         lengths = (each for (name, _), each in self.quaternion_lengths.items() if name == group)

@@ -28,7 +28,7 @@ class GripperWitnesses:
         self.group, gripper = arm.group("gripper"), arm.streams.gripper
         self.signals: dict[str, Signal] = {}
         self.unknown: list[str] = []
-        for field, column in _COLUMNS.items() if arm.checked.is_sound(self.group) else ():
+        for field, column in _COLUMNS.items() if self.group in arm.checked.sound else ():
             if gripper is None or (values := getattr(gripper, field)) is None:
                 continue
             if _QUANTITIES.get(field) in arm.meta.unknown:
@@ -67,7 +67,7 @@ def check_gripper(gripper: GripperWitnesses, arm: ArmWitnesses) -> Iterator[Issu
 def _simulated(arm: ArmWitnesses) -> Iterator[tuple[str, Signal]]:
     sim, robot, servo = arm.checked.take.sim, arm.robot, arm.streams.servo_inputs
     described = robot.description.arms.get(arm.name) if robot.description else None
-    is_ours = not arm.checked.is_imported and arm.checked.is_sound(STATE.name)
+    is_ours = not arm.checked.is_imported and STATE.name in arm.checked.sound
     if sim and robot.skeleton and described and is_ours:
         closed = robot.skeleton.gripper(arm.name, described, sim.state.qpos)
         if closed is not None:

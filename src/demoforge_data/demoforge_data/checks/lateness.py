@@ -31,7 +31,7 @@ class Lateness(NamedTuple):
 
 def arm_lateness(arm: ArmWitnesses) -> Iterator[Lateness]:
     """Measure how late each of an arm's streams is, by whichever of them can be trusted."""
-    if not arm.streams.joints or not arm.checked.is_sound(arm.group("joints")):
+    if not arm.streams.joints or arm.group("joints") not in arm.checked.sound:
         return
     joints, tcp, command = map(arm.group, ("joints", "tcp", "command"))
     limits, by_state, by_servo = arm.limits, arm.joints_by_state, arm.command_by_servo
@@ -79,7 +79,7 @@ def _tool_behind_joints(arm: ArmWitnesses) -> float:
     by_model, joints, tcp = arm.tool_by_joints, arm.streams.joints, arm.streams.tcp
     if by_model and not (by_model.mismatch and arm.model and arm.model.is_guessed):
         return by_model.late_s
-    if not (joints and tcp and arm.checked.is_sound(arm.group("tcp"))):
+    if not (joints and tcp and arm.group("tcp") in arm.checked.sound):
         return 0.0
     is_moving = np.ptp(joints.position, axis=0).max(initial=0) > arm.limits.min_motion
     return _lag_of_speeds(joints, tcp) if is_moving else 0.0

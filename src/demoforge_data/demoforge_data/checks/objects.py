@@ -15,7 +15,7 @@ from demoforge_data.take.vectors.layout import OBJECTS, STATE
 def objects_by_state(checked: CheckedTake, robot: TakeRobot) -> Iterator[tuple[str, Comparison]]:
     """Yield the comparison of each freely moving object that is not plainly where it should be."""
     sim, limits = checked.take.sim, checked.limits
-    if not (sim and robot.skeleton and checked.is_sound(STATE.name) and checked.is_sound(OBJECTS)):
+    if not (sim and robot.skeleton and STATE.name in checked.sound and OBJECTS in checked.sound):
         return
     for name, found in checked.take.objects.items():
         flat = robot.skeleton.object_poses(name, sim.state.qpos)

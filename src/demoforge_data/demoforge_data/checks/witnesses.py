@@ -42,7 +42,7 @@ class ArmWitnesses:
             return f"there is no {group}"
         if stream in self.meta.unknown:
             return f"the units of {group} are unknown"
-        return "" if self.checked.is_sound(group) else f"{group} is damaged"
+        return "" if group in self.checked.sound else f"{group} is damaged"
 
     def signal(self, stream: str) -> Signal | None:
         if self.unusable(stream):
@@ -57,7 +57,7 @@ class ArmWitnesses:
     def state(self) -> tuple[Signal, Signal] | None:
         """The positions and the velocities of the arm's joints in the simulator's state."""
         sim, skeleton, names = self.checked.take.sim, self.robot.skeleton, self.meta.joint_names
-        if not (sim and skeleton and self.checked.is_sound(STATE.name)):
+        if not (sim and skeleton and STATE.name in self.checked.sound):
             return None
         if not (found := skeleton.joints(self.name, names, sim.state.qpos, sim.state.qvel)):
             return None

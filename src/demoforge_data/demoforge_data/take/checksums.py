@@ -8,6 +8,7 @@ and where each column lies. The checksum of `vectors.h5` covers all that follows
 import hashlib
 import json
 from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Any, NamedTuple, Self, TypeAlias
 
@@ -45,6 +46,7 @@ class Checksum(NamedTuple):
 
 
 _CHECKSUMS = TypeAdapter(dict[str, Checksum])
+_PLACES = TypeAdapter(ColumnPlaces)
 
 
 class VectorsFile:
@@ -66,9 +68,13 @@ class VectorsFile:
     def is_as_written(self) -> bool:
         return self.checksums.get(VECTORS) == Checksum.of(self._covered)
 
+    @cached_property
     def column_places(self) -> ColumnPlaces | None:
-        """Say where the columns lie, if the file is as it was written."""
-        return json.loads(self._places) if self.is_as_written() else None
+        """Where the columns lie, if the file is as it was written."""
+        try:
+            return _PLACES.validate_json(self._places) if self.is_as_written() else None
+        except ValidationError:
+            return None
 
 
 def with_checksums(hdf5: bytes, others: Mapping[str, Checksum]) -> bytes:

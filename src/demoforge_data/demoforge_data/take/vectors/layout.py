@@ -74,7 +74,7 @@ def gather(names: Names, columns: Mapping[str, Array]) -> Array | None:
         names = tuple(itertools.takewhile(columns.__contains__, map(names.name, itertools.count())))
     if not names or any(name not in columns for name in names):
         return None
-    return np.stack([columns[name] for name in names], axis=1)
+    return np.array([columns[name] for name in names]).T.copy()
 
 
 class Group(Generic[S]):

@@ -25,6 +25,7 @@ from demoforge_data.take.vectors.scene import read_scene
 from demoforge_data.take.vectors.stored import StoredTake
 
 _SHORT = 2**20
+_BESIDE_COLUMNS = (layout.SCENE, f"{layout.SCENE}/xml", layout.STATE.name)
 
 
 @uninterrupted()
@@ -51,9 +52,14 @@ def read_vectors(path: Path) -> Take:
 
 @contextmanager
 def _opened(path: Path) -> Iterator[tuple[Any, VectorsFile]]:
-    with open_hdf5(path) as file:
-        refuse_zeroed_heap(content := path.read_bytes())
-        yield file, VectorsFile(content)
+    try:
+        content = path.read_bytes() if path.is_file() else b""
+    except OSError as error:
+        raise UnreadableError(path, f"{error.strerror}.") from None
+    vectors = VectorsFile(content)
+    with open_hdf5(path, _BESIDE_COLUMNS if vectors.column_places else None) as file:
+        refuse_zeroed_heap(content)
+        yield file, vectors
 
 
 def _stored(
@@ -95,7 +101,7 @@ def _our_meta(file: Any) -> TakeMeta | None:
 
 
 def _tables(file: Any, content: VectorsFile, skipped: tuple[str, ...]) -> Tables:
-    if places := content.column_places():
+    if places := content.column_places:
         # This is ten times as fast as opening each column in HDF5.
         return {
             name: {
