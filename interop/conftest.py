@@ -1,5 +1,6 @@
 import json
 import os
+import subprocess
 from pathlib import Path
 
 import pytest
@@ -9,6 +10,18 @@ import pytest
 def exports():
     """The folder that make_exports.py filled."""
     return Path(os.environ["EXPORTS"])
+
+
+@pytest.fixture(scope="session")
+def demoforge():
+    """Runs the workspace's command, and returns the finished process."""
+
+    def run(*words):
+        environment = os.environ | json.loads(os.environ["WORKSPACE"])
+        command = ["demoforge", *map(str, words)]
+        return subprocess.run(command, env=environment, capture_output=True, text=True)
+
+    return run
 
 
 @pytest.fixture(scope="session")

@@ -5,6 +5,7 @@ import subprocess
 import sys
 from pathlib import Path
 
+from labelled_takes import with_labels
 from numbered_images import black_and_white
 from numbered_takes import make_take, write_dataset
 
@@ -49,11 +50,19 @@ def main(folder):
         config = f"{name}.yaml"
         (folder / config).write_text(json.dumps(settings))
         demoforge("convert", "numbered", "--to", "lerobot", "--config", config, "--out", name)
+    for name in ("lerobot-v2", "groot"):
+        demoforge("convert", "numbered", "--to", name, "--config", "copied.yaml", "--out", name)
+    options = ("--config", "encoded.yaml", "--out", "encoded-v2")
+    demoforge("convert", "numbered", "--to", "lerobot-v2", *options)
     demoforge("convert", "numbered", "--to", "robomimic", "--out", "robomimic.hdf5")
     demoforge("convert", "numbered", "--to", "isaaclab", "--out", "isaaclab.hdf5")
 
     write_dataset(folder / "halves", [make_take(1), make_take(2)], black_and_white)
     demoforge("convert", "halves", "--to", "lerobot", "--out", "halves-lerobot")
+
+    write_dataset(folder / "labelled", [make_take(1), with_labels(make_take(2))])
+    for name in ("lerobot", "lerobot-v2"):
+        demoforge("convert", "labelled", "--to", name, "--out", f"labelled-{name}")
 
     demoforge("collect", "carrot_in_pot", "--takes", "2", "--no-video", "--out", "carrots")
     demoforge("convert", "carrots", "--to", "lerobot", "--out", "carrots-lerobot")

@@ -2,11 +2,14 @@ import numpy as np
 import pytest
 import torch
 from lerobot.datasets.dataset_tools import delete_episodes
+from lerobot.datasets.language_render import active_at
 from lerobot.datasets.lerobot_dataset import LeRobotDataset
+from lerobot.utils.collate import lerobot_collate_fn
 
 from numbered_images import read
 
 CAMERAS = ("observation.images.side", "observation.images.top")
+LASTING = "language_persistent"
 QUANTILES = {"q01": 0.01, "q10": 0.1, "q50": 0.5, "q90": 0.9, "q99": 0.99}
 
 each_backend = pytest.mark.parametrize("backend", ["torchcodec", "pyav"])
@@ -97,3 +100,32 @@ def test_lerobots_own_tools_can_edit_it(exports, expected, tmp_path):
     rest = expected[:10] + expected[11:]
     for (first, _), wanted in zip(ends(edited), rest, strict=True):
         assert read(pixels(first[CAMERAS[0]])) == (wanted["take"], wanted["first"])
+
+
+def labels(dataset):
+    for row in dataset:
+        said = active_at(row["timestamp"].item(), persistent=row[LASTING], style="subtask")
+        yield said and said["content"], row["intervention"].item(), row["progress"].item()
+
+
+def test_each_row_has_its_subtask_its_progress_and_who_had_control(exports):
+    dataset = load(exports / "labelled-lerobot")
+    assert dataset.meta.has_language_columns
+    subtasks, taken_over, progress = zip(*labels(dataset), strict=True)
+    assert subtasks == (None,) * 31 + ("reach the cube",) * 12 + ("lifted",) * 19
+    assert taken_over == (False,) * 47 + (True,) * 9 + (False,) * 6
+    np.testing.assert_allclose(progress, np.tile(np.arange(31) / 30, 2), atol=1e-6)
+    loader = torch.utils.data.DataLoader(dataset, batch_size=40, collate_fn=lerobot_collate_fn)
+    assert next(iter(loader))["intervention"].dtype == torch.bool
+
+
+def test_labels_that_lerobot_has_written_again_come_back(exports, demoforge, tmp_path):
+    dataset = load(exports / "labelled-lerobot")
+    delete_episodes(dataset, [0], tmp_path / "edited", "local/edited")
+    for words in (
+        ("import", tmp_path / "edited", "--out", tmp_path / "takes"),
+        ("convert", tmp_path / "takes", "--to", "lerobot", "--out", tmp_path / "again"),
+    ):
+        result = demoforge("dataset", *words)
+        assert result.returncode == 0, result.stderr
+    assert list(labels(load(tmp_path / "again"))) == list(labels(dataset))[31:]

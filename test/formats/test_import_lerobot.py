@@ -82,6 +82,7 @@ def write_lerobot(names=JOINTS, width=None, scale=1, **info):
             write(numbered_image(number))
     features = {"observation.state": vector, "action": vector, TOP: {"dtype": "video"}}
     features["observation.images.wrist"], features["note"] = {"dtype": "image"}, {"dtype": "string"}
+    features["depth"] = {"dtype": "video", "info": {"video.is_depth_map": True}}
     features["next.reward"] = {"dtype": "float32", "shape": [1], "names": None}
     content = {
         "codebase_version": "v3.0",
@@ -104,16 +105,14 @@ def test_each_episode_gets_its_own_rows_frames_and_task(cli, load, tmp_path):
         assert np.array_equal(arm.joints.position, values(3)[rows, :2])
         assert np.array_equal(arm.gripper.command, values(3)[::-1][rows, 2])
         assert np.array_equal(arm.command.t, np.arange(len(rows)) / FPS)
-        assert (take.meta.arms["arm"].joint_names, *take.channels) == (
-            ("pan", "lift"),
-            "next_reward",
-        )
+        assert take.meta.arms["arm"].joint_names == ("pan", "lift")
+        assert set(take.channels) == {"state", "action", "next_reward"}
         for camera in ("top", "wrist"):
             video = DatasetReader(tmp_path / "out").video(take.meta.take_name, camera)
             assert list(map(image_number, read_frames(video))) == rows.tolist()
     assert document["warnings"] == [
         "The numbering has gaps: there is no episode_1.",
-        "A take has no place for: note.",
+        "A take has no place for: depth.",
     ]
     assert [cli("dataset", "validate", path).exit_code for path in ("out", ROOT)] == [0, 0]
 
@@ -130,14 +129,14 @@ def test_a_pose_is_read_by_the_names_of_its_columns(load):
     write_lerobot(["x", "y", "z", "qw", "qx", "qy", "qz", "battery"])
     take = load()[1][0]
     assert np.array_equal(take.arms["arm"].tcp.values, values(8)[:13, [0, 1, 2, 4, 5, 6, 3]])
-    assert (take.arms["arm"].joints, take.channels["state"].names) == (None, ("battery",))
+    assert (take.arms["arm"].joints, take.channels["state"].names[-1]) == (None, "battery")
 
 
-def test_left_and_right_are_two_arms_and_strange_units_are_told(load):
+def test_left_and_right_are_two_arms_whose_units_are_unknown(load):
     write_lerobot([f"{side}_{name}" for side in ("left", "right") for name in JOINTS], scale=100)
-    document, takes = load()
-    assert list(takes[0].arms) == ["left", "right"]
-    assert "not radians" in document["warnings"][2]
+    arms = load()[1][0].meta.arms
+    assert list(arms) == ["left", "right"]
+    assert all({"joints", "gripper"} <= set(arm.unknown) for arm in arms.values())
 
 
 def test_columns_without_names_stay_channels(load):
@@ -177,8 +176,8 @@ def test_an_episode_past_the_end_of_its_video_is_named(load):
 @pytest.mark.parametrize(
     ("info", "message"),
     [
-        ({"codebase_version": "v2.1"}, "'v2.1', and only v3 is read. Convert it"),
-        ({"codebase_version": "v4.0"}, "'v4.0', and only v3 is read. Upgrade"),
+        ({"codebase_version": "v2.1"}, "meta/episodes.jsonl: the file is missing"),
+        ({"codebase_version": "v4.0"}, "'v4.0', and only v2 and v3 are read. Upgrade"),
         ({"fps": 0}, "fps: should be greater"),
         ({"data_path": "../away/chunk-000/file-000.parquet"}, "leads outside"),
         ({"video_path": "/etc/{video_key}"}, "leads outside"),

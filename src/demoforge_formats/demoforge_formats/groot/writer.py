@@ -5,7 +5,7 @@ from itertools import groupby
 from typing import Any
 
 from demoforge_core.config.base import unused_name
-from demoforge_core.streams.action import ActionSpace
+from demoforge_core.streams.action import VectorSpace
 from demoforge_data.features.episode import Episode
 from demoforge_data.features.keys import extra_key
 from demoforge_data.features.provenance import Provenance
@@ -36,8 +36,8 @@ _TRAITS: Slices = {
 class GrootExporter(LeRobotV2Exporter):
     def add(self, episode: Episode) -> None:
         if not self._count:
-            self._vector_keys = vector_keys(episode, self.plan)
-            self._source = SourceFeatures.of(episode.take)
+            self._source = SourceFeatures.exported(episode.take, self.plan.recorded)
+            self._vector_keys = vector_keys(episode, self._source)
         super().add(episode)
 
     def _write_meta(self, provenance: Provenance) -> dict[str, int]:
@@ -53,14 +53,14 @@ class GrootExporter(LeRobotV2Exporter):
         }
         for name in self.plan.extra:
             modality["state"] |= self._whole(name)
-        if self.plan.recorded and not self.plan.settings.state:
+        if not self.plan.settings.state:
             theirs = self._source.modality
             modality |= {name: theirs[name] for name in ("state", "action") if name in theirs}
         self._write_json(MODALITY, modality)
         return super()._write_meta(provenance)
 
     def _slices(
-        self, key: str, parts: Mapping[str, VectorPart] | None, space: ActionSpace
+        self, key: str, parts: Mapping[str, VectorPart] | None, space: VectorSpace
     ) -> Slices:
         if key not in self._shapes:
             return {}

@@ -41,10 +41,10 @@ class NumericColumn:
         return array
 
 
-def vector_keys(episode: Episode, plan: ExportPlan) -> tuple[str, str]:
+def vector_keys(episode: Episode, source: SourceFeatures) -> tuple[str, str]:
     """Give the features of the action and the state. A LeRobot source's keep their keys."""
     record = episode.take.meta.source_record
-    if not (plan.recorded and record and SourceFeatures.of(episode.take).dtypes):
+    if not (record and source.dtypes):
         return keys.ACTION, keys.STATE
 
     def key_of(vector: SourceVector | None, usual: str) -> str:
@@ -59,13 +59,13 @@ def recorded_columns(
     """Make the action, the state, the extras and the arrays that the take's source recorded."""
 
     def column(key: str, values: NDArray[Any], names: Sequence[str]) -> NumericColumn:
-        dtype = source.dtypes.get(key, "") if plan.recorded else ""
+        dtype = source.dtypes.get(key, "")
         typed = values.astype(dtype if dtype in NUMERIC_DTYPES else "float32")
         if typed.dtype.kind != "f" and not np.array_equal(typed, values):
             typed = values.astype("float32")
         return NumericColumn(typed, names)
 
-    definition, (action, state) = plan.definition, vector_keys(episode, plan)
+    definition, (action, state) = plan.definition, vector_keys(episode, source)
     columns = {action: column(action, episode.action, definition.action_names())}
     if definition.state_names():
         columns[state] = column(state, episode.state, definition.state_names())

@@ -17,16 +17,17 @@ from demoforge_formats.lerobot.info import open_parquet, read_small
 
 _BATCH_ROWS = 64
 _MAX_S = 1e7
+_ROUNDING_S = 1e-6
 
 
-def from_video(path: Path, times: Array, fps: float) -> Iterator[Image]:
-    """Decode the frame at each time, to within half a period."""
-    converter, reach_s, row = VideoReformatter(), 0.5 / fps, 0
+def from_video(path: Path, times: Array) -> Iterator[Image]:
+    """Decode the frame at each time. The times are some of `frame_times`, in order."""
+    converter, row = VideoReformatter(), 0
     with opened(_existing(path)) as (container, stream):
         if 0 < times[0] < _MAX_S:
             container.seek(int(times[0] / stream.time_base), stream=stream)
         for frame in container.decode(stream):
-            while abs(frame.time - times[row]) < reach_s:
+            while abs(frame.time - times[row]) < _ROUNDING_S:
                 yield np.asarray(converter.reformat(frame, format="rgb24").to_ndarray(), np.uint8)
                 if (row := row + 1) == len(times):
                     return
@@ -35,12 +36,20 @@ def from_video(path: Path, times: Array, fps: float) -> Iterator[Image]:
     raise UnreadableError(path, f"it has no frame at {times[row]:.3f} s.")
 
 
-def last_frame_s(path: Path) -> float:
-    """Find the last frame's time from the packets that are there, without decoding them."""
+def frame_times(path: Path) -> Array:
+    """List the times of the frames whose packets are there, without decoding them."""
     with opened(_existing(path)) as (container, stream):
-        whole = (packet for packet in container.demux(stream) if not packet.is_corrupt)
-        last = max((packet.pts for packet in whole if packet.pts is not None), default=None)
-        return -np.inf if last is None else float(last * stream.time_base)
+        whole = (each for each in container.demux(stream) if not each.is_corrupt)
+        shown = [each.pts for each in whole if each.pts is not None and not each.is_discard]
+        return np.sort(shown) * float(stream.time_base)
+
+
+def can_be_copied(path: Path, frames: int) -> bool:
+    """Tell whether a video is H.264 as a take's is, with a packet for each frame and no more."""
+    with opened(path) as (container, stream):
+        if (stream.codec.canonical_name, stream.pix_fmt) != ("h264", "yuv420p"):
+            return False
+        return sum(1 for each in container.demux(stream) if each.size) == frames
 
 
 def from_table(root: Path, path: Path, key: str, episode: int | None) -> Iterator[Image]:
@@ -65,7 +74,7 @@ def _content(root: Path, image: dict[str, Any]) -> bytes:
 
 def _existing(path: Path) -> Path:
     if not os.path.isfile(path):  # noqa: PTH113 (pathlib raises for a name that is too long)
-        raise UnreadableError(path, "the file is missing.")
+        raise UnreadableError(path, "the file is missing. Fetch it, or import with --no-video.")
     return path
 
 

@@ -41,6 +41,10 @@ class EpisodeListing(ABC):
         """Each task's text, by its index."""
         return self._read_tasks(confined(self._root, self.tasks_file))
 
+    def number_in_file(self, name: str) -> int | None:
+        """Give what picks an episode's rows. A file of its own may have an older number in it."""
+        return self.episodes[name]["episode_index"] if self.shares_files else None
+
     @abstractmethod
     def data_file(self, name: str) -> Path: ...
 

@@ -5,9 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from demoforge_core.config.base import unused_name
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.geometry.poses import Array
 from demoforge_data.dataset.foreign import TakeSource
 from demoforge_data.files.confinement import UnreadableError, confined
 from demoforge_data.take.contents import Take
@@ -15,8 +13,8 @@ from demoforge_data.take.meta import parse_versioned
 from demoforge_data.video.h264 import Image
 from demoforge_formats.imports.own_export import ExportProvenance
 from demoforge_formats.imports.steps import Steps, numbering_gaps
-from demoforge_formats.lerobot import image_reader as images
 from demoforge_formats.lerobot import language
+from demoforge_formats.lerobot.cameras import LeRobotCameras
 from demoforge_formats.lerobot.data_table import INDICES, DataTable, EpisodeRows
 from demoforge_formats.lerobot.info import INFO, PROVENANCE, read_info, read_modality, read_small
 from demoforge_formats.lerobot.listing import EPISODE, list_episodes
@@ -34,15 +32,11 @@ class LeRobotFolder(TakeSource):
         self._ours = None
         if (file := confined(path, PROVENANCE)).exists():
             self._ours = parse_versioned(ExportProvenance, read_small(file), str(file))
-        self._cameras: dict[str, str] = {}
-        for key in self._info.cameras():
-            name = key.removeprefix("observation.").removeprefix("images.")
-            self._cameras[unused_name(name, self._cameras)] = key
         self._listing = list_episodes(path, self._info)
         self._episodes = self._listing.episodes
         self._table: DataTable | None = None
         self._counted: dict[str, int] = {}
-        self._video_ends_s: dict[Path, float] = {}
+        self._cameras = LeRobotCameras(path, self._info, self._listing)
 
     def take_names(self) -> list[str]:
         return list(self._episodes)
@@ -52,7 +46,7 @@ class LeRobotFolder(TakeSource):
         named = self._named_tasks(name, rows)
         numbers = {key: values for key, values in rows.numbers.items() if key not in named}
         steps = read_steps(numbers, self._info, self._ours, number)
-        for camera in self._cameras:
+        for camera in self._cameras.features:
             steps.add_camera(camera)
         said: dict[str, Any] = {"robot": self._info.robot_type or ""}
         if "next.success" in numbers:
@@ -61,29 +55,24 @@ class LeRobotFolder(TakeSource):
         said["instruction"] = "; ".join(dict.fromkeys(named["task_index"]))
         subtasks, texts = self._listed_subtasks(name, len(steps.t)), rows.texts | named
         if rows.lasting is not None:
-            subtasks, others = language.read_persistent(rows.lasting, steps.t)
+            subtasks, others = language.read_persistent(rows.lasting, rows.timestamps)
             texts[language.PERSISTENT] = [others]
         said["subtasks"] = subtask_spans(steps.t, subtasks, list(steps.arms))
         self._keep_features(steps, texts)
         return steps.take(name, self.path / INFO, **said)
 
     def frames(self, name: str, camera: str) -> Iterator[Image]:
-        key = self._cameras[camera]
-        if self._info.features[key].dtype == "image":
-            table = self._listing.data_file(name)
-            return images.from_table(self.path, table, key, self._number_in_file(name))
-        return images.from_video(*self._in_video(name, key), self._info.fps)
+        return self._cameras.frames(name, camera, self._rows(name).timestamps)
 
     def check_video(self, name: str, camera: str) -> None:
-        if self._info.features[key := self._cameras[camera]].dtype == "video":
-            path, times = self._in_video(name, key)
-            if path not in self._video_ends_s:
-                self._video_ends_s[path] = images.last_frame_s(path)
-            if len(lost := times[times > self._video_ends_s[path] + 0.5 / self._info.fps]):
-                raise UnreadableError(path, f"it has no frame at {lost[0]:.3f} s.")
+        self._cameras.check(name, camera, self._rows(name).timestamps)
+
+    def write_videos(self, name: str, take: Take, folder: Path) -> Take:
+        return self._cameras.write_videos(name, self._rows(name).timestamps, take, folder)
 
     def issues(self) -> list[str]:
         found, info, frames = list(self._listing.faults), self._info, 0
+        found += [f"{key} has no videos, so it is left out." for key in self._cameras.absent]
         for name, episode in self._episodes.items():
             count = episode["length"]
             # `read` reports an episode that cannot be read.
@@ -105,10 +94,15 @@ class LeRobotFolder(TakeSource):
         left_out = [
             key
             for key, feature in self._info.features.items()
-            if not (feature.is_numeric() or feature.is_text() or key in self._cameras.values())
+            if not (feature.is_numeric() or feature.is_text() or key in self._info.cameras())
         ]
         if left_out:
             found.append(f"A take has no place for: {', '.join(left_out)}.")
+        for name in self._episodes:
+            with suppress(DemoforgeError):
+                if not self.read(name).arms:
+                    found.append("Its state names no joints or tool pose, so there is no arm.")
+                break
         return found
 
     def details(self) -> dict[str, object]:
@@ -125,8 +119,8 @@ class LeRobotFolder(TakeSource):
         tasks, named = self._listing.tasks, {}
         for key, values in rows.numbers.items():
             may_be = key == "task_index" or (key.startswith("annotation.") and values.shape[1] == 1)
-            if may_be and tasks.keys() >= set(values[:, 0]):
-                named[key] = [tasks[index] for index in values[:, 0]]
+            if may_be and tasks.keys() >= set(numbers := values[:, 0].tolist()):
+                named[key] = [tasks[number] for number in numbers]
         if "task_index" not in named:
             file = self.path / self._listing.tasks_file
             raise UnreadableError(file, f"it lacks the task of {name}.")
@@ -142,25 +136,16 @@ class LeRobotFolder(TakeSource):
     def _keep_features(self, steps: Steps, texts: dict[str, list[str]]) -> None:
         features = SourceFeatures(
             dtypes={key: feature.dtype for key, feature in self._info.features.items()},
-            cameras=self._cameras,
+            cameras=self._cameras.features,
             texts={key: TextColumn.of(steps.t, each) for key, each in texts.items()},
             modality=self._modality,
         )
         steps.keep(details={DETAILS_KEY: features.model_dump(mode="json", exclude_defaults=True)})
 
-    def _in_video(self, name: str, key: str) -> tuple[Path, Array]:
-        """Find the video file, and the times of the episode's frames in it."""
-        path, start_s = self._listing.video(name, key)
-        return path, start_s + self._rows(name).timestamps
-
-    def _number_in_file(self, name: str) -> int | None:
-        """Give what picks an episode's rows. A file of its own may have an older number in it."""
-        return self._episodes[name]["episode_index"] if self._listing.shares_files else None
-
     def _rows(self, name: str) -> EpisodeRows:
         path = self._listing.data_file(name)
         if not self._table or self._table.path != path:
             self._table = DataTable(path, self._info)
-        rows = self._table.episode(name, self._number_in_file(name))
+        rows = self._table.episode(name, self._listing.number_in_file(name))
         self._counted[name] = len(rows.timestamps)
         return rows

@@ -45,9 +45,12 @@ class SourceFeatures(Record):
     """GR00T's `meta/modality.json`."""
 
     @classmethod
-    def of(cls, take: Take) -> Self:
+    def exported(cls, take: Take, as_recorded: bool) -> Self:
+        """Read what an export hands on. With other rows than the source's, that is its tasks."""
         record = take.meta.source_record
-        return parse(cls, record.details.get(DETAILS_KEY, {}) if record else {}, "source_record")
+        kept = parse(cls, record.details.get(DETAILS_KEY, {}) if record else {}, "source_record")
+        tasks = {key: column for key, column in kept.texts.items() if key == "task_index"}
+        return kept if as_recorded else cls(texts=tasks)
 
     def row_tasks(self, t: Array, instruction: str) -> list[str]:
         """Give each row's task. A source's may change, unless the take has a new instruction."""
@@ -61,7 +64,7 @@ def runs(texts: Sequence[str]) -> list[tuple[range, str]]:
     """Divide rows into runs that have the same text."""
     found, start = [], 0
     for text, same in groupby(texts):
-        end = start + sum(1 for _ in same)
+        end = start + len(list(same))
         found.append((range(start, end), text))
         start = end
     return found

@@ -19,7 +19,8 @@ from demoforge_formats.lerobot.info import LeRobotInfo
 # The second of each is openpi's.
 _STATE_KEYS = (keys.STATE, "state")
 _ACTION_KEYS = (keys.ACTION, "actions")
-_FLOAT32 = 2e-7
+_DRIFT = 1e-5
+"""Of timestamps that were added up in float32."""
 _TOLERANCE_S = 1e-4
 
 
@@ -30,7 +31,8 @@ def read_steps(
     t = rows["timestamp"][:, 0]
     frames = rows["frame_index"][:, 0] if "frame_index" in rows else np.arange(len(t))
     grid = frames / info.fps
-    steps = Steps(grid if np.allclose(t, grid, _FLOAT32, _TOLERANCE_S) else t, info.fps)
+    is_even = np.allclose(t - t[0], grid - grid[0], _DRIFT, _TOLERANCE_S)
+    steps = Steps(grid if is_even else t, info.fps)
     state, action = (_vector(rows, info, choices) for choices in (_STATE_KEYS, _ACTION_KEYS))
     if ours and action and _is_as_exported(ours, state, action):
         no_state = keys.STATE, np.zeros((len(t), 0))

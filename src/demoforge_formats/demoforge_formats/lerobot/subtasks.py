@@ -22,6 +22,8 @@ def subtask_texts(by_arm: Mapping[str, Sequence[str]], arm_count: int, length: i
 
 def subtask_spans(t: Array, texts: Sequence[str], arms: Sequence[str]) -> Spans:
     """Undo `subtask_texts`. A row with no text is in no subtask."""
+    if not any(texts):
+        return {}
     arms = arms or ["arm"]
     divided = {text: _by_arm(text, arms) for text in set(texts)}
     spans = {arm: _spans(t, [divided[text].get(arm, "") for text in texts]) for arm in arms}

@@ -61,14 +61,16 @@ class CameraVideos:
         self._stream: Any = None
         self._codec, self._header, self._frames = "", b"", 0
 
-    def add(self, clip: Clip) -> PlacedVideo:
+    def add(self, clip: Clip, earliest: int) -> PlacedVideo:
+        """Add an episode's frames. None before `earliest` is copied, since it was trimmed off."""
         if len(clip.frames) > _MAX_EPISODE_S * self._fps:
             raise DemoforgeError(
                 f"it lasts over {_MAX_EPISODE_S} s, where LeRobot's timestamps no longer find "
                 "their frames. Trim it with `dataset mark`."
             )
+        lead_in = int(clip.frames[0]) - earliest if self._may_lead_in else 0
         with ExitStack() as sources:
-            runs = self._copied(clip, sources) or [self._encoded(clip, sources)]
+            runs = self._copied(clip, lead_in, sources) or [self._encoded(clip, self._fps, sources)]
             try:
                 self._append(runs)
             except av.FFmpegError as error:
@@ -107,25 +109,27 @@ class CameraVideos:
         if container:
             container.close()
 
-    def _copied(self, clip: Clip, sources: ExitStack) -> list[_PacketRun]:
+    def _copied(self, clip: Clip, lead_in: int, sources: ExitStack) -> list[_PacketRun]:
         """Find a clip's packets, or none if it has to be encoded again.
 
-        Where it must begin its file and does not begin on a keyframe, only the frames up to the
+        If the keyframe that it needs is more than `lead_in` frames before it, the frames up to its
         next keyframe are encoded again.
         """
         run = self._packets(clip, sources) if self._suits(clip) else None
-        if not run or self._may_lead_in or len(run.packets) == len(clip.frames):
+        if not run or len(run.packets) <= lead_in + len(clip.frames):
             return [run] if run else []
         own = run.packets[-len(clip.frames) :]
         cut = next((place for place, packet in enumerate(own) if packet.is_keyframe), None)
         if cut is None:
             return []
-        head = self._encoded(replace(clip, frames=clip.frames[:cut]), sources)
+        # At the source's rate, which is among the decoder's parameters.
+        rate = run.stream.average_rate or self._fps
+        head = self._encoded(replace(clip, frames=clip.frames[:cut]), rate, sources)
         tail = _PacketRun(replace(clip, frames=clip.frames[cut:]), run.stream, own[cut:])
         return [head, tail] if head.header == tail.header else []
 
-    def _encoded(self, clip: Clip, sources: ExitStack) -> _PacketRun:
-        with video_writer(self._scratch, clip.view.size, self._fps) as write:
+    def _encoded(self, clip: Clip, fps: Fraction, sources: ExitStack) -> _PacketRun:
+        with video_writer(self._scratch, clip.view.size, fps) as write:
             for image in clip.images():
                 write(image)
         copy = Clip(self._scratch, np.arange(len(clip.frames)), replace(clip.view, crop=None))

@@ -81,15 +81,13 @@ class LeRobotWriter(Exporter):
         return (path / PROVENANCE).is_file()
 
     def add(self, episode: Episode) -> None:
-        source, length = SourceFeatures.of(episode.take), len(episode)
+        source, length = SourceFeatures.exported(episode.take, self.plan.recorded), len(episode)
         if not self._count:
             self._add_cameras(source)
-        filming = {
-            key: self._threads.submit(videos.add, clip)
-            for (key, videos), clip in zip(
-                self._cameras.items(), episode.clips.values(), strict=True
-            )
-        }
+        filming = {}
+        for (key, videos), clip in zip(self._cameras.items(), episode.clips.values(), strict=True):
+            earliest = int(episode.take.cameras[clip.view.camera].index[0])
+            filming[key] = self._threads.submit(videos.add, clip, earliest)
         try:
             tasks, subtasks, rows = self._add_rows(episode, source)
         finally:
@@ -141,7 +139,7 @@ class LeRobotWriter(Exporter):
 
     def _add_cameras(self, source: SourceFeatures) -> None:
         for name, view in self.plan.views.items():
-            as_imported = self.plan.recorded and name == view.camera and source.cameras.get(name)
+            as_imported = name == view.camera and source.cameras.get(name)
             key = as_imported if as_imported and "/" not in as_imported else keys.image_key(name)
             rate_hz = self.plan.definition.rate_hz
             self._cameras[key] = CameraVideos(self.path, key, view, rate_hz, self._layout)
