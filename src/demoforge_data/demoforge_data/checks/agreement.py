@@ -79,6 +79,8 @@ class Reference:
     signal: Signal
     tolerance: float | Array
     slack_s: float
+    allows_contact: bool = False
+    """Whether a cause need only explain the columns that differ most."""
 
     def compare(self, found: Signal, repairs: Repairs = lambda _: ()) -> Comparison:
         if not replace(self, slack_s=_JITTER_S).excess(found).any():
@@ -125,9 +127,8 @@ class Reference:
         self, found: Signal, excess: Array, repairs: Repairs
     ) -> Iterator[tuple[Cause, str]]:
         totals = excess.sum(axis=0)
-        # Contact may set other columns a little apart too.
         most, every = (np.flatnonzero(totals > least).tolist() for least in (totals.max() / 5, 0))
-        for columns in (every, most) if most != every else (every,):
+        for columns in (every, most) if self.allows_contact and most != every else (every,):
             rows = np.flatnonzero(excess[:, columns].any(axis=1))
             wrong, seconds = found.values[:, columns], found.t[rows[-1]] - found.t[rows[0]]
             subject = found.names[columns[0]] if len(columns) == 1 and len(totals) > 1 else "it"

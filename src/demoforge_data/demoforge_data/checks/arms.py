@@ -99,7 +99,8 @@ def _by_kinematics(arm: ArmWitnesses) -> Iterator[Issue | Skipped]:
         return
     joints, tcp = arm.group("joints"), arm.group("tcp")
     tracking = arm.tracking(of_joints=True)
-    if tracking and (tracking.cause in CONVENTIONS or (tracking.cause and not mismatch.cause)):
+    is_unexplained = not mismatch.cause and _is_trusted(arm, mismatch)
+    if tracking and (tracking.cause in CONVENTIONS or (tracking.cause and is_unexplained)):
         yield mismatch_issue(tracking, "kinematics", joints, f"{arm.group('command')} and {tcp}")
     elif mismatch.cause in (*CONVENTIONS, *_STOPPED):
         yield mismatch_issue(mismatch, "kinematics", tcp, "the joints' pose")

@@ -10,7 +10,6 @@ import numpy as np
 import xxhash
 from numpy.typing import NDArray
 
-from demoforge_core.geometry.poses import Array
 from demoforge_data.checks.causes import Cause
 from demoforge_data.checks.findings import CheckedTake, Issue
 from demoforge_data.checks.images import CODEC_NOISE, FrameSample
@@ -65,7 +64,7 @@ def swapped_mounts(checked: CheckedTake, videos: Mapping[str, VideoTraits]) -> I
     cameras = sim.scene.task.get("cameras") if sim else None
     if not isinstance(cameras, dict) or checked.is_imported or (drawn and drawn.randomisers):
         return
-    mounts = {n: each.get("arm") for n, each in cameras.items() if isinstance(each, dict)}
+    mounts = {n: each.get("arm") or "" for n, each in cameras.items() if isinstance(each, dict)}
     for pair in combinations(sorted(videos.keys() & mounts.keys()), 2):
         one, other = sorted(pair, key=lambda name: bool(mounts[name]))
         first, second = videos[one], videos[other]
@@ -104,7 +103,7 @@ def unlike_other_takes(takes: Mapping[str, dict[str, VideoTraits]]) -> Iterator[
         yield from _copies(alike)
 
 
-def _most_typical(looks: Mapping[str, Array]) -> str:
+def _most_typical(looks: Mapping[str, NDArray[np.float32]]) -> str:
     names = list(looks)[:: len(looks) // _REFERENCE_TAKES + 1]
     flat = np.array([looks[name].ravel() for name in names])
     # Rounded, so that the first of two takes stands.

@@ -1,6 +1,7 @@
 """What a check looks at, and what it reports."""
 
 from collections import defaultdict
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -13,6 +14,7 @@ from demoforge_data.checks.causes import Cause
 from demoforge_data.checks.thresholds import Thresholds
 from demoforge_data.take.annotations import Marks
 from demoforge_data.take.contents import Take
+from demoforge_data.take.motion import position_track
 from demoforge_data.take.vectors import StoredTake, layout
 from demoforge_data.take.vectors.layout import POSE, TIME, Columns, Tables
 
@@ -76,6 +78,15 @@ class CheckedTake:
     @property
     def window(self) -> tuple[float, float]:
         return self.marks.window(self.recorded.meta.duration_s)
+
+    def position_tracks(self) -> Iterator[tuple[Array, Array, float]]:
+        """Yield each arm's times and positions, and the least change that counts as motion."""
+        for name, arm in self.take.arms.items():
+            if track := position_track(arm):
+                least = self.limits.min_motion
+                if ("joints" if arm.joints else "tcp") in self.take.meta.arms[name].unknown:
+                    least *= max(float(np.ptp(track[1], axis=0).max()), 1)
+                yield *track, least
 
     def group(self, arm: str, stream: str) -> str:
         """Give the name on disk of one of an arm's streams."""

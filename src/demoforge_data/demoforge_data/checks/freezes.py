@@ -8,6 +8,8 @@ from demoforge_data.checks.agreement import Mismatch, Signal
 from demoforge_data.checks.causes import Cause
 from demoforge_data.checks.witnesses import ArmWitnesses
 
+_CONTACT_N = 5.0
+
 
 def frozen_streams(arm: ArmWitnesses) -> Iterator[tuple[str, Mismatch]]:
     """Yield the name of each of an arm's streams that is frozen."""
@@ -27,7 +29,8 @@ def frozen_streams(arm: ArmWitnesses) -> Iterator[tuple[str, Mismatch]]:
     if effort is not None and np.ptp(effort, axis=0).any():
         readings = Signal(joints.t, np.hstack([joints.values, effort]))
         command = arm.command.later(arm.tracking_lag_s)
-        if found := _frozen(readings, command, slack_s, 2 * limits.min_motion, "its command"):
+        found = _frozen(readings, command, slack_s, 2 * limits.min_motion, "its command")
+        if found and not _feels_contact(arm, readings, found.time_s):
             yield "joints", found
     driven = arm.command.rows(arm.is_driven(arm.command.t))
     if len(driven.t) == len(arm.command.t) and driven.values.shape[1] == joints.values.shape[1]:
@@ -36,6 +39,15 @@ def frozen_streams(arm: ArmWitnesses) -> Iterator[tuple[str, Mismatch]]:
         drift = Signal(driven.t, error)
         if found := _frozen(driven, drift, slack_s, 2 * limits.min_motion, "the arm", rising=True):
             yield "command", found
+
+
+def _feels_contact(arm: ArmWitnesses, readings: Signal, start_s: float) -> bool:
+    """Whether the force on the tool changes while the readings stay as they are at `start_s`."""
+    if not (wrench := arm.streams.wrench):
+        return False
+    still_t = readings.t[(readings.values == readings.at(np.array([start_s]))).all(axis=1)]
+    forces = wrench.values[(wrench.t >= start_s) & (wrench.t <= still_t.max(initial=start_s)), :3]
+    return len(forces) > 1 and bool(np.ptp(forces, axis=0).max() > _CONTACT_N)
 
 
 def _frozen(

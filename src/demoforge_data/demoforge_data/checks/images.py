@@ -12,7 +12,6 @@ from numpy.typing import NDArray
 from demoforge_core.streams.series import FrameStream
 from demoforge_data.checks.causes import Cause
 from demoforge_data.checks.findings import CheckedTake, Issue
-from demoforge_data.take.motion import position_track
 from demoforge_data.video.h264 import KEYFRAME_INTERVAL, Image, opened
 
 FrameSample: TypeAlias = tuple[int, NDArray[np.int16]]
@@ -84,7 +83,8 @@ def _coarse(frame: Any) -> NDArray[np.int16]:
 
 def _moved(checked: CheckedTake, start_s: float, end_s: float) -> bool:
     """Whether every arm moved in that time. A wrist camera sees nothing of another's motion."""
-    tracks = filter(None, map(position_track, checked.take.arms.values()))
-    spans = (values[(t >= start_s) & (t <= end_s)] for t, values in tracks)
-    travels = (np.ptp(span, axis=0).max() if len(span) else 0.0 for span in spans)
-    return bool(min(travels, default=0.0) > checked.limits.min_motion)
+    moved = []
+    for t, values, least in checked.position_tracks():
+        span = values[(t >= start_s) & (t <= end_s)]
+        moved.append(len(span) > 0 and np.ptp(span, axis=0).max() > least)
+    return bool(moved) and all(moved)

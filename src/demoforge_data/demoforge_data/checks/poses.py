@@ -94,7 +94,7 @@ def _repairs(found: VectorStream) -> Repairs:
             yield replace(repair, values=pose_signal(t, unflatten_all(repair.values)).values)
         poses = unflatten_all(flat)
         for words, mended in (
-            ("it looks like the inverse of the pose", np.linalg.inv(poses)),
+            ("it looks like the inverse of the pose", np.linalg.inv(poses).astype(float)),
             ("it looks to be in a frame that is half a turn about z", _HALF_TURN @ poses),
         ):
             yield Repair(Cause.FRAME, words, pose_signal(t, mended).values)

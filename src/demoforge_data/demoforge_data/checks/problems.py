@@ -5,7 +5,6 @@ from collections.abc import Iterator
 import numpy as np
 
 from demoforge_data.checks.findings import CheckedTake, Issue
-from demoforge_data.take.motion import position_track
 from demoforge_data.take.problems import invalidates
 
 
@@ -17,8 +16,8 @@ def problems(checked: CheckedTake) -> Iterator[Issue]:
 
 def idle_start(checked: CheckedTake) -> Iterator[Issue]:
     start_s, limits, firsts = checked.window[0], checked.limits, []
-    for t, values in filter(None, map(position_track, checked.take.arms.values())):
-        away = np.abs(values - values[0]).max(axis=1) > limits.min_motion
+    for t, values, least in checked.position_tracks():
+        away = np.abs(values - values[0]).max(axis=1) > least
         firsts.append(float(t[away.argmax() if away.any() else -1]))
     if firsts and (idle_s := min(firsts) - start_s) > limits.max_idle_start_s:
         yield Issue(f"nothing moves for the first {idle_s:.1f} s", time_s=start_s, warning=True)

@@ -107,10 +107,11 @@ class VideoMotion:
 
     def _travelled(self, t: Array, values: Array) -> Array:
         path = np.array([np.interp(self._t, t, column) for column in np.nan_to_num(values.T)])
-        return np.r_[0, np.cumsum(np.linalg.norm(np.diff(path), axis=0))]
+        return np.cumsum(np.linalg.norm(np.diff(path, prepend=path[:, :1]), axis=0), dtype=float)
 
     def _timing(self, frames: FrameStream, samples: Iterable[FrameSample]) -> _Timing | None:
-        numbers, changes, last = [], [], None
+        numbers: list[int] = []
+        changes, last = [], None
         for number, image in samples:
             if frames.index[0] <= number <= frames.index[-1] and len(numbers) < _MAX_SAMPLES:
                 numbers.append(number)

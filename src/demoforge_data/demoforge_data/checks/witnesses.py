@@ -140,7 +140,9 @@ class ArmWitnesses:
             found, expected = self.joints, self.command.later(self.tracking_lag_s)
         if not len((found := found.rows(self.is_driven(found.t))).t):
             return None
-        return Reference(expected, _FREE_TRACKING, _TRACKING_SLACK_S).mismatch(found)
+        return Reference(expected, _FREE_TRACKING, _TRACKING_SLACK_S, allows_contact=True).mismatch(
+            found
+        )
 
     def is_driven(self, times: Array) -> NDArray[np.bool_]:
         """Tell when the arm had to follow its command. A disengaged one may be moved by hand."""
@@ -159,4 +161,4 @@ class ArmWitnesses:
 
 
 def _alike(first: Signal, second: Signal) -> bool:
-    return first.values.shape[1] == second.values.shape[1]
+    return first.values.shape[1:] == second.values.shape[1:]

@@ -41,7 +41,7 @@ class Checksum(NamedTuple):
     @classmethod
     def of_file(cls, path: Path) -> Self:
         with path.open("rb") as file:
-            digest = hashlib.file_digest(file, xxhash.xxh3_64)  # type: ignore[arg-type]
+            digest = hashlib.file_digest(file, xxhash.xxh3_64)
             return cls(file.tell(), digest.hexdigest())
 
 
