@@ -28,7 +28,7 @@ from demoforge_robot.kinematics.chain import measure_chain
 def test_a_fault_has_a_code(policy, max_latency_s, code):
     robot = load_robot("ur7e")
     ik = PathIk(measure_chain(robot.arms["arm"]))
-    now = snapshot_at_home(robot, {"arm": ik.kinematics}, ())
+    now = snapshot_at_home(robot, {"arm": ik.kinematics}, None)
     interface = PolicyInterface.as_exported(ExportSettings(), now, {})
     running = AsyncPolicy(policy, interface, {"arm": ik}, max_latency_s)
     observed = LiveObservation(now, dict, {"arm": np.append(robot.arms["arm"].home, 0)})

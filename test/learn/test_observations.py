@@ -33,7 +33,7 @@ def simulated(task, interface):
 def at_home(task):
     """What the live runner knows of a robot as it starts."""
     kinematics = {name: Kinematics(measure_chain(arm)) for name, arm in task.robot.arms.items()}
-    return snapshot_at_home(task.robot, kinematics, task.object_names)
+    return snapshot_at_home(task.robot, kinematics, task)
 
 
 @pytest.fixture(scope="module")
@@ -67,7 +67,7 @@ def test_a_policy_for_jaws_is_refused_by_a_hand_before_it_starts(with_hand):
 
 def test_the_baseline_sees_both_tools_in_the_frame_of_the_objects(trays):
     (name,) = trays.take_names()
-    examples, scene = Examples.read(trays, [name], lambda: None), trays.stored(name).scene
+    examples, scene = Examples.read(trays, [name], lambda: None, "joints"), trays.stored(name).scene
     simulation = simulated(load_task("tray_lift"), examples.interface)
     seen = simulation.reset(scene.layout, scene.layout_seed, scene.layout_attempt)
     tools = np.array(list(simulation.episode.world().tools.values()))
@@ -93,6 +93,6 @@ def test_a_released_policy_acts_as_it_did():
 
 def test_a_released_policy_goes_on_training_in_the_frames_that_it_knows(trays):
     like = Checkpoint.load(RELEASED).description.interface
-    examples = Examples.read(trays, trays.take_names(), lambda: None, like)
+    examples = Examples.read(trays, trays.take_names(), lambda: None, like=like)
     assert examples.interface.extra == like.extra
     assert list(like.extra) == ["tool_pose", "objects"]

@@ -91,7 +91,8 @@ def train(
     from demoforge_learn.baseline import training
 
     like = earlier.description.interface if earlier else None
-    examples = Examples.read(found, names, reporter.counter("reading", len(names)), like=like)
+    advance = reporter.counter("reading", len(names))
+    examples = Examples.read(found, names, advance, settings.actions, like)
     description = CheckpointDescription(
         task=examples.task,
         robot=examples.robot,

@@ -5,7 +5,7 @@ import zlib
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
 from pydantic import Field, PositiveFloat
@@ -23,6 +23,8 @@ DESCRIPTION = "policy.json"
 _ARRAYS = "arrays.npz"
 _MAX_BYTES = 2**30
 
+ActionChoice = Literal["auto", "joints"]
+
 
 class TrainingRecipe(Config):
     steps: int = Field(default=10_000, ge=1, le=10**9)
@@ -35,6 +37,8 @@ class TrainingRecipe(Config):
     """The actions that it predicts at once."""
     executed: int = Field(default=14, ge=1, le=256)
     """How many of those are taken before it looks again. With few, it can stick in a pause."""
+    actions: ActionChoice = "auto"
+    """`auto` predicts tool poses for simulated arms of six joints or more, and else joints."""
     seed: int = Field(default=0, ge=0, lt=2**63)
 
 

@@ -20,10 +20,15 @@ from demoforge_data.features.plan import ExportPlan
 from demoforge_data.features.settings import ExportSettings
 from demoforge_data.features.signals import OBJECTS, WORLD_TOOL_POSE, extra_names
 from demoforge_data.take.contents import Take
+from demoforge_data.take.object_joints import OBJECT_JOINTS
+from demoforge_data.take.variables import VARIABLES
+from demoforge_learn.baseline.checkpoint import ActionChoice
 from demoforge_learn.baseline.features import features
+from demoforge_learn.baseline.outputs import TOOL_POSE, Floats, origins, relative
 from demoforge_learn.env.interface import PolicyInterface
 
-Floats = NDArray[np.float32]
+_OBSERVED = (WORLD_TOOL_POSE, OBJECTS, OBJECT_JOINTS, VARIABLES)
+_FULL_POSE_JOINTS = 6
 
 
 @dataclass(frozen=True)
@@ -46,6 +51,7 @@ class Examples:
         dataset: DatasetReader,
         names: Sequence[str],
         advance: Callable[[], None],
+        actions: ActionChoice = "auto",
         like: PolicyInterface | None = None,
     ) -> Self:
         """Read takes as rows, with the tools' and the objects' poses both in the world frame.
@@ -54,9 +60,7 @@ class Examples:
             like: The interface of a policy whose training goes on. It keeps what it observed.
         """
         first = dataset.read(names[0])
-        wanted = like.extra if like else (WORLD_TOOL_POSE, OBJECTS)
-        extra = tuple(name for name in wanted if name in extra_names(first))
-        settings = ExportSettings(cameras={}, extra=extra)
+        settings = _settings(first, actions, like)
         plan, seeds = None, set()
         parts: list[tuple[Floats, Floats, Floats]] = []
         for name in names:
@@ -69,16 +73,16 @@ class Examples:
                 raise DemoforgeError(f"{dataset.take_folder(name)}: {error}") from None
             interface = PolicyInterface.of(plan)
             rows = keyed_vectors(episode.state, episode.extra)
-            origins, actions = origin(interface, episode.state), episode.action.astype(np.float32)
-            parts.append((features(interface, rows), origins, actions))
+            commanded = episode.action.astype(np.float32)
+            parts.append((features(interface, rows), origins(interface, rows), commanded))
             seeds.add(take.meta.layout_seed)
             advance()
-        inputs, origins, actions = map(np.concatenate, zip(*parts, strict=True))
+        inputs, starts, commands = map(np.concatenate, zip(*parts, strict=True))
         lengths = [len(part[0]) for part in parts]
         last_rows = np.repeat(np.cumsum(lengths) - 1, lengths)
         used = tuple(sorted(seed for seed in seeds if seed is not None))
         task = first.meta.task, _of_built_in_task(first), first.meta.robot
-        return cls(interface, *task, used, inputs, origins, actions, last_rows)
+        return cls(interface, *task, used, inputs, starts, commands, last_rows)
 
     def sha256(self) -> str:
         return hashlib.sha256(self.actions.tobytes() + self.origins.tobytes()).hexdigest()
@@ -86,7 +90,9 @@ class Examples:
     def targets(self, rows: NDArray[np.intp], chunk: int) -> Floats:
         """Give a chunk of actions from each row on. Past a take's end, its last is repeated."""
         ahead = np.minimum(rows[:, None] + np.arange(chunk), self.last_rows[rows, None])
-        return np.asarray(self.actions[ahead] - self.origins[rows, None]).reshape(len(rows), -1)
+        return relative(self.interface, self.actions[ahead], self.origins[rows]).reshape(
+            len(rows), -1
+        )
 
 
 def _of_built_in_task(take: Take) -> bool:
@@ -105,10 +111,24 @@ def _of_built_in_task(take: Take) -> bool:
     return own.model_dump_json(include=judged) == built_in.model_dump_json(include=judged)
 
 
-def origin(interface: PolicyInterface, state: NDArray[np.floating]) -> Floats:
-    """Give what actions are counted from: each joint's position, and zero for a gripper."""
-    arms = interface.definition.arms.values()
-    is_joint = [
-        flag for arm in arms for flag in [True] * len(arm.joints) + [False] * len(arm.gripper)
-    ]
-    return np.where(is_joint, state, 0).astype(np.float32)
+def _settings(first: Take, actions: ActionChoice, like: PolicyInterface | None) -> ExportSettings:
+    """Choose what a policy observes and predicts, of what its first take has."""
+    if like:
+        in_tool_space, wanted = like.definition.action == TOOL_POSE, tuple(like.extra)
+    else:
+        in_tool_space = actions == "auto" and _suits_tool_space(first)
+        wanted = (*_OBSERVED, TOOL_POSE) if in_tool_space else _OBSERVED
+    extra = tuple(name for name in wanted if name in extra_names(first))
+    return ExportSettings(cameras={}, extra=extra, action=TOOL_POSE if in_tool_space else None)
+
+
+def _suits_tool_space(take: Take) -> bool:
+    """Tell whether objects are seen, and each arm has tool targets that it can always follow."""
+    arms = take.arms.values()
+    return bool(
+        take.sim
+        and take.objects
+        and not take.meta.source_record
+        and all(arm.tcp and arm.target and arm.gripper for arm in arms)
+        and all(len(arm.joint_names) >= _FULL_POSE_JOINTS for arm in take.meta.arms.values())
+    )

@@ -4,12 +4,11 @@ import numpy as np
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Array
-from demoforge_data.features.keys import STATE
 from demoforge_data.features.observations import Observation
 from demoforge_learn.baseline.checkpoint import Checkpoint
-from demoforge_learn.baseline.examples import origin
 from demoforge_learn.baseline.features import features
 from demoforge_learn.baseline.network import forward
+from demoforge_learn.baseline.outputs import absolute, origins
 
 
 class BaselinePolicy:
@@ -28,9 +27,12 @@ class BaselinePolicy:
             self._description.recipe,
             self._arrays,
         )
-        inputs = features(interface, {key: values[None] for key, values in observation.items()})
+        rows = {key: values[None] for key, values in observation.items()}
+        inputs = features(interface, rows)
         outputs = forward(
             arrays, (inputs - arrays["input_mean"]) / arrays["input_scale"], recipe.blocks
         )
-        chunk = (outputs * arrays["output_scale"]).reshape(recipe.chunk, -1)
-        return np.asarray(chunk[: recipe.executed] + origin(interface, observation[STATE]), float)
+        chunk = (outputs * arrays["output_scale"]).reshape(1, recipe.chunk, -1)
+        return absolute(interface, chunk, origins(interface, rows))[0, : recipe.executed].astype(
+            float
+        )

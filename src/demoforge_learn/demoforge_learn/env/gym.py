@@ -60,19 +60,25 @@ class TaskEnv(gymnasium.Env[Any, Any]):
     def reset(
         self, *, seed: int | None = None, options: dict[str, Any] | None = None
     ) -> tuple[Observation, dict[str, Any]]:
-        """Draw a layout. A take's `layout_seed`, with the option "attempt", gives that take's."""
+        """Draw a layout. A take's `layout_seed`, with the option "attempt", gives that take's.
+
+        The option "variables" fixes some of the task's.
+        """
         super().reset(seed=seed)
         if seed is not None or self._attempt < 0:
             self._layout_seed = int(self.np_random.integers(2**62)) if seed is None else seed
             self._attempt = -1
-        self._attempt = (options or {}).get("attempt", self._attempt + 1)
-        observation = self._simulation.reset(self._layout, self._layout_seed, self._attempt)
-        return observation, {"is_success": False}
+        options = options or {}
+        self._attempt = options.get("attempt", self._attempt + 1)
+        observation = self._simulation.reset(
+            self._layout, self._layout_seed, self._attempt, options.get("variables")
+        )
+        return observation, self._info(success=False)
 
     def step(self, action: Array) -> tuple[Observation, float, bool, bool, dict[str, Any]]:
         observation, success = self._simulation.step(action), self._simulation.episode.succeeded()
         late = len(self._simulation.episode) >= self._max_steps
-        return observation, float(success), success, late and not success, {"is_success": success}
+        return observation, float(success), success, late and not success, self._info(success)
 
     def render(self) -> Image | None:
         camera = next(iter(self._simulation.task.cameras), None)
@@ -82,6 +88,14 @@ class TaskEnv(gymnasium.Env[Any, Any]):
 
     def close(self) -> None:
         self._simulation.close()
+
+    def _info(self, success: bool) -> dict[str, Any]:
+        simulation = self._simulation.episode.simulation
+        asked = {
+            "instruction": simulation.task.instruction,
+            "variables": dict(simulation.variables),
+        }
+        return {"is_success": success} | asked
 
     def _action_bounds(self) -> Array:
         definition, parts = self._simulation.interface.definition, []

@@ -1,5 +1,6 @@
 """A task's simulation, seen and driven through a policy's interface."""
 
+from collections.abc import Mapping
 from contextlib import ExitStack
 
 import numpy as np
@@ -14,7 +15,7 @@ from demoforge_data.take.contents import Take
 from demoforge_data.video.h264 import Image, Size
 from demoforge_learn.env.actions import targets
 from demoforge_learn.env.interface import RECORDED_SIZE, PolicyInterface
-from demoforge_learn.env.snapshots import Snapshots
+from demoforge_learn.env.snapshots import SceneState, Snapshots
 from demoforge_robot.ik.path import PathIk
 from demoforge_robot.kinematics.chain import chain_in_scene
 from demoforge_rollout.episode import SimEpisode
@@ -48,8 +49,11 @@ class PolicySimulation(ExitStack):
         self._builder = interface.builder()
         self._row = self._builder.last_row(now)
 
-    def reset(self, layout: str, seed: int, attempt: int) -> Observation:
-        self._begin(layout, seed, attempt)
+    def reset(
+        self, layout: str, seed: int, attempt: int, variables: Mapping[str, str] | None = None
+    ) -> Observation:
+        """Draw a layout, and a value for each of the task's variables that is not given."""
+        self._begin(layout, seed, attempt, variables)
         return self._observe()
 
     def step(self, action: Array) -> Observation:
@@ -68,8 +72,10 @@ class PolicySimulation(ExitStack):
         self._renderers[size].pose(self.episode.simulation.data.qpos)
         return self._renderers[size].render(camera)
 
-    def _begin(self, layout: str, seed: int, attempt: int) -> None:
-        self.episode.reset(layout, seed, attempt)
+    def _begin(
+        self, layout: str, seed: int, attempt: int, variables: Mapping[str, str] | None = None
+    ) -> None:
+        self.episode.reset(layout, seed, attempt, variables)
         self._actions = {n: np.array([*arm.home, 0.0]) for n, arm in self.task.robot.arms.items()}
         self._snapshots = Snapshots(self.task.robot)
 
@@ -91,4 +97,6 @@ class PolicySimulation(ExitStack):
     def _snapshot(self) -> Take:
         simulation = self.episode.simulation
         readings = {name: arm.read(0) for name, arm in simulation.arms.items()}
-        return self._snapshots.next(readings, simulation.object_poses(simulation.data.qpos.copy()))
+        qpos = simulation.data.qpos.copy()
+        scene = SceneState.of(self.episode.scene, simulation.object_poses(qpos), qpos)
+        return self._snapshots.next(readings, scene)

@@ -1,9 +1,9 @@
 """Rolls a policy out on layouts that it has not seen."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, redirect_stdout
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import partial
 from itertools import count
@@ -33,6 +33,20 @@ class Rollout:
     success: bool
     seconds: float
     take: Take | None
+    instruction: str
+    variables: dict[str, str]
+
+
+@dataclass(frozen=True)
+class InstructionRate:
+    """How a policy did with one choice of the task's variables."""
+
+    instruction: str
+    variables: dict[str, str]
+    episodes: int
+    successes: int
+    success_rate: float
+    interval_95: tuple[float, float]
 
 
 @dataclass(frozen=True)
@@ -43,6 +57,8 @@ class Evaluation:
     interval_95: tuple[float, float]
     median_success_s: float | None
     failed_episodes: list[int]
+    by_instruction: list[InstructionRate]
+    """Empty for a task without variables."""
 
 
 @dataclass(frozen=True)
@@ -66,12 +82,16 @@ class EvaluationJob:
         # What a user's policy prints must not get into the report.
         with redirect_stdout(sys.stderr):
             stage, policy = self.stage(), self.candidate.load()
-        if hasattr(policy, "instruction"):
-            policy.instruction = self.task.instruction
         return partial(self._roll_out, stage, policy)
 
     def _roll_out(self, stage: PolicySimulation, policy: Policy, number: int) -> Rollout:
-        observation, episode = stage.reset(self.layout, self.seed, number), stage.episode
+        # In turns, so that each instruction's rate rests on as many episodes as any other's.
+        choices = self.task.choices()
+        variables = choices[number % len(choices)]
+        observation, episode = stage.reset(self.layout, self.seed, number, variables), stage.episode
+        instruction = episode.simulation.task.instruction
+        if hasattr(policy, "instruction"):
+            policy.instruction = instruction
         pending: list[np.ndarray] = []
         with redirect_stdout(sys.stderr):
             getattr(policy, "reset", lambda: None)()
@@ -83,7 +103,8 @@ class EvaluationJob:
             name = f"take_{number + 1:02d}_{self.started_at:%Y%m%d_%H%M%S}"
             said = {"operator": self.candidate.name, "task_success_at_stop": episode.succeeded()}
             take = episode.take(name, self.started_at, source="policy", **said)
-        return Rollout(episode.succeeded(), len(episode) / episode.rate_hz, take)
+        seconds = len(episode) / episode.rate_hz
+        return Rollout(episode.succeeded(), seconds, take, instruction, variables)
 
 
 def unseen_seed(candidate: PolicyCandidate, seed: int | None) -> int:
@@ -104,7 +125,7 @@ def evaluate(
     progress: Callable[[int, int], object] = lambda episodes, successes: None,
 ) -> Evaluation:
     """Roll the policy out and count its successes. A job that keeps takes needs `output`."""
-    failed, seconds = [], []
+    failed, seconds, outcomes = [], [], []
     with ExitStack() as stack:
         owner = None
         if output:
@@ -115,6 +136,7 @@ def evaluate(
             owner.dataset.assets.add(job.scene.files.values())
         rollouts = stack.enter_context(closing(run_in_order(job, range(episodes), workers)))
         for number, rollout in enumerate(rollouts, 1):
+            outcomes.append(replace(rollout, take=None))
             if rollout.success:
                 seconds.append(rollout.seconds)
             else:
@@ -130,4 +152,16 @@ def evaluate(
         wilson_interval(len(seconds), episodes),
         float(np.median(seconds)) if seconds else None,
         failed,
+        list(_by_instruction(job.task, outcomes)),
     )
+
+
+def _by_instruction(task: TaskDescription, rollouts: list[Rollout]) -> Iterator[InstructionRate]:
+    for variables in task.choices():
+        own = [rollout for rollout in rollouts if rollout.variables == variables]
+        if variables and own:
+            episodes, successes = len(own), sum(rollout.success for rollout in own)
+            rate, interval = successes / episodes, wilson_interval(successes, episodes)
+            yield InstructionRate(
+                own[0].instruction, variables, episodes, successes, rate, interval
+            )

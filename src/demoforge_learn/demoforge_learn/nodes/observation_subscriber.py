@@ -12,13 +12,16 @@ from demoforge_core.config.real_cameras import COMPRESSED, RealCamera
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Array
 from demoforge_core.robot.description import RobotDescription
+from demoforge_core.streams.documents import SceneDocument
 from demoforge_core.streams.refusal import RefusalCode
-from demoforge_core.streams.samples import VectorSample
+from demoforge_core.streams.samples import SimState, VectorSample
 from demoforge_core.task import TaskDescription
 from demoforge_data.features.signals import OBJECTS
+from demoforge_data.take.object_joints import OBJECT_JOINTS
+from demoforge_data.take.variables import VARIABLES
 from demoforge_data.video.h264 import Image, Size
 from demoforge_learn.env.interface import PolicyInterface
-from demoforge_learn.env.snapshots import Snapshots
+from demoforge_learn.env.snapshots import SceneState, Snapshots
 from demoforge_learn.policies.async_policy import LiveObservation
 from demoforge_learn.policies.fault import PolicyFaultError
 from demoforge_record.bags.images import to_rgb
@@ -73,9 +76,10 @@ class ObservationSubscriber:
         robot: RobotDescription,
         interface: PolicyInterface,
         cameras: Mapping[str, Sequence[Topic]],
-        objects: Sequence[str],
+        task: TaskDescription | None,
     ) -> None:
-        self._robot, self._objects = robot, objects
+        self._robot, self._task = robot, task
+        self._scene: SceneDocument | None = None
         self._sizes = {view.camera: view.recorded for view in interface.views.values()}
         wanted = [topics.JOINT_STATES, topics.TCP_POSE, topics.COMMAND]
         wanted += [topics.WRENCH] if "wrench" in interface.extra else []
@@ -86,7 +90,8 @@ class ObservationSubscriber:
             for arm in robot.arms
             for topic in wanted
         }
-        if OBJECTS in interface.extra:
+        if {OBJECTS, OBJECT_JOINTS, VARIABLES} & interface.extra.keys():
+            node.subscribe_document(topics.SIM_SCENE, SceneDocument, self._on_scene)
             state = [topics.SIM_STATE]
             self._streams[state[0]] = _NewestMessage(
                 node, RefusalCode.OBJECTS_STALE, "the simulator's state", state
@@ -115,7 +120,7 @@ class ObservationSubscriber:
             newest.poll()
         heard = {topic: newest.message(max_age_s) for topic, newest in self._streams.items()}
         frames = {name: newest.message(max_age_s) for name, newest in self._cameras.items()}
-        readings, commands, poses = {}, {}, {}
+        readings, commands = {}, {}
         for name, arm in self._robot.arms.items():
             joints = decode.joints(heard[topics.JOINT_STATES.of(name)], arm.joints, arm.fingers)
             command = decode.joints(heard[topics.COMMAND.of(name)], arm.joints)
@@ -124,18 +129,30 @@ class ObservationSubscriber:
             tared = VectorSample(0, forces - self._tares.setdefault(name, forces))
             readings[name] = Readings(joints, decode.pose(heard[topics.TCP_POSE.of(name)]), tared)
             commands[name] = np.append(command.position, command.gripper)
-        if state := heard.get(topics.SIM_STATE):
-            flat = decode.sim_state(state).object_poses.reshape(-1, 7)
-            if len(flat) != len(self._objects):
-                raise PolicyFaultError(
-                    RefusalCode.OTHER_TASK, "sim_bridge simulates other objects than the task's"
-                )
-            poses = dict(zip(self._objects, flat, strict=True))
+        state = heard.get(topics.SIM_STATE)
+        scene = self._scene_state(decode.sim_state(state)) if state else SceneState()
 
         def images() -> dict[str, Image]:
             return {name: _image(name, m, self._sizes[name]) for name, m in frames.items()}
 
-        return LiveObservation(self._snapshots.next(readings, poses), images, commands)
+        return LiveObservation(self._snapshots.next(readings, scene), images, commands)
+
+    def _on_scene(self, scene: SceneDocument) -> None:
+        self._scene = scene
+
+    def _scene_state(self, state: SimState) -> SceneState:
+        scene = self._scene
+        # The variables of an earlier reset would send the policy to the wrong object.
+        if scene is None or (scene.variables and scene.resets != state.resets):
+            raise PolicyFaultError(
+                RefusalCode.OBJECTS_STALE, "the simulator's scene is not yet heard"
+            )
+        if self._task is None or scene.object_names != list(self._task.object_names):
+            raise PolicyFaultError(
+                RefusalCode.OTHER_TASK, "sim_bridge simulates other objects than the task's"
+            )
+        poses = dict(zip(scene.object_names, state.object_poses.reshape(-1, 7), strict=True))
+        return SceneState.of(scene, poses, state.qpos)
 
 
 def _image(camera: str, message: Any, size: Size | None) -> Image:

@@ -13,9 +13,15 @@ from demoforge_core.config.real_cameras import load_cameras
 from demoforge_core.config.rig import RigConfig
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.robot.description import GRIPPER
-from demoforge_core.streams.documents import ReadinessDocument, StatusDocument, TakeEvent
+from demoforge_core.streams.documents import (
+    ReadinessDocument,
+    SceneDocument,
+    StatusDocument,
+    TakeEvent,
+)
 from demoforge_core.streams.refusal import Refusal, RefusalCode, refusal_text
 from demoforge_core.streams.samples import Mode
+from demoforge_core.task.variables import fill_text
 from demoforge_data.features.settings import ExportSettings
 from demoforge_learn.env.interface import PolicyInterface
 from demoforge_learn.env.snapshots import snapshot_at_home
@@ -68,10 +74,9 @@ class PolicyRunner(RigNode):
         task = config.load_brief()
         self._robot = robot = task.robot
         scene = None if config.real else task.simulated
-        objects = scene.object_names if scene else []
         cameras = camera_topics(load_cameras(config.cameras), scene)
         ik = {name: PathIk(measure_chain(arm)) for name, arm in robot.arms.items()}
-        now = snapshot_at_home(robot, {name: each.kinematics for name, each in ik.items()}, objects)
+        now = snapshot_at_home(robot, {name: each.kinematics for name, each in ik.items()}, scene)
 
         candidate = open_policy(config.policy, config.python or None)
         like = expand_home(config.like) if config.like else None
@@ -82,11 +87,13 @@ class PolicyRunner(RigNode):
         interface.check_against(now, cameras, "this rig")
         policy = candidate.load()
         if hasattr(policy, "instruction"):
-            policy.instruction = task.instruction(config.instruction)
-            self.subscribe_document(topics.TAKE_EVENTS, TakeEvent, partial(_instruct, policy))
+            instructor = _Instructor(policy, task.instruction(config.instruction))
+            self.subscribe_document(topics.TAKE_EVENTS, TakeEvent, instructor.on_event)
+            if scene and scene.variables:
+                self.subscribe_document(topics.SIM_SCENE, SceneDocument, instructor.on_scene)
         self._name = candidate.name
         self._policy = AsyncPolicy(policy, interface, ik, config.max_latency_s)
-        self._observations = ObservationSubscriber(self, robot, interface, cameras, objects)
+        self._observations = ObservationSubscriber(self, robot, interface, cameras, scene)
         self._warm_up: Future[Any] | None = None
         self._driven: set[str] = set()
         self._fault: Refusal | None = None
@@ -182,10 +189,24 @@ class PolicyRunner(RigNode):
             self.report()
 
 
-def _instruct(policy: Any, event: TakeEvent) -> None:
-    """Give the policy each new take's instruction, so that the take says what it was told."""
-    if event.event == "start":
-        policy.instruction = event.instruction
+class _Instructor:
+    """Gives a policy the latest take's instruction, with the latest reset's variables filled in."""
+
+    def __init__(self, policy: Any, instruction: str) -> None:
+        self._policy, self._text, self._variables = policy, instruction, dict[str, str]()
+        self._tell()
+
+    def on_event(self, event: TakeEvent) -> None:
+        if event.event == "start":
+            self._text = event.instruction
+            self._tell()
+
+    def on_scene(self, scene: SceneDocument) -> None:
+        self._variables = scene.variables
+        self._tell()
+
+    def _tell(self) -> None:
+        self._policy.instruction = fill_text(self._text, self._variables)
 
 
 def main() -> None:

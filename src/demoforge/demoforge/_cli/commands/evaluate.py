@@ -1,12 +1,13 @@
 """`demoforge evaluate`."""
 
+from dataclasses import asdict
 from pathlib import Path
 from typing import Annotated
 
 import typer
 
 from demoforge._cli import options
-from demoforge._cli.output import print_json
+from demoforge._cli.output import print_json, print_table
 from demoforge_core.text import plain
 
 
@@ -71,12 +72,18 @@ def evaluate(
             progress=progress,
         )
     if json:
-        print_json(vars(result))
+        print_json(asdict(result))
         return
     low, high = result.interval_95
     print(
         f"{result.successes} of {episodes} episodes of {result.task} ({result.layout}) "
         f"succeeded: {result.success_rate:.1%} (95% interval {low:.1%} to {high:.1%})."
     )
+    if result.by_instruction:
+        rows = (
+            (each.instruction, f"{each.successes} of {each.episodes}", f"{each.success_rate:.0%}")
+            for each in result.by_instruction
+        )
+        print_table(("instruction", "succeeded", "rate"), rows)
     if out:
         print(f"The rollouts are in {plain(out)}")
