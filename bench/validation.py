@@ -20,9 +20,9 @@ _VALIDATE = """
 import re, sys, time
 from pathlib import Path
 from demoforge_data.checks import validate
-from demoforge_data.dataset.reader import Dataset
+from demoforge_data.dataset.reader import DatasetReader
 began = time.perf_counter()
-assert validate(Dataset(Path(sys.argv[1])), decode=False).valid
+assert validate(DatasetReader(Path(sys.argv[1])), decode=False).valid
 peak_kb = re.search(r"VmHWM:\\s*(\\d+)", open("/proc/self/status").read())[1]
 print(time.perf_counter() - began, int(peak_kb) / 1024)
 """
@@ -43,6 +43,17 @@ def measure():
             yield f"{count} takes", f"{seconds:.1f} s, {peak_mb:.0f} MB at most"
         time_ratio, memory = (large / small for small, large in zip(*figures, strict=True))
         yield "from 100 to 1,000", f"{time_ratio:.1f} times the time, {memory - 1:+.0%} memory"
+        yield from generated(one, folder / "generated")
+
+
+def generated(one, out, count=1000):
+    """Copies of one generated take, which has only the state and no video."""
+    options = ("--episodes", 1, "--workers", 1, "--out", out / "one")
+    run(find_executable("demoforge"), "dataset", "generate", one.path, *options)
+    dataset = copies(DatasetReader(out / "one"), out / "copies", count)
+    began = time.process_time()
+    assert validate(dataset).valid
+    yield f"{count:,} generated takes without video", f"{time.process_time() - began:.1f} s of CPU"
 
 
 def against_h5py(dataset):

@@ -9,7 +9,7 @@ from demoforge_data.checks import joints as plausible
 from demoforge_data.checks.agreement import Mismatch, Reference, Signal
 from demoforge_data.checks.causes import CONVENTIONS, Cause
 from demoforge_data.checks.findings import Issue, Skipped
-from demoforge_data.checks.freezes import frozen_streams
+from demoforge_data.checks.freezes import frozen_command, frozen_streams
 from demoforge_data.checks.witnesses import ArmWitnesses
 from demoforge_data.take.vectors.layout import STATE
 
@@ -156,6 +156,8 @@ def _command(arm: ArmWitnesses, joints_are_wrong: bool) -> Iterator[Issue]:
     implausible = _implausible(arm, "command", arm.command)
     if mismatch and mismatch.cause in (*CONVENTIONS, Cause.ZERO):
         yield mismatch_issue(mismatch, "tracking", group, arm.group("joints"))
+    elif not joints_are_wrong and (frozen := frozen_command(arm)):
+        yield mismatch_issue(frozen, "tracking", group)
     elif implausible:
         yield implausible
     elif mismatch:
@@ -166,10 +168,13 @@ def _unfollowed(arm: ArmWitnesses, mismatch: Mismatch) -> Iterator[Issue]:
     """Judge a distance from the command, some of which lag and contact can explain."""
     limit, joints = arm.limits.max_tracking_error, arm.group("joints")
     of_joints = arm.tracking(of_joints=True)
-    is_throughout = mismatch.share > 0.95
     # An arm that is held back stays behind. It never leaves a command that stands still.
-    if mismatch.cause is Cause.FROZEN or (mismatch.cause is Cause.OFFSET and is_throughout):
+    if mismatch.cause is Cause.FROZEN:
         limit /= 2
+    # Nor is it held back by the same amount wherever it goes.
+    travel = np.ptp(arm.joints.values, axis=0).max() if arm.joints else 0.0
+    if mismatch.cause is Cause.OFFSET and mismatch.share > 0.5 and travel > mismatch.size:
+        limit /= 2 if arm.checked.is_imported else 4
     if arm.joints and not np.ptp(arm.joints.values, axis=0).any() and not arm.joints_by_state:
         limit /= 2
     is_vouched = arm.joints_by_state is not None and mismatch.cause is not Cause.FROZEN

@@ -12,7 +12,7 @@ _CONTACT_N = 5.0
 
 
 def frozen_streams(arm: ArmWitnesses) -> Iterator[tuple[str, Mismatch]]:
-    """Yield the name of each of an arm's streams that is frozen."""
+    """Yield the name of each of an arm's measured streams that is frozen."""
     joints, limits, slack_s = arm.joints, arm.limits, arm.limits.max_lateness_s
     if not joints or not arm.streams.joints:
         return
@@ -32,13 +32,18 @@ def frozen_streams(arm: ArmWitnesses) -> Iterator[tuple[str, Mismatch]]:
         found = _frozen(readings, command, slack_s, 2 * limits.min_motion, "its command")
         if found and not _feels_contact(arm, readings, found.time_s):
             yield "joints", found
-    driven = arm.command.rows(arm.is_driven(arm.command.t))
-    if len(driven.t) == len(arm.command.t) and driven.values.shape[1] == joints.values.shape[1]:
-        # An arm goes on towards a command that has stopped, but never away from it.
-        error = np.abs(joints.at(driven.t) - driven.values).max(axis=1, keepdims=True)
-        drift = Signal(driven.t, error)
-        if found := _frozen(driven, drift, slack_s, 2 * limits.min_motion, "the arm", rising=True):
-            yield "command", found
+
+
+def frozen_command(arm: ArmWitnesses) -> Mismatch | None:
+    """Find where a real arm moves away from a command that stands still, as lag never makes it."""
+    joints, command, limits = arm.joints, arm.command, arm.limits
+    if not (joints and command) or arm.checked.is_imported or arm.checked.take.meta.simulated:
+        return None
+    if command.values.shape[1] != joints.values.shape[1] or not arm.is_driven(command.t).all():
+        return None
+    error = np.abs(joints.at(command.t) - command.values).max(axis=1, keepdims=True)
+    drift, least = Signal(command.t, error), 2 * limits.min_motion
+    return _frozen(command, drift, limits.max_lateness_s, least, "the arm", rising=True)
 
 
 def _feels_contact(arm: ArmWitnesses, readings: Signal, start_s: float) -> bool:

@@ -19,6 +19,7 @@ from demoforge_data.dataset.selection import Selection
 from demoforge_data.dataset.session import refuse_bare_session
 from demoforge_data.stats.cameras import CameraStats
 from demoforge_data.stats.document import Aggregate, DatasetStats, Scope, Setup
+from demoforge_data.stats.generation import summarise_attempts
 from demoforge_data.stats.layouts import Coverage, Region, Start
 from demoforge_data.stats.leader import LeaderPool
 from demoforge_data.stats.moments import ValueRange
@@ -72,6 +73,7 @@ def measure(
         cameras=_cameras(pool.takes, rates),
         layouts=[Coverage.of(*key, starts) for key, starts in pool.starts.items()],
         value_ranges=dict(pool.ranges),
+        generation=summarise_attempts(dataset.path),
         takes=pool.takes,
     )
 

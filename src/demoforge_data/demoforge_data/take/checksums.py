@@ -6,19 +6,15 @@ and where each column lies. The checksum of `vectors.h5` covers all that follows
 """
 
 import hashlib
-import json
 from collections.abc import Mapping
 from functools import cached_property
 from pathlib import Path
-from typing import Any, NamedTuple, Self, TypeAlias
+from typing import NamedTuple, Self, TypeAlias
 
-import h5py
 import xxhash
 from pydantic import TypeAdapter, ValidationError
 
 from demoforge_data.files.confinement import confined
-from demoforge_data.files.hdf5 import table_groups
-from demoforge_data.files.interrupts import uninterrupted
 from demoforge_data.files.litter import entries
 from demoforge_data.take.contents import VECTORS
 
@@ -70,23 +66,32 @@ class VectorsFile:
 
     @cached_property
     def column_places(self) -> ColumnPlaces | None:
-        """Where the columns lie, if the file is as it was written."""
+        """Where the columns lie, if the file says so and is as it was written."""
         try:
             return _PLACES.validate_json(self._places) if self.is_as_written() else None
         except ValidationError:
             return None
 
 
-def with_checksums(hdf5: bytes, others: Mapping[str, Checksum]) -> bytes:
-    """Give the content of a `vectors.h5` its user block. `others` are the take's other files."""
-    with uninterrupted(), h5py.File(h5py.h5f.open_file_image(hdf5)) as file:
-        places = json.dumps(_column_places(file), separators=(",", ":")).encode()
+def with_checksums(
+    hdf5: bytes | memoryview, others: Mapping[str, Checksum], columns: ColumnPlaces | None
+) -> bytes:
+    """Give an HDF5 file the user block of a `vectors.h5`. `others` are the take's other files."""
+    places = _PLACES.dump_json(columns) if columns else b"null"
     longest = _line({**others, VECTORS: Checksum(10**15, "0" * 16)})
     # HDF5 looks for its own start at each power of two.
     size = max(1 << (len(_TITLE + longest + places) + 1).bit_length(), _SMALLEST_BLOCK)
     covered = places.ljust(size - len(_TITLE + longest) - 2) + b"\n" + hdf5
     line = _line({**others, VECTORS: Checksum.of(covered)}).ljust(len(longest))
     return b"".join((_TITLE, line, b"\n", covered))
+
+
+def add_checksums(vectors: bytes, others: Mapping[str, Checksum]) -> bytes:
+    """Add the checksums of a take's other files to the content of its new `vectors.h5`."""
+    if not others:
+        return vectors
+    file = VectorsFile(vectors)
+    return with_checksums(file.hdf5, others, file.column_places)
 
 
 def checksums_beside(vectors: Path) -> dict[str, Checksum]:
@@ -96,33 +101,22 @@ def checksums_beside(vectors: Path) -> dict[str, Checksum]:
     return {name: Checksum.of_file(confined(folder, name)) for name in names if name != VECTORS}
 
 
-def carry_checksums(original: Path, rewritten: bytes) -> bytes:
+def carry_checksums(original: Path, rewritten: bytes, in_place: bool = False) -> bytes:
     """Give a rewritten copy of a `vectors.h5` its checksums.
 
     A file that failed the original's checksums fails the copy's too, so that copying a take
     never makes damage look sound.
+
+    Args:
+        in_place: Whether the copy's columns lie where the original's do.
     """
-    before, hdf5 = VectorsFile(original.read_bytes()), bytes(VectorsFile(rewritten).hdf5)
+    before, hdf5 = VectorsFile(original.read_bytes()), VectorsFile(rewritten).hdf5
     if not before.user_block:
-        return with_checksums(hdf5, checksums_beside(original))
+        return with_checksums(hdf5, checksums_beside(original), None)
     if before.is_as_written():
-        return with_checksums(hdf5, before.checksums)
+        return with_checksums(hdf5, before.checksums, before.column_places if in_place else None)
     return before.user_block + hdf5
 
 
 def _line(checksums: Mapping[str, Checksum]) -> bytes:
     return _CHECKSUMS.dump_json(dict(sorted(checksums.items())))
-
-
-def _column_places(file: Any) -> ColumnPlaces | None:
-    """Find the columns, or give None unless each is a plain run of float64, as ours are."""
-    places: ColumnPlaces = {}
-    for name, group, columns in table_groups(file):
-        places[name] = {}
-        for column in columns:
-            array = h5py.h5d.open(group.id, column.encode())
-            size, offset = array.get_storage_size(), array.get_offset()
-            if array.get_type() != h5py.h5t.IEEE_F64LE or (size and offset is None):
-                return None
-            places[name][column] = offset or 0, size // 8
-    return places

@@ -7,7 +7,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.confinement import confined
 from demoforge_data.files.durable import staged
-from demoforge_data.take.checksums import Checksum, with_checksums
+from demoforge_data.take.checksums import Checksum, add_checksums
 from demoforge_data.take.contents import VECTORS, Take
 from demoforge_data.take.vectors import write_vectors
 
@@ -29,7 +29,7 @@ def save_take(dataset: DatasetReader, take: Take, write_videos: WriteVideos | No
 def save_files(dataset: DatasetReader, name: str, files: Mapping[str, bytes]) -> None:
     """Write a take whose files a worker has made, adding their checksums."""
     others = {file: Checksum.of(content) for file, content in files.items() if file != VECTORS}
-    files = {**files, VECTORS: with_checksums(files[VECTORS], others)}
+    files = {**files, VECTORS: add_checksums(files[VECTORS], others)}
     with staged(dataset.take_folder(name)) as partial:
         partial.mkdir()
         for file, content in files.items():

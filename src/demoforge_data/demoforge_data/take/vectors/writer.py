@@ -10,7 +10,13 @@ import h5py
 import numpy as np
 
 from demoforge_data.files.interrupts import uninterrupted
-from demoforge_data.take.checksums import carry_checksums, checksums_beside, with_checksums
+from demoforge_data.take.checksums import (
+    ColumnPlaces,
+    add_checksums,
+    carry_checksums,
+    checksums_beside,
+    with_checksums,
+)
 from demoforge_data.take.contents import Take
 from demoforge_data.take.vectors import derived, layout
 from demoforge_data.take.vectors.layout import Columns, Tables
@@ -23,7 +29,7 @@ _CTRL_NOTE = "Each actuator's own units. An arm's include the servo's feed-forwa
 
 def write_vectors(path: Path, take: Take) -> None:
     """Write it as the last file of its folder, with the checksums of them all."""
-    content = with_checksums(vectors_content(take), checksums_beside(path))
+    content = add_checksums(vectors_content(take), checksums_beside(path))
     with path.open("xb") as file:
         file.write(content)
 
@@ -32,12 +38,13 @@ def write_vectors(path: Path, take: Take) -> None:
 def vectors_content(take: Take) -> bytes:
     """Make the file in memory, since HDF5 crashes if a disk fills up under it."""
     with h5py.File(uuid4().hex, "w", driver="core", backing_store=False) as file:
-        _fill(file, take)
+        places = _fill(file, take)
         file.flush()
-        return bytes(file.id.get_file_image())
+        return with_checksums(file.id.get_file_image(), {}, places)
 
 
-def _fill(file: Any, take: Take) -> None:
+def _fill(file: Any, take: Take) -> ColumnPlaces:
+    places: ColumnPlaces = {}
     stored = StoredTake.of(take)
     tables = stored.tables | _derived(take)
     counts = {name: len(columns[layout.TIME]) for name, columns in tables.items()}
@@ -48,7 +55,7 @@ def _fill(file: Any, take: Take) -> None:
     for name, columns in tables.items():
         group = file.create_group(name)
         group.attrs["columns"] = json.dumps(list(columns))
-        _write_columns(group, columns)
+        places[name] = _write_columns(group, columns)
     if sim := take.sim:
         write_scene(file.create_group(layout.SCENE), sim.scene, take.objects)
         state, attributes = sim.state, file[layout.STATE.name].attrs
@@ -57,6 +64,8 @@ def _fill(file: Any, take: Take) -> None:
         if sim.initial_integration is not None:
             attributes["initial_integration"] = sim.initial_integration
             attributes["initial_servo"] = sim.initial_servo
+    # In the order in which HDF5 lists them.
+    return {name: places[name] for name in sorted(places, key=lambda name: name.split("/"))}
 
 
 def restate(path: Path, **changes: object) -> None:
@@ -64,11 +73,16 @@ def restate(path: Path, **changes: object) -> None:
     content = BytesIO(path.read_bytes())
     with uninterrupted(), h5py.File(content, "r+") as file:
         file.attrs[layout.META] = json.dumps(json.loads(file.attrs[layout.META]) | changes)
-    path.write_bytes(carry_checksums(path, content.getvalue()))
+    path.write_bytes(carry_checksums(path, content.getvalue(), in_place=True))
 
 
-def _write_columns(group: Any, columns: Columns) -> None:
-    """Write through h5py's low-level API, which is three times as fast for short columns."""
+def _write_columns(group: Any, columns: Columns) -> dict[str, tuple[int, int]]:
+    """Write through h5py's low-level API, which is three times as fast for short columns.
+
+    Returns:
+        The offset and the rows of each column.
+    """
+    places = {}
     settings = h5py.h5p.create(h5py.h5p.DATASET_CREATE)
     settings.set_obj_track_times(False)
     spaces = {rows: h5py.h5s.create_simple((rows,)) for rows in set(map(len, columns.values()))}
@@ -76,6 +90,8 @@ def _write_columns(group: Any, columns: Columns) -> None:
         space = spaces[len(values)]
         array = h5py.h5d.create(group.id, name.encode(), h5py.h5t.IEEE_F64LE, space, settings)
         array.write(space, space, np.ascontiguousarray(values, float), h5py.h5t.NATIVE_DOUBLE)
+        places[name] = array.get_offset() or 0, len(values)
+    return places
 
 
 def _derived(take: Take) -> Tables:
