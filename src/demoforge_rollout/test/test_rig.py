@@ -1,5 +1,6 @@
 """The scripted operator, controller and simulation in one process."""
 
+import re
 from dataclasses import replace
 
 import numpy as np
@@ -86,9 +87,41 @@ def test_a_simulator_that_starts_again_ends_the_script_with_the_leader_still(rig
     assert np.array_equal(operator.joints, joints)
 
 
-def test_a_script_that_reaches_too_far_ends_as_a_rejected_take():
-    meta = ScriptedRig(scripted({"offset": [3, 0, 0], "speed": 5})).attempt("narrow", 0, 0).meta
+def test_a_script_that_reaches_too_far_is_rejected_with_the_pose_and_the_shortfall(rig):
+    far = {"position": [3, 0, 0.3], "yaw": 1.57, "speed": 50}
+    reaching = ScriptedRig(scripted({}, far), scene=rig.simulation.scene)
+    meta = reaching.attempt("narrow", 0, 0).meta
     assert (meta.task_success_at_stop, meta.verdict) == (False, "reject")
+    assert (reaching.failure.step, reaching.failure.condition) == (1, 0)
+    told = re.match(r"out of reach: .* (\d+) mm short .* at \((.*)\) m", reaching.failure.reason)
+    assert np.allclose([float(x) for x in told[2].split(",")], far["position"], atol=0.01)
+    # Pointing down at that height, a UR7e reaches about 0.87 m.
+    assert 2100 < int(told[1]) < 2200
+
+
+def test_a_grasp_that_holds_nothing_is_named(rig):
+    above = {"object": "carrot", "offset": [0, 0, 0.2], "gripper": 1, "speed": 1}
+    empty = ScriptedRig(scripted(above, {"offset": [0, 0, 0.05]}), scene=rig.simulation.scene)
+    empty.attempt("narrow", 0, 0)
+    assert str(empty.failure).startswith(
+        "operator.arm[1]: carrot is not in the gripper, which closed on it in step 0. success[0]"
+    )
+
+
+@pytest.mark.parametrize(
+    ("step", "message"),
+    [
+        ({"joint": "slide", "to": 0}, "needs the 'object'"),
+        ({"object": "pot", "joint": "slide"}, "the position 'to'"),
+        ({"object": "pot", "to": 1}, "need a 'joint'"),
+        ({"object": "pot", "joint": "slide", "to": 0, "yaw": 0}, "in the step before"),
+        ({"blend": 0.01, "tolerance": 0.001}, "does not stop"),
+        ({"blend": 0.01, "gripper": 0}, "a step of its own"),
+    ],
+)
+def test_keys_that_cannot_act_together_are_refused(step, message):
+    with pytest.raises(ValueError, match=message):
+        ScriptStep(**step)
 
 
 def test_it_gives_up_only_on_a_script_that_keeps_failing():

@@ -13,7 +13,7 @@ from demoforge_robot.ik.path import PathIk
 from demoforge_rollout.scripted.clearance import Clearance
 from demoforge_rollout.scripted.hand import TREMOR_M, ScriptedHand
 from demoforge_rollout.scripted.joint_work import work_joint
-from demoforge_rollout.scripted.motion import ARRIVED_M, LeaderMotion, Ticks
+from demoforge_rollout.scripted.motion import ARRIVED_M, SQUEEZE_S, LeaderMotion, Ticks
 from demoforge_rollout.scripted.sight import Sight
 from demoforge_rollout.scripted.targets import Grip, meant_rotations, tool_goal
 from demoforge_rollout.scripted.watch import StepWatch
@@ -22,6 +22,7 @@ CLOSED = 0.5
 """A trigger beyond this grips."""
 
 _SETTLE_S = 0.5
+_GENTLE_SQUEEZE_S = 0.9
 
 
 class Performance:
@@ -81,7 +82,9 @@ class Performance:
             yield from self._grasp(step) if self._grasps(step) else self._move(step)
         self._check(step)
         if step.gripper is not None:
-            yield from motion.squeeze(step.gripper)
+            # Jaws that snap shut on something that cannot give way jolt the wrist.
+            is_rigid = self._grasps(step) and not self._sight.is_loose(step.object or "")
+            yield from motion.squeeze(step.gripper, _GENTLE_SQUEEZE_S if is_rigid else SQUEEZE_S)
             if step.gripper < CLOSED:
                 self._grip = None
         if not step.blend:
