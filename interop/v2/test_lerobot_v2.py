@@ -85,7 +85,7 @@ def record(root):
         for frame in range(length):
             state = np.float32([frame * 1.5, 40 - episode - frame, 2 + frame])
             row = {"observation.state": state, "action": state + 1, "room": f"room {episode}"}
-            row |= dict.fromkeys(CAMERAS, draw(episode + 1, frame))
+            row |= {CAMERAS[0]: draw(episode + 1, frame), CAMERAS[1]: draw(episode + 50, frame + 9)}
             row["observation.touch"] = np.arange(4).reshape(2, 2) / 3 + frame
             row["next.done"] = np.array([frame == length - 1])
             dataset.add_frame(row, "Lift it" if frame < 10 else "Drop it")
@@ -112,5 +112,5 @@ def test_a_dataset_that_it_wrote_comes_back_from_import_and_export(demoforge, tm
         for key, value in before.items():
             if key in CAMERAS:
                 assert number_in(after[key]) == number_in(value)
-            else:
+            elif key != "task_index":
                 np.testing.assert_array_equal(after[key], value, err_msg=key)

@@ -60,7 +60,7 @@ def write_lerobot(names=JOINTS, width=None, scale=1, **info):
     rows = {
         "observation.state": list(state),
         "action": list(state[::-1]),
-        "observation.images.wrist": list(map(png, range(31))),
+        "observation.images.wrist": list(map(png, range(50, 81))),
         "next.reward": frame / 10,
         "note": ["text"] * 31,
         "timestamp": (frame / FPS).astype(np.float32),
@@ -107,9 +107,9 @@ def test_each_episode_gets_its_own_rows_frames_and_task(cli, load, tmp_path):
         assert np.array_equal(arm.command.t, np.arange(len(rows)) / FPS)
         assert take.meta.arms["arm"].joint_names == ("pan", "lift")
         assert set(take.channels) == {"state", "action", "next_reward"}
-        for camera in ("top", "wrist"):
+        for camera, first in (("top", 0), ("wrist", 50)):
             video = DatasetReader(tmp_path / "out").video(take.meta.take_name, camera)
-            assert list(map(image_number, read_frames(video))) == rows.tolist()
+            assert list(map(image_number, read_frames(video))) == (first + rows).tolist()
     assert document["warnings"] == [
         "The numbering has gaps: there is no episode_1.",
         "A take has no place for: depth.",

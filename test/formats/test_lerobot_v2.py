@@ -172,6 +172,8 @@ def test_groots_modality_names_each_part_of_the_vectors(arms, action, expected):
         assert not any("rotation_type" in part for part in modality[vector].values())
     assert modality["video"] == {"top": {"original_key": TOP}}
     assert modality["annotation"]["human.task_description"] == {"original_key": "task_index"}
+    late_s = pq.read_table("out/data")["timestamp"].to_numpy() - np.arange(11) / 30
+    assert 0 <= late_s.min() <= late_s.max() < 1e-7
     widths = {name: len(values) for name, values in meta("stats.json")["action"].items()}
     assert {"q01", "q99", "mean", "std", "min", "max"} <= set(widths)
     assert set(widths.values()) == {max(end for _, end in expected.values())}

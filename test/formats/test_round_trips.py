@@ -1,5 +1,6 @@
 """Random datasets keep their numbers through each format that demoforge writes and reads."""
 
+import shutil
 import tempfile
 from dataclasses import replace
 from pathlib import Path
@@ -53,7 +54,7 @@ def random_arm(rng, t, joints, has_gripper):
 def through(source, to, **options):
     """Export a dataset and import that. Returns the new dataset's path and its takes."""
     out = source.with_name(f"{source.name}-{to}")
-    export = out.with_suffix(".hdf5" if to in ("robomimic", "isaaclab") else ".export")
+    export = out.with_suffix(".hdf5" if to in ("robomimic", "isaaclab", "episodes") else ".export")
     demoforge.convert(source, to=to, out=export, **options)
     result = demoforge.import_dataset(export, out=out)
     assert (result.issues, result.unreadable) == ([], {})
@@ -68,8 +69,8 @@ def assert_same_poses(found, expected):
 
 def cube_in(take):
     """A robomimic file has it among its observations, under no object's name."""
-    channels = [channel for name, channel in take.channels.items() if name.endswith("object")]
-    return (take.objects.get("cube") or channels[0]).values
+    channels = (take.channels.get(name) for name in ("object", "obs_object"))
+    return (take.objects.get("cube") or next(filter(None, channels))).values
 
 
 def assert_same_arm(found, expected, action):
@@ -156,3 +157,21 @@ def test_another_tools_numbers_pass_unchanged_whatever_their_units(
         for vector, key in ((record.state, "observation.state"), (record.action, "action")):
             assert list(record.arrays[vector.channel].names) == names
             np.testing.assert_array_equal(take.channels[vector.channel].values, rows[key])
+
+
+@seeded
+@given(start_s=st.floats(0, 0.3), rate_hz=st.sampled_from([10, 25, 50]))
+def test_a_simulated_takes_poses_come_back_from_isaac_sims_episodes(collected, start_s, rate_hz):
+    with tempfile.TemporaryDirectory() as folder:
+        source = Path(shutil.copytree(collected.path, Path(folder, "takes")))
+        demoforge.mark(source, demoforge.Selection(takes=[1]), trim=(start_s, None))
+        (config := Path(folder, "export.yaml")).write_text(f"rate_hz: {rate_hz}")
+        _, back = through(source, "episodes", config=config)
+        dataset = demoforge.Dataset(source)
+        originals = list(map(dataset.read, dataset.take_names()))
+    for take, original in zip(back, originals, strict=True):
+        state = original.sim.state
+        for name, poses in original.objects.items():
+            found = take.objects[name]
+            rows = poses.nearest(state.t[0] + found.t - found.t[0])
+            assert_same_poses(found.values, poses.values[rows])

@@ -4,7 +4,10 @@ from collections.abc import Mapping
 from itertools import groupby
 from typing import Any
 
+import numpy as np
+
 from demoforge_core.config.base import unused_name
+from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.action import VectorSpace
 from demoforge_data.features.episode import Episode
 from demoforge_data.features.keys import extra_key
@@ -39,6 +42,12 @@ class GrootExporter(LeRobotV2Exporter):
             self._source = SourceFeatures.exported(episode.take, self.plan.recorded)
             self._vector_keys = vector_keys(episode, self._source)
         super().add(episode)
+
+    @staticmethod
+    def _as_float32(timestamps: Array) -> Array:
+        """Round up. For a time just before a frame's, GR00T N1.5 shows the frame before."""
+        nearest = timestamps.astype(np.float32)
+        return np.where(nearest < timestamps, np.nextafter(nearest, np.float32(np.inf)), nearest)
 
     def _write_meta(self, provenance: Provenance) -> dict[str, int]:
         definition, (action, state) = self.plan.definition, self._vector_keys

@@ -131,6 +131,10 @@ class LeRobotWriter(Exporter):
     def _write_meta(self, provenance: Provenance) -> dict[str, int]:
         """Write this version's own files, and return its own keys of `info.json`."""
 
+    @staticmethod
+    def _as_float32(timestamps: Array) -> Array:
+        return timestamps.astype(np.float32)
+
     def _write_json(self, name: str, content: object) -> None:
         (self.path / name).write_text(json.dumps(content, indent=4))
 
@@ -151,7 +155,7 @@ class LeRobotWriter(Exporter):
     ) -> tuple[list[str], list[str], Array]:
         """Write an episode's table. Return its tasks, each row's subtask, and its numbers."""
         plan, labels, frame = self.plan, episode.labels(), np.arange(len(episode))
-        timestamps = (frame / plan.definition.rate_hz).astype(np.float32)
+        timestamps = self._as_float32(frame / plan.definition.rate_hz)
         tasks = source.row_tasks(episode.t, episode.instruction)
         subtasks = subtask_texts(labels.subtask, len(plan.definition.arms), len(episode))
         numeric = recorded_columns(episode, plan, source)
