@@ -123,9 +123,12 @@ def test_the_pool_can_grow_between_attempts_and_for_the_length_of_one(job, takes
     assert generator.attempt("wide", 0, 0, NOW).attempt.failure is None
     generator.env.reset("wide", 0, 1)
     plan = MimicGen().plan(generator.stream, 0, np.random.default_rng(0))
-    next(plan)
+    generator.env.run({"arm": next(plan)["arm"].actions})
     generator.stream.source_pool.add(reader.demonstration(takes[0], "second"))
-    assert {stretch["arm"].source for stretch in plan} == {"first"}
+    for stretch in plan:
+        generator.env.run({"arm": stretch["arm"].actions})
+        assert stretch["arm"].source == "first"
+    generator.env.reset("wide", 0, 1)
     assert {source(seed) for seed in range(8)} == {"first", "second"}
     generator.attempt("wide", 0, 1, NOW)
     assert [each.demo.name for each in generator.stream.source_pool] == ["first"]
@@ -136,6 +139,8 @@ def test_the_summary_counts_failures_sources_and_coverage(mixed):
     attempts = list(read_attempts(dataset.path))
     assert (told["attempts"], told["successes"]) == (len(attempts), 2)
     assert told["success_rate"] == 2 / len(attempts) < 1
+    assert told["first_try_rate"] == told["success_rate"]
+    assert "mm short of the tool pose at" in told["failures"][0]["example"]
     assert told["interval_95"] == list(wilson_interval(2, len(attempts)))
     assert {"arm": "arm", "subtask": 0, "reason": "out of reach"}.items() < told["failures"][
         0

@@ -67,13 +67,16 @@ def test_transits_touch_nothing_and_keep_to_the_joints_speed(recipe, planned):
         assert np.abs(steps).max() * RATE_HZ <= 0.625 + 1e-9
 
 
-def test_bridges_between_the_same_skills_would_collide(recipe, takes):
+def test_bridges_between_the_same_skills_go_over_what_is_in_the_way(recipe, takes):
     subtasks = [
         dict(subtask) | {"algo_params": dict(subtask.algo_params) | {"approach_radius": 0.05}}
         for subtask in recipe.task.subtasks["arm"]
     ]
-    take = attempt(recipe, takes, algo="mimicgen", subtasks={"arm": subtasks}).take
-    assert unintended_contacts(Simulation(recipe.task, recipe.scene), take)
+    outcome = attempt(recipe, takes, algo="mimicgen", subtasks={"arm": subtasks})
+    take = outcome.take
+    assert not outcome.attempt.failure
+    assert take.objects["green_cube"].values[:, 2].max() > 0.15
+    assert not unintended_contacts(Simulation(recipe.task, recipe.scene), take)
 
 
 def test_a_failed_plan_is_a_failed_attempt_with_that_reason(cli, bins, tmp_path):

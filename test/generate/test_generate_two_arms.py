@@ -69,22 +69,26 @@ def right_is_slow(recipe):
 
 
 def shared_transform(recipe, source, take):
-    """The one that takes both of the source's hands to the take's, at each row of the lift."""
+    """The one that takes both of the source's hands to the take's."""
     (pooled,) = pool_of(recipe, [source])
     spans = [pooled.bounds[arm][1] for arm in ARMS]
     start, end = max(start for start, _ in spans) + 6, max(end for _, end in spans)
     last = max(moving_rows(take, arm)[-1] for arm in ARMS)
     ours = DemonstrationReader(recipe).demonstration(take, "").target_poses
-    transforms = np.concatenate(
-        [
-            ours[arm][last + 1 - (end - start) : last + 1]
-            @ np.linalg.inv(pooled.demo.target_poses[arm][start:end])
-            for arm in ARMS
-        ]
-    )
+    theirs = pooled.demo.target_poses
+    right, left = (ours[arm][last] @ invert(theirs[arm][end - 1]) for arm in ARMS)
+    assert np.allclose(right, left, atol=1e-4)
+    # Easing makes the last steps a few more, and neither hand leads the other more than it did.
+    leads = [
+        (poses["right"] - poses["left"])[rows, 2, 3]
+        for poses, rows in (
+            (ours, slice(last - 4 - (end - start), last - 4)),
+            (theirs, slice(start, end)),
+        )
+    ]
     assert end - start > 45
-    assert np.ptp(transforms, axis=0).max() < 1e-6
-    return transforms[0]
+    assert np.ptp(np.subtract(*leads)) < 0.003
+    return right
 
 
 def tray_moved(recipe, source, take):
@@ -225,7 +229,7 @@ def test_a_hands_joints_pass_through_one_by_one(recipe, takes):
     meta = source.meta.model_copy(update={"arms": metas})
     take = attempt(handed, [replace(source, meta=meta, arms=source.arms | {"left": left})]).take
 
-    gripper, rows = take.arms["left"].gripper, rows_of(take, "left", 1)[:60]
+    gripper, rows = take.arms["left"].gripper, rows_of(take, "left", 1)[-80:-20]
     gaps = np.abs(gripper.finger_commands[rows, None] - drumming).max(axis=2)
     assert gaps.min(axis=1).max() < 1e-9
     assert np.ptp(gaps.argmin(axis=1)) > 100

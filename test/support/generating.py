@@ -15,7 +15,7 @@ from demoforge_data.dataset.reader import DatasetReader
 from demoforge_generate.run.attempt import AttemptRunner
 from demoforge_generate.run.job import GenerationJob
 from demoforge_generate.run.recipe import GenerationRecipe
-from demoforge_generate.run.task_trial import pool_of
+from demoforge_generate.run.task_trial import pool_of, with_subtasks
 
 FORMATS = ("lerobot", "robomimic", "isaaclab")
 
@@ -53,6 +53,7 @@ def attempt(recipe, takes, number=0, **changes):
     recipe = GenerationRecipe(
         parse(TaskDescription, dict(recipe.task) | changes, "changed"), recipe.scene
     )
+    recipe = with_subtasks(recipe, takes)
     generator = AttemptRunner(recipe, pool_of(recipe, takes))
     return generator.attempt("wide", 0, number, datetime.now().astimezone())
 

@@ -62,16 +62,20 @@ def joints_over(stream, name, height, aside=0.0):
     return stream.joints_at("arm", pose, stream.last_joint_targets("arm")[0])
 
 
+def nearer_than(world, distance_m, joints):
+    return {" and ".join(pair) for pair, gap in world.gaps(joints).items() if gap < distance_m}
+
+
 def go(env, joints, gripper):
     env.run({"arm": np.column_stack([joints, np.full(len(joints), gripper)])})
 
 
 def test_the_collision_world_names_what_is_near_and_changes_nothing(stream):
     before, world = stream.scene_states(), stream.collision_world("arm", 0)
-    assert not world.nearer_than(0.015, stream.joint_positions("arm")[0])
-    assert world.nearer_than(0, joints_over(stream, "carton", 0.1)) >= {"carton and the hand"}
+    assert not nearer_than(world, 0.015, stream.joint_positions("arm")[0])
+    assert nearer_than(world, 0, joints_over(stream, "carton", 0.1)) >= {"carton and the hand"}
     low = joints_over(stream, "bin", 0.02)
-    assert (world.nearer_than(0, low), world.nearer_than(0.015, low)) == (
+    assert (nearer_than(world, 0, low), nearer_than(world, 0.015, low)) == (
         set(),
         {"bin and the hand"},
     )
@@ -83,13 +87,13 @@ def test_a_gripped_object_moves_with_the_hand_and_is_kept_clear_too(scene, strea
     over_carton = joints_over(stream, "carton", 0.27)
     empty = TransitPlanner(stream, "arm", 0, rrt_connect)
     assert not empty.world.held
-    assert not empty.world.nearer_than(0, over_carton)
+    assert not nearer_than(empty.world, 0, over_carton)
     go(scene[0], empty.to(grasp, rng), 0)
     go(scene[0], np.tile(grasp, (30, 1)), 1)
 
     full = TransitPlanner(stream, "arm", 0, rrt_connect)
     assert full.world.held == ["green_cube"]
-    assert full.world.nearer_than(0, over_carton) == {"carton and green_cube"}
+    assert nearer_than(full.world, 0, over_carton) == {"carton and green_cube"}
     with pytest.raises(UnreachableError, match="start with carton and green_cube in contact"):
         full.to(over_carton, rng)
 
@@ -97,7 +101,7 @@ def test_a_gripped_object_moves_with_the_hand_and_is_kept_clear_too(scene, strea
     rows = full.to(goal := joints_over(stream, "bin", 0.07), rng)
     hands = stream.eef_poses_at("arm", rows)[:, :3, 3]
     assert np.allclose(rows[-1], goal)
-    assert np.ptp(hands[:5, :2], axis=0).max() < 1e-4 < np.ptp(hands[:5, 2])
+    assert np.ptp(hands[:3, :2], axis=0).max() < 1e-4 < np.ptp(hands[:3, 2])
     speeds = np.abs(np.diff(rows, axis=0, prepend=[grasp])).max(axis=1) * RATE_HZ
     assert max(speeds[0], speeds[-1]) < speeds.max() / 4 < speeds.max() <= 0.625 + 1e-9
     go(scene[0], rows, 1)

@@ -16,12 +16,13 @@ from demoforge_generate.algorithms.paths import shaken
 from demoforge_generate.algorithms.segments import Skill
 from demoforge_generate.algorithms.timing import SkillMove, timed_move
 from demoforge_generate.datastream import Datastream
-from demoforge_generate.planning.base import Planner
+from demoforge_generate.planning.base import HAND, Planner
 from demoforge_generate.planning.bridges import BridgePlanner
 from demoforge_generate.planning.transit import TransitPlanner
 from demoforge_robot.ik.path import UnreachableError
 
 _MAX_PLANS = 3
+_TOUCHING_M = 0.001
 # Easing averages over more steps than this, so nothing is lost.
 _STRIDE = 3
 
@@ -92,8 +93,11 @@ class _MoveChooser:
         self._arm, self._subtask = skill.place.arm, stream.task.subtask(skill.place)
         self._bridges = BridgePlanner(stream, self._arm, env_id)
         world = self._bridges.world
-        if (name := self._subtask.algo_params.attached_object) and name not in world.held:
-            raise PlanningError(skill.place, skill.source, f"{name} is not in the hand")
+        if (name := self._subtask.algo_params.attached_object) and owner_of(name) not in world.held:
+            # It may also hang on a finger, or lie on the hand.
+            gaps = world.gaps(stream.joint_positions(self._arm, [env_id])[0])
+            if not any(gap < _TOUCHING_M for pair, gap in gaps.items() if {name, HAND} == {*pair}):
+                raise PlanningError(skill.place, skill.source, f"{name} is not in the hand")
         reference = self._subtask.object_ref
         is_rigid = reference in stream.object_boxes(env_id)
         self._clearance = SkillClearance(world, reference if is_rigid else owner_of(reference))

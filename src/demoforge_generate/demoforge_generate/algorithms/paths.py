@@ -14,7 +14,8 @@ from demoforge_core.geometry.pose_arrays import (
 from demoforge_core.geometry.poses import Array, Pose, rotation_vector
 from demoforge_core.streams.action import RATE_HZ
 
-BRIDGE_M_S = 0.16
+# A little under the 0.16 that a bridge keeps to, since the hand curves between two samples.
+BRIDGE_M_S = 0.158
 BRIDGE_RAD_S = 0.8
 EASING_STEPS = 9
 """A change of velocity is spread over this many steps."""

@@ -82,8 +82,10 @@ def timed_move(
     joints = resampled(np.vstack([previous, transit, replay]), rows + 1)
 
     stops = {0, len(lead) if together else 0, len(rows)}
-    kept = max((steps for _, steps in task.awaited(place)), default=0)
-    if 0 < kept < len(rows):
+    # Coordinated arms stop at the same rows, so that their skills stay equally long.
+    waiting = pair.places if (pair := task.coordination(place)) else [place]
+    kept = max((steps for each in waiting for _, steps in task.awaited(each)), default=0)
+    if 0 < kept < len(rows) - (len(lead) if together else 0):
         easing_last = min(easing, (kept + 1) // 2)
         stops.add(len(rows) - (kept - easing_last + 1))
     else:

@@ -13,6 +13,7 @@ from demoforge_core.streams.action import RATE_HZ
 from demoforge_core.streams.series import frame_times
 from demoforge_core.task.conditions import Touching, nested
 from demoforge_core.task.names import OBJECT_FIELDS, configs_in, texts_of
+from demoforge_core.task.variables import fill_text
 from demoforge_data.take.contents import ArmStreams, Take
 from demoforge_data.take.object_joints import object_joints
 from demoforge_data.take.units.unknown import require_known
@@ -169,7 +170,9 @@ def _could_be(fingers: Fingers, commands: Array | None) -> bool:
 def _own_instruction(take: Take) -> str:
     """Give a take's instruction, if it is not simply that of the task it was recorded in."""
     usual = take.sim.scene.task.get("instruction") if take.sim else None
-    return "" if usual in (None, take.meta.instruction) else take.meta.instruction
+    if usual is None or fill_text(str(usual), take.meta.variables) == take.meta.instruction:
+        return ""
+    return take.meta.instruction
 
 
 def _columns(take: Take, name: str, t: Array) -> dict[str, Array]:

@@ -9,7 +9,8 @@ from demoforge_core.geometry.poses import Array
 
 CLEARANCE_M = 0.015
 """It leaves room for what lies between two checks, for rounded corners and for the servo's lag."""
-ROBOT = ("the hand", "the arm")
+HAND = "the hand"
+ROBOT = (HAND, "the arm")
 
 
 class CollisionWorld(Protocol):

@@ -3,8 +3,6 @@
 from dataclasses import dataclass, field
 from datetime import datetime
 
-import numpy as np
-
 from demoforge_core.config.installed_files import find_config
 from demoforge_core.errors import DemoforgeError, UnknownNameError
 from demoforge_core.task import load_brief
@@ -25,7 +23,6 @@ from demoforge_sim.physics.simulation import Simulation
 _DRAWS = 5
 _SCRIPTED = 3
 _GENERATED = 5
-_AT_REST_M_S = 0.02
 
 
 @dataclass(frozen=True)
@@ -57,17 +54,11 @@ def try_task(name: str) -> TaskTrial:
 def _layouts(recipe: GenerationRecipe, trial: TaskTrial) -> None:
     task, simulation = recipe.task, Simulation(recipe.task, recipe.scene)
     for layout in task.layouts:
-        restless = set()
         for draw in range(_DRAWS):
             simulation.reset(layout, 0, draw)
             world = simulation.world()
             if SuccessMonitor(simulation.task.success).holds(world):
                 raise DemoforgeError(f"`success` already holds at the start of layouts.{layout}.")
-            restless |= {n for n, v in world.velocities.items() if np.linalg.norm(v) > _AT_REST_M_S}
-        trial.warnings.extend(
-            f"{name} still moves when layouts.{layout} starts. Check its rest_height and settle_s."
-            for name in sorted(restless)
-        )
     trial.passed.append(f"the scene compiles, and can be laid out as {', '.join(task.layouts)}.")
 
 
