@@ -14,6 +14,7 @@ _MEANING = ("sim_state", "kinematics", "tracking", "jumps", "joint_limits", "vel
 _PICTURES = ("video_motion", "swapped_cameras", "same_video", "flipped_video")
 
 _IN_ITS_STREAM = {
+    "problems": (),
     "non_finite": (*_TIMING, "time_backwards", "quaternions"),
     "time_backwards": _TIMING,
     "unequal_columns": ("declared_counts", "gaps", "video_frames"),
@@ -31,6 +32,8 @@ _IN_ITS_STREAM = {
 }
 """By check, the checks that its fault also trips. A cause stands before its consequences."""
 _IN_THE_TAKE = {
+    # A rig that has stalled or run slow leaves its streams out of step.
+    "problems": _SHIFTS,
     **dict.fromkeys((*_MEANING, *_SHIFTS), ("video_motion", "unlike_peers", "idle_start")),
     "sim_state": ("video_motion", "unlike_peers", "idle_start", "stale_layout"),
     "duplicates": ("same_video",),
