@@ -42,7 +42,7 @@ def test_the_manual_adds_a_task_with_yaml_alone(cli, tmp_path, monkeypatch):
         ({"robot": "r2d2"}, "errors", "no robot 'r2d2'"),
         ({"success": [{"test": "gripper_open", "arm": "arm"}]}, "errors", "already holds"),
         ({"signals": {"grip": stack_task()["success"]}}, "errors", "no signal 'grasp'"),
-        ({"operator": {"arm": [{"gripper": 0}]}}, "errors", "`success` lacked inside by 0."),
+        ({"operator": {"arm": [{"gripper": 0}]}}, "errors", "`success` lacked inside (red_cube,"),
         ({"operator": {}, "signals": {}}, "warnings", "annotated by hand"),
     ],
     ids=["robot", "done at the start", "signal", "script", "by hand"],

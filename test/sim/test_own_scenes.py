@@ -141,6 +141,7 @@ def touching(name, other):
         ({}, {}, "layouts.only.cube.centre: is missing."),
         (ASIDE, touching("{item}", "floor"), "success[0].object: nothing fills {item}"),
         (ASIDE, touching("cube", "table"), "no object 'table'. Objects: cabinet, cube, arm, floor"),
+        (ASIDE, touching({"item": None}, "floor"), 'YAML needs quotes round it: "{item}".'),
         (ASIDE, {"instruction": "Lift the {item}"}, "instruction: nothing fills {item}"),
         (ASIDE, touching("{a}", "arm") | {"variables": {"a": ["cube", "mug"]}}, "no object 'mug'"),
         (ASIDE, {"servo": {"kp": [2, 1]}}, "servo.kp: a range is the lowest and then the highest"),
@@ -175,3 +176,18 @@ def test_a_scene_that_cannot_settle_is_refused_and_a_running_one_is_left_alone(t
     with pytest.raises(ConfigError, match=r"steep: none of 10 draws settles.*ball falls off ramp"):
         simulation.reset("steep", 0, 0)
     assert np.array_equal(simulation.data.qpos, before)
+
+
+@pytest.mark.parametrize(
+    ("body", "message"),
+    [
+        ('<geom sise="1"/>', "a.xml, line 1, at 'geom': there is no attribute 'sise'."),
+        ('<geom size=".1" material="oak"/>', "uses the material 'oak', which it does not define."),
+        ('<geom size=".1"/><body name="lid"><joint/></body>', "'lid': a body on a joint needs a"),
+        ('<body><freejoint/><geom size=".1"/></body>' * 2, "Give it as the task's `scene`"),
+    ],
+)
+def test_a_broken_model_is_explained_in_plain_words(tmp_path, body, message):
+    (tmp_path / "a.xml").write_text(f"<mujoco><worldbody>{body}</worldbody></mujoco>")
+    with pytest.raises(ConfigError, match=re.escape(message)):
+        simulate(tmp_path, {"a": {"model": "a.xml"}}, {"a": AT})

@@ -127,25 +127,25 @@ def _pixels(model: Any, geom: int) -> Any:
 
 
 def _is_projected(model: Any, geom: int) -> bool:
-    """Whether it is a plane or a box with a flat texture, which mjviser would leave blank."""
-    kind, number = model.geom_type[geom], _texture_of(model, geom)
-    if number < 0 or kind not in (int(_GEOM.mjGEOM_PLANE), int(_GEOM.mjGEOM_BOX)):
-        return False
-    return bool(
-        kind == _GEOM.mjGEOM_PLANE or model.tex_type[number] == mujoco.mjtTexture.mjTEXTURE_2D
-    )
+    """Whether it is a textured plane or box that mjviser would leave blank."""
+    flat = int(model.geom_type[geom]) in (int(_GEOM.mjGEOM_PLANE), int(_GEOM.mjGEOM_BOX))
+    return flat and _texture_of(model, geom) >= 0 and get_geom_texture_id(model, geom) < 0
 
 
 def _projected(model: Any, geom: int) -> Any:
-    """Make a mesh of a plane or a box, with its texture laid on along z."""
-    material = model.geom_matid[geom]
-    half = np.where(model.geom_size[geom, :2], model.geom_size[geom, :2], _ENDLESS_HALF_SIZE_M)
+    """Make a mesh of a plane or a box, with its texture laid on each face."""
+    material, size = model.geom_matid[geom], model.geom_size[geom]
     if model.geom_type[geom] == _GEOM.mjGEOM_PLANE:
-        corners = np.array([(-1, -1, 0), (1, -1, 0), (1, 1, 0), (-1, 1, 0)])
-        vertices, faces = corners * (*half, 0), np.array([(0, 1, 2), (0, 2, 3)])
+        half = np.where(size[:2], size[:2], _ENDLESS_HALF_SIZE_M)
+        corners = np.array([(-1, -1), (1, -1), (1, 1), (-1, 1)])
+        vertices = np.column_stack([corners * half, np.zeros(4)])
+        faces = np.array([(0, 1, 2), (0, 2, 3)])
     else:
-        box = trimesh.creation.box(2 * model.geom_size[geom])
+        box = trimesh.creation.box(2 * size)
         vertices, faces = box.triangles.reshape(-1, 3), np.arange(36).reshape(-1, 3)
+        in_face = np.repeat(abs(box.face_normals) < 0.5, 3, axis=0)
+        corners = np.sign(vertices[in_face]).reshape(-1, 2)
+        half = abs(vertices[in_face]).reshape(-1, 2)
     tiles = model.mat_texrepeat[material] * (half if model.mat_texuniform[material] else 1)
     look = trimesh.visual.material.PBRMaterial(
         baseColorTexture=Image.fromarray(_pixels(model, geom).squeeze()),
@@ -153,5 +153,5 @@ def _projected(model: Any, geom: int) -> Any:
         metallicFactor=0.0,
         roughnessFactor=1.0,
     )
-    visual = trimesh.visual.TextureVisuals((vertices[:, :2] / half + 1) / 2 * tiles, look)
+    visual = trimesh.visual.TextureVisuals((corners + 1) / 2 * tiles, look)
     return trimesh.Trimesh(vertices, faces, visual=visual, process=False)

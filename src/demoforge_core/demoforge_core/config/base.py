@@ -2,7 +2,7 @@
 
 import re
 import reprlib
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sized
 from pathlib import Path
 from typing import Annotated, Any, TypeVar
 
@@ -24,6 +24,17 @@ from demoforge_core.errors import ConfigError, UnknownNameError
 _MAX_NAME = 64
 _MAX_TOPIC = 200
 _MAX_REPORTED = 5
+_EXPECTED = {
+    "model_type": "should be keys with values",
+    "dict_type": "should be keys with values",
+    "tuple_type": "should be a list",
+    "string_type": "should be text",
+    "bool_parsing": "should be true or false",
+    "float_parsing": "should be a valid number",
+    "int_parsing": "should be a valid integer",
+    "too_short": "should have at least {min_length} item(s)",
+    "too_long": "should have at most {max_length} item(s)",
+}
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -141,8 +152,16 @@ def parse(model: type[M], data: object, where: str, folder: Path = Path()) -> M:
     try:
         return model.model_validate(data, context=folder)
     except ValidationError as error:
-        problems = [_describe(where, detail) for detail in error.errors()[:_MAX_REPORTED]]
+        details = [detail for detail in error.errors() if not _only_lost_bad_items(detail)]
+        problems = [_describe(where, detail) for detail in details[:_MAX_REPORTED]]
         raise ConfigError("\n".join(problems)) from None
+
+
+def _only_lost_bad_items(detail: Any) -> bool:
+    """Whether a list is called too short only for items that have errors of their own."""
+    if detail["type"] != "too_short" or not isinstance(detail["input"], Sized):
+        return False
+    return bool(len(detail["input"]) >= detail["ctx"]["min_length"])
 
 
 def _describe(where: str, detail: Any) -> str:
@@ -153,7 +172,15 @@ def _describe(where: str, detail: Any) -> str:
         problem = "is missing."
     elif detail["input"] is None and key:
         problem = "has no value."
+    elif detail["type"] == "string_type" and _is_bare_variable(detail["input"]):
+        problem = f'YAML needs quotes round it: "{{{next(iter(detail["input"]))}}}".'
     else:
-        expected = "should be keys with values" if detail["type"] == "model_type" else detail["msg"]
+        own = _EXPECTED.get(detail["type"])
+        expected = own.format(**detail.get("ctx", {})) if own else detail["msg"]
         problem = f"{expected.removeprefix('Input ')}; got {reprlib.repr(detail['input'])}."
     return f"{where}, {key.lstrip('.')}: {problem}" if key else f"{where}: {problem}"
+
+
+def _is_bare_variable(value: object) -> bool:
+    """Whether it is what YAML makes of `{name}` without quotes."""
+    return isinstance(value, dict) and len(value) == 1 and not any(value.values())

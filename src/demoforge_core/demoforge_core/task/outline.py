@@ -8,6 +8,7 @@ from xml.etree import ElementTree
 
 from demoforge_core.config.base import Config
 from demoforge_core.errors import ConfigError, lookup
+from demoforge_core.task.model_errors import model_problem
 
 MESH_SUFFIXES = (".stl", ".obj", ".glb", ".gltf", ".dae", ".ply")
 _MODEL_SUFFIXES = (".xml", ".mjcf", ".urdf", ".xacro")
@@ -77,11 +78,13 @@ def read_mjcf(path: Path) -> Any:
     if (tag := _read_xml(path).tag) != "mujoco":
         raise ConfigError(f"{path}: it starts with <{tag}>, and MJCF starts with <mujoco>.")
     try:
-        spec = mujoco.MjSpec.from_string(path.read_text()) if path.suffix != ".xml" else None
-        spec = spec or mujoco.MjSpec.from_file(str(path))
+        # MuJoCo goes by a file's suffix, and knows only this one.
+        if path.suffix == ".xml":
+            spec = mujoco.MjSpec.from_file(str(path))
+        else:
+            spec = mujoco.MjSpec.from_string(path.read_text(errors="replace"))
     except ValueError as error:
-        problem = " ".join(str(error).removeprefix("XML Error:").split())
-        raise ConfigError(f"{path}: it is not valid MJCF ({problem}).") from None
+        raise ConfigError(model_problem(path, error)) from None
     for number, body in enumerate(spec.bodies):
         for index, joint in enumerate(filter(is_hinge_or_slide, body.joints)):
             body.name = body.name or f"body{number}"

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
+from demoforge_core.task.objects import owner_of
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.litter import entries
 from demoforge_data.stats.cameras import TakeCameraStats
@@ -66,7 +67,8 @@ class TakeStats:
         """Measure a take. `take` is `recorded` with its annotation applied."""
         meta, joints = take.meta, [arm.joints for arm in recorded.arms.values()]
         state = recorded.sim.state if recorded.sim else next(filter(None, joints), None)
-        starts = {key: Start.of(poses.values[0]) for key, poses in recorded.objects.items()}
+        whole = {key: poses for key, poses in recorded.objects.items() if owner_of(key) == key}
+        starts = {key: Start.of(poses.values[0]) for key, poses in whole.items()}
         return cls(
             name=name,
             started_at=meta.started_at.isoformat(timespec="seconds"),

@@ -93,7 +93,11 @@ def _trees(model: Any, poses: Array) -> list[Prims]:
     for root, links in trees.items():
         single = RIGID_BODY if model.body_jntnum[root] else XFORM
         parts = path_parts(paths[root])
-        kind, name = (ARTICULATION, parts[1]) if len(links) > 1 else (single, parts[-1])
+        is_object = model.body(root).name.startswith(body_name(""))
+        if is_object and not model.body_jntnum[links[1:]].any():
+            del links[1:]
+        name = parts[-1] if is_object or len(links) == 1 else parts[1]
+        kind = ARTICULATION if len(links) > 1 else single
         found.append(Prims(kind, name, tuple(paths[n] for n in links), poses[:, links]))
     return found
 

@@ -20,6 +20,8 @@ _CONVEX_DEPTH = 0.01
 """A dent up to this share of a mesh's size is no concavity."""
 _MAX_SHELLS = 200
 _PROBES = 2000
+_MAX_HULL_VERTICES = 1000
+"""Of more, only the outermost in each of 642 directions count, to keep contacts quick."""
 _REMESH_FROM_FACES = 20_000
 _COACD = {
     "threshold": 0.04,
@@ -97,6 +99,9 @@ def _hull(vertices: Array) -> Any:
     thinnest = np.linalg.svd(vertices - vertices.mean(axis=0), compute_uv=False)[-1]
     if thinnest / len(vertices) ** 0.5 < 1e-5:
         return None
+    if len(vertices) > _MAX_HULL_VERTICES:
+        directions = trimesh.creation.icosphere(subdivisions=3).vertices
+        vertices = vertices[np.unique([(vertices @ way).argmax() for way in directions])]
     return trimesh.convex.convex_hull(vertices)
 
 

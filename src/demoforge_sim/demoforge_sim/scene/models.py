@@ -9,6 +9,7 @@ import mujoco
 import numpy as np
 
 from demoforge_core.errors import ConfigError
+from demoforge_core.task.model_errors import model_problem
 from demoforge_core.task.objects import ObjectDescription
 from demoforge_core.task.outline import is_mesh, is_urdf, read_mjcf, root_body, safe_name
 from demoforge_robot.model.files import locate_assets
@@ -86,7 +87,7 @@ def _mesh_spec(path: Path, described: ObjectDescription, limits: SizeLimits) -> 
         surfaces = [replace(each, vertices=each.vertices - middle) for each in surfaces]
     spec = mujoco.MjSpec()
     mesh = spec.add_mesh(name="mesh", file=str(path), scale=(described.scale,) * 3)
-    geom = spec.worldbody.add_body().add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname="mesh")
+    geom = spec.worldbody.add_geom(type=mujoco.mjtGeom.mjGEOM_MESH, meshname="mesh")
     if described.colour:
         geom.rgba = (*described.colour, 1)
     convert_mesh(spec, mesh, limits, surfaces)
@@ -115,7 +116,7 @@ def _urdf_spec(path: Path) -> Any:
     try:
         spec = load_urdf(path, with_visuals=True)
     except ValueError as error:
-        raise ConfigError(f"{path}: it is not valid URDF ({_own_words(error)}).") from None
+        raise ConfigError(model_problem(path, error)) from None
     any_solid = any(map(is_solid, spec.geoms))
     for body in spec.bodies:
         has_visuals = not all(map(is_solid, body.geoms))
@@ -182,7 +183,7 @@ def _pin_inertias(spec: Any, path: Path) -> Any:
     try:
         model = spec.compile()
     except ValueError as error:
-        raise ConfigError(f"{path}: it cannot be built ({_own_words(error)}).") from None
+        raise ConfigError(model_problem(path, error)) from None
     for body in spec.bodies[1:]:
         compiled = model.body(body.id)
         body.explicitinertial, body.mass, body.inertia = True, compiled.mass[0], compiled.inertia
@@ -196,7 +197,3 @@ def _bounds(model: Any) -> tuple[Any, Any]:
     data = mujoco.MjData(model)
     mujoco.mj_kinematics(model, data)
     return GeomPoints(model).bounds(data, np.arange(model.ngeom))
-
-
-def _own_words(error: ValueError) -> str:
-    return " ".join(str(error).removeprefix("XML ").removeprefix("Error:").split())

@@ -25,9 +25,12 @@ SCENE_PREFIX = "scene-model/"
 
 # MuJoCo collides convex shapes only, so a tube is a barrel of boxes.
 _STAVES = 24
+_SETTINGS = ("option", "visual", "stat", "memory", "njmax", "nconmax", "nkey", "nuserdata")
 _GREY = (0.6, 0.6, 0.6)
 # Torsional friction keeps a grasped object from spinning between the pads.
 _TORSIONAL = 4
+_ANCHOR_KG = 0.001
+"""The mass of a frame from which a whole model hangs on joints, as a lone door does."""
 
 
 def add_object(spec: Any, name: str, description: ObjectDescription) -> None:
@@ -35,10 +38,16 @@ def add_object(spec: Any, name: str, description: ObjectDescription) -> None:
     body.add_freejoint(name=body_name(name))
     if description.model:
         model = load_object(description.model, description)
-        model.option = spec.option
+        _share_settings(spec, model)
         _restyle(model.geoms, description)
         for geom in filter(is_solid, model.geoms):
             geom.condim = _TORSIONAL if geom.condim == 3 else geom.condim
+            # Whichever bits its model uses, it must meet the floor and the robot.
+            if not (geom.contype | geom.conaffinity) & 1:
+                geom.contype |= 1
+        if not model.worldbody.geoms and all(top.joints for top in model.worldbody.bodies):
+            body.explicitinertial, body.mass, body.inertia = True, _ANCHOR_KG, (1e-6,) * 3
+            body.ipos = (0, 0, 0)
         frame = body.add_frame(quat=mat2quat(rotation_from_rpy(*description.rpy)))
         spec.attach(model, prefix=f"{body_name(name)}/", frame=frame)
     for number, part in enumerate(description.parts):
@@ -49,7 +58,7 @@ def add_scene(spec: Any, task: TaskDescription) -> float | None:
     """Add the task's `scene`. Give the z of its lowest point, or None if it has its own floor."""
     assert task.scene
     scene, lowest = load_scene(task.scene)
-    scene.option = spec.option
+    _share_settings(spec, scene)
     own = {name: each for name, each in task.objects.items() if each.body is not None}
     layouts = [
         layout for values in task.choices() for layout in task.filled(values).layouts.values()
@@ -91,6 +100,7 @@ def set_mass(spec: Any, model: Any, name: str, mass: float) -> None:
         else:
             for geom in body.geoms:
                 geom.density *= factor
+                geom.mass *= factor
 
 
 def body_name(name: str) -> str:
@@ -111,6 +121,12 @@ def object_body(model: Any, name: str) -> int:
     if named:
         return max(named, key=lambda body: int(model.body_dofnum[model.body_weldid[body]]))
     raise DemoforgeError(f"the scene has no body for {name}.")
+
+
+def _share_settings(spec: Any, child: Any) -> None:
+    """Give a model our settings in place of its own, of which MuJoCo would warn."""
+    for key in _SETTINGS:
+        setattr(child, key, getattr(spec, key))
 
 
 def _restyle(geoms: list[Any], description: ObjectDescription) -> None:
