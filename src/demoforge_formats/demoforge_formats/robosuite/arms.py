@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any
 from xml.etree.ElementTree import Element
 
+import mujoco
 import numpy as np
 from transforms3d.euler import mat2euler
 
@@ -45,12 +46,30 @@ def find_arms(recorded: RecordedModel) -> dict[str, RecordedArm]:
     pairs = zip(robots, sides, strict=True)
     names = unused_names((f"{r}_{side}" if robots.count(r) > 1 else r for r, side in pairs), ())
     lineages = [recorded.lineage(int(model.site_bodyid[site])) for site in sites]
+    _keep_exclusions(recorded, {lineage[0] for lineage in lineages})
     arms = {}
     for name, site, lineage in zip(names, sites, lineages, strict=True):
         shared = {body for other in lineages if other is not lineage for body in other}
         name = name if len(sites) > 1 else "arm"
         arms[name] = _cut_arm(recorded, name, site, lineage, shared)
     return arms
+
+
+def _keep_exclusions(recorded: RecordedModel, robots: set[int]) -> None:
+    """Keep a link clear of the robot's fixed parts that it overlaps by design.
+
+    They end up in two models, which no exclusion can span. But two geoms without a `contype`
+    pass through each other, and still meet everything else.
+    """
+    model, data = recorded.model, recorded.data
+    mujoco.mj_collision(model, data)
+    pairs = [[model.body(n) for n in pair] for pair in model.geom_bodyid[data.contact.geom]]
+    for exclude in recorded.root.iterfind("contact/exclude"):
+        pairs.append([model.body(exclude.get(key)) for key in ("body1", "body2")])
+    for pair in pairs:
+        if all(b.rootid[0] in robots for b in pair) and any(b.weldid[0] == 0 for b in pair):
+            for geom in (geom for b in pair for geom in recorded.element(b.id).iterfind("geom")):
+                geom.set("contype", "0")
 
 
 def _cut_arm(

@@ -15,6 +15,8 @@ from demoforge_robot.model.mjcf_parts import model_of, numbers, remove_all, set_
 
 NAME = "gripper"
 
+_CLOSING_S = 0.1
+
 
 @dataclass(frozen=True)
 class _Finger:
@@ -44,6 +46,7 @@ def cut_gripper(
     set_pose(
         root.findall("worldbody/body")[0], invert(world_T_flange) @ recorded.world_T_body(body)
     )
+    _add_damping(root, model, fingers)
     remove_all(root, root.findall("actuator"))
     _add_actuator(root, model, first, len(fingers))
     for finger in others:
@@ -82,6 +85,18 @@ def _measure(recorded: RecordedModel, actuator: int, world_T_tool: Pose) -> _Fin
     if np.linalg.norm(places[1]) > np.linalg.norm(places[0]):
         return _Finger(joint.name, actuator, high, low, places[1] - places[0])
     return _Finger(joint.name, actuator, low, high, places[0] - places[1])
+
+
+def _add_damping(root: Element, model: Any, fingers: list[_Finger]) -> None:
+    """Give a light linkage the damping that it needs to follow a target that jumps."""
+    joints = {joint.get("name"): joint for joint in root.iterfind("worldbody//joint")}
+    for finger in fingers:
+        actuator = model.actuator(finger.actuator)
+        stiffness = -actuator.biasprm[1]
+        if actuator.forcelimited[0]:
+            stiffness = min(stiffness, actuator.forcerange[1] / abs(finger.closed - finger.opened))
+        damping = max(model.joint(finger.joint).damping[0], _CLOSING_S * stiffness)
+        joints[finger.joint].set("damping", numbers([damping]))
 
 
 def _add_actuator(root: Element, model: Any, finger: _Finger, count: int) -> None:

@@ -6,14 +6,13 @@ from demoforge_core.geometry.poses import Array
 
 _MOVES = 0.05
 """The share of its travel by which a gripper must move, to show which column drives it."""
-_LEAST_AGREEMENT = 0.3
 
 
 def gripper_commands(actions: Array | None, arm: int, arms: int, closure: Array) -> Array:
     """Give a command for each state: 0 for open and 1 for closed.
 
-    Actions list the arms in turn, each with its gripper last. Where a base or a torso has columns
-    too, the gripper's is the one that its fingers follow.
+    A person's gripper column holds only -1 and 1. Where that does not single it out, it is the
+    last of the arm's share of the columns, or another of -1 and 1 that the fingers follow better.
 
     Args:
         arm: Which of the `arms` it is, from 0.
@@ -21,15 +20,14 @@ def gripper_commands(actions: Array | None, arm: int, arms: int, closure: Array)
     """
     if actions is None:
         return _held(np.diff(closure, append=closure[-1]).round(2))
-    rows = np.minimum(np.arange(len(closure)), len(actions) - 1)
-    commands = [_held(column) for column in actions[rows].T]
-    usual = (arm + 1) * len(commands) // arms - 1
-    if np.ptp(closure) > _MOVES:
-        agreement = [_agreement(command, closure) for command in commands]
-        if agreement[usual] < _LEAST_AGREEMENT <= max(agreement):
-            switches = [n for n, column in enumerate(actions.T) if np.isin(column, (-1, 1)).all()]
-            return commands[max(switches, key=agreement.__getitem__, default=usual)]
-    return commands[usual]
+    columns = actions[np.minimum(np.arange(len(closure)), len(actions) - 1)].T
+    switches = [_held(column) for column in columns if np.isin(column, (-1, 1)).all()]
+    if len(switches) == arms:
+        return switches[arm]
+    usual = _held(columns[(arm + 1) * len(columns) // arms - 1])
+    if np.ptp(closure) < _MOVES:
+        return usual
+    return max([usual, *switches], key=lambda command: _agreement(command, closure))
 
 
 def _held(signs: Array) -> Array:

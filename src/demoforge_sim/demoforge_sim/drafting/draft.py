@@ -17,7 +17,7 @@ from demoforge_data.take.contents import Take
 from demoforge_robot.model.confinement import refuse_outside_files
 from demoforge_sim.drafting import RECORDED_LAYOUT
 from demoforge_sim.drafting.layout import draft_layout
-from demoforge_sim.drafting.outcome import Outcome
+from demoforge_sim.drafting.outcome import Outcome, landed_row
 from demoforge_sim.drafting.rule import count_holding, propose_rule
 from demoforge_sim.drafting.stored_models import StoredModels
 from demoforge_sim.drafting.symmetry import measure_symmetry
@@ -55,8 +55,8 @@ def make_draft(dataset: DatasetReader, names: Sequence[str]) -> Draft:
     simulation = _simulation(first, dataset, files)
     stored = StoredModels(simulation.template, simulation.scene)
     draft = Draft(stored.content, stored.files, [take.meta.take_name for take in takes], warnings)
-    simulation.data.qpos = first.sim.state.qpos[0]
-    mujoco.mj_kinematics(simulation.model, simulation.data)
+    simulation.data.qpos = first.sim.state.qpos[landed_row(first.sim.state)]
+    mujoco.mj_forward(simulation.model, simulation.data)
     layouts = {LAYOUT: draft_layout(simulation, takes)}
     draft.notes["layouts"] = [f"{LAYOUT} covers where the takes began. Widen it for more variety."]
     if first.sim.scene.layout == RECORDED_LAYOUT and first.meta.source == "imported":

@@ -1,6 +1,7 @@
 """Drafts a layout that covers where the objects began in some takes."""
 
 import math
+import statistics
 from collections.abc import Sequence
 from typing import Any
 
@@ -23,6 +24,7 @@ from demoforge_sim.physics.simulation import Simulation
 from demoforge_sim.scene.shapes import tops_at
 
 _SAME_FACE_RAD = 0.35
+_LEVEL = 0.7
 _SAME_PLACE = 1e-4
 _SAME_JOINT = 1e-3
 
@@ -31,7 +33,7 @@ def draft_layout(simulation: Simulation, takes: Sequence[Take]) -> dict[str, dic
     """Give each object's placement, as in a task's file.
 
     Args:
-        simulation: Of the first take's scene, posed as that take began.
+        simulation: Of the first take's scene, with its contacts as the objects landed.
     """
     task, layout = simulation.template, {}
     for name, described in task.objects.items():
@@ -65,17 +67,17 @@ def _level(pose: Pose) -> Pose:
 def _support(simulation: Simulation, name: str) -> dict[str, str]:
     """Find the object or part that an object is on or in, as a key of its placement."""
     model, data, index = simulation.model, simulation.data, simulation.objects
-    low, high = index.points.bounds(data, index.solid_geoms(name))
-    middle = (low + high) / 2
-    others = np.flatnonzero(index.solid & ~index.geoms(name))
-    owned = [
-        (z, index.owner_of_body[model.geom_bodyid[geom]])
-        for z, geom in tops_at(model, data, others, middle[:2])
-    ]
-    _, support = max((each for each in owned if each[0] < middle[2]), default=(0, ""))
-    if not support:
+    own, pushed_up_by = index.geoms(name), []
+    for (first, second), upward in zip(data.contact.geom, data.contact.frame[:, 2], strict=True):
+        # A contact's normal points from its first geom to its second.
+        below, above = (first, second) if upward > 0 else (second, first)
+        if abs(upward) > _LEVEL and own[above] and not own[below]:
+            pushed_up_by.append(index.owner_of_body[model.geom_bodyid[below]])
+    if not pushed_up_by or not (support := statistics.mode(pushed_up_by)):
         return {}
-    covered = any(z > middle[2] and owner_of(owner) == owner_of(support) for z, owner in owned)
+    middle = np.mean(index.points.bounds(data, index.solid_geoms(name)), axis=0)
+    tops = tops_at(model, data, index.solid_geoms(owner_of(support)), middle[:2])
+    covered = any(z > middle[2] for z, _ in tops)
     return {"inside" if covered else "rests_on": support}
 
 

@@ -7,6 +7,7 @@ import mujoco
 import numpy as np
 
 from demoforge_core.geometry.poses import Array
+from demoforge_core.streams.series import StateStream
 from demoforge_core.task.conditions import World
 from demoforge_core.task.objects import owner_of
 from demoforge_data.take.contents import Take
@@ -31,10 +32,13 @@ class Outcome:
     def of(cls, take: Take, simulation: Simulation) -> Self:
         assert take.sim
         paths = simulation.objects.joint_positions(take.sim.state.qpos)
-        state = take.sim.state
-        landed = int(state.latest(min(_LANDING_S, state.t[-1] / 4)))
+        landed = landed_row(take.sim.state)
         start, later, end = (_world(take, simulation, row) for row in (0, landed, -1))
         return cls(start, later, end, paths)
+
+
+def landed_row(state: StateStream) -> int:
+    return int(state.latest(min(_LANDING_S, state.t[-1] / 4)))
 
 
 def _world(take: Take, simulation: Simulation, row: int) -> World:
