@@ -25,7 +25,7 @@ from demoforge_rollout.teleoperation import ScriptedRig
 from demoforge_sim.rendering.gl_context import NoGlError
 from demoforge_sim.rendering.renderer import check_gl
 
-# A worker takes about as long to start as two takes do, unless they are filmed.
+# A worker takes about as long to start as two takes do.
 _TAKES_TO_START_A_WORKER = 3
 
 
@@ -49,7 +49,7 @@ def collect(
     seed: Seed = 0,
     imperfect: bool = False,
     keep_failed: bool = False,
-    workers: Workers | None = None,
+    workers: Workers | None = 1,
     video: bool = True,
     video_size: str = "1280x720",
     out: PathLike | None = None,
@@ -64,7 +64,7 @@ def collect(
         imperfect: Shake, overshoot, pause and grasp askew. One take in four misses a grasp, and
             one in four drops the object, and then recovers.
         keep_failed: Keep the failed attempts too, as a dataset in the folder `failed`.
-        workers: Processes, by default up to one a core. The takes do not depend on it.
+        workers: Processes, or None for up to one a core. The takes do not depend on it.
     """
     reporter, description = ProgressReporter(progress), load_task(str(task), str(robot))
     layout = description.choose_layout(layout)
@@ -81,7 +81,7 @@ def collect(
     path = optional_path(out) or new_path(description.name)
     output = DatasetOutput(path, force, sources=filter(Path.is_file, existing_paths(task, robot)))
 
-    worthwhile = takes if size else takes // _TAKES_TO_START_A_WORKER
+    worthwhile = takes // _TAKES_TO_START_A_WORKER
     workers = min(workers, takes) if workers else max(min(available_cores(), worthwhile), 1)
     failures: dict[int, ScriptFailure] = {}
 

@@ -4,8 +4,8 @@ import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack, closing
 from dataclasses import dataclass, field, replace
-from itertools import count
 from pathlib import Path
+from typing import Self
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import take_name
@@ -69,6 +69,25 @@ class _CollectJob:
         return _ScriptedAttempt(failure, take, videos)
 
 
+class _WantedAttempts:
+    """Gives attempts' numbers, but no more than would be needed if all the rest succeeded.
+
+    So no worker begins a take that nobody will want. It goes on when a failure raises its `stop`.
+    """
+
+    def __init__(self, takes: int) -> None:
+        self._given, self.stop = 0, takes
+
+    def __iter__(self) -> Self:
+        return self
+
+    def __next__(self) -> int:
+        if self._given >= self.stop:
+            raise StopIteration
+        self._given += 1
+        return self._given - 1
+
+
 def collect(
     rig: ScriptedRig,
     output: DatasetOutput,
@@ -103,9 +122,12 @@ def collect(
             )
         for each in filter(None, (kept, failed)):
             each.dataset.assets.add(scene.files.values())
-        attempts = stack.enter_context(closing(run_in_order(job, count(), workers)))
+        wanted = _WantedAttempts(takes)
+        attempts = stack.enter_context(closing(run_in_order(job, wanted, workers)))
         while tally.successes < takes:
             attempt = next(attempts)
+            if attempt.failure:
+                wanted.stop += 1
             owner = failed if attempt.failure else kept
             if owner and attempt.take:
                 _save(owner, attempt.take, attempt.videos)
