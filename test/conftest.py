@@ -10,7 +10,7 @@ from demoforge_core.config.installed_files import find_config
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_sim.rendering.gl_context import NoGlError
-from demoforge_sim.rendering.renderer import check_gl
+from demoforge_sim.rendering.opengl import check_gl
 from graph import Graph
 from tracked import Runs
 

@@ -8,10 +8,10 @@ import h5py
 import numpy as np
 import pytest
 
+from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.video.h264 import probe
 from demoforge_record.take_builder import rebuild
-from demoforge_sim.rendering.gl_context import NoGlError
 
 RELEASED = Path(__file__).parents[1] / "released" / "format-1"
 BAGGED, BAGLESS = "take_01_20261226_093454", "take_02_20261226_093505"
@@ -33,12 +33,12 @@ def recover(cli):
 
 
 @pytest.fixture
-def no_gl(monkeypatch):
+def failing_renderer(monkeypatch):
     build_take = rebuild.build_take
 
     def build(dataset, rig, take, video_size):
         if video_size:
-            raise NoGlError("there is no OpenGL here.")
+            raise DemoforgeError("the renderer failed.")
         return build_take(dataset, rig, take, None)
 
     monkeypatch.setattr(rebuild, "build_take", build)
@@ -143,7 +143,9 @@ def test_a_take_with_an_intact_video_is_never_rebuilt_without_one(recorded, reco
     assert list(recorded.read(BAGGED).cameras) == ["front"]
 
 
-def test_without_gl_an_intact_video_stays_where_it_is(recorded, recover, no_gl):
+def test_when_rendering_fails_an_intact_video_stays_where_it_is(
+    recorded, recover, failing_renderer
+):
     video = recorded.video(BAGGED, "front").read_bytes()
     recorded.take_file(BAGGED, "vectors.h5").write_bytes(b"cut")
     status, takes = recover(recorded)

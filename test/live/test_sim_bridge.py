@@ -156,7 +156,6 @@ def test_a_bad_command_is_named_and_the_arm_holds(bridge, positions, cause):
         assert state.qpos[:6] == pytest.approx(HOME, abs=0.005)
 
 
-@pytest.mark.usefixtures("gl")
 def test_a_subscriber_gets_jpeg_previews_stamped_as_their_state(bridge):
     previews = bridge.graph.listen(topics.PREVIEW.of("cam1"))
     preview = bridge.graph.until(lambda: previews, "a preview")[0]
@@ -192,14 +191,14 @@ def test_tf_leads_from_the_world_to_the_tool_the_objects_and_the_cameras(bridge)
     assert poses["cam1"][:3, 2] == pytest.approx(look / np.linalg.norm(look))
 
 
-def test_without_gl_it_simulates_on_and_gives_the_clock_until_sigterm(graph):
+def test_without_gl_it_previews_and_gives_the_clock_until_sigterm(graph):
     clock, states = graph.listen(topics.CLOCK), graph.listen(topics.SIM_STATE)
-    graph.listen(topics.PREVIEW.of("cam2"))
+    previews = graph.listen(topics.PREVIEW.of("cam2"))
     arguments = ["--ros-args", "-r", f"__ns:={graph.namespace}", "-p", "use_sim_time:=true"]
     no_gl = os.environ | {"MUJOCO_GL": "disable"}
     process = graph.run(find_executable("sim_bridge"), *arguments, env=no_gl)
-    graph.until(lambda: "no live image: no OpenGL" in graph.health("sim_bridge"), "a warning")
-    assert "waiting for the controller" in graph.health("sim_bridge")
+    graph.until(lambda: previews, "a live image")
+    graph.until(lambda: "waiting for the controller" in graph.health("sim_bridge"), "a warning")
     states.clear()
     graph.until(lambda: states and clock, "more states")
     now_ns = clock[-1].clock.sec * 10**9 + clock[-1].clock.nanosec

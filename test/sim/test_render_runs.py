@@ -242,6 +242,7 @@ def test_so_is_a_take_with_no_state_and_a_machine_with_no_gl(render, dataset, tm
         "import sys; sys.modules['OpenGL'] = None; from demoforge._cli.main import main; main()"
     )
     command = [sys.executable, "-c", hidden, "dataset", "render", dataset.path, "--out", "new"]
+    command += ["--quality", "high"]
     settings = {key: value for key, value in os.environ.items() if key != "MUJOCO_GL"}
     said = subprocess.run(command, capture_output=True, text=True, env=settings, check=False).stderr
     assert said.startswith("Error: no OpenGL to render with")

@@ -3,7 +3,7 @@ import pytest
 from demoforge_core.task import load_task
 from demoforge_sim.physics.simulation import Simulation
 from demoforge_sim.rendering.gl_context import NoGlError
-from demoforge_sim.rendering.renderer import check_gl
+from demoforge_sim.rendering.opengl import check_gl
 from demoforge_sim.scene.assembly import build_scene
 
 

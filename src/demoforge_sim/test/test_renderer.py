@@ -17,7 +17,7 @@ from demoforge_sim.rendering.window import check_display
 CHECK = """
 {}
 from demoforge_sim.rendering.gl_context import NoGlError
-from demoforge_sim.rendering.renderer import check_gl
+from demoforge_sim.rendering.opengl import check_gl
 try:
     check_gl()
 except NoGlError as error:
@@ -33,7 +33,6 @@ ctypes.CDLL.__init__ = hide
 """
 
 
-@pytest.mark.usefixtures("gl")
 def test_objects_appear_where_the_described_camera_projects_them(simulation):
     with Renderer(simulation.model, Size(320, 180)) as renderer:
         renderer.pose(simulation.data.qpos)

@@ -12,8 +12,8 @@ from mjviser.conversions import get_geom_texture_id, merge_geoms
 from PIL import Image
 
 from demoforge_core.geometry.poses import Array, Pose, flatten, make_pose
+from demoforge_sim.rendering.appearance import colours_of, drawn_geoms
 from demoforge_sim.rendering.decimation import decimate
-from demoforge_sim.rendering.renderer import colours_of, drawn_geoms
 
 _GEOM = mujoco.mjtGeom
 _TOLERANCE_M = 4e-4

@@ -22,8 +22,6 @@ from demoforge_rollout.scripted import collect as scripted
 from demoforge_rollout.scripted.failure import ScriptFailure
 from demoforge_rollout.scripted.tally import Tally
 from demoforge_rollout.teleoperation import ScriptedRig
-from demoforge_sim.rendering.gl_context import NoGlError
-from demoforge_sim.rendering.renderer import check_gl
 
 # A worker takes about as long to start as two takes do.
 _TAKES_TO_START_A_WORKER = 3
@@ -58,8 +56,6 @@ def collect(
 ) -> CollectResult:
     """Run a task's operator script until it has succeeded `takes` times, and keep those takes.
 
-    Without OpenGL it goes on without video, and the result says so.
-
     Args:
         imperfect: Shake, overshoot, pause and grasp askew. One take in four misses a grasp, and
             one in four drops the object, and then recovers.
@@ -69,12 +65,6 @@ def collect(
     reporter, description = ProgressReporter(progress), load_task(str(task), str(robot))
     layout = description.choose_layout(layout)
     size = Size.parse(video_size) if video else None
-    try:
-        if size:
-            check_gl()
-    except NoGlError as error:
-        reporter.say(f"Going on without video: {error}")
-        size = None
     rig = ScriptedRig(description, imperfect=imperfect)
     # A layout that cannot be drawn is refused before anything is written.
     rig.simulation.reset(layout, seed, 0)

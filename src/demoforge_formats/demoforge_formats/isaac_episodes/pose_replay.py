@@ -94,10 +94,7 @@ class PoseReplay:
         for size, names in sizes.items():
             with Renderer(self.model, size) as renderer:
                 for frame in frames:
-                    fields_of_view = renderer.model.cam_fovy.copy()
                     self.place(renderer.model, renderer.data, frame)
-                    if not np.array_equal(fields_of_view, renderer.model.cam_fovy):
-                        renderer.refresh()
                     for name in names:
                         yield save_frame(renderer, name, frame, folder)
 

@@ -27,7 +27,6 @@ from demoforge_generate.run.job import GenerationJob
 from demoforge_generate.run.recipe import GenerationRecipe, choose_recipe
 from demoforge_generate.run.repeats import repeat_warnings
 from demoforge_sim.physics.simulation import Simulation
-from demoforge_sim.rendering.renderer import check_gl
 
 _VIDEO_SIZE = "640x360"
 
@@ -144,5 +143,3 @@ def _check_start(job: GenerationJob, scheduler: str | None) -> None:
         raise DemoforgeError(f"{task.name} has no `cameras`, so there is no video to make.")
     if scheduler:
         check_scheduler(scheduler)
-    elif job.video_size:
-        check_gl()

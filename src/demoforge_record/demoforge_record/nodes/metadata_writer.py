@@ -24,8 +24,6 @@ from demoforge_ros.messages.qos import message_class
 from demoforge_ros.node.base import Health, RigNode
 from demoforge_ros.node.parameters import Parameters, refuse_undeclared
 from demoforge_ros.node.spin import run
-from demoforge_sim.rendering.gl_context import NoGlError
-from demoforge_sim.rendering.renderer import check_gl
 from demoforge_sim.scene.assembly import scene_files
 
 _POLL_S = 0.2
@@ -61,8 +59,7 @@ class MetadataWriter(RigNode):
         ).absolute()
         self._owner = DatasetOwner(self._path, task.name, "teleop")
         self._owner.dataset.assets.add(files.values())
-        wants_video = config.video and (not scene or self._has_gl())
-        self._builder = TakeBuilder(self._owner, size if wants_video else None)
+        self._builder = TakeBuilder(self._owner, size if config.video else None)
         self._close_open_bags()
         first_take = FirstTake.of(self._owner.dataset)
         self._drift = first_take and DriftCheck(self, first_take, task.robot.arms)
@@ -166,14 +163,6 @@ class MetadataWriter(RigNode):
             pass
         except (DemoforgeError, OSError) as error:
             self.get_logger().error(f"run `demoforge dataset recover` later: {error}")
-
-    def _has_gl(self) -> bool:
-        try:
-            check_gl()
-        except NoGlError as error:
-            self.get_logger().warning(f"going on without video: {error}")
-            return False
-        return True
 
     def _open_bags(self) -> set[Path]:
         return set(self._builder.folders.open()) - self._abandoned

@@ -20,7 +20,6 @@ from demoforge_record.bags.folders import BagFolders
 from demoforge_record.take_builder.process import build_take
 from demoforge_record.take_builder.rig_bag import RigBag
 from demoforge_record.take_builder.surroundings import BagContext
-from demoforge_sim.rendering.gl_context import NoGlError
 
 _CUT_OFF = ProblemCode.LOST.stored("its stop, and up to the last second before the crash")
 
@@ -85,11 +84,7 @@ def _replace(
     """Save the take. Return where the old one's files are, if the new one may lack anything."""
     folder = dataset.take_folder(take.meta.take_name)
     if not folder.exists():
-        try:
-            build_take(dataset, rig, take, video_size)
-        except NoGlError:
-            blind = take.with_problem(ProblemCode.NO_VIDEO.stored("there is no GL"))
-            build_take(dataset, rig, blind, None)
+        build_take(dataset, rig, take, video_size)
         return None
     with suppress(DemoforgeError):
         origin = {"merged_from": read_meta(folder / VECTORS).merged_from}

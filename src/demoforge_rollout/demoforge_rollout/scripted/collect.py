@@ -23,7 +23,6 @@ from demoforge_data.video.h264 import Size
 from demoforge_rollout.scripted.failure import ScriptFailure
 from demoforge_rollout.scripted.tally import Tally
 from demoforge_rollout.teleoperation import ScriptedRig
-from demoforge_sim.rendering.gl_context import use_one_thread
 from demoforge_sim.rendering.videos import render_videos
 
 _KIND = "scripted"
@@ -44,11 +43,8 @@ class _CollectJob:
     seed: int
     video_size: Size | None
     keep_failed: bool
-    shares_cores: bool
 
     def prepare(self) -> Callable[[int], _ScriptedAttempt]:
-        if self.shares_cores:
-            use_one_thread()
         return self._attempt
 
     def _attempt(self, number: int) -> _ScriptedAttempt:
@@ -108,7 +104,7 @@ def collect(
     """
     task, scene = rig.simulation.task, rig.simulation.scene
     layout, tally = task.choose_layout(layout), Tally()
-    job = _CollectJob(rig, layout, seed, video_size, keep_failed, shares_cores=workers > 1)
+    job = _CollectJob(rig, layout, seed, video_size, keep_failed)
     settings: dict[str, str | int] = {"layout": layout, "seed": seed}
     chosen = {"imperfect": rig.imperfect, "keep_failed": keep_failed}
     settings |= {name: 1 for name, is_on in chosen.items() if is_on}

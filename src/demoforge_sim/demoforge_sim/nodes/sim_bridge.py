@@ -90,7 +90,7 @@ class SimBridge(RigNode):
             self._views.append(live_views.LiveView(live_views.window(simulation.model), _VIEWER_HZ))
         if config.preview_hz and task.cameras:
             canvas = live_views.previews(
-                simulation.model, self._watched_cameras, self._send_preview
+                simulation.model, task.cameras, self._watched_cameras, self._send_preview
             )
             self._views.append(live_views.LiveView(canvas, config.preview_hz))
 

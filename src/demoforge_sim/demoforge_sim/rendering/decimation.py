@@ -5,17 +5,14 @@ aims for a distance. A vertex only ever moves onto another, so the result is new
 vertices. Each round collapses many edges that do not touch.
 """
 
-import hashlib
-from contextlib import suppress
+import math
 from typing import TypeAlias
 
 import numpy as np
 from numpy.typing import NDArray
 
-from demoforge_core.config.user_settings import cache_folder
-from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Array
-from demoforge_data.files.durable import staged
+from demoforge_sim.rendering.array_cache import cached_arrays
 
 Faces: TypeAlias = NDArray[np.intp]
 
@@ -34,22 +31,34 @@ def decimate(vertices: Array, faces: Faces, tolerance: float) -> Faces:
 
     A robot takes seconds, so results are kept in the user's cache, if that can be written.
     """
-    vertices, faces = np.ascontiguousarray(vertices, float), np.ascontiguousarray(faces, np.intp)
-    digest = hashlib.sha256(f"{_METHOD} {tolerance} {len(vertices)}".encode())
-    digest.update(vertices.tobytes() + faces.tobytes())
-    path = cache_folder() / "meshes" / f"{digest.hexdigest()}.npy"
-    with suppress(OSError, ValueError, EOFError):
-        return np.asarray(np.load(path))
-    fewer = _collapse(vertices, faces, tolerance)
-    with suppress(DemoforgeError), staged(path) as partial, partial.open("wb") as file:
-        np.save(file, fewer)
-    return fewer
+    vertices, faces = np.asarray(vertices, float), np.asarray(faces, np.intp)
+
+    def compute() -> list[Faces]:
+        points, first, welded = np.unique(vertices, axis=0, return_index=True, return_inverse=True)
+        return [first[collapse(points, welded.reshape(-1)[faces], tolerance)[0]]]
+
+    return cached_arrays(f"{_METHOD} {tolerance}", [vertices, faces], compute)[0]
 
 
-def _collapse(vertices: Array, faces: Faces, tolerance: float) -> Faces:
-    _, first, welded = np.unique(vertices, axis=0, return_index=True, return_inverse=True)
-    points = np.column_stack([vertices[first], np.ones(len(first))])
-    faces = _proper(welded.reshape(-1)[faces])
+def collapse(
+    vertices: Array,
+    faces: Faces,
+    tolerance: float,
+    pinned: NDArray[np.bool_] | None = None,
+    longest: float = math.inf,
+) -> tuple[Faces, Faces]:
+    """Decimate a mesh of which no two vertices are in one place.
+
+    Args:
+        pinned: Marks the vertices that may not move.
+        longest: With `pinned`, how far any other may move at one time.
+
+    Returns:
+        The new faces, and the number that each had before its corners moved.
+    """
+    points = np.column_stack([vertices, np.ones(len(vertices))])
+    kept = np.flatnonzero(_is_proper(faces))
+    faces = faces[kept]
     quadrics, weights = _quadrics(points, faces)
     count, folding = len(points), np.zeros(0, np.intp)
     for _ in range(_MAX_ROUNDS):
@@ -61,6 +70,9 @@ def _collapse(vertices: Array, faces: Faces, tolerance: float) -> Faces:
         there = points[target]
         errors = np.einsum("ei,ei->e", np.einsum("eij,ej->ei", quadrics[source], there), there)
         costs = errors / np.maximum(weights[source], 1e-30)
+        if pinned is not None:
+            is_long = np.linalg.norm(there - points[source], axis=1) > longest
+            costs[pinned[source] | is_long] = np.inf
         cheap = np.flatnonzero(costs < tolerance**2)
         if len(cheap) <= len(faces) // 50:
             break
@@ -75,8 +87,10 @@ def _collapse(vertices: Array, faces: Faces, tolerance: float) -> Faces:
         moving = _apart(faces, ranks)
         np.add.at(quadrics, goals[moving], quadrics[moving])
         np.add.at(weights, goals[moving], weights[moving])
-        faces = _proper(np.where(moving, goals, np.arange(count))[faces])
-    return np.asarray(first[faces])
+        faces = np.where(moving, goals, np.arange(count))[faces]
+        is_proper = _is_proper(faces)
+        faces, kept = faces[is_proper], kept[is_proper]
+    return faces, kept
 
 
 def face_normals(corners: Array) -> Array:
@@ -84,8 +98,8 @@ def face_normals(corners: Array) -> Array:
     return np.cross(corners[:, 1] - corners[:, 0], corners[:, 2] - corners[:, 0])
 
 
-def _proper(faces: Faces) -> Faces:
-    return np.asarray(faces[(faces != faces[:, _NEXT]).all(axis=1)])
+def _is_proper(faces: Faces) -> NDArray[np.bool_]:
+    return np.asarray((faces != faces[:, _NEXT]).all(axis=1))
 
 
 def _quadrics(points: Array, faces: Faces) -> tuple[Array, Array]:

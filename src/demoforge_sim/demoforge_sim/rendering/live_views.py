@@ -4,8 +4,8 @@ import io
 import os
 import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, ExitStack, contextmanager
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import AbstractContextManager, contextmanager
 from typing import Any
 
 from PIL import Image
@@ -13,7 +13,6 @@ from PIL import Image
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.samples import SimState
 from demoforge_data.video.h264 import Size
-from demoforge_sim.rendering.gl_context import NoGlError
 from demoforge_sim.rendering.renderer import Renderer
 from demoforge_sim.rendering.window import open_window
 
@@ -28,8 +27,8 @@ _NICENESS = 10
 class LiveView:
     """Draws the newest state at up to `rate_hz`. It skips whatever it has no time for.
 
-    Making one waits until its canvas is open. Loading GL holds Python's lock for so long that a
-    controller would take a running simulation for dead.
+    Making one waits until its canvas is open. Loading a renderer, or compiling it, holds Python's
+    lock for so long that a controller would take a running simulation for dead.
     """
 
     def __init__(self, canvas: AbstractContextManager[Draw], rate_hz: float) -> None:
@@ -67,27 +66,26 @@ def window(model: Any) -> Iterator[Draw]:
 
 @contextmanager
 def previews(
-    model: Any, wanted: Callable[[], list[str]], send: Callable[[str, int, bytes], None]
+    model: Any,
+    cameras: Iterable[str],
+    wanted: Callable[[], list[str]],
+    send: Callable[[str, int, bytes], None],
 ) -> Iterator[Draw]:
     """Give a canvas that sends the name, stamp and JPEG of each wanted camera, at low priority."""
     thread = threading.get_native_id()
     os.setpriority(os.PRIO_PROCESS, thread, max(_NICENESS, os.getpriority(os.PRIO_PROCESS, 0)))
-    renderer: Renderer | NoGlError
 
     def draw(state: SimState) -> bool:
         for camera in wanted():
-            # A machine without GL is no fault until someone wants an image.
-            if isinstance(renderer, NoGlError):
-                raise renderer
             renderer.pose(state.qpos)
             jpeg = io.BytesIO()
             Image.fromarray(renderer.render(camera)).save(jpeg, "JPEG", quality=_JPEG_QUALITY)
             send(camera, state.stamp_ns, jpeg.getvalue())
         return True
 
-    with ExitStack() as stack:
-        try:
-            renderer = stack.enter_context(Renderer(model, _PREVIEW_SIZE))
-        except NoGlError as error:
-            renderer = error
+    with Renderer(model, _PREVIEW_SIZE) as renderer:
+        # Whatever a first image loads or compiles, it does so before the simulation runs.
+        renderer.pose(model.qpos0)
+        for camera in cameras:
+            renderer.render(camera)
         yield draw

@@ -44,7 +44,7 @@ class Capture:
     @property
     def instances(self) -> NDArray[np.uint8]:
         """Each pixel's number among `stage.instances`."""
-        return self._labels.numbers.copy()
+        return np.append(self.stage.numbers, np.uint8(0))[self._labels.geoms]
 
     @property
     def pose(self) -> Pose:
@@ -55,10 +55,7 @@ class Capture:
     @property
     def intrinsics(self) -> Array:
         """The camera matrix, as in OpenCV: the middle of the first pixel is at 0, 0."""
-        lens = self.stage.renderer.describe(self.camera)
-        return np.array(
-            [(lens.fx, 0, (lens.width - 1) / 2), (0, lens.fy, (lens.height - 1) / 2), (0, 0, 1)]
-        )
+        return self.stage.renderer.lens(self.camera).pinhole.matrix()
 
     @property
     def extrinsics(self) -> Pose:
@@ -83,4 +80,4 @@ class Capture:
 
     @cached_property
     def _labels(self) -> Labels:
-        return self.stage.renderer.labels(self.camera, self.stage.numbers)
+        return self.stage.renderer.labels(self.camera)

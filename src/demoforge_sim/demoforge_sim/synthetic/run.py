@@ -21,7 +21,7 @@ from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.dataset.selection import Selection, choose_takes
 from demoforge_data.dataset.synthetic_images import FOLDERS, RGB, refuse_images
 from demoforge_sim.rendering.gl_context import use_one_thread
-from demoforge_sim.rendering.renderer import check_gl
+from demoforge_sim.rendering.opengl import check_gl
 from demoforge_sim.rendering.videos import SENSORS
 from demoforge_sim.synthetic.instances import KINDS
 from demoforge_sim.synthetic.job import RenderedFiles, RenderJob
@@ -104,7 +104,7 @@ class RenderRun:
         self.driver, self.estimate = "", 0
         if request.scheduler:
             check_scheduler(request.scheduler)
-        else:
+        elif request.plan.quality == "high":
             use_one_thread()
             self.driver = check_gl()
 

@@ -3,7 +3,7 @@
 import numpy as np
 from pydantic import Field
 
-from demoforge_sim.rendering.renderer import colours_of
+from demoforge_sim.rendering.appearance import colours_of
 from demoforge_sim.synthetic.instances import choose
 from demoforge_sim.synthetic.randomisers.base import Names, Randomiser
 from demoforge_sim.synthetic.stage import Stage

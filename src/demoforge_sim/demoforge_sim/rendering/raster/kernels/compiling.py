@@ -1,0 +1,38 @@
+"""The two ways in which a function here is compiled."""
+
+import hashlib
+from collections.abc import Callable
+from contextlib import suppress
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+# Nothing here allocates, so Numba's runtime is left out. It would count references in every call.
+_OPTIONS = {
+    "_nrt": False,
+    "error_model": "numpy",
+    "fastmath": {"arcp", "contract", "nsz"},
+    "no_cfunc_wrapper": True,
+}
+_SOURCES = b"".join(file.read_bytes() for file in sorted(Path(__file__).parent.glob("*.py")))
+_VERSION = hashlib.sha256(_SOURCES).hexdigest()[:12]
+
+
+def inlined(function: Function) -> Function:
+    """Compile a function into the kernels that call it. Python cannot call it."""
+    compiler = numba.njit(no_cpython_wrapper=True, **_OPTIONS)
+    return cast(Function, compiler(function))
+
+
+def kernel(function: Function) -> Function:
+    """Compile a function at its first call, and cache it on disk. It runs without the GIL."""
+    # Numba names the cache after the function, and would miss an edit to any other file.
+    function.__qualname__ += f"_{_VERSION}"
+    compiled = numba.njit(nogil=True, **_OPTIONS)(function)
+    # If neither the package nor the user's cache can be written, each process compiles its own.
+    with suppress(RuntimeError):
+        compiled.enable_caching()
+    return cast(Function, compiled)

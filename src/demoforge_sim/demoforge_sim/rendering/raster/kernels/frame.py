@@ -1,0 +1,124 @@
+"""Draws one image.
+
+First each pixel finds its nearest triangle, and only then is it shaded, once. Transparent geoms
+follow one at a time, from the furthest. The same buffers then give depth, labels and normals.
+"""
+
+import math
+
+import numpy as np
+
+from demoforge_sim.rendering.raster.kernels.compiling import inlined, kernel
+from demoforge_sim.rendering.raster.kernels.coverage import cover_with_geom
+from demoforge_sim.rendering.raster.kernels.lighting import normal_at
+from demoforge_sim.rendering.raster.kernels.shading import shade_row
+from demoforge_sim.rendering.raster.kernels.tables import (
+    NOTHING,
+    Buffers,
+    Row,
+    SceneTables,
+    Table,
+)
+from demoforge_sim.rendering.raster.kernels.vectors import (
+    dot,
+    matrix,
+    mix,
+    multiply,
+    subtract,
+    transform,
+    vector,
+)
+
+_OPAQUE = 0.995
+_PLANE_FROM_BEHIND = 0.3
+
+
+@kernel
+def draw(scene: SceneTables, cameras: Table, buffers: Buffers, image: Table) -> None:
+    """Draw the view of the first of `cameras`. Each row of `image` is flat: red, green, blue."""
+    camera, sky = cameras[0], len(scene.geoms) - 1
+    buffers.owners[:] = NOTHING
+    count = np.int64(0)
+    if scene.geoms[sky].alpha > 0:
+        buffers.nearness[:] = 0.0
+        count = cover_with_geom(scene, camera, sky, buffers, count)[0]
+    buffers.nearness[:] = 1 / camera.far
+    transparent = 0
+    for number in range(sky):
+        geom = scene.geoms[number]
+        buffers.distances[number] = -math.inf
+        if _alpha(geom, camera) >= _OPAQUE:
+            count = cover_with_geom(scene, camera, number, buffers, count)[0]
+        elif geom.alpha > 0:
+            buffers.distances[number] = _distance(geom, camera)
+            transparent += 1
+    for y in range(len(image)):
+        shade_row(scene, camera, buffers, y, np.int64(0), image[y])
+
+    for _ in range(transparent):
+        number = _take_furthest(buffers.distances)
+        # MuJoCo blends each transparent geom twice.
+        share = 1 - (1 - _alpha(scene.geoms[number], camera)) ** 2
+        before = count
+        count, first_row, end_row = cover_with_geom(scene, camera, number, buffers, count)
+        for y in range(first_row, end_row):
+            shade_row(scene, camera, buffers, y, before, buffers.layer)
+            _blend_row(buffers.layer, buffers.owners[y], before, share, image[y])
+
+
+@kernel
+def label(
+    scene: SceneTables,
+    cameras: Table,
+    buffers: Buffers,
+    geoms: Table,
+    depths: Table,
+    normals: Table,
+) -> None:
+    """Fill in the geom, depth and normal of each pixel of the last image that shows a geom."""
+    axes, sky = matrix(cameras[0].rotation), len(scene.geoms) - 1
+    for y in range(buffers.owners.shape[0]):
+        for x in range(buffers.owners.shape[1]):
+            owner = buffers.owners[y, x]
+            if owner == NOTHING or buffers.triangles[owner].geom == sky:
+                continue
+            triangle = buffers.triangles[owner]
+            weights = transform(matrix(triangle.edges), (float(x), float(y), 1.0))
+            normal = mix(axes, normal_at(scene, triangle, weights))
+            geoms[y, x], depths[y, x] = triangle.geom, 1 / buffers.nearness[y, x]
+            for axis in range(3):
+                normals[y, x, axis] = np.int32(128 + 127.5 * normal[axis])
+
+
+@inlined
+def _alpha(geom: Row, camera: Row) -> float:
+    height = mix(matrix(geom.rotation), subtract(vector(camera.position), vector(geom.position)))[2]
+    return float(geom.alpha * _PLANE_FROM_BEHIND if geom.is_plane and height < 0 else geom.alpha)
+
+
+@inlined
+def _distance(geom: Row, camera: Row) -> float:
+    """Measure the way to a geom's bounding sphere. A plane counts as behind everything."""
+    if geom.is_plane:
+        return math.inf
+    offset = subtract(vector(geom.position), vector(camera.position))
+    half_size = multiply(vector(geom.half_size), vector(geom.scale))
+    return math.sqrt(dot(offset, offset)) - math.sqrt(dot(half_size, half_size))
+
+
+@inlined
+def _take_furthest(distances: Table) -> int:
+    furthest = 0
+    for number in range(len(distances)):
+        if distances[number] > distances[furthest]:
+            furthest = number
+    distances[furthest] = -math.inf
+    return furthest
+
+
+@inlined
+def _blend_row(layer: Table, owners: Table, lowest: int, share: float, pixels: Table) -> None:
+    for x in range(len(owners)):
+        if owners[x] >= lowest:
+            for place in range(3 * x, 3 * x + 3):
+                pixels[place] = np.int32(layer[place] * share + pixels[place] * (1 - share) + 0.5)

@@ -1,0 +1,92 @@
+"""Gathers a model's textures, with their mipmaps, into one array."""
+
+import math
+from typing import Any, NamedTuple
+
+import mujoco
+import numpy as np
+import PIL.Image
+from numpy.typing import NDArray
+
+from demoforge_data.video.h264 import Image
+
+_SHARES = np.arange(256) / 255
+_SRGB_TO_LINEAR = np.round(
+    255 * np.where(_SHARES <= 0.04045, _SHARES / 12.92, ((_SHARES + 0.055) / 1.055) ** 2.4)
+).astype(np.uint8)
+
+
+class TexturePlace(NamedTuple):
+    start: int
+    side: int
+    stride: int
+    """From one face of a cube to the next, or 0 if they are all alike."""
+
+
+class TextureLibrary:
+    """The textures that have been asked for so far.
+
+    Each is made square, with a power of two as its side, and is followed by its halvings.
+    """
+
+    def __init__(self, model: Any, max_side: int) -> None:
+        self._model, self._max_side = model, max_side
+        self._places: dict[int, TexturePlace] = {}
+        self.texels = np.zeros(0, np.int64)
+
+    def find(self, textures: list[int]) -> list[TexturePlace]:
+        if new := [texture for texture in dict.fromkeys(textures) if texture not in self._places]:
+            parts, start = [self.texels], len(self.texels)
+            for texture in new:
+                side, faces = self._side(texture), self._mipmaps(texture)
+                stride = faces.shape[1] if len(faces) > 1 else 0
+                self._places[texture] = TexturePlace(start, side, stride)
+                parts.append(faces.ravel())
+                start += faces.size
+            self.texels = np.concatenate(parts)
+        return [self._places[texture] for texture in textures]
+
+    def reload(self, texture: int) -> None:
+        """Take up a texture's new pixels."""
+        if place := self._places.get(texture):
+            texels = self._mipmaps(texture).ravel()
+            self.texels[place.start :][: len(texels)] = texels
+
+    def _faces(self, texture: int) -> Image:
+        model = self._model
+        width, height, channels = (
+            int(each[texture]) for each in (model.tex_width, model.tex_height, model.tex_nchannel)
+        )
+        pixels = model.tex_data[model.tex_adr[texture] :][: width * height * channels]
+        rows = height if model.tex_type[texture] == mujoco.mjtTexture.mjTEXTURE_2D else width
+        faces = pixels.reshape(-1, rows, width, channels)
+        return np.asarray(faces[..., :3] if channels >= 3 else faces[..., [0, 0, 0]])
+
+    def _side(self, texture: int) -> int:
+        longest = max(self._faces(texture).shape[1:3])
+        # A small one is enlarged, so that its sharp edges stay sharp.
+        rounded = math.ceil if longest < 512 else round
+        return min(1 << rounded(math.log2(longest)), self._max_side)
+
+    def _mipmaps(self, texture: int) -> NDArray[np.int64]:
+        faces = self._faces(texture)
+        if self._model.tex_colorspace[texture] == mujoco.mjtColorSpace.mjCOLORSPACE_SRGB:
+            faces = _SRGB_TO_LINEAR[faces]
+        return np.stack([_pyramid(face, self._side(texture)) for face in faces])
+
+
+def _pyramid(pixels: Image, side: int) -> NDArray[np.int64]:
+    image = PIL.Image.fromarray(pixels).resize((side, side), PIL.Image.Resampling.BILINEAR)
+    levels = [_paired(image)]
+    while image.width > 1:
+        image = image.reduce(2)
+        levels.append(_paired(image))
+    return np.concatenate(levels)
+
+
+def _paired(image: PIL.Image.Image) -> NDArray[np.int64]:
+    """Put each texel and its right neighbour in one integer, so that one read fetches both."""
+    texels = np.frombuffer(image.tobytes("raw", "RGBX"), "<u4").reshape(image.size)
+    pairs = np.empty((*image.size, 2), "<u4")
+    pairs[:, :, 0], pairs[:, :-1, 1], pairs[:, -1, 1] = texels, texels[:, 1:], texels[:, 0]
+    return pairs.view("<i8").ravel()
