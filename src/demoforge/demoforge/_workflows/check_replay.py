@@ -90,7 +90,9 @@ class RecordedTake:
         object_mm, tcp_mm = poses.objects * 1000, poses.tcp * 1000
         poses_match = object_mm <= _TOLERANCE_MM and tcp_mm <= _TOLERANCE_MM
         valid = bool(poses_match and (command_rad or 0) <= _TOLERANCE_RAD)
-        physics = player.physics_error()
+        # An imported take has its states, but not what drove them.
+        can_step = self.take.sim and self.take.sim.initial_integration is not None
+        physics = player.physics_error() if can_step else None
         return ReplayCheck(name, valid, object_mm, tcp_mm, command_rad, physics, skipped)
 
     def _command_error(self) -> float | None:
