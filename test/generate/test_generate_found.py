@@ -78,6 +78,27 @@ def test_takes_in_which_no_hand_comes_to_an_object_are_refused(stacks):
         attempt(recipe, [replace(take, objects=far)], **BARE)
 
 
+def test_a_push_is_aimed_at_its_goal(stacks, tmp_path):
+    task = built_in_task("stack") | BARE
+    aside, behind = {"centre": [0.6, 0.3]}, {"object": "red_cube", "yaw": 0}
+    task["layouts"] = {
+        "narrow": {"red_cube": {"centre": [0.45, 0]}, "green_cube": aside},
+        "wide": {"red_cube": {"centre": [0.4, 0.04]}, "green_cube": aside},
+    }
+    goal = {"test": "at", "object": "red_cube", "position": [0.56, 0, 0.02], "distance": 0.03}
+    task["success"] = [goal]
+    task["operator"]["arm"] = [
+        behind | {"offset": [-0.06, 0, 0.08], "gripper": 1},
+        behind | {"offset": [-0.06, 0, -0.005]},
+        {"position": [0.53, 0, 0.015], "speed": 0.08},
+        {"offset": [-0.02, 0, 0.08]},
+    ]
+    recipe = replace(choose_recipe(stacks), task=load_task(write_yaml(tmp_path / "t.yaml", task)))
+    take = ScriptedRig(recipe.task, scene=recipe.scene).attempt("narrow", 0, 0)
+    assert outline(with_subtasks(recipe, [take]).task) == [("red_cube", None)]
+    assert not attempt(recipe, [take]).attempt.failure
+
+
 OUTLINES = {
     "threading": [("needle", None), ("tripod", "needle")],
     "coffee": [("pod", None), ("machine", "pod"), ("machine/lid", None)],

@@ -47,6 +47,8 @@ class AlgoParams(Config):
     """Replay the source take only from where its hand comes this near to where it does its work."""
     attached_object: str | None = None
     """It is this held object that repeats the source take's path, however it sits in the hand."""
+    push_to_goal: bool = False
+    """Turn and stretch a push of the object, so that it ends where `success` wants the object."""
     subtask_start_offset_range: _Range = (0, 0)
     """Steps added to where its start signal comes on."""
 

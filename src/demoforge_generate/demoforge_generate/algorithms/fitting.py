@@ -6,6 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.pose_arrays import (
     angles_between,
     blend_all,
@@ -18,6 +19,7 @@ from demoforge_core.task import TaskDescription
 from demoforge_core.task.constraints import Place
 from demoforge_core.task.objects import owner_of
 from demoforge_core.task.subtasks import Subtask
+from demoforge_generate.algorithms.pushing import aimed_push, goal_of
 from demoforge_generate.algorithms.segments import Segment, Skill, SourceSkill
 from demoforge_generate.algorithms.source_selection import StartPoses
 
@@ -61,6 +63,9 @@ class SubtaskStart:
         Args:
             tidies: Whether to level and centre a grasp, where nothing that follows depends on it.
         """
+        if self.subtask.algo_params.push_to_goal:
+            yield self._push(segment, shown)
+            return
         is_free = self._grip_is_free(shown)
         tidies = tidies and is_free
         references = self._references(segment, shown, tidies)
@@ -78,27 +83,37 @@ class SubtaskStart:
         costs += math.tau * np.tile(departures, len(transforms))
         if shown.grasp is not None and segment.reference != self.subtask.object_ref:
             costs += math.tau * self._widths(entries)
-        gripper = segment.demo.grippers[segment.arm][shown.rows]
-        is_measured = bool(segment.held) or not segment.demo.has_targets(segment.arm)
-        is_measured = is_measured and not self._keeps_hold(segment, shown)
         for _ in range(_MAX_WAYS):
             if math.isinf(costs[best := int(costs.argmin())]):
                 return
             turn, grip = divmod(best, len(grips))
             poses = self._to_same_end(segment, shown, transforms[turn]) @ grips[grip]
-            yield Skill(
-                self.place,
-                segment.demo.name,
-                poses,
-                gripper,
-                shown.reference,
-                transforms[turn : turn + 1],
-                shown.rows,
-                segment.demo.peak_acceleration,
-                is_measured,
-            )
+            yield self._skill(segment, shown, poses, transforms[turn])
             near = np.linalg.norm(entries[:, :3, 3] - entries[best, :3, 3], axis=1) < _DISTINCT_M
             costs[near & (angles_between(entries, entries[best]) < _DISTINCT_RAD)] = math.inf
+
+    def _skill(self, segment: Segment, shown: SourceSkill, poses: Array, transform: Pose) -> Skill:
+        demo = segment.demo
+        is_measured = bool(segment.held) or not demo.has_targets(segment.arm)
+        return Skill(
+            self.place,
+            demo.name,
+            poses,
+            demo.grippers[segment.arm][shown.rows],
+            shown.reference,
+            transform[None],
+            shown.rows,
+            demo.peak_acceleration,
+            is_measured and not self._keeps_hold(segment, shown),
+        )
+
+    def _push(self, segment: Segment, shown: SourceSkill) -> Skill:
+        if not (goal := goal_of(self.task, self.subtask.object_ref)):
+            raise DemoforgeError(
+                f"subtasks.{self.place} has push_to_goal, but `success` has no `at` or `inside` "
+                f"for its object_ref, {self.subtask.object_ref!r}. Add one, or remove the key."
+            )
+        return self._skill(segment, shown, *aimed_push(segment, shown, goal, self.objects))
 
     def _turns(self, name: str) -> Array:
         return turns_about_z(self.task.symmetry(name))

@@ -11,6 +11,8 @@ from demoforge_core.config.base import parse
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.task import TaskDescription
 from demoforge_core.task.constraints import Place
+from demoforge_core.task.objects import owner_of
+from demoforge_generate.algorithms.pushing import goal_of
 from demoforge_generate.annotate.activities import Activities
 from demoforge_generate.annotate.roles import Roles
 from demoforge_generate.annotate.skills import FoundSkill, find_skills
@@ -78,7 +80,8 @@ def with_found_subtasks(task: TaskDescription, takes: Sequence[FoundSubtasks]) -
     usual = max(outlines, key=lambda outline: (outlines[outline], -len(outline)))
     alike = [take for take in takes if take.outline() == usual]
     subtasks = {
-        arm: [_subtask(name, alike) for name in skills] for arm, skills in alike[0].skills.items()
+        arm: [_subtask(task, name, alike) for name in skills]
+        for arm, skills in alike[0].skills.items()
     }
     places = [Place(arm, n) for arm, each in subtasks.items() for n in range(len(each))]
     changes = {
@@ -107,12 +110,17 @@ def refuse_other_steps(task: TaskDescription, demo: Demonstration) -> None:
         )
 
 
-def _subtask(signal: str, takes: Sequence[FoundSubtasks]) -> dict[str, Any]:
+def _subtask(task: TaskDescription, signal: str, takes: Sequence[FoundSubtasks]) -> dict[str, Any]:
     found = [(take.roles, skill) for take in takes if (skill := take.skill(signal))]
     references = Counter(roles.template(skill.reference) for roles, skill in found)
     reference = references.most_common(1)[0][0]
     roles, skill = found[0]
     body = roles.template(skill.body)
+    params: dict[str, object] = {}
+    if skill.kind in ("placed", "offered"):
+        params["attached_object"] = body
+    elif skill.kind == "moved" and body == owner_of(body) and goal_of(task, body):
+        params["push_to_goal"] = True
     return {
         "object_ref": reference,
         "description": _DESCRIPTIONS[skill.kind].format(
@@ -120,7 +128,7 @@ def _subtask(signal: str, takes: Sequence[FoundSubtasks]) -> dict[str, Any]:
         ),
         "subtask_start_signal": signal + START,
         "subtask_term_signal": signal,
-        "algo_params": {"attached_object": body} if skill.kind in ("placed", "offered") else {},
+        "algo_params": params,
     }
 
 
