@@ -4,6 +4,7 @@ import math
 from itertools import pairwise
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 
 from demoforge_core.geometry.pose_arrays import flatten_all, unflatten_all
 from demoforge_core.geometry.poses import Array
@@ -26,7 +27,7 @@ def without_tremor(poses: Array) -> Array:
     flat, reach = flatten_all(poses), len(_TREMOR) // 2
     # An odd reflection leaves the two ends where they are.
     padded = np.pad(flat, ((reach, reach), (0, 0)), "reflect", reflect_type="odd")
-    return unflatten_all(sum(w * padded[n : n + len(flat)] for n, w in enumerate(_TREMOR)))
+    return unflatten_all(sliding_window_view(padded, len(_TREMOR), axis=0) @ _TREMOR)
 
 
 def cleaned(
@@ -74,8 +75,7 @@ def cleaned(
 
 
 def _steps(flat: Array, first: int, last: int) -> float:
-    """Count the steps for a straight piece, at the source's own speed if that is neither slow nor
-    fast."""
+    """Count the steps for a straight piece, at the source's own speed within limits."""
     metres = math.dist(flat[first, :3], flat[last, :3])
     speed = min(max(metres * RATE_HZ / (last - first), _SLOWEST_M_S), _FASTEST_M_S)
     radians = 2 * math.dist(flat[first, 3:], flat[last, 3:])

@@ -14,7 +14,7 @@ from demoforge_core.geometry.pose_arrays import (
     rotation_matrices,
     turns_about_z,
 )
-from demoforge_core.geometry.poses import Array, Pose, invert, make_pose
+from demoforge_core.geometry.poses import Array, Pose, invert
 from demoforge_core.task import TaskDescription
 from demoforge_core.task.constraints import Place
 from demoforge_core.task.objects import owner_of
@@ -22,6 +22,7 @@ from demoforge_core.task.subtasks import Subtask
 from demoforge_generate.algorithms.pushing import aimed_push, goal_of
 from demoforge_generate.algorithms.segments import Segment, Skill, SourceSkill
 from demoforge_generate.algorithms.source_selection import StartPoses
+from demoforge_generate.algorithms.stand_ins import excess_widths, grasp_height, stand_in
 
 _MAX_WAYS = 10
 # Two ways differ if the hand is this far apart in them.
@@ -31,7 +32,6 @@ _OFF_CENTRE_M = 0.013
 _NARROW_M = 0.055
 # Turns about the axis along which the jaws close.
 _LEANS = make_poses(np.zeros((4, 3)), rotation_matrices(np.outer((1, -1, 2, -2), (0, 0.35, 0))))
-_WIDTH_STEP_M = 0.01
 
 
 @dataclass(frozen=True)
@@ -81,8 +81,10 @@ class SubtaskStart:
         departures = angles_between(grips[:, None], grips[:preferred]).min(axis=1)
         departures = np.where(np.arange(len(grips)) < preferred, 0, 1 + 3 * departures)
         costs += math.tau * np.tile(departures, len(transforms))
-        if shown.grasp is not None and segment.reference != self.subtask.object_ref:
-            costs += math.tau * self._widths(entries)
+        name = self.subtask.object_ref
+        is_other = name != segment.reference and name in self.boxes
+        if shown.grasp is not None and is_other and self.task.symmetry(name) <= 4:
+            costs += math.tau * excess_widths(self.boxes[name], self.objects[name], entries)
         for _ in range(_MAX_WAYS):
             if math.isinf(costs[best := int(costs.argmin())]):
                 return
@@ -119,8 +121,7 @@ class SubtaskStart:
         return turns_about_z(self.task.symmetry(name))
 
     def _grip_is_free(self, shown: SourceSkill) -> bool:
-        """Tell whether the hand may take the object in any way, as it is then the object that is
-        moved."""
+        """Tell whether nothing that follows depends on how the hand takes the object."""
         if self.task.coordination(self.place) or self.subtask.algo_params.attached_object:
             return False
         if shown.progress is not None:
@@ -138,24 +139,25 @@ class SubtaskStart:
         """Give each pose that the source's object would have if it stood in for this one."""
         if not (name := self.subtask.object_ref):
             return np.eye(4)[None]
-        turns, stand_in = self._turns(name), self._stand_in(name, segment.reference)
+        turns, offset = self._turns(name), stand_in(self.boxes, name, segment.reference)
         if shown.grasp is not None:
             point = (invert(shown.reference) @ shown.grasp)[:3, 3]
             if name != segment.reference and {name, segment.reference} <= self.boxes.keys():
                 turns = turns_about_z(math.lcm(len(turns), 4))
-                stand_in[2, 3] = self._grasp_height(name, segment.reference, point[2]) - point[2]
-            off_centre = (stand_in[:3, 3] + point)[:2]
+                boxes = self.boxes[name], self.boxes[segment.reference]
+                offset[2, 3] = grasp_height(*boxes, point[2]) - point[2]
+            off_centre = (offset[:3, 3] + point)[:2]
             is_narrow = (
                 name in self.boxes and np.ptp(self.boxes[name], axis=0)[:2].max() < _NARROW_M
             )
             if tidies and len(turns) > 1 and (is_narrow or math.hypot(*off_centre) < _OFF_CENTRE_M):
-                stand_in[:2, 3] -= off_centre
-        return np.asarray(self.objects[name] @ turns @ stand_in)
+                offset[:2, 3] -= off_centre
+        return np.asarray(self.objects[name] @ turns @ offset)
 
     def _grips(self, segment: Segment, shown: SourceSkill, is_free: bool) -> Array:
         """Give each offset of the hand that does the same to the object."""
         if (name := self.subtask.algo_params.attached_object) and shown.hand_T_held is not None:
-            held = self.objects[name] @ self._turns(name) @ self._stand_in(name, segment.held)
+            held = self.objects[name] @ self._turns(name) @ stand_in(self.boxes, name, segment.held)
             return np.asarray(shown.hand_T_held @ np.linalg.inv(held) @ self.hand)
         if self._keeps_hold(segment, shown):
             entry = self.objects[self.subtask.object_ref] @ invert(shown.reference) @ shown.poses[0]
@@ -186,30 +188,6 @@ class SubtaskStart:
             return False
         is_closed = segment.demo.grippers[segment.arm][shown.rows[0], 0] > 0.5
         return bool(is_closed) and not self.task.coordination(self.place)
-
-    def _stand_in(self, ours: str, theirs: str) -> Pose:
-        """Place the source's object in this one's frame, so that they stand on the same spot."""
-        if ours == theirs or not {ours, theirs} <= self.boxes.keys():
-            return np.eye(4)
-        boxes = self.boxes[ours], self.boxes[theirs]
-        now, then = (np.array([*box.mean(axis=0)[:2], box[0, 2]]) for box in boxes)
-        return make_pose(now - then)
-
-    def _grasp_height(self, ours: str, theirs: str, height: float) -> float:
-        """Grasp as far below the top as the source did, but no nearer the bottom than it, or than
-        the middle."""
-        (bottom, top), (their_bottom, their_top) = self.boxes[ours][:, 2], self.boxes[theirs][:, 2]
-        lowest = bottom + min(height - their_bottom, (top - bottom) / 2)
-        return float(max(top - (their_top - height), lowest))
-
-    def _widths(self, hands: Array) -> Array:
-        """Rank hand poses by how much wider than at its narrowest the object is between the jaws."""
-        name = self.subtask.object_ref
-        if name not in self.boxes or self.task.symmetry(name) > 4:
-            return np.zeros(len(hands))
-        closing = np.abs(hands[:, :3, 1] @ self.objects[name][:3, :3])
-        widths = closing @ np.ptp(self.boxes[name], axis=0)
-        return np.asarray(np.floor((widths - widths.min()) / _WIDTH_STEP_M))
 
     def _to_same_end(self, segment: Segment, shown: SourceSkill, transform: Pose) -> Array:
         """Bend the path of a part that starts from another position, so that it ends as it did."""

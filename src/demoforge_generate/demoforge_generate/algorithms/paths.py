@@ -107,7 +107,8 @@ def paced_poses(poses: Array, lever_m: float) -> Array:
 
 def _seconds(hands: Array) -> Array:
     metres = np.linalg.norm(np.diff(hands[:, :3, 3], axis=0), axis=1)
-    return np.maximum(metres / BRIDGE_M_S, angles_between(hands[1:], hands[:-1]) / BRIDGE_RAD_S)
+    radians = angles_between(hands[1:], hands[:-1])
+    return np.asarray(np.maximum(metres / BRIDGE_M_S, radians / BRIDGE_RAD_S))
 
 
 def _each_step(rows: Array, seconds: Array, least_steps: int = 0) -> Array:

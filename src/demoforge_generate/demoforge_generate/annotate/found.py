@@ -57,7 +57,7 @@ class FoundSubtasks:
 
     def marked(self) -> Demonstration:
         """Give the demonstration with the signals that start and end its skills."""
-        rows = {}
+        rows: dict[str, int] = {}
         for name, skill in (item for each in self.skills.values() for item in each.items()):
             rows |= {name + START: skill.start, name: skill.end}
         return replace(self.demo, found=rows)
@@ -90,7 +90,8 @@ def with_found_subtasks(task: TaskDescription, takes: Sequence[FoundSubtasks]) -
         "algo": "dexmimicgen" if len(subtasks) > 1 and task.algo == "mimicgen" else task.algo,
     }
     if len(subtasks) == 1:
-        changes["algo"] = "mimicgen" if task.algo == "dexmimicgen" else task.algo
+        if task.algo == "dexmimicgen" and len(task.robot.arms) > 1:
+            changes["algo"] = "mimicgen"
         policy = task.generation_policy
         changes["generation_policy"] = dict(policy) | {"select_src_per_subtask": True}
     return parse(TaskDescription, dict(task) | changes, f"the subtasks found for {task.name}")

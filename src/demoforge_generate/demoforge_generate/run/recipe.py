@@ -116,8 +116,8 @@ def _recorded_in(dataset: DatasetReader) -> tuple[GenerationRecipe | None, str]:
             return None, stored.meta.task
         if stored.meta.source == "imported" and task.scene:
             raise DemoforgeError(
-                "these takes came with a scene of their own, but no layouts or checked rule. Write "
-                f"a task with `demoforge task draft {dataset.path} --out TASK.yaml`, and give --task."
+                "these takes came with a scene of their own, but no layouts or checked rule. Run "
+                f"`demoforge task draft {dataset.path} --out TASK.yaml`, and give that as --task."
             )
         return GenerationRecipe(task, Scene.stored(scene, dataset.assets)), task.name
     raise DemoforgeError(f"{dataset.path} has no take that can be read.")

@@ -41,7 +41,8 @@ class CollisionChecker:
         self._fingers = model.jnt_qposadr[below_flange[model.jnt_bodyid]]
         self._finger_shapes = self._close_in_the_air()
         model.geom_margin[:] = model.body_margin[:] = _SIGHT_M
-        self._carry({})
+        self._grips: dict[int, tuple[Array, Array]] = {}
+        self._carry(self._grips)
         self._neighbours = self._close_by_design(np.array(description.home))
 
     @property

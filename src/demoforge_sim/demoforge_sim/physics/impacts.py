@@ -56,7 +56,8 @@ class ImpactLog:
         geoms, addresses, dims, frames, forces = map(np.concatenate, zip(*notes, strict=True))
         sizes = [len(note[1]) for note in notes]
         rows = np.repeat(list(self._notes), sizes)
-        starts = np.repeat(np.cumsum([0, *(len(note[4]) for note in notes[:-1])]), sizes) + addresses
+        offsets = np.cumsum([0, *(len(note[4]) for note in notes[:-1])])
+        starts = np.repeat(offsets, sizes) + addresses
         pairs = self._of_geom[geoms]
         ours = np.array([n in (HAND, ARM) or owner_of(n) in carried for n in self._names])
         kept = (addresses >= 0) & ours[pairs].any(axis=1) & (pairs[:, 0] != pairs[:, 1])
