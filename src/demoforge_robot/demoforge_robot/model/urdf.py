@@ -24,7 +24,7 @@ def load_urdf(path: Path, with_visuals: bool = False) -> Any:
         raise ConfigError(f"{path}: not XML ({error}).") from None
     if any("xacro" in element.tag for element in root.iter()):
         raise ConfigError(f"{path}: it has xacro macros. Expand them first: xacro FILE > FILE.urdf")
-    files = {}
+    files: dict[str, Path] = {}
     for mesh in root.iterfind(f"link/{'*' if with_visuals else 'collision'}/geometry/mesh"):
         file = _locate(mesh.get("filename", ""), path)
         # MuJoCo names a mesh by its file's stem, which a visual and a collision mesh often share.

@@ -19,11 +19,13 @@ class WorldReader:
     def __init__(self, model: Any, data: Any, index: ObjectIndex) -> None:
         self._model, self._data, self._index = model, data, index
         self._names = list(index.body)
-        self._free = [self._names.index(name) for name in index.free]
+        rows = np.array([self._names.index(name) for name in index.free], dtype=int)
         free, joints = list(index.free.values()), list(index.joint.values())
-        self._qpos = model.jnt_qposadr[free, None] + XYZW
-        self._qvel = model.jnt_dofadr[free, None] + np.arange(3)
-        self._carried = [row for row in range(len(self._names)) if row not in self._free]
+        # The rows of what has no free joint are read from elsewhere, over what these give.
+        self._qpos, self._qvel = (np.zeros((len(self._names), n), dtype=int) for n in (7, 3))
+        self._qpos[rows] = model.jnt_qposadr[free, None] + XYZW
+        self._qvel[rows] = model.jnt_dofadr[free, None] + np.arange(3)
+        self._carried = [row for row, name in enumerate(self._names) if name not in index.free]
         self._bodies = np.array(list(index.body.values()))[self._carried]
         self._joint_qpos, self._joint_qvel = model.jnt_qposadr[joints], model.jnt_dofadr[joints]
 
@@ -37,8 +39,8 @@ class WorldReader:
 
     def poses(self) -> Array:
         """Give a flat pose for each object and part, as of the last `mj_kinematics`."""
-        data, poses = self._data, np.empty((len(self._names), 7))
-        poses[self._free] = data.qpos[self._qpos]
+        data = self._data
+        poses: Array = data.qpos[self._qpos]
         if self._carried:
             own = np.hstack([data.xpos[self._bodies], data.xquat[self._bodies]])
             poses[self._carried] = own[:, XYZW]
@@ -68,8 +70,7 @@ class WorldReader:
 
     def _velocities(self) -> Array:
         model, data, twist = self._model, self._data, np.empty(6)
-        velocities = np.empty((len(self._names), 3))
-        velocities[self._free] = data.qvel[self._qvel]
+        velocities: Array = data.qvel[self._qvel]
         for row, body in zip(self._carried, self._bodies.tolist(), strict=True):
             mujoco.mj_objectVelocity(model, data, mujoco.mjtObj.mjOBJ_XBODY, body, twist, 0)
             velocities[row] = twist[3:]

@@ -10,7 +10,9 @@ from demoforge_core.task import TaskDescription
 from demoforge_core.task.layouts import Placement
 from demoforge_core.task.objects import owner_of
 from demoforge_sim.scene.index import ObjectIndex
+from demoforge_sim.scene.objects import SCENE_PREFIX
 from demoforge_sim.scene.shapes import Geoms, nearer_than, tops_at
+from demoforge_sim.scene.surroundings import TABLE
 
 OVERLAP_M = 0.001
 """Shapes that overlap by less than this are only touching."""
@@ -127,5 +129,7 @@ class RestingHeights:
         model, body = self._model, self._model.geom_bodyid[geom]
         if self._index.geoms("floor")[geom]:
             return "the floor"
+        if model.body(body).name == TABLE:
+            return "the table"
         name = self._index.owner_of_body[body] or model.geom(geom).name or model.body(body).name
-        return name.rpartition("-model/")[2].replace("the-", "the ")
+        return str(name).removeprefix(SCENE_PREFIX)
