@@ -16,6 +16,7 @@ NAMES = (
     "video",
     "live",
     "validation",
+    "damage",
     "export",
     "generation",
     "planning",

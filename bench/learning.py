@@ -1,52 +1,80 @@
-"""The whole chain, through the command line: does generated data teach a policy?"""
+"""Does generated data teach a policy?
 
-import json
-import subprocess
+`python -m bench.learning ROW ...` runs some rows, and saves each as bench/results/learning/ROW.md.
+A task's row learns from the takes that its row of bench/generation.py left, and runs that first if
+there are none. `chain` is the README's, from nothing.
+"""
+
+import statistics
+import sys
 import tempfile
 import time
-from concurrent.futures import ThreadPoolExecutor
+from concurrent.futures import ProcessPoolExecutor
+from multiprocessing import get_context
 from pathlib import Path
 
-from graph import find_executable
+import demoforge
+from bench import generation
 
-SEEDS = (0, 1, 2)
+RESULTS = Path(__file__).with_name("results") / "learning"
+ROWS = (*generation.HARD, "lift", "chain")
+EPISODES = 100
 
 
-def measure():
-    for task in ("stack", "carrot_in_pot"):
+def measure(rows=ROWS):
+    RESULTS.mkdir(parents=True, exist_ok=True)
+    tasks, rates = [row for row in rows if row != "chain"], {}
+    for task in tasks:
+        if not (generation.RESULTS / task / "takes").is_dir():
+            yield from generation.measure([task])
+    with ProcessPoolExecutor(generation.WORKERS, get_context("spawn")) as pool:
+        for task, result in zip(tasks, pool.map(policy_of, tasks), strict=True):
+            rates[task] = result.success_rate
+            yield from saved(task, figures(result))
+    if set(generation.HARD) <= set(rates):
+        mean = statistics.mean(rates[task] for task in generation.HARD)
+        yield "the mean of the hard tasks", f"{mean:.1%}"
+    if "chain" in rows:
         with tempfile.TemporaryDirectory() as folder:
-            yield from one_task(task, Path(folder))
+            yield from saved("chain", chain(Path(folder)))
 
 
-def one_task(task, folder):
-    began, sources, generated = time.perf_counter(), folder / "sources", folder / "generated"
-    demoforge("dataset", "collect", task, "--takes", 10, "--no-video", "--out", sources)
-    demoforge(
-        "dataset", "generate", sources, "--episodes", 1000, "--layout", "wide", "--out", generated
-    )
-    rates = {(generated, 0): success_rate(generated, 0, workers=2)}
-    minutes = (time.perf_counter() - began) / 60
-    yield f"{task}: collect, generate, train and evaluate", f"{minutes:.1f} min"
-    rest = [
-        (data, seed) for data in (sources, generated) for seed in SEEDS if (data, seed) not in rates
-    ]
-    with ThreadPoolExecutor(2) as pool:
-        rates |= zip(rest, pool.map(lambda each: success_rate(*each, workers=1), rest), strict=True)
-    for data, what in ((generated, "1,000 generated takes"), (sources, "the 10 sources")):
-        each = [rates[data, seed] for seed in SEEDS]
-        listed = ", ".join(f"{rate:.0%}" for rate in each)
-        yield f"{task}: from {what}", f"{sum(each) / len(each):.0%} ({listed})"
+def policy_of(task):
+    folder = generation.RESULTS / task
+    policy = demoforge.train(folder / "takes", out=folder / "policy", force=True).path
+    drafted = next(folder.glob("task.yaml"), None)
+    return demoforge.evaluate(policy, EPISODES, task=drafted, layout="wide", workers=1)
 
 
-def success_rate(dataset, seed, workers):
-    policy = f"{dataset}-{seed}"
-    demoforge("train", dataset, "--seed", seed, "--out", policy)
-    options = ("--layout", "wide", "--episodes", 100, "--workers", workers)
-    return demoforge("evaluate", policy, *options)["success_rate"]
+def figures(result):
+    yield "success", generation.success_rate(result.successes, result.episodes)
+    for each in result.by_instruction:
+        yield each.instruction, f"{each.successes} of {each.episodes}"
 
 
-def demoforge(*words):
-    command = [find_executable("demoforge"), *map(str, words), "--json"]
-    result = subprocess.run(command, capture_output=True, text=True)
-    assert result.returncode == 0, result.stderr
-    return json.loads(result.stdout)
+def chain(folder):
+    def rate(dataset):
+        policy = demoforge.train(dataset, out=f"{dataset}-policy").path
+        result = demoforge.evaluate(policy, EPISODES, layout="wide")
+        return generation.success_rate(result.successes, EPISODES)
+
+    began_s = time.perf_counter()
+    sources = demoforge.collect("stack", 10, video=False, workers=None, out=folder / "sources").path
+    takes = demoforge.generate(sources, 1000, layout="wide", out=folder / "takes").path
+    yield "stack, from 1,000 generated takes", rate(takes)
+    yield "collect, generate, train and evaluate", f"{(time.perf_counter() - began_s) / 60:.1f} min"
+    yield "stack, from the 10 sources", rate(sources)
+
+
+def saved(row, lines):
+    with (RESULTS / f"{row}.md").open("w") as file:
+        for what, figure in lines:
+            print(f"| {row} | {what} | {figure} |", file=file, flush=True)
+            yield f"{row}, {what}", figure
+
+
+if __name__ == "__main__":
+    if unknown := set(sys.argv[1:]) - set(ROWS):
+        sys.exit(f"no row {unknown.pop()!r}. Rows: {', '.join(ROWS)}.")
+    for line in measure(sys.argv[1:] or ROWS):
+        print(*line, sep=": ", flush=True)

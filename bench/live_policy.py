@@ -6,7 +6,7 @@ from pathlib import Path
 
 import numpy as np
 
-from bench.learning import demoforge
+import demoforge
 from demoforge_core.streams.samples import NS
 from demoforge_core.task.success import SETTLED_S
 from demoforge_ros import topics
@@ -23,11 +23,9 @@ def trained(folder):
     if given := os.environ.get("BENCH_POLICY"):
         return Path(given).absolute()
     sources, generated, policy = (folder / name for name in ("sources", "generated", "policy"))
-    demoforge("dataset", "collect", "stack", "--takes", 10, "--no-video", "--out", sources)
-    demoforge(
-        "dataset", "generate", sources, "--episodes", 1000, "--layout", "wide", "--out", generated
-    )
-    demoforge("train", generated, "--out", policy)
+    demoforge.collect("stack", 10, video=False, out=sources)
+    demoforge.generate(sources, 1000, layout="wide", out=generated)
+    demoforge.train(generated, out=policy)
     return policy
 
 
@@ -60,9 +58,8 @@ def roll_out(graph, states):
 def measure():
     with tempfile.TemporaryDirectory() as name, Graph(Path(name), namespace="/") as graph:
         policy = trained(Path(name))
-        options = ("--layout", "wide", "--episodes", EPISODES, "--seed", SEED)
-        offline = demoforge("evaluate", policy, *options)
-        yield "evaluate", f"{offline['success_rate']:.0%}, in {offline['median_success_s']:.1f} s"
+        offline = demoforge.evaluate(policy, EPISODES, layout="wide", seed=SEED)
+        yield "evaluate", f"{offline.success_rate:.0%}, in {offline.median_success_s:.1f} s"
 
         arguments = {"policy": policy, "task": "stack", "layout": "wide", "seed": SEED}
         words = (f"{key}:={value}" for key, value in (arguments | {"with_leader": "false"}).items())

@@ -6,6 +6,7 @@
   <maintainer email="maintainers@demoforge.invalid">The demoforge project</maintainer>
   <license>Apache-2.0</license>
 
+  <exec_depend>python3-mujoco-pip</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
   <exec_depend>python3-transforms3d</exec_depend>

@@ -9,13 +9,18 @@
   <exec_depend>demoforge_core</exec_depend>
   <exec_depend>demoforge_data</exec_depend>
   <exec_depend>demoforge_record</exec_depend>
+  <exec_depend>demoforge_robot</exec_depend>
+  <exec_depend>demoforge_ros</exec_depend>
   <exec_depend>demoforge_sim</exec_depend>
   <exec_depend>python3-h5py</exec_depend>
   <exec_depend>python3-mujoco-pip</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pil</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-transforms3d</exec_depend>
   <exec_depend>python3-yaml</exec_depend>
+  <exec_depend>std_msgs</exec_depend>
+  <exec_depend>trajectory_msgs</exec_depend>
 
   <test_depend>python3-hypothesis</test_depend>
   <test_depend>python3-pytest</test_depend>

@@ -8,12 +8,14 @@
 
   <exec_depend>demoforge_core</exec_depend>
   <exec_depend>demoforge_data</exec_depend>
+  <exec_depend>demoforge_formats</exec_depend>
   <exec_depend>demoforge_robot</exec_depend>
   <exec_depend>demoforge_rollout</exec_depend>
   <exec_depend>demoforge_sim</exec_depend>
   <exec_depend>python3-mujoco-pip</exec_depend>
   <exec_depend>python3-numpy</exec_depend>
   <exec_depend>python3-pydantic</exec_depend>
+  <exec_depend>python3-yaml</exec_depend>
 
   <test_depend>python3-pytest</test_depend>
 

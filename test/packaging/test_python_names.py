@@ -1,5 +1,6 @@
 """docs/python.md, as it is and as it was released, held against the `demoforge` package."""
 
+import ast
 import dataclasses
 import importlib
 import inspect
@@ -31,17 +32,32 @@ def test_the_page_lists_exactly_the_public_names():
     assert set(re.findall(r"`(\w+)`", overview)) <= set(demoforge.__all__)
 
 
-@each_page
-def test_the_page_gives_the_true_signatures(page):
-    for name, written in page.names.items():
+def test_the_page_gives_the_true_signatures():
+    for name, written in PAGE.names.items():
         public = getattr(demoforge, name)
         if written or inspect.isfunction(public):
             assert signature(public) == written, name
 
 
+def parameters(written):
+    """Give a signature's positional and keyword-only parameters, each with its default."""
+    arguments = ast.parse(f"def f{written}: ...").body[0].args
+    positional, _, by_keyword = ast.unparse(arguments).partition("*, ")
+    return [re.findall(r"\w+(?:=[^,]+)?", part) for part in (positional, by_keyword)]
+
+
+def test_every_call_that_the_release_showed_is_still_taken():
+    for name, written in RELEASED.names.items():
+        if written:
+            (positional, by_keyword), now = parameters(written), parameters(PAGE.names[name])
+            assert now[0][: len(positional)] == positional, name
+            assert set(by_keyword) <= set(now[1]), name
+            assert all("=" in new for new in {*now[0], *now[1]} - {*positional, *by_keyword}), name
+
+
 def test_the_page_names_every_field_of_every_result():
     results = [name for name in PAGE.names if name.endswith(("Result", "Check"))]
-    assert len(results) == 16
+    assert len(results) == 17
     for name in results:
         fields = {field.name for field in dataclasses.fields(getattr(demoforge, name))}
         assert fields <= set(re.findall(r"`(\w+)`", PAGE.section(name))), name
