@@ -12,19 +12,21 @@ from mjviser.conversions import get_geom_texture_id, merge_geoms
 from PIL import Image
 
 from demoforge_core.geometry.poses import Array, Pose, flatten, make_pose
+from demoforge_robot.model.assembly import BASE_SITE
 from demoforge_sim.rendering.appearance import colours_of, drawn_geoms
 from demoforge_sim.rendering.decimation import decimate
 
 _GEOM = mujoco.mjtGeom
 _TOLERANCE_M = 4e-4
 _ENDLESS_HALF_SIZE_M = 5.0
+_EYE, _LOOK_AT = np.array([1.6, 0.6, 1.0]), np.array([0.3, -0.1, 0.24])
 _numbers = itertools.count()
 
 
 def set_up_view(server: viser.ViserServer) -> None:
     """Set the lights and the first view, from a little aside so that the tool hides no base."""
     camera = server.initial_camera
-    camera.position, camera.look_at, camera.fov = (1.6, 0.6, 1.0), (0.3, -0.1, 0.24), 0.72
+    camera.position, camera.look_at, camera.fov = _EYE, _LOOK_AT, 0.72
     # Neither a headset nor a browser that draws in software has time for shadows and reflections.
     server.scene.configure_default_lights(enabled=False, cast_shadow=False)
     server.scene.configure_environment_map(None)
@@ -68,6 +70,7 @@ class SceneView:
             server.scene.add_frame(name, show_axes=False, position=camera.pos, wxyz=camera.quat)
             self.lenses[camera.name] = {"node": name, "fovy": float(camera.fovy[0])}
         self._nodes = [frame.name for frame in frames.values()]
+        self._aim_first_view()
 
     def pose(self, qpos: Array) -> dict[str, list[float]]:
         """Pose the model, and give each body's node with its position and wxyz.
@@ -88,6 +91,18 @@ class SceneView:
 
     def remove(self) -> None:
         self._root.remove()
+
+    def _aim_first_view(self) -> None:
+        """Move the first view along with a robot that stands on a pedestal."""
+        model, camera = self._model, self._server.initial_camera
+        mujoco.mj_kinematics(model, self._data)
+        bases = [
+            self._data.site_xpos[site]
+            for site in np.flatnonzero(model.body_weldid[model.site_bodyid] == 0)
+            if model.site(site).name.endswith(f"/{BASE_SITE}")
+        ]
+        if bases and (middle := np.mean(bases, axis=0))[2] > 0:
+            camera.position, camera.look_at = _EYE + middle, _LOOK_AT + middle
 
     def _add(self, name: str, geoms: list[int], textured: bool, rgba: tuple[float, ...]) -> None:
         scene, model = self._server.scene, self._model
