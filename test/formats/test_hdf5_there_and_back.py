@@ -152,6 +152,18 @@ def test_robomimic_gets_isaac_labs_actions_annotations_and_base(load, export):
     assert np.array_equal(take.channels["subtask_term_signals"].values[:, 0], CLOSED[:-1])
 
 
+def test_settings_that_ask_for_no_other_action_never_replace_the_recorded_one(load, export):
+    arrays = {path: rows for path, rows in franka().items() if "target_eef" not in path}
+    arrays["states/articulation/robot/joint_velocity"] = np.zeros((STEPS, 9))
+    arrays["initial_state/articulation/robot/joint_velocity"] = np.zeros((1, 9))
+    load(write_demos("source.hdf5", [arrays], rate_hz=10))
+    actions = export("robomimic", "--config", "small")["data/demo_0/actions"]
+    assert np.array_equal(actions, arrays["actions"].astype(np.float32))
+    Path("slow.yaml").write_text("rate_hz: 5")
+    with pytest.raises(DemoforgeError, match="holds only at 10 Hz"):
+        demoforge.convert("takes", to="lerobot", out="slow", config="slow.yaml")
+
+
 def test_another_action_keeps_the_fingers_the_base_and_the_signals(load, export):
     arrays = franka()
     load(write_demos("source.hdf5", [arrays], rate_hz=30))
@@ -175,6 +187,18 @@ def test_leisaacs_joint_targets_are_commands_and_come_back(load, export):
         (0.987, 0.753), abs=1e-3
     )
     assert_same_demos(source, export("isaaclab"))
+    demoforge.convert("takes", to="lerobot", out="lerobot")
+    names = json.loads(Path("lerobot/meta/info.json").read_text())["features"]["action"]["names"]
+    assert (names[0], names[-1]) == ("shoulder_pan", "gripper")
+
+
+def test_observations_that_were_handed_on_are_not_read_back_as_our_joints(load, export):
+    arrays = franka()
+    # Isaac Lab observes all joints, relative to their defaults.
+    arrays["obs/joint_pos"] = arrays["states/articulation/robot/joint_position"] - 0.5
+    before = load(write_demos("source.hdf5", [arrays])).arms["franka"]
+    after = load(export("robomimic").filename).arms["franka"]
+    assert np.allclose(after.joints.position, before.joints.position, atol=1e-6)
 
 
 def test_actions_that_nothing_explains_go_back_but_get_no_gripper(load, export):

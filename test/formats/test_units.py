@@ -309,3 +309,79 @@ def test_the_first_releases_isaac_lab_imports_keep_their_actions_and_frame():
     assert arm.tool_frame == "world"
     assert np.array_equal(exported("early")[1], actions)
     assert np.array_equal(isaac_actions("early"), actions)
+
+
+def test_a_command_does_not_take_the_units_of_a_measurement_on_another_scale():
+    state, _ = vectors(opened=100, closed=10)
+    _, action = vectors(scale=1, opened=1, closed=0)
+    source = write_lerobot("source", state, action)
+    mapping = {"joints": "deg", "gripper": {"open": 100, "closed": 0}}
+    with pytest.raises(demoforge.DemoforgeError, match="no joint target in that unit"):
+        imported(source, "mapped", mapping)
+    mapping |= {"command": "rad"}
+    with pytest.raises(demoforge.DemoforgeError, match="Give each its own ends"):
+        imported(source, "mapped", mapping)
+
+    _, take = imported(source, "mapped", mapping | {"gripper_command": {"open": 1, "closed": 0}})
+
+    np.testing.assert_array_equal(take.arms["arm"].gripper.command, HOLDING)
+    np.testing.assert_allclose(take.arms["arm"].command.position, radians(), atol=1e-6)
+
+
+@pytest.mark.parametrize("last", ["gripper", "motor_6"])
+@pytest.mark.parametrize("home", [0, -1.5])
+def test_deltas_that_are_named_as_the_joints_are_not_taken_for_targets(last, home):
+    joints = radians(6) + home
+    state = np.float32(np.column_stack([joints, HOLDING]))
+    action = np.float32(np.column_stack([np.gradient(joints, axis=0), ~HOLDING]))
+    source = write_lerobot("source", state, action, [*(f"motor_{n}" for n in range(6)), last])
+    with pytest.raises(demoforge.DemoforgeError, match="no joint target"):
+        imported(source, "claimed", robot="ur5e")
+
+    proposal = imported(source, "raw")[0].mapping
+    result, take = imported(source, "mapped", proposal, robot="ur5e")
+
+    assert (result.unknown, take.arms["arm"].command) == ([], None)
+    np.testing.assert_array_equal(take.arms["arm"].gripper.position, HOLDING)
+    np.testing.assert_array_equal(take.arms["arm"].gripper.command, HOLDING)
+    np.testing.assert_array_equal(exported("mapped")[1][:, :6], action[:, :6])
+
+
+@pytest.mark.parametrize("pattern", ["{0}_{1}.pos", "{1}_{0}", "arm_{0}_{1}", "{0}.{1}"])
+def test_two_arms_are_found_wherever_their_names_say_the_side(pattern):
+    columns = ("pan", "lift", "elbow", "gripper")
+    names = [pattern.format(side, name) for side in ("left", "right") for name in columns]
+    state, action = map(np.hstack, zip(vectors(), vectors(opened=80, phase=1), strict=True))
+
+    _, take = imported(write_lerobot("source", state, action, names), "raw")
+
+    assert {name: arm.gripper.command[0] for name, arm in take.arms.items()} == {
+        "left": 40,
+        "right": 80,
+    }
+    np.testing.assert_array_equal(take.arms["right"].command.position, action[:, 4:7])
+
+
+def test_a_left_and_a_right_finger_are_no_arms():
+    names = ["pan", "lift", "left_finger", "right_finger"]
+    _, take = imported(write_lerobot("source", *vectors(), names), "raw")
+    assert list(take.arms) == ["arm"]
+
+
+def test_an_action_that_is_stored_in_parts_is_exported_whole_and_in_its_parts():
+    state, action = vectors()
+    folder = Path(write_lerobot("source", state, action))
+    data, info_file = folder / "data/chunk-000/file-000.parquet", folder / "meta/info.json"
+    table, info = pq.read_table(data).drop_columns("action"), json.loads(info_file.read_text())
+    del info["features"]["action"]
+    for key, part in {"action.joints": action[:, :3], "action.gripper": action[:, 3:]}.items():
+        table = table.append_column(key, pa.array(list(part)))
+        info["features"][key] = {"dtype": "float32", "shape": [part.shape[1]]}
+    pq.write_table(table, data)
+    info_file.write_text(json.dumps(info))
+    imported(folder, "raw")
+
+    _, out_action, out_info = exported("raw")
+
+    np.testing.assert_array_equal(out_action, action)
+    assert {"action.joints", "action.gripper"} <= out_info["features"].keys()

@@ -170,6 +170,12 @@ def _commanded_space(take: Take, usual: ActionSpace) -> ActionSpace:
             for arm in take.arms
         ):
             return space
+    record = take.meta.source_record
+    if record and record.action:
+        raise DemoforgeError(
+            f"its action is its source's own, which holds only at {take.meta.sample_rate_hz:g} Hz. "
+            "Leave rate_hz out, or ask for an action made of the measured motion with --action."
+        )
     return usual
 
 

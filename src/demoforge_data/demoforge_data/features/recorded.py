@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from typing import Self
 
 from demoforge_core.geometry.poses import Array
+from demoforge_core.robot.description import GRIPPER
 from demoforge_core.streams.action import ActionDefinition, VectorSpace
 from demoforge_data.features.signals import commanded_signals, measured_signals
 from demoforge_data.take.contents import Take
@@ -65,8 +66,19 @@ class RecordedVectors:
         return self.take.channels[self.action.channel].t
 
     def names(self, vector: SourceVector) -> tuple[str, ...]:
+        """Give the source's names. Columns that it left unnamed are named for their joints."""
         array = self.record.arrays.get(vector.channel)
-        return array.names if array and array.names else self.take.channels[vector.channel].names
+        if array and array.names:
+            return array.names
+        names = list(self.take.channels[vector.channel].names)
+        for arm, part in vector.arms.items():
+            prefix = f"{arm}_" if len(vector.arms) > 1 else ""
+            joints = self.take.meta.arms[arm].joint_names if part.kind == "joints" else ()
+            for column, joint in zip(part.columns, joints, strict=False):
+                names[column] = prefix + joint
+            if part.gripper is not None:
+                names[part.gripper] = prefix + GRIPPER
+        return tuple(names)
 
     def action_rows(self, t: Array) -> Array:
         values = self._rows(self.action, t, is_action=True)

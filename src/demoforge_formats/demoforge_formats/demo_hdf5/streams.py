@@ -80,7 +80,11 @@ class DemoSteps:
         self._done.update(names)
         for place, (name, arm) in enumerate(steps.arms.items()):
             for prefix in (f"robot{place}_", f"{name}_" if len(steps.arms) > 1 else ""):
-                joints, tcp = self.observed_joints(prefix), self.observed_tool(prefix)
+                # What was handed on from another source is in that one's units and frames.
+                joints = (
+                    None if self._is_handed_on(prefix, "joint") else self.observed_joints(prefix)
+                )
+                tcp = None if self._is_handed_on(prefix, "eef") else self.observed_tool(prefix)
                 arm = replace(arm, joints=joints or arm.joints, tcp=arm.tcp or tcp)
             steps.arms[name] = arm
         self._is_ours = True
@@ -152,6 +156,9 @@ class DemoSteps:
 
     def times(self, rows: Array, first: int = 0) -> Array:
         return (first + np.arange(len(rows))) / self.steps.rate_hz
+
+    def _is_handed_on(self, prefix: str, name: str) -> bool:
+        return f"obs/{prefix}{name}_pos" in self._handed_on
 
     def _add_array(self, path: str) -> None:
         """Add an array as a channel. Exports hand it on, unless our own exporter derived it."""

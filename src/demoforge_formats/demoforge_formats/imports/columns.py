@@ -13,7 +13,9 @@ from demoforge_formats.imports.steps import Steps
 
 _TOOL = re.compile(r"^(ee|eef|tcp|tool)[_.]")
 _CARTESIAN = re.compile(r"((delta|pos|rot|quat)_?|d?[rwq]?)[xyzw]|d?(roll|pitch|yaw)")
-_SIDE = re.compile(r"(left|right)[_.](.+)")
+_SIDE = re.compile(r"^(left|right)[_.]|[_.](left|right)(?=[_.]|$)", re.IGNORECASE)
+_MIN_ARM_COLUMNS = 3
+"""Fewer on each side are fingers or wheels."""
 
 NamedVector = tuple[str, Array, Sequence[str]]
 """Its key in the source, its rows, and the names of its columns if it has any."""
@@ -56,14 +58,21 @@ def add_parts(steps: Steps, state: DividedVector | None, action: DividedVector |
 
 
 def _by_arm(names: Sequence[str], all_names: Sequence[str]) -> dict[str, dict[str, int]]:
-    """Place each arm's columns. There is one arm, unless some begin `left_` and some `right_`."""
-    two = len({match[1] for match in map(_SIDE.match, all_names) if match}) == 2
+    """Place each arm's columns. There is one arm, unless several say `left` and several `right`."""
+    sides = [_sided(name)[0] for name in set(all_names)]
+    two = min(sides.count("left"), sides.count("right")) >= _MIN_ARM_COLUMNS
     places: dict[str, dict[str, int]] = {}
     for place, name in enumerate(names):
-        arm, column = match.groups() if two and (match := _SIDE.match(name)) else ("arm", name)
+        arm, column = _sided(name) if two else ("arm", name)
         column = re.sub(r"^quat_?", "q", _TOOL.sub("", column.removesuffix(".pos")))
         places.setdefault(arm, {}).setdefault(column, place)
     return places
+
+
+def _sided(name: str) -> tuple[str, str]:
+    """Split a column's name into its arm and the rest."""
+    match = _SIDE.search(name)
+    return ((match[1] or match[2]).lower(), _SIDE.sub("", name, 1)) if match else ("arm", name)
 
 
 def _joint_columns(places: Mapping[str, int]) -> list[str]:

@@ -4,18 +4,21 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
 from functools import partial
+from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.text import plain
 from demoforge_data.dataset.credits import keep_credits
 from demoforge_data.dataset.destination import DatasetOutput
 from demoforge_data.dataset.foreign import TakeSource
+from demoforge_data.dataset.metadata import TakeSummary
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.durable import DiskFullError
 from demoforge_data.take.annotations import Annotation
 from demoforge_data.take.contents import Take
 from demoforge_data.take.units.mapping import MappingError
 from demoforge_data.take.units.survey import UnitsSurvey
-from demoforge_data.take.writer import save_take
+from demoforge_data.take.writer import WriteVideos, save_take
 
 _MAX_REASONS = 5
 # The reference rig lets its operator add a tag.
@@ -47,12 +50,9 @@ def import_takes(
                 take = _named(source.read(name), source.format, name, owner.next_index())
                 owner.dataset.assets.add(source.assets(take))
                 annotation = source.annotation(name)
-                take, write_videos = (
-                    (take, partial(source.write_videos, name))
-                    if video
-                    else (take.without_video(), None)
-                )
-                folder = save_take(owner.dataset, take, write_videos)
+                take = take if video else take.without_video()
+                write_videos = partial(source.write_videos, name) if video else None
+                summary = _save(owner.dataset, take, write_videos)
             except DiskFullError:
                 raise
             except MappingError:
@@ -62,9 +62,10 @@ def import_takes(
                 result.unreadable[name] = str(error)
             else:
                 if annotation != Annotation():
-                    annotation.write(owner.dataset.annotation_file(folder.name))
-                owner.note_in_bulk(owner.dataset.summary(folder.name))
-                result.takes.append(folder.name)
+                    annotation.write(owner.dataset.annotation_file(summary.name))
+                    summary = owner.dataset.summary(summary.name)
+                owner.note_in_bulk(summary)
+                result.takes.append(summary.name)
                 result.units.add(name, take)
             advance()
         if not result.takes:
@@ -83,6 +84,19 @@ def first_task(source: TakeSource) -> str:
         except DemoforgeError as error:
             unreadable[name] = str(error)
     raise _nothing_to_import(source, unreadable)
+
+
+def _save(dataset: DatasetReader, take: Take, write_videos: WriteVideos | None) -> TakeSummary:
+    """Save a take and sum it up as it was written, which is faster than reading it back."""
+    written = take
+
+    def film(take: Take, folder: Path) -> Take:
+        nonlocal written
+        written = write_videos(take, folder) if write_videos else take
+        return written
+
+    folder = save_take(dataset, take, film)
+    return TakeSummary.of(folder.name, written.meta)
 
 
 def _nothing_to_import(source: TakeSource, unreadable: dict[str, str]) -> DemoforgeError:

@@ -11,8 +11,13 @@ from demoforge_core.text import plain
 from demoforge_data.dataset.foreign import TakeSource
 from demoforge_data.take.annotations import Annotation
 from demoforge_data.take.contents import Take
-from demoforge_data.take.units.mapping import MappingError, UnitMapping, load_unit_mapping
-from demoforge_data.take.units.plausibility import checked_restated, doubts
+from demoforge_data.take.units.mapping import (
+    ArmUnitMapping,
+    MappingError,
+    UnitMapping,
+    load_unit_mapping,
+)
+from demoforge_data.take.units.plausibility import checked_restated, doubts, refuse_unequal_travel
 from demoforge_data.take.units.proposal import HEADING, evenly_spaced, propose_mapping
 from demoforge_data.video.h264 import Image
 from demoforge_formats.base import ReadOptions
@@ -58,8 +63,10 @@ class UnitMappedSource(TakeSource):
                 f"{source.path} was not imported from another tool, so its numbers are in our "
                 "units already. Leave out --mapping and --robot."
             )
-        with self._blaming(str(mapping)):
+        with self._blaming(str(mapping or f"--robot {robot}")):
             self._doubts = doubts(takes, self._mapping)
+            for arm in takes[0].arms if takes and robot else self._mapping.arms:
+                refuse_unequal_travel(takes, arm, self._mapping.arms.get(arm, ArmUnitMapping()))
 
     def take_names(self) -> list[str]:
         return self._source.take_names()

@@ -1,5 +1,6 @@
 """Turns an episode's rows into a take's streams. LeRobot states no units, so none is assumed."""
 
+import re
 from collections.abc import Mapping
 
 import numpy as np
@@ -19,6 +20,7 @@ from demoforge_formats.lerobot.info import LeRobotInfo
 # The second of each is openpi's.
 _STATE_KEYS = (keys.STATE, "state")
 _ACTION_KEYS = (keys.ACTION, "actions")
+_ACTION_PART = re.compile(r"actions?[./]")
 _DRIFT = 1e-5
 """Of timestamps that were added up in float32."""
 _TOLERANCE_S = 1e-4
@@ -34,6 +36,7 @@ def read_steps(
     is_even = np.allclose(t - t[0], grid - grid[0], _DRIFT, _TOLERANCE_S)
     steps = Steps(grid if is_even else t, info.fps)
     state, action = (_vector(rows, info, choices) for choices in (_STATE_KEYS, _ACTION_KEYS))
+    action = action or _joined_action(rows, info)
     if ours and action and _is_as_exported(ours, state, action):
         no_state = keys.STATE, np.zeros((len(t), 0))
         ours.restore(steps, number, state[:2] if state else no_state, action[:2])
@@ -54,6 +57,18 @@ def _vector(
 ) -> NamedVector | None:
     key = next((key for key in choices if key in rows), None)
     return (key, rows[key], info.features[key].columns()) if key else None
+
+
+def _joined_action(rows: Mapping[str, Array], info: LeRobotInfo) -> NamedVector | None:
+    """Join an action that is stored in parts, such as `action.joints` and `action.gripper`."""
+    parts = [key for key in rows if _ACTION_PART.match(key)]
+    if not parts:
+        return None
+    names = [name for key in parts for name in info.features[key].columns()]
+    values = np.hstack([rows[key] for key in parts])
+    if len(set(names)) != values.shape[1]:
+        names = [f"{key}.{number}" for key in parts for number in range(rows[key].shape[1])]
+    return keys.ACTION, values, names
 
 
 def _is_as_exported(ours: ExportProvenance, state: NamedVector | None, action: NamedVector) -> bool:

@@ -9,7 +9,7 @@ from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.series import Stream
 from demoforge_data.take.contents import Take
 from demoforge_data.take.units.conversion import closure, quantities, unconverted
-from demoforge_data.take.units.mapping import MappingError, UnitMapping
+from demoforge_data.take.units.mapping import ArmUnitMapping, MappingError, UnitMapping
 from demoforge_data.take.units.restating import restated, with_mapped_streams
 from demoforge_data.take.units.stated import MAX_RAD, ArmUnits, GripperEnds, Quantity
 
@@ -19,6 +19,9 @@ _MAX_M_APART = 0.5
 _MAX_OVERSHOOT = 0.2
 _QUATERNION_SLACK = 0.05
 _OPPOSED = -0.5
+_MOVES_RAD = 0.1
+_FAR_LESS = 0.125
+"""Of a command's travel, against that of what it commands."""
 _GRIPPERS: tuple[Quantity, ...] = ("gripper", "gripper_command")
 
 
@@ -36,9 +39,39 @@ def checked_restated(take: Take, mapping: UnitMapping) -> Take:
     for arm in mapping.arms.keys() & mapped.arms.keys():
         units = mapped.meta.arms[arm].source_units or ArmUnits()
         gripper = _of_gripper(quantities(raw.arms[arm]), units)
-        for problem in chain(_of_joints(mapped, arm), _of_poses(mapped, arm), gripper):
-            raise MappingError(f"arms.{arm}.{problem}")
+        _refuse(arm, chain(_of_joints(mapped, arm), _of_poses(mapped, arm), gripper))
     return mapped
+
+
+def refuse_unlikely_joints(take: Take, arm: str) -> None:
+    """Refuse joints that are no radians, and a command that they do not follow."""
+    _refuse(arm, _of_joints(take, arm))
+
+
+def refuse_unequal_travel(takes: Sequence[Take], arm: str, given: ArmUnitMapping) -> None:
+    """Refuse a command that is on another scale than its measurement, in all of the takes."""
+    travel: dict[Quantity, float] = {}
+    for take in takes:
+        for key, rows in _known(take, arm).items() if arm in take.arms else ():
+            ranges = map(usual_range, np.atleast_2d(rows.T))
+            travel[key] = max(travel.get(key, 0), *(high - low for low, high in ranges))
+    moved, asked = travel.get("joints", 0), travel.get("command", np.inf)
+    if moved > _MOVES_RAD and asked < _FAR_LESS * moved:
+        raise MappingError(
+            f"arms.{arm}.command: it moves by {asked:.3g} rad and the joints by {moved:.3g}, so "
+            "it is no joint target in that unit. Give its own unit, or the action's kind."
+        )
+    least, most = sorted(travel.get(key, 0) for key in _GRIPPERS)
+    if given.gripper and not given.gripper_command and most > 0.5 and 0 < least < _FAR_LESS * most:
+        raise MappingError(
+            f"arms.{arm}: with the same ends, one of gripper and gripper_command travels "
+            f"{most:.0%} of the way and the other {least:.1%}. Give each its own ends."
+        )
+
+
+def _refuse(arm: str, problems: Iterator[str]) -> None:
+    for problem in problems:
+        raise MappingError(f"arms.{arm}.{problem}")
 
 
 def doubts(takes: Sequence[Take], mapping: UnitMapping) -> list[str]:

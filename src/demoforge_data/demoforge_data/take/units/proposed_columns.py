@@ -7,22 +7,24 @@ import numpy as np
 
 from demoforge_core.geometry.poses import Array
 from demoforge_data.take.contents import Take
+from demoforge_data.take.source_record import VectorPart
 from demoforge_data.take.units.arm_columns import Role, source_vector
 
 _NEAR_AN_END = 0.15
 _MOSTLY = 0.7
 _FOLLOWED = 0.25
 _MIN_ARM_COLUMNS = 5
+_UNIT_RATIOS = (1.0, np.pi / 180, 180 / np.pi)
 
 
 def propose_columns(takes: Sequence[Take]) -> dict[str, dict[str, Any]]:
-    """Give the `state` and `action` keys of a mapping by arm, if the action is unknown."""
+    """Give the `state` and `action` keys of a mapping by arm, where names do not settle them."""
     first, vector = takes[0], source_vector(takes[0], "action")
-    if vector is None or vector.arms:
-        return {}
     action, state = _pooled(takes, "action"), _pooled(takes, "state")
-    if action is None:
+    if vector is None or action is None:
         return {}
+    if vector.arms:
+        return {} if state is None else _misnamed(first, state, action)
     if first.arms:
         return _for_arms(takes, action)
     width, half = action.shape[1], action.shape[1] // 2
@@ -51,6 +53,32 @@ def gripper_joint(takes: Sequence[Take], arm: str) -> str | None:
     return named[-1] if len(named) > 1 and _is_gripper(last) else None
 
 
+def _misnamed(take: Take, state: Array, action: Array) -> dict[str, dict[str, Any]]:
+    """Find actions that are named as the joints are, but are deltas or speeds and no targets."""
+    measured, asked = source_vector(take, "state"), source_vector(take, "action")
+    found = {}
+    for arm, part in asked.arms.items() if asked else ():
+        own = measured.arms.get(arm) if measured else None
+        is_open = "command" in take.meta.arms[arm].unknown
+        if not (is_open and own and own.kind == part.kind == "joints"):
+            continue
+        keys = {"action": _with_gripper(action, part, "other")}
+        count = len(keys["action"]["columns"])
+        joints, targets = state[:, own.columns[:count]], action[:, part.columns[:count]]
+        if any(_follows(joints * ratio, targets, list(range(count))) for ratio in _UNIT_RATIOS):
+            continue
+        if count < len(part.columns) and own.gripper is None:
+            keys["state"] = _with_gripper(state, own, "joints")
+        found[arm] = keys
+    return found
+
+
+def _with_gripper(vector: Array, part: VectorPart, kind: str) -> dict[str, Any]:
+    if part.gripper is None:
+        return {"kind": kind, **_divided(vector, part.columns)}
+    return {"kind": kind, "columns": list(part.columns), "gripper": part.gripper}
+
+
 def _for_arms(takes: Sequence[Take], action: Array) -> dict[str, dict[str, Any]]:
     """Share the action among the arms that there are, in their order."""
     arms, found = takes[0].arms, {}
@@ -72,7 +100,7 @@ def _for_arms(takes: Sequence[Take], action: Array) -> dict[str, dict[str, Any]]
     return found
 
 
-def _divided(action: Array, block: range) -> dict[str, Any]:
+def _divided(action: Array, block: Sequence[int]) -> dict[str, Any]:
     if len(block) > 1 and _is_gripper(action[:, block[-1]]):
         return {"columns": list(block[:-1]), "gripper": block[-1]}
     return {"columns": list(block)}

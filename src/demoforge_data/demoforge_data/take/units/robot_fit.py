@@ -9,7 +9,7 @@ from demoforge_data.take.contents import Take
 from demoforge_data.take.units.arm_columns import with_joints
 from demoforge_data.take.units.conversion import converted, quantities, unconverted
 from demoforge_data.take.units.mapping import MappingError
-from demoforge_data.take.units.plausibility import usual_range
+from demoforge_data.take.units.plausibility import refuse_unlikely_joints, usual_range
 from demoforge_data.take.units.stated import RADIANS, ArmUnits, PoseUnits
 from demoforge_robot.kinematics.chain import Chain, measure_chain
 from demoforge_robot.kinematics.forward import Kinematics
@@ -62,6 +62,7 @@ class RobotFit:
         units = units.model_copy(update={"joints": joints, "command": units.command or joints})
         take = converted(raw, arm, units)
         _refuse_beyond_limits(take, arm, kinematics.chain)
+        refuse_unlikely_joints(take, arm)
         placed = units
         if units.base_pose is None and not own.carrier:
             base_pose = tuple(flatten(own.carrier_T_base()).tolist())
