@@ -3,7 +3,7 @@
 from collections.abc import Iterable, Iterator
 from functools import cached_property
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import h5py
 import numpy as np
@@ -124,6 +124,6 @@ class SimulatedDemos(TakeSource):
             raise DemoforgeError(f"{path}: {error.strerror}.") from None
 
 
-def _has_scene(demo: object) -> bool:
+def _has_scene(demo: Any) -> bool:
     is_group = isinstance(demo, h5py.Group)
     return is_group and _MODEL in demo.attrs and isinstance(demo.get(_STATES), h5py.Dataset)

@@ -28,7 +28,7 @@ def measure_symmetry(model: Any, data: Any, body: int, geoms: NDArray[np.bool_])
     reaches = [
         directions @ (data.geom_xpos[geom] - data.xpos[body])
         + _reach(model, geom, directions @ data.geom_xmat[geom].reshape(3, 3))
-        for geom in solid
+        for geom in solid.tolist()
     ]
     reach = np.max(reaches, axis=0)
     allowed = _TOLERANCE * reach[len(_ELEVATIONS) // 2].mean()
