@@ -1,26 +1,29 @@
 """A whole task, with its names checked against each other."""
 
-from collections.abc import Iterator
+from collections.abc import Mapping
+from functools import cached_property
 from pathlib import Path
 from typing import Annotated, Any, Self
 
+import numpy as np
 from pydantic import Field, ValidationInfo, field_validator, model_validator
 
-from demoforge_core.config.base import Config, Name, config_folder, parse
+from demoforge_core.config.base import ConfigPath, Name, config_folder, parse
 from demoforge_core.config.installed_files import find_config
 from demoforge_core.config.yaml_file import read_yaml
-from demoforge_core.errors import ConfigError, UnknownNameError, lookup
+from demoforge_core.errors import ConfigError, DemoforgeError, lookup
 from demoforge_core.robot.description import RobotDescription, load_robot
 from demoforge_core.task.cameras import Camera
-from demoforge_core.task.conditions import Condition
+from demoforge_core.task.conditions import Condition, nested
 from demoforge_core.task.constraints import check_order
-from demoforge_core.task.objects import Floor, ObjectDescription, Placement, PlacementRules
+from demoforge_core.task.layouts import Placement, PlacementRules
+from demoforge_core.task.names import rewritten
+from demoforge_core.task.objects import Floor, ObjectDescription, ServoGains, Table, owner_of
+from demoforge_core.task.outline import model_outline, scene_outlines
+from demoforge_core.task.references import check_references, named_objects
 from demoforge_core.task.script import ScriptStep, check_meetings
 from demoforge_core.task.subtasks import Descriptor
-
-_REFERENCES = {"arm": "arm"} | dict.fromkeys(
-    ("object", "container", "holding", "object_ref", "attached_object"), "object"
-)
+from demoforge_core.task.variables import Values, check_filled, combinations, fill
 
 
 class TaskDescription(Descriptor):
@@ -28,9 +31,15 @@ class TaskDescription(Descriptor):
 
     name: Name
     instruction: str
+    variables: dict[Name, Values] = {}
+    """Each attempt draws a value of each, which fills `{name}` in the instruction and in names."""
     robot: RobotDescription
     """In a file, a built-in robot's name or a path."""
+    servo: ServoGains = ServoGains()
+    scene: ConfigPath | None = None
+    """An MJCF file of the surroundings."""
     floor: Floor = Floor()
+    table: Table | None = None
     objects: dict[Name, ObjectDescription] = Field(min_length=1)
     layouts: dict[Name, dict[str, Placement]] = Field(min_length=1)
     """The first is the default."""
@@ -48,47 +57,119 @@ class TaskDescription(Descriptor):
     def _load_robot(cls, robot: Any, info: ValidationInfo) -> Any:
         return load_robot(robot, config_folder(info)) if isinstance(robot, str) else robot
 
+    @field_validator("table", mode="before")
+    @classmethod
+    def _default_table(cls, table: Any) -> Any:
+        answers = {"true": Table(), "yes": Table(), "false": None, "no": None}
+        return answers.get(str(table).lower(), table)
+
+    @field_validator("objects")
+    @classmethod
+    def _read_outlines(
+        cls, objects: dict[str, ObjectDescription], info: ValidationInfo
+    ) -> dict[str, ObjectDescription]:
+        """Read the objects' parts and joints. A stored task has no folder, and holds them."""
+        if not config_folder(info).is_absolute() or "scene" not in info.data:
+            return objects
+        bodies = [each.body for each in objects.values() if each.body is not None]
+        if twice := [body for body in bodies if bodies.count(body) > 1]:
+            raise ValueError(f"two objects are the body {twice[0]!r}.")
+        if bodies and not info.data["scene"]:
+            raise ValueError(f"the body {bodies[0]!r} needs a `scene` to be found in.")
+        try:
+            of_scene = scene_outlines(info.data["scene"], bodies) if bodies else {}
+            outlines = {n: model_outline(each.model) for n, each in objects.items() if each.model}
+        except DemoforgeError as error:
+            raise ValueError(str(error)) from None
+        outlines |= {n: of_scene[each.body] for n, each in objects.items() if each.body is not None}
+        return objects | {
+            name: objects[name].model_copy(update={"outline": outline})
+            for name, outline in outlines.items()
+        }
+
     @model_validator(mode="after")
     def _refers_to_what_exists(self) -> Self:
-        known = {"object": list(self.objects), "arm": list(self.robot.arms)}
-        for key, kind, name in self._references():
-            if name not in known[kind]:
-                raise ValueError(f"{key}: {UnknownNameError(kind, name, known[kind])}")
-        for layout, placements in self.layouts.items():
-            if missing := [name for name in self.objects if name not in placements]:
-                raise ValueError(f"layouts.{layout} does not place {', '.join(missing)}.")
+        check_references(self)
         check_order(self.constraints, {arm: len(each) for arm, each in self.subtasks.items()})
         check_meetings(self.operator)
         return self
 
-    def _references(self) -> Iterator[tuple[str, str, str]]:
-        """Yield the key, kind and value of every use of an object's or an arm's name."""
-        users: dict[str, Config] = {f"cameras.{n}": camera for n, camera in self.cameras.items()}
-        users |= {f"success[{i}]": condition for i, condition in enumerate(self.success)}
-        for arm, steps in self.operator.items():
-            yield "operator", "arm", arm
-            users |= {f"operator.{arm}[{i}]": step for i, step in enumerate(steps)}
-        for name, conditions in self.signals.items():
-            users |= {f"signals.{name}[{i}]": condition for i, condition in enumerate(conditions)}
-        for arm, subtasks in self.subtasks.items():
-            yield "subtasks", "arm", arm
-            for i, subtask in enumerate(subtasks):
-                key = f"subtasks.{arm}[{i}]"
-                users |= {key: subtask, f"{key}.algo_params": subtask.algo_params}
-        for i, constraint in enumerate(self.constraints):
-            yield from ((f"constraints[{i}]", "arm", place.arm) for place in constraint.places)
-        for layout, placements in self.layouts.items():
-            yield from ((f"layouts.{layout}", "object", name) for name in placements)
-        for key, user in users.items():
-            for field, kind in _REFERENCES.items():
-                used = getattr(user, field) if field in type(user).model_fields else None
-                if used is not None and (used or field != "object_ref"):
-                    yield f"{key}.{field}", kind, used
+    def model_copy(self, *, update: Mapping[str, Any] | None = None, deep: bool = False) -> Self:
+        """Copy it, without what was worked out from the fields as they were."""
+        copy = super().model_copy(update=update, deep=deep)
+        for derived in copy.__dict__.keys() - type(self).model_fields.keys():
+            del copy.__dict__[derived]
+        return copy
 
-    @property
+    def __iter__(self) -> Any:
+        return ((key, getattr(self, key)) for key in type(self).model_fields)
+
+    @cached_property
     def object_names(self) -> list[str]:
-        """The objects' names, in the order in which their poses are stored."""
-        return sorted(self.objects)
+        """The names of the objects and then of their parts, as their poses are stored."""
+        parts = {f"{n}/{body}" for n, each in self.objects.items() for body in each.outline.bodies}
+        roots = {f"{name}/{each.outline.root}" for name, each in self.objects.items()}
+        return [*sorted(self.objects), *sorted(parts | (roots & named_objects(self)))]
+
+    @cached_property
+    def joint_names(self) -> list[str]:
+        """The names of the objects' hinges and slides, such as cabinet/slide."""
+        return sorted(f"{n}/{j}" for n, each in self.objects.items() for j in each.outline.joints)
+
+    @cached_property
+    def conditions(self) -> list[Condition]:
+        """Every condition of the success rule and the signals, nested ones included."""
+        return list(
+            nested(each for rule in (self.success, *self.signals.values()) for each in rule)
+        )
+
+    def symmetry(self, name: str) -> int:
+        """Count the turns that leave an object or a part the same."""
+        return self.objects[name].symmetry if name in self.objects else 1
+
+    def is_fixed(self, name: str) -> bool:
+        """Whether an object, or the object of a part, cannot be carried off."""
+        described = self.objects[owner_of(name)]
+        return described.fixed or not described.outline.loose
+
+    def choices(self) -> list[dict[str, str]]:
+        """List the values that the variables can take together. With no variables, there is one."""
+        return self._choices
+
+    def draw_variables(
+        self, rng: np.random.Generator, given: Mapping[str, str] | None = None
+    ) -> dict[str, str]:
+        """Draw a value for each variable but those that are `given`."""
+        given = given or {}
+        self._check_values(given)
+        if not (choices := [c for c in self.choices() if given.items() <= c.items()]):
+            raise ConfigError(f"{self.name}: with {dict(given)}, an object is set against itself.")
+        return dict(choices[rng.integers(len(choices))])
+
+    def filled(self, values: Mapping[str, str]) -> "TaskDescription":
+        """Give the task with a value in place of each variable."""
+        self._check_values(values)
+        if missing := [name for name in self.variables if name not in values]:
+            raise ConfigError(f"{self.name}: the variable {missing[0]!r} needs a value.")
+        if not values:
+            return self
+        if (key := frozenset(values.items())) not in self._filled:
+            task = self._filled[key] = fill(self, values)
+            # Every attempt stores the same poses, whichever parts its own goal names.
+            task.__dict__["object_names"] = self.object_names
+        return self._filled[key]
+
+    def _check_values(self, values: Mapping[str, str]) -> None:
+        for name, value in values.items():
+            lookup("value", value, dict.fromkeys(lookup("variable", name, self.variables)))
+
+    @cached_property
+    def _choices(self) -> list[dict[str, str]]:
+        return combinations(self)
+
+    @cached_property
+    def _filled(self) -> dict[frozenset[tuple[str, str]], "TaskDescription"]:
+        return {}
 
     def choose_layout(self, name: str = "") -> str:
         """Check that the task has a layout of that name. With no name, give the default."""
@@ -104,15 +185,12 @@ class TaskDescription(Descriptor):
         free = [n for n, arm in robot.arms.items() if arm.gripper and n not in self.robot.arms]
         names = dict(zip((n for n in self.robot.arms if n not in robot.arms), free, strict=False))
 
-        def renamed(part: Any) -> Any:
-            if isinstance(part, tuple):
-                return tuple(map(renamed, part))
-            if isinstance(part, dict):
-                return {key: renamed(value) for key, value in part.items()}
-            arm = getattr(part, "arm", None)
-            return part.model_copy(update={"arm": names[arm]}) if arm in names else part
+        def renamed(field: str, name: str) -> str:
+            is_arm = field == "arm" or (field == "other" and name not in self.objects)
+            return names.get(name, name) if is_arm else name
 
-        changes = {key: renamed(getattr(self, key)) for key in ("cameras", "success", "signals")}
+        keys = ("cameras", "success", "signals")
+        changes = {key: rewritten(getattr(self, key), renamed) for key in keys}
         for key in ("subtasks", "operator"):
             changes[key] = {names.get(arm, arm): value for arm, value in getattr(self, key).items()}
         changes["constraints"] = [
@@ -138,4 +216,5 @@ def load_task(name: str | Path, robot: str = "") -> TaskDescription:
             f"{path}: it has no objects, layouts or success, so only a real arm can do it."
         )
     task = parse(TaskDescription, data, str(path), path.absolute().parent)
+    check_filled(task, str(path))
     return task.with_robot(load_robot(robot)) if robot else task
