@@ -101,6 +101,16 @@ def test_without_its_meshes_a_file_is_imported_plainly(tmp_path, assets):
         demoforge.draft_task(result.path, out=tmp_path / "task.yaml")
 
 
+def test_an_array_that_only_some_takes_have_does_not_stop_an_export(tmp_path, assets):
+    file = write_demos(tmp_path / "demo.hdf5", assets, demos=2)
+    with h5py.File(file, "r+") as opened:
+        for path in ("demo_0/clutch", "demo_0/zoom", "demo_1/zoom"):
+            opened[f"data/{path}"] = np.ones(STEPS)
+    demoforge.convert(imported(file, assets).path, to="lerobot", out=tmp_path / "export")
+    info = (tmp_path / "export/meta/info.json").read_text()
+    assert ("zoom" in info, "clutch" in info) == (True, False)
+
+
 def test_states_of_another_scene_are_not_replayed(tmp_path, assets):
     file = write_demos(tmp_path / "demo.hdf5", assets, demos=1)
     with h5py.File(file, "r+") as opened:

@@ -16,6 +16,7 @@ from demoforge_data.files.confinement import UnreadableError
 from demoforge_data.files.durable import DiskFullError
 from demoforge_data.take.contents import Take
 from demoforge_data.take.meta import TakeMeta
+from demoforge_data.take.source_record import SourceArray
 from demoforge_data.take.units.unknown import UnknownUnitsError, unknown_values
 from demoforge_formats.exports.base import Exporter
 
@@ -35,7 +36,8 @@ def plan_export(
     with naming(dataset, names[0]):
         plan = plan_take(take, videos_of(dataset, names[0], take), settings, exporter)
     has_subtasks = any(spans for meta in metas for spans in meta.subtasks.values())
-    return replace(plan, has_subtasks=has_subtasks, has_driver=any(map(_has_driver, metas)))
+    plan = replace(plan, has_subtasks=has_subtasks, has_driver=any(map(_has_driver, metas)))
+    return replace(plan, kept=_kept_by_all(plan, metas))
 
 
 def plan_take(
@@ -82,6 +84,13 @@ def _share_only_joint_targets(metas: Sequence[TakeMeta]) -> bool:
         ends = tuple(units.gripper_command for units in raw if units)
         layouts.add((array.names if array else (), ends))
     return len(layouts) > 1
+
+
+def _kept_by_all(plan: ExportPlan, metas: Sequence[TakeMeta]) -> dict[str, SourceArray]:
+    """Choose the source's other arrays that every take has, for formats that need them alike."""
+    records = [meta.source_record for meta in metas if meta.source_record]
+    keys = [{array.key for array in record.arrays.values()} for record in records]
+    return {key: array for key, array in plan.kept.items() if all(key in each for each in keys)}
 
 
 def _has_driver(meta: TakeMeta) -> bool:

@@ -78,7 +78,7 @@ def recorded_columns(
     for key, values in episode.kept.items():
         if source.dtypes:
             columns[key] = column(key, values, names[key])
-        else:
+        elif key in plan.kept:
             feature = _feature_for(key, [*columns, *INDICES])
             columns[feature] = column(feature, values.reshape(len(values), -1), names[key])
     return columns
