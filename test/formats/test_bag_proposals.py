@@ -183,3 +183,29 @@ def test_a_pose_is_in_the_frame_that_its_header_names(
     arm = take.meta.arms["arm"]
     assert (arm.tool_frame, "tcp" not in arm.unknown) == (tool_frame, is_known)
     assert take.arms["arm"].tcp.values[0, 0] == x
+
+
+@pytest.mark.parametrize("commanded", [("left", "right"), ("left",)])
+def test_an_arm_does_not_get_the_trajectories_of_its_twin(tmp_path, commanded):
+    messages = []
+    for side, offset in (("left", 0), ("right", 0.5)):
+        for t in TIMES:
+            joints = angles(t) + offset
+            messages.append((f"/{side}/joint_states", t, joint_state(at(t), JOINTS, joints)))
+            if side in commanded:
+                messages.append((f"/{side}{TRAJECTORIES}", t, trajectory(0, JOINTS, [(0, joints)])))
+    arms = proposed(write_bag(tmp_path / "bag", messages))[0]["arms"]
+    topics = {side: arm["command"]["topic"] for side, arm in arms.items() if "command" in arm}
+    assert topics == {side: f"/{side}{TRAJECTORIES}" for side in commanded}
+
+
+def test_a_command_is_found_for_joints_in_degrees(tmp_path):
+    sent = [("/commands", t, float_array(np.degrees(angles(t + 0.05)))) for t in TIMES]
+    bag = write_bag(tmp_path / "bag", states(values=lambda t: np.degrees(angles(t))) + sent)
+    assert {"joints", "command"} <= set(mapped_take(bag, tmp_path).meta.arms["arm"].unknown)
+
+
+def test_a_cameras_base_is_not_the_arms(tmp_path):
+    poses = [("/ee_pose", t, pose(at(t), t / 10, 1.0, "camera_base")) for t in TIMES]
+    bag = write_bag(tmp_path / "bag", states() + poses)
+    assert "tcp" in mapped_take(bag, tmp_path).meta.arms["arm"].unknown

@@ -385,3 +385,8 @@ def test_an_action_that_is_stored_in_parts_is_exported_whole_and_in_its_parts():
 
     np.testing.assert_array_equal(out_action, action)
     assert {"action.joints", "action.gripper"} <= out_info["features"].keys()
+
+
+def test_a_wrist_that_turns_once_is_not_proposed_as_the_gripper():
+    source = write_lerobot("source", *vectors(), ["pan", "lift", "elbow", "wrist_3_joint"])
+    assert "gripper" not in imported(source, "raw")[0].mapping

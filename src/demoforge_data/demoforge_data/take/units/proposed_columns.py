@@ -50,7 +50,8 @@ def gripper_joint(takes: Sequence[Take], arm: str) -> str | None:
         return None
     last = np.concatenate([each.position[:, -1] for each in joints if each])
     named = names.pop()
-    return named[-1] if len(named) > 1 and _is_gripper(last) else None
+    may_be = len(named) > 1 and "wrist" not in named[-1].lower()
+    return named[-1] if may_be and _is_gripper(last) else None
 
 
 def _misnamed(take: Take, state: Array, action: Array) -> dict[str, dict[str, Any]]:

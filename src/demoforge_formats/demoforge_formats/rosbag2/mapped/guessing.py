@@ -9,6 +9,7 @@ import numpy as np
 from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.samples import NS
 from demoforge_core.streams.series import VectorStream
+from demoforge_data.take.units.stated import MAX_RAD
 from demoforge_formats.rosbag2.mapped.description import DescribedJoints
 from demoforge_formats.rosbag2.mapped.joint_sets import joint_sets
 from demoforge_formats.rosbag2.mapped.names import COMMAND_WORDS, LEADER_WORDS, is_gripper, words
@@ -83,7 +84,10 @@ def column_order(command: VectorStream, measured: VectorStream) -> list[int] | N
         column, joint = np.unravel_index(costs.argmin(), costs.shape)
         order[column] = int(joint)
         costs[column, :] = costs[:, joint] = np.inf
-    return order if errors[range(len(order)), order].mean() < _MAX_TRACKING_ERROR else None
+    limit = _MAX_TRACKING_ERROR
+    if abs(measured.values).max() > MAX_RAD:
+        limit = np.degrees(limit)
+    return order if errors[range(len(order)), order].mean() < limit else None
 
 
 def _is_joint_state(sample: TopicSample) -> bool:

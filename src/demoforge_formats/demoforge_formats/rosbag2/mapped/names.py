@@ -14,6 +14,7 @@ _BODY = re.compile(
     r"(s|ing)?\d*"
 )
 _BASE_FRAME = re.compile(r"(.*[/_])?(base|base_link|link_?0|link_base)")
+_OTHER_DEVICE = re.compile(r"camera|kinect|gripper|robotiq")
 _WORLD_FRAME = re.compile(r"(.*/)?(world|map|odom)")
 
 
@@ -35,7 +36,7 @@ def is_of_the_body(joint: str) -> bool:
 
 
 def is_base_frame(frame: str) -> bool:
-    return bool(_BASE_FRAME.fullmatch(frame))
+    return bool(_BASE_FRAME.fullmatch(frame)) and not _OTHER_DEVICE.search(frame)
 
 
 def is_world_frame(frame: str) -> bool:

@@ -100,9 +100,12 @@ def _commands(
             if command and (order := column_order(command, arm.position)):
                 ordered = names if sample.joint_groups else tuple(names[joint] for joint in order)
                 yield ordered, ArmJointFeed(topic=sample.name, field=field)
-    for sample in samples:
-        if sample.type == TRAJECTORY and is_command(sample) and series(sample, names):
-            yield names, ArmJointFeed(topic=sample.name)
+    for sample in sorted(samples, key=lambda s: not arm.owns(s.name, *names)):
+        if sample.type == TRAJECTORY and is_command(sample) and (sent := series(sample, names)):
+            # Two arms may have the same names for their joints.
+            is_own = arm.owns(sample.name, *names)
+            if is_own or column_order(sent, arm.position):
+                yield names, ArmJointFeed(topic=sample.name)
 
 
 def _leaders(names: tuple[str, ...], samples: Sequence[TopicSample]) -> Iterator[JointFeed]:

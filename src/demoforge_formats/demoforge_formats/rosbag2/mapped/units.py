@@ -1,20 +1,23 @@
 """What a mapped arm's numbers are in: as the mapping says, or else as the messages do."""
 
-import math
-
 import numpy as np
 
 from demoforge_core.robot.description import GRIPPER
 from demoforge_data.take.contents import ArmStreams
 from demoforge_data.take.units.conversion import quantities
-from demoforge_data.take.units.stated import CLOSURE, ArmUnits, GripperEnds, JointUnits, PoseUnits
+from demoforge_data.take.units.stated import (
+    CLOSURE,
+    MAX_RAD,
+    ArmUnits,
+    GripperEnds,
+    JointUnits,
+    PoseUnits,
+)
 from demoforge_formats.rosbag2.mapped.mapping import ArmJointFeed, GripperFeed, PoseFeed
 from demoforge_formats.rosbag2.mapped.names import is_base_frame, is_world_frame
 from demoforge_formats.rosbag2.mapped.tracks import TopicSamples
 from demoforge_ros import topics
 
-# Wrists of two turns each way are the widest that are sold.
-_MAX_RADIANS = 4 * math.pi
 _MAX_METRES = 50.0
 _FRANKA_HAND = GripperEnds(open=0.04, closed=0)
 _ENDS_BY_JOINT = {
@@ -52,7 +55,7 @@ def arm_units(
 
 def _joint_units(feed: ArmJointFeed, largest: float) -> JointUnits | None:
     """ROS asks for radians, so they are assumed unless the numbers rule them out."""
-    if feed.unit is None and feed.scale == 1 and largest > _MAX_RADIANS:
+    if feed.unit is None and feed.scale == 1 and largest > MAX_RAD:
         return None
     return JointUnits(unit=feed.unit or "rad", scale=feed.scale, offset=feed.offset)
 
