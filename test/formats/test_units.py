@@ -390,3 +390,9 @@ def test_an_action_that_is_stored_in_parts_is_exported_whole_and_in_its_parts():
 def test_a_wrist_that_turns_once_is_not_proposed_as_the_gripper():
     source = write_lerobot("source", *vectors(), ["pan", "lift", "elbow", "wrist_3_joint"])
     assert "gripper" not in imported(source, "raw")[0].mapping
+
+
+def test_the_targets_of_an_arm_that_rests_a_little_off_them_are_still_targets():
+    action = np.float32(np.column_stack([np.ones((ROWS, 3)), HOLDING]))
+    result, _ = imported(write_lerobot("source", action - np.float32(0.02), action), "raw")
+    assert list(yaml.safe_load(result.mapping)["arms"]["arm"])[:2] == ["joints", "command"]

@@ -170,10 +170,10 @@ def _commanded_space(take: Take, usual: ActionSpace) -> ActionSpace:
             for arm in take.arms
         ):
             return space
-    record = take.meta.source_record
-    if record and record.action:
+    record, rate_hz = take.meta.source_record, take.meta.sample_rate_hz
+    if record and record.action and rate_hz:
         raise DemoforgeError(
-            f"its action is its source's own, which holds only at {take.meta.sample_rate_hz:g} Hz. "
+            f"its action is its source's own, which holds only at {rate_hz:g} Hz. "
             "Leave rate_hz out, or ask for an action made of the measured motion with --action."
         )
     return usual

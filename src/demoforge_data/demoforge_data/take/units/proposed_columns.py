@@ -66,7 +66,10 @@ def _misnamed(take: Take, state: Array, action: Array) -> dict[str, dict[str, An
         keys = {"action": _with_gripper(action, part, "other")}
         count = len(keys["action"]["columns"])
         joints, targets = state[:, own.columns[:count]], action[:, part.columns[:count]]
-        if any(_follows(joints * ratio, targets, list(range(count))) for ratio in _UNIT_RATIOS):
+        rests_near = np.nanmean(abs(joints - targets)) <= _FOLLOWED * np.nanmean(abs(joints))
+        if rests_near or any(
+            _follows(joints * ratio, targets, list(range(count))) for ratio in _UNIT_RATIOS
+        ):
             continue
         if count < len(part.columns) and own.gripper is None:
             keys["state"] = _with_gripper(state, own, "joints")
