@@ -1,8 +1,9 @@
-# A little of everything. Copy it, and give the copy as --config.
+# A little of everything, but no object changes its hue, and no distractor looks like one.
+# Copy it, and give the copy as --config.
 randomisers:
-  - {type: textures, targets: [floor]}
+  - {type: textures, targets: [ground]}
   - {type: background}
-  - {type: lights}
   - {type: colours, targets: [objects, robot], amount: 0.25}
-  - {type: camera, position: 0.01, angle_deg: 3, fovy_deg: 3}
   - {type: distractors, count: [2, 6]}
+  - {type: lights, brightness: [0.6, 1.3], tint: 0.1}
+  - {type: camera, position: 0.01, angle_deg: 3, fovy_deg: 3}

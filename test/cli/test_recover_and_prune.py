@@ -143,9 +143,7 @@ def test_a_take_with_an_intact_video_is_never_rebuilt_without_one(recorded, reco
     assert list(recorded.read(BAGGED).cameras) == ["front"]
 
 
-def test_when_rendering_fails_an_intact_video_stays_where_it_is(
-    recorded, recover, failing_renderer
-):
+def test_when_rendering_fails_an_intact_video_stays(recorded, recover, failing_renderer):
     video = recorded.video(BAGGED, "front").read_bytes()
     recorded.take_file(BAGGED, "vectors.h5").write_bytes(b"cut")
     status, takes = recover(recorded)

@@ -32,6 +32,6 @@ def test_a_tube_keeps_its_surface_its_rims_and_its_outside():
 
 def test_a_damaged_cache_is_made_again(cache):
     first = decimate(*tube(), 2e-4)
-    (file,) = cache.rglob("*.npy")
+    (file,) = cache.rglob("*.arrays")
     file.write_bytes(file.read_bytes()[:200])
     assert np.array_equal(decimate(*tube(), 2e-4), first)

@@ -36,6 +36,13 @@ Out = Annotated[
 Force = Annotated[
     bool, typer.Option("--force", help="Replace what is at --out, once the new one is whole.")
 ]
+
+
+class RenderQuality(StrEnum):
+    fast = "fast"
+    high = "high"
+
+
 NoVideo = Annotated[bool, typer.Option("--no-video", help="Store the signals only.")]
 Robot = Annotated[
     str, typer.Option(metavar="R", help="A built-in robot or a path, in place of the usual one.")

@@ -14,6 +14,7 @@ from demoforge._workflows.arguments import (
 )
 from demoforge._workflows.progress import ProgressCallback, ProgressReporter
 from demoforge_core.task import load_task
+from demoforge_core.task.cameras import refuse_other_size
 from demoforge_core.workers import available_cores
 from demoforge_data.dataset.catalog import new_path
 from demoforge_data.dataset.destination import DatasetOutput
@@ -65,6 +66,8 @@ def collect(
     reporter, description = ProgressReporter(progress), load_task(str(task), str(robot))
     layout = description.choose_layout(layout)
     size = Size.parse(video_size) if video else None
+    if size:
+        refuse_other_size(description.cameras, size)
     rig = ScriptedRig(description, imperfect=imperfect)
     # A layout that cannot be drawn is refused before anything is written.
     rig.simulation.reset(layout, seed, 0)

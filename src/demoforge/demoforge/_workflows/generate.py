@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from pathlib import Path
+from typing import Literal
 
 from demoforge._workflows.arguments import (
     Count,
@@ -67,6 +68,7 @@ def generate(
     keep_failed: bool = False,
     video: bool = False,
     video_size: str | None = None,
+    quality: Literal["fast", "high"] | None = None,
     record_depth: bool = False,
     record_lidar: bool = False,
     workers: Workers | None = None,
@@ -101,6 +103,7 @@ def generate(
         keep_failed=keep_failed,
         video=video,
         video_size=video_size,
+        quality=quality,
         sensors=tuple(name for name, wanted in sensors.items() if wanted),
         out=optional_path(out),
         force=force,

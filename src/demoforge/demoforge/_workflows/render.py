@@ -24,6 +24,7 @@ from demoforge._workflows.progress import ProgressCallback, ProgressReporter
 from demoforge._workflows.usage import UsageError
 from demoforge_data.dataset.catalog import find_dataset
 from demoforge_data.video.h264 import Size
+from demoforge_formats.isaac_episodes.render_binding import RenderBinding
 from demoforge_sim.synthetic.plan import load_plan
 from demoforge_sim.synthetic.run import RenderRequest, RenderRun
 
@@ -36,7 +37,7 @@ class RenderResult:
     skipped: list[str]
     """The takes that were left out."""
     renderer: str
-    """The name of the OpenGL driver."""
+    """The rasteriser, or for high quality the OpenGL driver."""
     warnings: list[str]
 
 
@@ -44,6 +45,8 @@ class RenderResult:
 def render(
     dataset: PathLike = "latest",
     *,
+    task: PathLike | None = None,
+    robot: PathLike | None = None,
     takes: TakeNames = (),
     cameras: Sequence[str] = (),
     writers: Sequence[str] = (),
@@ -63,11 +66,18 @@ def render(
     resume: bool = False,
     progress: ProgressCallback | None = None,
 ) -> RenderResult:
-    """Render a dataset's simulated takes as labelled images, or with `video` as new takes."""
+    """Render a dataset's simulated takes as labelled images, or with `video` as new takes.
+
+    Args:
+        task: The scene for takes that hold only poses. By default, the task that each names.
+        robot: In place of that task's own.
+    """
     check_resume(resume, force, out)
     if video and (captures or jpeg):
         raise UsageError("--captures and --jpeg are for stills, and do not go with --video.")
+    binding = RenderBinding(str(task) if task else None, str(robot) if robot else None)
     request = RenderRequest(
+        bind_poses=binding,
         plan=load_plan(str(config) if config else None, Size.parse(size), quality, seed),
         takes=[str(take) for take in takes],
         cameras=cameras,
@@ -85,7 +95,10 @@ def render(
     )
     reporter, source = ProgressReporter(progress), find_dataset(str(dataset))
     run = RenderRun(source, request)
-    reporter.warn(run.warnings)
+    if (task or robot) and not binding.was_needed:
+        raise UsageError("--task and --robot are for takes of poses, and these have their scenes.")
+    warnings = [*run.warnings, *binding.warnings]
+    reporter.warn(warnings)
     if run.skipped:
         reporter.say(f"Leaving out {len(run.skipped)} rejected take(s).")
 
@@ -96,4 +109,4 @@ def render(
     with explaining_resume(source.path, run.output, reporter):
         run.run(started, lambda done: reporter.update("rendering", done, run.total))
     path, job = run.output.path, run.job
-    return RenderResult(path, run.total, job.cameras, run.skipped, run.driver, run.warnings)
+    return RenderResult(path, run.total, job.cameras, run.skipped, run.driver, warnings)

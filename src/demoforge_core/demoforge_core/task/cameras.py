@@ -1,12 +1,17 @@
-"""Where a task's cameras are."""
+"""Where a task's cameras are, and what lenses they have."""
 
+from collections.abc import Mapping
 from typing import Self
 
 import numpy as np
 from pydantic import Field, model_validator
 
 from demoforge_core.config.base import Config, Vector
+from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Pose, make_pose
+from demoforge_core.task.camera_calibration import CalibrationOrPath
+
+_FOVY_DEG = 42.0
 
 
 class Camera(Config):
@@ -17,12 +22,20 @@ class Camera(Config):
     position: Vector
     look_at: Vector
     up: Vector = (0.0, 0.0, 1.0)
-    fovy_deg: float = Field(default=42.0, gt=0, lt=180)
+    fovy_deg: float = Field(default=_FOVY_DEG, gt=0, lt=180)
+    calibration: CalibrationOrPath | None = None
+    """In place of `fovy_deg`. The camera then has one image size."""
 
     @model_validator(mode="after")
     def _has_a_direction(self) -> Self:
         if np.linalg.norm(np.cross(self.up, np.subtract(self.position, self.look_at))) < 1e-9:
             raise ValueError("'look_at' must differ from 'position', and not lie along 'up'.")
+        return self
+
+    @model_validator(mode="after")
+    def _has_one_lens(self) -> Self:
+        if self.calibration and self.fovy_deg != _FOVY_DEG:
+            raise ValueError("'calibration' decides the field of view, so remove 'fovy_deg'.")
         return self
 
     def pose(self) -> Pose:
@@ -31,3 +44,13 @@ class Camera(Config):
         right = np.cross(self.up, back)
         axes = np.column_stack([right, np.cross(back, right), back])
         return make_pose(self.position, axes / np.linalg.norm(axes, axis=0))
+
+
+def refuse_other_size(cameras: Mapping[str, Camera], size: tuple[int, int]) -> None:
+    """Raise if any of the cameras is calibrated for another width and height."""
+    for name, camera in cameras.items():
+        if (own := camera.calibration) and (own.width, own.height) != tuple(size):
+            raise DemoforgeError(
+                f"the camera {name!r} is calibrated for {own.width}x{own.height}, and the images "
+                f"would be {size[0]}x{size[1]}. Ask for its size, or calibrate it for this one."
+            )

@@ -5,12 +5,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-import mujoco
 import numpy as np
 
 from demoforge_core.errors import DemoforgeError, lookup
-from demoforge_core.geometry.pose_arrays import flatten_all, make_poses, unflatten_all
-from demoforge_core.geometry.poses import Array, invert
+from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.series import Stream
 from demoforge_core.task import TaskDescription
 from demoforge_data.video.h264 import DEFAULT_SIZE, FPS, Size
@@ -19,10 +17,11 @@ from demoforge_formats.isaac_episodes.manifest import CAMERA, XFORM
 from demoforge_formats.isaac_episodes.name_binding import NameBinding
 from demoforge_formats.isaac_episodes.prims import Prims
 from demoforge_sim.physics.simulation import Simulation
-from demoforge_sim.rendering.renderer import Renderer, place
+from demoforge_sim.rendering.renderer import Renderer
 from demoforge_sim.rendering.window import open_window
+from demoforge_sim.rendering.world_poses import WorldPosePlacer
 from demoforge_sim.replay.take import save_frame
-from demoforge_sim.scene.assembly import build_scene
+from demoforge_sim.scene.assembly import Scene, build_scene
 
 
 class PoseReplay:
@@ -31,9 +30,12 @@ class PoseReplay:
     A body that was not recorded rides on its parent, as in the task's first layout.
     """
 
-    def __init__(self, t: Array, recorded: Sequence[Prims], task: TaskDescription) -> None:
+    def __init__(
+        self, t: Array, recorded: Sequence[Prims], task: TaskDescription, scene: Scene | None = None
+    ) -> None:
         self._clock = Stream(t - t[0])
-        self.model = model = (scene := build_scene(task)).model
+        self.scene = scene = scene or build_scene(task)
+        self.model = model = scene.model
         self.cameras = list(task.cameras)
         self._poses = {p: each.poses[:, i] for each in recorded for i, p in enumerate(each.paths)}
         self._views = {each.paths[0]: each for each in recorded if each.type == CAMERA}
@@ -53,9 +55,15 @@ class PoseReplay:
 
         simulation = Simulation(task, scene)
         simulation.reset("", seed=0, attempt=0)
-        place(model, data := simulation.data, data.qpos)
-        rest = make_poses(data.xpos, data.xmat.reshape(-1, 3, 3))
-        self._on_parent = [invert(rest[p]) @ rest[n] for n, p in enumerate(model.body_parentid)]
+        moved_bodies, moved_cameras = (list(n.bound.values()) for n in (self._bodies, self._lenses))
+        self.placer = WorldPosePlacer.of(
+            model, moved_bodies, moved_cameras, simulation.data.qpos.copy()
+        )
+        lenses = [np.asarray(self._views[path].lens) for path in self._lenses.bound]
+        fovys_deg = [np.degrees(2 * np.arctan(lens[:, 2] / 2 / lens[:, 0])) for lens in lenses]
+        columns = [np.zeros((len(t), 0)), *(self._poses[path] for path in self.bound), *fovys_deg]
+        self.states = np.column_stack(columns)
+        """For each frame, what `placer` takes."""
 
     def frames(self, every: int = 1) -> range:
         """Give the numbers of the recording's own frames."""
@@ -63,25 +71,7 @@ class PoseReplay:
 
     def place(self, model: Any, data: Any, frame: int) -> None:
         """Pose the scene at one frame, as far as rendering needs."""
-        given = {number: self._pose(path, frame) for path, number in self._bodies.bound.items()}
-        world = np.tile(np.eye(4), (model.nbody, 1, 1))
-        for n in range(1, model.nbody):
-            world[n] = (
-                given[n] if n in given else world[model.body_parentid[n]] @ self._on_parent[n]
-            )
-        data.xpos, data.xmat = world[:, :3, 3], world[:, :3, :3].reshape(-1, 9)
-        data.xquat = flatten_all(world)[:, [6, 3, 4, 5]]
-        data.xipos, data.ximat = _carried(world, model.body_ipos, model.body_iquat)
-        geoms, sites = world[model.geom_bodyid], world[model.site_bodyid]
-        data.geom_xpos, data.geom_xmat = _carried(geoms, model.geom_pos, model.geom_quat)
-        data.site_xpos, data.site_xmat = _carried(sites, model.site_pos, model.site_quat)
-        mujoco.mj_comPos(model, data)
-        mujoco.mj_camlight(model, data)
-        for path, number in self._lenses.bound.items():
-            pose = self._pose(path, frame)
-            data.cam_xpos[number], data.cam_xmat[number] = pose[:3, 3], pose[:3, :3].ravel()
-            focal, _, height = np.asarray(self._views[path].lens)[frame, :3]
-            model.cam_fovy[number] = np.degrees(2 * np.arctan(height / 2 / focal))
+        self.placer(model, data, self.states[frame])
 
     def render(self, cameras: Sequence[str], frames: range, folder: Path) -> Iterator[Path]:
         """Write `<camera>_<frame>.png`, each camera at its recorded resolution."""
@@ -92,9 +82,9 @@ class PoseReplay:
             size = Size.parse("{}x{}".format(*stated.get(camera) or DEFAULT_SIZE))
             sizes.setdefault(size, []).append(camera)
         for size, names in sizes.items():
-            with Renderer(self.model, size) as renderer:
+            with Renderer(self.model, size, placer=self.placer) as renderer:
                 for frame in frames:
-                    self.place(renderer.model, renderer.data, frame)
+                    renderer.pose(self.states[frame])
                     for name in names:
                         yield save_frame(renderer, name, frame, folder)
 
@@ -104,9 +94,6 @@ class PoseReplay:
         with open_window(self.model, self.place) as show:
             while show(int(self._clock.latest((time.monotonic() - began) % duration_s))):
                 time.sleep(1 / (2 * FPS))
-
-    def _pose(self, path: str, frame: int) -> Array:
-        return np.asarray(unflatten_all(self._poses[path][[frame]])[0])
 
     def _refuse_damage(self) -> None:
         for path in self.bound:
@@ -118,9 +105,3 @@ class PoseReplay:
             lens = np.asarray(self._views[path].lens)[:, [0, 2]]
             if len(bad := np.flatnonzero(~((lens > 0) & np.isfinite(lens)).all(axis=1))):
                 raise DemoforgeError(f"{path} has no focal length or aperture in frame {bad[0]}.")
-
-
-def _carried(bodies: Array, positions: Array, wxyz: Array) -> tuple[Array, Array]:
-    """Compute MuJoCo's world positions and matrices of things that are fixed to those bodies."""
-    world = bodies @ unflatten_all(np.hstack([positions, wxyz[:, [1, 2, 3, 0]]]))
-    return world[:, :3, 3], world[:, :3, :3].reshape(-1, 9)

@@ -22,6 +22,7 @@ from demoforge_formats.isaac_episodes.pose_replay import PoseReplay
 from demoforge_formats.isaac_episodes.posed_take import pose_clock
 from demoforge_formats.isaac_episodes.prims import Prims
 from demoforge_formats.isaac_episodes.reader import EpisodeFile
+from demoforge_sim.scene.assembly import Scene
 
 _NAMED = 3
 
@@ -71,9 +72,20 @@ def bind(
     Args:
         strict: Whether to refuse a name that the scene lacks.
     """
-    description = load_task(task, robot or "") if task else _own_task(poses, robot)
+    return bind_to(poses, choose_task(poses, task, robot), strict)
+
+
+def choose_task(poses: RecordedPoses, task: str | None, robot: str | None) -> TaskDescription:
+    """Load the named task, or else the one that the recording names."""
+    return load_task(task, robot or "") if task else _own_task(poses, robot)
+
+
+def bind_to(
+    poses: RecordedPoses, description: TaskDescription, strict: bool, scene: Scene | None = None
+) -> tuple[PoseReplay, list[str]]:
+    """Do as `bind` does, for a task that is loaded, and whose scene may be built already."""
     try:
-        player = PoseReplay(poses.t, poses.prims, description)
+        player = PoseReplay(poses.t, poses.prims, description, scene)
     except DemoforgeError as error:
         raise DemoforgeError(f"{poses.name}: {error}") from None
     if not player.bound:

@@ -16,6 +16,7 @@ from demoforge_data.files.confinement import confined
 from demoforge_data.take.meta import Record
 from demoforge_data.take.writer import save_files
 from demoforge_generate.run.job import FinishedAttempt, GenerationJob
+from demoforge_sim.rendering.renderer import Quality
 
 _KIND = "generated"
 _MAY_CHANGE = {"episodes", "max_attempts"}
@@ -42,6 +43,7 @@ class GenerationSettings(Record):
     layout: str = ""
     video_size: str = ""
     sensors: str = ""
+    quality: Quality = "fast"
     algo: str = ""
     robot: str = ""
     task_and_sources: str = ""
@@ -56,6 +58,7 @@ class GenerationSettings(Record):
             layout=job.layout,
             video_size=str(job.video_size or ""),
             sensors=" ".join(job.sensors),
+            quality=job.quality,
             algo=job.recipe.task.algo,
             robot=job.recipe.task.robot.name,
             task_and_sources=job.fingerprint(),

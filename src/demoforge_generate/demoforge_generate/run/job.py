@@ -22,6 +22,7 @@ from demoforge_generate.demos.reader import DemonstrationReader
 from demoforge_generate.run.attempt import AttemptRunner
 from demoforge_generate.run.recipe import GenerationRecipe
 from demoforge_sim.rendering.gl_context import use_one_thread
+from demoforge_sim.rendering.renderer import Quality
 from demoforge_sim.rendering.videos import VideoRenderer
 from demoforge_sim.synthetic.labelled_scene import LabelledScene
 from demoforge_sim.synthetic.plan import RenderPlan
@@ -46,6 +47,7 @@ class GenerationJob:
     keep_failed: bool = False
     video_size: Size | None = None
     sensors: tuple[str, ...] = ()
+    quality: Quality = "fast"
 
     def run(
         self, numbers: range, saved: DatasetReader, workers: int = 1, scheduler: str | None = None
@@ -124,7 +126,7 @@ class _AttemptWorker:
             return {VECTORS: vectors_content(take)}
         if not self._randomiser:
             self._randomiser = SceneRandomiser(
-                LabelledScene.of(job.recipe.scene, take), RenderPlan(job.video_size)
+                LabelledScene.of(job.recipe.scene, take), RenderPlan(job.video_size, job.quality)
             )
         return VideoRenderer(self._randomiser, self._randomiser.stage.cameras, job.sensors).files(
             take

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from demoforge_core.config.installed_files import built_in_configs, expand_home
 from demoforge_core.errors import DemoforgeError
+from demoforge_core.task.cameras import refuse_other_size
 from demoforge_core.workers import check_scheduler
 from demoforge_data.checks.thresholds import Thresholds
 from demoforge_data.dataset.catalog import new_path
@@ -27,6 +28,9 @@ from demoforge_generate.run.job import GenerationJob
 from demoforge_generate.run.recipe import GenerationRecipe, choose_recipe
 from demoforge_generate.run.repeats import repeat_warnings
 from demoforge_sim.physics.simulation import Simulation
+from demoforge_sim.rendering.gl_context import use_one_thread
+from demoforge_sim.rendering.opengl import check_gl
+from demoforge_sim.rendering.renderer import Quality
 
 _VIDEO_SIZE = "640x360"
 
@@ -51,6 +55,7 @@ class GenerationRequest:
     video: bool = False
     video_size: str | None = None
     sensors: tuple[str, ...] = ()
+    quality: Quality | None = None
     out: Path | None = None
     force: bool = False
     resume: bool = False
@@ -83,7 +88,7 @@ def prepare(origin: DatasetReader | TakeSource, request: GenerationRequest) -> P
     size = (
         request.video_size
         or usual.video_size
-        or (_VIDEO_SIZE if request.video or request.sensors else "")
+        or (_VIDEO_SIZE if request.video or request.sensors or request.quality else "")
     )
     job = GenerationJob(
         recipe,
@@ -94,6 +99,7 @@ def prepare(origin: DatasetReader | TakeSource, request: GenerationRequest) -> P
         request.keep_failed or bool(usual.keep_failed),
         Size.parse(size) if size else None,
         request.sensors or tuple(usual.sensors.split()),
+        request.quality or usual.quality,
     )
     episodes = request.episodes or usual.episodes
     cap = request.max_attempts or max(usual.max_attempts, 20 + 5 * episodes)
@@ -141,5 +147,10 @@ def _check_start(job: GenerationJob, scheduler: str | None) -> None:
     Simulation(task, job.recipe.scene).reset(job.layout, job.seed, 0)
     if job.video_size and not task.cameras:
         raise DemoforgeError(f"{task.name} has no `cameras`, so there is no video to make.")
+    if job.video_size:
+        refuse_other_size(task.cameras, job.video_size)
     if scheduler:
         check_scheduler(scheduler)
+    elif job.quality == "high":
+        use_one_thread()
+        check_gl()

@@ -8,6 +8,7 @@ from pathlib import Path
 from demoforge_core.config.rig import RigConfig
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import TakeCheck
+from demoforge_core.task.cameras import refuse_other_size
 from demoforge_data.dataset.camera_drift import FirstTake
 from demoforge_data.dataset.catalog import create_new_folder
 from demoforge_data.dataset.metadata import Status
@@ -52,6 +53,8 @@ class MetadataWriter(RigNode):
         refuse_undeclared(self)
         task, size = config.load_brief(), Size.parse(config.video_size)
         scene = None if config.real else task.simulated
+        if scene and config.video:
+            refuse_other_size(scene.cameras, size)
         files = scene_files(scene) if scene else {}
         self._named_by_user = bool(config.out)
         self._path = (

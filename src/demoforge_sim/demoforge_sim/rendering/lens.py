@@ -14,6 +14,9 @@ from demoforge_core.geometry.distortion import Distortion
 from demoforge_core.geometry.poses import Array
 from demoforge_data.video.h264 import Size
 
+TO_OPENCV = np.diag([1.0, -1.0, -1.0, 1.0])
+"""From MuJoCo's camera frame, which looks along -z with +y up."""
+
 _ORTHOGRAPHIC = int(mujoco.mjtProjection.mjPROJ_ORTHOGRAPHIC)
 _FISHEYE = int(mujoco.mjtProjection.mjPROJ_FISHEYE)
 

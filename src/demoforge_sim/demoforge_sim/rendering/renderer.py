@@ -61,7 +61,7 @@ class Renderer:
         # Numba takes a third of a second to import.
         from demoforge_sim.rendering.raster.rasteriser import Rasteriser
 
-        self.size, self._placer = size, placer
+        self.size, self.placer = size, placer
         self.model = model = copy.copy(model)
         self.data = mujoco.MjData(model)
         self._drawn = drawn_geoms(model)
@@ -83,7 +83,7 @@ class Renderer:
             self._opengl.close()
 
     def pose(self, state: Array) -> None:
-        self._placer(self.model, self.data, state)
+        self.placer(self.model, self.data, state)
         self._last_rasterised = None
 
     def refresh(self, *textures: int) -> None:

@@ -1,16 +1,19 @@
 """Renders a take's videos from its recorded states, on an exact grid."""
 
 import tempfile
-from collections.abc import Collection, Iterator, Sequence
+from collections import deque
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import closing
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from demoforge_core.errors import DemoforgeError
-from demoforge_core.geometry.poses import flatten
-from demoforge_core.streams.series import FrameStream, frame_times
+from demoforge_core.geometry.poses import Array, flatten
+from demoforge_core.streams.series import FrameStream, StateStream, frame_times
+from demoforge_core.task.cameras import refuse_other_size
 from demoforge_data.take.contents import DEPTH, LIDAR, VECTORS, VIDEO, Take
 from demoforge_data.take.depth import metres_png, write_depth
 from demoforge_data.take.lidar import write_scans
@@ -30,7 +33,9 @@ def render_videos(scene: Scene, size: Size, take: Take, folder: Path) -> Take:
     """Render a take's videos into a folder, and return the take with its cameras."""
     if not (take.sim and take.sim.scene.task["cameras"]):
         return take
-    with closing(SceneRandomiser(LabelledScene.of(scene, take), RenderPlan(size))) as randomiser:
+    labelled = LabelledScene.of(scene, take)
+    refuse_other_size(labelled.calibrated, size)
+    with closing(SceneRandomiser(labelled, RenderPlan(size))) as randomiser:
         return VideoRenderer(randomiser, randomiser.stage.cameras).write_videos(take, folder)
 
 
@@ -40,11 +45,13 @@ class VideoRenderer:
     ) -> None:
         self._randomiser, self._cameras, self._sensors = randomiser, cameras, sensors
 
-    def files(self, take: Take, variant: TakeVariant | None = None) -> dict[str, bytes]:
+    def files(
+        self, take: Take, variant: TakeVariant | None = None, state: StateStream | None = None
+    ) -> dict[str, bytes]:
         """Render the files of a take's whole folder, for a worker to send home."""
         try:
             with tempfile.TemporaryDirectory() as name:
-                take = self.write_videos(take, Path(name), variant)
+                take = self.write_videos(take, Path(name), variant, state)
                 files = {path.name: path.read_bytes() for path in Path(name).iterdir()}
         except OSError as error:
             raise DemoforgeError(
@@ -52,40 +59,30 @@ class VideoRenderer:
             ) from None
         return files | {VECTORS: vectors_content(take)}
 
-    def write_videos(self, take: Take, folder: Path, variant: TakeVariant | None = None) -> Take:
-        """Write a take's videos into a folder. Each frame shows the state nearest to its time."""
-        assert take.sim
-        randomiser, state = self._randomiser, take.sim.state
-        variant, times = (
-            variant or TakeVariant.of(take.meta.take_name, 0, state),
-            frame_times(state.t[-1], FPS),
-        )
+    def write_videos(
+        self,
+        take: Take,
+        folder: Path,
+        variant: TakeVariant | None = None,
+        state: StateStream | None = None,
+    ) -> Take:
+        """Write a take's videos into a folder. Each frame shows the state nearest to its time.
+
+        Args:
+            state: By default, the take's simulator state.
+        """
+        if state is None:
+            assert take.sim
+            state = take.sim.state
+        variant = variant or TakeVariant.of(take.meta.take_name, 0, state)
+        times = frame_times(state.t[-1], FPS)
         stamps = take.meta.started_at.timestamp() + times
         frames = FrameStream(times, np.arange(len(times), dtype=float), stamps)
-        rows, described = state.nearest(times), {}
-
-        def captures(camera: str) -> Iterator[Capture]:
-            for frame, (time_s, row) in enumerate(zip(times, rows, strict=True)):
-                randomiser.set(variant, frame, state.qpos[row])
-                yield Capture(
-                    randomiser.stage, camera, variant.take, variant.number, frame, time_s, lidar
-                )
-
-        lidar = randomiser.plan.lidar
+        states, described = state.qpos[state.nearest(times)], {}
         for camera in self._cameras:
-            first = next(captures(camera))
-            described[camera] = randomiser.stage.renderer.describe(camera)
-            info = {"K": first.intrinsics.ravel(), "D": np.zeros(5), "R": np.eye(3).ravel()}
-            info["P"] = (first.intrinsics @ np.eye(3, 4)).ravel()
-            with video_writer(folder / VIDEO.format(camera), randomiser.plan.size) as write:
-                for capture in captures(camera):
-                    write(capture.rgb)
-            if "depth" in self._sensors:
-                pngs = (metres_png(each.depth) for each in captures(camera))
-                write_depth(folder / DEPTH, camera, frames, pngs, "", info)
-            if "lidar" in self._sensors:
-                scans = ((flatten(lidar.pose(each.pose)), each.ranges) for each in captures(camera))
-                write_scans(folder / LIDAR, camera, times, scans, lidar.angles())
+            self._randomiser.set(variant, 0, states[0])
+            described[camera] = self._randomiser.stage.renderer.describe(camera)
+            self._write_camera(partial(self._captures, camera, variant, states), frames, folder)
         seen = {
             "cameras": described,
             "camera_fps": float(FPS),
@@ -93,3 +90,33 @@ class VideoRenderer:
         }
         cameras = dict.fromkeys(self._cameras, frames)
         return replace(take, meta=take.meta.model_copy(update=seen), cameras=cameras)
+
+    def _captures(self, camera: str, variant: TakeVariant, states: Array) -> Iterator[Capture]:
+        stage, lidar = self._randomiser.stage, self._randomiser.plan.lidar
+        for frame, now in enumerate(states):
+            self._randomiser.set(variant, frame, now)
+            where = camera, variant.take, variant.number, frame, frame / FPS
+            yield Capture(stage, *where, lidar, (states[max(frame - 1, 0)], now))
+
+    def _write_camera(
+        self, captures: Callable[[], Iterator[Capture]], frames: FrameStream, folder: Path
+    ) -> None:
+        first, plan = next(captures()), self._randomiser.plan
+        camera, matrix, lidar = first.camera, first.intrinsics, plan.lidar
+        with video_writer(folder / VIDEO.format(camera), plan.size) as write:
+
+            def filmed() -> Iterator[Capture]:
+                for capture in captures():
+                    write(capture.rgb)
+                    yield capture
+
+            if "depth" in self._sensors:
+                info = {"K": matrix.ravel(), "D": np.array(first.distortion.coefficients)}
+                info |= {"R": np.eye(3).ravel(), "P": (matrix @ np.eye(3, 4)).ravel()}
+                pngs = (metres_png(each.depth) for each in filmed())
+                write_depth(folder / DEPTH, camera, frames, pngs, "", info)
+            else:
+                deque(filmed(), maxlen=0)
+        if "lidar" in self._sensors:
+            scans = ((flatten(lidar.pose(each.pose)), each.ranges) for each in captures())
+            write_scans(folder / LIDAR, camera, frames.t, scans, lidar.angles())

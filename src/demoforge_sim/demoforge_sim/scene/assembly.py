@@ -24,6 +24,8 @@ from demoforge_sim.scene.surroundings import add_floor, add_table
 
 TIMESTEP_S = 0.002
 
+_PIXEL_PITCH = 1e-5
+"""MuJoCo wants a sensor's size in metres. Any pitch gives the same image."""
 _WORLD = f"""
 <mujoco>
   <compiler angle="radian"/>
@@ -138,4 +140,15 @@ def add_camera(spec: Any, name: str, camera: Camera) -> None:
     carrier = spec.body(f"{camera.arm}/{FLANGE_SITE}") if camera.arm else spec.worldbody
     pose = camera.pose()
     quaternion = mat2quat(pose[:3, :3])
-    carrier.add_camera(name=name, pos=pose[:3, 3], quat=quaternion, fovy=camera.fovy_deg)
+    added = carrier.add_camera(name=name, pos=pose[:3, 3], quat=quaternion)
+    if not (lens := camera.calibration):
+        added.fovy = camera.fovy_deg
+        return
+    added.resolution = lens.width, lens.height
+    added.sensor_size = lens.width * _PIXEL_PITCH, lens.height * _PIXEL_PITCH
+    added.focal_pixel = lens.fx, lens.fy
+    # MuJoCo counts from the principal point to the image's middle.
+    added.principal_pixel = (lens.width - 1) / 2 - lens.cx, (lens.height - 1) / 2 - lens.cy
+    added.distortion = lens.eight_coefficients()
+    if lens.is_fisheye:
+        added.proj = mujoco.mjtProjection.mjPROJ_FISHEYE

@@ -6,13 +6,14 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from demoforge_core.geometry.distortion import PLUMB_BOB, Distortion
 from demoforge_core.geometry.poses import Array, Pose, invert, make_pose
 from demoforge_data.video.h264 import Image
+from demoforge_sim.rendering.lens import TO_OPENCV
 from demoforge_sim.rendering.renderer import Labels
 from demoforge_sim.synthetic.lidar import Lidar
+from demoforge_sim.synthetic.motion import motion_vectors
 from demoforge_sim.synthetic.stage import Stage
-
-_TO_OPENCV = np.diag([1.0, -1.0, -1.0, 1.0])
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,8 @@ class Capture:
     frame: int
     time_s: float
     lidar: Lidar
+    states: tuple[Array, Array]
+    """Those of the frame before, and of this one."""
     classes: tuple[str, ...] = ()
     """A class's number is its place here, from 1."""
 
@@ -47,6 +50,11 @@ class Capture:
         return np.append(self.stage.numbers, np.uint8(0))[self._labels.geoms]
 
     @property
+    def motion_vectors(self) -> NDArray[np.float32]:
+        """How many pixels each point has moved since the frame before: right, and down."""
+        return motion_vectors(self.stage.renderer, self.camera, self._labels, *self.states)
+
+    @property
     def pose(self) -> Pose:
         """The camera's pose in the world. It looks along its -z, with +y up."""
         view = self.stage.data.camera(self.camera)
@@ -58,9 +66,14 @@ class Capture:
         return self.stage.renderer.lens(self.camera).pinhole.matrix()
 
     @property
+    def distortion(self) -> Distortion:
+        """The lens's model and coefficients, as ROS has them."""
+        return self.stage.renderer.lens(self.camera).distortion or Distortion(PLUMB_BOB, (0.0,) * 5)
+
+    @property
     def extrinsics(self) -> Pose:
         """The transform from the world to OpenCV's camera frame: x right, y down, z ahead."""
-        return _TO_OPENCV @ invert(self.pose)
+        return TO_OPENCV @ invert(self.pose)
 
     @property
     def ranges(self) -> Array:

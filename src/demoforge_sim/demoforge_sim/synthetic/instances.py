@@ -21,6 +21,8 @@ FLOOR, ARM, GRIPPER, FIXTURE, DISTRACTOR = KINDS = (
     "distractor",
 )
 """The classes of all that is not one of a task's objects. Each object is a class of its own."""
+TABLE = "table"
+"""The one fixture that is an instance of its own."""
 DISTRACTOR_BODY = "distractor-{}"
 
 _MAX_INSTANCES = 255
@@ -38,6 +40,10 @@ class Instance:
     geoms: NDArray[np.intp]
     is_object: bool
 
+    @property
+    def is_ground(self) -> bool:
+        return not self.is_object and self.name in (FLOOR, TABLE)
+
 
 def find_instances(
     model: Any, objects: Iterable[str], robot: RobotDescription | None
@@ -52,6 +58,8 @@ def find_instances(
     for body in range(model.nbody):
         if (name := model.body(body).name).startswith(DISTRACTOR_BODY.format("")):
             roots[body] = name, DISTRACTOR
+        elif name.endswith(TABLE) and not _nearest(model, body, roots):
+            roots[body] = TABLE, FIXTURE
     members: dict[tuple[str, str, bool], tuple[int, list[int]]] = {}
     for geom in range(model.ngeom):
         root = _nearest(model, model.geom_bodyid[geom], roots)
@@ -69,10 +77,11 @@ def find_instances(
 
 
 def choose(instances: Sequence[Instance], names: Iterable[str]) -> list[Instance]:
-    """Select instances by their names or classes, or as `objects` or `robot`."""
+    """Select instances by their names or classes, or as `objects`, `robot` or `ground`."""
     groups = {
         "objects": {each.number for each in instances if each.is_object},
         "robot": {each.number for each in instances if each.kind in (ARM, GRIPPER)},
+        "ground": {each.number for each in instances if each.is_ground},
     }
     for each in instances:
         for name in {each.kind, each.name} if each.kind != DISTRACTOR or each.is_object else ():

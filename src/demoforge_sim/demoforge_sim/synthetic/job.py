@@ -5,6 +5,7 @@ from dataclasses import dataclass
 
 from demoforge_core.geometry.poses import Array
 from demoforge_core.plugins import Plugin
+from demoforge_core.streams.series import StateStream
 from demoforge_data.dataset.synthetic_images import RGB
 from demoforge_data.take.contents import Take
 from demoforge_data.video.h264 import FPS
@@ -24,7 +25,8 @@ class StillsPiece:
     scene: str
     variant: TakeVariant
     frames: list[int]
-    qpos: Array
+    states: Array
+    """For each frame, the state of the one before it and its own."""
 
 
 @dataclass(frozen=True)
@@ -34,6 +36,7 @@ class VideoPiece:
     scene: str
     variant: TakeVariant
     take: Take
+    state: StateStream
 
 
 @dataclass(frozen=True)
@@ -76,7 +79,7 @@ class _RenderWorker:
         randomiser = self._randomisers[piece.scene]
         if isinstance(piece, VideoPiece):
             videos = VideoRenderer(randomiser, job.cameras, [writer.name for writer in job.writers])
-            files = videos.files(piece.take, piece.variant)
+            files = videos.files(piece.take, piece.variant, piece.state)
         else:
             files = dict(self._stills(randomiser, piece))
         return RenderedFiles(files, randomiser.stage.renderer.driver)
@@ -89,11 +92,13 @@ class _RenderWorker:
         self, randomiser: SceneRandomiser, piece: StillsPiece
     ) -> Iterator[tuple[str, bytes]]:
         job, take, variant = self._job, piece.variant.take, piece.variant.number
-        for frame, qpos in zip(piece.frames, piece.qpos, strict=True):
-            randomiser.set(piece.variant, frame, qpos)
+        for frame, (before, now) in zip(piece.frames, piece.states, strict=True):
+            randomiser.set(piece.variant, frame, now)
             for camera in job.cameras:
                 where = camera, take, variant, frame, frame / FPS
-                capture = Capture(randomiser.stage, *where, job.plan.lidar, job.classes)
+                capture = Capture(
+                    randomiser.stage, *where, job.plan.lidar, (before, now), job.classes
+                )
                 for plugin, write in self._writers:
                     with plugin.reporting_errors():
                         suffix, content = encode(write(capture), job.jpeg and plugin.name == RGB)

@@ -1,12 +1,15 @@
 """A take's scene, with what must be known of it to label its images."""
 
 import hashlib
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Self
 
 from demoforge_core.config.base import parse
 from demoforge_core.robot.description import RobotDescription
+from demoforge_core.task import TaskDescription
+from demoforge_core.task.cameras import Camera
 from demoforge_data.take.contents import SimRecord, Take
+from demoforge_sim.rendering.renderer import Placer, place
 from demoforge_sim.scene.assembly import Scene
 
 
@@ -17,6 +20,9 @@ class LabelledScene:
     robot: RobotDescription | None
     """None in another recorder's scene."""
     cameras: tuple[str, ...]
+    placer: Placer = place
+    calibrated: dict[str, Camera] = field(default_factory=dict)
+    """The cameras that have one image size."""
 
     @classmethod
     def of(cls, scene: Scene, take: Take) -> Self:
@@ -29,7 +35,18 @@ class LabelledScene:
             return cls(scene, tuple(sorted(take.objects)), None, tuple(recorded or present))
         robot = parse(RobotDescription, task["robot"], f"{take.meta.take_name}'s robot")
         named = tuple(name for name in task.get("cameras", ()) if name in present)
-        return cls(scene, tuple(sorted(task.get("objects", ()))), robot, named)
+        calibrated = {
+            name: parse(Camera, task["cameras"][name], f"{take.meta.take_name}'s camera {name}")
+            for name in named
+            if task["cameras"][name].get("calibration")
+        }
+        return cls(scene, tuple(sorted(task.get("objects", ()))), robot, named, place, calibrated)
+
+    @classmethod
+    def of_task(cls, scene: Scene, task: TaskDescription, placer: Placer = place) -> Self:
+        calibrated = {name: each for name, each in task.cameras.items() if each.calibration}
+        objects = tuple(sorted(task.objects))
+        return cls(scene, objects, task.robot, tuple(task.cameras), placer, calibrated)
 
 
 def has_foreign_scene(take: Take) -> bool:

@@ -9,7 +9,7 @@ from demoforge_core.errors import DemoforgeError, lookup
 from demoforge_core.task.cameras import Camera
 from demoforge_robot.model.assembly import compile_spec
 from demoforge_sim.scene.assembly import add_camera
-from demoforge_sim.synthetic.instances import DISTRACTOR_BODY, FLOOR, Instance, find_instances
+from demoforge_sim.synthetic.instances import DISTRACTOR_BODY, Instance, find_instances
 from demoforge_sim.synthetic.labelled_scene import LabelledScene
 
 CANVAS_SIDE = 256
@@ -47,11 +47,9 @@ class SceneBuilder:
         """Give an instance a texture and a material of its own, for `Stage.paint`."""
         name = CANVAS.format(instance.name)
         if self._add_texture(
-            name, _TEXTURE.mjTEXTURE_2D if instance.kind == FLOOR else _TEXTURE.mjTEXTURE_CUBE
+            name, _TEXTURE.mjTEXTURE_2D if instance.is_ground else _TEXTURE.mjTEXTURE_CUBE
         ):
-            material = self.spec.add_material(
-                name=name, specular=0, texuniform=instance.kind == FLOOR
-            )
+            material = self.spec.add_material(name=name, specular=0, texuniform=instance.is_ground)
             material.textures[mujoco.mjtTextureRole.mjTEXROLE_RGB] = name
 
     def add_sky(self) -> None:
@@ -72,8 +70,9 @@ class SceneBuilder:
     def _add_texture(self, name: str, kind: Any) -> bool:
         if new := name not in self._textures:
             self._textures.add(name)
-            flat = mujoco.mjtBuiltin.mjBUILTIN_FLAT
-            self.spec.add_texture(
-                name=name, type=kind, builtin=flat, width=CANVAS_SIDE, height=CANVAS_SIDE
+            # A cube whose image is square has that on each face.
+            texture = self.spec.add_texture(
+                name=name, type=kind, width=CANVAS_SIDE, height=CANVAS_SIDE, nchannel=3
             )
+            texture.data = bytes(3 * CANVAS_SIDE**2)
         return new

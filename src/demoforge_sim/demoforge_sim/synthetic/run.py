@@ -13,6 +13,7 @@ from rich import filesize
 from demoforge_core.config.base import as_name
 from demoforge_core.errors import DemoforgeError, lookup
 from demoforge_core.plugins import Plugin, find_plugin
+from demoforge_core.task.cameras import refuse_other_size
 from demoforge_core.workers import available_cores, check_scheduler, run_in_order
 from demoforge_data.dataset.catalog import new_path
 from demoforge_data.dataset.credits import keep_credits
@@ -27,7 +28,7 @@ from demoforge_sim.synthetic.instances import KINDS
 from demoforge_sim.synthetic.job import RenderedFiles, RenderJob
 from demoforge_sim.synthetic.outputs import RenderedStills, RenderedTakes, RenderProduct
 from demoforge_sim.synthetic.plan import RenderPlan
-from demoforge_sim.synthetic.takes import RenderSources
+from demoforge_sim.synthetic.takes import PoseBinder, RenderSources
 from demoforge_sim.synthetic.writers import WRITERS
 
 _BLOCK_BYTES = 4096
@@ -40,6 +41,7 @@ _RESERVED = ("takes", "assets", "annotations", "bags", "credits", "episodes")
 @dataclass(frozen=True)
 class RenderRequest:
     plan: RenderPlan
+    bind_poses: PoseBinder
     takes: Sequence[str] = ()
     cameras: Sequence[str] = ()
     writers: Sequence[str] = ()
@@ -72,7 +74,7 @@ class RenderRun:
                 )
         refuse_images(dataset)
         self._sources = sources = RenderSources(
-            dataset, request.assets, request.video, request.captures
+            dataset, request.assets, request.video, request.captures, request.bind_poses
         )
         selection, named = Selection(tuple(request.takes)), bool(request.takes)
         chosen = choose_takes(dataset, selection, include_rejected=named, include_failed=True)
@@ -81,12 +83,15 @@ class RenderRun:
             try:
                 sources.add(name)
             except DemoforgeError as error:
-                raise DemoforgeError(f"{name}: {error}") from None
+                raise DemoforgeError(f"{name}: {str(error).removeprefix(f'{name}: ')}") from None
         if not sources.takes:
             raise DemoforgeError(f"{dataset.path} has no kept take to render.")
         objects = sorted({name for each in sources.settings.values() for name in each.objects})
         classes = tuple(dict.fromkeys((*KINDS, *objects)))
         cameras = _cameras(request, sources)
+        for setting in sources.settings.values():
+            known = setting.calibrated | request.plan.new_cameras
+            refuse_other_size({c: known[c] for c in cameras if c in known}, request.plan.size)
         self.job = RenderJob(
             sources.settings, request.plan, cameras, writers, classes, request.jpeg
         )

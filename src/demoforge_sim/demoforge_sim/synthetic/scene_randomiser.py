@@ -1,6 +1,7 @@
 """Randomises a scene for each frame, alike wherever and in whichever order that is done."""
 
 import zlib
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -8,6 +9,7 @@ import numpy as np
 
 from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.series import StateStream
+from demoforge_data.video.h264 import Image
 from demoforge_sim.rendering.renderer import Renderer
 from demoforge_sim.synthetic.instances import find_instances
 from demoforge_sim.synthetic.labelled_scene import LabelledScene
@@ -48,28 +50,57 @@ class SceneRandomiser:
             with plugin.reporting_errors():
                 randomiser.prepare(builder)
         instances = find_instances(model := builder.compile(), labelled.objects, labelled.robot)
-        renderer = Renderer(model, plan.size, plan.quality)
+        renderer = Renderer(model, plan.size, plan.quality, labelled.placer)
         self.stage = Stage(renderer, instances, (*labelled.cameras, *plan.new_cameras))
-        self._randomised_for: object = None
+        # Those up to the first that draws for each frame need not be applied again in a take.
+        eaches = [randomiser.each for _, randomiser in self._randomisers]
+        self._steady = [*eaches, "frame"].index("frame")
+        self._steady_look = self.stage.own_look
+        self._variant: TakeVariant | None = None
+        self._frame: int | None = None
 
     def close(self) -> None:
         self.stage.renderer.close()
 
-    def set(self, variant: TakeVariant, frame: int, qpos: Array) -> None:
-        each_frame = any(randomiser.each == "frame" for _, randomiser in self._randomisers)
-        wanted = variant.take, variant.number, frame if each_frame else 0
-        if self._randomisers and wanted != self._randomised_for:
-            self._randomise(variant, frame)
-            self._randomised_for = wanted
-        self.stage.renderer.pose(qpos)
+    def set(self, variant: TakeVariant, frame: int, state: Array) -> None:
+        """Give the stage that frame's look, and pose it."""
+        stage, count = self.stage, len(self._randomisers)
+        if count and variant is not self._variant:
+            stage.begin(variant.tour)
+            stage.restore(stage.own_look)
+            self._apply(range(self._steady), variant, frame)
+            self._variant, self._frame, self._steady_look = variant, None, stage.look()
+            stage.show_changes()
+        if self._steady < count and frame != self._frame:
+            stage.restore(self._steady_look)
+            self._apply(range(self._steady, count), variant, frame)
+            self._frame = frame
+            stage.show_changes()
+        stage.renderer.pose(state)
 
-    def _randomise(self, variant: TakeVariant, frame: int) -> None:
-        self.stage.begin(variant.tour)
-        self.stage.restore_look()
+    def views(self, states: Array, cameras: Sequence[str], draw: int) -> dict[str, Image]:
+        """Render any states, for training: by camera, an array of images with one for each state.
+
+        The states are randomised as the frames of one take. A new look for a take costs as much as
+        several small images, so give a dozen states at a time, and list `lights` and `camera`
+        last, with `each: frame`.
+
+        Args:
+            draw: With the plan's seed, it decides the look.
+        """
+        variant, (width, height) = TakeVariant("", draw, states), self.plan.size
+        images = {name: np.empty((len(states), height, width, 3), np.uint8) for name in cameras}
+        for frame, state in enumerate(states):
+            self.set(variant, frame, state)
+            for name in cameras:
+                images[name][frame] = self.stage.renderer.render(name)
+        return images
+
+    def _apply(self, places: range, variant: TakeVariant, frame: int) -> None:
         take = zlib.crc32(variant.take.encode(errors="replace"))
-        for place, (plugin, randomiser) in enumerate(self._randomisers):
+        for place in places:
+            plugin, randomiser = self._randomisers[place]
             when = frame + 1 if randomiser.each == "frame" else 0
             rng = np.random.default_rng([take, variant.number, place, when, self.plan.seed])
             with plugin.reporting_errors():
                 randomiser.apply(self.stage, rng)
-        self.stage.show_changes()

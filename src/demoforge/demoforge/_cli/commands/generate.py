@@ -49,6 +49,10 @@ def generate(
     video_size: Annotated[
         str | None, typer.Option(metavar="WxH", help="Implies --video. By default 640x360.")
     ] = None,
+    quality: Annotated[
+        options.RenderQuality | None,
+        typer.Option(help="Implies --video. By default fast. High has shadows, and needs OpenGL."),
+    ] = None,
     take: options.TakeFilter = None,
     include_failed: Annotated[
         bool, typer.Option("--include-failed", help="Use sources that missed the goal too.")
@@ -86,6 +90,7 @@ def generate(
                 keep_failed=keep_failed,
                 video=video,
                 video_size=video_size,
+                quality=quality.value if quality else None,
                 record_depth=record_depth,
                 record_lidar=record_lidar,
                 workers=workers,

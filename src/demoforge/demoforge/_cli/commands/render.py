@@ -1,7 +1,6 @@
 """`demoforge dataset render`."""
 
 import time
-from enum import StrEnum
 from typing import Annotated
 
 import typer
@@ -11,19 +10,14 @@ from demoforge._cli.output import print_json
 from demoforge_core.text import plain
 
 
-class _Quality(StrEnum):
-    fast = "fast"
-    high = "high"
-
-
 def render(
     dataset: options.DatasetArgument = "latest",
     writers: Annotated[
         str,
         typer.Option(
             metavar="NAME,...",
-            help="Any of rgb, depth, segmentation, normals, lidar, bounding_boxes, metadata and "
-            "FILE.py:FUNCTION. By default, all but normals and lidar.",
+            help="Any of rgb, depth, segmentation, normals, motion_vectors, lidar, bounding_boxes, "
+            "metadata and FILE.py:FUNCTION. By default, all but normals, motion_vectors and lidar.",
         ),
     ] = "",
     captures: Annotated[
@@ -36,7 +30,9 @@ def render(
         list[str] | None, typer.Option(metavar="CAM", help="Only this camera. Repeatable.")
     ] = None,
     size: Annotated[str, typer.Option(metavar="WxH", help="Of each image, in pixels.")] = "640x360",
-    quality: Annotated[_Quality, typer.Option(help="High has shadows.")] = _Quality.fast,
+    quality: Annotated[
+        options.RenderQuality, typer.Option(help="High has shadows, and needs OpenGL.")
+    ] = options.RenderQuality.fast,
     config: Annotated[
         str | None,
         typer.Option(metavar="YAML", help="Randomisers and new cameras: a file, or `varied`."),
@@ -49,6 +45,12 @@ def render(
     ] = 0,
     video: Annotated[bool, typer.Option("--video", help="Make new takes, not stills.")] = False,
     jpeg: Annotated[bool, typer.Option("--jpeg", help="Write rgb as JPEG, not PNG.")] = False,
+    task: Annotated[
+        str | None, typer.Option(metavar="TASK", help="The scene for takes that hold only poses.")
+    ] = None,
+    robot: Annotated[
+        str | None, typer.Option(metavar="ROBOT", help="In place of that task's own.")
+    ] = None,
     take: options.TakeFilter = None,
     assets: options.Assets = None,
     workers: options.Workers = None,
@@ -66,6 +68,8 @@ def render(
     with running_workflow() as progress:
         result = workflow.render(
             dataset,
+            task=task,
+            robot=robot,
             takes=take or (),
             cameras=camera or (),
             writers=[word.strip() for word in writers.split(",") if word.strip()],

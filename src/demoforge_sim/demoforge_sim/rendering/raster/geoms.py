@@ -14,6 +14,13 @@ from demoforge_sim.rendering.raster.kernels.tables import GEOM, Table
 from demoforge_sim.rendering.raster.shapes import ShapeKey, ShapeLibrary
 from demoforge_sim.rendering.raster.textures import TextureLibrary
 
+LOOK_FIELDS = (
+    *("geom_type", "geom_dataid", "geom_size", "geom_rgba", "geom_matid"),
+    *("mat_rgba", "mat_emission", "mat_specular", "mat_shininess"),
+    *("mat_texid", "mat_texrepeat", "mat_texuniform"),
+)
+"""What `read_geoms` reads of a model and a randomiser may change."""
+
 _TEXTURE = mujoco.mjtTexture
 _SKY_HALF_SIZE = 1e6
 _SKY_ROTATION = 1, 0, 0, 0, 0, -1, 0, 1, 0

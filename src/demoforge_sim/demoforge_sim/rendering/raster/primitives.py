@@ -1,4 +1,4 @@
-"""Triangles for MuJoCo's primitives and height fields, with corners and textures as MuJoCo has them."""
+"""Triangles for primitives and height fields, with corners and textures as MuJoCo has them."""
 
 import math
 from itertools import pairwise

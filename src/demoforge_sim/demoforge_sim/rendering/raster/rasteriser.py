@@ -7,7 +7,7 @@ from numpy.typing import NDArray
 
 from demoforge_data.video.h264 import Image, Size
 from demoforge_sim.rendering.lens import Pinhole
-from demoforge_sim.rendering.raster.geoms import read_geoms
+from demoforge_sim.rendering.raster.geoms import LOOK_FIELDS, read_geoms
 from demoforge_sim.rendering.raster.kernels import frame, tables
 from demoforge_sim.rendering.raster.kernels.tables import Buffers, Samples, SceneTables
 from demoforge_sim.rendering.raster.lights import read_lights
@@ -33,13 +33,18 @@ class Rasteriser:
         self._textures = TextureLibrary(model, 512 if max(size) <= 256 else 2048)
         self._cameras = np.zeros(1, tables.CAMERA)
         self._buffers_for: object = None
+        self._look_arrays = [getattr(model, name) for name in LOOK_FIELDS]
+        self._look: bytes | None = None
 
     def refresh(self, visible: NDArray[np.bool_], *textures: int) -> None:
         """Take up the model's look. `textures` are those whose pixels have changed."""
         for texture in textures:
             self._textures.reload(texture)
         model, shapes = self._model, self._shapes
-        geoms, lights = read_geoms(model, visible, shapes, self._textures), read_lights(model)
+        look = b"".join([visible.tobytes(), *(each.tobytes() for each in self._look_arrays)])
+        if look != self._look:
+            self._look, self._geoms = look, read_geoms(model, visible, shapes, self._textures)
+        geoms, lights = self._geoms, read_lights(model)
         meshes = shapes.levels, shapes.vertices, shapes.faces, shapes.corners
         self._scene = SceneTables(geoms, lights, *meshes, self._textures.texels)
         self._face_count = int(shapes.levels["face_count"][geoms["first_level"]].sum())

@@ -7,7 +7,7 @@ import numpy as np
 from pydantic import AfterValidator, BeforeValidator
 
 from demoforge_core.config.base import Config
-from demoforge_core.geometry.poses import Array, rotation_matrix
+from demoforge_core.geometry.poses import Array
 from demoforge_sim.synthetic.props import SceneBuilder
 from demoforge_sim.synthetic.stage import Stage
 
@@ -45,5 +45,6 @@ class Randomiser(Config):
 
 
 def random_turn(rng: np.random.Generator, most_deg: float) -> Array:
+    """Draw a rotation vector."""
     axis = rng.normal(size=3)
-    return rotation_matrix(axis / np.linalg.norm(axis) * np.radians(rng.uniform(0, most_deg)))
+    return np.asarray(axis / np.linalg.norm(axis) * np.radians(rng.uniform(0, most_deg)))

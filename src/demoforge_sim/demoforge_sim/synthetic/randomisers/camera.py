@@ -1,8 +1,10 @@
 """Each camera's pose and field of view."""
 
+import math
+
+import mujoco
 import numpy as np
 from pydantic import Field, NonNegativeFloat
-from transforms3d.quaternions import mat2quat, qmult
 
 from demoforge_core.errors import lookup
 from demoforge_sim.synthetic.randomisers.base import Names, Randomiser, random_turn
@@ -24,5 +26,10 @@ class CameraJitter(Randomiser):
         for name in self.cameras or cameras:
             camera = lookup("camera", name, cameras)
             camera.pos += rng.uniform(-self.position, self.position, 3)
-            camera.quat = qmult(camera.quat, mat2quat(random_turn(rng, self.angle_deg)))
-            camera.fovy = np.clip(camera.fovy + rng.uniform(-self.fovy_deg, self.fovy_deg), 1, 170)
+            mujoco.mju_quatIntegrate(camera.quat, random_turn(rng, self.angle_deg), 1)
+            before = camera.fovy[0]
+            after = min(max(before + rng.uniform(-self.fovy_deg, self.fovy_deg), 1), 170)
+            camera.fovy = after
+            # A calibrated camera has focal lengths instead.
+            zoom = math.tan(math.radians(before) / 2) / math.tan(math.radians(after) / 2)
+            stage.model.cam_intrinsic[camera.id, :2] *= zoom

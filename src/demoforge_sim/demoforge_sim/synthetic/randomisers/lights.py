@@ -3,6 +3,7 @@
 import numpy as np
 from pydantic import Field, NonNegativeFloat
 
+from demoforge_core.geometry.poses import rotation_matrix
 from demoforge_sim.synthetic.randomisers.base import Randomiser, Range, random_turn
 from demoforge_sim.synthetic.stage import Stage
 
@@ -23,4 +24,4 @@ class Lights(Randomiser):
         ):
             colour *= rng.uniform(*self.brightness) * (1 + rng.uniform(-self.tint, self.tint, 3))
         for direction in model.light_dir:
-            direction[:] = random_turn(rng, self.angle_deg) @ direction
+            direction[:] = rotation_matrix(random_turn(rng, self.angle_deg)) @ direction

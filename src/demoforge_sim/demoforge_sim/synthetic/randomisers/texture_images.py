@@ -55,11 +55,12 @@ def draw_texture(images: TextureImages, rng: np.random.Generator) -> Image:
         return np.asarray(PIL.Image.open(BytesIO(images[rng.integers(len(images))])))
     first, second = rng.uniform(30, 230, (2, 1)) + rng.uniform(-45, 45, (2, 3))
     share = (_checks, _stripes, _clouds, _clouds)[rng.integers(4)](rng)
-    return np.asarray((first + share[..., None] * (second - first)).clip(0, 255), np.uint8)
+    palette = np.linspace(first, second, 256).clip(0, 255).astype(np.uint8)
+    return np.take(palette, (share * 255).astype(np.uint8), axis=0)
 
 
 def _waves(across: int, down: int) -> Array:
-    x = np.arange(0.5, CANVAS_SIDE) * 2 * np.pi / CANVAS_SIDE
+    x = np.arange(0.5, CANVAS_SIDE, dtype=np.float32) * (2 * np.pi / CANVAS_SIDE)
     return np.asarray(np.sin(across * x + down * x[:, None]))
 
 
@@ -75,8 +76,9 @@ def _stripes(rng: np.random.Generator) -> Array:
 
 def _clouds(rng: np.random.Generator) -> Array:
     """Make noise, which looks like the grain of wood when it is stretched."""
-    across, down = np.fft.rfftfreq(CANVAS_SIDE), np.fft.fftfreq(CANVAS_SIDE)[:, None]
-    pitch = np.hypot(across * rng.choice([1, 8]), down) + 2 / CANVAS_SIDE
-    spectrum = np.exp(2j * np.pi * rng.random(pitch.shape)) / pitch ** rng.uniform(1, 2)
-    noise = np.fft.irfft2(spectrum)
+    across = np.fft.rfftfreq(CANVAS_SIDE).astype(np.float32) * (1, 8)[rng.integers(2)]
+    down = np.fft.fftfreq(CANVAS_SIDE).astype(np.float32)[:, None]
+    pitch = np.sqrt(across**2 + down**2) + 2 / CANVAS_SIDE
+    phases = 2 * np.pi * rng.random(pitch.shape, np.float32)
+    noise = np.fft.irfft2((np.cos(phases) + 1j * np.sin(phases)) * pitch ** -rng.uniform(1, 2))
     return np.asarray((noise - noise.min()) / np.ptp(noise))

@@ -14,7 +14,7 @@ class Textures(Randomiser):
     targets: Names = ("floor",)
     images: TextureImages = ()
     tile_size: Range[PositiveFloat] = (0.3, 1.0)
-    """On the floor, in metres."""
+    """On the floor or the table, in metres."""
 
     def prepare(self, builder: SceneBuilder) -> None:
         for instance in choose(builder.instances, self.targets):

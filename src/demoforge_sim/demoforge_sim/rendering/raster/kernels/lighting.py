@@ -30,7 +30,7 @@ LIGHT_BITS = 21
 def light_run(
     scene: SceneTables, camera: Row, triangle: Row, y: int, first: int, end: int, lights: Table
 ) -> None:
-    """Light the pixels from `first` to before `end`. Only every few are computed; the rest blend."""
+    """Light the pixels from `first` to before `end`. Most are blended from a few."""
     spacing = min(max(len(lights) // 8, 8), 64)
     x = previous_x = first
     previous = 0.0, 0.0, 0.0
