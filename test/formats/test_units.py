@@ -396,3 +396,11 @@ def test_the_targets_of_an_arm_that_rests_a_little_off_them_are_still_targets():
     action = np.float32(np.column_stack([np.ones((ROWS, 3)), HOLDING]))
     result, _ = imported(write_lerobot("source", action - np.float32(0.02), action), "raw")
     assert list(yaml.safe_load(result.mapping)["arms"]["arm"])[:2] == ["joints", "command"]
+
+
+def test_a_known_pose_action_has_the_order_of_an_isaac_lab_files_other_quaternions():
+    poses = np.float32(np.tile([0.3, 0.1, 0.2, 0, 0.6, 0, 0.8], (ROWS, 1)))
+    poses[:, :3] += radians() / 10
+    source = write_lerobot("source", poses, poses, POSE)
+    imported(source, "mapped", {"tcp": {"unit": "m", "frame": "base"}})
+    np.testing.assert_allclose(isaac_actions("mapped"), poses[:, [0, 1, 2, 6, 3, 4, 5]], atol=1e-6)

@@ -113,7 +113,9 @@ def robot_messages(clock_offset_ns=0):
         knuckle = 0.8 * np.clip(t - 0.6, 0, 0.5) / 0.5 - 0.8 * np.clip(t - 1.5, 0, 0.4) / 0.4
         yield "/joint_states", t, joint_state(stamp_ns, [KNUCKLE, "rail_finger"], [knuckle, t])
         yield "/top/image_raw", t, raw_image(stamp_ns, picture(number)[..., ::-1].copy(), "bgr8", 4)
-        yield "/wrist/image_raw/compressed", t, packed_image(stamp_ns, picture(number))
+        other_view = picture(number)
+        other_view[:, 20:28] = 255
+        yield "/wrist/image_raw/compressed", t, packed_image(stamp_ns, other_view)
         yield "/battery", t, make("std_msgs/Float32", data=24.0 - number)
     yield "/gripper/target_width", 0.6, make("std_msgs/Float32", data=0.0)
     yield "/gripper/target_width", 1.5, make("std_msgs/Float32", data=1.0)

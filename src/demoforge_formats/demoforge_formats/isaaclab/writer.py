@@ -110,18 +110,17 @@ class IsaacLabExporter(Hdf5Exporter):
     def _actions(self, episode: Episode) -> Array:
         """Give the actions as Isaac Lab has them: a gripper is 1 to open and -1 to close."""
         plan, record = self.plan, episode.take.meta.source_record
-        if is_recorded_elsewhere(plan):
-            return episode.action
+        is_foreign = is_recorded_elsewhere(plan)
         if plan.recorded and record and record.action:
             parts = record.action.arms
         else:
             parts = vector_parts(plan.definition, plan.definition.action)
         actions = episode.action.copy()
-        for part in parts.values():
-            if part.kind == "tool_pose":
-                actions[:, part.columns] = self._ordered(actions[:, part.columns])
+        for arm, part in parts.items():
+            if part.kind == "tool_pose" and "target" not in episode.take.meta.arms[arm].unknown:
+                actions[:, sorted(part.columns)] = self._ordered(actions[:, part.columns])
                 self._has_pose_actions = True
-            if part.gripper is not None:
+            if part.gripper is not None and not is_foreign:
                 grip = actions[:, part.gripper]
                 # A recorded gripper has been given Isaac Lab's ends already.
                 closes = grip < 0 if plan.recorded else grip > _CLOSED
