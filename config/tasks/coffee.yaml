@@ -14,7 +14,7 @@ objects:
     friction: 0.6
     parts:
       - {shape: cylinder, size: [0.02, 0.0215], position: [0, 0, 0.0005]}
-      # A square foot, since in MuJoCo a cylinder that stands on a box never stops rocking
+      # A square foot
       - {shape: box, size: [0.014, 0.014, 0.003], position: [0, 0, -0.019]}
       - {shape: cylinder, size: [0.017, 0.0005], position: [0, 0, 0.022], colour: [0.1, 0.5, 0.25], solid: false}
 

@@ -14,7 +14,7 @@ objects:
     parts:
       - {shape: tube, size: [0.028, 0.032, 0.035], position: [0, 0, 0.001]}
       - {shape: cylinder, size: [0.03, 0.003], position: [0, 0, -0.031]}
-      # A square foot, since in MuJoCo a cylinder that stands on a box never stops rocking
+      # A square foot
       - {shape: box, size: [0.0225, 0.0225, 0.003], position: [0, 0, -0.033]}
       - {shape: capsule, size: [0.004, 0.01], position: [0.042, 0, 0.022], rpy: [0, 1.5708, 0]}
       - {shape: capsule, size: [0.004, 0.02], position: [0.052, 0, 0.002]}

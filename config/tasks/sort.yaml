@@ -18,7 +18,7 @@ objects:
     colour: [0.1, 0.65, 0.2]
     parts:
       - {shape: cylinder, size: [0.022, 0.0215], position: [0, 0, 0.0005]}
-      # A square foot, since in MuJoCo a cylinder that stands on a flat face may never stop rocking
+      # A square foot
       - {shape: box, size: [0.0155, 0.0155, 0.003], position: [0, 0, -0.019]}
       - {shape: cylinder, size: [0.019, 0.0005], position: [0, 0, 0.022], colour: [0.8, 0.82, 0.85], solid: false}
   sponge:

@@ -36,13 +36,21 @@ def export(path):
         path.write_text(text.replace("<up_axis>", '<unit meter="0.01"/><up_axis>'))
     elif path.suffix == ".glb":
         brick().apply_transform(Y_UP).export(path)
+    elif path.suffix == ".gltf":
+        files = trimesh.Scene(brick().apply_transform(Y_UP)).export(file_type="gltf")
+        for name, content in files.items():
+            (path if name == "model.gltf" else path.with_name(name)).write_bytes(content)
+    elif path.stem == "padded":
+        path.write_bytes(brick().export(file_type="stl") + bytes(2))
     elif path.stem == "ascii":
         path.write_text(brick().export(file_type="stl_ascii"), newline="\r\n")
     else:
         brick().apply_translation((3, 2, 1)).export(path)
 
 
-@pytest.mark.parametrize("name", ["a b.STL", "ascii.stl", "a.obj", "a.glb", "a.dae"])
+@pytest.mark.parametrize(
+    "name", ["a b.STL", "ascii.stl", "a.obj", "a.glb", "a.dae", "a.ply", "a.gltf", "padded.stl"]
+)
 def test_every_format_gives_the_same_brick(tmp_path, name):
     export(tmp_path / name)
     simulation = simulate(tmp_path, {"a": {"model": name}}, {"a": AT})
@@ -65,6 +73,41 @@ def test_a_texture_stays_the_right_way_up(tmp_path, suffix):
         model.mesh_texcoordadr[model.geom_dataid[geom]] + points[:, 2].argmax(), 1
     ]
     assert image[int(v * len(image)), 0].tolist() == [255, 0, 0]
+
+
+@pytest.mark.parametrize(
+    "visual",
+    [
+        '<geometry><box size=".04 .06 .02"/></geometry><material name="paint"/>',
+        '<geometry><mesh filename="a.obj"/></geometry>'
+        '<material name="white"><color rgba="1 1 1 1"/></material>',
+    ],
+    ids=["of its material", "of its mesh"],
+)
+def test_a_urdf_keeps_the_texture(tmp_path, visual):
+    mesh = painted(brick())
+    mesh.export(tmp_path / "a.obj")
+    mesh.visual.material.image.save(tmp_path / "paint.png")
+    (tmp_path / "a.urdf").write_text(
+        '<robot name="a"><material name="paint"><texture filename="paint.png"/></material>'
+        f'<link name="a"><visual>{visual}</visual></link></robot>'
+    )
+    simulation = simulate(tmp_path, {"a": {"model": "a.urdf"}}, {"a": AT})
+    model = simulation.model
+    (geom,) = np.flatnonzero(simulation.objects.geoms("a") & (model.geom_group < 3))
+    image = model.texture(model.mat_texid[model.geom_matid[geom]].max()).data
+    assert image[0, 0].tolist() == [255, 0, 0]
+
+
+def test_a_gltf_without_its_buffer_and_a_ply_without_its_vertices_are_explained(tmp_path):
+    export(tmp_path / "a.gltf")
+    (tmp_path / "gltf_buffer_0.bin").unlink()
+    with pytest.raises(ConfigError, match=r"needs the file .*gltf_buffer_0\.bin, which is missing"):
+        simulate(tmp_path, {"a": {"model": "a.gltf"}}, {"a": AT})
+    text = brick().export(file_type="ply", encoding="ascii").decode()
+    (tmp_path / "a.ply").write_text(text.rstrip()[:-1] + "99\n")
+    with pytest.raises(ConfigError, match="faces use vertices that it lacks"):
+        simulate(tmp_path, {"a": {"model": "a.ply"}}, {"a": AT})
 
 
 def test_a_mesh_of_convex_shells_is_hollow_without_being_decomposed(tmp_path):

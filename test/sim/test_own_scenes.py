@@ -122,6 +122,71 @@ def test_a_slippery_object_slides_further_than_the_floor_would_let_it(tmp_path):
     assert simulation.world().poses["a"][0] - 0.6 == pytest.approx(0.25 / 1.962, rel=0.1)
 
 
+@pytest.mark.parametrize("cabinet", [FIXED_CABINET, {"model": "cabinet.xml", "mass": 200}])
+def test_a_can_comes_to_rest_in_a_drawer_and_on_a_cabinet(tmp_path, cabinet):
+    layout = {
+        "cabinet": AT | {"yaw": 0.4, "joints": {"slide": 0.15}},
+        "a": {"inside": "cabinet/drawer", "centre": [0.04, 0.01]},
+        "b": {"rests_on": "cabinet", "centre": [-0.03, 0.02]},
+    }
+    can = CAN | {"mass": 0.025}
+    simulation = simulate(tmp_path, {"cabinet": cabinet, "a": can, "b": can}, layout, table={})
+    for name in "ab":
+        simulation.data.joint(f"object-{name}").qvel[3:] = (0.5, 0.3, 0)
+    simulation.step(500)
+    for _ in range(100):
+        simulation.step()
+        velocities = simulation.world().velocities
+        assert max(np.linalg.norm(velocities[name]) for name in "ab") < 0.003
+
+
+BLOCK = '<geom type="box" size=".02 .02 .02" {}/>'
+
+
+@pytest.mark.parametrize("bits", [(1, 0), (0, 1), (2, 4)])
+def test_models_collide_with_each_other_whatever_their_bits_and_not_within(tmp_path, bits):
+    block = BLOCK.format('contype="{}" conaffinity="{}"'.format(*bits))
+    halves = "".join(
+        f'<body><joint name="{n}" type="slide" axis="1 0 0"/>{block}</body>' for n in "xy"
+    )
+    (tmp_path / "a.xml").write_text(
+        f"<mujoco><worldbody><body>{block}{halves}</body></worldbody></mujoco>"
+    )
+    objects = {name: {"model": "a.xml"} for name in "ab"}
+    world = simulate(tmp_path, objects, {"a": AT, "b": {"rests_on": "a"}}).world()
+    assert world.poses["b"][2] == pytest.approx(0.06, abs=0.001)
+    assert world.joints["a/x"] == pytest.approx(0, abs=0.001)
+
+
+def test_a_scene_holds_objects_up_whatever_its_bits(tmp_path):
+    shelf = BLOCK.format('pos=".6 .3 .02" contype="2" conaffinity="2"')
+    (tmp_path / "k.xml").write_text(f"<mujoco><worldbody>{shelf}</worldbody></mujoco>")
+    world = simulate(tmp_path, {"cube": CUBE}, {"cube": AT}, scene="k.xml").world()
+    assert world.poses["cube"][2] == pytest.approx(0.06, abs=0.001)
+
+
+def test_a_model_is_freed_from_the_world_that_its_file_had(tmp_path):
+    (tmp_path / "a.xml").write_text(
+        '<mujoco><worldbody><geom name="ground" type="plane" size="1 1 1"/><body name="a">'
+        '<freejoint/><geom name="a" type="box" size=".02 .02 .02"/></body></worldbody>'
+        '<equality><weld body1="a"/></equality>'
+        '<contact><pair geom1="a" geom2="ground"/></contact></mujoco>'
+    )
+    world = simulate(tmp_path, {"a": {"model": "a.xml"}}, {"a": AT}).world()
+    assert world.poses["a"][:3] == pytest.approx((0.6, 0.3, 0.02), abs=0.001)
+
+
+def test_scale_reaches_the_ties_between_joints(tmp_path):
+    block = BLOCK.format("")
+    (tmp_path / "a.xml").write_text(
+        f'<mujoco><worldbody><body>{block}<body pos="0 0 .05"><joint name="s" type="slide"/>{block}'
+        f'</body><body pos="0 .1 0"><joint name="h"/>{block}</body></body></worldbody><equality>'
+        '<joint joint1="s" joint2="h" polycoef="0 .1 0 0 0"/></equality></mujoco>'
+    )
+    model = simulate(tmp_path, {"a": {"model": "a.xml", "scale": 0.5}}, {"a": AT}).model
+    assert model.eq_data[-1, :2] == pytest.approx((0, 0.05))
+
+
 def touching(name, other):
     return {"success": [{"test": "touching", "object": name, "other": other}]}
 
@@ -150,6 +215,11 @@ def touching(name, other):
             ASIDE,
             {"success": [{"test": "joint", "object": "cabinet", "joint": "door", "below": 1}]},
             "success[0].joint: cabinet has no joint 'door'. Joints: slide.",
+        ),
+        (
+            ASIDE,
+            {"success": [{"test": "joint", "object": "cabinet", "joint": "slide", "above": 14}]},
+            "success[0]: slide is never above 14, since its range is 0 to 0.16. Units are",
         ),
     ],
 )
@@ -182,6 +252,8 @@ def test_a_scene_that_cannot_settle_is_refused_and_a_running_one_is_left_alone(t
     ("body", "message"),
     [
         ('<geom sise="1"/>', "a.xml, line 1, at 'geom': there is no attribute 'sise'."),
+        ('<geom size="0,1"/>', "'size' should be numbers, with decimal points"),
+        ('<geom type="box" size=".1"/>', "a geom needs a positive size in each dimension"),
         ('<geom size=".1" material="oak"/>', "uses the material 'oak', which it does not define."),
         ('<geom size=".1"/><body name="lid"><joint/></body>', "'lid': a body on a joint needs a"),
         ('<body><freejoint/><geom size=".1"/></body>' * 2, "Give it as the task's `scene`"),

@@ -40,7 +40,7 @@ class SimEpisode:
     """
 
     def __init__(
-        self, simulation: Simulation, kinematics: Mapping[str, Kinematics], rate_hz: int = RATE_HZ
+        self, simulation: Simulation, kinematics: Mapping[str, Kinematics], rate_hz: float = RATE_HZ
     ) -> None:
         self.simulation, self.rate_hz, self._kinematics = simulation, rate_hz, kinematics
         data = simulation.data

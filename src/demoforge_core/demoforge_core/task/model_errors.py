@@ -13,6 +13,17 @@ _REWORDED = {
     r"invalid keyword: ('.*')": r"\1 is not one of the allowed values",
     r"repeated name ('.*') in (\w+).*": r"more than one \2 is named \1",
     r"URDF joint parent or child missing": "a joint names a link that the file lacks",
+    r"size \d must be positive in (\w+).*": r"a \1 needs a positive size in each dimension",
+    r"(?:bad format in|problem reading) attribute ('.*').*": (
+        r"\1 should be numbers, with decimal points and spaces between them"
+    ),
+    r"attribute ('.*') has too much data.*": r"\1 has too many numbers",
+    r"attribute ('.*') does not have enough data.*": r"\1 has too few numbers",
+    r"range\[0\] should be smaller.*": "a range is the lowest and then the highest",
+    r"unknown default class name ('.*')": r"it uses the class \1, which it does not define",
+    r"unknown element ('.*') in equality.*": r"it ties something to \1, which it does not define",
+    r"(?:required attribute missing|missing element): ('.*')": r"it lacks \1",
+    r"plugin (\S+) not found.*": r"it needs the plug-in \1, and none is loaded",
     r"parse error.*": "it cannot be read. Save it as XML, in UTF-8",
 }
 

@@ -25,7 +25,7 @@ class SuccessMonitor:
         rate_hz: How often `update` is called.
     """
 
-    def __init__(self, rule: Sequence[Condition], rate_hz: int = RATE_HZ) -> None:
+    def __init__(self, rule: Sequence[Condition], rate_hz: float = RATE_HZ) -> None:
         self._rule, self._rows_to_settle = rule, SETTLED_S * rate_hz
         self._rows_at_rest = self._rows_held = 0
 

@@ -26,11 +26,14 @@ def load_urdf(path: Path, with_visuals: bool = False) -> Any:
         raise ConfigError(f"{path}: it has xacro macros. Expand them first: xacro FILE > FILE.urdf")
     files: dict[str, Path] = {}
     for mesh in root.iterfind(f"link/{'*' if with_visuals else 'collision'}/geometry/mesh"):
-        file = _locate(mesh.get("filename", ""), path)
+        file = locate_file(mesh.get("filename", ""), path)
         # MuJoCo names a mesh by its file's stem, which a visual and a collision mesh often share.
         alias = f"{file.stem}-{len(files)}.stl"
         files[alias] = file
         mesh.set("filename", alias if with_visuals else str(file))
+    # Many files repeat these names, of which MuJoCo would print warnings.
+    for shape in root.iterfind("link/*[geometry]") if with_visuals else ():
+        shape.attrib.pop("name", None)
     for own in root.findall("mujoco"):
         root.remove(own)
     options = {"fusestatic": "false", "strippath": "false", "discardvisual": "true"}
@@ -54,8 +57,8 @@ def load_urdf(path: Path, with_visuals: bool = False) -> Any:
     return spec
 
 
-def _locate(name: str, urdf: Path) -> Path:
-    """Find a mesh's file. A package is looked for around the URDF, then among those installed."""
+def locate_file(name: str, urdf: Path, kind: str = "mesh") -> Path:
+    """Find a file that a URDF names. A package is looked for near it, then where installed."""
     places = [urdf.parent / name.removeprefix("file://")]
     if name.startswith("package://"):
         package, _, rest = name.removeprefix("package://").partition("/")
@@ -64,4 +67,4 @@ def _locate(name: str, urdf: Path) -> Path:
     for place in places:
         if place.is_file():
             return place
-    raise ConfigError(f"{urdf}: the mesh {name} is not found near it, nor in a sourced package.")
+    raise ConfigError(f"{urdf}: the {kind} {name} is not found near it, nor in a sourced package.")

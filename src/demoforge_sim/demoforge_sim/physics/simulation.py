@@ -22,6 +22,7 @@ from demoforge_sim.physics.variation import apply_physics, draw_physics, physics
 from demoforge_sim.physics.world import WorldReader
 from demoforge_sim.scene.assembly import Scene
 from demoforge_sim.scene.index import ObjectIndex
+from demoforge_sim.scene.joint_goals import check_joint_goals
 from demoforge_sim.scene.layouts import LayoutDrawer
 
 TICKS_A_STATE = 4
@@ -147,6 +148,7 @@ class Simulation:
         self.world_reader.begin(self.task)
 
     def _lay_out(self, layout: str, rng: np.random.Generator) -> None:
+        check_joint_goals(self.task, self.objects)
         placements = self.task.layouts[layout]
         for _ in range(_MAX_SETTLINGS):
             mujoco.mj_resetData(self.model, self.data)

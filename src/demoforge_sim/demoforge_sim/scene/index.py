@@ -96,6 +96,11 @@ class ObjectIndex:
             poses |= dict(zip(others, flat, strict=True))
         return {name: poses[name] for name in self.body}
 
+    def joint_limits(self, name: str) -> tuple[float, float]:
+        """Give the ends of an object's hinge or slide, which are infinite if it has none."""
+        joint = self._model.joint(self.joint[name])
+        return (joint.range[0], joint.range[1]) if joint.limited[0] else (-np.inf, np.inf)
+
     def joint_addresses(self) -> dict[str, int]:
         """Give each hinge's and slide's place in `qpos`."""
         return {name: int(self._model.jnt_qposadr[joint]) for name, joint in self.joint.items()}

@@ -97,7 +97,7 @@ class LayoutDrawer:
         for name, joint in self._index.joint.items():
             owner, _, own_name = name.partition("/")
             address = int(model.jnt_qposadr[joint])
-            least, most = model.jnt_range[joint] if model.jnt_limited[joint] else (-np.inf, np.inf)
+            least, most = self._index.joint_limits(name)
             at_rest = min(max(float(model.qpos0[address]), least), most)
             low, high = ends(placements[owner].joints.get(own_name, at_rest))
             if low < least - 1e-3 or high > most + 1e-3:

@@ -62,19 +62,26 @@ def read_mesh(path: Path, turn_up: bool = True) -> list[Surface]:
 
     # trimesh logs a traceback for each thing that it skips.
     logging.getLogger("trimesh").setLevel(logging.ERROR)
+    side_files = _SideFiles(path.parent)
     try:
-        scene = trimesh.load_scene(
-            BytesIO(content), suffix[1:], resolver=_SideFiles(path.parent), process=False
-        )
+        scene = trimesh.load_scene(BytesIO(content), suffix[1:], resolver=side_files, process=False)
         meshes = [m for m in scene.dump() if isinstance(m, trimesh.Trimesh) and len(m.faces)]
     except Exception:  # noqa: BLE001 (its readers raise whatever their parsing runs into)
         meshes = []
+    if not meshes and side_files.missing and suffix == ".gltf":
+        raise ConfigError(f"{path}: it needs the file {side_files.missing[-1]}, which is missing.")
+    for missing in side_files.missing:
+        logging.getLogger(__name__).warning(
+            "%s is missing, so %s is drawn without it.", missing, path.name
+        )
     if not meshes:
         raise ConfigError(
             f"{path}: no triangles can be read from it as {suffix[1:].upper()}. Export it again, "
             "uncompressed."
         )
     _check_triangles(path, sum(len(mesh.faces) for mesh in meshes))
+    if any(mesh.faces.min() < 0 or mesh.faces.max() >= len(mesh.vertices) for mesh in meshes):
+        raise ConfigError(f"{path}: some of its faces use vertices that it lacks. Export it again.")
     to_ours = _Y_UP if suffix in (".glb", ".gltf") else np.eye(3)
     if suffix == ".dae":
         to_ours = _collada_axes(content, turn_up)
@@ -89,6 +96,7 @@ class _SideFiles:
 
     def __init__(self, folder: Path) -> None:
         self._folder = folder
+        self.missing: list[Path] = []
 
     def get(self, name: str) -> bytes:
         given = Path(unquote(name.strip().strip('"')).removeprefix("file://").replace("\\", "/"))
@@ -96,9 +104,7 @@ class _SideFiles:
         for path in (self._folder / place for place in places):
             if path.is_file():
                 return path.read_bytes()
-        logging.getLogger(__name__).warning(
-            "%s is missing, so a mesh that names it is drawn without it.", self._folder / given
-        )
+        self.missing.append(self._folder / given)
         raise FileNotFoundError(name)
 
     __getitem__ = get
@@ -122,6 +128,8 @@ def _read_within_limits(path: Path) -> bytes:
         _check_triangles(path, content.count(b"\nf "))
     elif path.suffix.lower() == ".stl":
         _check_triangles(path, content.count(b"endfacet") or (len(content) - 84) // 50)
+        # Some programs pad a binary file. Text has no count here that could fit its length.
+        content = content[: 84 + 50 * (int.from_bytes(content[80:84], "little") or len(content))]
     return content.removeprefix(b"\xef\xbb\xbf")
 
 

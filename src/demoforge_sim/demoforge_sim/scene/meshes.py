@@ -37,12 +37,13 @@ def convert_mesh(
     mesh: Any,
     limits: SizeLimits,
     surfaces: list[Surface] | None = None,
-    turn_up: bool = True,
+    in_urdf: bool = False,
 ) -> None:
     """Replace a mesh's file with ones that MuJoCo reads, and divide the geoms that use it.
 
-    A geom with no colour or material of its own gets the file's. A mesh in MuJoCo's own format, or
-    one that states `maxhullvert`, is meant to collide as its hull, and stays as it is.
+    A geom with no colour or material of its own gets the file's, and `in_urdf` the file's texture
+    outranks a colour, as in ROS. A mesh in MuJoCo's own format, or one that states `maxhullvert`,
+    is meant to collide as its hull, and stays as it is.
     """
     origin = Path(mesh.file)
     geoms = [geom for geom in spec.geoms if geom.meshname == mesh.name]
@@ -53,7 +54,7 @@ def convert_mesh(
         if not origin.is_file():
             raise ConfigError(f"{origin}: no such mesh file.")
         return
-    surfaces = surfaces or read_mesh(origin, turn_up)
+    surfaces = surfaces or read_mesh(origin, turn_up=not in_urdf)
     whole = Surface.joined(surfaces)
     limits.check(origin, float((np.ptp(whole.vertices, axis=0) * abs(mesh.scale)).max()))
     mesh.file, mesh.content_type = str(whole.file()), ""
@@ -66,7 +67,9 @@ def convert_mesh(
     for solid in solids:
         solid.inertia = _INERTIA.mjMESH_INERTIA_CONVEX
     volumes = np.array([_volume(piece) for piece in pieces])
-    plain = [g for g in shaped if not g.material and tuple(g.rgba) == _UNCOLOURED and is_drawn(g)]
+    plain = [geom for geom in shaped if not geom.material and is_drawn(geom)]
+    if not (in_urdf and any(surface.texture for surface in surfaces)):
+        plain = [geom for geom in plain if tuple(geom.rgba) == _UNCOLOURED]
     has_looks = any(surface.texture or surface.rgba for surface in surfaces)
     looks = [_add_look(spec, mesh, *each) for each in enumerate(surfaces) if plain and has_looks]
     for geom in shaped:

@@ -19,6 +19,7 @@ from demoforge_sim.scene.meshes import COLLISION_GROUP, convert_mesh, is_solid
 from demoforge_sim.scene.shapes import GeomPoints
 from demoforge_sim.scene.sizes import SizeLimits, object_limits
 from demoforge_sim.scene.textures import as_png
+from demoforge_sim.scene.urdf_textures import add_urdf_textures
 
 _PLANE, _FREE = mujoco.mjtGeom.mjGEOM_PLANE, mujoco.mjtJoint.mjJNT_FREE
 _SOFT_FRICTION, _FIRM_FRICTION = (0.9, 0.95), (0.999, 0.999)
@@ -36,7 +37,7 @@ def load_object(path: Path, described: ObjectDescription) -> Any:
         _keep_only_the_object(spec, path)
         _scale(spec, described.scale)
         for mesh in [mesh for mesh in spec.meshes if mesh.file]:
-            convert_mesh(spec, mesh, replace(limits, least=0), turn_up=not urdf)
+            convert_mesh(spec, mesh, replace(limits, least=0), in_urdf=urdf)
     if not described.fixed and not any(map(is_solid, spec.geoms)):
         raise ConfigError(f"{path}: none of its geoms collides, so it would fall for ever.")
     if not spec.geoms:
@@ -65,16 +66,19 @@ def load_scene(path: Path) -> tuple[Any, float | None]:
 
 def rename_body(spec: Any, body: Any, name: str) -> None:
     """Rename a body, also where other elements refer to it."""
-    of_bodies = [tie for tie in spec.equalities if tie.objtype == mujoco.mjtObj.mjOBJ_BODY]
     references = (
         *itertools.product(spec.excludes, ("bodyname1", "bodyname2")),
-        *itertools.product(of_bodies, ("name1", "name2")),
+        *itertools.product(_body_ties(spec), ("name1", "name2")),
         *itertools.product(spec.lights, ("targetbody",)),
     )
     for element, key in references if body.name else ():
         if getattr(element, key) == body.name:
             setattr(element, key, name)
     body.name = name
+
+
+def _body_ties(spec: Any) -> list[Any]:
+    return [tie for tie in spec.equalities if tie.objtype == mujoco.mjtObj.mjOBJ_BODY]
 
 
 def _mesh_spec(path: Path, described: ObjectDescription, limits: SizeLimits) -> Any:
@@ -117,6 +121,7 @@ def _urdf_spec(path: Path) -> Any:
         spec = load_urdf(path, with_visuals=True)
     except ValueError as error:
         raise ConfigError(model_problem(path, error)) from None
+    add_urdf_textures(spec, path)
     any_solid = any(map(is_solid, spec.geoms))
     for body in spec.bodies:
         has_visuals = not all(map(is_solid, body.geoms))
@@ -135,7 +140,6 @@ def _urdf_spec(path: Path) -> Any:
 def _keep_only_the_object(spec: Any, path: Path) -> None:
     if root := root_body(spec):
         root.pos = (0, 0, 0)
-        root.mocap = False
     planes = [geom for geom in spec.worldbody.geoms if geom.type == _PLANE]
     skies = [t for t in spec.textures if t.type == mujoco.mjtTexture.mjTEXTURE_SKYBOX]
     free = [joint for joint in spec.joints if joint.type == _FREE]
@@ -144,9 +148,14 @@ def _keep_only_the_object(spec: Any, path: Path) -> None:
             f"{path}: it holds more than one loose thing. Give it as the task's `scene`, and name "
             "its bodies as objects: {body: NAME}."
         )
-    for element in (*planes, *skies, *free, *spec.lights):
+    floors = {plane.name for plane in planes}
+    pairs = [pair for pair in spec.pairs if {pair.geomname1, pair.geomname2} & floors]
+    anchors = {"", "world", *(body.name for body in spec.bodies if body.mocap and body != root)}
+    ties = [tie for tie in _body_ties(spec) if root and {tie.name1, tie.name2} & anchors]
+    for element in (*ties, *pairs, *planes, *skies, *free, *spec.lights):
         spec.delete(element)
     for body in spec.bodies[1:]:
+        body.mocap = False
         if body.name != safe_name(body.name):
             rename_body(spec, body, safe_name(body.name))
 
@@ -160,11 +169,18 @@ def _scale(spec: Any, scale: float) -> None:
         shape.fromto *= scale
     for mesh in spec.meshes:
         mesh.scale *= scale
-    for joint in spec.joints:
-        if joint.type == mujoco.mjtJoint.mjJNT_SLIDE:
-            joint.range *= scale
-            joint.ref *= scale
-            joint.springref *= scale
+    slides = [joint for joint in spec.joints if joint.type == mujoco.mjtJoint.mjJNT_SLIDE]
+    for joint in slides:
+        joint.range *= scale
+        joint.ref *= scale
+        joint.springref *= scale
+    factors = {joint.name: scale for joint in slides}
+    for tie in spec.equalities:
+        if tie.type == mujoco.mjtEq.mjEQ_JOINT:
+            # The first joint is a polynomial in the second.
+            tie.data[:5] *= factors.get(tie.name1, 1) / factors.get(tie.name2, 1) ** np.arange(5)
+    for tie in _body_ties(spec):
+        tie.data[:6] *= scale
     for body in spec.bodies:
         body.ipos *= scale
         body.inertia *= scale**2

@@ -15,6 +15,7 @@ from demoforge_core.task import TaskDescription
 from demoforge_core.task.objects import ObjectDescription, ObjectPart
 from demoforge_core.task.outline import bodies_below, safe_name
 from demoforge_core.task.ranges import DEFAULT_FRICTION
+from demoforge_sim.scene.contact_bits import collide_with_all, collide_with_default
 from demoforge_sim.scene.meshes import convert_mesh, is_solid
 from demoforge_sim.scene.models import load_object, load_scene, rename_body
 from demoforge_sim.scene.sizes import object_limits
@@ -42,9 +43,7 @@ def add_object(spec: Any, name: str, description: ObjectDescription) -> None:
         _restyle(model.geoms, description)
         for geom in filter(is_solid, model.geoms):
             geom.condim = _TORSIONAL if geom.condim == 3 else geom.condim
-            # Whichever bits its model uses, it must meet the floor and the robot.
-            if not (geom.contype | geom.conaffinity) & 1:
-                geom.contype |= 1
+        collide_with_all(model)
         if not model.worldbody.geoms and all(top.joints for top in model.worldbody.bodies):
             body.explicitinertial, body.mass, body.inertia = True, _ANCHOR_KG, (1e-6,) * 3
             body.ipos = (0, 0, 0)
@@ -59,6 +58,7 @@ def add_scene(spec: Any, task: TaskDescription) -> float | None:
     assert task.scene
     scene, lowest = load_scene(task.scene)
     _share_settings(spec, scene)
+    collide_with_default(scene)
     own = {name: each for name, each in task.objects.items() if each.body is not None}
     layouts = [
         layout for values in task.choices() for layout in task.filled(values).layouts.values()
