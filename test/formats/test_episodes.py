@@ -250,7 +250,9 @@ def test_channels_become_attributes_if_every_take_has_them(cli, collected, tmp_p
     lamp = Channel(np.array([0.0, 1.0]), np.array([[0.1, 5], [0.2, 6]]), ("level", "hue"))
     dataset = with_channels(collected, tmp_path / "lit", {"lamp": lamp}, {})
     result = convert(cli, dataset, out := tmp_path / "lit.hdf5")
-    assert "differs from the first take in attributes/lamp" in result.stderr
+    assert "only some takes have them: lamp" in result.stderr
+    assert "attributes/lamp" not in tracks_of(out)
+    out.unlink()
     assert [path.name for path in tmp_path.iterdir()] == ["lit"]
     succeeded(convert(cli, dataset, out, "--take", dataset.take_names()[0]))
     assert tracks_of(out)["attributes/lamp"]["type"] == "usd_attribute"

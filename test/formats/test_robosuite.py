@@ -106,7 +106,10 @@ def test_an_array_that_only_some_takes_have_does_not_stop_an_export(tmp_path, as
     with h5py.File(file, "r+") as opened:
         for path in ("demo_0/clutch", "demo_0/zoom", "demo_1/zoom"):
             opened[f"data/{path}"] = np.ones(STEPS)
-    demoforge.convert(imported(file, assets).path, to="lerobot", out=tmp_path / "export")
+    dataset = imported(file, assets).path
+    for to, out in (("lerobot", "export"), ("episodes", "export.hdf5")):
+        result = demoforge.convert(dataset, to=to, out=tmp_path / out)
+        assert "only some takes have them: clutch" in " ".join(result.warnings)
     info = (tmp_path / "export/meta/info.json").read_text()
     assert ("zoom" in info, "clutch" in info) == (True, False)
 

@@ -1,6 +1,6 @@
 """Plans an export from the first of its takes, and from what all of them say of themselves."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -62,6 +62,10 @@ def naming(dataset: DatasetReader, name: str) -> Iterator[None]:
         raise refusal(dataset, dataset.take_names(), error.purpose, error.unknown) from None
     except DemoforgeError as error:
         raise DemoforgeError(f"{dataset.take_folder(name)}: {error}") from None
+
+
+def unshared_note(names: Iterable[str]) -> str:
+    return f"these are left out, since only some takes have them: {', '.join(sorted(names))}"
 
 
 def _share_only_joint_targets(metas: Sequence[TakeMeta]) -> bool:

@@ -20,7 +20,8 @@ from demoforge_data.features.settings import ExportSettings
 from demoforge_data.features.signals import extra_names, extra_parts
 from demoforge_data.files.hdf5 import writable_hdf5
 from demoforge_data.take.contents import Take
-from demoforge_formats.exports.planning import naming
+from demoforge_data.take.vectors.layout import CHANNELS
+from demoforge_formats.exports.planning import naming, unshared_note
 from demoforge_formats.imports.steps import MAX_STEPS
 from demoforge_formats.isaac_episodes.layout import CLOCKS, VALUE, TrackData
 from demoforge_formats.isaac_episodes.link_poses import LinkPoses
@@ -54,6 +55,7 @@ class EpisodesExport:
             )
         self._dataset, self._settings = dataset, settings
         self._link_poses = LinkPoses(assets)
+        self._left_out: set[str] = set()
 
     @staticmethod
     def wrote(path: Path) -> bool:
@@ -67,6 +69,8 @@ class EpisodesExport:
         """Write one or more validated takes to a new file."""
         dataset, frames, linkless, decimation = self._dataset, 0, 0, 1
         rate_hz: float | None = None
+        groups = [set(dataset.meta(name).recorder_counts) for name in names]
+        unshared = set.union(*groups) - set.intersection(*groups)
         with writable_hdf5(path) as file:
             writer = EpisodeWriter(file)
             for name in names:
@@ -74,7 +78,8 @@ class EpisodesExport:
                 with naming(dataset, name):
                     t, prims = self._posed(take)
                     clocks, tracks = _clocks(take, t), [each.track_data() for each in prims]
-                    tracks += [*input_tracks(take.channels, t), *self._attributes(take, t)]
+                    tracks += input_tracks(take.channels, t)
+                    tracks += self._attributes(take, t, unshared)
                     origin = EpisodeMetadata.of(name, take.meta).model_dump(mode="json")
                     writer.add(clocks, tracks, take.meta.task_success_at_stop, {OURS: origin})
                 frames += len(t)
@@ -88,6 +93,8 @@ class EpisodesExport:
             notes = writer.finish({"task": dataset.metadata().task, OURS: ours}, decimation)
         if linkless:
             notes.append(f"{linkless} take(s) have no simulator state, and so no robot's links")
+        if self._left_out:
+            notes.append(unshared_note(self._left_out))
         return WrittenEpisodes(frames, notes)
 
     def _posed(self, take: Take) -> tuple[Array, list[Prims]]:
@@ -126,13 +133,16 @@ class EpisodesExport:
                 camera = camera.resized(*size)
             yield replace(camera, name=(own and own.name) or name)
 
-    def _attributes(self, take: Take, t: Array) -> Iterator[TrackData]:
+    def _attributes(self, take: Take, t: Array, unshared: set[str]) -> Iterator[TrackData]:
+        """Make a track of each extra. By default, those are the channels that all takes have."""
         wanted = self._settings.extra
         if wanted is None:
             held = {*INPUT_CHANNELS, *posed_channels(take)}
             if _has_clock(take):
                 held.add(CLOCK)
-            wanted = tuple(n for n, c in take.channels.items() if c and c.names and n not in held)
+            others = [n for n, c in take.channels.items() if c and c.names and n not in held]
+            self._left_out.update(name for name in others if CHANNELS + name in unshared)
+            wanted = tuple(name for name in others if name not in self._left_out)
         for name in dict.fromkeys(wanted):
             parts = extra_parts(take, name)
             if not parts:

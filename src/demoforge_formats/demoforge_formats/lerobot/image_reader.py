@@ -41,7 +41,7 @@ def frame_times(path: Path) -> Array:
     with opened(_existing(path)) as (container, stream):
         whole = (each for each in container.demux(stream) if not each.is_corrupt)
         shown = [each.pts for each in whole if each.pts is not None and not each.is_discard]
-        return np.array(sorted(shown), float) * float(stream.time_base)
+        return np.asarray(np.array(sorted(shown), float) * float(stream.time_base))
 
 
 def can_be_copied(path: Path, frames: int) -> bool:

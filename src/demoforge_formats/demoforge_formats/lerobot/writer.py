@@ -19,6 +19,7 @@ from demoforge_data.features.episode import Episode
 from demoforge_data.features.plan import ExportPlan
 from demoforge_data.features.provenance import Provenance
 from demoforge_formats.exports.base import Exporter
+from demoforge_formats.exports.planning import unshared_note
 from demoforge_formats.lerobot import language, statistics
 from demoforge_formats.lerobot.columns import NumericColumn, label_columns, recorded_columns
 from demoforge_formats.lerobot.info import INFO, PROVENANCE
@@ -75,6 +76,7 @@ class LeRobotWriter(Exporter):
         """Of the numeric features."""
         self._tasks: dict[str, int] = {}
         self._count = self._frames = 0
+        self._left_out: set[str] = set()
 
     @staticmethod
     def wrote(path: Path) -> bool:
@@ -104,6 +106,8 @@ class LeRobotWriter(Exporter):
         self._count, self._frames = self._count + 1, span.stop
 
     def finish(self, provenance: Provenance) -> None:
+        if self._left_out:
+            provenance.notes.append(unshared_note(self._left_out))
         own_keys = self._write_meta(provenance)
         self._open.close()
         (self.path / PROVENANCE).write_bytes(provenance.model_dump_json(indent=4).encode())
@@ -159,6 +163,7 @@ class LeRobotWriter(Exporter):
         tasks = source.row_tasks(episode.t, episode.instruction)
         subtasks = subtask_texts(labels.subtask, len(plan.definition.arms), len(episode))
         numeric = recorded_columns(episode, plan, source)
+        self._left_out |= episode.kept.keys() - plan.kept.keys() - numeric.keys()
         if plan.settings.labels:
             numeric |= {
                 key: column
