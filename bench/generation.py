@@ -135,9 +135,9 @@ def attempted(sources, out, attempts, **options):
     return summary
 
 
-def summary_of(sources, takes, **options):
+def summary_of(sources, episodes, **options):
     try:
-        return demoforge.generate(sources, takes, **options).summary
+        return demoforge.generate(sources, episodes, **options).summary
     except demoforge.AttemptsExhaustedError as error:
         return error.result.summary
 
