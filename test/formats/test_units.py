@@ -207,6 +207,22 @@ def test_an_action_of_deltas_is_exported_as_it_was_recorded():
     assert exported("mapped", "asked", action="joints")[1].shape[1] == 4
 
 
+def test_another_controllers_actions_are_merged_only_if_they_are_said_to_be_alike():
+    state, _ = vectors()
+    names = ["x", "y", "z", "roll", "pitch", "yaw", "gripper"]
+    for name, scale in (("metres", 1), ("millimetres", 1000)):
+        deltas = np.column_stack([scale * radians(6) / 7, np.where(HOLDING, 1, -1)])
+        source = write_lerobot(f"{name}_source", state, deltas, action_names=names)
+        imported(source, name, DEGREES | {"gripper_command": {"open": -1, "closed": 1}})
+    with pytest.raises(demoforge.DemoforgeError, match="metres: not stated"):
+        demoforge.merge(["metres", "millimetres"], allow_differences=True, out="merged")
+
+    for name in ("metres", "millimetres"):
+        action = {"kind": "other", "columns": names[:6], "gripper": "gripper", "meaning": "steps"}
+        imported(name, f"{name}_said", {"action": action})
+    assert len(demoforge.merge(["metres_said", "millimetres_said"], out="merged").takes) == 2
+
+
 def ur5e_source(world_T_base, metre=1.0):
     arm = load_robot("ur5e").arms["arm"]
     joints = np.array(arm.home) + radians(6) / 2

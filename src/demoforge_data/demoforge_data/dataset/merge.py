@@ -4,11 +4,13 @@ import re
 import shutil
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.documents import take_index
+from demoforge_core.text import plain
 from demoforge_data.dataset.credits import keep_credits
 from demoforge_data.dataset.destination import DatasetOutput
 from demoforge_data.dataset.metadata import IN_PROGRESS
@@ -22,6 +24,7 @@ from demoforge_data.files.confinement import confined
 from demoforge_data.files.durable import DiskFullError, staged
 from demoforge_data.files.litter import is_litter
 from demoforge_data.take.contents import VECTORS
+from demoforge_data.take.units.unknown import UnknownUnitsError
 from demoforge_data.take.vectors import StoredTake
 from demoforge_data.take.vectors.layout import ARM_GROUPS, arm_folder
 from demoforge_data.take.vectors.writer import restate
@@ -43,6 +46,29 @@ def refuse_unmergeable(datasets: Sequence[DatasetReader]) -> None:
         refuse_images(dataset)
         refuse_bare_session(dataset)
         require_known_takes(dataset, dataset.take_names(), "merged")
+    meanings = {dataset.path: _meanings_of_actions(dataset) for dataset in datasets}
+    stated = {frozenset(each) for each in meanings.values()}
+    if len(stated) > 1 or any("" in each for each in stated):
+        shown = "; ".join(
+            f"{path}: {' or '.join(sorted(text or 'not stated' for text in each)) or 'ours'}"
+            for path, each in meanings.items()
+        )
+        raise UnknownUnitsError(
+            f"these cannot be merged, since their actions may differ in meaning ({plain(shown)}). "
+            "If they are alike, give each the same arms.ARM.action.meaning, with "
+            "`dataset import DATASET --mapping FILE`."
+        )
+
+
+def _meanings_of_actions(dataset: DatasetReader) -> set[str]:
+    """List what is said of the recorded actions that only another tool's controller understands."""
+    meanings = set()
+    for name in dataset.take_names():
+        with suppress(DemoforgeError):
+            record = dataset.recorded_meta(name).source_record
+            parts = record.action.arms.values() if record and record.action else ()
+            meanings |= {part.meaning for part in parts if part.kind == "other"}
+    return meanings
 
 
 def differences(datasets: Sequence[DatasetReader]) -> list[str]:

@@ -154,7 +154,8 @@ def _part(given: ColumnMapping, names: Sequence[str], width: int, key: str) -> V
         return column
 
     gripper = None if given.gripper is None else place(given.gripper)
-    part = VectorPart(kind=given.kind, columns=tuple(map(place, given.columns)), gripper=gripper)
+    columns = tuple(map(place, given.columns))
+    part = VectorPart(kind=given.kind, columns=columns, gripper=gripper, meaning=given.meaning)
     if len(_used(part)) < len([*part.columns, *([] if gripper is None else [gripper])]):
         raise MappingError(f"{key}: a column is there twice.")
     return part

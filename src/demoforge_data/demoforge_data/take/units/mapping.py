@@ -28,6 +28,8 @@ class ColumnMapping(Config):
     kind: PartKind
     columns: tuple[Column, ...] = ()
     gripper: Column | None = None
+    meaning: str = ""
+    """For `other`, in words and with its units."""
 
     @model_validator(mode="after")
     def _has_its_columns(self) -> Self:
@@ -35,6 +37,8 @@ class ColumnMapping(Config):
             raise ValueError(f"a {self.kind} has {needed} columns, not {len(self.columns)}.")
         if self.kind == "joints" and not self.columns:
             raise ValueError("columns is missing. List those of the joints.")
+        if self.meaning and self.kind != "other":
+            raise ValueError(f"meaning is for the kind other. A {self.kind} has its own.")
         return self
 
 
