@@ -29,6 +29,8 @@ SETTINGS = (
     ("carrot_in_pot", "", "", True),
     ("stack", "franka", "franka", True),
     ("stack", "floating", "floating", True),
+    ("mug_cleanup", "", "", False),
+    ("threading", "", "", False),
     ("stack_in_bin", "", "", False),
     ("square", "", "", False),
     ("stack", "ur5e", "mobile_ur5e", False),
@@ -125,8 +127,9 @@ def campaign(folder, simulated, seed):
             trials = [("simulated", generated if is_filmed or rng.random() < 0.8 else scripted)]
             trials += [] if kind.needs else [("real", real[rng.integers(RIGS)])]
         for origin, dataset in trials:
-            if (issues := trial(folder / "trial", dataset, kind, rng)) is not None:
-                results.trials[name, origin].append(issues)
+            if found := trial(folder / "trial", dataset, kind, rng):
+                results.trials[name, origin].append(found[0])
+                results.false += [f"{origin}, beside {name}: {issue}" for issue in found[1]]
     return results
 
 
@@ -142,7 +145,7 @@ def stand_ins(path, sources, rng, videos=None):
 
 
 def trial(path, clean, kind, rng):
-    """Damage a copy of one take, and give its issues. None if no draw had any effect."""
+    """Damage a copy of one take, and give its issues and its peers'. None if no draw had effect."""
     for _ in range(_DRAWS):
         shutil.rmtree(path, ignore_errors=True)
         names = rng.permutation(clean.take_names())[:4].tolist()
@@ -155,6 +158,7 @@ def trial(path, clean, kind, rng):
         except NoEffectError:
             continue
         # The copy has neither metadata nor assets.
-        issues = validate(dataset).issues
-        return [i for i in issues if i.take == damage.name and i.check != "assets"]
+        issues = [i for i in validate(dataset).issues if i.take and i.check != "assets"]
+        its = [issue for issue in issues if issue.take == damage.name]
+        return its, [issue for issue in issues if issue not in its]
     return None

@@ -8,10 +8,13 @@ from functools import partial
 import numpy as np
 import pytest
 
+import demoforge
 from damage_kinds import KINDS, RandomDamage
+from demoforge_core.streams.series import JointStream
 from demoforge_data.checks import validate, validate_take
 from demoforge_data.dataset.owner import DatasetOwner
 from demoforge_data.dataset.reader import DatasetReader
+from demoforge_data.take.contents import ArmStreams
 from demoforge_data.take.writer import save_take
 from made_takes import made_dataset
 from real_takes import RealRig, RealTake
@@ -64,6 +67,52 @@ def test_a_real_arm_may_lag_rest_and_press(take):
         rng = np.random.default_rng(seed)
         found = validate_take(RealTake(take, RealRig.random(rng), rng).take("take_01"))
         assert [issue for issue in found if not issue.warning] == []
+
+
+def bare_arm(take, joints, command, effort=None, rows=slice(None), **meta):
+    """Make a take of an arm that reports only its joints, free of noise, at 50 Hz."""
+    real = stand_in(take, is_built_in=False)
+    t = (np.arange(len(joints)) / 50)[rows]
+    measured = JointStream(t - t[0], joints[rows], None, effort)
+    arm = ArmStreams(joints=measured, command=JointStream(t - t[0], command[rows]))
+    meta |= {"duration_s": np.ptp(t), "sample_rate_hz": 50}
+    return replace(real, meta=real.meta.model_copy(update=meta), arms={"arm": arm})
+
+
+def issues_of(take):
+    return [(issue.check, issue.cause) for issue in validate_take(take) if not issue.warning]
+
+
+def one_joint(times, values, joint=1):
+    """Move one of six joints through some values, for 10 s."""
+    return 1 + np.outer(np.interp(np.arange(500) / 50, times, values), np.arange(6) == joint)
+
+
+@pytest.mark.parametrize("reports_effort", [False, True])
+def test_an_arm_may_lean_on_something_with_a_stalled_servo(take, reports_effort):
+    joints, command = one_joint([0, 1], [0, 1]), one_joint([0, 1, 2], [0, 1, 1.4])
+    effort = (20 * (command - joints)).clip(-1, 1) if reports_effort else None
+    assert issues_of(bare_arm(take, joints, command, effort)) == []
+    assert issues_of(bare_arm(take, joints, command, rows=slice(200, 300))) == []
+
+
+def test_an_arm_may_sag_but_not_far(take):
+    joints = one_joint([0, 5, 10], [0, 1, 0], joint=0)
+    sag = np.arange(6) == 1
+    assert issues_of(bare_arm(take, joints, joints + 0.15 * sag)) == []
+    assert issues_of(bare_arm(take, joints, joints + 0.3 * sag)) == [("tracking", "offset")]
+
+
+def test_a_moment_of_contact_in_a_short_take_is_no_lag(take):
+    joints, command = one_joint([0.7, 1.2], [0, 0.25]), one_joint([0, 0.5], [0, 0.25])
+    assert issues_of(bare_arm(take, joints, command, rows=slice(60))) == []
+
+
+@pytest.mark.parametrize(("joint", "step", "count"), [(5, 0.6, 0), (5, 3, 1), (2, 0.6, 1)])
+def test_an_imports_last_joint_may_be_a_gripper_that_snaps_shut(take, joint, step, count):
+    joints = one_joint([4.001, 4.002], [0, step], joint)
+    imported = bare_arm(take, joints, joints, source="imported", imported_from="isaaclab:a.hdf5")
+    assert issues_of(imported) == [("jumps", "jump")] * count
 
 
 def test_a_real_arm_may_have_a_longer_tool(take):
@@ -133,3 +182,25 @@ class TestVideos:
     def test_each_video_is_its_own_cameras(self, filmed, tmp_path, name):
         (issue,) = damaged(filmed["simulated"], tmp_path, KINDS[name].apply)
         assert (issue.cause, *issue.streams) == (*KINDS[name].names, "cam1.mp4", "cam2.mp4")
+
+    def test_it_says_when_nothing_can_tell_the_cameras_apart(self, filmed):
+        real, simulated = (validate(filmed[origin]).skipped for origin in ("real", "simulated"))
+        assert "swapped_cameras" in {each.check for each in real}
+        assert "swapped_cameras" not in {each.check for each in simulated}
+
+
+@pytest.mark.slow
+def test_a_wrist_camera_over_a_plain_table_still_tells(cli, tmp_path):
+    options = ["--takes", 1, "--video-size", "64x36", "--out", tmp_path / "d"]
+    assert cli("dataset", "collect", "threading", *options).exit_code == 0
+    clean = DatasetReader(tmp_path / "d")
+    assert validate(clean).issues == []
+    (issue,) = damaged(clean, tmp_path / "swapped", RandomDamage.swap_videos)
+    assert issue.cause == "cameras"
+    (issue,) = damaged(
+        clean, tmp_path / "shifted", lambda d: d.film("cam2.mp4", lambda f: f[10:] + f[-1:] * 10)
+    )
+    assert (issue.stream, issue.cause) == ("cam2.mp4", "time_shift")
+    for start_s in range(8):
+        demoforge.mark(clean.path, demoforge.Selection(), trim=(start_s, start_s + 5))
+        assert validate(clean).issues == [], start_s

@@ -131,8 +131,10 @@ def _implausible(arm: ArmWitnesses, stream: str, signal: Signal) -> Issue | None
     is_known = model and not model.is_guessed and signal.names == model.kinematics.chain.joints
     if degrees := plausible.in_degrees(signal):
         return mismatch_issue(degrees, "joint_limits", group)
-    may_step = stream == "command" and (arm.checked.is_imported or arm.checked.take.meta.simulated)
+    may_step = stream == "command" and not arm.is_recorded_real
     driven = signal.rows(arm.is_driven(signal.t)) if stream == "command" else signal
+    if arm.checked.is_imported and not model:
+        driven = plausible.without_binary_gripper(driven)
     if jump := plausible.jump(
         driven, arm.limits.max_joint_speed, may_step, not arm.checked.is_imported
     ):
@@ -168,14 +170,14 @@ def _unfollowed(arm: ArmWitnesses, mismatch: Mismatch) -> Iterator[Issue]:
     """Judge a distance from the command, some of which lag and contact can explain."""
     limit, joints = arm.limits.max_tracking_error, arm.group("joints")
     of_joints = arm.tracking(of_joints=True)
-    # An arm that is held back stays behind. It never leaves a command that stands still.
-    if mismatch.cause is Cause.FROZEN:
+    # A real arm's command also stands still while it presses. `frozen_command` tells which it is.
+    if mismatch.cause is Cause.FROZEN and not arm.is_recorded_real:
         limit /= 2
-    # Nor is it held back by the same amount wherever it goes.
-    travel = np.ptp(arm.joints.values, axis=0).max() if arm.joints else 0.0
+    # An arm may sag, but nothing holds it far back by the same amount wherever it goes.
+    travel, asked = (np.ptp(s.values, axis=0).max() if s else 0 for s in (arm.joints, arm.command))
     if mismatch.cause is Cause.OFFSET and mismatch.share > 0.5 and travel > mismatch.size:
-        limit /= 2 if arm.checked.is_imported else 4
-    if arm.joints and not np.ptp(arm.joints.values, axis=0).any() and not arm.joints_by_state:
+        limit /= 2
+    if not travel and asked > limit / 2 and not arm.joints_by_state:
         limit /= 2
     is_vouched = arm.joints_by_state is not None and mismatch.cause is not Cause.FROZEN
     # Another tool's command may be a far goal, and the simulator may well block an arm.

@@ -58,18 +58,25 @@ def same_video_issue(first: str, second: str) -> Issue:
     return Issue(message, first, check="same_video", cause=Cause.COPY, also=(second,))
 
 
-def swapped_mounts(checked: CheckedTake, videos: Mapping[str, VideoTraits]) -> Iterator[Issue]:
-    """Find two cameras that each move as the task says that the other is mounted."""
+def camera_mounts(checked: CheckedTake) -> dict[str, str]:
+    """Give the arm that each camera is known to ride on, with "" for a fixed camera."""
     sim, drawn = checked.take.sim, checked.take.meta.rendering
     cameras = sim.scene.task.get("cameras") if sim else None
     if not isinstance(cameras, dict) or checked.is_imported or (drawn and drawn.randomisers):
-        return
-    mounts = {n: each.get("arm") or "" for n, each in cameras.items() if isinstance(each, dict)}
+        return {}
+    return {n: each.get("arm") or "" for n, each in cameras.items() if isinstance(each, dict)}
+
+
+def swapped_mounts(checked: CheckedTake, videos: Mapping[str, VideoTraits]) -> Iterator[Issue]:
+    """Find two cameras that each move as the task says that the other is mounted."""
+    mounts = camera_mounts(checked)
     for pair in combinations(sorted(videos.keys() & mounts.keys()), 2):
         one, other = sorted(pair, key=lambda name: bool(mounts[name]))
         first, second = videos[one], videos[other]
         if not mounts[one] and mounts[other] in second.correlations:
-            if _only_first_moves(first, second):
+            # Over a plain table, a moving camera changes only half of its image.
+            moves_more = first.changing > max(0.4, 2 * second.changing)
+            if _only_first_moves(first, second) or (moves_more and len(checked.take.arms) == 1):
                 yield _swapped(first, second, f"{one} is fixed, yet moves as if on the arm")
         elif mounts[one] != mounts[other] and all(
             video.correlations.get(theirs, 0) > video.correlations.get(own, 1) + 0.25

@@ -23,27 +23,36 @@ def frozen_streams(arm: ArmWitnesses) -> Iterator[tuple[str, Mismatch]]:
         if found := _frozen(poses, joints, slack_s, limits.min_motion, "the arm"):
             yield "tcp", found
     effort = arm.streams.joints.effort
-    if not arm.command or arm.checked.is_imported or arm.checked.take.meta.simulated:
+    if not (arm.command and arm.is_recorded_real):
         return
     # An arm that something blocks stands still too, but its efforts then grow.
     if effort is not None and np.ptp(effort, axis=0).any():
         readings = Signal(joints.t, np.hstack([joints.values, effort]))
         command = arm.command.later(arm.tracking_lag_s)
         found = _frozen(readings, command, slack_s, 2 * limits.min_motion, "its command")
-        if found and not _feels_contact(arm, readings, found.time_s):
+        if found and not (
+            _is_at_full_effort(Signal(joints.t, effort), found.time_s)
+            or _feels_contact(arm, readings, found.time_s)
+        ):
             yield "joints", found
 
 
 def frozen_command(arm: ArmWitnesses) -> Mismatch | None:
     """Find where a real arm moves away from a command that stands still, as lag never makes it."""
     joints, command, limits = arm.joints, arm.command, arm.limits
-    if not (joints and command) or arm.checked.is_imported or arm.checked.take.meta.simulated:
+    if not (joints and command and arm.is_recorded_real):
         return None
     if command.values.shape[1] != joints.values.shape[1] or not arm.is_driven(command.t).all():
         return None
     error = np.abs(joints.at(command.t) - command.values).max(axis=1, keepdims=True)
     drift, least = Signal(command.t, error), 2 * limits.min_motion
     return _frozen(command, drift, limits.max_lateness_s, least, "the arm", rising=True)
+
+
+def _is_at_full_effort(efforts: Signal, time_s: float) -> bool:
+    """Whether a joint has come to its greatest effort, where a stalled servo's reading stays."""
+    sizes, held = np.abs(efforts.values), np.abs(efforts.at(np.array([time_s]))[0])
+    return bool(((held >= sizes.max(axis=0)) & (held > sizes.min(axis=0))).any())
 
 
 def _feels_contact(arm: ArmWitnesses, readings: Signal, start_s: float) -> bool:

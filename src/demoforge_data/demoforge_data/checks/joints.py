@@ -15,6 +15,7 @@ _LEAST_JUMP = 0.05
 # A jump is this many times the step before or after it. A joint that is only fast has none.
 _SUDDEN = 4
 _TWO_TURNS = 2 * math.tau
+_WIDEST_GRIPPER = 2.0
 
 
 def beyond_limits(joints: Signal, chain: Chain) -> Mismatch | None:
@@ -44,6 +45,14 @@ def in_degrees(joints: Signal) -> Mismatch | None:
         return None
     words = f"{joints.names[reach.argmax()]} reaches {reach.max():.4g}: {LOOKS_LIKE_DEGREES}"
     return Mismatch(Cause.DEGREES, words, float(joints.t[0]), float(reach.max()), 1.0)
+
+
+def without_binary_gripper(joints: Signal) -> Signal:
+    """Leave out the last joint if it only steps between two ends, as others list a gripper."""
+    last = joints.values[:, -1]
+    if len(joints.names) < 2 or len(np.unique(last)) != 2 or np.ptp(last) > _WIDEST_GRIPPER:
+        return joints
+    return Signal(joints.t, joints.values[:, :-1], joints.names[:-1])
 
 
 def jump(joints: Signal, max_speed: float, may_step: bool, is_smooth: bool) -> Mismatch | None:
@@ -80,7 +89,8 @@ def jump(joints: Signal, max_speed: float, may_step: bool, is_smooth: bool) -> M
         cause, words = Cause.WRAP, f"{words}, so it looks wrapped by a whole turn (2 pi)"
     elif not joints.values[row + 1].any():
         cause, words = Cause.ZERO, f"{words}, and every joint is zero"
-    elif row > 2 and not steps[row - 3 : row].any():
+    # After a freeze several joints catch up at once. One alone has jumped from rest.
+    elif row > 2 and not steps[row - 3 : row].any() and np.sum(sizes[row] > size / 20) > 1:
         cause, words = Cause.FROZEN, f"{words}, after being frozen"
     return Mismatch(cause, words, time_s, size, 0.0)
 

@@ -9,7 +9,7 @@ from typing import Self
 import numpy as np
 import xxhash
 
-from demoforge_data.checks.cameras import VideoTraits, unlike_other_takes
+from demoforge_data.checks.cameras import VideoTraits, camera_mounts, unlike_other_takes
 from demoforge_data.checks.causes import Cause
 from demoforge_data.checks.conventions import Habits, habits, unlike_peers
 from demoforge_data.checks.findings import CheckedTake, Issue, Skipped
@@ -37,6 +37,8 @@ class TakeTraits:
     rig: tuple[str, ...]
     """The task and the robot."""
     videos: dict[str, VideoTraits]
+    mounts_differ: bool
+    """Whether the take itself can tell its cameras apart."""
 
     @classmethod
     def of(
@@ -66,6 +68,7 @@ class TakeTraits:
             habits(witnesses),
             (meta.task, meta.robot),
             dict(videos),
+            len({arm for camera, arm in camera_mounts(checked).items() if camera in videos}) > 1,
         )
 
 
@@ -89,8 +92,15 @@ def compare(
         for take in alike if len(alike) < _QUORUM else ():
             if take.habits:
                 yield take.name, Skipped("unlike_peers", "its task has fewer than three takes")
-        if len(alike) == 1 and alike[0].videos:
-            yield alike[0].name, Skipped("flipped_video", "its task has no other take")
+        yield from _videos_without_peers([take for take in alike if take.videos])
+
+
+def _videos_without_peers(filmed: Sequence[TakeTraits]) -> Iterator[tuple[str, Skipped]]:
+    for take in filmed if len(filmed) < _QUORUM else ():
+        yield take.name, Skipped("flipped_video", "its task has fewer than three filmed takes")
+        if len(filmed) == 1 and len(take.videos) > 1 and not take.mounts_differ:
+            why = "neither their mounts nor another take can tell its cameras apart"
+            yield take.name, Skipped("swapped_cameras", why)
 
 
 def motion_digest(checked: CheckedTake) -> bytes:

@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
 from demoforge_core.geometry.poses import Array
@@ -16,17 +17,19 @@ from demoforge_data.take.vectors.layout import FRAMES
 
 _MAX_SHIFT_S = 2.0
 _SHIFT_STEP_S = 1 / 30
-_MIN_SECONDS = 3.0
+_MIN_SECONDS = 4.0
 _MAX_SECONDS = 3600
 _MAX_SAMPLES = 3600
 _SENSOR_NOISE = 3
 """Of 255."""
-_CLEAR = 0.5
+_CLEAR = 0.4
 """The least correlation that says anything."""
-# Another timing is believed if it leaves no more than this share of what was unexplained.
-_BETTER = 0.8
+# Another timing is believed if its gain in Fisher's z, times the root of the seconds, is this much.
+# A short take needs a greater gain, since chance gives it more.
+_BETTER = 0.95
 # A gripper's whole travel counts as this many radians.
 _GRIPPER_WEIGHT = 0.3
+_TREND_S = 2.0
 
 
 @dataclass(frozen=True)
@@ -38,6 +41,10 @@ class _Timing:
     shifted: float
     late_s: float
     backwards: float
+
+    @property
+    def best(self) -> float:
+        return max(self.as_stamped, self.shifted, self.backwards)
 
 
 class VideoMotion:
@@ -80,12 +87,12 @@ class VideoMotion:
         if abs(timing.late_s) > limit_s / 2:
             other = max(other, timing.shifted)
         if other > timing.as_stamped or timing.as_stamped < _CLEAR / 2:
-            timing = self._timing(frames, every_frame()) or timing
-        best = max(timing.as_stamped, timing.shifted, timing.backwards)
-        issue = Issue("", stream, float(frames.t[0]), check="video_motion")
+            timing = self._timing(frames, every_frame(), closely=True) or timing
+        best, issue = timing.best, Issue("", stream, float(frames.t[0]), check="video_motion")
+        gain = np.ptp(np.arctanh(np.clip([timing.as_stamped, best], 0, 0.99)))
         if best < _CLEAR:
             yield Skipped("video_motion", f"{camera} does not show the robot's motion clearly")
-        elif 1 - best**2 > _BETTER * (1 - max(timing.as_stamped, 0) ** 2):
+        elif gain * np.sqrt(np.ptp(frames.t)) < _BETTER:
             return
         elif best == timing.backwards:
             message = "it looks played backwards: only then does it move when the robot does"
@@ -109,7 +116,9 @@ class VideoMotion:
         path = np.array([np.interp(self._t, t, column) for column in np.nan_to_num(values.T)])
         return np.cumsum(np.linalg.norm(np.diff(path, prepend=path[:, :1]), axis=0), dtype=float)
 
-    def _timing(self, frames: FrameStream, samples: Iterable[FrameSample]) -> _Timing | None:
+    def _timing(
+        self, frames: FrameStream, samples: Iterable[FrameSample], closely: bool = False
+    ) -> _Timing | None:
         numbers: list[int] = []
         changes, last = [], None
         for number, image in samples:
@@ -120,12 +129,17 @@ class VideoMotion:
         t = np.interp(numbers, frames.index, frames.t)
         if len(t) < 8 or not np.ptp(t) >= _MIN_SECONDS:
             return None
+        # A wrist camera's image changes more as things come near, which hides its starts and stops.
+        trend = round(_TREND_S * len(t) / np.ptp(t)) if closely else 0
+        return self._correlate(frames, t, np.array(changes[1:]), trend)
+
+    def _correlate(self, frames: FrameStream, t: Array, changes: Array, trend: int) -> _Timing:
         reach = round(min(_MAX_SHIFT_S, np.ptp(t) / 4) / _SHIFT_STEP_S)
         shifts = _SHIFT_STEP_S * np.arange(-reach, reach + 1)
         mirrored = frames.t[0] + frames.t[-1] - t
-        times, change = np.vstack([t - shifts[:, None], mirrored]), _levelled(np.array(changes[1:]))
+        times, change = np.vstack([t - shifts[:, None], mirrored]), _levelled(changes, trend)
         scores = {
-            key: _levelled(np.abs(np.diff(np.interp(times, self._t, travel)))) @ change
+            key: _levelled(np.abs(np.diff(np.interp(times, self._t, travel))), trend) @ change
             for key, travel in self._travel.items()
         }
         by_arm: dict[str, float] = {}
@@ -140,8 +154,21 @@ def _change(image: NDArray[np.int16], last: NDArray[np.int16]) -> float:
     return float((np.abs(image - last) - _SENSOR_NOISE).clip(0).mean())
 
 
-def _levelled(rows: Array) -> Array:
-    """Scale rows so that a product is a correlation. The root keeps a few peaks from ruling it."""
+def _levelled(rows: Array, trend: int) -> Array:
+    """Scale rows so that a product is a correlation. The root keeps a few peaks from ruling it.
+
+    Args:
+        trend: If not 0, the product is the mean of that correlation and of another, from which a
+            moving mean of this length is taken out. Either alone is fooled by some motions.
+    """
     roots = np.sqrt(rows)
-    centred = roots - roots.mean(axis=-1, keepdims=True)
+    if not (half := trend // 2):
+        return _standardised(roots)
+    padded = np.pad(roots, [*[(0, 0)] * (roots.ndim - 1), (half, half)], mode="edge")
+    quick = roots - sliding_window_view(padded, 2 * half + 1, axis=-1).mean(axis=-1)
+    return np.asarray(np.hstack([_standardised(roots), _standardised(quick)]) / np.sqrt(2))
+
+
+def _standardised(rows: Array) -> Array:
+    centred = rows - rows.mean(axis=-1, keepdims=True)
     return np.asarray(centred / (np.linalg.norm(centred, axis=-1, keepdims=True) + 1e-12))

@@ -31,6 +31,7 @@ class ArmWitnesses:
         self.limits, self.model = checked.limits, robot.arm(name)
         self.joints, self.command = self.signal("joints"), self.signal("command")
         self.tcp = None if self.unusable("tcp") else self.streams.tcp
+        self.is_recorded_real = not (checked.is_imported or checked.take.meta.simulated)
 
     def group(self, stream: str) -> str:
         return self.checked.group(self.name, stream)
@@ -129,7 +130,9 @@ class ArmWitnesses:
             return 0.0
         lag = best_lag(command.t, command.values, joints.t, joints.values, MAX_SHIFT_S)
         # A shift that leaves them far apart has only moved something else out of sight.
-        return lag.seconds if lag.is_convincing and lag.residual < _FREE_TRACKING else 0.0
+        is_clear = lag.is_convincing and lag.residual < _FREE_TRACKING
+        # In a short take, a moment of contact looks like a long lag.
+        return lag.seconds if is_clear and abs(lag.seconds) < np.ptp(joints.t) / 3 else 0.0
 
     def tracking(self, of_joints: bool) -> Mismatch | None:
         """Find where the joints and the command are apart, and explain it by one of the two."""
