@@ -7,6 +7,7 @@ import pytest
 
 from demoforge_core.errors import ConfigError
 from demoforge_core.geometry.poses import invert, unflatten
+from demoforge_sim.drafting.stored_models import StoredModels
 from scene_files import CAN, CUBE, DRAWER, FIXED_CABINET, simulate
 
 AT = {"centre": [0.6, 0.3]}
@@ -263,3 +264,9 @@ def test_a_broken_model_is_explained_in_plain_words(tmp_path, body, message):
     (tmp_path / "a.xml").write_text(f"<mujoco><worldbody>{body}</worldbody></mujoco>")
     with pytest.raises(ConfigError, match=re.escape(message)):
         simulate(tmp_path, {"a": {"model": "a.xml"}}, {"a": AT})
+
+
+def test_a_stored_instruction_with_plain_braces_is_drafted_so_that_it_loads(tmp_path):
+    simulation = simulate(tmp_path, {"cube": CUBE}, {"cube": AT}, variables={"item": ["cube"]})
+    task = simulation.template.model_copy(update={"instruction": "Lift the {red} {item}"})
+    assert StoredModels(task, simulation.scene).content["instruction"] == "Lift the (red) {item}"

@@ -75,12 +75,14 @@ def read_mjcf(path: Path) -> Any:
     """Parse an MJCF file as an MjSpec, in which every joint and its body has a name."""
     import mujoco
 
-    if (tag := _read_xml(path).tag) != "mujoco":
-        raise ConfigError(f"{path}: it starts with <{tag}>, and MJCF starts with <mujoco>.")
+    if (root := _read_xml(path)).tag != "mujoco":
+        raise ConfigError(f"{path}: it starts with <{root.tag}>, and MJCF starts with <mujoco>.")
     try:
         # MuJoCo goes by a file's suffix, and knows only this one.
         if path.suffix == ".xml":
             spec = mujoco.MjSpec.from_file(str(path))
+        elif root.find(".//include") is not None:
+            raise ConfigError(f"{path}: a file that includes others must end in .xml. Rename it.")
         else:
             spec = mujoco.MjSpec.from_string(path.read_text(errors="replace"))
     except ValueError as error:

@@ -3,7 +3,7 @@
 import itertools
 import math
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from typing import TYPE_CHECKING, Annotated, Any
 
 from pydantic import BeforeValidator
@@ -35,6 +35,11 @@ Values = Annotated[tuple[str, ...], BeforeValidator(_read_values)]
 def fill_text(text: str, values: Mapping[str, str]) -> str:
     """Put each value in place of its `{name}`. Any other braces stay."""
     return _VARIABLE.sub(lambda found: values.get(found[1], found[0]), text)
+
+
+def without_unfilled(text: str, variables: Collection[str]) -> str:
+    """Turn the braces that name no variable into brackets, so that a task's file may hold it."""
+    return _VARIABLE.sub(lambda found: found[0] if found[1] in variables else f"({found[1]})", text)
 
 
 def variables_in(text: str) -> list[str]:

@@ -9,6 +9,7 @@ import mujoco
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Array, Pose, make_pose
+from demoforge_core.task.model_errors import model_problem
 from demoforge_formats.robosuite.asset_folders import AssetFolders
 from demoforge_formats.robosuite.old_mjcf import modernise
 from demoforge_robot.model.confinement import file_attributes, parse_mjcf
@@ -46,8 +47,7 @@ class RecordedModel:
             spec.compiler.discardvisual = True
             self.model: Any = spec.compile()
         except ValueError as error:
-            problem = " ".join(str(error).removeprefix("Error:").split())
-            raise DemoforgeError(f"its scene cannot be compiled: {problem}") from None
+            raise DemoforgeError(model_problem("its scene cannot be compiled", error)) from None
         self.data: Any = mujoco.MjData(self.model)
         self._bodies = {body.get("name"): body for body in self.root.iterfind("worldbody//body")}
 

@@ -15,6 +15,7 @@ from demoforge_core.errors import ConfigError, UnknownNameError, lookup
 from demoforge_core.robot.description import ArmDescription, RobotDescription
 from demoforge_core.robot.gripper import GripperDescription
 from demoforge_core.robot.model_source import ModelSource
+from demoforge_core.task.model_errors import model_problem
 from demoforge_robot.kinematics import floating
 from demoforge_robot.model import actuators
 from demoforge_robot.model.files import load_spec, model_path
@@ -128,8 +129,7 @@ def compile_spec(spec: Any) -> Any:
     try:
         return spec.compile()
     except ValueError as error:
-        problem = " ".join(str(error).split())
-        raise ConfigError(f"MuJoCo cannot compile {spec.modelname}: {problem}") from None
+        raise ConfigError(model_problem(f"the model of {spec.modelname}", error)) from None
 
 
 def _named(model_source: ModelSource, kind: str, name: str, elements: Iterable[Any]) -> Any:

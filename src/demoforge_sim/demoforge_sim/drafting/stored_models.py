@@ -16,6 +16,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Pose, invert, make_pose
 from demoforge_core.robot.description import ArmDescription, load_robot
 from demoforge_core.task import TaskDescription
+from demoforge_core.task.variables import without_unfilled
 from demoforge_robot.model.assembly import FLANGE_SITE
 from demoforge_robot.model.confinement import file_attributes, parse_mjcf
 from demoforge_robot.model.mjcf_parts import model_of, remove_all, rename, set_pose, to_text
@@ -36,6 +37,7 @@ class StoredModels:
         self._bodies = {body.get("name"): body for body in self._whole.iter("body")}
         self.files: dict[str, bytes] = {}
         self.content = content = task.model_dump(mode="json", exclude_defaults=True)
+        content["instruction"] = without_unfilled(task.instruction, task.variables)
         content["robot"] = self._robot(content["robot"])
         if task.scene:
             content["scene"] = self._kept(task.scene) or self._surroundings()

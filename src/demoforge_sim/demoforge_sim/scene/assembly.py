@@ -12,6 +12,7 @@ from demoforge_core.robot.description import RobotDescription
 from demoforge_core.streams.documents import Asset, SceneDocument
 from demoforge_core.task import TaskDescription
 from demoforge_core.task.cameras import Camera
+from demoforge_core.task.model_errors import model_problem
 from demoforge_core.task.objects import Floor
 from demoforge_core.task.ranges import middle
 from demoforge_data.dataset.assets import AssetStore
@@ -68,8 +69,7 @@ class Scene:
         try:
             return mujoco.MjModel.from_xml_string(self.xml, self.files)
         except ValueError as error:
-            problem = " ".join(str(error).split())
-            raise DemoforgeError(f"MuJoCo cannot compile the scene: {problem}") from None
+            raise DemoforgeError(model_problem("the scene cannot be compiled", error)) from None
 
 
 def build_scene(task: TaskDescription) -> Scene:
