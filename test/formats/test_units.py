@@ -210,16 +210,17 @@ def test_an_action_of_deltas_is_exported_as_it_was_recorded():
 def test_another_controllers_actions_are_merged_only_if_they_are_said_to_be_alike():
     state, _ = vectors()
     names = ["x", "y", "z", "roll", "pitch", "yaw", "gripper"]
+    ends = {"gripper_command": {"open": -1, "closed": 1}}
     for name, scale in (("metres", 1), ("millimetres", 1000)):
         deltas = np.column_stack([scale * radians(6) / 7, np.where(HOLDING, 1, -1)])
         source = write_lerobot(f"{name}_source", state, deltas, action_names=names)
-        imported(source, name, DEGREES | {"gripper_command": {"open": -1, "closed": 1}})
+        imported(source, name, DEGREES | ends)
     with pytest.raises(demoforge.DemoforgeError, match="metres: not stated"):
         demoforge.merge(["metres", "millimetres"], allow_differences=True, out="merged")
 
     for name in ("metres", "millimetres"):
         action = {"kind": "other", "columns": names[:6], "gripper": "gripper", "meaning": "steps"}
-        imported(name, f"{name}_said", {"action": action})
+        imported(name, f"{name}_said", ends | {"action": action})
     assert len(demoforge.merge(["metres_said", "millimetres_said"], out="merged").takes) == 2
 
 
