@@ -221,7 +221,8 @@ def test_another_controllers_actions_are_merged_only_if_they_are_said_to_be_alik
     for name in ("metres", "millimetres"):
         action = {"kind": "other", "columns": names[:6], "gripper": "gripper", "meaning": "steps"}
         imported(name, f"{name}_said", ends | {"action": action})
-    assert len(demoforge.merge(["metres_said", "millimetres_said"], out="merged").takes) == 2
+    said = ["metres_said", "millimetres_said"]
+    assert len(demoforge.merge(said, allow_differences=True, out="merged").takes) == 2
 
 
 def ur5e_source(world_T_base, metre=1.0):
