@@ -89,7 +89,9 @@ class RandomDamage(Damage):
         return lambda values, t: values + self.sign * size * (where(t) & self.one_joint())
 
     def an_object(self, parts=layout.POSE):
-        name = self.rng.choice(list(self.take.objects))
+        with h5py.File(self.folder / "vectors.h5") as file:
+            names = [c.removesuffix("_qw") for c in file[OBJECTS] if c.endswith("_qw")]
+        name = self.rng.choice(names)
         return [f"{name}_{part}" for part in parts]
 
     def stall(self, groups=None):
