@@ -56,13 +56,20 @@ def mesh_shape(model: Any, mesh: int, with_uvs: bool) -> Shape:
     vertices = model.mesh_vert[model.mesh_vertadr[mesh] :][: model.mesh_vertnum[mesh]]
     normals = model.mesh_normal[model.mesh_normaladr[mesh] :][: model.mesh_normalnum[mesh]]
     faces, face_normal = model.mesh_face[own], model.mesh_facenormal[own]
-    inputs, uvs = [vertices, faces, normals, face_normal], None
+    is_mapped = bool(model.mesh_texcoordadr[mesh] >= 0)
+    inputs, uvs = [vertices, faces, normals, face_normal, np.array(is_mapped)], None
     if with_uvs:
         uvs = model.mesh_texcoord[model.mesh_texcoordadr[mesh] + model.mesh_facetexcoord[own]]
         inputs.append(uvs)
 
     def make() -> list[Any]:
-        levels = _levels(vertices.astype(float), faces.astype(np.intp), normals[face_normal], uvs)
+        points, own_normals = vertices.astype(float), normals[face_normal]
+        # MuJoCo trusts the normals only of a mesh that has texture coordinates.
+        if not is_mapped:
+            flat = _unit(face_normals(points[faces]))[:, None]
+            is_smooth = (own_normals * flat).sum(axis=2, keepdims=True) >= _CREASE_COSINE
+            own_normals = np.where(is_smooth, own_normals, flat)
+        levels = _levels(points, faces.astype(np.intp), own_normals, uvs)
         return [np.asarray(part) for level in levels for part in level]
 
     parts = make() if len(faces) <= _FEW_FACES else cached_arrays(_METHOD, inputs, make)
@@ -70,10 +77,6 @@ def mesh_shape(model: Any, mesh: int, with_uvs: bool) -> Shape:
 
 
 def _levels(vertices: Array, faces: Faces, normals: Array, uvs: Any) -> Shape:
-    if uvs is None:
-        flat = _unit(face_normals(vertices[faces]))[:, None]
-        is_smooth = (normals * flat).sum(axis=2, keepdims=True) >= _CREASE_COSINE
-        normals = np.where(is_smooth, normals, flat)
     vertices, welded = np.unique(vertices, axis=0, return_inverse=True)
     faces = welded.reshape(-1)[faces]
     levels = [Mesh.of(vertices, faces, normals, uvs)]

@@ -14,7 +14,7 @@ from demoforge_sim.rendering.raster.lights import read_lights
 from demoforge_sim.rendering.raster.shapes import ShapeLibrary
 from demoforge_sim.rendering.raster.textures import TextureLibrary
 
-_HEIGHTS, _MAX_ERRORS_PX = (128, 256, 720), (0.4, 0.15, 0.4)
+_HEIGHTS, _MAX_ERRORS_PX = (128, 256, 720), (0.5, 0.15, 0.4)
 """How far a simplified mesh may be off, by the image's height."""
 
 

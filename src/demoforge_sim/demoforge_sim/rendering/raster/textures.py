@@ -9,6 +9,7 @@ import PIL.Image
 from numpy.typing import NDArray
 
 from demoforge_data.video.h264 import Image
+from demoforge_sim.rendering.raster.kernels.mipmaps import build_mipmaps
 
 _SHARES = np.arange(256) / 255
 _SRGB_TO_LINEAR = np.round(
@@ -76,17 +77,9 @@ class TextureLibrary:
 
 
 def _pyramid(pixels: Image, side: int) -> NDArray[np.int64]:
-    image = PIL.Image.fromarray(pixels).resize((side, side), PIL.Image.Resampling.BILINEAR)
-    levels = [_paired(image)]
-    while image.width > 1:
-        image = image.reduce(2)
-        levels.append(_paired(image))
-    return np.concatenate(levels)
-
-
-def _paired(image: PIL.Image.Image) -> NDArray[np.int64]:
-    """Put each texel and its right neighbour in one integer, so that one read fetches both."""
-    texels = np.frombuffer(image.tobytes("raw", "RGBX"), "<u4").reshape(image.size)
-    pairs = np.empty((*image.size, 2), "<u4")
-    pairs[:, :, 0], pairs[:, :-1, 1], pairs[:, -1, 1] = texels, texels[:, 1:], texels[:, 0]
-    return pairs.view("<i8").ravel()
+    if pixels.shape[:2] != (side, side):
+        bilinear = PIL.Image.Resampling.BILINEAR
+        pixels = np.array(PIL.Image.fromarray(pixels).resize((side, side), bilinear))
+    texels = np.empty((4 * side * side - 1) // 3, np.int64)
+    build_mipmaps(np.array(pixels, order="C"), texels)
+    return texels

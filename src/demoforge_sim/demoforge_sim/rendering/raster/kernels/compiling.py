@@ -1,4 +1,4 @@
-"""The two ways in which a function here is compiled."""
+"""The three ways in which a function here is compiled."""
 
 import hashlib
 from collections.abc import Callable
@@ -22,9 +22,14 @@ _VERSION = hashlib.sha256(_SOURCES).hexdigest()[:12]
 
 
 def inlined(function: Function) -> Function:
-    """Compile a function into the kernels that call it. Python cannot call it."""
-    compiler = numba.njit(no_cpython_wrapper=True, **_OPTIONS)
+    """Compile a function into each of its callers. Python cannot call it."""
+    compiler = numba.njit(forceinline=True, no_cpython_wrapper=True, **_OPTIONS)
     return cast(Function, compiler(function))
+
+
+def subroutine(function: Function) -> Function:
+    """Compile a large function once for all its callers. Python cannot call it."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
 def kernel(function: Function) -> Function:

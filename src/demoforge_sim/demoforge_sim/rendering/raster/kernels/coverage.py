@@ -8,17 +8,24 @@ import math
 
 import numpy as np
 
-from demoforge_sim.rendering.raster.kernels.compiling import inlined
+from demoforge_sim.rendering.raster.kernels.compiling import inlined, subroutine
+from demoforge_sim.rendering.raster.kernels.detail import choose_level
 from demoforge_sim.rendering.raster.kernels.projection import (
     TOO_NEAR,
-    choose_level,
-    nearest_in_view,
     project,
     shape_to_image,
     sides_of_view,
 )
-from demoforge_sim.rendering.raster.kernels.tables import Buffers, Row, SceneTables, Table
-from demoforge_sim.rendering.raster.kernels.vectors import Matrix, Vector, clamp, cross, dot, scale
+from demoforge_sim.rendering.raster.kernels.tables import NOTHING, Buffers, Row, SceneTables, Table
+from demoforge_sim.rendering.raster.kernels.vectors import (
+    Matrix,
+    Vector,
+    add,
+    clamp,
+    cross,
+    dot,
+    scale,
+)
 
 # Of two surfaces in one plane, the later one wins all over, whatever the rounding.
 _TIE = np.float32(1 - 1e-6)
@@ -26,7 +33,7 @@ _TIE = np.float32(1 - 1e-6)
 _NUDGE = 1e-6
 
 
-@inlined
+@subroutine
 def cover_with_geom(
     scene: SceneTables, camera: Row, number: int, buffers: Buffers, count: int
 ) -> tuple[int, int, int]:
@@ -39,10 +46,10 @@ def cover_with_geom(
     rows, offset = shape_to_image(camera, geom)
     first_row, end_row = height, 0
     projected, sides = buffers.projected, sides_of_view(float(width), float(height))
-    nearest = nearest_in_view(scene, geom, rows, offset, sides, projected)
-    if nearest == math.inf:
+    chosen = choose_level(scene, geom, rows, offset, sides, camera.max_error, buffers)
+    if chosen == NOTHING:
         return count, first_row, end_row
-    level = scene.levels[choose_level(scene.levels, geom, camera.max_error * nearest)]
+    level = scene.levels[chosen]
     vertices = scene.vertices[level.first_vertex : level.first_vertex + level.vertex_count]
     faces = scene.faces[level.first_face : level.first_face + level.face_count]
     project(vertices, rows, offset, camera.near, float(width), float(height), projected)
@@ -51,10 +58,13 @@ def cover_with_geom(
         face = buffers.candidates[candidate]
         a, b, c = projected[faces[face, 0]], projected[faces[face, 1]], projected[faces[face, 2]]
         top, bottom = np.int64(min(a.row, b.row, c.row)), np.int64(max(a.row, b.row, c.row))
-        if min(a.column, b.column, c.column) == TOO_NEAR:
-            if max(a.column, b.column, c.column) == TOO_NEAR or _is_aside(a, b, c, sides):
+        left, right = min(a.column, b.column, c.column), max(a.column, b.column, c.column)
+        if left == TOO_NEAR:
+            if _is_aside(a, b, c, sides):
                 continue
             top, bottom = 0, height
+        elif (right - left) * (bottom - top) == 1 and _misses(a, b, c, float(left), float(top)):
+            continue
         edges = _edges(a, b, c)
         if _fill(edges, top, bottom, np.float32(1 / camera.near), count, buffers):
             triangle = buffers.triangles[count]
@@ -77,17 +87,31 @@ def _point(vertex: Row) -> Vector:
 def _find_candidates(faces: Table, projected: Table, candidates: Table) -> int:
     """List the faces that are turned to the camera and do not lie between pixels, and count them.
 
-    Most faces of a small image end here. The loop has no branch, as none could be predicted.
+    Most faces of a small image end here. The loops have no branch, as none could be predicted.
     """
-    count = 0
+    spanning = 0
     for face in range(len(faces)):
         a, b, c = projected[faces[face, 0]], projected[faces[face, 1]], projected[faces[face, 2]]
-        spans_a_column = (a.column != b.column) | (a.column != c.column)
-        spans_a_row = (a.row != b.row) | (a.row != c.row) | ((a.column | b.column | c.column) < 0)
-        faces_us = dot(_point(a), cross(_point(b), _point(c))) < 0
+        columns = (a.column ^ b.column) | (a.column ^ c.column)
+        rows = (a.row ^ b.row) | (a.row ^ c.row)
+        candidates[np.uint64(spanning)] = face
+        spanning += 1 if (columns != 0) & (rows != 0) else 0
+    count = 0
+    for candidate in range(spanning):
+        face = candidates[candidate]
+        a, b, c = projected[faces[face, 0]], projected[faces[face, 1]], projected[faces[face, 2]]
         candidates[np.uint64(count)] = face
-        count += 1 if spans_a_column & spans_a_row & faces_us else 0
+        count += 1 if dot(_point(a), cross(_point(b), _point(c))) < 0 else 0
     return count
+
+
+@inlined
+def _misses(a: Row, b: Row, c: Row, x: float, y: float) -> bool:
+    """Whether the middle of a pixel is clearly outside a triangle."""
+    ax, ay = a.x - x * a.depth, a.y - y * a.depth
+    bx, by = b.x - x * b.depth, b.y - y * b.depth
+    cx, cy = c.x - x * c.depth, c.y - y * c.depth
+    return bool(max(ax * by - ay * bx, bx * cy - by * cx, cx * ay - cy * ax) > _NUDGE)
 
 
 @inlined
@@ -112,13 +136,16 @@ def _edges(a: Row, b: Row, c: Row) -> Matrix:
 
 
 @inlined
-def _narrow(edge: Vector, y: float, left: float, right: float) -> tuple[float, float]:
-    """Cut a span of a row down to the inner side of an edge."""
-    slope = edge[0] if edge[0] != 0 else 1e-30
-    crossing = (edge[1] * y + edge[2]) * (-1 / slope)
-    from_left = crossing if slope > 0 else left
-    from_right = right if slope > 0 else crossing
-    return max(left, from_left), min(right, from_right)
+def _bounds(edge: Vector) -> tuple[float, float, float]:
+    """Describe the x at which an edge crosses each row.
+
+    Returns:
+        Its change from row to row, and its value in row 0 as a left bound and as a right bound.
+        On the side that the edge does not bound, that is infinite.
+    """
+    factor = -1 / (edge[0] if edge[0] != 0 else 1e-30)
+    start = edge[2] * factor - _NUDGE
+    return edge[1] * factor, start if factor < 0 else -math.inf, math.inf if factor < 0 else start
 
 
 @inlined
@@ -126,23 +153,23 @@ def _fill(
     edges: Matrix, top: int, bottom: int, max_nearness: np.float32, number: int, buffers: Buffers
 ) -> bool:
     """Give a triangle the pixels where it is the nearest so far. Return whether it spans any."""
-    a, b, c = edges
-    width, step = float(buffers.owners.shape[1]), a[0] + b[0] + c[0]
-    spans_any = False
+    a, b, c = _bounds(edges[0]), _bounds(edges[1]), _bounds(edges[2])
+    per_column, per_row, at_origin = add(add(edges[0], edges[1]), edges[2])
+    width, spans_any = float(buffers.owners.shape[1]), False
     for row in range(np.uint64(top), np.uint64(bottom)):
-        y = float(row)
-        left, right = _narrow(a, y, 0.0, width)
-        left, right = _narrow(b, y, left, right)
-        left, right = _narrow(c, y, left, right)
-        first = math.ceil(clamp(left - _NUDGE, 0.0, width))
-        length = math.ceil(clamp(right - _NUDGE, 0.0, width)) - first
-        start = np.float32(step * first + (a[1] + b[1] + c[1]) * y + a[2] + b[2] + c[2])
-        spans_any |= length > 0
-        for along in range(length):
+        y = float(np.int64(row))
+        left = max(a[0] * y + a[1], b[0] * y + b[1], c[0] * y + c[1])
+        right = min(a[0] * y + a[2], b[0] * y + b[2], c[0] * y + c[2])
+        first, end = math.ceil(clamp(left, 0.0, width)), math.ceil(clamp(right, 0.0, width))
+        start = np.float32(per_column * first + per_row * y + at_origin)
+        spans_any |= end > first
+        for along in range(end - first):
             x = np.uint64(first + along)
-            nearness = start + np.float32(step) * np.float32(np.int32(along))
-            before, owner = buffers.nearness[row, x], buffers.owners[row, x]
-            wins = (nearness > before * _TIE) & (nearness < max_nearness)
-            buffers.nearness[row, x] = nearness if wins else before
-            buffers.owners[row, x] = np.int32(number) if wins else owner
+            nearness = start + np.float32(per_column) * np.float32(np.int32(along))
+            nearness = nearness if nearness < max_nearness else np.float32(0)
+            before = buffers.nearness[row, x]
+            # Numbers only rise, so both stores can be a maximum, which is faster than a choice.
+            claim = np.int32(number) if nearness > before * _TIE else np.int32(NOTHING)
+            buffers.owners[row, x] = max(buffers.owners[row, x], claim)
+            buffers.nearness[row, x] = max(before, nearness)
     return spans_any

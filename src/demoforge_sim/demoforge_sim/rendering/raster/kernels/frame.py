@@ -37,21 +37,22 @@ _PLANE_FROM_BEHIND = 0.3
 def draw(scene: SceneTables, cameras: Table, buffers: Buffers, image: Table) -> None:
     """Draw the view of the first of `cameras`. Each row of `image` is flat: red, green, blue."""
     camera, sky = cameras[0], len(scene.geoms) - 1
-    buffers.owners[:] = NOTHING
-    count = np.int64(0)
-    if scene.geoms[sky].alpha > 0:
-        buffers.nearness[:] = 0.0
+    _clear(buffers, np.float32(1 / camera.far))
+    count, transparent = np.int64(0), 0
+    for is_simple in (True, False):
+        for number in range(sky):
+            geom = scene.geoms[number]
+            # Tables and walls come first, so that what they hide is drawn in little detail.
+            if (geom.first_level == geom.last_level) != is_simple:
+                continue
+            buffers.distances[number] = -math.inf
+            if _alpha(geom, camera) >= _OPAQUE:
+                count = cover_with_geom(scene, camera, number, buffers, count)[0]
+            elif geom.alpha > 0:
+                buffers.distances[number] = _distance(geom, camera)
+                transparent += 1
+    if scene.geoms[sky].alpha > 0 and _lift_far_plane(buffers):
         count = cover_with_geom(scene, camera, sky, buffers, count)[0]
-    buffers.nearness[:] = 1 / camera.far
-    transparent = 0
-    for number in range(sky):
-        geom = scene.geoms[number]
-        buffers.distances[number] = -math.inf
-        if _alpha(geom, camera) >= _OPAQUE:
-            count = cover_with_geom(scene, camera, number, buffers, count)[0]
-        elif geom.alpha > 0:
-            buffers.distances[number] = _distance(geom, camera)
-            transparent += 1
     for y in range(len(image)):
         shade_row(scene, camera, buffers, y, np.int64(0), image[y])
 
@@ -88,6 +89,25 @@ def label(
             geoms[y, x], depths[y, x] = triangle.geom, 1 / buffers.nearness[y, x]
             for axis in range(3):
                 normals[y, x, axis] = np.int32(128 + 127.5 * normal[axis])
+
+
+@inlined
+def _clear(buffers: Buffers, nearness: np.float32) -> None:
+    for y in range(buffers.owners.shape[0]):
+        for x in range(buffers.owners.shape[1]):
+            buffers.owners[y, x], buffers.nearness[y, x] = NOTHING, nearness
+
+
+@inlined
+def _lift_far_plane(buffers: Buffers) -> bool:
+    """Let the pixels that show nothing see as far as the sky. Return whether there are any."""
+    empty = np.int32(0)
+    for y in range(buffers.owners.shape[0]):
+        for x in range(buffers.owners.shape[1]):
+            ceiling = np.float32(0 if buffers.owners[y, x] == NOTHING else math.inf)
+            buffers.nearness[y, x] = min(buffers.nearness[y, x], ceiling)
+            empty = min(empty, buffers.owners[y, x])
+    return bool(empty == NOTHING)
 
 
 @inlined

@@ -24,6 +24,7 @@ from demoforge_sim.rendering.raster.kernels.vectors import (
 
 LIGHT_BITS = 21
 """A pixel's light is one integer, with that many bits each for red, green and blue."""
+_EVEN = 0
 
 
 @inlined
@@ -31,8 +32,13 @@ def light_run(
     scene: SceneTables, camera: Row, triangle: Row, y: int, first: int, end: int, lights: Table
 ) -> None:
     """Light the pixels from `first` to before `end`. Most are blended from a few."""
-    spacing = min(max(len(lights) // 8, 8), 64)
-    x = previous_x = first
+    spacing = _spacing(scene, triangle, len(lights))
+    if end - first <= 2 or spacing == _EVEN:
+        light = _packed(_colour(scene, camera, triangle, (first + end - 1) / 2, float(y)))
+        for x in range(first, end):
+            lights[np.uint64(x)] = light
+        return
+    x = previous_x = np.int64(first)
     previous = 0.0, 0.0, 0.0
     while True:
         colour = _colour(scene, camera, triangle, float(x), float(y))
@@ -45,6 +51,18 @@ def light_run(
         if x == end - 1:
             return
         previous, previous_x, x = colour, x, min(x + spacing, end - 1)
+
+
+@inlined
+def _spacing(scene: SceneTables, triangle: Row, width: int) -> int:
+    """Choose how many pixels apart light is computed. It changes slowly over a flat face."""
+    a, b, c = matrix(scene.corners[np.uint32(triangle.face)].normals)
+    if a != b or a != c:
+        return min(max(width // 12, 8), 32)
+    is_even = scene.geoms[np.uint32(triangle.geom)].specular == 0
+    for number in range(len(scene.lights)):
+        is_even &= scene.lights[number].is_directional
+    return _EVEN if is_even else min(max(width // 4, 8), 96)
 
 
 @inlined
@@ -82,8 +100,10 @@ def _colour(scene: SceneTables, camera: Row, triangle: Row, x: float, y: float) 
         received = add(vector(light.ambient), scale(vector(light.diffuse), facing))
         matte = add(matte, scale(received, strength))
         if geom.specular * dot(vector(light.specular), (1.0, 1.0, 1.0)) > 0:
-            highlight = _power(dot(normal, unit(add(to_light, to_camera))), geom.shininess)
-            highlight = highlight * strength if facing > 0 else 0.0
+            # The cosine between the normal and the halfway vector, squared to spare a root.
+            along = max(facing + dot(normal, to_camera), 0.0)
+            squared = along * along / (2 + 2 * dot(to_light, to_camera))
+            highlight = _power(squared, geom.shininess / 2) * strength if facing > 0 else 0.0
             gloss = add(gloss, scale(vector(light.specular), highlight))
     red, green, blue = add(multiply(matte, vector(geom.colour)), scale(gloss, geom.specular))
     return _to_byte(red), _to_byte(green), _to_byte(blue)

@@ -1,15 +1,14 @@
-"""Takes a geom into the image: whether it is in view, in how much detail, and where."""
+"""Takes points from a geom into the image, and pixels back into the world."""
 
 import math
 
 from demoforge_sim.rendering.raster.kernels.compiling import inlined
-from demoforge_sim.rendering.raster.kernels.tables import Row, SceneTables, Table
+from demoforge_sim.rendering.raster.kernels.tables import Row, Table
 from demoforge_sim.rendering.raster.kernels.vectors import (
     Matrix,
     Vector,
     add,
     clamp,
-    dot,
     matrix,
     mix,
     multiply,
@@ -18,11 +17,8 @@ from demoforge_sim.rendering.raster.kernels.vectors import (
     vector,
 )
 
-_OUTLINE_ERROR = 1e-3
-_OUTLINE_MARGIN = 3
-"""In errors, which are root mean squares."""
 TOO_NEAR = -1
-"""The column of a vertex that is not beyond the near plane."""
+"""The column and the row of a vertex that is not beyond the near plane."""
 
 
 @inlined
@@ -56,78 +52,6 @@ def sides_of_view(width: float, height: float) -> tuple[Vector, ...]:
 
 
 @inlined
-def nearest_in_view(
-    scene: SceneTables,
-    geom: Row,
-    rows: Matrix,
-    offset: Vector,
-    sides: tuple[Vector, ...],
-    projected: Table,
-) -> float:
-    """Estimate the least depth at which a geom is in view. It is infinite if the geom is not."""
-    is_cut = False
-    for inward in sides:
-        least, most = _extent(geom, rows, offset, inward)
-        if not most > 0:
-            return math.inf
-        is_cut |= least < 0
-    nearest, furthest = _extent(geom, rows, offset, (0.0, 0.0, 1.0))
-    outline = choose_level(scene.levels, geom, _OUTLINE_ERROR)
-    # The box of a gripper reaches right up to a camera that sits on it, and sees only its fingers.
-    if is_cut and furthest > 2 * nearest and outline > geom.first_level:
-        return _nearest_face(scene, scene.levels[outline], rows, offset, sides, projected)
-    return nearest
-
-
-@inlined
-def _extent(geom: Row, rows: Matrix, offset: Vector, direction: Vector) -> tuple[float, float]:
-    """Measure where a geom's projected bounding box begins and ends along a direction."""
-    x, y, z = mix(rows, direction)
-    middle = dot((x, y, z), vector(geom.centre)) + dot(offset, direction)
-    reach = dot((abs(x), abs(y), abs(z)), vector(geom.half_size))
-    return middle - reach, middle + reach
-
-
-@inlined
-def _nearest_face(
-    scene: SceneTables,
-    level: Row,
-    rows: Matrix,
-    offset: Vector,
-    sides: tuple[Vector, ...],
-    projected: Table,
-) -> float:
-    """Find the least depth of the faces that are not wholly beyond one side of the view."""
-    vertices = scene.vertices[level.first_vertex : level.first_vertex + level.vertex_count]
-    for number in range(len(vertices)):
-        projected[number].depth = dot(rows[2], vector(vertices[number])) + offset[2]
-        projected[number].beyond = 0
-    for side in range(len(sides)):
-        inward = mix(rows, sides[side])
-        margin = _OUTLINE_MARGIN * level.error * math.sqrt(dot(inward, inward))
-        limit = -dot(offset, sides[side]) - margin
-        for number in range(len(vertices)):
-            is_beyond = dot(inward, vector(vertices[number])) < limit
-            projected[number].beyond |= 1 << side if is_beyond else 0
-    faces, nearest = scene.faces[level.first_face : level.first_face + level.face_count], math.inf
-    for face in range(len(faces)):
-        a, b, c = projected[faces[face, 0]], projected[faces[face, 1]], projected[faces[face, 2]]
-        if not a.beyond & b.beyond & c.beyond:
-            nearest = min(nearest, a.depth, b.depth, c.depth)
-    return nearest
-
-
-@inlined
-def choose_level(levels: Table, geom: Row, max_error: float) -> int:
-    """Find a geom's coarsest level of detail that is within an error, in metres."""
-    size = max(geom.scale[0], geom.scale[1])
-    level: int = geom.first_level
-    while level < geom.last_level and levels[level + 1].error * size <= max_error:
-        level += 1
-    return level
-
-
-@inlined
 def project(
     vertices: Table,
     rows: Matrix,
@@ -141,10 +65,10 @@ def project(
         x, y, depth = add(transform(rows, vector(vertices[number])), offset)
         nearness = 1 / depth
         column = math.ceil(clamp(x * nearness, 0.0, width))
+        row = math.ceil(clamp(y * nearness, 0.0, height))
         point = projected[number]
         point.x, point.y, point.depth = x, y, depth
-        point.column = column if depth > near else TOO_NEAR
-        point.row = math.ceil(clamp(y * nearness, 0.0, height))
+        point.column, point.row = (column, row) if depth > near else (TOO_NEAR, TOO_NEAR)
 
 
 @inlined

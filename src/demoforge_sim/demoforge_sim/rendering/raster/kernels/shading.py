@@ -6,7 +6,7 @@ them, several pixels at a time.
 
 import numpy as np
 
-from demoforge_sim.rendering.raster.kernels.compiling import inlined
+from demoforge_sim.rendering.raster.kernels.compiling import inlined, subroutine
 from demoforge_sim.rendering.raster.kernels.lighting import LIGHT_BITS, light_run
 from demoforge_sim.rendering.raster.kernels.tables import (
     NO_TEXTURE,
@@ -22,7 +22,7 @@ _WHITE = -1
 _LEAP = 16
 
 
-@inlined
+@subroutine
 def shade_row(
     scene: SceneTables, camera: Row, buffers: Buffers, y: int, lowest: int, pixels: Table
 ) -> None:

@@ -71,8 +71,8 @@ LIGHT = _columns(
 )
 PROJECTED = _columns(x=float, y=float, depth=float, column=np.int16, row=np.int16, beyond=np.int32)
 """A vertex in the image. Its x and y are times its depth, and so are defined behind the camera.
-`column` and `row` are of the next pixel to the right and below. `beyond` has a bit for each side
-of the view."""
+`column` and `row` are of the next pixel to the right and below. `beyond` has a bit for each way
+of being out of sight."""
 TRIANGLE = _columns(edges=_MATRIX, geom=np.int32, face=np.int32, first_vertex=np.int32)
 """A face in the image. `edges` times (x, y, 1) gives its corners' weights, times the nearness."""
 
