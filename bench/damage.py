@@ -30,7 +30,7 @@ SETTINGS = (
     ("stack", "franka", "franka", True),
     ("stack", "floating", "floating", True),
     ("mug_cleanup", "", "", False),
-    ("threading", "", "", False),
+    ("threading", "", "", True),
     ("stack_in_bin", "", "", False),
     ("square", "", "", False),
     ("stack", "ur5e", "mobile_ur5e", False),

@@ -204,3 +204,16 @@ def test_a_wrist_camera_over_a_plain_table_still_tells(cli, tmp_path):
     for start_s in range(8):
         demoforge.mark(clean.path, demoforge.Selection(), trim=(start_s, start_s + 5))
         assert validate(clean).issues == [], start_s
+
+
+@pytest.mark.slow
+def test_a_wrist_camera_that_sees_only_the_table_for_a_while_is_not_frozen(tmp_path):
+    options = {"layout": "wide", "video_size": "128x80", "out": tmp_path / "d"}
+    clean = DatasetReader(demoforge.collect("stack_three", 1, **options).path)
+    assert validate(clean).findings == []
+    (issue,) = damaged(
+        clean,
+        tmp_path / "frozen",
+        lambda d: d.film("cam1.mp4", lambda f: f[:60] + f[60:61] * 60 + f[120:]),
+    )
+    assert (issue.stream, issue.cause) == ("cam1.mp4", "frozen")

@@ -208,10 +208,10 @@ def test_an_action_of_deltas_is_exported_as_it_was_recorded():
 
 
 def test_another_controllers_actions_are_merged_only_if_they_are_said_to_be_alike():
-    state, _ = vectors()
     names = ["x", "y", "z", "roll", "pitch", "yaw", "gripper"]
     ends = {"gripper_command": {"open": -1, "closed": 1}}
     for name, scale in (("metres", 1), ("millimetres", 1000)):
+        state, _ = vectors(phase=scale)
         deltas = np.column_stack([scale * radians(6) / 7, np.where(HOLDING, 1, -1)])
         source = write_lerobot(f"{name}_source", state, deltas, action_names=names)
         imported(source, name, DEGREES | ends)

@@ -1,6 +1,6 @@
 """Checks of what a video shows, from a few small images a second."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from itertools import groupby, islice
 from pathlib import Path
 from typing import Any, TypeAlias
@@ -19,6 +19,8 @@ FrameSample: TypeAlias = tuple[int, NDArray[np.int16]]
 
 # What encoding the same image twice can change.
 CODEC_NOISE = 12
+_PLAIN_SHARE = 0.4
+_USUAL_CHANGES = 0.95
 
 
 def sample_video(path: Path, every_frame: bool = False) -> Iterator[FrameSample]:
@@ -45,22 +47,33 @@ def sample_images(
 
 
 def black_or_frozen(
-    checked: CheckedTake, frames: FrameStream, samples: Iterable[FrameSample], stream: str
+    checked: CheckedTake,
+    frames: FrameStream,
+    samples: Sequence[FrameSample],
+    stream: str,
+    is_fixed: bool,
 ) -> Iterator[Issue]:
-    """Find where a video is black, or stands still while the arms move."""
+    """Find where a video is black, or stands still while the arms move.
+
+    Args:
+        is_fixed: Whether the camera is known not to ride on an arm.
+    """
     limits, times = checked.limits, dict(zip(frames.index, frames.t, strict=True))
     # Each glimpse's time, and since when its image has stood, or None if it is black.
     seen: list[tuple[float, float | None]] = []
-    held, held_since_s = None, 0.0
+    held, held_since_s, images = None, 0.0, []
     for number, image in samples:
         if (time_s := times.get(number)) is not None:
             if held is None or np.abs(image - held).max() > CODEC_NOISE:
                 held, held_since_s = image, float(time_s)
+            images.append(image)
             black = image.max() <= limits.black_level
             seen.append((float(time_s), None if black else held_since_s))
 
+    end = 0
     for since_s, group in groupby(seen, key=lambda each: each[1]):
         run = [time_s for time_s, _ in group]
+        end += len(run)
         start_s, length_s, whole = run[0], run[-1] - run[0], len(run) == len(seen)
         if since_s is None:
             if length_s >= limits.max_black_s or whole:
@@ -71,9 +84,28 @@ def black_or_frozen(
             message = f"it is frozen for {length_s:.1f} s while the arm moves"
             # An arm may well begin out of sight.
             unseen = start_s == seen[0][0] and not whole
+            # A camera that is carried over a plain table sees nothing change, and skips nothing.
+            if not (is_fixed or whole) and _is_plain(images[end - 1]):
+                if end == len(images):
+                    unseen = True
+                elif not _jumps(images, end):
+                    continue
             yield Issue(
                 message, stream, start_s, check="frozen_video", warning=unseen, cause=Cause.FROZEN
             )
+
+
+def _is_plain(image: NDArray[np.int16]) -> bool:
+    """Tell whether much of an image has one brightness."""
+    counts = np.bincount(image.ravel())
+    alike = np.convolve(counts, np.ones(2 * CODEC_NOISE + 1))
+    return bool(alike.max() >= _PLAIN_SHARE * image.size)
+
+
+def _jumps(images: Sequence[NDArray[np.int16]], number: int) -> bool:
+    """Tell whether an image differs from the one before it by more than nearly any other does."""
+    changes = np.abs(np.diff(images, axis=0)).mean(axis=(1, 2))
+    return bool(changes[number - 1] > np.quantile(np.delete(changes, number - 1), _USUAL_CHANGES))
 
 
 def _coarse(frame: Any) -> NDArray[np.int16]:

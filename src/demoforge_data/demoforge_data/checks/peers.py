@@ -82,9 +82,8 @@ def compare(
         kinds[take.kind].append(take)
         rigs[take.rig].append(take)
     for alike in kinds.values():
-        found += _regrasps(alike)
         if len(alike) >= _QUORUM:
-            found += [*_odd_rates(alike, limits), *_long_takes(alike, limits)]
+            found += [*_regrasps(alike), *_odd_rates(alike, limits), *_long_takes(alike, limits)]
     yield from ((issue.take, issue) for issue in found)
     for alike in rigs.values():
         yield from unlike_other_takes({take.name: take.videos for take in alike})
@@ -147,7 +146,7 @@ def _regrasps(alike: Sequence[TakeTraits]) -> Iterator[Issue]:
     """Find the takes whose gripper closes more often than in the usual take."""
     for group in dict.fromkeys(group for take in alike for group in take.closing_times):
         closings = {take.name: take.closing_times.get(group, []) for take in alike}
-        usual = max(median_low(map(len, closings.values())), 1) if len(alike) >= _QUORUM else 1
+        usual = max(median_low(map(len, closings.values())), 1)
         for name, times in closings.items():
             if len(times) > usual:
                 message = f"a re-grasp: the gripper closes {len(times)} times, not {usual}"

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterable, Iterator
 
 from demoforge_core.streams.series import FrameStream
-from demoforge_data.checks.cameras import VideoTraits, same_videos, swapped_mounts
+from demoforge_data.checks.cameras import VideoTraits, camera_mounts, same_videos, swapped_mounts
 from demoforge_data.checks.findings import CheckedTake, Issue, Skipped
 from demoforge_data.checks.images import FrameSample, black_or_frozen
 from demoforge_data.checks.video_motion import VideoMotion
@@ -25,7 +25,8 @@ class TakeVideos:
         if not (samples := list(sample(False))):
             return
         self._samples[stream] = samples
-        yield from black_or_frozen(self._checked, frames, samples, stream)
+        is_fixed = camera_mounts(self._checked).get(camera) == ""
+        yield from black_or_frozen(self._checked, frames, samples, stream, is_fixed)
         yield from self._motion.check(camera, stream, frames, samples, lambda: sample(True))
         correlations = self._motion.correlations.get(camera, {})
         self.traits[camera] = VideoTraits.of(stream, samples, correlations)

@@ -37,6 +37,9 @@ _TRAITS: Slices = {
 
 
 class GrootExporter(LeRobotV2Exporter):
+    # In any other LeRobot export, a file of that name is one that the user wrote for GR00T.
+    files = rf"{LeRobotV2Exporter.files}|meta/modality\.json"
+
     def add(self, episode: Episode) -> None:
         if not self._count:
             self._source = SourceFeatures.exported(episode.take, self.plan.recorded)

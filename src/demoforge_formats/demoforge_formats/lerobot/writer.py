@@ -54,7 +54,7 @@ class LeRobotWriter(Exporter):
     version: ClassVar[str]
     # Of every version, so that --force can replace an export of one with another.
     files = (
-        r"meta/(info|stats|demoforge|modality)\.json|meta/tasks\.parquet"
+        r"meta/(info|stats|demoforge)\.json|meta/tasks\.parquet"
         r"|meta/(episodes|episodes_stats|tasks)\.jsonl"
         r"|(meta/episodes|data)/chunk-\d+/(file-|episode_)\d+\.parquet"
         r"|videos/([^/]+/chunk-\d+/file-|chunk-\d+/[^/]+/episode_)\d+\.mp4"
