@@ -98,16 +98,21 @@ def bare_stepping_s(simulation, take):
     return elapsed_s
 
 
-def against_release(folder, takes):
-    """Both make wide stacks from the release's own sources, in turns, start-up included."""
-    release, sources = folder / "release", folder / "released_sources"
+def unpack_release(release):
+    """Unpack the release into a new folder, and give the environment in which it is imported."""
     release.mkdir()
     archive = ("git", "-C", Path(__file__).parent.parent, "archive", RELEASE)
     subprocess.run(("tar", "-xC", release), input=subprocess.check_output(archive), check=True)
     packages = os.pathsep.join(str(path) for path in (release / "src").iterdir())
     (release / "share/demoforge_bringup").mkdir(parents=True)
     (release / "config").rename(release / "share/demoforge_bringup/config")
-    released = os.environ | {"PYTHONPATH": packages, "AMENT_PREFIX_PATH": str(release.resolve())}
+    return os.environ | {"PYTHONPATH": packages, "AMENT_PREFIX_PATH": str(release.resolve())}
+
+
+def against_release(folder, takes):
+    """Both make wide stacks from the release's own sources, in turns, start-up included."""
+    release, sources = folder / "release", folder / "released_sources"
+    released = unpack_release(release)
     command(_RELEASED, released, "collect", "stack", "--takes", 10, "--no-video", "--out", sources)
     options = ("--episodes", takes, "--layout", "wide", "--workers", 1, "--out", folder / "timed")
     successes, seconds = np.zeros(2), np.zeros(2)

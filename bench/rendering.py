@@ -1,28 +1,33 @@
-"""The fast quality against MuJoCo's own renderer, and `dataset render` with one worker and two."""
+"""The fast quality against MuJoCo's renderer and the release's, and what videos add to a take."""
 
 import os
 import subprocess
 import sys
 import tempfile
 import time
-from contextlib import ExitStack, suppress
-from itertools import product
 from pathlib import Path
 
 import mujoco
 import numpy as np
-import psutil
 
-from demoforge_core.streams.series import frame_times
+import demoforge
+from bench import view_times
+from bench.generation import ROBOSUITE
+from bench.generation_speed import unpack_release
 from demoforge_data.dataset.reader import DatasetReader
-from demoforge_data.video.h264 import FPS, Size
+from demoforge_data.video.h264 import Size
+from demoforge_generate.run.request import GenerationRequest, prepare
 from demoforge_sim.rendering.renderer import Renderer, place
 from demoforge_sim.scene.assembly import Scene
-from demoforge_sim.synthetic.instances import FLOOR, find_instances
+from demoforge_sim.synthetic.instances import find_instances
 from demoforge_sim.synthetic.labelled_scene import LabelledScene
 
-SIZES = Size(256, 256), Size(1280, 720)
-DEMOFORGE = (sys.executable, "-m", "demoforge._cli", "dataset")
+TIMED_SIZES = Size(96, 96), Size(224, 224), Size(1280, 720)
+MASK_SIZES = Size(256, 256), Size(1280, 720)
+STATES = 24
+ATTEMPTS = 12
+RELEASED_MODULE = "demoforge_sim.renderer"
+ONE_THREAD = {"LP_NUM_THREADS": "0", "MUJOCO_GL": "egl"}
 
 
 def reference(model, size):
@@ -35,139 +40,135 @@ def reference(model, size):
     return renderer
 
 
-class Contest(ExitStack):
-    def __init__(self, setting, size):
-        super().__init__()
-        self.setting, self.model = setting, setting.scene.model
-        self.theirs = self.enter_context(reference(self.model, size))
-        self.ours, self.data = (
-            self.enter_context(Renderer(self.model, size)),
-            mujoco.MjData(self.model),
-        )
+class Contest:
+    """Two cameras of a dataset's first take, in states from all of it."""
 
-    def full(self, qpos, camera):
+    def __init__(self, path):
+        dataset = DatasetReader(path)
+        take = dataset.read(dataset.take_names()[0])
+        self.setting = LabelledScene.of(Scene.stored(take.sim.scene, dataset.assets), take)
+        self.model, qpos = self.setting.scene.model, take.sim.state.qpos
+        self.data, self.options = mujoco.MjData(self.model), mujoco.MjvOption()
+        self.options.sitegroup = 0
+        self.states = qpos[np.linspace(0, len(qpos) - 1, STATES).astype(int)]
+        self.cameras = self.setting.cameras[0], self.setting.cameras[-1]
+
+    def views(self, renderer, qpos):
         place(self.model, self.data, qpos)
-        self.theirs.update_scene(self.data, camera)
-        return self.theirs.render()
+        images = []
+        for camera in self.cameras:
+            renderer.update_scene(self.data, camera, self.options)
+            images.append(renderer.render())
+        return images
 
-    def fast(self, qpos, camera):
-        self.ours.pose(qpos)
-        return self.ours.render(camera)
+    def full_milliseconds(self, size):
+        with reference(self.model, size) as renderer:
+            return view_times.milliseconds(lambda qpos: self.views(renderer, qpos), self.states)
 
-    def times(self, states):
-        spent = {
-            (draw, camera): 0.0
-            for draw in (self.full, self.fast)
-            for camera in self.setting.cameras
-        }
-        for some in np.array_split(states, 10):
-            for draw, camera in spent:
-                began_s = time.process_time()
-                for qpos in some:
-                    draw(qpos, camera)
-                spent[draw, camera] += (time.process_time() - began_s) * 1000 / len(states)
-        for camera in self.setting.cameras:
-            was, now = spent[self.full, camera], spent[self.fast, camera]
-            yield camera, f"{was:.1f} ms, {now:.1f} ms: {was / now:.1f} times"
+    def released_milliseconds(self, release):
+        with tempfile.TemporaryDirectory() as folder:
+            model, states = f"{folder}/model.mjb", f"{folder}/states.npy"
+            mujoco.mj_saveModel(self.model, model)
+            np.save(states, self.states)
+            sizes = ",".join(map(str, TIMED_SIZES))
+            # Without -P, bench/operator.py would hide Python's own module.
+            command = [
+                sys.executable,
+                "-P",
+                view_times.__file__,
+                RELEASED_MODULE,
+                model,
+                states,
+                sizes,
+            ]
+            printed = subprocess.check_output(
+                [*command, *self.cameras], env=os.environ | {"PYTHONPATH": release}
+            )
+        return map(float, printed.split())
 
-    def overlaps(self, states):
+    def times(self, release):
+        for size, released in zip(TIMED_SIZES, self.released_milliseconds(release), strict=True):
+            full = self.full_milliseconds(size)
+            ours = view_times.fast_milliseconds(
+                Renderer(self.model, size), self.states, self.cameras
+            )
+            yield (
+                f"{size}, two views: ours, the release's, MuJoCo's",
+                f"{ours:.2f}, {released:.1f}, {full:.1f} ms: "
+                f"{full / ours:.1f} times, and the release {full / released:.1f}",
+            )
+
+    def least_overlap(self, size):
         instances = find_instances(self.model, self.setting.objects, self.setting.robot)
-        # MuJoCo's background is geom -1.
-        numbers = np.zeros(self.model.ngeom + 1, np.uint8)
+        # The background is geom -1.
+        numbers, count = np.zeros(self.model.ngeom + 1, np.uint8), len(instances) + 1
         for instance in instances:
             numbers[instance.geoms] = instance.number
-        self.theirs.enable_segmentation_rendering()
-        least = np.ones(len(instances) + 1)
-        for qpos, camera in product(states, self.setting.cameras):
-            self.ours.pose(qpos)
-            full, fast = (
-                numbers[self.full(qpos, camera)[..., 0]],
-                self.ours.labels(camera, numbers[:-1]).numbers,
-            )
-            a, b, both = (
-                np.bincount(each.ravel(), minlength=len(least))
-                for each in (full, fast, full[full == fast])
-            )
-            least = np.minimum(least, np.where(a + b, both / np.maximum(a + b - both, 1), 1))
-        shares = (f"{i.name} {least[i.number]:.3f}" for i in instances if i.kind != FLOOR)
-        yield (
-            f"least overlap in {len(states) * len(self.setting.cameras)} frames",
-            ", ".join(shares),
-        )
+        least = np.ones(count)
+        with reference(self.model, size) as theirs, Renderer(self.model, size) as ours:
+            theirs.enable_segmentation_rendering()
+            for qpos in self.states:
+                ours.pose(qpos)
+                for camera, image in zip(self.cameras, self.views(theirs, qpos), strict=True):
+                    full, fast = numbers[image[..., 0]], numbers[ours.labels(camera).geoms]
+                    a, b, both = (
+                        np.bincount(each.ravel(), minlength=count)
+                        for each in (full, fast, full[full == fast])
+                    )
+                    overlaps = np.where(a + b, both / np.maximum(a + b - both, 1), 1)
+                    least = np.minimum(least, overlaps)
+        worst = min(instances, key=lambda instance: least[instance.number])
+        return f"{size}, least overlap of a mask", f"{least[worst.number]:.3f} ({worst.name})"
 
 
-def compare(path):
-    """In a process of its own, as the number of GL's threads is read once."""
-    dataset = DatasetReader(path)
-    take = dataset.read(dataset.take_names()[0])
-    setting, state = (
-        LabelledScene.of(Scene.stored(take.sim.scene, dataset.assets), take),
-        take.sim.state,
-    )
-    states = state.qpos[state.nearest(frame_times(state.t[-1], FPS))]
-    for size in SIZES:
-        with Contest(setting, size) as contest:
-            for what, figure in (*contest.times(states[::3]), *contest.overlaps(states)):
-                print(f"{take.meta.task}, {size}, {what}\t{figure}")
+def compare(path, release):
+    """Print one scene's rows. It needs a process of its own: GL reads its thread count once."""
+    contest = Contest(Path(path))
+    for what, figure in (*contest.times(release), *map(contest.least_overlap, MASK_SIZES)):
+        print(f"{what}\t{figure}")
 
 
-def against_mujoco(path):
-    settings = os.environ | {"LP_NUM_THREADS": "0", "MUJOCO_GL": "egl"}
-    command = [sys.executable, "-m", "bench.rendering", path]
-    lines = subprocess.run(
-        command, env=settings, check=True, stdout=subprocess.PIPE, text=True
-    ).stdout
-    yield from (line.split("\t") for line in lines.splitlines())
+def cost_of_videos(sources):
+    """The same attempts with and without videos, in turns, each as far as its files' bytes."""
+    workers = []
+    for size in (None, "96x96"):
+        request = GenerationRequest(layout="wide", video_size=size, seed=0, keep_failed=True)
+        workers.append(prepare(DatasetReader(sources), request).job.prepare())
+    seconds = np.zeros((ATTEMPTS + 1, 2))
+    for attempt, kind in np.ndindex(seconds.shape):
+        began_s = time.process_time()
+        workers[kind](attempt)
+        seconds[attempt, kind] = time.process_time() - began_s
+    bare, filmed = seconds[1:].mean(axis=0)
+    return f"{filmed:.2f} s, {bare:.2f} s: {filmed / bare:.1f} times"
 
 
-def run(source, out, *options):
-    """Captures a second, from the first tenth to the last, and the most memory of all processes."""
-    command = [*DEMOFORGE, "render", source, "--out", out, "--force", *map(str, options)]
-    process, peak = psutil.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL), 0
-    while process.poll() is None:
-        with suppress(psutil.Error, OSError):
-            peak = max(peak, sum(p.memory_info().rss for p in (process, *process.children(True))))
-        time.sleep(0.25)
-    assert process.returncode == 0
-    seen = np.sort([file.stat().st_mtime for file in (out / "rgb").iterdir()])
-    tenth = len(seen) // 10
-    return (len(seen) - 2 * tenth) / (seen[-tenth] - seen[tenth]), peak / 1e6, len(seen)
-
-
-def whole_command(source):
-    out, options = source.with_name("out"), ("--size", "256x256")
-    rates = [
-        [run(source, out, *options, "--take", "1-2", "--workers", w)[0] for w in (1, 2)]
-        for _ in range(5)
-    ]
-    one, two = np.median(rates, axis=0)
-    yield "captures a second: one worker, two", f"{one:.0f}, {two:.0f}: {two / one:.2f} times"
-    few, many = (
-        run(source, out, *options, "--workers", 2, *more)
-        for more in (("--take", 1, "--config", "varied"), ("--variants", 2, "--config", "varied"))
-    )
-    yield f"memory for {few[2]} captures and {many[2]}", f"{few[1]:.0f}, {many[1]:.0f} MB"
+def make_dataset(name, out):
+    if name != "robosuite handover":
+        demoforge.collect(name, 3, layout="wide", video=False, workers=1, out=out)
+        return
+    source = ROBOSUITE / "demonstrations/handover/panda_panda/demo.hdf5"
+    demoforge.import_dataset(source, assets=[ROBOSUITE], video=False, out=out)
 
 
 def measure():
+    names = ["stack", "mug_cleanup"]
+    if ROBOSUITE.is_dir():
+        names.append("robosuite handover")
+    else:
+        yield "robosuite", "not measured: run `make robosuite`"
     with tempfile.TemporaryDirectory() as folder:
-        for task in ("stack", "carrot_in_pot"):
-            words = (
-                "collect",
-                task,
-                "--takes",
-                "3",
-                "--layout",
-                "wide",
-                "--seed",
-                "0",
-                "--no-video",
-            )
-            source = Path(folder, task)
-            subprocess.run([*DEMOFORGE, *words, "--out", source], check=True, capture_output=True)
-            yield from against_mujoco(source)
-        yield from whole_command(source)
+        release = unpack_release(Path(folder, "release"))["PYTHONPATH"]
+        for name in names:
+            make_dataset(name, path := Path(folder, name))
+            command = [sys.executable, "-m", "bench.rendering", path, release]
+            printed = subprocess.check_output(command, env=os.environ | ONE_THREAD, text=True)
+            for what, figure in (line.split("\t") for line in printed.splitlines()):
+                yield f"{name}, {what}", figure
+            if name in ("stack", "mug_cleanup"):
+                what = f"{name}, a generated take with two 96x96 videos, and with none"
+                yield what, cost_of_videos(path)
 
 
 if __name__ == "__main__":
-    compare(Path(sys.argv[1]))
+    compare(*sys.argv[1:])

@@ -65,7 +65,7 @@ def cli():
 
 
 @pytest.fixture(scope="session")
-def collected(tmp_path_factory, gl, cli, short_task):
+def collected(tmp_path_factory, cli, short_task):
     """Two short takes with small videos. Never change it: `dataset` is a copy."""
     out = tmp_path_factory.mktemp("collected") / "pinches"
     options = ["--takes", 2, "--seed", 0, "--video-size", "160x90", "--out", out]

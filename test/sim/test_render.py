@@ -66,7 +66,7 @@ class Shot:
 
 
 @pytest.fixture(scope="module")
-def render(tmp_path_factory, gl, cli, stacks):
+def render(tmp_path_factory, cli, stacks):
     folder = tmp_path_factory.mktemp("render")
     (folder / "config.yaml").write_text(CONFIG)
 
@@ -96,6 +96,7 @@ def tree(render):
 @pytest.fixture(scope="module", params=["fast", "high"])
 def shots(request, tree, render):
     if request.param == "high":
+        request.getfixturevalue("gl")
         tree = render("high", "--quality", "high", "--take", 1, "--captures", 2)
     return [Shot(tree, file.stem) for file in sorted((tree / "rgb").iterdir())]
 

@@ -41,7 +41,7 @@ def brightness(capture):
 
 
 @pytest.fixture
-def render(gl, cli, dataset, tmp_path, monkeypatch):
+def render(cli, dataset, tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     return lambda *words, source=dataset.path: cli("dataset", "render", source, *SMALL, *words)
 
@@ -237,17 +237,23 @@ def test_a_mistake_is_named_before_any_output(render, tmp_path, words, config, c
     assert not (tmp_path / "new").exists()
 
 
-def test_so_is_a_take_with_no_state_and_a_machine_with_no_gl(render, dataset, tmp_path):
+def test_without_gl_there_is_video_and_only_high_quality_is_refused(dataset, tmp_path):
     hidden = (
         "import sys; sys.modules['OpenGL'] = None; from demoforge._cli.main import main; main()"
     )
-    command = [sys.executable, "-c", hidden, "dataset", "render", dataset.path, "--out", "new"]
-    command += ["--quality", "high"]
+    command = [sys.executable, "-c", hidden, "dataset", "render", dataset.path, "--video"]
+    command += [*map(str, SMALL), "--take", "1", "--out", tmp_path / "new"]
     settings = {key: value for key, value in os.environ.items() if key != "MUJOCO_GL"}
-    said = subprocess.run(command, capture_output=True, text=True, env=settings, check=False).stderr
+    high = [*command, "--quality", "high"]
+    said = subprocess.run(high, capture_output=True, text=True, env=settings, check=False).stderr
     assert said.startswith("Error: no OpenGL to render with")
     assert "sudo apt-get install libegl1" in said
+    subprocess.run(command, capture_output=True, env=settings, check=True)
+    (video,) = tmp_path.glob("new/takes/*/cam1.mp4")
+    assert next(read_frames(video)).std() > 10
 
+
+def test_a_take_with_no_state_is_refused(render, dataset, tmp_path):
     last = dataset.take_names()[-1]
     take = replace(dataset.read(last), sim=None)
     (file := dataset.take_file(last, "vectors.h5")).unlink()
@@ -256,7 +262,7 @@ def test_so_is_a_take_with_no_state_and_a_machine_with_no_gl(render, dataset, tm
     assert not (tmp_path / "new").exists()
 
 
-def test_generated_takes_can_have_depth_and_lidar(gl, cli, stacks, tmp_path):
+def test_generated_takes_can_have_depth_and_lidar(cli, stacks, tmp_path):
     words = (
         "--episodes 1 --record-images --record-depth --record-lidar --video-size 64x36 --workers 1"
     )

@@ -87,7 +87,6 @@ def test_a_take_that_cannot_be_replayed_says_why(take, assets, tmp_path):
         Replay(replace(take, sim=replace(take.sim, state=state)), assets)
 
 
-@pytest.mark.usefixtures("gl")
 def test_videos_have_a_frame_for_each_thirtieth_of_a_second(take, scene, replay, tmp_path):
     filmed = render_videos(scene, Size(64, 36), take, tmp_path)
     assert sorted(path.name for path in tmp_path.iterdir()) == ["cam1.mp4", "cam2.mp4"]
@@ -96,7 +95,6 @@ def test_videos_have_a_frame_for_each_thirtieth_of_a_second(take, scene, replay,
     assert filmed.meta.cameras["cam1"].pose_at_start[:3] == pytest.approx((0.7, 0, 0.571))
 
 
-@pytest.mark.usefixtures("gl")
 def test_rendered_frames_show_the_take_moving(replay, tmp_path):
     paths = list(replay.render(["cam2"], replay.frames(every=17), tmp_path))
     assert [path.name for path in paths] == ["cam2_000000.png", "cam2_000017.png"]

@@ -1,4 +1,4 @@
-"""Checks whether images can be rendered, and how fast."""
+"""Checks how fast images are rendered, and whether there is OpenGL for the high quality."""
 
 import os
 from collections.abc import Iterator
@@ -11,17 +11,31 @@ _SLOW_FPS = 10
 
 
 def check() -> Iterator[Finding]:
+    opengl = _opengl()
+    yield opengl
+    # A backend that MuJoCo does not know stops it from being imported at all.
+    if opengl.status != "issue":
+        yield _speed()
+
+
+def _opengl() -> Finding:
     backend = os.environ.get("MUJOCO_GL")
     try:
-        fps = float(probe("-m", "demoforge._doctor.gl_probe"))
+        return Finding("OpenGL", "ok", probe("-m", "demoforge._doctor.gl_probe", "driver").strip())
     except ProbeError as error:
-        fix = f"Unset MUJOCO_GL={backend}, or install it" if backend else "Install it"
-        yield Finding("OpenGL", "issue", str(error), f"{fix}: {_INSTALL}.")
-        return
-    yield Finding("OpenGL", "ok", backend or "egl")
+        if backend:
+            fix = f"Unset MUJOCO_GL={backend}, or install it: {_INSTALL}."
+            return Finding("OpenGL", "issue", str(error), fix)
+        fix = f"Only --quality high and the viewer need it. To install it: {_INSTALL}."
+        return Finding("OpenGL", "warning", str(error), fix)
+
+
+def _speed() -> Finding:
+    try:
+        fps = float(probe("-m", "demoforge._doctor.gl_probe", "speed"))
+    except ProbeError as error:
+        return Finding("Speed", "issue", str(error), "Install it again: `pip install -U numba`.")
     speed = f"{fps:.0f} images a second of a test scene at 640x480"
     if fps < _SLOW_FPS:
-        fix = "Install your GPU's driver, or pass a smaller --video-size, or --no-video."
-        yield Finding("Speed", "warning", speed, fix)
-    else:
-        yield Finding("Speed", "ok", speed)
+        return Finding("Speed", "warning", speed, "Pass a smaller --video-size, or --no-video.")
+    return Finding("Speed", "ok", speed)

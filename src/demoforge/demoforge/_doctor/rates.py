@@ -25,7 +25,7 @@ def images_a_second(model: Any, qpos: Array, camera: str, size: Size, seconds: f
 
 
 def _calls_a_second(work: Callable[[], object], seconds: float) -> float:
-    # The first call fills caches and compiles shaders.
+    # The first call fills caches and compiles the rasteriser.
     work()
     calls, began_s = 0, time.perf_counter()
     while not calls or time.perf_counter() - began_s < seconds:

@@ -1,6 +1,8 @@
 """Draws takes again, as labelled images or as takes with new videos."""
 
-from collections.abc import Sequence
+import tempfile
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated, Literal
@@ -19,11 +21,17 @@ from demoforge._workflows.arguments import (
     optional_path,
     workflow,
 )
+from demoforge._workflows.importing import import_dataset
 from demoforge._workflows.inputs import asset_folders
 from demoforge._workflows.progress import ProgressCallback, ProgressReporter
 from demoforge._workflows.usage import UsageError
+from demoforge_core.config.base import as_name
+from demoforge_core.config.installed_files import expand_home
+from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.catalog import find_dataset
+from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.video.h264 import Size
+from demoforge_formats.isaac_episodes.recorded_poses import is_episodes_file
 from demoforge_formats.isaac_episodes.render_binding import RenderBinding
 from demoforge_sim.synthetic.plan import load_plan
 from demoforge_sim.synthetic.run import RenderRequest, RenderRun
@@ -93,20 +101,35 @@ def render(
         workers=workers,
         scheduler=scheduler,
     )
-    reporter, source = ProgressReporter(progress), find_dataset(str(dataset))
-    run = RenderRun(source, request)
-    if (task or robot) and not binding.was_needed:
-        raise UsageError("--task and --robot are for takes of poses, and these have their scenes.")
-    warnings = [*run.warnings, *binding.warnings]
-    reporter.warn(warnings)
-    if run.skipped:
-        reporter.say(f"Leaving out {len(run.skipped)} rejected take(s).")
+    reporter = ProgressReporter(progress)
+    with _opened(dataset) as source:
+        run = RenderRun(source, request)
+        if (task or robot) and not binding.was_needed:
+            raise UsageError("--task and --robot are for takes of poses. These have their scenes.")
+        warnings = [*run.warnings, *binding.warnings]
+        reporter.warn(warnings)
+        if run.skipped:
+            reporter.say(f"Leaving out {len(run.skipped)} rejected take(s).")
 
-    def started() -> None:
-        size = filesize.decimal(run.estimate)
-        reporter.say(f"{run.left:,} captures, about {size}, by {run.driver}")
+        def started() -> None:
+            size = filesize.decimal(run.estimate)
+            reporter.say(f"{run.left:,} captures, about {size}, by {run.driver}")
 
-    with explaining_resume(source.path, run.output, reporter):
-        run.run(started, lambda done: reporter.update("rendering", done, run.total))
+        with explaining_resume(source.path, run.output, reporter):
+            run.run(started, lambda done: reporter.update("rendering", done, run.total))
     path, job = run.output.path, run.job
     return RenderResult(path, run.total, job.cameras, run.skipped, run.driver, warnings)
+
+
+@contextmanager
+def _opened(dataset: PathLike) -> Iterator[DatasetReader]:
+    """Open a dataset, or import a file of Isaac Sim's episodes for the while."""
+    path = expand_home(str(dataset))
+    if not is_episodes_file(path):
+        yield find_dataset(str(dataset))
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        imported = import_dataset(path, video=False, out=Path(folder, as_name(path.stem)))
+        if imported.unreadable:
+            raise DemoforgeError(f"{path} has episodes that cannot be read. Import it first.")
+        yield DatasetReader(imported.path)

@@ -4,6 +4,7 @@ Scalars stay text, and the model that receives them decides what they are. So `1
 where a number is wanted, and `007` or `no` stays as typed where a name is wanted.
 """
 
+import re
 from pathlib import Path
 from typing import Any
 
@@ -31,7 +32,8 @@ class _Loader(yaml.SafeLoader):
 
 def read_yaml(path: Path, may_be_empty: bool = False) -> Any:
     """Read the file's one document, as dicts, lists, strings and None."""
-    raw = _read_bytes(path)
+    # `ros2 topic echo` ends a message with the mark that begins another document.
+    raw = re.sub(rb"(?<=\n)---\s*\Z", b"", _read_bytes(path))
     try:
         _check_events(raw)
         loader = _Loader(raw)

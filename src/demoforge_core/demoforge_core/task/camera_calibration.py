@@ -4,7 +4,15 @@ import math
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import BeforeValidator, Field, PositiveFloat, ValidationInfo, model_validator
+from pydantic import (
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    TypeAdapter,
+    ValidationError,
+    ValidationInfo,
+    model_validator,
+)
 
 from demoforge_core.config.base import Config, config_folder, parse
 from demoforge_core.config.installed_files import expand_home
@@ -18,6 +26,9 @@ from demoforge_core.geometry.distortion import (
 )
 
 _MAX_ANGLE_DEG = 80
+_MATRIX: TypeAdapter[list[float]] = TypeAdapter(
+    Annotated[list[float], Field(min_length=9, max_length=9)]
+)
 _ROS_KEYS = {
     "width": ("image_width", "width"),
     "height": ("image_height", "height"),
@@ -94,9 +105,12 @@ def _from_ros(document: Any, where: str) -> dict[str, Any]:
             found[ours] = given[0].get("data") if isinstance(given[0], dict) else given[0]
         elif not ours.startswith("distortion"):
             raise DemoforgeError(f"{where} has no {names[0]}. Give a ROS camera_info file.")
-    matrix = found.pop("matrix")
-    if not (isinstance(matrix, list) and len(matrix) == 9):
-        raise DemoforgeError(f"{where}: camera_matrix should have nine numbers as its data.")
+    try:
+        matrix = _MATRIX.validate_python(found.pop("matrix"))
+    except ValidationError:
+        raise DemoforgeError(
+            f"{where}: camera_matrix should have nine numbers as its data."
+        ) from None
     fx, skew, cx, _, fy, cy, *_ = matrix
     if not any(matrix):
         raise DemoforgeError(f"{where}: camera_matrix is all zeros. Calibrate the camera.")

@@ -21,6 +21,8 @@ FPS = 30
 # Trainers read frames at random, and must decode from the last keyframe to get each.
 KEYFRAME_INTERVAL = 10
 _MAX_SIDE = 4096
+_FEW_PIXELS = 128 * 128
+"""Up to here a video is smaller than its take's other files, so speed counts for more."""
 
 
 class Size(NamedTuple):
@@ -56,14 +58,18 @@ def video_writer(path: Path, size: Size, fps: int | Fraction = FPS) -> Iterator[
     with av.open(str(path.absolute()), "w", format="mp4") as container:
         # Without B-frames, packets are in display order and can be copied into another file.
         options = {"preset": "veryfast", "crf": "21", "bf": "0", "g": str(KEYFRAME_INTERVAL)}
+        is_small = size.width * size.height <= _FEW_PIXELS
+        if is_small:
+            options["preset"] = "ultrafast"
         stream: Any = container.add_stream("libx264", rate=fps, options=options)
         stream.width, stream.height, stream.pix_fmt = *size, "yuv420p"
-        count = 0
+        stream.thread_count = 1 if is_small else 0
+        period, count = 1 / Fraction(fps), 0
 
         def write(image: Image) -> None:
             nonlocal count
             frame = av.VideoFrame.from_ndarray(image, format="rgb24")
-            frame.pts, frame.time_base = count, 1 / Fraction(fps)
+            frame.pts, frame.time_base = count, period
             container.mux(stream.encode(frame))
             count += 1
 

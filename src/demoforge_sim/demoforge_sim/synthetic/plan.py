@@ -51,7 +51,7 @@ def load_plan(name: str | None, size: Size, quality: Quality, seed: int) -> Rend
     if name is None:
         return RenderPlan(size, quality)
     path = find_config("render", name)
-    file = parse(_RenderConfig, read_yaml(path), str(path))
+    file = parse(_RenderConfig, read_yaml(path), str(path), path.absolute().parent)
     variations = (
         _variation(entry, f"{path}, randomisers[{number}]", path.absolute().parent)
         for number, entry in enumerate(file.randomisers)

@@ -14,8 +14,9 @@ from demoforge_sim.rendering.raster.lights import read_lights
 from demoforge_sim.rendering.raster.shapes import ShapeLibrary
 from demoforge_sim.rendering.raster.textures import TextureLibrary
 
-_HEIGHTS, _MAX_ERRORS_PX = (128, 256, 720), (0.5, 0.15, 0.4)
-"""How far a simplified mesh may be off, by the image's height."""
+_SIDES, _MAX_ERRORS_PX = (128, 224, 256, 720), (0.5, 0.25, 0.03, 0.08)
+"""How far a simplified mesh may be off, by the image's shorter side. Up to 224 pixels, images are
+for policies and must be quick. Larger ones are also for masks, in which each pixel counts."""
 
 
 class Rasteriser:
@@ -28,7 +29,7 @@ class Rasteriser:
 
     def __init__(self, model: Any, data: Any, size: Size, exact: bool) -> None:
         self._model, self._data = model, data
-        self._max_error_px = 0.0 if exact else np.interp(size.height, _HEIGHTS, _MAX_ERRORS_PX)
+        self._max_error_px = 0.0 if exact else np.interp(min(size), _SIDES, _MAX_ERRORS_PX)
         self._shapes = ShapeLibrary(model)
         self._textures = TextureLibrary(model, 512 if max(size) <= 256 else 2048)
         self._cameras = np.zeros(1, tables.CAMERA)

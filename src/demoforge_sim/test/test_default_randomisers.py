@@ -1,0 +1,59 @@
+"""The built-in `varied` never makes an image say something else than the instruction."""
+
+import colorsys
+from contextlib import closing
+
+import mujoco
+import numpy as np
+import pytest
+
+from demoforge_core.task.description import load_task
+from demoforge_data.video.h264 import Size
+from demoforge_sim.physics.simulation import Simulation
+from demoforge_sim.scene.assembly import build_scene
+from demoforge_sim.synthetic.instances import DISTRACTOR
+from demoforge_sim.synthetic.labelled_scene import LabelledScene
+from demoforge_sim.synthetic.plan import load_plan
+from demoforge_sim.synthetic.scene_randomiser import SceneRandomiser
+
+
+@pytest.fixture(scope="module")
+def varied():
+    task = load_task("stack_three")
+    simulation = Simulation(task, scene := build_scene(task))
+    simulation.reset("wide", 0, 0)
+    plan = load_plan("varied", Size(96, 96), "fast", 0)
+    with closing(SceneRandomiser(LabelledScene.of_task(scene, task), plan)) as randomiser:
+        yield randomiser, simulation.data.qpos[None].copy()
+
+
+def hue_gap_deg(first, second):
+    turns = colorsys.rgb_to_hsv(*first[:3])[0] - colorsys.rgb_to_hsv(*second[:3])[0]
+    return 360 * abs((turns + 0.5) % 1 - 0.5)
+
+
+def test_cubes_keep_their_hues_and_no_distractor_is_like_one(varied):
+    randomiser, states = varied
+    stage, model = randomiser.stage, randomiser.stage.model
+    stage.restore(stage.own_look)
+    cubes = {i.geoms[0]: model.geom_rgba[i.geoms[0]].copy() for i in stage.instances if i.is_object}
+    for draw in range(40):
+        (image,) = randomiser.views(states, ["cam1"], draw)["cam1"]
+        geoms = stage.renderer.labels("cam1").geoms
+        for geom, own in cubes.items():
+            assert hue_gap_deg(image[geoms == geom].mean(axis=0), own) < 10
+        spare = [i.geoms[0] for i in stage.instances if i.kind == DISTRACTOR]
+        shown = [geom for geom in spare if stage.renderer.visible[geom]]
+        assert len(shown) >= 2
+        for geom in shown:
+            colour = model.geom_rgba[geom, :3]
+            assert model.geom_type[geom] != mujoco.mjtGeom.mjGEOM_BOX
+            assert np.ptp(colour) < 0.1 or min(hue_gap_deg(colour, c) for c in cubes.values()) > 45
+            assert stage.data.geom_xpos[geom, 2] == pytest.approx(model.geom_aabb[geom, 5])
+
+
+def test_a_draw_decides_the_views(varied):
+    randomiser, states = varied
+    first, other, again = (randomiser.views(states, ["cam2"], draw)["cam2"] for draw in (1, 2, 1))
+    assert np.array_equal(first, again)
+    assert abs(first - other.astype(int)).mean() > 5
