@@ -15,6 +15,8 @@ from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.depth import read_depth
 from demoforge_data.take.vectors import write_vectors
 from demoforge_data.video.h264 import read_frames
+from demoforge_generate.run.dataset import GenerationGoal, GenerationSettings
+from demoforge_generate.run.request import GenerationRequest, prepare
 from rig_takes import write_rig_take
 
 SMALL = ("--size", "96x64", "--workers", 1)
@@ -272,3 +274,10 @@ def test_generated_takes_can_have_depth_and_lidar(cli, stacks, tmp_path):
     done(cli("dataset", "validate", tmp_path / "new"))
     os.truncate(take / "lidar.h5", 100)
     assert "lidar.h5: damaged" in cli("dataset", "validate", tmp_path / "new").stdout
+
+
+def test_generate_keeps_the_quality_for_its_videos(gl, stacks):
+    request = GenerationRequest(quality="high", video_size="32x32")
+    job = prepare(stacks, request).job
+    assert GenerationSettings.of(job, GenerationGoal(1, 1)).quality == "high"
+    assert prepare(stacks, GenerationRequest(quality="fast")).job.video_size == (640, 360)

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 from typing import NamedTuple, Self
 
 import numpy as np
+from numpy.typing import NDArray
 
 from demoforge_core.geometry.poses import Array
 
@@ -64,7 +65,7 @@ class Distortion(NamedTuple):
             miss, damping = np.where(is_better, new_miss, miss), np.where(is_better, 1, damping / 4)
         return points
 
-    def _newton_step(self, points: Array, goals: Array) -> tuple[Array, Array, Array]:
+    def _newton_step(self, points: Array, goals: Array) -> tuple[Array, Array, NDArray[np.bool_]]:
         """Give each point's distance from its goal, its step, and whether it is before a fold."""
         moved = self.apply(points)
         (a, c), (b, d) = (

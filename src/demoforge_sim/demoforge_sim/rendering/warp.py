@@ -30,7 +30,7 @@ def rays_of(lens: Lens) -> Array:
     box = margins[0], margins[1], _KNOTS - margins[0], _KNOTS - margins[1]
     planes = (PIL.Image.fromarray(knots[..., axis].astype(np.float32)) for axis in (0, 1))
     bilinear = PIL.Image.Resampling.BILINEAR
-    return np.dstack([plane.resize((width, height), bilinear, box) for plane in planes])
+    return np.dstack([np.asarray(each.resize((width, height), bilinear, box)) for each in planes])
 
 
 class Warp:
@@ -56,7 +56,7 @@ class Warp:
 
     def labels(self, values: NDArray[Any]) -> NDArray[Any]:
         """Resample what must not be blended."""
-        return np.take(values.reshape(-1, *values.shape[2:]), self._nearest, axis=0)
+        return np.asarray(values.reshape(-1, *values.shape[2:]).take(self._nearest, axis=0))
 
 
 @lru_cache(maxsize=8)

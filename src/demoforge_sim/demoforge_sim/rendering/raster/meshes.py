@@ -104,7 +104,8 @@ def _collapse_textured(
     nth = np.minimum(np.arange(min(counts.max(), 8)), counts[fewer, None] - 1)
     choices = known[(np.cumsum(counts) - counts)[fewer, None] + nth, 1:]
     nearest = np.linalg.norm(choices - uvs[kept, :, None], axis=3).argmin(axis=2)
-    return fewer, np.take_along_axis(choices, nearest[..., None, None], axis=2)[:, :, 0]
+    chosen = np.take_along_axis(choices, nearest[..., None, None], axis=2)
+    return fewer, np.asarray(chosen[:, :, 0], float)
 
 
 def _corner_normals(vertices: Array, faces: Faces) -> Array:

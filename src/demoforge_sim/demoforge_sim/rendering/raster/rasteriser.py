@@ -14,7 +14,7 @@ from demoforge_sim.rendering.raster.lights import read_lights
 from demoforge_sim.rendering.raster.shapes import ShapeLibrary
 from demoforge_sim.rendering.raster.textures import TextureLibrary
 
-_SIDES, _MAX_ERRORS_PX = (128, 224, 256, 720), (0.5, 0.25, 0.03, 0.08)
+_SIDES, _MAX_ERRORS_PX = (128, 224, 256, 720), (0.5, 0.4, 0.03, 0.08)
 """How far a simplified mesh may be off, by the image's shorter side. Up to 224 pixels, images are
 for policies and must be quick. Larger ones are also for masks, in which each pixel counts."""
 
@@ -83,6 +83,7 @@ class Rasteriser:
         levels = self._scene.levels
         if self._buffers_for != (wanted := (size, self._face_count, len(levels))):
             self._buffers_for = wanted
+            light, upper, lower = np.zeros((3, size.width), np.int64)
             self._buffers = Buffers(
                 nearness=np.empty((size.height, size.width), np.float32),
                 owners=np.empty((size.height, size.width), np.int32),
@@ -90,9 +91,7 @@ class Rasteriser:
                 projected=np.empty(levels["vertex_count"].max(), tables.PROJECTED),
                 candidates=np.empty(levels["face_count"].max(), np.uint32),
                 distances=np.empty(self._model.ngeom),
-                samples=Samples(
-                    *np.zeros((3, size.width), np.int64), np.zeros(size.width, np.uint16)
-                ),
+                samples=Samples(light, upper, lower, np.zeros(size.width, np.uint16)),
                 layer=np.empty(3 * size.width, np.uint8),
             )
         return self._buffers

@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 
 from demoforge_sim.rendering.raster import primitives
-from demoforge_sim.rendering.raster.kernels.tables import LEVEL, Table
+from demoforge_sim.rendering.raster.kernels.tables import CORNERS, LEVEL, Table
 from demoforge_sim.rendering.raster.meshes import Shape, mesh_shape
 
 _GEOM = mujoco.mjtGeom
@@ -37,7 +37,8 @@ class ShapeLibrary:
         self._numbers: dict[ShapeKey, int] = {}
         self._places = np.zeros(0, _PLACE)
         self.levels = np.zeros(0, LEVEL)
-        self.vertices, self.faces, self.corners = (part[:0] for part in primitives.plane()[0][:3])
+        self.vertices, self.faces = np.zeros((0, 3), np.float32), np.zeros((0, 3), np.uint32)
+        self.corners = np.zeros(0, CORNERS)
 
     def find(self, keys: list[ShapeKey]) -> Table:
         """Give each shape's levels and bounding box, under the names that `GEOM` has for them."""
@@ -47,7 +48,8 @@ class ShapeLibrary:
 
     def _add(self, keys: list[ShapeKey]) -> None:
         shapes = [self._make(key) for key in keys]
-        places, levels = [], []
+        places: list[tuple[Any, ...]] = []
+        levels: list[tuple[Any, ...]] = []
         first_vertex, first_face = len(self.vertices), len(self.faces)
         for key, shape in zip(keys, shapes, strict=True):
             self._numbers[key] = len(self._numbers)

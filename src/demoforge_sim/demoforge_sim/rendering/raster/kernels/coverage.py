@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from demoforge_sim.rendering.raster.kernels.compiling import inlined, subroutine
+from demoforge_sim.rendering.raster.kernels.compiling import as_int, inlined, subroutine
 from demoforge_sim.rendering.raster.kernels.detail import choose_level
 from demoforge_sim.rendering.raster.kernels.projection import (
     TOO_NEAR,
@@ -57,7 +57,7 @@ def cover_with_geom(
     for candidate in range(_find_candidates(faces, projected, buffers.candidates)):
         face = buffers.candidates[candidate]
         a, b, c = projected[faces[face, 0]], projected[faces[face, 1]], projected[faces[face, 2]]
-        top, bottom = np.int64(min(a.row, b.row, c.row)), np.int64(max(a.row, b.row, c.row))
+        top, bottom = as_int(min(a.row, b.row, c.row)), as_int(max(a.row, b.row, c.row))
         left, right = min(a.column, b.column, c.column), max(a.column, b.column, c.column)
         if left == TOO_NEAR:
             if _is_aside(a, b, c, sides):
@@ -143,7 +143,7 @@ def _bounds(edge: Vector) -> tuple[float, float, float]:
         Its change from row to row, and its value in row 0 as a left bound and as a right bound.
         On the side that the edge does not bound, that is infinite.
     """
-    factor = -1 / (edge[0] if edge[0] != 0 else 1e-30)
+    factor = -1 / (edge[0] + 1e-30)
     start = edge[2] * factor - _NUDGE
     return edge[1] * factor, start if factor < 0 else -math.inf, math.inf if factor < 0 else start
 
@@ -157,12 +157,13 @@ def _fill(
     per_column, per_row, at_origin = add(add(edges[0], edges[1]), edges[2])
     width, spans_any = float(buffers.owners.shape[1]), False
     for row in range(np.uint64(top), np.uint64(bottom)):
-        y = float(np.int64(row))
+        y = float(as_int(row))
         left = max(a[0] * y + a[1], b[0] * y + b[1], c[0] * y + c[1])
         right = min(a[0] * y + a[2], b[0] * y + b[2], c[0] * y + c[2])
         first, end = math.ceil(clamp(left, 0.0, width)), math.ceil(clamp(right, 0.0, width))
-        start = np.float32(per_column * first + per_row * y + at_origin)
-        spans_any |= end > first
+        if end <= first:
+            continue
+        start, spans_any = np.float32(per_column * first + per_row * y + at_origin), True
         for along in range(end - first):
             x = np.uint64(first + along)
             nearness = start + np.float32(per_column) * np.float32(np.int32(along))

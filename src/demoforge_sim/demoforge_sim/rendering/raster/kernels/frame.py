@@ -8,7 +8,7 @@ import math
 
 import numpy as np
 
-from demoforge_sim.rendering.raster.kernels.compiling import inlined, kernel
+from demoforge_sim.rendering.raster.kernels.compiling import as_int, inlined, kernel
 from demoforge_sim.rendering.raster.kernels.coverage import cover_with_geom
 from demoforge_sim.rendering.raster.kernels.lighting import normal_at
 from demoforge_sim.rendering.raster.kernels.shading import shade_row
@@ -38,7 +38,7 @@ def draw(scene: SceneTables, cameras: Table, buffers: Buffers, image: Table) -> 
     """Draw the view of the first of `cameras`. Each row of `image` is flat: red, green, blue."""
     camera, sky = cameras[0], len(scene.geoms) - 1
     _clear(buffers, np.float32(1 / camera.far))
-    count, transparent = np.int64(0), 0
+    count, transparent = as_int(0), 0
     for is_simple in (True, False):
         for number in range(sky):
             geom = scene.geoms[number]
@@ -54,7 +54,7 @@ def draw(scene: SceneTables, cameras: Table, buffers: Buffers, image: Table) -> 
     if scene.geoms[sky].alpha > 0 and _lift_far_plane(buffers):
         count = cover_with_geom(scene, camera, sky, buffers, count)[0]
     for y in range(len(image)):
-        shade_row(scene, camera, buffers, y, np.int64(0), image[y])
+        shade_row(scene, camera, buffers, y, as_int(0), image[y])
 
     for _ in range(transparent):
         number = _take_furthest(buffers.distances)

@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from demoforge_sim.rendering.raster.kernels.compiling import inlined
+from demoforge_sim.rendering.raster.kernels.compiling import as_int, inlined
 from demoforge_sim.rendering.raster.kernels.projection import ray
 from demoforge_sim.rendering.raster.kernels.tables import Row, SceneTables, Table
 from demoforge_sim.rendering.raster.kernels.vectors import (
@@ -38,7 +38,7 @@ def light_run(
         for x in range(first, end):
             lights[np.uint64(x)] = light
         return
-    x = previous_x = np.int64(first)
+    x = previous_x = as_int(first)
     previous = 0.0, 0.0, 0.0
     while True:
         colour = _colour(scene, camera, triangle, float(x), float(y))

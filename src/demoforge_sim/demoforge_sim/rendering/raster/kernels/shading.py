@@ -6,7 +6,7 @@ them, several pixels at a time.
 
 import numpy as np
 
-from demoforge_sim.rendering.raster.kernels.compiling import inlined, subroutine
+from demoforge_sim.rendering.raster.kernels.compiling import as_int, inlined, subroutine
 from demoforge_sim.rendering.raster.kernels.lighting import LIGHT_BITS, light_run
 from demoforge_sim.rendering.raster.kernels.tables import (
     NO_TEXTURE,
@@ -30,7 +30,7 @@ def shade_row(
     owners, samples = buffers.owners[y], buffers.samples
     for x in range(len(owners)):
         samples.light[x], samples.upper[x], samples.lower[x] = 0, _WHITE, _WHITE
-    first = np.int64(0)
+    first = as_int(0)
     while first < len(owners):
         owner, end = owners[np.uint64(first)], _end_of_run(owners, first)
         if owner >= lowest:
@@ -74,4 +74,4 @@ def _combine(samples: Samples, pixels: Table) -> None:
 @inlined
 def _between(first: int, second: int, share: int) -> int:
     """Go `share` 256ths of the way from one byte to another."""
-    return np.int64(np.uint16(first * (256 - share) + second * share + 128) >> 8)
+    return as_int(np.uint16(first * (256 - share) + second * share + 128) >> 8)
