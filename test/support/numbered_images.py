@@ -20,4 +20,4 @@ def read(image):
 def black_and_white(take, frame):
     image = np.zeros((64, 64, 3), np.uint8)
     image[:, :32] = 255
-    return image if frame % 2 else 255 - image
+    return image if frame // 10 % 2 else 255 - image
