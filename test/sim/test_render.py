@@ -153,13 +153,17 @@ def test_lidar_returns_lie_on_what_the_depth_image_shows(shots, tree):
     angles = json.loads((tree / "metadata.json").read_text())["lidar"]
     up, around = np.meshgrid(angles["elevations"], angles["azimuths"], indexing="ij")
     rays = np.dstack([np.cos(up) * np.cos(around), np.cos(up) * np.sin(around), np.sin(up)])
+    off_the_floor = []
     for shot in shots:
         pose, hit = unflatten(np.array(shot.meta["lidar_pose"])), shot.ranges > 0
         points = (rays * shot.ranges[..., None])[hit] @ pose[:3, :3].T + pose[:3, 3]
         u, v = np.rint(shot.pixel(points)).clip(0, np.subtract(SIZE, 1)).astype(int).T
         gaps = np.linalg.norm(shot.points()[v, u] - points, axis=1) / shot.ranges[hit]
         assert (gaps < 0.02).mean() > 0.96
-        assert (gaps < 0.02)[~shot.mask("floor")[v, u]].mean() > 0.7
+        if len(others := gaps[~shot.mask("floor")[v, u]]):
+            off_the_floor.append((others < 0.02).mean())
+    assert len(off_the_floor) > len(shots) / 2
+    assert min(off_the_floor) > 0.7
 
 
 def test_pycocotools_loads_the_boxes(tree):

@@ -81,7 +81,7 @@ def test_variants_are_valid_takes_that_keep_their_marks_and_export(render, datas
         assert (take.meta.rendering.take, new.annotation(name).start_s) == (first, 0.5)
         depths = list(read_depth(new.take_file(name, "depth.h5"), "cam1"))
         pose = take.meta.cameras["cam1"].pose_at_start
-        assert (len(depths), depths[0][32, 48] > 1000 * pose[2]) == (len(frames), True)
+        assert (len(depths), np.median(depths[0][32]) > 1000 * pose[2]) == (len(frames), True)
         with h5py.File(new.take_file(name, "lidar.h5")) as file:
             assert file["cam1/ranges"].shape == (len(frames), 16, 360)
     assert abs(pictures[0] - pictures[1]).mean() > 5
