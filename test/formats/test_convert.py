@@ -100,7 +100,7 @@ def test_a_jittery_camera_is_copied_and_no_action_precedes_its_frame(export, tmp
     assert (out["action"][:, 0] > t - 1e-6).all()
 
 
-def test_a_trimmed_take_is_copied_from_its_first_keyframe_with_no_frame_that_was_trimmed_off(export, cli, tmp_path):
+def test_a_trimmed_takes_video_holds_no_frame_that_was_trimmed_off(export, cli, tmp_path):
     dataset = write_dataset(tmp_path / "d", [make_take(1)])
     cli("dataset", "mark", dataset.path, "--all", "--trim", "0.42:0.81")
     out = export(dataset.path)
