@@ -7,6 +7,7 @@ from typing import Any, TypeAlias
 
 import av
 import numpy as np
+from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from demoforge_core.streams.series import FrameStream
@@ -28,22 +29,24 @@ def sample_video(path: Path, every_frame: bool = False) -> Iterator[FrameSample]
     with opened(path) as (container, stream):
         keys = [packet.is_keyframe for packet in container.demux(stream) if packet.size]
         container.seek(0)
-        step = KEYFRAME_INTERVAL
+        step, scaler = KEYFRAME_INTERVAL, VideoReformatter()
         if every_frame:
             step = 1
         elif np.diff(np.flatnonzero([*keys, True])).max(initial=0) <= 1.5 * step:
             stream.codec_context.skip_frame, step = "NONKEY", 1
         for frame in islice(container.decode(stream), 0, None, step):
             seconds = (frame.pts - (stream.start_time or 0)) * stream.time_base
-            yield round(seconds * stream.average_rate), _coarse(frame)
+            yield round(seconds * stream.average_rate), _coarse(frame, scaler)
 
 
 def sample_images(
     images: Callable[[], Iterable[Image]], every_frame: bool
 ) -> Iterator[FrameSample]:
+    scaler = VideoReformatter()
     for number, image in enumerate(images()):
         if every_frame or number % KEYFRAME_INTERVAL == 0:
-            yield number, _coarse(av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "rgb24"))
+            frame = av.VideoFrame.from_ndarray(np.ascontiguousarray(image), "rgb24")
+            yield number, _coarse(frame, scaler)
 
 
 def black_or_frozen(
@@ -108,8 +111,8 @@ def _jumps(images: Sequence[NDArray[np.int16]], number: int) -> bool:
     return bool(changes[number - 1] > np.quantile(np.delete(changes, number - 1), _USUAL_CHANGES))
 
 
-def _coarse(frame: Any) -> NDArray[np.int16]:
-    small = frame.reformat(64, 48, "gray", interpolation="AREA")
+def _coarse(frame: Any, scaler: VideoReformatter) -> NDArray[np.int16]:
+    small = scaler.reformat(frame, 64, 48, "gray", interpolation="AREA")
     return np.asarray(small.to_ndarray(), np.int16)
 
 

@@ -10,6 +10,7 @@ from typing import Any, NamedTuple, Protocol, TypeAlias
 
 import av
 import numpy as np
+from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
 from demoforge_core.errors import DemoforgeError
@@ -96,9 +97,10 @@ def probe(path: Path) -> VideoInfo:
 
 
 def read_frames(path: Path) -> Generator[Image, None, None]:
+    converter = VideoReformatter()
     with opened(path) as (container, stream):
         for frame in container.decode(stream):
-            yield frame.to_ndarray(format="rgb24")
+            yield np.asarray(converter.reformat(frame, format="rgb24").to_ndarray(), np.uint8)
 
 
 @contextmanager

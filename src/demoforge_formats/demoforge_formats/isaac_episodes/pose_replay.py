@@ -17,10 +17,9 @@ from demoforge_formats.isaac_episodes.manifest import CAMERA, XFORM
 from demoforge_formats.isaac_episodes.name_binding import NameBinding
 from demoforge_formats.isaac_episodes.prims import Prims
 from demoforge_sim.physics.simulation import Simulation
-from demoforge_sim.rendering.renderer import Renderer
 from demoforge_sim.rendering.window import open_window
 from demoforge_sim.rendering.world_poses import WorldPosePlacer
-from demoforge_sim.replay.take import save_frame
+from demoforge_sim.replay.frames import save_frames
 from demoforge_sim.scene.assembly import Scene, build_scene
 
 
@@ -76,17 +75,12 @@ class PoseReplay:
     def render(self, cameras: Sequence[str], frames: range, folder: Path) -> Iterator[Path]:
         """Write `<camera>_<frame>.png`, each camera at its recorded resolution."""
         stated = {self.bound[path]: self._views[path].resolution for path in self._lenses.bound}
-        sizes: dict[Size, list[str]] = {}
+        sizes = {}
         for camera in cameras:
             lookup("camera", camera, dict.fromkeys(self.cameras))
-            size = Size.parse("{}x{}".format(*stated.get(camera) or DEFAULT_SIZE))
-            sizes.setdefault(size, []).append(camera)
-        for size, names in sizes.items():
-            with Renderer(self.model, size, placer=self.placer) as renderer:
-                for frame in frames:
-                    renderer.pose(self.states[frame])
-                    for name in names:
-                        yield save_frame(renderer, name, frame, folder)
+            sizes[camera] = Size.parse("{}x{}".format(*stated.get(camera) or DEFAULT_SIZE))
+        states = {frame: self.states[frame] for frame in frames}
+        yield from save_frames(self.model, sizes, states, folder, self.placer)
 
     def show(self) -> None:
         """Play it in a window in simulated time, over and over, until that is closed."""

@@ -7,20 +7,18 @@ from pathlib import Path
 
 import mujoco
 import numpy as np
-from PIL import Image
 
-from demoforge_core.config.base import as_name, parse
+from demoforge_core.config.base import parse
 from demoforge_core.errors import DemoforgeError, lookup
 from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.series import VectorStream, frame_times
 from demoforge_core.task import TaskDescription
 from demoforge_data.dataset.assets import AssetStore
-from demoforge_data.files.durable import staged
 from demoforge_data.take.contents import Take
 from demoforge_data.video.h264 import DEFAULT_SIZE, FPS, Size
 from demoforge_sim.physics.simulation import Simulation
-from demoforge_sim.rendering.renderer import Renderer
 from demoforge_sim.rendering.window import open_window
+from demoforge_sim.replay.frames import save_frames
 from demoforge_sim.scene.assembly import Scene
 from demoforge_sim.scene.objects import body_name
 
@@ -115,11 +113,8 @@ class Replay:
         size = Size.parse(f"{stored.width}x{stored.height}") if stored else DEFAULT_SIZE
         for camera in cameras:
             lookup("camera", camera, self._cameras)
-        with Renderer(self.scene.model, size) as renderer:
-            for frame in frames:
-                renderer.pose(state.qpos[state.nearest(frame / FPS)])
-                for camera in cameras:
-                    yield save_frame(renderer, camera, frame, folder)
+        states = {frame: state.qpos[state.nearest(frame / FPS)] for frame in frames}
+        yield from save_frames(self.scene.model, dict.fromkeys(cameras, size), states, folder)
 
     def show(self) -> None:
         """Play it in a window in real time, over and over, until that is closed."""
@@ -127,9 +122,3 @@ class Replay:
         with open_window(self.scene.model) as show:
             while show(state.qpos[state.latest((time.monotonic() - began) % state.t[-1])]):
                 time.sleep(1 / (2 * FPS))
-
-
-def save_frame(renderer: Renderer, camera: str, frame: int, folder: Path) -> Path:
-    with staged(path := folder / f"{as_name(camera)}_{frame:06d}.png") as partial:
-        Image.fromarray(renderer.render(camera)).save(partial, "PNG")
-    return path
