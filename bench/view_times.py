@@ -16,10 +16,12 @@ def milliseconds(draw, states):
     """Of CPU, for one state. A first pass over some of them fills whatever is cached."""
     for qpos in states[::4]:
         draw(qpos)
-    began_s = time.process_time()
-    for qpos in states:
-        draw(qpos)
-    return (time.process_time() - began_s) * 1000 / len(states)
+    began_s, drawn = time.process_time(), 0
+    while time.process_time() - began_s < 0.5:
+        for qpos in states:
+            draw(qpos)
+        drawn += len(states)
+    return (time.process_time() - began_s) * 1000 / drawn
 
 
 def fast_milliseconds(renderer, states, cameras):

@@ -10,9 +10,10 @@ from demoforge_sim.rendering.array_cache import cached_arrays
 from demoforge_sim.rendering.decimation import Faces, collapse, face_normals
 from demoforge_sim.rendering.raster.kernels.tables import CORNERS, Table
 
-_METHOD = "levels 1"
+_METHOD = "levels 2"
 """Count it up with any change to the results."""
-_TOLERANCES = 5e-5 * 2.0 ** np.arange(8)
+_TOLERANCES = 5e-5 * 2.0 ** np.append(np.arange(4), np.arange(4, 8.5, 0.5))
+"""In metres. The coarse ones are quick to make, and so lie closer together."""
 _FEW_FACES = 48
 _WORTHWHILE = 0.85
 _CREASE_COSINE = 0.8
