@@ -7,6 +7,7 @@ import PIL.Image
 import pytest
 import yaml
 
+from demoforge import TaskEnv
 from demoforge_core.config.base import parse
 from demoforge_core.errors import ConfigError
 from demoforge_core.task.cameras import Camera
@@ -138,3 +139,14 @@ def test_a_calibration_that_cannot_be_drawn_is_named(tmp_path, text, cause):
     (tmp_path / "c.yaml").write_text(text)
     with pytest.raises(ConfigError, match=rf"c\.yaml.*{cause}"):
         parse(Camera, VIEW | {"calibration": "c.yaml"}, "task", tmp_path)
+
+
+def test_an_environment_draws_a_calibrated_camera_at_its_own_size(short_task, tmp_path):
+    task = yaml.safe_load(short_task.read_text())
+    task["cameras"] = {"lab": VIEW | {"calibration": "lab.yaml"}}
+    (file := tmp_path / "task.yaml").write_text(yaml.safe_dump(task))
+    (tmp_path / "lab.yaml").write_text(camera_info())
+    (tmp_path / "seen.yaml").write_text("cameras: {lab: {}}")
+    with TaskEnv(file, config=tmp_path / "seen.yaml", render_mode="rgb_array") as env:
+        observation, _ = env.reset(seed=0)
+        assert observation["observation.images.lab"].shape == env.render().shape == (240, 320, 3)

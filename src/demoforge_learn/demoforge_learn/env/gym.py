@@ -13,7 +13,7 @@ from demoforge_data.features.observations import Observation
 from demoforge_data.features.settings import load_settings
 from demoforge_data.video.h264 import Image
 from demoforge_learn.env.exports import interface_of_export
-from demoforge_learn.env.interface import RECORDED_SIZE
+from demoforge_learn.env.interface import recorded_size
 from demoforge_learn.env.simulation import PolicySimulation
 from demoforge_sim.scene.assembly import build_scene
 
@@ -81,10 +81,11 @@ class TaskEnv(gymnasium.Env[Any, Any]):
         return observation, float(success), success, late and not success, self._info(success)
 
     def render(self) -> Image | None:
-        camera = next(iter(self._simulation.task.cameras), None)
-        return (
-            self._simulation.render(camera, RECORDED_SIZE) if self.render_mode and camera else None
-        )
+        cameras = self._simulation.task.cameras
+        if not (self.render_mode and cameras):
+            return None
+        name, camera = next(iter(cameras.items()))
+        return self._simulation.render(name, recorded_size(camera))
 
     def close(self) -> None:
         self._simulation.close()

@@ -5,6 +5,7 @@ from typing import Self
 
 from demoforge_core.errors import DemoforgeError, lookup
 from demoforge_core.streams.action import ActionDefinition, ArmLayout
+from demoforge_core.task.cameras import Camera
 from demoforge_data.features.frames import CameraView
 from demoforge_data.features.keys import ACTION, STATE, extra_key, image_key
 from demoforge_data.features.observations import ObservationBuilder
@@ -16,8 +17,14 @@ from demoforge_data.take.contents import Take
 from demoforge_data.take.meta import Record
 from demoforge_data.video.h264 import Size
 
-RECORDED_SIZE = Size(640, 360)
-"""Where an interface does not say what its cameras' videos were."""
+_USUAL_SIZE = Size(640, 360)
+
+
+def recorded_size(camera: object) -> Size:
+    """Give the size of a camera's whole image, where an interface does not say what it was."""
+    if isinstance(camera, Camera) and camera.calibration:
+        return Size(camera.calibration.width, camera.calibration.height)
+    return _USUAL_SIZE
 
 
 class PolicyInterface(Record):
@@ -47,9 +54,9 @@ class PolicyInterface(Record):
         """Give the interface of an export of takes like `now`, with only the cameras asked for."""
         views = {}
         for name, camera in (settings.cameras or dict[str, CameraSettings]()).items():
-            lookup("camera", name, cameras)
+            whole = recorded_size(lookup("camera", name, cameras))
             size = camera.size or settings.size
-            views[camera.name or name] = CameraView.of(name, RECORDED_SIZE, size, camera.crop)
+            views[camera.name or name] = CameraView.of(name, whole, size, camera.crop)
         extra = () if views and settings.extra is None else settings.extra
         blind = settings.model_copy(update={"cameras": {}, "extra": extra})
         plan = ExportPlan.of(now, {}, blind, "joints")

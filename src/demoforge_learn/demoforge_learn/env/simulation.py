@@ -9,12 +9,13 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.action import ArmValues
 from demoforge_core.task import TaskDescription
+from demoforge_core.task.cameras import refuse_other_size
 from demoforge_data.features.observations import Observation, arm_values
 from demoforge_data.features.settings import ExportSettings
 from demoforge_data.take.contents import Take
 from demoforge_data.video.h264 import Image, Size
 from demoforge_learn.env.actions import targets
-from demoforge_learn.env.interface import RECORDED_SIZE, PolicyInterface
+from demoforge_learn.env.interface import PolicyInterface, recorded_size
 from demoforge_learn.env.snapshots import SceneState, Snapshots
 from demoforge_robot.ik.path import PathIk
 from demoforge_robot.kinematics.chain import chain_in_scene
@@ -46,6 +47,12 @@ class PolicySimulation(ExitStack):
             interface = PolicyInterface.as_exported(interface, now, task.cameras)
         self.interface = interface
         self.interface.check_against(now, task.cameras, task.name)
+        self._sizes = {
+            view.camera: view.recorded or recorded_size(task.cameras[view.camera])
+            for view in interface.views.values()
+        }
+        for camera, size in self._sizes.items():
+            refuse_other_size({camera: task.cameras[camera]}, size)
         self._builder = interface.builder()
         self._row = self._builder.last_row(now)
 
@@ -89,8 +96,7 @@ class PolicySimulation(ExitStack):
         return wanted
 
     def _observe(self) -> Observation:
-        views = self.interface.views.values()
-        images = {v.camera: self.render(v.camera, v.recorded or RECORDED_SIZE) for v in views}
+        images = {camera: self.render(camera, size) for camera, size in self._sizes.items()}
         self._row = self._builder.last_row(self._snapshot())
         return self._builder.observation(self._row, images)
 
