@@ -3,9 +3,12 @@
 import os
 import re
 import signal
+import subprocess
+import sys
 
 import pytest
 
+from demoforge_ros.signals import TEARDOWN_SIGNAL
 from launches import RUNNERS, bench_under
 
 
@@ -96,3 +99,33 @@ def test_each_node_gets_its_own_time_before_harder_signals(bench):
     assert launched.wait() == 1
     assert re.search("stubborn_hung.*SIGTERM", launched.output)
     assert not re.search("stubborn_writer.*SIGTERM", launched.output)
+
+
+HANGING_NODE = """
+import ctypes
+from demoforge_ros.node import spin
+from demoforge_ros.node.base import Health, RigNode
+
+class Node(RigNode):
+    def health(self):
+        return Health("done")
+
+    def close(self, hurried):
+        print("work saved", flush=True)
+
+    def destroy_node(self):
+        ctypes.PyDLL(None).pause()
+
+def finished_node():
+    node = Node("hanging")
+    node.exit_status = 0
+    return node
+
+spin._TEARDOWN_S = 1
+spin.run(finished_node, wait_for_guard=False)
+"""
+
+
+def test_a_node_whose_dds_hangs_at_shutdown_still_ends_with_its_work_done():
+    ended = subprocess.run([sys.executable, "-c", HANGING_NODE], capture_output=True, timeout=120)
+    assert (ended.returncode, ended.stdout) == (-TEARDOWN_SIGNAL, b"work saved\n"), ended.stderr

@@ -27,6 +27,7 @@ from demoforge_data.take.depth import read_depth
 from demoforge_data.video.h264 import probe
 from demoforge_leader.arms.dynamixel.emulator import EmulatedGello
 from demoforge_record.playback.controller_check import command_error
+from demoforge_record.recorder.stop_reply import MIN_UNDRIVEN_TAKE_S
 from demoforge_ros import topics
 from demoforge_ros.messages import encode
 from demoforge_ros.node.polled import Polled
@@ -130,7 +131,8 @@ def day(tmp_path_factory, cli):
         rig.press(topics.STOP, True)
         mood.write_text("")
         rig.blind = rig.press(topics.START)
-        rig.runs(0.3)
+        # Nobody drives it, so if it were shorter it would be discarded as an accident.
+        rig.runs(MIN_UNDRIVEN_TAKE_S)
         rig.set(fps={"cam1": 30, "cam2": 0}, bumped_px=6, focal=160.0)
         graph.until(lambda: "the camera cam2 went silent" in graph.health("recorder"))
         rig.refused(topics.RUN_POLICY, "camera_stale: cam2 is stale")

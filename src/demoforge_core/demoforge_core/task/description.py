@@ -18,7 +18,13 @@ from demoforge_core.task.conditions import Condition, nested
 from demoforge_core.task.constraints import check_order
 from demoforge_core.task.layouts import Placement, PlacementRules
 from demoforge_core.task.names import rewritten
-from demoforge_core.task.objects import Floor, ObjectDescription, ServoGains, Table, owner_of
+from demoforge_core.task.objects import (
+    Floor,
+    ObjectDescription,
+    ServoGains,
+    TableDescription,
+    owner_of,
+)
 from demoforge_core.task.outline import model_outline, scene_outlines
 from demoforge_core.task.references import check_references, named_objects
 from demoforge_core.task.script import ScriptStep, check_meetings
@@ -39,7 +45,7 @@ class TaskDescription(Descriptor):
     scene: ConfigPath | None = None
     """An MJCF file of the surroundings."""
     floor: Floor = Floor()
-    table: Table | None = None
+    table: TableDescription | None = None
     objects: dict[Name, ObjectDescription] = Field(min_length=1)
     layouts: dict[Name, dict[str, Placement]] = Field(min_length=1)
     """The first is the default."""
@@ -60,7 +66,7 @@ class TaskDescription(Descriptor):
     @field_validator("table", mode="before")
     @classmethod
     def _default_table(cls, table: Any) -> Any:
-        answers = {"true": Table(), "yes": Table(), "false": None, "no": None}
+        answers = {"true": TableDescription(), "yes": TableDescription(), "false": None, "no": None}
         return answers.get(str(table).lower(), table)
 
     @field_validator("objects")

@@ -91,7 +91,7 @@ class Floor(Config):
     friction: Friction = DEFAULT_FRICTION
 
 
-class Table(Config):
+class TableDescription(Config):
     """A table on the floor. By default the robot, at the origin, stands on it."""
 
     size: tuple[PositiveFloat, PositiveFloat] = (1.4, 1.4)

@@ -35,7 +35,7 @@ def check_signals(checked: CheckedTake, witnesses: TakeWitnesses) -> Iterator[Is
     yield from witnesses.findings()
 
 
-class Tally:
+class FindingTally:
     def __init__(self, limits: Thresholds, as_recorded: bool = False) -> None:
         self._limits, self._as_recorded = limits, as_recorded
         self._found: dict[str, list[Issue]] = {}

@@ -12,7 +12,7 @@ from demoforge_data.checks.consolidation import consolidate
 from demoforge_data.checks.findings import CheckedTake, Issue, Skipped, Validation
 from demoforge_data.checks.images import sample_images, sample_video
 from demoforge_data.checks.meaning import TakeWitnesses
-from demoforge_data.checks.tally import Tally, check_signals
+from demoforge_data.checks.tally import FindingTally, check_signals
 from demoforge_data.checks.thresholds import Thresholds
 from demoforge_data.checks.videos import TakeVideos
 from demoforge_data.dataset.foreign import TakeSource
@@ -46,7 +46,7 @@ def validate(
         as_recorded: Whether to judge each take whole, with no trim, shift or rejection to hide
             a fault. All of those can be undone.
     """
-    tally, assets, ours = Tally(thresholds, as_recorded), listing.AssetAudit(dataset), False
+    tally, assets, ours = FindingTally(thresholds, as_recorded), listing.AssetAudit(dataset), False
     for name in dataset.take_names() if names is None else names:
         file, found = f"annotations/{name}.json", list(files.checksums(dataset, name))
         try:
@@ -76,7 +76,7 @@ def validate_source(
     advance: Callable[[], None] = lambda: None,
     names: Sequence[str] | None = None,
 ) -> Validation:
-    tally = Tally(thresholds)
+    tally = FindingTally(thresholds)
     for name in source.take_names() if names is None else names:
         try:
             checked = CheckedTake.of(StoredTake.of(source.read(name)), Marks(), thresholds)

@@ -25,7 +25,7 @@ _IK_WIDTHS = {"IK-Rel": 7, "IK-Abs": 8}
 
 
 @dataclass
-class _Arm:
+class _ArticulationArm:
     streams: ArmStreams
     units: ArmUnits
     joint_names: tuple[str, ...] = ()
@@ -80,7 +80,7 @@ def _tools(reader: DemoSteps, scene: DemoScene) -> dict[str, ArmStreams]:
     return found
 
 
-def _placed(name: str, streams: ArmStreams, scene: DemoScene) -> _Arm:
+def _placed(name: str, streams: ArmStreams, scene: DemoScene) -> _ArticulationArm:
     roots = scene.root_poses("articulation", scene.robot_of(name))
     frame = IN_BASE if roots is None and scene.observes_in_base else IN_WORLD
     units = ArmUnits(
@@ -90,11 +90,11 @@ def _placed(name: str, streams: ArmStreams, scene: DemoScene) -> _Arm:
         target=frame if streams.target else None,
         base_pose=fixed_pose(roots),
     )
-    return _Arm(streams, units)
+    return _ArticulationArm(streams, units)
 
 
 def _add_joints(
-    arm: _Arm, reader: DemoSteps, scene: DemoScene, robot: str | None, env_name: str
+    arm: _ArticulationArm, reader: DemoSteps, scene: DemoScene, robot: str | None, env_name: str
 ) -> None:
     """Read an articulation. `obs/joint_pos` will not do: it is relative to an unstored pose."""
     position = scene.state(f"articulation/{robot}/joint_position")
@@ -117,7 +117,9 @@ def _add_joints(
     arm.articulation = position
 
 
-def _add_commands(arms: dict[str, _Arm], reader: DemoSteps, env_name: str) -> dict[str, VectorPart]:
+def _add_commands(
+    arms: dict[str, _ArticulationArm], reader: DemoSteps, env_name: str
+) -> dict[str, VectorPart]:
     """Read the arms' commands from the actions, and say which columns they are, if that shows."""
     if (actions := reader.actions()) is None:
         return {}
@@ -148,7 +150,7 @@ def _ends_with_switch(actions: Array) -> bool:
     return is_likely and is_switch(last)
 
 
-def _leads(actions: Array, arms: dict[str, _Arm]) -> bool:
+def _leads(actions: Array, arms: dict[str, _ArticulationArm]) -> bool:
     """Tell whether the joints follow the actions, which are then targets and not steps."""
     known = [arm.articulation for arm in arms.values() if arm.articulation is not None]
     if [len(rows) for rows in known] != [len(actions)] * len(arms):
@@ -159,7 +161,7 @@ def _leads(actions: Array, arms: dict[str, _Arm]) -> bool:
     return bool(np.abs(actions - joints).mean() < np.abs(joints).mean() * _LAG_SHARE)
 
 
-def _add_joint_targets(arm: _Arm, actions: Array, first: int, t: Array) -> VectorPart:
+def _add_joint_targets(arm: _ArticulationArm, actions: Array, first: int, t: Array) -> VectorPart:
     jaw = first + len(_SO101_JOINTS)
     arm.streams = replace(arm.streams, command=JointStream(t, actions[:, first:jaw]))
     arm.add_gripper("command", GripperStream(t, command=actions[:, jaw]), _SO101_JAW)

@@ -28,7 +28,7 @@ _LANDING_ROWS = RATE_HZ // 2
 
 
 @dataclass(frozen=True)
-class Hold:
+class Holding:
     """A loose object in a closed hand."""
 
     arm: str
@@ -90,7 +90,7 @@ class Activities:
         poses = self.demo.object_poses
         return self._shapes.gap(first, poses[first][row], second, poses[second][row])
 
-    def destination(self, hold: Hold) -> str:
+    def destination(self, hold: Holding) -> str:
         """Name the body that the held object ends on, in or through, if there is one."""
         landed = self._landed(hold)
         gaps = {
@@ -102,7 +102,7 @@ class Activities:
         nearest = min(gaps, key=lambda n: (round(gaps[n], 3), n == owner_of(n)), default="")
         return nearest if nearest and gaps[nearest] < _TOUCHING_M else ""
 
-    def _holds(self, arm: str) -> Iterator[Hold]:
+    def _holds(self, arm: str) -> Iterator[Holding]:
         events, last = self.events[arm], len(self.demo) - 1
         hand, until = self.demo.eef_poses[arm], -1
         loose = {n: self.reach(arm, n) for n in self.bodies if n in self._shapes.loose}
@@ -121,10 +121,10 @@ class Activities:
                 kept = int(slipped.argmax()) if slipped.any() else len(rows)
                 if np.linalg.norm(points[:kept] - points[0], axis=1).max() > _CARRIED_M:
                     until = int(rows[kept - 1])
-                    yield Hold(arm, name, grasp, until, release if kept == len(rows) else None)
+                    yield Holding(arm, name, grasp, until, release if kept == len(rows) else None)
                     break
 
-    def _was_in_vain(self, hold: Hold, tries: list[Hold]) -> bool:
+    def _was_in_vain(self, hold: Holding, tries: list[Holding]) -> bool:
         """Tell whether the object was dropped, or put down for nothing, and then taken again."""
         same = [other for other in tries if other.body == hold.body and other is not hold]
         later = [other for other in same if other.end > hold.end]
@@ -137,14 +137,14 @@ class Activities:
         turned_over = self._tip(hold.body, hold.grasp.start, later[0].grasp.start) > _TIPPED_RAD
         return later[0].arm == hold.arm and not turned_over and not self.destination(hold)
 
-    def _landed(self, hold: Hold) -> int:
+    def _landed(self, hold: Holding) -> int:
         return min(hold.end + _LANDING_ROWS, len(self.demo) - 1)
 
     def _tip(self, body: str, first: int, second: int) -> float:
         before, after = self.demo.object_poses[body][[first, second], 2, :3]
         return float(np.arccos(np.clip(before @ after, -1, 1)))
 
-    def _pushes(self, body: str, holds: list[Hold]) -> Iterator[Push]:
+    def _pushes(self, body: str, holds: list[Holding]) -> Iterator[Push]:
         poses, parent = self.demo.object_poses[body], self._shapes.parents.get(body)
         if parent:
             poses = np.linalg.inv(self.demo.object_poses[parent]) @ poses

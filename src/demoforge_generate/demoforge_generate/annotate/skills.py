@@ -8,7 +8,7 @@ import numpy as np
 
 from demoforge_core.task import TaskDescription
 from demoforge_core.task.objects import owner_of
-from demoforge_generate.annotate.activities import Activities, Hold, Push
+from demoforge_generate.annotate.activities import Activities, Holding, Push
 from demoforge_generate.annotate.roles import Roles
 
 Kind = Literal["grasped", "placed", "offered", "released", "kept", "carried", "moved", "reached"]
@@ -79,7 +79,7 @@ class _SkillCutter:
         self._seen, self._roles = activities, roles
         self._last = len(activities.demo) - 1
 
-    def of_hold(self, hold: Hold) -> Iterator[FoundSkill]:
+    def of_hold(self, hold: Holding) -> Iterator[FoundSkill]:
         arm, body, (closing, closed, _) = hold.arm, hold.body, hold.grasp
         partner = next(
             (
@@ -130,7 +130,7 @@ class _SkillCutter:
         start = self._before(arm, int(near[0]))
         return arm, FoundSkill("reached", body, body, start, self._last, (near[0], self._last))
 
-    def _target(self, hold: Hold) -> str | None:
+    def _target(self, hold: Holding) -> str | None:
         """Name what it is carried to: a body, none for a place in the world, or None if nowhere."""
         if destination := self._seen.destination(hold):
             return destination
@@ -138,7 +138,7 @@ class _SkillCutter:
             return container
         return "" if hold.release or hold.body in self._roles.located else None
 
-    def _placed(self, hold: Hold, target: str) -> FoundSkill:
+    def _placed(self, hold: Holding, target: str) -> FoundSkill:
         start = self._before(hold.arm, hold.end, _PLACING_M)
         near = [name for name in self._seen.bodies if owner_of(name) == owner_of(target)]
         while start > hold.grasp.end and self._is_near(hold.body, near, start):
@@ -147,7 +147,7 @@ class _SkillCutter:
         end = self._after(hold.arm, done, _RETREAT_M) if hold.release else done
         return FoundSkill("placed", hold.body, target, start, end, (hold.end, done))
 
-    def _lifted(self, hold: Hold) -> int:
+    def _lifted(self, hold: Holding) -> int:
         """Find the row at which the object is off its support, and out of whatever held it."""
         row = self._after(hold.arm, hold.grasp.end, _LIFT_M)
         others = [name for name in self._seen.bodies if owner_of(name) != hold.body]
@@ -156,7 +156,7 @@ class _SkillCutter:
             row += _STRIDE
         return min(row, hold.end)
 
-    def _handed_over(self, hold: Hold, taker: Hold) -> Iterator[FoundSkill]:
+    def _handed_over(self, hold: Holding, taker: Holding) -> Iterator[FoundSkill]:
         arm, taken = hold.arm, min(taker.grasp.start, hold.end - 2)
         start = self._before(arm, taken, _PLACING_M)
         yield FoundSkill("offered", hold.body, "", start, taken, (taken, taken))
@@ -164,7 +164,7 @@ class _SkillCutter:
         end = self._after(arm, done, 2 * _RETREAT_M)
         yield FoundSkill("released", hold.body, hold.body, hold.end - 1, end, (hold.end, done))
 
-    def _carry_together(self, first: Hold, second: Hold) -> bool:
+    def _carry_together(self, first: Holding, second: Holding) -> bool:
         rows = slice(max(first.grasp.end, second.grasp.end), min(first.end, second.end) + 1)
         places = self._seen.demo.object_poses[first.body][rows, :3, 3]
         ends_alike = not (first.release or second.release) or bool(
@@ -174,7 +174,7 @@ class _SkillCutter:
             return False
         return bool(np.linalg.norm(places - places[0], axis=1).max() > _CARRIED_TOGETHER_M)
 
-    def _carried(self, hold: Hold, partner: Hold) -> FoundSkill:
+    def _carried(self, hold: Holding, partner: Holding) -> FoundSkill:
         start = max(hold.grasp.end, partner.grasp.end) + 1
         if (target := self._target(hold)) is None:
             return FoundSkill("carried", hold.body, hold.body, start, hold.end, (start, hold.end))

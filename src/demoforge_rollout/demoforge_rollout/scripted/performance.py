@@ -15,7 +15,7 @@ from demoforge_rollout.scripted.hand import TREMOR_M, ScriptedHand
 from demoforge_rollout.scripted.joint_work import work_joint
 from demoforge_rollout.scripted.motion import ARRIVED_M, SQUEEZE_S, LeaderMotion, Ticks
 from demoforge_rollout.scripted.sight import Sight
-from demoforge_rollout.scripted.targets import Grip, meant_rotations, tool_goal
+from demoforge_rollout.scripted.targets import GraspedObject, meant_rotations, tool_goal
 from demoforge_rollout.scripted.watch import StepWatch
 
 CLOSED = 0.5
@@ -49,7 +49,7 @@ class Performance:
         self._clearance = Clearance(sight, ik, home)
         self._number = 0
         self._meetings = Counter[str]()
-        self._grip: Grip | None = None
+        self._grip: GraspedObject | None = None
         self._meant = self.motion.goal[:3, :3]
         """The tool's orientation by the script alone."""
         self._skew = np.eye(3)
@@ -112,7 +112,9 @@ class Performance:
         assert step.object
         self._skew = np.eye(3)
         meant = self._goal(step)
-        self._grip = Grip(step.object, self._number, invert(self._sight.pose(step.object)) @ meant)
+        self._grip = GraspedObject(
+            step.object, self._number, invert(self._sight.pose(step.object)) @ meant
+        )
         return meant
 
     def _move(self, step: ScriptStep) -> Ticks:

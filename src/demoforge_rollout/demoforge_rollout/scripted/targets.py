@@ -25,7 +25,7 @@ _MAX_SKEW_RAD = 0.4
 
 
 @dataclass(frozen=True)
-class Grip:
+class GraspedObject:
     """An object that the gripper has closed on."""
 
     name: str

@@ -15,7 +15,7 @@ from demoforge_ros.launch.console import LaunchConsole
 from demoforge_ros.launch.file import DEFAULT_TIMEOUT_S
 from demoforge_ros.launch.pipes import Pipes
 from demoforge_ros.launch.processes import Orphan, adopting_orphans, spawn
-from demoforge_ros.signals import stop_signals
+from demoforge_ros.signals import TEARDOWN_SIGNAL, stop_signals
 
 _POLL_S = 0.1
 # `ros2 launch` exits with 0 whatever became of its nodes. This line is all that tells.
@@ -62,7 +62,7 @@ class Supervisor:
         self._stopping = False
         self._failed = False
         self._orphan_timeout_s = DEFAULT_TIMEOUT_S
-        self._excused = {0, -signal.SIGINT}
+        self._excused = {0, -signal.SIGINT, -TEARDOWN_SIGNAL}
         """A node that is still importing dies of the signal that stops the launch."""
 
     def run(self, commands: Sequence[Command]) -> int:

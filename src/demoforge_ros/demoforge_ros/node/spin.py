@@ -15,11 +15,13 @@ from demoforge_ros.claims import is_admitted
 from demoforge_ros.node.base import RigNode
 from demoforge_ros.node.parameters import refuse_undeclared
 from demoforge_ros.rclpy_internals import make_executor
-from demoforge_ros.signals import stop_signals
+from demoforge_ros.signals import TEARDOWN_SIGNAL, stop_signals
 
 # One Ctrl-C reaches a node twice: from the terminal, and from whatever launched it.
 _ECHO_S = 1.0
 _ADMISSION_POLL_S = 0.05
+# Less than a launch waits before it kills a node.
+_TEARDOWN_S = 8
 
 
 class _Signals:
@@ -49,6 +51,7 @@ def run(make_node: Callable[[], RigNode], wait_for_guard: bool = True) -> NoRetu
         status = 1
     finally:
         rclpy.try_shutdown()
+        signal.alarm(0)
     # Python restores the default handlers while it exits, and an echo would then kill it.
     for number in stop_signals():
         signal.signal(number, signal.SIG_IGN)
@@ -77,6 +80,9 @@ def _spin(node: RigNode, signals: _Signals) -> int:
             executor.spin_once(timeout_sec=0.1)
     finally:
         node.close(signals.repeated)
+        # DDS can hang here for good on a busy machine, where no handler of Python's would run.
+        signal.signal(TEARDOWN_SIGNAL, signal.SIG_DFL)
+        signal.alarm(_TEARDOWN_S)
         executor.shutdown()
         node.destroy_node()
     return node.exit_status or 0

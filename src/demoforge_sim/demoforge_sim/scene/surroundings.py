@@ -6,7 +6,7 @@ from typing import Any
 
 import mujoco
 
-from demoforge_core.task.objects import Floor, Table
+from demoforge_core.task.objects import Floor, TableDescription
 from demoforge_core.task.ranges import Friction, coefficients, middle
 from demoforge_sim.scene.textures import as_png
 
@@ -37,7 +37,7 @@ def add_floor(spec: Any, floor: Floor, z: float = 0.0) -> None:
     set_friction(geom, floor.friction)
 
 
-def add_table(spec: Any, table: Table) -> None:
+def add_table(spec: Any, table: TableDescription) -> None:
     body = spec.worldbody.add_body(name=TABLE, pos=(*table.centre, table.top))
     half_x, half_y = (length / 2 for length in table.size)
     box, rgba = mujoco.mjtGeom.mjGEOM_BOX, (*(table.colour or _WOOD), 1)
