@@ -19,10 +19,10 @@ from demoforge_data.checks import validate
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.features.settings import ExportSettings
 from demoforge_data.video.h264 import read_frames
-from demoforge_learn.baseline import training
-from demoforge_learn.baseline.checkpoint import Checkpoint
 from demoforge_learn.policies import open_policy
 from demoforge_learn.policies.interface_choice import choose_interface
+from demoforge_learn.training import loop
+from demoforge_learn.training.checkpoint import Checkpoint
 
 pytestmark = pytest.mark.filterwarnings("ignore:.*symmetric and normalized")
 
@@ -159,7 +159,7 @@ class TestTraining:
         assert later["loss"] < first["loss"] / 2
 
     def test_a_resumed_run_ends_with_the_same_weights(self, cli, run, chain, tmp_path, monkeypatch):
-        rate = training._learning_rate
+        rate = loop.learning_rate
 
         def interrupt(recipe, step):
             if step == 70:
@@ -168,7 +168,7 @@ class TestTraining:
 
         options = ("train", chain / "generated", "--out", tmp_path / "policy")
         with monkeypatch.context() as patch:
-            patch.setattr(training, "_learning_rate", interrupt)
+            patch.setattr(loop, "learning_rate", interrupt)
             assert "--resume" in cli(*options, "--recipe", chain / "tiny.yaml").stderr
         assert Checkpoint.load(tmp_path / "policy").step == 70
         run(*options, "--resume")

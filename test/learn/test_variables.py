@@ -6,7 +6,7 @@ import gymnasium
 import pytest
 
 import demoforge
-from demoforge_learn.baseline.checkpoint import Checkpoint
+from demoforge_learn.training.checkpoint import Checkpoint
 
 LISTENER = """
 class Listener:

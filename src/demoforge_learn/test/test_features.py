@@ -1,10 +1,10 @@
 import numpy as np
 
 from demoforge_core.streams.action import ActionDefinition
-from demoforge_learn.baseline.examples import Examples
+from demoforge_learn.baseline.examples import StateExamples
 from demoforge_learn.baseline.features import features
-from demoforge_learn.baseline.outputs import absolute, origins, relative
 from demoforge_learn.env.interface import PolicyInterface
+from demoforge_learn.training.outputs import absolute, origins, relative
 
 POSE = ("x", "y", "z", "qx", "qy", "qz", "qw")
 INTERFACE = PolicyInterface(
@@ -28,8 +28,8 @@ def test_either_sign_of_a_quaternion_gives_the_same_features():
 def test_a_chunk_counts_joints_from_now_and_never_runs_into_the_next_take():
     actions = np.arange(12, dtype=np.float32).reshape(4, 3)
     starts = origins(INTERFACE, {"observation.state": actions})
-    examples = Examples(
-        INTERFACE, "", True, "", (), actions, starts, actions, np.array([1, 1, 3, 3])
+    examples = StateExamples(
+        INTERFACE, None, actions, starts, actions, np.array([1, 1, 3, 3]), [4], [1]
     )
     assert examples.targets(np.array([0]), 3).tolist() == [[0, 0, 2, 3, 3, 5, 3, 3, 5]]
 

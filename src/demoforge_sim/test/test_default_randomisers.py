@@ -14,7 +14,7 @@ from demoforge_sim.scene.assembly import build_scene
 from demoforge_sim.synthetic.instances import DISTRACTOR
 from demoforge_sim.synthetic.labelled_scene import LabelledScene
 from demoforge_sim.synthetic.plan import load_plan
-from demoforge_sim.synthetic.scene_randomiser import SceneRandomiser
+from demoforge_sim.synthetic.scene_randomiser import SceneRandomiser, TakeVariant
 
 
 @pytest.fixture(scope="module")
@@ -25,6 +25,11 @@ def varied():
     plan = load_plan("varied", Size(96, 96), "fast", 0)
     with closing(SceneRandomiser(LabelledScene.of_task(scene, task), plan)) as randomiser:
         yield randomiser, simulation.data.qpos[None].copy()
+
+
+def image_of(randomiser, states, camera, draw):
+    randomiser.set(TakeVariant("", draw, states), 0, states[0])
+    return randomiser.stage.renderer.render(camera)
 
 
 def hue_gap_deg(first, second):
@@ -38,7 +43,7 @@ def test_cubes_keep_their_hues_and_no_distractor_is_like_one(varied):
     stage.restore(stage.own_look)
     cubes = {i.geoms[0]: model.geom_rgba[i.geoms[0]].copy() for i in stage.instances if i.is_object}
     for draw in range(40):
-        (image,) = randomiser.views(states, ["cam1"], draw)["cam1"]
+        image = image_of(randomiser, states, "cam1", draw)
         geoms = stage.renderer.labels("cam1").geoms
         for geom, own in cubes.items():
             assert hue_gap_deg(image[geoms == geom].mean(axis=0), own) < 10
@@ -54,6 +59,6 @@ def test_cubes_keep_their_hues_and_no_distractor_is_like_one(varied):
 
 def test_a_draw_decides_the_views(varied):
     randomiser, states = varied
-    first, other, again = (randomiser.views(states, ["cam2"], draw)["cam2"] for draw in (1, 2, 1))
+    first, other, again = (image_of(randomiser, states, "cam2", draw) for draw in (1, 2, 1))
     assert np.array_equal(first, again)
     assert abs(first - other.astype(int)).mean() > 5

@@ -23,13 +23,17 @@ from demoforge_core.task import TaskDescription, load_task
 from demoforge_core.workers import available_cores
 from demoforge_data.dataset.destination import DatasetOutput
 from demoforge_data.features.settings import load_settings
+from demoforge_data.video.h264 import DEFAULT_SIZE
 from demoforge_learn.evaluation import rollouts
 from demoforge_learn.policies import open_policy
 from demoforge_learn.policies.base import PolicyCandidate
 from demoforge_learn.policies.interface_choice import choose_interface
+from demoforge_sim.rendering.renderer import Quality
 from demoforge_sim.scene.assembly import build_scene
+from demoforge_sim.synthetic.plan import load_plan
 
 _EPISODES_TO_START_A_WORKER = 10
+_USUAL_SECONDS, _TIME_ALLOWANCE = 30, 1.5
 
 
 @dataclass(frozen=True)
@@ -50,10 +54,12 @@ def evaluate(
     robot: PathLike = "",
     layout: str = "",
     seed: Seed | None = None,
-    max_seconds: Annotated[float, Field(ge=0.1, le=3600)] = 30,
+    max_seconds: Annotated[float, Field(ge=0.1, le=3600)] | None = None,
     like: PathLike | None = None,
     config: PathLike | None = None,
     python: PathLike | None = None,
+    render: PathLike | None = None,
+    quality: Quality = "fast",
     workers: Workers | None = None,
     out: PathLike | None = None,
     force: bool = False,
@@ -63,10 +69,12 @@ def evaluate(
 
     Args:
         policy: A policy's folder, `module:callable` or `file.py:callable`.
-        max_seconds: The simulated time that an episode may take.
+        max_seconds: The simulated time that an episode may take. By default 30, or one and
+            a half times the longest take that a policy of ours learnt from, if that is more.
         like: An export of ours, whose observations and actions the policy uses.
         config: Export settings that say the same.
         python: The interpreter that has LeRobot, if this one does not.
+        render: A render config, which adds cameras and gives each episode another look.
         out: Where to keep the rollouts, as takes.
     """
     if like and config:
@@ -75,21 +83,25 @@ def evaluate(
     settings = load_settings(str(config)) if config else None
     candidate, interface = choose_interface(candidate, optional_path(like), settings)
     description = _choose_task(policy, candidate, str(task or candidate.task), str(robot))
+    seed = rollouts.unseen_seed(candidate, seed)
     job = rollouts.EvaluationJob(
         candidate,
         description,
         build_scene(description),
         interface,
         description.choose_layout(layout),
-        rollouts.unseen_seed(candidate, seed),
-        max_seconds,
+        seed,
+        max_seconds or max(_USUAL_SECONDS, _TIME_ALLOWANCE * candidate.longest_take_s),
         keeps_takes=out is not None,
+        plan=load_plan(str(render) if render else None, DEFAULT_SIZE, quality, seed),
     )
     # A policy whose shapes do not fit is refused before anything is written.
     job.stage().close()
     output, path = None, optional_path(out)
     if path:
-        output = DatasetOutput(path, force, sources=existing_paths(policy, task, like, config))
+        output = DatasetOutput(
+            path, force, sources=existing_paths(policy, task, like, config, render)
+        )
     workers = workers or max(min(available_cores(), episodes // _EPISODES_TO_START_A_WORKER), 1)
     reporter = ProgressReporter(progress)
 

@@ -1,6 +1,5 @@
-"""Trains the baseline policy."""
+"""Trains a policy."""
 
-import importlib.util
 import math
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,7 +19,6 @@ from demoforge._workflows.arguments import (
 )
 from demoforge._workflows.progress import ProgressCallback, ProgressReporter
 from demoforge_core.config.base import parse
-from demoforge_core.config.yaml_file import read_yaml
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.checks import load_thresholds
 from demoforge_data.dataset.catalog import find_dataset, new_path
@@ -29,13 +27,14 @@ from demoforge_data.dataset.reader import TAKES
 from demoforge_data.dataset.selection import Selection, choose_takes
 from demoforge_data.dataset.soundness import refuse_invalid
 from demoforge_data.files.output import Output
-from demoforge_learn.baseline.checkpoint import (
+from demoforge_learn.training.checkpoint import (
     Checkpoint,
     CheckpointDescription,
     PolicyKind,
-    TrainingRecipe,
+    require_torch,
 )
-from demoforge_learn.baseline.examples import Examples
+from demoforge_learn.training.episodes import TrainingSet
+from demoforge_learn.training.recipes import Recipe, StateRecipe, load_recipe
 
 _POLICIES = Path("policies")
 
@@ -59,87 +58,85 @@ def train(
     steps: Count | None = None,
     seed: Seed | None = None,
     recipe: PathLike | None = None,
-    threads: Annotated[int, Field(ge=1, le=256)] = 1,
+    render: PathLike | None = None,
+    device: str = "auto",
+    threads: Annotated[int, Field(ge=1, le=256)] | None = None,
     thresholds: PathLike | None = None,
     out: PathLike | None = None,
     force: bool = False,
     resume: bool = False,
     progress: ProgressCallback | None = None,
 ) -> TrainResult:
-    """Train the baseline policy on the state of a dataset's kept, successful takes.
+    """Train a policy on a dataset's kept, successful takes.
 
     Args:
-        recipe: A YAML file with the network's size and how it learns.
+        recipe: `state`, `images`, or a YAML file with the network's size and how it learns.
+        render: For images, a render config that varies the look of simulated takes.
+        device: PyTorch's name for it. `auto` is a GPU where there is one.
+        threads: By default, every core for images and one for the state.
     """
     check_resume(resume, force, out)
-    if not importlib.util.find_spec("torch"):
-        raise DemoforgeError("training needs PyTorch: pip install 'demoforge[train]'")
+    require_torch("training")
     reporter, found = ProgressReporter(progress), find_dataset(str(dataset))
     path = optional_path(out) or new_path(found.metadata().task or "policy", _POLICIES)
     refuse_inside(path, [found.path / TAKES])
     output = Output(path, PolicyKind(), force, resume, sources=[found.path])
     earlier = Checkpoint.load(output.location) if output.resumes else None
-    settings = _choose_recipe(optional_path(recipe), earlier, steps=steps, seed=seed)
+    settings = _choose_recipe(recipe, earlier, steps=steps, seed=seed)
+    look = str(render or (earlier.description.render if earlier else ""))
     chosen = choose_takes(found, Selection(tuple(map(str, takes))))
-    names = chosen.takes
     reporter.warn(chosen.warnings)
-    if not names:
+    if not chosen.takes:
         raise DemoforgeError(f"{found.path} has no kept, successful take to learn from.")
+    sets, names = [TrainingSet(found, chosen.takes)], chosen.takes
     limits = load_thresholds(optional_path(thresholds))
-    refuse_invalid(found, names, limits, False, reporter.counter("checking", len(names)))
 
-    from demoforge_learn.baseline import training
+    from demoforge_learn.training import loop
+    from demoforge_learn.training.preparation import TrainingRun
 
-    like = earlier.description.interface if earlier else None
-    advance = reporter.counter("reading", len(names))
-    examples = Examples.read(found, names, advance, settings.actions, like)
-    description = CheckpointDescription(
-        task=examples.task,
-        robot=examples.robot,
-        task_is_built_in=examples.task_is_built_in,
-        dataset=found.path.resolve().name,
-        takes=len(names),
-        data_sha256=examples.sha256(),
-        layout_seeds=examples.layout_seeds,
-        interface=examples.interface,
-        recipe=settings,
-    )
-    if earlier:
-        _refuse_changes(output, earlier.description, description)
-        start = Checkpoint(description, earlier.arrays)
-        if not training.can_resume(start, examples):
-            raise DemoforgeError(
-                f"{path}: its arrays do not fit its description. Begin again with --force."
-            )
-    else:
-        start = training.begin(description, examples)
+    with TrainingRun(settings, look, device, threads) as run:
+        refuse_invalid(found, names, limits, False, reporter.counter("checking", len(names)))
+        advance = reporter.counter("reading", len(names))
+        description = run.read(sets, earlier, _nearest_folder(path), advance)
+        if earlier:
+            _refuse_changes(output, earlier.description, description)
+        learner = run.learner()
+        if earlier:
+            if not loop.fits(earlier, learner):
+                raise DemoforgeError(
+                    f"{path}: its arrays do not fit its description. Begin again with --force."
+                )
+            learner.restore(earlier.arrays, earlier.step)
 
-    def show(step: int, loss: float) -> None:
-        reporter.update("training", step, settings.steps, f"loss {loss:.3f}")
+        def show(step: int, loss: float) -> None:
+            reporter.update("training", step, settings.steps, f"loss {loss:.3f}")
 
-    with explaining_resume(found.path, output, reporter), output.writing() as folder:
-        loss = training.train(start, examples, folder, show, threads)
-    rows = len(examples.inputs)
+        with explaining_resume(found.path, output, reporter), output.writing() as folder:
+            loss = loop.train(learner, description, earlier.step if earlier else 0, folder, show)
     last_loss = loss if math.isfinite(loss) else None
-    return TrainResult(path, names, rows, settings.steps, last_loss, chosen.warnings)
+    return TrainResult(path, names, run.rows, settings.steps, last_loss, chosen.warnings)
+
+
+def _nearest_folder(path: Path) -> Path:
+    return next(folder for folder in path.absolute().parents if folder.is_dir())
 
 
 def _choose_recipe(
-    file: Path | None, earlier: Checkpoint | None, **given: int | None
-) -> TrainingRecipe:
-    base = earlier.description.recipe if earlier else TrainingRecipe()
-    if file:
-        base = parse(TrainingRecipe, read_yaml(file), str(file))
+    name: PathLike | None, earlier: Checkpoint | None, **given: int | None
+) -> Recipe:
+    base = earlier.description.recipe if earlier else StateRecipe()
+    if name:
+        base = load_recipe(str(name))
     changes = {key: value for key, value in given.items() if value is not None}
-    return parse(TrainingRecipe, dict(base) | changes, "train")
+    return parse(type(base), dict(base) | changes, "train")
 
 
 def _refuse_changes(
     output: Output, then: CheckpointDescription, now: CheckpointDescription
 ) -> None:
     """Refuse any change to a resumed run but more steps."""
-    before = {"data": then.data_sha256} | dict(then.recipe)
-    after = {"data": now.data_sha256} | dict(now.recipe)
+    before = {"observes": "", "render": then.render, "data": then.data_sha256} | dict(then.recipe)
+    after = {"observes": "", "render": now.render, "data": now.data_sha256} | dict(now.recipe)
     if now.recipe.steps > then.recipe.steps:
         del after["steps"]
     output.refuse_changes(before, after, {"data": f"other takes, of {then.dataset}"})

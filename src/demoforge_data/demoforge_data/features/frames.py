@@ -7,6 +7,7 @@ from typing import Self
 
 import numpy as np
 import PIL.Image
+import PIL.ImageOps
 from av.video.reformatter import VideoReformatter
 from numpy.typing import NDArray
 
@@ -24,6 +25,8 @@ class CameraView:
     crop: Crop | None = None
     recorded: Size | None = None
     """The size of the image that it is cut from."""
+    drawn: bool = False
+    """Whether a simulation draws it at `size`, and not as a larger image that is then shrunk."""
 
     @classmethod
     def of(cls, camera: str, recorded: Size, size: Size | None, crop: Crop | None) -> Self:
@@ -41,8 +44,13 @@ class CameraView:
             left, top, width, height = self.crop
             image = image[top : top + height, left : left + width]
         if image.shape[1::-1] != self.size:
-            resized = PIL.Image.fromarray(image).resize(self.size, PIL.Image.Resampling.BILINEAR)
-            image = np.asarray(resized)
+            # A drawn camera with no calibration shows the middle of a real one's wider image.
+            resize = (
+                PIL.ImageOps.fit if self.drawn and not self.recorded else PIL.Image.Image.resize
+            )
+            image = np.asarray(
+                resize(PIL.Image.fromarray(image), self.size, PIL.Image.Resampling.BILINEAR)
+            )
         return np.ascontiguousarray(image)
 
 

@@ -28,7 +28,7 @@ def _size(value: object) -> Size:
         raise ValueError(str(error)) from None
 
 
-_Size = Annotated[Size, BeforeValidator(_size), PlainSerializer(str)]
+ImageSize = Annotated[Size, BeforeValidator(_size), PlainSerializer(str)]
 Crop = tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt]
 """Left, top, width and height, in the recorded video's pixels."""
 
@@ -36,7 +36,7 @@ Crop = tuple[NonNegativeInt, NonNegativeInt, PositiveInt, PositiveInt]
 class CameraSettings(Config):
     name: Name | None = None
     crop: Crop | None = None
-    size: _Size | None = None
+    size: ImageSize | None = None
 
     @model_validator(mode="before")
     @classmethod
@@ -53,7 +53,7 @@ class ExportSettings(Config):
     """Left out, it is the source's for an imported take."""
     cameras: dict[str, CameraSettings] | None = None
     """By their names in the takes. By default, all."""
-    size: _Size | None = None
+    size: ImageSize | None = None
     """Of each camera that gives none."""
     extra: tuple[str, ...] | None = None
     """By default, the objects' poses and joints and the variables, if no camera is exported."""

@@ -11,8 +11,8 @@ from demoforge_data.features.keys import STATE, extra_key
 from demoforge_data.features.observations import Observation
 from demoforge_data.take.variables import VARIABLES
 from demoforge_data.take.vectors.layout import POSE
-from demoforge_learn.baseline.outputs import TOOL_POSE
 from demoforge_learn.env.interface import PolicyInterface
+from demoforge_learn.training.outputs import TOOL_POSE
 
 # A grasp turns on millimetres, which a plain distance of up to half a metre would drown.
 _NEAR_M = 0.03

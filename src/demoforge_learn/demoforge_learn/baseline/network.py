@@ -4,9 +4,8 @@ from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-Weights = dict[str, NDArray[np.float32]]
+from demoforge_learn.training.checkpoint import Weights
 
 
 def layer_shapes(inputs: int, outputs: int, width: int, blocks: int) -> dict[str, tuple[int, int]]:

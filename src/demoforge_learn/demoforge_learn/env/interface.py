@@ -32,6 +32,8 @@ class PolicyInterface(Record):
     extra: dict[str, tuple[str, ...]] = {}
     """The columns of each."""
     views: dict[str, CameraView] = {}
+    added_cameras: dict[str, Camera] = {}
+    """Those that a render config added to the scene in training, and a simulation must add too."""
 
     @classmethod
     def of(cls, export: ExportPlan | Provenance) -> Self:

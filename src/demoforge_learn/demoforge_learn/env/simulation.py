@@ -9,27 +9,35 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.action import ArmValues
 from demoforge_core.task import TaskDescription
-from demoforge_core.task.cameras import refuse_other_size
 from demoforge_data.features.observations import Observation, arm_values
 from demoforge_data.features.settings import ExportSettings
 from demoforge_data.take.contents import Take
 from demoforge_data.video.h264 import Image, Size
 from demoforge_learn.env.actions import targets
-from demoforge_learn.env.interface import PolicyInterface, recorded_size
+from demoforge_learn.env.cameras import SimulatedCameras
+from demoforge_learn.env.interface import PolicyInterface
 from demoforge_learn.env.snapshots import SceneState, Snapshots
 from demoforge_robot.ik.path import PathIk
 from demoforge_robot.kinematics.chain import chain_in_scene
 from demoforge_rollout.episode import SimEpisode
 from demoforge_sim.physics.simulation import Simulation
-from demoforge_sim.rendering.renderer import Renderer
 from demoforge_sim.scene.assembly import Scene
+from demoforge_sim.synthetic.plan import RenderPlan
 
 
 class PolicySimulation(ExitStack):
-    """Takes a policy's actions and gives its observations. Close it, if it has rendered."""
+    """Takes a policy's actions and gives its observations. Close it, if it has rendered.
+
+    Args:
+        plan: The quality of the images, cameras to add, and what varies the look of an episode.
+    """
 
     def __init__(
-        self, task: TaskDescription, scene: Scene, interface: PolicyInterface | ExportSettings
+        self,
+        task: TaskDescription,
+        scene: Scene,
+        interface: PolicyInterface | ExportSettings,
+        plan: RenderPlan | None = None,
     ) -> None:
         super().__init__()
         self.task, self.scene = task, scene
@@ -40,19 +48,15 @@ class PolicySimulation(ExitStack):
         given = interface.definition if isinstance(interface, PolicyInterface) else interface
         kinematics = {name: ik.kinematics for name, ik in self._ik.items()}
         self.episode = SimEpisode(Simulation(task, scene), kinematics, given.rate_hz)
-        self._renderers: dict[Size, Renderer] = {}
+        added = interface.added_cameras if isinstance(interface, PolicyInterface) else {}
+        self.cameras = self.enter_context(SimulatedCameras(task, scene, added, plan))
         self._begin("", 0, 0)
         now = self._snapshot()
         if not isinstance(interface, PolicyInterface):
-            interface = PolicyInterface.as_exported(interface, now, task.cameras)
+            interface = PolicyInterface.as_exported(interface, now, self.cameras.described)
         self.interface = interface
-        self.interface.check_against(now, task.cameras, task.name)
-        self._sizes = {
-            view.camera: view.recorded or recorded_size(task.cameras[view.camera])
-            for view in interface.views.values()
-        }
-        for camera, size in self._sizes.items():
-            refuse_other_size({camera: task.cameras[camera]}, size)
+        self.interface.check_against(now, self.cameras.described, task.name)
+        self._sizes = self.cameras.sizes_for(interface.views.values())
         self._builder = interface.builder()
         self._row = self._builder.last_row(now)
 
@@ -61,9 +65,14 @@ class PolicySimulation(ExitStack):
     ) -> Observation:
         """Draw a layout, and a value for each of the task's variables that is not given."""
         self._begin(layout, seed, attempt, variables)
-        return self._observe()
+        self._row = self._builder.last_row(self._snapshot())
+        return self.observe()
 
     def step(self, action: Array) -> Observation:
+        self.act(action)
+        return self.observe()
+
+    def act(self, action: Array) -> None:
         """Take one action, kept within the joints' limits and the robot's `max_speed`."""
         action = np.asarray(action, float)
         if action.ndim != 1 or not np.isfinite(action).all():
@@ -71,18 +80,20 @@ class PolicySimulation(ExitStack):
         commanded = self.interface.definition.decode(action, arm_values(self._row.measured))
         self._actions = {name: self._action(name, values) for name, values in commanded.items()}
         self.episode.run_monitored(self._actions)
-        return self._observe()
+        self._row = self._builder.last_row(self._snapshot())
+
+    def observe(self) -> Observation:
+        images = {camera: self.render(camera, size) for camera, size in self._sizes.items()}
+        return self._builder.observation(self._row, images)
 
     def render(self, camera: str, size: Size) -> Image:
-        if size not in self._renderers:
-            self._renderers[size] = self.enter_context(Renderer(self.scene.model, size))
-        self._renderers[size].pose(self.episode.simulation.data.qpos)
-        return self._renderers[size].render(camera)
+        return self.cameras.render(camera, size, self.episode.simulation.data.qpos)
 
     def _begin(
         self, layout: str, seed: int, attempt: int, variables: Mapping[str, str] | None = None
     ) -> None:
         self.episode.reset(layout, seed, attempt, variables)
+        self.cameras.new_look(f"{seed}", attempt, self.episode.simulation.data.qpos)
         self._actions = {n: np.array([*arm.home, 0.0]) for n, arm in self.task.robot.arms.items()}
         self._snapshots = Snapshots(self.task.robot)
 
@@ -94,11 +105,6 @@ class PolicySimulation(ExitStack):
         budget = self.task.robot.arms[name].max_speed / self.episode.rate_hz
         wanted[:count] = last[:count] + step / max(np.abs(step).max() / budget, 1)
         return wanted
-
-    def _observe(self) -> Observation:
-        images = {camera: self.render(camera, size) for camera, size in self._sizes.items()}
-        self._row = self._builder.last_row(self._snapshot())
-        return self._builder.observation(self._row, images)
 
     def _snapshot(self) -> Take:
         simulation = self.episode.simulation

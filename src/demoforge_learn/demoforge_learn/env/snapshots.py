@@ -17,7 +17,7 @@ from demoforge_core.task import TaskDescription
 from demoforge_data.take.contents import ArmStreams, Take
 from demoforge_data.take.meta import ArmMeta, TakeMeta
 from demoforge_data.take.object_joints import joint_channels
-from demoforge_data.take.variables import VARIABLES, one_hot
+from demoforge_data.take.variables import VARIABLES, one_hot, variable_channels
 from demoforge_robot.kinematics.forward import Kinematics
 from demoforge_sim.physics.arm import Readings
 
@@ -35,9 +35,7 @@ class SceneState:
     @classmethod
     def of(cls, scene: SceneDocument, poses: Mapping[str, Array], qpos: Array) -> Self:
         channels = joint_channels(_NOW, qpos[None], scene.joints)
-        if scene.variables:
-            channels[VARIABLES] = one_hot(scene.task[VARIABLES], scene.variables, _NOW)
-        return cls(poses, channels)
+        return cls(poses, channels | variable_channels(_NOW, scene))
 
     @classmethod
     def blank(cls, task: TaskDescription | None) -> Self:

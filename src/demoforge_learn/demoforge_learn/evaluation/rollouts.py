@@ -23,6 +23,7 @@ from demoforge_learn.env.interface import PolicyInterface
 from demoforge_learn.env.simulation import PolicySimulation
 from demoforge_learn.policies.base import Policy, PolicyCandidate
 from demoforge_sim.scene.assembly import Scene
+from demoforge_sim.synthetic.plan import RenderPlan
 
 # Far from the seeds that people type, for a policy that does not say what it was trained on.
 _FIRST_SEED = 1_000_003
@@ -71,10 +72,11 @@ class EvaluationJob:
     seed: int
     max_seconds: float
     keeps_takes: bool = False
+    plan: RenderPlan | None = None
     started_at: datetime = field(default_factory=lambda: datetime.now().astimezone())
 
     def stage(self) -> PolicySimulation:
-        stage = PolicySimulation(self.task, self.scene, self.interface)
+        stage = PolicySimulation(self.task, self.scene, self.interface, self.plan)
         self.candidate.check_shapes(stage.interface)
         return stage
 
@@ -88,7 +90,8 @@ class EvaluationJob:
         # In turns, so that each instruction's rate rests on as many episodes as any other's.
         choices = self.task.choices()
         variables = choices[number % len(choices)]
-        observation, episode = stage.reset(self.layout, self.seed, number, variables), stage.episode
+        stage.reset(self.layout, self.seed, number, variables)
+        episode = stage.episode
         instruction = episode.simulation.task.instruction
         if hasattr(policy, "instruction"):
             policy.instruction = instruction
@@ -96,8 +99,8 @@ class EvaluationJob:
         with redirect_stdout(sys.stderr):
             getattr(policy, "reset", lambda: None)()
             while not episode.succeeded() and len(episode) < self.max_seconds * episode.rate_hz:
-                pending = pending or action_rows(policy(observation), self.candidate.name)
-                observation = stage.step(pending.pop(0))
+                pending = pending or action_rows(policy(stage.observe()), self.candidate.name)
+                stage.act(pending.pop(0))
         take = None
         if self.keeps_takes:
             name = f"take_{number + 1:02d}_{self.started_at:%Y%m%d_%H%M%S}"

@@ -20,6 +20,7 @@ from demoforge_data.features.signals import OBJECTS
 from demoforge_data.take.object_joints import OBJECT_JOINTS
 from demoforge_data.take.variables import VARIABLES
 from demoforge_data.video.h264 import Image, Size
+from demoforge_learn.env.cameras import SimulatedCameras
 from demoforge_learn.env.interface import PolicyInterface
 from demoforge_learn.env.snapshots import SceneState, Snapshots
 from demoforge_learn.policies.async_policy import LiveObservation
@@ -32,6 +33,7 @@ from demoforge_ros.node.base import RigNode
 from demoforge_ros.node.polled import Feed
 from demoforge_ros.topics import Topic
 from demoforge_sim.physics.arm import Readings
+from demoforge_sim.scene.assembly import build_scene
 
 
 class _NewestMessage:
@@ -57,30 +59,28 @@ class _NewestMessage:
         return self.feed.polled.parse(self._data)
 
 
-def camera_topics(
-    real: Mapping[str, RealCamera], scene: TaskDescription | None
-) -> dict[str, Sequence[Topic]]:
-    """List each camera's possible topics. A simulated one is seen through its preview."""
-    found: dict[str, Sequence[Topic]] = (
-        {n: [topics.PREVIEW.of(n)] for n in scene.cameras} if scene else {}
-    )
-    return found | {name: topics.image_choices(c.image, COMPRESSED) for name, c in real.items()}
-
-
 class ObservationSubscriber:
-    """Subscribes to the topics that an interface needs, and keeps the newest message of each."""
+    """Subscribes to the topics that an interface needs, and keeps the newest message of each.
+
+    A simulated camera has no topic. It is drawn here from the simulator's state, as in training.
+    """
 
     def __init__(
         self,
         node: RigNode,
         robot: RobotDescription,
         interface: PolicyInterface,
-        cameras: Mapping[str, Sequence[Topic]],
+        cameras: Mapping[str, RealCamera],
         task: TaskDescription | None,
     ) -> None:
         self._robot, self._task = robot, task
         self._scene: SceneDocument | None = None
-        self._sizes = {view.camera: view.recorded for view in interface.views.values()}
+        views = interface.views.values()
+        self._sizes = {view.camera: view.recorded for view in views if view.camera in cameras}
+        self._drawn: dict[str, Size] = {}
+        if task and (simulated := [view for view in views if view.camera not in cameras]):
+            self._simulated = SimulatedCameras(task, build_scene(task), interface.added_cameras)
+            self._drawn = self._simulated.sizes_for(simulated)
         wanted = [topics.JOINT_STATES, topics.TCP_POSE, topics.COMMAND]
         wanted += [topics.WRENCH] if "wrench" in interface.extra else []
         self._streams = {
@@ -90,14 +90,20 @@ class ObservationSubscriber:
             for arm in robot.arms
             for topic in wanted
         }
-        if {OBJECTS, OBJECT_JOINTS, VARIABLES} & interface.extra.keys():
+        if self._drawn or {OBJECTS, OBJECT_JOINTS, VARIABLES} & interface.extra.keys():
             node.subscribe_document(topics.SIM_SCENE, SceneDocument, self._on_scene)
             state = [topics.SIM_STATE]
             self._streams[state[0]] = _NewestMessage(
                 node, RefusalCode.OBJECTS_STALE, "the simulator's state", state
             )
         self._cameras = {
-            n: _NewestMessage(node, RefusalCode.CAMERA_STALE, n, cameras[n]) for n in self._sizes
+            name: _NewestMessage(
+                node,
+                RefusalCode.CAMERA_STALE,
+                name,
+                topics.image_choices(cameras[name].image, COMPRESSED),
+            )
+            for name in self._sizes
         }
         self._all = [*self._streams.values(), *self._cameras.values()]
         self.begin()
@@ -129,11 +135,15 @@ class ObservationSubscriber:
             tared = VectorSample(0, forces - self._tares.setdefault(name, forces))
             readings[name] = Readings(joints, decode.pose(heard[topics.TCP_POSE.of(name)]), tared)
             commands[name] = np.append(command.position, command.gripper)
-        state = heard.get(topics.SIM_STATE)
-        scene = self._scene_state(decode.sim_state(state)) if state else SceneState()
+        state = decode.sim_state(heard[topics.SIM_STATE]) if topics.SIM_STATE in heard else None
+        scene = self._scene_state(state) if state else SceneState()
 
         def images() -> dict[str, Image]:
-            return {name: _image(name, m, self._sizes[name]) for name, m in frames.items()}
+            seen = {name: _image(name, m, self._sizes[name]) for name, m in frames.items()}
+            for name, size in self._drawn.items():
+                assert state
+                seen[name] = self._simulated.render(name, size, state.qpos)
+            return seen
 
         return LiveObservation(self._snapshots.next(readings, scene), images, commands)
 
@@ -151,6 +161,8 @@ class ObservationSubscriber:
             raise PolicyFaultError(
                 RefusalCode.OTHER_TASK, "sim_bridge simulates other objects than the task's"
             )
+        if self._drawn and len(state.qpos) != self._simulated.state_size:
+            raise PolicyFaultError(RefusalCode.OTHER_TASK, "sim_bridge simulates another robot")
         poses = dict(zip(scene.object_names, state.object_poses.reshape(-1, 7), strict=True))
         return SceneState.of(scene, poses, state.qpos)
 
@@ -165,4 +177,10 @@ def _image(camera: str, message: Any, size: Size | None) -> Image:
         ) from None
     if size is None or image.shape[1::-1] == size:
         return image
+    height, width = image.shape[:2]
+    if not math.isclose(width / height, size.width / size.height, rel_tol=0.02):
+        raise PolicyFaultError(
+            RefusalCode.BAD_INPUT,
+            f"{camera} gives {width}x{height}, and the policy learnt from {size}; set it to that",
+        )
     return np.asarray(PIL.Image.fromarray(image).resize(size, PIL.Image.Resampling.BILINEAR))

@@ -25,7 +25,7 @@ from demoforge_core.task.variables import fill_text
 from demoforge_data.features.settings import ExportSettings
 from demoforge_learn.env.interface import PolicyInterface
 from demoforge_learn.env.snapshots import snapshot_at_home
-from demoforge_learn.nodes.observation_subscriber import ObservationSubscriber, camera_topics
+from demoforge_learn.nodes.observation_subscriber import ObservationSubscriber
 from demoforge_learn.policies import open_policy
 from demoforge_learn.policies.async_policy import AsyncPolicy, LiveObservation
 from demoforge_learn.policies.fault import PolicyFaultError
@@ -74,7 +74,8 @@ class PolicyRunner(RigNode):
         task = config.load_brief()
         self._robot = robot = task.robot
         scene = None if config.real else task.simulated
-        cameras = camera_topics(load_cameras(config.cameras), scene)
+        real = load_cameras(config.cameras)
+        cameras: dict[str, object] = {**(scene.cameras if scene else {}), **real}
         ik = {name: PathIk(measure_chain(arm)) for name, arm in robot.arms.items()}
         now = snapshot_at_home(robot, {name: each.kinematics for name, each in ik.items()}, scene)
 
@@ -83,6 +84,8 @@ class PolicyRunner(RigNode):
         candidate, interface = choose_interface(candidate, like)
         if isinstance(interface, ExportSettings):
             interface = PolicyInterface.as_exported(interface, now, cameras)
+        elif scene:
+            cameras |= interface.added_cameras
         candidate.check_shapes(interface)
         interface.check_against(now, cameras, "this rig")
         policy = candidate.load()
@@ -93,7 +96,7 @@ class PolicyRunner(RigNode):
                 self.subscribe_document(topics.SIM_SCENE, SceneDocument, instructor.on_scene)
         self._name = candidate.name
         self._policy = AsyncPolicy(policy, interface, ik, config.max_latency_s)
-        self._observations = ObservationSubscriber(self, robot, interface, cameras, scene)
+        self._observations = ObservationSubscriber(self, robot, interface, real, scene)
         self._warm_up: Future[Any] | None = None
         self._driven: set[str] = set()
         self._fault: Refusal | None = None

@@ -48,6 +48,8 @@ class PolicyCandidate:
     """What it is known to need, where it knows less than a whole interface."""
     robot: str = ""
     training: TrainingData | None = None
+    longest_take_s: float = 0.0
+    """Of those that it is known to have learnt from."""
 
     def check_shapes(self, interface: PolicyInterface) -> None:
         given = interface.shapes() | {ACTION: (len(interface.definition.action_names()),)}

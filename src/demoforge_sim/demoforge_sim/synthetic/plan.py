@@ -1,9 +1,9 @@
 """How images are to be made: what a render's YAML file says, and what a worker is told."""
 
 import inspect
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, Self
 
 from pydantic import Field
 
@@ -45,6 +45,14 @@ class RenderPlan:
     lidar: Lidar = field(default_factory=Lidar)
     variations: tuple[RandomiserSpec, ...] = ()
     seed: int = 0
+
+    def unvaried(self) -> Self:
+        return replace(self, variations=())
+
+    def fingerprint(self) -> bytes:
+        """Give bytes that are the same for plans which add the same cameras and looks."""
+        variations = [(each.plugin.name, each.values) for each in self.variations]
+        return repr((self.new_cameras, variations)).encode()
 
 
 def load_plan(name: str | None, size: Size, quality: Quality, seed: int) -> RenderPlan:

@@ -1,7 +1,6 @@
 """Randomises a scene for each frame, alike wherever and in whichever order that is done."""
 
 import zlib
-from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -9,7 +8,6 @@ import numpy as np
 
 from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.series import StateStream
-from demoforge_data.video.h264 import Image
 from demoforge_sim.rendering.renderer import Renderer
 from demoforge_sim.synthetic.instances import find_instances
 from demoforge_sim.synthetic.labelled_scene import LabelledScene
@@ -77,24 +75,6 @@ class SceneRandomiser:
             self._frame = frame
             stage.show_changes()
         stage.renderer.pose(state)
-
-    def views(self, states: Array, cameras: Sequence[str], draw: int) -> dict[str, Image]:
-        """Render any states, for training: by camera, an array of images with one for each state.
-
-        The states are randomised as the frames of one take. A new look for a take costs as much as
-        several small images, so give a dozen states at a time, and list `lights` and `camera`
-        last, with `each: frame`.
-
-        Args:
-            draw: With the plan's seed, it decides the look.
-        """
-        variant, (width, height) = TakeVariant("", draw, states), self.plan.size
-        images = {name: np.empty((len(states), height, width, 3), np.uint8) for name in cameras}
-        for frame, state in enumerate(states):
-            self.set(variant, frame, state)
-            for name in cameras:
-                images[name][frame] = self.stage.renderer.render(name)
-        return images
 
     def _apply(self, places: range, variant: TakeVariant, frame: int) -> None:
         take = zlib.crc32(variant.take.encode(errors="replace"))

@@ -28,9 +28,14 @@ def evaluate(
         ),
     ] = None,
     max_seconds: Annotated[
-        float,
-        typer.Option(min=0.1, max=3600, metavar="SECONDS", help="Simulated time for an episode."),
-    ] = 30,
+        float | None,
+        typer.Option(
+            min=0.1,
+            max=3600,
+            metavar="SECONDS",
+            help="Simulated time for an episode. By default 30, or more after long takes.",
+        ),
+    ] = None,
     like: Annotated[
         Path | None,
         options.path_option(metavar="EXPORT", help="Observe and act as in this export of ours."),
@@ -43,6 +48,13 @@ def evaluate(
         str | None,
         typer.Option(metavar="PATH", help="The Python that has LeRobot, if not this one."),
     ] = None,
+    render: Annotated[
+        str | None,
+        typer.Option(metavar="NAME|YAML", help="A render config: other looks, and added cameras."),
+    ] = None,
+    quality: Annotated[
+        options.RenderQuality, typer.Option(help="The renderer that the policy looks through.")
+    ] = options.RenderQuality.fast,
     workers: options.Workers = None,
     out: Annotated[
         Path | None, options.path_option(metavar="DIR", help="Keep the rollouts as takes, here.")
@@ -66,6 +78,8 @@ def evaluate(
             like=like,
             config=config,
             python=python,
+            render=render,
+            quality=quality.value,
             workers=workers,
             out=out,
             force=force,

@@ -24,22 +24,31 @@ def train(
         typer.Option(min=0, max=options.MAX_SEED, metavar="S", help="By default, the recipe's."),
     ] = None,
     recipe: Annotated[
-        Path | None,
-        options.path_option(metavar="YAML", help="The network's size, and how it learns."),
+        str | None,
+        typer.Option(metavar="NAME|YAML", help="`state` (the default), `images`, or a file."),
     ] = None,
+    render: Annotated[
+        str | None,
+        typer.Option(metavar="NAME|YAML", help="A render config, to vary the images' look."),
+    ] = None,
+    device: Annotated[
+        str, typer.Option(metavar="D", help="cpu, cuda, cuda:N or mps. By default, the best.")
+    ] = "auto",
     threads: Annotated[
-        int,
-        typer.Option(min=1, max=256, metavar="N", help="More than one pays only on idle cores."),
-    ] = 1,
+        int | None,
+        typer.Option(
+            min=1, max=256, metavar="N", help="By default, every core for images, and else one."
+        ),
+    ] = None,
     take: options.TakeFilter = None,
     thresholds: options.ThresholdsOption = None,
     resume: options.Resume = False,
     force: options.Force = False,
     json: options.Json = False,
 ) -> None:
-    """Train the baseline policy, on the CPU.
+    """Train a policy on a dataset's kept, successful takes.
 
-    It learns from the state of a dataset's kept, successful takes, and sees no images.
+    By default it is given the objects' true poses. With `--recipe images` it has only cameras.
     """
     from demoforge._cli.progress import running_workflow
     from demoforge._workflows import train as workflow
@@ -51,6 +60,8 @@ def train(
             steps=steps,
             seed=seed,
             recipe=recipe,
+            render=render,
+            device=device,
             threads=threads,
             thresholds=thresholds,
             out=out,

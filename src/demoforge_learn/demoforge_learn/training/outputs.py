@@ -18,12 +18,24 @@ Floats = NDArray[np.float32]
 
 TOOL_POSE = "tool_pose"
 
+# Floors, so that a column which hardly varies in the data is not blown up into a loud one.
+_MIN_INPUT_SCALE = 0.05
+_MIN_OUTPUT_SCALE = 0.003
+
+
+def input_scale(inputs: Floats) -> Floats:
+    return np.asarray(np.maximum(inputs.std(axis=0), _MIN_INPUT_SCALE))
+
+
+def output_scale(targets: Floats) -> Floats:
+    return np.asarray(np.maximum(targets.std(axis=0), _MIN_OUTPUT_SCALE))
+
 
 def origins(interface: PolicyInterface, rows: Observation) -> Floats:
     """Give what each row's actions are counted from, in their columns. A gripper's is zero."""
     in_tool_space = interface.definition.action == TOOL_POSE
     found = np.zeros((len(rows[STATE]), len(interface.definition.action_names())), np.float32)
-    for number, motion in enumerate(_motions(interface)):
+    for number, motion in enumerate(motion_columns(interface)):
         if in_tool_space:
             found[:, motion] = rows[extra_key(TOOL_POSE)][:, 7 * number : 7 * number + 7]
         else:
@@ -34,7 +46,7 @@ def origins(interface: PolicyInterface, rows: Observation) -> Floats:
 def relative(interface: PolicyInterface, actions: Floats, origin: Floats) -> Floats:
     """Count chunks of actions, of shape (rows, chunk, columns), from each row's origin."""
     counted = actions - origin[:, None]
-    for motion in _motions(interface) if interface.definition.action == TOOL_POSE else ():
+    for motion in motion_columns(interface) if interface.definition.action == TOOL_POSE else ():
         poses, rotation = counted[..., motion], origin[:, motion][:, 3:]
         poses[..., :3] = poses[..., :3] @ _rotation_matrices(rotation)
         turns = actions[..., motion][..., 3:] @ _product_matrices(rotation)
@@ -46,7 +58,7 @@ def relative(interface: PolicyInterface, actions: Floats, origin: Floats) -> Flo
 def absolute(interface: PolicyInterface, counted: Floats, origin: Floats) -> Floats:
     """Undo `relative`."""
     actions = counted + origin[:, None]
-    for motion in _motions(interface) if interface.definition.action == TOOL_POSE else ():
+    for motion in motion_columns(interface) if interface.definition.action == TOOL_POSE else ():
         poses, tool = counted[..., motion], origin[:, motion]
         moves = poses[..., :3] @ _rotation_matrices(tool[:, 3:]).transpose(0, 2, 1)
         turns = poses[..., 3:] + np.array([0, 0, 0, 1], np.float32)
@@ -55,7 +67,7 @@ def absolute(interface: PolicyInterface, counted: Floats, origin: Floats) -> Flo
     return actions
 
 
-def _motions(interface: PolicyInterface) -> Iterator[slice]:
+def motion_columns(interface: PolicyInterface) -> Iterator[slice]:
     """Yield the columns of an action that move each arm, which are all but its gripper's."""
     start, definition = 0, interface.definition
     for arm in definition.arms.values():

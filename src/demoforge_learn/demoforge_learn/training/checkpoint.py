@@ -1,45 +1,31 @@
-"""A baseline policy on disk: JSON and plain arrays, so that loading it can run no code."""
+"""A trained policy on disk: JSON and plain arrays, so that loading it can run no code."""
 
+import importlib.util
 import zipfile
 import zlib
 from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Self
 
 import numpy as np
-from pydantic import Field, PositiveFloat
+from numpy.typing import NDArray
+from pydantic import field_validator
 
-from demoforge_core.config.base import Config
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.files.confinement import confined
 from demoforge_data.files.durable import staged, write_whole
 from demoforge_data.files.output_kind import FileTest, OutputKind
 from demoforge_data.take.meta import FORMAT_VERSION, Record, parse_versioned
-from demoforge_learn.baseline.network import Weights
 from demoforge_learn.env.interface import PolicyInterface
+from demoforge_learn.training.recipes import Recipe
+from demoforge_learn.vision.knowledge import TaskKnowledge
 
 DESCRIPTION = "policy.json"
 _ARRAYS = "arrays.npz"
 _MAX_BYTES = 2**30
 
-ActionChoice = Literal["auto", "joints"]
-
-
-class TrainingRecipe(Config):
-    steps: int = Field(default=10_000, ge=1, le=10**9)
-    batch: int = Field(default=256, ge=1, le=2**16)
-    learning_rate: PositiveFloat = 2e-3
-    weight_decay: float = Field(default=0.05, ge=0, le=1)
-    width: int = Field(default=256, ge=1, le=4096)
-    blocks: int = Field(default=3, ge=0, le=16)
-    chunk: int = Field(default=16, ge=1, le=256)
-    """The actions that it predicts at once."""
-    executed: int = Field(default=14, ge=1, le=256)
-    """How many of those are taken before it looks again. With few, it can stick in a pause."""
-    actions: ActionChoice = "auto"
-    """`auto` predicts tool poses for simulated arms of six joints or more, and else joints."""
-    seed: int = Field(default=0, ge=0, lt=2**63)
+Weights = dict[str, NDArray[Any]]
 
 
 class CheckpointDescription(Record):
@@ -53,8 +39,19 @@ class CheckpointDescription(Record):
     data_sha256: str
     layout_seeds: tuple[int, ...]
     """Those of the training takes, which an evaluation must not use."""
+    longest_take_s: float = 0.0
     interface: PolicyInterface
-    recipe: TrainingRecipe
+    recipe: Recipe
+    knowledge: TaskKnowledge | None = None
+    """Of a policy that sees, like the rest."""
+    render: str = ""
+    """The render config that varied its frames, as it was named."""
+
+    @field_validator("recipe", mode="before")
+    @classmethod
+    def _keeps_how_it_acted(cls, recipe: object) -> object:
+        """A stored recipe that does not say `smooth` is of a policy that never did."""
+        return {"smooth": False} | recipe if isinstance(recipe, dict) else recipe
 
 
 class PolicyKind(OutputKind):
@@ -72,6 +69,11 @@ class PolicyKind(OutputKind):
 
     def own_files(self, folder: Path) -> FileTest:
         return lambda file: file in (DESCRIPTION, _ARRAYS)
+
+
+def require_torch(what: str) -> None:
+    if not importlib.util.find_spec("torch"):
+        raise DemoforgeError(f"{what} needs PyTorch: pip install 'demoforge[train]'")
 
 
 def all_finite(arrays: Weights) -> bool:

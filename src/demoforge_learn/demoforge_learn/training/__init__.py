@@ -1,0 +1,1 @@
+"""What the recipes share: reading takes, the training loop and checkpoints."""

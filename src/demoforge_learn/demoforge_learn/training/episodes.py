@@ -1,0 +1,125 @@
+"""Reads the takes that a policy learns from. They are cut into rows by the export's own code."""
+
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
+from typing import Self
+
+import numpy as np
+from numpy.typing import NDArray
+
+from demoforge_core.config.base import parse
+from demoforge_core.config.installed_files import built_in_configs
+from demoforge_core.errors import ConfigError, DemoforgeError
+from demoforge_core.task import TaskDescription, load_task
+from demoforge_data.dataset.reader import DatasetReader
+from demoforge_data.take.contents import Take
+from demoforge_learn.env.interface import PolicyInterface
+from demoforge_learn.training.outputs import TOOL_POSE
+from demoforge_learn.training.recipes import ActionChoice
+
+_FULL_POSE_JOINTS = 6
+
+
+@dataclass(frozen=True)
+class TrainingSet:
+    """The chosen takes of one dataset."""
+
+    dataset: DatasetReader
+    takes: Sequence[str]
+    share: float | None = None
+    """Of the rows that training draws. Without shares, each row is as likely as any other."""
+
+
+@dataclass(frozen=True)
+class TrainingTake:
+    set_number: int
+    dataset: DatasetReader
+    name: str
+
+    @contextmanager
+    def named_in_errors(self) -> Iterator[None]:
+        try:
+            yield
+        except DemoforgeError as error:
+            raise DemoforgeError(f"{self.dataset.take_folder(self.name)}: {error}") from None
+
+
+@dataclass
+class TrainingOrigin:
+    """What a policy must remember of its takes, to be evaluated."""
+
+    task: str
+    task_is_built_in: bool
+    robot: str
+    layout_seeds: set[int] = field(default_factory=set)
+    longest_take_s: float = 0.0
+
+    @classmethod
+    def of(cls, take: Take) -> Self:
+        return cls(take.meta.task, _of_built_in_task(take), take.meta.robot)
+
+    def add(self, take: Take) -> None:
+        self.longest_take_s = max(self.longest_take_s, take.meta.duration_s)
+        if take.meta.layout_seed is not None:
+            self.layout_seeds.add(take.meta.layout_seed)
+
+
+def each_take(sets: Sequence[TrainingSet], advance: Callable[[], None]) -> Iterator[TrainingTake]:
+    for number, each in enumerate(sets):
+        for name in each.takes:
+            yield TrainingTake(number, each.dataset, name)
+            advance()
+
+
+def first_takes(sets: Sequence[TrainingSet]) -> list[Take]:
+    """Read the first take of each set. Simulated ones come first, since they say the most."""
+    takes = [each.dataset.read(each.takes[0]) for each in sets]
+    return sorted(takes, key=lambda take: take.sim is None)
+
+
+def shares_of(sets: Sequence[TrainingSet], rows: Sequence[int]) -> NDArray[np.float64]:
+    """Give each set's chance of being drawn from, given how many rows it has."""
+    weights = [n if each.share is None else each.share for each, n in zip(sets, rows, strict=True)]
+    return np.array(weights) / sum(weights)
+
+
+def acts_in_tool_space(
+    firsts: Sequence[Take], actions: ActionChoice, like: PolicyInterface | None
+) -> bool:
+    """Tell whether objects are seen, and each arm has tool targets that it can always follow.
+
+    Args:
+        like: The interface of a policy whose training goes on, which keeps its actions.
+    """
+    if like:
+        return like.definition.action == TOOL_POSE
+    arms = [arm for take in firsts for arm in take.arms.values()]
+    return bool(
+        actions == "auto"
+        and firsts[0].sim
+        and firsts[0].objects
+        and not any(take.meta.source_record for take in firsts)
+        and all(arm.tcp and arm.target and arm.gripper for arm in arms)
+        and all(len(arm.joint_names) >= _FULL_POSE_JOINTS for arm in firsts[0].meta.arms.values())
+    )
+
+
+def stored_task(take: Take) -> TaskDescription | None:
+    """Read the task that a take holds. A real take, or another recorder's, holds none."""
+    if take.sim:
+        with suppress(ConfigError):
+            return parse(TaskDescription, take.sim.scene.task, take.meta.take_name)
+    return None
+
+
+def _of_built_in_task(take: Take) -> bool:
+    """Tell whether a take is of a built-in task. One that lacks its task is believed by name."""
+    if take.meta.task not in built_in_configs("task"):
+        return False
+    if not (own := stored_task(take)):
+        return True
+    judged, built_in = {"objects", "layouts", "success"}, load_task(take.meta.task)
+    with suppress(ConfigError):
+        built_in = built_in.with_robot(own.robot)
+    return own.model_dump_json(include=judged) == built_in.model_dump_json(include=judged)
