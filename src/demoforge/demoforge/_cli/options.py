@@ -136,6 +136,15 @@ Until = Annotated[
 VerdictFilter = Annotated[
     _Verdict | None, typer.Option("--verdict", help="Only takes with this verdict.")
 ]
+WhereFilter = Annotated[
+    list[str] | None,
+    typer.Option(
+        "--where",
+        metavar="CONDITION",
+        help="Only takes whose measure passes, such as 'regrasps == 0'. The measures are "
+        "duration_s, idle_share, jerk, peak_force, regrasps and peer_distance. Repeatable.",
+    ),
+]
 
 
 def selection(
@@ -145,6 +154,7 @@ def selection(
     since: Since = None,
     until: Until = None,
     verdict: VerdictFilter = None,
+    where: WhereFilter = None,
 ) -> "Selection":
     from demoforge_data.dataset.selection import Selection
 
@@ -155,4 +165,5 @@ def selection(
         since.date() if since else None,
         until.date() if until else None,
         verdict.value if verdict else None,
+        tuple(where or ()),
     )

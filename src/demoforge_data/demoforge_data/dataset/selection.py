@@ -32,6 +32,8 @@ class Selection:
     until: date | None = None
     """Both ends count. A take's date is that of the place where it was recorded."""
     verdict: Verdict | None = None
+    where: tuple[str, ...] = ()
+    """Conditions on the takes' measures, such as `regrasps == 0`."""
 
     def __post_init__(self) -> None:
         # Programs make these too, and `takes="12"` would otherwise mean takes 1 and 2.
