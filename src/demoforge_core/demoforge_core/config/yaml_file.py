@@ -33,7 +33,7 @@ class _Loader(yaml.SafeLoader):
 def read_yaml(path: Path, may_be_empty: bool = False) -> Any:
     """Read the file's one document, as dicts, lists, strings and None."""
     # `ros2 topic echo` ends a message with the mark that begins another document.
-    raw = re.sub(rb"(?<=\n)---\s*\Z", b"", _read_bytes(path))
+    raw = re.sub(rb"(?<=\n)---\s*\Z", b"", read_bytes(path))
     try:
         _check_events(raw)
         loader = _Loader(raw)
@@ -77,7 +77,7 @@ def _hint(error: yaml.MarkedYAMLError) -> str:
     return ""
 
 
-def _read_bytes(path: Path) -> bytes:
+def read_bytes(path: Path) -> bytes:
     try:
         with path.open("rb") as file:
             raw = file.read(MAX_BYTES + 1)
