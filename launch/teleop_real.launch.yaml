@@ -1,15 +1,19 @@
-# Teleoperate a real arm, or another simulator's, and record takes. Start its driver first.
+# Teleoperate real arms, or another simulator's, and record takes. Start a UR's driver first.
 #
 # An included file shares this one's arguments, and the first default wins.
 launch:
   - arg:
       name: follower
       default: ur
-      description: ur_no_gripper, another built-in follower, or a file that names the driver's topics.
+      description: so101, ur_no_gripper, another built-in follower or a file. Or two with a comma.
   - arg:
       name: controller
-      default: real
-      description: A built-in controller's name, or a controller file.
+      default: ""
+      description: A built-in controller's name, or a file. Empty means the follower's, or real.
+  - arg:
+      name: follower_calibration
+      default: ""
+      description: An SO-101 follower's calibration, or two with a comma.
   - arg:
       name: real
       default: "true"
@@ -20,14 +24,30 @@ launch:
       file: $(find-pkg-share demoforge_bringup)/launch/parts/session.launch.yaml
 
   - node:
+      if: $(not-equals .$(var follower_port) .)
+      pkg: demoforge_leader
+      exec: feetech_follower
+      namespace: $(var namespace)
+      output: screen
+      on_exit: shutdown
+      param:
+        - &task {name: task, value: $(var task), type: str}
+        - &robot {name: robot, value: $(var robot), type: str}
+        - &profile {name: profile, value: $(var profile), type: str}
+        - {name: port, value: $(var follower_port), type: str}
+        - {name: calibration, value: $(var follower_calibration), type: str}
+        - {name: leader, value: $(var leader), type: str}
+        - &use_sim_time {name: use_sim_time, value: $(var use_sim_time), type: bool}
+
+  - node:
       pkg: demoforge_control
       exec: arm_bridge
       namespace: $(var namespace)
       output: screen
       on_exit: shutdown
       param:
-        - {name: task, value: $(var task), type: str}
-        - {name: robot, value: $(var robot), type: str}
-        - {name: profile, value: $(var profile), type: str}
+        - *task
+        - *robot
+        - *profile
         - {name: follower, value: $(var follower), type: str}
-        - {name: use_sim_time, value: $(var use_sim_time), type: bool}
+        - *use_sim_time

@@ -55,6 +55,7 @@ launch:
         - &robot {name: robot, value: $(var robot), type: str}
         - &profile {name: profile, value: $(var profile), type: str}
         - {name: config, value: $(var controller), type: str}
+        - {name: follower, value: $(var follower), type: str}
         - {name: with_leader, value: $(var with_leader), type: bool}
         - {name: deadman, value: $(not-equals .$(var deadman) .), type: bool}
         - &use_sim_time {name: use_sim_time, value: $(var use_sim_time), type: bool}

@@ -48,9 +48,13 @@ launch:
       default: ""
       description: A real arm's driver. teleop_real sets it.
   - arg:
+      name: follower_port
+      default: ""
+      description: With teleop_real, an SO-101 follower's serial port, or two with a comma.
+  - arg:
       name: cameras
       default: ""
-      description: A file that names real cameras' topics.
+      description: A file that names real cameras, each by its USB device or its topics.
   - arg:
       name: out
       default: ""
@@ -107,7 +111,8 @@ launch:
         - &task {name: task, value: $(var task), type: str}
         - &robot {name: robot, value: $(var robot), type: str}
         - &profile {name: profile, value: $(var profile), type: str}
-        - {name: follower, value: $(var follower), type: str}
+        - &follower {name: follower, value: $(var follower), type: str}
+        - {name: follower_port, value: $(var follower_port), type: str}
         - &use_sim_time {name: use_sim_time, value: $(var use_sim_time), type: bool}
 
   - include:
@@ -162,6 +167,7 @@ launch:
         - *robot
         - *profile
         - &controller {name: config, value: $(var controller), type: str}
+        - *follower
         - *with_leader
         - *use_sim_time
 
@@ -177,8 +183,20 @@ launch:
         - *robot
         - *profile
         - *controller
+        - *follower
         - *with_leader
         - {name: deadman, value: $(not-equals .$(var deadman) .), type: bool}
+        - *use_sim_time
+
+  - node:
+      if: $(not-equals .$(var cameras) .)
+      pkg: demoforge_record
+      exec: usb_cameras
+      namespace: $(var namespace)
+      output: screen
+      on_exit: shutdown
+      param:
+        - {name: cameras, value: $(var cameras), type: str}
         - *use_sim_time
 
   - node:

@@ -14,6 +14,7 @@ setup(
             "recorder = demoforge_record.nodes.recorder:main",
             "metadata_writer = demoforge_record.nodes.metadata_writer:main",
             "input_player = demoforge_record.nodes.input_player:main",
+            "usb_cameras = demoforge_record.nodes.usb_cameras:main",
         ]
     },
 )

@@ -59,6 +59,10 @@ CONTROL_STATUS = Topic("{}/control_status", _JSON, Delivery.LATCHED)
 FOLLOWER_READINESS = Topic("{}/readiness", _JSON, Delivery.LATCHED)
 SENSORS = Topic("{}/sensors", _JSON, Delivery.LATCHED)
 """What a real arm's efforts, wrench and gripper position are."""
+DRIVER_STATES = Topic("{}/driver/joint_states", _JOINTS)
+DRIVER_COMMANDS = Topic("{}/driver/commands", _JOINTS)
+DRIVER_READINESS = Topic("{}/driver/readiness", _JSON, Delivery.LATCHED)
+"""These three are between the bridge and our own driver of a servo bus."""
 POLICY_ACTION = Topic("{}/policy/action", _JOINTS)
 POLICY_READINESS = Topic("policy/readiness", _JSON, Delivery.LATCHED)
 JOINT_STATES = Topic("{}/joint_states", _JOINTS)
@@ -131,6 +135,7 @@ BASE_FRAME = "{}/base"
 FLANGE_FRAME = "{}/flange"
 TCP_FRAME = "{}/tcp"
 LEADER_FRAME = "{}/leader"
+CAMERA_FRAME = "cameras/{}"
 
 
 def full_namespace(text: str) -> str:

@@ -1,11 +1,20 @@
 """What a follower's YAML file says. A topic that is left out is not used."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, model_validator
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    ValidationInfo,
+    field_validator,
+    model_validator,
+)
 
-from demoforge_core.config.base import Config, TopicName, load_config
+from demoforge_core.config.base import Config, TopicName, config_folder, parse
+from demoforge_core.config.installed_files import find_config
+from demoforge_core.config.yaml_file import read_yaml
 from demoforge_core.streams.sensors import (
     UNKNOWN,
     EffortUnit,
@@ -13,6 +22,8 @@ from demoforge_core.streams.sensors import (
     SensorsDocument,
     WrenchFrame,
 )
+
+CLEARANCE_M = 0.03
 
 
 class GripperLink(Config):
@@ -81,7 +92,18 @@ class FollowerConfig(Config):
     program_running: TopicName | None = None
     safety_mode: TopicName | None = None
     speed_scaling: TopicName | None = None
+    readiness: TopicName | None = None
+    """A latched ReadinessDocument, in which the driver names its own faults."""
     gripper: GripperLink | None = None
+    limits: str = "real"
+    """The controller file for this arm, where the launch names none."""
+    clearance_m: float = Field(default=CLEARANCE_M, ge=0.005, le=0.5)
+    """How far this arm stays from another."""
+
+    @field_validator("limits")
+    @classmethod
+    def _find_limits(cls, name: str, info: ValidationInfo) -> str:
+        return str(find_config("controller", name, config_folder(info)))
 
     @model_validator(mode="after")
     def _can_carry_its_gripper(self) -> Self:
@@ -90,6 +112,11 @@ class FollowerConfig(Config):
         if (names := self.joint_names) and len(set(names)) < len(names):
             raise ValueError("joint_names names a joint twice.")
         return self
+
+    def published(self) -> list[str]:
+        """List the topics and actions through which the arm and its gripper are commanded."""
+        gripper = self.gripper.name if self.gripper else None
+        return [self.commands, gripper] if gripper else [self.commands]
 
     def sensors(self) -> SensorsDocument:
         feedback: GripperFeedback = "none"
@@ -100,5 +127,15 @@ class FollowerConfig(Config):
         )
 
 
-def load_follower(name: str | Path) -> FollowerConfig:
-    return load_config(FollowerConfig, "follower", name)
+def load_follower(name: str | Path, arm: str = "arm") -> FollowerConfig:
+    """Load a built-in follower or a file, with the arm's name in place of each `{arm}`."""
+    path = find_config("follower", name)
+    return parse(FollowerConfig, _for_arm(read_yaml(path), arm), str(path), path.absolute().parent)
+
+
+def _for_arm(value: Any, arm: str) -> Any:
+    if isinstance(value, dict):
+        return {key: _for_arm(each, arm) for key, each in value.items()}
+    if isinstance(value, list):
+        return [_for_arm(each, arm) for each in value]
+    return value.replace("{arm}", arm) if isinstance(value, str) else value

@@ -12,6 +12,7 @@ _STOPS = {
     **dict.fromkeys((5, 12, 13), "a safeguard has stopped the robot"),
     **dict.fromkeys((6, 7), "an emergency stop is pressed"),
 }
+_UNHEARD = Refusal(RefusalCode.NOT_READY, "waiting for the driver to say whether it is ready")
 
 
 @dataclass
@@ -27,10 +28,16 @@ class DriverState:
     safety_mode: int | None = None
     speed_scaling: float | None = None
     """In per cent: the slider's setting times the robot's own scaling."""
+    reported: Refusal | None = _UNHEARD
+    """The fault that the driver names itself, if it has a `readiness` topic."""
 
     def fault(self) -> Refusal | None:
         """Give the first reason why the driver would ignore commands, in the order of mending."""
         return self._stopped() or self._program() or self._controller() or self._paused()
+
+    def own_fault(self) -> Refusal | None:
+        """Give the fault that the driver names itself, which explains any other."""
+        return self.reported if self.config.readiness else None
 
     def _stopped(self) -> Refusal | None:
         if self.safety_mode is None or self.safety_mode in _MOVABLE:

@@ -30,6 +30,8 @@ class Faults:
     driver: Refusal | None = None
     """Why the driver ignores commands."""
     gripper: Refusal | None = None
+    reported: Refusal | None = None
+    """What the driver says is wrong, such as a hot servo. It holds the arm itself."""
 
 
 class Interlock:
@@ -96,7 +98,7 @@ class Interlock:
     def check(self, faults: Faults, now_s: float) -> Array | None:
         """Update `fault`, and give the target that keeps the arm where it is, if one is due."""
         relay = self._relay
-        cause = faults.second_publisher or relay.fault(now_s) or faults.driver
+        cause = faults.second_publisher or faults.reported or relay.fault(now_s) or faults.driver
         cause = cause or relay.gripper_fault(now_s) or faults.gripper
         if cause:
             self._refusal, self._realign_rad = cause, _BRAKING_RAD

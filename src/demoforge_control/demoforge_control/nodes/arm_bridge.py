@@ -1,195 +1,48 @@
-"""Makes a real arm's driver, or another simulator's bridge, look like `sim_bridge` to the rig."""
+"""Makes real arms' drivers, or another simulator's bridge, look like `sim_bridge` to the rig."""
 
-import math
-import time
 from collections.abc import Callable
-from typing import Any
-
-from sensor_msgs.msg import JointState
-from std_msgs.msg import Float64MultiArray
 
 from demoforge_control.follower.config import load_follower
-from demoforge_control.follower.grip import GripPacer
-from demoforge_control.follower.interlock import Faults, Interlock
-from demoforge_control.follower.relay import Relay, Thinning
-from demoforge_control.nodes.driver_watch import DriverWatch
-from demoforge_control.nodes.grippers import make_gripper
-from demoforge_core.config.rig import RigConfig
-from demoforge_core.geometry.poses import Array, flatten
-from demoforge_core.streams.documents import ReadinessDocument
-from demoforge_core.streams.refusal import refusal_text
-from demoforge_core.streams.samples import VectorSample
-from demoforge_robot.kinematics.chain import measure_chain
-from demoforge_robot.kinematics.forward import Kinematics
-from demoforge_ros import topics
-from demoforge_ros.messages import decode, encode
+from demoforge_control.follower.rig_followers import FollowerRigConfig
+from demoforge_control.nodes.follower_port import FollowerPort
+from demoforge_core.errors import ConfigError
 from demoforge_ros.node.base import Health, RigNode
 from demoforge_ros.node.parameters import Parameters
-from demoforge_ros.node.polled import Feed, Polled
-from demoforge_ros.node.raw_publisher import RawPublisher
-from demoforge_ros.node.rivals import RivalWatch
 from demoforge_ros.node.spin import run
-from demoforge_ros.topics import Delivery, Topic
-
-_LOOK_S = 0.5
-# A command that was dropped on its way would make the next one a larger step.
-_QUEUED = 1000
-# Each has one publisher in a rig. The driver's own joint states may rightly have several.
-_EXCLUSIVE = (topics.COMMAND, topics.CONTROL_STATUS, topics.CONTROL_STATE, topics.JOINT_STATES)
-_WRENCH_FRAMES = {
-    "flange": topics.FLANGE_FRAME,
-    "pendant_tcp": "{}/pendant_tcp",
-    "unknown": "{}/wrench_sensor",
-}
 
 
-class ArmBridgeConfig(RigConfig):
+class ArmBridgeConfig(FollowerRigConfig):
     arm: str = ""
-    """Which arm this is. If empty, the robot's only one."""
+    """The one arm to serve. If empty, each of the robot's."""
     follower: str = "ur"
-    """A built-in follower or a path. It names the driver's topics."""
+    """A built-in follower or a path, which names the driver's topics. Or one for each arm, with
+    commas between, left first."""
 
 
 class ArmBridge(RigNode):
     def __init__(self) -> None:
         super().__init__("arm_bridge")
         setup = Parameters(self, ArmBridgeConfig()).value
-        self._config = config = load_follower(setup.follower)
+        if not setup.follower:
+            raise ConfigError("name a follower, as in follower:=ur_no_gripper.")
         robot = setup.load_brief().robot
-        self._arm = arm = robot.choose_arm(setup.arm)
-        self._joints = robot.arms[arm].joints
-        self._kinematics = Kinematics(measure_chain(robot.arms[arm]))
-        self._relay = Relay(config, self._joints)
-        self._interlock = Interlock(config, self._relay)
-        self._driver = DriverWatch(self, config)
-        self._gripper = make_gripper(self, config.gripper)
-        self._pacer = GripPacer(config.gripper.rate_hz if config.gripper else 1)
-        self._rivals = RivalWatch(self, [*(t.of(arm).name for t in _EXCLUSIVE), config.commands])
-        self._announced: str | None = None
-        self._faults = Faults()
-        self._has_been_ready = False
-
-        base = self.frame(topics.BASE_FRAME, arm)
-        self.publisher(topics.SENSORS.of(arm)).publish(encode.document(config.sensors()))
-        self._states = RawPublisher(self.publisher(topics.JOINT_STATES.of(arm)), base)
-        self._tcp = RawPublisher(self.publisher(topics.TCP_POSE.of(arm)), base)
-        # Made with the first wrench, as the recorder waits for whatever has a publisher.
-        self._wrench: RawPublisher | None = None
-        self._wrench_thinning = Thinning(config.rate_hz)
-        self._readiness = self.publisher(topics.FOLLOWER_READINESS.of(arm))
-        kind = Float64MultiArray if config.command_type == "array" else JointState
-        self._commands = self.create_publisher(kind, config.commands, _QUEUED)
-        self.subscribe(topics.COMMAND.of(arm).newest(), self._on_command)
-        self._take_report = self.on_demand(topics.CONTROL_STATE.of(arm).newest(), self._on_report)
-        if config.gripper and config.gripper.state:
-            state = Topic(config.gripper.state, "std_msgs/msg/Float32", Delivery.NEWEST)
-            self.subscribe(
-                state, lambda message: self._relay.read_gripper(message.data, time.monotonic())
-            )
-        gripper_states = config.gripper.joint_states if config.gripper else None
-        # In batches, so that no backlog can make old readings pass for new ones.
-        self._feeds = {
-            Feed(self, [Topic(name, kind.type)], depth): receive
-            for name, kind, depth, receive in (
-                (gripper_states, topics.JOINT_STATES, 1, self._on_gripper_joints),
-                (config.joint_states, topics.JOINT_STATES, _QUEUED, self._on_joints),
-                (config.wrench, topics.WRENCH, _QUEUED, self._on_wrench),
-            )
-            if name
+        if setup.arm:
+            followers = {robot.choose_arm(setup.arm): load_follower(setup.follower, setup.arm)}
+        else:
+            followers = setup.load_followers()
+        self._ports = {
+            arm: FollowerPort(self, arm, robot.arms[arm], follower)
+            for arm, follower in followers.items()
         }
-        self.every(_LOOK_S, self._look)
-        self._tick()
-        self.every(1 / config.rate_hz, self._tick)
+        for port in self._ports.values():
+            port.tick()
 
     def health(self) -> Health:
-        if fault := self._interlock.fault:
-            is_starting = not (self._has_been_ready or self._faults.second_publisher)
-            return Health.warning(str(fault)) if is_starting else Health.error(str(fault))
-        if not self._interlock.hears_a_controller(time.monotonic()):
-            return Health.waiting("the controller", topics.CONTROL_STATE.of(self._arm).name)
-        if unchecked := ", or ".join(self._driver.unchecked):
-            return Health.warning(f"ready, but it cannot check {unchecked}")
-        return Health("ready")
+        return Health.of_all({arm: port.health() for arm, port in self._ports.items()})
 
     def close(self, hurried: Callable[[], bool]) -> None:
-        # The driver would go on to the last target.
-        self._read_feeds()
-        self._send(self._interlock.stop(time.monotonic()))
-        for feed in self._feeds:
-            feed.close()
-
-    def _look(self) -> None:
-        for feed in self._feeds:
-            feed.look()
-
-    def _read_feeds(self) -> None:
-        for feed, receive in self._feeds.items():
-            if polled := feed.polled:
-                for _, data in polled.take():
-                    receive(polled, data)
-
-    def _tick(self) -> None:
-        self._take_report()
-        self._read_feeds()
-        self._driver.state.listeners = self._commands.get_subscription_count()
-        gripper_fault = self._gripper.fault() if self._gripper else None
-        self._faults = Faults(self._rivals.refusal(), self._driver.fault(), gripper_fault)
-        self._send(self._interlock.check(self._faults, time.monotonic()))
-        fault = refusal_text(self._interlock.fault)
-        if fault != self._announced:
-            self._announced = fault
-            self._has_been_ready = self._has_been_ready or not fault
-            self._readiness.publish(encode.document(ReadinessDocument(fault=fault)))
-            self.report()
-
-    def _on_report(self, message: Any) -> None:
-        self._interlock.on_report(decode.control(message), time.monotonic())
-
-    def _on_gripper_joints(self, polled: Polled, data: bytes) -> None:
-        self._relay.read_gripper_joint(polled.parse(data), time.monotonic())
-
-    def _on_joints(self, polled: Polled, data: bytes) -> None:
-        stamp_ns = decode.raw_stamp_ns(data) or self.now_ns()
-        if sample := self._relay.read(polled.parse(data), stamp_ns, time.monotonic()):
-            self._states.joints(stamp_ns, *encode.joint_columns(sample, self._joints))
-            # Not the driver's own pose, whose base frame and tool are other than the robot file's.
-            tool = flatten(self._kinematics.forward(sample.position))
-            self._tcp.vector(VectorSample(stamp_ns, tool))
-
-    def _on_wrench(self, polled: Polled, data: bytes) -> None:
-        if self._relay.frozen or not self._wrench_thinning.passes(decode.raw_stamp_ns(data)):
-            return
-        sample = decode.wrench(polled.parse(data))
-        if not all(map(math.isfinite, sample.values.tolist())):
-            return
-        if not self._wrench:
-            frame = self.frame(_WRENCH_FRAMES[self._config.wrench_frame], self._arm)
-            self._wrench = RawPublisher(self.publisher(topics.WRENCH.of(self._arm)), frame)
-        self._wrench.vector(sample)
-
-    def _on_command(self, message: Any) -> None:
-        command, now_s = decode.joints(message, self._joints), time.monotonic()
-        if (joints := self._interlock.on_command(command, self._rivals.refusal(), now_s)) is None:
-            return
-        grip, link = min(max(command.gripper, 0.0), 1.0), self._config.gripper
-        if link and self._pacer.due(grip, self._interlock.mode, now_s):
-            self._relay.grip_sent = grip
-            if self._gripper:
-                self._gripper.send(link.to_driver(grip))
-        self._send(joints)
-
-    def _send(self, joints: Array | None) -> None:
-        if joints is None:
-            return
-        names, positions, link = self._relay.names, joints.tolist(), self._config.gripper
-        if self._config.command_type == "array":
-            self._commands.publish(Float64MultiArray(data=positions))
-            return
-        if link and link.type == "joint" and self._pacer.sent is not None:
-            names = [*names, str(link.joint)]
-            positions.append(link.to_driver(self._pacer.sent))
-        frame = self.frame(topics.BASE_FRAME, self._arm)
-        self._commands.publish(encode.named(self.now_ns(), names, [positions], frame))
+        for port in self._ports.values():
+            port.close()
 
 
 def main() -> None:

@@ -2,11 +2,14 @@
 
 import time
 from collections.abc import Callable
+from dataclasses import replace
 from typing import Any
 
 from demoforge_control.follower.config import FollowerConfig
 from demoforge_control.follower.driver_state import DriverState
+from demoforge_core.streams.documents import ReadinessDocument
 from demoforge_core.streams.refusal import Refusal
+from demoforge_ros import topics
 from demoforge_ros.node.base import RigNode
 from demoforge_ros.topics import Delivery, Topic
 
@@ -33,6 +36,11 @@ class DriverWatch:
                 node.subscribe(topic, lambda said: setattr(state, "safety_mode", said.mode))
             except ImportError:
                 self.unchecked.append("the safety mode (no ur_dashboard_msgs)")
+        if name := config.readiness:
+            topic = replace(topics.DRIVER_READINESS, name=name)
+            node.subscribe_document(
+                topic, ReadinessDocument, lambda said: setattr(state, "reported", said.refusal)
+            )
         if config.controller:
             self._ask_the_manager(node, config)
 

@@ -1,10 +1,10 @@
 """Runs the controller for one arm that a leader drives."""
 
 from demoforge_control.controller.config import ControllerConfig, load_controller_config
+from demoforge_control.follower.rig_followers import FollowerRigConfig
 from demoforge_control.loop import ControlLoop
 from demoforge_control.modes import LED
 from demoforge_control.nodes.arm_port import ArmPort
-from demoforge_core.config.rig import RigConfig
 from demoforge_core.errors import lookup
 from demoforge_robot.kinematics.chain import measure_chain
 from demoforge_ros.node.base import Health, RigNode
@@ -12,11 +12,12 @@ from demoforge_ros.node.parameters import Parameters
 from demoforge_ros.node.spin import run
 
 
-class ControllerNodeConfig(RigConfig):
+class ControllerNodeConfig(FollowerRigConfig):
     arm: str = ""
     """Which arm to drive. If empty, the robot's only one."""
     config: str = ""
-    """A built-in controller config or a path, for the other parameters. If empty, eef_delta."""
+    """A built-in controller config or a path, for the other parameters. If empty, the
+    follower's, or eef_delta."""
     with_leader: bool = True
     """Whether to expect a leader. A policy can run without one."""
 
@@ -27,7 +28,9 @@ class ControllerNode(RigNode):
         setup = Parameters(self, ControllerNodeConfig()).value
         robot = setup.load_brief().robot
         name = robot.choose_arm(setup.arm)
-        config = load_controller_config(setup.config or "eef_delta")
+        follower = setup.load_followers().get(name)
+        usual = follower.limits if follower else "eef_delta"
+        config = load_controller_config(setup.config or usual)
         config = config.model_copy(update={"home": config.home or robot.arms[name].home})
         config = Parameters(self, config, ("pos_scale", "ik"), self._tune).value
         lookup("mode", config.mode, LED)

@@ -11,8 +11,8 @@ from datetime import datetime
 
 from std_msgs.msg import String
 
-from demoforge_control.follower.config import load_follower
-from demoforge_core.config.rig import RigConfig
+from demoforge_control.follower.config import FollowerConfig
+from demoforge_control.follower.rig_followers import FollowerRigConfig
 from demoforge_core.errors import DemoforgeError
 from demoforge_ros import topics
 from demoforge_ros.claims import ClaimedError, admit_launch, claim
@@ -31,16 +31,18 @@ _OWN_NODES = {"sim_bridge", "arm_bridge", "eef_delta_controller", "teleop_contro
 _APART = "or give this one its own ROS_DOMAIN_ID"
 
 
-class RigGuardConfig(RigConfig):
-    follower: str = ""
-    """A built-in follower or a path, for a real arm. Empty in simulation."""
+class RigGuardConfig(FollowerRigConfig):
+    follower_port: str = ""
+    """The serial port of each follower that is driven over its servo bus."""
 
 
 class RigGuard(RigNode):
     def __init__(self) -> None:
         super().__init__("rig_guard")
         config = Parameters(self, RigGuardConfig()).value
-        self._outside = self._outside_topics(config)
+        followers = config.load_followers()
+        _check_arguments(config, followers)
+        self._outside = self._outside_topics(followers)
         description = _describe(config)
         self._claim(description)
         self._look_for_rigs()
@@ -50,15 +52,12 @@ class RigGuard(RigNode):
     def health(self) -> Health:
         return Health(f"holding the namespace {self.get_namespace()}")
 
-    def _outside_topics(self, config: RigGuardConfig) -> list[str]:
+    def _outside_topics(self, followers: dict[str, FollowerConfig]) -> list[str]:
         """List what the rig publishes whatever its namespace is."""
-        names = []
-        if config.follower:
-            follower = load_follower(config.follower)
-            names += [follower.commands, follower.gripper.name if follower.gripper else None]
-        elif self.get_parameter("use_sim_time").value:
+        names = [name for follower in followers.values() for name in follower.published()]
+        if not followers and self.get_parameter("use_sim_time").value:
             names.append(topics.CLOCK.name)
-        return [self.resolve_topic_name(name) for name in names if name]
+        return [self.resolve_topic_name(name) for name in names]
 
     def _claim(self, description: str) -> None:
         try:
@@ -124,6 +123,28 @@ class RigGuard(RigNode):
             f"another rig is using the namespace {self.get_namespace()}: {holder}. "
             f"End that one, add namespace:=NAME to this one, {_APART}."
         )
+
+
+def _check_arguments(config: RigGuardConfig, followers: dict[str, FollowerConfig]) -> None:
+    """Refuse a launch that would leave a real arm without its controller or its driver."""
+    if len(followers) > 1 and not config.profile:
+        raise DemoforgeError(
+            f"{config.load_brief().robot.name} has several arms, so a profile must say what "
+            "drives each. For two leaders, add profile:=so101_pair or profile:=gello_pair."
+        )
+    for arm, port in config.per_arm("follower_port", config.follower_port).items():
+        follower = followers.get(arm)
+        is_on_a_bus = follower and follower.commands == topics.DRIVER_COMMANDS.of(arm).name
+        if is_on_a_bus and not port:
+            raise DemoforgeError(
+                f"the follower of {arm} is driven over its serial port, and none is named. Add "
+                "follower_port:=/dev/serial/by-id/... `demoforge leader scan` finds the ports."
+            )
+        if port and not is_on_a_bus:
+            raise DemoforgeError(
+                f"follower_port names {port} for {arm}, whose follower has a driver of its own. "
+                "Leave that port out, or name the follower so101."
+            )
 
 
 def _topic_taken(topic: str, holder: str) -> DemoforgeError:

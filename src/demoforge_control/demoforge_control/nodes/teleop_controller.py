@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from demoforge_control.controller.config import ControllerConfig, load_controller_config
+from demoforge_control.follower.rig_followers import FollowerRigConfig
 from demoforge_control.loop import ControlLoop
 from demoforge_control.nodes.arm_port import ArmPort
 from demoforge_control.nodes.lingering_watch import LingeringWatch
@@ -15,7 +16,6 @@ from demoforge_control.retargeting.binding import ProfileBinding
 from demoforge_control.retargeting.retargeter import InputRetargeter
 from demoforge_control.retargeting.scene_names import SceneNames
 from demoforge_core.config.installed_files import expand_home
-from demoforge_core.config.rig import RigConfig
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import flatten, unflatten
 from demoforge_core.profile import Profile, save_profile
@@ -32,7 +32,7 @@ from demoforge_ros.node.spin import run
 _ORIGIN_S = 1 / 30
 
 
-class TeleopControllerConfig(RigConfig):
+class TeleopControllerConfig(FollowerRigConfig):
     config: str = ""
     """A built-in controller config or a path, for every arm's limits. If empty, the profile's."""
     with_leader: bool = True

@@ -6,6 +6,7 @@ from demoforge_core.errors import ConfigError
 from demoforge_core.profile import Profile, load_profile
 from demoforge_core.profile.description import owner
 from demoforge_core.robot.description import RobotDescription
+from demoforge_core.streams.tracked_input import SIDES
 from demoforge_core.task import TaskBrief, TaskDescription, load_brief
 
 _USUAL_TASK = "carrot_in_pot"
@@ -42,6 +43,26 @@ class RigConfig(Config):
         if brief.simulated is None:
             raise ConfigError(f"{brief.name}: it describes no scene, so only a real arm can do it.")
         return brief.simulated
+
+    def per_arm(self, argument: str, text: str, shared: bool = False) -> dict[str, str]:
+        """Split a launch argument into one value for each arm: left first, with commas between.
+
+        Args:
+            shared: Whether a single value may serve every arm. An empty text always does.
+        """
+        robot = self.load_brief().robot
+        led = [owner(gello.robot_path) for gello in self.load_profile().gellos()]
+        arms = [arm for arm in dict.fromkeys([*led, *SIDES, *robot.arms]) if arm in robot.arms]
+        values = [value.strip() for value in text.split(",")] if len(arms) > 1 else [text]
+        if len(values) == 1 and (shared or not text):
+            return dict.fromkeys(arms, text)
+        if len(values) != len(arms):
+            raise ConfigError(
+                f"{argument}:={text} has {len(values)} value(s), and {robot.name} has the arms "
+                f"{' and '.join(arms)}. Give one for each in that order, with a comma between, "
+                "and leave a place empty for an arm that needs none."
+            )
+        return dict(zip(arms, values, strict=True))
 
 
 def _as_driven(robot: RobotDescription, profile: Profile) -> RobotDescription:

@@ -59,9 +59,11 @@ class RefusalCode(StrEnum):
     NO_GRIPPER = auto()
     NOT_LISTENING = auto()
     NOT_READY = auto()
+    OTHER_ARM = auto()
     PROGRAM_NOT_RUNNING = auto()
     PROTECTIVE_STOP = auto()
     SAFETY_STOP = auto()
+    SERVO_FAULT = auto()
 
     # The recorder.
     NO_SUCH_TAKE = auto()
@@ -76,6 +78,7 @@ class RefusalCode(StrEnum):
     OUT_OF_REACH = auto()
     SINGULAR_ANCHOR = auto()
     STEP_CAP = auto()
+    TOO_NEAR = auto()
 
 
 @dataclass(frozen=True, slots=True)

@@ -9,10 +9,11 @@ from typing import Any, TypeAlias
 
 from builtin_interfaces.msg import Time
 from geometry_msgs.msg import PoseStamped, TransformStamped, WrenchStamped
-from sensor_msgs.msg import CompressedImage, JointState, Joy
+from sensor_msgs.msg import CameraInfo, CompressedImage, JointState, Joy
 from std_msgs.msg import String
 from trajectory_msgs.msg import JointTrajectory, JointTrajectoryPoint
 
+from demoforge_core.geometry.distortion import COEFFICIENT_COUNTS
 from demoforge_core.geometry.poses import Array
 from demoforge_core.robot.description import GRIPPER
 from demoforge_core.streams.documents import Document
@@ -25,6 +26,7 @@ from demoforge_core.streams.samples import (
     VectorSample,
 )
 from demoforge_core.streams.tracked_input import AXES, BUTTONS, InputSample, TrackedPose
+from demoforge_core.task.camera_calibration import CameraCalibration
 from demoforge_ros.messages.decode import CONTROL_FIELDS, GOAL_FIELDS, SIM_ARRAYS, SIM_BLOCKS
 from demoforge_ros.topics import WORLD_FRAME
 
@@ -145,6 +147,18 @@ def sim_state(state: SimState, frame: str = WORLD_FRAME) -> JointTrajectory:
 def jpeg(data: bytes, stamp_ns: int, frame: str) -> CompressedImage:
     message = CompressedImage(format="rgb8; jpeg compressed bgr8", data=array("B", data))
     return _stamped(message, stamp_ns, frame)
+
+
+def camera_info(size: tuple[int, int], lens: CameraCalibration | None) -> CameraInfo:
+    """Describe a camera, with no header. As in ROS, an uncalibrated one has matrices of zeros."""
+    message = CameraInfo(width=size[0], height=size[1])
+    if lens:
+        message.k = [lens.fx, 0.0, lens.cx, 0.0, lens.fy, lens.cy, 0.0, 0.0, 1.0]
+        message.r = [1.0, 0.0, 0.0, 0.0, 1.0, 0.0, 0.0, 0.0, 1.0]
+        message.p = [lens.fx, 0.0, lens.cx, 0.0, 0.0, lens.fy, lens.cy, 0.0, 0.0, 0.0, 1.0, 0.0]
+        message.distortion_model = lens.distortion_model
+        message.d = list(lens.eight_coefficients()[: COEFFICIENT_COUNTS[lens.distortion_model]])
+    return message
 
 
 def document(content: Document) -> String:
