@@ -21,6 +21,7 @@ NAMES = (
     "generation",
     "planning",
     "learning",
+    "vision",
     "faults",
     "soak",
     "live_policy",

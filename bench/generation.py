@@ -8,7 +8,6 @@ bench/results/generation/ROW/. BENCH_ATTEMPTS (200) and BENCH_TAKES (1000) short
 import os
 import shutil
 import statistics
-import sys
 from functools import partial
 from pathlib import Path
 
@@ -17,6 +16,7 @@ import yaml
 
 import demoforge
 from bench import generation_speed as speed
+from bench.rows import run_from_command_line, saved
 from demoforge_core.config.installed_files import find_config
 from demoforge_core.streams.action import RATE_HZ
 from demoforge_data.dataset.reader import DatasetReader
@@ -38,10 +38,7 @@ def measure(rows=None):
     for row in rows or ROWS:
         shutil.rmtree(RESULTS / row, ignore_errors=True)
         (RESULTS / row).mkdir()
-        with (RESULTS / f"{row}.md").open("w") as saved:
-            for what, figure in ROWS[row](RESULTS / row):
-                print(f"| {row} | {what} | {figure} |", file=saved, flush=True)
-                yield f"{row}, {what}", figure
+        yield from saved(RESULTS, row, ROWS[row](RESULTS / row))
 
 
 def hard_task(name, folder):
@@ -179,7 +176,4 @@ ROWS = {name: partial(hard_task, name) for name in HARD} | {
 }
 
 if __name__ == "__main__":
-    if unknown := set(sys.argv[1:]) - set(ROWS):
-        sys.exit(f"no row {unknown.pop()!r}. Rows: {', '.join(ROWS)}.")
-    for line in measure(sys.argv[1:]):
-        print(*line, sep=": ", flush=True)
+    run_from_command_line(measure, ROWS)

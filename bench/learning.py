@@ -6,7 +6,6 @@ there are none. `chain` is the README's, from nothing.
 """
 
 import statistics
-import sys
 import tempfile
 import time
 from concurrent.futures import ProcessPoolExecutor
@@ -15,6 +14,7 @@ from pathlib import Path
 
 import demoforge
 from bench import generation
+from bench.rows import run_from_command_line, saved
 
 RESULTS = Path(__file__).with_name("results") / "learning"
 ROWS = (*generation.HARD, "lift", "chain")
@@ -22,7 +22,6 @@ EPISODES = 100
 
 
 def measure(rows=ROWS):
-    RESULTS.mkdir(parents=True, exist_ok=True)
     tasks, rates = [row for row in rows if row != "chain"], {}
     for task in tasks:
         if not (generation.RESULTS / task / "takes").is_dir():
@@ -30,13 +29,13 @@ def measure(rows=ROWS):
     with ProcessPoolExecutor(generation.WORKERS, get_context("spawn")) as pool:
         for task, result in zip(tasks, pool.map(policy_of, tasks), strict=True):
             rates[task] = result.success_rate
-            yield from saved(task, figures(result))
+            yield from saved(RESULTS, task, figures(result))
     if set(generation.HARD) <= set(rates):
         mean = statistics.mean(rates[task] for task in generation.HARD)
         yield "the mean of the hard tasks", f"{mean:.1%}"
     if "chain" in rows:
         with tempfile.TemporaryDirectory() as folder:
-            yield from saved("chain", chain(Path(folder)))
+            yield from saved(RESULTS, "chain", chain(Path(folder)))
 
 
 def policy_of(task):
@@ -66,15 +65,5 @@ def chain(folder):
     yield "stack, from the 10 sources", rate(sources)
 
 
-def saved(row, lines):
-    with (RESULTS / f"{row}.md").open("w") as file:
-        for what, figure in lines:
-            print(f"| {row} | {what} | {figure} |", file=file, flush=True)
-            yield f"{row}, {what}", figure
-
-
 if __name__ == "__main__":
-    if unknown := set(sys.argv[1:]) - set(ROWS):
-        sys.exit(f"no row {unknown.pop()!r}. Rows: {', '.join(ROWS)}.")
-    for line in measure(sys.argv[1:] or ROWS):
-        print(*line, sep=": ", flush=True)
+    run_from_command_line(measure, ROWS)

@@ -9,6 +9,8 @@ import pytest
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.robot.description import RobotDescription
 from demoforge_core.task import load_task
+from demoforge_data.dataset.mix import choose_mix
+from demoforge_data.dataset.selection import Selection
 from demoforge_data.features.settings import ExportSettings
 from demoforge_learn.baseline.examples import StateExamples
 from demoforge_learn.baseline.features import features
@@ -17,7 +19,6 @@ from demoforge_learn.env.simulation import PolicySimulation
 from demoforge_learn.env.snapshots import snapshot_at_home
 from demoforge_learn.policies import open_policy
 from demoforge_learn.training.checkpoint import Checkpoint
-from demoforge_learn.training.episodes import TrainingSet
 from demoforge_robot.kinematics.chain import measure_chain
 from demoforge_robot.kinematics.forward import Kinematics
 from demoforge_sim.scene.assembly import build_scene
@@ -68,7 +69,7 @@ def test_a_policy_for_jaws_is_refused_by_a_hand_before_it_starts(with_hand):
 
 def test_the_baseline_sees_both_tools_in_the_frame_of_the_objects(trays):
     (name,) = trays.take_names()
-    examples = StateExamples.read([TrainingSet(trays, [name])], lambda: None, "joints")
+    examples = StateExamples.read(choose_mix([trays], (), Selection()), lambda: None, "joints")
     scene = trays.stored(name).scene
     simulation = simulated(load_task("tray_lift"), examples.interface)
     seen = simulation.reset(scene.layout, scene.layout_seed, scene.layout_attempt)
@@ -95,6 +96,6 @@ def test_a_released_policy_acts_as_it_did():
 
 def test_a_released_policy_goes_on_training_in_the_frames_that_it_knows(trays):
     like = Checkpoint.load(RELEASED).description.interface
-    examples = StateExamples.read([TrainingSet(trays, trays.take_names())], lambda: None, like=like)
+    examples = StateExamples.read(choose_mix([trays], (), Selection()), lambda: None, like=like)
     assert examples.interface.extra == like.extra
     assert list(like.extra) == ["tool_pose", "objects"]

@@ -69,8 +69,14 @@ def check_resume(resume: bool, force: bool, out: PathLike | None) -> None:
 
 
 @contextmanager
-def explaining_resume(source: Path, output: Output, reporter: ProgressReporter) -> Iterator[None]:
-    """Say when a resumed run is a replacement, and note on an error how to resume the run."""
+def explaining_resume(
+    source: Path, output: Output, reporter: ProgressReporter, *more: Path
+) -> Iterator[None]:
+    """Say when a resumed run is a replacement, and note on an error how to resume the run.
+
+    Args:
+        more: Its other sources, if it has several.
+    """
     if output.resumes and output.replaces:
         reporter.say(
             f"Going on with the run that --force began, which will replace {output.path}. "
@@ -81,7 +87,7 @@ def explaining_resume(source: Path, output: Output, reporter: ProgressReporter) 
     except BaseException as error:
         if output.can_be_resumed():
             # It names the source, since by now `latest` may be the output.
-            words = shlex.join([str(source), "--out", str(output.path), "--resume"])
+            words = shlex.join([*map(str, (source, *more)), "--out", str(output.path), "--resume"])
             old = f"{output.path} stays as it was until the new one is whole. "
             error.add_note(
                 f"{old if output.replaces else ''}What is finished is kept. "

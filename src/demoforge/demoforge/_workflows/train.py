@@ -1,6 +1,7 @@
 """Trains a policy."""
 
 import math
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Annotated
@@ -18,13 +19,15 @@ from demoforge._workflows.arguments import (
     workflow,
 )
 from demoforge._workflows.progress import ProgressCallback, ProgressReporter
+from demoforge._workflows.shares import Datasets, Shares, dataset_queries
 from demoforge_core.config.base import parse
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.checks import load_thresholds
 from demoforge_data.dataset.catalog import find_dataset, new_path
 from demoforge_data.dataset.destination import refuse_inside
+from demoforge_data.dataset.mix import choose_mix
 from demoforge_data.dataset.reader import TAKES
-from demoforge_data.dataset.selection import Selection, choose_takes
+from demoforge_data.dataset.selection import Selection
 from demoforge_data.dataset.soundness import refuse_invalid
 from demoforge_data.files.output import Output
 from demoforge_learn.training.checkpoint import (
@@ -33,7 +36,6 @@ from demoforge_learn.training.checkpoint import (
     PolicyKind,
     require_torch,
 )
-from demoforge_learn.training.episodes import TrainingSet
 from demoforge_learn.training.recipes import Recipe, StateRecipe, load_recipe
 
 _POLICIES = Path("policies")
@@ -52,9 +54,11 @@ class TrainResult:
 
 @workflow
 def train(
-    dataset: PathLike = "latest",
+    dataset: Datasets = "latest",
     *,
+    shares: Shares = (),
     takes: TakeNames = (),
+    where: Sequence[str] = (),
     steps: Count | None = None,
     seed: Seed | None = None,
     recipe: PathLike | None = None,
@@ -67,9 +71,11 @@ def train(
     resume: bool = False,
     progress: ProgressCallback | None = None,
 ) -> TrainResult:
-    """Train a policy on a dataset's kept, successful takes.
+    """Train a policy on the kept, successful takes of one dataset, or of several.
 
     Args:
+        shares: For each dataset, its share of the rows that training draws.
+        where: Conditions on a take's measures, such as `regrasps == 0`.
         recipe: `state`, `images`, or a YAML file with the network's size and how it learns.
         render: For images, a render config that varies the look of simulated takes.
         device: PyTorch's name for it. `auto` is a GPU where there is one.
@@ -77,27 +83,33 @@ def train(
     """
     check_resume(resume, force, out)
     require_torch("training")
-    reporter, found = ProgressReporter(progress), find_dataset(str(dataset))
-    path = optional_path(out) or new_path(found.metadata().task or "policy", _POLICIES)
-    refuse_inside(path, [found.path / TAKES])
-    output = Output(path, PolicyKind(), force, resume, sources=[found.path])
+    reporter = ProgressReporter(progress)
+    found = [find_dataset(query) for query in dataset_queries(dataset, shares)]
+    sources = [each.path for each in found]
+    path = optional_path(out) or new_path(found[0].metadata().task or "policy", _POLICIES)
+    refuse_inside(path, [source / TAKES for source in sources])
+    output = Output(path, PolicyKind(), force, resume, sources=sources)
     earlier = Checkpoint.load(output.location) if output.resumes else None
     settings = _choose_recipe(recipe, earlier, steps=steps, seed=seed)
     look = str(render or (earlier.description.render if earlier else ""))
-    chosen = choose_takes(found, Selection(tuple(map(str, takes))))
-    reporter.warn(chosen.warnings)
-    if not chosen.takes:
-        raise DemoforgeError(f"{found.path} has no kept, successful take to learn from.")
-    sets, names = [TrainingSet(found, chosen.takes)], chosen.takes
+    mix = choose_mix(found, shares, Selection(tuple(map(str, takes)), where=tuple(where)))
+    warnings = [warning for part in mix for warning in part.chosen.warnings]
+    reporter.warn(warnings)
+    for part in mix:
+        if not part.takes:
+            raise DemoforgeError(f"{part.dataset.path} has no kept, successful take to learn from.")
+    names = [name for part in mix for name in part.takes]
     limits = load_thresholds(optional_path(thresholds))
 
     from demoforge_learn.training import loop
     from demoforge_learn.training.preparation import TrainingRun
 
     with TrainingRun(settings, look, device, threads) as run:
-        refuse_invalid(found, names, limits, False, reporter.counter("checking", len(names)))
+        advance = reporter.counter("checking", len(names))
+        for part in mix:
+            refuse_invalid(part.dataset, part.takes, limits, False, advance)
         advance = reporter.counter("reading", len(names))
-        description = run.read(sets, earlier, _nearest_folder(path), advance)
+        description = run.read(mix, earlier, _nearest_folder(path), advance)
         if earlier:
             _refuse_changes(output, earlier.description, description)
         learner = run.learner()
@@ -111,10 +123,13 @@ def train(
         def show(step: int, loss: float) -> None:
             reporter.update("training", step, settings.steps, f"loss {loss:.3f}")
 
-        with explaining_resume(found.path, output, reporter), output.writing() as folder:
+        with (
+            explaining_resume(sources[0], output, reporter, *sources[1:]),
+            output.writing() as folder,
+        ):
             loss = loop.train(learner, description, earlier.step if earlier else 0, folder, show)
     last_loss = loss if math.isfinite(loss) else None
-    return TrainResult(path, names, run.rows, settings.steps, last_loss, chosen.warnings)
+    return TrainResult(path, names, run.rows, settings.steps, last_loss, warnings)
 
 
 def _nearest_folder(path: Path) -> Path:

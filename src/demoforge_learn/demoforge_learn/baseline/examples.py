@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoforge_core.geometry.poses import Array
+from demoforge_data.dataset.mix import MixPart
 from demoforge_data.features.episode import cut_episode
 from demoforge_data.features.observations import keyed_vectors
 from demoforge_data.features.plan import ExportPlan
@@ -21,7 +22,6 @@ from demoforge_learn.baseline.features import features
 from demoforge_learn.env.interface import PolicyInterface
 from demoforge_learn.training.episodes import (
     TrainingOrigin,
-    TrainingSet,
     acts_in_tool_space,
     each_take,
     first_takes,
@@ -43,14 +43,14 @@ class StateExamples:
     actions: Floats
     last_rows: NDArray[np.intp]
     """Of each row's take."""
-    set_ends: NDArray[np.intp]
-    """For each set of takes, one past its last row."""
+    part_ends: NDArray[np.intp]
+    """For each dataset, one past its last row."""
     shares: Array
 
     @classmethod
     def read(
         cls,
-        sets: Sequence[TrainingSet],
+        mix: Sequence[MixPart],
         advance: Callable[[], None],
         actions: ActionChoice = "auto",
         like: PolicyInterface | None = None,
@@ -60,11 +60,11 @@ class StateExamples:
         Args:
             like: The interface of a policy whose training goes on. It keeps what it observed.
         """
-        firsts = first_takes(sets)
+        firsts = first_takes(mix)
         settings, origin = _settings(firsts, actions, like), TrainingOrigin.of(firsts[0])
-        plan, set_rows = None, [0] * len(sets)
+        plan, part_rows = None, [0] * len(mix)
         parts: list[tuple[Floats, Floats, Floats]] = []
-        for each in each_take(sets, advance):
+        for each in each_take(mix, advance):
             take = each.dataset.read(each.name, lean=True)
             with each.named_in_errors():
                 own = ExportPlan.of(take, {}, settings, "joints")
@@ -74,12 +74,12 @@ class StateExamples:
             rows = keyed_vectors(episode.state, episode.extra)
             commanded = episode.action.astype(np.float32)
             parts.append((features(interface, rows), origins(interface, rows), commanded))
-            set_rows[each.set_number] += len(episode)
+            part_rows[each.part] += len(episode)
             origin.add(take)
         inputs, starts, commands = map(np.concatenate, zip(*parts, strict=True))
         lengths = [len(part[0]) for part in parts]
         last_rows = np.repeat(np.cumsum(lengths) - 1, lengths)
-        mixture = np.cumsum(set_rows), shares_of(sets, set_rows)
+        mixture = np.cumsum(part_rows), shares_of(mix, part_rows)
         return cls(interface, origin, inputs, starts, commands, last_rows, *mixture)
 
     def __len__(self) -> int:
@@ -90,9 +90,9 @@ class StateExamples:
         return hashlib.sha256(self.actions.tobytes() + self.origins.tobytes() + shares).hexdigest()
 
     def draw_rows(self, rng: np.random.Generator, count: int) -> NDArray[np.intp]:
-        starts = np.concatenate([[0], self.set_ends[:-1]])
-        sets = np.repeat(np.arange(len(starts)), rng.multinomial(count, self.shares))
-        return rng.integers(starts[sets], self.set_ends[sets])
+        starts = np.concatenate([[0], self.part_ends[:-1]])
+        parts = np.repeat(np.arange(len(starts)), rng.multinomial(count, self.shares))
+        return rng.integers(starts[parts], self.part_ends[parts])
 
     def targets(self, rows: NDArray[np.intp], chunk: int) -> Floats:
         """Give a chunk of actions from each row on. Past a take's end, its last is repeated."""

@@ -12,6 +12,7 @@ from demoforge_core.config.base import parse
 from demoforge_core.config.installed_files import built_in_configs
 from demoforge_core.errors import ConfigError, DemoforgeError
 from demoforge_core.task import TaskDescription, load_task
+from demoforge_data.dataset.mix import MixPart
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.contents import Take
 from demoforge_learn.env.interface import PolicyInterface
@@ -22,18 +23,8 @@ _FULL_POSE_JOINTS = 6
 
 
 @dataclass(frozen=True)
-class TrainingSet:
-    """The chosen takes of one dataset."""
-
-    dataset: DatasetReader
-    takes: Sequence[str]
-    share: float | None = None
-    """Of the rows that training draws. Without shares, each row is as likely as any other."""
-
-
-@dataclass(frozen=True)
 class TrainingTake:
-    set_number: int
+    part: int
     dataset: DatasetReader
     name: str
 
@@ -65,22 +56,22 @@ class TrainingOrigin:
             self.layout_seeds.add(take.meta.layout_seed)
 
 
-def each_take(sets: Sequence[TrainingSet], advance: Callable[[], None]) -> Iterator[TrainingTake]:
-    for number, each in enumerate(sets):
+def each_take(mix: Sequence[MixPart], advance: Callable[[], None]) -> Iterator[TrainingTake]:
+    for number, each in enumerate(mix):
         for name in each.takes:
             yield TrainingTake(number, each.dataset, name)
             advance()
 
 
-def first_takes(sets: Sequence[TrainingSet]) -> list[Take]:
-    """Read the first take of each set. Simulated ones come first, since they say the most."""
-    takes = [each.dataset.read(each.takes[0]) for each in sets]
+def first_takes(mix: Sequence[MixPart]) -> list[Take]:
+    """Read the first take of each dataset. Simulated ones come first, since they say the most."""
+    takes = [each.dataset.read(each.takes[0]) for each in mix]
     return sorted(takes, key=lambda take: take.sim is None)
 
 
-def shares_of(sets: Sequence[TrainingSet], rows: Sequence[int]) -> NDArray[np.float64]:
-    """Give each set's chance of being drawn from, given how many rows it has."""
-    weights = [n if each.share is None else each.share for each, n in zip(sets, rows, strict=True)]
+def shares_of(mix: Sequence[MixPart], rows: Sequence[int]) -> NDArray[np.float64]:
+    """Give each dataset's chance of being drawn from, given how many rows it has."""
+    weights = [n if each.share is None else each.share for each, n in zip(mix, rows, strict=True)]
     return np.array(weights) / sum(weights)
 
 

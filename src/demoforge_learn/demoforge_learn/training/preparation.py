@@ -6,10 +6,10 @@ from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.workers import available_cores
+from demoforge_data.dataset.mix import MixPart
 from demoforge_learn.baseline.examples import StateExamples
 from demoforge_learn.baseline.learner import StateLearner
 from demoforge_learn.training.checkpoint import Checkpoint, CheckpointDescription
-from demoforge_learn.training.episodes import TrainingSet
 from demoforge_learn.training.loop import Learner, choose_device
 from demoforge_learn.training.recipes import ImageRecipe, Recipe
 from demoforge_learn.vision.examples import ImageExamples
@@ -35,7 +35,7 @@ class TrainingRun(ExitStack):
 
     def read(
         self,
-        sets: Sequence[TrainingSet],
+        mix: Sequence[MixPart],
         earlier: Checkpoint | None,
         scratch: Path,
         advance: Callable[[], None],
@@ -50,20 +50,20 @@ class TrainingRun(ExitStack):
         self._make: Callable[[], Learner]
         examples: ImageExamples | StateExamples
         if isinstance(recipe, ImageRecipe):
-            examples = images = ImageExamples(sets, recipe, self._plan, scratch, like)
+            examples = images = ImageExamples(mix, recipe, self._plan, scratch, like)
             self.enter_context(images).read(advance)
             knowledge = images.knowledge()
             self._make = lambda: ImageLearner(recipe, images, self._device, self._threads)
         else:
-            examples = states = StateExamples.read(sets, advance, recipe.actions, like)
+            examples = states = StateExamples.read(mix, advance, recipe.actions, like)
             self._make = lambda: StateLearner(recipe, states, self._device, self._threads)
         self.rows, origin = len(examples), examples.origin
         return CheckpointDescription(
             task=origin.task,
             robot=origin.robot,
             task_is_built_in=origin.task_is_built_in,
-            dataset=", ".join(each.dataset.path.resolve().name for each in sets),
-            takes=sum(len(each.takes) for each in sets),
+            dataset=", ".join(each.dataset.path.resolve().name for each in mix),
+            takes=sum(len(each.takes) for each in mix),
             data_sha256=examples.sha256(),
             layout_seeds=tuple(sorted(origin.layout_seeds)),
             longest_take_s=origin.longest_take_s,

@@ -41,7 +41,7 @@ class StateRecipe(TrainingRecipe):
 
 class ImageRecipe(TrainingRecipe):
     observes: Literal["images"]
-    steps: int = Field(default=6000, ge=1, le=10**9)
+    steps: int = Field(default=4000, ge=1, le=10**9)
     batch: int = Field(default=32, ge=1, le=1024)
     executed: int = Field(default=8, ge=1, le=256)
     cameras: tuple[str, ...] = ()

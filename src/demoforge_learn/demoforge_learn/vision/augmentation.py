@@ -15,12 +15,12 @@ def blurred_and_tinted(images: Images, rng: np.random.Generator) -> Images:
     """Give each camera a softness, an exposure and a white balance."""
     changed = []
     for own in images:
+        gains = 1 + rng.uniform(-_MOST_GAIN, _MOST_GAIN) + rng.uniform(-_MOST_TINT, _MOST_TINT, 3)
         strip = PIL.Image.fromarray(own.reshape(-1, *own.shape[2:]))
+        strip = strip.convert("RGB", tuple((np.eye(3, 4) * gains[:, None]).ravel()))
         if rng.random() < 0.5:
             strip = strip.filter(PIL.ImageFilter.BoxBlur(rng.uniform(0, _MOST_BLUR_PX)))
-        gains = 1 + rng.uniform(-_MOST_GAIN, _MOST_GAIN) + rng.uniform(-_MOST_TINT, _MOST_TINT, 3)
-        levels = np.outer(gains, np.arange(256)).round().clip(0, 255).astype(int)
-        changed.append(np.asarray(strip.point(levels.ravel().tolist())).reshape(own.shape))
+        changed.append(np.asarray(strip).reshape(own.shape))
     return np.stack(changed)
 
 

@@ -133,10 +133,11 @@ class _ScenePainter:
         if not self._bodies:
             return images, {}
         points = np.concatenate([positions, rows["world_T_tools"][..., :3, 3]], axis=1)
-        x_axes = np.array(rotations)[..., ::3]
+        axes = np.array(self._scene.yaw_axes)
+        x, y = (np.array(rotations)[:, range(len(axes)), 3 * row + axes] for row in (0, 1))
         truth = {
             "positions": np.array(positions),
-            "yaws": np.arctan2(x_axes[..., 1], x_axes[..., 0]),
+            "yaws": np.arctan2(y, x),
             "joints": states[:, list(self._scene.joints.values())],
             "places": self._places(points, np.array(cameras)),
         }

@@ -7,7 +7,7 @@ from typing import Any, Self
 
 import numpy as np
 
-from demoforge_core.geometry.pose_arrays import make_poses
+from demoforge_core.geometry.pose_arrays import make_poses, unflatten_all
 from demoforge_core.geometry.poses import Array
 from demoforge_data.take.contents import Take
 from demoforge_learn.vision.knowledge import CameraMount
@@ -18,6 +18,7 @@ from demoforge_sim.synthetic.plan import RenderPlan
 from demoforge_sim.synthetic.scene_randomiser import SceneRandomiser
 
 _RAY_GRID = 17
+_STEEP = 0.7
 
 
 @dataclass(frozen=True)
@@ -27,11 +28,17 @@ class DrawnScene:
     """Their parts too."""
     joints: dict[str, int]
     """Where each of their joints is in a state."""
+    yaw_axes: tuple[int, ...]
+    """Which of each one's axes gives its yaw: x, unless y stays nearer to level."""
 
     @classmethod
     def of(cls, labelled: LabelledScene, take: Take) -> Self:
         assert take.sim
-        return cls(labelled, tuple(sorted(take.objects)), take.sim.scene.joints)
+        names, axes = tuple(sorted(take.objects)), []
+        for name in names:
+            x_rise, y_rise = abs(unflatten_all(take.objects[name].values)[:, 2, :2]).max(axis=0)
+            axes.append(1 if x_rise > max(y_rise, _STEEP) else 0)
+        return cls(labelled, names, take.sim.scene.joints, tuple(axes))
 
     def bodies(self, model: Any) -> list[int]:
         return [object_body(model, name) for name in self.objects]

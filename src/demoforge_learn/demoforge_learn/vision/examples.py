@@ -18,6 +18,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.pose_arrays import unflatten_all
 from demoforge_core.geometry.poses import Array
 from demoforge_data.dataset.asset_search import AssetSearch
+from demoforge_data.dataset.mix import MixPart
 from demoforge_data.features.episode import Episode, cut_episode
 from demoforge_data.features.keys import STATE, extra_key
 from demoforge_data.features.observations import keyed_vectors
@@ -28,7 +29,6 @@ from demoforge_data.take.contents import Take
 from demoforge_learn.env.interface import PolicyInterface
 from demoforge_learn.training.episodes import (
     TrainingOrigin,
-    TrainingSet,
     TrainingTake,
     acts_in_tool_space,
     each_take,
@@ -64,7 +64,7 @@ _MOUNT_ROWS = 15
 class RowGroup:
     """The rows of one dataset that are drawn in one scene, or else that hold frames."""
 
-    set_number: int
+    part: int
     scene: DrawnScene | None
     rows: RowFile
 
@@ -78,15 +78,15 @@ class ImageExamples(ExitStack):
 
     def __init__(
         self,
-        sets: Sequence[TrainingSet],
+        mix: Sequence[MixPart],
         recipe: ImageRecipe,
         plan: RenderPlan,
         folder: Path,
         like: PolicyInterface | None = None,
     ) -> None:
         super().__init__()
-        self.plan, self._sets, self._recipe, self._folder = plan, sets, recipe, folder
-        firsts = first_takes(sets)
+        self.plan, self._mix, self._recipe, self._folder = plan, mix, recipe, folder
+        firsts = first_takes(mix)
         self._first = first = firsts[0]
         self.origin = TrainingOrigin.of(first)
         self._cameras = TrainingCameras(first, self._is_drawn(first), recipe, plan)
@@ -108,18 +108,18 @@ class ImageExamples(ExitStack):
         """The first spelling of each, by its wording."""
         self._variables: dict[str, list[dict[str, str]]] = {}
         """The values that each wording was seen with."""
-        self._set_rows = Counter[int]()
+        self._part_rows = Counter[int]()
         self._digest = hashlib.sha256(plan.fingerprint())
 
     def read(self, advance: Callable[[], None]) -> None:
-        for each in each_take(self._sets, advance):
+        for each in each_take(self._mix, advance):
             take = each.dataset.read(each.name)
             with each.named_in_errors():
                 self._add(each, take)
             self.origin.add(take)
 
     def __len__(self) -> int:
-        return self._set_rows.total()
+        return self._part_rows.total()
 
     @property
     def groups(self) -> list[RowGroup]:
@@ -127,9 +127,9 @@ class ImageExamples(ExitStack):
 
     def chances(self) -> Array:
         """Give each group's chance of being drawn from."""
-        shares = shares_of(self._sets, [self._set_rows[n] for n in range(len(self._sets))])
-        sets, stored = np.array([(group.set_number, len(group.rows)) for group in self.groups]).T
-        return np.asarray(shares[sets] * stored / np.bincount(sets, stored)[sets])
+        shares = shares_of(self._mix, [self._part_rows[n] for n in range(len(self._mix))])
+        parts, stored = np.array([(group.part, len(group.rows)) for group in self.groups]).T
+        return np.asarray(shares[parts] * stored / np.bincount(parts, stored)[parts])
 
     def sha256(self) -> str:
         return hashlib.sha256(self._digest.digest() + self.chances().tobytes()).hexdigest()
@@ -163,7 +163,7 @@ class ImageExamples(ExitStack):
             export = replace(self._export, views=self._cameras.video_views(videos))
             episode = cut_episode(take, videos, export, "")
             most = _MAX_FRAME_BYTES // sum(3 * v.size[0] * v.size[1] for v in export.views.values())
-        count = min(len(episode), max(most // sum(len(each.takes) for each in self._sets), 1))
+        count = min(len(episode), max(most // sum(len(each.takes) for each in self._mix), 1))
         phase = np.random.default_rng(len(self)).random()
         kept = ((np.arange(count) + phase) * len(episode) / count).astype(np.intp)
         columns = self._vectors(episode)
@@ -174,12 +174,12 @@ class ImageExamples(ExitStack):
         if not scene:
             clips = (replace(clip, frames=clip.frames[kept]) for clip in episode.clips.values())
             columns["images"] = np.stack([list(clip.images()) for clip in clips], axis=1)
-        rows, number = as_rows(columns), source.set_number
+        rows, number = as_rows(columns), source.part
         if (number, key) not in self._groups:
             file = self.enter_context(closing(RowFile(self._folder, rows.dtype)))
             self._groups[number, key] = RowGroup(number, scene, file)
         self._groups[number, key].rows.append(rows)
-        self._set_rows[number] += len(episode)
+        self._part_rows[number] += len(episode)
 
     def _vectors(self, episode: Episode) -> dict[str, NDArray[Any]]:
         observed, length = keyed_vectors(episode.state, episode.extra), len(episode)

@@ -7,11 +7,13 @@ import typer
 
 from demoforge._cli import options
 from demoforge._cli.output import print_json
+from demoforge._cli.share_options import DatasetsArgument, SharesOption
 from demoforge_core.text import plain
 
 
 def train(
-    dataset: options.DatasetArgument = "latest",
+    datasets: DatasetsArgument = None,
+    shares: SharesOption = None,
     out: Annotated[
         Path | None,
         options.path_option(metavar="DIR", help="By default, a new folder under ./policies."),
@@ -41,12 +43,13 @@ def train(
         ),
     ] = None,
     take: options.TakeFilter = None,
+    where: options.WhereFilter = None,
     thresholds: options.ThresholdsOption = None,
     resume: options.Resume = False,
     force: options.Force = False,
     json: options.Json = False,
 ) -> None:
-    """Train a policy on a dataset's kept, successful takes.
+    """Train a policy on the kept, successful takes of one dataset, or of several.
 
     By default it is given the objects' true poses. With `--recipe images` it has only cameras.
     """
@@ -55,7 +58,9 @@ def train(
 
     with running_workflow() as progress:
         result = workflow.train(
-            dataset,
+            datasets or "latest",
+            shares=shares or (),
+            where=where or (),
             takes=take or (),
             steps=steps,
             seed=seed,
