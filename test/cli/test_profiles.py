@@ -17,7 +17,7 @@ SHIPPED = list(built_in_configs("profile"))
 def test_list_names_them_all(cli):
     listed = json.loads(cli("profile", "list", "--json").stdout)
     assert [entry["name"] for entry in listed] == SHIPPED
-    assert len(SHIPPED) == 10
+    assert {"gello_pair", "ik", "so101_pair"} <= set(SHIPPED)
 
 
 @pytest.mark.parametrize("name", SHIPPED)

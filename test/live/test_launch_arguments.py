@@ -50,8 +50,8 @@ def test_teleop_sim_hands_each_node_its_parameters(bench):
         },
         "gello_leader": {"config": "", "port": "", "real": False},
         "teleop_keys": {"keymap": "keyboard", "real": False},
-        "rig_guard": {"follower": ""},
-        "eef_delta_controller": {"config": "", "with_leader": True},
+        "rig_guard": {"follower": "", "follower_port": ""},
+        "eef_delta_controller": {"config": "", "follower": "", "with_leader": True},
         "recorder": {"writer": "mcap", "operator": "007", "instruction": "", "notes": notes}
         | {"cameras": ""},
         "metadata_writer": {
@@ -109,6 +109,20 @@ def test_a_profile_brings_its_own_controller_and_inputs(arguments, inputs):
     plan = LaunchPlan(find_launch_file("teleop_sim"), ["profile:=my dir/1.yaml", *arguments])
     always = {*TELEOP_NODES, "teleop_controller"} - {"gello_leader", "eef_delta_controller"}
     assert {node.executable for node in plan.nodes} == always | inputs
+
+
+@pytest.mark.parametrize(
+    ("arguments", "added"),
+    [
+        ((), set()),
+        (("cameras:=two_usb",), {"usb_cameras"}),
+        (("follower:=so101", "follower_port:=/dev/ttyACM0"), {"feetech_follower"}),
+    ],
+)
+def test_a_real_rig_starts_its_own_cameras_and_servo_driver(arguments, added):
+    plan = LaunchPlan(find_launch_file("policy_real"), arguments)
+    always = {*TELEOP_NODES, "arm_bridge", "policy_runner"} - {"sim_bridge"}
+    assert {node.executable for node in plan.nodes} == always | added
 
 
 @pytest.mark.parametrize("controller", ["eef_delta_controller", "teleop_controller"])

@@ -9,6 +9,8 @@ from demoforge_control.controller.config import ControllerConfig
 from demoforge_control.retargeting.binding import ProfileBinding
 from demoforge_control.retargeting.retargeter import InputRetargeter
 from demoforge_control.retargeting.schedule import Schedule
+from demoforge_control.safety.clearance import ArmClearance
+from demoforge_control.safety.mutual_guard import MutualGuard
 from demoforge_core.streams.samples import GoalSample
 from demoforge_robot.kinematics.chain import Chain
 
@@ -28,8 +30,17 @@ class ControlLoop:
     ) -> None:
         self.arms = {name: ArmControl(chains[name], each, clock) for name, each in configs.items()}
         self.retargeter = retargeter
+        self._mutual_guard: MutualGuard | None = None
         self._clock, self._schedule = clock, Schedule(configs)
         self.period_s = self._schedule.period_s
+
+    @property
+    def is_guarded(self) -> bool:
+        return self._mutual_guard is not None
+
+    def guard_arms(self, clearance: ArmClearance) -> None:
+        """From now on hold every arm when one has a fault, and keep them from touching."""
+        self._mutual_guard = MutualGuard(self.arms, clearance)
 
     def rebind(self, binding: ProfileBinding) -> None:
         """Take a tuned profile from the next tick on, without moving any arm."""
@@ -52,7 +63,12 @@ class ControlLoop:
             if collect:
                 collect(name)
             goal_age_s = retargeter.age_s(name, now_s) if retargeter else math.inf
-            yield name, self.arms[name].tick(stamp_ns, goal, goal_age_s)
+            if self._mutual_guard:
+                self._mutual_guard.prepare(name)
+            tick = self.arms[name].tick(stamp_ns, goal, goal_age_s)
+            if self._mutual_guard:
+                self._mutual_guard.review(name)
+            yield name, tick
 
     def _goals(
         self, retargeter: InputRetargeter, stamp_ns: int, now_s: float

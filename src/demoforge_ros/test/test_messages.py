@@ -90,12 +90,15 @@ def test_a_control_tick_keeps_the_stamps_that_it_consumed_to_the_nanosecond():
         deadman_held=True,
         next_pos_scale=0.75,
         second_publisher=True,
+        too_near=True,
     )
     message = encode.named(sample.stamp_ns, *encode.control_columns(sample, NAMES))
     assert_same(decode.control(sent(message)), sample)
 
-    released = without(message, "second_publisher", "follower_contested")
-    assert_same(decode.control(released), replace(sample, second_publisher=False))
+    released = without(
+        message, "second_publisher", "follower_contested", "other_arm_fault", "too_near"
+    )
+    assert_same(decode.control(released), replace(sample, second_publisher=False, too_near=False))
 
 
 def test_a_goal_keeps_what_is_not_at_rest_and_one_of_the_first_release_decodes():

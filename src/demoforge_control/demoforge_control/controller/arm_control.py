@@ -7,7 +7,7 @@ from typing import NamedTuple
 from demoforge_control.controller.config import ControllerConfig
 from demoforge_control.controller.core import Controller
 from demoforge_control.controller.inbox import Inbox
-from demoforge_control.controller.tick import NO_POLICY, TickInputs, TickOutputs
+from demoforge_control.controller.tick import NO_POLICY, Obstacle, TickInputs, TickOutputs
 from demoforge_control.modes import LED
 from demoforge_core.streams.refusal import Refusal, RefusalCode
 from demoforge_core.streams.samples import GoalSample, Mode, Request
@@ -35,6 +35,8 @@ class ArmControl:
         self.policy_fault: Refusal | None = NO_POLICY
         self.second_publisher: Refusal | None = None
         self.follower_contested = False
+        self.other_arm_fault: Refusal | None = None
+        self.obstacle: Obstacle | None = None
         self.mode = Mode.DISENGAGED
         """As of the last tick."""
         self.operator_age_s = math.inf
@@ -87,6 +89,8 @@ class ArmControl:
             goal=goal,
             second_publisher=self.second_publisher,
             follower_contested=self.follower_contested,
+            other_arm_fault=self.other_arm_fault,
+            obstacle=self.obstacle,
         )
         self._request = Request.NONE
         outputs = self.controller.step(inputs)

@@ -11,7 +11,7 @@ from demoforge_control.controller.gripper import Grip, GripperControl, Trigger
 from demoforge_control.controller.input_watch import watch_goal, watch_leader, watch_policy
 from demoforge_control.controller.refusals import find_refusal
 from demoforge_control.controller.state import State
-from demoforge_control.controller.tick import TickInputs, TickOutputs
+from demoforge_control.controller.tick import Obstacle, TickInputs, TickOutputs
 from demoforge_control.modes import (
     LED,
     STEERED,
@@ -54,6 +54,8 @@ class Controller:
     def __init__(self, chain: Chain, config: ControllerConfig) -> None:
         self.status: Refusal | None = None
         """What keeps an engaged arm from following. It clears by itself."""
+        self.stopped_by: Refusal | None = None
+        """Why the last tick stopped the arm, if it did and nobody had asked for that."""
         self._chain, self._state = chain, State(config.pos_scale)
         self._cached: Posture | None = None
         self._configure(config)
@@ -108,6 +110,11 @@ class Controller:
         return self._posture(self._state.guard).tool if self._state.guard else None
 
     @property
+    def guard(self) -> Guard | None:
+        """The arm's commanded and measured joints, while it reports them."""
+        return self._state.guard
+
+    @property
     def seeds(self) -> int:
         """Count the times that `tool` has leapt to where the arm was measured."""
         return self._state.seeds
@@ -136,6 +143,7 @@ class Controller:
         # Before the new samples, so that a request meets the state which `refusal` saw.
         if inputs.request:
             self._answer(inputs.request, inputs.pos_scale)
+        was_moving = state.active_mode is not None
         state.second_publisher = inputs.second_publisher
         if inputs.second_publisher:
             inputs = self._without_rivals(inputs)
@@ -148,15 +156,19 @@ class Controller:
         state.deadman_held = inputs.deadman_held
         if self.config.deadman and not inputs.deadman_held:
             state.stop(_DEADMAN_RELEASED)
+        state.other_arm_fault = inputs.other_arm_fault
+        if inputs.other_arm_fault:
+            state.stop(inputs.other_arm_fault)
 
         move = command = None
         if (guard := state.guard) and state.gripper:
-            move = self._move(guard, state.gripper)
+            move = self._move(guard, state.gripper, inputs.obstacle)
             guard.ticks_since_seed += 1
             grip = state.gripper.command
             fingers = grip.joints(self._chain.fingers) if self._chain.fingers else None
             command = JointSample(inputs.stamp_ns, guard.command, grip.closure, fingers=fingers)
         self.status = (move.status or self._awaited()) if move else None
+        self.stopped_by = state.note if was_moving and not state.active_mode else None
         state.tick += 1
         state.stamp_ns = inputs.stamp_ns
         report = state.report(inputs, move.step if move else None)
@@ -247,7 +259,7 @@ class Controller:
             return Trigger(Grip(goal.gripper, goal.fingers), goal.pull)
         return None
 
-    def _move(self, guard: Guard, gripper: GripperControl) -> Move:
+    def _move(self, guard: Guard, gripper: GripperControl, obstacle: Obstacle | None) -> Move:
         state, config, now = self._state, self.config, self._posture(guard)
         mode, budget = state.active_mode, guard.budget(config)
         state.held_ticks = 0 if mode else state.held_ticks + 1
@@ -261,6 +273,8 @@ class Controller:
             move = mode.move(self._arm, now, state.goal, budget)
         else:
             move = mode.move(self._arm, now, budget)
+        if obstacle and move.step.posture is not now:
+            move = _stopped_short(move, now, obstacle)
         if isinstance(mode, PolicyMode):
             gripper.drive(mode.grip)
         elif trigger := self._trigger():
@@ -282,3 +296,9 @@ class Controller:
         if self._cached is None or self._cached.joints is not guard.command:
             self._cached = self._arm.kinematics.posture(guard.command)
         return self._cached
+
+
+def _stopped_short(move: Move, now: Posture, obstacle: Obstacle) -> Move:
+    """Reject a move's step, if the obstacle is in its way."""
+    rejection = obstacle(move.step.posture.joints)
+    return replace(move, step=Step(now, move.step.gamma, 0.0, rejection)) if rejection else move

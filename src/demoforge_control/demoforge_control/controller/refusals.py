@@ -28,6 +28,8 @@ def find_refusal(
     config, engages = arm.config, request in (Request.ENGAGE, Request.RECLUTCH)
     if refusal := _out_of_turn(request, state) or state.second_publisher or state.follower_fault:
         return refusal
+    if state.other_arm_fault:
+        return state.other_arm_fault
     if engages and (refusal := _no_operator(state, config)):
         return refusal
     if state.guard is None or now is None:

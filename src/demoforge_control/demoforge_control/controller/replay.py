@@ -75,6 +75,8 @@ def replay_commands(
             policy_fault=None if tick.policy_ready else _FAULT,
             second_publisher=_FAULT if tick.second_publisher else None,
             follower_contested=tick.follower_contested,
+            other_arm_fault=_FAULT if tick.other_arm_fault else None,
+            obstacle=(lambda _: _FAULT) if tick.too_near else None,
         )
         if command := controller.step(inputs).command:
             yield command

@@ -15,7 +15,7 @@ from demoforge_control.modes import ActiveMode, Homing, Mirror, Operated, Policy
 from demoforge_control.safety.guard import Guard
 from demoforge_control.safety.home_request import HomeRequest
 from demoforge_control.safety.limits import Step
-from demoforge_core.streams.refusal import Refusal, refusal_text
+from demoforge_core.streams.refusal import Refusal, RefusalCode, refusal_text
 from demoforge_core.streams.samples import ControlSample, Mode
 
 _NO_JOINTS = np.zeros(0)
@@ -55,6 +55,7 @@ class State:
     """Whether the arm was stopped, and has not been measured since."""
     home_request: HomeRequest | None = None
     second_publisher: _StoredRefusal = None
+    other_arm_fault: _StoredRefusal = None
     seeds: int = 0
     """How often the command has leapt to the arm."""
     tunings: int = 0
@@ -90,6 +91,7 @@ class State:
         return Mode.REJECTED if self.rejected_ticks else Mode.ENGAGED
 
     def report(self, inputs: TickInputs, step: Step | None) -> ControlSample:
+        rejection = step.rejection if step else None
         return ControlSample(
             stamp_ns=inputs.stamp_ns,
             tick=self.tick,
@@ -111,4 +113,6 @@ class State:
             policy_ready=not inputs.policy_fault,
             second_publisher=bool(inputs.second_publisher),
             follower_contested=inputs.follower_contested,
+            other_arm_fault=bool(inputs.other_arm_fault),
+            too_near=rejection is not None and rejection.code is RefusalCode.TOO_NEAR,
         )

@@ -1,14 +1,18 @@
 """What goes into one tick of a controller, and what comes out."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 
-from demoforge_core.geometry.poses import Pose
+from demoforge_core.geometry.poses import Array, Pose
 from demoforge_core.streams.refusal import Refusal, RefusalCode
 from demoforge_core.streams.samples import ControlSample, GoalSample, JointSample, Request
 
 NO_POLICY = Refusal(
     RefusalCode.NO_POLICY, "policy_runner is not running; launch policy_sim or policy_real"
 )
+
+Obstacle = Callable[[Array], Refusal | None]
+"""Says why the arm's command may not move to these joint positions, if it may not."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +39,10 @@ class TickInputs:
     """Names a topic that must have one publisher and has several. No operator or policy counts."""
     follower_contested: bool = False
     """Whether that topic is one of the follower's, so that its samples do not count either."""
+    other_arm_fault: Refusal | None = None
+    """Another real arm's fault, for which this one holds."""
+    obstacle: Obstacle | None = None
+    """Keeps this arm from another. A tick's report says whether it refused the step."""
 
 
 @dataclass(frozen=True, slots=True)

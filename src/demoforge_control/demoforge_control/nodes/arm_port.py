@@ -57,6 +57,8 @@ class ArmPort:
         self._config = config = control.controller.config
         """As of the last snapshot."""
         frame = node.frame(topics.BASE_FRAME, arm)
+        self.is_real = False
+        """Whether a bridge has spoken for this arm."""
         self._snapshot_s = -math.inf
         self._announced: tuple[Mode, Refusal | None] | None = None
         self._snapshots: deque[ControllerDocument] = deque(maxlen=_SNAPSHOTS_KEPT)
@@ -131,8 +133,8 @@ class ArmPort:
         note = self._controller.note or self._controller.status
         if control.second_publisher:
             return Health.error(str(control.second_publisher))
-        if control.follower_fault:
-            return Health.warning(str(control.follower_fault))
+        if fault := control.follower_fault or control.other_arm_fault:
+            return Health.warning(str(fault))
         if doing := _DOING.get(control.mode):
             return Health.warning(f"{doing}; {note}") if note else Health(doing)
         if config.mode == "off":
@@ -179,7 +181,7 @@ class ArmPort:
         control.second_publisher, control.follower_contested = fault, bool(follower)
 
     def _on_follower_readiness(self, readiness: ReadinessDocument) -> None:
-        self._control.follower_fault = readiness.refusal
+        self._control.follower_fault, self.is_real = readiness.refusal, True
 
     def _on_policy_readiness(self, readiness: ReadinessDocument) -> None:
         self._control.policy_fault = readiness.refusal
@@ -201,7 +203,8 @@ class ArmPort:
         """Publish the status if it has changed. A rejected step does not count as one."""
         control = self._control
         mode = Mode.ENGAGED if control.mode == Mode.REJECTED else control.mode
-        stopped_by = control.second_publisher or control.follower_fault or self._controller.note
+        stopped_by = control.second_publisher or control.follower_fault or control.other_arm_fault
+        stopped_by = stopped_by or self._controller.note
         note = self._controller.status if mode in _DOING else stopped_by
         if (mode, note) != self._announced:
             self._announced = mode, note

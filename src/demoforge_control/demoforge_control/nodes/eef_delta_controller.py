@@ -30,11 +30,12 @@ class ControllerNode(RigNode):
         name = robot.choose_arm(setup.arm)
         follower = setup.load_followers().get(name)
         usual = follower.limits if follower else "eef_delta"
-        config = load_controller_config(setup.config or usual)
+        chain = measure_chain(robot.arms[name])
+        config = load_controller_config(setup.config or usual).for_arm(chain)
         config = config.model_copy(update={"home": config.home or robot.arms[name].home})
         config = Parameters(self, config, ("pos_scale", "ik"), self._tune).value
         lookup("mode", config.mode, LED)
-        self._loop = ControlLoop({name: measure_chain(robot.arms[name])}, {name: config})
+        self._loop = ControlLoop({name: chain}, {name: config})
         self._control = self._loop.arms[name]
         self._port = ArmPort(self, name, self._control, setup.with_leader)
         self.every(self._loop.period_s, self._tick)

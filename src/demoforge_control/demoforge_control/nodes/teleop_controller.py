@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from demoforge_control.controller.config import ControllerConfig, load_controller_config
+from demoforge_control.follower.config import CLEARANCE_M
 from demoforge_control.follower.rig_followers import FollowerRigConfig
 from demoforge_control.loop import ControlLoop
 from demoforge_control.nodes.arm_port import ArmPort
@@ -15,6 +16,7 @@ from demoforge_control.nodes.lingering_watch import LingeringWatch
 from demoforge_control.retargeting.binding import ProfileBinding
 from demoforge_control.retargeting.retargeter import InputRetargeter
 from demoforge_control.retargeting.scene_names import SceneNames
+from demoforge_control.safety.clearance import ArmClearance
 from demoforge_core.config.installed_files import expand_home
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import flatten, unflatten
@@ -34,7 +36,8 @@ _ORIGIN_S = 1 / 30
 
 class TeleopControllerConfig(FollowerRigConfig):
     config: str = ""
-    """A built-in controller config or a path, for every arm's limits. If empty, the profile's."""
+    """A built-in controller config or a path, for every arm's limits. If empty, its
+    follower's, or the profile's."""
     with_leader: bool = True
     """Whether to expect an operator's input. A policy can run without one."""
     deadman: bool = False
@@ -54,6 +57,7 @@ class TeleopController(RigNode):
             )
         self._profile = Parameters(self, setup.load_profile(), LIVE_KEYS, self._tune)
         self._names = names = SceneNames(setup.load_brief())
+        self._followers = setup.load_followers()
         # Tuning happens between two ticks, and must not wait for the disk.
         self._load_limits = cache(partial(_load_limits, setup.deadman))
         binding = self._bind(self._profile.value)
@@ -68,6 +72,7 @@ class TeleopController(RigNode):
             name: ArmPort(self, name, control, setup.with_leader)
             for name, control in self._loop.arms.items()
         }
+        self._guard_real_arms()
         readers = (topics.INPUT_POSE, decode.tracked_pose), (topics.INPUT_JOY, decode.controls)
         self._collectors = [
             self.on_demand(topic.of(side), partial(self._on_input, side, read))
@@ -93,9 +98,20 @@ class TeleopController(RigNode):
         return Health(message, health.level, {"carrying": carrying})
 
     def _bind(self, profile: Profile) -> ProfileBinding:
-        binding = ProfileBinding(profile, self._names, self._setup.value.config, self._load_limits)
+        controller = self._setup.value.config
+        real_limits = {arm: follower.limits for arm, follower in self._followers.items()}
+        binding = ProfileBinding(profile, self._names, controller, self._load_limits, real_limits)
         binding.refuse_errors(self._setup.value.profile)
         return binding
+
+    def _guard_real_arms(self) -> None:
+        """Keep real arms apart. Nodes that were started by hand learn of them from the bridge."""
+        if self._loop.is_guarded or len(self._ports) < 2:
+            return
+        if self._followers or any(port.is_real for port in self._ports.values()):
+            margins_m = (follower.clearance_m for follower in self._followers.values())
+            margin_m = max(margins_m, default=CLEARANCE_M)
+            self._loop.guard_arms(ArmClearance(self._names.robot, margin_m))
 
     def _tune(self, profile: Profile) -> None:
         binding = self._bind(profile)
@@ -130,6 +146,7 @@ class TeleopController(RigNode):
         self._samples.append((side, sample))
 
     def _tick(self) -> None:
+        self._guard_real_arms()
         for collect in self._collectors:
             collect()
         samples, self._samples = self._samples, []

@@ -1,6 +1,6 @@
 """A profile, resolved against a scene: what drives each arm, and what is wrong."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 from typing import Any
@@ -45,7 +45,8 @@ class Role:
 class ProfileBinding:
     """Each arm's role and controller config under a profile, with any errors and warnings.
 
-    What is switched off is checked too, but its mistakes are only warnings.
+    What is switched off is checked too, but its mistakes are only warnings. An arm's limits
+    come from `controller`, or else from its entry in `real_limits`, or else from the profile.
     """
 
     def __init__(
@@ -54,6 +55,7 @@ class ProfileBinding:
         names: SceneNames,
         controller: str = "",
         load_limits: Callable[[str], ControllerConfig] = load_controller_config,
+        real_limits: Mapping[str, str] | None = None,
     ) -> None:
         self.profile, self.names = profile, names
         self.errors: list[str] = []
@@ -74,7 +76,7 @@ class ProfileBinding:
                 if grasp.prim_path:
                     self._bind_grasp(side, grasp)
         with self._checking("session.controller"):
-            self._configure(controller or profile.session.controller, load_limits)
+            self._configure(controller, real_limits or {}, load_limits)
         self.warnings += (f"{key} is enabled, but has no path." for key in _unnamed(profile))
         self.warnings += unused_keys(profile)
         idle = [name for name, role in self.roles.items() if role.mode == "off"]
@@ -178,10 +180,16 @@ class ProfileBinding:
                 lookup("anchor", path, dict.fromkeys([*names.robot.arms, *names.objects]))
                 self.anchor = path if session.tracking_space_enabled else ""
 
-    def _configure(self, controller: str, load_limits: Callable[[str], ControllerConfig]) -> None:
+    def _configure(
+        self,
+        controller: str,
+        real_limits: Mapping[str, str],
+        load_limits: Callable[[str], ControllerConfig],
+    ) -> None:
         for name, role in self.roles.items():
             usual = "eef_delta" if role.mode in LED else "tracked"
-            limits = load_limits(controller or usual)
+            usual = real_limits.get(name) or self.profile.session.controller or usual
+            limits = load_limits(controller or usual).for_arm(self.names.chains[name])
             changes = {"mode": role.mode, "clutch": self.profile.session.clutch, **role.tuning}
             changes["home"] = limits.home or self.names.robot.arms[name].home
             if not self.names.robot.arms[name].gripper:

@@ -133,6 +133,10 @@ class ControlSample:
     """Whether a topic that must have one publisher had several."""
     follower_contested: bool = False
     """Whether that topic was one of the follower's."""
+    other_arm_fault: bool = False
+    """Whether another real arm had a fault."""
+    too_near: bool = False
+    """Whether the step was refused for leading too near to another arm."""
 
 
 @dataclass(frozen=True, slots=True)

@@ -45,6 +45,8 @@ CONTROL_FIELDS = (
     "policy_ready",
     "second_publisher",
     "follower_contested",
+    "other_arm_fault",
+    "too_near",
 )
 """The names in a `control_state` message. The filtered leader joints follow them."""
 
@@ -57,7 +59,9 @@ GOAL_FIELDS = (
 """The names in a `goal` message. The gripper and the fingers follow, if they are driven."""
 
 # The first release's bags lack these.
-_CONTROL_DEFAULTS = {"second_publisher": 0.0, "follower_contested": 0.0}
+_CONTROL_DEFAULTS = dict.fromkeys(
+    ("second_publisher", "follower_contested", "other_arm_fault", "too_near"), 0.0
+)
 _GOAL_DEFAULTS = {"pull": 0.0, "tunings": 0.0, "unrest": 0.0}
 
 SIM_ARRAYS = (
@@ -199,6 +203,8 @@ def control(message: Any) -> ControlSample:
         policy_ready=bool(value["policy_ready"]),
         second_publisher=bool(value["second_publisher"]),
         follower_contested=bool(value["follower_contested"]),
+        other_arm_fault=bool(value["other_arm_fault"]),
+        too_near=bool(value["too_near"]),
     )
 
 

@@ -130,6 +130,8 @@ def control_columns(sample: ControlSample, names: Sequence[str]) -> Named:
         sample.policy_ready,
         sample.second_publisher,
         sample.follower_contested,
+        sample.other_arm_fault,
+        sample.too_near,
         *sample.filtered.tolist(),
     )
     return [*CONTROL_FIELDS, *filtered], [values]
