@@ -1,4 +1,5 @@
 # The reference rig's settings. docs/controller.md lists every key.
+scale_to_robot: true  # these are a UR's lengths and speeds, which shrink for a small arm
 pos_scale: 1.0
 align_rpy: [0, 0, 0]
 v_max: 0.16

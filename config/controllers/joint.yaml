@@ -1,4 +1,5 @@
 # The arm slowly approaches the leader's pose, and then mirrors it.
+scale_to_robot: true  # these are a UR's lengths and speeds, which shrink for a small arm
 mode: joint
 v_max: 0.3
 max_excursion_m: 2.0

@@ -1,5 +1,6 @@
 # For a first session with a real arm: half the speed of eef_delta, and quicker to let go.
 # Measure your own table and surroundings for keep_out.
+scale_to_robot: true  # these are a UR's lengths and speeds, which shrink for a small arm
 v_max: 0.08
 w_max: 0.5
 max_step_rad: 0.00125

@@ -10,11 +10,12 @@ arms:
     # The fixed jaw's link. In the tool's frame that jaw is at +x, and the camera's mount at +y.
     flange_site: gripper
     flange_rpy: [0, 3.14159265, 0]
-    tool: [-0.012, 0, 0.098]  # between the tips of jaws that are 4 cm apart
+    tool: [-0.012, 0, 0.104]  # level with the tips, and 2 cm from the fixed jaw's
     max_speed: 1.5
     gripper:
       name: jaw
       actuator: gripper
       joint: gripper
       reversed: true
+      grasp_offset: [0, 0, -0.006]
       grasp_yaw: 1.5708

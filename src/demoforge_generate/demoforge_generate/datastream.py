@@ -13,6 +13,7 @@ from demoforge_core.task.conditions import World
 from demoforge_generate.demos.pool import SourcePool
 from demoforge_generate.embodiments import JointPosition, RobotState, Waypoints
 from demoforge_generate.planning.base import CollisionWorld
+from demoforge_robot.kinematics.chain import Chain
 
 EnvIds = Sequence[int] | None
 
@@ -31,6 +32,9 @@ class Environment(Protocol):
     def boxes(self) -> Mapping[str, Array]: ...
 
     def collisions(self, arm: str) -> CollisionWorld: ...
+
+    def fixed_jaw(self, arm: str) -> Array | None:
+        """Give the way to a jaw that does not move, in the tool's frame, if there is one."""
 
     def sag(self, arm: str, joints: Array, held: Iterable[str]) -> Array: ...
 
@@ -126,6 +130,15 @@ class Datastream:
     def servo_sag(self, arm: str, env_id: int, joints: Array, held: Iterable[str]) -> Array:
         """Give what to add to joint targets for the arm to rest at `joints`, with those objects."""
         return self._envs[env_id].sag(arm, joints, held)
+
+    def chain(self, arm: str) -> Chain:
+        """Give an arm's geometry, which tells its size and how freely it turns."""
+        return self.embodiment.kinematics[arm].chain
+
+    def fixed_jaw(self, arm: str) -> Array | None:
+        """Give the way to a jaw that does not move, in the hand's frame, if there is one."""
+        way = self._envs[0].fixed_jaw(arm)
+        return None if way is None else way @ self.embodiment.grasp_pose(arm)[:3, :3]
 
     def joint_limits(self, arm: str) -> Array:
         return self.embodiment.joint_limits(arm)

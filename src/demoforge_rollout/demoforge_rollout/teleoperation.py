@@ -15,6 +15,7 @@ from demoforge_core.streams.samples import NS, JointSample, Request, SimState, V
 from demoforge_core.task import TaskDescription
 from demoforge_data.take.capture import ArmCapture, TakeCapture, cut_take
 from demoforge_data.take.contents import Take
+from demoforge_leader.arms.calibration import GelloCalibration
 from demoforge_rollout.scripted.failure import ScriptFailure, explain_failure
 from demoforge_rollout.scripted.operator import ScriptedOperator
 from demoforge_sim.physics.arm import Readings
@@ -24,6 +25,7 @@ from demoforge_sim.scene.assembly import Scene, build_scene
 
 _LEADER_HZ = 30
 _MAX_ENGAGE_S = 2.0
+_TRIGGER_DEG = 45.0
 
 
 class ScriptedRig:
@@ -45,7 +47,8 @@ class ScriptedRig:
             ScriptedOperator(task, arm=arm, scene=scene, imperfect=imperfect)
             for arm in task.robot.arms
         ]
-        self._config = load_controller_config()
+        config = load_controller_config()
+        self._configs = {each.arm: config.for_arm(each.chain) for each in self._operators}
         self.simulation = Simulation(task, scene, servo)
         self.failure: ScriptFailure | None = None
         """Why the last attempt failed, if it did."""
@@ -64,7 +67,7 @@ class ScriptedRig:
         for operator in self._operators:
             operator.work_with(self._operators)
         chains = {operator.arm: operator.chain for operator in self._operators}
-        loop = ControlLoop(chains, dict.fromkeys(chains, self._config), self._elapsed_s)
+        loop = ControlLoop(chains, self._configs, self._elapsed_s)
         sides = {each.arm: _Side(each, loop.arms[each.arm]) for each in self._operators}
         captures = {arm: side.capture for arm, side in sides.items()}
         capture = TakeCapture(captures, [scene], script_seed=seed)
@@ -130,8 +133,9 @@ class _Side:
         self._operator, self._control, self.acting = operator, control, True
         self.capture = ArmCapture(operator.chain.joints, tuple(operator.chain.fingers))
         self.capture.controller = control.controller.snapshot()
+        self._calibration = _plain_leader(len(operator.chain.joints))
         self.capture.leader_info = LeaderDocument(
-            device="emulated gello", calibration_sha256=operator.calibration.sha256()
+            device="emulated gello", calibration_sha256=self._calibration.sha256()
         )
 
     def on_readings(self, readings: Readings) -> None:
@@ -141,7 +145,7 @@ class _Side:
 
     def read_leader(self, stamp_ns: int, seen: SimState | None) -> None:
         """Sample the leader, after the operator has acted on the state `seen`, if there is one."""
-        operator, calibration = self._operator, self._operator.calibration
+        operator, calibration = self._operator, self._calibration
         if seen:
             self.acting = operator.act(seen, self._readings.tcp.values)
         ticks = calibration.to_ticks(operator.joints, operator.trigger)
@@ -154,6 +158,18 @@ class _Side:
         if outputs.command and outputs.target is not None:
             self.capture.command.add(outputs.command)
             self.capture.target.add(VectorSample(outputs.report.stamp_ns, flatten(outputs.target)))
+
+
+def _plain_leader(joints: int) -> GelloCalibration:
+    """Describe a leader for any arm, which gives a script only the coarseness of its ticks."""
+    return GelloCalibration(
+        joint_ids=tuple(range(joints)),
+        joint_offsets=(0.0,) * joints,
+        joint_signs=(1,) * joints,
+        gripper_id=joints,
+        gripper_open_deg=0.0,
+        gripper_closed_deg=_TRIGGER_DEG,
+    )
 
 
 def _engage_together(loop: ControlLoop, state: SimState) -> bool:

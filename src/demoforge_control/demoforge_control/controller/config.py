@@ -9,6 +9,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, field_validator, mo
 from demoforge_control.safety.keep_out import KeepOut
 from demoforge_core.config.base import Config, Vector, load_config
 from demoforge_core.profile.tuning import FloatingTuning, IkTuning
+from demoforge_robot.kinematics.chain import Chain
 
 ControlMode = Literal[
     "eef_delta", "joint", "joint_delta", "ik", "floating", "grasp", "locomotion", "off"
@@ -82,6 +83,25 @@ class ControllerConfig(GuardConfig):
     """Hertz that the cutoff gains for each rad/s. Higher lags less."""
     filter_speed_cutoff_hz: PositiveFloat = 1.0
     """The cutoff for the filter's estimate of speed."""
+    scale_to_robot: bool = False
+    """Whether the lengths and speeds given are a full-sized arm's, and shrink for a smaller one."""
+
+    def for_arm(self, chain: Chain) -> Self:
+        """Shrink the defaults to a small arm, and with `scale_to_robot` the given values too."""
+        if chain.size == 1:
+            return self
+        sized = {
+            "v_max": self.v_max * chain.pace,
+            "max_excursion_m": self.max_excursion_m * chain.pace,
+            "keep_out": tuple(shape.scaled(chain.size) for shape in self.keep_out),
+        }
+        sigmas = {key: getattr(self, key) * chain.size for key in ("sigma_slow", "sigma_crawl")}
+        given = set() if self.scale_to_robot else self.model_fields_set
+        changes = {key: value for key, value in sized.items() if key not in given}
+        # Both or neither, so that they stay in order.
+        if given.isdisjoint(sigmas):
+            changes |= sigmas
+        return self.model_copy(update=changes | {"scale_to_robot": False})
 
     @field_validator("align_rpy")
     @classmethod

@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from typing import Annotated, Literal
+from typing import Annotated, Literal, Self
 
 from pydantic import Field, PositiveFloat
 
@@ -18,6 +18,9 @@ class Below(Config):
     shape: Literal["below"]
     height: float
 
+    def scaled(self, factor: float) -> Self:
+        return self.model_copy(update={"height": self.height * factor})
+
     def exit_from(self, point: Point) -> Point | None:
         """Give the nearest point outside, or None if `point` is outside already."""
         x, y, z = point
@@ -30,6 +33,10 @@ class Box(Config):
     shape: Literal["box"]
     centre: Vector
     half_size: tuple[PositiveFloat, PositiveFloat, PositiveFloat]
+
+    def scaled(self, factor: float) -> Self:
+        centre, half_size = _times(self.centre, factor), _times(self.half_size, factor)
+        return self.model_copy(update={"centre": centre, "half_size": half_size})
 
     def exit_from(self, point: Point) -> Point | None:
         offsets = [p - c for p, c in zip(point, self.centre, strict=True)]
@@ -47,6 +54,10 @@ class Column(Config):
     shape: Literal["column"]
     centre: tuple[float, float] = (0.0, 0.0)
     radius: PositiveFloat
+
+    def scaled(self, factor: float) -> Self:
+        centre = _times(self.centre, factor)
+        return self.model_copy(update={"centre": centre, "radius": self.radius * factor})
 
     def exit_from(self, point: Point) -> Point | None:
         x, y = point[0] - self.centre[0], point[1] - self.centre[1]
@@ -72,3 +83,7 @@ def push_out(shapes: Sequence[KeepOut], point: Point) -> Point:
     for shape in shapes:
         point = shape.exit_from(point) or point
     return point
+
+
+def _times(lengths: Point, factor: float) -> Point:
+    return tuple(length * factor for length in lengths)

@@ -22,6 +22,9 @@ _SURFACES = ("the floor", "the table", "the surroundings")
 _NARROWED = (0.2, 0.3, 0.4)
 _MOST_RAISED_M = 0.012
 _REOPENING_STEPS = 6
+# A fixed jaw comes down this far beside an object, which the other jaw then pushes to it.
+_BESIDE_M = 0.003
+_SWEEP_STRIDE = 2
 
 
 class Overlap(NamedTuple):
@@ -30,21 +33,39 @@ class Overlap(NamedTuple):
     surface: float = 0.0
     """The floor or the table."""
     other: float = 0.0
+    grasped: float = 0.0
+    """What a gripper with a fixed jaw is about to grasp."""
+    turn: float = 0.0
+    """How far from the skill's orientation the hand stays, as the length of an arc."""
+
+    @property
+    def touches(self) -> bool:
+        return bool(self.surface or self.other or self.grasped)
 
 
 class SkillClearance:
-    def __init__(self, world: CollisionWorld, reference: str) -> None:
-        """`reference` is the rigid body that the skill works on, if any."""
-        self._world, self._reference = world, reference
+    def __init__(self, world: CollisionWorld, reference: str, fixed_jaw: Array | None) -> None:
+        """Prepare to check one subtask's skills.
+
+        Args:
+            reference: The rigid body that they work on, if any.
+            fixed_jaw: The way to a jaw that does not move, in the hand's frame.
+        """
+        self._world, self._reference, self._fixed_jaw = world, reference, fixed_jaw
         self._holds = bool(world.held)
 
     def overlap(self, skill: Skill, path: Array, joints: Array) -> Overlap:
-        command, surface, other = skill.gripper[:, 0], 0.0, 0.0
+        command, surface, other, grasped = skill.gripper[:, 0], 0.0, 0.0, 0.0
         events = gripper_events(command)
         grasps = bool(events) and events[-1].closes and self._reference == owner_of(self._reference)
         # After this row the hand is meant to touch its object, or has taken it away.
         apart_until = events[-1].start if grasps else -1
-        for row in _rows_to_check(path, {row for event in events for row in event[:2]}):
+        wanted = {row for event in events for row in event[:2]}
+        if self._fixed_jaw is not None:
+            # The other jaw swings far out, and may clear at both ends what it strikes between.
+            wanted.update(*(range(each.start, each.end, _SWEEP_STRIDE) for each in events))
+        beside_until = -1 if self._fixed_jaw is None else apart_until
+        for row in _rows_to_check(path, wanted):
             grips = self._holds and command[row] > command[0] - 0.1
             self._world.shape_fingers(None if grips else command[row])
             for pair, gap in self._world.gaps(joints[row]).items():
@@ -55,18 +76,27 @@ class SkillClearance:
                     other = max(other, -gap)
                 elif things[0] in _SURFACES:
                     surface = max(surface, _SURFACE_M - gap)
+                elif things[0] == self._reference and row <= beside_until:
+                    grasped = max(grasped, _BESIDE_M - gap)
                 elif things[0] != self._reference or row <= apart_until or self._holds:
                     is_own = owner_of(things[0]) == owner_of(self._reference)
                     other = max(other, (_BRUSH_M if is_own else _BYSTANDER_M) - gap)
-        return Overlap(surface, other)
+        return Overlap(surface, other, grasped)
 
     def remedies(self, skill: Skill, overlap: Overlap) -> Iterator[Skill]:
-        """Yield the skill raised off the surface, and with the fingers opened less far."""
+        """Yield the skill raised, with a fixed jaw moved aside, and with the fingers less open."""
         if overlap.surface > _MOST_RAISED_M:
             return
         if overlap.surface:
             raised = make_pose((0, 0, overlap.surface + _SURFACE_M / 4)) @ skill.transforms
             yield (skill := replace(skill, transforms=raised))
+        if overlap.grasped and self._fixed_jaw is not None:
+            closing = gripper_events(skill.gripper[:, 0])[-1]
+            outward = (skill.transforms[0] @ skill.poses[closing.start])[:3, :3] @ self._fixed_jaw
+            # A jaw that is deep in the object may measure its way out through the top.
+            for _ in range(2):
+                aside = make_pose(outward * (overlap.grasped + _BESIDE_M / 3))
+                yield (skill := replace(skill, transforms=aside @ skill.transforms))
         if overlap.other and skill.gripper.shape[1] == 1 and skill.gripper.min() < _NARROWED[0]:
             for least in _NARROWED:
                 gripper = np.maximum(skill.gripper, least)

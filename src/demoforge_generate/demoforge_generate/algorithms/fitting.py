@@ -45,6 +45,7 @@ class SubtaskStart:
     """Where the hand was last told to be."""
     objects: Mapping[str, Pose]
     boxes: Mapping[str, Array]
+    has_fixed_jaw: bool
 
     @property
     def subtask(self) -> Subtask:
@@ -163,7 +164,9 @@ class SubtaskStart:
             entry = self.objects[self.subtask.object_ref] @ invert(shown.reference) @ shown.poses[0]
             return np.asarray(invert(entry) @ self.target)[None]
         has_jaws = not self.task.robot.arms[self.place.arm].fingers
-        return turns_about_z(2 if is_free and has_jaws else 1)
+        # A fixed jaw must lie against a handle, and half a turn would take it away from there.
+        is_one_sided = self.has_fixed_jaw and shown.grasp is None
+        return turns_about_z(2 if is_free and has_jaws and not is_one_sided else 1)
 
     def _last_resorts(self, shown: SourceSkill, grips: Array, is_free: bool) -> Array:
         """Give offsets of the hand that depart from the source, for when nothing else will do."""

@@ -15,6 +15,7 @@ from demoforge_generate.algorithms.clearance import Overlap, SkillClearance
 from demoforge_generate.algorithms.paths import shaken
 from demoforge_generate.algorithms.segments import Skill
 from demoforge_generate.algorithms.timing import SkillMove, timed_move
+from demoforge_generate.algorithms.wrist import turn_shortfall
 from demoforge_generate.datastream import Datastream
 from demoforge_generate.planning.base import HAND, Planner
 from demoforge_generate.planning.bridges import BridgePlanner
@@ -100,7 +101,8 @@ class _MoveChooser:
                 raise PlanningError(skill.place, skill.source, f"{name} is not in the hand")
         reference = self._subtask.object_ref
         is_rigid = reference in stream.object_boxes(env_id)
-        self._clearance = SkillClearance(world, reference if is_rigid else owner_of(reference))
+        body = reference if is_rigid else owner_of(reference)
+        self._clearance = SkillClearance(world, body, stream.fixed_jaw(self._arm))
         self._together = stream.task.coordination(skill.place) is not None
         self.errors: list[UnreachableError] = []
 
@@ -116,7 +118,7 @@ class _MoveChooser:
             for mended in self._clearance.remedies(skill, best.overlap):
                 with suppress(UnreachableError):
                     best = min(best, self._candidate(mended, best), key=_depth)
-                if not any(best.overlap):
+                if not best.overlap.touches:
                     break
             if any(best.overlap):
                 blocked.append(best)
@@ -156,15 +158,22 @@ class _MoveChooser:
     def _candidate(self, skill: Skill, like: _Candidate | None = None) -> _Candidate:
         if like and np.array_equal(skill.transforms, like.skill.transforms):
             overlap = self._clearance.overlap(skill, like.path, like.replay)
-            return replace(like, skill=skill, overlap=overlap)
+            return replace(like, skill=skill, overlap=overlap._replace(turn=like.overlap.turn))
         path = shaken(skill.transforms[0] @ skill.poses, self._subtask.action_noise, self._rng)
         reason = None
         for bridge, start in self._bridges.arrivals(path[0]):
             try:
                 replay = self._stream.joints_along(self._arm, path, start, _STRIDE)
+                turn = self._turn_shortfall(skill, path, replay)
             except UnreachableError as error:
                 reason = reason or error
                 continue
             overlap = Overlap() if self._together else self._clearance.overlap(skill, path, replay)
-            return _Candidate(skill, path, bridge, replay, overlap)
+            return _Candidate(skill, path, bridge, replay, overlap._replace(turn=turn))
         raise reason or UnreachableError("out of reach")
+
+    def _turn_shortfall(self, skill: Skill, path: Array, replay: Array) -> float:
+        if self._stream.chain(self._arm).turns_freely:
+            return 0.0
+        reached = self._stream.eef_poses_at(self._arm, replay)
+        return turn_shortfall(path, reached, skill.gripper[:, 0])

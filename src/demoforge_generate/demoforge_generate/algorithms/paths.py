@@ -93,9 +93,16 @@ def subdivided(corners: Array, longest: float) -> Array:
     return resampled(corners, places)
 
 
-def paced(joints: Array, hands: Array, max_speed: float, least_steps: int = 0) -> Array:
-    """Give a row for each step after a path's first, at a bridge's pace or that joint speed."""
-    seconds = np.maximum(_seconds(hands), np.abs(np.diff(joints, axis=0)).max(axis=1) / max_speed)
+def paced(
+    joints: Array, hands: Array, max_speed: float, least_steps: int = 0, pace: float = 1.0
+) -> Array:
+    """Give a row for each step after a path's first, at a bridge's speed or that joint speed.
+
+    Args:
+        pace: The share of a bridge's speed at which this arm's hand travels.
+    """
+    turning = np.abs(np.diff(joints, axis=0)).max(axis=1) / max_speed
+    seconds = np.maximum(_seconds(hands, pace), turning)
     return _each_step(joints, seconds, least_steps)
 
 
@@ -105,10 +112,10 @@ def paced_poses(poses: Array, lever_m: float) -> Array:
     return unflatten_all(_each_step(flatten_all(poses), _seconds(poses) + swing))
 
 
-def _seconds(hands: Array) -> Array:
+def _seconds(hands: Array, pace: float = 1.0) -> Array:
     metres = np.linalg.norm(np.diff(hands[:, :3, 3], axis=0), axis=1)
     radians = angles_between(hands[1:], hands[:-1])
-    return np.asarray(np.maximum(metres / BRIDGE_M_S, radians / BRIDGE_RAD_S))
+    return np.asarray(np.maximum(metres / (pace * BRIDGE_M_S), radians / BRIDGE_RAD_S))
 
 
 def _each_step(rows: Array, seconds: Array, least_steps: int = 0) -> Array:

@@ -106,7 +106,8 @@ class SkillSelector:
         joints = stream.joint_positions(arm, self._ids), stream.last_joint_targets(arm, self._ids)
         hand, target = (stream.eef_poses_at(arm, each)[0] for each in joints)
         boxes = stream.object_boxes(self._ids[0])
-        return SubtaskStart(self._task, place, hand, target, objects, boxes)
+        has_fixed_jaw = stream.fixed_jaw(arm) is not None
+        return SubtaskStart(self._task, place, hand, target, objects, boxes, has_fixed_jaw)
 
     def _segment(self, place: Place, source: AnnotatedDemo) -> Segment:
         start, end = self._rows(place, source)

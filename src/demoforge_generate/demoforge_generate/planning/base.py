@@ -13,6 +13,11 @@ HAND = "the hand"
 ROBOT = (HAND, "the arm")
 
 
+def clearance_m(pair: tuple[str, str], size: float) -> float:
+    """Give the room to keep between two things. A small arm's own parts pass close by design."""
+    return CLEARANCE_M * size**2 if pair[0] in ROBOT and pair[1] in ROBOT else CLEARANCE_M
+
+
 class CollisionWorld(Protocol):
     """The scene at one instant, in which one arm can be tried in other postures."""
 

@@ -10,7 +10,7 @@ from demoforge_core.geometry.pose_arrays import angles_between
 from demoforge_core.geometry.poses import Array, Pose
 from demoforge_generate.algorithms.paths import bridge, paced
 from demoforge_generate.datastream import Datastream
-from demoforge_generate.planning.base import CLEARANCE_M
+from demoforge_generate.planning.base import CLEARANCE_M, clearance_m
 from demoforge_robot.ik.path import UnreachableError
 
 _RISES_M = (0.0, 0.03, 0.06, 0.1, 0.15, 0.21, 0.28)
@@ -28,6 +28,7 @@ class BridgePlanner:
         self._stream, self._arm = stream, arm
         self.world = stream.collision_world(arm, env_id)
         last = stream.embodiment.split(stream.last_actions([env_id])[0])[arm]
+        self._size = stream.chain(arm).size
         self._start = stream.transit_start(arm, env_id)
         self._grip = float(last[len(self._start)])
         self._hand = stream.eef_poses_at(arm, self._start[None])[0]
@@ -67,7 +68,8 @@ class BridgePlanner:
 
     def paced(self, way: Array, least_steps: int) -> Array:
         max_speed = self._stream.task.robot.arms[self._arm].max_speed
-        return paced(way, self._stream.eef_poses_at(self._arm, way), max_speed, least_steps)
+        hands, pace = self._stream.eef_poses_at(self._arm, way), self._stream.chain(self._arm).pace
+        return paced(way, hands, max_speed, least_steps, pace)
 
     def _solved(self, poses: Array) -> Array:
         joints = self._stream.joints_along(self._arm, poses[1:], self._start)
@@ -78,7 +80,7 @@ class BridgePlanner:
     ) -> bool:
         for row in range(1, len(way) - 1):
             for pair, gap in self.world.gaps(way[row]).items():
-                if gap >= CLEARANCE_M:
+                if gap >= clearance_m(pair, self._size):
                     continue
                 hands = self._stream.eef_poses_at(self._arm, way[[0, row, -1]])[:, :3, 3]
                 allowed = (

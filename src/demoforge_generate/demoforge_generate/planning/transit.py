@@ -5,7 +5,7 @@ import numpy as np
 from demoforge_core.geometry.poses import Array, make_pose
 from demoforge_generate.algorithms.paths import eased, paced, subdivided
 from demoforge_generate.datastream import Datastream
-from demoforge_generate.planning.base import CLEARANCE_M, Planner
+from demoforge_generate.planning.base import Planner, clearance_m
 from demoforge_generate.planning.rrt_connect import rrt_connect
 from demoforge_robot.ik.path import UnreachableError
 
@@ -22,12 +22,14 @@ class TransitPlanner:
     ) -> None:
         self._stream, self._arm, self._planner = stream, arm, planner
         self.world = stream.collision_world(arm, env_id)
+        self._size = stream.chain(arm).size
         self.start = stream.transit_start(arm, env_id)
 
     def to(self, goal: Array, rng: np.random.Generator) -> Array:
         """Plan a row of joint targets for each step up to `goal`. Raises `UnreachableError`."""
         way, max_speed = self.way(goal, rng), self._stream.task.robot.arms[self._arm].max_speed
-        return eased(paced(way, self._stream.eef_poses_at(self._arm, way), max_speed), self.start)
+        hands, pace = self._stream.eef_poses_at(self._arm, way), self._stream.chain(self._arm).pace
+        return eased(paced(way, hands, max_speed, pace=pace), self.start)
 
     def way(self, goal: Array, rng: np.random.Generator) -> Array:
         """Plan joint positions from the start to `goal`, close together but not timed."""
@@ -45,15 +47,16 @@ class TransitPlanner:
                 raise UnreachableError(f"the planned path brings {min(touching)} into contact")
         return np.concatenate([out[:-1], between, back_in[1:]])
 
-    def _nearer_than(self, distance_m: float, joints: Array) -> set[str]:
-        gaps = self.world.gaps(joints)
-        return {" and ".join(pair) for pair, gap in gaps.items() if gap < distance_m}
-
     def _touched(self, joints: Array) -> set[str]:
-        return self._nearer_than(_TOUCHING_M, joints)
+        gaps = self.world.gaps(joints).items()
+        return {" and ".join(pair) for pair, gap in gaps if gap < _TOUCHING_M}
+
+    def _crowded(self, joints: Array) -> set[str]:
+        gaps = self.world.gaps(joints).items()
+        return {" and ".join(pair) for pair, gap in gaps if gap < clearance_m(pair, self._size)}
 
     def _is_clear(self, joints: Array) -> bool:
-        return min(self.world.gaps(joints).values(), default=CLEARANCE_M) >= CLEARANCE_M
+        return not self._crowded(joints)
 
     def _backed_off(self, joints: Array) -> Array:
         """Lead the hand straight back, or else up, until it is clear. A skill ends near things."""
@@ -73,6 +76,4 @@ class TransitPlanner:
                     return np.array(path)
                 if self._touched(path[-1]) - touched:
                     break
-        raise UnreachableError(
-            f"there is no room between {min(self._nearer_than(CLEARANCE_M, joints))}"
-        )
+        raise UnreachableError(f"there is no room between {min(self._crowded(joints))}")

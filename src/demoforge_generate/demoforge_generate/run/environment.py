@@ -9,6 +9,7 @@ from demoforge_core.geometry.poses import Array
 from demoforge_core.task import TaskDescription
 from demoforge_generate.demos.shapes import BodyShapes
 from demoforge_generate.embodiments import JointPosition
+from demoforge_robot.kinematics.jaws import toward_fixed_jaw
 from demoforge_rollout.episode import SimEpisode
 from demoforge_sim.physics.collisions import CollisionChecker
 from demoforge_sim.physics.impacts import ImpactLog
@@ -34,6 +35,9 @@ class SimEnvironment(SimEpisode):
         super().__init__(simulation := _WatchedSimulation(task, scene), embodiment.kinematics)
         self.impacts, self.shapes = simulation.impacts, BodyShapes(task, scene.model)
         self._sags = {arm: ServoSag(simulation, arm) for arm in simulation.arms}
+        self._fixed_jaws = {
+            name: toward_fixed_jaw(scene.model, name, arm) for name, arm in task.robot.arms.items()
+        }
         self._collisions: dict[str, CollisionChecker] = {}
 
     @property
@@ -59,6 +63,9 @@ class SimEnvironment(SimEpisode):
             self._collisions[arm] = CollisionChecker(self.simulation, arm)
         self._collisions[arm].look()
         return self._collisions[arm]
+
+    def fixed_jaw(self, arm: str) -> Array | None:
+        return self._fixed_jaws[arm]
 
     def sag(self, arm: str, joints: Array, held: Iterable[str]) -> Array:
         return self._sags[arm].offset(joints, held)

@@ -9,7 +9,7 @@ import numpy as np
 from demoforge_core.errors import ConfigError
 from demoforge_core.geometry.poses import Array, Pose, make_pose
 from demoforge_robot.ik.analytic import AnalyticIk
-from demoforge_robot.ik.solvers.levenberg_marquardt import LevenbergMarquardt
+from demoforge_robot.ik.solvers import make_search
 from demoforge_robot.kinematics.chain import Chain
 from demoforge_robot.kinematics.forward import Kinematics
 
@@ -50,7 +50,11 @@ class OutOfReachError(UnreachableError):
 
 
 class PathIk:
-    """Solves IK in closed form where the arm has one, and otherwise by Levenberg-Marquardt."""
+    """Solves IK in closed form where the arm has one, and otherwise by iteration.
+
+    With fewer than six joints, a pose is in reach if its position is. The tool is then turned as
+    near to the pose as the arm allows.
+    """
 
     def __init__(self, chain: Chain) -> None:
         self.kinematics = Kinematics(chain)
@@ -58,7 +62,7 @@ class PathIk:
         self.limits: Array = np.array(chain.limits) + np.array([1, -1]) * _LIMIT_MARGIN_RAD
         self.solve: Callable[[Pose, Array], Array | None]
         """The joints for one pose that are nearest to the given ones, if it is in reach."""
-        self._solver = LevenbergMarquardt(self.kinematics, _LIMIT_MARGIN_RAD)
+        self._solver = make_search(self.kinematics, _LIMIT_MARGIN_RAD)
         try:
             analytic = AnalyticIk(chain)
             self.solve = lambda tool, near: next(analytic.solutions(tool, near), None)
@@ -83,8 +87,17 @@ class PathIk:
             raise OutOfReachError(self, base_T_tool, near)
         return np.asarray(self._within_limits(joints[None])[0])
 
+    def nearest(self, base_T_tool: Pose, near: Array) -> Pose:
+        """Give the pose that the arm makes of one, which with six joints or more is that pose."""
+        if self.kinematics.chain.turns_freely:
+            return base_T_tool
+        joints, _ = self._solver.solve(near, base_T_tool, _ITERATIONS)
+        return make_pose(base_T_tool[:3, 3], self.kinematics.forward(joints)[:3, :3])
+
     def shortfall(self, base_T_tool: Pose, near: Array) -> float:
         """Measure how far a pose would have to move, without turning, to come within reach."""
+        if not self.kinematics.chain.turns_freely:
+            return self._solver.solve(near, base_T_tool, _ITERATIONS)[1]
         pose, joints = base_T_tool, near
         # The solver gives up some orientation for position, so its answer is projected back.
         for _ in range(_PROJECTIONS):

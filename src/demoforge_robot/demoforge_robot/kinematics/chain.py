@@ -16,6 +16,8 @@ from demoforge_robot.model.files import model_path
 
 # Stands for no limit, since JSON has no infinity.
 _ENDLESS = 1000 * math.tau
+# The defaults were chosen for a UR and a Franka, which both reach further than this.
+_FULL_SIZE_M = 1.0
 _HINGE, _SLIDE = int(mujoco.mjtJoint.mjJNT_HINGE), int(mujoco.mjtJoint.mjJNT_SLIDE)
 
 
@@ -34,6 +36,29 @@ class Chain(Config):
     floating: bool = False
     """Whether it is a free body, which has no axes or origins."""
     fingers: dict[str, tuple[float, float]] = {}
+
+    @property
+    def reach_m(self) -> float:
+        """The links' lengths from the first joint to the tool, and the travel of any slides."""
+        if self.floating:
+            return math.inf
+        links = sum(math.dist(*ends) for ends in pairwise([*self.origins, self.tool[:3]]))
+        return links + sum(self.limits[index][1] - self.limits[index][0] for index in self.slides)
+
+    @property
+    def size(self) -> float:
+        """What default lengths are multiplied by: 1 for a full-sized arm, and less for a small."""
+        return min(self.reach_m / _FULL_SIZE_M, 1.0)
+
+    @property
+    def pace(self) -> float:
+        """What default speeds are multiplied by. As for a pendulum, it is the root of the size."""
+        return math.sqrt(self.size)
+
+    @property
+    def turns_freely(self) -> bool:
+        """Whether it has joints enough to give the tool any orientation at a position."""
+        return len(self.joints) >= 6
 
 
 def measure_chain(arm: ArmDescription) -> Chain:

@@ -18,6 +18,7 @@ from demoforge_core.streams.documents import SceneDocument, ScriptDocument, Take
 from demoforge_core.streams.refusal import Refusal, RefusalCode
 from demoforge_core.streams.samples import SimState
 from demoforge_leader.arms.dynamixel.emulator import EmulatedGello
+from demoforge_leader.arms.robot_calibration import calibration_for
 from demoforge_rollout.scripted.operator import ScriptedOperator
 from demoforge_rollout.scripted.tally import Tally
 from demoforge_ros import topics
@@ -70,10 +71,11 @@ class ScriptedOperatorNode(RigNode):
         super().__init__("scripted_operator")
         self._config = config = Parameters(self, ScriptedOperatorConfig()).value
         self._task = config.load_task()
-        operator = ScriptedOperator(self._task, config.config, imperfect=config.imperfect)
+        operator = ScriptedOperator(self._task, imperfect=config.imperfect)
         self._operator = operator
         arm = operator.arm
-        self._gello = EmulatedGello(operator.calibration, operator.joints, config.port or None)
+        calibration = calibration_for(config.config, self._task.robot, arm)
+        self._gello = EmulatedGello(calibration, operator.joints, config.port or None)
         self.get_logger().info(f"an emulated GELLO is on {self._gello.port}")
         self._tally = Tally()
         """Without the ruined takes, which say nothing of the script."""

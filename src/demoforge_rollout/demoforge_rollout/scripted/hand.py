@@ -27,8 +27,9 @@ class HandMove:
 
 
 class ScriptedHand:
-    def __init__(self, rng: np.random.Generator) -> None:
-        self._rng = rng
+    def __init__(self, rng: np.random.Generator, top_speed: float = math.inf) -> None:
+        """No move's mean speed is over `top_speed`, in metres a second."""
+        self._rng, self._top_speed = rng, top_speed
         self._pace = rng.uniform(*_PACE)
         self._waves = [(math.tau * rng.uniform(*band, 3), size) for band, size in _WAVES]
 
@@ -59,6 +60,7 @@ class ScriptedHand:
         self, path: Callable[[float], Pose], length_m: float, angle: float, speed: float
     ) -> HandMove:
         """Plan a move along a path, which gives the pose at each share of its length."""
+        speed = min(speed, self._top_speed)
         duration_s = self.time_for(0.2 + max(length_m / speed, angle / _TURN_RAD_A_SECOND))
         return HandMove(duration_s, lambda share: path(ease(share)))
 

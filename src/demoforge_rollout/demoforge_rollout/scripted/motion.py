@@ -27,8 +27,11 @@ Ticks = Iterator[None]
 
 
 class LeaderMotion:
-    def __init__(self, hand: ScriptedHand, sight: Sight, start: Pose) -> None:
-        self.hand, self._sight = hand, sight
+    def __init__(
+        self, hand: ScriptedHand, sight: Sight, start: Pose, nearest: Callable[[Pose], Pose]
+    ) -> None:
+        """`nearest` gives what the arm makes of a pose, to which it may lack the joints to turn."""
+        self.hand, self._sight, self._nearest = hand, sight, nearest
         self.goal = start
         """Where the moves that have begun will end."""
         self.trigger = 0.0
@@ -57,11 +60,11 @@ class LeaderMotion:
         self.goal = move.pose_at(1.0)
         self._moves.append((self._sight.time, move, self.goal))
         for _ in self._during(move.duration_s):
-            if blend_m and self._is_within(blend_m, _BLEND_RAD):
+            if blend_m and self._is_within(blend_m):
                 return
             yield
         for _ in self._during(_PATIENCE_S):
-            if self._is_within(max(blend_m, ARRIVED_M), _BLEND_RAD):
+            if self._is_within(max(blend_m, ARRIVED_M)):
                 return
             yield
 
@@ -90,9 +93,11 @@ class LeaderMotion:
         for _ in self._during(seconds):
             yield
 
-    def _is_within(self, metres: float, radians: float) -> bool:
-        shift, turn = difference(self._sight.tool, self.goal)
-        return math.hypot(*shift) < metres and math.hypot(*turn) < radians
+    def _is_within(self, metres: float) -> bool:
+        tool = self._sight.tool
+        if math.dist(tool[:3, 3], self.goal[:3, 3]) >= metres:
+            return False
+        return math.hypot(*difference(tool, self._nearest(self.goal))[1]) < _BLEND_RAD
 
     def _during(self, duration_s: float) -> Iterator[float]:
         """Yield the share of the time that has passed, ending with exactly 1."""

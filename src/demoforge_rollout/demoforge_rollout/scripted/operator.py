@@ -9,7 +9,7 @@ from demoforge_core.errors import ConfigError
 from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.samples import SimState
 from demoforge_core.task import TaskDescription
-from demoforge_leader.arms.robot_calibration import calibration_for
+from demoforge_core.task.script import ScriptStep
 from demoforge_robot.ik.path import PathIk
 from demoforge_robot.kinematics.chain import measure_chain
 from demoforge_rollout.scripted.hand import ScriptedHand
@@ -23,6 +23,7 @@ from demoforge_sim.scene.assembly import Scene, build_scene
 # Keep the operator's random numbers apart from the layout's, which have the same seed.
 _HAND_STREAM, _FLAW_STREAM = 1, 4
 _OVER = object()
+_USUAL_SPEED = ScriptStep().speed
 
 
 class ScriptedOperator:
@@ -37,7 +38,6 @@ class ScriptedOperator:
     def __init__(
         self,
         task: TaskDescription,
-        leader: str = "",
         arm: str = "",
         scene: Scene | None = None,
         imperfect: bool = False,
@@ -56,10 +56,11 @@ class ScriptedOperator:
                 "only arms that stand still. Record it by teleoperation."
             )
         self.arm, self.chain = arm, measure_chain(description)
-        self.calibration = calibration_for(leader, task.robot, arm)
         self._task, self._imperfect = task, imperfect
         self._sight = Sight(task, scene or build_scene(task), arm)
         self._ik = PathIk(self.chain)
+        # A small arm's controller is slower, and the leader would run far ahead of it.
+        self._top_speed = _USUAL_SPEED * self.chain.pace if self.chain.size < 1 else math.inf
         self._home = np.array(description.home)
         self._number = list(task.robot.arms).index(arm)
         self.begin(0, 0)
@@ -75,7 +76,8 @@ class ScriptedOperator:
     def begin(self, seed: int, attempt: int, variables: Mapping[str, str] | None = None) -> None:
         """Put the leader back, for a new attempt. By default, variables have their first values."""
         scripts = self._task.filled(variables or self._task.choices()[0]).operator
-        hand = ScriptedHand(np.random.default_rng([seed, attempt, _HAND_STREAM, self._number]))
+        rng = np.random.default_rng([seed, attempt, _HAND_STREAM, self._number])
+        hand = ScriptedHand(rng, self._top_speed)
         setting = (self.arm, scripts[self.arm], self._sight, self._ik, self._home, hand)
         if self._imperfect:
             self.performance = clumsy = ImperfectPerformance(*setting)

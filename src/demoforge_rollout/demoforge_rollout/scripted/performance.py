@@ -16,6 +16,7 @@ from demoforge_rollout.scripted.joint_work import work_joint
 from demoforge_rollout.scripted.motion import ARRIVED_M, SQUEEZE_S, LeaderMotion, Ticks
 from demoforge_rollout.scripted.sight import Sight
 from demoforge_rollout.scripted.targets import GraspedObject, meant_rotations, tool_goal
+from demoforge_rollout.scripted.turning import attainable
 from demoforge_rollout.scripted.watch import StepWatch
 
 CLOSED = 0.5
@@ -38,7 +39,7 @@ class Performance:
         hand: ScriptedHand,
     ) -> None:
         self.arm, self.joints = arm, home
-        self.motion = LeaderMotion(hand, sight, ik.kinematics.forward(home))
+        self.motion = LeaderMotion(hand, sight, ik.kinematics.forward(home), self._nearest)
         self.partners: Sequence[Performance] = ()
         self.watch = StepWatch(arm, sight, ik)
         self.mishaps: list[str] = []
@@ -54,6 +55,8 @@ class Performance:
         """The tool's orientation by the script alone."""
         self._skew = np.eye(3)
         """The turn from there, in the tool's frame, that a crooked grip calls for."""
+        self._aside = np.zeros(3)
+        """The shift, in the tool's frame, that puts a fixed jaw beside what is to be grasped."""
         self._bias = np.zeros(3)
         """How far the leader had to be from the goal, at the last correction."""
 
@@ -146,7 +149,7 @@ class Performance:
         yield from motion.go(start, step.speed, straight=True)
 
         def error() -> Array:
-            return tool_goal(step, sight, goal, sight.tool[:3, :3])[:3, 3] - sight.tool[:3, 3]
+            return self._goal_with(step, sight.tool[:3, :3])[:3, 3] - sight.tool[:3, 3]
 
         yield from motion.correct(error, tolerance_m)
         self._bias = motion.goal[:3, 3] - sight.tool[:3, 3]
@@ -161,18 +164,43 @@ class Performance:
 
     def _choose_rotation(self, step: ScriptStep, before: Array) -> Array:
         """Take the nearest of a step's equal yaws from which the coming grasp has room."""
-        sight, rotations = self._sight, meant_rotations(step, self._sight, before)
+        sight, clearance, rotations = self._sight, self._clearance, self._rotations(step, before)
         ahead = takewhile(lambda each: each.object == step.object, self.script[self._number :])
         grasp = next(filter(self._grasps, ahead), None)
-        if grasp and len(rotations) > 1:
-            for rotation in rotations:
-                there = rotation if grasp is step else meant_rotations(grasp, sight, rotation)[0]
-                if not self._clearance.going_to(tool_goal(grasp, sight, self.motion.goal, there)):
-                    return rotation
-        return rotations[0]
+        self._aside = np.zeros(3)
+        if not (grasp and grasp.object) or (len(rotations) == 1 and sight.fixed_jaw is None):
+            return rotations[0]
+        # If none has room, the nearest is taken after all.
+        for rotation in (*rotations, rotations[0]):
+            there = rotation if grasp is step else meant_rotations(grasp, sight, rotation)[0]
+            pose = tool_goal(grasp, sight, self.motion.goal, there)
+            self._aside = clearance.beside(grasp.object, pose)
+            pose = pose @ make_pose(self._aside)
+            if not (clearance.going_to(pose) or clearance.closing_on(grasp.object, pose)):
+                break
+        return rotation
+
+    def _rotations(self, step: ScriptStep, before: Array) -> list[Array]:
+        """List the orientations that serve a step and that the arm can take, the nearest first."""
+        sight, turns_freely = self._sight, self._ik.kinematics.chain.turns_freely
+        every = not turns_freely or sight.fixed_jaw is not None
+        rotations = meant_rotations(step, sight, before, every)
+        if turns_freely or len(rotations) == 1:
+            return rotations
+        goals = [tool_goal(step, sight, self.motion.goal, rotation) for rotation in rotations]
+        return attainable(self._ik, goals, self.joints)
+
+    def _nearest(self, pose: Pose) -> Pose:
+        return self._ik.nearest(pose, self.joints)
 
     def _goal(self, step: ScriptStep) -> Pose:
-        return tool_goal(step, self._sight, self.motion.goal, self._meant @ self._skew)
+        """Give a step's pose. A held object is placed by the turn that the tool will truly have."""
+        meant = self._meant @ self._skew
+        real = self._nearest(self._goal_with(step, meant))[:3, :3]
+        return make_pose(self._goal_with(step, real)[:3, 3], meant)
+
+    def _goal_with(self, step: ScriptStep, rotation: Array) -> Pose:
+        return tool_goal(step, self._sight, self.motion.goal, rotation) @ make_pose(self._aside)
 
     def _check(self, step: ScriptStep) -> None:
         grip, number = self._grip, self._number

@@ -18,6 +18,7 @@ from demoforge_core.geometry.poses import (
 from demoforge_core.streams.samples import SimState
 from demoforge_core.task import TaskDescription
 from demoforge_core.task.objects import owner_of
+from demoforge_robot.kinematics.jaws import toward_fixed_jaw
 from demoforge_sim.physics.simulation import Simulation
 from demoforge_sim.scene.assembly import TIMESTEP_S, Scene
 
@@ -62,6 +63,9 @@ class Sight:
         self._index = self._simulation.objects
         self._is_own, self._task = self._index.bodies(arm), task
         self.objects = list(task.objects)
+        self.fixed_jaw = toward_fixed_jaw(scene.model, arm, task.robot.arms[arm])
+        """The way to a jaw that does not move, in the tool's frame, if there is one."""
+        self._name = arm
         self._is_posed = False
 
     def is_before(self, state: SimState) -> bool:
@@ -107,10 +111,24 @@ class Sight:
         points, radii = self._index.points.of(self._data(), self._index.solid_geoms(name))
         return float(((world_T_tool[:3, 3] - points) @ world_T_tool[:3, 2] + radii).max(initial=0))
 
-    def touched(self, joints: Array, ignored: str | None = None) -> set[int]:
-        """List the bodies that the arm would touch in a posture, with its gripper as it is."""
-        model, data = self._model, self._data()
+    def is_part_of(self, bodies: set[int], name: str) -> bool:
+        """Tell whether any of these bodies belongs to an object."""
+        return bool(self._index.bodies(name)[list(bodies)].any())
+
+    def touched(
+        self, joints: Array, ignored: str | None = None, closed: float | None = None
+    ) -> set[int]:
+        """List the bodies that the arm would touch in a posture.
+
+        Args:
+            closed: How far a gripper's one moving jaw is closed. By default, it is as it is.
+        """
+        model, data, gripper = self._model, self._data(), self._arm.description.gripper
         self._arm.put(joints)
+        if gripper and closed is not None:
+            jaw = model.joint(gripper.prefix(self._name) + gripper.joint)
+            share = 1 - closed if gripper.reversed else closed
+            data.qpos[jaw.qposadr] = np.interp(share, (0, 1), jaw.range)
         mujoco.mj_kinematics(model, data)
         mujoco.mj_collision(model, data)
         self._is_posed = False

@@ -44,10 +44,13 @@ class GraspedObject:
         return skew if np.linalg.norm(rotation_vector(skew)) < _MAX_SKEW_RAD else np.eye(3)
 
 
-def meant_rotations(step: ScriptStep, sight: Sight, before: Array) -> list[Array]:
+def meant_rotations(
+    step: ScriptStep, sight: Sight, before: Array, every: bool = False
+) -> list[Array]:
     """List the tool's orientations that would serve a step, from the nearest to `before`.
 
-    Half a turn gives the same grasp, so beyond the nearest none is over a quarter turn away.
+    Half a turn mostly gives the same grasp, so beyond the nearest none is over a quarter turn away,
+    unless `every` one is asked for.
     """
     tilt = rotation_from_rpy(roll=step.tilt)
     if step.yaw is None:
@@ -57,7 +60,7 @@ def meant_rotations(step: ScriptStep, sight: Sight, before: Array) -> list[Array
     yaw = yaw_of(before)
     equals = heading + step.yaw + np.arange(step.symmetry) * math.tau / step.symmetry
     nearest, *others = sorted(wrap(equals - yaw).tolist(), key=abs)
-    turns = [nearest, *(turn for turn in others if abs(turn) <= math.pi / 2)]
+    turns = [nearest, *(turn for turn in others if every or abs(turn) <= math.pi / 2)]
     return [rotation_from_rpy(roll=math.pi, yaw=yaw + turn) @ tilt for turn in turns]
 
 
