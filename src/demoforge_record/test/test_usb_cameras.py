@@ -85,6 +85,21 @@ def test_a_frame_keeps_its_bytes_and_the_time_of_its_capture(emulator):
     assert frames[0].rgb() == pytest.approx(ORANGE, abs=2)
 
 
+def test_a_camera_whose_stamps_are_on_no_clock_is_refused(tmp_path):
+    with (
+        CameraEmulator(tmp_path / "video0", SIZE, FPS) as emulator,
+        UsbCamera("front", camera_at(emulator.path)) as usb,
+    ):
+
+        def show_frames():
+            for number in range(1, PATIENCE_S * FPS):
+                emulator.show(ORANGE, captured_ns=10**17 + round(number * 1e9 / FPS))
+                assert usb.next_frame(1 / FPS) is None
+
+        with pytest.raises(CameraError, match="does not stamp its frames"):
+            show_frames()
+
+
 def test_an_uncompressed_frame_that_is_stamped_by_the_time_of_day_is_converted():
     with av.open(file := io.BytesIO(), "w", "nut") as container:
         stream = container.add_stream("rawvideo", FPS, width=64, height=48, pix_fmt="yuyv422")
@@ -109,9 +124,9 @@ def test_an_uncompressed_frame_that_is_stamped_by_the_time_of_day_is_converted()
 )
 def test_a_camera_that_cannot_serve_is_named_with_the_fix(emulator, changes, message):
     camera = camera_at(**{"device": emulator.path} | changes)
-    with pytest.raises(CameraError, match=f"camera front .*{message}"):  # noqa: SIM117
-        with UsbCamera("front", camera) as usb:
-            usb.read(PATIENCE_S)
+    problem = pytest.raises(CameraError, match=f"camera front .*{message}")
+    with problem, UsbCamera("front", camera) as usb:
+        usb.read(PATIENCE_S)
 
 
 def test_a_camera_that_is_in_use_is_busy_until_it_is_closed(emulator):

@@ -18,6 +18,8 @@ PATIENCE_S = 8.0
 """A camera that is waking up may need some seconds for its first frame."""
 
 _KEPT_FRAMES = 60
+# A camera's first buffers may have no stamp.
+_MAX_UNSTAMPED = 10
 _CLOSING_S = 1.0
 _UNPLUGGED = "was unplugged. Plug it in again."
 
@@ -36,6 +38,7 @@ class UsbCamera:
         self._news = threading.Condition()
         self._error: CameraError | None = None
         self._closing = False
+        self._unstamped = 0
         self._held = ExitStack()
         self._thread = threading.Thread(target=self._capture, name=name, daemon=True)
 
@@ -90,14 +93,18 @@ class UsbCamera:
                 self._news.notify_all()
 
     def _keep(self, frame: CapturedFrame) -> None:
-        if abs(time.monotonic_ns() - frame.captured_ns) > SAME_CLOCK_NS:
+        if abs(time.monotonic_ns() - frame.captured_ns) <= SAME_CLOCK_NS:
+            self._unstamped = 0
+            with self._news:
+                self._frames.append(frame)
+                self._news.notify_all()
+            return
+        self._unstamped += 1
+        if self._unstamped > _MAX_UNSTAMPED:
             raise self._failure(
                 "does not stamp its frames with their time. Run a ROS driver for it, such as "
                 "usb_cam, and name its 'image' topic in place of the device."
             )
-        with self._news:
-            self._frames.append(frame)
-            self._news.notify_all()
 
     def _failure(self, problem: str) -> CameraError:
         return CameraError(self.name, self.camera, problem)
