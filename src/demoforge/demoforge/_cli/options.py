@@ -142,7 +142,7 @@ WhereFilter = Annotated[
         "--where",
         metavar="CONDITION",
         help="Only takes whose measure passes, such as 'regrasps == 0'. The measures are "
-        "duration_s, idle_share, jerk, peak_force, regrasps and peer_distance. Repeatable.",
+        "duration, idle_share, jerk, peak_force, regrasps and peer_distance. Repeatable.",
     ),
 ]
 

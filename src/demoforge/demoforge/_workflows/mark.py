@@ -62,11 +62,11 @@ def mark(
     chosen = selection is not None or found.whole() is not found
     if not (chosen or undo):
         raise UsageError("choose takes with --take or another filter, or give --all.")
-    names = (selection or Selection()).names(found)
+    names, warnings = (selection or Selection()).apply(found)
     if not names:
         raise DemoforgeError(f"no take of {found.path} passes those filters. Nothing was marked.")
     if undo:
         changed = marks.undo(found, names if chosen else None)
     else:
         changed = marks.mark(found, names, change)
-    return MarkResult(found.path, changed, trim_warnings(found, changed))
+    return MarkResult(found.path, changed, warnings + trim_warnings(found, changed))

@@ -26,6 +26,8 @@ class ReportResult:
     """How many takes it describes."""
     unreadable: dict[str, str]
     """For each take that was left out, the reason."""
+    warnings: list[str]
+    """They name the takes that the selection could not judge."""
 
 
 @workflow
@@ -55,7 +57,8 @@ def report(
     validation = checks.validate(found, names, limits, decode, advance)
     write_report(found, stats, validation, outputs, decoded=decode)
     files = [output.path for output in outputs.values()]
-    return ReportResult(found.path, files, validation, stats.aggregate.takes, stats.unreadable)
+    takes, warnings = stats.aggregate.takes, stats.scope.warnings
+    return ReportResult(found.path, files, validation, takes, stats.unreadable, warnings)
 
 
 def report_outputs(

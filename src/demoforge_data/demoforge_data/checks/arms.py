@@ -142,7 +142,7 @@ def _implausible(arm: ArmWitnesses, stream: str, signal: Signal) -> Issue | None
     # A command may ask for more than the arm can do.
     if not (model and is_known and stream == "joints"):
         return None
-    beyond = plausible.beyond_limits(signal, model.kinematics.chain)
+    beyond = plausible.beyond_limits(signal, model.kinematics.chain, model.limit_margin)
     return mismatch_issue(beyond, "joint_limits", group) if beyond else None
 
 

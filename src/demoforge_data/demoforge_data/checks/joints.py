@@ -10,7 +10,6 @@ from demoforge_data.checks.agreement import Mismatch, Signal
 from demoforge_data.checks.causes import LOOKS_LIKE_DEGREES, Cause
 from demoforge_robot.kinematics.chain import Chain
 
-_LIMIT_MARGIN = 0.1
 _LEAST_JUMP = 0.05
 # A jump is this many times the step before or after it. A joint that is only fast has none.
 _SUDDEN = 4
@@ -18,10 +17,10 @@ _TWO_TURNS = 2 * math.tau
 _WIDEST_GRIPPER = 2.0
 
 
-def beyond_limits(joints: Signal, chain: Chain) -> Mismatch | None:
+def beyond_limits(joints: Signal, chain: Chain, margin: float) -> Mismatch | None:
     low, high = np.array(chain.limits).T
     beyond = np.maximum(low - joints.values, joints.values - high)
-    rows, columns = np.nonzero(beyond > _LIMIT_MARGIN)
+    rows, columns = np.nonzero(beyond > margin)
     if not len(rows):
         return None
     row, column, radians = rows[0], columns[0], np.radians(joints.values)
@@ -30,7 +29,7 @@ def beyond_limits(joints: Signal, chain: Chain) -> Mismatch | None:
         f"{joints.names[column]} is {value:.4g}, "
         f"outside its limits of {low[column]:.4g} to {high[column]:.4g}"
     )
-    cause, fits = Cause.UNKNOWN, np.maximum(low - radians, radians - high).max() <= _LIMIT_MARGIN
+    cause, fits = Cause.UNKNOWN, np.maximum(low - radians, radians - high).max() <= margin
     if fits and np.abs(joints.values).max() > _TWO_TURNS:
         cause, words = Cause.DEGREES, f"{words}: {LOOKS_LIKE_DEGREES}"
     elif any(low[column] <= value + turn <= high[column] for turn in (-math.tau, math.tau)):

@@ -39,24 +39,22 @@ def metadata(dataset: DatasetReader, ours: bool) -> Iterator[Issue]:
 
 
 class AssetAudit:
-    """Reads each asset once, and reports a bad one for the first kept take that needs it."""
+    """Finds the bad assets of each take, and reads an asset only once."""
 
     def __init__(self, dataset: DatasetReader) -> None:
         self._store = dataset.assets
         self._faults: dict[str, str] = {}
-        self._reported: set[tuple[str, str]] = set()
 
     def __len__(self) -> int:
         return len(self._faults)
 
     def check(self, checked: CheckedTake) -> Iterator[Issue]:
-        scene, verdict = checked.recorded.scene, checked.take.meta.verdict
+        scene = checked.recorded.scene
         # Another recorder keeps none beside its takes.
         if not scene or checked.recorded.foreign:
             return
         for name, asset in scene.assets.items():
-            if (fault := self._fault(name, asset)) and (fault, verdict) not in self._reported:
-                self._reported.add((fault, verdict))
+            if fault := self._fault(name, asset):
                 # Importing takes without their meshes is allowed.
                 absent = not (self._store.folder / asset.sha256).exists()
                 allowed = absent and bool(checked.take.meta.imported_from)

@@ -36,6 +36,7 @@ _FREE = int(mujoco.mjtJoint.mjJNT_FREE)
 @dataclass(frozen=True)
 class ArmModel:
     kinematics: Kinematics
+    limit_margin: float
     is_from_scene: bool = False
     """If not, the take's tool may have been another than the model's."""
     is_guessed: bool = False
@@ -55,7 +56,8 @@ class SceneSkeleton:
         if key not in self._arms:
             self._arms[key] = None
             with suppress(KeyError):
-                self._arms[key] = ArmModel(Kinematics(chain_in_scene(self._model, name, arm)), True)
+                kinematics = Kinematics(chain_in_scene(self._model, name, arm))
+                self._arms[key] = ArmModel(kinematics, arm.limit_margin, is_from_scene=True)
         return self._arms[key]
 
     def joints(
@@ -141,7 +143,7 @@ def _built_in(robot: str, arm: str, joints: tuple[str, ...]) -> ArmModel | None:
         arms = load_robot(name).arms
         for described in sorted(arms.values(), key=lambda each: each is not arms.get(arm)):
             if described.joints == joints and (chain := _measured(described)):
-                return ArmModel(Kinematics(chain), is_guessed=name != robot)
+                return ArmModel(Kinematics(chain), described.limit_margin, is_guessed=name != robot)
     return None
 
 

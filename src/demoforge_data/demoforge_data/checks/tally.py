@@ -2,7 +2,7 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from demoforge_core.errors import UnknownNameError
@@ -35,6 +35,41 @@ def check_signals(checked: CheckedTake, witnesses: TakeWitnesses) -> Iterator[Is
     yield from witnesses.findings()
 
 
+@dataclass(frozen=True)
+class TakeFindings:
+    """All that the checks make of one take, before it is compared with the others."""
+
+    name: str
+    found: tuple[Issue | Skipped, ...]
+    kept: bool
+    traits: peers.TakeTraits | None = None
+    """Only of a kept take that can be read."""
+    videos: int = 0
+    groups: tuple[str, ...] = ()
+    is_ours: bool = False
+
+    @classmethod
+    def of(
+        cls,
+        name: str,
+        checked: CheckedTake,
+        found: Iterable[Issue | Skipped],
+        videos: Mapping[str, VideoTraits],
+    ) -> "TakeFindings":
+        """Check a take's signals, and add that to what was `found` in its files."""
+        kept, witnesses = checked.take.meta.verdict == "keep", TakeWitnesses(checked)
+        found = (*found, *check_signals(checked, witnesses))
+        return cls(
+            name,
+            tuple(_explained(each, checked) for each in found),
+            kept,
+            peers.TakeTraits.of(name, checked, witnesses, videos) if kept else None,
+            len(checked.take.cameras),
+            tuple(checked.tables),
+            checked.recorded.foreign is None,
+        )
+
+
 class FindingTally:
     def __init__(self, limits: Thresholds, as_recorded: bool = False) -> None:
         self._limits, self._as_recorded = limits, as_recorded
@@ -44,29 +79,26 @@ class FindingTally:
         self._traits: list[peers.TakeTraits] = []
         self._counts = Counter(takes=0, rejected=0, videos=0)
         self._groups: set[str] = set()
+        self._bad_assets: set[tuple[str, bool]] = set()
+        self.has_ours = False
+        """Whether demoforge wrote any of the takes."""
 
-    def examine(
-        self,
-        name: str,
-        checked: CheckedTake,
-        found: Iterable[Issue | Skipped],
-        videos: Mapping[str, VideoTraits],
-    ) -> None:
-        """Check a take's signals, and note them with what was `found` in its files."""
-        kept, witnesses = checked.take.meta.verdict == "keep", TakeWitnesses(checked)
-        found = (*found, *check_signals(checked, witnesses))
-        self.add(name, [_explained(each, checked) for each in found], kept)
-        if kept:
-            self._traits.append(peers.TakeTraits.of(name, checked, witnesses, videos))
-        self._counts["videos"] += len(checked.take.cameras)
-        self._groups.update(checked.tables)
-
-    def add(self, name: str, found: Iterable[Issue | Skipped], kept: bool) -> None:
-        self._counts.update(takes=1, rejected=0 if kept else 1)
-        self._found[name] = []
-        if not kept:
-            self._rejected.add(name)
-        self._note((name, each) for each in found)
+    def add(self, take: TakeFindings) -> None:
+        self._counts.update(takes=1, rejected=0 if take.kept else 1, videos=take.videos)
+        self._found[take.name] = []
+        self._groups.update(take.groups)
+        self.has_ours = self.has_ours or take.is_ours
+        if take.traits:
+            self._traits.append(take.traits)
+        if not take.kept:
+            self._rejected.add(take.name)
+        for each in take.found:
+            # A bad asset is reported for the first kept take that needs it.
+            if isinstance(each, Issue) and each.check == "assets":
+                if (each.message, take.kept) in self._bad_assets:
+                    continue
+                self._bad_assets.add((each.message, take.kept))
+            self._note([(take.name, each)])
 
     def close(self, path: Path, overall: Iterable[Issue], **counts: int) -> Validation:
         self._note(peers.compare(self._traits, self._limits))

@@ -12,7 +12,7 @@ from demoforge_data.checks.consolidation import consolidate
 from demoforge_data.checks.findings import CheckedTake, Issue, Skipped, Validation
 from demoforge_data.checks.images import sample_images, sample_video
 from demoforge_data.checks.meaning import TakeWitnesses
-from demoforge_data.checks.tally import FindingTally, check_signals
+from demoforge_data.checks.tally import FindingTally, TakeFindings, check_signals
 from demoforge_data.checks.thresholds import Thresholds
 from demoforge_data.checks.videos import TakeVideos
 from demoforge_data.dataset.foreign import TakeSource
@@ -46,26 +46,42 @@ def validate(
         as_recorded: Whether to judge each take whole, with no trim, shift or rejection to hide
             a fault. All of those can be undone.
     """
-    tally, assets, ours = FindingTally(thresholds, as_recorded), listing.AssetAudit(dataset), False
+    tally, checker = FindingTally(thresholds, as_recorded), TakeChecker(dataset, thresholds)
     for name in dataset.take_names() if names is None else names:
+        tally.add(checker.check(name, decode, as_recorded)[0])
+        advance()
+    overall = listing.metadata(dataset, tally.has_ours)
+    if names is not None:
+        others = set(dataset.take_names()) - set(names)
+        overall = (issue for issue in overall if issue.take not in others)
+    return tally.close(dataset.path, overall, assets=len(checker.assets))
+
+
+class TakeChecker:
+    """Runs the checks that need only one take of a dataset."""
+
+    def __init__(self, dataset: DatasetReader, thresholds: Thresholds = _DEFAULTS) -> None:
+        self._dataset, self._thresholds = dataset, thresholds
+        self.assets = listing.AssetAudit(dataset)
+
+    @np.errstate(all="ignore")
+    def check(
+        self, name: str, decode: bool, as_recorded: bool = False
+    ) -> tuple[TakeFindings, CheckedTake | None]:
+        """Give a take's findings, and the take if it can be read. See `validate`."""
+        dataset = self._dataset
         file, found = f"annotations/{name}.json", list(files.checksums(dataset, name))
         try:
             marks: Marks = dataset.annotation(name)
             file = VECTORS
             marks = Marks(verdict=marks.verdict) if as_recorded else marks
-            checked = CheckedTake.of(dataset.stored(name), marks, thresholds)
+            checked = CheckedTake.of(dataset.stored(name), marks, self._thresholds)
         except DemoforgeError as error:
-            tally.add(name, [files.unreadable(error, file), *found], _is_kept(dataset, name))
-        else:
-            ours, videos = ours or checked.recorded.foreign is None, TakeVideos(checked)
-            found += [*assets.check(checked), *_folder(dataset, name, checked, videos, decode)]
-            tally.examine(name, checked, found, videos.traits)
-        advance()
-    overall = listing.metadata(dataset, ours)
-    if names is not None:
-        others = set(dataset.take_names()) - set(names)
-        overall = (issue for issue in overall if issue.take not in others)
-    return tally.close(dataset.path, overall, assets=len(assets))
+            unreadable = files.unreadable(error, file)
+            return TakeFindings(name, (unreadable, *found), _is_kept(dataset, name)), None
+        videos = TakeVideos(checked)
+        found += [*self.assets.check(checked), *_folder(dataset, name, checked, videos, decode)]
+        return TakeFindings.of(name, checked, found, videos.traits), checked
 
 
 @np.errstate(all="ignore")
@@ -81,13 +97,13 @@ def validate_source(
         try:
             checked = CheckedTake.of(StoredTake.of(source.read(name)), Marks(), thresholds)
         except DemoforgeError as error:
-            tally.add(name, [Issue(str(error), check="unreadable")], kept=True)
+            tally.add(TakeFindings(name, (Issue(str(error), check="unreadable"),), kept=True))
         else:
             checked = replace(checked, is_imported=True)
             videos = TakeVideos(checked)
             found = [Skipped("checksums", "another tool's files have none")]
             images = list(_images(source, name, checked, videos, decode))
-            tally.examine(name, checked, [*found, *images], videos.traits)
+            tally.add(TakeFindings.of(name, checked, [*found, *images], videos.traits))
         advance()
     overall = [Issue(text, check="metadata") for text in source.issues()]
     overall += [Issue(text, check="metadata", warning=True) for text in source.warnings()]

@@ -14,6 +14,9 @@ from demoforge_data.dataset.foreign import TakeSource
 from demoforge_data.dataset.metadata import TakeSummary
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.dataset.session import refuse_bare_session
+from demoforge_data.measures.dataset import measure_takes
+from demoforge_data.measures.definitions import MEASURES
+from demoforge_data.measures.limits import MeasureLimit, parse_limits
 from demoforge_data.take.meta import TakeMeta
 from demoforge_data.take.vectors import StoredTake
 
@@ -36,6 +39,8 @@ class Selection:
     """Conditions on the takes' measures, such as `regrasps == 0`."""
 
     def __post_init__(self) -> None:
+        if isinstance(self.where, str):
+            object.__setattr__(self, "where", (self.where,))
         # Programs make these too, and `takes="12"` would otherwise mean takes 1 and 2.
         for name, adapter in _FILTER_TYPES.items():
             value = getattr(self, name)
@@ -44,14 +49,42 @@ class Selection:
             except ValidationError as error:
                 problem = error.errors()[0]["msg"]
                 raise DemoforgeError(f"Selection's {name} {value!r}: {problem}.") from None
+        self._limits()
 
     def names(self, dataset: DatasetReader) -> list[str]:
         """List the takes that pass. So that it is seen, an unreadable one passes if it might."""
+        return self.apply(dataset)[0]
+
+    def apply(self, dataset: DatasetReader) -> tuple[list[str], list[str]]:
+        """List the takes that pass, and warnings that name those which `where` could not judge."""
+        names, limits = self._by_labels(dataset), self._limits()
+        if not (limits and names):
+            return names, []
+        asked, warnings = dict.fromkeys(limit.measure for limit in limits), []
+        measured = measure_takes(dataset, names, with_peers="peer_distance" in asked)
+        for measure in asked:
+            unknown = [name for name in names if measured[name][measure] is None]
+            needs = f"It needs {MEASURES[measure].needs}"
+            if unknown == names:
+                raise DemoforgeError(
+                    f"--where: {measure} is not known of any chosen take of {dataset.path}. {needs}."
+                )
+            if unknown:
+                warnings.append(
+                    f"{len(unknown)} take(s) do not pass --where, since their {measure} is not "
+                    f"known: {_listed(unknown)}. {needs}"
+                )
+        return [n for n in names if all(limit.holds(measured[n]) for limit in limits)], warnings
+
+    def _limits(self) -> list[MeasureLimit]:
+        return [limit for text in self.where for limit in parse_limits(text)]
+
+    def _by_labels(self, dataset: DatasetReader) -> list[str]:
         names = dataset.take_names()
         if self.takes:
             asked = {name for query in self.takes for name in _matching(query, names)}
             names = [name for name in names if name in asked]
-        if replace(self, takes=()) == Selection():
+        if replace(self, takes=(), where=()) == Selection():
             return names
         return [name for name in names if self._passes(dataset, name)]
 
@@ -112,9 +145,14 @@ def choose_takes(
     summaries: Iterable[TakeSummary]
     if isinstance(origin, DatasetReader):
         refuse_bare_session(origin)
-        names = selection.names(origin)
+        names, warnings = selection.apply(origin)
         summaries = map(origin.summary, names)
+    elif selection.where:
+        raise DemoforgeError(
+            f"--where needs a dataset. Run: demoforge dataset import {origin.path}"
+        )
     else:
+        warnings = []
         theirs = {name: name for name in origin.take_names()}
         names = [lookup("take", name, theirs) for name in dict.fromkeys(selection.takes or theirs)]
         summaries = (_foreign_summary(origin, name) for name in names)
@@ -127,9 +165,11 @@ def choose_takes(
             failed.append(summary.name)
         else:
             takes.append(summary.name)
-    warnings = []
     if isinstance(origin, DatasetReader):
-        warnings = [*_unfinished(origin), *trim_warnings(origin, [*takes, *failed], include_failed)]
+        warnings += [
+            *_unfinished(origin),
+            *trim_warnings(origin, [*takes, *failed], include_failed),
+        ]
     return ChosenTakes(takes, rejected, failed, len(origin.take_names()) - len(names), warnings)
 
 

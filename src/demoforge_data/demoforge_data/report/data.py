@@ -45,6 +45,29 @@ class ReportData:
         )
         return cls(dataset, stats, issues, warnings, decoded, validation.skipped_lines())
 
+    @cached_property
+    def usable(self) -> int:
+        """How many takes are neither rejected nor failed, as those that get exported are."""
+        return sum(t.verdict == "keep" and t.success is not False for t in self.stats.takes)
+
+    def badges(self) -> list[tuple[Tone, str]]:
+        """Sum the dataset up. It is green only if it is valid and has takes to use."""
+        total, badges = self.stats.aggregate, list[tuple[Tone, str]]()
+        if self.issues:
+            badges.append(("issue", counted(len(self.issues), "issue")))
+        elif self.usable:
+            badges.append(("good", "valid"))
+        if total.takes and total.failed == total.takes:
+            badges.append(("issue", "every take failed"))
+        else:
+            if not self.usable:
+                badges.append(("issue", "no usable take"))
+            if total.failed:
+                badges.append(("warning", f"{total.failed:,} of {total.takes:,} failed"))
+        if self.warnings:
+            badges.append(("warning", counted(len(self.warnings), "warning")))
+        return badges
+
     def tone(self, take: TakeStats) -> Tone:
         issues, warnings = self._findings
         if take.verdict == "reject":

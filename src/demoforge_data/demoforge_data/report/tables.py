@@ -4,6 +4,7 @@ from collections.abc import Callable, Iterable, Mapping
 from dataclasses import replace
 from typing import TypeVar
 
+from demoforge_data.measures.definitions import MEASURES
 from demoforge_data.report.blocks import Fact, Table
 from demoforge_data.report.wording import counted, duration, median, number, size, span
 from demoforge_data.stats import DatasetStats
@@ -107,8 +108,47 @@ def cameras(stats: DatasetStats) -> Table:
     return Table(header, rows)
 
 
-def takes(stats: DatasetStats, status: Callable[[TakeStats], str] | None = None) -> Table:
-    """Tabulate the takes. The figures of several cameras or arms stand side by side."""
+def measures(stats: DatasetStats) -> Table:
+    """Tabulate each measure over the takes, with the take in which it is highest."""
+    rows = []
+    for name, measure in MEASURES.items():
+        spread, known = stats.aggregate.measures[name], ranked(stats, name)
+        digits, count = measure.decimals, f"{len(known):,} of {len(stats.takes):,}"
+        highest = known[0].name if spread and spread.max > spread.min else ""
+        # The median of whole numbers may be a half.
+        middle = median(spread, digits or 1) or "unknown"
+        rows.append([name, measure.unit, highest, middle, span(spread, digits), count])
+    header = ("Measure", "Unit", "Highest in", "Median", "Across takes", "Known of")
+    return Table(header, rows if stats.takes else [], text_columns=3).without_blank_columns()
+
+
+def ranked(stats: DatasetStats, measure: str) -> list[TakeStats]:
+    """List the takes of which a measure is known, from the highest down."""
+    known = [take for take in stats.takes if take.measures[measure] is not None]
+    return sorted(known, key=lambda take: -(take.measures[measure] or 0))
+
+
+def take_measures(stats: DatasetStats) -> Table:
+    return _table({take.name: take for take in stats.takes}, "Take", _measure_columns(*MEASURES))
+
+
+def _measure_columns(*names: str) -> dict[str, Callable[[TakeStats], str]]:
+    def column(name: str) -> Callable[[TakeStats], str]:
+        return lambda take: number(take.measures[name], MEASURES[name].decimals)
+
+    return {MEASURES[name].heading: column(name) for name in names}
+
+
+def takes(
+    stats: DatasetStats,
+    status: Callable[[TakeStats], str] | None = None,
+    measured: Iterable[str] = (),
+) -> Table:
+    """Tabulate the takes. The figures of several cameras or arms stand side by side.
+
+    Args:
+        measured: The measures that get a column.
+    """
     several = len(stats.aggregate.instructions) > 1
     texts: dict[str, Callable[[TakeStats], str]] = {
         "Status": status or (lambda t: "rejected" if t.verdict == "reject" else ""),
@@ -118,6 +158,7 @@ def takes(stats: DatasetStats, status: Callable[[TakeStats], str] | None = None)
     }
     figures: dict[str, Callable[[TakeStats], str]] = {
         "Seconds": lambda t: number(t.duration_s, 2) + (" (trimmed)" if t.trimmed else ""),
+        **_measure_columns(*measured),
         "Frames": lambda t: _each(c.frames for c in t.cameras.values()),
         "Camera Hz": lambda t: _each((c.rate_hz for c in t.cameras.values()), 2),
         "Robot Hz": lambda t: _each((a.robot_rate_hz for a in t.arms.values()), 1),

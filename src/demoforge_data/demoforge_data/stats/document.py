@@ -8,6 +8,7 @@ from dataclasses import dataclass, fields
 from typing import Any
 
 from demoforge_core.streams.sensors import EffortUnit, GripperFeedback, WrenchFrame
+from demoforge_data.measures.definitions import MEASURES
 from demoforge_data.stats.cameras import CameraStats
 from demoforge_data.stats.generation import GenerationSummary
 from demoforge_data.stats.layouts import Coverage
@@ -28,6 +29,8 @@ class Scope:
     filters: list[str]
     takes_selected: int
     takes_in_dataset: int
+    warnings: list[str]
+    """They name the takes that a filter could not judge."""
 
 
 @dataclass(frozen=True)
@@ -74,6 +77,8 @@ class Aggregate:
     sources: dict[str, int]
     operators: dict[str, int]
     instructions: dict[str, int]
+    measures: dict[str, Spread | None]
+    """Over the takes of which each is known."""
 
     @classmethod
     def of(cls, takes: Sequence[TakeStats]) -> "Aggregate":
@@ -102,6 +107,7 @@ class Aggregate:
             sources=dict(Counter(take.source for take in takes).most_common()),
             operators=dict(Counter(t.operator for t in takes if t.operator).most_common()),
             instructions=dict(Counter(t.instruction for t in takes if t.instruction).most_common()),
+            measures={name: Spread.of(t.measures[name] for t in takes) for name in MEASURES},
         )
 
 

@@ -3,7 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable
-from dataclasses import fields
+from dataclasses import fields, replace
 from datetime import datetime
 from typing import Any
 
@@ -17,6 +17,9 @@ from demoforge_data.checks.meaning import late_streams
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.dataset.selection import Selection
 from demoforge_data.dataset.session import refuse_bare_session
+from demoforge_data.measures.dataset import measure_takes
+from demoforge_data.measures.failure import FailureExplainer
+from demoforge_data.measures.take import MeasuredTake, measure_take
 from demoforge_data.stats.cameras import CameraStats
 from demoforge_data.stats.document import Aggregate, DatasetStats, Scope, Setup
 from demoforge_data.stats.generation import summarise_attempts
@@ -45,16 +48,18 @@ def measure(
         # Which refuses a newer format.
         dataset.metadata()
     selection = selection or Selection()
-    names = selection.names(dataset)
-    scope = _scope(dataset, selection, names)
-    pool, unreadable = _Pool(thresholds or Thresholds()), {}
+    names, warnings = selection.apply(dataset)
+    scope = _scope(dataset, selection, names, warnings)
+    pool, unreadable = _Pool(dataset, thresholds or Thresholds()), {}
     for name in progress(names):
         try:
             # Damaged numbers overflow, and become figures that are not known.
             with np.errstate(all="ignore"):
-                pool.add(dataset, name)
+                pool.add(name)
         except DemoforgeError as error:
             unreadable[name] = without_place(str(error), dataset)
+    measures = measure_takes(dataset, list(pool.measured), measured=pool.measured)
+    takes = [replace(take, measures=measures[take.name]) for take in pool.takes]
     rates = {group: rate.result() for group, rate in pool.rates.items()}
     tracked = [arm.timestamp_lag for take in pool.takes for arm in take.arms.values()]
     mirrored = {arm: leader.result() for arm, leader in pool.leaders.items()}
@@ -66,7 +71,7 @@ def measure(
         scope=scope,
         unreadable=unreadable,
         setup=pool.setup,
-        aggregate=Aggregate.of(pool.takes),
+        aggregate=Aggregate.of(takes),
         rates=rates,
         timestamp_lag=TimestampLag.of(tracked, pool.late, pool.simulated),
         leader_vs_follower={arm: joints for arm, joints in mirrored.items() if joints},
@@ -74,7 +79,7 @@ def measure(
         layouts=[Coverage.of(*key, starts) for key, starts in pool.starts.items()],
         value_ranges=dict(pool.ranges),
         generation=summarise_attempts(dataset.path),
-        takes=pool.takes,
+        takes=takes,
     )
 
 
@@ -90,8 +95,10 @@ def without_place(message: str, dataset: DatasetReader) -> str:
 
 
 class _Pool:
-    def __init__(self, thresholds: Thresholds) -> None:
-        self._thresholds = thresholds
+    def __init__(self, dataset: DatasetReader, thresholds: Thresholds) -> None:
+        self._dataset, self._thresholds = dataset, thresholds
+        self._failures = FailureExplainer(dataset)
+        self.measured: dict[str, MeasuredTake] = {}
         self.takes: list[TakeStats] = []
         self.late: dict[str, list[str]] = {}
         self.simulated = False
@@ -101,12 +108,16 @@ class _Pool:
         self.leaders = defaultdict[str, LeaderPool](LeaderPool)
         self.starts = defaultdict[tuple[str, str, Region | None], list[Start]](list)
 
-    def add(self, dataset: DatasetReader, name: str) -> None:
+    def add(self, name: str) -> None:
+        dataset = self._dataset
         # All that can fail comes first, so that a take counts wholly or not at all.
         stored, annotation = dataset.stored(name), dataset.annotation(name)
         checked = CheckedTake.of(stored, annotation, self._thresholds)
         take, annotated = checked.take, annotation.apply(stored).even()
-        figures = TakeStats.of(dataset, name, take, stored.take())
+        recorded = stored.take()
+        figures = TakeStats.of(dataset, name, take, recorded)
+        figures = replace(figures, failure=self._failures.explain(take, recorded))
+        self.measured[name] = measure_take(take, recorded)
 
         for stream in late_streams(checked):
             self.late.setdefault(stream, []).append(name)
@@ -151,7 +162,9 @@ class _Pool:
                 known.append(value)
 
 
-def _scope(dataset: DatasetReader, selection: Selection, names: list[str]) -> Scope:
+def _scope(
+    dataset: DatasetReader, selection: Selection, names: list[str], warnings: list[str]
+) -> Scope:
     filters = [
         f"{field.name}: {', '.join(value) if isinstance(value, tuple) else value}"
         for field in fields(selection)
@@ -168,7 +181,7 @@ def _scope(dataset: DatasetReader, selection: Selection, names: list[str]) -> Sc
             f"none of the {total} takes of {dataset.path} has {'; '.join(filters)}. "
             "`demoforge dataset inspect` lists them."
         )
-    return Scope(is_whole(dataset, selection), filters, len(names), total)
+    return Scope(is_whole(dataset, selection), filters, len(names), total, warnings)
 
 
 def _cameras(takes: list[TakeStats], rates: dict[str, Rate]) -> dict[str, CameraStats]:

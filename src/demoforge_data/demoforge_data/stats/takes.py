@@ -2,13 +2,15 @@
 
 from collections.abc import Collection
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.task.objects import owner_of
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.files.litter import entries
+from demoforge_data.measures.definitions import TakeMeasures
+from demoforge_data.measures.failure import TakeFailure
 from demoforge_data.stats.cameras import TakeCameraStats
 from demoforge_data.stats.layouts import Start
 from demoforge_data.stats.moments import ValueRange
@@ -61,6 +63,8 @@ class TakeStats:
     cameras: dict[str, TakeCameraStats]
     layout: str
     start_poses: dict[str, Start]
+    measures: TakeMeasures = field(default_factory=TakeMeasures)
+    failure: TakeFailure | None = None
 
     @classmethod
     def of(cls, dataset: DatasetReader, name: str, take: Take, recorded: Take) -> "TakeStats":

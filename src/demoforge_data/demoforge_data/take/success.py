@@ -12,7 +12,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.series import VectorStream
 from demoforge_core.task import TaskDescription
-from demoforge_core.task.conditions import Condition, HasBeen, Touching, World, nested, remember
+from demoforge_core.task.conditions import HasBeen, Touching, World, nested, remember
 from demoforge_core.task.success import SuccessMonitor
 from demoforge_data.take.contents import Take
 from demoforge_data.take.object_joints import object_joints
@@ -29,12 +29,19 @@ def success_at(take: Take, end_s: float) -> bool | None:
             return bool(arm.control.success[arm.control.latest(end_s)] == 1)
     if take.sim:
         with suppress(DemoforgeError, KeyError):
-            task = parse(TaskDescription, take.sim.scene.task, take.meta.take_name)
-            return _holds_at(take, task.filled(take.sim.scene.variables).success, end_s)
+            return not shortfall_at(take, end_s)
     return None if take.meta.task_success_at_stop is None else False
 
 
-def _holds_at(take: Take, rule: Sequence[Condition], end_s: float) -> bool:
+def shortfall_at(take: Take, end_s: float) -> str:
+    """Describe the first condition of a simulated take's rule that is unmet at a time, if any is.
+
+    Raises:
+        DemoforgeError, KeyError: If the take lacks its rule, or what the rule looks at.
+    """
+    assert take.sim
+    task = parse(TaskDescription, take.sim.scene.task, take.meta.take_name)
+    rule = task.filled(take.sim.scene.variables).success
     velocities = {name: _velocities(poses) for name, poses in take.objects.items()}
     pairs = [(each.object, each.other) for each in nested(rule) if isinstance(each, Touching)]
     times = [end_s]
@@ -45,7 +52,8 @@ def _holds_at(take: Take, rule: Sequence[Condition], end_s: float) -> bool:
     for time_s in times:
         world = replace(_world_at(take, velocities, pairs, time_s), history=history)
         history = remember(rule, world).history
-    return SuccessMonitor(rule).holds(world)
+    unmet = SuccessMonitor(rule).first_unmet(world)
+    return "" if unmet is None else rule[unmet].describe_shortfall(world)
 
 
 def _world_at(

@@ -20,6 +20,7 @@ def mark(
     since: options.Since = None,
     until: options.Until = None,
     verdict: options.VerdictFilter = None,
+    where: options.WhereFilter = None,
     every: Annotated[bool, typer.Option("--all", help="Every take.")] = False,
     keep: Annotated[bool | None, typer.Option("--keep/--reject", help="The new verdict.")] = None,
     set_operator: _Text = None,
@@ -44,7 +45,7 @@ def mark(
     from demoforge._workflows import mark as workflow
     from demoforge_data.dataset.reader import DatasetReader
 
-    selection = options.selection(take, operator, instruction, since, until, verdict)
+    selection = options.selection(take, operator, instruction, since, until, verdict, where)
     with running_workflow():
         result = workflow.mark(
             dataset,

@@ -7,7 +7,7 @@ import typer
 
 from demoforge._cli import options
 from demoforge._cli.commands.stats import name_unreadable
-from demoforge._cli.output import print_json
+from demoforge._cli.output import print_json, print_warnings
 from demoforge_core.text import plain
 
 
@@ -26,6 +26,7 @@ def report(
     since: options.Since = None,
     until: options.Until = None,
     verdict: options.VerdictFilter = None,
+    where: options.WhereFilter = None,
     thresholds: options.ThresholdsOption = None,
     no_decode: options.NoDecode = False,
     force: options.Force = False,
@@ -38,13 +39,14 @@ def report(
     with running_workflow() as progress:
         result = workflow.report(
             dataset,
-            selection=options.selection(take, operator, instruction, since, until, verdict),
+            selection=options.selection(take, operator, instruction, since, until, verdict, where),
             thresholds=thresholds,
             decode=not no_decode,
             out=out,
             force=force,
             progress=progress,
         )
+    print_warnings(result.warnings)
     name_unreadable(result.unreadable)
     validation = result.validation
     counts = {

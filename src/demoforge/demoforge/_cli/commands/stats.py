@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 
 from demoforge._cli import options
-from demoforge._cli.output import print_table, remark
+from demoforge._cli.output import print_table, print_warnings, remark
 from demoforge_core.text import plain
 
 if TYPE_CHECKING:
@@ -28,6 +28,7 @@ def stats(
     since: options.Since = None,
     until: options.Until = None,
     verdict: options.VerdictFilter = None,
+    where: options.WhereFilter = None,
     force: options.Force = False,
     json: options.Json = False,
 ) -> None:
@@ -35,13 +36,14 @@ def stats(
     from demoforge._cli.progress import running_workflow
     from demoforge._workflows.stats import write_stats
 
-    selection = options.selection(take, operator, instruction, since, until, verdict)
+    selection = options.selection(take, operator, instruction, since, until, verdict, where)
     with running_workflow() as progress:
         measured, written = write_stats(dataset, selection, out, force, progress)
     if json:
         sys.stdout.writelines(measured.json_pieces())
     else:
         _print_summary(measured)
+    print_warnings(measured.scope.warnings)
     name_unreadable(measured.unreadable)
     if written:
         remark(f"Wrote {plain(written)}")
@@ -67,8 +69,9 @@ def _print_summary(measured: "DatasetStats") -> None:
             f"({made.success_rate:.1%}), and {made.first_try_rate:.1%} at the first try"
         )
     shown = [tables.rates(measured), tables.lags(measured), tables.cameras(measured)]
+    shown.append(tables.measures(measured))
     if len(measured.takes) <= _MAX_LISTED:
-        shown.append(tables.takes(measured))
+        shown += [tables.takes(measured), tables.take_measures(measured)]
     for table in shown:
         if table.rows:
             print()

@@ -14,6 +14,7 @@ from demoforge_data.report.sections import (
     motion,
     overview,
     problems,
+    ranking,
     takes,
     timing,
 )
@@ -21,6 +22,7 @@ from demoforge_data.report.sections import (
 _SECTIONS: tuple[Callable[[ReportData], Section | None], ...] = (
     overview.overview,
     problems.problems,
+    ranking.ranking,
     images.images,
     generation.generation,
     coverage.coverage,

@@ -1,4 +1,4 @@
-"""What validation found, and which takes could not be measured."""
+"""What validation found, and which takes failed."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -25,20 +25,38 @@ def problems(report: ReportData) -> Section:
         text = f"Validation passes, with {counted(len(warnings), 'warning')} worth a look."
         found = Paragraph(text, "warning")
     else:
-        found = Paragraph("Validation passes, with no issue and no warning.", "good")
+        tone: Tone = "good" if report.usable else "muted"
+        found = Paragraph("Validation passes, with no issue and no warning.", tone)
     blocks: list[Block] = [found]
+    if not report.usable:
+        text = "No take can be used: each one is failed, rejected or unreadable."
+        blocks.insert(0, Paragraph(text, "issue"))
     if report.stats.cameras and not report.decoded:
         blocks.append(Paragraph("The videos were not searched for black or frozen images."))
-    if unreadable := report.stats.unreadable:
-        table = Table(("Take", "Why"), list(unreadable.items()), text_columns=2, wraps=True)
-        note = f"{counted(len(unreadable), 'take')} that cannot be read, and so cannot be measured"
-        blocks.append(Part("Left out", [table], note, "issue", len(unreadable) > _MAX_UNFOLDED))
+    # Validation names the others.
+    named = {each.take for each in (*issues, *warnings) if each.check == "unreadable"}
+    if left_out := [row for row in report.stats.unreadable.items() if row[0] not in named]:
+        table = Table(("Take", "Why"), left_out, text_columns=2, wraps=True)
+        note = f"{counted(len(left_out), 'take')} that cannot be measured"
+        blocks.append(Part("Left out", [table], note, "issue", len(left_out) > _MAX_UNFOLDED))
     blocks += _by_check(issues, "issue", len(issues) > _MAX_UNFOLDED)
     blocks += _by_check(warnings, "warning", len(issues) + len(warnings) > _MAX_UNFOLDED)
+    blocks += _failures(report)
     if lines := report.skipped_checks:
         table = Table(("Checks, takes and reason",), [(line,) for line in lines], 1, wraps=True)
         blocks.append(Part("Checks that could not run", [table], folded=True))
     return Section("Problems", blocks)
+
+
+def _failures(report: ReportData) -> Iterator[Part]:
+    failed = [(take.name, take.failure.reason) for take in report.stats.takes if take.failure]
+    if failed:
+        table = Table(("Take", "Why"), failed[:_MAX_A_CHECK], text_columns=2, wraps=True)
+        blocks: list[Block] = [table]
+        if more := len(failed) - len(table.rows):
+            blocks.append(Paragraph(f"And {more:,} more. For all: demoforge dataset stats --json"))
+        note = f"{counted(len(failed), 'take')} in which the task was not done"
+        yield Part("Failed", blocks, note, "warning", len(failed) > _MAX_UNFOLDED)
 
 
 def _by_check(findings: Sequence[Issue], tone: Tone, folded: bool) -> Iterator[Part]:

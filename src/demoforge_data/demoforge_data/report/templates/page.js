@@ -30,7 +30,8 @@ function addSorting(box, rows) {
       const sign = header.ariaSort === "ascending" ? -1 : 1;
       headers.forEach((other) => (other.ariaSort = null));
       header.ariaSort = sign > 0 ? "ascending" : "descending";
-      const sorted = [...rows].sort((a, b) => sign * compare(text(a), text(b)));
+      // What is not known comes last either way.
+      const sorted = [...rows].sort((a, b) => !text(a) - !text(b) || sign * compare(text(a), text(b)));
       sorted.forEach((row) => row.parentNode.append(row));
     });
   });

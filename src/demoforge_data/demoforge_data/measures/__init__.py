@@ -1,0 +1,1 @@
+"""Plain measures of a take, by which takes are ranked and selected."""
