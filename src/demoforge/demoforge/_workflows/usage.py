@@ -3,6 +3,7 @@
 from demoforge_core.errors import DemoforgeError
 
 MAX_SEED = 2**63 - 1
+BOARD_SQUARES, BOARD_SQUARE_MM = "8x6", 30.0
 
 
 class UsageError(DemoforgeError):

@@ -1,6 +1,7 @@
 """A camera's intrinsics and distortion, as ROS's `camera_info` gives them."""
 
 import math
+from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
@@ -85,12 +86,16 @@ class CameraCalibration(Config):
         return math.degrees(math.atan(np.linalg.norm(rays, axis=1).max()))
 
 
+def read_camera_info(path: Path) -> CameraCalibration:
+    """Read a ROS `camera_info` file."""
+    return parse(CameraCalibration, _from_ros(read_yaml(path), str(path)), str(path))
+
+
 def _read_if_a_path(value: object, info: ValidationInfo) -> object:
     if not isinstance(value, str):
         return value
-    path = config_folder(info) / expand_home(value)
     try:
-        return parse(CameraCalibration, _from_ros(read_yaml(path), str(path)), str(path))
+        return read_camera_info(config_folder(info) / expand_home(value))
     except DemoforgeError as error:
         raise ValueError(str(error)) from None
 

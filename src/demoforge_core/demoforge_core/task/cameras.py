@@ -1,21 +1,31 @@
 """Where a task's cameras are, and what lenses they have."""
 
 from collections.abc import Mapping
-from typing import Self
+from pathlib import Path
+from typing import Any, Self
 
 import numpy as np
-from pydantic import Field, model_validator
+from pydantic import Field, ModelWrapValidatorHandler, ValidationInfo, model_validator
 
-from demoforge_core.config.base import Config, Vector
+from demoforge_core.config.base import Config, Vector, config_folder, parse
+from demoforge_core.config.installed_files import expand_home
+from demoforge_core.config.yaml_file import read_yaml
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Pose, make_pose
-from demoforge_core.task.camera_calibration import CalibrationOrPath
+from demoforge_core.task.camera_calibration import CalibrationOrPath, read_camera_info
 
 _FOVY_DEG = 42.0
+_CAMERA_INFO_KEYS = (
+    *("camera_name", "image_width", "image_height", "camera_matrix", "distortion_model"),
+    *("distortion_coefficients", "rectification_matrix", "projection_matrix"),
+)
 
 
 class Camera(Config):
-    """A simulated camera, fixed in the world or on an arm's flange."""
+    """A simulated camera, fixed in the world or on an arm's flange.
+
+    In a file, it may also be the path of a camera's own file, which is read at once.
+    """
 
     arm: str | None = None
     """The arm whose flange carries the camera. Without one, it is fixed in the world."""
@@ -25,6 +35,19 @@ class Camera(Config):
     fovy_deg: float = Field(default=_FOVY_DEG, gt=0, lt=180)
     calibration: CalibrationOrPath | None = None
     """In place of `fovy_deg`. The camera then has one image size."""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _may_be_a_file(
+        cls, data: Any, validate: ModelWrapValidatorHandler[Self], info: ValidationInfo
+    ) -> Self:
+        if not isinstance(data, str):
+            return validate(data)
+        try:
+            path = config_folder(info) / expand_home(data)
+            return parse(cls, _keys_in(path), str(path), path.parent)
+        except DemoforgeError as error:
+            raise ValueError(str(error)) from None
 
     @model_validator(mode="after")
     def _has_a_direction(self) -> Self:
@@ -44,6 +67,20 @@ class Camera(Config):
         right = np.cross(self.up, back)
         axes = np.column_stack([right, np.cross(back, right), back])
         return make_pose(self.position, axes / np.linalg.norm(axes, axis=0))
+
+
+def _keys_in(path: Path) -> Any:
+    """Read a camera's file: its keys, or a ROS `camera_info` with the keys of its pose added."""
+    document = read_yaml(path)
+    if not (isinstance(document, dict) and "camera_matrix" in document):
+        return document
+    if "position" not in document:
+        raise DemoforgeError(
+            f"{path} has a lens but no position. Name it as the camera's `calibration`, or find "
+            "the pose with `demoforge camera calibrate`."
+        )
+    keys = {key: value for key, value in document.items() if key not in _CAMERA_INFO_KEYS}
+    return keys | {"calibration": read_camera_info(path)}
 
 
 def refuse_other_size(cameras: Mapping[str, Camera], size: tuple[int, int]) -> None:
