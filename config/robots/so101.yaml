@@ -12,6 +12,7 @@ arms:
     flange_rpy: [0, 3.14159265, 0]
     tool: [-0.012, 0, 0.104]  # level with the tips, and 2 cm from the fixed jaw's
     max_speed: 1.5
+    limit_margin: 0.45  # a real wrist bends further than the model's, and rolls a whole turn
     gripper:
       name: jaw
       actuator: gripper

@@ -1,12 +1,13 @@
 """What the registry needs from a format."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from demoforge_data.dataset.foreign import TakeSource
 from demoforge_data.video.h264 import DEFAULT_SIZE, Size
+from demoforge_formats.lerobot.so_calibrations import JointForm
 
 if TYPE_CHECKING:
     from demoforge_formats.exports.base import Exporter
@@ -31,6 +32,8 @@ class ReadOptions:
     """Of simulated cameras, since recorded images keep theirs. With None, there are no videos."""
     robot: str = ""
     """A built-in robot or a file, whose joints the source holds."""
+    joint_form: JointForm = field(default_factory=JointForm)
+    """Of an SO arm in a LeRobot dataset."""
 
 
 class Format:

@@ -1,33 +1,45 @@
-"""Exports a dataset in a trainer's format."""
+"""Exports one or more datasets in a trainer's format."""
 
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Sequence
+from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
 from demoforge._workflows.arguments import PathLike, optional_path, workflow
-from demoforge._workflows.inputs import asset_folders
+from demoforge._workflows.exporting import ExportRun
+from demoforge._workflows.joint_form import Calibrations, joint_form
 from demoforge._workflows.progress import ProgressCallback, ProgressReporter
+from demoforge._workflows.shares import Datasets, Shares, dataset_queries
 from demoforge._workflows.sharing.converting import imported_download
 from demoforge._workflows.usage import UsageError
 from demoforge_core.config.installed_files import expand_home
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.action import ActionSpace
-from demoforge_data.checks import Thresholds, load_thresholds
-from demoforge_data.dataset.asset_search import AssetSearch
+from demoforge_data.checks import load_thresholds
 from demoforge_data.dataset.catalog import find_dataset, new_path
+from demoforge_data.dataset.mix import choose_mix
 from demoforge_data.dataset.reader import DatasetReader
-from demoforge_data.dataset.selection import ChosenTakes, Selection, choose_takes
-from demoforge_data.dataset.soundness import refuse_invalid
-from demoforge_data.features.settings import ExportSettings, load_settings
+from demoforge_data.dataset.selection import Selection
+from demoforge_data.features.settings import load_settings
 from demoforge_data.files.output import Output
-from demoforge_formats.exports import convert as exporting
-from demoforge_formats.exports.base import Exporter
 from demoforge_formats.exports.destination import export_output
-from demoforge_formats.exports.planning import plan_export
 from demoforge_formats.registry import find_exporter, format_name
 
-_Write = Callable[[Path, Callable[[], None]], tuple[int, list[str]]]
-"""Writes an export at a path, and returns the number of its frames and its warnings."""
+_WITHOUT_ROBOT_UNITS = ("robomimic", "isaaclab", "episodes")
+
+
+@dataclass(frozen=True)
+class ExportedDataset:
+    """What one dataset gave to an export."""
+
+    name: str
+    takes: int
+    episodes: int
+    """More than its takes, if they were repeated to fill its share."""
+    frames: int
+    share: float
+    """Of the export's frames."""
 
 
 @dataclass(frozen=True)
@@ -38,21 +50,28 @@ class ConvertResult:
     """One for each episode, in order."""
     frames: int
     skipped: list[str]
+    """With several datasets, each is `DATASET/TAKE`."""
     skipped_by_reason: dict[str, int]
     """How many were `rejected`, `failed` or `filtered`."""
     warnings: list[str]
+    datasets: list[ExportedDataset]
+    """In the order of their episodes."""
 
 
 @workflow
 def convert(
-    dataset: PathLike = "latest",
+    dataset: Datasets = "latest",
     *,
     to: str,
+    shares: Shares = (),
     selection: Selection | None = None,
     include_rejected: bool = False,
     include_failed: bool = False,
     config: PathLike | None = None,
     action: ActionSpace | None = None,
+    robot_units: bool = False,
+    degrees: bool = False,
+    calibration: Calibrations = None,
     env_name: str | None = None,
     video: bool = True,
     thresholds: PathLike | None = None,
@@ -61,19 +80,28 @@ def convert(
     force: bool = False,
     progress: ProgressCallback | None = None,
 ) -> ConvertResult:
-    """Validate a dataset's kept, successful takes, and export them.
+    """Validate the kept, successful takes of one or more datasets, and export them.
 
     Args:
         to: lerobot, lerobot-v2, groot, robomimic, isaaclab, episodes or a format of your own.
+        shares: Each dataset's part of the frames, which is met by repeating episodes.
         config: Export settings: a built-in name or a YAML file.
         action: By default, the one that an imported take recorded, or else the format's.
+        robot_units: Writes an SO-101's numbers and names as LeRobot's own tools have them.
+        degrees: With `robot_units`, writes degrees even of takes that came from -100 to 100.
+        calibration: With `robot_units`, writes -100 to 100 for this follower, or these two.
         env_name: For isaaclab and robomimic, the environment that the file names.
         assets: For episodes, more folders to search for meshes and textures.
     """
+    queries, form = dataset_queries(dataset, shares), joint_form(degrees, calibration)
     if assets and to != "episodes":
         raise UsageError("--assets goes with --to episodes.")
     if env_name is not None and to not in ("isaaclab", "robomimic"):
         raise UsageError("--env-name goes with --to isaaclab or robomimic.")
+    if form and not robot_units:
+        raise UsageError("--degrees and --calibration go with --robot-units.")
+    if robot_units and (to in _WITHOUT_ROBOT_UNITS or action not in (None, "joints")):
+        raise UsageError("--robot-units goes with joints, and --to lerobot, lerobot-v2 or groot.")
     exporter, reporter = find_exporter(to), ProgressReporter(progress)
     settings = load_settings(str(config) if config else None)
     limits = load_thresholds(optional_path(thresholds))
@@ -84,105 +112,45 @@ def convert(
     if not video:
         settings = settings.model_copy(update={"cameras": {}})
     path = optional_path(out)
-    with imported_download(str(dataset), path, video, reporter) as imported:
-        found = imported or _open(str(dataset))
-        path = path or _default_path(found, format_name(to), exporter.suffix)
+    with ExitStack() as downloads:
+        found = [
+            downloads.enter_context(imported_download(query, path, video, reporter)) or _open(query)
+            for query in queries
+        ]
+        path = path or _default_path(found[0], format_name(to), exporter.suffix)
         output = export_output(path, found, exporter, force)
-        chosen = choose_takes(found, selection or Selection(), include_rejected, include_failed)
-        export = _Export(found, chosen, settings, limits, reporter)
-        return export.run(to, output, [Path(folder) for folder in assets])
+        mix = choose_mix(found, shares, selection or Selection(), include_rejected, include_failed)
+        folders = [Path(folder) for folder in assets]
+        run = ExportRun(mix, settings, limits, reporter, form if robot_units else None, folders)
+        return _export(run, to, output)
 
 
 def convert_validated(
     dataset: DatasetReader, to: str, out: Path, force: bool, progress: ProgressCallback | None
 ) -> ConvertResult:
     """Export, with the default settings, a dataset that has just passed validation."""
-    output = export_output(out, dataset, find_exporter(to), force)
-    chosen, reporter = choose_takes(dataset, Selection()), ProgressReporter(progress)
-    return _Export(dataset, chosen, load_settings(None), None, reporter).run(to, output)
+    output = export_output(out, [dataset], find_exporter(to), force)
+    mix, reporter = choose_mix([dataset], (), Selection()), ProgressReporter(progress)
+    return _export(ExportRun(mix, load_settings(None), None, reporter), to, output)
 
 
-@dataclass(frozen=True)
-class _Export:
-    """Checks the chosen takes and the settings, and writes them in either kind of format."""
-
-    dataset: DatasetReader
-    chosen: ChosenTakes
-    settings: ExportSettings
-    thresholds: Thresholds | None
-    """None if the takes have been validated already."""
-    reporter: ProgressReporter
-
-    def run(self, to: str, output: Output, assets: Sequence[Path] = ()) -> ConvertResult:
-        chosen, exporter = self.chosen, find_exporter(to)
-        _refuse_none(self.dataset, chosen)
-        if issubclass(exporter, Exporter):
-            write = self._action_writer(exporter)
-        else:
-            write = self._pose_writer(assets)
-        try:
-            with output.writing() as location:
-                frames, notes = write(location, self.reporter.counter("writing", len(chosen.takes)))
-        except KeyboardInterrupt as error:
-            error.add_note("Interrupted. Nothing was written.")
-            raise
-        used = set(chosen.takes)
-        skipped = [name for name in self.dataset.take_names() if name not in used]
-        warnings = [*chosen.warnings, *notes]
-        return ConvertResult(
-            output.path, format_name(to), chosen.takes, frames, skipped, chosen.left_out, warnings
-        )
-
-    def _action_writer(self, exporter: type[Exporter]) -> _Write:
-        dataset, names = self.dataset, self.chosen.takes
-        try:
-            plan = plan_export(dataset, names, exporter, self.settings)
-        except DemoforgeError:
-            # Settings are refused before the long check, but a damaged take with all the others.
-            try:
-                refuse_invalid(dataset, names[:1], self.thresholds or Thresholds())
-            except DemoforgeError:
-                self._validate(decode=True)
-            raise
-        self._validate(decode=True)
-
-        def write(path: Path, advance: Callable[[], None]) -> tuple[int, list[str]]:
-            provenance = exporting.convert(dataset, names, exporter, plan, path, advance)
-            return sum(episode.length for episode in provenance.episodes), provenance.notes
-
-        return write
-
-    def _pose_writer(self, assets: Sequence[Path]) -> _Write:
-        from demoforge_formats.isaac_episodes.exporter import EpisodesExport
-
-        search = AssetSearch(self.dataset.path, asset_folders(assets))
-        export = EpisodesExport(self.dataset, self.settings, search)
-        self._validate(decode=False)
-
-        def write(path: Path, advance: Callable[[], None]) -> tuple[int, list[str]]:
-            written = export.write(self.chosen.takes, path, advance)
-            return written.frames, written.notes
-
-        return write
-
-    def _validate(self, decode: bool) -> None:
-        if self.thresholds is not None:
-            advance = self.reporter.counter("checking", len(self.chosen.takes))
-            refuse_invalid(self.dataset, self.chosen.takes, self.thresholds, decode, advance)
-
-
-def describe_left_out(counts: dict[str, int]) -> str:
-    filtered = f", {counts['filtered']} by the filters" if counts["filtered"] else ""
-    return f"Left out: {counts['rejected']} rejected, {counts['failed']} failed{filtered}."
-
-
-def _refuse_none(dataset: DatasetReader, chosen: ChosenTakes) -> None:
-    if not chosen.takes:
-        flags = [f"--include-{why}" for why in ("rejected", "failed") if chosen.left_out[why]]
-        fix = f" Add {' and '.join(flags)} to export them." if flags else ""
-        reasons = "".join(f"\n  {warning}." for warning in chosen.warnings)
-        left_out = describe_left_out(chosen.left_out)
-        raise DemoforgeError(f"{dataset.path} has no take to export. {left_out}{fix}{reasons}")
+def _export(run: ExportRun, to: str, output: Output) -> ConvertResult:
+    parts, written = run.write(to, output)
+    takes, skipped, warnings, datasets = [], [], [], []
+    left_out, total = Counter[str](), sum(written.frames)
+    for chosen, part, frames in zip(run.mix, parts, written.frames, strict=True):
+        episodes = [name for name, copies in part.copies.items() for _ in range(copies)]
+        unused = [name for name in part.dataset.take_names() if name not in part.copies]
+        takes += episodes
+        skipped += [f"{part.label}/{name}" for name in unused] if len(parts) > 1 else unused
+        warnings += chosen.chosen.warnings
+        left_out.update(chosen.chosen.left_out)
+        counts = len(part.copies), len(episodes), frames
+        datasets.append(ExportedDataset(part.label, *counts, frames / total))
+    warnings += written.notes
+    return ConvertResult(
+        output.path, format_name(to), takes, total, skipped, dict(left_out), warnings, datasets
+    )
 
 
 def _open(query: str) -> DatasetReader:

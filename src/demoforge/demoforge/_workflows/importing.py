@@ -7,6 +7,7 @@ from typing import Literal
 
 from demoforge._workflows.arguments import PathLike, optional_path, workflow
 from demoforge._workflows.inputs import asset_folders, open_any
+from demoforge._workflows.joint_form import Calibrations, joint_form
 from demoforge._workflows.progress import ProgressCallback, ProgressReporter
 from demoforge._workflows.sharing.downloaded import refuse_unfinished
 from demoforge._workflows.usage import UsageError
@@ -42,6 +43,8 @@ def import_dataset(
     format: str | None = None,
     mapping: PathLike | None = None,
     robot: PathLike | None = None,
+    degrees: bool = False,
+    calibration: Calibrations = None,
     namespace: str | None = None,
     rate_hz: float | None = None,
     quaternions: Literal["wxyz", "xyzw"] | None = None,
@@ -60,7 +63,10 @@ def import_dataset(
         format: By default, the first that can read the source.
         mapping: A YAML file that says what a bag's topics mean, or what units and columns
             another source has. The source may be a dataset that was imported without one.
-        robot: A built-in robot or a file, whose joints the source holds in radians.
+        robot: A built-in robot or a file, whose joints the source holds in radians. What
+            LeRobot recorded of an SO-101 is converted from LeRobot's units.
+        degrees: Says that those are degrees, where the numbers do not show it.
+        calibration: If they run from -100 to 100, the follower's file, or the left and the right.
         rate_hz: An HDF5 file's rate, in place of what it states.
         quaternions: An HDF5 file's order, where it is not its format's.
         video_size: Of the videos that a simulated bag gets.
@@ -69,11 +75,15 @@ def import_dataset(
         raise UsageError(f"--rate-hz {rate_hz} is not from 0.01 to 10000.")
     if mapping and namespace is not None:
         raise UsageError("--mapping names whole topics, so it takes no --namespace.")
+    form = joint_form(degrees, calibration)
+    if form and not robot:
+        raise UsageError("--degrees and --calibration go with --robot so101.")
     given_assets = [Path(folder) for folder in assets]
     folders = asset_folders(given_assets)
     options = ReadOptions(
         mapping=optional_path(mapping),
         robot=str(robot or ""),
+        joint_form=form,
         namespace=namespace,
         rate_hz=rate_hz,
         quaternions=quaternions,

@@ -37,6 +37,22 @@ class ArmValues:
     """A column for each of the layout's `gripper`."""
 
 
+class ColumnUnits(Config):
+    """What an arm's columns are in, where a robot's own software has other units than ours."""
+
+    per_radian: tuple[float, ...]
+    """For each joint."""
+    open: float
+    closed: float
+    """The gripper's two ends."""
+
+    @model_validator(mode="after")
+    def _can_be_undone(self) -> Self:
+        if 0 in self.per_radian or self.open == self.closed:
+            raise ValueError("they would erase the motion of a joint or of the gripper.")
+        return self
+
+
 class ArmLayout(Config):
     joints: tuple[str, ...]
     gripper: tuple[str, ...] = (GRIPPER,)
@@ -45,6 +61,14 @@ class ArmLayout(Config):
     """Of q and -q, a tool pose gets the nearer to this, so it jumps only half a turn from here."""
     tool_frame: Literal["base", "world"] = "base"
     """It is the world only for imported poses whose base is not known."""
+    units: ColumnUnits | None = None
+    """None stands for radians, and a gripper from 0 (open) to 1 (closed)."""
+
+    @model_validator(mode="after")
+    def _has_a_unit_for_each_joint(self) -> Self:
+        if self.units and len(self.units.per_radian) != len(self.joints):
+            raise ValueError("units.per_radian needs one value for each joint.")
+        return self
 
     def columns(self, space: VectorSpace) -> tuple[str, ...]:
         return (*_TOOL_COLUMNS.get(space, self.joints), *self.gripper)
@@ -55,7 +79,8 @@ class ActionDefinition(Config):
 
     A vector holds arm after arm, each with its gripper last.
     `tool_delta` leads from the measured pose to the target: a displacement, then a rotation
-    vector, both along the axes of the arm's base.
+    vector, both along the axes of the arm's base. `ArmValues` are always in our units, and a
+    vector is in its arms' `units`.
     """
 
     arms: dict[str, ArmLayout]
@@ -104,7 +129,7 @@ class ActionDefinition(Config):
                 f"{', '.join(self.action_names())}."
             )
         commanded = {}
-        parts = np.split(action, ends[:-1], axis=-1)
+        parts = np.split(self.in_our_units(self.action, action), ends[:-1], axis=-1)
         for (name, arm), part in zip(self.arms.items(), parts, strict=True):
             motion, fingers = np.split(part, [part.shape[-1] - len(arm.gripper)], axis=-1)
             gripper = fingers if arm.gripper else None
@@ -117,6 +142,35 @@ class ActionDefinition(Config):
             pose = _join(motion[..., :3], motion[..., 3:] / length)
             commanded[name] = ArmValues(tool_pose=pose, gripper=gripper)
         return commanded
+
+    def in_own_units(self, space: VectorSpace, vector: Array) -> Array:
+        """Convert a state or an action from our units to the arms' `units`."""
+        if not self.has_own_units():
+            return vector
+        scale, offset = self._scale_and_offset(space)
+        return vector * scale + offset
+
+    def in_our_units(self, space: VectorSpace, vector: Array) -> Array:
+        """Undo `in_own_units`."""
+        if not self.has_own_units():
+            return vector
+        scale, offset = self._scale_and_offset(space)
+        return (vector - offset) / scale
+
+    def has_own_units(self) -> bool:
+        return any(arm.units for arm in self.arms.values())
+
+    def _scale_and_offset(self, space: VectorSpace) -> tuple[Array, Array]:
+        lines: list[tuple[float, float]] = []
+        for arm in self.arms.values():
+            own = [(1.0, 0.0)] * len(arm.columns(space))
+            if arm.units and space == "joints":
+                own[: len(arm.joints)] = [(each, 0.0) for each in arm.units.per_radian]
+            if arm.units and arm.gripper:
+                own[-len(arm.gripper)] = (arm.units.closed - arm.units.open, arm.units.open)
+            lines += own
+        scale, offset = np.transpose(lines)
+        return scale, offset
 
     def _refuse_foreign_layout(self) -> None:
         if self.source_action and self.unknown:
@@ -146,7 +200,7 @@ class ActionDefinition(Config):
                 parts.append(pose_delta(start, end))
             if arm.gripper:
                 parts.append(_needed(values, name, "gripper", len(arm.gripper)))
-        return _join(*parts)
+        return self.in_own_units(space, _join(*parts))
 
 
 def pose_delta(start: Array, end: Array) -> Array:

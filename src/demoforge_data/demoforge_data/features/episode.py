@@ -36,9 +36,17 @@ class Episode:
     clips: dict[str, Clip]
     kept: dict[str, Array] = field(default_factory=dict)
     """With a recorded action, the source's other arrays by their keys there."""
+    dataset: str = ""
+    """The name of the one that its take is in."""
+    repeat: int = 0
+    """How many episodes just before it are the same, to fill its dataset's share."""
 
     def __len__(self) -> int:
         return len(self.t)
+
+    def origin(self) -> dict[str, str | bool]:
+        """Give the labels that tell it from the episodes of an export's other datasets."""
+        return {"source_dataset": self.dataset, "simulated": self.take.meta.simulated}
 
     def labels(self) -> RowLabels:
         return RowLabels.of(self.take, self.t)
@@ -70,7 +78,7 @@ def _as_recorded(
         t = t[active_rows(moving, settings.idle_tolerance, margin)]
     measured, extra = builder.sample(signals, t, t)
     if recorded.state:
-        state = recorded.state_rows(recorded.state, t)
+        state = definition.in_own_units(definition.state, recorded.state_rows(recorded.state, t))
     elif definition.state_names():
         state = definition.observe(arm_values(measured))
     else:
@@ -81,7 +89,7 @@ def _as_recorded(
         instruction,
         t,
         state,
-        recorded.action_rows(t),
+        definition.in_own_units(definition.action, recorded.action_rows(t)),
         measured,
         _objects(take, t),
         extra,

@@ -39,7 +39,29 @@ _FIXES = {
     "rate": "give rate_hz in a --config file",
     "unknown values": "say what they mean with `dataset import DATASET --mapping FILE`",
     "tool poses' frame": "give base_pose with `dataset import DATASET --mapping FILE`",
+    "cameras": (
+        "list those that all have under `cameras` in a --config file. To rename an imported "
+        "camera, give `camera_names: {OLD: NEW}` to `dataset import DATASET --mapping FILE`"
+    ),
+    "cameras' sizes": "give one `size` in a --config file",
 }
+_OTHER_FIX = "say what to export in a --config file"
+
+
+@dataclass(frozen=True)
+class PlanDifference:
+    """A feature that two takes do not share."""
+
+    what: str
+    this: str
+    first: str
+
+    def __str__(self) -> str:
+        return f"{self.what}: {self.this or 'none'}, against {self.first or 'none'}"
+
+    @property
+    def fix(self) -> str:
+        return _FIXES.get(self.what, _OTHER_FIX)
 
 
 @dataclass(frozen=True)
@@ -66,6 +88,10 @@ class ExportPlan:
     has_subtasks: bool = False
     has_driver: bool = False
     """Both are of any of the export's takes. A driver is who had control."""
+    is_mix: bool = False
+    """Whether the takes are of several datasets."""
+    notes: tuple[str, ...] = ()
+    """What the user should be told of it."""
 
     @property
     def native(self) -> bool:
@@ -121,15 +147,18 @@ class ExportPlan:
 
     def refuse_unlike(self, other: "ExportPlan") -> None:
         """Refuse a take with other features. Columns are matched by name, in any order."""
+        if difference := self.difference(other):
+            raise DemoforgeError(
+                f"it differs from the first take in its {difference}. "
+                f"Choose takes that are alike with --take, or {difference.fix}."
+            )
+
+    def difference(self, other: "ExportPlan") -> PlanDifference | None:
         first, this = self._outline(), other._outline()
         for what in first:
             if first[what] != this.get(what):
-                fix = _FIXES.get(what, "say what to export in a --config file")
-                raise DemoforgeError(
-                    f"it differs from the first take in its {what}: {this.get(what) or 'none'}, "
-                    f"against {first[what] or 'none'}. Choose takes that are alike with --take, "
-                    f"or {fix}."
-                )
+                return PlanDifference(what, this.get(what, ""), first[what])
+        return None
 
     def _outline(self) -> dict[str, str]:
         arms = self.definition.arms
@@ -140,7 +169,8 @@ class ExportPlan:
             "unknown values": self.definition.unknown,
             "tool poses' frame": [arm.tool_frame for arm in arms.values()],
             **{f"columns for {n}": arm.columns(self.definition.action) for n, arm in arms.items()},
-            "cameras": [f"{name} ({view.size})" for name, view in self.views.items()],
+            "cameras": list(self.views),
+            "cameras' sizes": [f"{name} ({view.size})" for name, view in self.views.items()],
             "extras": list(self.extra),
             **{f"columns for {name}": columns for name, columns in self.extra.items()},
             "unit of effort": list(self.effort_units.values()),

@@ -23,6 +23,17 @@ class EpisodeOrigin(Record):
     length: int
     units: dict[str, ArmUnits] | None = None
     """By arm, what its exported values are in, and where its base is."""
+    dataset: str = ""
+    simulated: bool = False
+    repeat: int = 0
+    """How many episodes just before it are of the same take."""
+
+
+class DatasetOrigin(Record):
+    name: str
+    provenance: dict[str, str | int]
+    share: float | None
+    """As it was asked for."""
 
 
 class Provenance(Record):
@@ -48,3 +59,11 @@ class Provenance(Record):
     """Which columns are whose in a vector that is the source's own, and so not laid out as ours."""
     native: str = ""
     """The format, if the actions were imported from it and have gone back unchanged."""
+    datasets: list[DatasetOrigin] = []
+    """All of them. `dataset`, `task` and `robot` are of the first simulated one, or the first."""
+
+    def layout_seeds(self) -> tuple[int, ...]:
+        """List the seeds from which the takes' layouts were drawn."""
+        stated = [self.dataset_provenance, *(each.provenance for each in self.datasets)]
+        seeds = (each.get("seed") for each in stated)
+        return tuple(dict.fromkeys(seed for seed in seeds if isinstance(seed, int)))

@@ -52,3 +52,5 @@ class SourceRecord(BaseModel, frozen=True):
     """Whatever else the format's writer hands on, such as the environment's name."""
     mapped: bool = False
     """Whether a mapping asked for our units. Exports then have them in the state and action."""
+    modelled: tuple[str, ...] = ()
+    """The arms whose tool poses were not recorded, but worked out from their joints."""

@@ -113,7 +113,7 @@ class DemoFile(TakeSource):
                 masks=masks if self._masks else None,
             )
             said = self._said(name, len(reader.steps.t), attributes, masks)
-            said["simulated"] = not is_ours and self._is_simulated()
+            said["simulated"] = said.get("simulated") or (not is_ours and self._is_simulated())
             return reader.steps.take(name, self.path, **said)
 
     def frames(self, name: str, camera: str) -> Iterator[Image]:

@@ -24,6 +24,7 @@ from demoforge_formats.demo_hdf5.details import DemoDetails
 from demoforge_formats.demo_hdf5.masks import masks_of
 from demoforge_formats.demo_hdf5.source_arrays import portable_arrays, source_arrays, stored_type
 from demoforge_formats.exports.base import Exporter
+from demoforge_formats.exports.planning import unshared_note
 from demoforge_formats.imports.own_export import OUR_FORMAT
 
 PROVENANCE = "demoforge"
@@ -47,7 +48,10 @@ class Hdf5Exporter(Exporter):
         # In order of creation, since Isaac Lab would otherwise list demo_10 before demo_2.
         self._demos = self._file.create_group("unfinished", track_order=True)
         self._masks: list[tuple[str, ...] | None] = []
-        self._observed: set[str] | None = None
+        self._copies: list[list[str]] = []
+        """Like the masks, one for each take: the names of the demos that it became."""
+        self._observed: set[tuple[str, int]] | None = None
+        self._unshared: set[str] = set()
         self._source = DemoDetails()
         """The first take's, with only the file's attributes that all takes share."""
         self._is_w_first = False
@@ -59,15 +63,24 @@ class Hdf5Exporter(Exporter):
         return False
 
     def add(self, episode: Episode) -> None:
+        name = f"demo_{len(self._demos)}"
+        if episode.repeat:
+            # A hard link, which takes no room.
+            self._demos[name] = self._demos[self._copies[-1][0]]
+            self._copies[-1].append(name)
+            return
         details, meta = DemoDetails.of(episode.take), episode.take.meta
         self._note_source(details)
-        demo = self._demos.create_group(f"demo_{len(self._masks)}")
+        demo = self._demos.create_group(name)
+        self._copies.append([name])
         self._masks.append(details.masks)
         if self.plan.native:
             self._write_back(demo, episode, details)
         else:
             self._write_ours(demo, episode, details)
-        self._refuse_other_observations(demo)
+        self._compare_observations(demo)
+        if self.plan.is_mix:
+            demo.attrs.update(episode.origin())
         demo.attrs["num_samples"] = len(episode)
         if meta.instruction or not self.plan.native:
             demo.attrs["instruction"] = episode.instruction.replace("\0", "")
@@ -75,8 +88,12 @@ class Hdf5Exporter(Exporter):
             demo.attrs["success"] = meta.task_success_at_stop
 
     def finish(self, provenance: Provenance) -> None:
-        for name, demos in masks_of(self._masks, self.plan.settings).items():
-            self._file[f"mask/{name}"] = np.array([f"demo_{n}" for n in demos], dtype="S")
+        for name, takes in masks_of(self._masks, self.plan.settings).items():
+            demos = [demo for take in takes for demo in self._copies[take]]
+            self._file[f"mask/{name}"] = np.array(demos, dtype="S")
+        if self._unshared:
+            self._drop_unshared()
+            provenance.notes.append(unshared_note(f"obs/{name}" for name in self._unshared))
         environment = self._environment(provenance)
         if self.plan.native:
             environment = dict(self._source.environment)
@@ -95,6 +112,9 @@ class Hdf5Exporter(Exporter):
     @abstractmethod
     def _complete(self, demo: Any, episode: Episode, observations: Mapping[str, Array]) -> None:
         """Write the rest of a demo in our layout."""
+
+    def _distinct_demos(self) -> list[Any]:
+        return [self._demos[names[0]] for names in self._copies]
 
     def _environment(self, provenance: Provenance) -> dict[str, Any]:
         return {"env_name": provenance.task, "type": _GYM, "env_kwargs": {}}
@@ -154,19 +174,32 @@ class Hdf5Exporter(Exporter):
         """Put the parts of each pose's quaternion in the file's order."""
         return w_first(poses) if self._is_w_first else poses
 
-    def _refuse_other_observations(self, demo: Any) -> None:
-        """Refuse keys or shapes unlike the first demo's, which a trainer goes by."""
+    def _compare_observations(self, demo: Any) -> None:
+        """Refuse keys or shapes unlike the first demo's, which a trainer goes by.
+
+        Of several datasets, such as a real and a simulated one, only what all have is kept.
+        """
         observed = {
-            f"{name} ({item.shape[1]})"
+            (name, item.shape[1])
             for name, item in demo.get("obs", {}).items()
             if isinstance(item, h5py.Dataset) and item.ndim == 2
         }
         self._observed = self._observed or observed
-        if differing := sorted(observed ^ self._observed):
+        differing = sorted(observed ^ self._observed)
+        if differing and not self.plan.is_mix:
+            listed = ", ".join(f"{name} ({width})" for name, width in differing)
             raise DemoforgeError(
-                f"only one of it and the first take has {', '.join(differing)}. "
+                f"only one of it and the first take has {listed}. "
                 "Choose takes that are alike with --take."
             )
+        self._unshared.update(name for name, _ in differing)
+
+    def _drop_unshared(self) -> None:
+        paths = [f"{group}/{name}" for group in ("obs", "next_obs") for name in self._unshared]
+        for demo in self._distinct_demos():
+            for path in paths:
+                if path in demo:
+                    del demo[path]
 
 
 def _extras(episode: Episode, own: Mapping[str, Array]) -> dict[str, Array]:

@@ -1,6 +1,7 @@
 """Where an export goes. It appears whole or not at all."""
 
 import re
+from collections.abc import Sequence
 from pathlib import Path
 from typing import ClassVar, Protocol
 
@@ -35,11 +36,14 @@ class ExportKind(OutputKind):
 
 
 def export_output(
-    out: Path, dataset: DatasetReader, exporter: type[ExportLayout], force: bool
+    out: Path, datasets: Sequence[DatasetReader], exporter: type[ExportLayout], force: bool
 ) -> Output:
-    # A folder that merely has takes in it may hold anything else too.
-    sources = [dataset.path]
-    if not dataset.has_metadata():
-        sources = [dataset.take_folder(name) for name in dataset.take_names()]
+    sources = []
+    for dataset in datasets:
+        if dataset.has_metadata():
+            sources.append(dataset.path)
+        else:
+            # A folder that merely has takes in it may hold anything else too.
+            sources += [dataset.take_folder(name) for name in dataset.take_names()]
     refuse_inside(out, sources)
     return Output(out, ExportKind(exporter), force, sources=sources)

@@ -1,7 +1,7 @@
 """Plans an export from the first of its takes, and from what all of them say of themselves."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from dataclasses import replace
 from pathlib import Path
 
@@ -19,25 +19,75 @@ from demoforge_data.take.meta import TakeMeta
 from demoforge_data.take.source_record import SourceArray
 from demoforge_data.take.units.unknown import UnknownUnitsError, unknown_values
 from demoforge_formats.exports.base import Exporter
+from demoforge_formats.exports.mixing import refuse_misfits, shared_extras
+from demoforge_formats.exports.parts import ExportPart, leading_part
+from demoforge_formats.lerobot import so_export
+from demoforge_formats.lerobot.so_calibrations import JointForm
 
 
 def plan_export(
-    dataset: DatasetReader, names: Sequence[str], exporter: type[Exporter], settings: ExportSettings
+    parts: Sequence[ExportPart],
+    exporter: type[Exporter],
+    settings: ExportSettings,
+    robot_units: JointForm | None = None,
 ) -> ExportPlan:
-    """Complete the settings from the first take, and refuse those that do not fit it."""
-    metas = []
-    for name in names:
-        # Validation reports a take that cannot be read.
-        with suppress(DemoforgeError):
-            metas.append(dataset.meta(name))
-    if not settings.action and _share_only_joint_targets(metas):
+    """Complete the settings from each dataset's first take, and refuse those that do not fit it.
+
+    Args:
+        robot_units: Asks for an SO arm's numbers as LeRobot's own tools have them.
+    """
+    metas = _readable_metas(parts, for_robot_units=robot_units is not None)
+    needs_streams = _share_only_joint_targets(metas)
+    if robot_units is not None:
+        # The robot observes no object, so its policy cannot either.
+        settings = settings.model_copy(update={"extra": settings.extra or ()})
+        needs_streams = needs_streams or not all(map(so_export.has_lerobots_vectors, metas))
+    if needs_streams and not settings.action:
         settings = settings.model_copy(update={"action": "joints"})
-    take = dataset.read(names[0], exporter.lean)
-    with naming(dataset, names[0]):
-        plan = plan_take(take, videos_of(dataset, names[0], take), settings, exporter)
+    plan = _common_plan(parts, exporter, settings)
     has_subtasks = any(spans for meta in metas for spans in meta.subtasks.values())
     plan = replace(plan, has_subtasks=has_subtasks, has_driver=any(map(_has_driver, metas)))
-    return replace(plan, kept=_kept_by_all(plan, metas))
+    plan = replace(plan, kept=_kept_by_all(plan, metas))
+    return plan if robot_units is None else so_export.in_robot_units(plan, metas, robot_units)
+
+
+def _readable_metas(parts: Sequence[ExportPart], for_robot_units: bool) -> list[TakeMeta]:
+    metas = []
+    for part in parts:
+        for name in part.takes:
+            try:
+                metas.append(part.dataset.meta(name))
+            except DemoforgeError:
+                continue  # Validation reports a take that cannot be read.
+            if for_robot_units:
+                with naming(part.dataset, name):
+                    so_export.refuse_other_arms(metas[-1])
+    return metas
+
+
+def _common_plan(
+    parts: Sequence[ExportPart], exporter: type[Exporter], settings: ExportSettings
+) -> ExportPlan:
+    firsts = [part.dataset.read(part.takes[0], exporter.lean) for part in parts]
+
+    def plan_each(settings: ExportSettings) -> Iterator[ExportPlan]:
+        for part, take in zip(parts, firsts, strict=True):
+            with naming(part.dataset, part.takes[0]):
+                videos = videos_of(part.dataset, part.takes[0], take)
+                plan = plan_take(take, videos, settings, exporter)
+            yield plan
+
+    plans = list(plan_each(settings))
+    if len(parts) == 1:
+        return plans[0]
+    shared = shared_extras(plans)
+    unshared = {name for plan in plans for name in plan.extra} - set(shared)
+    notes: tuple[str, ...] = ()
+    if unshared and settings.extra is None:
+        plans = list(plan_each(settings.model_copy(update={"extra": shared})))
+        notes = (unshared_note(unshared),)
+    refuse_misfits(parts, firsts, plans)
+    return replace(plans[parts.index(leading_part(parts))], is_mix=True, notes=notes)
 
 
 def plan_take(

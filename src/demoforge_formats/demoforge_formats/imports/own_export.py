@@ -33,6 +33,7 @@ class ExportProvenance(Record):
         if origin := self._origin(number, length):
             said["verdict"], said["task_success_at_stop"] = origin.verdict, origin.success
             said["notes"] = f"exported from {origin.take}, a {origin.source} take"
+            said["simulated"] = origin.simulated
         return said
 
     def restore(
@@ -60,7 +61,7 @@ class ExportProvenance(Record):
             (*state, state_names, state_parts) if state_names else None,
             (*action, action_names, action_parts),
         )
-        steps.keep(format=self.native or OUR_FORMAT)
+        steps.keep(format=self.native or OUR_FORMAT, mapped=definition.has_own_units())
 
     def units(self, arm: str, number: int, length: int) -> ArmUnits:
         """Say what an arm's values are in. For an episode that is not listed, what all share."""

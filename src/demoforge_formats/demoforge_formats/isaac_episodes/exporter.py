@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from pathlib import Path
 from typing import ClassVar
 
@@ -12,8 +12,7 @@ import numpy as np
 from demoforge_core.config.base import unused_name
 from demoforge_core.errors import DemoforgeError, UnknownNameError, lookup
 from demoforge_core.geometry.poses import Array
-from demoforge_data.dataset.assets import AssetStore
-from demoforge_data.dataset.reader import DatasetReader
+from demoforge_data.dataset.asset_search import AssetSearch
 from demoforge_data.features.alignment import active_rows
 from demoforge_data.features.definition import export_rate_hz
 from demoforge_data.features.settings import ExportSettings
@@ -21,6 +20,7 @@ from demoforge_data.features.signals import extra_names, extra_parts
 from demoforge_data.files.hdf5 import writable_hdf5
 from demoforge_data.take.contents import Take
 from demoforge_data.take.vectors.layout import CHANNELS
+from demoforge_formats.exports.parts import ExportPart, WrittenExport, leading_part
 from demoforge_formats.exports.planning import naming, unshared_note
 from demoforge_formats.imports.steps import MAX_STEPS
 from demoforge_formats.isaac_episodes.layout import CLOCKS, VALUE, TrackData
@@ -34,27 +34,19 @@ from demoforge_formats.isaac_episodes.teleop import INPUT_CHANNELS, input_tracks
 from demoforge_formats.isaac_episodes.writer import EpisodeWriter
 
 
-@dataclass(frozen=True)
-class WrittenEpisodes:
-    frames: int
-    notes: list[str]
-
-
 class EpisodesExport:
     suffix: ClassVar[str] = ".hdf5"
     files: ClassVar[str] = ""
 
-    def __init__(
-        self, dataset: DatasetReader, settings: ExportSettings, assets: AssetStore
-    ) -> None:
+    def __init__(self, settings: ExportSettings, assets: Sequence[Path]) -> None:
+        """Check the settings. `assets` are more folders to search for the scenes' files."""
         crops = any(camera.crop for camera in (settings.cameras or {}).values())
         given = {"action": settings.action, "state": settings.state, "crop": crops}
         if unused := [key for key, value in given.items() if value]:
             raise DemoforgeError(
                 f"episodes hold poses, and no actions or images. Leave `{unused[0]}` out."
             )
-        self._dataset, self._settings = dataset, settings
-        self._link_poses = LinkPoses(assets)
+        self._settings, self._assets = settings, assets
         self._left_out: set[str] = set()
 
     @staticmethod
@@ -64,40 +56,57 @@ class EpisodesExport:
         return False
 
     def write(
-        self, names: Sequence[str], path: Path, advance: Callable[[], None]
-    ) -> WrittenEpisodes:
+        self, parts: Sequence[ExportPart], path: Path, advance: Callable[[], None]
+    ) -> WrittenExport:
         """Write one or more validated takes to a new file."""
-        dataset, frames, linkless, decimation = self._dataset, 0, 0, 1
-        rate_hz: float | None = None
-        groups = [set(dataset.meta(name).recorder_counts) for name in names]
+        frames, linkless, decimation = [], 0, None
+        metas = (part.dataset.meta(name) for part in parts for name in part.takes)
+        groups = [set(meta.recorder_counts) for meta in metas]
         unshared = set.union(*groups) - set.intersection(*groups)
+        rate_hz = self._rate_hz(parts)
         with writable_hdf5(path) as file:
             writer = EpisodeWriter(file)
-            for name in names:
-                take = dataset.read(name)
-                with naming(dataset, name):
-                    t, prims = self._posed(take)
-                    clocks, tracks = _clocks(take, t), [each.track_data() for each in prims]
-                    tracks += input_tracks(take.channels, t)
-                    tracks += self._attributes(take, t, unshared)
-                    origin = EpisodeMetadata.of(name, take.meta).model_dump(mode="json")
-                    writer.add(clocks, tracks, take.meta.task_success_at_stop, {OURS: origin})
-                frames += len(t)
-                rate_hz = rate_hz or export_rate_hz(take, self._settings)
-                if not any(each.type == ARTICULATION for each in prims):
-                    linkless += 1
-                if len(t) > 1 and name == names[0]:
-                    decimation = max(round(np.diff(clocks["physics_step"]).mean()), 1)
-                advance()
-            ours = {"dataset": dataset.metadata().name, "rate_hz": rate_hz}
-            notes = writer.finish({"task": dataset.metadata().task, OURS: ours}, decimation)
+            for part in parts:
+                link_poses = LinkPoses(AssetSearch(part.dataset.path, self._assets))
+                frames.append(0)
+                for name, copies in part.copies.items():
+                    take = part.dataset.read(name)
+                    with naming(part.dataset, name):
+                        t, prims = self._posed(take, link_poses)
+                        clocks, tracks = _clocks(take, t), [each.track_data() for each in prims]
+                        tracks += input_tracks(take.channels, t)
+                        tracks += self._attributes(take, t, unshared)
+                        origin = EpisodeMetadata.of(part.label, name, take.meta)
+                        stated = {OURS: origin.model_dump(mode="json")}
+                        for _ in range(copies):
+                            writer.add(clocks, tracks, take.meta.task_success_at_stop, stated)
+                    frames[-1] += copies * len(t)
+                    if not any(each.type == ARTICULATION for each in prims):
+                        linkless += 1
+                    decimation = decimation or _decimation(clocks)
+                    advance()
+            leading = leading_part(parts)
+            ours = {"dataset": leading.label, "rate_hz": rate_hz}
+            session = {"task": leading.dataset.metadata().task, OURS: ours}
+            notes = writer.finish(session, decimation or 1)
         if linkless:
             notes.append(f"{linkless} take(s) have no simulator state, and so no robot's links")
         if self._left_out:
             notes.append(unshared_note(self._left_out))
-        return WrittenEpisodes(frames, notes)
+        return WrittenExport(frames, notes)
 
-    def _posed(self, take: Take) -> tuple[Array, list[Prims]]:
+    def _rate_hz(self, parts: Sequence[ExportPart]) -> float:
+        """Give the rate of the first dataset, and refuse another that has its own."""
+        rates = [export_rate_hz(each.dataset.read(each.takes[0]), self._settings) for each in parts]
+        for part, rate_hz in zip(parts, rates, strict=True):
+            if rate_hz != rates[0]:
+                raise DemoforgeError(
+                    f"{part.dataset.path} is at {rate_hz:g} Hz, and {parts[0].dataset.path} at "
+                    f"{rates[0]:g} Hz. Give rate_hz in a --config file."
+                )
+        return rates[0]
+
+    def _posed(self, take: Take, link_poses: LinkPoses) -> tuple[Array, list[Prims]]:
         """Sample the take's poses on the grid of its videos, which a trim does not move."""
         settings, known = self._settings, pose_clock(take).t
         rate_hz = export_rate_hz(take, settings)
@@ -108,7 +117,7 @@ class EpisodesExport:
                 f"episode of 1 to {MAX_STEPS} frames. Leave it out."
             )
         t = np.arange(math.ceil(first), math.floor(last) + 1) / rate_hz
-        posed = self._link_poses(take, t)
+        posed = link_poses(take, t)
         prims: list[Prims] = []
         for each in posed:
             if each.type != CAMERA:
@@ -159,6 +168,12 @@ class EpisodesExport:
                 columns=columns,
             )
             yield TrackData(track, {VALUE: values if len(columns) > 1 else values[:, 0]})
+
+
+def _decimation(clocks: dict[str, Array]) -> int:
+    """Count the steps of physics between an episode's frames."""
+    steps = np.diff(clocks["physics_step"])
+    return max(round(steps.mean()), 1) if len(steps) else 1
 
 
 def _has_clock(take: Take) -> bool:

@@ -16,12 +16,16 @@ class EpisodeMetadata(Record):
     operator: str
     verdict: Verdict
     layout_seed: int | None
+    source_dataset: str = ""
+    simulated: bool = True
 
     @classmethod
-    def of(cls, name: str, meta: TakeMeta) -> Self:
-        return cls(take=name, **meta.model_dump(include=set(cls.model_fields)))
+    def of(cls, dataset: str, name: str, meta: TakeMeta) -> Self:
+        stated = meta.model_dump(include=set(cls.model_fields))
+        return cls(source_dataset=dataset, take=name, **stated)
 
     def said(self) -> dict[str, object]:
         """Give the fields for the meta of the take that it is imported as."""
         notes = f"exported from {self.take}, a {self.source} take"
-        return self.model_dump(exclude={"format_version", "take", "source"}) | {"notes": notes}
+        not_of_a_take = {"format_version", "take", "source", "source_dataset"}
+        return self.model_dump(exclude=not_of_a_take) | {"notes": notes}

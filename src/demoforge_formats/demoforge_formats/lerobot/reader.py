@@ -139,6 +139,7 @@ class LeRobotFolder(TakeSource):
             cameras=self._cameras.features,
             texts={key: TextColumn.of(steps.t, each) for key, each in texts.items()},
             modality=self._modality,
+            robot_type=self._info.robot_type or "",
         )
         steps.keep(details={DETAILS_KEY: features.model_dump(mode="json", exclude_defaults=True)})
 

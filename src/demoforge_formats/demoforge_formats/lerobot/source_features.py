@@ -43,6 +43,7 @@ class SourceFeatures(Record):
     """By feature. One of integers named tasks, and one of language is in JSON."""
     modality: dict[str, JsonValue] = {}
     """GR00T's `meta/modality.json`."""
+    robot_type: str = ""
 
     @classmethod
     def exported(cls, take: Take, as_recorded: bool) -> Self:
@@ -50,7 +51,7 @@ class SourceFeatures(Record):
         record = take.meta.source_record
         kept = parse(cls, record.details.get(DETAILS_KEY, {}) if record else {}, "source_record")
         tasks = {key: column for key, column in kept.texts.items() if key == "task_index"}
-        return kept if as_recorded else cls(texts=tasks)
+        return kept if as_recorded else cls(texts=tasks, robot_type=kept.robot_type)
 
     def row_tasks(self, t: Array, instruction: str) -> list[str]:
         """Give each row's task. A source's may change, unless the take has a new instruction."""

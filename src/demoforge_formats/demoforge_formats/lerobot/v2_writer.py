@@ -27,7 +27,7 @@ class LeRobotV2Exporter(LeRobotWriter):
 
     def _list(self, episode: WrittenEpisode) -> None:
         number = {"episode_index": episode.number}
-        entry = number | {"tasks": episode.tasks, "length": len(episode.rows)}
+        entry = number | {"tasks": episode.tasks, "length": len(episode.rows)} | episode.origin
         # This version cannot load the language columns, so subtasks go where GR00T looks for them.
         if self.plan.has_subtasks and self.plan.settings.labels:
             entry["sub_tasks"] = [

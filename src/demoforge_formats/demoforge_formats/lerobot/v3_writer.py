@@ -53,6 +53,7 @@ class LeRobotV3Exporter(LeRobotWriter):
             "dataset_from_index": episode.rows.start,
             "dataset_to_index": episode.rows.stop,
             **episode.places,
+            **episode.origin,
         }
         for key, stats in episode.statistics.items():
             record |= {f"stats/{key}/{name}": value for name, value in stats.items()}

@@ -60,6 +60,10 @@ class CameraVideos:
         self._container: Any = None
         self._stream: Any = None
         self._codec, self._header, self._frames = "", b"", 0
+        self._last: list[_PacketRun] = []
+        self._last_pixels: Histogram = histogram(())
+        self._last_sources = ExitStack()
+        """What the last episode's packets need to stay open, in case it is repeated."""
 
     def add(self, clip: Clip, earliest: int) -> PlacedVideo:
         """Add an episode's frames. None before `earliest` is copied, since it was trimmed off."""
@@ -69,22 +73,31 @@ class CameraVideos:
                 "their frames. Trim it with `dataset mark`."
             )
         lead_in = int(clip.frames[0]) - earliest if self._may_lead_in else 0
+        self._last_sources.close()
         with ExitStack() as sources:
             runs = self._copied(clip, lead_in, sources) or [self._encoded(clip, self._fps, sources)]
-            try:
-                self._append(runs)
-            except av.FFmpegError as error:
-                # So that it is not put down to the video that is being read.
-                raise OSError(error.errno, error.strerror) from None
-        first = self._frames - len(clip.frames)
-        pixels = histogram(image for run in runs for image in run.clip.images())
+            self._last, self._last_sources = runs, sources.pop_all()
+        self._last_pixels = histogram(image for run in runs for image in run.clip.images())
         self._scratch.unlink(missing_ok=True)
+        return self.add_last()
+
+    def add_last(self) -> PlacedVideo:
+        """Write the packets of the episode that `add` was last given. Each call adds a copy.
+
+        Episodes could share one stretch of a file, but LeRobot's editing tools expect none to.
+        """
+        try:
+            self._append(self._last)
+        except av.FFmpegError as error:
+            # So that it is not put down to the video that is being read.
+            raise OSError(error.errno, error.strerror) from None
+        first = self._frames - sum(len(run.clip.frames) for run in self._last)
         prefix = f"videos/{self._key}/"
         times = {
             f"{prefix}from_timestamp": float(first / self._fps),
             f"{prefix}to_timestamp": float(self._frames / self._fps),
         }
-        return PlacedVideo(self._files.place(prefix) | times, pixels)
+        return PlacedVideo(self._files.place(prefix) | times, self._last_pixels)
 
     def feature(self) -> dict[str, object]:
         width, height = self._view.size
@@ -105,6 +118,10 @@ class CameraVideos:
         }
 
     def close(self) -> None:
+        self._last_sources.close()
+        self._close_file()
+
+    def _close_file(self) -> None:
         container, self._container = self._container, None
         if container:
             container.close()
@@ -162,7 +179,7 @@ class CameraVideos:
         ticks = self._fps.denominator * _TICKS_A_FRAME
         fits = self._files.has_room(size) and self._frames + len(packets) <= _MAX_FILE_S * self._fps
         if not fits or runs[0].header != self._header:
-            self.close()
+            self._close_file()
             options = {"video_track_timescale": str(tick.denominator)}
             self._container = av.open(str(self._files.next()), "w", "mp4", options=options)
             self._stream = self._container.add_stream_from_template(source, opaque=True)

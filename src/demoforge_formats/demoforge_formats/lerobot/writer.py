@@ -24,6 +24,7 @@ from demoforge_formats.lerobot import language, statistics
 from demoforge_formats.lerobot.columns import NumericColumn, label_columns, recorded_columns
 from demoforge_formats.lerobot.info import INFO, PROVENANCE
 from demoforge_formats.lerobot.numbered_files import FileLayout, ParquetFiles
+from demoforge_formats.lerobot.so_arm import ROBOT_TYPES
 from demoforge_formats.lerobot.source_features import SourceFeatures
 from demoforge_formats.lerobot.subtasks import subtask_texts
 from demoforge_formats.lerobot.video_writer import CameraVideos
@@ -45,6 +46,8 @@ class WrittenEpisode:
     places: dict[str, float]
     """Its files, and its times in them."""
     statistics: FeatureStatistics
+    origin: dict[str, str | bool]
+    """Its dataset and whether it is simulated, if the export has several datasets."""
 
 
 class LeRobotWriter(Exporter):
@@ -77,6 +80,8 @@ class LeRobotWriter(Exporter):
         self._tasks: dict[str, int] = {}
         self._count = self._frames = 0
         self._left_out: set[str] = set()
+        self._robot_types: set[str] = set()
+        """As the takes' sources had them."""
 
     @staticmethod
     def wrote(path: Path) -> bool:
@@ -86,10 +91,14 @@ class LeRobotWriter(Exporter):
         source, length = SourceFeatures.exported(episode.take, self.plan.recorded), len(episode)
         if not self._count:
             self._add_cameras(source)
+        self._robot_types.add(source.robot_type)
         filming = {}
         for (key, videos), clip in zip(self._cameras.items(), episode.clips.values(), strict=True):
-            earliest = int(episode.take.cameras[clip.view.camera].index[0])
-            filming[key] = self._threads.submit(videos.add, clip, earliest)
+            if episode.repeat:
+                filming[key] = self._threads.submit(videos.add_last)
+            else:
+                earliest = int(episode.take.cameras[clip.view.camera].index[0])
+                filming[key] = self._threads.submit(videos.add, clip, earliest)
         try:
             tasks, subtasks, rows = self._add_rows(episode, source)
         finally:
@@ -102,7 +111,8 @@ class LeRobotWriter(Exporter):
         pixels = {key: video.pixels for key, video in placed.items()}
         stats = self._statistics(statistics.summarize(rows), pixels, length)
         span = range(self._frames, self._frames + length)
-        self._list(WrittenEpisode(self._count, tasks, span, subtasks, places, stats))
+        origin = episode.origin() if self.plan.is_mix else {}
+        self._list(WrittenEpisode(self._count, tasks, span, subtasks, places, stats, origin))
         self._count, self._frames = self._count + 1, span.stop
 
     def finish(self, provenance: Provenance) -> None:
@@ -114,7 +124,7 @@ class LeRobotWriter(Exporter):
         cameras = {key: videos.feature() for key, videos in self._cameras.items()}
         info = {
             "codebase_version": self.version,
-            "robot_type": provenance.robot or None,
+            "robot_type": self._robot_type(provenance),
             "fps": self.plan.definition.rate_hz,
             "total_episodes": self._count,
             "total_frames": self._frames,
@@ -138,6 +148,17 @@ class LeRobotWriter(Exporter):
     @staticmethod
     def _as_float32(timestamps: Array) -> Array:
         return timestamps.astype(np.float32)
+
+    def _robot_type(self, provenance: Provenance) -> str | None:
+        """Name the robot. In its own units it has LeRobot's name, which LeRobot's tools check."""
+        definition = self.plan.definition
+        if not definition.has_own_units():
+            return provenance.robot or None
+        stated = [each for each in self._robot_types if each.endswith("_follower")]
+        one_arm, two_arms = ROBOT_TYPES[self.version]
+        if len(stated) == 1:
+            return stated[0]
+        return one_arm if len(definition.arms) == 1 else two_arms
 
     def _write_json(self, name: str, content: object) -> None:
         (self.path / name).write_text(json.dumps(content, indent=4))

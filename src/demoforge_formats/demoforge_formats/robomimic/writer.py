@@ -34,7 +34,7 @@ class RobomimicExporter(Hdf5Exporter):
 
         A recorded action stays as it is if it is robomimic's own, or fits already.
         """
-        demos = self._demos.values()
+        demos = self._distinct_demos()
         ends = np.array([np.percentile(demo[RAW_ACTIONS], (0, 100), axis=0) for demo in demos])
         low, high = ends[:, 0].min(axis=0).astype(float), ends[:, 1].max(axis=0).astype(float)
         offset, scale = (high + low) / 2, np.maximum((high - low) / 2, _MIN_HALF_RANGE)

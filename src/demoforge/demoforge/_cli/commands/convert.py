@@ -8,6 +8,7 @@ import typer
 
 from demoforge._cli import options
 from demoforge._cli.output import print_json, print_warnings
+from demoforge._cli.share_options import DatasetsArgument, SharesOption
 from demoforge_core.text import plain
 
 if TYPE_CHECKING:
@@ -28,7 +29,8 @@ def convert(
             help="lerobot, lerobot-v2, groot, robomimic, isaaclab, episodes or FILE.py:NAME.",
         ),
     ],
-    dataset: options.DatasetArgument = "latest",
+    datasets: DatasetsArgument = None,
+    shares: SharesOption = None,
     out: Annotated[
         Path | None,
         options.path_option(
@@ -41,6 +43,17 @@ def convert(
     action: Annotated[
         _Action | None,
         typer.Option(help="By default an import's own; else joints, or for isaaclab tool_delta."),
+    ] = None,
+    robot_units: Annotated[
+        bool,
+        typer.Option("--robot-units", help="Write an SO-101's numbers as LeRobot's tools do."),
+    ] = False,
+    degrees: Annotated[
+        bool, typer.Option("--degrees", help="With --robot-units: degrees, whatever was imported.")
+    ] = False,
+    calibration: Annotated[
+        list[str] | None,
+        typer.Option(metavar="FILE", help="With --robot-units: -100 to 100, for this follower."),
     ] = None,
     env_name: Annotated[
         str | None,
@@ -59,27 +72,34 @@ def convert(
     since: options.Since = None,
     until: options.Until = None,
     verdict: options.VerdictFilter = None,
+    where: options.WhereFilter = None,
     thresholds: options.ThresholdsOption = None,
     assets: options.Assets = None,
     force: options.Force = False,
     json: options.Json = False,
 ) -> None:
-    """Export a dataset for LeRobot, GR00T, robomimic or Isaac.
+    """Export datasets for LeRobot, GR00T, robomimic or Isaac.
 
-    Its kept, successful takes are validated first.
+    Their kept, successful takes are validated first.
     """
     from demoforge._cli.progress import running_workflow
     from demoforge._workflows import convert as workflow
 
     with running_workflow() as progress:
         result = workflow.convert(
-            dataset,
+            datasets or "latest",
             to=to,
-            selection=options.selection(takes, operators, instructions, since, until, verdict),
+            shares=shares or (),
+            selection=options.selection(
+                takes, operators, instructions, since, until, verdict, where
+            ),
             include_rejected=include_rejected,
             include_failed=include_failed,
             config=config,
             action=action.value if action else None,
+            robot_units=robot_units,
+            degrees=degrees,
+            calibration=calibration,
             env_name=env_name,
             video=not no_video,
             thresholds=thresholds,
@@ -99,6 +119,7 @@ def convert(
                 "skipped": result.skipped,
                 "skipped_by_reason": result.skipped_by_reason,
                 "warnings": result.warnings,
+                "datasets": [vars(each) for each in result.datasets],
             }
         )
     else:
@@ -106,9 +127,14 @@ def convert(
 
 
 def print_export(result: "ConvertResult") -> None:
-    from demoforge._workflows.convert import describe_left_out
+    from demoforge._workflows.exporting import describe_left_out
 
     print_warnings(result.warnings)
     print(describe_left_out(result.skipped_by_reason))
+    for each in result.datasets if len(result.datasets) > 1 else ():
+        print(
+            f"{plain(each.name)}: {each.takes} take(s) as {each.episodes} episode(s), "
+            f"{each.share:.0%} of the frames"
+        )
     place = plain(result.path.absolute())
     print(f"{len(result.takes)} episode(s) with {result.frames} frames are in {place}")

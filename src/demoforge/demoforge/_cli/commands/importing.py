@@ -38,6 +38,16 @@ def import_(
         str | None,
         typer.Option(metavar="R", help="The robot whose joints it holds: built in, or a path."),
     ] = None,
+    degrees: Annotated[
+        bool, typer.Option("--degrees", help="LeRobot recorded this SO-101 in degrees.")
+    ] = False,
+    calibration: Annotated[
+        list[str] | None,
+        typer.Option(
+            metavar="FILE",
+            help="The SO-101 follower's, for joints from -100 to 100. Two arms: left, then right.",
+        ),
+    ] = None,
     namespace: Namespace = None,
     assets: Assets = None,
     video_size: Annotated[
@@ -64,6 +74,8 @@ def import_(
             format=format,
             mapping=mapping,
             robot=robot,
+            degrees=degrees,
+            calibration=calibration,
             namespace=namespace,
             rate_hz=rate_hz,
             quaternions=quaternions.value if quaternions else None,

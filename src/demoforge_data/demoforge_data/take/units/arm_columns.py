@@ -11,7 +11,7 @@ from demoforge_data.take.contents import ArmStreams, Take
 from demoforge_data.take.meta import ArmMeta
 from demoforge_data.take.source_record import SourceRecord, SourceVector, VectorPart
 from demoforge_data.take.units.mapping import Column, ColumnMapping, MappingError
-from demoforge_data.take.units.stated import ArmUnits
+from demoforge_data.take.units.stated import ArmUnits, JointUnits
 from demoforge_data.take.units.vector_streams import joint_names, with_action, with_state
 from demoforge_data.take.vectors.layout import STAMP, TIME
 
@@ -93,7 +93,10 @@ def with_joints(take: Take, arm: str, order: Sequence[int], gripper: int | None 
     for role, stream in by_role.items():
         if not stream or stream.position.shape[1] != len(names):
             continue
-        streams = _with(streams, _STREAMS[role]["joints"], _selected(stream, list(order)))
+        quantity = _STREAMS[role]["joints"]
+        streams = _with(streams, quantity, _selected(stream, list(order)))
+        if own := getattr(units, quantity):
+            units = units.model_copy(update={quantity: _selected_units(own, order, len(names))})
         if gripper is not None:
             quantity, field = _GRIPPERS[role]
             held = streams.gripper or GripperStream(stream.t)
@@ -117,6 +120,12 @@ def _with(holder: S, field: str, value: Any) -> S:
 def _selected(stream: JointStream, order: list[int]) -> JointStream:
     arrays = {name: getattr(stream, name) for name in ("position", "velocity", "effort")}
     return replace(stream, **{n: each[:, order] for n, each in arrays.items() if each is not None})
+
+
+def _selected_units(units: JointUnits, order: Sequence[int], count: int) -> JointUnits:
+    """Keep each joint's own scale and offset with it."""
+    listed = {key: each for key, each in units if isinstance(each, tuple) and len(each) == count}
+    return units.model_copy(update={k: tuple(each[n] for n in order) for k, each in listed.items()})
 
 
 def _without(take: Take, arm: str, role: Role, part: VectorPart) -> Take:

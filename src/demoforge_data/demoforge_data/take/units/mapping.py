@@ -92,6 +92,8 @@ class UnitMapping(Config):
     """Only a label. `--robot` also checks the joints against a robot's."""
     operator: str = ""
     arms: dict[Name, ArmUnitMapping] = {}
+    camera_names: dict[str, Name] = {}
+    """New names, by the old."""
 
     @model_validator(mode="before")
     @classmethod

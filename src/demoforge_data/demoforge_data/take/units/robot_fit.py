@@ -9,12 +9,12 @@ from demoforge_data.take.contents import Take
 from demoforge_data.take.units.arm_columns import with_joints
 from demoforge_data.take.units.conversion import converted, quantities, unconverted
 from demoforge_data.take.units.mapping import MappingError
+from demoforge_data.take.units.modelled_poses import with_modelled_poses
 from demoforge_data.take.units.plausibility import refuse_unlikely_joints, usual_range
 from demoforge_data.take.units.stated import RADIANS, ArmUnits, PoseUnits
 from demoforge_robot.kinematics.chain import Chain, measure_chain
 from demoforge_robot.kinematics.forward import Kinematics
 
-_BEYOND_LIMITS_RAD = 0.1
 _MAX_M_APART = 0.03
 _MAX_RAD_APART = 0.1
 _POSES = [
@@ -35,17 +35,24 @@ class RobotFit:
     def apply(self, take: Take) -> Take:
         """Name and order the joints as the robot's, and mark as known what its model confirms.
 
+        An arm without tool poses gets those of the model.
+
         Raises:
             MappingError: If the joints, or the tool's poses, cannot be that robot's.
         """
-        for arm, own in self._pairs(take).items():
-            take = self._fit(take, arm, self._robot.arms[own], self._kinematics[own])
+        pairs = self._pairs(take)
+        # Of several arms that are each this robot, nothing says where they stand.
+        is_placed = len(pairs) <= len(self._robot.arms)
+        for arm, own in pairs.items():
+            kinematics = self._kinematics[own]
+            take = self._fit(take, arm, self._robot.arms[own], kinematics, is_placed)
+            take = with_modelled_poses(take, arm, kinematics.forward_all)
         return take.with_meta(robot=self._robot.name)
 
     def _pairs(self, take: Take) -> dict[str, str]:
         own = self._robot.arms
-        if len(take.arms) == 1 == len(own):
-            return dict(zip(take.arms, own, strict=True))
+        if take.arms and len(own) == 1:
+            return dict.fromkeys(take.arms, next(iter(own)))
         if not take.arms or take.arms.keys() - own.keys():
             raise MappingError(
                 f"its arms are {', '.join(own)}, and the source's are "
@@ -53,7 +60,9 @@ class RobotFit:
             )
         return {arm: arm for arm in take.arms}
 
-    def _fit(self, take: Take, arm: str, own: ArmDescription, kinematics: Kinematics) -> Take:
+    def _fit(
+        self, take: Take, arm: str, own: ArmDescription, kinematics: Kinematics, is_placed: bool
+    ) -> Take:
         if not take.arms[arm].joints:
             raise MappingError(f"{arm} has no joints to hold against it. Use a --mapping.")
         raw = _with_its_joints(unconverted(take, arm), arm, own)
@@ -61,10 +70,10 @@ class RobotFit:
         joints = units.joints or RADIANS
         units = units.model_copy(update={"joints": joints, "command": units.command or joints})
         take = converted(raw, arm, units)
-        _refuse_beyond_limits(take, arm, kinematics.chain)
+        _refuse_beyond_limits(take, arm, kinematics.chain, own.limit_margin)
         refuse_unlikely_joints(take, arm)
         placed = units
-        if units.base_pose is None and not own.carrier:
+        if units.base_pose is None and is_placed and not own.carrier:
             base_pose = tuple(flatten(own.carrier_T_base()).tolist())
             placed = units.model_copy(update={"base_pose": base_pose})
         if not take.arms[arm].tcp:
@@ -107,11 +116,11 @@ def _with_its_joints(take: Take, arm: str, own: ArmDescription) -> Take:
     return take.with_arm(arm, take.arms[arm], joint_names=own.joints)
 
 
-def _refuse_beyond_limits(take: Take, arm: str, chain: Chain) -> None:
+def _refuse_beyond_limits(take: Take, arm: str, chain: Chain, margin: float) -> None:
     values = quantities(take.arms[arm])["joints"]
     for name, (low, high), joint in zip(chain.joints, chain.limits, values.T, strict=True):
         least, most = usual_range(joint)
-        if least < low - _BEYOND_LIMITS_RAD or most > high + _BEYOND_LIMITS_RAD:
+        if least < low - margin or most > high + margin:
             raise MappingError(
                 f"its {name} goes from {low:.3g} to {high:.3g} rad, and {arm}'s from {least:.4g} "
                 f"to {most:.4g}. If that is another unit, say so in a --mapping."
