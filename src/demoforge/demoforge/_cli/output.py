@@ -29,6 +29,12 @@ def print_table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> None
         print("  ".join(map(str.ljust, row, widths)).rstrip())
 
 
+def print_findings(passed: Iterable[str], warnings: Iterable[str], errors: Iterable[str]) -> None:
+    for mark, lines in (("ok", passed), ("warning", warnings), ("error", errors)):
+        for line in lines:
+            print(f"{mark}: {plain(line)}")
+
+
 def remark(text: str) -> None:
     print(text, file=sys.stderr, flush=True)
 

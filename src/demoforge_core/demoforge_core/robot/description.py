@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, ValidationInfo, field_validator, model_validator
 
@@ -18,6 +18,8 @@ GRIPPER = "gripper"
 
 FLOATING_JOINTS = ("x", "y", "z", "rx", "ry", "rz")
 """The tool's position, and the rotation vector that turns it from pointing down."""
+
+ActuatorChoice = Literal["stiffened", "kept", "replaced"]
 
 
 class ArmDescription(Config):
@@ -39,10 +41,14 @@ class ArmDescription(Config):
     body_positions: dict[str, Vector] = {}
     """Corrections to the MJCF, each in its parent's frame."""
     site_positions: dict[str, Vector] = {}
+    actuators: ActuatorChoice = "stiffened"
+    """What becomes of the model's own position actuators. Only soft ones are stiffened."""
     ik_weights: tuple[PositiveFloat, ...] | None = None
     """How much each joint's motion counts when the nearest IK solution is chosen."""
     max_speed: PositiveFloat = 0.625
     """In rad/s: no joint of a generated motion is asked for more."""
+    limit_margin: PositiveFloat = 0.1
+    """In radians: how far a real arm's recorded joints may pass the model's limits."""
     base_position: Vector = (0.0, 0.0, 0.0)
     base_yaw: float = 0.0
     carrier: str = ""

@@ -23,7 +23,7 @@ class GripperDescription(Config):
     joint: str = ""
     """Its range runs from open to closed."""
     actuator: str = ""
-    """So does its control range. Without one, a position actuator is added on `joint`."""
+    """So does its control range. By default, the one that drives `joint`, or else a new one."""
     reversed: bool = False
     """Whether both ranges run from closed to open instead."""
     strength: PositiveFloat = 1.0
@@ -31,6 +31,8 @@ class GripperDescription(Config):
     fingers: dict[str, tuple[float, float]] = {}
     mount_yaw: float = 0.0
     """How its model is turned on the flange."""
+    mount_rpy: Vector = (0.0, 0.0, 0.0)
+    """Before that, turns a model whose fingers do not point along its z."""
     grasp_offset: Vector = (0.0, 0.0, 0.0)
     grasp_yaw: float = 0.0
     """From the tool frame to the one in which grippers are alike: between the fingertips, with z

@@ -17,8 +17,9 @@ from demoforge_core.robot.gripper import GripperDescription
 from demoforge_core.robot.model_source import ModelSource
 from demoforge_core.task.model_errors import model_problem
 from demoforge_robot.kinematics import floating
-from demoforge_robot.model import actuators
+from demoforge_robot.model import actuators, jaws
 from demoforge_robot.model.files import load_spec, model_path
+from demoforge_robot.model.finger_shapes import slice_fingers
 
 BASE_SITE = "base_frame"
 TCP_SITE = "tcp_frame"
@@ -51,7 +52,10 @@ def attach_robot(scene: Any, robot: RobotDescription) -> None:
         for body in spec.bodies[1:]:
             body.gravcomp = 1.0
         if arm.gripper:
-            _add_gripper(spec, arm, arm.gripper)
+            try:
+                _add_gripper(spec, arm, arm.gripper)
+            except ValueError as error:
+                raise ConfigError(model_problem(f"the model of {robot.name}", error)) from None
         ground = scene.body(f"{arm.carrier}/{FLANGE_SITE}") if arm.carrier else scene.worldbody
         base = ground.add_frame(pos=arm.base_position, quat=_about_z(arm.base_yaw))
         scene.attach(spec, prefix=f"{name}/", frame=base)
@@ -71,9 +75,11 @@ def _chain_spec(arm: ArmDescription, model_source: ModelSource) -> tuple[Any, An
         _named(model_source, "link", name, spec.bodies).pos = position
     for name, position in arm.site_positions.items():
         _named(model_source, "site", name, spec.sites).pos = position
+    joints = [_named(model_source, "joint", name, spec.joints) for name in arm.joints]
+    _remove_others(spec, joints)
+    _exclude_base_contacts(spec, spec.joint(arm.joints[0]).parent)
     for name in arm.joints:
-        joint = _named(model_source, "joint", name, spec.joints)
-        actuators.add_position_actuator(spec, joint, actuators.ARM)
+        actuators.drive_arm_joint(spec, spec.joint(name), arm.actuators)
     flange = _named(model_source, "frame", arm.flange_site, (*spec.bodies[1:], *spec.sites))
     is_link = isinstance(flange, mujoco.MjsBody)
     return spec, flange.add_site(group=_HIDDEN_GROUP) if is_link else flange
@@ -91,34 +97,69 @@ def _floating_spec(arm: ArmDescription) -> tuple[Any, Any]:
 def _bare_spec(model_source: ModelSource) -> Any:
     """Load a model without whatever belongs to its own demonstration scene."""
     spec = load_spec(model_source)
-    for element in (*spec.keys, *spec.lights, *spec.sensors):
+    floors = (geom for geom in spec.worldbody.geoms if geom.type == mujoco.mjtGeom.mjGEOM_PLANE)
+    for element in (*spec.keys, *spec.lights, *spec.sensors, *spec.worldbody.cameras, *floors):
         spec.delete(element)
     for site in spec.sites:
         site.group = _HIDDEN_GROUP
     return spec
 
 
+def _remove_others(spec: Any, joints: list[Any]) -> None:
+    """Remove whatever else moves in an arm's file, such as a second arm, and fix the arm's base."""
+    for body in spec.worldbody.bodies:
+        own = body.find_all("joint")
+        if (own or body.mocap) and not any(joint in own for joint in joints):
+            spec.delete(body)
+    for joint in spec.joints:
+        if joint.type == mujoco.mjtJoint.mjJNT_FREE and joint not in joints:
+            spec.delete(joint)
+
+
+def _exclude_base_contacts(spec: Any, first_link: Any) -> None:
+    """Keep the hull of a base's mesh from rubbing on the first link.
+
+    MuJoCo lets no link collide with its parent, except where the parent is fixed to the world.
+    """
+    excluded = {frozenset((each.bodyname1, each.bodyname2)) for each in spec.excludes}
+    base = first_link.parent
+    while base is not None and first_link.name:
+        solid = (geom for geom in base.geoms if geom.contype & geom.conaffinity)
+        has_hull = any(geom.type == mujoco.mjtGeom.mjGEOM_MESH for geom in solid)
+        if has_hull and base.name not in ("", "world"):
+            if frozenset((base.name, first_link.name)) not in excluded:
+                spec.add_exclude(bodyname1=base.name, bodyname2=first_link.name)
+        base = base.parent
+
+
 def _add_gripper(spec: Any, arm: ArmDescription, gripper: GripperDescription) -> None:
     model_source = gripper.model or arm.model
     assert model_source
     own = _bare_spec(model_source) if gripper.model else spec
-    for name in gripper.fingers or [gripper.joint]:
-        joint = _named(model_source, "joint", name, own.joints)
-        if not gripper.actuator:
-            actuators.add_position_actuator(own, joint, actuators.finger_gains(joint))
-    if gripper.actuator:
-        actuator = _named(model_source, "actuator", gripper.actuator, own.actuators)
-        if actuator.trntype == mujoco.mjtTrn.mjTRN_JOINT:
-            joint = _named(model_source, "joint", actuator.target, own.joints)
-            actuators.add_position_actuator(own, joint, actuators.finger_gains(joint))
-        actuator.gainprm[0] *= gripper.strength
-        actuator.biasprm[:3] *= gripper.strength, gripper.strength, math.sqrt(gripper.strength)
+    _drive_gripper(own, gripper, model_source)
     if gripper.model:
         for body in own.bodies[1:] if arm.floating else ():
             body.gravcomp = 1.0
         own.option = spec.option
-        frame = spec.body(FLANGE_SITE).add_frame(quat=_about_z(gripper.mount_yaw))
-        spec.attach(own, prefix=f"{gripper.name}/", frame=frame)
+        turn = qmult(_about_z(gripper.mount_yaw), euler2quat(*gripper.mount_rpy))
+        spec.attach(
+            own, prefix=f"{gripper.name}/", frame=spec.body(FLANGE_SITE).add_frame(quat=turn)
+        )
+    palm = spec.body(FLANGE_SITE) if gripper.model else spec.joint(arm.joints[-1]).parent
+    slice_fingers(spec, palm, FLANGE_SITE)
+
+
+def _drive_gripper(spec: Any, gripper: GripperDescription, model_source: ModelSource) -> None:
+    for name in gripper.fingers:
+        joint = _named(model_source, "joint", name, spec.joints)
+        jaws.strengthen(actuators.drive_finger_joint(spec, joint), gripper.strength)
+    if gripper.joint:
+        joint, named = _named(model_source, "joint", gripper.joint, spec.joints), None
+        if gripper.actuator:
+            named = _named(model_source, "actuator", gripper.actuator, spec.actuators)
+        actuator = jaws.drive_jaws(spec, joint, named)
+        actuator.name = gripper.actuator or gripper.joint
+        jaws.strengthen(actuator, gripper.strength)
 
 
 def _about_z(yaw: float) -> tuple[float, ...]:

@@ -8,6 +8,7 @@ import mujoco
 
 from demoforge_core.config.installed_files import install_prefixes
 from demoforge_core.errors import ConfigError
+from demoforge_robot.model.jaws import tie_joints
 
 # Links touch everything but one another: a URDF does not say which pairs overlap by design.
 _CONTYPE, _CONAFFINITY = 2, 1
@@ -24,6 +25,8 @@ def load_urdf(path: Path, with_visuals: bool = False) -> Any:
         raise ConfigError(f"{path}: not XML ({error}).") from None
     if any("xacro" in element.tag for element in root.iter()):
         raise ConfigError(f"{path}: it has xacro macros. Expand them first: xacro FILE > FILE.urdf")
+    if not with_visuals:
+        _complete_robot(root)
     files: dict[str, Path] = {}
     for mesh in root.iterfind(f"link/{'*' if with_visuals else 'collision'}/geometry/mesh"):
         file = locate_file(mesh.get("filename", ""), path)
@@ -37,11 +40,11 @@ def load_urdf(path: Path, with_visuals: bool = False) -> Any:
     for own in root.findall("mujoco"):
         root.remove(own)
     options = {"fusestatic": "false", "strippath": "false", "discardvisual": "true"}
-    options |= {"discardvisual": "false"} if with_visuals else {}
+    options |= {"discardvisual": "false"} if with_visuals else {"balanceinertia": "true"}
     ElementTree.SubElement(ElementTree.SubElement(root, "mujoco"), "compiler", options)
     mimics = {}
     for joint in root.iterfind("joint[mimic]"):
-        mimics[joint.get("name")] = mimic = joint.findall("mimic")[0]
+        mimics[joint.get("name", "")] = mimic = joint.findall("mimic")[0]
         joint.remove(mimic)
 
     spec = mujoco.MjSpec.from_string(ElementTree.tostring(root, "unicode"))
@@ -51,10 +54,20 @@ def load_urdf(path: Path, with_visuals: bool = False) -> Any:
     for geom in () if with_visuals else spec.geoms:
         geom.contype, geom.conaffinity = _CONTYPE, _CONAFFINITY
     for name, mimic in mimics.items():
-        tie = spec.add_equality(type=mujoco.mjtEq.mjEQ_JOINT, name1=name, name2=mimic.get("joint"))
-        tie.data[:5] = float(mimic.get("offset", 0)), float(mimic.get("multiplier", 1)), 0, 0, 0
-        tie.solref = (0.005, 1)
+        offset, factor = float(mimic.get("offset", 0)), float(mimic.get("multiplier", 1))
+        tie_joints(spec, name, mimic.get("joint", ""), offset, factor)
     return spec
+
+
+def _complete_robot(root: ElementTree.Element) -> None:
+    """Make up for what CAD exporters leave out: collision shapes, and the motors' real limits."""
+    if root.find("link/collision") is None:
+        for visual in root.iterfind("link/visual"):
+            mesh = visual.find("geometry/mesh")
+            if mesh is None or mesh.get("filename", "").lower().endswith((".stl", ".obj")):
+                visual.tag = "collision"
+    for limit in root.iterfind("joint/limit[@effort='1'][@velocity='1']"):
+        del limit.attrib["effort"]
 
 
 def locate_file(name: str, urdf: Path, kind: str = "mesh") -> Path:

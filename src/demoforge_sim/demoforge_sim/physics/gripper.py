@@ -33,8 +33,10 @@ class SimGripper:
 class Jaws(SimGripper):
     def __init__(self, model: Any, data: Any, prefix: str, described: GripperDescription) -> None:
         joint, way = model.joint(prefix + described.joint), -1 if described.reversed else 1
-        named = described.actuator and prefix + described.actuator
-        actuator = model.actuator(named or actuator_of(model, joint))
+        name = prefix + (described.actuator or described.joint)
+        # In a stored scene, an actuator that the robot's file does not name may have any name.
+        is_known = mujoco.mj_name2id(model, mujoco.mjtObj.mjOBJ_ACTUATOR, name) >= 0
+        actuator = model.actuator(name if is_known else actuator_of(model, joint))
         self._data, self._actuator, self._qpos = data, actuator.id, int(joint.qposadr[0])
         self._controls = actuator.ctrlrange.tolist()[::way]
         self._travel = joint.range.tolist()[::way]
@@ -44,22 +46,14 @@ class Jaws(SimGripper):
                     f"{part.name} has no range. Give it one in its MJCF, from open to closed."
                 )
         # A model is drawn with its joints at zero, which for reversed jaws is shut.
-        self._pair = []
-        for tie in np.flatnonzero(model.eq_type == mujoco.mjtEq.mjEQ_JOINT):
-            follower, leader = int(model.eq_obj1id[tie]), int(model.eq_obj2id[tie])
-            offset, factor = model.eq_data[tie, :2]
-            if leader == joint.id:
-                self._pair.append((follower, offset + factor * self._travel[0]))
-            elif follower == joint.id and leader >= 0 and factor:
-                self._pair.append((leader, (self._travel[0] - offset) / factor))
-        self._pair.append((joint.id, self._travel[0]))
+        self._opened = tied_positions(model, joint.id, self._travel[0])
 
     def aim(self, gripper: float, fingers: Array | None) -> None:
         opened, closed = self._controls
         self._data.ctrl[self._actuator] = opened + min(max(gripper, 0), 1) * (closed - opened)
 
     def open(self) -> None:
-        for joint, position in self._pair:
+        for joint, position in self._opened.items():
             self._data.joint(joint).qpos = position
 
     def command(self) -> float:
@@ -102,6 +96,21 @@ def make_grip(model: Any, data: Any, arm: str, described: GripperDescription | N
     return (FingeredHand if described.fingers else Jaws)(
         model, data, described.prefix(arm), described
     )
+
+
+def tied_positions(model: Any, joint: int, position: float) -> dict[int, float]:
+    """Give the position of each joint that equalities tie to one at `position`, and its own."""
+    ties = np.flatnonzero((model.eq_type == mujoco.mjtEq.mjEQ_JOINT) & (model.eq_obj2id >= 0))
+    positions = {joint: position}
+    # Each pass follows a chain of ties one link further.
+    for tie in np.tile(ties, len(ties)):
+        follower, leader = int(model.eq_obj1id[tie]), int(model.eq_obj2id[tie])
+        offset, factor = model.eq_data[tie, :2]
+        if leader in positions:
+            positions.setdefault(follower, offset + factor * positions[leader])
+        elif follower in positions and factor:
+            positions[leader] = (positions[follower] - offset) / factor
+    return positions
 
 
 def actuator_of(model: Any, joint: Any) -> int:

@@ -3,8 +3,7 @@
 import typer
 
 from demoforge._cli.options import Json, TaskArgument
-from demoforge._cli.output import print_json, print_table
-from demoforge_core.text import plain
+from demoforge._cli.output import print_findings, print_json, print_table
 
 
 def list_(json: Json = False) -> None:
@@ -41,11 +40,5 @@ def validate(
     if json:
         print_json({"task": task, "valid": not trial.errors} | vars(trial))
     else:
-        for mark, lines in (
-            ("ok", trial.passed),
-            ("warning", trial.warnings),
-            ("error", trial.errors),
-        ):
-            for line in lines:
-                print(f"{mark}: {plain(line)}")
+        print_findings(trial.passed, trial.warnings, trial.errors)
     raise typer.Exit(bool(trial.errors))

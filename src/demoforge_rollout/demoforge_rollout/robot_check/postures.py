@@ -1,0 +1,140 @@
+"""Checks an arm's home and its reach, and searches for a better home."""
+
+import math
+from itertools import product
+
+import numpy as np
+
+from demoforge_control.safety.keep_out import is_inside
+from demoforge_core.geometry.poses import Array, Pose, make_pose, rotation_from_rpy, yaw_of
+from demoforge_robot.ik.path import UnreachableError
+from demoforge_rollout.robot_check.bench import BenchArm
+from demoforge_rollout.robot_check.findings import RobotFinding
+
+_DOWNWARD_DEG, _UPRIGHT_DEG = 45, 15
+_HOME_PLACES = ((0.42, 0.25), (0.42, 0.18), (0.42, 0.12), (0.3, 0.2), (0.55, 0.15))
+"""Distances and heights to try in turn, as shares of the arm's reach."""
+_QUARTERS = np.arange(4) * math.pi / 2
+_STARTS = 6
+_ELBOW_UP_WEIGHT = 10.0
+_FORWARD_BONUS = 0.2
+_REACH_HEIGHT_M, _REACH_STEP_M = 0.02, 0.01
+
+
+def check_home(arm: BenchArm) -> list[RobotFinding]:
+    if problems := _unusable(arm, arm.home, with_other_arms=True):
+        return [RobotFinding("home", "error", f"{problem}.") for problem in problems]
+    if not arm.description.gripper:
+        return [RobotFinding("home", "ok", "it touches nothing.")]
+    tool = arm.ik.kinematics.forward(arm.home)
+    x, y, z = arm.sim.world_T_tool()[:3, 3].round(2) + 0.0
+    text = f"the tool is at ({x:.2f}, {y:.2f}, {z:.2f}) m, {tilt_deg(tool):.0f}° from pointing down"
+    if tilt_deg(tool) > _DOWNWARD_DEG:
+        return [RobotFinding("home", "warning", f"{text}. Scripts start from pointing down.")]
+    return [RobotFinding("home", "ok", f"{text}, and the arm touches nothing.")]
+
+
+def working_posture(arm: BenchArm) -> Array | None:
+    """Give a usable posture with the tool pointing down: home, if that is one."""
+    is_down = tilt_deg(arm.ik.kinematics.forward(arm.home)) <= _DOWNWARD_DEG
+    if arm.chain.floating or (is_down and not _unusable(arm, arm.home, with_other_arms=False)):
+        return arm.home
+    return find_home(arm)
+
+
+def find_home(arm: BenchArm) -> Array | None:
+    """Search for a posture that points the tool down, with the elbow up and no joint near a limit."""
+    chain, rng = arm.chain, np.random.default_rng(0)
+    middle = arm.ik.limits.mean(axis=1)
+    half_range = np.minimum(np.ptp(arm.ik.limits, axis=1) / 2, math.pi)
+    # Starts that bend only the joints parallel to the shoulder give the postures that people choose.
+    bends = np.abs(np.array(chain.axes) @ chain.axes[min(1, len(middle) - 1)]) > 0.9
+    centre = np.clip(0, *arm.ik.limits.T)
+    scatter = rng.uniform(-0.7, 0.7, (_STARTS, len(middle))) * half_range
+    starts = [*np.where(bends, middle + scatter, centre), *(middle + scatter)]
+    for distance, height in np.array(_HOME_PLACES) * chain.reach_m:
+        found = []
+        for heading, yaw, start in product(_QUARTERS, _QUARTERS, starts):
+            x, y = np.add(chain.origins[0][:2], distance * _unit(heading))
+            joints = _pointing_down(arm, (x, y, height), yaw, start)
+            if joints is None or _unusable(arm, joints, with_other_arms=False):
+                continue
+            links = [arm.bench.data.joint(f"{arm.name}/{name}").xanchor for name in chain.joints]
+            cost = float(np.square((joints - middle) / half_range).sum())
+            cost -= _ELBOW_UP_WEIGHT * np.mean(links, axis=0)[2] / chain.reach_m
+            found.append((cost + (_FORWARD_BONUS if heading else 0), joints))
+        if found:
+            return min(found, key=lambda each: each[0])[1]
+    return None
+
+
+def check_reach(arm: BenchArm, posture: Array | None) -> list[RobotFinding]:
+    """Find how near and how far the arm can point its tool down at the level of its base."""
+    if arm.chain.floating:
+        return [RobotFinding("reach", "ok", "a floating gripper reaches everywhere.")]
+    reached = [] if posture is None else _reached_distances(arm, posture)
+    if not reached:
+        text = "the tool cannot point down at the level of the arm's base, as scripts need it to."
+        return [RobotFinding("reach", "error", f"{text} Check `joints`, their ranges and `tool`.")]
+    text = (
+        f"pointing down, the tool reaches from {min(reached):.2f} to {max(reached):.2f} m away, "
+        "at the level of the arm's base."
+    )
+    return [RobotFinding("reach", "ok", text)]
+
+
+def tilt_deg(tool: Pose) -> float:
+    return math.degrees(math.acos(np.clip(-tool[2, 2], -1, 1)))
+
+
+def down_at(position: tuple[float, ...] | Array, yaw: float) -> Pose:
+    return make_pose(position, rotation_from_rpy(roll=math.pi, yaw=yaw))
+
+
+def _reached_distances(arm: BenchArm, posture: Array) -> list[float]:
+    tool, origin = arm.ik.kinematics.forward(posture), np.array(arm.chain.origins[0][:2])
+    away = tool[:2, 3] - origin
+    direction, start = _unit(math.atan2(away[1], away[0])), float(np.linalg.norm(away))
+    reached = []
+    for end, step in ((arm.chain.reach_m, _REACH_STEP_M), (0, -_REACH_STEP_M)):
+        near = posture
+        for distance in np.arange(start, end, step):
+            position = (*(origin + direction * distance), _REACH_HEIGHT_M)
+            joints = _pointing_down(arm, position, yaw_of(tool), near)
+            if joints is not None and not is_inside(arm.limits.keep_out, position):
+                near = joints
+                reached.append(math.hypot(*position[:2]))
+    return reached
+
+
+def _pointing_down(
+    arm: BenchArm, position: tuple[float, ...], yaw: float, near: Array
+) -> Array | None:
+    try:
+        joints = arm.ik.reach(down_at(position, yaw), near)
+    except UnreachableError:
+        return None
+    return joints if tilt_deg(arm.ik.kinematics.forward(joints)) <= _UPRIGHT_DEG else None
+
+
+def _unusable(arm: BenchArm, joints: Array, with_other_arms: bool) -> list[str]:
+    """Place the arm, and say why a controller or a script could not start from there."""
+    arm.place(joints)
+    problems = arm.overlaps(with_other_arms)
+    if arm.chain.floating or not arm.description.gripper:
+        return problems
+    for name, position, (low, high) in zip(arm.chain.joints, joints, arm.ik.limits, strict=True):
+        if not low <= position <= high:
+            problems.append(
+                f"{name} is at {position:g}, and is kept within {low:.3g} to {high:.3g} in motion"
+            )
+    posture = arm.ik.kinematics.posture(joints)
+    if posture.sigma_min < arm.limits.sigma_slow:
+        problems.append("the arm is near a singularity, where the controller refuses to engage")
+    if is_inside(arm.limits.keep_out, posture.tool[:3, 3].tolist()):
+        problems.append("the tool is too near the base or below it, where the controller keeps out")
+    return problems
+
+
+def _unit(heading: float) -> Array:
+    return np.array([math.cos(heading), math.sin(heading)])
