@@ -12,6 +12,7 @@ setup(
     entry_points={
         "console_scripts": [
             "deadman_switch = demoforge_leader.nodes.deadman_switch:main",
+            "feetech_follower = demoforge_leader.nodes.feetech_follower:main",
             "gello_leader = demoforge_leader.nodes.gello_leader:main",
             "joy_device = demoforge_leader.nodes.joy_device:main",
             "teleop_input = demoforge_leader.nodes.teleop_input:main",

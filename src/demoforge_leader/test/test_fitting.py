@@ -8,8 +8,8 @@ from diagnostic_msgs.msg import DiagnosticStatus
 from demoforge_core.config.installed_files import find_config
 from demoforge_core.errors import ConfigError
 from demoforge_core.profile import load_profile
-from demoforge_leader.arms.dynamixel.bus import AbsentPortError, LeaderError
 from demoforge_leader.arms.robot_calibration import gellos_of, is_built_in
+from demoforge_leader.errors import AbsentPortError, BusError
 from demoforge_leader.nodes.outage import Outage
 
 ONE = "{com_port: x, num_arm_joints: 1, joint_signs: [1], assembly_offsets: [0]}"
@@ -49,7 +49,7 @@ def test_a_leader_that_does_not_fit_the_profile_is_refused(profile, leader, mess
 
 @pytest.mark.parametrize(
     ("error", "has_worked", "patience_s"),
-    [(AbsentPortError, False, 15), (AbsentPortError, True, 5), (LeaderError, False, 1)],
+    [(AbsentPortError, False, 15), (AbsentPortError, True, 5), (BusError, False, 1)],
 )
 def test_a_fault_is_a_warning_until_it_has_lasted(error, has_worked, patience_s):
     now_s = 100

@@ -17,10 +17,11 @@ import serial
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_leader.arms.calibration import GelloCalibration
-from demoforge_leader.arms.dynamixel.bus import LeaderError, ServoBus
+from demoforge_leader.arms.dynamixel.bus import DynamixelBus
 from demoforge_leader.arms.dynamixel.emulator import EmulatedGello
 from demoforge_leader.arms.dynamixel.packets import InstructionPacket, status_packet, take_requests
-from demoforge_leader.arms.gello import Gello
+from demoforge_leader.arms.leader_arm import LeaderArm
+from demoforge_leader.errors import BusError
 
 LEADER = GelloCalibration(
     joint_ids=(4, 2, 9),
@@ -47,7 +48,7 @@ def emulator(tmp_path):
 
 @pytest.fixture
 def gello(emulator):
-    with Gello(LEADER, emulator.port) as driver:
+    with LeaderArm(LEADER, emulator.port) as driver:
         driver.read()
         yield driver
 
@@ -77,14 +78,14 @@ def test_a_reading_is_the_pose_to_the_nearest_tick(emulator, gello):
 
 
 def test_the_stamp_is_the_middle_of_the_exchange(emulator):
-    with Gello(LEADER, emulator.port, itertools.count(1000, 20).__next__) as gello:
+    with LeaderArm(LEADER, emulator.port, itertools.count(1000, 20).__next__) as gello:
         assert gello.read().stamp_ns == 1010
 
 
 def test_velocity_is_the_change_since_the_last_reading(emulator, monkeypatch):
     now = [0.0]
     monkeypatch.setattr("time.monotonic", lambda: now[0])
-    with Gello(LEADER, emulator.port) as gello:
+    with LeaderArm(LEADER, emulator.port) as gello:
         assert gello.read().velocity is None
         now[0] = 0.5
         emulator.move(POSE + np.array([0.5, -1, 0]), 0)
@@ -106,9 +107,9 @@ def test_a_power_cycle_changes_the_ticks_and_neither_an_angle_nor_the_trigger():
         emulator.turn_to([4130] * 4)
         samples = []
         for ticks in (4130, 34):
-            with closing(ServoBus(emulator.port, 57600, leader.servo_ids)) as bus:
+            with closing(DynamixelBus(emulator.port, 57600, leader.servo_ids)) as bus:
                 assert bus.positions() == [ticks] * 4
-            with Gello(leader, emulator.port) as gello:
+            with LeaderArm(leader, emulator.port) as gello:
                 samples.append(gello.read())
             emulator.power_cycle()
     assert samples[0].position.tolist() == samples[1].position.tolist()
@@ -129,8 +130,8 @@ def test_a_port_that_another_program_holds_without_a_lock_is_not_even_opened(emu
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen([sys.executable, "-c", script], **pipes) as holder:
         holder.stdout.readline()
-        with pytest.raises(LeaderError, match=f"another program .*process {holder.pid}"):
-            Gello(LEADER, emulator.port).read()
+        with pytest.raises(BusError, match=f"another program .*process {holder.pid}"):
+            LeaderArm(LEADER, emulator.port).read()
         assert termios.tcgetattr(emulator._device)[4] == termios.B9600
         assert not emulator.requests
         holder.communicate(b"\n")
@@ -150,7 +151,7 @@ def test_the_driver_sends_only_reads_and_one_for_each_reading(emulator, gello):
 @pytest.mark.parametrize("servo", LEADER.servo_ids)
 def test_a_silent_servo_is_named_and_reading_resumes(emulator, gello, servo):
     emulator.silent = {servo}
-    with pytest.raises(LeaderError, match=f"servo {servo} is silent"):
+    with pytest.raises(BusError, match=f"servo {servo} is silent"):
         gello.read()
     emulator.silent = set()
     emulator.move(POSE + 1, 0)
@@ -161,7 +162,7 @@ def test_waiting_for_a_reply_does_not_spin(emulator, gello, monkeypatch):
     reads, read = [], serial.Serial.read
     monkeypatch.setattr(serial.Serial, "read", lambda *a: reads.append(a) or read(*a))
     emulator.silent = set(LEADER.servo_ids)
-    with pytest.raises(LeaderError):
+    with pytest.raises(BusError):
         gello.read()
     assert 0 < len(reads) < 20
 
@@ -170,7 +171,7 @@ def test_a_late_reply_is_not_taken_for_the_next_reading(emulator, gello, monkeyp
     held = []
     with monkeypatch.context() as patch:
         tamper(patch, emulator, lambda reply: held.append(reply) or b"")
-        with pytest.raises(LeaderError, match="silent"):
+        with pytest.raises(BusError, match="silent"):
             gello.read()
     emulator.move(POSE + 1, 0)
     tamper(monkeypatch, emulator, lambda reply: (held.pop() if held else b"") + reply)
@@ -190,14 +191,14 @@ def test_a_late_reply_is_not_taken_for_the_next_reading(emulator, gello, monkeyp
 def test_a_bad_reply_gives_no_pose(emulator, gello, monkeypatch, change, message):
     with monkeypatch.context() as patch:
         tamper(patch, emulator, change)
-        with pytest.raises(LeaderError, match=message):
+        with pytest.raises(BusError, match=message):
             gello.read()
     assert gello.read().position == near(POSE)
 
 
 def test_another_device_that_never_stops_talking_does_not_hang_the_read(gello, monkeypatch):
     monkeypatch.setattr(serial.Serial, "read", lambda _, size: b"$" * size)
-    with pytest.raises(LeaderError, match="endless data"):
+    with pytest.raises(BusError, match="endless data"):
         gello.read()
 
 
@@ -212,9 +213,9 @@ def test_unplugging_is_named_and_the_turns_survive_plugging_in_again(emulator, g
         emulator.move(POSE + angle, 0)
         gello.read()
     emulator.close()
-    with pytest.raises(LeaderError, match="unplugged"):
+    with pytest.raises(BusError, match="unplugged"):
         gello.read()
-    with pytest.raises(LeaderError, match="gello: no such port"):
+    with pytest.raises(BusError, match="gello: no such port"):
         gello.read()
     with EmulatedGello(LEADER, POSE + 6, emulator.port):
         assert gello.read().position == near(POSE + 6)
@@ -222,13 +223,13 @@ def test_unplugging_is_named_and_the_turns_survive_plugging_in_again(emulator, g
 
 def test_the_wrong_baud_rate_is_suggested(emulator):
     faster = LEADER.model_copy(update={"baud_rate": 1_000_000})
-    with Gello(faster, emulator.port) as gello, pytest.raises(LeaderError, match="1000000 baud"):
+    with LeaderArm(faster, emulator.port) as gello, pytest.raises(BusError, match="1000000 baud"):
         gello.read()
 
 
 def test_a_second_reader_is_refused_and_the_first_goes_on(emulator, gello):
-    with pytest.raises(LeaderError, match="another program is using the port"):
-        Gello(LEADER, emulator.port).read()
+    with pytest.raises(BusError, match="another program is using the port"):
+        LeaderArm(LEADER, emulator.port).read()
     assert gello.read().position == near(POSE)
 
 
@@ -239,15 +240,15 @@ def test_a_forbidden_port_points_to_dialout(emulator, monkeypatch):
     # File modes would not stop root.
     with monkeypatch.context() as patch:
         patch.setattr(os, "open", refuse)
-        with pytest.raises(LeaderError, match="dialout"):
-            Gello(LEADER, emulator.port).read()
+        with pytest.raises(BusError, match="dialout"):
+            LeaderArm(LEADER, emulator.port).read()
 
 
 def test_a_plain_file_is_not_a_port_and_is_left_alone(tmp_path):
     file = tmp_path / "leader.yaml"
     file.write_text("mine")
-    with pytest.raises(LeaderError, match="not a usable serial port"):
-        Gello(LEADER, str(file)).read()
+    with pytest.raises(BusError, match="not a usable serial port"):
+        LeaderArm(LEADER, str(file)).read()
     assert file.read_text() == "mine"
 
 

@@ -6,8 +6,9 @@ import dynamixel_sdk as sdk
 from hypothesis import given
 from hypothesis import strategies as st
 
-from demoforge_leader.arms.dynamixel.bus import LeaderError, ServoBus
+from demoforge_leader.arms.dynamixel.bus import DynamixelBus
 from demoforge_leader.arms.dynamixel.packets import InstructionPacket, status_packet, take_requests
+from demoforge_leader.errors import BusError
 
 # Rich in what looks like a header.
 payloads = st.lists(
@@ -41,7 +42,7 @@ class Line(sdk.PortHandler):
 
 
 def read(ticks, spoil=bytes):
-    bus = ServoBus("line", 57600, range(1, len(ticks) + 1))
+    bus = DynamixelBus("line", 57600, range(1, len(ticks) + 1))
     replies = (status_packet(n, struct.pack("<i", t)) for n, t in enumerate(ticks, 1))
     bus._port, bus._in_step = Line(spoil(b"".join(replies))), True
     return bus.positions()
@@ -76,6 +77,6 @@ def test_any_positions_come_through(ticks):
 def test_a_spoilt_reply_gives_the_truth_or_an_error(ticks, place, removed, inserted):
     try:
         found = read(ticks, lambda reply: reply[:place] + inserted[:3] + reply[place + removed :])
-    except LeaderError:
+    except BusError:
         found = None
     assert found in (None, ticks)

@@ -1,4 +1,4 @@
-"""USB serial ports, where a leader arm is plugged in. None is opened."""
+"""USB serial ports, where a leader arm or an SO-101 is plugged in. None is opened."""
 
 import os
 from collections.abc import Iterator
@@ -9,8 +9,8 @@ from demoforge_leader.arms.serial_ports import JOIN_DIALOUT, slow_latency_timer,
 
 def check() -> Iterator[Finding]:
     if not (ports := usb_ports()):
-        detail = "none; only a real leader arm needs one"
-        yield Finding("USB serial port", "absent", detail, "Plug the leader in.", gates=True)
+        detail = "none; only a real leader arm or an SO-101 needs one"
+        yield Finding("USB serial port", "absent", detail, "Plug the arm in.", gates=True)
     for port, description in ports.items():
         if not os.access(port, os.R_OK | os.W_OK):
             yield Finding(port, "issue", "permission denied", JOIN_DIALOUT)

@@ -87,7 +87,8 @@ class ArmCalibration(RootModel[dict[Name, ServoCalibration]]):
     def _has_servos(cls, data: Any) -> Any:
         if isinstance(data, dict) and "homing_offset" in data:
             raise ValueError("this is in the form of an old LeRobot. Calibrate the arm again.")
-        if not isinstance(data, dict) or not any(isinstance(v, dict) for v in data.values()):
+        values = data.values() if isinstance(data, dict) else ()
+        if not any(isinstance(value, dict | ServoCalibration) for value in values):
             raise ValueError(
                 "not an arm's calibration, which gives each joint an id, a drive_mode, a "
                 "homing_offset, a range_min and a range_max. Name LeRobot's file, or make one "

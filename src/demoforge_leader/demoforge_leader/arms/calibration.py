@@ -4,14 +4,16 @@ import hashlib
 import json
 import math
 from collections.abc import Sequence
-from typing import Annotated, Self
+from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
 
 from demoforge_core.config.base import Config
 from demoforge_core.errors import UnknownNameError
 from demoforge_core.geometry.poses import Array
+from demoforge_leader.arms.bus import BusName, ServoBus
+from demoforge_leader.arms.buses import BUSES
 from demoforge_leader.arms.dynamixel import xl330
 
 RADIANS_A_TICK = math.tau / xl330.TICKS_A_TURN
@@ -34,12 +36,6 @@ def _check_radians(angle: float) -> float:
     return angle
 
 
-def _check_baud_rate(rate: int) -> int:
-    if rate not in xl330.BAUD_RATES:
-        raise UnknownNameError("baud rate", rate, map(str, xl330.BAUD_RATES))
-    return rate
-
-
 _ServoId = Annotated[int, Field(ge=0, le=252)]
 # Adding zero turns -0.0 into 0.0, so that both hash alike.
 _Angle = Annotated[float, AfterValidator(lambda angle: angle + 0.0)]
@@ -53,7 +49,9 @@ class GelloCalibration(Config):
     """
 
     port: str = Field(default="/dev/ttyUSB0", min_length=1)
-    baud_rate: Annotated[int, AfterValidator(_check_baud_rate)] = 57600
+    bus: BusName = "dynamixel"
+    baud_rate: int = 57600
+    """By default, the usual one of the bus."""
     joint_ids: tuple[_ServoId, ...] = Field(min_length=1)
     """In the order of the follower's joints."""
     joint_offsets: tuple[_Radians, ...]
@@ -64,6 +62,21 @@ class GelloCalibration(Config):
     gripper_closed_deg: _Angle | None = None
     start_joints: tuple[_Radians, ...] | None = None
     """Servos forget whole turns when switched off. The first reading takes those nearest this."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _fill_in_the_baud_rate(cls, data: Any) -> Any:
+        if isinstance(data, dict) and data.get("bus") in list(BUSES):
+            return {"baud_rate": BUSES[data["bus"]].usual_baud_rates[0]} | data
+        return data
+
+    @field_validator("baud_rate")
+    @classmethod
+    def _suits_the_bus(cls, rate: int, info: ValidationInfo) -> int:
+        bus = BUSES.get(info.data.get("bus", ""))
+        if bus and rate not in bus.baud_rates:
+            raise UnknownNameError("baud rate", rate, map(str, bus.baud_rates))
+        return rate
 
     @model_validator(mode="after")
     def _describes_one_device(self) -> Self:
@@ -98,9 +111,12 @@ class GelloCalibration(Config):
             return None
         return self.gripper_open_deg, self.gripper_closed_deg - self.gripper_open_deg
 
+    def open_bus(self, port: str) -> ServoBus:
+        return BUSES[self.bus].open(port, self.baud_rate, self.servo_ids)
+
     def sha256(self) -> str:
-        """Hash the values that decide the angles, so neither the port nor the baud rate."""
-        values = self.model_dump(exclude={"port", "baud_rate"})
+        """Hash the values that decide the angles, so none of how the servos are reached."""
+        values = self.model_dump(exclude={"port", "bus", "baud_rate"})
         return hashlib.sha256(json.dumps(values, sort_keys=True).encode()).hexdigest()
 
     def from_ticks(self, ticks: Sequence[int], near: Array | None = None) -> tuple[Array, float]:

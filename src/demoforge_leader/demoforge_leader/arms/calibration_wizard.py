@@ -8,8 +8,9 @@ import numpy as np
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Array, wrap
+from demoforge_leader.arms.bus import retried
 from demoforge_leader.arms.calibration import MIN_TRIGGER_DEG, RADIANS_A_TICK, GelloCalibration
-from demoforge_leader.arms.dynamixel.bus import LeaderError, retried
+from demoforge_leader.errors import BusError
 
 _READINGS = 8
 _CHECKS = 3
@@ -138,7 +139,7 @@ class CalibrationWizard:
             self._ask(task)
             try:
                 angles = np.array([retried(self._read) for _ in range(_READINGS)]) * RADIANS_A_TICK
-            except LeaderError as error:
+            except BusError as error:
                 self._say(f"  {error}")
                 continue
             around = wrap(angles - angles[0])

@@ -5,20 +5,25 @@ from demoforge_core.errors import ConfigError
 from demoforge_core.profile import Profile
 from demoforge_core.profile.description import GelloSettings, owner
 from demoforge_core.robot.description import RobotDescription
-from demoforge_leader.arms.calibration import GelloCalibration
-from demoforge_leader.arms.dialects import load_calibration, read_leader_file
+from demoforge_leader.arms.dialects import LeaderCalibration, load_calibration, read_leader_file
+from demoforge_leader.arms.feetech.calibration import FeetechCalibration
+
+_BUILT_IN_BY_JOINTS = {5: "so101", 7: "gello_franka"}
 
 
-def calibration_for(config: str, robot: RobotDescription, arm: str) -> GelloCalibration:
+def calibration_for(config: str, robot: RobotDescription, arm: str) -> LeaderCalibration:
     """Load an arm's calibration. Without a `config`, it is the built-in one of as many joints."""
     joints = len(robot.arms[arm].joints)
-    config = config or ("gello_franka" if joints == 7 else "gello_ur")
+    config = config or _BUILT_IN_BY_JOINTS.get(joints, "gello_ur")
     calibration = load_calibration(config, arm)
     if len(calibration.joint_ids) != joints:
         raise ConfigError(
             f"{config}: {len(calibration.joint_ids)} joint_ids, but {robot.name}'s "
-            f"{arm} has {joints} joints. Use a leader that was built for this arm."
+            f"{arm} has {joints} joints. Use a leader that was built for this arm, or name its "
+            "own robot with task:= or robot:=."
         )
+    if isinstance(calibration, FeetechCalibration):
+        return calibration.in_order_of(robot.arms[arm].joints)
     return calibration
 
 
@@ -29,12 +34,20 @@ def is_built_in(config: str) -> bool:
     return any(map(find_config("leader", config).samefile, built_in_configs("leader").values()))
 
 
-def own_calibration_needed(robot: RobotDescription, arm: str) -> str:
+def own_calibration_needed(
+    calibration: LeaderCalibration, robot: RobotDescription, arm: str
+) -> str:
     """Explain why a built-in calibration may not drive this real arm, and give the fix."""
     is_built_in_robot = robot.name in built_in_configs("robot")
     options = f"--robot {robot.name if is_built_in_robot else 'ROBOT_FILE'}"
     if len(robot.arms) > 1:
         options += f" --arm {arm}"
+    if isinstance(calibration, FeetechCalibration):
+        return (
+            "a real arm needs your own leader's calibration. Launch with leader:=FILE, which is "
+            f"LeRobot's JSON or what `demoforge leader calibrate PORT {options}` writes. With no "
+            "leader, add with_leader:=false."
+        )
     return (
         "a real arm needs your own leader's calibration. A built-in one describes another GELLO, "
         f"and can move {robot.name}'s {arm} the wrong way. Run `demoforge leader calibrate --out "

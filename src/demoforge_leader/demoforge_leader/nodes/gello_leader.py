@@ -1,4 +1,4 @@
-"""Publishes a GELLO's joints and trigger."""
+"""Publishes a leader arm's joints and trigger."""
 
 from collections.abc import Callable
 

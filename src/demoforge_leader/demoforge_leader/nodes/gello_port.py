@@ -1,4 +1,4 @@
-"""One GELLO, with its topics. A node has one for each that it reads."""
+"""One leader arm, with its topics. A node has one for each that it reads."""
 
 import time
 from typing import Any
@@ -7,13 +7,14 @@ from demoforge_core.errors import ConfigError
 from demoforge_core.robot.description import RobotDescription
 from demoforge_core.streams.documents import LeaderDocument
 from demoforge_core.streams.samples import JointSample
-from demoforge_leader.arms.dynamixel.bus import LeaderError, PortError
-from demoforge_leader.arms.gello import Gello
+from demoforge_leader.arms.feetech.calibration import FeetechCalibration
+from demoforge_leader.arms.leader_arm import LeaderArm
 from demoforge_leader.arms.robot_calibration import (
     calibration_for,
     is_built_in,
     own_calibration_needed,
 )
+from demoforge_leader.errors import BusError, PortError
 from demoforge_leader.nodes.outage import Outage
 from demoforge_ros import topics
 from demoforge_ros.messages import encode
@@ -26,7 +27,7 @@ _REOPEN_S = 1.0
 
 
 class GelloPort:
-    """Reads a GELLO and publishes it.
+    """Reads a GELLO or an SO-101 leader, and publishes it.
 
     Its publishers exist only while there is a leader to read. Idle ones would count as a second
     source beside a user's own leader node or a played bag.
@@ -37,13 +38,16 @@ class GelloPort:
     ) -> None:
         self._node, self._arm, self._names = node, arm, robot.arms[arm].joints
         calibration = calibration_for(config, robot, arm)
-        self._unfit_for_real = own_calibration_needed(robot, arm) if is_built_in(config) else ""
+        self._unfit_for_real = ""
+        if is_built_in(config):
+            self._unfit_for_real = own_calibration_needed(calibration, robot, arm)
         if real and self._unfit_for_real:
             raise ConfigError(self._unfit_for_real)
         self._readiness = node.resolve_topic_name(topics.FOLLOWER_READINESS.of(arm).name)
-        self._gello = Gello(calibration, port, node.now_ns)
+        self._leader = LeaderArm(calibration, port, node.now_ns)
         self._frame = node.frame(topics.LEADER_FRAME, arm)
-        self._document = LeaderDocument(device="gello", calibration_sha256=calibration.sha256())
+        device = "so101" if isinstance(calibration, FeetechCalibration) else "gello"
+        self._document = LeaderDocument(device=device, calibration_sha256=calibration.sha256())
         self._joints: Any = None
         self._info: Any = None
         self._outage = Outage("the leader")
@@ -65,10 +69,10 @@ class GelloPort:
             return Health.error(refusal, **values)
         if not self._node.now_ns():
             return Health.waiting("simulated time", topics.CLOCK.name)
-        return Health(f"reading {self._gello.port}", values=values)
+        return Health(f"reading {self._leader.port}", values=values)
 
     def close(self) -> None:
-        self._gello.close()
+        self._leader.close()
 
     def tick(self) -> None:
         sample = self._read() if time.monotonic() >= self._reopen_at_s else None
@@ -87,8 +91,8 @@ class GelloPort:
 
     def _read(self) -> JointSample | None:
         try:
-            sample = self._gello.read()
-        except LeaderError as error:
+            sample = self._leader.read()
+        except BusError as error:
             self._outage.note(error)
             self._last_fault = str(error)
             self._failures += 1

@@ -17,7 +17,7 @@ from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.documents import SceneDocument, ScriptDocument, TakeCheck, TakeEvent
 from demoforge_core.streams.refusal import Refusal, RefusalCode
 from demoforge_core.streams.samples import SimState
-from demoforge_leader.arms.dynamixel.emulator import EmulatedGello
+from demoforge_leader.arms.emulators import emulate_leader
 from demoforge_leader.arms.robot_calibration import calibration_for
 from demoforge_rollout.scripted.operator import ScriptedOperator
 from demoforge_rollout.scripted.tally import Tally
@@ -75,7 +75,7 @@ class ScriptedOperatorNode(RigNode):
         self._operator = operator
         arm = operator.arm
         calibration = calibration_for(config.config, self._task.robot, arm)
-        self._gello = EmulatedGello(calibration, operator.joints, config.port or None)
+        self._gello = emulate_leader(calibration, operator.joints, config.port or None)
         self.get_logger().info(f"an emulated GELLO is on {self._gello.port}")
         self._tally = Tally()
         """Without the ruined takes, which say nothing of the script."""

@@ -1,4 +1,4 @@
-"""`demoforge leader scan`, `calibrate` and `show`."""
+"""`demoforge leader scan`, `calibrate`, `show` and `set-id`."""
 
 import math
 import sys
@@ -17,6 +17,8 @@ from demoforge_core.text import plain
 
 if TYPE_CHECKING:
     from demoforge_leader.arms.calibration import GelloCalibration
+    from demoforge_leader.arms.dialects import LeaderCalibration
+    from demoforge_leader.arms.feetech.calibration import FeetechCalibration
 
 _Port = Annotated[
     str, typer.Argument(metavar="PORT", help="A serial port. By default, those on USB.")
@@ -29,13 +31,13 @@ _LIVE_HZ = 15
 
 def scan(port: _Port = "", named: _PortOption = "", baud: _Baud = None, json: Json = False) -> None:
     """Find the baud rate and the servos on a port."""
-    from demoforge._workflows.leader import baud_rates, find_ports
-    from demoforge_leader.arms.dynamixel.scan import scan_port
+    from demoforge._workflows.leader import find_ports
+    from demoforge_leader.arms.scan import scan_port
 
     scans = []
     for each in find_ports(port or named):
         remark(f"scanning {plain(each)}")
-        scans.append(scan_port(each, baud_rates(baud)))
+        scans.append(scan_port(each, baud))
     if json:
         entries = [asdict(found) | {"baud_rate": found.baud_rate} for found in scans]
         print_json({"ports": entries})
@@ -55,34 +57,62 @@ def calibrate(
     port: _Port = "",
     named: _PortOption = "",
     robot: Annotated[
-        str, typer.Option(metavar="R", help="The follower: a name or a path.")
-    ] = "ur7e",
+        str,
+        typer.Option(
+            metavar="R",
+            help="The follower: a name or a path. By default ur7e, or so101 for an SO-101.",
+        ),
+    ] = "",
     arm: _Arm = "",
     baud: _Baud = None,
     exact: Annotated[
-        bool, typer.Option("--exact", help="Do not round the offsets to quarter turns.")
+        bool, typer.Option("--exact", help="Do not round a GELLO's offsets to quarter turns.")
     ] = False,
-    out: Annotated[Path, path_option(metavar="FILE", help="The config to write.")] = Path(
-        "my_gello.yaml"
-    ),
+    out: Annotated[
+        Path | None,
+        path_option(metavar="FILE", help="By default my_gello.yaml, or my_so101.json."),
+    ] = None,
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Measure a leader step by step, and write its config.
+    """Measure a GELLO, or an SO-101 leader or follower, step by step, and write its file.
 
-    It finds the offsets, the signs and the trigger's range.
+    A GELLO gets its offsets, signs and trigger. An SO-101 gets its ranges, as in LeRobot.
     """
-    from demoforge._workflows.leader import calibrate_leader
+    from demoforge._workflows.leader import calibrate_arm
 
-    calibration, errors = calibrate_leader(
-        port or named, baud, robot, arm, exact, out, force, _ask, lambda text: remark(plain(text))
-    )
+    done = calibrate_arm(port or named, baud, robot, arm, exact, out, force, _ask, _say)
+    errors, path = done.errors_deg, plain(done.path)
     if json:
-        print_json({"path": out, "errors_deg": list(errors.values())} | _meaning(calibration))
-    else:
+        fit = {"errors_deg": list(errors.values())} if errors else {}
+        print_json({"path": done.path} | fit | _meaning(done.calibration))
+        return
+    if errors:
         print_table(("joint", "error (degrees)"), errors.items())
         print(f"The largest remaining error is {max(map(abs, errors.values()))} degrees.")
-        print(f"Wrote {plain(out)}. Try it: demoforge leader show {plain(out)} --live")
+    else:
+        _print_meaning("", done.calibration)
+    where = "" if errors else f" --port {plain(done.port)}"
+    print(f"Wrote {path}. Try it: demoforge leader show {path} --live{where}")
+
+
+def set_id(
+    new_id: Annotated[
+        int,
+        typer.Argument(metavar="ID", min=0, max=253, help="1 is an SO-101's base, 6 its gripper."),
+    ],
+    port: _PortOption = "",
+    json: Json = False,
+) -> None:
+    """Give the only Feetech servo on a port its id, and 1000000 baud."""
+    from demoforge._workflows.leader import set_servo_id
+
+    found = set_servo_id(port, new_id, _say)
+    (old,) = found.servos
+    if json:
+        print_json({"port": found.port, "id": new_id, "old_id": old.id})
+    else:
+        print(f"{plain(found.port)}: servo {old.id} is now servo {new_id}.")
 
 
 def show(
@@ -97,9 +127,9 @@ def show(
     json: Json = False,
 ) -> None:
     """Say what a leader's config means."""
+    from demoforge_leader.arms.bus import retried
     from demoforge_leader.arms.dialects import read_leader_file
-    from demoforge_leader.arms.dynamixel.bus import retried
-    from demoforge_leader.arms.gello import Gello
+    from demoforge_leader.arms.leader_arm import LeaderArm
 
     file = read_leader_file(config)
     leaders = {arm: file.choose(arm)} if arm or live else file.leaders
@@ -112,8 +142,8 @@ def show(
         for name, leader in leaders.items():
             _print_meaning(name, leader)
     if live and json:
-        with Gello(first, port) as gello:
-            sample = retried(gello.read)
+        with LeaderArm(first, port) as device:
+            sample = retried(device.read)
         document |= {"joints": sample.position.tolist(), "trigger": sample.gripper}
     elif live:
         _watch(first, port)
@@ -127,7 +157,22 @@ def _ask(task: str) -> None:
         raise DemoforgeError("the input ended before the calibration did. Nothing was written.")
 
 
-def _meaning(leader: "GelloCalibration") -> dict[str, object]:
+def _say(text: str) -> None:
+    remark(plain(text))
+
+
+def _meaning(leader: "LeaderCalibration") -> dict[str, object]:
+    from demoforge_leader.arms.feetech.calibration import FeetechCalibration
+
+    if isinstance(leader, FeetechCalibration):
+        return {
+            "bus": leader.bus,
+            "baud_rate": leader.baud_rate,
+            "joint_ids": list(leader.joint_ids),
+            "gripper": {"id": leader.servo_ids[-1]},
+            "servos": leader.arm.model_dump(),
+            "calibration_sha256": leader.sha256(),
+        }
     values = leader.model_dump(mode="json")
     gripper = {key: values.pop(f"gripper_{key}") for key in ("id", "open_deg", "closed_deg")}
     return values | {
@@ -136,7 +181,28 @@ def _meaning(leader: "GelloCalibration") -> dict[str, object]:
     }
 
 
-def _print_meaning(name: str, leader: "GelloCalibration") -> None:
+def _print_meaning(name: str, leader: "LeaderCalibration") -> None:
+    from demoforge_leader.arms.feetech.calibration import FeetechCalibration
+
+    if isinstance(leader, FeetechCalibration):
+        _print_ranges(leader)
+    else:
+        _print_offsets(name, leader)
+
+
+def _print_ranges(leader: "FeetechCalibration") -> None:
+    rows = []
+    for name, servo in zip(leader.names, leader.servos, strict=True):
+        ticks, travel = (
+            f"{servo.range_min} to {servo.range_max}",
+            2 * servo.degrees(servo.range_max),
+        )
+        rows.append((name, servo.id, servo.homing_offset, ticks, f"{travel:.0f}"))
+    print_table(("joint", "servo", "homing offset", "range (ticks)", "travel (degrees)"), rows)
+    print("Each joint's zero is the middle of its range. The trigger is 0 open and 1 closed.")
+
+
+def _print_offsets(name: str, leader: "GelloCalibration") -> None:
     print(plain(f"{name and f'{name}: '}{leader.port} at {leader.baud_rate} baud"))
     joints = zip(leader.joint_ids, leader.joint_signs, leader.joint_offsets, strict=True)
     rows = (
@@ -154,19 +220,20 @@ def _print_meaning(name: str, leader: "GelloCalibration") -> None:
         )
 
 
-def _watch(leader: "GelloCalibration", port: str) -> None:
-    from demoforge_leader.arms.dynamixel.bus import LeaderError, retried
-    from demoforge_leader.arms.gello import Gello
+def _watch(leader: "LeaderCalibration", port: str) -> None:
+    from demoforge_leader.arms.bus import retried
+    from demoforge_leader.arms.leader_arm import LeaderArm
+    from demoforge_leader.errors import BusError
 
     start, end = ("\r\x1b[K", "") if sys.stdout.isatty() else ("", "\n")
-    with Gello(leader, port) as gello, suppress(KeyboardInterrupt):
-        retried(gello.read)
+    with LeaderArm(leader, port) as device, suppress(KeyboardInterrupt):
+        retried(device.read)
         while True:
             try:
-                sample = gello.read()
+                sample = device.read()
                 angles = " ".join(f"{math.degrees(angle):7.1f}" for angle in sample.position)
                 line = f"degrees {angles}   trigger {sample.gripper:.2f}"
-            except LeaderError as error:
+            except BusError as error:
                 line = plain(error)
             print(start + line, end=end, flush=True)
             time.sleep(1 / _LIVE_HZ)

@@ -1,19 +1,17 @@
 """Talks to a chain of Dynamixel servos. It sends nothing but pings and reads."""
 
-import errno
 import termios
 import time
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
-from typing import TypeVar
+from functools import partial
 
 import dynamixel_sdk as sdk
 import serial
 
-from demoforge_core.errors import DemoforgeError
-from demoforge_leader.arms import serial_ports as ports
+from demoforge_leader.arms.bus import Servo, open_failure, refuse_held_port, retried, unplugged
 from demoforge_leader.arms.dynamixel import xl330
-from demoforge_leader.errors import UnpluggedError
+from demoforge_leader.errors import BusError
 
 # Beyond the time on the wire. The SDK allows 34 ms, which a busy computer can use up by itself.
 _PATIENCE_MS = 100
@@ -26,43 +24,19 @@ _REPLY_OVERHEAD = 4
 # Servos answer a broadcast in the order of their ids, and the SDK allows this long for each id.
 _PING_SLOT_MS = 3
 
-_BUSY = "another program is using the port{}. Stop that one first."
-_OPEN_FAILURES = {
-    errno.ENOENT: "no such port. Plug the leader in, or name its port (see /dev/serial/by-id).",
-    errno.EACCES: f"permission denied. {ports.JOIN_DIALOUT}",
-    **dict.fromkeys((errno.EAGAIN, errno.EBUSY), _BUSY.format("")),
-}
-
-T = TypeVar("T")
-
-
-class LeaderError(DemoforgeError):
-    """The leader gave no reading. A later attempt may succeed."""
-
-
-class PortError(LeaderError):
-    """The port cannot be opened, or has gone."""
-
-
-class AbsentPortError(PortError, UnpluggedError):
-    """The port is not there."""
-
 
 class _Port(sdk.PortHandler):  # type: ignore[misc]
     """The SDK's port, but it sleeps while it waits, and keeps other readers out."""
 
     def __init__(self, name: str, baud_rate: int) -> None:
         super().__init__(name)
-        if holder := ports.holder(name):
-            raise PortError(f"{name}: {_BUSY.format(f' ({holder})')}")
+        refuse_held_port(name)
         try:
             self.ser = serial.Serial(
                 name, baud_rate, timeout=_POLL_S, write_timeout=_WRITE_TIMEOUT_S, exclusive=True
             )
         except (OSError, termios.error) as error:
-            reason = _OPEN_FAILURES.get(error.args[0], f"not a usable serial port ({error}).")
-            kind = AbsentPortError if error.args[0] == errno.ENOENT else PortError
-            raise kind(f"{name}: {reason}") from None
+            raise open_failure(name, error.args[0], error) from None
         self.tx_time_per_byte = 10 * 1000 / baud_rate
         self._received = 0
 
@@ -78,15 +52,12 @@ class _Port(sdk.PortHandler):  # type: ignore[misc]
         self._received += len(data)
         # The SDK looks at the time only when bytes stop coming.
         if self._received > _MAX_REPLY_BYTES:
-            raise LeaderError(f"{self.port_name}: endless data, but no reply. Is it the leader?")
+            raise BusError(f"{self.port_name}: endless data, but no reply. Is it the leader?")
         return data
 
 
-class ServoBus:
-    """Reads the servos on one serial port.
-
-    The port is opened by the first read, and again by the next after it was lost.
-    """
+class DynamixelBus:
+    """A `ServoBus` of Dynamixel servos."""
 
     def __init__(self, port: str, baud_rate: int, ids: Sequence[int] = ()) -> None:
         self._name = port
@@ -106,7 +77,18 @@ class ServoBus:
         self._in_step = True
         return ticks
 
-    def ping_all(self) -> tuple[dict[int, bytes], bool]:
+    def find_servos(self) -> tuple[list[Servo], bool]:
+        replies, garbled = self._ping_all()
+        found = []
+        for servo, reply in sorted(replies.items()):
+            number = int.from_bytes(reply[: xl330.MODEL_BYTES], "little")
+            model = xl330.MODELS.get(number, f"model {number}")
+            firmware = int.from_bytes(reply[xl330.MODEL_BYTES :], "little")
+            torque_on = bool(retried(partial(self.read_byte, servo, xl330.TORQUE_ENABLE)))
+            found.append(Servo(servo, self._baud_rate, model, firmware, torque_on))
+        return found, garbled
+
+    def _ping_all(self) -> tuple[dict[int, bytes], bool]:
         """Find each servo's model and firmware by its id, and tell if any reply was garbled."""
         found, garbled = {}, False
         with self._exchange() as port:
@@ -146,7 +128,7 @@ class ServoBus:
             yield port
         except (OSError, termios.error):
             self.close()
-            raise AbsentPortError(f"{self._name}: the leader was unplugged. Plug it in.") from None
+            raise unplugged(self._name) from None
 
     def _skip_late_replies(self, port: _Port) -> None:
         """Discard late replies to a failed read, which would pass for the next one's.
@@ -187,21 +169,21 @@ class ServoBus:
         # An alert, such as for low voltage, turns the motor off. The position is still good.
         if error := packet[sdk.PKT_ERROR] & ~sdk.ERRBIT_ALERT:
             reason = self._protocol.getRxPacketError(error)
-            raise LeaderError(f"{self._name}: servo {packet[sdk.PKT_ID]} refused a read: {reason}")
+            raise BusError(f"{self._name}: servo {packet[sdk.PKT_ID]} refused a read: {reason}")
         return packet[sdk.PKT_ID], _data(packet)
 
     def _check_sent(self, result: int) -> None:
         if result != sdk.COMM_SUCCESS:
-            raise LeaderError(f"{self._name}: {self._protocol.getTxRxResult(result)}")
+            raise BusError(f"{self._name}: {self._protocol.getTxRxResult(result)}")
 
-    def _silent(self, servo: int) -> LeaderError:
-        return LeaderError(
+    def _silent(self, servo: int) -> BusError:
+        return BusError(
             f"{self._name}: servo {servo} is silent. Check its power and cable, its id, "
             f"and that it runs at {self._baud_rate} baud."
         )
 
-    def _corrupt(self, servo: int) -> LeaderError:
-        return LeaderError(
+    def _corrupt(self, servo: int) -> BusError:
+        return BusError(
             f"{self._name}: corrupt reply from servo {servo}. Check the cables, and that no two "
             "servos share an id."
         )
@@ -210,13 +192,3 @@ class ServoBus:
 def _data(packet: list[int]) -> bytes:
     size = sdk.DXL_MAKEWORD(packet[sdk.PKT_LENGTH_L], packet[sdk.PKT_LENGTH_H])
     return bytes(packet[sdk.PKT_ERROR + 1 :][: max(size - _REPLY_OVERHEAD, 0)])
-
-
-def retried(exchange: Callable[[], T]) -> T:
-    """Run an exchange, and once more if its reply was lost or corrupt."""
-    try:
-        return exchange()
-    except PortError:
-        raise
-    except LeaderError:
-        return exchange()

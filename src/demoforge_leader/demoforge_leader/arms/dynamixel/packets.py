@@ -2,22 +2,16 @@
 
 import struct
 from collections.abc import Iterator
-from dataclasses import dataclass
 
 import dynamixel_sdk as sdk
+
+from demoforge_leader.arms.emulated_bus import InstructionPacket
 
 _HEADER = b"\xff\xff\xfd\x00"
 _PREFIX = struct.Struct("<4sBH")
 _CRC_BYTES = 2
 # Inside a packet, what looks like a header gains a byte.
 _BARE, _STUFFED = b"\xff\xff\xfd", b"\xff\xff\xfd\xfd"
-
-
-@dataclass(frozen=True)
-class InstructionPacket:
-    servo: int
-    instruction: int
-    parameters: bytes
 
 
 def take_requests(buffer: bytearray) -> Iterator[InstructionPacket]:

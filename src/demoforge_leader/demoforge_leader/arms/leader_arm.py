@@ -1,4 +1,4 @@
-"""A GELLO leader arm on a serial port."""
+"""A leader arm on a serial port, such as a GELLO or an SO-101."""
 
 import time
 from collections.abc import Callable
@@ -6,26 +6,25 @@ from typing import Self
 
 from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.samples import JointSample
-from demoforge_leader.arms.calibration import GelloCalibration
-from demoforge_leader.arms.dynamixel.bus import ServoBus
+from demoforge_leader.arms.dialects import LeaderCalibration
 
 
-class Gello:
-    """A GELLO's driver. It only reads from the servos, so it cannot turn their torque on.
+class LeaderArm:
+    """A leader's driver. It only reads from the servos, so it cannot turn their torque on.
 
     `read` opens `port`, or else the calibration's, whenever it is not open.
     """
 
     def __init__(
         self,
-        calibration: GelloCalibration,
+        calibration: LeaderCalibration,
         port: str = "",
         clock_ns: Callable[[], int] = time.time_ns,
     ) -> None:
         self.port = port or calibration.port
         self._calibration = calibration
         self._clock_ns = clock_ns
-        self._bus = ServoBus(self.port, calibration.baud_rate, calibration.servo_ids)
+        self._bus = calibration.open_bus(self.port)
         self._joints: Array | None = None
         self._read_at = 0.0
 
@@ -36,7 +35,7 @@ class Gello:
         self.close()
 
     def read(self) -> JointSample:
-        """Read the joints and the trigger, or raise a LeaderError.
+        """Read the joints and the trigger, or raise a BusError.
 
         The velocity is the mean since the last reading, if there was one. The servos answer in
         turn, so the stamp is the middle of the exchange.

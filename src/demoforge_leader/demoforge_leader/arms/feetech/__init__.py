@@ -1,0 +1,1 @@
+"""Feetech servos: their bus, the SO-101 as a follower, and an emulator of both."""
