@@ -95,6 +95,10 @@ class Mode(IntEnum):
         """Whether the operator is driving."""
         return self in (Mode.ENGAGING, Mode.ENGAGED, Mode.REJECTED)
 
+    @property
+    def moves_the_arm(self) -> bool:
+        return self.engaged or self in (Mode.HOMING, Mode.POLICY)
+
 
 class Request(IntEnum):
     NONE = 0
