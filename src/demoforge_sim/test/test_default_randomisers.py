@@ -14,6 +14,7 @@ from demoforge_sim.scene.assembly import build_scene
 from demoforge_sim.synthetic.instances import DISTRACTOR
 from demoforge_sim.synthetic.labelled_scene import LabelledScene
 from demoforge_sim.synthetic.plan import load_plan
+from demoforge_sim.synthetic.randomisers.patterns import draw_pattern
 from demoforge_sim.synthetic.scene_randomiser import SceneRandomiser, TakeVariant
 
 
@@ -62,3 +63,29 @@ def test_a_draw_decides_the_views(varied):
     first, other, again = (image_of(randomiser, states, "cam2", draw) for draw in (1, 2, 1))
     assert np.array_equal(first, again)
     assert abs(first - other.astype(int)).mean() > 5
+
+
+def test_distractors_keep_clear_of_each_other_and_of_a_cube_that_moves(varied):
+    randomiser, states = varied
+    stage, model = randomiser.stage, randomiser.stage.model
+    cube = next(each for each in stage.instances if each.is_object)
+    start = model.jnt_qposadr[model.body_jntadr[cube.body]]
+    tour = states.repeat(30, axis=0)
+    tour[:, start : start + 2] = path = np.linspace((0.3, -0.4), (0.7, 0.4), 30)
+    spare = np.array([i.geoms[0] for i in stage.instances if i.kind == DISTRACTOR])
+    for draw in range(30):
+        randomiser.set(TakeVariant("", draw, tour), 0, tour[0])
+        shown = spare[stage.renderer.visible[spare]]
+        places, radii = stage.data.geom_xpos[shown, :2], np.hypot(*model.geom_aabb[shown, 3:5].T)
+        to_path = np.linalg.norm(places[:, None] - path, axis=2).min(axis=1)
+        assert (to_path > radii + model.geom_size[cube.geoms[0], 0]).all()
+        between = np.linalg.norm(places[:, None] - places, axis=2) - radii - radii[:, None]
+        assert (between[np.triu_indices(len(shown), 1)] > 0).all()
+
+
+def test_patterns_are_all_different_and_tile_without_a_seam():
+    patterns = [draw_pattern(np.random.default_rng(seed)).astype(int) for seed in range(40)]
+    assert len({pattern.tobytes() for pattern in patterns}) == len(patterns)
+    for pattern in (*patterns, *(each.swapaxes(0, 1) for each in patterns)):
+        steps = abs(pattern - np.roll(pattern, 1, axis=0)).mean(axis=(1, 2))
+        assert steps[0] <= 1.5 * steps[1:].max() + 1

@@ -91,8 +91,10 @@ class Renderer:
         if self._opengl:
             for texture in textures:
                 self._opengl.upload(texture)
-        self.visible: NDArray[np.bool_] = self._drawn & (colours_of(self.model)[:, 3] > 0)
-        self._rasteriser.refresh(self.visible, *textures)
+        colours = colours_of(self.model)
+        colours[~self._drawn, 3] = 0
+        self.visible: NDArray[np.bool_] = colours[:, 3] > 0
+        self._rasteriser.refresh(colours, *textures)
         self._last_rasterised = None
 
     def render(self, camera: str) -> Image:

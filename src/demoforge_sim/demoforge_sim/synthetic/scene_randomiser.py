@@ -67,8 +67,11 @@ class SceneRandomiser:
             stage.begin(variant.tour)
             stage.restore(stage.own_look)
             self._apply(range(self._steady), variant, frame)
-            self._variant, self._frame, self._steady_look = variant, None, stage.look()
-            stage.show_changes()
+            self._variant, self._frame = variant, None
+            if self._steady < count:
+                self._steady_look = stage.look()
+            else:
+                stage.show_changes()
         if self._steady < count and frame != self._frame:
             stage.restore(self._steady_look)
             self._apply(range(self._steady, count), variant, frame)

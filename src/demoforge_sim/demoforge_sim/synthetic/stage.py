@@ -37,6 +37,7 @@ class Stage:
         """Marks those that are drawn without any randomiser."""
         self._repainted: set[int] = set()
         self._tour: Array = np.zeros((0, self.model.nq))
+        self._followed = self._tour
         self._free_space: FreeSpace | None = None
 
     def paint(self, instance: Instance, image: Image, tile_size: float) -> None:
@@ -51,22 +52,22 @@ class Stage:
     def set_texture(self, name: str, image: Image) -> None:
         """Replace a texture's pixels. On a cube, each face gets the image."""
         texture = self.model.texture(name)
-        faces = texture.data.reshape(-1, *image.shape)
-        if not np.array_equal(faces[0], image):
-            faces[:] = image
-            self._repainted.add(texture.id)
+        texture.data.reshape(-1, *image.shape)[:] = image
+        self._repainted.add(texture.id)
 
     def free_space(self) -> FreeSpace:
         """Find where nothing comes during the take."""
-        if not self._free_space:
+        if self._free_space is None:
             scene = self.model, self.renderer.placer, self.instances, self.own_geoms
-            self._free_space = FreeSpace(*scene, self._tour)
+            self._free_space = FreeSpace(*scene)
+        if not np.array_equal(self._tour, self._followed):
+            self._free_space.follow(self._tour)
+            self._followed = self._tour
         return self._free_space
 
     def begin(self, tour: Array) -> None:
         """Start on a take, which is given as some of its states."""
-        if not np.array_equal(tour, self._tour):
-            self._tour, self._free_space = tour, None
+        self._tour = tour
 
     def look(self) -> list[Array]:
         """Copy what randomisers may change, but for textures' pixels."""

@@ -7,7 +7,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoforge_core.geometry.poses import Array
-from demoforge_sim.rendering.appearance import colours_of
 from demoforge_sim.rendering.raster import shapes as kinds
 from demoforge_sim.rendering.raster.kernels import tables
 from demoforge_sim.rendering.raster.kernels.tables import GEOM, Table
@@ -15,30 +14,43 @@ from demoforge_sim.rendering.raster.shapes import ShapeKey, ShapeLibrary
 from demoforge_sim.rendering.raster.textures import TextureLibrary
 
 LOOK_FIELDS = (
-    *("geom_type", "geom_dataid", "geom_size", "geom_rgba", "geom_matid"),
-    *("mat_rgba", "mat_emission", "mat_specular", "mat_shininess"),
+    *("geom_type", "geom_dataid", "geom_size", "geom_matid"),
+    *("mat_emission", "mat_specular", "mat_shininess"),
     *("mat_texid", "mat_texrepeat", "mat_texuniform"),
 )
 """What `read_geoms` reads of a model and a randomiser may change."""
 
 _TEXTURE = mujoco.mjtTexture
+_COLOUR_ROLE = int(mujoco.mjtTextureRole.mjTEXROLE_RGB)
+_MATERIAL = tables.columns(
+    emission=float,
+    specular=float,
+    shininess=float,
+    texture=int,
+    is_uniform=bool,
+    repeats=(float, 2),
+)
+_NO_MATERIAL = 0, 0.5, 64, -1, False, (1, 1)
 _SKY_HALF_SIZE = 1e6
 _SKY_ROTATION = 1, 0, 0, 0, 0, -1, 0, 1, 0
 """A skybox has y up."""
 _NO_SHAPE = ShapeKey(kinds.PLANE)
 
 
-def read_geoms(
-    model: Any, visible: NDArray[np.bool_], shapes: ShapeLibrary, textures: TextureLibrary
-) -> Table:
-    """Make a row of `GEOM` for each geom and one for the sky, with all but the geoms' poses."""
+def read_geoms(model: Any, colours: Array, shapes: ShapeLibrary, textures: TextureLibrary) -> Table:
+    """Make a row of `GEOM` for each geom and one for the sky, with all but the geoms' poses.
+
+    `colours` has each geom's RGBA, with no opacity for one that is not drawn.
+    """
     table = np.zeros(model.ngeom + 1, GEOM)
     geoms, sky = table[:-1], table[-1:]
-    _read_materials(model, visible, geoms)
-    role = mujoco.mjtTextureRole.mjTEXROLE_RGB
-    geom_textures = np.where(visible, _by_material(model, model.mat_texid[:, role], -1), -1)
+    materials = _geom_materials(model)
+    geoms["colour"], geoms["alpha"], visible = colours[:, :3], colours[:, 3], colours[:, 3] > 0
+    for name in ("emission", "specular", "shininess"):
+        geoms[name] = materials[name]
+    geom_textures = np.where(visible, materials["texture"], -1)
     geoms["mapping"] = _mappings(model, geom_textures)
-    _read_sizes(model, geoms)
+    _read_sizes(model, materials, geoms)
 
     skyboxes = np.flatnonzero(model.tex_type == int(_TEXTURE.mjTEXTURE_SKYBOX))
     sky["scale"], sky["rotation"] = _SKY_HALF_SIZE, _SKY_ROTATION
@@ -56,17 +68,14 @@ def read_geoms(
     return table
 
 
-def _by_material(model: Any, values: Any, default: Any) -> Any:
-    """Give each geom its material's value. Without a material, its number is -1."""
-    return np.concatenate([values, [default]])[model.geom_matid]
-
-
-def _read_materials(model: Any, visible: NDArray[np.bool_], geoms: Table) -> None:
-    colours = colours_of(model)
-    geoms["colour"], geoms["alpha"] = colours[:, :3], np.where(visible, colours[:, 3], 0)
-    geoms["emission"] = _by_material(model, model.mat_emission, 0)
-    geoms["specular"] = _by_material(model, model.mat_specular, 0.5)
-    geoms["shininess"] = 128 * _by_material(model, model.mat_shininess, 0.5)
+def _geom_materials(model: Any) -> Table:
+    """Give each geom a row of `_MATERIAL`. Without a material its number is -1: the last row."""
+    table = np.empty(model.nmat + 1, _MATERIAL)
+    own, table[-1] = table[:-1], _NO_MATERIAL
+    own["emission"], own["specular"] = model.mat_emission, model.mat_specular
+    own["shininess"], own["texture"] = 128 * model.mat_shininess, model.mat_texid[:, _COLOUR_ROLE]
+    own["is_uniform"], own["repeats"] = model.mat_texuniform, model.mat_texrepeat
+    return table.take(model.geom_matid)
 
 
 def _mappings(model: Any, textures: Any) -> Any:
@@ -79,7 +88,7 @@ def _mappings(model: Any, textures: Any) -> Any:
     return np.where(textures < 0, tables.NO_TEXTURE, np.where(is_flat, flat, tables.AS_A_CUBE))
 
 
-def _read_sizes(model: Any, geoms: Table) -> None:
+def _read_sizes(model: Any, materials: Table, geoms: Table) -> None:
     """Set each geom's scale, and that of its texture."""
     kind, size = model.geom_type[:, None], model.geom_size
     is_round, is_plane = (kind == kinds.CYLINDER) | (kind == kinds.CAPSULE), kind == kinds.PLANE
@@ -92,15 +101,13 @@ def _read_sizes(model: Any, geoms: Table) -> None:
     geoms["scale"], geoms["is_plane"] = scale, is_plane[:, 0]
 
     extents = np.where(extents > 0, extents, 1)
-    is_uniform = _by_material(model, model.mat_texuniform, False)[:, None]
+    is_uniform = materials["is_uniform"][:, None]
     stretch = scale * np.where(is_uniform, 1, 1 / extents)
-    repeats = _by_material(model, model.mat_texrepeat, (1, 1))[:, [0, 1, 1]]
+    repeats = materials["repeats"][:, [0, 1, 1]]
     as_a_cube = np.where(in_metres | is_plane, stretch * extents, stretch)
-    geoms["texture_scale"] = np.select(
-        [geoms["mapping"][:, None] == each for each in (tables.AS_A_CUBE, tables.FROM_ABOVE)],
-        [as_a_cube, stretch * repeats],
-        repeats * np.where(is_uniform, extents, 1),
-    )
+    mapping, by_corners = geoms["mapping"][:, None], np.where(is_uniform, extents, 1)
+    flat = repeats * np.where(mapping == tables.FROM_ABOVE, stretch, by_corners)
+    geoms["texture_scale"] = np.where(mapping == tables.AS_A_CUBE, as_a_cube, flat)
 
 
 def _shape_keys(model: Any, visible: NDArray[np.bool_], geoms: Table) -> list[ShapeKey]:
@@ -109,7 +116,7 @@ def _shape_keys(model: Any, visible: NDArray[np.bool_], geoms: Table) -> list[Sh
     with_uvs = ((geoms["mapping"] == tables.BY_CORNERS) & (model.geom_type >= kinds.MESH)).tolist()
     for geom in np.flatnonzero(visible).tolist():
         if kind[geom] == kinds.CAPSULE:
-            radius, half_length, _ = model.geom_size[geom]
+            radius, half_length, _ = model.geom_size[geom].tolist()
             keys[geom] = ShapeKey(kinds.CAPSULE, half_length=round(half_length / radius, 3))
         else:
             keys[geom] = ShapeKey(kind[geom], numbers[geom], with_uvs[geom])

@@ -21,6 +21,7 @@ def read_lights(model: Any) -> Table:
         head[part] = getattr(headlight, part) if headlight.active else 0
     if not (headlight.active or is_on.any()):
         head["ambient"] = _AMBIENT_WITHOUT_LIGHTS
+    table["is_glossy"] = table["specular"].any(axis=1)
     is_spot = model.light_type == int(_TYPE.mjLIGHT_SPOT)
     head["is_directional"] = True
     lights["is_directional"] = model.light_type == int(_TYPE.mjLIGHT_DIRECTIONAL)

@@ -5,6 +5,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from demoforge_core.geometry.poses import Array
 from demoforge_data.video.h264 import Image, Size
 from demoforge_sim.rendering.lens import Pinhole
 from demoforge_sim.rendering.raster.geoms import LOOK_FIELDS, read_geoms
@@ -37,14 +38,19 @@ class Rasteriser:
         self._look_arrays = [getattr(model, name) for name in LOOK_FIELDS]
         self._look: bytes | None = None
 
-    def refresh(self, visible: NDArray[np.bool_], *textures: int) -> None:
-        """Take up the model's look. `textures` are those whose pixels have changed."""
+    def refresh(self, colours: Array, *textures: int) -> None:
+        """Take up the model's look.
+
+        Args:
+            colours: Each geom's RGBA, with no opacity for one that is not drawn.
+            textures: Those whose pixels have changed.
+        """
         for texture in textures:
             self._textures.reload(texture)
         model, shapes = self._model, self._shapes
-        look = b"".join([visible.tobytes(), *(each.tobytes() for each in self._look_arrays)])
+        look = b"".join([colours.tobytes(), *(each.tobytes() for each in self._look_arrays)])
         if look != self._look:
-            self._look, self._geoms = look, read_geoms(model, visible, shapes, self._textures)
+            self._look, self._geoms = look, read_geoms(model, colours, shapes, self._textures)
         geoms, lights = self._geoms, read_lights(model)
         meshes = shapes.levels, shapes.vertices, shapes.faces, shapes.corners
         self._scene = SceneTables(geoms, lights, *meshes, self._textures.texels)
@@ -64,7 +70,7 @@ class Rasteriser:
             column[...] = values
         position, rotation = self._data.cam_xpos[camera], self._data.cam_xmat[camera]
         max_error = self._max_error_px / max(pinhole.fx, pinhole.fy)
-        self._cameras[0] = position, rotation, *pinhole[1:], *self._clipping, max_error
+        self._cameras[0] = position, rotation, *pinhole[1:], *self._clipping, max_error, 0
         np.negative(rotation[2::3], out=self._headlight)
         width, height = pinhole.size
         image = np.empty((height, 3 * width), np.uint8)
@@ -83,12 +89,14 @@ class Rasteriser:
         levels = self._scene.levels
         if self._buffers_for != (wanted := (size, self._face_count, len(levels))):
             self._buffers_for = wanted
+            most_vertices = levels["vertex_count"].max()
             light, upper, lower = np.zeros((3, size.width), np.int64)
             self._buffers = Buffers(
                 nearness=np.empty((size.height, size.width), np.float32),
                 owners=np.empty((size.height, size.width), np.int32),
                 triangles=np.empty(self._face_count, tables.TRIANGLE),
-                projected=np.empty(levels["vertex_count"].max(), tables.PROJECTED),
+                projected=np.empty((3, most_vertices)),
+                cells=np.empty(most_vertices, np.int32),
                 candidates=np.empty(levels["face_count"].max(), np.uint32),
                 distances=np.empty(self._model.ngeom),
                 samples=Samples(light, upper, lower, np.zeros(size.width, np.uint16)),

@@ -6,7 +6,7 @@ import mujoco
 import numpy as np
 
 from demoforge_sim.rendering.raster import primitives
-from demoforge_sim.rendering.raster.kernels.tables import CORNERS, LEVEL, Table
+from demoforge_sim.rendering.raster.kernels.tables import CORNERS, LEVEL, VERTEX, Table
 from demoforge_sim.rendering.raster.meshes import Shape, mesh_shape
 
 _GEOM = mujoco.mjtGeom
@@ -37,14 +37,14 @@ class ShapeLibrary:
         self._numbers: dict[ShapeKey, int] = {}
         self._places = np.zeros(0, _PLACE)
         self.levels = np.zeros(0, LEVEL)
-        self.vertices, self.faces = np.zeros((0, 3), np.float32), np.zeros((0, 3), np.uint32)
+        self.vertices, self.faces = np.zeros(0, VERTEX), np.zeros((0, 3), np.uint32)
         self.corners = np.zeros(0, CORNERS)
 
     def find(self, keys: list[ShapeKey]) -> Table:
         """Give each shape's levels and bounding box, under the names that `GEOM` has for them."""
         if new := [key for key in dict.fromkeys(keys) if key not in self._numbers]:
             self._add(new)
-        return self._places[[self._numbers[key] for key in keys]]
+        return self._places.take([self._numbers[key] for key in keys])
 
     def _add(self, keys: list[ShapeKey]) -> None:
         shapes = [self._make(key) for key in keys]
@@ -62,7 +62,8 @@ class ShapeLibrary:
         meshes = [mesh for shape in shapes for mesh in shape]
         self._places = np.append(self._places, np.array(places, _PLACE))
         self.levels = np.append(self.levels, np.array(levels, LEVEL))
-        self.vertices = np.concatenate([self.vertices, *(mesh.vertices for mesh in meshes)])
+        points = np.concatenate([mesh.vertices for mesh in meshes])
+        self.vertices = np.append(self.vertices, points.ravel().view(VERTEX))
         self.faces = np.concatenate([self.faces, *(mesh.faces for mesh in meshes)])
         self.corners = np.concatenate([self.corners, *(mesh.corners for mesh in meshes)])
 

@@ -37,21 +37,26 @@ class TextureLibrary:
 
     def find(self, textures: list[int]) -> list[TexturePlace]:
         if new := [texture for texture in dict.fromkeys(textures) if texture not in self._places]:
-            parts, start = [self.texels], len(self.texels)
+            end = len(self.texels)
             for texture in new:
-                side, faces = self._side(texture), self._mipmaps(texture)
-                stride = faces.shape[1] if len(faces) > 1 else 0
-                self._places[texture] = TexturePlace(start, side, stride)
-                parts.append(faces.ravel())
-                start += faces.size
-            self.texels = np.concatenate(parts)
+                side, faces = self._side(texture), len(self._faces(texture))
+                length = (4 * side * side - 1) // 3
+                self._places[texture] = TexturePlace(end, side, length if faces > 1 else 0)
+                end += faces * length
+            self.texels = np.append(self.texels, np.empty(end - len(self.texels), np.int64))
+            for texture in new:
+                self.reload(texture)
         return [self._places[texture] for texture in textures]
 
     def reload(self, texture: int) -> None:
         """Take up a texture's new pixels."""
-        if place := self._places.get(texture):
-            texels = self._mipmaps(texture).ravel()
-            self.texels[place.start :][: len(texels)] = texels
+        if texture not in self._places:
+            return
+        (start, side, stride), faces = self._places[texture], self._faces(texture)
+        if self._model.tex_colorspace[texture] == int(mujoco.mjtColorSpace.mjCOLORSPACE_SRGB):
+            faces = _SRGB_TO_LINEAR[faces]
+        for number, face in enumerate(faces):
+            build_mipmaps(_square_rows(face, side), self.texels[start + number * stride :])
 
     def _faces(self, texture: int) -> Image:
         model = self._model
@@ -59,7 +64,8 @@ class TextureLibrary:
             int(each[texture]) for each in (model.tex_width, model.tex_height, model.tex_nchannel)
         )
         pixels = model.tex_data[model.tex_adr[texture] :][: width * height * channels]
-        rows = height if model.tex_type[texture] == mujoco.mjtTexture.mjTEXTURE_2D else width
+        is_flat = model.tex_type[texture] == int(mujoco.mjtTexture.mjTEXTURE_2D)
+        rows = height if is_flat else width
         faces = pixels.reshape(-1, rows, width, channels)
         return np.asarray(faces[..., :3] if channels >= 3 else faces[..., [0, 0, 0]])
 
@@ -69,17 +75,9 @@ class TextureLibrary:
         rounded = math.ceil if longest < 512 else round
         return min(1 << rounded(math.log2(longest)), self._max_side)
 
-    def _mipmaps(self, texture: int) -> NDArray[np.int64]:
-        faces = self._faces(texture)
-        if self._model.tex_colorspace[texture] == mujoco.mjtColorSpace.mjCOLORSPACE_SRGB:
-            faces = _SRGB_TO_LINEAR[faces]
-        return np.stack([_pyramid(face, self._side(texture)) for face in faces])
 
-
-def _pyramid(pixels: Image, side: int) -> NDArray[np.int64]:
+def _square_rows(pixels: Image, side: int) -> NDArray[np.uint8]:
     if pixels.shape[:2] != (side, side):
         bilinear = PIL.Image.Resampling.BILINEAR
         pixels = np.array(PIL.Image.fromarray(pixels).resize((side, side), bilinear))
-    texels = np.empty((4 * side * side - 1) // 3, np.int64)
-    build_mipmaps(np.array(pixels, order="C"), texels)
-    return texels
+    return np.ascontiguousarray(pixels).reshape(side, -1)

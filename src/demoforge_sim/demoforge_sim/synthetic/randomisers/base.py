@@ -1,5 +1,6 @@
 """What a randomiser is."""
 
+import math
 from abc import abstractmethod
 from typing import Annotated, Literal, TypeVar
 
@@ -47,4 +48,4 @@ class Randomiser(Config):
 def random_turn(rng: np.random.Generator, most_deg: float) -> Array:
     """Draw a rotation vector."""
     axis = rng.normal(size=3)
-    return np.asarray(axis / np.linalg.norm(axis) * np.radians(rng.uniform(0, most_deg)))
+    return np.asarray(axis * (math.radians(most_deg * rng.random()) / math.hypot(*axis)))

@@ -22,13 +22,19 @@ class Colours(Randomiser):
     """Whether the task's objects only get lighter or darker, so that a red cube stays red."""
 
     def apply(self, stage: Stage, rng: np.random.Generator) -> None:
-        colours = colours_of(stage.model)
-        for instance in choose(stage.instances, self.targets):
-            palette, uses = np.unique(colours[instance.geoms], axis=0, return_inverse=True)
-            rgb = palette[:, :3]
-            if instance.is_object and self.keep_hue:
-                factors = 1 + self.amount * rng.uniform(-_SHADE, _SHADE, (len(rgb), 1))
-                rgb *= np.minimum(factors, 1 / rgb.max(axis=1, keepdims=True, initial=1e-6))
-            else:
-                rgb += self.amount * (rng.random(rgb.shape) - rgb)
-            stage.model.geom_rgba[instance.geoms] = palette[uses.reshape(-1)]
+        colours, chosen = colours_of(stage.model).tolist(), choose(stage.instances, self.targets)
+        # A patch is the geoms of one instance that have one colour.
+        patches: dict[tuple[int, tuple[float, ...]], int] = {}
+        uses = {
+            geom: patches.setdefault((place, tuple(colours[geom])), len(patches))
+            for place, instance in enumerate(chosen)
+            for geom in instance.geoms.tolist()
+        }
+        palette = np.reshape([colour for _, colour in patches], (-1, 4))
+        keeps_hue = np.array([self.keep_hue and chosen[place].is_object for place, _ in patches])
+        rgb = palette[:, :3]
+        factors = 1 + self.amount * rng.uniform(-_SHADE, _SHADE, (len(rgb), 1))
+        shaded = rgb * np.minimum(factors, 1 / rgb.max(axis=1, keepdims=True, initial=1e-6))
+        shifted = rgb + self.amount * (rng.random(rgb.shape) - rgb)
+        rgb[:] = np.where(keeps_hue[:, None], shaded, shifted)
+        stage.model.geom_rgba[list(uses)] = palette[list(uses.values())]

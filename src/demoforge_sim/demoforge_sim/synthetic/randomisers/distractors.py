@@ -1,18 +1,20 @@
 """Things that lie about and have no part in the task."""
 
+import math
 from typing import Annotated, Any
 
 import numpy as np
 from pydantic import Field, PositiveFloat
 
 from demoforge_core.geometry.poses import Array
-from demoforge_sim.synthetic.instances import DISTRACTOR, Instance
+from demoforge_sim.synthetic.instances import DISTRACTOR
 from demoforge_sim.synthetic.props import SceneBuilder
 from demoforge_sim.synthetic.randomisers.base import Randomiser, Range
 from demoforge_sim.synthetic.randomisers.likeness import CYLINDER, ObjectLooks
 from demoforge_sim.synthetic.stage import Stage
 
-_TRIES = 50
+_PLACES, _PLACES_EACH = 40, 8
+"""How many places are drawn for distractors to choose from, and how many more for each."""
 
 
 class Distractors(Randomiser):
@@ -34,29 +36,32 @@ class Distractors(Randomiser):
     def apply(self, stage: Stage, rng: np.random.Generator) -> None:
         model, space, looks = stage.model, stage.free_space(), ObjectLooks.of(stage)
         own = [each for each in stage.instances if each.kind == DISTRACTOR and not each.is_object]
-        spare = [each for each in own if not model.geom_rgba[each.geoms, 3].any()]
-        for instance in spare[: rng.integers(self.count[0], self.count[1] + 1)]:
-            shape, half = looks.other_shape(rng), rng.uniform(*self.size, 3) / 2
-            size = half
-            if shape == CYLINDER:
-                half[1], size = half[0], np.array([half[0], half[2], 0])
-            radius, yaw = np.hypot(*half[:2]), rng.uniform(0, np.pi)
-            places = np.column_stack([rng.uniform(*ends, _TRIES) for ends in (self.x, self.y)])
-            gaps = np.minimum(space.gaps(places, self.size[1]), _gaps_to(own, model, places))
+        geoms = np.array([each.geoms[0] for each in own], int)
+        is_used = model.geom_rgba[geoms, 3] > 0
+        spare = geoms[~is_used][: rng.integers(self.count[0], self.count[1] + 1)].tolist()
+        count = _PLACES + _PLACES_EACH * len(spare)
+        places = np.array([rng.uniform(*self.x, count), rng.uniform(*self.y, count)]).T
+        gaps = space.gaps(places, self.size[1])
+        for geom in geoms[is_used]:
+            gaps = np.minimum(gaps, _gaps_to(geom, model, places))
+        halves = (rng.uniform(*self.size, (len(spare), 3)) / 2).tolist()
+        colours = looks.other_colours(rng, len(spare))
+        for geom, (x, y, z), colour in zip(spare, halves, colours, strict=True):
+            shape, yaw = looks.other_shape(rng), math.pi * rng.random()
+            half = (x, x if shape == CYLINDER else y, z)
+            radius, body = math.hypot(*half[:2]), model.geom_bodyid[geom]
             free = (place for place in places[gaps > radius] if space.supports(place, radius))
             if (place := next(free, None)) is None:
                 continue
-            body, (geom,) = model.body(instance.body), instance.geoms
-            body.pos, body.quat = (*place, space.height + half[2]), (np.cos(yaw), 0, 0, np.sin(yaw))
-            model.geom_type[geom], model.geom_size[geom] = shape, size
-            model.geom_aabb[geom, 3:], model.geom_rbound[geom] = half, np.linalg.norm(half)
-            model.geom_rgba[geom] = *looks.other_colour(rng), 1
+            model.body_pos[body] = *place, space.height + z
+            model.body_quat[body] = math.cos(yaw), 0, 0, math.sin(yaw)
+            model.geom_type[geom], model.geom_rgba[geom] = shape, (*colour, 1)
+            model.geom_size[geom] = (x, z, 0) if shape == CYLINDER else half
+            model.geom_aabb[geom, 3:], model.geom_rbound[geom] = half, math.hypot(*half)
+            gaps = np.minimum(gaps, _gaps_to(geom, model, places))
 
 
-def _gaps_to(distractors: list[Instance], model: Any, places: Array) -> Array:
-    """Measure from each place to the nearest distractor that has been put down."""
-    geoms = np.concatenate([each.geoms for each in distractors])
-    geoms = geoms[model.geom_rgba[geoms, 3] > 0]
-    offsets = places[:, None] - model.body_pos[model.geom_bodyid[geoms], :2]
-    gaps = np.linalg.norm(offsets, axis=2) - model.geom_rbound[geoms]
-    return np.asarray(gaps.min(axis=1, initial=np.inf))
+def _gaps_to(geom: int, model: Any, places: Array) -> Array:
+    """Measure from each place to a distractor that has been put down."""
+    x, y, _ = model.body_pos[model.geom_bodyid[geom]].tolist()
+    return np.asarray(np.hypot(places[:, 0] - x, places[:, 1] - y) - model.geom_rbound[geom])

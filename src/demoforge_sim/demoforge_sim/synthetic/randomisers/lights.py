@@ -17,11 +17,10 @@ class Lights(Randomiser):
 
     def apply(self, stage: Stage, rng: np.random.Generator) -> None:
         model = stage.model
-        for colour in (
-            *model.light_diffuse,
-            model.vis.headlight.diffuse,
-            model.vis.headlight.ambient,
-        ):
-            colour *= rng.uniform(*self.brightness) * (1 + rng.uniform(-self.tint, self.tint, 3))
+        colours = *model.light_diffuse, model.vis.headlight.diffuse, model.vis.headlight.ambient
+        brightnesses = rng.uniform(*self.brightness, (len(colours), 1))
+        tints = 1 + rng.uniform(-self.tint, self.tint, (len(colours), 3))
+        for colour, factors in zip(colours, brightnesses * tints, strict=True):
+            colour *= factors
         for direction in model.light_dir:
             direction[:] = rotation_matrix(random_turn(rng, self.angle_deg)) @ direction

@@ -12,7 +12,9 @@ from demoforge_sim.rendering.raster.kernels.compiling import as_int, inlined, su
 from demoforge_sim.rendering.raster.kernels.detail import choose_level
 from demoforge_sim.rendering.raster.kernels.projection import (
     TOO_NEAR,
+    column_of,
     project,
+    row_of,
     shape_to_image,
     sides_of_view,
 )
@@ -25,6 +27,7 @@ from demoforge_sim.rendering.raster.kernels.vectors import (
     cross,
     dot,
     scale,
+    store,
 )
 
 # Of two surfaces in one plane, the later one wins all over, whatever the rounding.
@@ -45,20 +48,19 @@ def cover_with_geom(
     geom, (height, width) = scene.geoms[number], buffers.owners.shape
     rows, offset = shape_to_image(camera, geom)
     first_row, end_row = height, 0
-    projected, sides = buffers.projected, sides_of_view(float(width), float(height))
+    sides = sides_of_view(float(width), float(height))
     chosen = choose_level(scene, geom, rows, offset, sides, camera.max_error, buffers)
     if chosen == NOTHING:
         return count, first_row, end_row
     level = scene.levels[chosen]
     vertices = scene.vertices[level.first_vertex : level.first_vertex + level.vertex_count]
     faces = scene.faces[level.first_face : level.first_face + level.face_count]
-    project(vertices, rows, offset, camera.near, float(width), float(height), projected)
+    project(vertices, rows, offset, camera.near, float(width), float(height), buffers)
 
-    for candidate in range(_find_candidates(faces, projected, buffers.candidates)):
+    for candidate in range(_find_candidates(faces, buffers)):
         face = buffers.candidates[candidate]
-        a, b, c = projected[faces[face, 0]], projected[faces[face, 1]], projected[faces[face, 2]]
-        top, bottom = as_int(min(a.row, b.row, c.row)), as_int(max(a.row, b.row, c.row))
-        left, right = min(a.column, b.column, c.column), max(a.column, b.column, c.column)
+        a, b, c = _points(faces[face], buffers.projected)
+        left, right, top, bottom = _box(faces[face], buffers.cells)
         if left == TOO_NEAR:
             if _is_aside(a, b, c, sides):
                 continue
@@ -69,70 +71,78 @@ def cover_with_geom(
         if _fill(edges, top, bottom, np.float32(1 / camera.near), count, buffers):
             triangle = buffers.triangles[count]
             triangle.geom, triangle.face = number, level.first_face + face
-            triangle.first_vertex = level.first_vertex
-            for corner in range(3):
-                for axis in range(3):
-                    triangle.edges[3 * corner + axis] = edges[corner][axis]
+            triangle.first_vertex, triangle.spacing = level.first_vertex, NOTHING
+            store(edges, triangle.edges)
             count += 1
             first_row, end_row = min(first_row, top), max(end_row, bottom)
     return count, first_row, end_row
 
 
 @inlined
-def _point(vertex: Row) -> Vector:
-    return vertex.x, vertex.y, vertex.depth
+def _points(corners: Table, projected: Table) -> Matrix:
+    a, b, c = corners[0], corners[1], corners[2]
+    return (
+        (projected[0, a], projected[1, a], projected[2, a]),
+        (projected[0, b], projected[1, b], projected[2, b]),
+        (projected[0, c], projected[1, c], projected[2, c]),
+    )
 
 
 @inlined
-def _find_candidates(faces: Table, projected: Table, candidates: Table) -> int:
+def _box(corners: Table, cells: Table) -> tuple[int, int, int, int]:
+    """Give a face's first column and the one after its last, and the same of its rows."""
+    a, b, c = cells[corners[0]], cells[corners[1]], cells[corners[2]]
+    left = min(column_of(a), column_of(b), column_of(c))
+    right = max(column_of(a), column_of(b), column_of(c))
+    return left, right, row_of(min(a, b, c)), row_of(max(a, b, c))
+
+
+@inlined
+def _find_candidates(faces: Table, buffers: Buffers) -> int:
     """List the faces that are turned to the camera and do not lie between pixels, and count them.
 
     Most faces of a small image end here. The loops have no branch, as none could be predicted.
     """
+    cells, candidates = buffers.cells, buffers.candidates
     spanning = 0
     for face in range(len(faces)):
-        a, b, c = projected[faces[face, 0]], projected[faces[face, 1]], projected[faces[face, 2]]
-        columns = (a.column ^ b.column) | (a.column ^ c.column)
-        rows = (a.row ^ b.row) | (a.row ^ c.row)
+        a, b, c = cells[faces[face, 0]], cells[faces[face, 1]], cells[faces[face, 2]]
+        differences = (a ^ b) | (a ^ c)
         candidates[np.uint64(spanning)] = face
-        spanning += 1 if (columns != 0) & (rows != 0) else 0
+        spanning += 1 if (column_of(differences) != 0) & (row_of(differences) != 0) else 0
     count = 0
     for candidate in range(spanning):
         face = candidates[candidate]
-        a, b, c = projected[faces[face, 0]], projected[faces[face, 1]], projected[faces[face, 2]]
+        first, second, third = _points(faces[face], buffers.projected)
         candidates[np.uint64(count)] = face
-        count += 1 if dot(_point(a), cross(_point(b), _point(c))) < 0 else 0
+        count += 1 if dot(first, cross(second, third)) < 0 else 0
     return count
 
 
 @inlined
-def _misses(a: Row, b: Row, c: Row, x: float, y: float) -> bool:
+def _misses(a: Vector, b: Vector, c: Vector, x: float, y: float) -> bool:
     """Whether the middle of a pixel is clearly outside a triangle."""
-    ax, ay = a.x - x * a.depth, a.y - y * a.depth
-    bx, by = b.x - x * b.depth, b.y - y * b.depth
-    cx, cy = c.x - x * c.depth, c.y - y * c.depth
-    return bool(max(ax * by - ay * bx, bx * cy - by * cx, cx * ay - cy * ax) > _NUDGE)
+    ax, ay = a[0] - x * a[2], a[1] - y * a[2]
+    bx, by = b[0] - x * b[2], b[1] - y * b[2]
+    cx, cy = c[0] - x * c[2], c[1] - y * c[2]
+    return max(ax * by - ay * bx, bx * cy - by * cx, cx * ay - cy * ax) > _NUDGE
 
 
 @inlined
-def _is_aside(a: Row, b: Row, c: Row, sides: tuple[Vector, ...]) -> bool:
+def _is_aside(a: Vector, b: Vector, c: Vector, sides: tuple[Vector, ...]) -> bool:
     """Whether a triangle is wholly beyond one side of the view."""
-    for inward in sides:
-        if max(dot(_point(a), inward), dot(_point(b), inward), dot(_point(c), inward)) < 0:
+    for inward in sides:  # noqa: SIM110 (Numba compiles no generator)
+        if max(dot(a, inward), dot(b, inward), dot(c, inward)) < 0:
             return True
     return False
 
 
 @inlined
-def _edges(a: Row, b: Row, c: Row) -> Matrix:
+def _edges(a: Vector, b: Vector, c: Vector) -> Matrix:
     """Give for each corner the line across from it, scaled as `TRIANGLE` has it."""
-    across_a = cross(_point(b), _point(c))
-    factor = 1 / dot(_point(a), across_a)
-    return (
-        scale(across_a, factor),
-        scale(cross(_point(c), _point(a)), factor),
-        scale(cross(_point(a), _point(b)), factor),
-    )
+    across_a = cross(b, c)
+    factor = 1 / dot(a, across_a)
+    return scale(across_a, factor), scale(cross(c, a), factor), scale(cross(a, b), factor)
 
 
 @inlined

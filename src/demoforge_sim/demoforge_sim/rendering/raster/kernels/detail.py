@@ -13,6 +13,7 @@ from demoforge_sim.rendering.raster.kernels.vectors import (
     clamp,
     dot,
     mix,
+    position,
     transform,
     vector,
 )
@@ -86,22 +87,23 @@ def _nearest_face(
 ) -> tuple[bool, float]:
     """Find whether any face may be in view, and the least depth of those that seem not hidden."""
     vertices = scene.vertices[level.first_vertex : level.first_vertex + level.vertex_count]
-    projected, margin = buffers.projected, _OUTLINE_MARGIN * level.error
+    # A vertex's mark has a bit for each way of being out of sight.
+    depths, marks, margin = buffers.projected[2], buffers.cells, _OUTLINE_MARGIN * level.error
     for number in range(len(vertices)):
-        point, beyond = add(transform(rows, vector(vertices[number])), offset), 0
+        point, beyond = add(transform(rows, position(vertices[number])), offset), 0
         for inward in sides:
             own = mix(rows, inward)
             beyond = (beyond | (dot(point, inward) < -margin * math.sqrt(dot(own, own)))) << 1
-        projected[number].depth = point[2]
-        projected[number].beyond = beyond | (_HIDDEN if _is_hidden(point, buffers.nearness) else 0)
+        depths[number] = point[2]
+        marks[number] = beyond | (_HIDDEN if _is_hidden(point, buffers.nearness) else 0)
     faces = scene.faces[level.first_face : level.first_face + level.face_count]
     is_in_view, nearest = False, math.inf
     for face in range(len(faces)):
-        a, b, c = projected[faces[face, 0]], projected[faces[face, 1]], projected[faces[face, 2]]
-        shared = a.beyond & b.beyond & c.beyond
+        a, b, c = faces[face, 0], faces[face, 1], faces[face, 2]
+        shared = marks[a] & marks[b] & marks[c]
         is_in_view |= shared <= _HIDDEN
         if not shared:
-            nearest = min(nearest, a.depth, b.depth, c.depth)
+            nearest = min(nearest, depths[a], depths[b], depths[c])
     return is_in_view, nearest
 
 

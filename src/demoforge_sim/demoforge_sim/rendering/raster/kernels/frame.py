@@ -11,6 +11,7 @@ import numpy as np
 from demoforge_sim.rendering.raster.kernels.compiling import as_int, inlined, kernel
 from demoforge_sim.rendering.raster.kernels.coverage import cover_with_geom
 from demoforge_sim.rendering.raster.kernels.lighting import normal_at
+from demoforge_sim.rendering.raster.kernels.projection import rays
 from demoforge_sim.rendering.raster.kernels.shading import shade_row
 from demoforge_sim.rendering.raster.kernels.tables import (
     NOTHING,
@@ -24,8 +25,8 @@ from demoforge_sim.rendering.raster.kernels.vectors import (
     matrix,
     mix,
     multiply,
+    store,
     subtract,
-    transform,
     vector,
 )
 
@@ -37,6 +38,7 @@ _PLANE_FROM_BEHIND = 0.3
 def draw(scene: SceneTables, cameras: Table, buffers: Buffers, image: Table) -> None:
     """Draw the view of the first of `cameras`. Each row of `image` is flat: red, green, blue."""
     camera, sky = cameras[0], len(scene.geoms) - 1
+    store(rays(camera), camera.rays)
     _clear(buffers, np.float32(1 / camera.far))
     count, transparent = as_int(0), 0
     for is_simple in (True, False):
@@ -84,8 +86,7 @@ def label(
             if owner == NOTHING or buffers.triangles[owner].geom == sky:
                 continue
             triangle = buffers.triangles[owner]
-            weights = transform(matrix(triangle.edges), (float(x), float(y), 1.0))
-            normal = mix(axes, normal_at(scene, triangle, weights))
+            normal = mix(axes, normal_at(triangle, float(x), float(y)))
             geoms[y, x], depths[y, x] = triangle.geom, 1 / buffers.nearness[y, x]
             for axis in range(3):
                 normals[y, x, axis] = np.int32(128 + 127.5 * normal[axis])

@@ -5,44 +5,59 @@ import math
 import numpy as np
 
 from demoforge_sim.rendering.raster.kernels.compiling import as_int, inlined
-from demoforge_sim.rendering.raster.kernels.projection import ray
-from demoforge_sim.rendering.raster.kernels.tables import Row, SceneTables, Table
+from demoforge_sim.rendering.raster.kernels.tables import NOTHING, Buffers, Row, SceneTables
 from demoforge_sim.rendering.raster.kernels.vectors import (
+    Matrix,
     Vector,
     add,
     clamp,
     dot,
     matrix,
-    mix,
     multiply,
+    product,
     scale,
+    store,
     subtract,
     transform,
+    transposed,
     unit,
     vector,
 )
 
 LIGHT_BITS = 21
 """A pixel's light is one integer, with that many bits each for red, green and blue."""
+_LEVEL = 2.0 ** (LIGHT_BITS - 8)
+_CHANNEL = (1 << LIGHT_BITS) - 1
 _EVEN = 0
 
 
 @inlined
 def light_run(
-    scene: SceneTables, camera: Row, triangle: Row, y: int, first: int, end: int, lights: Table
+    scene: SceneTables, camera: Row, buffers: Buffers, y: int, first: int, end: int
 ) -> None:
-    """Light the pixels from `first` to before `end`. Most are blended from a few."""
-    spacing = _spacing(scene, triangle, len(lights))
-    if end - first <= 2 or spacing == _EVEN:
+    """Light the pixels from `first` to before `end`. Most are blended from a few.
+
+    The buffers must still hold the light of the row above.
+    """
+    lights, owner = buffers.samples.light, buffers.owners[y, np.uint64(first)]
+    triangle = buffers.triangles[np.uint32(owner)]
+    if triangle.spacing == NOTHING:
+        _prepare(scene, triangle, len(lights))
+    if end - first <= 2 or triangle.spacing == _EVEN:
         light = _packed(_colour(scene, camera, triangle, (first + end - 1) / 2, float(y)))
         for x in range(first, end):
             lights[np.uint64(x)] = light
         return
+    # Light changes so slowly over a flat face that two rows can share their samples.
+    shares = triangle.is_flat and y % 2 == 1
     x = previous_x = as_int(first)
     previous = 0.0, 0.0, 0.0
     while True:
-        colour = _colour(scene, camera, triangle, float(x), float(y))
-        lights[np.uint64(x)] = _packed(colour)
+        if shares and buffers.owners[np.uint64(y - 1), np.uint64(x)] == owner:
+            colour = _unpacked(lights[np.uint64(x)])
+        else:
+            colour = _colour(scene, camera, triangle, float(x), float(y))
+            lights[np.uint64(x)] = _packed(colour)
         if x - previous_x > 1:
             light, step = _packed(previous), scale(subtract(colour, previous), 1 / (x - previous_x))
             for between in range(previous_x + 1, x):
@@ -50,14 +65,22 @@ def light_run(
                 lights[np.uint64(between)] = light
         if x == end - 1:
             return
-        previous, previous_x, x = colour, x, min(x + spacing, end - 1)
+        previous, previous_x, x = colour, x, min(x + triangle.spacing, end - 1)
+
+
+@inlined
+def _prepare(scene: SceneTables, triangle: Row, width: int) -> None:
+    """Work out what all the runs of a triangle share."""
+    a, b, c = matrix(scene.corners[np.uint32(triangle.face)].normals)
+    triangle.is_flat = a == b and a == c
+    triangle.spacing = _spacing(scene, triangle, width)
+    store(_normals(scene, triangle), triangle.normals)
 
 
 @inlined
 def _spacing(scene: SceneTables, triangle: Row, width: int) -> int:
-    """Choose how many pixels apart light is computed. It changes slowly over a flat face."""
-    a, b, c = matrix(scene.corners[np.uint32(triangle.face)].normals)
-    if a != b or a != c:
+    """Choose how many pixels apart light is computed."""
+    if not triangle.is_flat:
         return min(max(width // 12, 8), 32)
     is_even = scene.geoms[np.uint32(triangle.geom)].specular == 0
     for number in range(len(scene.lights)):
@@ -66,44 +89,61 @@ def _spacing(scene: SceneTables, triangle: Row, width: int) -> int:
 
 
 @inlined
-def normal_at(scene: SceneTables, triangle: Row, weights: Vector) -> Vector:
-    """Give the surface's unit normal, in the world."""
+def _normals(scene: SceneTables, triangle: Row) -> Matrix:
+    """Work out a triangle's `normals`."""
     geom = scene.geoms[np.uint32(triangle.geom)]
-    own = mix(matrix(scene.corners[np.uint32(triangle.face)].normals), weights)
+    by_axis = transposed(matrix(scene.corners[np.uint32(triangle.face)].normals))
+    along_x, along_y, along_z = product(by_axis, matrix(triangle.edges))
     # Stretching a shape tilts its normals the other way.
     x, y, z = vector(geom.scale)
-    return unit(transform(matrix(geom.rotation), multiply(own, (y * z, x * z, x * y))))
+    stretched = scale(along_x, y * z), scale(along_y, x * z), scale(along_z, x * y)
+    return product(matrix(geom.rotation), stretched)
+
+
+@inlined
+def normal_at(triangle: Row, x: float, y: float) -> Vector:
+    """Give the unit normal, in the world, at a pixel of a triangle that has been lit."""
+    return unit(transform(matrix(triangle.normals), (x, y, 1.0)))
 
 
 @inlined
 def _packed(colour: Vector) -> int:
     """Pack a colour, or a difference of two, so that one addition moves all three channels."""
-    red, green, blue = scale(colour, 2.0 ** (LIGHT_BITS - 8))
+    red, green, blue = scale(colour, _LEVEL)
     return int(red) + (int(green) << LIGHT_BITS) + (int(blue) << 2 * LIGHT_BITS)
+
+
+@inlined
+def _unpacked(light: int) -> Vector:
+    red, green, blue = light & _CHANNEL, light >> LIGHT_BITS & _CHANNEL, light >> 2 * LIGHT_BITS
+    return red / _LEVEL, green / _LEVEL, blue / _LEVEL
 
 
 @inlined
 def _colour(scene: SceneTables, camera: Row, triangle: Row, x: float, y: float) -> Vector:
     """Give a pixel's colour before any texture, from 0.5 to 255.5."""
     geom = scene.geoms[np.uint32(triangle.geom)]
-    weights = transform(matrix(triangle.edges), (x, y, 1.0))
-    normal, sight = normal_at(scene, triangle, weights), ray(camera, x, y)
+    normal, sight = normal_at(triangle, x, y), transform(matrix(camera.rays), (x, y, 1.0))
     to_camera = scale(unit(sight), -1.0)
+    toward_camera = dot(normal, to_camera)
     matte, gloss = (geom.emission, geom.emission, geom.emission), (0.0, 0.0, 0.0)
     for number in range(len(scene.lights)):
         light = scene.lights[number]
         to_light, strength = scale(vector(light.direction), -1.0), 1.0
         if not light.is_directional:
+            weights = transform(matrix(triangle.edges), (x, y, 1.0))
             depth = 1 / (weights[0] + weights[1] + weights[2])
             to_light, strength = _reach(light, add(vector(camera.position), scale(sight, depth)))
+            if strength == 0:
+                continue
         facing = max(dot(normal, to_light), 0.0)
         received = add(vector(light.ambient), scale(vector(light.diffuse), facing))
         matte = add(matte, scale(received, strength))
-        if geom.specular * dot(vector(light.specular), (1.0, 1.0, 1.0)) > 0:
+        if light.is_glossy and geom.specular > 0 and facing > 0:
             # The cosine between the normal and the halfway vector, squared to spare a root.
-            along = max(facing + dot(normal, to_camera), 0.0)
-            squared = along * along / (2 + 2 * dot(to_light, to_camera))
-            highlight = _power(squared, geom.shininess / 2) * strength if facing > 0 else 0.0
+            along = max(facing + toward_camera, 0.0)
+            squared = along * along * (0.5 / (1 + dot(to_light, to_camera)))
+            highlight = _power(squared, geom.shininess / 2) * strength
             gloss = add(gloss, scale(vector(light.specular), highlight))
     red, green, blue = add(multiply(matte, vector(geom.colour)), scale(gloss, geom.specular))
     return _to_byte(red), _to_byte(green), _to_byte(blue)

@@ -1,9 +1,9 @@
 """Takes points from a geom into the image, and pixels back into the world."""
 
-import math
+import numpy as np
 
-from demoforge_sim.rendering.raster.kernels.compiling import inlined
-from demoforge_sim.rendering.raster.kernels.tables import Row, Table
+from demoforge_sim.rendering.raster.kernels.compiling import as_int, inlined
+from demoforge_sim.rendering.raster.kernels.tables import Buffers, Row, Table
 from demoforge_sim.rendering.raster.kernels.vectors import (
     Matrix,
     Vector,
@@ -12,13 +12,15 @@ from demoforge_sim.rendering.raster.kernels.vectors import (
     matrix,
     mix,
     multiply,
+    position,
+    product,
     subtract,
     transform,
     vector,
 )
 
 TOO_NEAR = -1
-"""The column and the row of a vertex that is not beyond the near plane."""
+"""The cell of a vertex that is not beyond the near plane, and so its column and its row."""
 
 
 @inlined
@@ -59,20 +61,35 @@ def project(
     near: float,
     width: float,
     height: float,
-    projected: Table,
+    buffers: Buffers,
 ) -> None:
+    """Fill in the buffers' `projected` and `cells`. The loop does several vertices at a time."""
+    projected, cells = buffers.projected, buffers.cells
     for number in range(len(vertices)):
-        x, y, depth = add(transform(rows, vector(vertices[number])), offset)
+        x, y, depth = add(transform(rows, position(vertices[number])), offset)
         nearness = 1 / depth
-        column = math.ceil(clamp(x * nearness, 0.0, width))
-        row = math.ceil(clamp(y * nearness, 0.0, height))
-        point = projected[number]
-        point.x, point.y, point.depth = x, y, depth
-        point.column, point.row = (column, row) if depth > near else (TOO_NEAR, TOO_NEAR)
+        column = np.int32(np.ceil(clamp(x * nearness, 0.0, width)))
+        row = np.int32(np.ceil(clamp(y * nearness, 0.0, height)))
+        projected[0, number], projected[1, number], projected[2, number] = x, y, depth
+        cells[number] = column | row << 16 if depth > near else TOO_NEAR
 
 
 @inlined
-def ray(camera: Row, x: float, y: float) -> Vector:
-    """Give the step in the world, along a pixel's line of sight, for each metre of depth."""
-    ahead = (x - camera.cx) / camera.fx, (camera.cy - y) / camera.fy, -1.0
-    return transform(matrix(camera.rotation), ahead)
+def column_of(cell: int) -> int:
+    return as_int(np.int16(cell))
+
+
+@inlined
+def row_of(cell: int) -> int:
+    return cell >> 16
+
+
+@inlined
+def rays(camera: Row) -> Matrix:
+    """Work out a camera's `rays`."""
+    ahead = (
+        (1 / camera.fx, 0.0, -camera.cx / camera.fx),
+        (0.0, -1 / camera.fy, camera.cy / camera.fy),
+        (0.0, 0.0, -1.0),
+    )
+    return product(matrix(camera.rotation), ahead)

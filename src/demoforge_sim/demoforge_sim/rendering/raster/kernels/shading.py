@@ -20,6 +20,7 @@ from demoforge_sim.rendering.raster.kernels.texturing import texture_run
 
 _WHITE = -1
 _LEAP = 16
+_TWO_BYTES, _TWO_HALVES = 0x00FF00FF, 0x00800080
 
 
 @subroutine
@@ -29,15 +30,18 @@ def shade_row(
     """Shade the pixels whose triangle's number is `lowest` or more, and make the rest black."""
     owners, samples = buffers.owners[y], buffers.samples
     for x in range(len(owners)):
-        samples.light[x], samples.upper[x], samples.lower[x] = 0, _WHITE, _WHITE
+        samples.upper[x], samples.lower[x] = _WHITE, _WHITE
     first = as_int(0)
     while first < len(owners):
         owner, end = owners[np.uint64(first)], _end_of_run(owners, first)
         if owner >= lowest:
             triangle = buffers.triangles[np.uint32(owner)]
-            light_run(scene, camera, triangle, y, first, end, samples.light)
+            light_run(scene, camera, buffers, y, first, end)
             if scene.geoms[np.uint32(triangle.geom)].mapping != NO_TEXTURE:
                 texture_run(scene, triangle, y, first, end, samples)
+        else:
+            for x in range(first, end):
+                samples.light[np.uint64(x)] = 0
         first = end
     _combine(samples, pixels)
 
@@ -63,15 +67,23 @@ def _combine(samples: Samples, pixels: Table) -> None:
     for x in range(len(samples.light)):
         upper, lower, place = samples.upper[x], samples.lower[x], samples.place[x]
         rightward, downward = place & 255, place >> 8 & 255
+        # One multiplication does two channels, each in 16 bits.
+        red_and_blue = _filtered(upper, lower, rightward, downward)
+        green = _filtered(upper >> 8, lower >> 8, rightward, downward)
+        texel = red_and_blue | (green & 255) << 8
         for channel in range(3):
-            left, right = 8 * channel, 8 * channel + 32
-            above = _between(upper >> left & 255, upper >> right & 255, rightward)
-            below = _between(lower >> left & 255, lower >> right & 255, rightward)
             light = samples.light[x] >> LIGHT_BITS * (channel + 1) - 8 & 255
-            pixels[3 * x + channel] = np.uint16(_between(above, below, downward) * (light + 1)) >> 8
+            pixels[3 * x + channel] = np.uint16((texel >> 8 * channel & 255) * (light + 1)) >> 8
+
+
+@inlined
+def _filtered(upper: int, lower: int, rightward: int, downward: int) -> int:
+    above = _between(upper & _TWO_BYTES, upper >> 32 & _TWO_BYTES, rightward)
+    below = _between(lower & _TWO_BYTES, lower >> 32 & _TWO_BYTES, rightward)
+    return _between(above, below, downward)
 
 
 @inlined
 def _between(first: int, second: int, share: int) -> int:
-    """Go `share` 256ths of the way from one byte to another."""
-    return as_int(np.uint16(first * (256 - share) + second * share + 128) >> 8)
+    """Go `share` 256ths of the way from one pair of bytes to another."""
+    return (first * (256 - share) + second * share + _TWO_HALVES) >> 8 & _TWO_BYTES

@@ -17,13 +17,13 @@ NO_TEXTURE, BY_CORNERS, FROM_ABOVE, AS_A_CUBE = range(4)
 NOTHING = -1
 
 
-def _columns(**types: Any) -> np.dtype[Any]:
+def columns(**types: Any) -> np.dtype[Any]:
     return np.dtype(list(types.items()), align=True)
 
 
 _VECTOR, _MATRIX = (float, 3), (float, 9)
 
-CAMERA = _columns(
+CAMERA = columns(
     position=_VECTOR,
     rotation=_MATRIX,  # MuJoCo's: it looks along -z, with +y up
     fx=float,
@@ -33,8 +33,9 @@ CAMERA = _columns(
     near=float,
     far=float,
     max_error=float,  # the angle by which a simplified mesh may be off
+    rays=_MATRIX,  # times (x, y, 1), the step in the world for each metre of depth. Set by `draw`
 )
-GEOM = _columns(
+GEOM = columns(
     position=_VECTOR,
     rotation=_MATRIX,
     scale=_VECTOR,  # from its shape's units to metres
@@ -54,14 +55,15 @@ GEOM = _columns(
     texture_side=int,
     texture_stride=int,  # from one face of a cube to the next
 )
-LEVEL = _columns(error=float, first_vertex=int, vertex_count=int, first_face=int, face_count=int)
+LEVEL = columns(error=float, first_vertex=int, vertex_count=int, first_face=int, face_count=int)
 """One level of detail of a shape. The finest comes first."""
-CORNERS = _columns(normals=(np.float32, 9), uvs=(np.float32, 6))
+CORNERS = columns(normals=(np.float32, 9), uvs=(np.float32, 6))
 """What a face has at its three corners."""
-LIGHT = _columns(
+LIGHT = columns(
     position=_VECTOR,
     direction=_VECTOR,
     is_directional=bool,
+    is_glossy=bool,  # whether it has any specular part
     ambient=_VECTOR,
     diffuse=_VECTOR,
     specular=_VECTOR,
@@ -69,12 +71,17 @@ LIGHT = _columns(
     min_cosine=float,  # of a spot's cone
     exponent=float,
 )
-PROJECTED = _columns(x=float, y=float, depth=float, column=np.int16, row=np.int16, beyond=np.int32)
-"""A vertex in the image. Its x and y are times its depth, and so are defined behind the camera.
-`column` and `row` are of the next pixel to the right and below. `beyond` has a bit for each way
-of being out of sight."""
-TRIANGLE = _columns(edges=_MATRIX, geom=np.int32, face=np.int32, first_vertex=np.int32)
-"""A face in the image. `edges` times (x, y, 1) gives its corners' weights, times the nearness."""
+VERTEX = columns(x=np.float32, y=np.float32, z=np.float32)
+TRIANGLE = columns(
+    edges=_MATRIX,  # times (x, y, 1), its corners' weights times the nearness
+    normals=_MATRIX,  # times (x, y, 1), a normal in the world. Set when it is first lit
+    geom=np.int32,
+    face=np.int32,
+    first_vertex=np.int32,
+    spacing=np.int32,  # the pixels between its samples of light, or NOTHING until it is first lit
+    is_flat=bool,  # whether its corners have one normal. Set with `normals`
+)
+"""A face in the image."""
 
 
 class SceneTables(NamedTuple):
@@ -82,7 +89,7 @@ class SceneTables(NamedTuple):
     """The model's, and last the sky."""
     lights: Table
     levels: Table
-    vertices: NDArray[np.float32]
+    vertices: Table
     faces: NDArray[np.uint32]
     """Each counts its vertices from its level's first."""
     corners: Table
@@ -106,7 +113,12 @@ class Buffers(NamedTuple):
     owners: NDArray[np.int32]
     """For each pixel, the number of the triangle that it shows, or NOTHING."""
     triangles: Table
-    projected: Table
+    projected: NDArray[np.float64]
+    """Three rows: the x, y and depth of one geom's vertices. The x and y are times the depth, and
+    so are defined behind the camera."""
+    cells: NDArray[np.int32]
+    """For each of those, the next pixel to the right and below: its row above its column, in 16
+    bits each."""
     candidates: NDArray[np.uint32]
     """The faces of one geom that may cover a pixel."""
     distances: NDArray[np.float64]

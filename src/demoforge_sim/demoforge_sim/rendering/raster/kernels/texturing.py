@@ -25,6 +25,7 @@ from demoforge_sim.rendering.raster.kernels.vectors import (
     matrix,
     mix,
     multiply,
+    position,
     scale,
     transform,
     vector,
@@ -79,9 +80,9 @@ def _coordinates(scene: SceneTables, geom: Row, triangle: Row) -> Matrix:
             (uvs[4] * across, uvs[5] * down, 1.0),
         )
     first, corners = np.uint32(triangle.first_vertex), scene.faces[face]
-    a = multiply(vector(scene.vertices[first + corners[0]]), stretch)
-    b = multiply(vector(scene.vertices[first + corners[1]]), stretch)
-    c = multiply(vector(scene.vertices[first + corners[2]]), stretch)
+    a = multiply(position(scene.vertices[first + corners[0]]), stretch)
+    b = multiply(position(scene.vertices[first + corners[1]]), stretch)
+    c = multiply(position(scene.vertices[first + corners[2]]), stretch)
     if geom.mapping == AS_A_CUBE:
         return a, b, c
     return _from_above(a), _from_above(b), _from_above(c)

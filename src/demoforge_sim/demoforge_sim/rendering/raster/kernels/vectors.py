@@ -18,6 +18,11 @@ def vector(values: Any) -> Vector:
 
 
 @inlined
+def position(vertex: Any) -> Vector:
+    return np.float64(vertex.x), np.float64(vertex.y), np.float64(vertex.z)
+
+
+@inlined
 def matrix(values: Any) -> Matrix:
     """Read nine numbers, row by row."""
     return (
@@ -25,6 +30,14 @@ def matrix(values: Any) -> Matrix:
         (np.float64(values[3]), np.float64(values[4]), np.float64(values[5])),
         (np.float64(values[6]), np.float64(values[7]), np.float64(values[8])),
     )
+
+
+@inlined
+def store(rows: Matrix, values: Any) -> None:
+    """Write nine numbers, row by row."""
+    values[0], values[1], values[2] = rows[0]
+    values[3], values[4], values[5] = rows[1]
+    values[6], values[7], values[8] = rows[2]
 
 
 @inlined
@@ -76,6 +89,17 @@ def mix(rows: Matrix, weights: Vector) -> Vector:
         a[1] * weights[0] + b[1] * weights[1] + c[1] * weights[2],
         a[2] * weights[0] + b[2] * weights[1] + c[2] * weights[2],
     )
+
+
+@inlined
+def product(a: Matrix, b: Matrix) -> Matrix:
+    return mix(b, a[0]), mix(b, a[1]), mix(b, a[2])
+
+
+@inlined
+def transposed(rows: Matrix) -> Matrix:
+    a, b, c = rows
+    return (a[0], b[0], c[0]), (a[1], b[1], c[1]), (a[2], b[2], c[2])
 
 
 @inlined
