@@ -16,6 +16,12 @@ _MODULES = {
     "demoforge._dataset": ("Dataset",),
     "demoforge._exports": ("load_action_definition",),
     "demoforge._workflows.annotate": ("AnnotateResult", "annotate"),
+    "demoforge._workflows.camera": (
+        "BoardResult",
+        "CalibrationResult",
+        "calibrate_cameras",
+        "camera_board",
+    ),
     "demoforge._workflows.check_replay": ("ReplayCheck", "check_replay"),
     "demoforge._workflows.collect": ("CollectResult", "collect"),
     "demoforge._workflows.convert": ("ConvertResult", "convert"),
@@ -24,6 +30,7 @@ _MODULES = {
     "demoforge._workflows.evaluate": ("EvaluateResult", "evaluate"),
     "demoforge._workflows.generate": ("AttemptsExhaustedError", "GenerateResult", "generate"),
     "demoforge._workflows.importing": ("ImportResult", "import_dataset"),
+    "demoforge._workflows.improve": ("ImproveResult", "improve"),
     "demoforge._workflows.mark": ("MarkResult", "mark"),
     "demoforge._workflows.merge": ("DatasetsDifferError", "MergeResult", "merge"),
     "demoforge._workflows.progress": ("Progress",),
@@ -31,8 +38,10 @@ _MODULES = {
     "demoforge._workflows.recover": ("RecoverResult", "recover"),
     "demoforge._workflows.render": ("RenderResult", "render"),
     "demoforge._workflows.report": ("ReportResult", "report"),
+    "demoforge._workflows.robots": ("RobotEntry", "list_robots"),
     "demoforge._workflows.train": ("TrainResult", "train"),
     "demoforge._workflows.upload": ("UploadResult", "upload"),
+    "demoforge._workflows.validate_robot": ("RobotValidation", "validate_robot"),
     "demoforge_core.errors": ("DemoforgeError",),
     "demoforge_core.streams.action": ("ActionDefinition", "ArmValues"),
     "demoforge_core.task": ("TaskDescription", "load_task"),
@@ -60,6 +69,7 @@ _MODULES = {
     "demoforge_learn.env.gym": ("TaskEnv",),
     "demoforge_learn.policies.base": ("Policy",),
     "demoforge_robot.ik.path": ("UnreachableError",),
+    "demoforge_sim.calibration.report": ("CalibratedCamera",),
     "demoforge_sim.synthetic.capture": ("Capture",),
     "demoforge_sim.synthetic.randomisers": ("Randomiser",),
     "demoforge_sim.synthetic.stage": ("Stage",),
@@ -71,6 +81,10 @@ if _typing.TYPE_CHECKING:
     from demoforge._exports import load_action_definition as load_action_definition
     from demoforge._workflows.annotate import AnnotateResult as AnnotateResult
     from demoforge._workflows.annotate import annotate as annotate
+    from demoforge._workflows.camera import BoardResult as BoardResult
+    from demoforge._workflows.camera import CalibrationResult as CalibrationResult
+    from demoforge._workflows.camera import calibrate_cameras as calibrate_cameras
+    from demoforge._workflows.camera import camera_board as camera_board
     from demoforge._workflows.check_replay import ReplayCheck as ReplayCheck
     from demoforge._workflows.check_replay import check_replay as check_replay
     from demoforge._workflows.collect import CollectResult as CollectResult
@@ -88,6 +102,8 @@ if _typing.TYPE_CHECKING:
     from demoforge._workflows.generate import generate as generate
     from demoforge._workflows.importing import ImportResult as ImportResult
     from demoforge._workflows.importing import import_dataset as import_dataset
+    from demoforge._workflows.improve import ImproveResult as ImproveResult
+    from demoforge._workflows.improve import improve as improve
     from demoforge._workflows.mark import MarkResult as MarkResult
     from demoforge._workflows.mark import mark as mark
     from demoforge._workflows.merge import DatasetsDifferError as DatasetsDifferError
@@ -102,10 +118,14 @@ if _typing.TYPE_CHECKING:
     from demoforge._workflows.render import render as render
     from demoforge._workflows.report import ReportResult as ReportResult
     from demoforge._workflows.report import report as report
+    from demoforge._workflows.robots import RobotEntry as RobotEntry
+    from demoforge._workflows.robots import list_robots as list_robots
     from demoforge._workflows.train import TrainResult as TrainResult
     from demoforge._workflows.train import train as train
     from demoforge._workflows.upload import UploadResult as UploadResult
     from demoforge._workflows.upload import upload as upload
+    from demoforge._workflows.validate_robot import RobotValidation as RobotValidation
+    from demoforge._workflows.validate_robot import validate_robot as validate_robot
     from demoforge_core.errors import DemoforgeError as DemoforgeError
     from demoforge_core.streams.action import ActionDefinition as ActionDefinition
     from demoforge_core.streams.action import ArmValues as ArmValues
@@ -140,6 +160,7 @@ if _typing.TYPE_CHECKING:
     from demoforge_learn.env.gym import TaskEnv as TaskEnv
     from demoforge_learn.policies.base import Policy as Policy
     from demoforge_robot.ik.path import UnreachableError as UnreachableError
+    from demoforge_sim.calibration.report import CalibratedCamera as CalibratedCamera
     from demoforge_sim.synthetic.capture import Capture as Capture
     from demoforge_sim.synthetic.randomisers import Randomiser as Randomiser
     from demoforge_sim.synthetic.stage import Stage as Stage

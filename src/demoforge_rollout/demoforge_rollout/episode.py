@@ -9,7 +9,7 @@ import numpy as np
 
 from demoforge_core import __version__
 from demoforge_core.geometry.pose_arrays import continuous, flatten_all
-from demoforge_core.geometry.poses import Array
+from demoforge_core.geometry.poses import Array, unflatten, yaw_of
 from demoforge_core.robot.gripper import spread
 from demoforge_core.streams.action import RATE_HZ
 from demoforge_core.streams.documents import take_index
@@ -55,6 +55,15 @@ class SimEpisode:
         self, layout: str, seed: int, attempt: int, variables: Mapping[str, str] | None = None
     ) -> None:
         self.scene = self.simulation.reset(layout, seed, attempt, variables)
+        self._begin_rows()
+
+    def begin_again(self) -> None:
+        """Forget the rows so far, so that the take begins at the present state."""
+        self.simulation.tick, self.simulation.data.time = 0, 0.0
+        self.simulation.forget_history()
+        self._begin_rows()
+
+    def _begin_rows(self) -> None:
         self._first = self.simulation.observe()[0]
         self._rows: list[Array] = []
         self._contacts: list[GeomPairs] = []
@@ -86,6 +95,11 @@ class SimEpisode:
     def world(self) -> World:
         mujoco.mj_kinematics(self.simulation.model, self.simulation.data)
         return self.simulation.world()
+
+    def object_places(self) -> dict[str, tuple[float, float, float]]:
+        """Give each object's x, y and yaw."""
+        poses, names = self.world().poses, sorted(self.simulation.task.objects)
+        return {n: (poses[n][0], poses[n][1], yaw_of(unflatten(poses[n]))) for n in names}
 
     def diverged(self) -> bool:
         """Tell whether a step blew up, which MuJoCo answers by starting again from time zero."""

@@ -9,6 +9,7 @@ import typer
 from demoforge._cli.commands import (
     annotate,
     benchmark,
+    camera,
     collect,
     config,
     convert,
@@ -20,6 +21,7 @@ from demoforge._cli.commands import (
     experiment,
     generate,
     importing,
+    improve,
     inspect,
     launch,
     leader,
@@ -32,6 +34,7 @@ from demoforge._cli.commands import (
     render,
     replay,
     report,
+    robots,
     runs,
     stats,
     studio,
@@ -64,6 +67,7 @@ app.command(cls=long_command())(launch.launch)
 app.command(cls=long_command())(studio.studio)
 app.command(cls=long_command(experiment.train))(train.train)
 app.command(cls=long_command(experiment.evaluate))(evaluate.evaluate)
+app.command(cls=long_command(), short_help="Mend a policy where it fails.")(improve.improve)
 
 _take = _group("Work with one take.")
 _take.command(cls=long_command())(replay.replay)
@@ -95,7 +99,18 @@ _leader = _group("Find, calibrate and try a leader arm.")
 _leader.command()(leader.scan)
 _leader.command()(leader.calibrate)
 _leader.command()(leader.show)
+_leader.command("set-id")(leader.set_id)
 app.add_typer(_leader, name="leader")
+
+_camera = _group("Print a board, and calibrate cameras with it.")
+_camera.command()(camera.board)
+_camera.command(cls=long_command())(camera.calibrate)
+app.add_typer(_camera, name="camera")
+
+_robot = _group("List the built-in robots, or try one out.")
+_robot.command("list")(robots.list_)
+_robot.command()(robots.validate)
+app.add_typer(_robot, name="robot")
 
 _profile = _group("List, check, tune and save profiles.")
 _profile.command("list")(profiles.list_)

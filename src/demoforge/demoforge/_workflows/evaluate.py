@@ -60,6 +60,7 @@ def evaluate(
     python: PathLike | None = None,
     render: PathLike | None = None,
     quality: Quality = "fast",
+    disturb: bool = False,
     workers: Workers | None = None,
     out: PathLike | None = None,
     force: bool = False,
@@ -75,6 +76,7 @@ def evaluate(
         config: Export settings that say the same.
         python: The interpreter that has LeRobot, if this one does not.
         render: A render config, which adds cameras and gives each episode another look.
+        disturb: Whether, once an episode, an object is nudged or slips from the hand.
         out: Where to keep the rollouts, as takes.
     """
     if like and config:
@@ -94,6 +96,7 @@ def evaluate(
         max_seconds or max(_USUAL_SECONDS, _TIME_ALLOWANCE * candidate.longest_take_s),
         keeps_takes=out is not None,
         plan=load_plan(str(render) if render else None, DEFAULT_SIZE, quality, seed),
+        disturbs=disturb,
     )
     # A policy whose shapes do not fit is refused before anything is written.
     job.stage().close()

@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Literal
+from typing import Annotated, Literal
+
+from pydantic import Field
 
 from demoforge._workflows.arguments import (
     Count,
@@ -17,11 +19,13 @@ from demoforge._workflows.arguments import (
 )
 from demoforge._workflows.inputs import open_any
 from demoforge._workflows.progress import ProgressCallback, ProgressReporter
+from demoforge._workflows.usage import UsageError
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.task import TaskDescription
 from demoforge_core.workers import available_cores
 from demoforge_data.checks import load_thresholds
 from demoforge_data.dataset.attempts import read_attempts
+from demoforge_data.dataset.catalog import find_dataset
 from demoforge_data.stats.generation import GenerationSummary
 from demoforge_data.stats.layouts import Region
 from demoforge_generate.run import dataset as generation
@@ -63,6 +67,8 @@ def generate(
     algo: str | None = None,
     descriptor: PathLike | None = None,
     source_map: PathLike | None = None,
+    failures: PathLike | None = None,
+    recoveries: Annotated[float, Field(ge=0, le=1)] | None = None,
     seed: Seed | None = None,
     max_attempts: Count | None = None,
     keep_failed: bool = False,
@@ -82,10 +88,16 @@ def generate(
 
     What is left out is as the resumed run had it, or else as the task says.
 
+    Args:
+        failures: A policy's rollouts. The takes then begin where those got into trouble.
+        recoveries: The share of the takes that begin just after a disturbance.
+
     Raises:
         AttemptsExhaustedError: If `max_attempts` did not give `episodes` successes.
     """
     check_resume(resume, force, out)
+    if failures and recoveries:
+        raise UsageError("give --failures or --recoveries, not both.")
     sensors = {"depth": record_depth, "lidar": record_lidar}
     request = GenerationRequest(
         takes=[str(take) for take in takes],
@@ -97,6 +109,8 @@ def generate(
         thresholds=load_thresholds(optional_path(thresholds)),
         algo=algo,
         layout=layout,
+        failures=find_dataset(str(failures)) if failures else None,
+        recoveries=recoveries,
         seed=seed,
         episodes=episodes,
         max_attempts=max_attempts,

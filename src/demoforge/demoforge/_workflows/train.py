@@ -14,6 +14,7 @@ from demoforge._workflows.arguments import (
     Seed,
     TakeNames,
     check_resume,
+    existing_paths,
     explaining_resume,
     optional_path,
     workflow,
@@ -21,6 +22,7 @@ from demoforge._workflows.arguments import (
 from demoforge._workflows.progress import ProgressCallback, ProgressReporter
 from demoforge._workflows.shares import Datasets, Shares, dataset_queries
 from demoforge_core.config.base import parse
+from demoforge_core.config.installed_files import expand_home
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.checks import load_thresholds
 from demoforge_data.dataset.catalog import find_dataset, new_path
@@ -62,6 +64,7 @@ def train(
     steps: Count | None = None,
     seed: Seed | None = None,
     recipe: PathLike | None = None,
+    init: PathLike | None = None,
     render: PathLike | None = None,
     device: str = "auto",
     threads: Annotated[int, Field(ge=1, le=256)] | None = None,
@@ -77,6 +80,7 @@ def train(
         shares: For each dataset, its share of the rows that training draws.
         where: Conditions on a take's measures, such as `regrasps == 0`.
         recipe: `state`, `images`, or a YAML file with the network's size and how it learns.
+        init: A policy of ours whose weights, and by default whose recipe, to begin with.
         render: For images, a render config that varies the look of simulated takes.
         device: PyTorch's name for it. `auto` is a GPU where there is one.
         threads: By default, every core for images and one for the state.
@@ -88,10 +92,11 @@ def train(
     sources = [each.path for each in found]
     path = optional_path(out) or new_path(found[0].metadata().task or "policy", _POLICIES)
     refuse_inside(path, [source / TAKES for source in sources])
-    output = Output(path, PolicyKind(), force, resume, sources=sources)
+    output = Output(path, PolicyKind(), force, resume, sources=[*sources, *existing_paths(init)])
     earlier = Checkpoint.load(output.location) if output.resumes else None
-    settings = _choose_recipe(recipe, earlier, steps=steps, seed=seed)
-    look = str(render or (earlier.description.render if earlier else ""))
+    start = earlier or (Checkpoint.load(expand_home(init)) if init else None)
+    settings = _choose_recipe(recipe, start, steps=steps, seed=seed)
+    look = str(render or (start.description.render if start else ""))
     mix = choose_mix(found, shares, Selection(tuple(map(str, takes)), where=tuple(where)))
     warnings = [warning for part in mix for warning in part.chosen.warnings]
     reporter.warn(warnings)
@@ -109,16 +114,26 @@ def train(
         for part in mix:
             refuse_invalid(part.dataset, part.takes, limits, False, advance)
         advance = reporter.counter("reading", len(names))
-        description = run.read(mix, earlier, _nearest_folder(path), advance)
+        description = run.read(mix, start, path, advance)
         if earlier:
             _refuse_changes(output, earlier.description, description)
         learner = run.learner()
-        if earlier:
-            if not loop.fits(earlier, learner):
-                raise DemoforgeError(
-                    f"{path}: its arrays do not fit its description. Begin again with --force."
-                )
-            learner.restore(earlier.arrays, earlier.step)
+        if earlier and not loop.fits(earlier, learner):
+            raise DemoforgeError(
+                f"{path}: its arrays do not fit its description. Begin again with --force."
+            )
+        if (
+            start
+            and not earlier
+            and not (start.description.sees_as(description) and loop.fits(start, learner))
+        ):
+            raise DemoforgeError(
+                f"{init} has other observations, instructions or layers than this policy would. "
+                "Leave out --init, or train on takes like its own, with its recipe."
+            )
+        first_step = earlier.step if earlier else 0
+        if start:
+            learner.restore(start.arrays, first_step)
 
         def show(step: int, loss: float) -> None:
             reporter.update("training", step, settings.steps, f"loss {loss:.3f}")
@@ -127,13 +142,9 @@ def train(
             explaining_resume(sources[0], output, reporter, *sources[1:]),
             output.writing() as folder,
         ):
-            loss = loop.train(learner, description, earlier.step if earlier else 0, folder, show)
+            loss = loop.train(learner, description, first_step, folder, show)
     last_loss = loss if math.isfinite(loss) else None
     return TrainResult(path, names, run.rows, settings.steps, last_loss, warnings)
-
-
-def _nearest_folder(path: Path) -> Path:
-    return next(folder for folder in path.absolute().parents if folder.is_dir())
 
 
 def _choose_recipe(

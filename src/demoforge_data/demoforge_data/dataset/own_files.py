@@ -103,7 +103,7 @@ class _OwnFiles:
             case ["coco.json"]:
                 return {"rgb", "bounding_boxes"} <= self._writers
             case [name] if name == ATTEMPTS:
-                return self._metadata.kind == "generated"
+                return self._metadata.kind in ("generated", "rollouts")
             case ["takes", take, name]:
                 return take in self._takes and self._is_take_file(name)
             case ["annotations", name]:

@@ -100,6 +100,31 @@ class Generation(Record):
     attempt: int
     sources: dict[str, tuple[str, ...]]
     """By arm, the take that each subtask was made from."""
+    recovers_from: str = ""
+    """For a take that begins in mid-task: the rollout that got there, or "nudge" or "slip"."""
+
+
+FailureKind = Literal["missed grasp", "drop", "collision", "stall", "time-out"]
+
+
+class EpisodeFailure(Record):
+    """Why a policy's episode failed."""
+
+    kind: FailureKind
+    subtask: str
+    """The one that was due, in words. It is empty if the task's subtasks are not known."""
+    unmet: str
+    """The first condition of the success rule that does not hold at the end, and by how much."""
+    at_s: FiniteFloat
+    """When the trouble began."""
+    position: tuple[FiniteFloat, FiniteFloat, FiniteFloat]
+    """The tool's then, in the world."""
+
+
+class Disturbance(Record):
+    kind: Literal["nudge", "slip"]
+    object: str
+    at_s: FiniteFloat
 
 
 class Rendering(Record):
@@ -133,6 +158,9 @@ class TakeMeta(Record):
     script_seed: int | None = None
     generation: Generation | None = None
     rendering: Rendering | None = None
+    failure: EpisodeFailure | None = None
+    disturbance: Disturbance | None = None
+    """Both are of a rollout of `evaluate`."""
     subtasks: dict[str, tuple[Span, ...]] = {}
     """By arm."""
     task: str = ""

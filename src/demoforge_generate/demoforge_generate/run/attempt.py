@@ -1,12 +1,13 @@
 """One attempt: reset, carry out an algorithm's plan through physics, and judge the result."""
 
+from collections.abc import Callable, Iterator
 from dataclasses import dataclass, replace
 from datetime import datetime
+from functools import partial
 
 import numpy as np
 
 from demoforge_core.errors import DemoforgeError, lookup
-from demoforge_core.geometry.poses import unflatten, yaw_of
 from demoforge_core.streams.action import RATE_HZ
 from demoforge_core.task.constraints import Place
 from demoforge_data.dataset.attempts import Attempt, Failure
@@ -65,8 +66,7 @@ class AttemptRunner:
                 pool = self._pool.copy()
                 self.stream.repeats += 1
             self.stream.source_pool = pool
-            self.env.reset(layout, seed, number)
-            self.env.impacts.clear()
+            self._reset(layout, seed, number)
             self.stream.task = self.env.task
             outcome = self._try(seed, number, tries, started_at)
             if not outcome.attempt.failure:
@@ -74,13 +74,19 @@ class AttemptRunner:
             failed.update(name for each in outcome.attempt.sources.values() for name in each)
         return outcome
 
+    def _reset(self, layout: str, seed: int, number: int) -> None:
+        self.env.reset(layout, seed, number)
+        self.env.impacts.clear()
+
+    def _plan(self, tries: int, rng: np.random.Generator) -> Iterator[Stretch]:
+        return self._algorithm().plan(self.stream, 0, rng)
+
     def _try(self, seed: int, number: int, tries: int, started_at: datetime) -> AttemptOutcome:
-        env, task, poses = self.env, self.stream.task, self.env.world().poses
-        starts = {n: (*poses[n][:2], yaw_of(unflatten(poses[n]))) for n in sorted(task.objects)}
+        env, task, starts = self.env, self.stream.task, self.env.object_places()
         labels = SubtaskLabels(task, self._algorithm.uses_start_signals)
         rng = np.random.default_rng([seed, number, _STREAM, tries - 1])
         with self._plugin.reporting_errors():
-            failure = self._follow_plan(labels, rng)
+            failure = self._follow_plan(labels, partial(self._plan, tries, rng))
         problem, sources = self._settle(), labels.sources()
         demos = {each.demo.name: each.demo for each in self.stream.source_pool}
         take = env.take(
@@ -111,10 +117,12 @@ class AttemptRunner:
         )
         return AttemptOutcome(attempt, take)
 
-    def _follow_plan(self, labels: SubtaskLabels, rng: np.random.Generator) -> Failure | None:
+    def _follow_plan(
+        self, labels: SubtaskLabels, plan: Callable[[], Iterator[Stretch]]
+    ) -> Failure | None:
         """Carry out the algorithm's stretches. Returns why it gave up, if it did."""
         try:
-            for stretch in self._algorithm().plan(self.stream, 0, rng):
+            for stretch in plan():
                 if self._count_steps(stretch):
                     labels.add(len(self.env), stretch)
                     self._run(stretch)

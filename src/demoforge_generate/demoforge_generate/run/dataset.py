@@ -20,7 +20,9 @@ from demoforge_sim.rendering.renderer import Quality
 
 _KIND = "generated"
 _MAY_CHANGE = {"episodes", "max_attempts"}
-_DIGESTS = {"task_and_sources": "another task, other sources or another version of MuJoCo"}
+_DIGESTS = {
+    "task_and_sources": "another task, other sources or failures, or another version of MuJoCo"
+}
 
 
 @dataclass(frozen=True)
@@ -44,6 +46,7 @@ class GenerationSettings(Record):
     video_size: str = ""
     sensors: str = ""
     quality: Quality = "fast"
+    recoveries: str = ""
     algo: str = ""
     robot: str = ""
     task_and_sources: str = ""
@@ -59,6 +62,7 @@ class GenerationSettings(Record):
             video_size=str(job.video_size or ""),
             sensors=" ".join(job.sensors),
             quality=job.quality,
+            recoveries=str(job.recoveries or ""),
             algo=job.recipe.task.algo,
             robot=job.recipe.task.robot.name,
             task_and_sources=job.fingerprint(),

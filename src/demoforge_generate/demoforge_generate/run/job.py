@@ -19,6 +19,8 @@ from demoforge_generate.algorithms.base import Algorithm
 from demoforge_generate.demos.demonstration import Demonstration
 from demoforge_generate.demos.pool import SourcePool
 from demoforge_generate.demos.reader import DemonstrationReader
+from demoforge_generate.recovery.runner import RecoveryRunner
+from demoforge_generate.recovery.starts import FailedRollout
 from demoforge_generate.run.attempt import AttemptRunner
 from demoforge_generate.run.recipe import GenerationRecipe
 from demoforge_sim.rendering.gl_context import use_one_thread
@@ -48,6 +50,9 @@ class GenerationJob:
     video_size: Size | None = None
     sensors: tuple[str, ...] = ()
     quality: Quality = "fast"
+    failures: tuple[FailedRollout, ...] = ()
+    recoveries: float = 0.0
+    """The share of the attempts that are disturbed, and recover."""
 
     def run(
         self, numbers: range, saved: DatasetReader, workers: int = 1, scheduler: str | None = None
@@ -77,6 +82,11 @@ class GenerationJob:
         use_one_thread()
         return _AttemptWorker(self)
 
+    def runner(self) -> AttemptRunner:
+        if self.failures or self.recoveries:
+            return RecoveryRunner(self.recipe, self.pool, self.failures, self.recoveries)
+        return AttemptRunner(self.recipe, self.pool)
+
     def fingerprint(self) -> str:
         """Hash what decides each attempt besides the options: the task, sources and user's code."""
         task, scene = self.recipe.task, self.recipe.scene
@@ -88,6 +98,8 @@ class GenerationJob:
             for table in (demo.target_poses, demo.grippers, demo.object_poses):
                 for values in table.values():
                     digest.update((values.round(6) + 0.0).tobytes())
+        for failure in self.failures:
+            digest.update(failure.states[0].qpos.tobytes())
         return digest.hexdigest()
 
     def _successes(self, saved: DatasetReader, numbers: range) -> list[Demonstration]:
@@ -104,7 +116,7 @@ class GenerationJob:
 
 class _AttemptWorker:
     def __init__(self, job: GenerationJob) -> None:
-        self._job, self._runner = job, AttemptRunner(job.recipe, job.pool)
+        self._job, self._runner = job, job.runner()
         self._randomiser: SceneRandomiser | None = None
 
     def __call__(self, number: int) -> FinishedAttempt:

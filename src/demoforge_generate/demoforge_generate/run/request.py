@@ -1,6 +1,7 @@
 """Turns what a user asks for into a generation job that is known to start."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from pathlib import Path
@@ -17,6 +18,7 @@ from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.video.h264 import Size
 from demoforge_generate.annotate.sources import load_sources
 from demoforge_generate.demos.source_map import load_source_map
+from demoforge_generate.recovery.starts import FailedRollout, read_failures
 from demoforge_generate.run.dataset import (
     GenerationGoal,
     GenerationSettings,
@@ -56,6 +58,8 @@ class GenerationRequest:
     video_size: str | None = None
     sensors: tuple[str, ...] = ()
     quality: Quality | None = None
+    failures: DatasetReader | None = None
+    recoveries: float | None = None
     out: Path | None = None
     force: bool = False
     resume: bool = False
@@ -90,23 +94,26 @@ def prepare(origin: DatasetReader | TakeSource, request: GenerationRequest) -> P
         or usual.video_size
         or (_VIDEO_SIZE if request.video or request.sensors or request.quality else "")
     )
+    failures = read_failures(request.failures, recipe) if request.failures else ()
     job = GenerationJob(
         recipe,
         sources.pool,
-        recipe.task.choose_layout(request.layout or usual.layout),
+        recipe.task.choose_layout(request.layout or usual.layout or _layout_of(failures)),
         usual.seed if request.seed is None else request.seed,
         datetime.now().astimezone(),
         request.keep_failed or bool(usual.keep_failed),
         Size.parse(size) if size else None,
         request.sensors or tuple(usual.sensors.split()),
         request.quality or usual.quality,
+        failures,
+        request.recoveries or float(usual.recoveries or 0),
     )
     episodes = request.episodes or usual.episodes
     cap = request.max_attempts or max(usual.max_attempts, 20 + 5 * episodes)
     goal = GenerationGoal(episodes, cap, recipe.task.generation_policy.guarantee_success)
     refuse_changes(output, job, goal)
     _check_start(job, request.scheduler)
-    repeats = [] if earlier else repeat_warnings(job, output.path, request.seed is None)
+    repeats = [] if earlier or failures else repeat_warnings(job, output.path, request.seed is None)
     return PreparedGeneration(
         job, goal, output, sources.skipped, [*sources.warnings, *idle_keys(recipe), *repeats]
     )
@@ -126,6 +133,10 @@ def _recipe(
     return recipe
 
 
+def _layout_of(failures: Sequence[FailedRollout]) -> str:
+    return failures[0].reset[0] if failures else ""
+
+
 def _usual(recipe: GenerationRecipe) -> GenerationSettings:
     policy = recipe.task.generation_policy
     return GenerationSettings(
@@ -139,6 +150,7 @@ def _output(
     given = (request.task, request.robot, request.descriptor, request.source_map)
     paths = [expand_home(name) for name in given if name]
     files = [path for path in paths if os.path.isfile(path)]  # noqa: PTH113 (pathlib may raise)
+    files += [request.failures.path] if request.failures else []
     return DatasetOutput(out, request.force, request.resume, [origin.path, *files])
 
 

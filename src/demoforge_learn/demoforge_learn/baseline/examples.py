@@ -23,6 +23,7 @@ from demoforge_learn.env.interface import PolicyInterface
 from demoforge_learn.training.episodes import (
     TrainingOrigin,
     acts_in_tool_space,
+    demonstrated_rows,
     each_take,
     first_takes,
     shares_of,
@@ -63,7 +64,7 @@ class StateExamples:
         firsts = first_takes(mix)
         settings, origin = _settings(firsts, actions, like), TrainingOrigin.of(firsts[0])
         plan, part_rows = None, [0] * len(mix)
-        parts: list[tuple[Floats, Floats, Floats]] = []
+        parts: list[tuple[Floats, ...]] = []
         for each in each_take(mix, advance):
             take = each.dataset.read(each.name, lean=True)
             with each.named_in_errors():
@@ -73,8 +74,13 @@ class StateExamples:
             interface = PolicyInterface.of(plan)
             rows = keyed_vectors(episode.state, episode.extra)
             commanded = episode.action.astype(np.float32)
-            parts.append((features(interface, rows), origins(interface, rows), commanded))
-            part_rows[each.part] += len(episode)
+            kept = demonstrated_rows(episode)
+            columns = features(interface, rows), origins(interface, rows), commanded
+            for start, end in np.flatnonzero(np.diff(kept, prepend=False, append=False)).reshape(
+                -1, 2
+            ):
+                parts.append(tuple(column[start:end] for column in columns))
+            part_rows[each.part] += int(kept.sum())
             origin.add(take)
         inputs, starts, commands = map(np.concatenate, zip(*parts, strict=True))
         lengths = [len(part[0]) for part in parts]

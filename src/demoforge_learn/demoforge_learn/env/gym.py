@@ -106,4 +106,4 @@ class TaskEnv(gymnasium.Env[Any, Any]):
             fingers = self._simulation.task.robot.arms[name].fingers
             ends = [sorted(fingers.get(column, (0, 1))) for column in arm.gripper]
             parts.append(np.reshape(ends, (-1, 2)).T)
-        return np.hstack(parts)
+        return np.sort(definition.in_own_units(definition.action, np.hstack(parts)), axis=0)

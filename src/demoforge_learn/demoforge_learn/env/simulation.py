@@ -19,6 +19,7 @@ from demoforge_learn.env.interface import PolicyInterface
 from demoforge_learn.env.snapshots import SceneState, Snapshots
 from demoforge_robot.ik.path import PathIk
 from demoforge_robot.kinematics.chain import chain_in_scene
+from demoforge_rollout.disturbance import Disturber
 from demoforge_rollout.episode import SimEpisode
 from demoforge_sim.physics.simulation import Simulation
 from demoforge_sim.scene.assembly import Scene
@@ -72,14 +73,16 @@ class PolicySimulation(ExitStack):
         self.act(action)
         return self.observe()
 
-    def act(self, action: Array) -> None:
+    def act(self, action: Array, disturber: Disturber | None = None) -> None:
         """Take one action, kept within the joints' limits and the robot's `max_speed`."""
         action = np.asarray(action, float)
         if action.ndim != 1 or not np.isfinite(action).all():
             raise DemoforgeError(f"an action must be one row of finite numbers, not {action}.")
         commanded = self.interface.definition.decode(action, arm_values(self._row.measured))
         self._actions = {name: self._action(name, values) for name, values in commanded.items()}
-        self.episode.run_monitored(self._actions)
+        self.episode.run_monitored(
+            disturber.disturbed(self._actions) if disturber else self._actions
+        )
         self._row = self._builder.last_row(self._snapshot())
 
     def observe(self) -> Observation:

@@ -13,15 +13,19 @@ import numpy as np
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.task import TaskDescription
 from demoforge_core.workers import run_in_order
+from demoforge_data.dataset.attempts import Attempt, Failure, append_attempt
 from demoforge_data.dataset.destination import DatasetOutput
 from demoforge_data.features.settings import ExportSettings
 from demoforge_data.stats.generation import wilson_interval
 from demoforge_data.take.contents import Take
+from demoforge_data.take.meta import EpisodeFailure, FailureKind
 from demoforge_data.take.writer import save_take
 from demoforge_learn.env.actions import action_rows
 from demoforge_learn.env.interface import PolicyInterface
 from demoforge_learn.env.simulation import PolicySimulation
+from demoforge_learn.evaluation.diagnosis import FailureWatch
 from demoforge_learn.policies.base import Policy, PolicyCandidate
+from demoforge_rollout.disturbance import Disturber
 from demoforge_sim.scene.assembly import Scene
 from demoforge_sim.synthetic.plan import RenderPlan
 
@@ -36,6 +40,21 @@ class Rollout:
     take: Take | None
     instruction: str
     variables: dict[str, str]
+    attempt: Attempt
+    failure: EpisodeFailure | None
+    was_disturbed: bool
+
+
+@dataclass(frozen=True)
+class FailedEpisode:
+    """`EpisodeFailure` says what its fields mean."""
+
+    episode: int
+    kind: FailureKind
+    subtask: str
+    unmet: str
+    at_s: float
+    position: tuple[float, float, float]
 
 
 @dataclass(frozen=True)
@@ -60,6 +79,9 @@ class Evaluation:
     failed_episodes: list[int]
     by_instruction: list[InstructionRate]
     """Empty for a task without variables."""
+    failures: list[FailedEpisode]
+    disturbed: int
+    """The episodes that got far enough to be disturbed, if that was asked for."""
 
 
 @dataclass(frozen=True)
@@ -73,11 +95,14 @@ class EvaluationJob:
     max_seconds: float
     keeps_takes: bool = False
     plan: RenderPlan | None = None
+    disturbs: bool = False
     started_at: datetime = field(default_factory=lambda: datetime.now().astimezone())
 
     def stage(self) -> PolicySimulation:
         stage = PolicySimulation(self.task, self.scene, self.interface, self.plan)
         self.candidate.check_shapes(stage.interface)
+        if self.disturbs:
+            Disturber(stage.episode, self.seed, 0)
         return stage
 
     def prepare(self) -> Callable[[int], Rollout]:
@@ -95,19 +120,39 @@ class EvaluationJob:
         instruction = episode.simulation.task.instruction
         if hasattr(policy, "instruction"):
             policy.instruction = instruction
+        starts = episode.object_places()
+        watch = FailureWatch(episode, self.candidate.subtasks_for(self.task))
+        disturber = Disturber(episode, self.seed, number) if self.disturbs else None
         pending: list[np.ndarray] = []
         with redirect_stdout(sys.stderr):
             getattr(policy, "reset", lambda: None)()
             while not episode.succeeded() and len(episode) < self.max_seconds * episode.rate_hz:
                 pending = pending or action_rows(policy(stage.observe()), self.candidate.name)
-                stage.act(pending.pop(0))
-        take = None
+                stage.act(pending.pop(0), disturber)
+                watch.update()
+        failure, blamed, take = None, None, None
+        if not episode.succeeded():
+            failure, arm, subtask = watch.diagnose()
+            blamed = Failure(arm=arm, subtask=subtask, reason=failure.kind, detail=failure.unmet)
+        disturbance = disturber.happened if disturber else None
         if self.keeps_takes:
             name = f"take_{number + 1:02d}_{self.started_at:%Y%m%d_%H%M%S}"
             said = {"operator": self.candidate.name, "task_success_at_stop": episode.succeeded()}
-            take = episode.take(name, self.started_at, source="policy", **said)
+            take = episode.take(
+                name,
+                self.started_at,
+                source="policy",
+                failure=failure,
+                disturbance=disturbance,
+                **said,
+            )
         seconds = len(episode) / episode.rate_hz
-        return Rollout(episode.succeeded(), seconds, take, instruction, variables)
+        attempt = Attempt(
+            number=number, failure=blamed, sources={}, starts=starts, variables=variables or None
+        )
+        return Rollout(
+            not failure, seconds, take, instruction, variables, attempt, failure, bool(disturbance)
+        )
 
 
 def unseen_seed(candidate: PolicyCandidate, seed: int | None) -> int:
@@ -147,6 +192,7 @@ def evaluate(
             if owner and rollout.take:
                 name = save_take(owner.dataset, rollout.take).name
                 owner.note_in_bulk(owner.dataset.summary(name))
+                append_attempt(owner.dataset.path, rollout.attempt)
             progress(number, len(seconds))
     return Evaluation(
         episodes,
@@ -156,6 +202,12 @@ def evaluate(
         float(np.median(seconds)) if seconds else None,
         failed,
         list(_by_instruction(job.task, outcomes)),
+        [
+            FailedEpisode(n, **dict(each.failure))
+            for n, each in enumerate(outcomes, 1)
+            if each.failure
+        ],
+        sum(each.was_disturbed for each in outcomes),
     )
 
 

@@ -61,4 +61,5 @@ def _open_trained(folder: Path) -> PolicyCandidate:
         said.layout_seeds,
         robot=said.robot,
         longest_take_s=said.longest_take_s,
+        subtasks=said.subtasks,
     )

@@ -1,10 +1,12 @@
 """Decides what a policy observes and what its actions mean, for evaluation and for a live arm."""
 
+import math
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
+from demoforge_data.features.keys import ACTION
 from demoforge_data.features.provenance import Provenance
 from demoforge_data.features.settings import ExportSettings
 from demoforge_learn.env.exports import read_provenance
@@ -13,6 +15,7 @@ from demoforge_learn.policies.base import PolicyCandidate, TrainingData
 from demoforge_learn.policies.statistics import are_of_export
 
 _FIX = "Name the export that it learnt from: --like EXPORT, or like:=EXPORT in a launch."
+_MOST_RADIANS = 4 * math.pi
 
 
 def choose_interface(
@@ -53,6 +56,16 @@ def choose_interface(
             raise DemoforgeError(
                 f"{training.checkpoint} learnt from {training.root}. Drop --config."
             )
+        largest = max(
+            (abs(v).max() for (key, _), v in training.statistics.items() if key == ACTION),
+            default=0,
+        )
+        if largest > _MOST_RADIANS:
+            raise DemoforgeError(
+                f"{training.checkpoint} learnt from actions of up to {largest:.0f}, which are not "
+                "radians or metres. Import its dataset with --robot, convert that with "
+                "--robot-units, and give the export as --like."
+            )
         return candidate, settings
     export = _named_export(training, like) if like else _recorded_export(training)
     return _learnt_from(candidate, export)
@@ -61,8 +74,7 @@ def choose_interface(
 def _learnt_from(
     candidate: PolicyCandidate, export: Provenance
 ) -> tuple[PolicyCandidate, PolicyInterface]:
-    seed = export.dataset_provenance.get("seed")
-    seeds = (seed,) if isinstance(seed, int) else ()
+    seeds = export.layout_seeds()
     return replace(candidate, task=export.task, layout_seeds=seeds), PolicyInterface.of(export)
 
 

@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from pydantic import field_validator
 
 from demoforge_core.errors import DemoforgeError
+from demoforge_core.task.subtasks import Subtask
 from demoforge_data.files.confinement import confined
 from demoforge_data.files.durable import staged, write_whole
 from demoforge_data.files.output_kind import FileTest, OutputKind
@@ -40,12 +41,32 @@ class CheckpointDescription(Record):
     layout_seeds: tuple[int, ...]
     """Those of the training takes, which an evaluation must not use."""
     longest_take_s: float = 0.0
+    layout: str = ""
+    subtasks: dict[str, tuple[Subtask, ...]] = {}
+    """Both are of its first take."""
+    data: dict[str, float | None] = {}
+    """The datasets that it learnt from, by their paths from its own folder, with their shares."""
     interface: PolicyInterface
     recipe: Recipe
     knowledge: TaskKnowledge | None = None
     """Of a policy that sees, like the rest."""
     render: str = ""
     """The render config that varied its frames, as it was named."""
+
+    def sees_as(self, other: Self) -> bool:
+        """Tell whether the inputs and outputs of two policies' networks mean the same."""
+
+        def meaning(each: Self) -> object:
+            interface = each.interface
+            instructions = each.knowledge.instructions if each.knowledge else ()
+            return (
+                interface.columns(),
+                interface.definition.action_names(),
+                interface.views,
+                instructions,
+            )
+
+        return meaning(self) == meaning(other)
 
     @field_validator("recipe", mode="before")
     @classmethod

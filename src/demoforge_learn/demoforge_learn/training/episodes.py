@@ -12,14 +12,17 @@ from demoforge_core.config.base import parse
 from demoforge_core.config.installed_files import built_in_configs
 from demoforge_core.errors import ConfigError, DemoforgeError
 from demoforge_core.task import TaskDescription, load_task
+from demoforge_core.task.subtasks import Subtask
 from demoforge_data.dataset.mix import MixPart
 from demoforge_data.dataset.reader import DatasetReader
+from demoforge_data.features.episode import Episode
 from demoforge_data.take.contents import Take
 from demoforge_learn.env.interface import PolicyInterface
 from demoforge_learn.training.outputs import TOOL_POSE
 from demoforge_learn.training.recipes import ActionChoice
 
 _FULL_POSE_JOINTS = 6
+_POLICY = 2
 
 
 @dataclass(frozen=True)
@@ -43,12 +46,16 @@ class TrainingOrigin:
     task: str
     task_is_built_in: bool
     robot: str
+    layout: str
+    subtasks: dict[str, tuple[Subtask, ...]]
     layout_seeds: set[int] = field(default_factory=set)
     longest_take_s: float = 0.0
 
     @classmethod
     def of(cls, take: Take) -> Self:
-        return cls(take.meta.task, _of_built_in_task(take), take.meta.robot)
+        task, layout = stored_task(take), take.sim.scene.layout if take.sim else ""
+        subtasks = {arm: tuple(each) for arm, each in task.subtasks.items()} if task else {}
+        return cls(take.meta.task, _of_built_in_task(take), take.meta.robot, layout, subtasks)
 
     def add(self, take: Take) -> None:
         self.longest_take_s = max(self.longest_take_s, take.meta.duration_s)
@@ -94,6 +101,14 @@ def acts_in_tool_space(
         and all(arm.tcp and arm.target and arm.gripper for arm in arms)
         and all(len(arm.joint_names) >= _FULL_POSE_JOINTS for arm in firsts[0].meta.arms.values())
     )
+
+
+def demonstrated_rows(episode: Episode) -> NDArray[np.bool_]:
+    """Mark the rows to imitate. Where an operator had to take over, the policy's own are not."""
+    labels = episode.labels()
+    if labels.driver is None or labels.intervention is None or not labels.intervention.any():
+        return np.ones(len(episode), bool)
+    return np.asarray(labels.driver != _POLICY)
 
 
 def stored_task(take: Take) -> TaskDescription | None:

@@ -1,5 +1,6 @@
 """Gets a recipe of either kind ready to train: its examples, its description and its learner."""
 
+import os
 from collections.abc import Callable, Sequence
 from contextlib import ExitStack, closing
 from pathlib import Path
@@ -37,19 +38,22 @@ class TrainingRun(ExitStack):
         self,
         mix: Sequence[MixPart],
         earlier: Checkpoint | None,
-        scratch: Path,
+        out: Path,
         advance: Callable[[], None],
     ) -> CheckpointDescription:
         """Read the takes, and describe the policy that they will make.
 
         Args:
-            scratch: A folder for temporary files.
+            earlier: The policy whose training goes on.
+            out: Where the policy will be.
         """
         recipe, knowledge = self._recipe, None
         like = earlier.description.interface if earlier else None
+        seeds = earlier.description.layout_seeds if earlier else ()
         self._make: Callable[[], Learner]
         examples: ImageExamples | StateExamples
         if isinstance(recipe, ImageRecipe):
+            scratch = next(folder for folder in out.absolute().parents if folder.is_dir())
             examples = images = ImageExamples(mix, recipe, self._plan, scratch, like)
             self.enter_context(images).read(advance)
             knowledge = images.knowledge()
@@ -65,8 +69,11 @@ class TrainingRun(ExitStack):
             dataset=", ".join(each.dataset.path.resolve().name for each in mix),
             takes=sum(len(each.takes) for each in mix),
             data_sha256=examples.sha256(),
-            layout_seeds=tuple(sorted(origin.layout_seeds)),
+            layout_seeds=tuple(sorted({*origin.layout_seeds, *seeds})),
             longest_take_s=origin.longest_take_s,
+            layout=origin.layout,
+            subtasks=origin.subtasks,
+            data={os.path.relpath(p.dataset.path.resolve(), out.resolve()): p.share for p in mix},
             interface=examples.interface,
             recipe=recipe,
             knowledge=knowledge,

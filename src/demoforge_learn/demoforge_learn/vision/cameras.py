@@ -93,5 +93,6 @@ def _video_size(take: Take, camera: str) -> Size | None:
 def _other_cameras(own: Mapping[str, object], names: set[str]) -> str:
     return (
         f"it has the cameras {', '.join(sorted(own)) or 'none'}, and the policy is to see "
-        f"{', '.join(sorted(names))}. {_FIX}"
+        f"{', '.join(sorted(names))}. {_FIX} An import's are renamed by `camera_names` in its "
+        "--mapping."
     )

@@ -31,6 +31,7 @@ from demoforge_learn.training.episodes import (
     TrainingOrigin,
     TrainingTake,
     acts_in_tool_space,
+    demonstrated_rows,
     each_take,
     first_takes,
     shares_of,
@@ -163,9 +164,10 @@ class ImageExamples(ExitStack):
             export = replace(self._export, views=self._cameras.video_views(videos))
             episode = cut_episode(take, videos, export, "")
             most = _MAX_FRAME_BYTES // sum(3 * v.size[0] * v.size[1] for v in export.views.values())
-        count = min(len(episode), max(most // sum(len(each.takes) for each in self._mix), 1))
+        usable = np.flatnonzero(demonstrated_rows(episode))
+        count = min(len(usable), max(most // sum(len(each.takes) for each in self._mix), 1))
         phase = np.random.default_rng(len(self)).random()
-        kept = ((np.arange(count) + phase) * len(episode) / count).astype(np.intp)
+        kept = usable[((np.arange(count) + phase) * len(usable) / count).astype(np.intp)]
         columns = self._vectors(episode)
         if scene:
             columns |= self._states(episode, scene, columns["world_T_tools"])
@@ -179,7 +181,7 @@ class ImageExamples(ExitStack):
             file = self.enter_context(closing(RowFile(self._folder, rows.dtype)))
             self._groups[number, key] = RowGroup(number, scene, file)
         self._groups[number, key].rows.append(rows)
-        self._part_rows[number] += len(episode)
+        self._part_rows[number] += len(usable)
 
     def _vectors(self, episode: Episode) -> dict[str, NDArray[Any]]:
         observed, length = keyed_vectors(episode.state, episode.extra), len(episode)

@@ -87,6 +87,9 @@ class Replay:
         simulation.tick = int(state.tick[0])
         # A reset starts the ticks again, and nothing says how to step through it.
         rows = 1 + int(np.logical_and.accumulate(np.diff(state.tick) > 0).sum())
+        # Nor does anything say how an object was nudged.
+        if (disturbance := self._take.meta.disturbance) and disturbance.kind == "nudge":
+            rows = min(rows, int(state.nearest(disturbance.at_s)) + 1)
         agenda = [(int(tick), "", row) for row, tick in enumerate(state.tick[:rows])]
         inputs = {n: a.servo_inputs for n, a in self._take.arms.items() if a.servo_inputs}
         for name, stream in inputs.items():

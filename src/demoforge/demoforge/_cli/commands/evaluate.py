@@ -2,13 +2,16 @@
 
 from dataclasses import asdict
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 import typer
 
 from demoforge._cli import options
 from demoforge._cli.output import print_json, print_table
 from demoforge_core.text import plain
+
+if TYPE_CHECKING:
+    from demoforge_learn.evaluation.rollouts import FailedEpisode
 
 
 def evaluate(
@@ -55,6 +58,9 @@ def evaluate(
     quality: Annotated[
         options.RenderQuality, typer.Option(help="The renderer that the policy looks through.")
     ] = options.RenderQuality.fast,
+    disturb: Annotated[
+        bool, typer.Option("--disturb", help="Once an episode, nudge an object or let it slip.")
+    ] = False,
     workers: options.Workers = None,
     out: Annotated[
         Path | None, options.path_option(metavar="DIR", help="Keep the rollouts as takes, here.")
@@ -80,6 +86,7 @@ def evaluate(
             python=python,
             render=render,
             quality=quality.value,
+            disturb=disturb,
             workers=workers,
             out=out,
             force=force,
@@ -93,11 +100,24 @@ def evaluate(
         f"{result.successes} of {episodes} episodes of {result.task} ({result.layout}) "
         f"succeeded: {result.success_rate:.1%} (95% interval {low:.1%} to {high:.1%})."
     )
+    if disturb:
+        print(f"{result.disturbed} of them got far enough to be disturbed.")
     if result.by_instruction:
         rows = (
             (each.instruction, f"{each.successes} of {each.episodes}", f"{each.success_rate:.0%}")
             for each in result.by_instruction
         )
         print_table(("instruction", "succeeded", "rate"), rows)
+    if result.failures:
+        alike: dict[tuple[str, str], list[FailedEpisode]] = {}
+        for failure in result.failures:
+            alike.setdefault((failure.kind, failure.subtask), []).append(failure)
+        print_table(
+            ("failures", "kind", "subtask", "for example", "unmet"),
+            (
+                (len(each), *cause, f"episode {each[0].episode}", each[0].unmet)
+                for cause, each in sorted(alike.items(), key=lambda item: -len(item[1]))
+            ),
+        )
     if out:
         print(f"The rollouts are in {plain(out)}")

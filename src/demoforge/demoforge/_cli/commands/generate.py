@@ -28,6 +28,16 @@ def generate(
     out: options.Out = None,
     force: options.Force = False,
     resume: options.Resume = False,
+    failures: Annotated[
+        str | None,
+        typer.Option(metavar="ROLLOUTS", help="Begin where these, from `evaluate --out`, failed."),
+    ] = None,
+    recoveries: Annotated[
+        float | None,
+        typer.Option(
+            min=0, max=1, metavar="SHARE", help="Of the takes, recover from a disturbance."
+        ),
+    ] = None,
     max_attempts: Annotated[
         int | None,
         typer.Option(
@@ -85,6 +95,8 @@ def generate(
                 algo=algo,
                 descriptor=descriptor,
                 source_map=source_map,
+                failures=failures,
+                recoveries=recoveries,
                 seed=seed,
                 max_attempts=max_attempts,
                 keep_failed=keep_failed,

@@ -29,6 +29,9 @@ def train(
         str | None,
         typer.Option(metavar="NAME|YAML", help="`state` (the default), `images`, or a file."),
     ] = None,
+    init: Annotated[
+        Path | None, options.path_option(metavar="POLICY", help="Begin with this policy's weights.")
+    ] = None,
     render: Annotated[
         str | None,
         typer.Option(metavar="NAME|YAML", help="A render config, to vary the images' look."),
@@ -65,6 +68,7 @@ def train(
             steps=steps,
             seed=seed,
             recipe=recipe,
+            init=init,
             render=render,
             device=device,
             threads=threads,
