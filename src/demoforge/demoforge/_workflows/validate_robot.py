@@ -50,7 +50,7 @@ class RobotValidation:
 def validate_robot(
     robot: PathLike, *, out: PathLike | None = None, force: bool = False
 ) -> RobotValidation:
-    """Check a robot's frames, home, reach, servo and grasp, and propose the keys that would mend it.
+    """Check a robot's frames, home, reach, servo and grasp, and propose keys that would mend it.
 
     Args:
         robot: A built-in robot, a robot's file, or a bare MJCF or URDF. Of the last, it is the

@@ -123,12 +123,11 @@ def _exclude_base_contacts(spec: Any, first_link: Any) -> None:
     """
     excluded = {frozenset((each.bodyname1, each.bodyname2)) for each in spec.excludes}
     base = first_link.parent
-    while base is not None and first_link.name:
+    while base.parent is not None and first_link.name:
         solid = (geom for geom in base.geoms if geom.contype & geom.conaffinity)
         has_hull = any(geom.type == mujoco.mjtGeom.mjGEOM_MESH for geom in solid)
-        if has_hull and base.name not in ("", "world"):
-            if frozenset((base.name, first_link.name)) not in excluded:
-                spec.add_exclude(bodyname1=base.name, bodyname2=first_link.name)
+        if has_hull and base.name and frozenset((base.name, first_link.name)) not in excluded:
+            spec.add_exclude(bodyname1=base.name, bodyname2=first_link.name)
         base = base.parent
 
 

@@ -28,18 +28,16 @@ def drive_jaws(spec: Any, joint: Any, named: Any | None) -> Any:
     for other in drivers:
         if other.name != actuator.name or (not other.name and other is not drivers[0]):
             spec.delete(other)
-    if actuator is not None and _is_ready(actuator, joint, is_named=named is not None):
-        return actuator
-
-    gains = actuators.finger_gains(joint)
-    if actuator is None or _is_on(actuator, joint):
-        actuator = actuators.drive_finger_joint(spec, joint)
-    else:
-        actuators.make_servo(actuator, joint, gains, actuators.effort_limit(actuator, joint))
-    # MuJoCo's couplings are as stiff as their joints are heavy, and a bare finger is very light.
-    for follower in map(spec.joint, coupled):
-        if not follower.armature:
-            follower.armature = actuators.finger_gains(follower)[2]
+    if actuator is None or not _is_ready(actuator, joint, is_named=named is not None):
+        if actuator is None or _is_on(actuator, joint):
+            actuator = actuators.drive_finger_joint(spec, joint)
+        else:
+            effort = actuators.effort_limit(actuator, joint)
+            actuators.make_servo(actuator, joint, actuators.finger_gains(joint), effort)
+    # MuJoCo's couplings are as stiff as their joints are heavy, so bare fingers fold in a grip.
+    for knuckle in joint.parent.parent.bodies:
+        for each in knuckle.find_all("joint"):
+            each.armature = each.armature or actuators.finger_gains(each)[2]
     return actuator
 
 

@@ -61,11 +61,15 @@ def load_urdf(path: Path, with_visuals: bool = False) -> Any:
 
 def _complete_robot(root: ElementTree.Element) -> None:
     """Make up for what CAD exporters leave out: collision shapes, and the motors' real limits."""
-    if root.find("link/collision") is None:
-        for visual in root.iterfind("link/visual"):
-            mesh = visual.find("geometry/mesh")
-            if mesh is None or mesh.get("filename", "").lower().endswith((".stl", ".obj")):
-                visual.tag = "collision"
+    has_none = root.find("link/collision") is None
+    joints = (joint for joint in root.iterfind("joint") if joint.get("type") != "fixed")
+    moving = {child.get("link") for joint in joints for child in joint.iterfind("child")}
+    for link in root.iterfind("link"):
+        if link.find("collision") is None and (has_none or link.get("name") in moving):
+            for visual in link.findall("visual"):
+                mesh = visual.find("geometry/mesh")
+                if mesh is None or mesh.get("filename", "").lower().endswith((".stl", ".obj")):
+                    visual.tag = "collision"
     for limit in root.iterfind("joint/limit[@effort='1'][@velocity='1']"):
         del limit.attrib["effort"]
 

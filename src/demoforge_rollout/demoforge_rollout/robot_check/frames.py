@@ -17,8 +17,8 @@ _BESIDE_M, _PAST_M, _SHORT_M = 0.008, 0.005, 0.06
 _TOOL_FROM_TIPS_M = 0.025
 _PAD_DEPTH_M = 0.018
 _TOOL_PAST_TIPS_M = 0.004
-# A single jaw swings, so it pinches near its tip, and an object lies beside the fixed one.
-_SWINGING_DEPTH_M, _HALF_AN_OBJECT_M = 0.006, 0.02
+_HALF_AN_OBJECT_M = 0.02
+"""How far the tool is from a fixed jaw. The other jaw swings, and so pinches with its very tip."""
 
 
 def check_frames(arm: BenchArm, jaws: JawShape) -> list[RobotFinding]:
@@ -54,12 +54,12 @@ def propose_turn(arm: BenchArm, jaws: JawShape) -> dict[str, Any]:
         keys["gripper.reversed"] = not gripper.reversed
     if max(_degrees_from_z(jaws.outward), _degrees_between(jaws.across, 0)) <= _ALIGNED_DEG:
         return keys
-    flange_R_meant = _axes(jaws.across, jaws.outward)
+    meant = _axes(jaws.across, jaws.outward)
     if not gripper.model:
-        turned = rotation_from_rpy(*arm.description.flange_rpy) @ flange_R_meant
+        turned = rotation_from_rpy(*arm.description.flange_rpy) @ meant
         return keys | {"flange_rpy": _rpy(turned)}
     mount = rotation_from_rpy(yaw=gripper.mount_yaw) @ rotation_from_rpy(*gripper.mount_rpy)
-    turned = rotation_from_rpy(yaw=-gripper.mount_yaw) @ flange_R_meant.T @ mount
+    turned = rotation_from_rpy(yaw=-gripper.mount_yaw) @ meant.T @ mount
     return keys | {"gripper.mount_rpy": _rpy(turned)}
 
 
@@ -69,9 +69,9 @@ def propose_points(arm: BenchArm, jaws: JawShape) -> dict[str, Any]:
     assert gripper
     if jaws.has_fixed_jaw:
         beside_m = min(_HALF_AN_OBJECT_M, jaws.travel_m / 3)
-        best, depth_m = jaws.tips - jaws.across * beside_m - (0, 0, _SWINGING_DEPTH_M), 0.0
+        best, depth_m = jaws.tips - jaws.across * beside_m, 0.0
     else:
-        best = jaws.tips + (0, 0, _TOOL_PAST_TIPS_M)
+        best = jaws.tips + jaws.outward * _TOOL_PAST_TIPS_M
         depth_m = min(_PAD_DEPTH_M, _TOOL_PAST_TIPS_M + jaws.travel_m / 5)
     tool = np.array(arm.description.tool)
     is_near = math.dist(tool, best) < _TOOL_FROM_TIPS_M
@@ -102,10 +102,8 @@ def _problems(arm: BenchArm, jaws: JawShape) -> list[tuple[Level, str]]:
         text = f"the fingers point {degrees:.0f}° away from the tool's z. Set {key}."
         return [*problems, ("error", text)]
     if not _is_between(jaws, grasp := tool + gripper.grasp_offset):
-        text = (
-            f"the grasp frame is not between the fingers, but {math.dist(grasp, jaws.tips) * 1000:.0f} "
-            "mm from their tips. Set tool and grasp_offset."
-        )
+        away = f"{math.dist(grasp, jaws.tips) * 1000:.0f} mm from their tips"
+        text = f"the grasp frame is not between the fingers, but {away}. Set tool and grasp_offset."
         problems.append(("error", text))
     elif abs(past_m := tool[2] - jaws.tips[2]) > _TOOL_FROM_TIPS_M:
         where = f"{abs(past_m) * 1000:.0f} mm {'past' if past_m > 0 else 'short of'}"

@@ -121,7 +121,7 @@ def _last_joint(arm: BenchArm) -> tuple[Array, Array]:
 
 
 def _snapped(vector: Array, within_rad: float, preferred: Array | None = None) -> Array:
-    """Give the `preferred` axis or one of the frame's that is near a vector, or its own direction."""
+    """Give a vector's direction, or an axis that is near it: `preferred`, or the frame's."""
     direction = vector / np.linalg.norm(vector)
     for axis in (*([] if preferred is None else [preferred]), *np.eye(3)):
         if abs(cosine := float(direction @ axis)) > math.cos(within_rad):

@@ -15,7 +15,7 @@ from demoforge_rollout.robot_check.postures import down_at
 _SWING_RAD, _SLIDE_M = 0.15, 0.03
 _SETTLE_S = 0.8
 _MOST_LAG_M, _MOST_ERROR_M, _MOST_ERROR_RAD, _MOST_WOBBLE_RAD = 0.015, 0.008, 0.03, 0.003
-_LIFT_M, _MOST_SLIP_M = 0.06, 0.01
+_LIFT_M, _MOST_SLIP_M, _MOST_PUSH_M = 0.06, 0.002, 0.005
 _MOVE_S, _HOLD_S = 0.8, 1.0
 
 
@@ -72,12 +72,15 @@ def check_grasp(arm: BenchArm, start: Array, jaws: JawShape | None) -> list[Robo
     pushed_m = math.dist(cube.xpos, grasp[:3, 3])
     for share in _shares(arm, _HOLD_S):
         arm.command(path[-1], min(2 * share, 1.0))
-    for joints in (*path[::-1], *[start] * hold):
+    for joints in (*path[::-1], *[start] * (hold // 2)):
         arm.command(joints, 1.0)
+    height_m = cube.xpos[2]
+    for _ in range(hold):
+        arm.command(start, 1.0)
     risen_m = cube.xpos[2] - grasp[2, 3]
 
     name = f"a {side_m * 1000:.0f} mm cube of {arm.bench.model.body('cube').mass[0] * 1000:.0f} g"
-    if risen_m > lift_m - _MOST_SLIP_M:
+    if risen_m > lift_m / 2 and height_m - cube.xpos[2] < _MOST_SLIP_M:
         return [
             RobotFinding(
                 "grasp", "ok", f"it lifts {name} by {risen_m * 1000:.0f} mm, and holds it."
@@ -85,7 +88,7 @@ def check_grasp(arm: BenchArm, start: Array, jaws: JawShape | None) -> list[Robo
         ]
     if jaws is None:
         return [RobotFinding("grasp", "warning", f"pointing down, the hand does not lift {name}.")]
-    if pushed_m > _MOST_SLIP_M / 2:
+    if pushed_m > _MOST_PUSH_M:
         text = f"the open gripper runs into {name} at its grasp frame. Check tool and grasp_offset."
     else:
         text = (

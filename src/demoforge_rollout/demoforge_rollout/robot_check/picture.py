@@ -1,6 +1,7 @@
 """Draws each arm's flange, tool and grasp frames over views of the robot."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from PIL import Image, ImageDraw, ImageFont
@@ -14,10 +15,11 @@ from demoforge_sim.rendering.renderer import Renderer
 
 _SIDE, _HEADER = 480, 30
 _OVERSAMPLING = 2
+_BACKGROUND = (205, 220, 235)
 _AXIS_COLOURS = ("#e02020", "#10a030", "#2060ff")
 _LABEL_PLACES = {"flange": (0.1, 0.2), "grasp": (0.1, 0.85), "tool": (0.9, 0.85)}
-"""As shares of a view's width and height. The frames are too near one another to be named in place."""
-_AXIS_SHARES = {"flange": 0.09, "tool": 0.09, "grasp": 0.05}
+"""As shares of a view's width and height. The frames are too close to be named in place."""
+_AXIS_SHARES = {"flange": 0.08, "tool": 0.08, "grasp": 0.05}
 """Each frame's axes, as shares of the camera's distance."""
 
 
@@ -26,7 +28,8 @@ class _View:
     title: str
     world_T_camera: Pose
     distance_m: float
-    axis_scale: float = 1.0
+    shown: Any
+    """Marks the bodies that are drawn."""
 
 
 def draw_frames(bench: Bench, caption: str) -> Image.Image:
@@ -41,14 +44,21 @@ def draw_frames(bench: Bench, caption: str) -> Image.Image:
         for row, arm in enumerate(arms):
             frames = _frames(arm)
             for column, view in enumerate(_views(arm, frames)):
-                camera = renderer.model.camera(CAMERA)
-                camera.pos = view.world_T_camera[:3, 3]
-                camera.quat = mat2quat(view.world_T_camera[:3, :3])
-                renderer.pose(bench.data.qpos)
-                image = Image.fromarray(renderer.render(CAMERA))
+                image = _render(bench, renderer, view)
                 _annotate(image, renderer, view, frames)
                 sheet.paste(image.reduce(_OVERSAMPLING), (column * _SIDE, _HEADER + row * _SIDE))
     return sheet
+
+
+def _render(bench: Bench, renderer: Renderer, view: _View) -> Image.Image:
+    model, camera = renderer.model, renderer.model.camera(CAMERA)
+    camera.pos, camera.quat = view.world_T_camera[:3, 3], mat2quat(view.world_T_camera[:3, :3])
+    model.geom_rgba[:, 3] = np.where(view.shown[model.geom_bodyid], bench.model.geom_rgba[:, 3], 0)
+    renderer.pose(bench.data.qpos)
+    renderer.refresh()
+    pixels = renderer.render(CAMERA).copy()
+    pixels[renderer.labels(CAMERA).geoms < 0] = _BACKGROUND
+    return Image.fromarray(pixels)
 
 
 def _frames(arm: BenchArm) -> dict[str, Pose]:
@@ -66,34 +76,37 @@ def _views(arm: BenchArm, frames: dict[str, Pose]) -> list[_View]:
     whole = np.vstack([data.xpos[is_own], *origins])
     hand = np.vstack([data.geom_xpos[arm.hand[model.geom_bodyid]], *origins])
     x, y, z = tool[:3, :3].T
+    everything = np.ones(model.nbody, dtype=bool)
     return [
-        _view(f"{arm.name} at home", whole, np.array([0.55, -0.75, 0.35]), np.eye(3)[2], 0.6),
-        _view("along the tool's y", hand, -y - 0.25 * z + 0.12 * x, -z),
-        _view("along the tool's x", hand, x - 0.25 * z - 0.12 * y, -z),
+        _view(
+            f"{arm.name} at home", whole, np.array([0.55, -0.75, 0.35]), np.eye(3)[2], everything
+        ),
+        _view("its hand, along the tool's y", hand, -y - 0.25 * z + 0.12 * x, -z, arm.hand),
+        _view("its hand, along the tool's x", hand, -x + 0.25 * z + 0.12 * y, -z, arm.hand),
     ]
 
 
-def _view(title: str, points: Array, back: Array, up: Array, axis_scale: float = 1.0) -> _View:
+def _view(title: str, points: Array, back: Array, up: Array, shown: Any) -> _View:
     """Look at the points from the direction `back`, far enough away to see them all."""
     centre = (points.min(axis=0) + points.max(axis=0)) / 2
     distance_m = 2.8 * float(np.linalg.norm(points - centre, axis=1).max()) + 0.14
     position = centre + back / np.linalg.norm(back) * distance_m
     camera = Camera(position=tuple(position), look_at=tuple(centre), up=tuple(up))
-    return _View(title, camera.pose(), distance_m, axis_scale)
+    return _View(title, camera.pose(), distance_m, shown)
 
 
 def _annotate(image: Image.Image, renderer: Renderer, view: _View, frames: dict[str, Pose]) -> None:
     draw, font = ImageDraw.Draw(image), ImageFont.load_default(15 * _OVERSAMPLING)
-    outlined = {"font": font, "stroke_width": 2 * _OVERSAMPLING, "stroke_fill": "white"}
+    outlined = {"font": font, "stroke_width": _OVERSAMPLING, "stroke_fill": "white"}
     # A lens looks along z with y down, and MuJoCo's camera along -z with y up.
     lens_T_world = make_pose((0, 0, 0), np.diag([1, -1, -1])) @ invert(view.world_T_camera)
     for name, world_T_frame in frames.items():
         frame = lens_T_world @ world_T_frame
-        length_m = _AXIS_SHARES[name] * view.axis_scale * view.distance_m
+        length_m = _AXIS_SHARES[name] * view.distance_m
         points = frame[:3, 3] + np.vstack([np.zeros(3), frame[:3, :3].T * length_m])
         origin, *ends = map(tuple, renderer.lens(CAMERA).project(points))
         place = tuple(np.multiply(_LABEL_PLACES[name], image.size))
-        draw.line([origin, place], "#f0c000", _OVERSAMPLING)
+        draw.line([origin, place], "#c020c0", _OVERSAMPLING)
         draw.text(place, name, "black", anchor="mm", **outlined)
         for end, colour in zip(ends, _AXIS_COLOURS, strict=True):
             draw.line([origin, end], colour, 3 * _OVERSAMPLING)

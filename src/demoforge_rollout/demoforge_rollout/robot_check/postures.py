@@ -3,21 +3,32 @@
 import math
 from itertools import product
 
+import mujoco
 import numpy as np
 
 from demoforge_control.safety.keep_out import is_inside
-from demoforge_core.geometry.poses import Array, Pose, make_pose, rotation_from_rpy, yaw_of
+from demoforge_core.geometry.poses import (
+    Array,
+    Pose,
+    make_pose,
+    rotation_from_rpy,
+    rotation_matrix,
+    yaw_of,
+)
 from demoforge_robot.ik.path import UnreachableError
 from demoforge_rollout.robot_check.bench import BenchArm
 from demoforge_rollout.robot_check.findings import RobotFinding
 
 _DOWNWARD_DEG, _UPRIGHT_DEG = 45, 15
-_HOME_PLACES = ((0.42, 0.25), (0.42, 0.18), (0.42, 0.12), (0.3, 0.2), (0.55, 0.15))
+_HOME_PLACES = ((0.42, 0.25), (0.42, 0.18), (0.3, 0.2), (0.55, 0.15), (0.42, 0.12))
 """Distances and heights to try in turn, as shares of the arm's reach."""
+_HOME_LEANS_RAD = (0.0, 0.35)
+_ROOM = 0.05
+"""The share of half its range that each joint has left at home."""
 _QUARTERS = np.arange(4) * math.pi / 2
-_STARTS = 6
+_STARTS = 4
 _ELBOW_UP_WEIGHT = 10.0
-_FORWARD_BONUS = 0.2
+_SIDEWAYS_COST = 0.2
 _REACH_HEIGHT_M, _REACH_STEP_M = 0.02, 0.01
 
 
@@ -43,29 +54,45 @@ def working_posture(arm: BenchArm) -> Array | None:
 
 
 def find_home(arm: BenchArm) -> Array | None:
-    """Search for a posture that points the tool down, with the elbow up and no joint near a limit."""
-    chain, rng = arm.chain, np.random.default_rng(0)
-    middle = arm.ik.limits.mean(axis=1)
-    half_range = np.minimum(np.ptp(arm.ik.limits, axis=1) / 2, math.pi)
-    # Starts that bend only the joints parallel to the shoulder give the postures that people choose.
-    bends = np.abs(np.array(chain.axes) @ chain.axes[min(1, len(middle) - 1)]) > 0.9
-    centre = np.clip(0, *arm.ik.limits.T)
-    scatter = rng.uniform(-0.7, 0.7, (_STARTS, len(middle))) * half_range
-    starts = [*np.where(bends, middle + scatter, centre), *(middle + scatter)]
-    for distance, height in np.array(_HOME_PLACES) * chain.reach_m:
-        found = []
-        for heading, yaw, start in product(_QUARTERS, _QUARTERS, starts):
-            x, y = np.add(chain.origins[0][:2], distance * _unit(heading))
-            joints = _pointing_down(arm, (x, y, height), yaw, start)
-            if joints is None or _unusable(arm, joints, with_other_arms=False):
-                continue
-            links = [arm.bench.data.joint(f"{arm.name}/{name}").xanchor for name in chain.joints]
-            cost = float(np.square((joints - middle) / half_range).sum())
-            cost -= _ELBOW_UP_WEIGHT * np.mean(links, axis=0)[2] / chain.reach_m
-            found.append((cost + (_FORWARD_BONUS if heading else 0), joints))
-        if found:
-            return min(found, key=lambda each: each[0])[1]
-    return None
+    """Search for a posture with the tool down, the elbow up and no joint near a limit."""
+    fallback = None
+    for (distance, height), lean in product(_HOME_PLACES, _HOME_LEANS_RAD):
+        found = _postures_at(arm, distance * arm.chain.reach_m, height * arm.chain.reach_m, lean)
+        for joints in found:
+            if not _unusable(arm, joints, with_other_arms=True):
+                return joints
+            # The other arms may yet get homes that are out of the way.
+            if fallback is None and not _unusable(arm, joints, with_other_arms=False):
+                fallback = joints
+    return fallback
+
+
+def _postures_at(arm: BenchArm, distance_m: float, height_m: float, lean_rad: float) -> list[Array]:
+    """List the best few postures, best first, that put the tool so far ahead of the arm."""
+    chain, (low, high) = arm.chain, arm.ik.limits.T
+    middle, half_range = (low + high) / 2, np.minimum((high - low) / 2, math.pi)
+    scatter = np.random.default_rng(0).uniform(-0.7, 0.7, (_STARTS, len(low))) * half_range
+    # Bending only the joints that are parallel to the shoulder gives the postures people choose.
+    bends = np.abs(np.array(chain.axes) @ chain.axes[min(1, len(low) - 1)]) > 0.9
+    starts = [*np.where(bends, middle + scatter, np.clip(0, low, high)), *(middle + scatter[:2])]
+    costs = {}
+    for heading, yaw, start in product(_QUARTERS, _QUARTERS, starts):
+        ahead = _unit(heading)
+        tool = down_at((*(chain.origins[0][:2] + distance_m * ahead), height_m), yaw)
+        tool[:3, :3] = rotation_matrix(np.array([ahead[1], -ahead[0], 0]) * lean_rad) @ tool[:3, :3]
+        joints = _solve(arm, tool, start)
+        if joints is None or (np.minimum(joints - low, high - joints) < _ROOM * half_range).any():
+            continue
+        arm.sim.put(joints)
+        mujoco.mj_kinematics(arm.bench.model, arm.bench.data)
+        links = [arm.bench.data.joint(f"{arm.name}/{name}").xanchor for name in chain.joints]
+        cost = float(np.square((joints - middle) / half_range).sum())
+        cost -= _ELBOW_UP_WEIGHT * np.mean(links, axis=0)[2] / chain.reach_m
+        costs[tuple(joints.round(2))] = cost + (_SIDEWAYS_COST if heading else 0)
+    best = min(costs.values(), default=0)
+    return [
+        np.array(each) for each in sorted(costs, key=costs.__getitem__) if costs[each] < best + 1
+    ]
 
 
 def check_reach(arm: BenchArm, posture: Array | None) -> list[RobotFinding]:
@@ -100,21 +127,21 @@ def _reached_distances(arm: BenchArm, posture: Array) -> list[float]:
         near = posture
         for distance in np.arange(start, end, step):
             position = (*(origin + direction * distance), _REACH_HEIGHT_M)
-            joints = _pointing_down(arm, position, yaw_of(tool), near)
+            joints = _solve(arm, down_at(position, yaw_of(tool)), near)
             if joints is not None and not is_inside(arm.limits.keep_out, position):
                 near = joints
                 reached.append(math.hypot(*position[:2]))
     return reached
 
 
-def _pointing_down(
-    arm: BenchArm, position: tuple[float, ...], yaw: float, near: Array
-) -> Array | None:
+def _solve(arm: BenchArm, base_T_tool: Pose, near: Array) -> Array | None:
+    """Solve IK. An arm of few joints must come near the pose's tilt too, but need not its yaw."""
     try:
-        joints = arm.ik.reach(down_at(position, yaw), near)
+        joints = arm.ik.reach(base_T_tool, near)
     except UnreachableError:
         return None
-    return joints if tilt_deg(arm.ik.kinematics.forward(joints)) <= _UPRIGHT_DEG else None
+    cosine = arm.ik.kinematics.forward(joints)[:3, 2] @ base_T_tool[:3, 2]
+    return joints if cosine >= math.cos(math.radians(_UPRIGHT_DEG)) else None
 
 
 def _unusable(arm: BenchArm, joints: Array, with_other_arms: bool) -> list[str]:

@@ -42,7 +42,7 @@ def _with_home(file: RobotFile, name: str) -> RobotFile:
         return file
     if (home := find_home(arm)) is None:
         return file
-    file = file.with_keys(name, {"home": home.round(2)})
+    file = file.with_keys(name, {"home": home})
     x, y = arm.ik.kinematics.forward(home)[:2, 3] - arm.chain.origins[0][:2]
     quarters = round(math.atan2(y, x) / (math.pi / 2))
     if (

@@ -77,7 +77,7 @@ class ModelStructure:
         return str(self._model.body(self._model.joint(joint).bodyid[0]).name)
 
     def end_frame(self, joint: str) -> str:
-        """Name the site or link that is fixed to a last joint's link, and furthest along its axis."""
+        """Name the site or link that is fixed to a last joint's link, furthest along its axis."""
         model, data, number = self._model, self._data, self._model.joint(joint).id
         fixed = np.flatnonzero(model.body_weldid == model.jnt_bodyid[number])
         frames = [data.site(site) for site in np.flatnonzero(np.isin(model.site_bodyid, fixed))]
@@ -125,7 +125,7 @@ class ModelStructure:
         return chain
 
     def _is_single_jaw(self, before: int, joint: int) -> bool:
-        """Whether a last joint is named as a jaw, or moves a finger that lies beside a fixed one."""
+        """Whether a last joint is named as a jaw, or moves a finger beside a fixed one."""
         model, data = self._model, self._data
         moving = descendants(model, model.jnt_bodyid[joint])
         fixed = model.body_weldid == model.jnt_bodyid[before]
