@@ -182,3 +182,13 @@ def test_the_deadman_must_be_held_and_holding_it_again_does_not_engage(bench_typ
     bench.run(0.2)
     assert (bench.report.mode, bench.cause) == (Mode.HOLD, "deadman_released")
     assert (bench.commands(last) == bench.command.position).all()
+
+
+@pytest.mark.parametrize(("resting_rad", "engages"), [(0.005, False), (0.06, True)])
+def test_a_soft_arm_may_engage_from_where_it_has_sagged(bench_type, resting_rad, engages):
+    bench = bench_type(max_resting_error_rad=resting_rad)
+    bench.run(0.1)
+    for _ in range(8):
+        bench.arm = bench.arm + 0.005
+        bench.run(0.02)
+    assert ("chains_disagree" not in bench.ask(Request.ENGAGE)) == engages

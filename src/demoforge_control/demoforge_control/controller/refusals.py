@@ -37,7 +37,8 @@ def find_refusal(
     if config.deadman and not state.deadman_held:
         return Refusal(RefusalCode.DEADMAN_RELEASED, "hold the deadman")
     # An arm that is moving trails its command.
-    apart = None if state.active_mode else gates.chains_disagree(state.guard.following_error())
+    error_rad = state.guard.following_error()
+    apart = None if state.active_mode else gates.chains_disagree(error_rad, config)
     if engages and state.leader:
         return (
             gates.leader_moving(state.leader)

@@ -59,7 +59,7 @@ class Interlock:
     def on_report(self, report: ControlSample, now_s: float) -> None:
         follows_us = self._relay.has_passed_on(report.follower_stamp_ns)
         is_ours = follows_us and self.hears_a_controller(now_s)
-        if not _moves_the_arm(report.mode):
+        if not report.mode.moves_the_arm:
             self._refusal = None
         elif self._refusal is not _NOT_FINITE and (self._refusal or not is_ours):
             self._refusal = _NOT_ENGAGED
@@ -69,7 +69,7 @@ class Interlock:
         return now_s - self._reported_s <= self._config.stale_s
 
     def is_driven(self, now_s: float) -> bool:
-        return _moves_the_arm(self.mode) and not self._refusal and self.hears_a_controller(now_s)
+        return self.mode.moves_the_arm and not self._refusal and self.hears_a_controller(now_s)
 
     def on_command(self, command: JointSample, rival: Refusal | None, now_s: float) -> Array | None:
         """Give the target to send for a command, if any. `rival` is as of after its arrival."""
@@ -127,7 +127,3 @@ class Interlock:
         """Tell whether the controller's command is more than a step from the driver's target."""
         sent = self._relay.sent
         return bool(sent.size) and largest(self._goal - sent) > self._config.max_step_rad
-
-
-def _moves_the_arm(mode: Mode) -> bool:
-    return mode.engaged or mode in (Mode.HOMING, Mode.POLICY)

@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 from demoforge_control.follower.config import load_follower
 from demoforge_control.follower.rig_followers import FollowerRigConfig
-from demoforge_control.nodes.follower_port import FollowerPort
+from demoforge_control.nodes.bridge_port import BridgePort
 from demoforge_core.errors import ConfigError
 from demoforge_ros.node.base import Health, RigNode
 from demoforge_ros.node.parameters import Parameters
@@ -31,7 +31,7 @@ class ArmBridge(RigNode):
         else:
             followers = setup.load_followers()
         self._ports = {
-            arm: FollowerPort(self, arm, robot.arms[arm], follower)
+            arm: BridgePort(self, arm, robot.arms[arm], follower)
             for arm, follower in followers.items()
         }
         for port in self._ports.values():

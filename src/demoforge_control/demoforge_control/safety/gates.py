@@ -84,8 +84,9 @@ def hand_far(posture: Posture, goal: Goal, config: ControllerConfig) -> Refusal 
     return Refusal(RefusalCode.HAND_FAR, f"the hand is {gap} from the tool; {fix}")
 
 
-def chains_disagree(following_error_rad: float) -> Refusal | None:
-    if following_error_rad > MAX_DISAGREEMENT_RAD:
+def chains_disagree(following_error_rad: float, config: ControllerConfig) -> Refusal | None:
+    """Refuse an arm that is further from its command than a soft one may rest."""
+    if following_error_rad > max(MAX_DISAGREEMENT_RAD, config.max_resting_error_rad or 0):
         gap = f"the arm is {following_error_rad:.3f} rad from its command"
         return Refusal(
             RefusalCode.CHAINS_DISAGREE, f"{gap}, which now moves to the arm; engage again"

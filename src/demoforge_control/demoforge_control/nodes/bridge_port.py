@@ -40,7 +40,7 @@ _WRENCH_FRAMES = {
 }
 
 
-class FollowerPort:
+class BridgePort:
     """Passes on one driver's readings, and the commands that the interlock lets through."""
 
     def __init__(
