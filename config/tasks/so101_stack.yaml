@@ -24,10 +24,10 @@ layouts:  # A spread is half of a range.
   wide:
     red_cube: {centre: [0.21, 0], spread: [0.06, 0.12], yaw_spread: 3.1416}
     green_cube: {centre: [0.21, 0], spread: [0.06, 0.12], yaw_spread: 3.1416}
-placement: {base_clearance: 0.1, drop_height: 0.001, settle_s: 0.1}
+placement: {drop_height: 0.001, settle_s: 0.1}
 
 cameras:
-  front: {position: [0.52, 0, 0.27], look_at: [0.215, 0, 0.025]}
+  front: {position: [0.54, 0, 0.3], look_at: [0.21, 0, 0.05]}
   # On the model's camera mount, beside the jaws.
   wrist: {arm: arm, position: [0, 0.055, 0.045], look_at: [-0.012, 0, 0.125], up: [0, 1, 0], fovy_deg: 70}
 
@@ -37,8 +37,6 @@ success:
   # People seldom open this jaw more than halfway. On the red cube it is at 0.8.
   - {test: gripper_open, arm: arm, below: 0.75}
   - {test: not, of: {test: touching, object: red_cube, other: arm}}
-
-generation_policy: {max_force: 20}
 
 operator:
   arm:

@@ -52,8 +52,8 @@ class PlacementRules(Config):
     """How far apart objects are placed, in metres, and how they settle."""
 
     min_gap: NonNegativeFloat = 0.02
-    base_clearance: NonNegativeFloat = 0.22
-    """No loose object comes this near an arm's base."""
+    base_clearance: NonNegativeFloat | None = None
+    """No loose object comes this near an arm's base. By default 0.22, or less for a small arm."""
     drop_height: NonNegativeFloat | None = None
     """By default 0.001, but 0.02 for an object that states its `radius` or `rest_height`."""
     settle_s: float = Field(default=0.5, ge=0, le=10)

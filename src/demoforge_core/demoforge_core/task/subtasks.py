@@ -128,8 +128,9 @@ class GenerationPolicy(Config):
     """How often a layout is tried, each time from another source, before it is given up."""
     require_clean: bool = True
     """Whether an attempt fails if it strikes something, or disturbs what its source left alone."""
-    max_force: PositiveFloat = 80.0
-    """In newtons. A harder contact, beyond the weight of what is carried, is a strike."""
+    max_force: PositiveFloat | None = None
+    """In newtons. A harder contact, beyond the weight of what is carried, is a strike.
+    By default 80, or less for a small robot."""
     use_skillgen: bool = False
     """Whether annotating finds where skills start, whatever the algorithm."""
     select_src_per_subtask: bool = False

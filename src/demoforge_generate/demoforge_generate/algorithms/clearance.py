@@ -1,12 +1,12 @@
 """Whether the robot can do a skill without striking anything, and small changes that help."""
 
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator, Mapping
 from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
 
-from demoforge_core.geometry.poses import Array, make_pose
+from demoforge_core.geometry.poses import Array, invert, make_pose
 from demoforge_core.task.objects import owner_of
 from demoforge_generate.algorithms.segments import Skill
 from demoforge_generate.demos.gripper_events import gripper_events
@@ -44,14 +44,22 @@ class Overlap(NamedTuple):
 
 
 class SkillClearance:
-    def __init__(self, world: CollisionWorld, reference: str, fixed_jaw: Array | None) -> None:
+    def __init__(
+        self,
+        world: CollisionWorld,
+        reference: str,
+        fixed_jaw: Array | None,
+        riders: Collection[str],
+    ) -> None:
         """Prepare to check one subtask's skills.
 
         Args:
             reference: The rigid body that they work on, if any.
             fixed_jaw: The way to a jaw that does not move, in the hand's frame.
+            riders: What lies in that body, and so moves out of the way with it.
         """
         self._world, self._reference, self._fixed_jaw = world, reference, fixed_jaw
+        self._riders = riders
         self._holds = bool(world.held)
 
     def overlap(self, skill: Skill, path: Array, joints: Array) -> Overlap:
@@ -60,6 +68,7 @@ class SkillClearance:
         grasps = bool(events) and events[-1].closes and self._reference == owner_of(self._reference)
         # After this row the hand is meant to touch its object, or has taken it away.
         apart_until = events[-1].start if grasps else -1
+        still_until = events[0].end if events else 0
         wanted = {row for event in events for row in event[:2]}
         if self._fixed_jaw is not None:
             # The other jaw swings far out, and may clear at both ends what it strikes between.
@@ -71,6 +80,8 @@ class SkillClearance:
             for pair, gap in self._world.gaps(joints[row]).items():
                 things = [name for name in pair if name not in ROBOT]
                 if len(things) == 2 or (things and things[0] in self._world.held):
+                    continue
+                if things and things[0] in self._riders and row > still_until:
                     continue
                 if not things:
                     other = max(other, -gap)
@@ -104,6 +115,16 @@ class SkillClearance:
                     shares = np.linspace(0, 1, len(gripper[-_REOPENING_STEPS:]))[:, None]
                     gripper[-_REOPENING_STEPS:] += shares * (skill.gripper[-1] - least)
                 yield replace(skill, gripper=gripper)
+
+
+def riders_of(part: str, poses: Mapping[str, Array], boxes: Mapping[str, Array]) -> list[str]:
+    """List the objects whose origins are within a part's bounds, as a cube's is in a drawer."""
+    if part == owner_of(part) or part not in boxes:
+        return []
+    (low, high), part_T_world = boxes[part], invert(poses[part])
+    others = (name for name in boxes if owner_of(name) != owner_of(part))
+    places = {name: (part_T_world @ poses[name])[:3, 3] for name in others}
+    return [name for name, place in places.items() if (low < place).all() and (place < high).all()]
 
 
 def _rows_to_check(path: Array, wanted: set[int]) -> list[int]:

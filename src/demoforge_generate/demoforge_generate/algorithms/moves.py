@@ -11,7 +11,7 @@ import numpy as np
 from demoforge_core.geometry.poses import Array
 from demoforge_core.task.objects import owner_of
 from demoforge_generate.algorithms.base import PlanningError
-from demoforge_generate.algorithms.clearance import Overlap, SkillClearance
+from demoforge_generate.algorithms.clearance import Overlap, SkillClearance, riders_of
 from demoforge_generate.algorithms.paths import shaken
 from demoforge_generate.algorithms.segments import Skill
 from demoforge_generate.algorithms.timing import SkillMove, timed_move
@@ -100,9 +100,11 @@ class _MoveChooser:
             if not any(gap < _TOUCHING_M for pair, gap in gaps.items() if {name, HAND} == {*pair}):
                 raise PlanningError(skill.place, skill.source, f"{name} is not in the hand")
         reference = self._subtask.object_ref
-        is_rigid = reference in stream.object_boxes(env_id)
-        body = reference if is_rigid else owner_of(reference)
-        self._clearance = SkillClearance(world, body, stream.fixed_jaw(self._arm))
+        boxes = stream.object_boxes(env_id)
+        body = reference if reference in boxes else owner_of(reference)
+        poses = {name: rows[0] for name, rows in stream.object_poses([env_id]).items()}
+        riders = [] if world.held else riders_of(body, poses, boxes)
+        self._clearance = SkillClearance(world, body, stream.fixed_jaw(self._arm), riders)
         self._together = stream.task.coordination(skill.place) is not None
         self.errors: list[UnreachableError] = []
 

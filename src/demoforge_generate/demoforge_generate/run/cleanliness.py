@@ -31,7 +31,7 @@ class CleanlinessJudge:
 
     def blemish(self, take: Take, sources: Iterable[Demonstration]) -> Blemish | None:
         """Find the first thing that makes the environment's last attempt unclean."""
-        task, shapes = self._env.task, self._env.shapes
+        shapes = self._env.shapes
         allowed = dict.fromkeys(shapes.boxes, 0.0)
         for demo in sources:
             for name, metres in self._source_travels(demo).items():
@@ -48,7 +48,7 @@ class CleanlinessJudge:
         ]
         if strike := self._env.impacts.first_strike(handled.intersection(shapes.loose)):
             row, first, second = strike
-            limit = task.generation_policy.max_force
+            limit = self._env.max_force
             blemishes.append(Blemish(row, f"{first} struck {second} with over {limit:g} N"))
         return min(blemishes, default=None)
 

@@ -1,7 +1,6 @@
 """The simulation, as the Datastream reads it and as the generator drives it."""
 
 from collections.abc import Iterable, Mapping
-from functools import cached_property
 
 import numpy as np
 
@@ -12,7 +11,7 @@ from demoforge_generate.embodiments import JointPosition
 from demoforge_robot.kinematics.jaws import toward_fixed_jaw
 from demoforge_rollout.episode import SimEpisode
 from demoforge_sim.physics.collisions import CollisionChecker
-from demoforge_sim.physics.impacts import ImpactLog
+from demoforge_sim.physics.impacts import ImpactLog, strike_force
 from demoforge_sim.physics.sag import ServoSag
 from demoforge_sim.physics.simulation import Simulation
 from demoforge_sim.scene.assembly import Scene
@@ -21,9 +20,9 @@ from demoforge_sim.scene.assembly import Scene
 class _WatchedSimulation(Simulation):
     """Notes the contact forces after each run of steps, which is a row of the take."""
 
-    @cached_property
-    def impacts(self) -> ImpactLog:
-        return ImpactLog(self.task, self.model, self.data, self.task.generation_policy.max_force)
+    def __init__(self, task: TaskDescription, scene: Scene, max_force: float) -> None:
+        super().__init__(task, scene)
+        self.impacts = ImpactLog(task, self.model, self.data, max_force)
 
     def step(self, ticks: int = 1) -> None:
         super().step(ticks)
@@ -32,7 +31,9 @@ class _WatchedSimulation(Simulation):
 
 class SimEnvironment(SimEpisode):
     def __init__(self, task: TaskDescription, scene: Scene, embodiment: JointPosition) -> None:
-        super().__init__(simulation := _WatchedSimulation(task, scene), embodiment.kinematics)
+        self.max_force = strike_force(task, scene.model)
+        simulation = _WatchedSimulation(task, scene, self.max_force)
+        super().__init__(simulation, embodiment.kinematics)
         self.impacts, self.shapes = simulation.impacts, BodyShapes(task, scene.model)
         self._sags = {arm: ServoSag(simulation, arm) for arm in simulation.arms}
         self._fixed_jaws = {

@@ -9,12 +9,12 @@ from demoforge_rollout.scripted.sight import Sight
 
 MARGIN_M = 0.002
 """What open fingers leave for tremor and lag."""
+BESIDE_M = 0.005
+"""How far from an object a fixed jaw comes down."""
 
 _CHECKED_BACK_M = (0.0, 0.015, 0.03)
 _WORLD = 0
 _CLOSURES = (0.15, 0.3, 0.45, 0.6, 0.75)
-# What a fixed jaw leaves beside an object that can be pushed to it, and beside one that cannot.
-_LOOSE_GAP_M, _RIGID_GAP_M = 0.005, 0.0005
 _SEARCH_STEP_M, _SEARCH_M = 0.001, 0.04
 
 
@@ -41,7 +41,7 @@ class Clearance:
         return set().union(*sweep)
 
     def beside(self, name: str, grasp: Pose) -> Array:
-        """Give the shift, in the tool's frame, that puts a fixed jaw just beside an object."""
+        """Give the shift, in the tool's frame, that puts a fixed jaw BESIDE_M from an object."""
         sight, outward = self._sight, self._sight.fixed_jaw
         if outward is None:
             return np.zeros(3)
@@ -49,10 +49,9 @@ class Clearance:
         def touches(metres: float) -> bool:
             return sight.is_part_of(self.at(grasp @ make_pose(outward * metres)), owner_of(name))
 
-        gap_m = _LOOSE_GAP_M if sight.is_loose(name) else _RIGID_GAP_M
         is_in_the_way = touches(0.0)
         step_m = _SEARCH_STEP_M if is_in_the_way else -_SEARCH_STEP_M
         for metres in step_m * np.arange(1, _SEARCH_M / _SEARCH_STEP_M):
             if touches(metres) != is_in_the_way:
-                return np.asarray(outward * (metres - step_m / 2 + gap_m))
+                return np.asarray(outward * (metres - step_m / 2 + BESIDE_M))
         return np.zeros(3)

@@ -10,7 +10,7 @@ from demoforge_core.geometry.poses import Array, Pose, invert, make_pose
 from demoforge_core.task.objects import owner_of
 from demoforge_core.task.script import ScriptStep
 from demoforge_robot.ik.path import PathIk
-from demoforge_rollout.scripted.clearance import Clearance
+from demoforge_rollout.scripted.clearance import BESIDE_M, Clearance
 from demoforge_rollout.scripted.hand import TREMOR_M, ScriptedHand
 from demoforge_rollout.scripted.joint_work import work_joint
 from demoforge_rollout.scripted.motion import ARRIVED_M, SQUEEZE_S, LeaderMotion, Ticks
@@ -85,13 +85,23 @@ class Performance:
             yield from self._grasp(step) if self._grasps(step) else self._move(step)
         self._check(step)
         if step.gripper is not None:
-            # Jaws that snap shut on something that cannot give way jolt the wrist.
-            is_rigid = self._grasps(step) and not self._sight.is_loose(step.object or "")
-            yield from motion.squeeze(step.gripper, _GENTLE_SQUEEZE_S if is_rigid else SQUEEZE_S)
-            if step.gripper < CLOSED:
-                self._grip = None
+            yield from self._squeeze(step, step.gripper)
         if not step.blend:
             yield from motion.pause(motion.hand.time_for(step.pause_s))
+
+    def _squeeze(self, step: ScriptStep, trigger: float) -> Ticks:
+        motion, fixed_jaw = self.motion, self._sight.fixed_jaw
+        is_rigid = self._grasps(step) and not self._sight.is_loose(step.object or "")
+        if is_rigid and fixed_jaw is not None:
+            # The other jaw cannot push this object across the gap.
+            against = motion.goal @ make_pose(-BESIDE_M * fixed_jaw)
+            yield from motion.go(against, step.speed, straight=True)
+        # One moving jaw has let go long before it is half open.
+        lets_go = trigger < (CLOSED if fixed_jaw is None else max(motion.trigger, CLOSED))
+        # Jaws that snap shut on something that cannot give way jolt the wrist.
+        yield from motion.squeeze(trigger, _GENTLE_SQUEEZE_S if is_rigid else SQUEEZE_S)
+        if lets_go:
+            self._grip = None
 
     def _meet(self, name: str) -> Ticks:
         self._meetings[name] += 1

@@ -69,8 +69,10 @@ class CollisionChecker:
         if command is None:
             self._data.qpos[self._fingers] = self._simulation.data.qpos[self._fingers]
         else:
-            nearest = round(min(max(command, 0), 1) * (_FINGER_SHAPES - 1))
-            self._data.qpos[self._fingers] = self._finger_shapes[nearest]
+            place = min(max(command, 0), 1) * (_FINGER_SHAPES - 1)
+            index = min(int(place), _FINGER_SHAPES - 2)
+            wider, narrower = self._finger_shapes[index : index + 2]
+            self._data.qpos[self._fingers] = wider + (place - index) * (narrower - wider)
 
     def gaps(self, joints: Array) -> dict[tuple[str, str], float]:
         """Measure between each two things that would be within 16 mm. An overlap is negative."""

@@ -8,12 +8,20 @@ import numpy as np
 
 from demoforge_core.task import TaskDescription
 from demoforge_core.task.objects import owner_of
+from demoforge_robot.kinematics.chain import chain_in_scene
 from demoforge_robot.model.assembly import FLANGE_SITE
 from demoforge_sim.physics.body_names import ARM, HAND, geom_names
 from demoforge_sim.scene.objects import body_name
 
 # No joint of an arm is nearer than this to a force on it, in every direction at once.
 _LEAST_LEVER_M = 0.05
+_MAX_FORCE_N = 80
+
+
+def strike_force(task: TaskDescription, model: Any) -> float:
+    """Give the newtons beyond which a contact is a strike: the task's, or by the robot's size."""
+    size = max(chain_in_scene(model, name, arm).size for name, arm in task.robot.arms.items())
+    return task.generation_policy.max_force or round(_MAX_FORCE_N * size)
 
 
 class ImpactLog:

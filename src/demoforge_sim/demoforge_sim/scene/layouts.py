@@ -3,6 +3,7 @@
 import itertools
 import math
 from collections.abc import Mapping
+from functools import cached_property
 from typing import Any
 
 import mujoco
@@ -15,6 +16,7 @@ from demoforge_core.task import TaskDescription
 from demoforge_core.task.layouts import Placement, supports_first
 from demoforge_core.task.objects import owner_of
 from demoforge_core.task.ranges import ends
+from demoforge_robot.kinematics.chain import chain_in_scene
 from demoforge_sim.scene.index import ObjectIndex
 from demoforge_sim.scene.resting import OVERLAP_M, Misfit, RestingHeights
 from demoforge_sim.scene.shapes import nearer_than
@@ -22,6 +24,7 @@ from demoforge_sim.scene.shapes import nearer_than
 _MAX_DRAWS = 1000
 _SHORT_DROP_M = 0.001
 _LONG_DROP_M = 0.02
+_BASE_CLEARANCE_M = 0.22
 _APART = "Move the centres apart, or lower placement.min_gap"
 
 
@@ -149,10 +152,18 @@ class LayoutDrawer:
             if math.dist(places[a][:2], places[b][:2]) - radii[a] - radii[b] < min_gap:
                 raise Misfit(f"{a} is too near {b}", _APART)
 
+    @cached_property
+    def _base_clearances(self) -> dict[str, float]:
+        arms, given = self._task.robot.arms, self._task.placement.base_clearance
+        if given is not None:
+            return dict.fromkeys(arms, given)
+        sizes = {name: chain_in_scene(self._model, name, arm).size for name, arm in arms.items()}
+        return {name: _BASE_CLEARANCE_M * size for name, size in sizes.items()}
+
     def _check_bases(self, name: str, centres: Array, radii: Array) -> None:
         for arm_name, arm in () if self._task.is_fixed(name) else self._task.robot.arms.items():
             gaps = np.linalg.norm(centres - arm.base_position[:2], axis=1) - radii
-            if gaps.min(initial=np.inf) < self._task.placement.base_clearance:
+            if gaps.min(initial=np.inf) < self._base_clearances[arm_name]:
                 raise Misfit(
                     f"{name} is too near the base of {arm_name}",
                     "Move it away, or lower placement.base_clearance",
