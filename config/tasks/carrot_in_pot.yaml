@@ -1,6 +1,9 @@
 # Metres, kilograms and radians. The robot stands at the origin and faces +x.
 name: carrot_in_pot
 instruction: Put carrot in pot
+hints:
+  - Turn the fingers across the carrot before you grip it.
+  - The carrot is longer than the pot is wide. Tip it by about 40° before you lower it.
 robot: ur7e
 
 floor: {texture: assets/planks.png, tile_size: 0.5}

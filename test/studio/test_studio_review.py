@@ -10,15 +10,24 @@ import numpy as np
 import pytest
 
 from browser import expect, tab, until
-from demoforge_data.dataset.marks import Change, mark
+from damage import Damage
+from demoforge_data.dataset.marks import Change, Trim, mark
+from demoforge_data.dataset.owner import DatasetOwner
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.vectors import write_vectors
 from demoforge_data.video.h264 import read_frames
+from reaching_takes import reaching_take
 from studios import review
 
 pytestmark = pytest.mark.slow
 
 READY = "state.control == 'yours' && state.take && state.clock"
+SMALL = {"width": 1024, "height": 600}
+OVERFLOWING = """() => [...document.querySelectorAll("header, aside, #list, #transport, .buttons")]
+    .concat(document.documentElement)
+    .filter((part) => part.scrollWidth > part.clientWidth + 1
+        || (!part.closest(".scroll") && part.getBoundingClientRect().bottom > innerHeight + 1))
+    .map((part) => part.outerHTML.slice(0, 80))"""
 POSITIONS = """async () => {
     const { viewer } = await import("/viewer.js");
     const bodies = Object.entries(viewer.nodeRefFromName);
@@ -141,3 +150,89 @@ def test_takes_of_a_real_arm_and_damaged_ones_open_too(graph, browser, dataset):
         expect(page.locator("#verdict")).to_have_text("damaged")
         page.click("#reject")
         expect(page.locator("#verdict")).to_have_text("rejected")
+
+
+def test_boundaries_are_shown_saved_and_never_dropped(graph, browser, stacks, tmp_path):
+    dataset = DatasetReader(shutil.copytree(stacks.path, tmp_path / "stacks"))
+    first, second = dataset.take_names()
+    mark(dataset, [second], Change(trim=Trim(1.0, 2.0)))
+
+    def saved():
+        return [span.end_s for span in dataset.meta(first).subtasks["arm"][:-1]]
+
+    with review(graph, dataset.path) as url, tab(browser, url, viewport=SMALL) as page:
+        until(page, READY)
+        field, origin, rows = map(page.locator, ("#subtasks input", "#origin", "#rows button"))
+        expect(origin).to_have_text("automatic")
+        assert 1 < float(field.input_value()) < dataset.meta(first).duration_s
+        assert not dataset.annotation_file(first).exists()
+        expect(page.locator("#issues")).to_have_text("None found.")
+        assert page.evaluate(OVERFLOWING) == []
+
+        field.fill("4.5")
+        field.press("Enter")
+        expect(origin).to_have_text("by hand")
+        assert saved() == pytest.approx([4.5])
+        field.fill("4.2")
+        rows.last.click()
+        expect(page.locator("#name")).to_have_text(second)
+        assert saved() == pytest.approx([4.2])
+
+        expect(rows.last).to_contain_text("failedtrimmed")
+        expect(page.locator("#issues")).to_contain_text("Failed: the trim ends it with a condition")
+        expect(page.locator("#hint")).to_contain_text("never fires")
+        page.keyboard.press(" ")
+        until(page, "state.clock.speed == 0 && state.clock.t == 2")
+
+        rows.first.click()
+        expect(field).to_have_value("4.20")
+        field.fill("99")
+        rows.last.click()
+        expect(page.locator("#log")).to_contain_text("its subtasks are not saved")
+        expect(page.locator("#unsaved")).to_contain_text(first)
+        page.reload()
+        until(page, READY)
+        rows.first.click()
+        expect(field).to_have_value("99")
+        expect(origin).to_have_text("not saved")
+        page.click("#revert")
+        expect(field).to_have_value("4.20")
+
+
+def test_every_bad_take_among_a_thousand_is_found_without_paging(graph, browser, tmp_path):
+    odd = {
+        333: {"task_success_at_stop": False},
+        612: {"seconds": 2.4},
+        777: {"misses": True},
+        999: {"aside_m": 998 * 1e-5},
+    }
+    # More than a screenful, and the mildest, so that they come last.
+    for number in range(860, 890):
+        odd[number] = {"problems": ["interrupted: by Ctrl-C"]}
+    with DatasetOwner(tmp_path / "many", "made", "collected") as owner:
+        dataset = owner.dataset
+        for number in range(1, 1001):
+            take = reaching_take(number, **{"seconds": 1.5} | odd.get(number, {}))
+            (folder := dataset.take_folder(take.meta.take_name)).mkdir(parents=True)
+            write_vectors(folder / "vectors.h5", take)
+    Damage(dataset, 40).truncate("vectors.h5")
+    Damage(dataset, 499).value("tcp_pose/x", 20, np.nan)
+    (dataset.take_folder("take_1000") / "notes.txt").write_text("mine")
+    damaged, failed, odd_ones = [41, 500, 999, 1000], [333], [612, 777, *range(860, 890)]
+
+    with review(graph, dataset.path) as url, tab(browser, url, viewport=SMALL) as page:
+        until(page, READY)
+        page.select_option("#only", "problems")
+        expect(page.locator("#progress")).to_have_text("1,000 takes checked")
+        rows = page.locator("#rows button")
+        listed = rows.evaluate_all("(rows) => rows.map((row) => row.dataset.take)")
+        assert listed == [f"take_{number}" for number in (*damaged, *failed, *odd_ones)]
+        rows.nth(2).click()
+        expect(page.locator("#issues")).to_contain_text("its motion is a copy of take_998")
+
+        page.select_option("#only", "all")
+        for measure, highest in (("duration", 612), ("regrasps", 777)):
+            page.select_option("#sort", measure)
+            expect(rows.first).to_have_attribute("data-take", f"take_{highest}")
+        rows.last.scroll_into_view_if_needed()
+        expect(rows).to_have_count(200)

@@ -77,6 +77,8 @@ def test_a_take_is_recorded_with_markers_and_keys_then_reviewed_and_rejected(
     expect(page.locator("#cameras canvas:visible")).to_have_count(2)
     until(page, SEES_THE_CARROT)
     expect(page.locator("#success")).to_have_text("Not done yet")
+    expect(page.locator("#hints")).to_contain_text("Tip it by about 40°")
+    expect(page.locator("#folder")).to_have_text(f"Takes are saved in {rig.dataset.path}")
     page.keyboard.press("o")
     page.keyboard.type("<b>dre</b>\n")
     expect(page.locator("#log")).to_contain_text('operator: set to "<b>dre</b>"')

@@ -1,3 +1,6 @@
+import time
+from types import SimpleNamespace
+
 import numpy as np
 import pytest
 
@@ -26,3 +29,17 @@ def test_a_plot_of_a_long_take_is_small_and_keeps_a_spike_of_one_sample():
     points = plot["lines"][2]["points"]
     assert len(points) <= 502
     assert [point for point in points if point[1] != 0] == [[320.008, 80.0]]
+
+
+def test_play_stops_at_the_trim_and_starts_again_from_its_start(monkeypatch):
+    clock = SimpleNamespace(s=0.0)
+    monkeypatch.setattr(time, "monotonic", lambda: clock.s)
+    playback = ReviewClock(10.0)
+    playback.trim(2.0, 5.0)
+    for _ in range(2):
+        playback.play(1.0)
+        assert playback.now() == 2.0
+        clock.s += 4
+        assert (playback.now(), playback.speed) == (5.0, 0.0)
+    playback.seek(8.0)
+    assert playback.now() == 8.0

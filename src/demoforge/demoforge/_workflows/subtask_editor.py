@@ -7,7 +7,13 @@ from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.reader import DatasetReader
-from demoforge_generate.annotate.sources import BoundaryTimes, SourceAnnotator, store
+from demoforge_data.take.annotations import Spans
+from demoforge_generate.annotate.sources import (
+    AnnotatedTakes,
+    BoundaryTimes,
+    SourceAnnotator,
+    store,
+)
 from demoforge_generate.demos.source_map import SourceMap
 from demoforge_generate.run.recipe import GenerationRecipe, choose_recipe
 
@@ -32,10 +38,17 @@ class StudioSubtaskEditor:
             arm: [str(s.subtask_term_signal) for s in each[:-1]] for arm, each in subtasks.items()
         }
 
+    def find(self, take: str) -> Spans:
+        return self._divided(take, BoundaryTimes()).spans[take]
+
     def annotate(self, take: str, ends_s: Mapping[str, Sequence[float]]) -> None:
-        result = SourceAnnotator(self.dataset, self._recipe, self.source_map).load(
-            [take], BoundaryTimes(ends_s)
-        )
+        store(self.dataset, self._divided(take, BoundaryTimes(ends_s)))
+
+    def _divided(self, take: str, times: BoundaryTimes) -> AnnotatedTakes:
+        annotator = SourceAnnotator(self.dataset, self._recipe, self.source_map)
+        result = annotator.load([take], times, include_failed=True)
+        if take in result.skipped:
+            raise DemoforgeError("a rejected take is not divided. Keep it first.")
         if take not in result.spans:
-            raise DemoforgeError(result.unfit.get(take, "it is rejected or failed. Keep it first."))
-        store(self.dataset, result)
+            raise DemoforgeError(result.unfit.get(take, "no subtasks can be found in it."))
+        return result

@@ -1,26 +1,22 @@
 """What the live nodes need of a task. For a real arm, it is all that a task has."""
 
 from pathlib import Path
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
-from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from demoforge_core.config.base import Config, Name, config_folder, parse
 from demoforge_core.config.installed_files import find_config
 from demoforge_core.config.yaml_file import read_yaml
 from demoforge_core.robot.description import RobotDescription, load_robot
-from demoforge_core.task.description import TaskDescription, is_simulated, load_task
-
-_Texts = Annotated[
-    tuple[Annotated[str, Field(min_length=1)], ...],
-    BeforeValidator(lambda texts: [texts] if isinstance(texts, str) else texts),
-]
+from demoforge_core.task.description import TaskDescription, Texts, is_simulated, load_task
 
 
 class _RealTask(Config):
     name: Name
-    instruction: _Texts = ()
-    instructions: _Texts = ()
+    instruction: Texts = ()
+    instructions: Texts = ()
+    hints: Texts = ()
     robot: RobotDescription = Field(default="ur7e", validate_default=True)
 
     @field_validator("robot", mode="before")
@@ -40,6 +36,7 @@ class TaskBrief(Config):
 
     name: str
     instructions: tuple[str, ...]
+    hints: tuple[str, ...] = ()
     robot: RobotDescription
     simulated: TaskDescription | None = None
     """The whole task, if it has a scene."""
@@ -58,8 +55,10 @@ def load_brief(name: str | Path, robot: str = "") -> TaskBrief:
     if is_simulated(data := read_yaml(path)):
         task = load_task(path, robot)
         only = (task.instruction,)
-        return TaskBrief(name=task.name, instructions=only, robot=task.robot, simulated=task)
+        return TaskBrief(
+            name=task.name, instructions=only, hints=task.hints, robot=task.robot, simulated=task
+        )
     real = parse(_RealTask, data, str(path), path.absolute().parent)
     texts = real.instruction or real.instructions
     described = load_robot(robot) if robot else real.robot
-    return TaskBrief(name=real.name, instructions=texts, robot=described)
+    return TaskBrief(name=real.name, instructions=texts, hints=real.hints, robot=described)

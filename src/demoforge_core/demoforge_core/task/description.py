@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Self
 
 import numpy as np
-from pydantic import Field, ValidationInfo, field_validator, model_validator
+from pydantic import BeforeValidator, Field, ValidationInfo, field_validator, model_validator
 
 from demoforge_core.config.base import ConfigPath, Name, config_folder, parse
 from demoforge_core.config.installed_files import find_config
@@ -31,12 +31,20 @@ from demoforge_core.task.script import ScriptStep, check_meetings
 from demoforge_core.task.subtasks import Descriptor
 from demoforge_core.task.variables import Values, check_filled, combinations, fill
 
+Texts = Annotated[
+    tuple[Annotated[str, Field(min_length=1)], ...],
+    BeforeValidator(lambda texts: [texts] if isinstance(texts, str) else texts),
+]
+"""In a file, one text or a list."""
+
 
 class TaskDescription(Descriptor):
     """A task file that describes a scene."""
 
     name: Name
     instruction: str
+    hints: Texts = Field(default=(), exclude=True)
+    """What the studio tells an operator. They are no part of what a take stores."""
     variables: dict[Name, Values] = {}
     """Each attempt draws a value of each, which fills `{name}` in the instruction and in names."""
     robot: RobotDescription

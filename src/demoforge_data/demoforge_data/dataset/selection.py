@@ -67,7 +67,7 @@ class Selection:
             needs = f"It needs {MEASURES[measure].needs}"
             if unknown == names:
                 raise DemoforgeError(
-                    f"--where: {measure} is not known of any chosen take of {dataset.path}. {needs}."
+                    f"--where: {measure} is known of no chosen take of {dataset.path}. {needs}."
                 )
             if unknown:
                 warnings.append(

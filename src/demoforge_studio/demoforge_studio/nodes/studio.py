@@ -83,6 +83,7 @@ class Studio(RigNode):
         self.subscribe_document(topics.TAKE_EVENTS, TakeEvent, session.status.takes.on_event)
         self.subscribe_document(topics.TAKE_CHECKS, TakeCheck, session.status.takes.on_check)
         self.subscribe_document(topics.PROFILE, ProfileDocument, self._on_profile)
+        self.subscribe(topics.DATASET, lambda message: session.tabs.show(folder=message.data))
         self.subscribe(topics.INPUT_ORIGIN, self._on_origin)
         self.subscribe(topics.DIAGNOSTICS, self._on_diagnostics)
         self.every(1 / _TICK_HZ, self._tick)

@@ -21,7 +21,7 @@ from demoforge_core.streams.tracked_input import PUSHED, InputSample
 from demoforge_core.task import TaskDescription
 from demoforge_core.task.variables import fill_text
 from demoforge_leader.keyboard.actions import ActionOutcome, Actions, Send
-from demoforge_leader.keyboard.keymap import ACTIONS, PROMPTS, load_keymap
+from demoforge_leader.keyboard.keymap import ACTIONS, PROMPTS, Keymap, load_keymap
 from demoforge_leader.virtual_hands import HAND_ACTIONS, MOVES
 from demoforge_robot.model.assembly import TCP_SITE
 from demoforge_sim.scene.assembly import build_scene
@@ -58,8 +58,9 @@ class OperatorSession:
     def __init__(self, config: StudioConfig, connection: RigConnection, started_ns: int) -> None:
         self._config, self._connection, self._brief = config, connection, config.load_brief()
         self.tabs = tabs = Tabs(messages.MESSAGES, config.silence_s)
-        self.status, self._log = RigStatus(self._brief.robot.arms, started_ns), MessageLog(tabs)
-        keymap = load_keymap(config.keymap)
+        keymap, self._log = load_keymap(config.keymap), MessageLog(tabs)
+        self._engage = _how_to_engage(keymap)
+        self.status = RigStatus(self._brief.robot.arms, started_ns, not config.real, self._engage)
         self.server = Server(config.host, config.port, tabs, {"/": "operate", "/vr": "vr"})
         scene_server = self.server.viser
         set_up_view(scene_server)
@@ -95,6 +96,7 @@ class OperatorSession:
             keymap = keymap.without_hands()
         tabs.show(
             instruction=self._brief.instructions[0],
+            hints=self._brief.hints,
             rig={
                 "task": self._brief.name,
                 "robot": self._brief.robot.name,
@@ -111,8 +113,11 @@ class OperatorSession:
         )
 
     def on_scene(self, scene: SceneDocument) -> None:
-        """Show the instruction with the variables of the latest reset."""
-        self.tabs.show(instruction=fill_text(self._brief.instructions[0], scene.variables))
+        """Show the instruction and the hints with the variables of the latest reset."""
+        self.tabs.show(
+            instruction=fill_text(self._brief.instructions[0], scene.variables),
+            hints=[fill_text(hint, scene.variables) for hint in self._brief.hints],
+        )
 
     def on_sim_state(self, state: SimState) -> None:
         if len(state.qpos) != len(self._qpos):
@@ -133,7 +138,7 @@ class OperatorSession:
     def on_status(self, arm: str, status: StatusDocument) -> None:
         if status.mode not in set(Mode):
             raise DemoforgeError(f"there is no mode {status.mode}")
-        self.status.arms[arm] = status
+        self.status.on_status(arm, status)
         self._actions.on_mode(arm, status.mode)
         self._disengaging = self._disengaging and self.status.driven
         self.tracking.set_engaged(set() if self._disengaging else self.status.engaged_arms())
@@ -149,7 +154,7 @@ class OperatorSession:
                 self._on_message(message, now_ns())
         tracking = self.tracking
         if tracking.by_headset and time.monotonic() - tracking.headset_s > self._config.silence_s:
-            self._disengage_because("The headset stopped sending")
+            self._disengage_because("The headset stopped sending", "Enter VR again, then engage.")
         # Until the robot's pose is known, the hands would be anywhere.
         if self.tabs.held and self._drawn and (stamp_ns := now_ns()):
             tools = {arm: self._world_T_tool(arm) for arm in self.status.arms}
@@ -183,7 +188,7 @@ class OperatorSession:
 
     def close(self) -> None:
         if self.tabs.held:
-            self._disengage_because("The studio ended")
+            self._disengage_because("The studio ended", "Start it again.")
         self.server.close()
 
     def _on_message(self, message: Message, stamp_ns: int) -> None:
@@ -191,7 +196,8 @@ class OperatorSession:
             case messages.Stop():
                 self._actions.run("disengage")
             case ControlLost():
-                self._disengage_because("The browser that had control left")
+                step = f"Take control in this tab, then {self._engage}."
+                self._disengage_because("The browser that had control left", step)
             case messages.Act(action=action):
                 self._act(action)
             case messages.Label(name=name, text=text):
@@ -247,7 +253,7 @@ class OperatorSession:
     def _on_headset_frame(self, frame: messages.Frame, stamp_ns: int) -> None:
         if not self.tracking.by_headset:
             # The hands are about to jump from the markers to the controllers.
-            self._disengage_because("A headset took over")
+            self._disengage_because("A headset took over", "Click its right stick to engage.")
         self.tracking.on_headset_frame(frame, stamp_ns)
         # A stick that is already down when its controller appears has not been clicked.
         left = frame.controls.get("left")
@@ -256,8 +262,8 @@ class OperatorSession:
         if clicked and not self.status.driven:
             self._act("discard" if self.status.takes.open else "reset")
 
-    def _disengage_because(self, reason: str) -> None:
-        """Stop the hands, disengage every arm, and say why if one was moving.
+    def _disengage_because(self, reason: str, step: str) -> None:
+        """Stop the hands, disengage every arm, and if one was moving say why and what to do.
 
         It asks whatever the arms last said, as an engage may still be on its way.
         """
@@ -266,7 +272,7 @@ class OperatorSession:
         self.tracking.set_engaged(set())
         self._disengaging = self.status.driven
         if self.status.driven:
-            self._log.say(f"{reason}, so the robot was disengaged.", bad=True)
+            self._log.say(f"{reason}, so the robot was disengaged. {step}", bad=True)
         self._actions.disengage_quietly()
 
     def _on_outcome(self, outcome: ActionOutcome) -> None:
@@ -291,6 +297,12 @@ class OperatorSession:
     def _object_names(self) -> list[str]:
         task = None if self._config.real else self._brief.simulated
         return task.object_names if task else []
+
+
+def _how_to_engage(keymap: Keymap) -> str:
+    keys = (key for key, action in keymap.keys.items() if action in ("toggle_engage", "engage"))
+    key = next(keys, "")
+    return f"press {key} to engage" if key else "press Engage"
 
 
 def _lowest_z_m(task: TaskDescription) -> float:

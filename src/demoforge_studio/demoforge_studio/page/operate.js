@@ -81,7 +81,11 @@ watch(["instruction"], (instruction) => {
   $("#goal").textContent = $("#instruction").placeholder = instruction;
 });
 
+watch(["hints"], (hints) => $("#hints").replaceChildren(...hints.map((hint) => element("li", {}, hint))));
+watch(["folder"], (folder) => ($("#folder").textContent = `Takes are saved in ${folder}`));
+
 watch(["rig"], (rig) => {
+  $("#sides").textContent = rig.isInput ? "" : "The sides are as seen from behind the robot.";
   Object.assign($("#reset").dataset, { action: rig.real ? "home" : "reset" });
   $("#reset span").textContent = rig.real ? "Go home" : "Reset";
   for (const place of $$("[data-keys]")) {

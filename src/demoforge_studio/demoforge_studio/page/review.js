@@ -6,6 +6,7 @@ import "./listing.js";
 import "./marks.js";
 import "./playback.js";
 import "./plots.js";
+import "./subtasks.js";
 import "./viewer.js";
 
 const FRAMES_A_SECOND = 30;

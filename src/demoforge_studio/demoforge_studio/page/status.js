@@ -18,12 +18,13 @@ watch(["rig"], (rig) => {
 });
 
 watch(["arms"], (arms) => {
-  const line = ({ name, mode, tone, note }) =>
+  const line = ({ name, mode, tone, note, next }) =>
     element(
       "div",
       {},
       element("span", { className: `badge ${tone}` }, `${name}: ${mode}`),
       element("p", { className: "warn" }, note),
+      element("p", { className: "next" }, next),
     );
   $("#arms").replaceChildren(...arms.map(line));
 });

@@ -2,16 +2,30 @@
 
 from typing import Literal
 
-from pydantic import Field, NonNegativeInt
+from pydantic import Field, field_validator
 
+from demoforge_core.errors import lookup
+from demoforge_data.measures.definitions import MEASURES
 from demoforge_studio.web.tabs import Message
+
+ROWS = 100
 
 
 class Browse(Message):
     type: Literal["browse"] = "browse"
     only: Literal["all", "keep", "reject", "problems"] = "all"
     text: str = ""
-    page: NonNegativeInt = 0
+    sort: str = ""
+    """A measure. By default the takes are in order, and among problems the worst come first."""
+    descending: bool = True
+    rows: int = Field(default=ROWS, ge=ROWS)
+    """How many to show. The page asks for more as it is scrolled."""
+
+    @field_validator("sort")
+    @classmethod
+    def _names_a_measure(cls, sort: str) -> str:
+        lookup("measure", sort, {"": None} | MEASURES)
+        return sort
 
 
 class Open(Message):
@@ -47,6 +61,8 @@ class SetSubtasks(Message):
     type: Literal["subtasks"]
     take: str
     ends_s: dict[str, list[float]]
+    draft: int = 0
+    """The page's number for these times, by which it is told that they are saved."""
 
 
 MESSAGES = Browse | Open | StepReview | Play | Seek | Mark | SetSubtasks

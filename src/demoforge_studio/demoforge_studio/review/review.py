@@ -2,38 +2,32 @@
 
 import itertools
 import time
-from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import asdict
 from functools import partial
-from typing import Any, NoReturn, Protocol
+from typing import Any, NoReturn
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.robot.description import RobotDescription
 from demoforge_data.dataset.marks import Change, Trim, mark, undo
 from demoforge_data.dataset.reader import DatasetReader
+from demoforge_data.measures.definitions import MEASURES
 from demoforge_data.take.contents import Take
 from demoforge_data.video.h264 import FPS, opened
 from demoforge_studio.log import MessageLog
 from demoforge_studio.review import messages
+from demoforge_studio.review.findings import dataset_findings, take_findings
 from demoforge_studio.review.listing import TakeList
 from demoforge_studio.review.playback import ReviewClock
 from demoforge_studio.review.plots import plots
 from demoforge_studio.review.scene import ReviewScene
+from demoforge_studio.review.subtasks import SubtaskFinder, Subtasks
+from demoforge_studio.review.survey import DatasetSurvey
 from demoforge_studio.scene_view import set_up_view
 from demoforge_studio.web.server import Server
 from demoforge_studio.web.tabs import Message, Tabs
 
 _SILENCE_S = 10.0
 _REFRESH_S = 3.0
-
-
-class Subtasks(Protocol):
-    """What review needs of `dataset annotate`, which is in another package of this layer."""
-
-    def signals(self) -> dict[str, list[str]]:
-        """List, by arm, the signal that ends each subtask but the last."""
-
-    def annotate(self, take: str, ends_s: Mapping[str, Sequence[float]]) -> None: ...
 
 
 class Review:
@@ -47,9 +41,9 @@ class Review:
         host: str,
         port: int,
     ) -> None:
-        self._dataset, self._subtasks = dataset, subtasks
+        self._dataset, self._subtasks = dataset, SubtaskFinder(dataset, subtasks)
         self._tabs = Tabs(messages.MESSAGES, _SILENCE_S)
-        self._log, self._listing = MessageLog(self._tabs), TakeList(dataset)
+        self._log = MessageLog(self._tabs)
         self.server = Server(host, port, self._tabs, {"/": "review"})
         set_up_view(self.server.viser)
         self._scene = ReviewScene(self.server.viser, dataset.assets, robot)
@@ -59,7 +53,15 @@ class Review:
         """The frame rate of each of the open take's files."""
         self._openings = itertools.count()
         self._refreshed_s = time.monotonic()
-        self._tabs.show(dataset=dataset.path.resolve().name, list=self._listing.shown())
+        self._saved_drafts: dict[str, int] = {}
+        self._survey = DatasetSurvey(dataset)
+        self._listing = TakeList(dataset, self._survey.result)
+        self._tabs.show(
+            dataset=dataset.path.resolve().name,
+            folder=str(dataset.path.resolve()),
+            measures={name: asdict(measure) for name, measure in MEASURES.items()},
+        )
+        self._show_findings()
 
     def run(self) -> NoReturn:
         try:
@@ -70,12 +72,15 @@ class Review:
                 time.sleep(1 / FPS - time.monotonic() % (1 / FPS))
         finally:
             self.server.close()
-            self._listing.close()
+            self._survey.close()
+            self._subtasks.close()
 
     def _tick(self) -> None:
         for message in self._tabs.take_messages():
             with self._log.refusals():
                 self._on_message(message)
+            if not isinstance(message, messages.Play | messages.Seek):
+                self._show_findings()
         if not self._tabs:
             return
         # For takes that are being recorded, and marks from the command line.
@@ -83,16 +88,14 @@ class Review:
             with self._log.refusals():
                 self._refresh()
         self._log.drop_old_lines()
-        t, listing = self._playback.now(), self._listing
-        quick = listing.issues(self._name) if self._name else []
-        shown = listing.shown()
-        issues = (listing.issues(self._name, decode=True) if self._name else None) or quick
+        if self._survey.result is not self._listing.result:
+            self._listing.update(self._survey.result)
+            self._show_findings()
+        t = self._playback.now()
         self._tabs.show(
             clock={"t": t, "speed": self._playback.speed, "videos": self._video_times(t)},
             bodies=self._scene.pose(t),
-            list=shown,
-            issues=issues
-            and [{"text": str(replace(i, take="")), "bad": not i.warning} for i in issues],
+            subtasks=self._subtasks.shown(),
         )
 
     def _on_message(self, message: Message) -> None:
@@ -112,8 +115,10 @@ class Review:
                 self._playback.play(speed)
             case messages.Seek(t=t):
                 self._playback.seek(t)
-            case messages.SetSubtasks(take=take, ends_s=ends_s):
-                self._subtasks.annotate(take, ends_s)
+            case messages.SetSubtasks(take=take, ends_s=ends_s, draft=draft):
+                self._subtasks.save(take, ends_s)
+                self._saved_drafts = self._saved_drafts | {take: draft}
+                self._tabs.show(saved=self._saved_drafts)
                 self._log.say(f"{take}: its subtasks are set")
                 self._refresh(take)
             case messages.Mark() if self._name:
@@ -134,16 +139,19 @@ class Review:
 
     def _refresh(self, changed: str = "") -> None:
         self._refreshed_s = time.monotonic()
-        self._listing.refresh(changed)
+        if changed:
+            self._listing.forget(changed)
+            self._survey.focus(changed)
         if self._name:
-            self._tabs.show(marks=self._marks())
+            self._show_marks()
         elif self._listing.names:
             self._open(self._listing.names[0])
 
     def _open(self, name: str) -> None:
         """Open a take untrimmed, so that a trim can be widened again."""
         self._name, self._take, notes = name, None, []
-        self._listing.turn_to(name)
+        self._listing.reveal(name)
+        self._survey.focus(name)
         self._tabs.show(opening=name)
         try:
             untrimmed = self._dataset.annotation(name).model_copy(
@@ -156,12 +164,10 @@ class Review:
         duration_s = duration_s if 0 < duration_s < 1e9 else 0.0
         notes += filter(None, [self._scene.set(self._take)])
         notes += self._find_videos()
-        try:
-            signals, hint = self._subtasks.signals(), ""
-        except DemoforgeError as error:
-            signals, hint = {}, str(error)
         marks = self._marks()
         self._playback = ReviewClock(duration_s, marks["start_s"] or 0.0)
+        self._playback.trim(marks["start_s"], marks["end_s"])
+        self._subtasks.find(name)
         opening = next(self._openings)
         paths = {camera: f"/video/{opening}/{n}" for n, camera in enumerate(self._videos)}
         self.server.site.videos = {
@@ -169,7 +175,20 @@ class Review:
         }
         take = {"name": name, "duration_s": duration_s, "videos": paths, "notes": notes}
         take |= {"plots": list(plots(self._take)) if self._take else []}
-        self._tabs.show(take=take | {"signals": signals, "hint": hint}, marks=marks, opening="")
+        self._tabs.show(take=take, marks=marks, subtasks=self._subtasks.shown(), opening="")
+        self._show_findings()
+
+    def _show_marks(self) -> None:
+        marks = self._marks()
+        self._playback.trim(marks["start_s"], marks["end_s"])
+        self._subtasks.find(self._name)
+        self._tabs.show(marks=marks)
+
+    def _show_findings(self) -> None:
+        result, listing = self._listing.result, self._listing
+        self._tabs.show(list=listing.shown(), survey=dataset_findings(result))
+        if self._name:
+            self._tabs.show(row=listing.row(self._name), findings=take_findings(result, self._name))
 
     def _find_videos(self) -> list[str]:
         """Find the open take's videos, and return why any cannot be shown."""
@@ -200,11 +219,5 @@ class Review:
         try:
             marks, meta = self._dataset.annotation(self._name), self._dataset.meta(self._name)
         except DemoforgeError:
-            return summary | {"start_s": None, "end_s": None, "ends_s": {}, "notes": ""}
-        ends_s = {arm: [span.end_s for span in spans[:-1]] for arm, spans in meta.subtasks.items()}
-        return summary | {
-            "start_s": marks.start_s,
-            "end_s": marks.end_s,
-            "ends_s": ends_s,
-            "notes": meta.notes,
-        }
+            return summary | {"start_s": None, "end_s": None, "notes": ""}
+        return summary | {"start_s": marks.start_s, "end_s": marks.end_s, "notes": meta.notes}
