@@ -8,11 +8,11 @@ from xml.etree import ElementTree
 
 from demoforge_core.config.base import Config
 from demoforge_core.errors import ConfigError, lookup
-from demoforge_core.task.model_errors import model_problem
+from demoforge_core.task.mjcf_file import parse_mjcf
+from demoforge_core.task.model_xml import read_xml
 
 MESH_SUFFIXES = (".stl", ".obj", ".glb", ".gltf", ".dae", ".ply")
 _MODEL_SUFFIXES = (".xml", ".mjcf", ".urdf", ".xacro")
-_MAX_XML_MB = 20
 
 
 class Outline(Config):
@@ -38,7 +38,7 @@ def is_mesh(path: Path) -> bool:
 
 
 def is_urdf(path: Path) -> bool:
-    return _read_xml(path).tag == "robot"
+    return read_xml(path).tag == "robot"
 
 
 def model_outline(path: Path) -> Outline:
@@ -51,7 +51,7 @@ def model_outline(path: Path) -> Outline:
         kinds = ", ".join(suffix[1:].upper() for suffix in MESH_SUFFIXES)
         raise ConfigError(f"{path}: a model is MJCF, URDF or a mesh. Export it as one of {kinds}.")
     if is_urdf(path):
-        return _urdf_outline(_read_xml(path))
+        return _urdf_outline(read_xml(path))
     spec = read_mjcf(path)
     root = root_body(spec)
     return _outline(root or spec.worldbody, (), root=safe_name(root.name) if root else "")
@@ -73,20 +73,9 @@ def scene_outlines(path: Path, bodies: Collection[str]) -> dict[str, Outline]:
 
 def read_mjcf(path: Path) -> Any:
     """Parse an MJCF file as an MjSpec, in which every joint and its body has a name."""
-    import mujoco
-
-    if (root := _read_xml(path)).tag != "mujoco":
+    if (root := read_xml(path)).tag != "mujoco":
         raise ConfigError(f"{path}: it starts with <{root.tag}>, and MJCF starts with <mujoco>.")
-    try:
-        # MuJoCo goes by a file's suffix, and knows only this one.
-        if path.suffix == ".xml":
-            spec = mujoco.MjSpec.from_file(str(path))
-        elif root.find(".//include") is not None:
-            raise ConfigError(f"{path}: a file that includes others must end in .xml. Rename it.")
-        else:
-            spec = mujoco.MjSpec.from_string(path.read_text(errors="replace"))
-    except ValueError as error:
-        raise ConfigError(model_problem(path, error)) from None
+    spec = parse_mjcf(path)
     for number, body in enumerate(spec.bodies):
         for index, joint in enumerate(filter(is_hinge_or_slide, body.joints)):
             body.name = body.name or f"body{number}"
@@ -141,20 +130,3 @@ def _urdf_outline(robot: ElementTree.Element) -> Outline:
         bodies=tuple(safe_name(link) for link in links if link in children),
         joints=tuple(map(safe_name, joints)),
     )
-
-
-def _read_xml(path: Path) -> ElementTree.Element:
-    try:
-        if path.stat().st_size > _MAX_XML_MB * 1e6:
-            raise ConfigError(f"{path}: a model's XML may have up to {_MAX_XML_MB} MB.")
-        # MuJoCo allows what XML does not: leading space, and two hyphens within a comment.
-        text = re.sub(rb"<!--.*?-->", _keep_lines, path.read_bytes().lstrip(), flags=re.DOTALL)
-        return ElementTree.fromstring(text)
-    except OSError as error:
-        raise ConfigError(f"{path}: {error.strerror}.") from None
-    except ElementTree.ParseError as error:
-        raise ConfigError(f"{path}: not XML ({error}).") from None
-
-
-def _keep_lines(comment: re.Match[bytes]) -> bytes:
-    return b"\n" * comment[0].count(b"\n")

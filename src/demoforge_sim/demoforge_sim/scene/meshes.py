@@ -15,20 +15,10 @@ COLLISION_GROUP = 3
 """Geoms of this group are not drawn."""
 
 _UNCOLOURED = (0.5, 0.5, 0.5, 1.0)
-_INERTIA = mujoco.mjtMeshInertia
+_INERTIA, _QUAT = mujoco.mjtMeshInertia, mujoco.mjtOrientation.mjORIENTATION_QUAT
 _COPIED = (
     *("type", "pos", "quat", "contype", "conaffinity", "condim", "priority", "friction"),
-    *(
-        "solref",
-        "solimp",
-        "margin",
-        "gap",
-        "density",
-        "mass",
-        "group",
-        "rgba",
-        "material",
-    ),
+    *("solref", "solimp", "margin", "gap", "density", "mass", "group", "rgba", "material"),
 )
 
 
@@ -120,7 +110,12 @@ def _copy_geom(geom: Any, mesh_name: str) -> Any:
     copy = geom.parent.add_geom(meshname=mesh_name)
     for key in _COPIED:
         setattr(copy, key, getattr(geom, key))
-    copy.alt = geom.alt
+    # A default class may have given it an orientation of another kind.
+    copy.alt.type = _QUAT
+    if geom.alt.type != _QUAT:
+        # The copy's angles would be in the top file's unit, and an attached model has its own.
+        own = geom.compiler
+        copy.quat = mujoco.MjSpec.resolve_orientation(own.degree, own.eulerseq, geom.alt)
     if geom.frame:
         copy.set_frame(geom.frame)
     return copy

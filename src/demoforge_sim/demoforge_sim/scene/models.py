@@ -23,7 +23,7 @@ from demoforge_sim.scene.urdf_textures import add_urdf_textures
 
 _PLANE, _FREE = mujoco.mjtGeom.mjGEOM_PLANE, mujoco.mjtJoint.mjJNT_FREE
 _SOFT_FRICTION, _FIRM_FRICTION = (0.9, 0.95), (0.999, 0.999)
-_SCENE_LIMITS = SizeLimits("a mesh of a scene", 0, 30, key='scale="{0:g} {0:g} {0:g}"')
+_SCENE_LIMITS = SizeLimits("a mesh of a scene", 0, 30, key='`scale="{0:g} {0:g} {0:g}"`')
 
 
 def load_object(path: Path, described: ObjectDescription) -> Any:

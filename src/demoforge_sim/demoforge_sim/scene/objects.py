@@ -18,7 +18,7 @@ from demoforge_core.task.ranges import DEFAULT_FRICTION
 from demoforge_sim.scene.contact_bits import collide_with_all, collide_with_default
 from demoforge_sim.scene.meshes import convert_mesh, is_solid
 from demoforge_sim.scene.models import load_object, load_scene, rename_body
-from demoforge_sim.scene.sizes import object_limits
+from demoforge_sim.scene.sizes import check_parts, object_limits
 from demoforge_sim.scene.surroundings import set_friction
 
 SCENE_PREFIX = "scene-model/"
@@ -51,6 +51,7 @@ def add_object(spec: Any, name: str, description: ObjectDescription) -> None:
         spec.attach(model, prefix=f"{body_name(name)}/", frame=frame)
     for number, part in enumerate(description.parts):
         _add_part(spec, body, f"{body_name(name)}/{number}", part, description)
+    check_parts(description)
 
 
 def add_scene(spec: Any, task: TaskDescription) -> float | None:
@@ -156,7 +157,7 @@ def _add_part(
             geom.contype = geom.conaffinity = geom.density = 0
     if part.file:
         limits = object_limits(description.fixed, part.size[0])
-        convert_mesh(spec, spec.mesh(name), replace(limits, key="size: [{:g}]"))
+        convert_mesh(spec, spec.mesh(name), replace(limits, key="`size: [{:g}]`"))
 
 
 def _shapes(spec: Any, name: str, part: ObjectPart) -> Iterator[dict[str, Any]]:
