@@ -11,7 +11,7 @@ from demoforge_core.task.variables import fill_text
 from demoforge_data.take.meta import EpisodeFailure, FailureKind
 from demoforge_rollout.episode import SimEpisode
 from demoforge_rollout.progress import SubtaskProgress
-from demoforge_sim.physics.impacts import ImpactLog
+from demoforge_sim.physics.impacts import ImpactLog, strike_force
 
 _LOOK_EVERY_S = 0.1
 _CLOSING_S = 1.0
@@ -45,7 +45,7 @@ class FailureWatch:
     def __init__(self, episode: SimEpisode, subtasks: Mapping[str, Sequence[Subtask]]) -> None:
         self._episode, self._subtasks, simulation = episode, subtasks, episode.simulation
         self._progress = SubtaskProgress(simulation, subtasks)
-        limit = simulation.task.generation_policy.max_force
+        limit = strike_force(simulation.task, simulation.model)
         self._impacts = ImpactLog(simulation.task, simulation.model, simulation.data, limit)
         self._stride = max(round(_LOOK_EVERY_S * episode.rate_hz), 1)
         self._look_s = self._stride / episode.rate_hz
