@@ -101,6 +101,7 @@ def test_hdf5_keeps_a_takes_repeats_on_one_side_of_the_split(pair, tmp_path, to)
     assert len(demoforge.import_dataset(result.path, video=False, out=tmp_path / "b").takes) == 18
 
 
+@pytest.mark.slow
 def test_isaac_sims_episodes_are_repeated_and_labelled(pair, tmp_path):
     other = write_dataset(tmp_path / "sim", [make_take(1, 11, cameras=())]).path
     result = demoforge.convert(
@@ -117,7 +118,7 @@ def test_isaac_sims_episodes_are_repeated_and_labelled(pair, tmp_path):
 @pytest.mark.parametrize(
     ("changes", "words"),
     [
-        ({"cameras": ("front",)}, "cameras: front, against top.*camera_names"),
+        ({"cameras": ("front",)}, "cameras: front .*, against top.*camera_names"),
         ({"arms": {"arm": 5}}, "columns for arm"),
         ({"robot": "ur5e"}, "joints of ur5e, and that one those of franka.*--action tool_pose"),
     ],
@@ -130,6 +131,7 @@ def test_datasets_that_do_not_fit_are_named(tmp_path, changes, words):
     assert sorted(path.name for path in tmp_path.iterdir()) == ["one", "other"]
 
 
+@pytest.mark.slow
 def test_unknown_units_and_other_rates_are_not_mixed_and_cameras_can_be_renamed(tmp_path):
     (mapping := tmp_path / "m.yaml").write_text(
         "{arms: {arm: {joints: deg, gripper: {open: 100, closed: 0}}}, camera_names: {top: front}}"

@@ -9,8 +9,10 @@ import pytest
 import demoforge
 import so_arm_files as so
 from demoforge_core.errors import DemoforgeError
+from demoforge_core.robot.description import load_robot
 from demoforge_core.streams.action import ArmValues
 from demoforge_data.dataset.reader import DatasetReader
+from demoforge_formats.isaac_episodes.recorded_poses import RecordedPoses
 from demoforge_formats.lerobot.so_evidence import Form, examine
 
 needs_model = pytest.mark.skipif(
@@ -87,6 +89,7 @@ def test_either_form_becomes_radians_and_goes_back_as_it_came(tmp_path, form):
 
 
 @needs_model
+@pytest.mark.slow
 def test_each_form_can_be_written_as_the_other(tmp_path):
     file = so.write_calibration(tmp_path / "arm.json")
     degrees = so.write_recording(tmp_path / "degrees", so.in_degrees, 1)
@@ -161,6 +164,7 @@ def test_two_arms_and_columns_in_another_order_keep_their_own_calibrations(tmp_p
 
 
 @needs_model
+@pytest.mark.slow
 def test_a_real_wrist_may_pass_the_models_limits(tmp_path):
     source = so.write_recording(
         tmp_path / "real",
@@ -172,6 +176,7 @@ def test_a_real_wrist_may_pass_the_models_limits(tmp_path):
 
 
 @needs_model
+@pytest.mark.slow
 def test_a_mappings_own_gripper_ends_go_back_and_stale_tool_poses_go(tmp_path):
     source = so.write_recording(tmp_path / "real", so.in_degrees, 1)
     mapping = saved(tmp_path / "m.yaml", {"arms": {"arm": {"gripper": {"open": 80, "closed": 2}}}})
@@ -179,3 +184,50 @@ def test_a_mappings_own_gripper_ends_go_back_and_stale_tool_poses_go(tmp_path):
     assert first_take(result).arms["arm"].tcp is None
     assert "add --robot" in result.warnings[-1]
     np.testing.assert_allclose(so.vectors(exported(result).path), so.vectors(source), atol=1e-4)
+
+
+@needs_model
+def test_a_wrist_that_was_calibrated_turned_goes_back_to_the_arms_own_numbers(tmp_path):
+    source = so.write_recording(tmp_path / "real", so.in_degrees, 1)
+    turn = [0, 0, 0, 0, 1.57]
+    mapping = {"arms": {"arm": {"joints": {"unit": "deg", "offset": turn}}}}
+    back = exported(imported(source, mapping=saved(tmp_path / "m.yaml", mapping))).path
+    np.testing.assert_allclose(so.vectors(back), so.vectors(source), atol=1e-4)
+    joints = first_take(imported(back)).arms["arm"].joints.position
+    np.testing.assert_allclose(joints, RADIANS + turn, atol=1e-6)
+
+
+@needs_model
+@pytest.mark.slow
+def test_an_imported_take_moves_a_scenes_robot_as_its_tool_poses_say(cli, tmp_path):
+    result = imported(so.write_recording(tmp_path / "real", so.in_degrees, 1))
+    take = first_take(result)
+    (links,) = RecordedPoses.of_joints(take, "so101_stack", None).prims
+    wrist = links.poses[:, [path.endswith("/gripper") for path in links.paths].index(True)]
+    apart = np.linalg.norm(wrist[:, :3] - take.arms["arm"].tcp.values[:, :3], axis=1)
+    assert apart == pytest.approx(np.linalg.norm(load_robot("so101").arms["arm"].tool), abs=1e-6)
+    folder = result.path / "takes" / result.takes[0]
+    assert "40 frames" in cli("take", "replay", folder, "--task", "so101_stack").stdout
+    assert "has no such arm" in cli("take", "replay", folder, "--task", "stack").stderr
+
+
+@needs_model
+@pytest.mark.slow
+def test_simulated_takes_join_real_ones_and_a_policy_of_their_degrees_runs(tmp_path):
+    real = imported(so.write_recording(tmp_path / "real", so.in_degrees, 1))
+    made = demoforge.collect("so101_stack", takes=1, video=False, out=tmp_path / "made")
+    mix = demoforge.convert(
+        [real.path, made.path], to="lerobot", robot_units=True, out=tmp_path / "mix"
+    )
+    plain = exported(made, "plain", robot_units=False)
+    states, actions = so.vectors(mix.path)[:, 40:]
+    ours = so.vectors(plain.path)[1]
+    np.testing.assert_allclose(actions[:, :5], np.degrees(ours[:, :5]), atol=1e-3)
+    np.testing.assert_allclose(actions[:, 5], 100 - 100 * ours[:, 5], atol=1e-3)
+
+    seen, _ = (env := demoforge.TaskEnv("so101_stack", like=mix.path)).reset(seed=0)
+    np.testing.assert_allclose(seen["observation.state"], states[0], atol=1)
+    assert env.action_space.contains(actions[30].astype(np.float32))
+    for action in actions[:30]:
+        seen, *_ = env.step(action)
+    np.testing.assert_allclose(seen["observation.state"], states[30], atol=3)

@@ -138,13 +138,13 @@ def _export(run: ExportRun, to: str, output: Output) -> ConvertResult:
     parts, written = run.write(to, output)
     takes, skipped, warnings, datasets = [], [], [], []
     left_out, total = Counter[str](), sum(written.frames)
-    for chosen, part, frames in zip(run.mix, parts, written.frames, strict=True):
+    for mixed, part, frames in zip(run.mix, parts, written.frames, strict=True):
         episodes = [name for name, copies in part.copies.items() for _ in range(copies)]
         unused = [name for name in part.dataset.take_names() if name not in part.copies]
         takes += episodes
         skipped += [f"{part.label}/{name}" for name in unused] if len(parts) > 1 else unused
-        warnings += chosen.chosen.warnings
-        left_out.update(chosen.chosen.left_out)
+        warnings += mixed.chosen.warnings
+        left_out.update(mixed.chosen.left_out)
         counts = len(part.copies), len(episodes), frames
         datasets.append(ExportedDataset(part.label, *counts, frames / total))
     warnings += written.notes

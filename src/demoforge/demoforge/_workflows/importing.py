@@ -18,6 +18,7 @@ from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.video.h264 import Size
 from demoforge_formats.base import ReadOptions
 from demoforge_formats.imports.copy import first_task, import_takes
+from demoforge_formats.lerobot.so_arm import is_so_robot_type
 from demoforge_formats.reference_rig.reader import TakeFolders
 
 
@@ -99,13 +100,17 @@ def import_dataset(
     output = DatasetOutput(path, force, sources=inputs)
     advance = ProgressReporter(progress).counter("importing", len(opened.take_names()))
     imported = import_takes(opened, output, task, advance, video)
+    warnings = opened.warnings()
+    is_plain = not (robot or mapping)
+    if is_plain and imported.units.unknown and is_so_robot_type(str(opened.details().get("robot"))):
+        warnings = [*warnings, "For an SO-101, import with --robot so101 in place of a mapping."]
     return ImportResult(
         path,
         opened.format,
         imported.takes,
         imported.unreadable,
         opened.issues(),
-        opened.warnings(),
+        warnings,
         imported.units.unknown,
         imported.units.proposal(),
     )

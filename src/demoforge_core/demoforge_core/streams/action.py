@@ -41,7 +41,8 @@ class ColumnUnits(Config):
     """What an arm's columns are in, where a robot's own software has other units than ours."""
 
     per_radian: tuple[float, ...]
-    """For each joint."""
+    at_zero: tuple[float, ...]
+    """Both for each joint: its column is `radians * per_radian + at_zero`."""
     open: float
     closed: float
     """The gripper's two ends."""
@@ -66,8 +67,9 @@ class ArmLayout(Config):
 
     @model_validator(mode="after")
     def _has_a_unit_for_each_joint(self) -> Self:
-        if self.units and len(self.units.per_radian) != len(self.joints):
-            raise ValueError("units.per_radian needs one value for each joint.")
+        lists = (self.units.per_radian, self.units.at_zero) if self.units else ()
+        if any(len(each) != len(self.joints) for each in lists):
+            raise ValueError("units needs one per_radian and one at_zero for each joint.")
         return self
 
     def columns(self, space: VectorSpace) -> tuple[str, ...]:
@@ -165,7 +167,7 @@ class ActionDefinition(Config):
         for arm in self.arms.values():
             own = [(1.0, 0.0)] * len(arm.columns(space))
             if arm.units and space == "joints":
-                own[: len(arm.joints)] = [(each, 0.0) for each in arm.units.per_radian]
+                own[: len(arm.joints)] = zip(arm.units.per_radian, arm.units.at_zero, strict=True)
             if arm.units and arm.gripper:
                 own[-len(arm.gripper)] = (arm.units.closed - arm.units.open, arm.units.open)
             lines += own

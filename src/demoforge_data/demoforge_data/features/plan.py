@@ -43,8 +43,8 @@ _FIXES = {
         "list those that all have under `cameras` in a --config file. To rename an imported "
         "camera, give `camera_names: {OLD: NEW}` to `dataset import DATASET --mapping FILE`"
     ),
-    "cameras' sizes": "give one `size` in a --config file",
 }
+_SIZE_FIX = "give one `size` in a --config file"
 _OTHER_FIX = "say what to export in a --config file"
 
 
@@ -55,13 +55,10 @@ class PlanDifference:
     what: str
     this: str
     first: str
+    fix: str
 
     def __str__(self) -> str:
         return f"{self.what}: {self.this or 'none'}, against {self.first or 'none'}"
-
-    @property
-    def fix(self) -> str:
-        return _FIXES.get(self.what, _OTHER_FIX)
 
 
 @dataclass(frozen=True)
@@ -157,7 +154,9 @@ class ExportPlan:
         first, this = self._outline(), other._outline()
         for what in first:
             if first[what] != this.get(what):
-                return PlanDifference(what, this.get(what, ""), first[what])
+                is_size = what == "cameras" and self.views.keys() == other.views.keys()
+                fix = _SIZE_FIX if is_size else _FIXES.get(what, _OTHER_FIX)
+                return PlanDifference(what, this.get(what, ""), first[what], fix)
         return None
 
     def _outline(self) -> dict[str, str]:
@@ -169,8 +168,7 @@ class ExportPlan:
             "unknown values": self.definition.unknown,
             "tool poses' frame": [arm.tool_frame for arm in arms.values()],
             **{f"columns for {n}": arm.columns(self.definition.action) for n, arm in arms.items()},
-            "cameras": list(self.views),
-            "cameras' sizes": [f"{name} ({view.size})" for name, view in self.views.items()],
+            "cameras": [f"{name} ({view.size})" for name, view in self.views.items()],
             "extras": list(self.extra),
             **{f"columns for {name}": columns for name, columns in self.extra.items()},
             "unit of effort": list(self.effort_units.values()),

@@ -42,9 +42,12 @@ def _units(episode: Episode, arm: str, plan: ExportPlan) -> ArmUnits:
 
 
 def _with_column_units(units: ArmUnits, own: ColumnUnits) -> ArmUnits:
-    joints = JointUnits(unit="rad", scale=tuple(1 / each for each in own.per_radian))
-    if np.allclose(own.per_radian, math.degrees(1)):
-        joints = JointUnits(unit="deg")
+    scale = 1 / np.array(own.per_radian)
+    offset = tuple((-scale * own.at_zero).tolist()) if any(own.at_zero) else 0.0
+    if np.allclose(scale, math.radians(1)):
+        joints = JointUnits(unit="deg", offset=offset)
+    else:
+        joints = JointUnits(unit="rad", scale=tuple(scale.tolist()), offset=offset)
     ends = GripperEnds(open=own.open, closed=own.closed)
     changes = {"joints": joints, "command": joints, "gripper": ends, "gripper_command": ends}
     return units.model_copy(update=changes)

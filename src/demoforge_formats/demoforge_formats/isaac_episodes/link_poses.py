@@ -2,6 +2,7 @@
 
 import math
 from collections import defaultdict
+from collections.abc import Collection
 from typing import Any
 
 import mujoco
@@ -47,6 +48,12 @@ class LinkPoses:
             raise DemoforgeError("it has a state that is not finite.")
         bodies, cameras = _world_poses(model, qpos)
         return [*_trees(model, bodies), *_cameras(model, cameras, take)]
+
+
+def arm_prims(model: Any, arms: Collection[str], states: Array) -> list[Prims]:
+    """Pose the links of these arms in each state, and nothing else of the scene."""
+    trees = _trees(model, _world_poses(model, states)[0])
+    return [each for each in trees if path_parts(each.paths[0])[1] in arms]
 
 
 def body_paths(model: Any) -> dict[int, str]:

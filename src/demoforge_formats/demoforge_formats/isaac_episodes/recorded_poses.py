@@ -2,9 +2,11 @@
 
 import os
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Self
+
+import numpy as np
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Array
@@ -16,13 +18,14 @@ from demoforge_data.take.contents import DEPTH, VECTORS, Take
 from demoforge_data.video.h264 import FPS
 from demoforge_formats.imports.signatures import HDF5_SUFFIXES
 from demoforge_formats.isaac_episodes.importer import EpisodesSource
-from demoforge_formats.isaac_episodes.link_poses import LinkPoses
+from demoforge_formats.isaac_episodes.joint_states import joint_states
+from demoforge_formats.isaac_episodes.link_poses import LinkPoses, arm_prims
 from demoforge_formats.isaac_episodes.manifest import POSED
 from demoforge_formats.isaac_episodes.pose_replay import PoseReplay
 from demoforge_formats.isaac_episodes.posed_take import pose_clock
 from demoforge_formats.isaac_episodes.prims import Prims
 from demoforge_formats.isaac_episodes.reader import EpisodeFile
-from demoforge_sim.scene.assembly import Scene
+from demoforge_sim.scene.assembly import Scene, build_scene
 
 _NAMED = 3
 
@@ -56,6 +59,16 @@ class RecordedPoses:
             return cls(meta.take_name, t, LinkPoses(assets)(take, t), meta.task, meta.robot)
         except DemoforgeError as error:
             raise DemoforgeError(f"{meta.take_name} cannot be replayed: {error}") from None
+
+    @classmethod
+    def of_joints(cls, take: Take, task: str | None, robot: str | None) -> Self:
+        """Pose the robot of a task's scene by a take's measured joints."""
+        meta = take.meta
+        unposed = cls(meta.take_name, np.zeros(0), [], meta.task, meta.robot)
+        description = choose_task(unposed, task, robot)
+        model = build_scene(description).model
+        t, states = joint_states(take, description.robot, model)
+        return replace(unposed, t=t, prims=arm_prims(model, description.robot.arms, states))
 
 
 def is_episodes_file(path: Path) -> bool:

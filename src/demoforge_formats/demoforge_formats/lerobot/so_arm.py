@@ -32,8 +32,8 @@ def range_units(servos: list[ServoCalibration]) -> JointUnits:
 
 
 def is_range_form(units: JointUnits) -> bool:
-    """Tell whether these are `range_units`: no offset, and less than a turn over the range."""
-    if not (units.unit == "rad" and isinstance(units.scale, tuple) and units.offset == 0):
+    """Tell whether these are like `range_units`, with a servo's travel over -100..100."""
+    if not (units.unit == "rad" and isinstance(units.scale, tuple)):
         return False
     return all(math.pi / 8 < abs(scale) * RANGE_END < math.pi + 1e-9 for scale in units.scale)
 
@@ -42,6 +42,10 @@ def column_names(side: str = "") -> tuple[str, ...]:
     """Name an arm's columns of the state and of the action. One of two arms has a side."""
     prefix = f"{side}_" if side else ""
     return tuple(f"{prefix}{name}.pos" for name in (*SO_JOINTS, GRIPPER))
+
+
+def is_so_robot_type(robot_type: str) -> bool:
+    return robot_type.removeprefix("bi_").startswith(("so_", "so10"))
 
 
 def is_from_lerobot(meta: TakeMeta) -> bool:

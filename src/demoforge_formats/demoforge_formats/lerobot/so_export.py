@@ -1,6 +1,5 @@
 """Plans an export in the numbers and under the names that LeRobot's own tools use for an SO arm."""
 
-import math
 from collections.abc import Sequence
 from dataclasses import replace
 
@@ -10,6 +9,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_core.streams.action import ColumnUnits
 from demoforge_data.features.plan import ExportPlan
 from demoforge_data.take.meta import TakeMeta
+from demoforge_data.take.units.conversion import scale_and_offset
 from demoforge_data.take.units.stated import GripperEnds, JointUnits
 from demoforge_formats.lerobot.so_arm import (
     DEGREES,
@@ -58,8 +58,8 @@ def refuse_other_arms(meta: TakeMeta) -> None:
 def in_robot_units(plan: ExportPlan, metas: Sequence[TakeMeta], said: JointForm) -> ExportPlan:
     """Give a plan of joints LeRobot's columns and units.
 
-    Unless a form is said, the joints go back to -100..100 if all the real takes came in that form
-    from one calibration. Otherwise they are in degrees.
+    Unless a form is said, the joints go back to the form that LeRobot recorded, if all
+    its takes came in the same. Otherwise they are in degrees.
     """
     definition = plan.definition
     if (definition.action, definition.state) != ("joints", "joints"):
@@ -70,7 +70,7 @@ def in_robot_units(plan: ExportPlan, metas: Sequence[TakeMeta], said: JointForm)
         for arm, file in said.load(names).items()
     }
     if not said:
-        forms = _imported_ranges(metas, names)
+        forms = {name: _imported_units(metas, name) for name in names}
     arms = {}
     for name in names:
         if len(definition.arms[name].gripper) != 1:
@@ -80,7 +80,7 @@ def in_robot_units(plan: ExportPlan, metas: Sequence[TakeMeta], said: JointForm)
     columns = _all_columns(names)
     changes = {"arms": arms, "source_action": columns, "source_state": columns}
     note = "the joints are in degrees, so run LeRobot's robot with use_degrees=true"
-    if forms:
+    if any(map(is_range_form, forms.values())):
         note = (
             "the joints are from -100 to 100, so run LeRobot's robot with use_degrees=false and "
             "the same calibration. For degrees, add --degrees"
@@ -113,21 +113,34 @@ def _gripper_ends(metas: Sequence[TakeMeta], arm: str) -> GripperEnds:
     return found.pop() if found else PERCENT_OPEN
 
 
-def _imported_ranges(metas: Sequence[TakeMeta], arms: Sequence[str]) -> dict[str, JointUnits]:
-    """Give each arm's -100..100 units, if the takes from LeRobot all have the same."""
-    imported = list(filter(is_from_lerobot, metas))
-    ranges = {}
-    for arm in arms:
-        stated = [meta.arms[arm] for meta in imported if arm in meta.arms]
-        found = {each.source_units and each.source_units.joints for each in stated}
-        units = found.pop() if len(found) == 1 else None
-        if not (units and is_range_form(units) and stated[0].joint_names == SO_JOINTS):
-            return {}
-        ranges[arm] = units
-    return ranges
+def _imported_units(metas: Sequence[TakeMeta], arm: str) -> JointUnits:
+    """Give the units in which LeRobot recorded an arm, if all takes agree. Else, degrees."""
+    stated = [meta.arms[arm] for meta in metas if _is_from_a_follower(meta) and arm in meta.arms]
+    found = {each.source_units and each.source_units.joints for each in stated}
+    units = found.pop() if len(found) == 1 else None
+    if (
+        units
+        and stated[0].joint_names == SO_JOINTS
+        and (units.unit == "deg" or is_range_form(units))
+    ):
+        return units
+    return DEGREES
+
+
+def _is_from_a_follower(meta: TakeMeta) -> bool:
+    """Tell whether a take's columns have the names that LeRobot gives since June 2025."""
+    record = meta.source_record
+    array = record.arrays.get(record.action.channel) if record and record.action else None
+    names = array.names if array and is_from_lerobot(meta) else ()
+    return any(name.endswith(column_names()[0]) for name in names)
 
 
 def _column_units(joints: JointUnits, ends: GripperEnds) -> ColumnUnits:
-    radians = math.radians(1) if joints == DEGREES else np.array(joints.scale)
-    per_radian = np.ones(len(SO_JOINTS)) / radians
-    return ColumnUnits(per_radian=tuple(per_radian.tolist()), open=ends.open, closed=ends.closed)
+    scale, offset = scale_and_offset(joints, len(SO_JOINTS), "--robot-units")
+    per_radian = np.ones(len(SO_JOINTS)) / scale
+    return ColumnUnits(
+        per_radian=per_radian.tolist(),
+        at_zero=(0.0 - offset * per_radian).tolist(),
+        open=ends.open,
+        closed=ends.closed,
+    )

@@ -68,6 +68,7 @@ def replay(
     from demoforge._workflows.check_replay import RecordedTake
     from demoforge._workflows.progress import ProgressReporter
     from demoforge._workflows.replay_frames import write_frames
+    from demoforge_formats.isaac_episodes.joint_states import holds_only_joints
     from demoforge_formats.isaac_episodes.posed_take import holds_only_poses
     from demoforge_formats.isaac_episodes.recorded_poses import (
         RecordedPoses,
@@ -102,6 +103,9 @@ def replay(
     if episode is not None:
         raise typer.BadParameter(f"--episode is for a file of episodes, and {take} is not one.")
     recorded = RecordedTake.open(take, assets or ())
+    if (task or robot or viewer or render) and holds_only_joints(recorded.take):
+        by_name(RecordedPoses.of_joints(recorded.take, task, robot))
+        return
     if task or robot or holds_only_poses(recorded.take):
         by_name(RecordedPoses.of_take(recorded.take, recorded.assets))
         return

@@ -72,7 +72,7 @@ def unconverted(take: Take, arm: str) -> Take:
     changes: dict[str, Any] = {}
     for name in ("joints", "command"):
         if (stream := getattr(streams, name)) and (stated := getattr(units, name)):
-            scale, offset = _line(stated, stream.position.shape[1], name)
+            scale, offset = scale_and_offset(stated, stream.position.shape[1], name)
             changes[name] = _scaled(stream, 1 / scale, -offset / scale)
     for name in ("tcp", "target"):
         if (stream := getattr(streams, name)) and (stated := getattr(units, name)):
@@ -119,10 +119,11 @@ def _tool_frame(units: ArmUnits, arm: str) -> ToolFrame:
 def _joints(stream: JointStream | None, units: JointUnits | None, what: str) -> JointStream | None:
     if not (stream and units):
         return stream
-    return _scaled(stream, *_line(units, stream.position.shape[1], what))
+    return _scaled(stream, *scale_and_offset(units, stream.position.shape[1], what))
 
 
-def _line(units: JointUnits, count: int, what: str) -> tuple[Array, Array]:
+def scale_and_offset(units: JointUnits, count: int, what: str) -> tuple[Array, Array]:
+    """Give the line from `count` joints' values to radians. `what` names them in an error."""
     for key, values in (("scale", units.scale), ("offset", units.offset)):
         if isinstance(values, tuple) and len(values) != count:
             raise DemoforgeError(f"{what}: {key} has {len(values)} values for {count} joints.")
