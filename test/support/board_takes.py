@@ -84,11 +84,12 @@ class BoardTake:
             pixels = lens.project(points) + rng.normal(0, noise_px, (len(points), 2))
             is_ahead = points[:, 2] > 0.6 * np.linalg.norm(points, axis=1)
             pixels[~(is_ahead & ((pixels > 0) & (pixels < lens.pinhole.size)).all(axis=1))] = np.nan
-            view = BoardView(name, "take_01", 0, (time_s, time_s), pixels, motion.states(time_s))
+            when = 0, time_s, (time_s, time_s)
+            view = BoardView(name, "take_01", *when, pixels, motion.states(time_s))
             if view.seen.sum() < 16 or pose[:3, 2] @ pose[:3, 3] < 0:
                 continue
             if views and np.nanmedian(np.abs(views[-1].pixels - pixels)) < 1:
-                view = replace(view, span_s=(views.pop().span_s[0], time_s))
+                view = replace(view, span_s=(views.pop().span_s[0], time_s), outlasts_a_move=True)
             views.append(view)
         return CameraViews(lens.pinhole.size, views)
 

@@ -38,7 +38,7 @@ class CalibrationResult:
     files: dict[str, Path]
     """Each camera's file, for a task or a file of real cameras to name."""
     pictures: dict[str, Path]
-    """Each camera's simulated view, beside the real one and over it."""
+    """Each camera's simulated view, and its outline over the real one."""
     left_out: dict[str, str]
     """For each camera that could not be calibrated, the reason and the fix."""
     warnings: list[str]
@@ -125,7 +125,7 @@ def calibrate_cameras(
     painter = OverlayPainter(geometry, board, {name: each.camera for name, each in done.items()})
     doubts = []
     for name, each in done.items():
-        overlay = painter.paint(name, rig.boards, found)
+        overlay = painter.paint(name, rig.scenes, found)
         files.write_camera(outputs[name], name, each, overlay.picture)
         doubts += [f"camera {name!r}: {text}" for text in (*each.warnings, *overlay.warnings())]
     return CalibrationResult(

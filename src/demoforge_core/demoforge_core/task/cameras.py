@@ -72,7 +72,9 @@ class Camera(Config):
 def _keys_in(path: Path) -> Any:
     """Read a camera's file: its keys, or a ROS `camera_info` with the keys of its pose added."""
     document = read_yaml(path)
-    if not (isinstance(document, dict) and "camera_matrix" in document):
+    if not isinstance(document, dict):
+        raise DemoforgeError(f"{path}: should be keys with values, such as position and look_at.")
+    if "camera_matrix" not in document:
         return document
     if "position" not in document:
         raise DemoforgeError(

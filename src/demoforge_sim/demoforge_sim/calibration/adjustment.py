@@ -1,13 +1,17 @@
 """Refines lenses, poses and the arms' own errors together, by the corners' error in pixels."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from demoforge_core.geometry.distortion import PLUMB_BOB, Distortion
 from demoforge_core.geometry.pose_arrays import make_poses, rotation_matrices
 from demoforge_core.geometry.poses import Array, Pose
+from demoforge_sim.calibration.arms import ArmState
 from demoforge_sim.calibration.board import Board
-from demoforge_sim.calibration.mounts import BoardPlacement, CameraRig
+from demoforge_sim.calibration.mounts import CameraRig
 from demoforge_sim.calibration.unknowns import BOARD, CAMERA, FLEX, JOINTS, LENS, SCALE, Unknowns
+from demoforge_sim.calibration.views import BoardView
 from demoforge_sim.rendering.lens import Lens, Pinhole
 
 _SETTLING_STEPS, _STEPS = 5, 20
@@ -35,6 +39,7 @@ class BundleAdjustment:
         self._cameras = np.array([rig.cameras[v.camera].carrier_T_camera for v, _, _ in views])
         self._boards = np.array([placement.holder_T_board for _, placement, _ in views])
         self._is_held = np.array([bool(placement.arm) for _, placement, _ in views])
+        self._view_rows = {view: row for row, (view, _, _) in enumerate(views)}
         self._rows = {
             name: [row for row, (view, _, _) in enumerate(views) if view.camera == name]
             for name in rig.cameras
@@ -74,11 +79,26 @@ class BundleAdjustment:
 
     def carrier_T_camera(self, camera: str) -> Pose:
         row = self._rows[camera][0]
-        return np.asarray(_corrected(self._cameras[row], self._terms(row)[None, CAMERA])[0])
+        return self._in_metres(self._cameras[row], self._terms(row), CAMERA)
 
-    def holder_T_board(self, placement: BoardPlacement) -> Pose:
-        row = [each for _, each, _ in self.unknowns.views].index(placement)
-        return np.asarray(_corrected(self._boards[row], self._terms(row)[None, BOARD])[0])
+    def holder_T_board(self, view: BoardView) -> Pose:
+        row = self._view_rows[view]
+        return self._in_metres(self._boards[row], self._terms(row), BOARD)
+
+    def board_scale(self) -> tuple[float, float]:
+        """Give the board's size over its stated size, and the standard deviation of that."""
+        (column,) = self.unknowns.scale
+        scale = 1 / (1 + self.values[column])
+        return float(scale), float(scale**2 * np.sqrt(self.covariance[column, column]))
+
+    def true_arms(self, view: BoardView) -> dict[str, ArmState]:
+        """Give the arms in a view, with the errors of their joints added to the readings."""
+        row = self._view_rows[view]
+        arm, arms = self.unknowns.views[row][2], dict(view.arms)
+        if arm:
+            errors = self._terms(row)[JOINTS : JOINTS + len(arms[arm].joints)]
+            arms[arm] = replace(arms[arm], joints=arms[arm].joints + errors)
+        return arms
 
     def misses_px(self, camera: str) -> Array:
         """Give the distance of each corner that the camera saw from where the fit puts it."""
@@ -88,6 +108,11 @@ class BundleAdjustment:
 
     def _terms(self, row: int) -> Array:
         return np.asarray(self.unknowns.weights[row] @ self.values)
+
+    def _in_metres(self, first: Pose, terms: Array, correction: slice) -> Pose:
+        pose: Pose = _corrected(first, terms[None, correction])[0]
+        pose[:3, 3] /= 1 + terms[SCALE]
+        return pose
 
     def _lens(self, camera: str, correction: Array) -> Lens:
         seen = self.rig.cameras[camera].seen
@@ -105,11 +130,11 @@ class BundleAdjustment:
             true_joints = joints + terms[rows, JOINTS : JOINTS + joints.shape[1]]
             rigid = bases @ self.rig.geometry.base_T_flange(arm, true_joints)
             flanges[rows] = _corrected(rigid, terms[rows, FLEX])
+        flanges[:, :3, 3] *= 1 + terms[:, SCALE, None]
         carrier_T_holder = np.where(self._is_held[:, None, None], flanges, np.linalg.inv(flanges))
         camera_T_carrier = np.linalg.inv(_corrected(self._cameras, terms[:, CAMERA]))
         poses = camera_T_carrier @ carrier_T_holder @ _corrected(self._boards, terms[:, BOARD])
-        corners = self._corners * (1 + terms[:, SCALE, None, None])
-        points = corners @ poses[:, :3, :3].swapaxes(1, 2) + poses[:, None, :3, 3]
+        points = self._corners @ poses[:, :3, :3].swapaxes(1, 2) + poses[:, None, :3, 3]
         pixels = np.empty_like(self._pixels)
         for camera, rows in self._rows.items():
             pixels[rows] = self._lens(camera, terms[rows[0], LENS]).project(points[rows])

@@ -19,7 +19,7 @@ from demoforge_sim.scene.kinematic_model import KinematicModel
 STILL_S = 0.25
 """A pause reaches this far to each side of a view, which is more than a camera's delay."""
 
-_STILL_RAD = np.radians(0.6)
+_STILL_RAD = np.radians(1.0)
 _MOVED_RAD = np.radians(15)
 _HALF_BACKLASH_RAD = np.radians(0.5)
 _RATE_HZ = 40
@@ -138,6 +138,9 @@ def _joints_of(take: Take, arm: str, robot: RobotDescription) -> JointStream:
             f"{name} has {count} joints for {arm!r}, and {robot.name} has "
             f"{len(robot.arms[arm].joints)}. Name the robot that was recorded with --robot."
         )
+    recorded, ours = take.meta.arms[arm].joint_names, robot.arms[arm].joints
+    if sorted(recorded) == sorted(ours):
+        return JointStream(joints.t, joints.position[:, [recorded.index(name) for name in ours]])
     return joints
 
 

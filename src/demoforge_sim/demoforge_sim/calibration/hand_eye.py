@@ -25,10 +25,12 @@ _UNUSUAL, _NEGLIGIBLE_M = 3.5, 0.003
 @dataclass(frozen=True)
 class HandEye:
     carrier_T_camera: Pose
-    stayed: NDArray[np.bool_]
-    """For each view but the last, whether the board is on the same spot in the next one."""
+    runs: list[list[int]]
+    """The views' numbers, split wherever the board has moved on what holds it."""
+    moves: int
+    """How many moves of the arm the board stayed put for."""
     miss_m: float
-    """How far it typically seems to move between such views."""
+    """How far it typically seems to move in those."""
 
 
 def solve_hand_eye(
@@ -53,18 +55,24 @@ def solve_hand_eye(
         scaled = camera_T_board.copy()
         scaled[:, :3, 3] *= scale
         boards = holder_T_carrier @ pose @ scaled
-        return pose, np.where(usable, _distances(boards[:-1], boards[1:]), np.inf)
+        return pose, np.where(follows, _distances(boards[:-1], boards[1:]), np.inf)
 
     rng = np.random.default_rng(0)
     samples = (rng.choice(np.flatnonzero(usable), _SAMPLE, replace=False) for _ in range(_TRIES))
-    misses = min((solved(s)[1] for s in samples), key=lambda m: np.minimum(m / slack, 1).sum())
+    tried = (solved(sample)[1] for sample in samples)
+    misses = min(tried, key=lambda each: np.minimum(each / slack, 1)[usable].sum())
     for _ in range(2):
-        if (misses < slack).sum() < _SAMPLE:
+        fitting = np.flatnonzero(usable & (misses < slack))
+        if len(fitting) < _SAMPLE:
             return None
-        pose, misses = solved(np.flatnonzero(misses < slack))
-    usual = float(np.median(misses[misses < slack])) if (misses < slack).any() else 0.0
+        pose, misses = solved(fitting)
+    usual = float(np.median(misses[fitting]))
     stayed = misses < np.minimum(slack, max(_UNUSUAL * usual, _NEGLIGIBLE_M))
-    return HandEye(pose, stayed, usual)
+    runs = []
+    for run in np.split(np.arange(len(stayed) + 1), np.flatnonzero(~stayed) + 1):
+        # With the arm at rest throughout, the board may as well have been in a hand.
+        runs += [run.tolist()] if usable[run[:-1]].any() else run[:, None].tolist()
+    return HandEye(pose, runs, int((stayed & usable).sum()), usual)
 
 
 def turn_spreads_deg(poses: Array) -> Array:

@@ -14,7 +14,7 @@ from demoforge_sim.calibration.hand_eye import HandEye, solve_hand_eye, turn_spr
 from demoforge_sim.calibration.views import BoardView
 from demoforge_sim.rendering.lens import Lens
 
-MIN_VIEWS = 8
+_MIN_VIEWS = 8
 
 _MIN_SPREAD_DEG = 4
 _SAME_CAMERA_RAD = np.radians(8)
@@ -63,21 +63,19 @@ class CameraRig:
     def add_by_motion(self, name: str, seen: SeenBoards) -> None:
         """Place a camera that moves with an arm, or that watches an arm move the board."""
         self._check_variety(seen.views, "the arm's")
-        found = list(self._mounts_that_fit(seen))
-        best = max(found, key=lambda f: (f[2].stayed.sum(), -f[2].miss_m), default=None)
-        runs = _runs(best[2]) if best else []
-        held = [seen.views[row] for run in runs if len(run) > 1 for row in run]
-        if not best or best[2].stayed.sum() < MIN_VIEWS - 1:
+        found = [each for each in self._mounts_that_fit(seen) if each[2].moves >= _MIN_VIEWS - 1]
+        if not found:
             raise DemoforgeError(
                 f"in too few of its {len(seen.views)} views does the board move as the arm does, "
-                f"and {MIN_VIEWS} in a row are needed. Tape the board to the table for a wrist "
+                f"and {_MIN_VIEWS} in a row are needed. Tape the board to the table for a wrist "
                 "camera. For a fixed one, grip it firmly, or lay it where a wrist camera sees it "
                 "too. If that was so, check --robot and the arm's own calibration."
             )
+        carrier, holder, solution = max(found, key=lambda each: (each[2].moves, -each[2].miss_m))
+        held = [seen.views[row] for run in solution.runs if len(run) > 1 for row in run]
         self._check_variety(held, "while the board stays put, the arm's")
-        carrier, holder, solution = best
         self.cameras[name] = MountedCamera(seen, carrier, solution.carrier_T_camera)
-        for run in runs:
+        for run in solution.runs:
             self._place(name, holder if len(run) > 1 else None, run)
 
     def add_by_shared_board(self, name: str, seen: SeenBoards) -> bool:
@@ -125,9 +123,9 @@ class CameraRig:
                 yield None, arm, fixed
 
     def _check_variety(self, views: Sequence[BoardView], whose: str) -> None:
-        if len(views) < MIN_VIEWS:
+        if len(views) < _MIN_VIEWS:
             raise DemoforgeError(
-                f"too few views of the board: {len(views)}, and {MIN_VIEWS} are needed. "
+                f"too few views of the board: {len(views)}, and {_MIN_VIEWS} are needed. "
                 f"{_MORE_POSES} A fixed camera must see the board in the gripper, or lying where "
                 "a wrist camera sees it too."
             )
@@ -163,9 +161,3 @@ class CameraRig:
             if len(spans) > 1 and view.span_s[0] <= spans[-1][1] and spans[0][0] <= view.span_s[1]:
                 return placement
         return None
-
-
-def _runs(solution: HandEye) -> list[list[int]]:
-    """Split the views' numbers wherever the board has moved on what holds it."""
-    rows = np.arange(len(solution.stayed) + 1)
-    return [run.tolist() for run in np.split(rows, np.flatnonzero(~solution.stayed) + 1)]

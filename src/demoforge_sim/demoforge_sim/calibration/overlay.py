@@ -1,6 +1,6 @@
-"""Draws the simulated view of each calibrated camera beside the real one, and over it."""
+"""Draws the simulated view of each calibrated camera, and its outline over the real one."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import islice, product
 from typing import Any
@@ -8,20 +8,29 @@ from typing import Any
 import mujoco
 import numpy as np
 import PIL.Image
+from numpy.typing import NDArray
+from PIL import ImageDraw, ImageFont
 from transforms3d.quaternions import mat2quat
 
-from demoforge_core.geometry.poses import Pose
 from demoforge_core.task.cameras import Camera
 from demoforge_core.task.objects import Floor
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.video.h264 import Image, Size, opened
 from demoforge_robot.model.assembly import compile_spec
-from demoforge_sim.calibration.arms import RobotGeometry
+from demoforge_sim.calibration.arms import ArmState, RobotGeometry
 from demoforge_sim.calibration.board import Board
+from demoforge_sim.calibration.solution import ViewedScene
 from demoforge_sim.calibration.views import BoardView
 from demoforge_sim.rendering.renderer import Renderer
 from demoforge_sim.scene.assembly import add_camera, stand_robot
 
+Numbers = NDArray[np.int32]
+
+_CAPTIONS = (
+    "Simulated",
+    "Over the real view: the lines should fit",
+    "The same, with the arm's own sag and play left in",
+)
 _BOARD = "the-board"
 _ROWS = 3
 _MUCH_HIDDEN = 0.25
@@ -46,12 +55,12 @@ class Overlay:
 
 
 class OverlayPainter:
-    """Poses the robot by its joints as they read, so that a picture shows the arm's errors too."""
+    """Draws the robot and the board, through the calibrated cameras."""
 
     def __init__(
         self, geometry: RobotGeometry, board: Board, cameras: Mapping[str, Camera]
     ) -> None:
-        self._posed, self._cameras = geometry.posed, cameras
+        self._geometry, self._cameras = geometry, cameras
         spec = stand_robot(geometry.robot.name, geometry.robot, Floor())
         # A board that lies on the table may be found just under it.
         spec.geom("floor").pos = (0, 0, -0.02)
@@ -60,37 +69,59 @@ class OverlayPainter:
             add_camera(spec, name, camera)
         self._model = compile_spec(spec)
 
-    def paint(self, name: str, boards: Mapping[BoardView, Pose], dataset: DatasetReader) -> Overlay:
-        """Show a few of a camera's views, each as: real, simulated, and outlined over the real."""
-        views, lens = (
-            [view for view in boards if view.camera == name],
-            self._cameras[name].calibration,
-        )
+    def paint(self, name: str, scenes: Sequence[ViewedScene], dataset: DatasetReader) -> Overlay:
+        """Show a few of a camera's views, one in each row, as `_CAPTIONS` says."""
+        scenes = [scene for scene in scenes if scene.view.camera == name]
+        lens, rows, hidden = self._cameras[name].calibration, [], []
         assert lens
-        shown = np.unique(np.linspace(0, len(views) - 1, _ROWS).round().astype(int))
-        rows, hidden = [], []
+        shown = np.unique(np.linspace(0, len(scenes) - 1, _ROWS).round().astype(int))
         with Renderer(self._model, Size(lens.width, lens.height)) as renderer:
-            for view in (views[number] for number in shown):
-                self._pose(renderer, view, boards[view])
-                real, simulated = _real_image(dataset, view), np.array(renderer.render(name))
-                geoms = renderer.labels(name).geoms
-                bodies = np.where(geoms < 0, 0, self._model.geom_bodyid[geoms])
-                is_board = bodies == self._model.body(_BOARD).id
-                links = np.where(is_board, 0, bodies)
-                outlined = real.copy()
-                outlined[_edges(np.where(is_board, geoms, -1))] = _BOARD_LINE
-                outlined[_edges(links)] = _ARM_LINE
-                rows.append(np.hstack([real, simulated, outlined]))
-                x, y = view.pixels[view.seen].astype(int).T
+            for scene in (scenes[number] for number in shown):
+                real = _real_image(dataset, scene.view)
+                self._pose(renderer, scene, scene.view.arms)
+                simulated = np.array(renderer.render(name))
+                as_read = _outlined(real, *self._parts(renderer, name))
+                self._pose(renderer, scene, scene.true_arms)
+                squares, links = self._parts(renderer, name)
+                rows.append(np.hstack([simulated, _outlined(real, squares, links), as_read]))
+                x, y = scene.view.pixels[scene.view.seen].astype(int).T
                 hidden.append(np.mean(links[y, x] > 0))
-        return Overlay(PIL.Image.fromarray(np.vstack(rows)), float(np.mean(hidden)))
+        return Overlay(_captioned(np.vstack(rows)), float(np.mean(hidden)))
 
-    def _pose(self, renderer: Renderer, view: BoardView, world_T_board: Pose) -> None:
-        for arm, state in view.arms.items():
-            self._posed.pose(arm, state.joints, state.gripper)
-        renderer.data.mocap_pos[-1] = world_T_board[:3, 3]
-        renderer.data.mocap_quat[-1] = mat2quat(world_T_board[:3, :3])
-        renderer.pose(self._posed.qpos)
+    def _pose(self, renderer: Renderer, scene: ViewedScene, arms: Mapping[str, ArmState]) -> None:
+        for arm, state in arms.items():
+            self._geometry.posed.pose(arm, state.joints, state.gripper)
+        pose = scene.holder_T_board
+        if scene.holder:
+            pose = self._geometry.world_T_flange(scene.holder, arms[scene.holder]) @ pose
+        renderer.data.mocap_pos[-1] = pose[:3, 3]
+        renderer.data.mocap_quat[-1] = mat2quat(pose[:3, :3])
+        renderer.pose(self._geometry.posed.qpos)
+
+    def _parts(self, renderer: Renderer, camera: str) -> tuple[Numbers, Numbers]:
+        """Number each pixel by the square that it shows, and by the link. Zero is none."""
+        geoms = renderer.labels(camera).geoms
+        bodies = np.where(geoms < 0, 0, self._model.geom_bodyid[geoms])
+        is_board = bodies == self._model.body(_BOARD).id
+        return np.where(is_board, geoms, 0), np.where(is_board, 0, bodies)
+
+
+def _outlined(real: Image, squares: Numbers, links: Numbers) -> Image:
+    image = real.copy()
+    for parts, colour in ((squares, _BOARD_LINE), (links, _ARM_LINE)):
+        image[1:][parts[1:] != parts[:-1]] = colour
+        image[:, 1:][parts[:, 1:] != parts[:, :-1]] = colour
+    return image
+
+
+def _captioned(rows: Image) -> PIL.Image.Image:
+    width = rows.shape[1] // len(_CAPTIONS)
+    height = max(width // 16, 12)
+    picture = PIL.Image.fromarray(np.pad(rows, ((height, 0), (0, 0), (0, 0))))
+    draw, font = ImageDraw.Draw(picture), ImageFont.load_default(0.55 * height)
+    for column, caption in enumerate(_CAPTIONS):
+        draw.text(((column + 0.5) * width, height / 2), caption, "white", font, anchor="mm")
+    return picture
 
 
 def _add_board(spec: Any, board: Board) -> None:
@@ -104,13 +135,6 @@ def _add_board(spec: Any, board: Board) -> None:
             pos=(*(np.add((column, row), 0.5) * side - board.size / 2), _HALF_THICKNESS),
             rgba=(shade, shade, shade, 1),
         )
-
-
-def _edges(labels: Any) -> Any:
-    edges = np.zeros(labels.shape, bool)
-    edges[1:] |= labels[1:] != labels[:-1]
-    edges[:, 1:] |= labels[:, 1:] != labels[:, :-1]
-    return edges
 
 
 def _real_image(dataset: DatasetReader, view: BoardView) -> Image:

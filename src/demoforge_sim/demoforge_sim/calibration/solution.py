@@ -13,7 +13,7 @@ from demoforge_core.task.camera_calibration import CameraCalibration
 from demoforge_core.task.cameras import Camera
 from demoforge_data.video.h264 import Size
 from demoforge_sim.calibration.adjustment import BundleAdjustment
-from demoforge_sim.calibration.arms import RobotGeometry
+from demoforge_sim.calibration.arms import ArmState, RobotGeometry
 from demoforge_sim.calibration.board import Board
 from demoforge_sim.calibration.first_lens import estimate_lens, locate_board
 from demoforge_sim.calibration.mounts import CameraRig, SeenBoards
@@ -43,14 +43,25 @@ class CameraViews:
     known_lens: CameraCalibration | None = None
 
 
+@dataclass(frozen=True)
+class ViewedScene:
+    """Where the fit puts the arms and the board in one view."""
+
+    view: BoardView
+    true_arms: dict[str, ArmState]
+    holder: str | None
+    """The arm whose flange holds the board. With none, the holder is the world."""
+    holder_T_board: Pose
+
+
 @dataclass
 class RigCalibration:
     cameras: dict[str, CalibratedCamera] = field(default_factory=dict)
     problems: dict[str, str] = field(default_factory=dict)
     """Why each of the other cameras is not calibrated, with the fix."""
     warnings: list[str] = field(default_factory=list)
-    boards: dict[BoardView, Pose] = field(default_factory=dict)
-    """`world_T_board` by the joints as they read, in the views that placed a camera."""
+    scenes: list[ViewedScene] = field(default_factory=list)
+    """One for each view that placed a camera."""
 
 
 def calibrate_rig(
@@ -75,9 +86,11 @@ def calibrate_rig(
         except DemoforgeError as error:
             result.problems[name] = str(error)
     for placement in rig.placements:
-        pose = fit.holder_T_board(placement)
-        for view in placement.views if len(placement.views) > 1 else ():
-            result.boards[view] = rig.world_T_carrier(placement.arm, view) @ pose
+        if len(placement.views) > 1:
+            result.scenes += [
+                ViewedScene(view, fit.true_arms(view), placement.arm, fit.holder_T_board(view))
+                for view in placement.views
+            ]
     result.warnings = _wrong_zeros(fit)
     return result
 
@@ -116,10 +129,9 @@ def _seen_boards(camera: CameraViews, board: Board) -> SeenBoards:
 
 
 def _refuse_other_scale(fit: BundleAdjustment, board: Board) -> None:
-    (column,) = fit.unknowns.scale
-    error, spread = fit.values[column], np.sqrt(fit.covariance[column, column])
-    if abs(error) > max(_WRONG_SCALE, 3.5 * spread):
-        measured_mm = board.square_mm * (1 + error)
+    scale, spread = fit.board_scale()
+    if abs(scale - 1) > max(_WRONG_SCALE, 3.5 * spread):
+        measured_mm = board.square_mm * scale
         raise DemoforgeError(
             f"by the arm's motion, the board's squares are about {measured_mm:.1f} mm wide, "
             f"and not {board.square_mm:g}. Was it printed at 100%? Measure across all "

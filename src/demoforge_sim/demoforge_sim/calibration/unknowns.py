@@ -4,36 +4,41 @@ Each is a correction to a first estimate. A view depends on a few dozen numbers,
 each term is a weighted sum of unknowns.
 """
 
+from collections.abc import Collection
+
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
 from demoforge_core.geometry.poses import Array
-from demoforge_sim.calibration.mounts import CameraRig, MountedCamera
+from demoforge_sim.calibration.mounts import BoardPlacement, CameraRig, MountedCamera
 from demoforge_sim.calibration.views import BoardView
 
 LENS, CAMERA, BOARD, SCALE, FLEX = slice(0, 9), slice(9, 15), slice(15, 21), 21, slice(22, 28)
 JOINTS = 28
 """Where the terms stand. A lens is fx, fy, cx, cy and plumb_bob's five coefficients. A pose is a
-shift and a rotation vector. Flex is the flange's miss that no joint explains."""
+shift and a rotation vector. Flex is the flange's miss that no joint explains. Lengths are as the
+board measures them, and one plus the scale turns the robot's metres into those."""
 
 Columns = NDArray[np.intp]
 
 _DEGREE = np.radians(1.0)
 _FREE_POSE = np.full(6, 10.0)
-_ZERO_RAD, _BACKLASH_RAD, _SAG_RAD = 2 * _DEGREE, 0.4 * _DEGREE, 0.7 * _DEGREE
+_ZERO_RAD, _BACKLASH_RAD, _SAG_RAD = 4 * _DEGREE, 0.4 * _DEGREE, 0.7 * _DEGREE
 _DISTORTION = (0.5, 0.2, 0.002, 0.002, 0.03)
-_SCATTERS = {"joints": (0.3 * _DEGREE, 0.01 * _DEGREE), "shift": (1e-3, 2e-4)} | {
-    "turn": (0.2 * _DEGREE, 0.03 * _DEGREE)
-}
-"""For what differs from view to view: its size at first, and its least size."""
+_JOINT_SCATTER_RAD, _FLEX_M, _FLEX_RAD = 0.3 * _DEGREE, 0.001, 0.2 * _DEGREE
+_SLIP = np.repeat([0.002, 0.5 * _DEGREE], 3)
+_LEAST_SCATTER, _LEAST_SLIP = 0.15, 0.001
+"""Shares of those four, which are only where their sizes start from."""
 
 
 class Unknowns:
-    """Attributes:
-    spreads: The standard deviation that is expected of each unknown.
-    weights: For each view, the matrix from the unknowns to its terms.
-    views: Each with the arm that moves the camera or the board in it, if one does.
-    zeros: For each arm, the errors of its joints' zeros.
+    """Lays out a rig's unknowns in one vector.
+
+    Attributes:
+        spreads: The standard deviation that is expected of each unknown.
+        weights: For each view, the matrix from the unknowns to its terms.
+        views: Each with the arm that moves the camera or the board in it, if one does.
+        zeros: For each arm, the errors of its joints' zeros.
     """
 
     def __init__(self, rig: CameraRig) -> None:
@@ -44,7 +49,7 @@ class Unknowns:
             for view in placement.views
         ]
         self._parts: list[tuple[int, slice, Columns, Array]] = []
-        self._scattered: dict[str, list[int]] = {name: [] for name in _SCATTERS}
+        self._learned: list[tuple[Columns, Array, float]] = []
         self.scale = self._add([1.0])
         self.poses = {name: self._add(_FREE_POSE) for name in rig.cameras}
         lenses = {name: self._add_lens(camera) for name, camera in rig.cameras.items()}
@@ -56,6 +61,8 @@ class Unknowns:
                 (row, BOARD, boards[placement], np.eye(6)),
                 (row, slice(SCALE, SCALE + 1), self.scale, np.eye(1)),
             ]
+        for placement in rig.placements:
+            self._add_slips(placement)
         self.zeros: dict[str, Columns] = {}
         for arm in rig.geometry.robot.arms:
             rows = {
@@ -71,23 +78,38 @@ class Unknowns:
             self.weights[row, terms][:, columns] = matrix
 
     def learn_scatter(self, values: Array, variances: Array) -> None:
-        """Set how much the arms scatter from view to view to what the fit shows of it.
+        """Expect as much scatter of the arms, and slip of the board, as the fit shows.
 
         This is MacKay's update. It trusts a stiff arm more than a loose one.
         """
-        for name, columns in self._scattered.items():
+        for columns, first, least in self._learned:
             determined = np.sum(1 - variances[columns] / self.spreads[columns] ** 2)
-            spread = np.sqrt(np.sum(values[columns] ** 2) / max(determined, 1e-3))
-            self.spreads[columns] = max(spread, _SCATTERS[name][1])
+            share = np.sqrt(np.sum((values[columns] / first) ** 2) / max(determined, 1e-9))
+            self.spreads[columns] = first * max(share, least)
 
     def _add(self, spreads: ArrayLike) -> Columns:
         start, self.spreads = len(self.spreads), np.append(self.spreads, spreads)
         return np.arange(start, len(self.spreads))
 
-    def _add_scattered(self, name: str, count: int) -> Columns:
-        columns = self._add(np.full(count, _SCATTERS[name][0]))
-        self._scattered[name] += columns.tolist()
+    def _add_learned(self, spreads: Array, least: float) -> Columns:
+        """Add unknowns whose spreads `learn_scatter` scales together, down to a share of those."""
+        columns = self._add(spreads)
+        self._learned.append((columns, spreads, least))
         return columns
+
+    def _add_scatter(self, rows: Collection[int], terms: slice, spread: float, mask: Array) -> None:
+        """Add to some terms an error that is new in every view."""
+        columns = self._add_learned(np.full(len(rows) * len(mask), spread), _LEAST_SCATTER)
+        for row, own in zip(rows, columns.reshape(len(rows), -1), strict=True):
+            self._parts.append((row, terms, own, np.diag(mask)))
+
+    def _add_slips(self, placement: BoardPlacement) -> None:
+        """Let the board slip before any view. The fit shrinks every slip that it does not need."""
+        own = {row: view for row, (view, each, _) in enumerate(self.views) if each is placement}
+        for time_s in [view.time_s for row, view in own.items() if self.views[row][2]][1:]:
+            columns = self._add_learned(_SLIP, _LEAST_SLIP)
+            later = [row for row, view in own.items() if view.time_s >= time_s]
+            self._parts += [(row, BOARD, columns, np.eye(6)) for row in later]
 
     def _add_lens(self, camera: MountedCamera) -> tuple[Columns, Array]:
         """Add a lens whose pixels are nearly square, and whose axis is near the image's middle."""
@@ -121,8 +143,6 @@ class Unknowns:
         for number, row in enumerate(views):
             for (sizes, _), columns in zip(causes, shared, strict=True):
                 self._parts.append((row, terms, columns, np.diag(sizes[number] * turns)))
-            flex = np.append(self._add_scattered("shift", 3), self._add_scattered("turn", 3))
-            self._parts += [
-                (row, terms, self._add_scattered("joints", count), np.diag(turns)),
-                (row, FLEX, flex, np.eye(6)),
-            ]
+        self._add_scatter(views, terms, _JOINT_SCATTER_RAD, turns)
+        self._add_scatter(views, FLEX, _FLEX_M, np.repeat([1.0, 0.0], 3))
+        self._add_scatter(views, FLEX, _FLEX_RAD, np.repeat([0.0, 1.0], 3))

@@ -16,7 +16,7 @@ from demoforge_data.video.h264 import Size, opened
 from demoforge_sim.calibration.arms import ArmMotion, ArmState
 from demoforge_sim.calibration.board import Board, Grey, OtherBoardError
 
-MAX_VIEWS = 50
+_MAX_VIEWS = 40
 
 _SEARCH_EVERY_S = 0.3
 _EARLIER_S = 0.1
@@ -33,6 +33,7 @@ class BoardView:
     camera: str
     take: str
     frame: int
+    time_s: float
     span_s: tuple[float, float]
     """The first and the last time at which it was seen in that pose."""
     pixels: Array
@@ -73,8 +74,9 @@ class ViewFinder:
                 poses.append([each])
         for sightings in poses:
             best, span_s = self._best(sightings), (sightings[0].time_s, sightings[-1].time_s)
+            when = best.frame, best.time_s, span_s
             arms = motion.states(best.time_s), motion.moves(*span_s)
-            self._views.append(BoardView(self.camera, take, best.frame, span_s, best.pixels, *arms))
+            self._views.append(BoardView(self.camera, take, *when, best.pixels, *arms))
 
     def views(self) -> list[BoardView]:
         """Give the views in their order. Of very many, those that were held longest are kept.
@@ -101,7 +103,7 @@ class ViewFinder:
             raise DemoforgeError(
                 "the board moves whenever it is seen. Hold it still for a second in each pose."
             )
-        longest = sorted(self._views, key=lambda view: view.span_s[0] - view.span_s[1])[:MAX_VIEWS]
+        longest = sorted(self._views, key=lambda view: view.span_s[0] - view.span_s[1])[:_MAX_VIEWS]
         return [view for view in self._views if view in longest]
 
     def _sightings(
