@@ -1,4 +1,6 @@
+import os
 import shutil
+from pathlib import Path
 
 import pytest
 import yaml
@@ -13,6 +15,11 @@ from demoforge_sim.rendering.gl_context import NoGlError
 from demoforge_sim.rendering.opengl import check_gl
 from graph import Graph
 from tracked import Runs
+
+# Tests of the SO-101 skip without its model. Setting this also keeps Menagerie from downloading.
+_MENAGERIE = Path(__file__).parents[2] / "shared/data/menagerie"
+if _MENAGERIE.is_dir():
+    os.environ.setdefault("MENAGERIE_ROOT", str(_MENAGERIE))
 
 
 @pytest.fixture

@@ -23,7 +23,7 @@ layouts:  # A spread is half of a range.
 placement: {drop_height: 0.001, settle_s: 0.1}
 
 cameras:
-  front: {position: [0.56, -0.04, 0.36], look_at: [0.22, 0.02, 0.04], fovy_deg: 50}
+  front: {position: [0.5, 0, 0.42], look_at: [0.225, 0.015, 0.03], fovy_deg: 50}
   # On the model's camera mount, beside the jaws.
   wrist: {arm: arm, position: [0, 0.055, 0.045], look_at: [-0.012, 0, 0.125], up: [0, 1, 0], fovy_deg: 70}
 

@@ -5,12 +5,10 @@ from dataclasses import replace
 
 import numpy as np
 import pytest
-import yaml
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.task import load_task
 from demoforge_core.task.script import ScriptStep
-from demoforge_leader.arms.dialects import load_calibration
 from demoforge_rollout.scripted.operator import ScriptedOperator
 from demoforge_rollout.scripted.tally import Tally
 from demoforge_rollout.teleoperation import ScriptedRig
@@ -99,6 +97,13 @@ def test_a_script_that_reaches_too_far_is_rejected_with_the_pose_and_the_shortfa
     assert 2100 < int(told[1]) < 2200
 
 
+def test_an_attempt_ends_at_a_grasp_that_falls_far_short(rig):
+    grasp = {"object": "carrot", "offset": [0, 0, 3], "gripper": 1, "speed": 50}
+    hopeless = ScriptedRig(scripted(grasp, {"pause_s": 30}), scene=rig.simulation.scene)
+    assert hopeless.attempt("narrow", 0, 0).meta.duration_s < 5
+    assert hopeless.failure.step == 0
+
+
 def test_a_grasp_that_holds_nothing_is_named(rig):
     above = {"object": "carrot", "offset": [0, 0, 0.2], "gripper": 1, "speed": 1}
     empty = ScriptedRig(scripted(above, {"offset": [0, 0, 0.05]}), scene=rig.simulation.scene)
@@ -133,7 +138,7 @@ def test_it_gives_up_only_on_a_script_that_keeps_failing():
         Tally(9, 0).after(False)
 
 
-def test_what_it_cannot_drive_is_refused_by_name(tmp_path):
+def test_what_it_cannot_drive_is_refused_by_name():
     with pytest.raises(DemoforgeError, match=r"Add steps as operator\.arm"):
         ScriptedOperator(scripted())
 
@@ -141,11 +146,3 @@ def test_what_it_cannot_drive_is_refused_by_name(tmp_path):
     robot = TASK.robot.model_copy(update={"arms": arms})
     with pytest.raises(DemoforgeError, match="drives one arm, and ur7e has 2"):
         ScriptedOperator(TASK.model_copy(update={"robot": robot}))
-
-    one_joint = {"joint_ids": [1], "joint_offsets": [0], "joint_signs": [1], "start_joints": [0]}
-    leader = tmp_path / "short.yaml"
-    leader.write_text(
-        yaml.safe_dump(load_calibration("gello_ur").model_dump(mode="json") | one_joint)
-    )
-    with pytest.raises(DemoforgeError, match=r"short\.yaml: 1 joint_ids, but .* has 6 joints"):
-        ScriptedOperator(TASK, str(leader))

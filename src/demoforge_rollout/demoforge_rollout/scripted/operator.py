@@ -98,10 +98,13 @@ class ScriptedOperator:
     def act(self, state: SimState, tcp: Array) -> bool:
         """Move `joints` and `trigger` on to the state's time. False once the script is over.
 
-        A reset, or a restart of the simulator, ends the script where it is.
+        A reset, or a restart of the simulator, ends the script where it is. So does any arm's
+        grasp that falls far short.
         """
         sight = self._sight
         if self._began is not None and sight.is_before(state):
+            return False
+        if any(each.is_hopeless for each in (self.performance, *self.performance.partners)):
             return False
         sight.look(state, tcp)
         if self._began is None:

@@ -1,5 +1,6 @@
 """One arm's way through its script, in one attempt."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 from itertools import takewhile
@@ -16,13 +17,14 @@ from demoforge_rollout.scripted.joint_work import work_joint
 from demoforge_rollout.scripted.motion import ARRIVED_M, SQUEEZE_S, LeaderMotion, Ticks
 from demoforge_rollout.scripted.sight import Sight
 from demoforge_rollout.scripted.targets import GraspedObject, meant_rotations, tool_goal
-from demoforge_rollout.scripted.turning import attainable
+from demoforge_rollout.scripted.turning import usable_rotations
 from demoforge_rollout.scripted.watch import StepWatch
 
 CLOSED = 0.5
 """A trigger beyond this grips."""
 
 _SETTLE_S = 0.5
+_HOPELESS_M = 0.05
 _GENTLE_SQUEEZE_S = 0.9
 
 
@@ -44,6 +46,8 @@ class Performance:
         self.watch = StepWatch(arm, sight, ik)
         self.mishaps: list[str] = []
         """Those that it made on purpose, in words."""
+        self.is_hopeless = False
+        """Whether a grasp has ended so far short that the rest is not worth doing."""
         self.ended_s = 0.0
         """When its latest step ended."""
         self.script, self._sight, self._ik = script, sight, ik
@@ -174,7 +178,8 @@ class Performance:
 
     def _choose_rotation(self, step: ScriptStep, before: Array) -> Array:
         """Take the nearest of a step's equal yaws from which the coming grasp has room."""
-        sight, clearance, rotations = self._sight, self._clearance, self._rotations(step, before)
+        sight, clearance = self._sight, self._clearance
+        rotations = usable_rotations(step, sight, before, self._ik, self.joints)
         ahead = takewhile(lambda each: each.object == step.object, self.script[self._number :])
         grasp = next(filter(self._grasps, ahead), None)
         self._aside = np.zeros(3)
@@ -189,16 +194,6 @@ class Performance:
             if not (clearance.going_to(pose) or clearance.closing_on(grasp.object, pose)):
                 break
         return rotation
-
-    def _rotations(self, step: ScriptStep, before: Array) -> list[Array]:
-        """List the orientations that serve a step and that the arm can take, the nearest first."""
-        sight, turns_freely = self._sight, self._ik.kinematics.chain.turns_freely
-        every = not turns_freely or sight.fixed_jaw is not None
-        rotations = meant_rotations(step, sight, before, every)
-        if turns_freely or len(rotations) == 1:
-            return rotations
-        goals = [tool_goal(step, sight, self.motion.goal, rotation) for rotation in rotations]
-        return attainable(self._ik, goals, self.joints)
 
     def _nearest(self, pose: Pose) -> Pose:
         return self._ik.nearest(pose, self.joints)
@@ -215,6 +210,8 @@ class Performance:
     def _check(self, step: ScriptStep) -> None:
         grip, number = self._grip, self._number
         self.watch.check_move(number, self.motion.goal, self.joints, step.blend)
+        gap_m = math.dist(self._sight.tool[:3, 3], self.motion.goal[:3, 3])
+        self.is_hopeless = self._grasps(step) and gap_m > _HOPELESS_M
         if grip and grip.step != number and grip.is_lost(self._sight):
             reason = f"{grip.name} is not in the gripper, which closed on it in step {grip.step}"
             self.watch.note(number, reason)
