@@ -10,7 +10,7 @@ from demoforge_leader.arms.feetech.calibration import FeetechCalibration
 from demoforge_leader.arms.feetech.emulator import EmulatedFeetechArm
 from demoforge_leader.arms.feetech.follower import FeetechFollower, FollowerCommand
 from demoforge_leader.arms.feetech.follower_calibration import follower_calibration, own_leaders
-from demoforge_leader.arms.feetech.packets import Instruction
+from demoforge_leader.arms.feetech.packets import Instruction, status_packet
 from demoforge_leader.arms.feetech.plant import IdealPlant
 from demoforge_leader.arms.feetech.sts3215 import Alarm
 from so101_arms import FOLLOWER, LEADER, REST, write
@@ -154,11 +154,20 @@ def test_an_arm_that_fell_without_power_is_not_pulled_back(bench, silent):
     bench.run(0.1, REST)
     bench.arm.power_cycle()
     bench.arm.silent, bench.plant.position = set(), np.append(REST + 0.4, 0)
-    assert "went limp" in bench.run(2, REST)
+    assert "went limp" in bench.run(3, REST)
     assert not bench.run(1.5)
     assert bench.torques() == [0] * 6
     assert not bench.run(0.2, REST + 0.4)
     assert bench.plant.largest_step < TICK_RAD
+
+
+def test_a_late_reply_is_not_taken_for_the_next_one(bench, monkeypatch):
+    bench.run(0.1, REST)
+    answer, late = bench.arm._answer, [b"".join(status_packet(n, bytes(8)) for n in range(1, 7))]
+    monkeypatch.setattr(
+        bench.arm, "_answer", lambda request: (late.pop() if late else b"") + answer(request)
+    )
+    assert not bench.run(0.2, REST)
 
 
 def test_one_bad_reply_is_no_fault_but_unplugging_is(bench):

@@ -105,5 +105,4 @@ def test_swapped_ports_move_nothing_and_the_right_ones_record_a_take(tmp_path):
         assert follower.pose()[0] == pytest.approx(REST, abs=0.05)
         assert all(servo["torque_enable"] for servo in follower.servos.values())
     assert "still holding its pose" in launch.output
-    report = validate(dataset)
-    assert report.passed, report
+    assert validate(dataset).issues == []

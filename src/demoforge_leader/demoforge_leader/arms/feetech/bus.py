@@ -2,8 +2,9 @@
 
 import errno
 import os
+import time
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import rustypot
@@ -13,6 +14,7 @@ from demoforge_leader.arms.feetech import sts3215
 from demoforge_leader.errors import BusError, PortError
 
 _TIMEOUT_S = 0.1
+_RETRIES, _SETTLING_S = 2, 0.02
 _ALL_IDS = range(254)
 _LIKELY_IDS = range(16)
 # These lie side by side, so that one request reads them.
@@ -59,17 +61,16 @@ class FeetechBus:
         return f"servo {servo} ({self._names[servo]})" if servo in self._names else f"servo {servo}"
 
     def positions(self) -> list[int]:
-        return self.read("present_position")
+        # With the velocity, so that no late reply of a setting has the same size.
+        return [values[0] for values, _ in self._read_block(_MEASURED[:2])]
 
     def read(self, register: str) -> list[int]:
         """Read one register of every servo."""
-        with self._exchange() as bus:
-            return bus.sync_read_register(self.ids, register, retries=1)
+        return [values[0] for values, _ in self._read_block([register])]
 
     def readings(self) -> list[ServoReading]:
         torques = self.read("torque_enable")
-        with self._exchange() as bus:
-            replies = bus.sync_read_block_with_error(self.ids, _MEASURED, retries=1)
+        replies = self._read_block(_MEASURED)
         return [
             ServoReading(
                 ticks, load / sts3215.FULL_LOAD, volts / 10, heat, sts3215.Alarm(status), on == 1
@@ -86,19 +87,19 @@ class FeetechBus:
         """Write a value to each of these servos, and wait for each to confirm it."""
         with self._exchange() as bus:
             for servo, value in values.items():
-                bus.write_register_with_error(servo, register, value, retries=1)
+                bus.write_register_with_error(servo, register, value, retries=_RETRIES)
 
     def set_torque(self, on: bool) -> None:
         """Switch every servo's torque. Without it, the settings that they store are unlocked."""
         with self._exchange() as bus:
-            failures = bus.set_torque(self.ids, on, retries=1)
+            failures = bus.set_torque(self.ids, on, retries=_RETRIES)
         if failures:
             raise self._find_fault()
 
     def forget_turns(self, ids: Sequence[int]) -> None:
         """Make limp servos count from within one turn again."""
         with self._exchange() as bus:
-            failures = bus.reset_turn_count(ids, retries=1)
+            failures = bus.reset_turn_count(ids, retries=_RETRIES)
         if failures:
             raise self._find_fault()
 
@@ -132,6 +133,16 @@ class FeetechBus:
             raise self._find_fault() from None
         self._has_answered = True
 
+    def _read_block(self, registers: Sequence[str]) -> list[tuple[list[int], int]]:
+        """Give each servo's values and status. rustypot's other reads ignore a reply's size."""
+        with self._exchange() as bus:
+            for _ in range(_RETRIES):
+                with suppress(RuntimeError):
+                    return bus.sync_read_block_with_error(self.ids, registers)
+                # Let late replies arrive, so that the next request discards them.
+                time.sleep(_SETTLING_S)
+            return bus.sync_read_block_with_error(self.ids, registers)
+
     def _open(self) -> rustypot.Bus:
         refuse_held_port(self.port)
         servos = dict.fromkeys(_ALL_IDS, sts3215.DEFINITION)
@@ -142,7 +153,7 @@ class FeetechBus:
 
     def _describe(self, bus: rustypot.Bus, servo: int, model: int) -> Servo:
         major, minor, torque = (
-            bus.read_register(servo, register, retries=1)
+            bus.read_register(servo, register, retries=_RETRIES)
             for register in ("firmware_major_version", "firmware_minor_version", "torque_enable")
         )
         name = sts3215.MODELS.get(model, f"model {model}")

@@ -15,7 +15,9 @@ from demoforge_leader.arms.feetech.motors import FollowerMotors
 from demoforge_leader.arms.feetech.servo_watch import ServoWatch
 from demoforge_leader.errors import BusError, PortError
 
-_RETRY_S = 1.0
+# Learning why a bus is silent takes up to half of this.
+_RECONNECT_S = 2.5
+_RELIEVE_S = 1.0
 # Long enough for the controller to hear of a fault, and the operator to see it.
 _FAULT_SHOWN_S = 1.0
 _COMMANDS_STALE_S = 0.3
@@ -171,12 +173,12 @@ class FeetechFollower:
     def _hold(self, now_s: float) -> None:
         """Stop once. To do so again and again would let a loaded arm sink."""
         has_tripped = any(sts3215.Alarm.OVERLOAD in each.alarms for each in self.readings)
-        if self._is_moving or (has_tripped and now_s - self._held_s > _RETRY_S):
+        if self._is_moving or (has_tripped and now_s - self._held_s > _RELIEVE_S):
             self._motors.hold(self.readings)
             self._is_moving, self._held_s = False, now_s
 
     def _lose_bus(self, error: BusError, now_s: float) -> None:
-        self.fault, self._faulted_s, self._retry_s = str(error), now_s + _RETRY_S, now_s + _RETRY_S
+        self.fault, self._faulted_s, self._retry_s = str(error), now_s, now_s + _RECONNECT_S
         self._is_checked = False
         # The port may be the leader's, whose own node needs it.
         self._bus.close()

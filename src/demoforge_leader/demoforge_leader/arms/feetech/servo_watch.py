@@ -33,7 +33,7 @@ def _symptoms(reading: ServoReading, was_hot: bool) -> Iterator[tuple[Alarm, flo
     """Yield each symptom's kind, how long it may last, and what to say of it."""
     alarms = reading.alarms
     if Alarm.OVERHEAT in alarms or reading.temperature_c >= (_COOLED_C if was_hot else _HOT_C):
-        text = f"is hot. Rest the arm, and let it cool to below {_COOLED_C} degrees Celsius."
+        text = f"is hot. Support the arm, cut its power, and let it cool below {_COOLED_C} C."
         yield Alarm.OVERHEAT, _GLITCH_S, text
     has_tripped = Alarm.OVERLOAD in alarms or Alarm.OVERCURRENT in alarms
     if has_tripped or abs(reading.load) >= _OVERLOAD:
