@@ -89,3 +89,17 @@ def test_patterns_are_all_different_and_tile_without_a_seam():
     for pattern in (*patterns, *(each.swapaxes(0, 1) for each in patterns)):
         steps = abs(pattern - np.roll(pattern, 1, axis=0)).mean(axis=(1, 2))
         assert steps[0] <= 1.5 * steps[1:].max() + 1
+
+
+def test_distractors_stand_near_the_objects_wherever_those_are(varied):
+    randomiser, states = varied
+    stage, model, behind = randomiser.stage, randomiser.stage.model, states.copy()
+    for cube in (each for each in stage.instances if each.is_object):
+        start = model.jnt_qposadr[model.body_jntadr[cube.body]]
+        behind[:, start : start + 2] = -0.2, 0.5
+    spare = np.array([i.geoms[0] for i in stage.instances if i.kind == DISTRACTOR])
+    for draw in range(10):
+        randomiser.set(TakeVariant("", draw, behind), 0, behind[0])
+        places = stage.data.geom_xpos[spare[stage.renderer.visible[spare]], :2]
+        assert len(places) >= 2
+        assert abs(places - (-0.2, 0.5)).max() <= 0.3

@@ -60,7 +60,9 @@ class FreeSpace:
         is_new = (abs(boxes - boxes[:, :, :1]) > _STILL).any(axis=(0, 1))
         is_new[0] = True
         self._lows, self._highs = boxes[:, :, is_new]
-        heights = sorted(filter(math.isfinite, self._heights_below(data.xipos[self._objects])))
+        self.starts: Array = data.xipos[self._objects]
+        """Where each object is at first."""
+        heights = sorted(filter(math.isfinite, self._heights_below(self.starts)))
         self.height = heights[len(heights) // 2] if heights else 0.0
         """The surface's."""
 

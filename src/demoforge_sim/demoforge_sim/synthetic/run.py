@@ -11,7 +11,7 @@ from pathlib import Path
 from rich import filesize
 
 from demoforge_core.config.base import as_name
-from demoforge_core.errors import DemoforgeError, lookup
+from demoforge_core.errors import ConfigError, DemoforgeError, lookup
 from demoforge_core.plugins import Plugin, find_plugin
 from demoforge_core.task.cameras import refuse_other_size
 from demoforge_core.workers import available_cores, check_scheduler, run_in_order
@@ -82,6 +82,8 @@ class RenderRun:
         for name in chosen.takes:
             try:
                 sources.add(name)
+            except ConfigError:
+                raise
             except DemoforgeError as error:
                 raise DemoforgeError(f"{name}: {str(error).removeprefix(f'{name}: ')}") from None
         if not sources.takes:

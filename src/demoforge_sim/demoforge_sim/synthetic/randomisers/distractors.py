@@ -29,6 +29,8 @@ class Distractors(Randomiser):
     """Of each side, in metres."""
     x: Range[float] = (0.2, 0.8)
     y: Range[float] = (-0.45, 0.45)
+    within: PositiveFloat | None = None
+    """In place of `x` and `y`: how far they may be from an object, along each of those."""
 
     def prepare(self, builder: SceneBuilder) -> None:
         builder.add_distractors(self.count[1])
@@ -39,8 +41,7 @@ class Distractors(Randomiser):
         geoms = np.array([each.geoms[0] for each in own], int)
         is_used = model.geom_rgba[geoms, 3] > 0
         spare = geoms[~is_used][: rng.integers(self.count[0], self.count[1] + 1)].tolist()
-        count = _PLACES + _PLACES_EACH * len(spare)
-        places = np.array([rng.uniform(*self.x, count), rng.uniform(*self.y, count)]).T
+        places = self._draw_places(space.starts, _PLACES + _PLACES_EACH * len(spare), rng)
         gaps = space.gaps(places, self.size[1])
         for geom in geoms[is_used]:
             gaps = np.minimum(gaps, _gaps_to(geom, model, places))
@@ -59,6 +60,12 @@ class Distractors(Randomiser):
             model.geom_size[geom] = (x, z, 0) if shape == CYLINDER else half
             model.geom_aabb[geom, 3:], model.geom_rbound[geom] = half, math.hypot(*half)
             gaps = np.minimum(gaps, _gaps_to(geom, model, places))
+
+    def _draw_places(self, objects: Array, count: int, rng: np.random.Generator) -> Array:
+        if self.within is None or not len(objects):
+            return np.array([rng.uniform(*self.x, count), rng.uniform(*self.y, count)]).T
+        nearest = objects[rng.integers(len(objects), size=count), :2]
+        return np.asarray(nearest + rng.uniform(-self.within, self.within, (count, 2)))
 
 
 def _gaps_to(geom: int, model: Any, places: Array) -> Array:
