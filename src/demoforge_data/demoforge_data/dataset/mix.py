@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from pathlib import Path
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.reader import DatasetReader
@@ -49,7 +50,7 @@ def choose_mix(
 
 
 def _refuse_repeats(datasets: Sequence[DatasetReader]) -> None:
-    seen = set()
+    seen: set[tuple[Path, str]] = set()
     for dataset in datasets:
         takes = {(dataset.path.resolve(), name) for name in dataset.take_names()}
         if takes & seen:
