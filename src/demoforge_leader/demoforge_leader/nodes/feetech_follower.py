@@ -20,7 +20,7 @@ class FeetechFollowerConfig(RigConfig):
     """Each arm's calibration file, in the same order."""
     leader: str = ""
     """The leaders' calibrations, by which swapped ports are recognised."""
-    rate_hz: float = Field(default=100.0, ge=10, le=250)
+    rate_hz: float = Field(default=50.0, ge=10, le=250)
     """How often to read and command each arm."""
 
 
