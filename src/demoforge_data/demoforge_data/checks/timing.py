@@ -77,6 +77,14 @@ def _gap_limit(checked: CheckedTake, name: str, steps: Array) -> float:
     return gap_limit_s(steps)
 
 
+def _own_rates(checked: CheckedTake) -> dict[str, float]:
+    """Give the usual rate of each real arm after the first, whose rate is the take's."""
+    groups = [checked.group(arm, "joints") for arm in checked.take.arms][1:]
+    steps = {name: np.diff(checked.tables[name][TIME]) for name in groups if name in checked.tables}
+    usual_s = {name: float(np.median(each)) for name, each in steps.items() if each.size}
+    return {name: 1 / step_s for name, step_s in usual_s.items() if step_s > 0}
+
+
 def _declared_rates(checked: CheckedTake) -> dict[str, float]:
     meta = checked.take.meta
     declared: dict[str, float] = {}
@@ -85,6 +93,8 @@ def _declared_rates(checked: CheckedTake) -> dict[str, float]:
         together = ("command", "tcp", "wrench") if meta.simulated and not meta.imported_from else ()
         groups = (checked.group(arm, s) for arm in checked.take.arms for s in ("joints", *together))
         declared |= dict.fromkeys(groups, meta.sample_rate_hz)
+        if not (meta.simulated or meta.imported_from):
+            declared |= _own_rates(checked)
     if meta.camera_fps:
         declared |= {camera + layout.FRAMES: meta.camera_fps for camera in checked.take.cameras}
     with_camera = {name: meta.cameras.get(name) for name in checked.take.cameras}

@@ -42,6 +42,7 @@ class Health:
         """Combine several: the worst level, and each part's message unless they all agree."""
         messages = {health.message for health in parts.values()}
         told = ". ".join(f"{name}: {health.message}" for name, health in parts.items())
+        told = told.replace(".. ", ". ").replace("?. ", "? ")
         level = max(health.level for health in parts.values())
         return cls(messages.pop() if len(messages) == 1 else told, level)
 
