@@ -87,8 +87,7 @@ def _try_robot(robot: PathLike, result: RobotValidation) -> RobotFile:
             return file
     elif not is_bare:
         for arm, keys in file.proposed.items():
-            missing = [key for key in keys if key.partition(".")[0] not in keys or "." not in key]
-            result.errors.append(f"{file.path}, arms.{arm}: it lacks {', '.join(missing)}.")
+            result.errors.append(f"{file.path}, arms.{arm}: it lacks {', '.join(keys)}.")
     for arm in file.robot.arms:
         file = improve(file, arm)
     if file.proposed:

@@ -1,13 +1,14 @@
 """What a robot's YAML file says."""
 
 from collections.abc import Callable
+from contextvars import ContextVar
 from pathlib import Path
 from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveFloat, ValidationInfo, field_validator, model_validator
 
 from demoforge_core.config.base import Config, Name, Vector, config_folder, load_config
-from demoforge_core.config.installed_files import built_in_configs
+from demoforge_core.config.installed_files import find_config
 from demoforge_core.errors import DemoforgeError, UnknownNameError, lookup
 from demoforge_core.geometry.poses import Array, Pose, make_pose, rotation_from_rpy
 from demoforge_core.robot.gripper import Fingers, GripperDescription
@@ -20,6 +21,8 @@ FLOATING_JOINTS = ("x", "y", "z", "rx", "ry", "rz")
 """The tool's position, and the rotation vector that turns it from pointing down."""
 
 ActuatorChoice = Literal["stiffened", "kept", "replaced"]
+
+_LIKE_CHAIN: ContextVar[tuple[Path, ...]] = ContextVar("like_chain", default=())
 
 
 class ArmDescription(Config):
@@ -60,11 +63,11 @@ class ArmDescription(Config):
 
     @model_validator(mode="before")
     @classmethod
-    def _fill_in(cls, data: Any) -> Any:
+    def _fill_in(cls, data: Any, info: ValidationInfo) -> Any:
         """Fill in the keys that are left out, from the first arm of the robot that `like` names."""
         if isinstance(data, dict) and "like" in data:
             data = dict(data)
-            robot = load_robot(lookup("robot", str(data.pop("like")), built_in_configs("robot")))
+            robot = _load_like(find_config("robot", str(data.pop("like")), config_folder(info)))
             return dict(next(iter(robot.arms.values()))) | data
         if isinstance(data, dict) and "floating" in data:
             return {"joints": FLOATING_JOINTS} | data
@@ -153,6 +156,19 @@ class RobotDescription(Config):
         if len(self.arms) > 1:
             raise DemoforgeError(f"{self.name} has several arms. Name one: {', '.join(self.arms)}.")
         return next(iter(self.arms))
+
+
+def _load_like(path: Path) -> RobotDescription:
+    """Load the robot that `like` names, unless that leads back to a file that is being loaded."""
+    if (whole := path.resolve()) in _LIKE_CHAIN.get():
+        raise ValueError(
+            f"`like` leads back to {path.name}. Name another file, or a built-in robot."
+        )
+    token = _LIKE_CHAIN.set((*_LIKE_CHAIN.get(), whole))
+    try:
+        return load_robot(path)
+    finally:
+        _LIKE_CHAIN.reset(token)
 
 
 def load_robot(name: str | Path, folder: Path = Path()) -> RobotDescription:

@@ -12,7 +12,7 @@ from transforms3d.euler import euler2quat
 from transforms3d.quaternions import mat2quat, qmult
 
 from demoforge_core.errors import ConfigError, UnknownNameError, lookup
-from demoforge_core.robot.description import ArmDescription, RobotDescription
+from demoforge_core.robot.description import ActuatorChoice, ArmDescription, RobotDescription
 from demoforge_core.robot.gripper import GripperDescription
 from demoforge_core.robot.model_source import ModelSource
 from demoforge_core.task.model_errors import model_problem
@@ -135,7 +135,7 @@ def _add_gripper(spec: Any, arm: ArmDescription, gripper: GripperDescription) ->
     model_source = gripper.model or arm.model
     assert model_source
     own = _bare_spec(model_source) if gripper.model else spec
-    _drive_gripper(own, gripper, model_source)
+    _drive_gripper(own, gripper, model_source, arm.actuators)
     if gripper.model:
         for body in own.bodies[1:] if arm.floating else ():
             body.gravcomp = 1.0
@@ -148,7 +148,9 @@ def _add_gripper(spec: Any, arm: ArmDescription, gripper: GripperDescription) ->
     slice_fingers(spec, palm, FLANGE_SITE)
 
 
-def _drive_gripper(spec: Any, gripper: GripperDescription, model_source: ModelSource) -> None:
+def _drive_gripper(
+    spec: Any, gripper: GripperDescription, model_source: ModelSource, choice: ActuatorChoice
+) -> None:
     for name in gripper.fingers:
         joint = _named(model_source, "joint", name, spec.joints)
         jaws.strengthen(actuators.drive_finger_joint(spec, joint), gripper.strength)
@@ -158,7 +160,9 @@ def _drive_gripper(spec: Any, gripper: GripperDescription, model_source: ModelSo
             named = _named(model_source, "actuator", gripper.actuator, spec.actuators)
         actuator = jaws.drive_jaws(spec, joint, named)
         actuator.name = gripper.actuator or gripper.joint
-        jaws.strengthen(actuator, gripper.strength)
+        is_ours_to_choose = gripper.strength == 1 and choice != "kept"
+        strength = jaws.needed_strength(actuator, joint) if is_ours_to_choose else gripper.strength
+        jaws.strengthen(actuator, strength)
 
 
 def _about_z(yaw: float) -> tuple[float, ...]:

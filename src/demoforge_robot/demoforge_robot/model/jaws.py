@@ -8,6 +8,7 @@ import numpy as np
 
 from demoforge_robot.model import actuators
 
+_LIMP_N_A_M, _FIRM_N_A_M = 500.0, 3000.0
 _PARALLEL = 0.9
 """The least cosine between the axes of two jaws that mirror each other."""
 
@@ -39,6 +40,13 @@ def drive_jaws(spec: Any, joint: Any, named: Any | None) -> Any:
         for each in knuckle.find_all("joint"):
             each.armature = each.armature or actuators.finger_gains(each)[2]
     return actuator
+
+
+def needed_strength(actuator: Any, joint: Any) -> float:
+    """Give the factor that makes limp sliding jaws grip. Many squeeze with a newton or two."""
+    stiffness = -actuator.biasprm[1]
+    is_limp = joint.type == mujoco.mjtJoint.mjJNT_SLIDE and stiffness < _LIMP_N_A_M
+    return float(_FIRM_N_A_M / stiffness) if is_limp else 1.0
 
 
 def strengthen(actuator: Any, strength: float) -> None:

@@ -65,6 +65,16 @@ class Bench:
         self.data.joint("cube").qpos = (*position, *mat2quat(world_T_cube[:3, :3]))
         self.data.mocap_pos[self.model.body("shelf").mocapid] = position - (0, 0, side_m / 2)
 
+    def squeeze_n(self) -> float:
+        """Measure how hard the cube is pressed from each side."""
+        force, total = np.empty(6), 0.0
+        for contact in np.flatnonzero(
+            (self.data.contact.geom == self.model.geom("cube").id).any(axis=1)
+        ):
+            mujoco.mj_contactForce(self.model, self.data, contact, force)
+            total += force[0]
+        return total / 2
+
 
 class BenchArm:
     """One arm on the bench, with its kinematics and the controller's limits for it."""

@@ -13,6 +13,7 @@ from demoforge_rollout.robot_check.structure import ModelStructure
 
 MODEL_SUFFIXES = (".xml", ".mjcf", ".urdf", ".xacro")
 
+_JAWS = "jaws"
 _OFF_CENTRE_M = 0.1
 
 
@@ -29,7 +30,7 @@ def file_for_model(path: Path) -> RobotFile:
             keys["gripper"] = "two_finger"
         # Keep-out shapes are about the origin of the arm's model, so that should be its base.
         root = structure.root(joints[0])
-        if np.linalg.norm(root.position[:2]) > _OFF_CENTRE_M:
+        if root.name and np.linalg.norm(root.position[:2]) > _OFF_CENTRE_M:
             keys["body_positions"] = {root.name: (0, 0, 0)}
             keys["base_position"] = root.position.round(4)
         file = file.with_keys(name, keys)
@@ -62,14 +63,14 @@ def _arm_keys(file: RobotFile, name: str, arm: dict[str, Any]) -> dict[str, Any]
         "flange_site": (structure.link if has_jaws else structure.end_frame)(joints[-1]),
     }
     if has_jaws:
-        keys["gripper"] = {}
-    return {key: value for key, value in keys.items() if key in missing}
+        keys["gripper.name"] = _JAWS
+    return {key: value for key, value in keys.items() if key.partition(".")[0] in missing}
 
 
 def _gripper_keys(file: RobotFile, name: str, arm: dict[str, Any]) -> dict[str, Any]:
     if not isinstance(gripper := arm.get("gripper"), dict):
         return {}
-    keys = {} if "name" in gripper else {"gripper.name": "jaws"}
+    keys = {} if "name" in gripper else {"gripper.name": _JAWS}
     if "joint" in gripper or "fingers" in gripper:
         return keys
     if "model" in gripper:

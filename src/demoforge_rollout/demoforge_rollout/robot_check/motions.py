@@ -16,6 +16,7 @@ _SWING_RAD, _SLIDE_M = 0.15, 0.03
 _SETTLE_S = 0.8
 _MOST_LAG_M, _MOST_ERROR_M, _MOST_ERROR_RAD, _MOST_WOBBLE_RAD = 0.015, 0.008, 0.03, 0.003
 _LIFT_M, _MOST_SLIP_M, _MOST_PUSH_M = 0.06, 0.002, 0.005
+_FIRM_GRIP_N = 5.0
 _MOVE_S, _HOLD_S = 0.8, 1.0
 
 
@@ -81,11 +82,15 @@ def check_grasp(arm: BenchArm, start: Array, jaws: JawShape | None) -> list[Robo
 
     name = f"a {side_m * 1000:.0f} mm cube of {arm.bench.model.body('cube').mass[0] * 1000:.0f} g"
     if risen_m > lift_m / 2 and height_m - cube.xpos[2] < _MOST_SLIP_M:
-        return [
-            RobotFinding(
-                "grasp", "ok", f"it lifts {name} by {risen_m * 1000:.0f} mm, and holds it."
-            )
-        ]
+        newtons = arm.bench.squeeze_n()
+        text = f"it lifts {name} by {risen_m * 1000:.0f} mm, and grips it with {newtons:.0f} N."
+        if jaws and newtons < _FIRM_GRIP_N * arm.chain.size**2:
+            return [
+                RobotFinding(
+                    "grasp", "warning", f"{text} Longer things will slip. Raise `strength`."
+                )
+            ]
+        return [RobotFinding("grasp", "ok", text)]
     if jaws is None:
         return [RobotFinding("grasp", "warning", f"pointing down, the hand does not lift {name}.")]
     if pushed_m > _MOST_PUSH_M:

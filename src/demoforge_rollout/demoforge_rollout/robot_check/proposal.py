@@ -3,13 +3,13 @@
 import math
 
 from demoforge_rollout.robot_check import frames
-from demoforge_rollout.robot_check.findings import all_pass, has_error
+from demoforge_rollout.robot_check.findings import all_pass
 from demoforge_rollout.robot_check.jaw_shape import NoJawsError, measure_jaws
 from demoforge_rollout.robot_check.motions import check_grasp, check_servo
 from demoforge_rollout.robot_check.postures import check_home, find_home, working_posture
 from demoforge_rollout.robot_check.robot_file import RobotFile
 
-_STRENGTHS = (3, 10, 30)
+_STRENGTHS = (3, 10, 30, 100)
 
 
 def improve(file: RobotFile, name: str) -> RobotFile:
@@ -74,6 +74,6 @@ def _with_strength(file: RobotFile, name: str) -> RobotFile:
     assert arm.description.gripper
     strengths = (arm.description.gripper.strength * factor for factor in _STRENGTHS)
     for tried in (file, *(file.with_keys(name, {"gripper.strength": each}) for each in strengths)):
-        if not has_error(check_grasp(tried.bench.arms[name], posture, jaws)):
+        if all_pass(check_grasp(tried.bench.arms[name], posture, jaws)):
             return tried
     return file

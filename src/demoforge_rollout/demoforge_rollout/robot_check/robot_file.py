@@ -72,7 +72,7 @@ class RobotFile:
         """Spell out a gripper that an arm only names, or has from the robot that it is `like`."""
         folder = self.folder
         while "gripper" not in arm and "like" in arm:
-            like = find_config("robot", arm["like"])
+            like = find_config("robot", arm["like"], folder)
             arm, folder = next(iter(read_yaml(like)["arms"].values())), like.parent
         keys = arm.get("gripper") or {}
         if isinstance(keys, str):

@@ -86,7 +86,8 @@ class ModelStructure:
         def distance(frame: Any) -> float:
             return round(abs(float((frame.xpos - data.xanchor[number]) @ data.xaxis[number])), 4)
 
-        return str(max((frame for frame in frames if frame.name), key=distance).name)
+        named = {frame.name: distance(frame) for frame in frames if frame.name}
+        return str(max(named, key=named.__getitem__, default=""))
 
     def jaw_joint(self, last_joint: str = "") -> str | None:
         """Name the joint that best tells how far the jaws beyond an arm's last joint are closed."""

@@ -21,6 +21,7 @@ class Tally:
             last = f"In the last, {cause}. " if cause else ""
             raise DemoforgeError(
                 f"only {tally.successes} of {tally.attempts} attempts succeeded. {last}"
-                "Check the task's operator script against its layout and its success rule."
+                "Check the task's operator script against its layout and its success rule. "
+                "For a robot of your own, first run: demoforge robot validate FILE"
             )
         return tally
