@@ -9,6 +9,7 @@ import pytest
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.robot.description import load_robot
 from demoforge_core.streams.series import JointStream, VectorStream
+from demoforge_data.checks import validate
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.dataset.selection import Selection, choose_takes
 from demoforge_data.measures.definitions import MEASURES
@@ -17,7 +18,7 @@ from demoforge_data.measures.take import measure_take
 from demoforge_data.take.contents import ArmStreams
 from demoforge_data.take.meta import ArmMeta
 from made_takes import made_dataset, made_take
-from reaching_takes import reaching_take, tool_arm
+from reaching_takes import failed_episode, reaching_take, tool_arm
 
 A, UP, B, C = (0.4, 0, 0), (0.4, 0, 0.15), (0.4, 0.3, 0), (0.47, 0.3, 0)
 MIDWAY, FALLEN = (0.4, 0.15, 0.15), (0.42, 0.16, 0)
@@ -195,6 +196,21 @@ def test_a_dataset_of_failures_is_not_green_and_says_why(cli, tmp_path):
     assert "pill good" not in page
     assert "callout good" not in page
     assert page.count("its file marks it as failed") == 2
+
+
+def test_the_report_shows_a_policys_failures_by_kind_and_place(cli, tmp_path):
+    takes = [failed_episode(1, "drop", 2.5), failed_episode(2, "stall", 1), reaching_take(3)]
+    cli("dataset", "report", path := made_dataset(tmp_path / "rollouts", takes).path)
+    section = (path / "report.html").read_text().partition('id="failures"')[2].split("</section")[0]
+    assert section.count('class="dot issue"') == 2
+    assert "Stall: where it began" in section
+    assert "drop at 2.5 s, in “Lift”; unmet at the end: lifted" in section
+
+
+def test_validate_warns_of_regrasps_even_where_most_takes_have_one(tmp_path):
+    takes = [reaching_take(n, misses=n > 1) for n in range(1, 5)]
+    found = validate(made_dataset(tmp_path / "clumsy", takes)).findings
+    assert [(i.take, i.check) for i in found] == [(f"take_0{n}", "regrasps") for n in (2, 3, 4)]
 
 
 @pytest.mark.slow

@@ -113,7 +113,7 @@ def test_problems_are_listed_and_an_unreadable_take_hides_nothing(report, cli, d
     validation = json.loads(cli("dataset", "validate", dataset.path, "--json").stdout)
     for document in (page, dictionary):
         assert f"Validation fails, with {len(validation['issues'])} issues" in document.text
-        assert document.text.count("damaged or cut off") == 1
+        assert len(re.findall(r"vectors\.h5\W*damaged", document.text)) == 1
         assert re.search(rf"{first}\s*unreadable", document.text)
         assert str(dataset.path) not in document.text
     assert "cam1: no image can be read" in page.text

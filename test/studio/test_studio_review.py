@@ -16,15 +16,16 @@ from demoforge_data.dataset.owner import DatasetOwner
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.vectors import write_vectors
 from demoforge_data.video.h264 import read_frames
-from reaching_takes import reaching_take
+from made_takes import made_dataset
+from reaching_takes import failed_episode, reaching_take
 from studios import review
 
 pytestmark = pytest.mark.slow
 
 READY = "state.control == 'yours' && state.take && state.clock"
 SMALL = {"width": 1024, "height": 600}
-OVERFLOWING = """() => [...document.querySelectorAll("header, aside, #list, #transport, .buttons")]
-    .concat(document.documentElement)
+OVERFLOWING = """() => [...document.querySelectorAll(
+    "html, header, aside, #list, #transport, .buttons, .buttons button")]
     .filter((part) => part.scrollWidth > part.clientWidth + 1
         || (!part.closest(".scroll") && part.getBoundingClientRect().bottom > innerHeight + 1))
     .map((part) => part.outerHTML.slice(0, 80))"""
@@ -236,3 +237,16 @@ def test_every_bad_take_among_a_thousand_is_found_without_paging(graph, browser,
             expect(rows.first).to_have_attribute("data-take", f"take_{highest}")
         rows.last.scroll_into_view_if_needed()
         expect(rows).to_have_count(200)
+
+
+def test_a_failure_is_played_from_its_place_on_the_map(graph, browser, tmp_path):
+    takes = [reaching_take(1), failed_episode(2, "drop", 2.5), failed_episode(3, "stall", 0.5)]
+    path = made_dataset(tmp_path / "rollouts", takes).path
+    with review(graph, path) as url, tab(browser, url, viewport=SMALL) as page:
+        until(page, f"{READY} && state.survey.done")
+        expect(page.locator("#failures")).to_contain_text("1 drop")
+        page.keyboard.press("ArrowDown")
+        until(page, "state.take.name == 'take_02' && state.clock.t == 1")
+        expect(page.locator("#issues")).to_contain_text("Failed: drop at 2.5 s")
+        page.click("#failures [data-take=take_03]")
+        until(page, "state.take.name == 'take_03' && state.clock.t == 3")

@@ -4,6 +4,7 @@ import numpy as np
 
 from demoforge_core.streams.series import GripperStream, VectorStream
 from demoforge_data.take.contents import ArmStreams
+from demoforge_data.take.meta import EpisodeFailure
 from made_takes import made_take
 
 
@@ -22,3 +23,9 @@ def reaching_take(number, seconds=3.0, misses=False, aside_m=None, **said):
     is_closed = (share > 0.45) | ((share > 0.1) & (share < 0.25) & misses)
     arm = tool_arm(t, np.column_stack([0.4 + along, aside, 0.1 + along]), is_closed.astype(float))
     return made_take(number, {"arm": arm}, **said)
+
+
+def failed_episode(number, kind, at_s):
+    place = (0.4, number / 10, 0.1)
+    failure = EpisodeFailure(kind=kind, subtask="Lift", unmet="lifted", at_s=at_s, position=place)
+    return reaching_take(number, source="policy", task_success_at_stop=False, failure=failure)

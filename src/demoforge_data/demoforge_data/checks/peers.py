@@ -16,6 +16,8 @@ from demoforge_data.checks.findings import CheckedTake, Issue, Skipped
 from demoforge_data.checks.meaning import TakeWitnesses
 from demoforge_data.checks.thresholds import Thresholds
 from demoforge_data.checks.timing import LEADER, rates
+from demoforge_data.measures.grasps import count_regrasps
+from demoforge_data.measures.tracks import arm_tracks
 from demoforge_data.take.motion import closing_rows
 from demoforge_data.take.vectors import layout
 
@@ -33,6 +35,8 @@ class TakeTraits:
     duration_s: float
     rates: dict[str, float]
     closing_times: dict[str, list[float]]
+    regrasps: dict[str, int]
+    """How many of those closings are known to repeat the one before."""
     habits: Habits
     rig: tuple[str, ...]
     """The task and the robot."""
@@ -65,11 +69,22 @@ class TakeTraits:
             meta.duration_s,
             steady,
             closing_times,
+            _measured_regrasps(checked, closing_times),
             habits(witnesses),
             (meta.task, meta.robot),
             dict(videos),
             len({arm for camera, arm in camera_mounts(checked).items() if camera in videos}) > 1,
         )
+
+
+def _measured_regrasps(checked: CheckedTake, closings: Mapping[str, list[float]]) -> dict[str, int]:
+    if max(map(len, closings.values()), default=0) < 2:
+        return {}
+    t, tracks = arm_tracks(checked.take)
+    return {
+        checked.group(arm, "gripper"): count_regrasps(checked.take, t, track) or 0
+        for arm, track in tracks.items()
+    }
 
 
 def compare(
@@ -143,10 +158,12 @@ def _long_takes(alike: Sequence[TakeTraits], limits: Thresholds) -> Iterator[Iss
 
 
 def _regrasps(alike: Sequence[TakeTraits]) -> Iterator[Issue]:
-    """Find the takes whose gripper closes more often than in the usual take."""
+    """Find the takes whose gripper closes more often than the usual take needs."""
     for group in dict.fromkeys(group for take in alike for group in take.closing_times):
         closings = {take.name: take.closing_times.get(group, []) for take in alike}
-        usual = max(median_low(map(len, closings.values())), 1)
+        # Without their own re-grasps, since most takes of a beginner may have one.
+        needed = (len(closings[take.name]) - take.regrasps.get(group, 0) for take in alike)
+        usual = max(median_low(needed), 1)
         for name, times in closings.items():
             if len(times) > usual:
                 message = f"a re-grasp: the gripper closes {len(times)} times, not {usual}"

@@ -8,6 +8,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_data.dataset.attempts import FAILED, read_attempts
 from demoforge_data.dataset.reader import DatasetReader
 from demoforge_data.take.contents import Take
+from demoforge_data.take.meta import EpisodeFailure, FailureKind
 from demoforge_data.take.success import shortfall_at
 
 
@@ -16,6 +17,12 @@ class TakeFailure:
     """What `dataset_stats.json`, the report and the studio's review show of a failed take."""
 
     reason: str
+    kind: FailureKind | None = None
+    """Like the rest, it is known only of an evaluated policy's episode."""
+    at_s: float | None = None
+    """When the trouble began."""
+    position: tuple[float, float, float] | None = None
+    """The tool's then, in the world."""
 
 
 class FailureExplainer:
@@ -28,6 +35,8 @@ class FailureExplainer:
         """Explain a take, if it failed. `take` is `recorded` with its annotation applied."""
         if take.meta.task_success_at_stop is not False:
             return None
+        if episode := take.meta.failure:
+            return _of_episode(episode)
         is_cut_short, made = bool(recorded.meta.task_success_at_stop), take.meta.generation
         if made and made.attempt in self._refusals and not is_cut_short:
             return TakeFailure(self._refusals[made.attempt])
@@ -54,3 +63,10 @@ class FailureExplainer:
                     detail = f" ({failure.detail})" if failure.detail else ""
                     refusals[attempt.number] = f"{where}: {failure.reason}{detail}"
         return refusals
+
+
+def _of_episode(failure: EpisodeFailure) -> TakeFailure:
+    during = f", in “{failure.subtask}”" if failure.subtask else ""
+    unmet = f"; unmet at the end: {failure.unmet}" if failure.unmet else ""
+    reason = f"{failure.kind} at {failure.at_s:.1f} s{during}{unmet}"
+    return TakeFailure(reason, failure.kind, failure.at_s, failure.position)

@@ -12,7 +12,7 @@ from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Array
 from demoforge_core.streams.series import VectorStream
 from demoforge_core.task import TaskDescription
-from demoforge_core.task.conditions import HasBeen, Touching, World, nested, remember
+from demoforge_core.task.conditions import Condition, HasBeen, Touching, World, nested, remember
 from demoforge_core.task.success import SuccessMonitor
 from demoforge_data.take.contents import Take
 from demoforge_data.take.object_joints import object_joints
@@ -29,22 +29,42 @@ def success_at(take: Take, end_s: float) -> bool | None:
             return bool(arm.control.success[arm.control.latest(end_s)] == 1)
     if take.sim:
         with suppress(DemoforgeError, KeyError):
-            return not shortfall_at(take, end_s)
+            rule = _rule(take)
+            return SuccessMonitor(rule).holds(_world_after(take, rule, end_s))
     return None if take.meta.task_success_at_stop is None else False
 
 
 def shortfall_at(take: Take, end_s: float) -> str:
     """Describe the first condition of a simulated take's rule that is unmet at a time, if any is.
 
+    Conditions on contacts that the take did not record are named only if all the others hold.
+
     Raises:
         DemoforgeError, KeyError: If the take lacks its rule, or what the rule looks at.
     """
     assert take.sim
+    rule, recorded = _rule(take), {each[:2] for each in take.sim.scene.contacts}
+    shown = [each for each in rule if recorded.issuperset(_pairs([each]))]
+    world = _world_after(take, shown, end_s)
+    if (unmet := SuccessMonitor(shown).first_unmet(world)) is not None:
+        return shown[unmet].describe_shortfall(world)
+    return " or ".join(each.label for each in rule if each not in shown)
+
+
+def _rule(take: Take) -> Sequence[Condition]:
+    assert take.sim
     task = parse(TaskDescription, take.sim.scene.task, take.meta.take_name)
-    rule = task.filled(take.sim.scene.variables).success
+    return task.filled(take.sim.scene.variables).success
+
+
+def _pairs(rule: Sequence[Condition]) -> list[tuple[str, str]]:
+    return [(each.object, each.other) for each in nested(rule) if isinstance(each, Touching)]
+
+
+def _world_after(take: Take, rule: Sequence[Condition], end_s: float) -> World:
+    """Rebuild the world at a time, with what the rule remembers of the rows before."""
     velocities = {name: _velocities(poses) for name, poses in take.objects.items()}
-    pairs = [(each.object, each.other) for each in nested(rule) if isinstance(each, Touching)]
-    times = [end_s]
+    pairs, times = _pairs(rule), [end_s]
     if take.objects and any(isinstance(each, HasBeen) for each in nested(rule)):
         rows = next(iter(take.objects.values())).t
         times = [*rows[rows < end_s].tolist(), end_s]
@@ -52,8 +72,7 @@ def shortfall_at(take: Take, end_s: float) -> str:
     for time_s in times:
         world = replace(_world_at(take, velocities, pairs, time_s), history=history)
         history = remember(rule, world).history
-    unmet = SuccessMonitor(rule).first_unmet(world)
-    return "" if unmet is None else rule[unmet].describe_shortfall(world)
+    return world
 
 
 def _world_at(

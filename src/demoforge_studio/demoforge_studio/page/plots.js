@@ -34,12 +34,13 @@ function plot({ title, lines }, duration) {
 
 watch(["take"], (take) => $("#plots").replaceChildren(...take.plots.map((each) => plot(each, take.duration_s))));
 
-watch(["take", "marks", "subtasks"], ({ duration_s }, { start_s, end_s }, subtasks) => {
+watch(["take", "marks", "subtasks"], ({ duration_s, trouble_s }, { start_s, end_s }, subtasks) => {
   const shade = (from, to) => graphic("rect", { x: from, width: Math.max(to - from, 0), height: 1 });
   const rule = (t) => graphic("line", { x1: t, x2: t, y2: 1 });
   for (const group of $$("#plots .marks")) {
     const shades = [shade(0, start_s ?? 0), shade(end_s ?? duration_s, duration_s)];
     group.replaceChildren(...shades, ...Object.values(subtasks?.ends_s ?? {}).flat().map(rule));
+    if (trouble_s !== null) group.appendChild(rule(trouble_s)).classList.add("trouble");
   }
 });
 

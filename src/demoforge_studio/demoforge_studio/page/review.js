@@ -2,6 +2,7 @@
 
 import { $, onKeys } from "./dom.js";
 import { send, watch } from "./link.js";
+import "./failures.js";
 import "./listing.js";
 import "./marks.js";
 import "./playback.js";

@@ -1,6 +1,7 @@
 """The survey's findings, and what it has not checked yet, in the page's words."""
 
 from collections import defaultdict
+from collections.abc import Iterable
 from dataclasses import replace
 from typing import Any
 
@@ -43,6 +44,14 @@ def take_findings(result: SurveyResult, name: str) -> dict[str, Any]:
         lines.append({"text": pending or "None found.", "tone": ""})
     reasons = [f"{', '.join(checks)}: {reason}" for reason, checks in skipped.items()]
     return {"lines": lines, "skipped": reasons}
+
+
+def failure_places(result: SurveyResult, names: Iterable[str]) -> list[dict[str, Any]]:
+    """List where the failures of these takes began, for those that say."""
+    failures = {name: result.takes[name].failure for name in names if name in result.takes}
+    return [
+        {"take": name} | vars(each) for name, each in failures.items() if each and each.position
+    ]
 
 
 def _line(issue: Issue) -> dict[str, str]:

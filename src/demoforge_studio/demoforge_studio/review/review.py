@@ -15,7 +15,7 @@ from demoforge_data.take.contents import Take
 from demoforge_data.video.h264 import FPS, opened
 from demoforge_studio.log import MessageLog
 from demoforge_studio.review import messages
-from demoforge_studio.review.findings import dataset_findings, take_findings
+from demoforge_studio.review.findings import dataset_findings, failure_places, take_findings
 from demoforge_studio.review.listing import TakeList
 from demoforge_studio.review.playback import ReviewClock
 from demoforge_studio.review.plots import plots
@@ -28,6 +28,8 @@ from demoforge_studio.web.tabs import Message, Tabs
 
 _SILENCE_S = 10.0
 _REFRESH_S = 3.0
+_LEAD_IN_S = 1.5
+"""A failed episode opens this long before its trouble begins."""
 
 
 class Review:
@@ -165,7 +167,9 @@ class Review:
         notes += filter(None, [self._scene.set(self._take)])
         notes += self._find_videos()
         marks = self._marks()
-        self._playback = ReviewClock(duration_s, marks["start_s"] or 0.0)
+        failure = self._take.meta.failure if self._take else None
+        lead_in_s = failure.at_s - _LEAD_IN_S if failure else 0.0
+        self._playback = ReviewClock(duration_s, max(marks["start_s"] or 0.0, lead_in_s))
         self._playback.trim(marks["start_s"], marks["end_s"])
         self._subtasks.find(name)
         opening = next(self._openings)
@@ -175,6 +179,7 @@ class Review:
         }
         take = {"name": name, "duration_s": duration_s, "videos": paths, "notes": notes}
         take |= {"plots": list(plots(self._take)) if self._take else []}
+        take |= {"trouble_s": failure.at_s if failure else None}
         self._tabs.show(take=take, marks=marks, subtasks=self._subtasks.shown(), opening="")
         self._show_findings()
 
@@ -187,6 +192,7 @@ class Review:
     def _show_findings(self) -> None:
         result, listing = self._listing.result, self._listing
         self._tabs.show(list=listing.shown(), survey=dataset_findings(result))
+        self._tabs.show(failures=failure_places(result, listing.names))
         if self._name:
             self._tabs.show(row=listing.row(self._name), findings=take_findings(result, self._name))
 

@@ -63,7 +63,7 @@ def _print_summary(measured: "DatasetStats") -> None:
     print(plain(f"{measured.dataset}: {wording.scope(measured)}"))
     for fact in tables.headline(measured):
         print(plain(f"  {fact.label}: {fact.value}" + (f" ({fact.note})" if fact.note else "")))
-    if made := measured.generation:
+    if (made := measured.generation) and made.sources:
         print(
             f"  Generation: {made.successes} of {made.attempts} attempts succeeded "
             f"({made.success_rate:.1%}), and {made.first_try_rate:.1%} at the first try"

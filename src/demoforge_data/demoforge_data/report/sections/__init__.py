@@ -9,6 +9,7 @@ from demoforge_data.report.data import ReportData
 from demoforge_data.report.sections import (
     channels,
     coverage,
+    failures,
     generation,
     images,
     motion,
@@ -22,6 +23,7 @@ from demoforge_data.report.sections import (
 _SECTIONS: tuple[Callable[[ReportData], Section | None], ...] = (
     overview.overview,
     problems.problems,
+    failures.failures,
     ranking.ranking,
     images.images,
     generation.generation,

@@ -1,4 +1,4 @@
-"""How the attempts behind a generated dataset went."""
+"""How the attempts behind a generated dataset, or a policy's episodes, went."""
 
 import math
 from collections.abc import Sequence
@@ -22,6 +22,7 @@ _TEXT = (
     "Every attempt of the run, whether or not its take is in this report. Each dot is where an "
     "object began. Failures that gather in one place leave the takes thinner there."
 )
+_OF_EPISODES = "Every episode of the evaluation. Each dot is where an object began."
 
 
 def generation(report: ReportData) -> Section | None:
@@ -31,30 +32,35 @@ def generation(report: ReportData) -> Section | None:
         return Section(_TITLE, [Paragraph(without_place(str(error), report.dataset), "issue")])
     if not attempts:
         return None
+    sources = report.stats.aggregate.sources
     regions = {each.object: each.region for each in report.stats.layouts}
     summary = GenerationSummary.of(attempts, "", regions)
     covered = {each.object: each for each in summary.coverage}
     shown = attempts[:: math.ceil(len(attempts) / _MAX_DOTS)]
     plots = [_starts(name, shown, regions.get(name), covered.get(name)) for name in shown[0].starts]
-    text = _TEXT
+    is_evaluation = not any(attempt.sources for attempt in attempts) and "policy" in sources
+    text = _OF_EPISODES if is_evaluation else _TEXT
     if len(shown) < len(attempts):
         text += f" {len(shown):,} of them are drawn, evenly spaced."
-    blocks = (_facts(summary), Paragraph(text), Plots(plots, _LEGEND))
+    if is_evaluation:
+        return Section("Episodes", [Facts(_facts(summary)), Paragraph(text), Plots(plots, _LEGEND)])
+    facts = [
+        *_facts(summary),
+        Fact("At the first try", f"{summary.first_try_rate:.1%}"),
+        Fact("Sources used", number(len(summary.sources))),
+    ]
+    blocks = (Facts(facts), Paragraph(text), Plots(plots, _LEGEND))
     return Section(_TITLE, [*blocks, *(table for table in _tables(summary) if table.rows)])
 
 
-def _facts(summary: GenerationSummary) -> Facts:
+def _facts(summary: GenerationSummary) -> list[Fact]:
     low, high = summary.interval_95
     interval = f"95% interval {low:.1%} to {high:.1%}"
-    return Facts(
-        [
-            Fact("Attempts", number(summary.attempts)),
-            Fact("Successes", number(summary.successes)),
-            Fact("Success rate", f"{summary.success_rate:.1%}", interval),
-            Fact("At the first try", f"{summary.first_try_rate:.1%}"),
-            Fact("Sources used", number(len(summary.sources))),
-        ]
-    )
+    return [
+        Fact("Attempts", number(summary.attempts)),
+        Fact("Successes", number(summary.successes)),
+        Fact("Success rate", f"{summary.success_rate:.1%}", interval),
+    ]
 
 
 def _tables(summary: GenerationSummary) -> tuple[Table, Table]:

@@ -1,4 +1,4 @@
-"""What validation found, and which takes failed."""
+"""What validation found, and whether any take can be used."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
@@ -41,22 +41,10 @@ def problems(report: ReportData) -> Section:
         blocks.append(Part("Left out", [table], note, "issue", len(left_out) > _MAX_UNFOLDED))
     blocks += _by_check(issues, "issue", len(issues) > _MAX_UNFOLDED)
     blocks += _by_check(warnings, "warning", len(issues) + len(warnings) > _MAX_UNFOLDED)
-    blocks += _failures(report)
     if lines := report.skipped_checks:
         table = Table(("Checks, takes and reason",), [(line,) for line in lines], 1, wraps=True)
         blocks.append(Part("Checks that could not run", [table], folded=True))
     return Section("Problems", blocks)
-
-
-def _failures(report: ReportData) -> Iterator[Part]:
-    failed = [(take.name, take.failure.reason) for take in report.stats.takes if take.failure]
-    if failed:
-        table = Table(("Take", "Why"), failed[:_MAX_A_CHECK], text_columns=2, wraps=True)
-        blocks: list[Block] = [table]
-        if more := len(failed) - len(table.rows):
-            blocks.append(Paragraph(f"And {more:,} more. For all: demoforge dataset stats --json"))
-        note = f"{counted(len(failed), 'take')} in which the task was not done"
-        yield Part("Failed", blocks, note, "warning", len(failed) > _MAX_UNFOLDED)
 
 
 def _by_check(findings: Sequence[Issue], tone: Tone, folded: bool) -> Iterator[Part]:
