@@ -18,6 +18,7 @@ _AROUND = np.array([(-1, -1, 0), (-1, 1, 0), (1, -1, 0), (1, 1, 0)])
 _LEVEL = 0.002
 """Heights within that many metres are one surface."""
 _STILL = 1e-4
+"""A box that moves by fewer metres stands still."""
 
 
 class FreeSpace:
@@ -57,7 +58,7 @@ class FreeSpace:
         reaches = (abs(axes) * halves).sum(axis=1)
         boxes = np.array([centres - reaches, centres + reaches], np.float32)
         # What stands still counts once.
-        is_new = (abs(boxes - boxes[:, :, :1]) > _STILL).any(axis=(0, 1))
+        is_new = abs(boxes - boxes[:, :, :1]).max(axis=(0, 1)) > _STILL
         is_new[0] = True
         self._lows, self._highs = boxes[:, :, is_new]
         self.starts: Array = data.xipos[self._objects]

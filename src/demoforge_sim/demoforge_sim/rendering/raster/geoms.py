@@ -75,7 +75,7 @@ def _geom_materials(model: Any) -> Table:
     own["emission"], own["specular"] = model.mat_emission, model.mat_specular
     own["shininess"], own["texture"] = 128 * model.mat_shininess, model.mat_texid[:, _COLOUR_ROLE]
     own["is_uniform"], own["repeats"] = model.mat_texuniform, model.mat_texrepeat
-    return table.take(model.geom_matid)
+    return np.asarray(table.take(model.geom_matid))
 
 
 def _mappings(model: Any, textures: Any) -> Any:

@@ -42,7 +42,8 @@ class ObjectLooks:
     @classmethod
     def of(cls, stage: Stage) -> Self:
         model, rgba = stage.model, colours_of(stage.model)
-        paints, shapes = set(), set()
+        paints: set[tuple[int, tuple[float, ...]]] = set()
+        shapes = set()
         for instance in stage.instances:
             geoms = instance.geoms[stage.own_geoms[instance.geoms]]
             if not (instance.is_object and len(geoms)):
