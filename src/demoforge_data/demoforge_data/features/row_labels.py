@@ -13,7 +13,7 @@ from demoforge_data.take.meta import Span
 PROGRESS, INTERVENTION = "progress", "intervention"
 """Channels in which an imported take keeps its source's own labels."""
 
-_OPERATOR = 1
+_OPERATOR, _POLICY = 1, 2
 _ROUNDING_S = 1e-6
 
 
@@ -52,6 +52,13 @@ class RowLabels:
             driver,
             intervention,
         )
+
+    def overruled(self) -> NDArray[np.bool_] | None:
+        """Mark the rows that a policy drove, if an operator had to take over from it."""
+        if self.driver is None or not (self.driver == _OPERATOR).any():
+            return None
+        by_policy = np.asarray(self.driver == _POLICY)
+        return by_policy if by_policy.any() else None
 
 
 def _stated(take: Take, name: str, t: Array) -> Array | None:

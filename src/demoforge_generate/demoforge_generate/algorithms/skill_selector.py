@@ -72,11 +72,15 @@ class SkillSelector:
         )
 
     def _select(self, place: Place, sources: list[AnnotatedDemo]) -> AnnotatedDemo:
-        """Select among the sources that handled the same objects, if the variables left any."""
+        """Select a source, if possible one in which a person handled these very objects."""
         subtask, segments = self._task.subtask(place), [self._segment(place, s) for s in sources]
         main = subtask.algo_params.attached_object or subtask.object_ref
-        alike = [n for n, s in enumerate(segments) if (s.held or s.reference) == main]
-        numbers = alike or list(range(len(sources)))
+        numbers = list(range(len(sources)))
+        for is_better in (
+            [not each.demo.is_policy_driven(each.start, each.end) for each in segments],
+            [(each.held or each.reference) == main for each in segments],
+        ):
+            numbers = [number for number in numbers if is_better[number]] or numbers
         situation = self._now(place).situation([segments[number] for number in numbers])
         return sources[numbers[select(subtask, situation, self._rng)]]
 

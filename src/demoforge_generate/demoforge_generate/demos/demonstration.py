@@ -48,6 +48,8 @@ class Demonstration:
     """1 while a pair that the task's conditions name is touching."""
     found: Mapping[str, int] = field(default_factory=dict)
     """The row at which each signal comes on that was found from what its hands did."""
+    by_policy: NDArray[np.bool_] | None = None
+    """In a rollout that an operator took over, the rows that the policy drove."""
 
     def __len__(self) -> int:
         return len(self.t)
@@ -61,6 +63,9 @@ class Demonstration:
     def has_targets(self, arm: str) -> bool:
         """Tell whether it knows what the hand was asked to do, besides what it did."""
         return not np.array_equal(self.target_poses[arm], self.eef_poses[arm])
+
+    def is_policy_driven(self, start: int, end: int) -> bool:
+        return self.by_policy is not None and bool(self.by_policy[start:end].mean() > 0.5)
 
     def row_at(self, time_s: float) -> int:
         return int(np.clip(round((time_s - self.t[0]) * RATE_HZ), 0, len(self) - 1))

@@ -14,6 +14,7 @@ from demoforge_core.streams.series import frame_times
 from demoforge_core.task.conditions import Touching, nested
 from demoforge_core.task.names import OBJECT_FIELDS, configs_in, texts_of
 from demoforge_core.task.variables import fill_text
+from demoforge_data.features.row_labels import RowLabels
 from demoforge_data.take.contents import ArmStreams, Take
 from demoforge_data.take.object_joints import object_joints
 from demoforge_data.take.units.unknown import require_known
@@ -74,6 +75,7 @@ class DemonstrationReader:
             contacts=self._contacts(take, t),
             variables={key: take.meta.variables[key] for key in self._task.variables},
             passthrough=passthrough_channels(take, self._foreign, t) if self._foreign else {},
+            by_policy=RowLabels.of(take, t).overruled(),
         )
         tables = (demo.eef_poses, demo.target_poses, demo.grippers, poses, demo.passthrough)
         if not all(np.isfinite(values).all() for table in tables for values in table.values()):

@@ -16,7 +16,6 @@ from demoforge_generate.run.recipe import GenerationRecipe
 _STATES_A_FAILURE = 16
 _BEFORE_S, _AFTER_S = 1.0, 3.0
 """States are taken from that long before the trouble began to that long after."""
-_POLICY = 2
 
 
 @dataclass(frozen=True)
@@ -98,10 +97,10 @@ def _troubles(take: Take) -> Iterator[tuple[float, float]]:
     assert take.sim
     t = take.sim.state.t
     labels = RowLabels.of(take, t)
-    if labels.driver is not None and labels.intervention is not None and labels.intervention.any():
+    if (by_policy := labels.overruled()) is not None:
+        assert labels.driver is not None
         driven = np.flatnonzero(labels.driver)
-        by_policy = labels.driver[driven] == _POLICY
-        for row in driven[:-1][by_policy[:-1] & ~by_policy[1:]]:
+        for row in driven[:-1][by_policy[driven[:-1]] & ~by_policy[driven[1:]]]:
             yield t[row] - _BEFORE_S, t[row]
     elif failure := take.meta.failure:
         yield (

@@ -56,19 +56,22 @@ def choose_interface(
             raise DemoforgeError(
                 f"{training.checkpoint} learnt from {training.root}. Drop --config."
             )
-        largest = max(
-            (abs(v).max() for (key, _), v in training.statistics.items() if key == ACTION),
-            default=0,
-        )
-        if largest > _MOST_RADIANS:
-            raise DemoforgeError(
-                f"{training.checkpoint} learnt from actions of up to {largest:.0f}, which are not "
-                "radians or metres. Import its dataset with --robot, convert that with "
-                "--robot-units, and give the export as --like."
-            )
+        _refuse_other_units(training)
         return candidate, settings
     export = _named_export(training, like) if like else _recorded_export(training)
+    if not (export.definition.has_own_units() or export.definition.unknown):
+        _refuse_other_units(training)
     return _learnt_from(candidate, export)
+
+
+def _refuse_other_units(training: TrainingData) -> None:
+    actions = (values for (key, _), values in training.statistics.items() if key == ACTION)
+    if (largest := max((abs(values).max() for values in actions), default=0)) > _MOST_RADIANS:
+        raise DemoforgeError(
+            f"{training.checkpoint} learnt from actions of up to {largest:.0f}, which are not "
+            "radians or metres. Import its dataset with --robot, convert that with "
+            "--robot-units, and give the export as --like."
+        )
 
 
 def _learnt_from(

@@ -10,6 +10,7 @@ from demoforge_learn.training.recipes import TrainingRecipe
 
 _BINOMIAL = np.array([1, 4, 6, 4, 1], np.float32) / 16
 _BLEND_STEPS = 6
+_GRIP_CHANGE = 0.15
 
 
 class ChunkJoiner:
@@ -36,8 +37,20 @@ class ChunkJoiner:
                 gap = 2 * before[-1] - before[0] - chunk[0, 0, motion]
                 fading = np.maximum(1 - np.arange(1, len(chunk[0]) + 1) / _BLEND_STEPS, 0)
                 chunk[0, :, motion] += np.outer(fading, gap)
-        self._given = absolute(interface, chunk, origin)[0, : self._recipe.executed]
+        self._given = absolute(interface, chunk, origin)[0, : self._executed(chunk[0])]
         return self._given.astype(float)
+
+    def _executed(self, chunk: Floats) -> int:
+        """Count the actions to take. A chunk that opens or closes a gripper is taken whole.
+
+        Fingers that squeeze an object do not move at first, so a policy that looked again would
+        see no change, and begin to let go over and over.
+        """
+        executed, columns = self._recipe.executed, np.ones(chunk.shape[1], bool)
+        for motion in motion_columns(self._interface):
+            columns[motion] = False
+        changes = np.ptp(chunk[:executed, columns], axis=0).max(initial=0) > _GRIP_CHANGE
+        return len(chunk) if changes and self._recipe.smooth else executed
 
 
 def _smoothed(path: Floats) -> Floats:

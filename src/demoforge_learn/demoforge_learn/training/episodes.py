@@ -22,7 +22,6 @@ from demoforge_learn.training.outputs import TOOL_POSE
 from demoforge_learn.training.recipes import ActionChoice
 
 _FULL_POSE_JOINTS = 6
-_POLICY = 2
 
 
 @dataclass(frozen=True)
@@ -105,10 +104,8 @@ def acts_in_tool_space(
 
 def demonstrated_rows(episode: Episode) -> NDArray[np.bool_]:
     """Mark the rows to imitate. Where an operator had to take over, the policy's own are not."""
-    labels = episode.labels()
-    if labels.driver is None or labels.intervention is None or not labels.intervention.any():
-        return np.ones(len(episode), bool)
-    return np.asarray(labels.driver != _POLICY)
+    overruled = episode.labels().overruled()
+    return np.ones(len(episode), bool) if overruled is None else ~overruled
 
 
 def stored_task(take: Take) -> TaskDescription | None:

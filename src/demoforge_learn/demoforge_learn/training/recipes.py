@@ -29,7 +29,7 @@ class TrainingRecipe(Config):
     executed: int = Field(default=14, ge=1, le=256)
     """How many of those are taken before it looks again. With few, it can stick in a pause."""
     smooth: bool = True
-    """Whether each chunk is smoothed, and joined to the last."""
+    """Whether each chunk is smoothed, joined to the last, and taken whole if it works a gripper."""
     actions: ActionChoice = "auto"
     """`auto` predicts tool poses for simulated arms of six joints or more, and else joints."""
     seed: int = Field(default=0, ge=0, lt=2**63)

@@ -14,12 +14,13 @@ from demoforge_learn.vision.augmentation import blurred_and_tinted, shifted
 from demoforge_learn.vision.drawn_scene import DrawnScene, camera_poses, image_places
 from demoforge_learn.vision.examples import ImageExamples
 from demoforge_learn.vision.knowledge import SceneKnowledge
-from demoforge_learn.vision.nudges import ArmNudger
+from demoforge_learn.vision.nudges import ArmNudger, free_joints
 from demoforge_learn.vision.row_file import Rows
 from demoforge_sim.synthetic.scene_randomiser import SceneRandomiser, TakeVariant
 
 _RETURN_STEPS = 8
 """A nudged arm is to be back on its path after that many actions."""
+_SHUFFLED_SHARE = 0.25
 _NEAREST_M = 0.01
 OUT_OF_SIGHT = 9.0
 """The place in an image of what is behind its camera."""
@@ -38,6 +39,8 @@ class Batch:
     """A chunk for each row, counted from where the arms are."""
     truth: dict[str, Floats]
     """Where things really are. Only drawn rows have it."""
+    shuffled: int
+    """That many rows at the start have other objects than their actions are for."""
 
 
 class BatchMaker:
@@ -57,8 +60,13 @@ class BatchMaker:
         rows = group.rows.read(rng.integers(len(group.rows), size=count))
         interface, path = self._examples.interface, rows["origins"].copy()
         truth: dict[str, Floats] = {}
+        shuffled = 0
         if group.scene:
             painter = self._painter(group.scene)
+            if self._finds_objects:
+                shuffled = int(_SHUFFLED_SHARE * count)
+                others = group.rows.read(rng.integers(len(group.rows), size=count))
+                painter.shuffle(rows[:shuffled], others)
             painter.nudge(rows, self._recipe.nudge, rng)
             images, truth = painter.draw(rows, int(rng.integers(2**62)))
         else:
@@ -73,7 +81,9 @@ class BatchMaker:
         seen = (
             np.ascontiguousarray(rows[key]) for key in ("state", "world_T_tools", "instruction")
         )
-        return Batch(np.ascontiguousarray(images), *seen, actions.reshape(count, -1), truth)
+        return Batch(
+            np.ascontiguousarray(images), *seen, actions.reshape(count, -1), truth, shuffled
+        )
 
     def sample_vectors(self, rng: np.random.Generator, count: int) -> tuple[Floats, Floats]:
         """Give some states and chunks of actions, to scale the network by."""
@@ -100,10 +110,24 @@ class _ScenePainter:
         self._cameras = [view.camera for view in self._interface.views.values()]
         self._camera_numbers = [model.camera(name).id for name in self._cameras]
         self._bodies = scene.bodies(model) if finds_objects else []
-        self._nudgers = []
+        self._free_joints, self._nudgers = free_joints(model, self._bodies), []
         if finds_objects and robot and ArmNudger.suits(robot):
             arms = self._interface.definition.arms
             self._nudgers = [ArmNudger(model, robot, arm, self._bodies) for arm in arms]
+
+    def shuffle(self, rows: Rows, others: Rows) -> None:
+        """Put the objects that no hand holds where they lie in other rows.
+
+        A demonstrated arm is always on its way to an object. A network that learnt to tell from the
+        arm where the object is would follow its own mistakes.
+        """
+        lying = others["qpos"][~others["held"].any(axis=(1, 2))]
+        joints = list(self._scene.joints.values())
+        for row, qpos in zip(rows, lying, strict=False):
+            row["qpos"][joints] = qpos[joints]
+            for number, start in self._free_joints.items():
+                if not row["held"][:, number].any():
+                    row["qpos"][start : start + 7] = qpos[start : start + 7]
 
     def nudge(self, rows: Rows, metres: float, rng: np.random.Generator) -> None:
         """Move the arms in some rows, and make the rows' observations agree."""

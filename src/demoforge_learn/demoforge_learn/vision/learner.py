@@ -66,6 +66,8 @@ class ImageLearner:
         self._sizes = [network.head.first.in_features, network.head.last.out_features]
         rows = _REMEMBERED_ROWS if knowledge.scene else 0
         self._memory = torch.zeros(rows, sum(self._sizes), device=device)
+        self._remembered = 0
+        """The rows that have ever gone into it."""
 
     def step(self, number: int, learning_rate: float) -> float:
         results = list(self._pool.map(partial(self._piece, number), range(len(self._pieces))))
@@ -80,18 +82,22 @@ class ImageLearner:
         list(self._pool.map(partial(self._update_filter, learning_rate), self._filters))
         adam.result()
         if len(self._memory):
-            rows = number * self._recipe.batch + torch.arange(self._recipe.batch)
-            self._memory[rows % len(self._memory)] = torch.cat([each.memories for each in results])
+            memories = torch.cat([each.memories for each in results])
+            rows = self._remembered + torch.arange(len(memories))
+            self._memory[rows % len(self._memory)] = memories
+            self._remembered += len(memories)
         return sum(result.loss for result in results)
 
     def arrays(self) -> Weights:
         tensors = self._network.state_dict() | {"memory": self._memory}
         arrays = {name: tensor.cpu().numpy() for name, tensor in tensors.items()}
+        arrays["remembered"] = np.array(self._remembered)
         return arrays | self._muon.arrays() | self._adam.arrays()
 
     def restore(self, arrays: Weights, steps: int) -> None:
         for name, tensor in (self._network.state_dict() | {"memory": self._memory}).items():
             tensor.copy_(torch.from_numpy(arrays[name]))
+        self._remembered = int(arrays["remembered"]) if steps else 0
         self._muon.restore(arrays)
         self._adam.restore(arrays, steps)
 
@@ -110,14 +116,14 @@ class ImageLearner:
         observed = batch.images, batch.state, batch.world_T_tools, batch.instruction
         percept = network.perceive(*map(self._tensor, observed))
         features, wanted = percept.features, self._tensor(batch.actions) / network.output_scale
-        memories = torch.cat([features.detach(), wanted], dim=1)
+        memories = torch.cat([features.detach(), wanted], dim=1)[batch.shuffled :]
         loss = features.new_zeros(())
         if batch.truth:
             truth = {name: self._tensor(values) for name, values in batch.truth.items()}
             loss = finding_errors(network, percept, truth)
         else:
             loss = l1_loss(network.head(features), wanted)
-        if remembered := min(step * self._recipe.batch, len(self._memory)):
+        if remembered := min(self._remembered, len(self._memory)):
             rows = self._tensor(rng.integers(remembered, size=_REHEARSALS * count))
             features, wanted = self._memory[rows].split(self._sizes, dim=1)
             loss = loss + l1_loss(network.head(features), wanted)

@@ -52,6 +52,15 @@ def held_objects(
     return held
 
 
+def free_joints(model: Any, bodies: list[int]) -> dict[int, int]:
+    """Give where each free body's pose is in a state, by the body's place in the list."""
+    return {
+        number: int(model.jnt_qposadr[joint])
+        for number, joint in enumerate(model.body_jntadr[bodies])
+        if joint >= 0 and model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_FREE
+    }
+
+
 class ArmNudger:
     """Nudges one arm in states of one scene. One instance serves one thread."""
 
@@ -61,11 +70,7 @@ class ArmNudger:
         self._columns = [model.joint(f"{name}/{joint}").qposadr[0] for joint in arm.joints]
         levers = np.linalg.norm(self._kinematics.jacobian(np.array(arm.home))[1][:3], axis=0)
         self._per_metre = 1 / np.maximum(levers, _LEAST_LEVER_M) / np.sqrt(len(levers) / 3)
-        self._free_joints = {
-            number: model.jnt_qposadr[joint]
-            for number, joint in enumerate(model.body_jntadr[bodies])
-            if joint >= 0 and model.jnt_type[joint] == mujoco.mjtJoint.mjJNT_FREE
-        }
+        self._free_joints = free_joints(model, bodies)
 
     @staticmethod
     def suits(robot: RobotDescription | None) -> bool:
