@@ -84,7 +84,7 @@ class BoardTake:
             pixels = lens.project(points) + rng.normal(0, noise_px, (len(points), 2))
             is_ahead = points[:, 2] > 0.6 * np.linalg.norm(points, axis=1)
             pixels[~(is_ahead & ((pixels > 0) & (pixels < lens.pinhole.size)).all(axis=1))] = np.nan
-            when = 0, time_s, (time_s, time_s)
+            when = time_s, (time_s, time_s)
             view = BoardView(name, "take_01", *when, pixels, motion.states(time_s))
             if view.seen.sum() < 16 or pose[:3, 2] @ pose[:3, 3] < 0:
                 continue

@@ -91,5 +91,6 @@ def refuse_other_size(cameras: Mapping[str, Camera], size: tuple[int, int]) -> N
         if (own := camera.calibration) and (own.width, own.height) != tuple(size):
             raise DemoforgeError(
                 f"the camera {name!r} is calibrated for {own.width}x{own.height}, and the images "
-                f"would be {size[0]}x{size[1]}. Ask for its size, or calibrate it for this one."
+                f"would be {size[0]}x{size[1]}. Ask for its size with --video-size (or render's "
+                "--size), or calibrate it for this one."
             )

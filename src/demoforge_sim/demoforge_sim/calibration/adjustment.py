@@ -66,7 +66,7 @@ class BundleAdjustment:
             flat, across = unknowns.weights.reshape(-1, len(self.values)), slopes.swapaxes(1, 2)
             hessian = flat.T @ (across @ slopes @ unknowns.weights).reshape(flat.shape)
             gradient = flat.T @ (across @ scaled).ravel() + self.values / unknowns.spreads**2
-            self.covariance = np.linalg.inv(hessian + np.diag(unknowns.spreads**-2))
+            self.covariance = np.asarray(np.linalg.inv(hessian + np.diag(unknowns.spreads**-2)))
             step = self._downhill(-self.covariance @ gradient, trust)
             self.values += step
             if number >= _SETTLING_STEPS:
@@ -138,7 +138,7 @@ class BundleAdjustment:
         pixels = np.empty_like(self._pixels)
         for camera, rows in self._rows.items():
             pixels[rows] = self._lens(camera, terms[rows[0], LENS]).project(points[rows])
-        return pixels - self._pixels
+        return np.asarray(pixels - self._pixels)
 
     def _trust(self, misses: Array) -> Array:
         """Weigh each corner by its camera's noise, and less if it strays (Cauchy's weights)."""

@@ -91,7 +91,7 @@ class ArmMotion:
         # Across a gap in the readings, an arm only seems to be still.
         for stream in self._streams.values():
             still &= np.abs(stream.t[stream.nearest(times)] - times) < STILL_S / 2
-        return still
+        return np.asarray(still)
 
     def moves(self, start_s: float, end_s: float) -> bool:
         """Whether any joint clearly moves between two times."""

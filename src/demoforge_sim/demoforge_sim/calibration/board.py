@@ -53,7 +53,7 @@ class Board:
     @property
     def size(self) -> Array:
         """The width and height of the pattern, in metres."""
-        return np.array([self.columns, self.rows]) * self.square_mm / 1000
+        return np.array([side * self.square_mm / 1000 for side in (self.columns, self.rows)])
 
     @cached_property
     def corners(self) -> Array:

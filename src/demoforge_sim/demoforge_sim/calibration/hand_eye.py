@@ -68,7 +68,7 @@ def solve_hand_eye(
         pose, misses = solved(fitting)
     usual = float(np.median(misses[fitting]))
     stayed = misses < np.minimum(slack, max(_UNUSUAL * usual, _NEGLIGIBLE_M))
-    runs = []
+    runs: list[list[int]] = []
     for run in np.split(np.arange(len(stayed) + 1), np.flatnonzero(~stayed) + 1):
         # With the arm at rest throughout, the board may as well have been in a hand.
         runs += [run.tolist()] if usable[run[:-1]].any() else run[:, None].tolist()

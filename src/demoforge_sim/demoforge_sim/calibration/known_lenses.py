@@ -14,7 +14,7 @@ def known_lenses(
     takes: Sequence[Take], files: Mapping[str, str | Path], from_takes: bool
 ) -> dict[str, CameraCalibration]:
     """Read each camera's `camera_info` file. `from_takes` adds the lenses that were recorded."""
-    lenses = {}
+    lenses: dict[str, CameraCalibration] = {}
     if from_takes:
         for take in takes:
             names = [name for name, camera in take.meta.cameras.items() if camera.fx]

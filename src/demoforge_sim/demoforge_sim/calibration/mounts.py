@@ -119,7 +119,9 @@ class CameraRig:
             flanges = self._flanges(arm, seen.views)
             if on_wrist := solve_hand_eye(flanges, seen.camera_T_board, follows):
                 yield arm, None, on_wrist
-            if fixed := solve_hand_eye(np.linalg.inv(flanges), seen.camera_T_board, follows):
+            if fixed := solve_hand_eye(
+                np.array([*map(invert, flanges)]), seen.camera_T_board, follows
+            ):
                 yield None, arm, fixed
 
     def _check_variety(self, views: Sequence[BoardView], whose: str) -> None:

@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from itertools import islice, product
+from itertools import product
 from typing import Any
 
 import mujoco
@@ -71,22 +71,23 @@ class OverlayPainter:
 
     def paint(self, name: str, scenes: Sequence[ViewedScene], dataset: DatasetReader) -> Overlay:
         """Show a few of a camera's views, one in each row, as `_CAPTIONS` says."""
-        scenes = [scene for scene in scenes if scene.view.camera == name]
+        scenes = _scenes_of(name, scenes)
         lens, rows, hidden = self._cameras[name].calibration, [], []
         assert lens
         shown = np.unique(np.linspace(0, len(scenes) - 1, _ROWS).round().astype(int))
         with Renderer(self._model, Size(lens.width, lens.height)) as renderer:
             for scene in (scenes[number] for number in shown):
-                real = _real_image(dataset, scene.view)
+                real = _real_image(dataset, name, scene.view)
                 self._pose(renderer, scene, scene.view.arms)
                 simulated = np.array(renderer.render(name))
                 as_read = _outlined(real, *self._parts(renderer, name))
                 self._pose(renderer, scene, scene.true_arms)
                 squares, links = self._parts(renderer, name)
                 rows.append(np.hstack([simulated, _outlined(real, squares, links), as_read]))
-                x, y = scene.view.pixels[scene.view.seen].astype(int).T
-                hidden.append(np.mean(links[y, x] > 0))
-        return Overlay(_captioned(np.vstack(rows)), float(np.mean(hidden)))
+                if scene.view.camera == name:
+                    x, y = scene.view.pixels[scene.view.seen].astype(int).T
+                    hidden.append(np.mean(links[y, x] > 0))
+        return Overlay(_captioned(np.vstack(rows)), float(np.mean(hidden or 0)))
 
     def _pose(self, renderer: Renderer, scene: ViewedScene, arms: Mapping[str, ArmState]) -> None:
         for arm, state in arms.items():
@@ -104,6 +105,20 @@ class OverlayPainter:
         bodies = np.where(geoms < 0, 0, self._model.geom_bodyid[geoms])
         is_board = bodies == self._model.body(_BOARD).id
         return np.where(is_board, geoms, 0), np.where(is_board, 0, bodies)
+
+
+def _scenes_of(camera: str, scenes: Sequence[ViewedScene]) -> list[ViewedScene]:
+    """List a camera's scenes. A fixed one that saw the board lie borrows the wrist camera's."""
+    own = [scene for scene in scenes if scene.view.camera == camera]
+    long = [scene.view for scene in own if scene.view.outlasts_a_move]
+    borrowed = [
+        scene
+        for view, scene in product(long, scenes)
+        if scene.view.take == view.take
+        and not scene.view.outlasts_a_move
+        and view.span_s[0] <= scene.view.time_s <= view.span_s[1]
+    ]
+    return [scene for scene in own if scene.view not in long] + borrowed or own
 
 
 def _outlined(real: Image, squares: Numbers, links: Numbers) -> Image:
@@ -137,7 +152,12 @@ def _add_board(spec: Any, board: Board) -> None:
         )
 
 
-def _real_image(dataset: DatasetReader, view: BoardView) -> Image:
-    with opened(dataset.video(view.take, view.camera)) as (container, stream):
-        frame = next(islice(container.decode(stream), view.frame, None))
+def _real_image(dataset: DatasetReader, camera: str, view: BoardView) -> Image:
+    """Read a camera's frame at the time of a view."""
+    frames = dataset.read(view.take, lean=True).cameras[camera]
+    number = int(frames.index[frames.nearest(view.time_s)])
+    with opened(dataset.video(view.take, camera)) as (container, stream):
+        stamp = sorted(each.pts for each in container.demux(stream) if each.size)[: number + 1][-1]
+        container.seek(stamp, stream=stream)
+        frame = next(each for each in container.decode(stream) if each.pts >= stamp)
         return np.asarray(frame.to_ndarray(format="rgb24"), np.uint8)

@@ -92,6 +92,11 @@ def calibrate_rig(
                 for view in placement.views
             ]
     result.warnings = _wrong_zeros(fit)
+    if len(sizes := {str(cameras[name].size) for name in result.cameras}) > 1:
+        result.warnings.append(
+            f"the cameras' sizes differ ({', '.join(sorted(sizes))}), and a task's videos are all "
+            "drawn at one. To use them in one task, record the board with all at the same size"
+        )
     return result
 
 

@@ -32,7 +32,6 @@ class BoardView:
 
     camera: str
     take: str
-    frame: int
     time_s: float
     span_s: tuple[float, float]
     """The first and the last time at which it was seen in that pose."""
@@ -50,7 +49,6 @@ class BoardView:
 @dataclass(frozen=True)
 class _Sighting:
     time_s: float
-    frame: int
     pixels: Array
     sharpness: float
 
@@ -74,7 +72,7 @@ class ViewFinder:
                 poses.append([each])
         for sightings in poses:
             best, span_s = self._best(sightings), (sightings[0].time_s, sightings[-1].time_s)
-            when = best.frame, best.time_s, span_s
+            when = best.time_s, span_s
             arms = motion.states(best.time_s), motion.moves(*span_s)
             self._views.append(BoardView(self.camera, take, *when, best.pixels, *arms))
 
@@ -122,7 +120,7 @@ class ViewFinder:
             if number in times and earlier is not None:
                 pixels = self._find(image)
                 if pixels is not None and _flow(image, earlier, pixels) < _STILL * image.shape[1]:
-                    yield _Sighting(times[number], number, pixels, _sharpness(image, pixels))
+                    yield _Sighting(times[number], pixels, _sharpness(image, pixels))
             earlier = image
 
     def _images(self, video: Path, numbers: set[int]) -> Iterator[tuple[int, Grey]]:
@@ -158,8 +156,9 @@ class ViewFinder:
 
     def _best(self, sightings: list[_Sighting]) -> _Sighting:
         """Choose the fullest and sharpest of those that show the board where it mostly was."""
-        usual = np.ma.median(np.ma.masked_invalid([each.pixels for each in sightings]), axis=0)
-        usual = usual.filled(np.nan)
+        pixels = np.array([each.pixels for each in sightings])
+        usual, ever_seen = pixels[0].copy(), np.isfinite(pixels).any(axis=(0, 2))
+        usual[ever_seen] = np.nanmedian(pixels[:, ever_seen], axis=0)
         settled = [each for each in sightings if self._moved(usual, each.pixels) < _SAME_PLACE]
         return max(settled or sightings, key=lambda s: (np.isfinite(s.pixels).sum(), s.sharpness))
 

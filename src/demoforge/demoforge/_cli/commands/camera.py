@@ -95,7 +95,7 @@ def calibrate(
 
 def _files_by_camera(given: list[str], cameras: list[str]) -> dict[str, str]:
     """Read each NAME=FILE. With one --camera, the name may be left out."""
-    files = {}
+    files: dict[str, str] = {}
     for text in given:
         name, equals, file = text.partition("=")
         if not equals and len(cameras) != 1:
