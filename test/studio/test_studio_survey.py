@@ -2,7 +2,6 @@
 
 import shutil
 import time
-from contextlib import closing
 
 import numpy as np
 import pytest
@@ -46,7 +45,7 @@ def findings(result):
 
 
 def test_it_finds_what_validate_does_as_takes_are_changed_trimmed_and_added(reaches):
-    with closing(DatasetSurvey(reaches)) as survey:
+    with DatasetSurvey(reaches) as survey:
         assert list(settled(survey).findings) == ["take_02"]
         Damage(reaches, 0).value("tcp_pose/x", 5, np.nan)
         settled(survey, lambda result: "take_01" in result.findings)
@@ -62,7 +61,7 @@ def test_it_finds_what_validate_does_as_takes_are_changed_trimmed_and_added(reac
 
 def test_it_looks_at_the_videos_too(dataset):
     Damage(dataset).film("cam1.mp4", lambda frames: [0 * frame for frame in frames])
-    with closing(DatasetSurvey(dataset)) as survey:
+    with DatasetSurvey(dataset) as survey:
         found = findings(settled(survey))
     assert found == validate(dataset).findings
     assert [issue.check for issue in found] == ["black_video"]
@@ -73,7 +72,7 @@ def test_a_second_start_checks_only_what_changed_and_never_writes_there(reaches,
         return {path: path.stat().st_mtime_ns for path in reaches.path.rglob("*")}
 
     before = files()
-    with closing(DatasetSurvey(reaches)) as survey:
+    with DatasetSurvey(reaches) as survey:
         settled(survey)
     assert files() == before
     Damage(reaches, 2).truncate("vectors.h5")
@@ -84,14 +83,14 @@ def test_a_second_start_checks_only_what_changed_and_never_writes_there(reaches,
         return check(checker, name, decode)
 
     monkeypatch.setattr(TakeChecker, "check", noted)
-    with closing(DatasetSurvey(reaches)) as survey:
+    with DatasetSurvey(reaches) as survey:
         assert list(settled(survey).findings) == ["take_02", "take_03"]
     assert checked == ["take_03"]
 
 
 def test_it_works_where_no_cache_can_be_written(reaches, tmp_path):
     (tmp_path / "cache").write_text("not a folder")
-    with closing(DatasetSurvey(reaches)) as survey:
+    with DatasetSurvey(reaches) as survey:
         assert list(settled(survey).findings) == ["take_02"]
 
 
@@ -99,7 +98,7 @@ def test_none_are_found_only_once_every_take_is_checked(reaches):
     def said(result):
         return [line["text"] for line in take_findings(result, "take_01")["lines"]]
 
-    with closing(DatasetSurvey(reaches)) as survey:
+    with DatasetSurvey(reaches) as survey:
         whole = settled(survey)
     begun = SurveyResult(whole.names, {"take_01": whole.takes["take_01"]})
     assert said(SurveyResult(whole.names)) == ["Not checked yet."]

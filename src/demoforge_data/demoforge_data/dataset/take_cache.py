@@ -76,7 +76,7 @@ def folder_fingerprint(folder: Path) -> str:
 @cache
 def _code_fingerprint() -> str:
     """Tell one demoforge from another, whose results may differ."""
-    folders = (Path(package.__file__).parent for package in (demoforge_core, demoforge_data))
+    folders = (Path(package.__path__[0]) for package in (demoforge_core, demoforge_data))
     return _digest([_stamp(file) for folder in folders for file in sorted(folder.rglob("*.py"))])
 
 

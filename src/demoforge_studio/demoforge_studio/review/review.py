@@ -69,12 +69,13 @@ class Review:
         try:
             if self._listing.names:
                 self._open(self._listing.names[0])
-            while True:
-                self._tick()
-                time.sleep(1 / FPS - time.monotonic() % (1 / FPS))
+            # Only now, so that the first take does not wait for the checks.
+            with self._survey:
+                while True:
+                    self._tick()
+                    time.sleep(1 / FPS - time.monotonic() % (1 / FPS))
         finally:
             self.server.close()
-            self._survey.close()
             self._subtasks.close()
 
     def _tick(self) -> None:

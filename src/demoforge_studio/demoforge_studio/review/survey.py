@@ -7,6 +7,7 @@ from collections import defaultdict, deque
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, fields
+from typing import Self
 
 import numpy as np
 
@@ -47,7 +48,8 @@ class DatasetSurvey:
     """Gives the findings of `dataset validate`, and the measures, as they become known.
 
     It checks every take's signals first, and then the videos, which are far slower. The take that
-    is open comes before the others. Read `result`, which is replaced whenever there is news.
+    is open comes before the others. It works inside a `with` block, and replaces `result` whenever
+    there is news.
     """
 
     def __init__(self, dataset: DatasetReader) -> None:
@@ -62,17 +64,20 @@ class DatasetSurvey:
         self._wake = threading.Event()
         self._scanning, self._publishing, self._saving = map(_Pace, (_SCAN_S, _PUBLISH_S, _SAVE_S))
         self._thread = threading.Thread(target=self._run, name="survey", daemon=True)
+
+    def __enter__(self) -> Self:
         self._thread.start()
+        return self
+
+    def __exit__(self, *error: object) -> None:
+        self._is_closing = True
+        self._wake.set()
+        self._thread.join()
 
     def focus(self, name: str) -> None:
         """Check this take next, if it is not checked as it is now."""
         self._requests.append(name)
         self._wake.set()
-
-    def close(self) -> None:
-        self._is_closing = True
-        self._wake.set()
-        self._thread.join()
 
     # Damaged numbers are reported by name, not as NumPy's warnings about them.
     @np.errstate(all="ignore")
@@ -173,7 +178,7 @@ class DatasetSurvey:
         validation = tally.close(
             self._dataset.path, listing.metadata(self._dataset, tally.has_ours)
         )
-        findings, overall = defaultdict(list), list[Issue]()
+        findings, overall = defaultdict[str, list[Issue]](list), list[Issue]()
         for issue in validation.findings:
             (findings[issue.take] if issue.take in self._files else overall).append(issue)
         measures = with_peer_distances({name: take.measured for name, take in takes.items()})
