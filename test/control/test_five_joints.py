@@ -53,6 +53,15 @@ def test_the_tool_leans_out_to_reach_further_and_beyond_that_the_shortfall_is_to
     assert caught.value.shortfall_m == pytest.approx(0.08, abs=0.002)
 
 
+def test_the_wrist_does_not_spin_to_gain_a_little_reach():
+    ik = PathIk(measure_chain(ARM.model_copy(update={"tool": (0.012, 0, 0.075)})))
+    joints = HOME + np.array([0, 0, 0, 0, 1])
+    start = ik.kinematics.forward(joints)
+    for metres in np.linspace(0, 0.3, 16):
+        joints = ik.toward(moved(start, np.array([metres, 0, 0]), np.zeros(3)), joints)
+        assert 0.8 < joints[4] < 1.2
+
+
 @pytest.mark.parametrize("robot", ["ur7e", "ur5e", "floating", "mobile_ur5e"])
 def test_a_full_sized_robot_keeps_every_value(robot):
     config = load_controller_config()

@@ -13,6 +13,7 @@ from demoforge_core.task.objects import owner_of
 from demoforge_generate.algorithms.base import PlanningError
 from demoforge_generate.algorithms.clearance import Overlap, SkillClearance, riders_of
 from demoforge_generate.algorithms.paths import shaken
+from demoforge_generate.algorithms.reach import within_reach
 from demoforge_generate.algorithms.segments import Skill
 from demoforge_generate.algorithms.timing import SkillMove, timed_move
 from demoforge_generate.algorithms.wrist import turn_shortfall
@@ -20,7 +21,7 @@ from demoforge_generate.datastream import Datastream
 from demoforge_generate.planning.base import HAND, Planner
 from demoforge_generate.planning.bridges import BridgePlanner
 from demoforge_generate.planning.transit import TransitPlanner
-from demoforge_robot.ik.path import UnreachableError
+from demoforge_robot.ik.path import OutOfReachError, UnreachableError
 
 _MAX_PLANS = 3
 _TOUCHING_M = 0.001
@@ -113,11 +114,11 @@ class _MoveChooser:
         blocked: list[_Candidate] = []
         for skill in options:
             try:
-                best = self._candidate(skill)
+                best = self._in_reach(skill)
             except UnreachableError as error:
                 self.errors.append(error)
                 continue
-            for mended in self._clearance.remedies(skill, best.overlap):
+            for mended in self._clearance.remedies(best.skill, best.overlap):
                 with suppress(UnreachableError):
                     best = min(best, self._candidate(mended, best), key=_depth)
                 if not best.overlap.touches:
@@ -156,6 +157,19 @@ class _MoveChooser:
             shares = np.arange(1, len(transit) + 1) / len(transit)
             transit, replay = transit + np.outer(shares, sag), replay + sag
         return timed_move(skill, transit, replay, stream, self._env_id)
+
+    def _in_reach(self, skill: Skill) -> _Candidate:
+        """Make a skill's candidate. An arm with few joints has little room above its work."""
+        stream = self._stream
+        try:
+            return self._candidate(skill)
+        except OutOfReachError:
+            if self._together or stream.chain(self._arm).turns_freely:
+                raise
+            start = stream.transit_start(self._arm, self._env_id)
+            if not (bent := within_reach(skill, stream.embodiment, start)):
+                raise
+            return self._candidate(bent)
 
     def _candidate(self, skill: Skill, like: _Candidate | None = None) -> _Candidate:
         if like and np.array_equal(skill.transforms, like.skill.transforms):

@@ -57,6 +57,13 @@ class JointPosition(Embodiment):
         """Solve for the joints that put the hand at a pose. Raises `UnreachableError`."""
         return self._ik[eef].reach(self._tools(eef, pose), near)
 
+    def closest(self, eef: str, pose: Pose, near: Array) -> tuple[Array, Array]:
+        """Give the joints that come closest to a hand's pose, and the shift to where they get."""
+        tool = self._tools(eef, pose)
+        joints = self._ik[eef].toward(tool, near)
+        shift = (self.kinematics[eef].forward(joints) - tool)[:3, 3]
+        return joints, self._frames[eef][0][:3, :3] @ shift
+
     def joint_limits(self, eef: str) -> Array:
         return self._ik[eef].limits.copy()
 

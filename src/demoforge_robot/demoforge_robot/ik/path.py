@@ -91,8 +91,12 @@ class PathIk:
         """Give the pose that the arm makes of one, which with six joints or more is that pose."""
         if self.kinematics.chain.turns_freely:
             return base_T_tool
-        joints, _ = self._solver.solve(near, base_T_tool, _ITERATIONS)
-        return make_pose(base_T_tool[:3, 3], self.kinematics.forward(joints)[:3, :3])
+        reached = self.kinematics.forward(self.toward(base_T_tool, near))
+        return make_pose(base_T_tool[:3, 3], reached[:3, :3])
+
+    def toward(self, base_T_tool: Pose, near: Array) -> Array:
+        """Find the joints that come closest to a pose, whether or not it is in reach."""
+        return self._solver.solve(near, base_T_tool, _ITERATIONS)[0]
 
     def shortfall(self, base_T_tool: Pose, near: Array) -> float:
         """Measure how far a pose would have to move, without turning, to come within reach."""

@@ -13,6 +13,9 @@ from demoforge_robot.kinematics.forward import Kinematics, Posture
 # and how far ahead one tick aims.
 _CURVATURE, _LEASH = 0.25, 0.02
 _LEASH_RAD = 0.1
+# A last joint whose axis is nearer to the tool than this share is used only to turn it. It would
+# otherwise spin right round at the edge of reach, to gain a millimetre.
+_LEAST_LEVER = 0.05
 # Turning stops once the joints yield less than this for each radian of theirs, as they do when the
 # elbow is nearly straight. So it never carries the elbow over to its other side.
 _LEAST_YIELD = 0.08
@@ -33,6 +36,9 @@ class PositionFirst(Solver):
         """Each `step` removes that `share` of the error."""
         super().__init__(kinematics, margin_rad)
         self._reach_m, self._share = min(kinematics.chain.reach_m, 1.0), share
+        self._carries = np.ones(len(kinematics.chain.joints), bool)
+        _, jacobian = kinematics.jacobian(np.zeros(len(self._carries)))
+        self._carries[-1] = size(jacobian[:3, -1]) > _LEAST_LEVER * self._reach_m
 
     def step(self, now: Posture, target: Pose, error: Array) -> Array:
         target = limit_step(now.tool, target, _LEASH * self._reach_m, _LEASH_RAD)
@@ -60,18 +66,18 @@ class PositionFirst(Solver):
 
     def _inverse(self, jacobian: Array, error: Array, turns: bool = True) -> Array:
         """Give a step of the joints, from a Jacobian and an error in metres and radians."""
-        directions, levers, motions = np.linalg.svd(jacobian[:3])
-        count = len(levers)
-        shifts = error[:3].dot(directions[:, :count])
-        damping = _CURVATURE * self._reach_m * size(error[:3]) + _TINY
-        step = (shifts * levers / (levers * levers + damping)).dot(motions[:count])
-        spare = motions[count:]
-        share = 1 - size(shifts / (levers + _TINY)) / _STRAINED_RAD
+        linear, angular, shift = jacobian[:3], jacobian[3:], error[:3]
+        directions, levers, motions = np.linalg.svd(np.where(self._carries, linear, 0.0))
+        directions, moving, spare = directions[:, : len(levers)], motions[:3], motions[3:]
+        damping = _CURVATURE * self._reach_m * size(shift) + _TINY
+        inverse = (directions * (levers / (levers * levers + damping))).dot(moving)
+        step = shift.dot(inverse)
+        share = 1 - size(shift.dot(directions) / (levers + _TINY)) / _STRAINED_RAD
         if not turns or not len(spare) or share <= 0:
             return np.asarray(step)
-        left = error[3:] - jacobian[3:].dot(step)
-        turn = _turn(jacobian[3:].dot(spare.T), left).dot(spare)
-        return np.asarray(step + turn * min(2 * share, 1))
+        amounts = _turn(angular.dot(spare.T), error[3:] - angular.dot(step))
+        turn = amounts.dot(spare) * min(2 * share, 1)
+        return np.asarray(step + turn - linear.dot(turn).dot(inverse))
 
 
 def _turn(jacobian: Array, error: Array) -> Array:
