@@ -26,9 +26,9 @@ pytestmark = [
 FOLDED = np.array([0.0, -1.8, 1.69, 1.0, 0.0])
 
 
-def patient(kind, name, folder):
-    """A built-in config, with watchdogs that a busy test machine does not set off."""
-    values = yaml.safe_load(find_config(kind, name).read_text()) | {"stale_s": 1.0}
+def patient(kind, name, folder, **changes):
+    """A built-in config, with watchdogs and rates that a busy test machine can keep to."""
+    values = yaml.safe_load(find_config(kind, name).read_text()) | {"stale_s": 1.0} | changes
     (path := folder / f"{kind}.yaml").write_text(yaml.safe_dump(values))
     return path
 
@@ -42,10 +42,10 @@ def test_swapped_ports_move_nothing_and_the_right_ones_record_a_take(tmp_path):
         "video": "false",
         "leader": write(tmp_path / "leader.json", LEADER),
         "port": port,
-        "follower": patient("follower", "so101", tmp_path),
+        "follower": patient("follower", "so101", tmp_path, max_step_rad=0.05),
         "follower_port": follower_port,
         "follower_calibration": write(tmp_path / "follower.json", FOLLOWER),
-        "controller": patient("controller", "so101_real", tmp_path),
+        "controller": patient("controller", "so101_real", tmp_path, rate_hz=50, max_step_rad=0.04),
     }
     with (
         Graph(tmp_path, namespace="/") as graph,

@@ -36,7 +36,7 @@ class JointPrompt:
 
 
 @dataclass(frozen=True)
-class CalibrationResult:
+class WizardResult:
     """A fitted calibration, and how well it fits."""
 
     calibration: GelloCalibration
@@ -59,7 +59,7 @@ class CalibrationWizard:
     ) -> None:
         self._ids, self._read, self._ask, self._say = ids, read, ask, say
 
-    def run(self, joints: Sequence[JointPrompt], trigger: bool, exact: bool) -> CalibrationResult:
+    def run(self, joints: Sequence[JointPrompt], trigger: bool, exact: bool) -> WizardResult:
         """Find each joint's servo, sign and offset, and the trigger's range.
 
         Unless `exact`, offsets are quarter turns, as a GELLO's parts are.
@@ -101,7 +101,7 @@ class CalibrationWizard:
             )
         fitted = {"joint_offsets": (offsets % math.tau).round(5), "start_joints": pose.round(5)}
         listed = {key: array.tolist() for key, array in fitted.items()}
-        return CalibrationResult(GelloCalibration.model_validate(values | listed), errors)
+        return WizardResult(GelloCalibration.model_validate(values | listed), errors)
 
     def _calibrate_trigger(self, rest: Array, joints: list[int]) -> dict[str, object]:
         least_rad = math.radians(2 * MIN_TRIGGER_DEG)
