@@ -87,8 +87,13 @@ def test_a_servo_that_rings_is_named_and_replaced(tmp_path):
 
 @pytest.mark.slow
 def test_one_moving_jaw_is_told_from_the_arm_and_its_proposal_collects(cli, tmp_path):
-    result = demoforge.validate_robot(FIVE_JOINTS)
+    # The mount stands further from the wrist than the fixed jaw does.
+    mount = '<geom type="box" size="0.01 0.003 0.003" pos="0 0.08 0.01" mass="0"/>'
+    text = FIVE_JOINTS.read_text().replace('<body name="jaw"', mount + '<body name="jaw"')
+    (model := tmp_path / "five.xml").write_text(text)
+    result = demoforge.validate_robot(model)
     assert result.valid
+    assert result.proposed_keys["arm"]["tool"] == [0, 0, 0.075]
     assert result.proposed_keys["arm"]["joints"] == ["pan", "shoulder", "elbow", "pitch", "roll"]
     options = ["--takes", 1, "--no-video", "--out", tmp_path / "takes"]
     robot = saved_proposal(result, tmp_path)

@@ -44,6 +44,11 @@ _KINDS = {
     "a servo on the other jaw": {
         "jaw_motors": '<position joint="right" kp="1000" kv="50" ctrlrange="-0.04 0"/>'
     },
+    "a servo short of the jaw's range": {"jaw_motors": JAW_SERVO.replace("0 0.04", "0.002 0.035")},
+    "friction and no damping": {
+        "arm_motor": '<position joint="{}" kp="50"/>',
+        "joint_options": 'frictionloss="30"',
+    },
     "meshes from CAD": {"cad": True},
     "a scene round it": {"beside": _SCENE},
 }

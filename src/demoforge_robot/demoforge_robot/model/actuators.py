@@ -25,6 +25,8 @@ _ARMATURE_A_DAMPING_S = 0.002
 # friction stops it twice this far from its target.
 _DELAY_S = 0.01
 _DEAD_BAND_RAD = 0.0015
+_LEAST_SETTLING_S = 0.05
+"""Damping over stiffness. A joint that only its friction damped would ring once stiffened."""
 
 _FREE_DAMPING = (300.0, 5.0)
 _FREE_EFFORT = (60.0, 8.0)
@@ -50,8 +52,11 @@ def drive_finger_joint(spec: Any, joint: Any) -> Any:
     actuator = _only_actuator(spec, joint)
     if not _takes_joint_positions(actuator):
         make_servo(actuator, joint, finger_gains(joint), effort_limit(actuator, joint))
-    elif not any(actuator.ctrlrange) and any(joint.range) and not actuator.inheritrange:
-        actuator.inheritrange, actuator.ctrllimited = 1, mujoco.mjtLimited.mjLIMITED_AUTO
+    elif any(joint.range) and not _spans_range(spec, actuator, joint):
+        # A command and a reading are both shares of a range. Were the ranges to differ, a
+        # controller that holds the gripper where it reads it would make it creep.
+        actuator.ctrlrange, actuator.inheritrange = (0, 0), 1
+        actuator.ctrllimited = mujoco.mjtLimited.mjLIMITED_AUTO
     return actuator
 
 
@@ -124,6 +129,13 @@ def _takes_joint_positions(actuator: Any) -> bool:
     return takes_positions(actuator) and bool(is_direct)
 
 
+def _spans_range(spec: Any, actuator: Any, joint: Any) -> bool:
+    in_degrees = spec.compiler.degree and joint.type == mujoco.mjtJoint.mjJNT_HINGE
+    ends = np.radians(joint.range) if in_degrees else joint.range
+    is_same = np.allclose(actuator.ctrlrange, ends, rtol=0, atol=0.01 * np.ptp(ends))
+    return bool(is_same or actuator.inheritrange == 1)
+
+
 def _stiffen(actuator: Any, joint: Any) -> None:
     """Multiply a soft actuator's stiffness and damping alike, so that it settles as it did."""
     stiffness, own_damping = actuator.gainprm[0], joint.damping[0]
@@ -133,6 +145,7 @@ def _stiffen(actuator: Any, joint: Any) -> None:
     actuator.gainprm[0], actuator.biasprm[1] = stiffness * scale, -stiffness * scale
     # A positive number there is a damping ratio, which follows the stiffness by itself.
     if actuator.biasprm[2] <= 0:
-        damping = (own_damping - actuator.biasprm[2]) * scale - own_damping
+        total = max(own_damping - actuator.biasprm[2], stiffness * _LEAST_SETTLING_S) * scale
+        damping = total - own_damping
         actuator.biasprm[2] = -damping
         joint.armature = max(joint.armature, damping * _ARMATURE_A_DAMPING_S)

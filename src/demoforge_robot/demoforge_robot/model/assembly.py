@@ -47,7 +47,7 @@ def attach_robot(scene: Any, robot: RobotDescription) -> None:
     """Add each arm and its gripper to the scene's MjSpec."""
     for name, arm in sorted(robot.arms.items(), key=lambda item: bool(item[1].carrier)):
         spec = arm_spec(arm)
-        spec.option = scene.option
+        spec.option, spec.visual = scene.option, scene.visual
         # Like a real arm's controller, it carries its own weight but not its gripper's.
         for body in spec.bodies[1:]:
             body.gravcomp = 1.0
@@ -139,7 +139,7 @@ def _add_gripper(spec: Any, arm: ArmDescription, gripper: GripperDescription) ->
     if gripper.model:
         for body in own.bodies[1:] if arm.floating else ():
             body.gravcomp = 1.0
-        own.option = spec.option
+        own.option, own.visual = spec.option, spec.visual
         turn = qmult(_about_z(gripper.mount_yaw), euler2quat(*gripper.mount_rpy))
         spec.attach(
             own, prefix=f"{gripper.name}/", frame=spec.body(FLANGE_SITE).add_frame(quat=turn)

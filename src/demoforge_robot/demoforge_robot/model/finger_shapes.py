@@ -28,6 +28,8 @@ def slice_fingers(spec: Any, palm: Any, flange_site: str) -> None:
     """
     fingers = [body for body in palm.find_all("body") if body.joints]
     geoms = [geom for body in fingers for geom in body.find_all("geom") if _is_solid(geom)]
+    # Beads on a fingertip steady a pinch, but are no pads.
+    geoms = [geom for geom in geoms if geom.type != mujoco.mjtGeom.mjGEOM_SPHERE]
     if not geoms or not all(_is_whole_mesh(spec, geom) for geom in geoms):
         return
     compiled = spec.copy()

@@ -29,12 +29,11 @@ def drive_jaws(spec: Any, joint: Any, named: Any | None) -> Any:
     for other in drivers:
         if other.name != actuator.name or (not other.name and other is not drivers[0]):
             spec.delete(other)
-    if actuator is None or not _is_ready(actuator, joint, is_named=named is not None):
-        if actuator is None or _is_on(actuator, joint):
-            actuator = actuators.drive_finger_joint(spec, joint)
-        else:
-            effort = actuators.effort_limit(actuator, joint)
-            actuators.make_servo(actuator, joint, actuators.finger_gains(joint), effort)
+    if actuator is None or _is_on(actuator, joint):
+        actuator = actuators.drive_finger_joint(spec, joint)
+    elif not _is_ready(actuator, is_named=named is not None):
+        effort = actuators.effort_limit(actuator, joint)
+        actuators.make_servo(actuator, joint, actuators.finger_gains(joint), effort)
     # MuJoCo's couplings are as stiff as their joints are heavy, so bare fingers fold in a grip.
     for knuckle in joint.parent.parent.bodies:
         for each in knuckle.find_all("joint"):
@@ -89,12 +88,10 @@ def _is_on(actuator: Any, joint: Any) -> bool:
     return bool(actuator.trntype == mujoco.mjtTrn.mjTRN_JOINT and actuator.target == joint.name)
 
 
-def _is_ready(actuator: Any, joint: Any, is_named: bool) -> bool:
+def _is_ready(actuator: Any, is_named: bool) -> bool:
     """Whether an actuator has a range of positions. One on another jaw may run the other way."""
     has_range = any(actuator.ctrlrange) or actuator.inheritrange
-    runs_with_joint = (
-        is_named or _is_on(actuator, joint) or actuator.trntype == mujoco.mjtTrn.mjTRN_TENDON
-    )
+    runs_with_joint = is_named or actuator.trntype == mujoco.mjtTrn.mjTRN_TENDON
     return bool(actuators.takes_positions(actuator) and has_range and runs_with_joint)
 
 

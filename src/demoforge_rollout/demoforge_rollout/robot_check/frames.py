@@ -14,7 +14,7 @@ from demoforge_rollout.robot_check.jaw_shape import JawShape, out_of_the_arm
 _ALIGNED_DEG = 15
 _BESIDE_M, _PAST_M, _SHORT_M = 0.008, 0.005, 0.06
 """How far the grasp frame may be from the line between the fingers, and from their ends."""
-_TOOL_FROM_TIPS_M = 0.025
+_TOOL_FROM_TIPS_M, _OFF_THE_JAW_M = 0.025, 0.004
 _PAD_DEPTH_M = 0.018
 _TOOL_PAST_TIPS_M = 0.004
 _HALF_AN_OBJECT_M = 0.02
@@ -74,7 +74,9 @@ def propose_points(arm: BenchArm, jaws: JawShape) -> dict[str, Any]:
         best = jaws.tips + jaws.outward * _TOOL_PAST_TIPS_M
         depth_m = min(_PAD_DEPTH_M, _TOOL_PAST_TIPS_M + jaws.travel_m / 5)
     tool = np.array(arm.description.tool)
-    is_near = math.dist(tool, best) < _TOOL_FROM_TIPS_M
+    is_near = (
+        math.dist(tool, best) < _TOOL_FROM_TIPS_M and jaws.from_fixed_jaw(tool) >= _OFF_THE_JAW_M
+    )
     if not (is_near and _is_between(jaws, tool - (0, 0, depth_m))):
         keys["tool"] = tool = best.round(3)
     is_stated = "grasp_offset" in gripper.model_fields_set
@@ -108,6 +110,8 @@ def _problems(arm: BenchArm, jaws: JawShape) -> list[tuple[Level, str]]:
     elif abs(past_m := tool[2] - jaws.tips[2]) > _TOOL_FROM_TIPS_M:
         where = f"{abs(past_m) * 1000:.0f} mm {'past' if past_m > 0 else 'short of'}"
         problems.append(("warning", f"`tool` is {where} the fingertips, where scripts expect it."))
+    if jaws.from_fixed_jaw(grasp) < _OFF_THE_JAW_M:
+        problems.append(("warning", "the grasp frame is on the fixed jaw, and not in the gap."))
     if (degrees := _degrees_between(jaws.across, gripper.grasp_yaw + math.pi / 2)) > _ALIGNED_DEG:
         text = f"the fingers open {degrees:.0f}° away from the grasp frame's y. Set grasp_yaw."
         problems.append(("error", text))

@@ -14,6 +14,7 @@ _TIP_M = 0.012
 """So much of a finger's end counts as its tip."""
 _SETTLE_S = 0.6
 _STILL_M = 0.002
+_STILL = "its fingertips do not move when it is told to close"
 _OFF_AXIS_M = 0.02
 _ALIGNED_RAD, _SQUARE_RAD = math.radians(25), math.radians(8)
 
@@ -37,6 +38,10 @@ class JawShape:
     is_backwards: bool
     """Whether the command to close opens them."""
 
+    def from_fixed_jaw(self, point: Array) -> float:
+        """Measure how far into the gap a point lies. With two moving jaws, nothing is near one."""
+        return float((self.tips - point) @ self.across) if self.has_fixed_jaw else math.inf
+
 
 def measure_jaws(arm: BenchArm) -> JawShape:
     """Open and close the gripper in the air, and follow its two longest fingers.
@@ -49,14 +54,11 @@ def measure_jaws(arm: BenchArm) -> JawShape:
         raise NoJawsError("its fingers have no collision shapes")
     assert arm.description.gripper
     wrist, axis = (np.zeros(3), None) if arm.description.gripper.model else _last_joint(arm)
-    distances = [np.linalg.norm(points - wrist, axis=1) for points in states[1]]
-    longest = np.argsort([each.max() for each in distances])[-2:]
-    at_tip = {part: distances[part] > distances[part].max() - _TIP_M for part in longest}
-    tips = [[state[part][at_tip[part]] for part in longest] for state in states]
+    tips = _two_tips(states, wrist, axis)
     centres = np.array([[tip.mean(axis=0) for tip in state] for state in tips])
     apart = np.linalg.norm(centres[:, 0] - centres[:, 1], axis=1)
-    if (travel_m := abs(apart[0] - apart[2])) < _STILL_M:
-        raise NoJawsError("its fingertips do not move when it is told to close")
+    if abs(apart[0] - apart[2]) < _STILL_M:
+        raise NoJawsError(_STILL)
     closed = 0 if apart[0] < apart[2] else 2
 
     middle = centres[closed].mean(axis=0)
@@ -71,7 +73,10 @@ def measure_jaws(arm: BenchArm) -> JawShape:
     has_fixed_jaw = bool(moved[stiller] < _STILL_M)
     middle += across * ((faces[0] if has_fixed_jaw else np.mean(faces)) - middle @ across)
     middle += outward * ((np.vstack(ends) @ outward).max() - middle @ outward)
-    gap_m = max(faces[0] - faces[1], 0.0)
+    # With nothing to stop them, the fingers of many models close through each other.
+    gap_m, overlap_m = max(faces[0] - faces[1], 0.0), max(faces[1] - faces[0], 0.0)
+    shifts = centres[0] - centres[2]
+    travel_m = float(np.linalg.norm(shifts[0] - shifts[1])) - overlap_m
     return JawShape(outward, across, middle, gap_m, travel_m, has_fixed_jaw, closed == 0)
 
 
@@ -88,6 +93,26 @@ def out_of_the_arm(arm: BenchArm) -> Array:
     return axis if behind @ axis < 0 else -axis
 
 
+def _two_tips(states: list[list[Array]], wrist: Array, axis: Array | None) -> list[list[Array]]:
+    """Pick, in each state, the points at the ends of the two parts that reach furthest ahead.
+
+    Ahead, and not just furthest: a camera's mount may stand as far from the wrist as a fixed jaw.
+    """
+    parts = [np.array(each) - wrist for each in zip(*states, strict=True)]
+    moving = [part[1] for part in parts if np.abs(part[0] - part[2]).max() > _STILL_M / 2]
+    if not moving:
+        raise NoJawsError(_STILL)
+    ends = [points[np.linalg.norm(points, axis=1).argmax()] for points in moving]
+    ahead = np.mean(ends, axis=0)
+    ahead /= np.linalg.norm(ahead)
+    if axis is not None and abs(ahead @ axis) > 0.5:
+        ahead = axis * np.sign(ahead @ axis)
+    heights = [(part @ ahead).max(axis=0) for part in parts]
+    longest = np.argsort([each.max() for each in heights])[-2:]
+    at_tip = {part: heights[part] > heights[part].max() - _TIP_M for part in longest}
+    return [[state[part][at_tip[part]] for part in longest] for state in states]
+
+
 def _parts(arm: BenchArm, command: float) -> list[Array]:
     """Give points on the palm and on each finger, once the gripper has settled at a command."""
     bench, model, data = arm.bench, arm.bench.model, arm.bench.data
@@ -97,6 +122,8 @@ def _parts(arm: BenchArm, command: float) -> list[Array]:
     arm.sim.grip.aim(command, None)
     bench.run(_SETTLE_S)
     model.opt.disableflags = flags
+    if data.warning.number.any():
+        raise NoJawsError("the physics becomes unstable. Try actuators: replaced")
     mujoco.mj_kinematics(model, data)
     is_palm = model.body_weldid == arm.palm
     knuckles = np.flatnonzero(is_palm[model.body_parentid] & ~is_palm)

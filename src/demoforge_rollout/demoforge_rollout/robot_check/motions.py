@@ -5,17 +5,18 @@ import math
 import mujoco
 import numpy as np
 
-from demoforge_core.geometry.poses import Array, blend, yaw_of
+from demoforge_core.geometry.poses import Array, yaw_of
 from demoforge_robot.ik.path import UnreachableError
 from demoforge_rollout.robot_check.bench import LARGEST_CUBE_M, BenchArm
 from demoforge_rollout.robot_check.findings import Level, RobotFinding
 from demoforge_rollout.robot_check.jaw_shape import JawShape
-from demoforge_rollout.robot_check.postures import down_at
+from demoforge_rollout.robot_check.postures import LIFT_M, down_at, way_down
 
 _SWING_RAD, _SLIDE_M = 0.15, 0.03
 _SETTLE_S = 0.8
 _MOST_LAG_M, _MOST_ERROR_M, _MOST_ERROR_RAD, _MOST_WOBBLE_RAD = 0.015, 0.008, 0.03, 0.003
-_LIFT_M, _MOST_SLIP_M, _MOST_PUSH_M = 0.06, 0.002, 0.005
+_MOST_SLIP_M, _MOST_PUSH_M = 0.002, 0.005
+_OPEN = 0.05
 _FIRM_GRIP_N = 5.0
 _MOVE_S, _HOLD_S = 0.8, 1.0
 
@@ -46,6 +47,12 @@ def check_servo(arm: BenchArm, start: Array) -> list[RobotFinding]:
         joint = arm.chain.joints[wobbles.argmax()]
         text = f"{joint} still moves {_SETTLE_S:g} s after its target has stopped."
         return [RobotFinding("servo", "error", text)]
+    if (closed := arm.sim.grip.closed(arm.bench.data.qpos)) > _OPEN:
+        text = (
+            f"told to open, the gripper stays {closed:.0%} closed, so it would creep shut when "
+            "held. Give its actuator the whole range of its joint."
+        )
+        return [RobotFinding("servo", "error", text)]
     level: Level = "warning" if max(misses) > _MOST_LAG_M else "ok"
     text = f"at max_speed the tool trails its target by {lag}, and it rests {rest} from it."
     return [RobotFinding("servo", level, text)]
@@ -53,18 +60,20 @@ def check_servo(arm: BenchArm, start: Array) -> list[RobotFinding]:
 
 def check_grasp(arm: BenchArm, start: Array, jaws: JawShape | None) -> list[RobotFinding]:
     """Lower the open gripper round a cube at its grasp frame, close it, and lift."""
-    tool, lift_m = arm.ik.kinematics.forward(start), _LIFT_M * arm.chain.pace
-    low = down_at(tool[:3, 3] - (0, 0, lift_m), yaw_of(tool))
     try:
-        way = np.array([blend(tool, low, share) for share in _shares(arm, _MOVE_S)])
-        path = arm.ik.follow(way, start)
+        low, path = way_down(arm, start, _shares(arm, _MOVE_S))
     except UnreachableError as error:
         return [RobotFinding("grasp", "error", f"the tool cannot go down from home: {error}.")]
     side_m = LARGEST_CUBE_M * arm.chain.pace
     if jaws:
         side_m = min(side_m, jaws.gap_m + jaws.travel_m / 2)
     arm.place(start)
-    grasp = arm.sim.world_T_base() @ low @ arm.description.grasp_pose()
+    tool_T_cube = arm.description.grasp_pose()
+    if jaws:
+        # As in a script, a fixed jaw comes down beside the cube.
+        gap_m = jaws.from_fixed_jaw(tool_T_cube[:3, 3] + arm.description.tool) - side_m / 2
+        tool_T_cube[:3, 3] -= jaws.across * max(_MOST_PUSH_M - gap_m, 0)
+    grasp = arm.sim.world_T_base() @ low @ tool_T_cube
     arm.bench.put_cube(down_at(grasp[:3, 3], yaw_of(grasp)), side_m)
     cube, hold = arm.bench.data.body("cube"), round(_HOLD_S / arm.period_s)
 
@@ -81,7 +90,7 @@ def check_grasp(arm: BenchArm, start: Array, jaws: JawShape | None) -> list[Robo
     risen_m = cube.xpos[2] - grasp[2, 3]
 
     name = f"a {side_m * 1000:.0f} mm cube of {arm.bench.model.body('cube').mass[0] * 1000:.0f} g"
-    if risen_m > lift_m / 2 and height_m - cube.xpos[2] < _MOST_SLIP_M:
+    if risen_m > LIFT_M * arm.chain.pace / 2 and height_m - cube.xpos[2] < _MOST_SLIP_M:
         newtons = arm.bench.squeeze_n()
         text = f"it lifts {name} by {risen_m * 1000:.0f} mm, and grips it with {newtons:.0f} N."
         if jaws and newtons < _FIRM_GRIP_N * arm.chain.size**2:
@@ -97,7 +106,7 @@ def check_grasp(arm: BenchArm, start: Array, jaws: JawShape | None) -> list[Robo
         text = f"the open gripper runs into {name} at its grasp frame. Check tool and grasp_offset."
     else:
         text = (
-            f"{name} slips out of the closed gripper. Raise its `strength`, or its pads' friction."
+            f"{name} slips out of the closed gripper. Change its `strength`, or its pads' friction."
         )
     return [RobotFinding("grasp", "error", text)]
 

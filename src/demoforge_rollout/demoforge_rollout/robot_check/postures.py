@@ -10,6 +10,7 @@ from demoforge_control.safety.keep_out import is_inside
 from demoforge_core.geometry.poses import (
     Array,
     Pose,
+    blend,
     make_pose,
     rotation_from_rpy,
     rotation_matrix,
@@ -18,6 +19,9 @@ from demoforge_core.geometry.poses import (
 from demoforge_robot.ik.path import UnreachableError
 from demoforge_rollout.robot_check.bench import BenchArm
 from demoforge_rollout.robot_check.findings import RobotFinding
+
+LIFT_M = 0.06
+"""How far a full-sized arm goes down from home to grasp."""
 
 _DOWNWARD_DEG, _UPRIGHT_DEG = 45, 15
 _HOME_PLACES = ((0.42, 0.25), (0.42, 0.18), (0.3, 0.2), (0.55, 0.15), (0.42, 0.12))
@@ -42,6 +46,8 @@ def check_home(arm: BenchArm) -> list[RobotFinding]:
     text = f"the tool is at ({x:.2f}, {y:.2f}, {z:.2f}) m, {tilt_deg(tool):.0f}° from pointing down"
     if tilt_deg(tool) > _DOWNWARD_DEG:
         return [RobotFinding("home", "warning", f"{text}. Scripts start from pointing down.")]
+    if not _can_go_down(arm, arm.home):
+        return [RobotFinding("home", "warning", f"{text}, and cannot go straight down from there.")]
     return [RobotFinding("home", "ok", f"{text}, and the arm touches nothing.")]
 
 
@@ -58,7 +64,7 @@ def find_home(arm: BenchArm) -> Array | None:
     fallback = None
     for (distance, height), lean in product(_HOME_PLACES, _HOME_LEANS_RAD):
         found = _postures_at(arm, distance * arm.chain.reach_m, height * arm.chain.reach_m, lean)
-        for joints in found:
+        for joints in (each for each in found if _can_go_down(arm, each)):
             if not _unusable(arm, joints, with_other_arms=True):
                 return joints
             # The other arms may yet get homes that are out of the way.
@@ -108,6 +114,21 @@ def check_reach(arm: BenchArm, posture: Array | None) -> list[RobotFinding]:
         "at the level of the arm's base."
     )
     return [RobotFinding("reach", "ok", text)]
+
+
+def way_down(arm: BenchArm, start: Array, shares: Array) -> tuple[Pose, Array]:
+    """Give the tool's pose for a grasp below a posture, and the joints at each share of the way."""
+    tool = arm.ik.kinematics.forward(start)
+    low = down_at(tool[:3, 3] - (0, 0, LIFT_M * arm.chain.pace), yaw_of(tool))
+    return low, arm.ik.follow(np.array([blend(tool, low, share) for share in shares]), start)
+
+
+def _can_go_down(arm: BenchArm, start: Array) -> bool:
+    try:
+        way_down(arm, start, np.linspace(0, 1, 8))
+    except UnreachableError:
+        return False
+    return True
 
 
 def tilt_deg(tool: Pose) -> float:

@@ -9,7 +9,8 @@ from demoforge_rollout.robot_check.motions import check_grasp, check_servo
 from demoforge_rollout.robot_check.postures import check_home, find_home, working_posture
 from demoforge_rollout.robot_check.robot_file import RobotFile
 
-_STRENGTHS = (3, 10, 30, 100)
+_STRENGTHS = (3, 10, 30, 100, 0.1)
+"""Factors to try. The last is for a swinging jaw, which squeezes things out if it is too strong."""
 
 
 def improve(file: RobotFile, name: str) -> RobotFile:
