@@ -259,7 +259,8 @@ DRIVERS = {
 
 
 @slow
-@pytest.mark.parametrize("name", built_in_configs("profile"))
+# The SO-101's leader and two real arms have live tests of their own.
+@pytest.mark.parametrize("name", [n for n in built_in_configs("profile") if n != "so101_pair"])
 def test_it_moves_its_robot_and_yields_a_take_that_validates_replays_and_converts(
     name, cli, tmp_path
 ):
