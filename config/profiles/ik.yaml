@@ -1,5 +1,5 @@
-description: One fixed arm by IK. Any other will do, as with robot:=franka.
-scene: {task: stack, robot: ur7e}
+description: The task's fixed arm by IK. Any other will do, as with robot:=franka.
+scene: {task: stack}
 
 session:
   anchor_x: 0.15

@@ -25,7 +25,7 @@ def turn_shortfall(wanted: Array, reached: Array, command: Array) -> float:
     if events := gripper_events(command):
         rows = np.arange(events[0].start, events[-1].end + 1)
     else:
-        rows = wanted[:, 2, 3].argmin(keepdims=True)
+        rows = wanted[:, 2, 3].argmin(axis=0, keepdims=True)
     angle = float(angles_between(wanted[rows], reached[rows]).max())
     if angle > _USELESS_RAD:
         raise UnreachableError("the arm has too few joints to turn the hand as the skill needs")

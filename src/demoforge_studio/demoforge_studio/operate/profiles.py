@@ -79,6 +79,8 @@ class ProfileManager:
         """Check a profile against the running scene, as that is where it would be loaded."""
         path, scene = lookup("profile", name, self._files()), self._config.load_profile().scene
         task, robot = self._config.task or scene.task, self._config.robot or scene.robot
+        if not robot and (own := self._config.load_brief().robot.name) in built_in_configs("robot"):
+            robot = own
         found = check_profile(RigConfig(profile=str(path), task=task, robot=robot))
         counts = f"{name}: {len(found.errors)} error(s), {len(found.warnings)} warning(s)"
         self._log.say("\n".join([counts, *found.errors, *found.warnings]), bad=bool(found.errors))
