@@ -27,7 +27,7 @@ def drive_jaws(spec: Any, joint: Any, named: Any | None) -> Any:
     drivers.sort(key=lambda each: (each.target != joint.name, not actuators.takes_positions(each)))
     actuator = named or next(iter(drivers), None)
     for other in drivers:
-        if other.name != actuator.name or (not other.name and other is not drivers[0]):
+        if other is not actuator:
             spec.delete(other)
     if actuator is None or _is_on(actuator, joint):
         actuator = actuators.drive_finger_joint(spec, joint)

@@ -136,7 +136,8 @@ def _degrees_from_z(direction: Array) -> float:
 
 def _degrees_between(line: Array, yaw: float) -> float:
     """Measure between a line and the one in the xy plane that is turned from x by `yaw`."""
-    return math.degrees(math.acos(min(abs(line @ (math.cos(yaw), math.sin(yaw), 0)), 1)))
+    cosine = float(line @ (math.cos(yaw), math.sin(yaw), 0))
+    return math.degrees(math.acos(min(abs(cosine), 1)))
 
 
 def _axes(x: Array, z: Array) -> Array:

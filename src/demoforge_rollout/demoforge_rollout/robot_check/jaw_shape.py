@@ -126,11 +126,11 @@ def _parts(arm: BenchArm, command: float) -> list[Array]:
         raise NoJawsError("the physics becomes unstable. Try actuators: replaced")
     mujoco.mj_kinematics(model, data)
     is_palm = model.body_weldid == arm.palm
-    knuckles = np.flatnonzero(is_palm[model.body_parentid] & ~is_palm)
+    knuckles = np.flatnonzero(is_palm[model.body_parentid] & ~is_palm).tolist()
     is_solid = (model.geom_contype | model.geom_conaffinity) != 0
     parts = []
     for bodies in (is_palm, *(descendants(model, knuckle) for knuckle in knuckles)):
-        if len(geoms := np.flatnonzero(bodies[model.geom_bodyid] & is_solid)):
+        if geoms := np.flatnonzero(bodies[model.geom_bodyid] & is_solid).tolist():
             parts.append(_in_flange(arm, np.vstack([geom_points(model, data, g) for g in geoms])))
     return parts
 

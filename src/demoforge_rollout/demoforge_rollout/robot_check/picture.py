@@ -97,7 +97,7 @@ def _view(title: str, points: Array, back: Array, up: Array, shown: Any) -> _Vie
 
 def _annotate(image: Image.Image, renderer: Renderer, view: _View, frames: dict[str, Pose]) -> None:
     draw, font = ImageDraw.Draw(image), ImageFont.load_default(15 * _OVERSAMPLING)
-    outlined = {"font": font, "stroke_width": _OVERSAMPLING, "stroke_fill": "white"}
+    outlined: dict[str, Any] = {"font": font, "stroke_width": _OVERSAMPLING, "stroke_fill": "white"}
     # A lens looks along z with y down, and MuJoCo's camera along -z with y up.
     lens_T_world = make_pose((0, 0, 0), np.diag([1, -1, -1])) @ invert(view.world_T_camera)
     for name, world_T_frame in frames.items():

@@ -142,7 +142,7 @@ class ModelStructure:
         return bool(is_beside) or any(word in self._name(joint).lower() for word in _JAW_WORDS)
 
     def _points(self, bodies: Any) -> Array:
-        geoms = np.flatnonzero(bodies[self._model.geom_bodyid])
+        geoms = np.flatnonzero(bodies[self._model.geom_bodyid]).tolist()
         return np.vstack(
             [np.empty((0, 3)), *(geom_points(self._model, self._data, g) for g in geoms)]
         )

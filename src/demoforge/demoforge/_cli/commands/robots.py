@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from demoforge._cli.options import Json
+from demoforge._cli.options import Json, path_option
 from demoforge._cli.output import print_findings, print_json, print_table, printable
 from demoforge_core.text import plain
 
@@ -36,7 +36,7 @@ def validate(
     ],
     out: Annotated[
         Path,
-        typer.Option(help="The picture of its frames: a PNG, or a folder for NAME_frames.png."),
+        path_option(metavar="PNG", help="The picture, or a folder to have NAME_frames.png."),
     ] = Path(),
     force: Annotated[
         bool, typer.Option("--force", help="Replace a file that is not an earlier such picture.")
@@ -61,6 +61,6 @@ def validate(
         for error in result.proposal_errors:
             print(f"# Still wrong: {plain(error)}")
         if not result.proposal_errors:
-            print("# It passes every check.")
+            print("# With these keys, no check fails.")
         print(printable(result.proposal), end="")
     raise typer.Exit(not result.valid)
