@@ -62,6 +62,7 @@ class SimBridge(RigNode):
         self._take = ""
         self._success = False
         self._commanded_s = dict.fromkeys(task.robot.arms, -math.inf)
+        self._reset_s = -math.inf
         self._simulation = simulation = Simulation(task, build_scene(task), config.servo)
         scene = simulation.reset(self._layout, self._seed, self._attempt)
 
@@ -127,11 +128,13 @@ class SimBridge(RigNode):
         return publisher(topics.JOINT_STATES), publisher(topics.TCP_POSE), wrench
 
     def _warnings(self) -> Iterator[str]:
+        # A controller needs a moment to notice a reset, and that is no fault.
+        was_just_reset = time.monotonic() - self._reset_s < _COMMAND_SILENCE_S
         for arm, commanded_s in self._commanded_s.items():
             topic = topics.COMMAND.of(arm).name
             if time.monotonic() - commanded_s > _COMMAND_SILENCE_S:
                 yield Health.waiting("the controller", topic).message
-            elif self._time.awaits_command(arm):
+            elif self._time.awaits_command(arm) and not was_just_reset:
                 yield f"holding until a message on {topic} is near the arm's pose"
         yield from (f"no live image: {each.failure}" for each in self._views if each.failure)
 
@@ -200,6 +203,7 @@ class SimBridge(RigNode):
         self._attempt += 1
         scene = simulation.reset(self._layout, self._seed, self._attempt)
         self._time.note_reset()
+        self._reset_s = time.monotonic()
         self._announce(scene)
         drawn = f"layout {self._layout}, seed {self._seed}, attempt {self._attempt}"
         return f"{drawn}: {scene.instruction}" if scene.variables else drawn
