@@ -79,17 +79,13 @@ def test_a_robot_of_any_joints_and_an_object_from_a_mesh_need_only_files(stick_t
     assert arms["arm"].joints.position == pytest.approx([0.5], abs=0.01)
 
 
-@pytest.mark.parametrize(
-    ("actuators", "message"),
-    [
-        ({"arm": '<position joint="hinge"/>' * 2}, "arm/hinge has 2 actuators"),
-        ({"gripper": '<position name="drive" joint="hinge"/>'}, "arm/g/drive has no range"),
-    ],
-)
-def test_a_model_that_cannot_be_driven_is_refused_by_name(stick_task, actuators, message):
-    task = stick_task(**actuators)
-    with pytest.raises(DemoforgeError, match=message):
-        Simulation(task, build_scene(task))
+def test_a_second_actuator_is_dropped_and_a_jaws_gets_its_joints_range(stick_task):
+    jaw = '<position name="drive" joint="hinge"/>'
+    model = build_scene(stick_task(arm='<position joint="hinge"/>' * 2, gripper=jaw)).model
+    assert model.nu == 2
+    assert model.actuator("arm/g/drive").ctrlrange == pytest.approx(
+        model.joint("arm/g/hinge").range, abs=1e-5
+    )
 
 
 @pytest.mark.parametrize("content", [None, b"not a picture"])
