@@ -54,12 +54,16 @@ def looks(folder, rates):
     unseen = [e | photographs if e["type"] in ("textures", "background") else e for e in seen]
     for name, randomisers in (("seen", seen), ("unseen", unseen)):
         (folder / f"{name}.yaml").write_text(yaml.safe_dump({"randomisers": randomisers}))
-    options = {"render": folder / "seen.yaml", "steps": VARIED_STEPS, "out": folder / "policy"}
+    options = {
+        "render_config": folder / "seen.yaml",
+        "steps": VARIED_STEPS,
+        "out": folder / "policy",
+    }
     policy, minutes = timed(trained, stack_takes(folder), **options)
     yield "training", f"{minutes:.1f} min"
     yield (
         "a moved camera, and unseen looks",
-        rate_of(evaluated(policy, render=folder / "unseen.yaml")),
+        rate_of(evaluated(policy, render_config=folder / "unseen.yaml")),
     )
     yield "in the high quality", rate_of(evaluated(policy, quality="high"))
 

@@ -22,6 +22,15 @@ if _MENAGERIE.is_dir():
     os.environ.setdefault("MENAGERIE_ROOT", str(_MENAGERIE))
 
 
+@pytest.fixture(autouse=True)
+def _has_the_so101_s_model(request):
+    """Skip a test that is run for each built-in task or robot, where that is the SO-101."""
+    values = getattr(getattr(request.node, "callspec", None), "params", {}).values()
+    names = {"so101", "so101_pair", "so101_stack", "so101_drawer"}
+    if "MENAGERIE_ROOT" not in os.environ and names & {v for v in values if isinstance(v, str)}:
+        pytest.skip("MENAGERIE_ROOT does not give the SO-101's model")
+
+
 @pytest.fixture
 def graph(tmp_path):
     with Graph(tmp_path) as running:

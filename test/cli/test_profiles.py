@@ -1,7 +1,6 @@
 """Profiles as files: listing, validating and saving them."""
 
 import json
-import os
 
 import pytest
 import yaml
@@ -23,8 +22,6 @@ def test_list_names_them_all(cli):
 
 @pytest.mark.parametrize("name", SHIPPED)
 def test_each_shipped_one_is_clean(name):
-    if name == "so101_pair" and "MENAGERIE_ROOT" not in os.environ:
-        pytest.skip("MENAGERIE_ROOT does not give the SO-101's model")
     binding = ProfileBinding(load_profile(name), names_of(name))
     assert (binding.errors, binding.warnings) == ([], [])
 

@@ -143,7 +143,7 @@ def test_a_resumed_run_ends_with_the_same_weights(stacks, policy, tmp_path, monk
         demoforge.train(stacks, recipe=recipe_file(tmp_path), out=out)
     assert Checkpoint.load(out).step == 2
     with pytest.raises(DemoforgeError, match="render"):
-        demoforge.train(stacks, out=out, resume=True, render="varied")
+        demoforge.train(stacks, out=out, resume=True, render_config="varied")
     demoforge.train(stacks, out=out, resume=True)
     resumed, whole = (Checkpoint.load(folder).arrays for folder in (out, policy))
     assert all(np.array_equal(resumed[name], whole[name]) for name in whole)
@@ -152,7 +152,9 @@ def test_a_resumed_run_ends_with_the_same_weights(stacks, policy, tmp_path, monk
 def test_a_camera_that_training_added_is_there_in_evaluation(stacks, tmp_path):
     (tmp_path / "side.yaml").write_text(SIDE)
     recipe = recipe_file(tmp_path, steps=1, cameras=["side"])
-    out = demoforge.train(stacks, recipe=recipe, render=tmp_path / "side.yaml", out=tmp_path / "p")
+    out = demoforge.train(
+        stacks, recipe=recipe, render_config=tmp_path / "side.yaml", out=tmp_path / "p"
+    )
     assert list(open_policy(str(out.path)).interface.views) == ["side"]
     assert demoforge.evaluate(out.path, 1, max_seconds=0.1).episodes == 1
 
@@ -206,8 +208,8 @@ def test_an_instruction_picks_the_objects_that_matter():
         ({"cameras": ["top"]}, {}, "no camera 'top'"),
         ({"size": "100x100"}, {}, "size: each side must be a multiple of 16"),
         ({"frames": "videos"}, {}, "has no camera to learn from"),
-        ({"observes": "sound"}, {}, "Give state or images"),
-        ({}, {"recipe": "state", "render": "varied"}, "needs --recipe images"),
+        ({"observes": "sound"}, {}, "give state or images"),
+        ({}, {"recipe": "state", "render_config": "varied"}, "needs --recipe images"),
     ],
 )
 def test_bad_input_is_named_and_nothing_is_written(stacks, tmp_path, keys, options, message):

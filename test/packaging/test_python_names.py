@@ -57,7 +57,7 @@ def test_every_call_that_the_release_showed_is_still_taken():
 
 def test_the_page_names_every_field_of_every_result():
     results = [name for name in PAGE.names if name.endswith(("Result", "Check"))]
-    assert len(results) == 17
+    assert len(results) == 20
     for name in results:
         fields = {field.name for field in dataclasses.fields(getattr(demoforge, name))}
         assert fields <= set(re.findall(r"`(\w+)`", PAGE.section(name))), name

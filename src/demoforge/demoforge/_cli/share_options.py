@@ -7,8 +7,8 @@ import typer
 DatasetsArgument = Annotated[
     list[str] | None,
     typer.Argument(
-        metavar="DATASET...",
-        help="Each a path, 'latest' (the default), or a unique name or prefix under ./datasets.",
+        metavar="DATASET",
+        help="One or more: a path, 'latest' (the default), or a name or prefix under ./datasets.",
     ),
 ]
 SharesOption = Annotated[

@@ -30,7 +30,7 @@ class DemoRun:
         self._generated = Path(f"{self.path.resolve()}-generated")
         self._takes, self._video, self._force = takes, video, force
         for path in (self.path, self._generated):
-            export_output(_export_of(path), DatasetReader(path), find_exporter(_FORMAT), force)
+            export_output(_export_of(path), [DatasetReader(path)], find_exporter(_FORMAT), force)
             DatasetOutput(path, force)
 
     def record(self, progress: ProgressCallback) -> None:

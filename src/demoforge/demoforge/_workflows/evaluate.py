@@ -58,7 +58,7 @@ def evaluate(
     like: PathLike | None = None,
     config: PathLike | None = None,
     python: PathLike | None = None,
-    render: PathLike | None = None,
+    render_config: PathLike | None = None,
     quality: Quality = "fast",
     disturb: bool = False,
     workers: Workers | None = None,
@@ -75,7 +75,7 @@ def evaluate(
         like: An export of ours, whose observations and actions the policy uses.
         config: Export settings that say the same.
         python: The interpreter that has LeRobot, if this one does not.
-        render: A render config, which adds cameras and gives each episode another look.
+        render_config: A render config, which adds cameras and gives each episode another look.
         disturb: Whether, once an episode, an object is nudged or slips from the hand.
         out: Where to keep the rollouts, as takes.
     """
@@ -95,7 +95,7 @@ def evaluate(
         seed,
         max_seconds or max(_USUAL_SECONDS, _TIME_ALLOWANCE * candidate.longest_take_s),
         keeps_takes=out is not None,
-        plan=load_plan(str(render) if render else None, DEFAULT_SIZE, quality, seed),
+        plan=load_plan(str(render_config) if render_config else None, DEFAULT_SIZE, quality, seed),
         disturbs=disturb,
     )
     # A policy whose shapes do not fit is refused before anything is written.
@@ -103,7 +103,7 @@ def evaluate(
     output, path = None, optional_path(out)
     if path:
         output = DatasetOutput(
-            path, force, sources=existing_paths(policy, task, like, config, render)
+            path, force, sources=existing_paths(policy, task, like, config, render_config)
         )
     workers = workers or max(min(available_cores(), episodes // _EPISODES_TO_START_A_WORKER), 1)
     reporter = ProgressReporter(progress)

@@ -134,7 +134,7 @@ class _Improvement:
             log.episodes,
             seed=self._unused_seed(),
             disturb=log.disturb,
-            render=self._described.render or None,
+            render_config=self._described.render or None,
             out=own / "rollouts",
             force=True,
             progress=partial(self._report, number),

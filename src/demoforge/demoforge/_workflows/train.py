@@ -65,7 +65,7 @@ def train(
     seed: Seed | None = None,
     recipe: PathLike | None = None,
     init: PathLike | None = None,
-    render: PathLike | None = None,
+    render_config: PathLike | None = None,
     device: str = "auto",
     threads: Annotated[int, Field(ge=1, le=256)] | None = None,
     thresholds: PathLike | None = None,
@@ -81,7 +81,7 @@ def train(
         where: Conditions on a take's measures, such as `regrasps == 0`.
         recipe: `state`, `images`, or a YAML file with the network's size and how it learns.
         init: A policy of ours whose weights, and by default whose recipe, to begin with.
-        render: For images, a render config that varies the look of simulated takes.
+        render_config: For images, a render config that varies the look of simulated takes.
         device: PyTorch's name for it. `auto` is a GPU where there is one.
         threads: By default, every core for images and one for the state.
     """
@@ -96,7 +96,7 @@ def train(
     earlier = Checkpoint.load(output.location) if output.resumes else None
     start = earlier or (Checkpoint.load(expand_home(init)) if init else None)
     settings = _choose_recipe(recipe, start, steps=steps, seed=seed)
-    look = str(render or (start.description.render if start else ""))
+    look = str(render_config or (start.description.render if start else ""))
     mix = choose_mix(found, shares, Selection(tuple(map(str, takes)), where=tuple(where)))
     warnings = [warning for part in mix for warning in part.chosen.warnings]
     reporter.warn(warnings)
@@ -161,8 +161,12 @@ def _refuse_changes(
     output: Output, then: CheckpointDescription, now: CheckpointDescription
 ) -> None:
     """Refuse any change to a resumed run but more steps."""
-    before = {"observes": "", "render": then.render, "data": then.data_sha256} | dict(then.recipe)
-    after = {"observes": "", "render": now.render, "data": now.data_sha256} | dict(now.recipe)
+    before = {"observes": "", "render_config": then.render, "data": then.data_sha256} | dict(
+        then.recipe
+    )
+    after = {"observes": "", "render_config": now.render, "data": now.data_sha256} | dict(
+        now.recipe
+    )
     if now.recipe.steps > then.recipe.steps:
         del after["steps"]
     output.refuse_changes(before, after, {"data": f"other takes, of {then.dataset}"})

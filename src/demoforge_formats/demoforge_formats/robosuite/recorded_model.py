@@ -12,7 +12,7 @@ from demoforge_core.geometry.poses import Array, Pose, make_pose
 from demoforge_core.task.model_errors import model_problem
 from demoforge_formats.robosuite.asset_folders import AssetFolders
 from demoforge_formats.robosuite.old_mjcf import modernise
-from demoforge_robot.model.confinement import file_attributes, parse_mjcf
+from demoforge_robot.model.confinement import file_attributes, parse_mjcf_text
 from demoforge_robot.model.mjcf_parts import model_of, to_text
 
 MAX_MODEL_BYTES = 2**24
@@ -74,7 +74,7 @@ class RecordedModel:
 def _checked(text: str) -> Element:
     if len(text) > MAX_MODEL_BYTES:
         raise DemoforgeError(f"its scene is longer than the limit of {MAX_MODEL_BYTES} bytes.")
-    root = parse_mjcf(text)
+    root = parse_mjcf_text(text)
     level, count = [root], 0
     for _ in range(_MAX_DEPTH):
         level = [child for element in level for child in element]

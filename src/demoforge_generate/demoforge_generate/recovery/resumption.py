@@ -59,7 +59,10 @@ def joined(skill: Skill, hand: Pose) -> Skill:
     nearest = int(misses.argmin())
     entry_m = min(along[nearest] + _LEAD_M, along[-1]) - _BACKING_OFF * misses[nearest]
     first = int(np.searchsorted(along, entry_m).clip(0, len(along) - 1))
-    poses, gripper, rows = (
-        each[first:] for each in (skill.poses, skill.gripper, skill.source_rows)
+    rest = slice(first, None)
+    return replace(
+        skill,
+        poses=skill.poses[rest],
+        gripper=skill.gripper[rest],
+        source_rows=skill.source_rows[rest],
     )
-    return replace(skill, poses=poses, gripper=gripper, source_rows=rows)

@@ -16,6 +16,8 @@ from demoforge_sim.physics.sag import ServoSag
 from demoforge_sim.physics.simulation import Simulation
 from demoforge_sim.scene.assembly import Scene
 
+_CLOSING_TICKS = 150
+
 
 class _WatchedSimulation(Simulation):
     """Notes the contact forces after each run of steps, which is a row of the take."""
@@ -23,9 +25,20 @@ class _WatchedSimulation(Simulation):
     def __init__(self, task: TaskDescription, scene: Scene, max_force: float) -> None:
         super().__init__(task, scene)
         self.impacts = ImpactLog(task, self.model, self.data, max_force)
+        self._grips, self._closing_until = 0.0, 0
 
     def step(self, ticks: int = 1) -> None:
-        super().step(ticks)
+        grips = sum(arm.grip.command() for arm in self.arms.values())
+        if not self.tick or grips > self._grips:
+            self._closing_until = self.tick + _CLOSING_TICKS if self.tick else 0
+        self._grips = grips
+        if self.tick < self._closing_until:
+            # Closing fingers can wedge an object for only a step or two.
+            for _ in range(ticks):
+                super().step()
+                self.impacts.look()
+        else:
+            super().step(ticks)
         self.impacts.note()
 
 

@@ -78,7 +78,7 @@ class CheckpointDescription(Record):
 class PolicyKind(OutputKind):
     noun = "a policy"
     usable_unfinished = True
-    markers = (DESCRIPTION,)
+    markers: tuple[str, ...] = (DESCRIPTION,)
 
     def recognises(self, path: Path) -> bool:
         with suppress(DemoforgeError, OSError):

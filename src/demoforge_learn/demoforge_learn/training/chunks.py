@@ -11,6 +11,8 @@ from demoforge_learn.training.recipes import TrainingRecipe
 _BINOMIAL = np.array([1, 4, 6, 4, 1], np.float32) / 16
 _BLEND_STEPS = 6
 _GRIP_CHANGE = 0.15
+_STILL = 0.003
+"""In metres, or radians."""
 
 
 class ChunkJoiner:
@@ -41,18 +43,23 @@ class ChunkJoiner:
         return self._given.astype(float)
 
     def _executed(self, chunk: Floats) -> int:
-        """Count the actions to take. A chunk that opens or closes a gripper is taken whole.
+        """Count the actions to take. A chunk that pauses, or works a gripper, is taken whole.
 
-        Fingers that squeeze an object do not move at first, so a policy that looked again would
-        see no change, and begin to let go over and over.
+        Fingers that squeeze an object do not move at first. In either case a policy that looked
+        again would see no change, and would begin the same chunk over and over.
         """
-        executed, columns = self._recipe.executed, np.ones(chunk.shape[1], bool)
+        executed, is_motion = self._recipe.executed, np.zeros(chunk.shape[1], bool)
         for motion in motion_columns(self._interface):
-            columns[motion] = False
-        changes = np.ptp(chunk[:executed, columns], axis=0).max(initial=0) > _GRIP_CHANGE
-        return len(chunk) if changes and self._recipe.smooth else executed
+            is_motion[motion] = True
+        changes = np.ptp(chunk[:executed], axis=0)
+        pauses, grips = (
+            changes[is_motion].max() < _STILL,
+            (changes[~is_motion] > _GRIP_CHANGE).any(),
+        )
+        return len(chunk) if self._recipe.smooth and (pauses or grips) else executed
 
 
 def _smoothed(path: Floats) -> Floats:
     padded = np.pad(path, [(2, 2), (0, 0)], "reflect", reflect_type="odd")
-    return np.lib.stride_tricks.sliding_window_view(padded, len(_BINOMIAL), axis=0) @ _BINOMIAL
+    windows = np.lib.stride_tricks.sliding_window_view(padded, len(_BINOMIAL), axis=0)
+    return np.asarray(windows @ _BINOMIAL, np.float32)

@@ -78,7 +78,7 @@ def first_takes(mix: Sequence[MixPart]) -> list[Take]:
 def shares_of(mix: Sequence[MixPart], rows: Sequence[int]) -> NDArray[np.float64]:
     """Give each dataset's chance of being drawn from, given how many rows it has."""
     weights = [n if each.share is None else each.share for each, n in zip(mix, rows, strict=True)]
-    return np.array(weights) / sum(weights)
+    return np.asarray(np.divide(weights, sum(weights)))
 
 
 def acts_in_tool_space(

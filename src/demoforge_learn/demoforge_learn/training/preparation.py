@@ -28,7 +28,7 @@ class TrainingRun(ExitStack):
             self._plan = load_plan(render or None, recipe.size, "fast", recipe.seed)
             self._device, self._threads = choose_device(device), threads or available_cores()
         elif render:
-            raise DemoforgeError("--render varies images, so it needs --recipe images.")
+            raise DemoforgeError("--render-config varies images, so it needs --recipe images.")
         else:
             # The network is so small that more threads or a GPU would mostly wait for each other.
             self._device = choose_device("cpu" if device == "auto" else device)

@@ -29,7 +29,7 @@ class TrainingRecipe(Config):
     executed: int = Field(default=14, ge=1, le=256)
     """How many of those are taken before it looks again. With few, it can stick in a pause."""
     smooth: bool = True
-    """Whether each chunk is smoothed, joined to the last, and taken whole if it works a gripper."""
+    """Whether each chunk is smoothed, joined to the last, and taken whole if it pauses or grips."""
     actions: ActionChoice = "auto"
     """`auto` predicts tool poses for simulated arms of six joints or more, and else joints."""
     seed: int = Field(default=0, ge=0, lt=2**63)
@@ -74,5 +74,5 @@ def load_recipe(name: str | Path) -> Recipe:
     keys = read_yaml(path)
     observes = keys.get("observes", "state") if isinstance(keys, dict) else "state"
     if str(observes) not in _KINDS:
-        raise ConfigError(f"{path}, observes: it is {observes!r}. Give state or images.")
+        raise ConfigError(f"{path}, observes: give state or images.")
     return parse(_KINDS[observes], keys, str(path))

@@ -78,12 +78,9 @@ class BatchMaker:
         way_back = relative(interface, path[:, None], rows["origins"])
         actions = relative(interface, rows["actions"], rows["origins"])
         actions -= way_back * self._remaining[:, None]
-        seen = (
-            np.ascontiguousarray(rows[key]) for key in ("state", "world_T_tools", "instruction")
-        )
-        return Batch(
-            np.ascontiguousarray(images), *seen, actions.reshape(count, -1), truth, shuffled
-        )
+        observed = images, rows["state"], rows["world_T_tools"], rows["instruction"]
+        images, state, tools, instruction = map(np.ascontiguousarray, observed)
+        return Batch(images, state, tools, instruction, actions.reshape(count, -1), truth, shuffled)
 
     def sample_vectors(self, rng: np.random.Generator, count: int) -> tuple[Floats, Floats]:
         """Give some states and chunks of actions, to scale the network by."""

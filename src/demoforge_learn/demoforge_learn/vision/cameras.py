@@ -26,8 +26,8 @@ class TrainingCameras:
     def __init__(self, first: Take, is_drawn: bool, recipe: ImageRecipe, plan: RenderPlan) -> None:
         if not is_drawn and (plan.variations or plan.new_cameras):
             raise DemoforgeError(
-                "--render varies frames that are drawn from simulated takes, and these are read "
-                "from videos. Leave it out."
+                "--render-config varies frames that are drawn from simulated takes, and these "
+                "are read from videos. Leave it out."
             )
         self._is_all, self._described = not recipe.cameras, _described(first)
         drawable = {**self._described, **plan.new_cameras} if is_drawn else {}

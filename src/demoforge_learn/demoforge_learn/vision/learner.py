@@ -113,7 +113,12 @@ class ImageLearner:
         network, count = self._network, self._pieces[piece]
         rng = np.random.default_rng([self._recipe.seed, step, piece])
         batch = self._batches.make(rng, count)
-        observed = batch.images, batch.state, batch.world_T_tools, batch.instruction
+        observed: tuple[np.ndarray, ...] = (
+            batch.images,
+            batch.state,
+            batch.world_T_tools,
+            batch.instruction,
+        )
         percept = network.perceive(*map(self._tensor, observed))
         features, wanted = percept.features, self._tensor(batch.actions) / network.output_scale
         memories = torch.cat([features.detach(), wanted], dim=1)[batch.shuffled :]
@@ -125,7 +130,7 @@ class ImageLearner:
             loss = l1_loss(network.head(features), wanted)
         if remembered := min(self._remembered, len(self._memory)):
             rows = self._tensor(rng.integers(remembered, size=_REHEARSALS * count))
-            features, wanted = self._memory[rows].split(self._sizes, dim=1)
+            features, wanted = torch.split(self._memory[rows], self._sizes, dim=1)
             loss = loss + l1_loss(network.head(features), wanted)
         loss = loss * (count / self._recipe.batch)
         weights = list(self._weights.values())

@@ -28,7 +28,8 @@ def finding_errors(network: ImageNetwork, percept: Percept, truth: dict[str, Ten
     turned += (by_camera * in_sight[..., : yaws.shape[1]]).mean()
     moved = _robust(objects.positions - truth["positions"], _POSITION_M).mean()
     opened = _robust((objects.joints - truth["joints"])[..., None], _JOINT).sum(dim=1).mean()
-    return in_images.mean() + moved + turned / 4 + opened / 4
+    total: Tensor = in_images.mean() + moved + turned / 4 + opened / 4
+    return total
 
 
 def _robust(errors: Tensor, scale: float) -> Tensor:

@@ -21,7 +21,7 @@ _YAW, _SUMMARY = 2 * len(HARMONICS), 8
 DESCRIPTION_SIZE = _YAW + _SUMMARY
 
 _WIDTH, _BLOCKS = 128, 2
-_GUESS_SCALE_M, _RAY_CORRECTION = 0.1, 0.03
+_GUESS_SCALE_M, _RAY_CORRECTION, _MOST_DRIFT = 0.1, 0.03, 0.25
 _FIRST_GUESS_TRUST, _MOST_LOG_TRUST = -4.0, 7.0
 
 
@@ -54,8 +54,10 @@ class ObjectFinder(nn.Module):
         }
         for name, values in constants.items():
             self.register_buffer(name, torch.tensor(values, dtype=torch.float), persistent=False)
-        # For each ray a correction and two weights; for each frame a guess and its weights.
-        self._sizes = [cameras * objects * 4, (1 + arms) * objects * 6, len(scene.joints)]
+        # A correction and two weights for each ray, a guess and its weights for each frame, and
+        # how far to believe each camera's drift.
+        self._sizes = [cameras * objects * 4, (1 + arms) * objects * 6, cameras * arms]
+        self._sizes.append(len(scene.joints))
         inputs = robot_size + cameras * ((objects + arms) * (3 + _SUMMARY) + 2 * arms)
         self.judge = ResidualMlp(inputs, sum(self._sizes), _WIDTH, _BLOCKS)
 
@@ -75,11 +77,12 @@ class ObjectFinder(nn.Module):
         sharpness = seen.log_chances.detach().amax(dim=-1) / 2
         clues = robot, seen.places, seen.descriptions[..., _YAW:], sharpness, (10 * drift).tanh()
         judged = self.judge(torch.cat([each.flatten(1) for each in clues], dim=1))
-        of_rays, of_frames, joints = judged.split(self._sizes, dim=1)
+        of_rays, of_frames, belief, joints = judged.split(self._sizes, dim=1)
         of_rays = of_rays.view(rows, cameras, objects, 4)
         of_frames = of_frames.view(rows, -1, objects, 6)
 
         corrected = rays[:, :, :objects] + _RAY_CORRECTION * of_rays[..., :2]
+        corrected += belief.view(rows, cameras, 1, -1) @ drift.clamp(-_MOST_DRIFT, _MOST_DRIFT)
         directions = functional.normalize(functional.pad(corrected, (0, 1), value=1), dim=-1)
         directions = directions @ axes.mT
         trust = _bounded(2 * of_rays[..., 2])
@@ -100,7 +103,7 @@ class ObjectFinder(nn.Module):
             ),
         )
 
-        in_camera = seen.descriptions[:, :, :objects, :_YAW].unflatten(-1, (-1, 2))
+        in_camera = seen.descriptions[:, :, :objects, :_YAW].view(rows, cameras, objects, -1, 2)
         by_camera = turned(in_camera, heading(world_T_cameras)[..., None]) * self.has_harmonic
         yaws = (by_camera * (2 * of_rays[..., 3, None, None]).softmax(dim=1)).sum(dim=1)
         return ObjectEstimates(positions, yaws, joints, trust.mT, by_camera)
@@ -134,4 +137,5 @@ def _least_squares(points: Tensor, weights: Tensor) -> Tensor:
     near = points[:, -1].detach()
     pull = (weights @ (points - near[:, None])[..., None]).sum(dim=1)
     eye = torch.eye(3, device=points.device)
-    return near + torch.linalg.solve_ex(total + damping * eye, pull).result[..., 0]
+    offsets: Tensor = torch.linalg.solve_ex(total + damping * eye, pull).result
+    return near + offsets[..., 0]

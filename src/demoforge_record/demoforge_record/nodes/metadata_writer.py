@@ -16,7 +16,7 @@ from demoforge_data.dataset.own_files import remove_own_files
 from demoforge_data.dataset.owner import DatasetOwner
 from demoforge_data.video.h264 import DEFAULT_SIZE, Size
 from demoforge_record.nodes.drift_check import DriftCheck
-from demoforge_record.take_builder.check_queue import TakeChecker
+from demoforge_record.take_builder.check_queue import CheckQueue
 from demoforge_record.take_builder.open_bags import apply_rejections, close_open_bags
 from demoforge_record.take_builder.queue import BuildOutcome, TakeBuilder
 from demoforge_ros import topics
@@ -67,7 +67,7 @@ class MetadataWriter(RigNode):
         first_take = FirstTake.of(self._owner.dataset)
         self._drift = first_take and DriftCheck(self, first_take, task.robot.arms)
         self._abandoned = set(self._builder.folders.open())
-        self._checker = TakeChecker(self._path)
+        self._checker = CheckQueue(self._path)
         self._checked = ""
         """The take whose verdict was given last."""
         self._fault = ""

@@ -1,4 +1,4 @@
-"""Validates one take, and prints its issues as JSON. `TakeChecker` runs it as a process."""
+"""Validates one take, and prints its issues as JSON. `CheckQueue` runs it as a process."""
 
 import json
 import sys

@@ -22,7 +22,7 @@ class _Check:
     process: BackgroundProcess
 
 
-class TakeChecker:
+class CheckQueue:
     """Validates each take twice, in a process of its own: as a bag, then with its videos."""
 
     def __init__(self, dataset: Path) -> None:

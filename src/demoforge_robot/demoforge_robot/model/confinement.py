@@ -10,7 +10,7 @@ _ASSETS = ("mesh", "texture", "hfield", "skin")
 """The elements whose files hold only data. Another's, such as an include's, could name more."""
 
 
-def parse_mjcf(text: str) -> Element:
+def parse_mjcf_text(text: str) -> Element:
     """Parse MJCF text without MuJoCo, which would open the files that it names."""
     if "<!DOCTYPE" in text:
         raise DemoforgeError("its scene has a DOCTYPE, which MJCF does not use.")
@@ -42,6 +42,6 @@ def file_attributes(root: Element) -> Iterator[tuple[Element, str]]:
 
 def refuse_outside_files(text: str, files: Collection[str]) -> None:
     """Refuse a stored scene that names any file but those that came with it."""
-    for element, key in file_attributes(parse_mjcf(text)):
+    for element, key in file_attributes(parse_mjcf_text(text)):
         if (name := element.attrib[key]) not in files:
             raise DemoforgeError(f"its scene reads {name!r}, which is not one of its own files.")

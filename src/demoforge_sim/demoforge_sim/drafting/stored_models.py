@@ -18,7 +18,7 @@ from demoforge_core.robot.description import ArmDescription, load_robot
 from demoforge_core.task import TaskDescription
 from demoforge_core.task.variables import without_unfilled
 from demoforge_robot.model.assembly import FLANGE_SITE
-from demoforge_robot.model.confinement import file_attributes, parse_mjcf
+from demoforge_robot.model.confinement import file_attributes, parse_mjcf_text
 from demoforge_robot.model.mjcf_parts import model_of, remove_all, rename, set_pose, to_text
 from demoforge_sim.scene.assembly import Scene
 from demoforge_sim.scene.objects import SCENE_PREFIX, body_name
@@ -33,7 +33,7 @@ class StoredModels:
     """
 
     def __init__(self, task: TaskDescription, scene: Scene) -> None:
-        self._task, self._scene, self._whole = task, scene, parse_mjcf(scene.xml)
+        self._task, self._scene, self._whole = task, scene, parse_mjcf_text(scene.xml)
         self._bodies = {body.get("name"): body for body in self._whole.iter("body")}
         self.files: dict[str, bytes] = {}
         self.content = content = task.model_dump(mode="json", exclude_defaults=True)
@@ -74,7 +74,7 @@ class StoredModels:
     def _kept(self, path: Path) -> Path | None:
         if path.name not in self._scene.files:
             return None
-        return self._add_model(path.name, parse_mjcf(self._scene.files[path.name].decode()))
+        return self._add_model(path.name, parse_mjcf_text(self._scene.files[path.name].decode()))
 
     def _arm(self, name: str, arm: ArmDescription) -> Path:
         model = self._scene.model

@@ -41,16 +41,20 @@ class ImpactLog:
         self.clear()
 
     def clear(self) -> None:
-        self._count = 0
+        self._count, self._greatest = 0, self._least
         self._notes: dict[int, list[Any]] = {}
 
-    def note(self) -> None:
-        """Keep the contacts, if anything presses on an arm."""
-        if (self._torques * self._torques).dot(self._arm_dofs) >= self._least:
+    def look(self) -> None:
+        """Keep the contacts for the next note, if they are the hardest on an arm so far."""
+        if (pressure := (self._torques * self._torques).dot(self._arm_dofs)) >= self._greatest:
+            self._greatest = pressure
             contact, forces = self._data.contact, self._data.efc_force
             arrays = contact.geom, contact.efc_address, contact.dim, contact.frame, forces
             self._notes[self._count] = [array.copy() for array in arrays]
-        self._count += 1
+
+    def note(self) -> None:
+        self.look()
+        self._count, self._greatest = self._count + 1, self._least
 
     def first_strike(self, carried: Collection[str]) -> tuple[int, str, str] | None:
         """Find the first note at which the robot, or what it carries, struck something.

@@ -51,7 +51,7 @@ def evaluate(
         str | None,
         typer.Option(metavar="PATH", help="The Python that has LeRobot, if not this one."),
     ] = None,
-    render: Annotated[
+    render_config: Annotated[
         str | None,
         typer.Option(metavar="NAME|YAML", help="A render config: other looks, and added cameras."),
     ] = None,
@@ -84,7 +84,7 @@ def evaluate(
             like=like,
             config=config,
             python=python,
-            render=render,
+            render_config=render_config,
             quality=quality.value,
             disturb=disturb,
             workers=workers,

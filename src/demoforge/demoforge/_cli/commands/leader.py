@@ -75,7 +75,7 @@ def calibrate(
     force: Force = False,
     json: Json = False,
 ) -> None:
-    """Measure a GELLO, or an SO-101 leader or follower, step by step, and write its file.
+    """Measure a GELLO or an SO-101 step by step, and write its file.
 
     A GELLO gets its offsets, signs and trigger. An SO-101 gets its ranges, as in LeRobot.
     """

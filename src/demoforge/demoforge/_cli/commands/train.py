@@ -32,7 +32,7 @@ def train(
     init: Annotated[
         Path | None, options.path_option(metavar="POLICY", help="Begin with this policy's weights.")
     ] = None,
-    render: Annotated[
+    render_config: Annotated[
         str | None,
         typer.Option(metavar="NAME|YAML", help="A render config, to vary the images' look."),
     ] = None,
@@ -52,7 +52,7 @@ def train(
     force: options.Force = False,
     json: options.Json = False,
 ) -> None:
-    """Train a policy on the kept, successful takes of one dataset, or of several.
+    """Train a policy on kept, successful takes.
 
     By default it is given the objects' true poses. With `--recipe images` it has only cameras.
     """
@@ -69,7 +69,7 @@ def train(
             seed=seed,
             recipe=recipe,
             init=init,
-            render=render,
+            render_config=render_config,
             device=device,
             threads=threads,
             thresholds=thresholds,
