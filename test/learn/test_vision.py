@@ -1,5 +1,7 @@
 """The policy that sees: what it is given, how it trains, and that it learns."""
 
+import json
+import shutil
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -224,6 +226,41 @@ def test_cameras_that_differ_between_takes_are_refused(collected, tmp_path):
     recipe = recipe_file(tmp_path, frames="videos")
     with pytest.raises(DemoforgeError, match=r"cam1 is 64x48.* 160x90"):
         demoforge.train([collected.path, tmp_path / "small"], recipe=recipe, out=tmp_path / "p")
+
+
+@contextmanager
+def edited_copy(policy, folder):
+    shutil.copytree(policy, folder)
+    described = json.loads((folder / "policy.json").read_text())
+    yield described
+    (folder / "policy.json").write_text(json.dumps(described))
+
+
+@pytest.mark.parametrize(
+    ("damage", "message"),
+    [
+        (lambda said: said["knowledge"].update(instructions=[]), "instructions"),
+        (lambda said: said["knowledge"].update(instructions=["a", "b"]), "roles"),
+        (lambda said: said["interface"]["views"]["cam1"].update(size=[64, 64]), "32x32"),
+        (lambda said: said["interface"]["extra"].pop("tool_pose"), "do not fit"),
+    ],
+)
+def test_a_damaged_description_is_refused_on_opening(policy, tmp_path, damage, message):
+    with edited_copy(policy, tmp_path / "p") as described:
+        damage(described)
+    with pytest.raises(DemoforgeError, match=message):
+        open_policy(str(tmp_path / "p"))
+
+
+def test_training_on_from_a_policy_runs_no_code_in_its_folder(stacks, policy, tmp_path):
+    folder = tmp_path / "given"
+    with edited_copy(policy, folder) as described:
+        described["render"] = str(folder / "look.yaml")
+    (folder / "look.yaml").write_text("randomisers: [{type: 'look.py:Look'}]")
+    (folder / "look.py").write_text(f"open({str(tmp_path / 'ran')!r}, 'w').close()")
+    with pytest.raises(DemoforgeError, match="If you trust it, give --render-config"):
+        demoforge.train(stacks, init=folder, out=tmp_path / "p")
+    assert not (tmp_path / "ran").exists()
 
 
 def test_a_task_that_lacks_a_policy_s_camera_is_refused(policy, tmp_path):

@@ -22,7 +22,7 @@ from demoforge._workflows.arguments import (
 from demoforge._workflows.progress import ProgressCallback, ProgressReporter
 from demoforge._workflows.shares import Datasets, Shares, dataset_queries
 from demoforge_core.config.base import parse
-from demoforge_core.config.installed_files import expand_home
+from demoforge_core.config.installed_files import expand_home, find_config
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.checks import load_thresholds
 from demoforge_data.dataset.catalog import find_dataset, new_path
@@ -96,7 +96,9 @@ def train(
     earlier = Checkpoint.load(output.location) if output.resumes else None
     start = earlier or (Checkpoint.load(expand_home(init)) if init else None)
     settings = _choose_recipe(recipe, start, steps=steps, seed=seed)
-    look = str(render_config or (start.description.render if start else ""))
+    look = str(render_config or "")
+    if start and not look:
+        look = _stored_look(start, expand_home(init) if init and not earlier else output.location)
     mix = choose_mix(found, shares, Selection(tuple(map(str, takes)), where=tuple(where)))
     warnings = [warning for part in mix for warning in part.chosen.warnings]
     reporter.warn(warnings)
@@ -122,11 +124,8 @@ def train(
             raise DemoforgeError(
                 f"{path}: its arrays do not fit its description. Begin again with --force."
             )
-        if (
-            start
-            and not earlier
-            and not (start.description.sees_as(description) and loop.fits(start, learner))
-        ):
+        given = None if earlier else start
+        if given and not (given.description.sees_as(description) and loop.fits(given, learner)):
             raise DemoforgeError(
                 f"{init} has other observations, instructions or layers than this policy would. "
                 "Leave out --init, or train on takes like its own, with its recipe."
@@ -157,15 +156,25 @@ def _choose_recipe(
     return parse(type(base), dict(base) | changes, "train")
 
 
+def _stored_look(policy: Checkpoint, folder: Path) -> str:
+    """Give the render config that a policy learnt with, unless it came in the policy's folder."""
+    look = policy.description.render
+    if look and find_config("render", look).parent.resolve().is_relative_to(folder.resolve()):
+        raise DemoforgeError(
+            f"{folder} names a render config of its own, which may run code. If you trust it, "
+            f"give --render-config {look}."
+        )
+    return look
+
+
 def _refuse_changes(
     output: Output, then: CheckpointDescription, now: CheckpointDescription
 ) -> None:
     """Refuse any change to a resumed run but more steps."""
-    before = {"observes": "", "render_config": then.render, "data": then.data_sha256} | dict(
-        then.recipe
-    )
-    after = {"observes": "", "render_config": now.render, "data": now.data_sha256} | dict(
-        now.recipe
+    # `observes` comes first, since it decides which other keys there are.
+    before, after = (
+        {"observes": "", "render_config": each.render, "data": each.data_sha256} | dict(each.recipe)
+        for each in (then, now)
     )
     if now.recipe.steps > then.recipe.steps:
         del after["steps"]

@@ -30,6 +30,7 @@ class TrainingCameras:
                 "are read from videos. Leave it out."
             )
         self._is_all, self._described = not recipe.cameras, _described(first)
+        self._video_sizes: dict[str, Size] = {}
         drawable = {**self._described, **plan.new_cameras} if is_drawn else {}
         present = drawable or dict.fromkeys(first.cameras)
         if not present:
@@ -57,19 +58,18 @@ class TrainingCameras:
 
     def video_views(self, videos: Mapping[str, Path]) -> dict[str, CameraView]:
         """Give the views of a take's videos, unless its cameras are not the first take's."""
-        names, views = {view.camera for view in self.views.values()}, {}
+        names = {view.camera for view in self.views.values()}
         if not names <= videos.keys() or (self._is_all and names != videos.keys()):
             raise DemoforgeError(_other_cameras(videos, names))
-        for name, view in self.views.items():
+        for view in self.views.values():
             size = recorded_size(videos[view.camera])
-            if view.recorded not in (None, size):
-                expected = "is calibrated for" if view.drawn else "is in the first take"
+            expected = self._video_sizes.setdefault(view.camera, view.recorded or size)
+            if size != expected:
+                why = "calibrated for" if view.drawn and view.recorded else "in the first video"
                 raise DemoforgeError(
-                    f"its {view.camera} is {size}, and that camera {expected} {view.recorded}. "
-                    + _FIX
+                    f"its {view.camera} is {size}, and that camera is {why} {expected}. {_FIX}"
                 )
-            views[name] = view
-        return views
+        return self.views
 
 
 def _described(take: Take) -> dict[str, Any]:

@@ -90,8 +90,9 @@ class ImageExamples(ExitStack):
         firsts = first_takes(mix)
         self._first = first = firsts[0]
         self.origin = TrainingOrigin.of(first)
-        self._cameras = TrainingCameras(first, self._is_drawn(first), recipe, plan)
-        self._finds_objects = self._is_drawn(first) and bool(first.objects)
+        self._draws = recipe.frames == "auto" and _has_states(first)
+        self._cameras = TrainingCameras(first, self._draws, recipe, plan)
+        self._finds_objects = self._draws and bool(first.objects)
         in_tool_space = acts_in_tool_space(firsts, recipe.actions, like)
         extra = (WORLD_TOOL_POSE,) if self._finds_objects else ()
         self._settings = ExportSettings(
@@ -150,12 +151,10 @@ class ImageExamples(ExitStack):
         )
         return TaskKnowledge(instructions=instructions, scene=scene)
 
-    def _is_drawn(self, take: Take) -> bool:
-        return self._recipe.frames == "auto" and bool(take.sim and take.sim.state)
-
     def _add(self, source: TrainingTake, take: Take) -> None:
         self._export.refuse_unlike(ExportPlan.of(take, {}, self._settings, "joints"))
-        key, scene = self._scene_of(source, take) if self._is_drawn(take) else ("", None)
+        is_drawn = self._draws and _has_states(take)
+        key, scene = self._scene_of(source, take) if is_drawn else ("", None)
         if scene:
             self._cameras.check_drawn(take)
             episode, most = cut_episode(take, {}, self._export, ""), _MAX_ROWS
@@ -165,9 +164,8 @@ class ImageExamples(ExitStack):
             episode = cut_episode(take, videos, export, "")
             most = _MAX_FRAME_BYTES // sum(3 * v.size[0] * v.size[1] for v in export.views.values())
         usable = np.flatnonzero(demonstrated_rows(episode))
-        count = min(len(usable), max(most // sum(len(each.takes) for each in self._mix), 1))
-        phase = np.random.default_rng(len(self)).random()
-        kept = usable[((np.arange(count) + phase) * len(usable) / count).astype(np.intp)]
+        allowed = max(most // sum(len(each.takes) for each in self._mix), 1)
+        kept = _even_sample(usable, allowed, seed=len(self))
         columns = self._vectors(episode)
         if scene:
             columns |= self._states(episode, scene, columns["world_T_tools"])
@@ -245,6 +243,16 @@ class ImageExamples(ExitStack):
             scene = Scene.stored(take.sim.scene, AssetSearch(source.dataset.path, ()))
             self._scenes[key] = DrawnScene.of(LabelledScene.of(scene, take), take)
         return key, self._scenes[key]
+
+
+def _has_states(take: Take) -> bool:
+    return bool(take.sim and take.sim.state)
+
+
+def _even_sample(rows: NDArray[np.intp], most: int, seed: int) -> NDArray[np.intp]:
+    """Keep at most that many rows, evenly spaced from a random start."""
+    count, phase = min(len(rows), most), np.random.default_rng(seed).random()
+    return rows[((np.arange(count) + phase) * len(rows) / count).astype(np.intp)]
 
 
 def tool_poses(observed: dict[str, Any]) -> Array:

@@ -1,6 +1,8 @@
 """What an image policy knows of its task before it looks. None of it is of one episode."""
 
-from pydantic import Field
+from typing import Self
+
+from pydantic import Field, model_validator
 
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.take.meta import Record
@@ -33,8 +35,17 @@ class SceneKnowledge(Record):
 
 
 class TaskKnowledge(Record):
-    instructions: tuple[str, ...]
+    instructions: tuple[str, ...] = Field(min_length=1)
     scene: SceneKnowledge | None
+
+    @model_validator(mode="after")
+    def _has_roles_for_each_instruction(self) -> Self:
+        if scene := self.scene:
+            named = {number for role in scene.roles for number in role}
+            known = set(range(len(scene.objects)))
+            if len(scene.roles) != len(self.instructions) or not named <= known:
+                raise ValueError("`roles` must list some of the objects for each instruction.")
+        return self
 
     def instruction_number(self, text: str) -> int:
         """Find an instruction among those that were learnt. A policy of one takes any."""

@@ -59,6 +59,9 @@ class ImageLearner:
         network.state_scale.copy_(torch.from_numpy(input_scale(states)))
         network.output_scale.copy_(torch.from_numpy(output_scale(chunks)))
         self._weights = dict(network.to(device).named_parameters())
+        if device.type == "cuda":
+            # PyTorch loads CUDA's solvers on first use, and fails if two threads ask at once.
+            torch.linalg.inv(torch.eye(3, device=device))
         self._filters = {name: each for name, each in self._weights.items() if each.ndim == 4}
         others = {name: each for name, each in self._weights.items() if each.ndim < 4}
         self._muon = Muon(self._filters, recipe.weight_decay)

@@ -20,6 +20,8 @@ class ImagePolicy:
         if not (isinstance(described.recipe, ImageRecipe) and described.knowledge):
             raise DemoforgeError("its description lacks `knowledge`.")
         self._interface, self._knowledge = described.interface, described.knowledge
+        if {view.size for view in self._interface.views.values()} != {described.recipe.size}:
+            raise DemoforgeError(f"its cameras are not of its recipe's {described.recipe.size}.")
         self._chunks = ChunkJoiner(self._interface, described.recipe)
         self.instruction = self._knowledge.instructions[0]
         # One row is too little to share out, and other workers or nodes need the other cores.
@@ -28,8 +30,12 @@ class ImagePolicy:
             self._network = ImageNetwork(described.recipe, self._interface, self._knowledge)
             for name, tensor in self._network.state_dict().items():
                 tensor.copy_(torch.from_numpy(checkpoint.arrays[name]).view(tensor.shape))
+            shapes = self._interface.shapes()
+            blank = {key: np.ones(shape, np.float32) for key, shape in shapes.items()}
+            self(blank)
         except (KeyError, IndexError, ValueError, TypeError, RuntimeError) as error:
             raise DemoforgeError(f"its arrays do not fit its description ({error}).") from None
+        self.reset()
 
     def reset(self) -> None:
         self._chunks.reset()
