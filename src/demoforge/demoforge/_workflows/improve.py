@@ -58,6 +58,7 @@ def improve(
     steps: Count | None = None,
     task: PathLike | None = None,
     layout: str = "",
+    render_config: PathLike | None = None,
     disturb: bool = False,
     workers: Workers | None = None,
     force: bool = False,
@@ -72,6 +73,7 @@ def improve(
         repairs: The takes of each round. By default, half as many as the policy learnt from.
         steps: The training of each round. By default, half of the policy's own.
         layout: By default, the one that the policy learnt in.
+        render_config: For training and evaluation. By default the policy's, if that is built in.
     """
     check_resume(resume, force, out)
     require_torch("improving a policy")
@@ -92,7 +94,8 @@ def improve(
         output.refuse_changes(earlier.settings(), log.settings(), digests)
         log = earlier
     reporter = ProgressReporter(progress)
-    run = _Improvement(given, origin, task, workers, log, reporter)
+    look = render_config or described.trusted_render() or None
+    run = _Improvement(given, origin, task, look, workers, log, reporter)
     with explaining_resume(given, output, reporter), output.writing() as folder:
         while len(run.log.rounds) <= rounds and run.has_failures():
             run.next_round(folder, path)
@@ -105,6 +108,7 @@ class _Improvement:
         policy: Path,
         sources: Path,
         task: PathLike | None,
+        render_config: PathLike | None,
         workers: int | None,
         log: ImprovementLog,
         reporter: ProgressReporter,
@@ -114,6 +118,7 @@ class _Improvement:
         if not (task or described.task_is_built_in):
             raise DemoforgeError(f"{policy} is not known to be of a built-in task. Give --task.")
         self._options = {"task": task or described.task, "layout": log.layout, "workers": workers}
+        self._render_config = render_config
         self._data = {policy / name: share for name, share in described.data.items()}
         if (theirs := DatasetReader(sources).metadata().task) not in ("", described.task):
             raise DemoforgeError(
@@ -134,7 +139,7 @@ class _Improvement:
             log.episodes,
             seed=self._unused_seed(),
             disturb=log.disturb,
-            render_config=self._described.render or None,
+            render_config=self._render_config,
             out=own / "rollouts",
             force=True,
             progress=partial(self._report, number),
@@ -157,8 +162,17 @@ class _Improvement:
         shares = [share * (1 - _REPAIR_SHARE) for share in plain.values()]
         shares += [_REPAIR_SHARE / number] * number
         init = before / "policy" if number > 1 else self._policy
-        options = {"steps": self.log.steps, "seed": number, "force": True, "progress": report}
-        train([*plain, *repairs], shares=shares, init=init, out=own / "policy", **options)  # type: ignore[arg-type]
+        train(
+            [*plain, *repairs],
+            shares=shares,
+            init=init,
+            steps=self.log.steps,
+            seed=number,
+            render_config=self._render_config,
+            out=own / "policy",
+            force=True,
+            progress=report,
+        )
         return own / "policy", made
 
     def _plain_data(self, folder: Path) -> dict[Path, float]:

@@ -22,7 +22,7 @@ from demoforge._workflows.arguments import (
 from demoforge._workflows.progress import ProgressCallback, ProgressReporter
 from demoforge._workflows.shares import Datasets, Shares, dataset_queries
 from demoforge_core.config.base import parse
-from demoforge_core.config.installed_files import expand_home, find_config
+from demoforge_core.config.installed_files import expand_home
 from demoforge_core.errors import DemoforgeError
 from demoforge_data.checks import load_thresholds
 from demoforge_data.dataset.catalog import find_dataset, new_path
@@ -96,9 +96,7 @@ def train(
     earlier = Checkpoint.load(output.location) if output.resumes else None
     start = earlier or (Checkpoint.load(expand_home(init)) if init else None)
     settings = _choose_recipe(recipe, start, steps=steps, seed=seed)
-    look = str(render_config or "")
-    if start and not look:
-        look = _stored_look(start, expand_home(init) if init and not earlier else output.location)
+    look = str(render_config or (start.description.trusted_render() if start else ""))
     mix = choose_mix(found, shares, Selection(tuple(map(str, takes)), where=tuple(where)))
     warnings = [warning for part in mix for warning in part.chosen.warnings]
     reporter.warn(warnings)
@@ -154,17 +152,6 @@ def _choose_recipe(
         base = load_recipe(str(name))
     changes = {key: value for key, value in given.items() if value is not None}
     return parse(type(base), dict(base) | changes, "train")
-
-
-def _stored_look(policy: Checkpoint, folder: Path) -> str:
-    """Give the render config that a policy learnt with, unless it came in the policy's folder."""
-    look = policy.description.render
-    if look and find_config("render", look).parent.resolve().is_relative_to(folder.resolve()):
-        raise DemoforgeError(
-            f"{folder} names a render config of its own, which may run code. If you trust it, "
-            f"give --render-config {look}."
-        )
-    return look
 
 
 def _refuse_changes(

@@ -101,6 +101,7 @@ class EvaluationJob:
     def stage(self) -> PolicySimulation:
         stage = PolicySimulation(self.task, self.scene, self.interface, self.plan)
         self.candidate.check_shapes(stage.interface)
+        self.candidate.check_instructions(self.task)
         if self.disturbs:
             Disturber(stage.episode, self.seed, 0)
         return stage

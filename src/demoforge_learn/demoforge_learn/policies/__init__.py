@@ -62,4 +62,5 @@ def _open_trained(folder: Path) -> PolicyCandidate:
         robot=said.robot,
         longest_take_s=said.longest_take_s,
         subtasks=said.subtasks,
+        knowledge=said.knowledge,
     )

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 from pydantic import field_validator
 
+from demoforge_core.config.installed_files import built_in_configs
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.task.subtasks import Subtask
 from demoforge_data.files.confinement import confined
@@ -52,6 +53,15 @@ class CheckpointDescription(Record):
     """Of a policy that sees, like the rest."""
     render: str = ""
     """The render config that varied its frames, as it was named."""
+
+    def trusted_render(self) -> str:
+        """Give its render config if that is built in. A file may run code, so must be named."""
+        if self.render and self.render not in built_in_configs("render"):
+            raise DemoforgeError(
+                f"the policy learnt with the render config {self.render}, and a policy may run no "
+                "code. If you trust it, give --render-config again."
+            )
+        return self.render
 
     def sees_as(self, other: Self) -> bool:
         """Tell whether the inputs and outputs of two policies' networks mean the same."""

@@ -3,6 +3,7 @@
 import threading
 from dataclasses import dataclass
 
+import mujoco
 import numpy as np
 from numpy.typing import NDArray
 
@@ -107,6 +108,9 @@ class _ScenePainter:
         self._cameras = [view.camera for view in self._interface.views.values()]
         self._camera_numbers = [model.camera(name).id for name in self._cameras]
         self._bodies = scene.bodies(model) if finds_objects else []
+        hinged = model.jnt_bodyid[model.jnt_type == mujoco.mjtJoint.mjJNT_HINGE]
+        self._is_hinged = np.isin(self._bodies, hinged)[:, None]
+        """Such a part is found by its centre of mass, since its origin may never move."""
         self._free_joints, self._nudgers = free_joints(model, self._bodies), []
         if finds_objects and robot and ArmNudger.suits(robot):
             arms = self._interface.definition.arms
@@ -148,7 +152,8 @@ class _ScenePainter:
             self._randomiser.set(variant, 0, state)
             for number, camera in enumerate(self._cameras):
                 images[number, row] = renderer.render(camera)
-            positions.append(renderer.data.xpos[self._bodies])
+            origins, centres = renderer.data.xpos[self._bodies], renderer.data.xipos[self._bodies]
+            positions.append(np.where(self._is_hinged, centres, origins))
             rotations.append(renderer.data.xmat[self._bodies])
             cameras.append(camera_poses(renderer.data, self._camera_numbers))
         if not self._bodies:
@@ -159,7 +164,7 @@ class _ScenePainter:
         truth = {
             "positions": np.array(positions),
             "yaws": np.arctan2(y, x),
-            "joints": states[:, list(self._scene.joints.values())],
+            "joints": self._scene.joint_shares(renderer.model, states),
             "places": self._places(points, np.array(cameras)),
         }
         return images, {name: values.astype(np.float32) for name, values in truth.items()}

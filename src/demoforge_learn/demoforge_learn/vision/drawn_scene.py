@@ -43,6 +43,14 @@ class DrawnScene:
     def bodies(self, model: Any) -> list[int]:
         return [object_body(model, name) for name in self.objects]
 
+    def joint_shares(self, model: Any, states: Array) -> Array:
+        """Give each joint from 0 to 1 between its ends, or in radians if it has none."""
+        addresses = list(self.joints.values())
+        numbers = np.searchsorted(model.jnt_qposadr, addresses)
+        is_limited = model.jnt_limited[numbers, None].astype(bool)
+        low, high = np.where(is_limited, model.jnt_range[numbers], (0, 1)).T
+        return np.asarray((states[:, addresses] - low) / (high - low))
+
     def mounts(
         self, plan: RenderPlan, cameras: Sequence[str], states: Array, world_T_tools: Array
     ) -> tuple[CameraMount, ...]:

@@ -7,7 +7,7 @@ from demoforge_learn.vision.network import ImageNetwork, Percept
 from demoforge_learn.vision.object_finder import waves
 
 # Each error counts by its logarithm past these, so that what is hidden does not drown what is seen.
-_PLACE, _POSITION_M, _YAW, _JOINT = 0.01, 0.002, 0.1, 0.02
+_PLACE, _POSITION_M, _YAW, _JOINT = 0.01, 0.002, 0.1, 0.01
 _HEAT_CELLS = 0.4
 
 
@@ -28,7 +28,7 @@ def finding_errors(network: ImageNetwork, percept: Percept, truth: dict[str, Ten
     turned += (by_camera * in_sight[..., : yaws.shape[1]]).mean()
     moved = _robust(objects.positions - truth["positions"], _POSITION_M).mean()
     opened = _robust((objects.joints - truth["joints"])[..., None], _JOINT).sum(dim=1).mean()
-    total: Tensor = in_images.mean() + moved + turned / 4 + opened / 4
+    total: Tensor = in_images.mean() + moved + turned / 4 + opened / 2
     return total
 
 

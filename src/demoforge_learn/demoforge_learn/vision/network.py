@@ -23,6 +23,7 @@ from demoforge_learn.vision.object_finder import (
 _FREE_POINTS, _FREE_DESCRIPTION = 16, 4
 # A grasp turns on millimetres, which a plain distance of up to half a metre would drown.
 _FAR_M, _NEAR_M, _TOUCHING_M = 0.15, 0.03, 0.006
+_NEAR_AN_END = 0.08
 
 
 class Percept(NamedTuple):
@@ -116,6 +117,7 @@ def _seen_from_tools(
         (moves[..., :2].norm(dim=-1) / _NEAR_M).tanh(),
         positions[..., 2] / _NEAR_M / 2,
         turned(yaws[:, None], -heading(world_T_tools)[..., None]),
-        objects.joints,
+        4 * objects.joints - 2,
+        (torch.cat([objects.joints, 1 - objects.joints], dim=1) / _NEAR_AN_END).tanh(),
         objects.trust[rows, roles].detach() / 4,
     ]

@@ -33,6 +33,7 @@ class ObjectEstimates(NamedTuple):
     yaws: Tensor
     """By object and harmonic, a cosine and a sine. One that symmetry hides is zero."""
     joints: Tensor
+    """From 0 to 1 between their ends."""
     trust: Tensor
     """By object, the log weight of each camera's ray."""
     yaws_by_camera: Tensor

@@ -36,6 +36,10 @@ def improve(
     layout: Annotated[
         str, typer.Option(metavar="L", help="By default, the one that it was trained on.")
     ] = "",
+    render_config: Annotated[
+        str | None,
+        typer.Option(metavar="NAME|YAML", help="By default the policy's, if that is built in."),
+    ] = None,
     disturb: Annotated[
         bool, typer.Option("--disturb", help="Evaluate with disturbances, and mend those failures.")
     ] = False,
@@ -59,6 +63,7 @@ def improve(
             steps=steps,
             task=task,
             layout=layout,
+            render_config=render_config,
             disturb=disturb,
             workers=workers,
             force=force,
