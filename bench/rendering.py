@@ -144,17 +144,17 @@ def cost_of_videos(sources):
 
 
 def make_dataset(name, out):
-    if name != "robosuite handover":
+    if name != "robosuite Lift":
         demoforge.collect(name, 3, layout="wide", video=False, workers=1, out=out)
         return
-    source = ROBOSUITE / "demonstrations/handover/panda_panda/demo.hdf5"
+    source = ROBOSUITE / "demonstrations/lift/demo.hdf5"
     demoforge.import_dataset(source, assets=[ROBOSUITE], video=False, out=out)
 
 
 def measure():
     names = ["stack", "mug_cleanup"]
     if ROBOSUITE.is_dir():
-        names.append("robosuite handover")
+        names.append("robosuite Lift")
     else:
         yield "robosuite", "not measured: run `make robosuite`"
     with tempfile.TemporaryDirectory() as folder:

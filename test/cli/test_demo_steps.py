@@ -2,7 +2,7 @@
 
 import importlib.util
 
-from demoforge._workflows import convert, demo
+from demoforge._workflows import demo, exporting
 
 
 def test_an_export_does_not_validate_what_the_report_just_has(cli, monkeypatch, tmp_path):
@@ -11,7 +11,7 @@ def test_an_export_does_not_validate_what_the_report_just_has(cli, monkeypatch, 
         importlib.util, "find_spec", lambda name, *more: name != "rclpy" and find_spec(name, *more)
     )
     monkeypatch.setattr(demo, "_GENERATED_A_TAKE", 1)
-    monkeypatch.setattr(convert, "refuse_invalid", lambda *arguments: validated.append(arguments))
+    monkeypatch.setattr(exporting, "refuse_invalid", lambda *arguments: validated.append(arguments))
     result = cli("demo", "--takes", 1, "--no-video", "--out", tmp_path / "d")
     assert result.exit_code == 0, result.stderr
     assert (result.stdout.count(" is valid: "), validated) == (2, [])

@@ -36,6 +36,7 @@ def test_it_stacks_in_new_layouts(policy):
 def test_it_stacks_live(policy, graph):
     words = f"policy:={policy}", "task:=stack", f"seed:={SEED}", "with_leader:=false"
     graph.run(find_executable("demoforge"), "launch", "policy_sim", "video:=false", *words)
+    graph.until(lambda: graph.health("policy_runner") == "ready", "the policy to be ready")
     states = Polled(graph.probe, topics.SIM_STATE.newest())
 
     def following():

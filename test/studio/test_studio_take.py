@@ -106,7 +106,7 @@ def test_a_take_is_recorded_with_markers_and_keys_then_reviewed_and_rejected(
     (name,) = rig.graph.until(rig.dataset.take_names, "the take")
     meta = rig.dataset.meta(name)
     assert (meta.task_success_at_stop, meta.operator) == (True, "<b>dre</b>")
-    rig.graph.until(lambda: rig.graph.health("metadata_writer") == "up to date")
+    rig.graph.until(lambda: rig.graph.health("metadata_writer").startswith("up to date"))
     with tab(browser, rig.url) as again:
         expect(again.locator("#takes")).to_have_text("1 take")
         expect(again.locator("#ended")).to_contain_text(ended["outcome"])

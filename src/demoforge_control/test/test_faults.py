@@ -105,7 +105,7 @@ def test_the_inbox_gives_the_newest_sample_once_and_an_old_one_never_counts_as_n
 def test_the_built_in_config_is_the_defaults_with_keep_out_shapes():
     config = load_controller_config()
     assert [shape.shape for shape in config.keep_out] == ["below", "column"]
-    assert config.model_copy(update={"keep_out": ()}) == ControllerConfig()
+    assert config.model_copy(update={"keep_out": ()}) == ControllerConfig(scale_to_robot=True)
 
 
 @pytest.mark.parametrize(

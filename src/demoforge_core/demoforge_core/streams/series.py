@@ -130,6 +130,12 @@ def interpolate(times: ArrayLike, t: Array, rows: Array) -> Array:
     return np.column_stack([np.interp(np.asarray(times), t, column) for column in rows.T])
 
 
+def true_runs(marks: ArrayLike) -> list[tuple[int, int]]:
+    """Give the first row of each run of marks, and the row after its last."""
+    edges = np.flatnonzero(np.diff(np.asarray(marks, bool), prepend=False, append=False)).tolist()
+    return list(zip(edges[::2], edges[1::2], strict=True))
+
+
 def frame_times(duration_s: float, rate_hz: float) -> Array:
     """Make an exact grid of times from zero that does not pass `duration_s`."""
     return np.arange(int(duration_s * rate_hz + 1e-6) + 1) / rate_hz

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 from demoforge_core.errors import DemoforgeError
 from demoforge_core.geometry.poses import Array, invert
 from demoforge_core.streams.action import RATE_HZ
+from demoforge_core.streams.series import true_runs
 from demoforge_core.task import TaskDescription
 from demoforge_core.task.conditions import Condition, Joint, Touching, World, nested, remember
 from demoforge_core.task.objects import owner_of
@@ -225,9 +226,8 @@ def _after_misses(demo: Demonstration, arm: str, subtask: Subtask, start: int, e
 
 
 def _steady_runs(on: NDArray[np.bool_]) -> list[list[int]]:
-    edges = np.flatnonzero(np.diff(on, prepend=False, append=False)).reshape(-1, 2).tolist()
     runs: list[list[int]] = []
-    for start, end in edges:
+    for start, end in true_runs(on):
         if runs and start - runs[-1][1] < _STEADY_ROWS:
             runs[-1][1] = end
         else:

@@ -9,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from demoforge_core.geometry.poses import Array
+from demoforge_core.streams.series import true_runs
 from demoforge_data.dataset.mix import MixPart
 from demoforge_data.features.episode import cut_episode
 from demoforge_data.features.observations import keyed_vectors
@@ -76,9 +77,7 @@ class StateExamples:
             commanded = episode.action.astype(np.float32)
             kept = demonstrated_rows(episode)
             columns = features(interface, rows), origins(interface, rows), commanded
-            for start, end in np.flatnonzero(np.diff(kept, prepend=False, append=False)).reshape(
-                -1, 2
-            ):
+            for start, end in true_runs(kept):
                 parts.append(tuple(column[start:end] for column in columns))
             part_rows[each.part] += int(kept.sum())
             origin.add(take)

@@ -4,8 +4,7 @@ import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 
-import numpy as np
-
+from demoforge_core.streams.series import true_runs
 from demoforge_core.task.subtasks import Subtask
 from demoforge_core.task.variables import fill_text
 from demoforge_data.take.meta import EpisodeFailure, FailureKind
@@ -98,7 +97,7 @@ class FailureWatch:
 
     def _misses(self, arm: str) -> list[Mishap]:
         looks, found = self._looks[arm], []
-        for start, end in _runs([look.is_closed for look in looks]):
+        for start, end in true_runs([look.is_closed for look in looks]):
             milestones = self._progress.milestones.get(arm)
             wants_one = milestones[looks[start].due].grasps if milestones else self._heights
             is_empty = not any(look.held for look in looks[start:end])
@@ -109,7 +108,7 @@ class FailureWatch:
     def _drops(self, arm: str) -> list[Mishap]:
         """Find where a held object fell, or was lost by a gripper that stayed closed."""
         looks, found = self._looks[arm], []
-        for _, end in _runs([bool(look.held) for look in looks]):
+        for _, end in true_runs([bool(look.held) for look in looks]):
             landed = end + round(_LANDING_S / self._look_s)
             if landed < len(looks) and not looks[landed].held:
                 heights = self._heights[looks[end - 1].held]
@@ -147,9 +146,3 @@ class FailureWatch:
         if (number := episode.monitor.first_unmet(world)) is None:
             return "the scene did not come to rest"
         return episode.simulation.task.success[number].describe_shortfall(world)
-
-
-def _runs(marks: Sequence[bool]) -> list[tuple[int, int]]:
-    """Give the start of each run of marks, and the place after its end."""
-    edges = np.flatnonzero(np.diff(marks, prepend=False, append=False)).tolist()
-    return list(zip(edges[::2], edges[1::2], strict=True))

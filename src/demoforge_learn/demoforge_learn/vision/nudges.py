@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from demoforge_core.geometry.pose_arrays import flatten_all, unflatten_all
 from demoforge_core.geometry.poses import Array
 from demoforge_core.robot.description import RobotDescription
+from demoforge_core.streams.series import true_runs
 from demoforge_robot.kinematics.chain import chain_in_scene
 from demoforge_robot.kinematics.forward import Kinematics
 
@@ -43,8 +44,7 @@ def held_objects(
     """
     held = np.zeros(positions.shape[:2], bool)
     in_tool = (positions - world_T_tool[:, None, :3, 3]) @ world_T_tool[:, :3, :3]
-    edges = np.flatnonzero(np.diff(is_closed, prepend=False, append=False))
-    for start, end in edges.reshape(-1, 2):
+    for start, end in true_runs(is_closed):
         carried, slipped = (
             np.linalg.norm(each[start:end].std(axis=0), axis=1) for each in (positions, in_tool)
         )

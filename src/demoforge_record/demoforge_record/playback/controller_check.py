@@ -64,7 +64,9 @@ def command_error(bag: Path, take: Take, arm: str) -> float:
     earlier = [snapshot for snapshot in snapshots if snapshot.stamp_ns < about_ns]
     if not (earlier and recorded and joints and follower):
         raise DemoforgeError(f"{bag}: holds no state of {arm}'s controller from before the take.")
-    start_ns = min(follower, key=lambda stamp_ns: abs(stamp_ns - about_ns))
+    # A second real arm reports at its own times, so its first row is not at the start.
+    first_ns = round(joints.t[0] * NS)
+    start_ns = min(follower, key=lambda stamp_ns: abs(stamp_ns - about_ns - first_ns)) - first_ns
     end_ns = start_ns + round(recorded.t[-1] * NS)
     wanted = (tick for tick in ticks if tick.stamp_ns <= end_ns)
     later = snapshots[len(earlier) :]
