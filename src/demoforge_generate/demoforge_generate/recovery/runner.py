@@ -21,8 +21,8 @@ from demoforge_sim.physics.contacts import touching_geoms
 
 UNRECOVERABLE = "no way to recover was found"
 
-_NEAR_SHARE = 0.25
-"""Of the attempts for failures, those that begin afresh in a layout near the failed one."""
+_AFRESH_EVERY = 4
+"""Of a failure's attempts, one in that many begins afresh in a layout near the failed one."""
 _NEAR_M, _NEAR_RAD, _NEAR_DRAWS = 0.02, 0.25, 20
 _BLIND_S = (0.3, 2.0)
 """How long a disturbed take goes on as if nothing had happened, as a policy might."""
@@ -61,7 +61,7 @@ class RecoveryRunner(AttemptRunner):
     def attempt(self, layout: str, seed: int, number: int, started_at: datetime) -> AttemptOutcome:
         rng, self._start = np.random.default_rng([seed, number, _STREAM]), None
         if self._failures:
-            self._start = self._from_failure(self._failures[number % len(self._failures)], rng)
+            self._start = self._from_failure(number, rng)
         else:
             plain = super().attempt(layout, seed, number, started_at)
             if not plain.attempt.failure and rng.random() < self._share:
@@ -121,10 +121,12 @@ class RecoveryRunner(AttemptRunner):
         choices += earlier
         return choices[min(tries, len(choices)) - 1] if choices else 0
 
-    def _from_failure(self, failure: FailedRollout, rng: np.random.Generator) -> _Start:
-        if rng.random() >= _NEAR_SHARE:
-            state = failure.states[rng.integers(len(failure.states))]
-            return _Start(failure.reset, state, failure.name)
+    def _from_failure(self, number: int, rng: np.random.Generator) -> _Start:
+        """Take the failures in turn. No state is used twice, as that would repeat a take."""
+        visit, turn = divmod(number, len(self._failures))
+        failure = self._failures[turn]
+        if (visit + 1) % _AFRESH_EVERY and visit < len(failure.states):
+            return _Start(failure.reset, failure.states[visit], failure.name)
         self.env.reset(*failure.reset)
         self._shift_layout(failure.reset[0], rng)
         return _Start(failure.reset, self._present(), failure.name, is_afresh=True)

@@ -13,7 +13,7 @@ from demoforge_data.features.row_labels import RowLabels
 from demoforge_data.take.contents import Take
 from demoforge_generate.run.recipe import GenerationRecipe
 
-_STATES_A_FAILURE = 16
+_STATES_A_FAILURE = 64
 _BEFORE_S, _AFTER_S = 1.0, 3.0
 """States are taken from that long before the trouble began to that long after."""
 
@@ -49,7 +49,7 @@ class FailedRollout:
     reset: tuple[str, int, int, dict[str, str]]
     """The layout, seed, attempt and variables that it began with."""
     states: list[ReachedState]
-    """From about when its trouble began."""
+    """From about when its trouble began, in random order."""
 
 
 def read_failures(
@@ -65,8 +65,12 @@ def read_failures(
         scene, t = take.sim.scene, take.sim.state.t
         reset = scene.layout, scene.layout_seed, scene.layout_attempt, scene.variables
         for first_s, last_s in _troubles(take):
-            times = np.linspace(max(first_s, t[0]), min(last_s, t[-1]), _STATES_A_FAILURE)
-            failures.append(FailedRollout(name, reset, [ReachedState.at(take, s) for s in times]))
+            times = np.random.default_rng(0).permutation(t[(first_s <= t) & (t <= last_s)])
+            failures.append(
+                FailedRollout(
+                    name, reset, [ReachedState.at(take, s) for s in times[:_STATES_A_FAILURE]]
+                )
+            )
         advance()
     if not failures:
         raise DemoforgeError(

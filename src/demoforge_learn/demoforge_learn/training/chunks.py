@@ -18,15 +18,20 @@ _STILL = 0.003
 class ChunkJoiner:
     """A network's errors differ from step to step and from chunk to chunk, and would shake an arm.
 
-    So each chunk's motion is smoothed, and begins where the last one's was heading.
+    So each chunk's motion is smoothed, and begins where the last one's was heading. A gripper
+    turns back only by a clear amount.
     """
 
     def __init__(self, interface: PolicyInterface, recipe: TrainingRecipe) -> None:
         self._interface, self._recipe = interface, recipe
-        self._given: Floats | None = None
+        self._is_motion = np.zeros(len(interface.definition.action_names()), bool)
+        for motion in motion_columns(interface):
+            self._is_motion[motion] = True
+        self.reset()
 
     def reset(self) -> None:
-        self._given = None
+        self._given: Floats | None = None
+        self._grip_direction = np.zeros((~self._is_motion).sum())
 
     def actions(self, outputs: Floats, rows: Observation) -> Array:
         """Give the actions to take, from the network's outputs for one row of observations."""
@@ -39,8 +44,20 @@ class ChunkJoiner:
                 gap = 2 * before[-1] - before[0] - chunk[0, 0, motion]
                 fading = np.maximum(1 - np.arange(1, len(chunk[0]) + 1) / _BLEND_STEPS, 0)
                 chunk[0, :, motion] += np.outer(fading, gap)
-        self._given = absolute(interface, chunk, origin)[0, : self._executed(chunk[0])]
-        return self._given.astype(float)
+        actions = absolute(interface, chunk, origin)[0, : self._executed(chunk[0])]
+        if self._recipe.smooth:
+            self._steady_grips(actions)
+        self._given = actions
+        return actions.astype(float)
+
+    def _steady_grips(self, actions: Floats) -> None:
+        is_grip = ~self._is_motion
+        last = (actions[0] if self._given is None else self._given[-1])[is_grip]
+        for action in actions:
+            change = action[is_grip] - last
+            counts = (change * self._grip_direction > 0) | (abs(change) > _GRIP_CHANGE)
+            self._grip_direction[counts] = np.sign(change[counts])
+            action[is_grip] = last = np.where(counts, action[is_grip], last)
 
     def _executed(self, chunk: Floats) -> int:
         """Count the actions to take. A chunk that pauses, or works a gripper, is taken whole.
@@ -48,9 +65,7 @@ class ChunkJoiner:
         Fingers that squeeze an object do not move at first. In either case a policy that looked
         again would see no change, and would begin the same chunk over and over.
         """
-        executed, is_motion = self._recipe.executed, np.zeros(chunk.shape[1], bool)
-        for motion in motion_columns(self._interface):
-            is_motion[motion] = True
+        executed, is_motion = self._recipe.executed, self._is_motion
         changes = np.ptp(chunk[:executed], axis=0)
         pauses, grips = (
             changes[is_motion].max() < _STILL,
