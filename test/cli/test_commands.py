@@ -50,6 +50,7 @@ def test_force_never_removes_what_is_not_a_dataset(cli, tmp_path, short_task):
 
 
 @pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM], ids=["SIGINT", "SIGTERM"])
+@pytest.mark.slow
 def test_an_interrupted_collection_keeps_its_finished_takes(graph, cli, short_task, number):
     dataset = DatasetReader(graph.folder / "out")
     options = ("--takes", 1000, "--no-video", "--out", dataset.path)

@@ -95,6 +95,7 @@ def test_it_gets_its_own_parameters_and_later_rounds_use_its_successes(reference
     assert {"generated/take_01", "generated/take_02"} & set(sources[2:])
 
 
+@pytest.mark.slow
 def test_workers_and_a_resumed_run_make_the_same_takes(cli, stacks, example, reference, tmp_path):
     out = DatasetReader(tmp_path / "out")
     summary(cli, stacks.path, out.path, *example, "--episodes", 1, "--workers", 1)

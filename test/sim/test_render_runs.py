@@ -122,6 +122,7 @@ def test_the_reference_rigs_slow_cameras_come_out_on_an_exact_grid(render, datas
     assert {each["name"] for each in named} == {"floor", "arm", "arm/gripper", "carrot", "pot"}
 
 
+@pytest.mark.slow
 def test_a_users_writer_and_randomiser_run_and_a_broken_run_resumes(render, tmp_path, cli):
     (tmp_path / "mine.py").write_text(MINE)
     (tmp_path / "dusk.yaml").write_text("randomisers:\n  - {type: 'mine.py:Dusk', most: 0.1}\n")
@@ -239,6 +240,7 @@ def test_a_mistake_is_named_before_any_output(render, tmp_path, words, config, c
     assert not (tmp_path / "new").exists()
 
 
+@pytest.mark.slow
 def test_without_gl_there_is_video_and_only_high_quality_is_refused(dataset, tmp_path):
     hidden = (
         "import sys; sys.modules['OpenGL'] = None; from demoforge._cli.main import main; main()"
